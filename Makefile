@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-services lint
+
+demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
+	@$(BIN)/python examples/demo.py
+
+test: $(READY) ## Needs only Python and git.
+	$(BIN)/pytest -q -n auto tests/fast
+
+test-services: $(READY) ## Needs root, tmux and a package index.
+	$(BIN)/pytest -q -n auto tests/services
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(READY): pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ace-hitl needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements-dev.txt
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	@touch $@

@@ -1,0 +1,52 @@
+"""How a wait ends. Every ending but a plain go-ahead is an error, so none can be overlooked."""
+
+import math
+
+from ace_hitl.model.errors import (
+    DeclinedError,
+    EscalatedError,
+    EventCancelledError,
+    NoAnswerError,
+)
+from ace_hitl.model.times import spell_duration
+from ace_hitl.model.transitions import cancellation_of
+from ace_hitl.model.values import Effect, Event
+
+
+def require_success(event: Event) -> Event:
+    if event.state == "cancelled":
+        raise EventCancelledError(f"{cancellation_of(event)} Do not proceed.", event=event)
+    if event.outcome == "rejected":
+        raise DeclinedError(f"HITL event '{event.id}' was declined. Do not proceed.", event=event)
+    if event.effect and event.effect.escalated:
+        raise EscalatedError(
+            f"The effect of HITL event '{event.id}' is escalated: {receipt(event.effect)}. "
+            "It will not run again. A person should look: ace-hitl duty",
+            event=event,
+        )
+    return event
+
+
+def timed_out(event: Event, command: str, timeout: float) -> NoAnswerError:
+    if event.open or not event.effect:
+        situation = "There is no answer yet."
+    elif event.effect.state == "due":
+        situation = f"It is answered, but its effect waits for the requester, in {event.worktree}."
+    else:
+        situation = "It is answered, but its effect has not ended yet."
+    again = f" --timeout {spell_duration(timeout)}" if math.isfinite(timeout) else ""
+    return NoAnswerError(
+        f"Timed out waiting for HITL event '{event.id}'. {situation} Do not proceed.\n"
+        f"To go on waiting: ace-hitl {command} {event.id}{again}",
+        event=event,
+    )
+
+
+def receipt(effect: Effect) -> str:
+    state = effect.state.replace("_", " ")
+    if effect.detail:
+        return f"{state} ({effect.detail})"
+    if not effect.exit_status:
+        return state
+    how = "exit status" if effect.exit_status > 0 else "signal"
+    return f"{state} ({how} {abs(effect.exit_status)})"

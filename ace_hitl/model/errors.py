@@ -1,0 +1,124 @@
+"""Every failure that a caller can act on, with the exit code that the command line gives it."""
+
+from ace_hitl.model.values import Event
+
+
+class HitlError(Exception):
+    """Base of all errors. `code` is stable and meant for programs; the message is for people."""
+
+    code = "failed"
+    exit_code = 1
+
+    def __init__(self, message: str, *, code: str | None = None, event: Event | None = None):
+        super().__init__(message)
+        self.code = code or self.code
+        self.event = event
+
+
+class StorageError(HitlError):
+    """The disk refused a read or a write."""
+
+    code = "storage"
+
+
+class BrokenFileError(HitlError):
+    """A file exists and cannot be understood."""
+
+    code = "broken_file"
+
+    def __init__(self, cause: str, line: int | None = None, path: str | None = None):
+        place = f"{path or 'text'}{f':{line}' if line else ''}"
+        super().__init__(f"{place}: {cause}")
+        self.cause, self.line, self.path = cause, line, path
+
+    def at(self, path: str) -> "BrokenFileError":
+        return BrokenFileError(self.cause, self.line, path)
+
+
+class ResumeError(HitlError):
+    """The agent or the resume command could not be run, or failed."""
+
+    code = "resume_failed"
+
+
+class ProviderUnavailableError(HitlError):
+    """The request could not be made. `event`, if set, is the orphan, which is now cancelled."""
+
+    code = "provider_unavailable"
+
+
+class UnsupportedOperationError(HitlError):
+    """The provider cannot do this here."""
+
+    code = "unsupported_operation"
+
+
+class InvalidInputError(HitlError):
+    code = "invalid_input"
+    exit_code = 2
+
+
+class InvalidAnswerError(InvalidInputError):
+    """The answer is empty or names no choice. The event is still pending."""
+
+    code = "invalid_answer"
+
+
+class UnknownProviderError(InvalidInputError):
+    code = "unknown_provider"
+
+
+class InvalidRefError(InvalidInputError):
+    """The asker's reverse address is absent or malformed."""
+
+    code = "invalid_ref"
+
+
+class NotFoundError(HitlError):
+    code = "not_found"
+    exit_code = 3
+
+
+class AmbiguousError(HitlError):
+    code = "ambiguous"
+    exit_code = 3
+
+
+class ConflictError(HitlError):
+    """Somebody was first, or the event is no longer what was shown."""
+
+    code = "conflict"
+    exit_code = 4
+
+
+class NoAnswerError(HitlError):
+    """There is no answer yet. The event is unchanged."""
+
+    code = "no_answer"
+    exit_code = 5
+
+
+class EventCancelledError(HitlError):
+    code = "cancelled"
+    exit_code = 6
+
+
+class DeclinedError(HitlError):
+    code = "declined"
+    exit_code = 7
+
+
+class EscalatedError(HitlError):
+    """The answer stands, but its effect did not succeed."""
+
+    code = "escalated"
+    exit_code = 8
+
+
+class NotPermittedError(HitlError):
+    code = "not_permitted"
+    exit_code = 9
+
+
+class NoAccessError(NotPermittedError):
+    """The operating system forbids a read or a write."""

@@ -1,0 +1,49 @@
+"""Folder names. A *shelf* is the place below the store that a folder name stands for."""
+
+from datetime import UTC, datetime, timedelta
+
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.ids import base36
+
+NEXT, ARCHIVE, ALL = "next", "archive", "all"
+
+
+def folder_of(shelf: str) -> str:
+    return next((part[1:] for part in shelf.split("/") if part.startswith("_")), NEXT)
+
+
+def folder_named(name: str) -> str:
+    """The folder that a filter means: `_maybe` is `maybe`, and `root` is `next`."""
+    name = name.strip().removeprefix("_")
+    if name.lower() in (NEXT, "root", "/"):
+        return NEXT
+    return name.lower() if name.lower() in (ALL, ARCHIVE) else name
+
+
+def shelf_for(name: str, dated: datetime) -> str:
+    """Where `--move-to NAME` puts an event that was answered, or else made, at `dated`."""
+    folder = folder_named(name)
+    if folder == NEXT:
+        return ""
+    if folder == ARCHIVE:
+        return f"_{ARCHIVE}/{_week_of(dated)}"
+    if folder == ALL:
+        raise InvalidInputError("Cannot move to 'all': it is a filter. Try next or archive.")
+    parts = name.strip().removesuffix("/").split("/")
+    if not folder or not all(map(_is_plain_name, parts)):
+        raise InvalidInputError(
+            f"Invalid folder '{name}': it must stay inside the store, and no part may be empty, "
+            "start with a dot or pass 100 bytes. Try next, archive or a plain name."
+        )
+    return "/".join(parts) if len(parts) > 1 else f"_{parts[0].removeprefix('_')}"
+
+
+def _is_plain_name(part: str) -> bool:
+    return part.isprintable() and 0 < len(part.encode()) <= 100 and not part.startswith(".")
+
+
+def _week_of(moment: datetime) -> str:
+    day = moment.astimezone(UTC)
+    thursday = day + timedelta(days=3 - day.weekday())
+    month = base36((thursday.year - 2000) * 12 + thursday.month - 1, 2)
+    return f"{month}/{'vwxyz'[(thursday.day - 1) // 7]}"

@@ -1,0 +1,81 @@
+"""The record: what happened to an event, kept where an editor cannot undo it."""
+
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from ace_hitl.model.values import Effect, EffectState, Outcome, Phase, Pin, RefusedEdit
+
+
+class Stamp(NamedTuple):
+    """Who took a step, and under which operation id."""
+
+    by: str | None
+    face: str
+    at: datetime
+    operation: str | None = None
+
+
+class Call(NamedTuple):
+    """The actor of a verb and its operation id. A repeated id returns the first result."""
+
+    user: str
+    face: str
+    operation: str
+    worktree: str | None = None
+    session: str | None = None
+
+    def stamp(self) -> Stamp:
+        return Stamp(self.user, self.face, datetime.now(UTC), self.operation)
+
+
+class Answer(NamedTuple):
+    text: str
+    choice: str | None
+    outcome: Outcome | None
+    stamp: Stamp
+    from_asker: bool = False
+
+
+class Cancellation(NamedTuple):
+    reason: str
+    stamp: Stamp
+
+
+class EffectResult(NamedTuple):
+    state: EffectState
+    exit_status: int | None = None
+    output: str | None = None
+    detail: str | None = None
+
+
+class Dispatch(NamedTuple):
+    state: Literal["started", "dispatched", "failed"]
+    stamp: Stamp
+
+
+class Record(NamedTuple):
+    """`digest`, `effect` and `pins` are as they were asked; `guarded` makes the digest binding."""
+
+    asked: Stamp
+    digest: str
+    guarded: bool
+    effect: Effect | None = None
+    pins: tuple[Pin, ...] = ()
+    worktree: str | None = None
+    session: str | None = None
+    answer: Answer | None = None
+    cancellation: Cancellation | None = None
+    collected: Stamp | None = None
+    consumed: Stamp | None = None
+    result: EffectResult | None = None
+    acknowledged: Stamp | None = None
+    dispatch: Dispatch | None = None
+    refused: tuple[RefusedEdit, ...] = ()
+
+    @property
+    def phase(self) -> Phase:
+        if self.cancellation:
+            return "cancelled"
+        if self.consumed:
+            return "consumed"
+        return "answer-delivered" if self.answer else "created"

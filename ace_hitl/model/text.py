@@ -1,0 +1,60 @@
+"""Users' text: its limits, and how it is made safe to show."""
+
+import re
+
+from ace_hitl.model.errors import InvalidInputError
+
+MIB = 1024 * 1024
+MAX_TEXT_BYTES = MIB
+MAX_FILE_BYTES = 4 * MIB
+
+# Controls, line separators and direction overrides: all can make a display lie.
+_DECEPTIVE = (
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069"
+    r"\ufeff\ufffe\uffff\ud800-\udfff]"
+)
+
+
+def clean_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """Trim `text` and give it LF line ends, or say why it cannot be stored."""
+    text = (re.sub(r"(?<!\r)\r+\n", "\n", text) if "\r" in text else text).strip()
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInputError(f"The {what} is not UTF-8. Convert it and try again.") from None
+    if size > limit:
+        raise too_large(what, limit)
+    if "\0" in text:
+        raise InvalidInputError(f"The {what} holds a NUL character. Give it as UTF-8 text.")
+    return text
+
+
+def too_large(what: str, limit: int) -> InvalidInputError:
+    return InvalidInputError(
+        f"The {what} is over the limit of {limit // MIB} MiB. "
+        "Put the bulk in a file of its own and name that file.",
+        code="too_large",
+    )
+
+
+def visible(text: str) -> str:
+    """Escape what a terminal would obey. Newlines and tabs stay; JSON and YAML stay valid."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_DECEPTIVE, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def as_written(text: str) -> str | bool | int | float:
+    """A boolean or a number, where nothing of its spelling is lost: `012` and `1.10` stay text."""
+    if text in ("true", "false"):
+        return text == "true"
+    whole, _, fraction = text.removeprefix("-").partition(".")
+    if len(text) < 20 and whole.isdecimal() and (fraction.isdecimal() or "." not in text):
+        number = float(text) if fraction else int(text)
+        if str(number) == text:
+            return number
+    return str(text)

@@ -1,0 +1,42 @@
+"""The lifecycle in one table. Whatever it does not list is a conflict."""
+
+from typing import Literal
+
+from ace_hitl.model.errors import ConflictError, NoAnswerError
+from ace_hitl.model.times import iso
+from ace_hitl.model.values import Event, Phase
+
+Action = Literal["answer", "amend", "cancel", "consume"]
+
+NEXT: dict[tuple[Phase, Action], Phase] = {
+    ("created", "answer"): "answer-delivered",
+    ("created", "amend"): "answer-delivered",
+    ("created", "cancel"): "cancelled",
+    ("answer-delivered", "amend"): "answer-delivered",
+    ("answer-delivered", "consume"): "consumed",
+}
+
+
+def require(event: Event, action: Action, refused_text: str | None = None) -> None:
+    """Raise, saying who was first, unless the table allows `action` on `event`."""
+    if (event.state, action) in NEXT:
+        return
+    if event.open:
+        raise NoAnswerError(f"HITL event '{event.id}' has no answer yet.", event=event)
+    if event.state == "cancelled":
+        code, fact = "already_cancelled", cancellation_of(event)
+    elif event.state == "consumed" and action in ("consume", "amend"):
+        code, fact = "already_consumed", f"HITL event '{event.id}' was already consumed."
+    else:
+        when = f" at {iso(event.answered_at)}" if event.answered_at else ""
+        who = f" by {event.answered_by} ({event.answered_via})" if event.answered_by else ""
+        code, fact = "already_answered", f"HITL event '{event.id}' was already answered{who}{when}."
+    message = f"{fact} Read it: ace-hitl show {event.id}"
+    if refused_text is not None:
+        message += f"\nYour answer was refused: {refused_text}"
+    raise ConflictError(message, code=code, event=event)
+
+
+def cancellation_of(event: Event) -> str:
+    who = f" by {event.cancelled_by}" if event.cancelled_by else ""
+    return f"HITL event '{event.id}' was cancelled{who} (reason: {event.cancel_reason})."

@@ -1,0 +1,208 @@
+"""What callers give and get: questions, events, effects and messages."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+KINDS = ("clarification", "decision", "approval")
+REF_SCHEMA = "ace.hitl.ref/v1"
+
+Outcome = Literal["approved", "rejected", "continue"]
+Phase = Literal["created", "answer-delivered", "consumed", "cancelled"]
+EffectState = Literal[
+    "declared",
+    "skipped",
+    "due",
+    "running",
+    "succeeded",
+    "failed",
+    "timed_out",
+    "mismatch",
+    "blocked",
+    "unknown",
+]
+ESCALATED_STATES = ("failed", "timed_out", "mismatch", "blocked", "unknown")
+DEFAULT_EFFECT_TIMEOUT_S = 120.0
+
+
+class Choice(NamedTuple):
+    id: str
+    label: str | None = None
+
+
+class Pin(NamedTuple):
+    """A file whose content is part of what gets approved."""
+
+    path: str
+    sha256: str
+
+
+class Effect(NamedTuple):
+    """A command to run when the answer allows it. The fields from `state` on are its receipt."""
+
+    argv: tuple[str, ...]
+    cwd: str | None = None
+    match: str | None = None
+    timeout_s: float = DEFAULT_EFFECT_TIMEOUT_S
+    on: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    state: EffectState = "declared"
+    exit_status: int | None = None
+    output: str | None = None
+    detail: str | None = None
+    acknowledged: bool = False
+
+    @property
+    def escalated(self) -> bool:
+        return self.state in ESCALATED_STATES
+
+    @property
+    def needs_person(self) -> bool:
+        return self.escalated and not self.acknowledged
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in ("due", "running")
+
+
+class Ref(NamedTuple):
+    """The way back to the asker. `process` identifies the program that was in the pane."""
+
+    session: str | None = None
+    pane: str | None = None
+    socket: str | None = None
+    process: str | None = None
+    schema: str = REF_SCHEMA
+
+
+class Request(NamedTuple):
+    """What `ask` adds to an event."""
+
+    provider: str
+    ref: Ref = Ref()
+    key: str | None = None
+    work: str | None = None
+    attempt: str | None = None
+    project: str | None = None
+    harness: str | None = None
+    plan: str | None = None
+
+
+class Question(NamedTuple):
+    """All that an asker says; it becomes an event."""
+
+    title: str
+    kind: str
+    questions: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    context: str | None = None
+    choices: tuple[Choice, ...] = ()
+    effect: Effect | None = None
+    pins: tuple[Pin, ...] = ()
+    resume_instructions: str | None = None
+    request: Request | None = None
+    labels: tuple[tuple[str, str], ...] = ()
+
+
+class RefusedEdit(NamedTuple):
+    """Text found in the file after the event was settled otherwise."""
+
+    text: str
+    at: datetime
+
+
+class Event(NamedTuple):
+    """One question and its whole lifecycle, as it stood when it was read."""
+
+    id: str
+    title: str
+    kind: str
+    status: str
+    state: Phase
+    tags: tuple[str, ...]
+    questions: tuple[str, ...]
+    context: str | None
+    choices: tuple[Choice, ...]
+    answer: str | None
+    choice: str | None
+    outcome: Outcome | None
+    folder: str
+    path: str | None
+    worktree: str | None
+    branch: str | None
+    created_at: datetime
+    updated_at: datetime
+    digest: str
+    requester: str
+    request_id: str | None
+    request: Request | None
+    effect: Effect | None
+    pins: tuple[Pin, ...]
+    resume_instructions: str | None
+    answered_at: datetime | None
+    answered_by: str | None
+    answered_via: str | None
+    self_answered: bool
+    cancelled_at: datetime | None
+    cancelled_by: str | None
+    cancel_reason: str | None
+    collected_at: datetime | None
+    consumed_at: datetime | None
+    waiting: bool
+    draft: str | None
+    refused: tuple[RefusedEdit, ...]
+    problem: str | None
+    metadata: Mapping[str, object]
+
+    @property
+    def open(self) -> bool:
+        return self.state == "created"
+
+
+class Resumption(NamedTuple):
+    """What `resume` did, or why it had nothing to do."""
+
+    status: Literal[
+        "dispatched", "waiter_active", "collected", "repeated", "rejected", "manual", "nothing"
+    ]
+    event: Event
+    mode: Literal["session", "command"] | None = None
+    details: str | None = None
+
+
+class LogEntry(NamedTuple):
+    """One step in the audit log. `open` says whether the event still needed someone after it."""
+
+    at: datetime
+    name: str
+    id: str
+    title: str | None
+    request_id: str | None
+    by: str | None
+    face: str
+    worktree: str | None
+    open: bool
+    details: Mapping[str, object]
+
+
+class Duty(NamedTuple):
+    """What needs a person. `lost` has the last step of each open event whose store is gone."""
+
+    pending: list[Event]
+    escalated: list[Event]
+    lost: list[LogEntry]
+
+
+class Message(NamedTuple):
+    id: str
+    text: str
+    sender: str
+    created_at: datetime
+    reply_to: str | None = None
+
+
+class SetupStep(NamedTuple):
+    """What `init` did to a file. One is `kept` when it differs from ours and was left alone."""
+
+    path: str
+    action: Literal["created", "updated", "unchanged", "kept"]
