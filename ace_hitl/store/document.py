@@ -1,0 +1,86 @@
+"""A Markdown file with a YAML header, read tolerantly and changed line by line."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.store.body import Body
+from ace_hitl.store.yaml_read import load_mapping
+from ace_hitl.store.yaml_write import dump_mapping, with_entry
+
+FORMAT_VERSION = 1
+_OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
+
+
+class Document:
+    """Immutable. `fields` has the header's keys in lower case, `written_fields` as they stand."""
+
+    def __init__(self, text: str):
+        self.text = text
+        self._newline = "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
+        self._opening, self._header, self._closing, body = self._split()
+        self.written_fields = self._load_header(body)
+        self.fields = {key.lower(): value for key, value in self.written_fields.items()}
+        self.body = Body(body, self._newline, resumed="resumed_at" in self.fields)
+        if self.string("format_version") not in (None, str(FORMAT_VERSION)):
+            raise self.fault("format_version", "is not one that this ace-hitl knows; upgrade it")
+
+    @classmethod
+    def compose(cls, fields: Mapping[str, Any], body: str) -> "Document":
+        return cls(f"---\n{dump_mapping({**fields, 'format_version': FORMAT_VERSION})}---\n{body}")
+
+    def _split(self) -> tuple[str, str, str, str]:
+        text = self.text
+        if opening := _OPENING.match(text):
+            if closing := _CLOSING.search(text, opening.end()):
+                fence = closing[0] if closing[0].endswith("\n") else closing[0] + self._newline
+                header = text[opening.end() : closing.start()]
+                return opening[0], header, fence, text[closing.end() :]
+            raise BrokenFileError("the header has no closing `---` line", opening[0].count("\n"))
+        if not text.lstrip("\ufeff").strip():
+            raise BrokenFileError("the file is empty; restore it or delete its folder", 1)
+        if re.search(r"(?im)(?:^|\r)(?:id|status): ", text):
+            raise BrokenFileError("the file must open with a `---` line, ended by LF or CRLF", 1)
+        fence = f"---{self._newline}"
+        return fence, "", fence + self._newline, text.lstrip("\ufeff")
+
+    def _load_header(self, body: str) -> dict[str, Any]:
+        first_line = self._opening.count("\n") + 1
+        try:
+            return load_mapping(self._header, first_line)
+        except BrokenFileError:
+            from ace_hitl.store.ruby_header import mended
+
+            self._header = mended(self._header, Body(body, self._newline).bullets)
+            return load_mapping(self._header, first_line)
+
+    def fault(self, key: str, cause: str) -> BrokenFileError:
+        found = re.search(rf"(?im)^{key}:", self.text)
+        line = self.text.count("\n", 0, found.start()) + 1 if found else 1
+        return BrokenFileError(f"`{key}` {cause}", line)
+
+    def string(self, key: str) -> str | None:
+        value = self.fields.get(key)
+        return str(value) if isinstance(value, str) and value else None
+
+    def written_list(self, key: str) -> str:
+        """What stands between the brackets of `key: [...]`."""
+        found = re.search(rf"(?im)^{key}: *\[(.*)\]", self._header)
+        return found[1] if found else ""
+
+    def with_field(self, path: list[str], value: Any) -> "Document":
+        return self._rebuilt(with_entry(self._header, path, value, self._newline), self.body.text)
+
+    def with_fields(self, fields: Mapping[str, Any]) -> "Document":
+        header = self._header
+        for key, value in fields.items():
+            header = with_entry(header, [key], value, self._newline)
+        return self._rebuilt(header, self.body.text) if fields else self
+
+    def with_body(self, body: str) -> "Document":
+        return self._rebuilt(self._header, body)
+
+    def _rebuilt(self, header: str, body: str) -> "Document":
+        return Document(self._opening + header + self._closing + body)

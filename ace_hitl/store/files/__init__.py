@@ -1,0 +1,1 @@
+"""The store that keeps each event in a Markdown file."""

@@ -1,0 +1,94 @@
+"""The audit log: JSON lines in git's common folder, where removing a worktree cannot reach them.
+
+A writer that is confined to its worktree logs to a spool in its store; the next writer there that
+can reach the common folder copies the spool over. A crash may copy it twice, so readers drop
+repeated lines. Beside the log, `open/ID` holds the latest step of each event that still needs
+someone, so that finding what a removed worktree left open does not read the whole log.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.plain import from_plain, to_json
+from ace_hitl.model.values import LogEntry
+from ace_hitl.store.files import disk
+
+SPOOL = ".audit.jsonl"
+
+
+class AuditLog:
+    def __init__(self, common: str | None, warn: Callable[[str], None]):
+        """Outside git there is no `common` folder, and the spool is the log."""
+        self.folder = common and f"{common}/ace-hitl"
+        self._warn = warn
+
+    def append(self, entries: Sequence[LogEntry], store_root: str) -> None:
+        """The steps have happened, so a log that cannot be written is a warning, not a failure."""
+        spool = f"{store_root}/{SPOOL}"
+        if self.folder:
+            with suppress(OSError):
+                self._take_over(spool)
+                self.append_shared(entries)
+                return
+        try:
+            _append(spool, entries)
+        except OSError as error:
+            self._warn(f"The audit log {spool} could not be written: {error.strerror}")
+
+    def append_shared(self, entries: Sequence[LogEntry]) -> None:
+        with suppress(FileExistsError):
+            os.mkdir(str(self.folder), disk.FOLDER_MODE)
+            os.mkdir(f"{self.folder}/open", disk.FOLDER_MODE)
+        _append(f"{self.folder}/audit.jsonl", entries)
+        for entry in {entry.id: entry for entry in entries if is_event_id(entry.id)}.values():
+            with suppress(OSError):
+                if entry.open:
+                    disk.write(f"{self.folder}/open/{entry.id}", to_json(entry), sync=False)
+                else:
+                    os.unlink(f"{self.folder}/open/{entry.id}")
+
+    def _take_over(self, spool: str) -> None:
+        if (disk.version_at(spool) or (0, 0))[1]:
+            with disk.locked(spool) as fd:
+                self.append_shared(list(_read(spool)))
+                os.ftruncate(fd, 0)
+
+    def spooled(self, store_root: str) -> list[LogEntry]:
+        return list(_read(f"{store_root}/{SPOOL}"))
+
+    def entries(self, spooled: Iterable[LogEntry]) -> list[LogEntry]:
+        shared = _read(f"{self.folder}/audit.jsonl") if self.folder else ()
+        distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
+        return sorted(distinct.values(), key=lambda entry: entry.at)
+
+    def open_entries(self) -> list[LogEntry]:
+        names = disk.names_in(f"{self.folder}/open") if self.folder else []
+        return [entry for name in names for entry in _read(f"{self.folder}/open/{name}")]
+
+
+def _append(path: str, entries: Sequence[LogEntry]) -> None:
+    data = "".join(f"{to_json(entry)}\n" for entry in entries).encode()
+    with disk.locked(path, os.O_APPEND) as fd:
+        size = os.fstat(fd).st_size
+        # A writer that died mid-line must not swallow the next one.
+        if size and os.pread(fd, 1, size - 1) != b"\n":
+            data = b"\n" + data
+        while data:
+            data = data[os.write(fd, data) :]
+        os.fsync(fd)
+    if not size:
+        disk.sync_folder(os.path.dirname(path))
+
+
+def _read(path: str) -> Iterator[LogEntry]:
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    with suppress(FileNotFoundError), open(os.open(path, flags), "rb") as file:
+        for line in file:
+            try:
+                entry = from_plain(LogEntry, json.loads(line))
+            except (TypeError, ValueError):
+                continue  # Half a line, from a writer that was killed.
+            yield entry

@@ -1,0 +1,109 @@
+"""Where events lie: `STORE/[shelf/]ID-SLUG/ID-SLUG.hitl.s.md`, as the Ruby tool laid them out."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ace_hitl.model.folders import ALL, NEXT, folder_of
+from ace_hitl.model.ids import ID_LENGTH, is_event_id
+from ace_hitl.store.files import disk
+
+SUFFIX = ".hitl.s.md"
+QUIET_S = 0.5
+"""How long a file must stay unchanged before an editor's save counts as finished."""
+
+
+class Place(NamedTuple):
+    root: str
+    shelf: str
+    name: str
+    files: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return self.name[:ID_LENGTH]
+
+    @property
+    def relative(self) -> str:
+        return f"{self.shelf}/{self.name}" if self.shelf else self.name
+
+    @property
+    def folder(self) -> str:
+        return f"{self.root}/{self.relative}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.files[0]}"
+
+
+def names_for(event_id: str, title: str) -> tuple[str, str]:
+    """The names of a new event's folder and file."""
+    slug = re.sub(r"[^a-z0-9]+", "-", re.sub(r"[./\\]", "", title.lower())).strip("-")
+    if len(slug) > 55:
+        slug = slug[:55].rpartition("-")[0] or slug[:55]
+    words = (slug or "hitl").split("-")
+    return "-".join([event_id, *words[:6]]), "-".join([event_id, *words[:8]]) + SUFFIX
+
+
+def unrest(status: os.stat_result) -> float:
+    """Seconds until the file has been quiet. Its ctime cannot be backdated by a copy."""
+    return min(QUIET_S, max(0.0, status.st_ctime + QUIET_S - time.time()))
+
+
+def place_at(root: str, shelf: str, name: str) -> Place | None:
+    if not is_event_id(name[:ID_LENGTH]):
+        return None
+    folder = os.path.join(root, shelf, name)
+    deadline = None
+    while not (files := [file for file in disk.names_in(folder) if file.endswith(SUFFIX)]):
+        # Some editors save by moving the old file away first.
+        try:
+            deadline = deadline or time.monotonic() + unrest(os.lstat(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if name[ID_LENGTH : ID_LENGTH + 1] != "-" or time.monotonic() >= deadline:
+            return None
+        time.sleep(0.01)
+    return Place(root, shelf, name, tuple(sorted(files)))
+
+
+def walk(
+    root: str, warn: Callable[[str], None], folder: str = ALL, skip: str | None = None
+) -> Iterator[Place]:
+    """The events in `folder`, or in all but `skip`. Other folders are not entered."""
+    shelves = [""]
+    while shelves:
+        shelf = shelves.pop()
+        here = folder_of(shelf)
+        for name in _subfolders(os.path.join(root, shelf)):
+            try:
+                place = place_at(root, shelf, name)
+                below = f"{shelf}/{name}" if shelf else name
+                if place is None and _may_hold(folder_of(below), folder, skip):
+                    os.scandir(f"{root}/{below}").close()
+                    shelves.append(below)
+            except FileNotFoundError:
+                continue
+            except PermissionError as error:
+                warn(f"{error.filename}: {error.strerror}")
+                continue
+            if place and folder in (ALL, here):
+                yield place
+
+
+def _may_hold(candidate: str, folder: str, skip: str | None) -> bool:
+    return candidate != skip and (folder == ALL or candidate in (folder, NEXT))
+
+
+def _subfolders(path: str) -> list[str]:
+    try:
+        with os.scandir(path) as entries:
+            return [
+                entry.name
+                for entry in entries
+                if not entry.name.startswith(".") and entry.is_dir(follow_symlinks=False)
+            ]
+    except FileNotFoundError:
+        return []

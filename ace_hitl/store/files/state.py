@@ -1,0 +1,109 @@
+"""`STORE/.state/ID/`: what an editor must not undo. It stays put when the event moves."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar, get_args
+
+from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.model.plain import from_plain, to_plain
+from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.text import MIB
+from ace_hitl.store.document import FORMAT_VERSION
+from ace_hitl.store.files import disk
+from ace_hitl.store.protocol import Role
+
+STATE = ".state"
+_MARK = "effect-started"
+_MAX_RECORD_BYTES = 64 * MIB
+T = TypeVar("T")
+
+
+class EventState:
+    def __init__(self, root: str, event_id: str):
+        self.folder = f"{root}/{STATE}/{event_id}"
+        self.record_path = f"{self.folder}/record.json"
+        self.lock_path = f"{self.folder}/lock"
+
+    def record(self) -> Record | None:
+        return _load(Record, self.record_path)
+
+    def save(self, record: Record) -> None:
+        disk.write(self.record_path, _dumped(record))
+
+    def location(self) -> str | None:
+        """Where the event last lay, below the store. Only a hint: people move folders."""
+        try:
+            relative = disk.read_if_there(f"{self.folder}/location")
+        except BrokenFileError:
+            return None
+        inside = relative and all(part and part[0] != "." for part in relative.split("/"))
+        return relative if inside and "\0" not in str(relative) else None
+
+    def save_location(self, relative: str) -> None:
+        with suppress(OSError):
+            disk.write(f"{self.folder}/location", relative, sync=False)
+
+    def mark(self, stamp: Stamp) -> bool:
+        # A link, unlike a rename, fails on a name that is taken.
+        temporary = disk.temporary_in(self.folder)
+        try:
+            disk.write_new(temporary, _dumped(stamp))
+            os.link(temporary, f"{self.folder}/{_MARK}")
+        except FileExistsError:
+            return False
+        finally:
+            with suppress(OSError):
+                os.unlink(temporary)
+        disk.sync_folder(self.folder)
+        return True
+
+    def marked(self) -> Stamp | None:
+        return _load(Stamp, f"{self.folder}/{_MARK}")
+
+    def present(self) -> frozenset[Role]:
+        names = disk.names_in(self.folder)
+        return frozenset(
+            role
+            for role in get_args(Role)
+            for name in names
+            if name.startswith(role) and disk.is_locked(f"{self.folder}/{name}")
+        )
+
+    @contextmanager
+    def attend(self, role: Role) -> Iterator[None]:
+        """Hold a lock file of one's own. It gets its name only when locked, so that a named
+        file without a lock was left by the dead and can go."""
+        for name in disk.names_in(self.folder):
+            if name.startswith(role) and not disk.is_locked(f"{self.folder}/{name}"):
+                with suppress(FileNotFoundError):
+                    os.unlink(f"{self.folder}/{name}")
+        temporary = disk.temporary_in(self.folder)
+        path = f"{self.folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
+        with disk.locked(temporary):
+            os.rename(temporary, path)
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    os.unlink(path)
+
+
+def _dumped(value: Record | Stamp) -> str:
+    fields = {key: item for key, item in to_plain(value).items() if item is not None}
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n"
+
+
+def _load(kind: type[T], path: str) -> T | None:
+    text = disk.read_if_there(path, _MAX_RECORD_BYTES)
+    if text is None:
+        return None
+    try:
+        fields = json.loads(text)
+        if fields["format_version"] != FORMAT_VERSION:
+            raise BrokenFileError("was written by a newer ace-hitl; upgrade this one", path=path)
+        return from_plain(kind, fields)
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        cause = f"is damaged ({error}); delete it to let the event's Markdown file stand"
+        raise BrokenFileError(cause, getattr(error, "lineno", 1), path) from None

@@ -1,0 +1,66 @@
+"""Wakes a waiter when its event changes.
+
+Notices from watchdog are only hints to look: what decides is a fingerprint of the event's files.
+The same fingerprint is taken on a timer, so a file system that sends no notices, or a machine
+with no inotify instance to spare, costs a moment and no more.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from watchdog import events
+from watchdog.observers import Observer
+
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.state import EventState
+
+_LONGEST_CHECK_S = 0.5
+# Reading a file sends notices too, so only these are asked for.
+_WRITES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileDeletedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+]
+
+
+class FileWatch(events.FileSystemEventHandler):
+    def __init__(self, state: EventState, locate: Callable[[], Place | None], check_every: float):
+        self._state, self._locate = state, locate
+        self._check_every = min(check_every, _LONGEST_CHECK_S)
+        self._noticed = threading.Event()
+        self._observer = Observer()
+        self._watched: set[str] = set()
+        self._path = ""
+        self._observer.start()
+        self._follow()
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        self._noticed.set()
+
+    def wait(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while self._fingerprint() == self._seen and (left := deadline - time.monotonic()) > 0:
+            self._noticed.wait(min(left, self._check_every))
+            self._noticed.clear()
+        self._follow()
+
+    def close(self) -> None:
+        # Releasing inotify watches takes the kernel some milliseconds; the waiter need not stay.
+        threading.Thread(target=self._observer.stop, daemon=True).start()
+
+    def _follow(self) -> None:
+        place = self._locate()
+        self._path = place.path if place else self._path
+        for folder in {self._state.folder, place.folder} - self._watched if place else ():
+            self._watched.add(folder)
+            with suppress(OSError):
+                self._observer.schedule(self, folder, event_filter=_WRITES)
+        self._seen = self._fingerprint()
+
+    def _fingerprint(self) -> object:
+        files = (self._path, self._state.record_path)
+        return [disk.version_at(path) for path in files], "runner" in self._state.present()

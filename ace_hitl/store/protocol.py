@@ -1,0 +1,103 @@
+"""What the lifecycle needs from a place that keeps events."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Literal, NamedTuple, Protocol
+
+from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.values import LogEntry, Message, Question
+from ace_hitl.store.document import Document
+
+Role = Literal["waiter", "runner"]
+
+
+class Stored(NamedTuple):
+    """One reading of an event. `path` is only there to be shown."""
+
+    id: str
+    document: Document
+    question: Question
+    record: Record | None
+    shelf: str
+    path: str | None
+    worktree: str | None
+    branch: str | None
+    owner: str
+    modified_at: datetime
+    version: object
+    still: bool
+    effect_start: Stamp | None
+    present: frozenset[Role]
+
+
+class Watch(Protocol):
+    def wait(self, timeout: float) -> None:
+        """Return once the event may have changed since the last return, or at the timeout."""
+
+
+class Store(Protocol):
+    """Every write is durable when it returns. Writes to an event need its lock."""
+
+    def made(self, event_id: str) -> bool:
+        """Whether this store gave out the id and still has the event. Needs no search."""
+
+    def search(self, ref: str) -> list[tuple[str, str]]:
+        """The id and path of each event whose id ends with `ref`, or whose request id it is."""
+
+    def read(self, event_id: str, *, still: bool = False) -> Stored:
+        """With `still`, first give whoever is saving the document a moment to finish."""
+
+    def scan(self, folder: str, *, skip: str | None = None) -> Iterator[Stored]:
+        """The events of a folder, or of `all` but `skip`. Broken ones are warned of."""
+
+    def counts(self) -> dict[str, int]:
+        """How many events each folder has."""
+
+    def add(
+        self, event_id: str, title: str, document: Document, record: Record, shelf: str
+    ) -> bool:
+        """Store a new event; False if the id is taken."""
+
+    def record(self, event_id: str) -> Record | None:
+        """The record alone, which can be read even while the document is broken."""
+
+    def lock(self, event_id: str) -> AbstractContextManager[None]: ...
+
+    def save_record(self, event_id: str, record: Record) -> None: ...
+
+    def save_document(self, stored: Stored, document: Document) -> None:
+        """Raises ConflictError if the document is no longer the version in `stored`."""
+
+    def move(self, event_id: str, shelf: str) -> None: ...
+
+    def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
+        """Create the effect's mark. True only once for an event."""
+
+    def exposure(self, event_id: str) -> str | None:
+        """Why another user could have tampered with the event, if one could."""
+
+    def attend(self, event_id: str, role: Role) -> AbstractContextManager[None]:
+        """Be present in a role until the block ends or the process dies."""
+
+    def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]: ...
+
+    def flag(self, event_id: str, raised: bool) -> None:
+        """Keep an event in `flagged`, whichever folder it is in."""
+
+    def flagged(self) -> list[str]: ...
+
+    def lock_key(self, key: str) -> AbstractContextManager[str | None]:
+        """Hold a key against other askers, and give the id that it was last bound to."""
+
+    def bind_key(self, key: str, event_id: str) -> None: ...
+
+    def post(self, mailbox: str, message: Message) -> Message:
+        """Append a message, or return the one that already has its id."""
+
+    def messages(self, mailbox: str) -> list[Message]:
+        """Oldest first."""
+
+    def remove_message(self, mailbox: str, message_id: str) -> bool: ...
+
+    def log(self, entries: Sequence[LogEntry]) -> None: ...

@@ -1,0 +1,108 @@
+"""Writes YAML one entry at a time, so that every other line of a file stays as it is."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import visible
+from ace_hitl.store.yaml_read import Bare, Loader
+
+_WORDS = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
+_NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
+_LINE_BREAK = "\r\n|[\r\n\x85\u2028\u2029]"  # What the parser counts as one.
+
+
+class Quoted(str):
+    """Text that is written in quotes even where it would read the same without."""
+
+    __slots__ = ()
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    if isinstance(value, Bare) and re.fullmatch(r"-?[0-9.]+|true|false", value):
+        return value
+    needs_quotes = not isinstance(value, str) or isinstance(value, Quoted)
+    if not needs_quotes and _WORDS.fullmatch(value) and value.lower() not in _NOT_TEXT:
+        return str(value)
+    return visible(json.dumps(value, ensure_ascii=False))
+
+
+def entry(key: str, value: Any, indent: str = "", as_block: bool = False) -> str:
+    """`key: value`, with no indent before it and no line end after it."""
+    inner = f"\n{indent}  "
+    if isinstance(value, Mapping) and value:
+        children = (entry(name, item, indent + "  ") for name, item in value.items())
+        return f"{inline(key)}:{inner}{inner.join(children)}"
+    if isinstance(value, list | tuple) and value and (as_block or isinstance(value[0], Mapping)):
+        return f"{inline(key)}:" + "".join(f"{inner}- {inline(item)}" for item in value)
+    return f"{inline(key)}:" if value is None else f"{inline(key)}: {inline(value)}"
+
+
+def dump_mapping(fields: Mapping[str, Any]) -> str:
+    return "".join(f"{entry(key, value)}\n" for key, value in fields.items() if value is not None)
+
+
+def with_entry(text: str, path: Sequence[str], value: Any, newline: str = "\n") -> str:
+    """Set the entry at `path` in `text`, which `load_mapping` has accepted."""
+    mapping: Any = yaml.compose(text, Loader)
+    if mapping is not None and mapping.flow_style:
+        raise InvalidInputError("The header is one {…} map. Rewrite it as `key: value` lines.")
+    for depth, name in enumerate(path):
+        pairs = mapping.value if mapping else []
+        indent = " " * pairs[0][0].start_mark.column if pairs else ""
+        found = next((pair for pair in pairs if _is_key(pair[0].value, name, depth)), None)
+        if found and path[depth + 1 :] and _is_block(found[1], yaml.MappingNode):
+            mapping = found[1]
+            continue
+        for inner in reversed(path[depth + 1 :]):
+            value = {inner: value}
+        if found:
+            return _replaced(text, found, value, indent, newline)
+        added = f"{indent}{entry(name, value, indent)}\n".replace("\n", newline)
+        at = _line_after(text, _end_of(text, mapping)) if depth else len(text)
+        gap = newline if text[:at] and not text[:at].endswith("\n") else ""
+        return text[:at] + gap + added + text[at:]
+    return text
+
+
+def _is_key(key: str, name: str, depth: int) -> bool:
+    return key == name if depth else key.lower() == name.lower()
+
+
+def _is_block(node: Any, kind: type) -> bool:
+    return isinstance(node, kind) and not getattr(node, "flow_style", True)
+
+
+def _replaced(text: str, pair: tuple[Any, Any], value: Any, indent: str, newline: str) -> str:
+    key, old = pair
+    start, end = _offset(text, key.start_mark), _end_of(text, old)
+    as_block = _is_block(old, yaml.SequenceNode)
+    new = entry(key.value, value, indent, as_block)
+    if isinstance(old, yaml.CollectionNode):
+        comments = re.findall(r"(?m)^[ \t]*#[^\r\n]*", text[start:end])
+        new = "".join(f"{comment.lstrip()}\n{indent}" for comment in comments) + new
+    return text[:start] + new.replace("\n", newline) + text[end:]
+
+
+def _end_of(text: str, node: Any) -> int:
+    """A block's own end mark lies past the comments that follow it; its last value's does not."""
+    while _is_block(node, yaml.CollectionNode):
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return len(text[: _offset(text, node.end_mark)].rstrip(" \t\r\n"))
+
+
+def _offset(text: str, mark: Any) -> int:
+    starts = [0, *(found.end() for found in re.finditer(_LINE_BREAK, text)), len(text)]
+    return starts[int(mark.line)] + int(mark.column)
+
+
+def _line_after(text: str, offset: int) -> int:
+    return text.find("\n", offset) + 1 or len(text)
