@@ -1,0 +1,129 @@
+"""Settling an event, and the other changes that `update` makes with it."""
+
+from typing import NamedTuple
+
+from ace_hitl.lifecycle import fields
+from ace_hitl.lifecycle.core import Change, Lifecycle
+from ace_hitl.lifecycle.fields import FieldEdits
+from ace_hitl.lifecycle.hand_edits import keep_differing
+from ace_hitl.lifecycle.judging import judge
+from ace_hitl.model.answers import Meaning, read_answer, same_answer
+from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
+from ace_hitl.model.folders import ARCHIVE, folder_of, shelf_for
+from ace_hitl.model.record import Answer, Call, Cancellation
+from ace_hitl.model.text import clean_text
+from ace_hitl.model.transitions import require
+from ace_hitl.model.values import Event
+
+
+class Reply(NamedTuple):
+    """`expect` is the digest that the answerer was shown."""
+
+    text: str
+    expect: str | None = None
+    amend: bool = False
+
+
+class Updated(NamedTuple):
+    """`answered` is true if it is this operation's answer that stands."""
+
+    event: Event
+    answered: bool
+
+
+def update(
+    lifecycle: Lifecycle,
+    call: Call,
+    event_id: str,
+    edits: FieldEdits = FieldEdits(),  # noqa: B008
+    reply: Reply | None = None,
+    move_to: str | None = None,
+) -> Updated:
+    """Edit, answer and move, in that order. If any is refused, none happens."""
+    try:
+        with lifecycle.changing(call, event_id) as change:
+            before = change.event
+            dated = before.answered_at or before.created_at
+            shelf = None if move_to is None else shelf_for(move_to, dated)
+            if any(edits):
+                fields.apply(change, edits, answering=reply is not None)
+            if reply is not None:
+                _answer(lifecycle, call, change, reply)
+            if shelf and folder_of(shelf) == ARCHIVE:
+                _require_archivable(change.event)
+            change.check_size()
+            event, answer = change.commit(shelf), change.record.answer
+            return Updated(event, answer is not None and answer.stamp.operation == call.operation)
+    except (ConflictError, NotPermittedError) as error:
+        if reply is not None and error.code in _REFUSALS:
+            with lifecycle.changing(call, event_id) as change:
+                change.note("answer_refused", answer=reply.text.strip(), reason=error.code)
+                change.commit()
+        raise
+
+
+_REFUSALS = ("already_answered", "already_cancelled", "changed", "self_answer")
+
+
+def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> None:
+    record, stored, text = change.record, change.stored, clean_text(reply.text, "answer")
+    if record.answer and _repeats(change, call, record.answer, text):
+        return
+    require(change.event, "amend" if reply.amend else "answer", refused_text=text)
+    if record.answer:
+        _require_unused(change, text)
+    meaning = judge(stored, record, text, lifecycle.rules, reply.expect)
+    from_asker = call.session is not None and call.session == record.session
+    if from_asker and not lifecycle.rules.allow_self_answer:
+        raise NotPermittedError(
+            f"HITL event '{stored.id}' was asked by this agent session, and the setting "
+            "allow_self_answer is false. A person must answer it from elsewhere.",
+            code="self_answer",
+        )
+    answer = Answer(*meaning, call.stamp(), from_asker)
+    change.record = record._replace(answer=answer, result=None, acknowledged=None)
+    if not record.answer and (stored.document.body.answer or "") not in text:
+        change.record = keep_differing(stored, change.record)
+
+
+def _repeats(change: Change, call: Call, first: Answer, text: str) -> bool:
+    if first.stamp.operation == call.operation or first.text == text:
+        return True
+    try:
+        return same_answer(Meaning(*first[:3]), read_answer(text, change.stored.question))
+    except InvalidAnswerError:
+        return False
+
+
+def _require_unused(change: Change, text: str) -> None:
+    record = change.record
+    resumed = record.dispatch is not None and record.dispatch.state != "failed"
+    may_have_run = record.result is not None and record.result.state not in ("mismatch", "blocked")
+    if record.collected or resumed or may_have_run or change.stored.effect_start:
+        user = "the asker" if record.collected or resumed else "its effect"
+        raise ConflictError(
+            f"The answer to HITL event '{change.stored.id}' cannot be amended: {user} already "
+            f"has it.\nYour answer was refused: {text}",
+            code="already_answered",
+            event=change.event,
+        )
+
+
+def _require_archivable(event: Event) -> None:
+    if event.open and event.request:
+        raise ConflictError(
+            f"HITL event '{event.id}' is an open request and cannot be archived. "
+            f"Answer it, or cancel it: ace-hitl cancel {event.id}",
+            code="open_request",
+        )
+
+
+def cancel(lifecycle: Lifecycle, call: Call, event_id: str, reason: str | None) -> Event:
+    reason = clean_text(reason or "", "reason") or "unspecified"
+    with lifecycle.changing(call, event_id) as change:
+        earlier = change.record.cancellation
+        if not (earlier and earlier.stamp.operation == call.operation):
+            require(change.event, "cancel")
+            cancelled = change.record._replace(cancellation=Cancellation(reason, call.stamp()))
+            change.record = keep_differing(change.stored, cancelled)
+        return change.commit()

@@ -1,0 +1,100 @@
+"""Making an event, with or without a request."""
+
+from collections.abc import Callable
+
+from ace_hitl.lifecycle.core import Lifecycle, log_entry
+from ace_hitl.model.errors import ConflictError, NotFoundError
+from ace_hitl.model.folders import NEXT, shelf_for
+from ace_hitl.model.ids import candidate_ids, request_id_for
+from ace_hitl.model.questions import digest_of, is_guarded
+from ace_hitl.model.record import Call, Record
+from ace_hitl.model.text import MAX_FILE_BYTES, too_large
+from ace_hitl.model.values import Event, Question
+from ace_hitl.store.codec import decode, encode
+from ace_hitl.store.document import Document
+
+_ROOM_FOR_RECEIPTS = 64 * 1024
+
+
+def create(lifecycle: Lifecycle, call: Call, question: Question, folder: str = NEXT) -> Event:
+    """With a key, give the event that already has it until that is collected or cancelled."""
+    key = question.request and question.request.key
+    if not key:
+        return _add(lifecycle, call, question, folder, lambda _: None)
+    store, own_key = lifecycle.store, f"{call.worktree}\n{key}"
+    with store.lock_key(own_key) as bound:
+        if bound and (event := _still_asked(lifecycle, call, bound, key)):
+            return _same_or_conflict(event, call, question)
+        # Bound first: a crash then leaves a key with no event, not an event that is asked twice.
+        return _add(lifecycle, call, question, folder, lambda new: store.bind_key(own_key, new))
+
+
+def _add(
+    lifecycle: Lifecycle, call: Call, question: Question, folder: str, bind: Callable[[str], None]
+) -> Event:
+    store, stamp = lifecycle.store, call.stamp()
+    shelf = shelf_for(folder, stamp.at)
+    for event_id in candidate_ids(call.operation):
+        document = encode(event_id, request_id_for(event_id, call.operation), question, stamp.at)
+        if len(document.text.encode()) > MAX_FILE_BYTES - _ROOM_FOR_RECEIPTS:
+            raise too_large("event file", MAX_FILE_BYTES)
+        record = Record(
+            asked=stamp,
+            digest=_digest(document),
+            guarded=is_guarded(question),
+            effect=question.effect,
+            pins=question.pins,
+            worktree=call.worktree,
+            session=call.session,
+        )
+        bind(event_id)
+        if store.add(event_id, question.title, document, record, shelf):
+            event = lifecycle.get(call, event_id)
+            store.log([log_entry(event, call, "created", _asked(event))])
+            return event
+        if was_made_by(lifecycle, call, event_id) and store.made(event_id):
+            return lifecycle.get(call, event_id)
+    raise AssertionError("the ids never end")
+
+
+def was_made_by(lifecycle: Lifecycle, call: Call, event_id: str) -> bool:
+    record = lifecycle.store.record(event_id)
+    return record is not None and record.asked.operation == call.operation
+
+
+def _digest(document: Document) -> str:
+    """Of the question as it will be read back."""
+    return digest_of(decode(document, ""), document.body.bullets)
+
+
+def _asked(event: Event) -> dict[str, object]:
+    details = {
+        "questions": event.questions,
+        "context": event.context,
+        "choices": [choice.id for choice in event.choices],
+        "effect": event.effect and event.effect.argv,
+        "resume_instructions": event.resume_instructions,
+        "digest": event.digest,
+    }
+    return {key: value for key, value in details.items() if value}
+
+
+def _still_asked(lifecycle: Lifecycle, call: Call, event_id: str, key: str) -> Event | None:
+    try:
+        event = lifecycle.get(call, event_id)
+    except NotFoundError:
+        return None
+    used = event.collected_at or event.state == "cancelled"
+    return event if event.request and event.request.key == key and not used else None
+
+
+def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:
+    digest = _digest(encode(event.id, event.request_id, question, call.stamp().at))
+    if (digest, question.kind) == (event.digest, event.kind):
+        return event
+    raise ConflictError(
+        f"This key belongs to HITL event '{event.id}', which asks something else, or pins files "
+        f"that have changed. Use another key, or cancel it: ace-hitl cancel {event.id}",
+        code="key_conflict",
+        event=event,
+    )

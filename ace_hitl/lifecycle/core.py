@@ -1,0 +1,191 @@
+"""How every verb reads and changes an event: check, change and record as one locked step.
+
+Saving the record is the point of no return. The Markdown follows it, and if that write is lost
+to a crash or to an editor, the next reader that can write makes it again.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from ace_hitl.lifecycle import hand_edits
+from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
+from ace_hitl.lifecycle.judging import Rules
+from ace_hitl.lifecycle.projection import project
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.errors import ConflictError, HitlError, NoAccessError, StorageError
+from ace_hitl.model.folders import ARCHIVE, folder_of
+from ace_hitl.model.record import Call, Record
+from ace_hitl.model.text import MAX_FILE_BYTES, too_large
+from ace_hitl.model.values import Event, LogEntry
+from ace_hitl.store.codec import decode
+from ace_hitl.store.document import Document
+from ace_hitl.store.protocol import Store, Stored
+
+
+class Lifecycle:
+    """A store with the rules that hold in it."""
+
+    def __init__(self, store: Store, rules: Rules, warn: Callable[[str], None]):
+        self.store, self.rules, self.warn = store, rules, warn
+
+    def read(self, stored: Stored) -> Reading:
+        if not stored.still and looks_edited(stored, self.rules):
+            stored = self.store.read(stored.id, still=True)
+        return absorb(stored, self.rules)
+
+    def look(self, call: Call, stored: Stored) -> Reading:
+        """Read an event, and record a hand edit or mend a stale file where that is allowed.
+
+        Looking leaves an event with no record alone, so listing a Ruby store changes nothing.
+        """
+        reading = self.read(stored)
+        stored, record = reading.stored, reading.record
+        if stored.record and (
+            record != stored.record or project(stored, record) is not stored.document
+        ):
+            with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
+                return change.reading
+        return reading
+
+    def get(self, call: Call, event_id: str) -> Event:
+        return view(self.look(call, self.store.read(event_id)))
+
+    @contextmanager
+    def changing(self, call: Call, event_id: str) -> Iterator["Change"]:
+        with self.store.lock(event_id):
+            change = Change(self, call, event_id)
+            # A hand edit came first, so it stands even if the verb now fails.
+            if change.stored.record or change.record.phase != "created":
+                change.commit()
+            yield change
+
+
+class Change:
+    """One event under its lock. Nothing is stored until `commit`."""
+
+    def __init__(self, lifecycle: Lifecycle, call: Call, event_id: str):
+        self._lifecycle, self._store, self._call = lifecycle, lifecycle.store, call
+        self._load(event_id)
+
+    def _load(self, event_id: str) -> None:
+        self.stored, self.record, self._problem = self._lifecycle.read(self._store.read(event_id))
+        self._as_read = self.stored
+        self._notes: list[tuple[str, dict[str, object]]] = []
+        self._document_matters = False
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.stored, self.record, self._problem)
+
+    @property
+    def event(self) -> Event:
+        return view(self.reading)
+
+    def note(self, name: str, **details: object) -> None:
+        """Add a step to the audit log."""
+        self._notes.append((name, {k: v for k, v in details.items() if v is not None}))
+
+    def edit(self, document: Document, *, essential: bool = False) -> None:
+        """Unless the edit is `essential`, failing to save it is only a warning."""
+        question = decode(document, self.stored.question.title)
+        self.stored = self.stored._replace(document=document, question=question)
+        self._document_matters |= essential
+
+    def edit_fields(self, fields: Mapping[str, object]) -> None:
+        self.edit(self.stored.document.with_fields(fields))
+
+    def check_size(self) -> None:
+        if len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
+            raise too_large("event file", MAX_FILE_BYTES)
+
+    def commit(self, move_to: str | None = None) -> Event:
+        event, before = self.event, self._as_read
+        document = project(self.stored, self.record)
+        moves = move_to is not None and move_to != before.shelf
+        if moves:
+            event = event._replace(folder=folder_of(str(move_to)))
+        notes = _steps_between(before.record, self.record, event) + self._notes
+        unchanged = self.record == before.record and document.text == before.document.text
+        if unchanged and not (moves or notes):
+            return event
+        if _needs_duty(event):
+            self._store.flag(event.id, True)
+        if self.record != before.record:
+            self._store.save_record(event.id, self.record)
+        try:
+            self._save(document)
+            if moves:
+                self._store.move(event.id, str(move_to))
+                name = "archived" if event.folder == ARCHIVE else "moved"
+                notes.append((name, {"folder": event.folder}))
+        finally:
+            if event.effect and not _needs_duty(event):
+                self._store.flag(event.id, False)
+            if notes:
+                self._store.log([log_entry(event, self._call, *note) for note in notes])
+        self._load(event.id)
+        return self.event
+
+    def _save(self, document: Document) -> None:
+        before = self._as_read
+        if document.text == before.document.text:
+            return
+        try:
+            if not before.still and looks_edited(before, self._lifecycle.rules):
+                raise ConflictError(f"{before.path} is still being saved. Try again.")
+            self.check_size()
+            self._store.save_document(before, document)
+        except HitlError as error:
+            if self._document_matters:
+                raise
+            if not isinstance(error, ConflictError):
+                self._lifecycle.warn(f"The file of {before.id} is not up to date: {error}")
+
+
+def _needs_duty(event: Event) -> bool:
+    effect = event.effect
+    return bool(effect and (effect.unfinished or effect.needs_person))
+
+
+def _steps_between(
+    old: Record | None, new: Record, event: Event
+) -> list[tuple[str, dict[str, object]]]:
+    """Answers, cancels and refusals are logged from the record, whichever way they came in."""
+    steps: list[tuple[str, dict[str, object]]] = []
+    answer, cancellation = new.answer, new.cancellation
+    if answer and answer.stamp.by and answer != (old and old.answer):
+        said = {
+            "questions": event.questions,
+            "answer": answer.text,
+            "outcome": answer.outcome,
+            "self_answered": answer.from_asker,
+            "digest": event.digest,
+        }
+        details = {key: value for key, value in said.items() if value}
+        name = "amended" if old and old.answer else "answered"
+        steps.append((name, {**details, "by": answer.stamp.by, "face": answer.stamp.face}))
+    if cancellation and not (old and old.cancellation):
+        who = {"by": cancellation.stamp.by, "face": cancellation.stamp.face}
+        steps.append(("cancelled", {"reason": cancellation.reason, **who}))
+    for edit in new.refused[len(old.refused) if old else 0 :]:
+        steps.append(("answer_refused", {"answer": edit.text, "by": None, "face": hand_edits.FACE}))
+    return steps
+
+
+def log_entry(event: Event, call: Call, name: str, details: Mapping[str, object]) -> LogEntry:
+    """`by` and `face` among the details stand in for the caller's."""
+    rest = dict(details)
+    by, face = rest.pop("by", call.user), rest.pop("face", call.face)
+    return LogEntry(
+        at=datetime.now(UTC),
+        name=f"hitl.event.{name}",
+        id=event.id,
+        title=event.title,
+        request_id=event.request_id,
+        by=str(by) if by else None,
+        face=str(face),
+        worktree=event.worktree,
+        open=(event.open and event.folder != ARCHIVE) or _needs_duty(event),
+        details=rest,
+    )

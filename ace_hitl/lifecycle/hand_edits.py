@@ -1,0 +1,137 @@
+"""Reads what people, and the Ruby tool, wrote in the Markdown into the record.
+
+While an event is open, the Markdown may settle it. After that the record outranks the Markdown.
+"""
+
+from datetime import UTC, datetime
+from typing import NamedTuple, cast
+
+from ace_hitl.lifecycle.judging import Rules, digest, judge, tampering
+from ace_hitl.model.answers import allows, read_answer
+from ace_hitl.model.errors import ConflictError, InvalidInputError
+from ace_hitl.model.ids import ruby_id_time
+from ace_hitl.model.questions import is_guarded
+from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
+from ace_hitl.model.times import read_time
+from ace_hitl.model.values import ESCALATED_STATES, EffectState, RefusedEdit
+from ace_hitl.store.protocol import Stored
+from ace_hitl.store.yaml_read import truth
+
+FACE = "file"
+CANCELLED = ("cancelled", "canceled")
+
+
+class Reading(NamedTuple):
+    """`record` includes any hand edit; `problem` says why one could not be taken."""
+
+    stored: Stored
+    record: Record
+    problem: str | None = None
+
+
+def written_status(stored: Stored) -> str:
+    return (stored.document.string("status") or "pending").strip().lower()
+
+
+def looks_edited(stored: Stored, rules: Rules) -> bool:
+    """Whether the document says something that matters and that may be only half saved."""
+    record = stored.record
+    if not stored.document.body.has_answer_heading:
+        return True
+    if record and record.phase != "created":
+        return _differs(stored, record)
+    return (
+        _claims_answer(stored, rules)
+        or written_status(stored) in CANCELLED
+        or bool(record and tampering(stored, record))
+    )
+
+
+def absorb(stored: Stored, rules: Rules) -> Reading:
+    record = stored.record or _adopted(stored)
+    if not stored.still:
+        return Reading(stored, record)
+    if record.phase != "created":
+        return Reading(stored, keep_differing(stored, record))
+    if written_status(stored) in CANCELLED:
+        reason = stored.document.string("cancel_reason") or "cancelled in its file"
+        cancellation = Cancellation(reason, _stamp(stored, "cancelled"))
+        return Reading(stored, keep_differing(stored, record._replace(cancellation=cancellation)))
+    if not _claims_answer(stored, rules):
+        return Reading(stored, record)
+    try:
+        return Reading(stored, _answered(stored, record, rules))
+    except (InvalidInputError, ConflictError) as error:
+        return Reading(stored, record, str(error))
+
+
+def keep_differing(stored: Stored, record: Record) -> Record:
+    """Take text that is not the answer into the record, before the file is put right."""
+    text = stored.document.body.answer
+    if not text or not _differs(stored, record) or any(text == old.text for old in record.refused):
+        return record
+    return record._replace(refused=(*record.refused, RefusedEdit(text, datetime.now(UTC))))
+
+
+def _differs(stored: Stored, record: Record) -> bool:
+    body = stored.document.body
+    return bool(body.answer) and not body.holds_answer(record.answer.text if record.answer else "")
+
+
+def _claims_answer(stored: Stored, rules: Rules) -> bool:
+    document, question = stored.document, stored.question
+    if written_status(stored) == "answered" or truth(document.fields.get("answered")):
+        return True
+    approves = question.choices or question.effect or question.kind == "approval"
+    return rules.answer_on_save and not approves and bool(document.body.answer)
+
+
+def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
+    typed = stored.document.body.answer or ""
+    if stored.record:
+        meaning = judge(stored, record, typed, rules)
+        return record._replace(answer=Answer(*meaning, _stamp(stored, "answered")))
+    stamp = _stamp(stored, "answered")
+    answer = Answer(*read_answer(typed, stored.question), stamp)
+    said = stored.document.string
+    consumed = said("lab_request_state") == "consumed"
+    dispatched = said("resume_dispatch_status") == "dispatched"
+    return record._replace(
+        answer=answer,
+        collected=stamp if consumed or said("waiter_state") in ("answered", "resumed") else None,
+        consumed=stamp if consumed else None,
+        dispatch=Dispatch("dispatched", stamp) if dispatched else None,
+        result=_written_result(stored, answer),
+    )
+
+
+def _written_result(stored: Stored, answer: Answer) -> EffectResult | None:
+    """With the record, the mark is gone too: nothing can show that the effect has not run."""
+    effect = stored.question.effect
+    if not effect or not allows(effect, answer.choice, answer.outcome):
+        return None
+    state = stored.document.string("effect_state")
+    if state == "succeeded" or state in ESCALATED_STATES:
+        return EffectResult(cast(EffectState, state))
+    return EffectResult("unknown", detail="its record is missing, so it may have run")
+
+
+def _adopted(stored: Stored) -> Record:
+    """The record of an event that has none: the Markdown stands."""
+    document, question = stored.document, stored.question
+    at = read_time(document.string("created_at")) or ruby_id_time(stored.id) or stored.modified_at
+    return Record(
+        asked=Stamp(stored.owner, FACE, at),
+        digest=digest(stored),
+        guarded=is_guarded(question),
+        effect=question.effect,
+        pins=question.pins,
+        session=document.string("requester_session_id"),
+    )
+
+
+def _stamp(stored: Stored, step: str) -> Stamp:
+    said = stored.document.string
+    if not stored.record and (at := read_time(said(f"{step}_at"))):
+        return Stamp(said(f"{step}_by"), said(f"{step}_via") or FACE, at)
+    return Stamp(stored.owner, FACE, stored.modified_at)

@@ -1,0 +1,74 @@
+"""Writes the record into the Markdown, so that the file shows its whole lifecycle."""
+
+from datetime import datetime
+
+from ace_hitl.lifecycle.view import effect_of
+from ace_hitl.model.record import Record
+from ace_hitl.model.times import read_time, ruby_time
+from ace_hitl.store.document import Document
+from ace_hitl.store.protocol import Stored
+from ace_hitl.store.yaml_read import truth
+
+
+def project(stored: Stored, record: Record) -> Document:
+    """The same document if it needs no change."""
+    document = stored.document
+    if record.phase == "created":
+        return document
+    document = document.with_fields(
+        {
+            key: ruby_time(value) if isinstance(value, datetime) else value
+            for key, value in _fields(stored, record).items()
+            if not _says(document, key, value)
+        }
+    )
+    answer = record.answer.text if record.answer else ""
+    if not document.body.holds_answer(answer):
+        document = document.with_body(document.body.with_answer(answer))
+        if record.refused:
+            document = document.with_body(document.body.with_refused(record.refused))
+    return document
+
+
+def _fields(stored: Stored, record: Record) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    if answer := record.answer:
+        fields |= {"status": "answered", "answered": True, "answered_at": answer.stamp.at}
+        if answer.stamp.by:
+            fields |= {
+                "answered_by": answer.stamp.by,
+                "answered_via": answer.stamp.face,
+                "answered_by_asker": answer.from_asker or None,
+                "answer_choice": answer.choice,
+                "answer_outcome": answer.outcome,
+            }
+    if cancellation := record.cancellation:
+        fields |= {
+            "status": "cancelled",
+            "answered": False,
+            "cancelled_at": cancellation.stamp.at,
+            "cancelled_by": cancellation.stamp.by,
+            "cancel_reason": cancellation.reason,
+        }
+    if stored.question.request:
+        fields["lab_request_state"] = record.phase
+    if effect := effect_of(stored, record):
+        # Whether a runner lives can change with no write, so the file does not claim to know.
+        unsettled = "started" if stored.effect_start else "due"
+        lasting = record.result or effect.state == "skipped"
+        fields["effect_state"] = effect.state if lasting else unsettled
+        if effect.exit_status is not None:
+            fields["effect_exit_status"] = effect.exit_status
+    return fields
+
+
+def _says(document: Document, key: str, value: object) -> bool:
+    written = document.string(key)
+    if isinstance(value, bool):
+        return truth(written) is value
+    if isinstance(value, datetime):
+        moment = read_time(written)
+        return moment is not None and ruby_time(moment) == ruby_time(value)
+    if key == "status":
+        return (written or "").lower() == value
+    return written == (None if value is None else str(value))

@@ -1,0 +1,107 @@
+"""An event as callers see it: the document's question with the record's history."""
+
+from datetime import UTC, datetime
+
+from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
+from ace_hitl.lifecycle.judging import digest, tampering
+from ace_hitl.model.answers import allows
+from ace_hitl.model.folders import folder_of
+from ace_hitl.model.record import Record
+from ace_hitl.model.times import read_time
+from ace_hitl.model.values import Effect, Event
+from ace_hitl.store.codec import metadata
+from ace_hitl.store.document import Document
+from ace_hitl.store.protocol import Stored
+from ace_hitl.store.yaml_read import typed
+
+_RUBY_POLL_S = 600
+
+
+def view(reading: Reading) -> Event:
+    stored, record, problem = reading
+    question, document = stored.question, stored.document
+    answer, cancellation = record.answer, record.cancellation
+    is_open = record.phase == "created"
+    steps = (record.asked, answer and answer.stamp, cancellation and cancellation.stamp)
+    if is_open and not problem and (change := tampering(stored, record)):
+        problem = cannot_approve(change)
+    return Event(
+        id=stored.id,
+        title=question.title,
+        kind=question.kind,
+        status=_status(stored, record),
+        state=record.phase,
+        tags=question.tags,
+        questions=question.questions,
+        context=question.context,
+        choices=question.choices,
+        answer=answer.text if answer else None,
+        choice=answer.choice if answer else None,
+        outcome=answer.outcome if answer else None,
+        folder=folder_of(stored.shelf),
+        path=stored.path,
+        worktree=stored.worktree,
+        branch=stored.branch,
+        created_at=record.asked.at,
+        updated_at=max(step.at for step in (*steps, record.consumed) if step),
+        digest=digest(stored),
+        requester=record.asked.by or stored.owner,
+        request_id=document.string("lab_request_id"),
+        request=question.request,
+        effect=question.effect if is_open else effect_of(stored, record),
+        pins=question.pins if is_open else record.pins,
+        resume_instructions=question.resume_instructions,
+        answered_at=answer.stamp.at if answer else None,
+        answered_by=answer.stamp.by if answer else None,
+        answered_via=answer.stamp.face if answer else None,
+        self_answered=bool(answer and answer.from_asker),
+        cancelled_at=cancellation.stamp.at if cancellation else None,
+        cancelled_by=cancellation.stamp.by if cancellation else None,
+        cancel_reason=cancellation.reason if cancellation else None,
+        collected_at=record.collected.at if record.collected else None,
+        consumed_at=record.consumed.at if record.consumed else None,
+        waiting="waiter" in stored.present or _has_ruby_waiter(document),
+        draft=document.body.answer if is_open else None,
+        refused=record.refused,
+        problem=problem,
+        metadata=metadata(document),
+    )
+
+
+def cannot_approve(change: str) -> str:
+    return f"It can only be rejected or cancelled: {change}."
+
+
+def _status(stored: Stored, record: Record) -> str:
+    if record.phase != "created":
+        return "answered" if record.answer else "cancelled"
+    if written_status(stored) in ("pending", "answered", *CANCELLED):
+        return "pending"
+    return str(stored.document.string("status"))
+
+
+def effect_of(stored: Stored, record: Record) -> Effect | None:
+    """The effect as it was asked, with what has become of it."""
+    effect, answer = record.effect, record.answer
+    if effect is None or record.phase == "created":
+        return effect
+    effect = effect._replace(acknowledged=record.acknowledged is not None)
+    if result := record.result:
+        return effect._replace(**result._asdict())
+    if not answer or not allows(effect, answer.choice, answer.outcome):
+        return effect._replace(state="skipped")
+    if "runner" in stored.present:
+        return effect._replace(state="running")
+    if stored.effect_start:
+        return effect._replace(state="unknown", detail="it started, and its runner is gone")
+    return effect._replace(state="due")
+
+
+def _has_ruby_waiter(document: Document) -> bool:
+    """The Ruby tool's waiter holds no lock, only a lease in the header. Ours adds `waiter_pid`."""
+    if document.string("waiter_state") != "waiting" or "waiter_pid" in document.fields:
+        return False
+    seen = read_time(document.string("waiter_last_seen_at"))
+    interval = typed(document.fields.get("waiter_poll_every_sec"))
+    lease_s = 2 * (interval if isinstance(interval, int) and interval > 0 else _RUBY_POLL_S)
+    return seen is not None and (datetime.now(UTC) - seen).total_seconds() <= lease_s
