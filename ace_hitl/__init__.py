@@ -1,0 +1,96 @@
+"""How a coding agent asks a human, and how the human answers. Start with `Hitl`.
+
+Only the names in `__all__` are public. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ace_hitl.api import Hitl
+    from ace_hitl.model.errors import (
+        AmbiguousError,
+        BrokenFileError,
+        ConflictError,
+        DeclinedError,
+        EscalatedError,
+        EventCancelledError,
+        HitlError,
+        InvalidAnswerError,
+        InvalidInputError,
+        InvalidRefError,
+        NoAnswerError,
+        NotFoundError,
+        NotPermittedError,
+        ProviderUnavailableError,
+        ResumeError,
+        StorageError,
+        UnknownProviderError,
+        UnsupportedOperationError,
+    )
+    from ace_hitl.model.values import (
+        Choice,
+        Duty,
+        Effect,
+        Event,
+        LogEntry,
+        Message,
+        Pin,
+        Question,
+        Ref,
+        RefusedEdit,
+        Request,
+        Resumption,
+        SetupStep,
+    )
+    from ace_hitl.providers.base import Provider
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "AmbiguousError",
+    "BrokenFileError",
+    "Choice",
+    "ConflictError",
+    "DeclinedError",
+    "Duty",
+    "Effect",
+    "EscalatedError",
+    "Event",
+    "EventCancelledError",
+    "Hitl",
+    "HitlError",
+    "InvalidAnswerError",
+    "InvalidInputError",
+    "InvalidRefError",
+    "LogEntry",
+    "Message",
+    "NoAnswerError",
+    "NotFoundError",
+    "NotPermittedError",
+    "Pin",
+    "Provider",
+    "ProviderUnavailableError",
+    "Question",
+    "Ref",
+    "RefusedEdit",
+    "Request",
+    "ResumeError",
+    "Resumption",
+    "SetupStep",
+    "StorageError",
+    "UnknownProviderError",
+    "UnsupportedOperationError",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'ace_hitl' has no attribute '{name}'")
+        model = "model.errors" if name.endswith("Error") else "model.values"
+        module = {"Hitl": "api", "Provider": "providers.base"}.get(name, model)
+        return getattr(import_module(f"ace_hitl.{module}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from ace_hitl.cli import main
+
+main()

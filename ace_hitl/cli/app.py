@@ -1,0 +1,124 @@
+"""The command table, the overview in `--help`, and the one place where errors become exit codes."""
+
+import os
+from importlib import import_module
+from itertools import takewhile
+
+import click
+
+from ace_hitl import __version__
+from ace_hitl.cli.console import Console
+from ace_hitl.model.errors import HitlError
+
+# Each command's module and summary, so that neither help nor a run loads the others.
+_SECTIONS = {
+    "For agents": {
+        "ask": ("ask", "Ask a person; optionally wait, and declare an effect"),
+        "wait": ("waiting", "Block until an event is answered"),
+        "consume": ("waiting", "Wait for your own answer and take it, once"),
+        "cancel": ("answering", "End an event unanswered"),
+        "create": ("create", "Make a free-text event, with no provider"),
+    },
+    "For people": {
+        "list": ("listing", "List events"),
+        "show": ("show", "Show one event, with its whole effect"),
+        "update": ("update", "Answer, edit, move or resume an event"),
+        "edit": ("answering", "Answer in your editor"),
+        "duty": ("views", "All that needs a person: pending and escalated"),
+        "log": ("log", "The audit log"),
+    },
+    "For relays and scripts": {
+        "deliver": ("answering", "Answer with the text on stdin"),
+        "pending": ("views", "Open events"),
+        "states": ("views", "The state of every event, never its answer"),
+        "overseer-send": ("overseer", "Queue the message on stdin in the outbox"),
+        "overseer-pending": ("overseer", "Messages in the outbox"),
+        "overseer-ack": ("overseer", "Remove a message that has been relayed"),
+    },
+    "Set-up": {
+        "init": ("setup", "Write the settings; --skills teaches agents to ask"),
+        "completion": ("setup", "Print the completion script for a shell"),
+        "help": ("setup", "Show this, or a command's options and examples"),
+        "version": ("setup", "Print the version"),
+    },
+}
+_COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+_EXAMPLES = """\
+Examples:
+  ace-hitl init
+  ace-hitl ask "Deploy?" --confirm --wait && ./deploy
+  ace-hitl list --status pending
+  ace-hitl update abc123 --answer approve
+
+Every command takes --json. Exit codes: 0 done, 1 failed, 2 bad input,
+3 not found, 4 conflict, 5 no answer yet, 6 cancelled, 7 declined,
+8 effect escalated, 9 not permitted.
+"""
+
+
+class _App(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            from difflib import get_close_matches
+
+            close = get_close_matches(cmd_name, _COMMANDS, n=1)
+            hint = f". Did you mean '{close[0]}'?" if close else ""
+            raise click.UsageError(f"unknown command '{cmd_name}'{hint}", ctx)
+        module, summary = _COMMANDS[cmd_name]
+        members = vars(import_module(f"ace_hitl.cli.commands.{module}")).values()
+        command = next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+        command.short_help = summary
+        return command
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write("Usage: ace-hitl COMMAND [OPTIONS]\n\n")
+        formatter.write("How a coding agent asks a human, and how the human answers.\n")
+        for title, commands in _SECTIONS.items():
+            rows = "".join(f"  {name:<18}{entry[1]}\n" for name, entry in commands.items())
+            formatter.write(f"\n{title}:\n{rows}")
+        formatter.write(f"\n{_EXAMPLES}")
+
+
+@click.group(
+    cls=_App, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--version", is_flag=True)
+@click.pass_context
+def app(ctx: click.Context, as_json: bool, version: bool) -> None:
+    console: Console = ctx.obj
+    console.json = as_json
+    if version:
+        console.result({"version": __version__}, f"ace-hitl {__version__}")
+        ctx.exit()
+    if ctx.invoked_subcommand is None:
+        console.say(ctx.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    # Until the arguments have been parsed, this guess decides how a usage error is spelled.
+    console = Console(json="--json" in takewhile("--".__ne__, arguments))
+    guess = console.json
+    try:
+        return int(app.main(arguments, "ace-hitl", standalone_mode=False, obj=console) or 0)
+    except HitlError as error:
+        console.error(error.code, str(error), error.event and error.event.id)
+        return error.exit_code
+    except click.UsageError as error:
+        console.json |= guess
+        path = error.ctx.command_path if error.ctx else "ace-hitl"
+        console.error("usage", f"{error.format_message()}\nFor the options: {path} --help")
+        return 2
+    except click.Abort:
+        return 130
+    except Exception as error:
+        if os.environ.get("ACE_HITL_TRACEBACK"):
+            raise
+        hint = "ACE_HITL_TRACEBACK=1 shows where."
+        console.error("failed", f"Unexpected {type(error).__name__}: {error}\n{hint}")
+        return 1

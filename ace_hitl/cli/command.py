@@ -1,0 +1,175 @@
+"""What all commands share, and the habits of the Ruby tool's parser that Click lacks."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.times import read_duration
+
+
+class Command(click.Command):
+    """Takes unique prefixes of long options and `--no-` forms of switches; refuses empty values."""
+
+    allow_extra_args = True  # Refused below, in the Ruby tool's words.
+
+    def __init__(self, *args: Any, **kwargs: Any):
+        super().__init__(*args, **kwargs)
+        self.params.append(_switch("--json", callback=_use_json, help="Print one line of JSON."))
+        for name in ("quiet", "verbose", "debug"):
+            self.params.append(_switch(f"-{name[0]}", f"--{name}", hidden=True))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        try:
+            extra = super().parse_args(ctx, self._spelled_out(ctx, args))
+        except click.MissingParameter as error:
+            name = error.param.name if error.param else "argument"
+            raise click.UsageError(_MISSING.get(str(name)) or _missing(name), ctx) from None
+        if extra:
+            raise click.UsageError(f"Unexpected arguments: {' '.join(extra)}", ctx)
+        return extra
+
+    def _spelled_out(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        takes_value = {name: not option.is_flag for option in options for name in option.opts}
+        negations = {
+            f"--no-{name[2:]}": option.opts
+            for option in options
+            for name in option.opts
+            if option.is_flag and name.startswith("--")
+        }
+        words: list[list[str]] = []
+        rest = iter(args)
+        for word in rest:
+            if word == "--":
+                words.append([word, *rest])
+            elif word.startswith("--"):
+                name, equals, value = word.partition("=")
+                name = _completed(name, [*takes_value, *negations])
+                if name in negations and not equals:
+                    words = [given for given in words if given[0] not in negations[name]]
+                elif takes_value.get(name):
+                    words.append(_with_value(ctx, name, value if equals else next(rest, None)))
+                else:
+                    words.append([name + equals + value])
+            elif word.startswith("-") and _ends_wanting_value(word, takes_value):
+                words.append(_with_value(ctx, word, next(rest, None)))
+            elif word.startswith("-") and " " in word and word[:2] not in takes_value:
+                raise click.UsageError(f"Put -- before text that starts with a dash: {word}", ctx)
+            else:
+                words.append([word])
+        return [word for given in words for word in given]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        examples = "".join(f"  {line}\n" for line in (self.epilog or "").splitlines())
+        formatter.write(f"\nExamples:\n{examples}" if examples else "")
+
+
+_MISSING = {"title": "Title required", "question": "Question required"}
+
+
+def _missing(name: object) -> str:
+    return f"Missing required argument: {name}"
+
+
+def _completed(prefix: str, names: list[str]) -> str:
+    matches = [name for name in names if name.startswith(prefix)]
+    return matches[0] if len(matches) == 1 else prefix
+
+
+def _ends_wanting_value(word: str, takes_value: dict[str, bool]) -> bool:
+    wanting = [takes_value.get(f"-{letter}") for letter in word[1:]]
+    return wanting[-1:] == [True] and True not in wanting[:-1]
+
+
+def _with_value(ctx: click.Context, name: str, value: str | None) -> list[str]:
+    # An empty value is nearly always an unset variable, and `--expect ""` must not pass.
+    if not value:
+        raise click.UsageError(f"Option '{name}' needs a value, and it may not be empty.", ctx)
+    return [name, value]
+
+
+def _switch(*names: str, **settings: Any) -> click.Option:
+    return click.Option(names, is_flag=True, expose_value=False, **settings)
+
+
+def _use_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if ctx.obj:
+        ctx.obj.json |= wanted
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., None]], Command]:
+    """The function gets the `Console` as its first argument."""
+
+    def decorate(function: Callable[..., None]) -> Command:
+        epilog = "\n".join(examples)
+        return click.command(name, cls=Command, epilog=epilog)(click.pass_obj(function))
+
+    return decorate
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else read_duration(text)
+
+
+def duration(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, metavar="TIME", callback=_seconds, help=help)
+
+
+def _split_tags(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return [tag.strip() for text in texts for tag in text.split(",") if tag.strip()]
+
+
+def tags_option(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "-T", "--tags", multiple=True, metavar="A,B", callback=_split_tags, help=help
+    )
+
+
+def words(*offered: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Completes to these, and leaves checking the value to `Hitl`."""
+    return lambda _, __, typed: [word for word in offered if word.startswith(typed)]
+
+
+def _event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    from ace_hitl.api import Hitl
+    from ace_hitl.model.text import one_line, visible
+
+    with suppress(HitlError):
+        events = Hitl(face="cli", on_warning=lambda _: None).list(scope="all")
+        return [
+            CompletionItem(event.id, help=visible(one_line(event.title))[:60])
+            for event in events
+            if event.id.startswith(typed)
+        ]
+    return []
+
+
+ref_argument = click.argument("ref", metavar="ID", shell_complete=_event_ids)
+optional_ref_argument = click.argument(
+    "ref", metavar="[ID]", required=False, shell_complete=_event_ids
+)
+ack_option = click.option(
+    "--ack",
+    metavar="ID",
+    shell_complete=_event_ids,
+    help="Take an escalated or lost event out of duty.",
+)
+scope_option = click.option(
+    "--scope",
+    metavar="current|all",
+    shell_complete=words("current", "all"),
+    help="Worktrees to look in. Default: all in the main checkout, current in a linked one.",
+)
+expect_option = click.option(
+    "--expect", metavar="DIGEST", help="Refuse, unless it rejects, if the event has another digest."
+)
+amend_option = click.option(
+    "--amend", is_flag=True, help="Replace an answer that no wait and no effect has used."
+)

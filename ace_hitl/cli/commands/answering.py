@@ -1,0 +1,56 @@
+from typing import Any
+
+import click
+
+from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli.command import amend_option, command, expect_option, ref_argument, scope_option
+from ace_hitl.cli.console import Console
+from ace_hitl.model.text import MAX_TEXT_BYTES
+from ace_hitl.model.values import Event
+
+
+@command("deliver", "echo approve | ace-hitl deliver abc123", "ace-hitl deliver abc123 < answer.md")
+@ref_argument
+@expect_option
+@amend_option
+@scope_option
+def deliver(console: Console, /, ref: str, **options: Any) -> None:
+    """Answer with the text on stdin.
+
+    It succeeds once the answer stands, even if the effect then fails: `duty` shows that.
+    """
+    event = console.hitl().answer(ref, console.read_stdin("answer", MAX_TEXT_BYTES), **options)
+    fields = relay_fields.names(event) | {"delivered": True, "sensitive": False}
+    console.relay_result(fields | relay_fields.effect(event), _answered(event))
+
+
+@command("edit", "EDITOR='code --wait' ace-hitl edit abc123")
+@ref_argument
+@amend_option
+@scope_option
+def edit(console: Console, /, ref: str, **options: Any) -> None:
+    """Answer in $VISUAL or $EDITOR: write under `## Answer`, save and quit.
+
+    You edit a copy. Nothing is sent unless you save it and the editor exits 0.
+    """
+    event = console.hitl(face="editor").edit(ref, **options)
+    console.result(event, _answered(event))
+
+
+def _answered(event: Event) -> str:
+    return "\n".join(
+        [f"HITL event answered: {describe.name(event)}", *describe.effect_result(event)]
+    )
+
+
+@command("cancel", 'ace-hitl cancel abc123 --reason "solved another way"')
+@ref_argument
+@click.option("--reason", help="Why. Default: unspecified.")
+@scope_option
+def cancel(console: Console, /, ref: str, **options: Any) -> None:
+    """End an event unanswered. Its waiters wake and exit 6."""
+    event = console.hitl().cancel(ref, **options)
+    fields = {"cancelled": True, "cancelled_by": event.cancelled_by, "reason": event.cancel_reason}
+    console.relay_result(
+        relay_fields.names(event) | fields, f"HITL event cancelled: {describe.name(event)}"
+    )

@@ -1,0 +1,135 @@
+from typing import Any
+
+import click
+
+from ace_hitl.cli.command import command, duration, tags_option, words
+from ace_hitl.cli.console import Console, read_text
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import MAX_FILE_BYTES
+from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
+
+
+@command(
+    "ask",
+    'ace-hitl ask "Deploy?" --confirm --wait --timeout 90 && ./deploy',
+    'ace-hitl ask "Which queue?" --choice redis=Redis --choice pg=Postgres',
+    'ace-hitl ask "Publish?" --key publish --effect-arg make --effect-arg publish',
+)
+@click.argument("question")
+@click.option("--title", help="A short name for lists. Default: the question.")
+@click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
+@tags_option("Tags, separated by commas.")
+@click.option(
+    "--choice",
+    "choices",
+    multiple=True,
+    metavar="ID[=LABEL]",
+    help="An allowed answer. Repeatable. One named no, deny or reject declines.",
+)
+@click.option("--confirm", is_flag=True, help="Offer approve and reject, as --kind approval does.")
+@click.option("--body", help="Context for the person, in Markdown.")
+@click.option("--body-file", metavar="FILE", type=click.Path(), help="The same; - is stdin.")
+@click.option("--key", help="Asking again with this key returns the event, until it is collected.")
+@click.option(
+    "--pin",
+    "pins",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(),
+    help="Refuse an approval if this file changes. Repeatable.",
+)
+@click.option("--wait", is_flag=True, help="Then block, as `wait` does.")
+@duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
+@click.option(
+    "--effect-arg",
+    multiple=True,
+    metavar="WORD",
+    help="One word of a command to run on approval; {answer} is replaced. Repeatable.",
+)
+@click.option("--effect-cwd", metavar="DIR", help="Where it runs. Default: here.")
+@click.option("--effect-match", metavar="REGEX", help="Run only if the whole answer matches.")
+@duration("--effect-timeout-s", "End it after this long. Default: 2m.")
+@click.option("--effect-on", multiple=True, metavar="ID", help="A choice that runs it. Repeatable.")
+@click.option(
+    "--effect-env", multiple=True, metavar="NAME", help="A runner's variable to pass. Repeatable."
+)
+@click.option(
+    "--provider",
+    metavar="NAME",
+    shell_complete=words("auto", "local", "tmux", "lab"),
+    help="auto, local, tmux, lab... Default: $ACE_HITL_PROVIDER, the settings, then lab.",
+)
+@click.option("--work", help="A label: the piece of work.")
+@click.option("--attempt", envvar="LAB_ATTEMPT_ID", help="A label. Default: $LAB_ATTEMPT_ID.")
+@click.option("--project", help="A label. Default: ace.")
+@click.option("--harness", help="A label. Default: lab-admin.")
+@click.option("--plan", help="A label. Default: ace-hitl ask.")
+def ask(
+    console: Console,
+    /,
+    question: str,
+    choices: tuple[str, ...],
+    body_file: str | None,
+    wait: bool,
+    timeout: float | None,
+    **options: Any,
+) -> None:
+    """Ask a person a question.
+
+    With --wait, exit 0 means go ahead. A free-text question exits 0 on any answer, so use
+    --confirm for an approval.
+    """
+    if timeout is not None and not wait:
+        raise click.UsageError("--timeout goes with --wait.")
+    if body_file and options["body"]:
+        raise click.UsageError("Give --body or --body-file, not both.")
+    if body_file:
+        options["body"] = _read_body(console, body_file)
+    effect = _effect({key: options.pop(key) for key in [*options] if key.startswith("effect_")})
+    hitl = console.hitl()
+    event = hitl.ask(
+        question,
+        choices=[Choice(*choice.split("=", 1)) for choice in choices],
+        effect=effect,
+        **{key: value for key, value in options.items() if value is not None},
+    )
+    if not wait:
+        console.result(event, _asked(event))
+        return
+    from ace_hitl.cli.commands.waiting import report_wait
+
+    console.aside("waiting", {"id": event.id, "request_id": event.request_id}, _asked(event))
+    report_wait(console, lambda: hitl.wait(event.id, timeout=timeout))
+
+
+def _read_body(console: Console, path: str) -> str:
+    if path == "-":
+        return console.read_stdin("body", MAX_FILE_BYTES)
+    try:
+        with open(path, "rb") as file:
+            return read_text(file, f"body in {path}", MAX_FILE_BYTES)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read --body-file {path}: {error.strerror}") from None
+
+
+def _effect(options: dict[str, Any]) -> Effect | None:
+    if all(value in (None, ()) for value in options.values()):
+        return None
+    return Effect(
+        argv=options["effect_arg"],
+        cwd=options["effect_cwd"],
+        match=options["effect_match"],
+        timeout_s=options["effect_timeout_s"] or 0,
+        on=options["effect_on"],
+        env=options["effect_env"],
+    )
+
+
+def _asked(event: Event) -> str:
+    provider, ref = event.request[:2] if event.request else ("", Ref())
+    address = f"ref {ref.session}/{ref.pane}" if ref.pane else "no pane"
+    return (
+        f"HITL event: {event.id}\n"
+        f"Provider: {provider} ({address}, {ref.schema})\n"
+        f"Lab request: {event.request_id}"
+    )

@@ -1,0 +1,38 @@
+from typing import Any
+
+import click
+
+from ace_hitl.cli.command import command, tags_option, words
+from ace_hitl.cli.console import Console
+from ace_hitl.cli.describe import name
+from ace_hitl.model.folders import ARCHIVE, NEXT
+from ace_hitl.model.values import KINDS
+
+
+@command(
+    "create",
+    'ace-hitl create "Which auth strategy?" --kind decision -Q "JWT or sessions?"',
+    'ace-hitl create "Review the results" --resume "make release" -T release',
+)
+@click.argument("title")
+@click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
+@click.option("-Q", "--question", "questions", multiple=True, help="A question. Repeatable.")
+@tags_option("Tags, separated by commas.")
+@click.option("--assignment", help="The ace-assign assignment that asks.")
+@click.option("--step", help="Its step number.")
+@click.option("--step-name", help="Its step name.")
+@click.option("--resume", help="What `update --resume` runs, or shows, once there is an answer.")
+@click.option(
+    "-m",
+    "--move-to",
+    "folder",
+    default=NEXT,
+    metavar="FOLDER",
+    shell_complete=words(NEXT, ARCHIVE),
+    help="The folder to make it in.",
+)
+def create(console: Console, /, title: str, **options: Any) -> None:
+    """Make an event that takes a free-text answer. For choices or an effect, use `ask`."""
+    event = console.hitl().create(title, **options)
+    folder = "" if event.folder == NEXT else f" (_{event.folder})"
+    console.result(event, f"HITL event created: {name(event)}{folder}\n  Path: {event.path}")

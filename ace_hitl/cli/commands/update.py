@@ -1,0 +1,115 @@
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ace_hitl.cli import describe
+from ace_hitl.cli.command import (
+    amend_option,
+    command,
+    expect_option,
+    ref_argument,
+    scope_option,
+    words,
+)
+from ace_hitl.cli.console import Console
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.folders import ARCHIVE, NEXT
+from ace_hitl.model.plain import to_plain
+from ace_hitl.model.text import as_written
+
+_RESUMPTIONS = {
+    "dispatched": "Resume dispatched: mode={mode} details={details}\n"
+    "HITL event archived after successful dispatch.",
+    "waiter_active": "Resume dispatch skipped: active waiter lease detected.",
+    "collected": "Resume dispatch skipped: a waiter already has the answer.",
+    "repeated": "Resume dispatch skipped: it was dispatched before.",
+    "rejected": "Resume dispatch skipped: the answer rejects, so this was not run: {details}",
+    "manual": "Resume is an agent command, so no shell ran it. Give it to the agent: {details}",
+    "nothing": "Nothing to resume: the event has no agent session and no resume instructions.",
+}
+
+
+def _pairs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    """A repeated key forms a list."""
+    fields: dict[str, Any] = {}
+    for text in texts:
+        key, equals, spelled = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InvalidInputError(f"Invalid format '{text}': expected key=value")
+        value = _value(spelled)
+        fields[key] = [*_items(fields[key]), *_items(value)] if key in fields else value
+    return fields
+
+
+def _value(text: str, *, in_list: bool = False) -> Any:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
+        return text[1:-1]
+    if text.startswith("[") and text.endswith("]") and not in_list:
+        items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|\Z)""", text[1:-1])
+        return [_value(item, in_list=True) for item in items if item.strip()]
+    return as_written(text)
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _field_option(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar="KEY=VALUE", callback=_pairs, help=help)
+
+
+@command(
+    "update",
+    'ace-hitl update abc123 --answer "Use JWT with refresh tokens"',
+    "ace-hitl update abc123 --answer approve --resume",
+    "ace-hitl update abc123 --set status=on-hold --add tags=legal",
+    "ace-hitl update abc123 --move-to archive",
+)
+@ref_argument
+@click.option("--answer", help="Answer it. The first answer wins.")
+@expect_option
+@amend_option
+@_field_option("--set", "Set a key in the header. Repeatable.")
+@_field_option("--add", "Add to a list in the header. Repeatable.")
+@_field_option("--remove", "Remove from a list in the header. Repeatable.")
+@click.option(
+    "-m",
+    "--move-to",
+    metavar="FOLDER",
+    shell_complete=words(NEXT, ARCHIVE),
+    help="Move it to archive, next, or a folder of your own.",
+)
+@click.option("--resume", is_flag=True, help="Hand the answer to an agent that is not waiting.")
+@scope_option
+def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
+    """Change an event. The order is: set, add, remove, answer, move, resume."""
+    if not resume and not any(
+        options[key] for key in ("answer", "set", "add", "remove", "move_to")
+    ):
+        raise click.UsageError("No update operations specified")
+    hitl = console.hitl()
+    event = hitl.update(ref, **options)
+    folder = "root" if event.folder == NEXT else f"_{event.folder}"
+    lines = [
+        f"HITL event updated: {describe.name(event)}" + f" -> {folder}" * bool(options["move_to"])
+    ]
+    lines += describe.effect_result(event) if options["answer"] else []
+    if not (resume and console.json):
+        console.result(event, "\n".join(lines))
+    if not resume:
+        return
+
+    def announce(command_line: str) -> None:
+        text = describe.labelled("Running", command_line)
+        if console.json:
+            console.aside("running", {"command": command_line}, text)
+        else:
+            console.say(text)
+
+    status, event, mode, details = hitl.resume(ref, scope=options["scope"], on_run=announce)
+    console.result(
+        to_plain(event) | {"resume": {"status": status, "mode": mode, "details": details}},
+        _RESUMPTIONS[status].format(mode=mode, details=details),
+    )

@@ -1,0 +1,96 @@
+from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli.command import ack_option, command, scope_option
+from ace_hitl.cli.console import Console
+from ace_hitl.cli.describe import labelled
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import Duty, Event, LogEntry
+
+_NOTHING_PENDING = "Nothing is pending."
+
+
+@command("pending", "ace-hitl pending", "ace-hitl pending | jq -r '.[].question'")
+@scope_option
+def pending(console: Console, /, scope: str | None) -> None:
+    """Open events outside the archive, oldest first, with all that an answer would approve."""
+    events = console.hitl().pending(scope=scope)
+    text = "\n\n".join(map(_asked, events)) or _NOTHING_PENDING
+    console.relay_result([relay_fields.pending(event) for event in events], text)
+
+
+@command("states", "ace-hitl states | jq '.[] | {id, state}'")
+@scope_option
+def states(console: Console, /, scope: str | None) -> None:
+    """Each event's state: created, answer-delivered, consumed or cancelled. Never its answer."""
+    events = console.hitl().states(scope=scope)
+    rows = (f"{event.id}  {event.state:<16}  {one_line(event.title)}" for event in events)
+    text = "\n".join(rows) or "No HITL events found"
+    console.relay_result([relay_fields.public(event) for event in events], text)
+
+
+@command("duty", "ace-hitl duty", "ace-hitl duty --ack abc123")
+@ack_option
+@scope_option
+def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
+    """All that needs a person: open events, effects that did not succeed, and events that were
+    open when their worktree was removed. Nothing retries by itself."""
+    hitl = console.hitl()
+    if ack:
+        event_id = hitl.acknowledge(ack, scope=scope)
+        console.relay_result({"id": event_id, "acknowledged": True}, f"Acknowledged: {event_id}")
+        return
+    found = hitl.duty(scope=scope)
+    escalated = [
+        relay_fields.public(event) | relay_fields.effect(event) for event in found.escalated
+    ]
+    fields = {
+        "pending": [relay_fields.pending(event) for event in found.pending],
+        "escalated": escalated + [_lost_fields(step) for step in found.lost],
+    }
+    console.relay_result(fields, _duty(found))
+
+
+def _heading(event: Event, icon: str) -> str:
+    return f"{icon} {event.id}  {one_line(event.title)}  ({describe.situation(event)})"
+
+
+def _block(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *lines]).replace("\n", "\n    ")
+
+
+def _asked(event: Event) -> str:
+    lines = [labelled("Question", text) for text in event.questions if text != event.title]
+    lines += [f"Context: ace-hitl show {event.id}"] if event.context else []
+    lines += describe.terms(event)
+    lines += [labelled("Problem", event.problem)] if event.problem else []
+    return _block(_heading(event, "○"), lines)
+
+
+def _escalated(event: Event) -> str:
+    lines = [f"Effect: {describe.command_line(event.effect)}"] if event.effect else []
+    return _block(_heading(event, "!"), lines + describe.effect_result(event))
+
+
+def _lost(step: LogEntry) -> str:
+    lines = [f"Still open when it was removed from {step.worktree}", f"See: ace-hitl log {step.id}"]
+    return _block(f"! {step.id}  {one_line(step.title or '')}", lines)
+
+
+def _lost_fields(step: LogEntry) -> dict[str, object]:
+    return {
+        "id": step.request_id or step.id,
+        "ace_hitl_id": step.id,
+        "state": "lost",
+        "updated_at": int(step.at.timestamp()),
+        "title": step.title,
+        "worktree": step.worktree,
+    }
+
+
+def _duty(found: Duty) -> str:
+    asked = [*map(_asked, found.pending)]
+    troubled = [*map(_escalated, found.escalated), *map(_lost, found.lost)]
+    if asked:
+        asked.insert(0, "Pending. To answer: ace-hitl update ID --answer TEXT")
+    if troubled:
+        troubled.insert(0, "Escalated. When dealt with: ace-hitl duty --ack ID")
+    return "\n\n".join(asked + troubled) or "Nothing needs you."

@@ -1,0 +1,82 @@
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli.command import command, duration, ref_argument, scope_option
+from ace_hitl.cli.console import Console
+from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError
+from ace_hitl.model.values import Event
+
+
+@command("wait", "ace-hitl wait abc123 --timeout 90")
+@ref_argument
+@duration("--timeout", "Give up after 90, 45s, 10m... Default: 4h.")
+@duration("--poll-every", "The longest gap between fallback checks; an answer wakes it at once.")
+@click.option("--session-id", help="A label for the waiter. Default: the agent's session.")
+@click.option("--provider", help="A label for the waiter, such as codex. Default: $ACE_PROVIDER.")
+@scope_option
+def wait(console: Console, /, ref: str, session_id: str | None, **options: Any) -> None:
+    """Block until an event is answered and any effect has ended. Anyone may wait, again and again.
+
+    Exit 0: go ahead. 5: no answer yet. 6: cancelled. 7: declined. 8: effect escalated.
+    """
+    report_wait(console, lambda: console.hitl(session=session_id).wait(ref, **options))
+
+
+def report_wait(console: Console, waiting: Callable[[], Event]) -> None:
+    try:
+        event = waiting()
+    except (EventCancelledError, DeclinedError, EscalatedError) as ending:
+        if ending.event and (console.json or ending.event.answer):
+            console.result(ending.event, _answered(ending.event))
+        raise
+    console.result(event, _answered(event))
+
+
+@command("consume", "ace-hitl consume abc123 | jq -r .answer")
+@ref_argument
+@duration("--timeout", "Give up after 90, 45s, 10m... Default: never.")
+@scope_option
+def consume(console: Console, /, ref: str, **options: Any) -> None:
+    """Wait for the answer and take it. Only the requester can, and only once.
+
+    It exits as `wait` does, or 4 if the answer was taken before.
+    """
+    try:
+        event = console.hitl().consume(ref, **options)
+    except (DeclinedError, EscalatedError) as ending:
+        if ending.event:
+            _report_consumed(console, ending.event)
+        raise
+    _report_consumed(console, event)
+
+
+def _report_consumed(console: Console, event: Event) -> None:
+    answer = {"answer": event.answer, "choice": event.choice, "outcome": event.outcome}
+    fields = relay_fields.names(event) | answer | {"sensitive": False} | relay_fields.effect(event)
+    console.relay_result(fields, _answered(event))
+
+
+def _answered(event: Event) -> str:
+    lines = [f"HITL event answered: {describe.name(event)}", f"Answer: {event.answer}"]
+    if event.choice and event.choice != event.answer:
+        lines.append(f"Choice: {event.choice}")
+    if event.self_answered:
+        lines.append(describe.answerer(event))
+    if event.resume_instructions:
+        lines.append(f"Resume: {event.resume_instructions}")
+    if event.request and event.request.provider == "lab":
+        lines += _lab_receipt(event)
+    return "\n".join(lines + describe.effect_result(event))
+
+
+def _lab_receipt(event: Event) -> list[str]:
+    """The lines that scripts written for the Ruby tool look for."""
+    callback = str(relay_fields.public(event).get("effect_state", ""))
+    lines = [
+        f"Lab request delivered: {event.id} ({callback or event.state})",
+        f"Lab request: {event.request_id}",
+    ]
+    return lines + [f"Effect callback: {callback.removeprefix('callback-')}"] * bool(callback)

@@ -1,0 +1,82 @@
+"""All input and output. Users' text passes through `visible` on its way to a terminal."""
+
+import io
+import os
+import sys
+from typing import IO, TYPE_CHECKING
+
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.plain import to_json
+from ace_hitl.model.text import too_large, visible
+
+if TYPE_CHECKING:
+    from ace_hitl.api import Hitl
+
+
+class Styled(str):
+    """Text whose parts were made visible before our own escape codes went in."""
+
+    __slots__ = ()
+
+
+class Console:
+    def __init__(self, *, json: bool):
+        self.json = json
+        self.terminal = sys.stdout is not None and sys.stdout.isatty()
+        self._warned: set[str] = set()
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+    def hitl(self, *, face: str = "cli", session: str | None = None) -> "Hitl":
+        from ace_hitl.api import Hitl
+
+        return Hitl(face=face, session=session, on_warning=self.warn)
+
+    def say(self, text: str) -> None:
+        print(text if isinstance(text, Styled) else visible(text), flush=True)
+
+    def result(self, value: object, text: str) -> None:
+        """Text, unless JSON was asked for."""
+        self.say(Styled(to_json(value)) if self.json else text)
+
+    def relay_result(self, value: object, text: str) -> None:
+        """JSON, unless a person is looking."""
+        self.say(Styled(to_json(value)) if self.json or not self.terminal else text)
+
+    def aside(self, kind: str, fields: dict[str, object], text: str) -> None:
+        """On stderr. Under --json, each line there is an object with one key."""
+        print(to_json({kind: fields}) if self.json else visible(text), file=sys.stderr, flush=True)
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.aside("warning", {"message": message}, f"warning: {message}")
+
+    def error(self, code: str, message: str, event_id: str | None = None) -> None:
+        about = {"id": event_id} if event_id else {}
+        self.aside("error", {"code": code, "message": message, **about}, message)
+
+    def dim(self, text: str) -> str:
+        plain = not self.terminal or os.environ.get("NO_COLOR") or not text
+        return visible(text) if plain else f"\x1b[2m{visible(text)}\x1b[0m"
+
+    def read_stdin(self, what: str, limit: int) -> str:
+        if sys.stdin is None:
+            return ""
+        if sys.stdin.isatty():
+            prompt = f"Type the {what}, then Enter and Ctrl-D:"
+            self.aside("prompt", {"message": prompt}, prompt)
+        return read_text(sys.stdin.buffer, what, limit)
+
+
+def read_text(source: IO[bytes], what: str, limit: int) -> str:
+    # The limit is on the text with LF line ends, which CRLF can double.
+    data = source.read(2 * limit + 8)
+    if len(data) == 2 * limit + 8:
+        raise too_large(what, limit)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInputError(f"The {what} is not UTF-8 (line {line}). Convert it.") from None

@@ -1,0 +1,84 @@
+"""Events in words, for people."""
+
+import shlex
+from datetime import UTC, datetime
+
+from ace_hitl.model.answers import spell_choices
+from ace_hitl.model.endings import receipt
+from ace_hitl.model.text import one_line
+from ace_hitl.model.times import iso, spell_duration
+from ace_hitl.model.values import Effect, Event
+
+
+def labelled(label: str, text: object) -> str:
+    """Later lines are indented, so that a text cannot pose as a line of ours."""
+    return f"{label}: " + str(text).replace("\n", "\n    ")
+
+
+def name(event: Event) -> str:
+    return f"{event.id} {one_line(event.title)}"
+
+
+def age(moment: datetime) -> str:
+    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"
+
+
+def situation(event: Event) -> str:
+    """Where it was asked, how long ago, and whether the asker is still there."""
+    place = event.branch or (event.worktree or "").rpartition("/")[2]
+    presence = "waiting" if event.waiting else "not waiting" if event.open else None
+    return " · ".join(filter(None, (place, age(event.created_at), presence)))
+
+
+def _quoted(argument: str) -> str:
+    """As a shell would need it, with all that cannot be seen spelled out."""
+    if argument.isprintable():
+        return shlex.quote(argument)
+    spelled = (c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in argument)
+    return "$'" + "".join(spelled).replace("'", "\\'") + "'"
+
+
+def command_line(effect: Effect) -> str:
+    return " ".join(map(_quoted, effect.argv))
+
+
+def terms(event: Event) -> list[str]:
+    """All that an answer would approve, whole."""
+    lines = [labelled("Choices", spell_choices(event.choices))] if event.choices else []
+    if effect := event.effect:
+        conditions = {
+            "Runs in": _quoted(str(effect.cwd)),
+            "Runs on": ", ".join(effect.on) or "any answer but a bare rejection",
+            "If the answer matches": effect.match and _quoted(effect.match),
+            "With your variables": ", ".join(effect.env),
+            "For at most": spell_duration(effect.timeout_s),
+        }
+        lines.append(f"Effect: {command_line(effect)}")
+        lines += [labelled(f"  {label}", text) for label, text in conditions.items() if text]
+    lines += [f"Pinned: {_quoted(pin.path)}" for pin in event.pins]
+    if event.resume_instructions:
+        lines.append(labelled("Resume", event.resume_instructions))
+    return lines
+
+
+def effect_result(event: Event) -> list[str]:
+    effect = event.effect
+    if not effect or effect.state == "declared":
+        return []
+    note = {"due": "; the requester's wait or consume will run it"}.get(effect.state, "")
+    if effect.escalated:
+        note = "; acknowledged" if effect.acknowledged else "; escalated to ace-hitl duty"
+    lines = [labelled("Effect result", receipt(effect) + note)]
+    if output := (effect.output or "").rstrip():
+        lines.append(labelled("Effect output", output.replace("\r\n", "\n")))
+    return lines
+
+
+def answerer(event: Event) -> str:
+    mark = ", from the asker's own session" if event.self_answered else ""
+    when = f" at {iso(event.answered_at)}" if event.answered_at else ""
+    return f"Answered by: {event.answered_by} via {event.answered_via}{when}{mark}"

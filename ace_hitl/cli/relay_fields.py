@@ -1,0 +1,66 @@
+"""The Ruby tool's JSON for requests. Times are Unix seconds, and `id` is the request's."""
+
+from ace_hitl.model.answers import CONFIRM
+from ace_hitl.model.values import Effect, Event, Request
+
+
+def _request(event: Event) -> Request:
+    return event.request or Request(provider="")
+
+
+def names(event: Event) -> dict[str, object]:
+    """An event from `create` has no request id, so its own id serves."""
+    request = _request(event)
+    return {
+        "id": event.request_id or event.id,
+        "work": request.work,
+        "attempt": request.attempt,
+        "ace_hitl_id": event.id,
+    }
+
+
+def public(event: Event) -> dict[str, object]:
+    """Never holds an answer."""
+    request = _request(event)
+    fields = names(event) | {
+        "project": request.project,
+        "harness": request.harness,
+        "kind": "confirm" if event.choices == CONFIRM else "choice" if event.choices else "text",
+        "state": event.state,
+        "created_at": int(event.created_at.timestamp()),
+        "updated_at": int(event.updated_at.timestamp()),
+        "title": event.title,
+        "worktree": event.worktree,
+    }
+    if event.effect and (state := _callback_state(event.effect)):
+        fields["effect_state"] = state
+    if event.state == "cancelled":
+        fields |= {"cancelled_by": event.cancelled_by, "reason": event.cancel_reason}
+    return fields
+
+
+def _callback_state(effect: Effect) -> str | None:
+    if effect.unfinished:
+        return "callback-pending-with-answer"
+    if effect.escalated:
+        return "callback-escalated"
+    return "callback-ok" if effect.state == "succeeded" else None
+
+
+def pending(event: Event) -> dict[str, object]:
+    fields = public(event) | {
+        "sensitive": False,
+        "plan": _request(event).plan,
+        "question": "\n".join(event.questions) or event.title,
+        "options": [choice.id for choice in event.choices],
+        "requester": event.requester,
+        "has_effect": event.effect is not None,
+        "context": event.context,
+        "digest": event.digest,
+        "waiting": event.waiting,
+    }
+    return fields | effect(event)
+
+
+def effect(event: Event) -> dict[str, object]:
+    return {"effect": event.effect} if event.effect else {}

@@ -1,0 +1,36 @@
+"""An answer, and the effect that its answerer runs."""
+
+import os
+
+from ace_hitl.host.workspace import Site
+from ace_hitl.lifecycle import answering
+from ace_hitl.lifecycle.answering import Reply, Updated
+from ace_hitl.lifecycle.fields import FieldEdits
+from ace_hitl.model.errors import HitlError
+from ace_hitl.store.files.disk import user_name
+
+
+def update(
+    site: Site, event_id: str, edits: FieldEdits, reply: Reply | None, move_to: str | None
+) -> Updated:
+    call = site.workspace.call()
+    with site.entered() as lifecycle:
+        stored = lifecycle.store.read(event_id)
+        runs = reply and stored.question.effect and stored.owner == user_name(os.geteuid())
+        if not runs:
+            return answering.update(lifecycle, call, event_id, edits, reply, move_to)
+        # Present before the answer, or the waiter that it wakes would find the effect due and
+        # run it in the agent's sandbox. If we die, that is just what should happen.
+        with lifecycle.store.attend(event_id, "runner"):
+            event, answered = answering.update(lifecycle, call, event_id, edits, reply, move_to)
+            if answered and event.effect and event.effect.unfinished:
+                from ace_hitl.host.launch import launch
+
+                try:
+                    launch(site, call, event_id)
+                except HitlError as error:
+                    lifecycle.warn(f"The answer stands, but: {error}")
+        try:
+            return Updated(lifecycle.get(call, event_id), answered)
+        except HitlError:
+            return Updated(event, answered)  # The effect may have removed its own worktree.

@@ -1,0 +1,84 @@
+"""`.ace/hitl/config.yml`: nearest first, then the main checkout's, then the user's."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ace_hitl.host.privileges import acting_as, owner_to_become
+from ace_hitl.host.worktrees import Checkout, ancestors
+from ace_hitl.model.errors import BrokenFileError, InvalidInputError
+from ace_hitl.store.files import disk
+from ace_hitl.store.yaml_read import load_mapping, truth
+
+# An agent can write its linked worktree, so what guards against it is never read from there.
+_GUARDS = ("allow_self_answer",)
+
+
+class Settings(NamedTuple):
+    root_dir: str = ".ace-local/hitl"
+    default_kind: str = "clarification"
+    provider: str | None = None
+    answer_on_save: bool = False
+    allow_self_answer: bool = True
+
+
+def file_in(folder: str) -> str:
+    """The settings file of a folder, or the one to make there."""
+    path = f"{folder}/.ace/hitl/config"
+    only_long = os.path.exists(f"{path}.yaml") and not os.path.exists(f"{path}.yml")
+    return f"{path}.yaml" if only_long else f"{path}.yml"
+
+
+def load(directory: str, checkout: Checkout, warn: Callable[[str], None]) -> tuple[Settings, str]:
+    """The settings in `directory`, and the `root_dir` that holds for the whole repository."""
+    main = checkout.main().top
+    shared = _read(os.path.expanduser("~"), warn)
+    with acting_as(owner_to_become(main, main)):
+        shared |= _read(main, warn)
+    values = dict(shared)
+    with acting_as(owner_to_become(checkout.top, checkout.top)):
+        for folder in reversed(ancestors(directory)):
+            if folder != main and f"{folder}/".startswith(f"{checkout.top}/"):
+                values |= _read(folder, warn)
+    for key in _GUARDS if checkout.linked else ():
+        trusted = shared.get(key, Settings._field_defaults[key])
+        if values.get(key, trusted) != trusted:
+            warn(f"{key} is ignored in a linked worktree. Set it in {file_in(main)}")
+            values[key] = trusted
+    return Settings(**values), Settings(**shared).root_dir
+
+
+def read_yaml(path: str) -> tuple[str, dict[str, Any]]:
+    """The text and the keys of a file that may be missing, or a link."""
+    try:
+        with disk.explained(os.path.dirname(path)):
+            text = disk.read_if_there(os.path.realpath(path)) if os.path.exists(path) else None
+        return text or "", load_mapping(text.removeprefix("\ufeff")) if text else {}
+    except BrokenFileError as error:
+        raise InvalidInputError(str(error.at(path)), code="invalid_settings") from None
+
+
+def _read(folder: str, warn: Callable[[str], None]) -> dict[str, Any]:
+    path = file_in(folder)
+    fields = {key.lower(): value for key, value in read_yaml(path)[1].items()}
+    values = _values(fields, path)
+    wrapped = fields.get("hitl")
+    if isinstance(wrapped, dict) and Settings(**_values(wrapped, path) | values) != Settings(
+        **values
+    ):
+        warn(f"{path}: keys under `hitl:` are ignored. Move them to the top level.")
+    return values
+
+
+def _values(fields: dict[str, Any], path: str) -> dict[str, Any]:
+    values = {}
+    for key, default in Settings._field_defaults.items():
+        if (written := fields.get(key)) is None:
+            continue
+        is_switch = isinstance(default, bool)
+        text = str(written).strip() if isinstance(written, str) and "\0" not in written else ""
+        values[key] = truth(text) if is_switch else text or None
+        if values[key] is None:
+            expected = "true or false" if is_switch else "one piece of text"
+            raise InvalidInputError(f"{path}: {key} must be {expected}", code="invalid_settings")
+    return values

@@ -1,0 +1,123 @@
+"""Blocks until an event has ended. The requester's wait also runs an effect that is due."""
+
+import math
+import os
+import threading
+import time
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from ace_hitl.host.workspace import Site
+from ace_hitl.lifecycle import waits
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.endings import require_success, timed_out
+from ace_hitl.model.errors import BrokenFileError, NoAccessError, NotFoundError
+from ace_hitl.model.times import iso
+from ace_hitl.model.values import Event
+
+
+class Wait(NamedTuple):
+    """With `take`, the answer is consumed. `session` and `provider` only label the waiter."""
+
+    timeout: float
+    poll_every: float
+    take: bool = False
+    session: str | None = None
+    provider: str | None = None
+
+
+def wait(site: Site, event_id: str, how: Wait) -> Event:
+    with site.entered() as lifecycle:
+        try:
+            event = _Waiter(site, lifecycle, event_id, how).wait()
+        except (NotFoundError, FileNotFoundError):
+            raise NotFoundError(
+                f"HITL event '{event_id}' was removed from {site.root} during the wait, perhaps "
+                f"with its worktree. Do not proceed. Its history: ace-hitl log {event_id}",
+                code="removed",
+            ) from None
+    if not waits.has_ended(event):
+        raise timed_out(event, "consume" if how.take else "wait", how.timeout)
+    return require_success(event)
+
+
+class _Waiter:
+    def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str, how: Wait):
+        self._site, self._lifecycle, self._id, self._how = site, lifecycle, event_id, how
+        self._call = site.workspace.call()
+        self._deadline = time.monotonic() + how.timeout
+        self._problem: str | None = None
+
+    def _left(self) -> float:
+        return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
+
+    def wait(self) -> Event:
+        lifecycle, call, take = self._lifecycle, self._call, self._how.take
+        reading = lifecycle.read(lifecycle.store.read(self._id))
+        if take:
+            waits.require_requester(call, reading.stored, view(reading))
+        with ExitStack() as presence:
+            try:
+                presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
+                event = waits.begin(lifecycle, call, self._id, self._lease(), take)
+            except NoAccessError:
+                if take:
+                    raise
+                self._block(may_run=False)
+                return lifecycle.get(call, self._id)
+            if waits.has_ended(event):
+                return event
+            if self._block(may_run=waits.is_requester(call, reading.stored)):
+                return waits.end(lifecycle, call, self._id, take)
+        # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
+        return waits.end(lifecycle, call, self._id, take)
+
+    def _block(self, may_run: bool) -> bool:
+        """True if the event ended in time."""
+        with self._lifecycle.store.watch(self._id, self._how.poll_every) as watch:
+            while True:
+                event = self._look()
+                if event and waits.has_ended(event):
+                    return True
+                if self._left() <= 0:
+                    return False
+                if may_run and event and event.effect and event.effect.state == "due":
+                    self._run_effect()
+                else:
+                    watch.wait(self._left())
+
+    def _look(self) -> Event | None:
+        """A file that someone breaks while editing is reported, and the wait goes on."""
+        try:
+            event = self._lifecycle.get(self._call, self._id)
+            problem = event.problem
+        except BrokenFileError as error:
+            event, problem = None, str(error)
+        if problem and problem != self._problem:
+            self._lifecycle.warn(f"Still waiting for {self._id}. {problem}")
+        self._problem = problem
+        return event
+
+    def _run_effect(self) -> None:
+        from ace_hitl.host.launch import launch
+
+        # Only a look under the lock is sure not to have just missed the answerer's runner.
+        with suppress(BrokenFileError):
+            with self._lifecycle.changing(self._call, self._id) as change:
+                effect = change.event.effect
+            if effect and effect.state == "due":
+                launch(self._site, self._site.workspace.call(), self._id, self._left())
+
+    def _lease(self) -> dict[str, object]:
+        now, how = datetime.now(UTC), self._how
+        lease = {
+            "waiter_last_seen_at": iso(now),
+            "waiter_poll_every_sec": math.ceil(how.poll_every),
+            "waiter_session_id": how.session,
+            "waiter_provider": how.provider,
+            "waiter_pid": os.getpid(),
+        }
+        ends = iso(now + timedelta(seconds=how.timeout)) if how.timeout < 1e9 else None
+        return {key: value for key, value in lease.items() if value} | {"waiter_timeout_at": ends}

@@ -1,0 +1,182 @@
+"""The caller's place: its worktree, its settings, and the stores that it can reach."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+from typing import TypeVar
+
+from ace_hitl.host import settings
+from ace_hitl.host.pins import changed_pins
+from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
+from ace_hitl.host.worktrees import Checkout, checkout_of
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.judging import Rules
+from ace_hitl.model.errors import (
+    AmbiguousError,
+    HitlError,
+    InvalidInputError,
+    NoAccessError,
+    NotFoundError,
+)
+from ace_hitl.model.ids import event_id_in
+from ace_hitl.model.record import Call
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.audit import AuditLog
+from ace_hitl.store.files.file_store import FileStore
+from ace_hitl.store.files.state import STATE
+
+SCOPES = ("current", "all")
+_SESSION_VARIABLES = ("ACE_AGENT_SESSION_ID", "ACE_SESSION_ID", "CLAUDE_CODE_SESSION_ID")
+T = TypeVar("T")
+
+
+def agent_session() -> str | None:
+    return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None)
+
+
+class Site:
+    """One worktree's store."""
+
+    def __init__(self, workspace: "Workspace", checkout: Checkout, root_dir: str):
+        self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
+        self.root = self._root_in(checkout.top)
+        self.owner = owner_to_become(checkout.top, self.root)
+        self.store = FileStore(
+            self.root,
+            whereabouts=cache(self._whereabouts),
+            siblings=lambda: [self._root_in(c.top) for c in self._others()],
+            audit=workspace.audit,
+            warn=workspace.warn,
+        )
+
+    def _root_in(self, top: str) -> str:
+        return os.path.normpath(os.path.join(top, os.path.expanduser(self.root_dir)))
+
+    def _shares_with(self, top: str) -> bool:
+        return os.path.realpath(self._root_in(top)) == os.path.realpath(self.root)
+
+    def _others(self) -> list[Checkout]:
+        return [other for other in self.checkout.all() if not self._shares_with(other.top)]
+
+    def _whereabouts(self, recorded: str | None) -> tuple[str, str | None]:
+        """The recorded worktree counts only in a shared store: elsewhere it has been renamed."""
+        if recorded and recorded != self.checkout.top and self._shares_with(recorded):
+            return recorded, checkout_of(recorded).branch() if os.path.isdir(recorded) else None
+        return self.checkout.top, self.checkout.branch()
+
+    @contextmanager
+    def entered(self) -> Iterator[Lifecycle]:
+        with acting_as(self.owner), disk.explained(self.root):
+            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn)
+
+
+class Workspace:
+    def __init__(self, directory: str, face: str, session: str | None, warn: Callable[[str], None]):
+        self.directory, self.face, self.session, self.warn = directory, face, session, warn
+        self.user = disk.user_name(caller_uid())
+        self.checkout = checkout_of(directory)
+        self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
+        self.audit = AuditLog(self.checkout.common, warn)
+        self.rules = Rules(
+            self.settings.answer_on_save, self.settings.allow_self_answer, changed_pins
+        )
+        self.home = Site(self, self.checkout, self.settings.root_dir)
+        if f"{self.checkout.top}/".startswith(f"{self.home.root.rstrip('/')}/"):
+            raise InvalidInputError(
+                f"root_dir '{self.settings.root_dir}' would make the whole project the store. "
+                "Name a folder of its own, such as .ace-local/hitl",
+                code="invalid_settings",
+            )
+
+    def call(self) -> Call:
+        return Call(self.user, self.face, os.urandom(16).hex(), self.checkout.top, self.session)
+
+    @property
+    def default_scope(self) -> str:
+        return "current" if self.checkout.linked else "all"
+
+    @cached_property
+    def main(self) -> Site:
+        return Site(self, self.checkout.main(), self._shared_root_dir)
+
+    def announce_home(self) -> None:
+        """A store that only nearer settings name leaves a pointer, so that others find it."""
+        if self.settings.root_dir == self._shared_root_dir:
+            return
+        usual = Site(self, self.checkout, self._shared_root_dir)
+        with usual.entered(), disk.locked(f"{usual.store.prepare()}/.stores-lock"):
+            known = _pointers(usual)
+            if self.settings.root_dir not in known:
+                lines = "".join(f"{line}\n" for line in (*known, self.settings.root_dir))
+                disk.write(f"{usual.root}/{STATE}/.stores", lines)
+
+    def sites(self, scope: str | None) -> list[Site]:
+        scope = self.default_scope if scope is None else scope.strip()
+        if scope not in SCOPES:
+            raise InvalidInputError(f"Invalid scope '{scope}'. Allowed: {', '.join(SCOPES)}")
+        found = {os.path.realpath(self.home.root): self.home}
+        for checkout in self.checkout.all() if scope == "all" else [self.checkout]:
+            usual = Site(self, checkout, self._shared_root_dir)
+            try:
+                with usual.entered():
+                    pointers = _pointers(usual)
+            except HitlError:
+                pointers = []  # Whoever uses the store next reports the fault.
+            for site in (usual, *(Site(self, checkout, root_dir) for root_dir in pointers)):
+                found.setdefault(os.path.realpath(site.root), site)
+        return list(found.values())
+
+    def gather(self, scope: str | None, read: Callable[[Site, Lifecycle], Sequence[T]]) -> list[T]:
+        """Read every store in scope. Another worktree's that is closed to us hides no other."""
+        found: list[T] = []
+        for site in self.sites(scope):
+            try:
+                with site.entered() as lifecycle:
+                    found += read(site, lifecycle)
+            except NoAccessError as error:
+                if site is self.home:
+                    raise
+                self.warn(str(error))
+        return found
+
+    def find(self, typed: str, scope: str | None) -> tuple[Site, str]:
+        """Without a scope, a linked worktree looks in itself first and then everywhere."""
+        ref = typed.strip().lower()
+        if not ref:
+            raise InvalidInputError("Missing required argument: ref")
+        scopes = [scope] if scope is not None else sorted({self.default_scope, "all"}, reverse=True)
+        for look in (_made_in, _searched_in):
+            for reach in scopes:
+                matches = self.gather(reach, partial(look, ref))
+                if len(matches) == 1:
+                    return matches[0][:2]
+                if matches:
+                    raise AmbiguousError(
+                        f"HITL event '{typed}' is ambiguous across scope '{reach}'. Candidates: "
+                        f"{', '.join(path for _, _, path in matches)}\nGive more of the id, or use "
+                        "--scope current in its worktree. If one store has an id twice, rename "
+                        "one of the folders."
+                    )
+        raise NotFoundError(
+            f"HITL event '{typed}' not found\nList them all: ace-hitl list --in all --scope all"
+        )
+
+
+def _pointers(site: Site) -> list[str]:
+    text = disk.read_if_there(f"{site.root}/{STATE}/.stores") or ""
+    return [line for line in text.split("\n") if line and "\0" not in line]
+
+
+def _made_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str, str]]:
+    """Ids that we gave out are unique, so one that a store made needs no search."""
+    event_id = event_id_in(ref)
+    if not (event_id and site.store.made(event_id)):
+        return []
+    if ref != event_id and site.store.read(event_id).document.string("lab_request_id") != ref:
+        return []
+    return [(site, event_id, site.store.path_of(event_id))]
+
+
+def _searched_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str, str]]:
+    return [(site, event_id, path) for event_id, path in site.store.search(ref)]

@@ -1,0 +1,99 @@
+"""Git's worktrees, read from its files: starting `git` would cost more than most commands do."""
+
+import os
+import re
+from typing import NamedTuple
+
+_PROJECT_MARKERS = (
+    "Gemfile",
+    "package.json",
+    "Cargo.toml",
+    "pyproject.toml",
+    "go.mod",
+    ".hg",
+    ".svn",
+    "Rakefile",
+    "Makefile",
+)
+
+
+class Checkout(NamedTuple):
+    """A worktree, or outside git a project folder. Paths have no links in them."""
+
+    top: str
+    git_dir: str | None = None
+    common: str | None = None
+
+    @property
+    def linked(self) -> bool:
+        return self.git_dir != self.common
+
+    def branch(self) -> str | None:
+        head = _text(f"{self.git_dir}/HEAD") if self.git_dir else ""
+        name = head.removeprefix("ref: refs/heads/")
+        # With reftable, HEAD holds only this stand-in.
+        return name if name != head and name != ".invalid" else None
+
+    def main(self) -> "Checkout":
+        """A bare repository has no main checkout; its own folder then stands in."""
+        if not self.linked or not self.common:
+            return self
+        # A submodule's checkout is named in its settings.
+        named = re.search(r"(?m)^\s*worktree = (.+)", _text(f"{self.common}/config"))
+        top = _resolved(self.common, named[1] if named else "..")
+        found = _checkout_at(top)
+        return found if found and found.git_dir == self.common else _bare(self.common)
+
+    def all(self) -> list["Checkout"]:
+        """This one first."""
+        found = [self, self.main()]
+        registry = f"{self.common}/worktrees"
+        for name in sorted(os.listdir(registry)) if self.common and os.path.isdir(registry) else ():
+            git_dir = f"{registry}/{name}"
+            if pointer := _text(f"{git_dir}/gitdir"):
+                top = os.path.dirname(_resolved(git_dir, pointer))
+                found += [Checkout(top, git_dir, self.common)] if os.path.isdir(top) else []
+        return list({checkout.top: checkout for checkout in found}.values())
+
+
+def ancestors(directory: str) -> list[str]:
+    parent = os.path.dirname(directory)
+    return [directory] if parent == directory else [directory, *ancestors(parent)]
+
+
+def checkout_of(directory: str) -> Checkout:
+    folders = ancestors(directory)
+    for folder in folders:
+        if checkout := _checkout_at(folder):
+            return checkout
+    named = os.environ.get("PROJECT_ROOT_PATH")
+    if named and os.path.realpath(named) in folders:
+        return Checkout(os.path.realpath(named))
+    marked = (f for f in folders if any(os.path.exists(f"{f}/{m}") for m in _PROJECT_MARKERS))
+    return Checkout(next(marked, directory))
+
+
+def _checkout_at(folder: str) -> Checkout | None:
+    entry = os.path.join(folder, ".git")
+    if os.path.isfile(f"{entry}/HEAD"):
+        return Checkout(folder, os.path.realpath(entry), os.path.realpath(entry))
+    if (pointer := _text(entry)).startswith("gitdir: "):
+        git_dir = _resolved(folder, pointer.removeprefix("gitdir: "))
+        return Checkout(folder, git_dir, _resolved(git_dir, _text(f"{git_dir}/commondir")))
+    is_bare = os.path.isfile(f"{folder}/HEAD") and "bare = true" in _text(f"{folder}/config")
+    return _bare(folder) if is_bare else None
+
+
+def _bare(folder: str) -> Checkout:
+    return Checkout(folder, folder, folder)
+
+
+def _resolved(base: str, path: str) -> str:
+    return os.path.realpath(os.path.join(base, path))
+
+
+def _text(path: str) -> str:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read(64 * 1024)).strip()

@@ -1,0 +1,74 @@
+"""Takes an ask through its provider, and an answer back through it."""
+
+from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.lifecycle import asking
+from ace_hitl.lifecycle.core import log_entry
+from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnsupportedOperationError
+from ace_hitl.model.record import Call
+from ace_hitl.model.values import Event, Question
+from ace_hitl.providers.base import Provider
+from ace_hitl.providers.registry import load
+
+
+def ask(workspace: Workspace, name: str, provider: Provider, question: Question) -> Event:
+    call = workspace.call()
+    made: list[Event] = []
+    refusals: list[HitlError] = []
+
+    def submit() -> Event:
+        try:
+            workspace.announce_home()
+            with workspace.home.entered() as lifecycle:
+                made.append(asking.create(lifecycle, call, question))
+        except HitlError as error:
+            refusals.append(error)
+            raise
+        return made[0]
+
+    try:
+        provider.ask(question, submit)
+        if not made:
+            raise ProviderUnavailableError("it made no request")
+    except Exception as error:
+        if error in refusals:
+            raise
+        cause = f"Provider '{name}' is unavailable: {str(error).rstrip('.') or repr(error)}."
+        if not made:
+            raise ProviderUnavailableError(f"{cause} Nothing was written.") from error
+        raise _orphaned(workspace.home, call, made[0], cause) from error
+    return made[0]
+
+
+def _orphaned(site: Site, call: Call, event: Event, cause: str) -> ProviderUnavailableError:
+    from ace_hitl.lifecycle.answering import cancel
+
+    with site.entered() as lifecycle:
+        if not asking.was_made_by(lifecycle, call, event.id):
+            return ProviderUnavailableError(f"{cause} The earlier request {event.id} stands.")
+        try:
+            event = cancel(lifecycle, call, event.id, f"orphan. {cause}")
+            fate = "It is cancelled and cannot be approved; ask again."
+        except HitlError as error:
+            fate = f"It could not be cancelled: {error}"
+    return ProviderUnavailableError(
+        f"{cause} HITL event {event.id} was left as an orphan. {fate}", event=event
+    )
+
+
+def nudge(site: Site, event: Event) -> None:
+    """Whatever goes wrong here, the answer stands."""
+    request = event.request
+    if request is None or event.waiting or event.collected_at:
+        return
+    step, details = "nudged", {"provider": request.provider}
+    try:
+        provider = load(request.provider)
+        with site.entered():
+            provider.deliver(request.ref, event)
+    except Exception as error:
+        if isinstance(error, UnsupportedOperationError) and not request.ref.pane:
+            return
+        step, details["error"] = "nudge_failed", str(error)
+        site.workspace.warn(f"The answer stands, but the asker was not nudged: {error}")
+    with site.entered() as lifecycle:
+        lifecycle.store.log([log_entry(event, site.workspace.call(), step, details)])
