@@ -9,9 +9,11 @@ from pathlib import Path
 
 import yaml
 
+from ace_hitl import Hitl
+
 PROJECT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("ace-hitl"))
-PATIENCE_S = 60
+PATIENCE_S = 30
 
 
 def eventually(look):
@@ -143,11 +145,9 @@ class Tree:
 
     def start_waiting(self, ref, *options, command="wait", **how):
         """Returns once the waiter blocks."""
-        from ace_hitl import Hitl
-
+        path = Path(Hitl(self.path).show(ref).path)
         waiter = self.start(command, ref, *options, **how)
-        hitl = Hitl(self.path)
-        eventually(lambda: hitl.show(ref).metadata.get("waiter_pid") == waiter.process.pid)
+        eventually(lambda: f"\nwaiter_pid: {waiter.process.pid}" in path.read_text())
         return waiter
 
     def on_terminal(self, *arguments):
