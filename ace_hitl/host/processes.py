@@ -1,42 +1,66 @@
 """Tells whether the program that asked is still the one in its terminal.
 
-A pid alone is reused, so a process is named by its pid and its start time.
+A pid alone is reused, so a process is named by its pid and its start time. Both survive `exec`,
+as in `agent; exec bash`, so a shell that takes its commands from the terminal never counts as
+being there: it would run whatever is typed.
 """
 
 import os
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
+
+# A shell with neither a script nor a command among its arguments.
+_PROMPT = r"-?(\S*/)?(a|ba|c|da|fi|k|mk|tc|z)?sh( (--rcfile |--init-file |-)\S+)*"
 
 
 class Process(NamedTuple):
+    pid: int
     parent: int
+    group: int
     foreground: int
     started: str
+    command: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.pid}@{self.started}"
 
-def identity(pid: int) -> str | None:
-    process = _read(pid)
-    return f"{pid}@{process.started}" if process else None
+    @property
+    def is_prompt(self) -> bool:
+        return re.fullmatch(_PROMPT, self.command) is not None
 
 
 def is_alive(name: str) -> bool:
     pid = name.partition("@")[0]
-    return pid.isdecimal() and identity(int(pid)) == name
+    process = _read(int(pid)) if pid.isdecimal() else None
+    return process is not None and process.name == name and not process.is_prompt
 
 
 def foreground_of(pid: int) -> str | None:
     """The leader of the foreground job in the terminal that `pid` belongs to."""
     process = _read(pid)
-    return identity(process.foreground) if process and process.foreground > 0 else None
+    leader = _read(process.foreground) if process else None
+    return leader.name if leader and not leader.is_prompt else None
+
+
+def started_by_foreground_of(pid: int) -> bool:
+    """Whether we belong to, or descend from, the foreground job in the terminal of `pid`."""
+    process = _read(pid)
+    return process is not None and any(own.group == process.foreground for own in _lineage())
 
 
 def own_foreground() -> str | None:
     """Agents often run their tools with no terminal, so the nearest ancestor with one counts."""
+    leader = _read(next((own.foreground for own in _lineage() if own.foreground > 0), 0))
+    return leader.name if leader else None
+
+
+def _lineage() -> Iterator[Process]:
     pid = os.getpid()
     while process := _read(pid):
-        if process.foreground > 0:
-            return identity(process.foreground)
+        yield process
         pid = process.parent
-    return None
 
 
 def _read(pid: int) -> Process | None:
@@ -49,17 +73,22 @@ def _from_proc(pid: int) -> Process | None:
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].decode().split()
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            command = file.read().decode(errors="replace").replace("\0", " ").strip()
     except OSError:
         return None
-    return None if fields[0] == "Z" else Process(int(fields[1]), int(fields[5]), fields[19])
+    if fields[0] == "Z":
+        return None
+    return Process(pid, int(fields[1]), int(fields[2]), int(fields[5]), fields[19], command)
 
 
 def _from_ps(pid: int) -> Process | None:
     from ace_hitl.host.commands import run
 
-    argv = ["/bin/ps", "-o", "stat=,ppid=,tpgid=,lstart=", "-p", str(pid)]
+    argv = ["/bin/ps", "-ww", "-o", "stat=,ppid=,pgid=,tpgid=,lstart=,args=", "-p", str(pid)]
     status, output = run(argv, env={"LC_ALL": "C", "TZ": "UTC"})
     if status != 0 or output.startswith("Z"):
         return None
-    _, parent, foreground, *started = output.split()
-    return Process(int(parent), int(foreground), "-".join(started))
+    _, parent, group, foreground, *words = output.split()
+    started, command = "-".join(words[:5]), " ".join(words[5:])
+    return Process(pid, int(parent), int(group), int(foreground), started, command)

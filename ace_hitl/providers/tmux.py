@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ace_hitl.host.processes import foreground_of
+from ace_hitl.host.processes import foreground_of, started_by_foreground_of
 from ace_hitl.model.errors import ProviderUnavailableError
 from ace_hitl.model.values import Event, Ref
 from ace_hitl.providers.base import Provider, invalid_ref, nudge_line
@@ -26,6 +26,7 @@ _TIMEOUT_S = 5
 
 
 class _Pane(NamedTuple):
+    pid: int
     occupant: str | None
     obstacle: str | None
 
@@ -43,7 +44,8 @@ class TmuxProvider(Provider):
             return ref  # A sandbox may hide the server. The ask stands; only the nudge is lost.
         if found is None:
             raise invalid_ref(f"TMUX_PANE names the pane {pane}, which tmux does not have.")
-        return ref._replace(process=found.occupant)
+        # An editor or a daemon that was started in the pane keeps its variables after leaving it.
+        return ref._replace(process=found.occupant) if started_by_foreground_of(found.pid) else ref
 
     def deliver(self, ref: Ref, answer: Event) -> None:
         buffer = f"ace-hitl-{os.getpid()}-{answer.id}"
@@ -58,8 +60,9 @@ class TmuxProvider(Provider):
 
 
 def _require_asker(ref: Ref) -> None:
-    pane = _inspect(ref) if re.fullmatch(_PANE, ref.pane or "") else None
-    if pane is None or ref.process is None or pane.occupant != ref.process:
+    addressed = ref.socket and ref.process and re.fullmatch(_PANE, ref.pane or "")
+    pane = _inspect(ref) if addressed else None
+    if pane is None or pane.occupant != ref.process:
         raise ProviderUnavailableError(f"the process that asked is not in tmux pane {ref.pane}")
     if pane.obstacle:
         raise ProviderUnavailableError(f"tmux pane {ref.pane} {pane.obstacle}")
@@ -73,8 +76,10 @@ def _inspect(ref: Ref) -> _Pane | None:
     fields = dict(zip(names, values, strict=False))
     if fields["pane_id"] != ref.pane or len(fields) != len(names):
         return None
-    job = foreground_of(int(fields["pane_pid"]))
+    pid = int(fields["pane_pid"])
+    job = foreground_of(pid)
     return _Pane(
+        pid=pid,
         occupant=job and f"{fields['pid']}@{fields['start_time']}/{job}",
         obstacle=next((text for name, text in _STATES.items() if fields[name] == "1"), None),
     )
