@@ -35,7 +35,7 @@ def _fault_in(reply: Any, request: Request) -> str | None:
         return f"refused the binding ({reply.get('error') or 'no reason given'})"
     attempt, user = reply["result"]["attempt"], user_name(os.getuid())
     asked = {"id": request.attempt, "work": request.work}
-    if any(value and attempt.get(key, value) != value for key, value in asked.items()):
+    if any(value and attempt.get(key) != value for key, value in asked.items()):
         return "answered about another attempt"
     if attempt["state"] not in _LIVE:
         return f"says that the attempt is {attempt['state']}, not live"
