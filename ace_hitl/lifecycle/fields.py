@@ -89,6 +89,8 @@ def _edit(change: Change, path: list[str], verb: str, value: Any) -> None:
     if verb == "remove" and not isinstance(current, list):
         raise InvalidInputError(f"Cannot remove from non-array field '{'.'.join(path)}'")
     is_text_list = path[1:] == [] and key in ("tags", "questions")
+    if is_text_list and key == "tags" and isinstance(value, str):
+        value = [tag.strip() for tag in value.split(",")]
     if verb != "set" or is_text_list:
         given = _listed(value, as_text=is_text_list)
         value = given if verb == "set" else _merged(_listed(current), verb, given)
@@ -106,7 +108,7 @@ def _current(change: Change, path: list[str]) -> Any:
     for name in path[1:]:
         if value is not None and not isinstance(value, dict):
             raise InvalidInputError(f"Cannot reach '{'.'.join(path)}': it is not inside a map.")
-        value = value and value.get(name)
+        value = (value or {}).get(name)
     return value
 
 

@@ -10,9 +10,10 @@ from ace_hitl.model.values import Question, RefusedEdit
 
 _NO_QUESTIONS = "(pending human input)"
 _HINT = "<!-- To answer:"
-_BOUNDARY = rf"(?:##[ \t]*(questions|context|refused edits|answer)[ \t]*:?[ \t]*\r*$|{_HINT})"
+_BOUNDARY = rf"(?:##[ \t]*(questions|context|refused edits|answer)[ \t]*+:?[ \t]*\r*$|{_HINT})"
 _BOUNDARIES = re.compile(f"^{_BOUNDARY}", re.I | re.M)
-_DISPATCH = r"(?:\s*^## Resume Dispatch\s+Work resumed at \S+ via [^\n]*)+\s*\Z"
+_BULLET = r"(?m)^[-*+] (.*(?:\n(?![-*+] ).*\S.*|\n\s*\n  .*)*)"
+_DISPATCH = "\n## Resume Dispatch"
 _REFUSED_SHOWN, _REFUSED_LENGTH = 10, 2000
 
 
@@ -28,8 +29,8 @@ class Body:
             name = (found[1] or "hint").lower()
             last = name == "answer" or index == len(boundaries)
             end = len(text) if last else boundaries[index].start()
-            if name == "answer" and resumed and (note := re.search(_DISPATCH, text, re.M)):
-                end = max(note.start(), found.end())
+            if name == "answer" and resumed:
+                end = max(_before_dispatch_notes(text), found.end())
             start = found.start() + len(found[0].rstrip("\r"))
             self._spans.setdefault(name, (found.start(), start, end))
             if last:
@@ -44,12 +45,39 @@ class Body:
         found = re.search(r"(?m)^# +(\S.*)", self.text)
         return found[1].strip() if found else None
 
+    def _bullets_found(self) -> list[re.Match[str]]:
+        _, start, end = self._spans.get("questions", (0, 0, 0))
+        heading = re.compile(r"(?m)^##? ").search(self.text, start, end)
+        return list(
+            re.compile(_BULLET).finditer(self.text, start, heading.start() if heading else end)
+        )
+
     @property
     def bullets(self) -> tuple[str, ...]:
-        section = re.split(r"(?m)^##? ", self._section("questions"), maxsplit=1)[0]
-        items = re.findall(r"(?m)^[-*+] (.*(?:\n(?![-*+] ).*\S.*|\n\s*\n  .*)*)", section)
+        items = (found[1].replace("\r\n", "\n") for found in self._bullets_found())
         texts = (item.replace("\n  ", "\n").strip() for item in items)
         return tuple(text for text in texts if text and text != _NO_QUESTIONS)
+
+    def questions_joined_as(self, joined: str) -> tuple[str, ...]:
+        """The questions that the Ruby tool joined with commas in the header, if these are they.
+
+        It escapes neither copy, so a comma or a dash parts two questions only where the other
+        copy agrees.
+        """
+        _, start, _ = self._spans.get("questions", (0, 0, 0))
+        text = self.text[start:].replace("\r\n", "\n")
+        shown = re.finditer(r"\S+", text)
+        spans: list[list[int]] = []
+        parted = True
+        for word in joined.split():
+            if parted:
+                if not (dash := next(shown, None)) or dash[0] != "-":
+                    return ()
+                spans.append([dash.end(), dash.end()])
+            if not (found := next(shown, None)) or word not in (found[0], f"{found[0]},"):
+                return ()
+            spans[-1][1], parted = found.end(), word != found[0]
+        return tuple(text[first:last].strip() for first, last in spans)
 
     @property
     def context(self) -> str | None:
@@ -67,7 +95,8 @@ class Body:
     def holds_answer(self, answer: str) -> bool:
         """Spacing aside, which editors change freely."""
         if self._resumed:
-            answer = re.sub(_DISPATCH, "", answer, flags=re.M)
+            answer = f"\n{answer}"
+            answer = answer[: _before_dispatch_notes(answer)]
         return self._section("answer").split() == answer.split()
 
     def with_answer(self, answer: str | None) -> str:
@@ -78,11 +107,11 @@ class Body:
         return self._spliced(start, end, content)
 
     def with_bullets(self, questions: Iterable[str]) -> str:
-        _, start, end = self._spans.get("questions", (0, 0, 0))
-        listed = re.match(r"\s*(?:(?:[-*+] |  ).*\n\s*?)*", self.text[start:end])
-        if not end or not listed:
-            return self.text
-        return self._spliced(start, start + listed.end(), f"\n\n{_bullets(questions)}\n")
+        if found := self._bullets_found():
+            end = len(self.text[: found[-1].end()].rstrip())
+            return self._spliced(found[0].start(), end, _bullets(questions))
+        _, start, _ = self._spans.get("questions", (0, 0, 0))
+        return self._spliced(start, start, f"\n\n{_bullets(questions)}") if start else self.text
 
     def with_refused(self, edits: tuple[RefusedEdit, ...]) -> str:
         """Quote the latest refused edits above the answer. The record keeps them all, whole."""
@@ -123,3 +152,12 @@ def new_body(question: Question) -> str:
 def _bullets(questions: Iterable[str]) -> str:
     lines = ["- " + visible(text).replace("\n", "\n  ") for text in questions]
     return "\n".join(lines) or f"- {_NO_QUESTIONS}"
+
+
+def _before_dispatch_notes(text: str) -> int:
+    """Where `text` ends without the notes that each resume appended."""
+    note = re.compile(rf"{_DISPATCH}\s++Work resumed at \S++ via .*+\s*+")
+    end = len(text)
+    while (start := text.rfind(_DISPATCH, 0, end)) >= 0 and note.fullmatch(text, start, end):
+        end = start
+    return end if end == len(text) else len(text[:end].rstrip())

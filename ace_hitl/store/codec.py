@@ -112,6 +112,11 @@ def decode(document: Document, fallback_title: str) -> Question:
 
 def _questions(document: Document) -> tuple[str, ...]:
     """Unquoted, the header's list may be cut at commas; then the body's bullets are the truth."""
+    from_ruby = "format_version" not in document.fields
+    if from_ruby and (
+        asked := document.body.questions_joined_as(document.written_list("questions"))
+    ):
+        return asked
     listed = document.fields.get("questions") or []
     listed = listed if isinstance(listed, list) else [listed]
     if listed and all(type(item) is str for item in listed):

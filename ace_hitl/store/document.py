@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
@@ -12,16 +13,20 @@ from ace_hitl.store.yaml_write import dump_mapping, with_entry
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
+# Valid YAML, but its reader would drop the line breaks that the Ruby tool left inside the quotes.
+_OPEN_QUOTE = re.compile(r'^[\w-]+: "(?:[^"\\\n]++|\\.)*+\n', re.M)
 
 
 class Document:
     """Immutable. `fields` has the header's keys in lower case, `written_fields` as they stand."""
 
-    def __init__(self, text: str):
+    def __init__(self, text: str, *, buried: bool = False):
         self.text = text
         self._newline = "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
         self._opening, self._header, self._closing, body = self._split()
         self.written_fields = self._load_header(body)
+        if "id" not in self.written_fields and not buried:
+            self.written_fields = _with_buried_fields(self.written_fields, body)
         self.fields = {key.lower(): value for key, value in self.written_fields.items()}
         self.body = Body(body, self._newline, resumed="resumed_at" in self.fields)
         if self.string("format_version") not in (None, str(FORMAT_VERSION)):
@@ -34,7 +39,7 @@ class Document:
     def _split(self) -> tuple[str, str, str, str]:
         text = self.text
         if opening := _OPENING.match(text):
-            if closing := _CLOSING.search(text, opening.end()):
+            if closing := _closing_after(text, opening.end()):
                 fence = closing[0] if closing[0].endswith("\n") else closing[0] + self._newline
                 header = text[opening.end() : closing.start()]
                 return opening[0], header, fence, text[closing.end() :]
@@ -48,13 +53,21 @@ class Document:
 
     def _load_header(self, body: str) -> dict[str, Any]:
         first_line = self._opening.count("\n") + 1
+        if not _OPEN_QUOTE.search(self._header):
+            with suppress(BrokenFileError):
+                return load_mapping(self._header, first_line)
+        from ace_hitl.store.ruby_header import mended
+
+        self._header = mended(self._header, Body(body, self._newline))
         try:
             return load_mapping(self._header, first_line)
-        except BrokenFileError:
-            from ace_hitl.store.ruby_header import mended
-
-            self._header = mended(self._header, Body(body, self._newline).bullets)
-            return load_mapping(self._header, first_line)
+        except BrokenFileError as error:
+            # A quote that is left open runs on to the next, and the parser blames that line.
+            if found := _OPEN_QUOTE.search(self._header):
+                line = first_line + self._header.count("\n", 0, found.start())
+                if line < (error.line or 0) and not self._header[found.end() :].startswith(" "):
+                    raise BrokenFileError("invalid YAML: a quote is not closed", line) from None
+            raise
 
     def fault(self, key: str, cause: str) -> BrokenFileError:
         found = re.search(rf"(?im)^{key}:", self.text)
@@ -67,7 +80,9 @@ class Document:
 
     def written_list(self, key: str) -> str:
         """What stands between the brackets of `key: [...]`."""
-        found = re.search(rf"(?im)^{key}: *\[(.*)\]", self._header)
+        opening = re.search(rf"(?im)^{key}: *\[", self._header)
+        rest = self._header[opening.end() :] if opening else ""
+        found = re.match(r"(?s)(.*?)\][ \t]*+\r?\n", rest)
         return found[1] if found else ""
 
     def with_field(self, path: list[str], value: Any) -> "Document":
@@ -84,3 +99,25 @@ class Document:
 
     def _rebuilt(self, header: str, body: str) -> "Document":
         return Document(self._opening + header + self._closing + body)
+
+
+def _closing_after(text: str, start: int) -> re.Match[str] | None:
+    """The first `---` line, unless the Ruby tool wrote that one inside a title or a question."""
+    first = _CLOSING.search(text, start)
+    if (
+        first
+        and text.startswith("id: ", start)
+        and text.find("\nanswered: ", start, first.start()) < 0
+    ):
+        last_keys = text.find("\nanswered: false\ncreated_at: ", first.start())
+        if last_keys > 0 and text.find("\n## Questions\n\n- ", last_keys) > 0:
+            return _CLOSING.search(text, last_keys) or first
+    return first
+
+
+def _with_buried_fields(fields: dict[str, Any], body: str) -> dict[str, Any]:
+    """The Ruby tool overlooks a header with CRLF or a BOM, and writes a second one above it."""
+    with suppress(BrokenFileError):
+        if _OPENING.match(below := body.lstrip()):
+            return Document(below, buried=True).written_fields | fields
+    return fields

@@ -1,41 +1,57 @@
-"""Mends the headers that the Ruby tool wrote and YAML refuses.
+"""Mends the headers that the Ruby tool wrote and YAML refuses or misreads.
 
-It never quotes a list item, nor text that starts with a dash or holds a control character.
+It never quotes a list item, nor text that starts with a dash or holds a control character, and
+it leaves line breaks as they are.
 """
 
 import re
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.text import visible
+from ace_hitl.store.body import Body
 from ace_hitl.store.yaml_read import load_mapping
 from ace_hitl.store.yaml_write import Quoted, inline
 
-_AFTER_QUESTIONS = "assignment|step|step_name|resume_instructions|answered"
+_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+# A list of several lines ends before the key that Ruby writes next. It must not reach over another
+# entry, or one typing slip would cost a person all the lines in between.
+_ENTRY = re.compile(
+    rf"""^([\w-]+):[ ](
+        (?:(?<=^tags:[ ])|(?<=^questions:[ ])) \[
+        (?: (?!.*\][ \t\r]*+\n[\w-]+:) .*\n (?!(?:tags|questions|choices|effect|pins|answered):) )*?
+        .*\] (?=[ \t\r]*+\n(?:questions|assignment|step|step_name|resume_instructions|answered):)
+      | {_QUOTED} (?=[ \t\r]*+$)
+      | .*[^ \t\r\n]
+    )""",
+    re.M | re.X,
+)
 
 
-def mended(header: str, bullets: tuple[str, ...]) -> str:
-    """Quote the lines at fault. `bullets` is the body's copy of the questions, which is intact."""
+def mended(header: str, body: Body) -> str:
+    """Quote the entries at fault."""
 
-    def questions(found: re.Match[str]) -> str:
-        if _parses(found[0]):
+    def entry(found: re.Match[str]) -> str:
+        key, value = found[1], found[2].replace("\r\n", "\n")
+        if re.fullmatch(_QUOTED, value):
+            # A person who wraps a line indents the rest of it, and YAML rightly joins those.
+            if re.search(r"\n\S", value) or visible(value) != value:
+                return f"{key}: " + visible(value).replace("\n", "\\n")
             return found[0]
-        return f"questions: {inline([Quoted(text) for text in bullets or (found[1],)])}"
-
-    def line(found: re.Match[str]) -> str:
-        key, value = found[1], found[2]
-        if _parses(found[0]):
+        is_list = value[0] + value[-1] == "[]" and not value.startswith("[" * 9)
+        suspect = is_list or value[:2] in ("-", "- ") or visible(value) != value
+        # We quote list items, so a fault among quoted ones in our own file is a person's.
+        if not suspect or (ours and value.startswith('["')) or _parses(found[0]):
             return found[0]
-        if re.fullmatch(r"\[(?!\[{8}).*\]", value):
-            return f"{key}: {inline(value[1:-1].split(', '))}"
-        if value == "-" or value.startswith("- "):
+        if not is_list:
             return f"{key}: {inline(value)}"
-        if visible(value) != value:
-            return f"{key}: {visible(value) if value.startswith(chr(34)) else inline(value)}"
-        return found[0]
+        joined = value[1:-1]
+        if key != "questions":
+            return f"{key}: {inline(joined.split(', '))}"
+        texts = (not ours and body.questions_joined_as(joined)) or body.bullets or (joined,)
+        return f"{key}: {inline([Quoted(text) for text in texts])}"
 
-    spanning = rf"(?ms)^questions: \[(.*?)\](?=\r?\n(?:{_AFTER_QUESTIONS}): )"
-    header = re.sub(spanning, questions, header, count=1)
-    return re.sub(r"(?m)^([\w-]+): ([^\r\n]*)", line, header)
+    ours = "\nformat_version:" in header
+    return _ENTRY.sub(entry, header)
 
 
 def _parses(text: str) -> bool:
