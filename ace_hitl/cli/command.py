@@ -17,7 +17,9 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any):
         super().__init__(*args, **kwargs)
-        self.params.append(_switch("--json", callback=_use_json, help="Print one line of JSON."))
+        self.params.append(
+            _switch("--json", callback=_use_json, is_eager=True, help="Print one line of JSON.")
+        )
         for name in ("quiet", "verbose", "debug"):
             self.params.append(_switch(f"-{name[0]}", f"--{name}", hidden=True))
 

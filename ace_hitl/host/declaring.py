@@ -36,13 +36,13 @@ def scripts_of(effect: Effect, worktree: str) -> list[str]:
     program = effect.argv[0]
     own = os.path.realpath(program).startswith(f"{worktree}/")
     scripts = [program] if own or _has_shebang(program) else []
-    awaits_script = False
+    awaits_script = inline = False
     for index, argument in enumerate(effect.argv):
         path = os.path.abspath(os.path.join(str(effect.cwd), argument))
         if re.fullmatch(_INTERPRETER, os.path.basename(argument)):
-            awaits_script = True
+            awaits_script = not inline
         elif re.fullmatch(_INLINE_CODE, argument):
-            awaits_script = False
+            awaits_script, inline = False, awaits_script or inline
         elif index and os.path.isfile(path):
             if awaits_script or path.endswith(_SCRIPT_SUFFIXES) or _has_shebang(path):
                 scripts.append(path)

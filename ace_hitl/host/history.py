@@ -1,15 +1,21 @@
 """What the audit log knows, which includes events whose store is gone."""
 
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import AmbiguousError, HitlError, NotFoundError
 from ace_hitl.model.values import LogEntry
+from ace_hitl.store.files import disk
+
+
+def _explained(workspace: Workspace) -> AbstractContextManager[None]:
+    return disk.explained(workspace.checkout.common or workspace.home.root)
 
 
 def entries(workspace: Workspace, ref: str | None) -> list[LogEntry]:
     spooled = workspace.gather("all", lambda site, _: workspace.audit.spooled(site.root))
-    with workspace.main.entered():
+    with _explained(workspace):
         found = workspace.audit.entries(spooled)
     if ref is None:
         return found
@@ -34,7 +40,7 @@ def _id_among(known: list[LogEntry], typed: str) -> str | None:
 def lost(workspace: Workspace, scope: str | None, live_ids: set[str]) -> list[LogEntry]:
     """The last step of each event that was open when its store, or its folder, was removed."""
     everywhere = (scope or workspace.default_scope) == "all"
-    with workspace.main.entered():
+    with _explained(workspace):
         steps = workspace.audit.open_entries()
     return [
         step
@@ -66,6 +72,6 @@ def acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
         open=False,
         details={"state": "lost"},
     )
-    with workspace.main.entered():
+    with _explained(workspace):
         workspace.audit.append_shared([entry])
     return event_id

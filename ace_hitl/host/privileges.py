@@ -67,11 +67,12 @@ def _owners_along(top: str, relative: str) -> tuple[list[Owner], bool]:
 
 
 _dropped: Owner | None = None
+_for_good = False
 
 
 @contextmanager
 def acting_as(owner: Owner | None) -> Iterator[None]:
-    if owner == _dropped:
+    if owner == _dropped or _for_good:
         yield
         return
     before = _dropped
@@ -90,7 +91,9 @@ def regained() -> Iterator[None]:
 
 def become(owner: Owner | None) -> None:
     """With no way back."""
+    global _for_good
     if owner:
+        _for_good = True
         _switch(owner)
         uid, gid = os.geteuid(), os.getegid()
         os.seteuid(0)

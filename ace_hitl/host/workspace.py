@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property, partial
 from typing import TypeVar
 
@@ -77,7 +77,7 @@ class Workspace:
         self.user = disk.user_name(caller_uid())
         self.checkout = checkout_of(directory)
         self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
-        self.audit = AuditLog(self.checkout.common, warn)
+        self.audit = AuditLog(self.checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
             self.settings.answer_on_save, self.settings.allow_self_answer, changed_pins
         )
@@ -88,6 +88,9 @@ class Workspace:
                 "Name a folder of its own, such as .ace-local/hitl",
                 code="invalid_settings",
             )
+
+    def _as_log_keeper(self) -> AbstractContextManager[None]:
+        return acting_as(owner_to_become(self.checkout.top, self.checkout.common or self.home.root))
 
     def call(self) -> Call:
         return Call(self.user, self.face, os.urandom(16).hex(), self.checkout.top, self.session)
@@ -133,6 +136,7 @@ class Workspace:
         for site in self.sites(scope):
             try:
                 with site.entered() as lifecycle:
+                    self.audit.take_over(site.root)
                     found += read(site, lifecycle)
             except NoAccessError as error:
                 if site is self.home:

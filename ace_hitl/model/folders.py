@@ -14,9 +14,9 @@ def folder_of(shelf: str) -> str:
 
 def folder_named(name: str) -> str:
     """The folder that a filter means: `_maybe` is `maybe`, and `root` is `next`."""
-    name = name.strip().removeprefix("_")
-    if name.lower() in (NEXT, "root", "/"):
+    if name.strip().lower() in (NEXT, "root", "/"):
         return NEXT
+    name = name.strip().removeprefix("_")
     return name.lower() if name.lower() in (ALL, ARCHIVE) else name
 
 

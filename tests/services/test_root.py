@@ -278,21 +278,40 @@ def confined(main, acting):
 
 
 def test_the_audit_log_spools_until_a_writer_reaches_the_common_folder(main, confined, broker):
-    def steps():
-        return [entry["name"] for entry in broker.json("log", event["id"])]
-
     asked = confined.run("create", "Go?", "--json")
     event = asked.json
 
     assert asked.err == ""
     assert not (main.path / ".git/ace-hitl").exists()
-    assert steps() == ["hitl.event.created"]
+    assert [entry["name"] for entry in confined.json("log")] == ["hitl.event.created"]
 
     give(main.path / ".git", OWNER)
     confined.run("update", event["id"], "--answer", "go")
     shutil.rmtree(confined.path)
 
-    assert steps() == ["hitl.event.created", "hitl.event.answered"]
+    steps = [entry["name"] for entry in broker.json("log", event["id"])]
+    assert steps == ["hitl.event.created", "hitl.event.answered"]
+
+
+def test_a_broker_saves_a_confined_worktrees_log_by_looking(confined, broker):
+    event = confined.create("Go?")
+    broker.run("pending")
+
+    shutil.rmtree(confined.path)
+
+    assert [row["id"] for row in broker.run("duty").json["escalated"]] == [event["id"]]
+
+
+def test_root_writes_another_users_git_folder_only_as_that_user(main, tmp_path):
+    linked = main.worktree("roots")
+    give(main.path, OWNER)
+    (tmp_path / "private").mkdir(0o700)
+    (main.path / ".git/ace-hitl").symlink_to(tmp_path / "private")
+
+    event = linked.create("Go?")
+
+    assert not list((tmp_path / "private").iterdir())
+    assert event["id"] in (linked.store / ".audit.jsonl").read_text()
 
 
 def test_an_unwritable_main_checkout_is_named_to_the_overseer(main, confined):

@@ -1,15 +1,17 @@
 """The audit log: JSON lines in git's common folder, where removing a worktree cannot reach them.
 
-A writer that is confined to its worktree logs to a spool in its store; the next writer there that
-can reach the common folder copies the spool over. A crash may copy it twice, so readers drop
-repeated lines. Beside the log, `open/ID` holds the latest step of each event that still needs
-someone, so that finding what a removed worktree left open does not read the whole log.
+A writer that is confined to its worktree logs to a spool in its store; the next command that uses
+that store and can reach the common folder copies the spool over. A crash may copy it twice, so
+readers drop repeated lines.
+
+Beside the log, `open/ID` holds the latest step of each event that still needs someone, so that
+finding what a removed worktree left open does not read the whole log.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.plain import from_plain, to_json
@@ -20,17 +22,23 @@ SPOOL = ".audit.jsonl"
 
 
 class AuditLog:
-    def __init__(self, common: str | None, warn: Callable[[str], None]):
-        """Outside git there is no `common` folder, and the spool is the log."""
-        self.folder = common and f"{common}/ace-hitl"
-        self._warn = warn
+    def __init__(
+        self,
+        common: str | None,
+        as_keeper: Callable[[], AbstractContextManager[None]],
+        warn: Callable[[str], None],
+    ):
+        """Outside git there is no `common` folder, and the spool is the log. `as_keeper` takes on
+        the rights that go with the common folder, which need not be those of a store."""
+        self._folder = common and f"{common}/ace-hitl"
+        self._as_keeper, self._warn = as_keeper, warn
 
     def append(self, entries: Sequence[LogEntry], store_root: str) -> None:
         """The steps have happened, so a log that cannot be written is a warning, not a failure."""
         spool = f"{store_root}/{SPOOL}"
-        if self.folder:
+        if self._folder:
+            self.take_over(store_root)
             with suppress(OSError):
-                self._take_over(spool)
                 self.append_shared(entries)
                 return
         try:
@@ -39,20 +47,23 @@ class AuditLog:
             self._warn(f"The audit log {spool} could not be written: {error.strerror}")
 
     def append_shared(self, entries: Sequence[LogEntry]) -> None:
-        with suppress(FileExistsError):
-            os.mkdir(str(self.folder), disk.FOLDER_MODE)
-            os.mkdir(f"{self.folder}/open", disk.FOLDER_MODE)
-        _append(f"{self.folder}/audit.jsonl", entries)
-        for entry in {entry.id: entry for entry in entries if is_event_id(entry.id)}.values():
-            with suppress(OSError):
-                if entry.open:
-                    disk.write(f"{self.folder}/open/{entry.id}", to_json(entry), sync=False)
-                else:
-                    os.unlink(f"{self.folder}/open/{entry.id}")
+        with self._as_keeper():
+            for folder in (str(self._folder), f"{self._folder}/open"):
+                with suppress(FileExistsError):
+                    os.mkdir(folder, disk.FOLDER_MODE)
+            _append(f"{self._folder}/audit.jsonl", entries)
+            for entry in {entry.id: entry for entry in entries if is_event_id(entry.id)}.values():
+                with suppress(OSError):
+                    if entry.open:
+                        disk.write(f"{self._folder}/open/{entry.id}", to_json(entry), sync=False)
+                    else:
+                        os.unlink(f"{self._folder}/open/{entry.id}")
 
-    def _take_over(self, spool: str) -> None:
-        if (disk.version_at(spool) or (0, 0))[1]:
-            with disk.locked(spool) as fd:
+    def take_over(self, store_root: str) -> None:
+        """Move a store's spool into the log, if we can."""
+        spool = f"{store_root}/{SPOOL}"
+        if self._folder and (disk.version_at(spool) or (0, 0))[1]:
+            with suppress(OSError), disk.locked(spool) as fd:
                 self.append_shared(list(_read(spool)))
                 os.ftruncate(fd, 0)
 
@@ -60,13 +71,15 @@ class AuditLog:
         return list(_read(f"{store_root}/{SPOOL}"))
 
     def entries(self, spooled: Iterable[LogEntry]) -> list[LogEntry]:
-        shared = _read(f"{self.folder}/audit.jsonl") if self.folder else ()
-        distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
+        with self._as_keeper():
+            shared = _read(f"{self._folder}/audit.jsonl") if self._folder else ()
+            distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
     def open_entries(self) -> list[LogEntry]:
-        names = disk.names_in(f"{self.folder}/open") if self.folder else []
-        return [entry for name in names for entry in _read(f"{self.folder}/open/{name}")]
+        with self._as_keeper():
+            names = disk.names_in(f"{self._folder}/open") if self._folder else []
+            return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
 
 
 def _append(path: str, entries: Sequence[LogEntry]) -> None:
