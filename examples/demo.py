@@ -28,7 +28,7 @@ def make_worktrees(scratch: Path) -> tuple[Path, Path]:
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
     subprocess.run([*git, "worktree", "add", "-q", "-b", "release", str(linked)], check=True)
     deploy = linked / "deploy.sh"
-    deploy.write_text('#!/bin/sh\necho "Version 1.4 is live." | tee -a deployed.txt\n')
+    deploy.write_text('#!/bin/sh\necho "Version 1.4 is live."\n')
     deploy.chmod(0o755)
     return main, linked
 
