@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-services lint
+.PHONY: demo test test-services lint bench
 
 demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 	@$(BIN)/python examples/demo.py
@@ -12,6 +12,9 @@ test: $(READY) ## Needs only Python and git.
 
 test-services: $(READY) ## Needs root, tmux and a package index.
 	$(BIN)/pytest -q -n auto tests/services
+
+bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
+	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
