@@ -1,0 +1,1 @@
+"""Measures ace-hitl against its speed targets. The method is in docs/speed.md."""

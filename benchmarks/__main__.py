@@ -1,0 +1,84 @@
+"""Prints ace-hitl's speed beside its targets, DBOS and any other ace-hitl program."""
+
+import argparse
+import os
+import shutil
+import signal
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+from benchmarks import commands, installs, listings, report, waiters
+from benchmarks.report import Row
+from benchmarks.rig import FULL, SMALL, BenchError, Rig
+
+SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
+    "commands": ("One event", commands.measure),
+    "list": ("Listing", listings.measure_flat),
+    "archive": ("A large archive over many worktrees", listings.measure_archive),
+    "wake": ("Answer sent, to waiter awake", waiters.measure_wake),
+    "idle": ("An idle waiter", waiters.measure_idle),
+    "crowd": ("Many waiters at once", waiters.measure_crowd),
+}
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", action="extend", choices=SECTIONS, help="run only these sections")
+    add("--small", action="store_true", help="small stores and few rounds, to try the harness")
+    add("--other", metavar="PROGRAM", help="another ace-hitl to measure")
+    add("--no-dbos", action="store_true", help="neither install nor measure DBOS")
+    add("--peer-limit", type=int, metavar="N", help="skip peers above N events (default 10000)")
+    add("--dbos-poll", type=float, metavar="MS", help="DBOS's fast polling (default 10)")
+    options = parser.parse_args()
+    if sys.platform != "linux":
+        parser.error("the benchmark reads /proc, so it needs Linux")
+    if options.other:
+        found = shutil.which(os.path.expanduser(options.other))
+        if not found:
+            parser.error(f"{options.other} is not a program")
+        options.other = os.path.abspath(found)
+    return options
+
+
+def main() -> int:
+    """A missed target is a result. Only a failed check is an error."""
+    options = _options()
+    # Unwinding is what stops the workers and removes the scratch data.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    scale = SMALL if options.small else FULL
+    if options.peer_limit is not None:
+        scale = scale._replace(peer_limit=options.peer_limit)
+    if options.dbos_poll:
+        scale = scale._replace(dbos_poll_s=options.dbos_poll / 1000)
+    began, load = time.monotonic(), os.getloadavg()[0]
+    report.progress("installing")
+    product, dbos = installs.product(), None if options.no_dbos else installs.dbos()
+    rows: list[Row] = []
+    floors: list[float] = []
+    failed = False
+    for name in dict.fromkeys(options.only or SECTIONS):
+        title, measure = SECTIONS[name]
+        report.progress(f"{name}, at {time.monotonic() - began:.0f} s")
+        with Rig(scale, product, dbos, options.other) as rig:
+            try:
+                measured = measure(rig)
+            except BenchError as error:
+                print(f"### {title}\n\nFAILED: {error}\n", flush=True)
+                failed = True
+                continue
+            print(report.table(title, measured, rig), flush=True)
+            rows += measured
+            floors += rig.floors
+    if floors:
+        print(f"F is {statistics.median(floors) * 1000:.0f} ms, the median of {len(floors)} runs.")
+    print(report.verdict(rows) + (" This was a small run." if options.small else ""))
+    print(report.hardware())
+    print(f"The run took {time.monotonic() - began:.0f} s. The load before it was {load:.1f}.")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
