@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         Request,
         Resumption,
         SetupStep,
+        Summary,
     )
     from ace_hitl.providers.base import Provider
 
@@ -79,6 +80,7 @@ __all__ = [
     "Resumption",
     "SetupStep",
     "StorageError",
+    "Summary",
     "UnknownProviderError",
     "UnsupportedOperationError",
 ]

@@ -4,15 +4,18 @@ Methods import their part when called, because each command pays for all that is
 """
 
 import builtins
+import json
 import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from ace_hitl.host.workspace import Site, Workspace, agent_session
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.folders import ALL, NEXT, folder_named
+from ace_hitl.model.plain import from_plain
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import positive_or
@@ -27,6 +30,7 @@ from ace_hitl.model.values import (
     Request,
     Resumption,
     SetupStep,
+    Summary,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_WAIT_S, _DEFAULT_POLL_S = 4 * 3600, 600
 _T = TypeVar("_T")
+_Listed = TypeVar("_Listed", Event, Summary)
 
 
 class Hitl:
@@ -43,7 +48,8 @@ class Hitl:
     A `ref` is an event's id, a unique ending of it, or its request id. A `scope` is `current` or
     `all`. Failures raise subclasses of `HitlError`. `face` and `session` are recorded with each
     step. `on_warning` hears of faults that stop nothing, such as a broken file in a listing; by
-    default they go to the logger `ace_hitl`.
+    default they go to the logger `ace_hitl`. `on_progress` hears of long work: what it is, how
+    much is done and how much there is.
     """
 
     def __init__(
@@ -53,10 +59,10 @@ class Hitl:
         face: str = "api",
         session: str | None = None,
         on_warning: Callable[[str], None] | None = None,
+        on_progress: Callable[[str, int, int], None] | None = None,
     ):
-        self._workspace = Workspace(
-            _existing(directory), face, session or agent_session(), on_warning or _logger()
-        )
+        session, warn = session or agent_session(), on_warning or _logger()
+        self._workspace = Workspace(_existing(directory), face, session, warn, on_progress)
 
     @property
     def worktree(self) -> str:
@@ -299,21 +305,39 @@ class Hitl:
         scope: str | None = None,
     ) -> builtins.list[Event]:
         """Oldest first. Any one of `tags` matches; `folder` may be `all`."""
-        from ace_hitl.lifecycle.listing import events
+        found = self.summaries(
+            status=status, kind=kind, tags=tags, folder=folder, scope=scope, with_json=True
+        )
+        return [from_plain(Event, json.loads(str(summary.json))) for summary in found]
 
-        call, name, wanted = self._workspace.call(), folder_named(folder), {*_several(tags)}
-        found = self._workspace.gather(scope, lambda _, lifecycle: [*events(lifecycle, call, name)])
+    def summaries(
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        tags: Iterable[str] = (),
+        folder: str = NEXT,
+        scope: str | None = None,
+        with_json: bool = False,
+    ) -> builtins.list[Summary]:
+        """As `list`, and several times as fast. `with_json` adds each whole event, as text."""
+        from ace_hitl.lifecycle.listing import summaries
+        from ace_hitl.store.protocol import Selection
+
+        call, wanted = self._workspace.call(), {*_several(tags)}
+        selection = Selection(folder_named(folder), with_json=with_json)
+        found = self._workspace.visit(scope, lambda _, there: summaries(there, call, selection))
         return _oldest_first(
-            event
-            for event in found
-            if (status is None or event.status.lower() == status.lower())
-            and (kind is None or event.kind == kind.lower())
-            and (not wanted or wanted.intersection(event.tags))
+            row
+            for row in found
+            if (status is None or row.status.lower() == status.lower())
+            and (kind is None or row.kind == kind.lower())
+            and (not wanted or wanted.intersection(row.tags))
         )
 
     def counts(self, *, scope: str | None = None) -> dict[str, int]:
         """How many events each folder has, largest first."""
-        counts = self._workspace.gather(scope, lambda site, _: [Counter(site.store.counts())])
+        counts = self._workspace.visit(scope, lambda site, _: [Counter(site.store.counts())])
         return dict(sum(counts, Counter[str]()).most_common())
 
     def states(self, *, scope: str | None = None) -> builtins.list[Event]:
@@ -339,7 +363,7 @@ class Hitl:
         from ace_hitl.lifecycle.listing import live
 
         call = self._workspace.call()
-        return _oldest_first(self._workspace.gather(scope, lambda _, there: live(there, call)))
+        return _oldest_first(self._workspace.visit(scope, lambda _, there: live(there, call)))
 
     def log(self, ref: str | None = None) -> builtins.list[LogEntry]:
         """The audit log of the whole repository, or of one event, even a removed one."""
@@ -409,8 +433,8 @@ def _several(values: Iterable[_T]) -> tuple[_T, ...]:
     return cast("tuple[_T]", (values,)) if isinstance(values, str) else tuple(values)
 
 
-def _oldest_first(events: Iterable[Event]) -> list[Event]:
-    return sorted(events, key=lambda event: (event.created_at, event.id))
+def _oldest_first(events: Iterable[_Listed]) -> list[_Listed]:
+    return sorted(sorted(events, key=attrgetter("id")), key=attrgetter("created_at"))
 
 
 def _without_answer(event: Event) -> Event:

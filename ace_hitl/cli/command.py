@@ -144,7 +144,7 @@ def _event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
     from ace_hitl.model.text import one_line, visible
 
     with suppress(HitlError):
-        events = Hitl(face="cli", on_warning=lambda _: None).list(scope="all")
+        events = Hitl(face="cli", on_warning=lambda _: None).summaries(scope="all")
         return [
             CompletionItem(event.id, help=visible(one_line(event.title))[:60])
             for event in events

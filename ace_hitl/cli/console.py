@@ -12,6 +12,8 @@ from ace_hitl.model.text import too_large, visible
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
 
+_LONG_WORK = 1000
+
 
 class Styled(str):
     """Text whose parts were made visible before our own escape codes went in."""
@@ -23,6 +25,7 @@ class Console:
     def __init__(self, *, json: bool):
         self.json = json
         self.terminal = sys.stdout is not None and sys.stdout.isatty()
+        self._styled = self.terminal and not os.environ.get("NO_COLOR")
         self._warned: set[str] = set()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -31,7 +34,9 @@ class Console:
     def hitl(self, *, face: str = "cli", session: str | None = None) -> "Hitl":
         from ace_hitl.api import Hitl
 
-        return Hitl(face=face, session=session, on_warning=self.warn)
+        watched = sys.stderr is not None and sys.stderr.isatty() and not self.json
+        progress = _show_progress if watched else None
+        return Hitl(face=face, session=session, on_warning=self.warn, on_progress=progress)
 
     def say(self, text: str) -> None:
         print(text if isinstance(text, Styled) else visible(text), flush=True)
@@ -58,8 +63,7 @@ class Console:
         self.aside("error", {"code": code, "message": message, **about}, message)
 
     def dim(self, text: str) -> str:
-        plain = not self.terminal or os.environ.get("NO_COLOR") or not text
-        return visible(text) if plain else f"\x1b[2m{visible(text)}\x1b[0m"
+        return f"\x1b[2m{visible(text)}\x1b[0m" if self._styled and text else visible(text)
 
     def read_stdin(self, what: str, limit: int) -> str:
         if sys.stdin is None:
@@ -68,6 +72,13 @@ class Console:
             prompt = f"Type the {what}, then Enter and Ctrl-D:"
             self.aside("prompt", {"message": prompt}, prompt)
         return read_text(sys.stdin.buffer, what, limit)
+
+
+def _show_progress(what: str, done: int, total: int) -> None:
+    """One line that is rewritten, and wiped at the end. Work too short to notice shows none."""
+    if total >= _LONG_WORK and (done % (total // 100) == 0 or done == total):
+        line = "" if done == total else f"{what}: {done:,} of {total:,}"
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
 def read_text(source: IO[bytes], what: str, limit: int) -> str:

@@ -7,7 +7,7 @@ from ace_hitl.model.answers import spell_choices
 from ace_hitl.model.endings import receipt
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
-from ace_hitl.model.values import Effect, Event
+from ace_hitl.model.values import Effect, Event, Summary
 
 
 def labelled(label: str, text: object) -> str:
@@ -27,7 +27,7 @@ def age(moment: datetime) -> str:
     return f"{seconds}s"
 
 
-def situation(event: Event) -> str:
+def situation(event: Event | Summary) -> str:
     """Where it was asked, how long ago, and whether the asker is still there."""
     place = event.branch or (event.worktree or "").rpartition("/")[2]
     presence = "waiting" if event.waiting else "not waiting" if event.open else None

@@ -14,7 +14,7 @@ def _explained(workspace: Workspace) -> AbstractContextManager[None]:
 
 
 def entries(workspace: Workspace, ref: str | None) -> list[LogEntry]:
-    spooled = workspace.gather("all", lambda site, _: workspace.audit.spooled(site.root))
+    spooled = list(workspace.visit("all", lambda site, _: workspace.audit.spooled(site.root)))
     with _explained(workspace):
         found = workspace.audit.entries(spooled)
     if ref is None:
@@ -41,13 +41,11 @@ def lost(workspace: Workspace, scope: str | None, live_ids: set[str]) -> list[Lo
     """The last step of each event that was open when its store, or its folder, was removed."""
     everywhere = (scope or workspace.default_scope) == "all"
     with _explained(workspace):
-        steps = workspace.audit.open_entries()
+        steps = workspace.audit.open_entries(but=live_ids)
     return [
         step
         for step in sorted(steps, key=lambda step: step.at)
-        if step.id not in live_ids
-        and (everywhere or step.worktree == workspace.checkout.top)
-        and _is_gone(workspace, step.id)
+        if (everywhere or step.worktree == workspace.checkout.top) and _is_gone(workspace, step.id)
     ]
 
 

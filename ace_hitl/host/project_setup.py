@@ -7,7 +7,7 @@ from ace_hitl.host import settings
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.model.values import SetupStep
 from ace_hitl.store.files import disk
-from ace_hitl.store.yaml_write import with_entry
+from ace_hitl.store.yaml_edit import with_entry
 
 _NEW_SETTINGS = """\
 # How the answer finds the asker: auto picks by the terminal that the agent runs in.

@@ -8,7 +8,8 @@ from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.worktrees import Checkout, ancestors
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.store.files import disk
-from ace_hitl.store.yaml_read import load_mapping, truth
+from ace_hitl.store.yaml_read import load_mapping
+from ace_hitl.store.yaml_values import truth
 
 # An agent can write its linked worktree, so what guards against it is never read from there.
 _GUARDS = ("allow_self_answer",)

@@ -1,7 +1,7 @@
 """The caller's place: its worktree, its settings, and the stores that it can reach."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property, partial
 from typing import TypeVar
@@ -19,12 +19,15 @@ from ace_hitl.model.errors import (
     NoAccessError,
     NotFoundError,
 )
-from ace_hitl.model.ids import event_id_in
+from ace_hitl.model.folders import ALL
+from ace_hitl.model.ids import event_id_in, is_request_id, request_id_for
 from ace_hitl.model.record import Call
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.file_store import FileStore
+from ace_hitl.store.files.reader import Progress
 from ace_hitl.store.files.state import STATE
+from ace_hitl.store.protocol import Selection
 
 SCOPES = ("current", "all")
 _SESSION_VARIABLES = ("ACE_AGENT_SESSION_ID", "ACE_SESSION_ID", "CLAUDE_CODE_SESSION_ID")
@@ -48,20 +51,23 @@ class Site:
             siblings=lambda: [self._root_in(c.top) for c in self._others()],
             audit=workspace.audit,
             warn=workspace.warn,
+            progress=workspace.progress,
         )
 
     def _root_in(self, top: str) -> str:
         return os.path.normpath(os.path.join(top, os.path.expanduser(self.root_dir)))
 
-    def _shares_with(self, top: str) -> bool:
-        return os.path.realpath(self._root_in(top)) == os.path.realpath(self.root)
+    def is_used_by(self, top: str | None) -> bool:
+        if top is None or top == self.checkout.top:
+            return True
+        return _identity(self._root_in(top)) == _identity(self.root)
 
     def _others(self) -> list[Checkout]:
-        return [other for other in self.checkout.all() if not self._shares_with(other.top)]
+        return [other for other in self.checkout.all() if not self.is_used_by(other.top)]
 
     def _whereabouts(self, recorded: str | None) -> tuple[str, str | None]:
         """The recorded worktree counts only in a shared store: elsewhere it has been renamed."""
-        if recorded and recorded != self.checkout.top and self._shares_with(recorded):
+        if recorded and recorded != self.checkout.top and self.is_used_by(recorded):
             return recorded, checkout_of(recorded).branch() if os.path.isdir(recorded) else None
         return self.checkout.top, self.checkout.branch()
 
@@ -72,8 +78,16 @@ class Site:
 
 
 class Workspace:
-    def __init__(self, directory: str, face: str, session: str | None, warn: Callable[[str], None]):
+    def __init__(
+        self,
+        directory: str,
+        face: str,
+        session: str | None,
+        warn: Callable[[str], None],
+        progress: Progress | None = None,
+    ):
         self.directory, self.face, self.session, self.warn = directory, face, session, warn
+        self.progress: Progress = progress or (lambda *_: None)
         self.user = disk.user_name(caller_uid())
         self.checkout = checkout_of(directory)
         self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
@@ -114,11 +128,15 @@ class Workspace:
                 lines = "".join(f"{line}\n" for line in (*known, self.settings.root_dir))
                 disk.write(f"{usual.root}/{STATE}/.stores", lines)
 
-    def sites(self, scope: str | None) -> list[Site]:
+    def sites(self, scope: str | None) -> Iterator[Site]:
+        """Our own first, before any other worktree is looked at."""
         scope = self.default_scope if scope is None else scope.strip()
         if scope not in SCOPES:
             raise InvalidInputError(f"Invalid scope '{scope}'. Allowed: {', '.join(SCOPES)}")
-        found = {os.path.realpath(self.home.root): self.home}
+        # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
+        home = Site(self, self.checkout, self.settings.root_dir)
+        yield home
+        seen = {_identity(home.root)}
         for checkout in self.checkout.all() if scope == "all" else [self.checkout]:
             usual = Site(self, checkout, self._shared_root_dir)
             try:
@@ -127,44 +145,55 @@ class Workspace:
             except HitlError:
                 pointers = []  # Whoever uses the store next reports the fault.
             for site in (usual, *(Site(self, checkout, root_dir) for root_dir in pointers)):
-                found.setdefault(os.path.realpath(site.root), site)
-        return list(found.values())
+                if (identity := _identity(site.root)) not in seen:
+                    seen.add(identity)
+                    yield site
 
-    def gather(self, scope: str | None, read: Callable[[Site, Lifecycle], Sequence[T]]) -> list[T]:
-        """Read every store in scope. Another worktree's that is closed to us hides no other."""
-        found: list[T] = []
+    def visit(
+        self, scope: str | None, read: Callable[[Site, Lifecycle], Iterable[T]]
+    ) -> Iterator[T]:
+        """Read each store in scope. Another worktree's that is closed to us hides no other."""
         for site in self.sites(scope):
             try:
                 with site.entered() as lifecycle:
                     self.audit.take_over(site.root)
-                    found += read(site, lifecycle)
+                    found = list(read(site, lifecycle))
             except NoAccessError as error:
-                if site is self.home:
+                if site.root == self.home.root:
                     raise
                 self.warn(str(error))
-        return found
+            else:
+                yield from found
 
     def find(self, typed: str, scope: str | None) -> tuple[Site, str]:
         """Without a scope, a linked worktree looks in itself first and then everywhere."""
         ref = typed.strip().lower()
         if not ref:
             raise InvalidInputError("Missing required argument: ref")
-        scopes = [scope] if scope is not None else sorted({self.default_scope, "all"}, reverse=True)
-        for look in (_made_in, _searched_in):
-            for reach in scopes:
-                matches = self.gather(reach, partial(look, ref))
-                if len(matches) == 1:
-                    return matches[0][:2]
-                if matches:
-                    raise AmbiguousError(
-                        f"HITL event '{typed}' is ambiguous across scope '{reach}'. Candidates: "
-                        f"{', '.join(path for _, _, path in matches)}\nGive more of the id, or use "
-                        "--scope current in its worktree. If one store has an id twice, rename "
-                        "one of the folders."
-                    )
+        for found in self.visit("all" if scope is None else scope, partial(_asked_in, ref)):
+            return found
+        for reach in [scope] if scope else sorted({self.default_scope, "all"}, reverse=True):
+            matches = list(self.visit(reach, partial(_searched_in, ref)))
+            if len(matches) == 1:
+                return matches[0][:2]
+            if matches:
+                raise AmbiguousError(
+                    f"HITL event '{typed}' is ambiguous across scope '{reach}'. Candidates: "
+                    f"{', '.join(path for _, _, path in matches)}\nGive more of the id, or "
+                    "use --scope current in its worktree. If one store has an id twice, rename one "
+                    "of the folders."
+                )
         raise NotFoundError(
             f"HITL event '{typed}' not found\nList them all: ace-hitl list --in all --scope all"
         )
+
+
+def _identity(root: str) -> object:
+    try:
+        status = os.stat(root)
+    except OSError:
+        return root
+    return status.st_dev, status.st_ino
 
 
 def _pointers(site: Site) -> list[str]:
@@ -172,15 +201,25 @@ def _pointers(site: Site) -> list[str]:
     return [line for line in text.split("\n") if line and "\0" not in line]
 
 
-def _made_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str, str]]:
-    """Ids that we gave out are unique, so one that a store made needs no search."""
+def _asked_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str]]:
+    """Ids that we gave out are unique, so the store where one was asked needs no search.
+
+    A copy of that store in another worktree is not it.
+    """
     event_id = event_id_in(ref)
-    if not (event_id and site.store.made(event_id)):
+    record = site.store.record(event_id) if event_id else None
+    if not (event_id and record and record.asked.operation and site.is_used_by(record.worktree)):
         return []
-    if ref != event_id and site.store.read(event_id).document.string("lab_request_id") != ref:
+    if ref not in (event_id, request_id_for(event_id, record.asked.operation)):
         return []
-    return [(site, event_id, site.store.path_of(event_id))]
+    return [(site, event_id)] if site.store.made(event_id) else []
 
 
-def _searched_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str, str]]:
-    return [(site, event_id, path) for event_id, path in site.store.search(ref)]
+def _searched_in(ref: str, site: Site, lifecycle: Lifecycle) -> list[tuple[Site, str, str]]:
+    if not is_request_id(ref):
+        return [(site, event_id, path) for event_id, path in site.store.search(ref)]
+    from ace_hitl.lifecycle.listing import summaries
+
+    every = summaries(lifecycle, site.workspace.call(), Selection(ALL, with_json=True))
+    spelled = f', "request_id": "{ref}", '
+    return [(site, row.id, str(row.path)) for row in every if spelled in str(row.json)]

@@ -31,7 +31,7 @@ class Lifecycle:
 
     def read(self, stored: Stored) -> Reading:
         if not stored.still and looks_edited(stored, self.rules):
-            stored = self.store.read(stored.id, still=True)
+            stored = self.store.read(stored.id, still=True, path=stored.path)
         return absorb(stored, self.rules)
 
     def look(self, call: Call, stored: Stored) -> Reading:

@@ -15,7 +15,7 @@ from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, 
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import ESCALATED_STATES, EffectState, RefusedEdit
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_read import truth
+from ace_hitl.store.yaml_values import truth
 
 FACE = "file"
 CANCELLED = ("cancelled", "canceled")

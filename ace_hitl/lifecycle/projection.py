@@ -7,7 +7,7 @@ from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time, ruby_time
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_read import truth
+from ace_hitl.store.yaml_values import truth
 
 
 def project(stored: Stored, record: Record) -> Document:

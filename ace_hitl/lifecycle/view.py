@@ -12,7 +12,7 @@ from ace_hitl.model.values import Effect, Event
 from ace_hitl.store.codec import metadata
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_read import typed
+from ace_hitl.store.yaml_values import typed
 
 _RUBY_POLL_S = 600
 

@@ -41,6 +41,10 @@ def request_id_for(event_id: str, operation: str) -> str:
     return f"{_REQUEST_PREFIX}{int(event_id, 36):08x}{hex_of(operation)[:8]}"
 
 
+def is_request_id(ref: str) -> bool:
+    return ref.startswith(_REQUEST_PREFIX)
+
+
 def event_id_in(ref: str) -> str | None:
     """The event that `ref` names in full, by its id or by a request id of ours."""
     if is_event_id(ref):

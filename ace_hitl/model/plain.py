@@ -1,19 +1,22 @@
 """Values as JSON holds them, and back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import cache
 from types import NoneType
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 from ace_hitl.model.text import visible
 
 T = TypeVar("T")
+_SCALARS = frozenset((str, bool, int, float, NoneType))
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def to_plain(value: object) -> Any:
-    if isinstance(value, tuple | list):
-        items = [to_plain(item) for item in value]
+    if isinstance(value, (tuple, list)):
+        items = [item if type(item) in _SCALARS else to_plain(item) for item in value]
         names = getattr(value, "_fields", None)
         return dict(zip(names, items, strict=True)) if names else items
     if isinstance(value, datetime):
@@ -25,29 +28,35 @@ def to_plain(value: object) -> Any:
 
 def to_json(value: object) -> str:
     """One line that is safe to show on a terminal."""
-    return visible(json.dumps(to_plain(value), ensure_ascii=False))
+    return visible(_encode(to_plain(value)))
 
 
 def from_plain(kind: type[T], value: object) -> T:
     """Rebuild a NamedTuple by its annotations. Raises TypeError or ValueError on a misfit."""
-    return cast(T, _rebuild(kind, value))
+    return cast(T, _builder(cast(Any, kind))(value))
 
 
-def _rebuild(kind: Any, value: Any) -> Any:
+@cache
+def _builder(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
-    if NoneType in arguments and origin is not Literal:
-        return None if value is None else _rebuild(Union[arguments[:-1]], value)  # noqa: UP007
-    if origin is tuple and isinstance(value, list):
-        return tuple(_rebuild(arguments[0], item) for item in value)
-    if hasattr(kind, "_fields") and isinstance(value, dict):
-        known = kind.__annotations__
-        return kind(**{k: _rebuild(known[k], item) for k, item in value.items() if k in known})
+    if origin is Literal:
+        return lambda value: value if value in arguments else _misfit(value)
+    if NoneType in arguments:
+        present = _builder(arguments[0])
+        return lambda value: None if value is None else present(value)
+    if origin is tuple:
+        item = _builder(arguments[0])
+        return lambda value: tuple(map(item, value)) if type(value) is list else _misfit(value)
+    if hasattr(kind, "_fields"):
+        fields = {name: _builder(field) for name, field in kind.__annotations__.items()}
+        return lambda value: kind(
+            **{key: fields[key](item) for key, item in dict.items(value) if key in fields}
+        )
     if kind is datetime:
-        return datetime.fromisoformat(value)
-    if value in arguments if origin is Literal else isinstance(value, _json_type(origin or kind)):
-        return value
+        return datetime.fromisoformat
+    expected: Any = {float: (int, float), Mapping: dict}.get(origin or kind, kind)
+    return lambda value: value if isinstance(value, expected) else _misfit(value)
+
+
+def _misfit(value: object) -> None:
     raise TypeError(f"unexpected value {value!r:.40}")
-
-
-def _json_type(kind: Any) -> Any:
-    return {float: (int, float), Mapping: dict}.get(kind, kind)

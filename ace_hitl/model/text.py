@@ -39,7 +39,7 @@ def too_large(what: str, limit: int) -> InvalidInputError:
 
 def visible(text: str) -> str:
     """Escape what a terminal would obey. Newlines and tabs stay; JSON and YAML stay valid."""
-    if text.replace("\n", "").isprintable():
+    if text.isprintable() or text.replace("\n", "").isprintable():
         return text
     return re.sub(_DECEPTIVE, lambda found: f"\\u{ord(found[0]):04x}", text)
 

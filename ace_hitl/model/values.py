@@ -129,7 +129,6 @@ class Event(NamedTuple):
     folder: str
     path: str | None
     worktree: str | None
-    branch: str | None
     created_at: datetime
     updated_at: datetime
     digest: str
@@ -153,10 +152,33 @@ class Event(NamedTuple):
     refused: tuple[RefusedEdit, ...]
     problem: str | None
     metadata: Mapping[str, object]
+    branch: str | None
 
     @property
     def open(self) -> bool:
         return self.state == "created"
+
+
+Mark = Literal["draft", "problem", "refused", "escalated", "self_answered"]
+
+
+class Summary(NamedTuple):
+    """An event as a row of a list: cheap enough to make by the ten thousand."""
+
+    created_at: datetime
+    id: str
+    title: str
+    status: str
+    kind: str
+    tags: tuple[str, ...]
+    marks: tuple[Mark, ...]
+    open: bool
+    folder: str
+    path: str | None
+    worktree: str | None
+    branch: str | None
+    waiting: bool
+    json: str | None
 
 
 class Resumption(NamedTuple):

@@ -7,8 +7,7 @@ from ace_hitl.model.times import ruby_time
 from ace_hitl.model.values import REF_SCHEMA, Choice, Effect, Pin, Question, Ref, Request
 from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document
-from ace_hitl.store.yaml_read import typed
-from ace_hitl.store.yaml_write import Quoted
+from ace_hitl.store.yaml_values import Quoted, typed
 
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
 _OUR_KEYS = ("id", "format_version", "cancel_reason", "waiter_pid")

@@ -7,14 +7,14 @@ from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
-from ace_hitl.store.yaml_read import load_mapping
-from ace_hitl.store.yaml_write import dump_mapping, with_entry
+from ace_hitl.store.yaml_read import load_mapping, read_entries
+from ace_hitl.store.yaml_write import dump_mapping, with_entries
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
 # Valid YAML, but its reader would drop the line breaks that the Ruby tool left inside the quotes.
-_OPEN_QUOTE = re.compile(r'^[\w-]+: "(?:[^"\\\n]++|\\.)*+\n', re.M)
+_OPEN_QUOTE = r'(?m)^[\w-]+: "(?:[^"\\\n]++|\\.)*+\n'
 
 
 class Document:
@@ -52,8 +52,10 @@ class Document:
         return fence, "", fence + self._newline, text.lstrip("\ufeff")
 
     def _load_header(self, body: str) -> dict[str, Any]:
+        if (fields := read_entries(self._header)) is not None:
+            return fields
         first_line = self._opening.count("\n") + 1
-        if not _OPEN_QUOTE.search(self._header):
+        if not re.search(_OPEN_QUOTE, self._header):
             with suppress(BrokenFileError):
                 return load_mapping(self._header, first_line)
         from ace_hitl.store.ruby_header import mended
@@ -63,7 +65,7 @@ class Document:
             return load_mapping(self._header, first_line)
         except BrokenFileError as error:
             # A quote that is left open runs on to the next, and the parser blames that line.
-            if found := _OPEN_QUOTE.search(self._header):
+            if found := re.search(_OPEN_QUOTE, self._header):
                 line = first_line + self._header.count("\n", 0, found.start())
                 if line < (error.line or 0) and not self._header[found.end() :].startswith(" "):
                     raise BrokenFileError("invalid YAML: a quote is not closed", line) from None
@@ -86,13 +88,16 @@ class Document:
         return found[1] if found else ""
 
     def with_field(self, path: list[str], value: Any) -> "Document":
+        if len(path) == 1:
+            return self.with_fields({path[0]: value})
+        from ace_hitl.store.yaml_edit import with_entry
+
         return self._rebuilt(with_entry(self._header, path, value, self._newline), self.body.text)
 
     def with_fields(self, fields: Mapping[str, Any]) -> "Document":
-        header = self._header
-        for key, value in fields.items():
-            header = with_entry(header, [key], value, self._newline)
-        return self._rebuilt(header, self.body.text) if fields else self
+        if not fields:
+            return self
+        return self._rebuilt(with_entries(self._header, fields, self._newline), self.body.text)
 
     def with_body(self, body: str) -> "Document":
         return self._rebuilt(self._header, body)

@@ -1,12 +1,12 @@
 """What the lifecycle needs from a place that keeps events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
 from ace_hitl.model.record import Record, Stamp
-from ace_hitl.model.values import LogEntry, Message, Question
+from ace_hitl.model.values import LogEntry, Message, Question, Summary
 from ace_hitl.store.document import Document
 
 Role = Literal["waiter", "runner"]
@@ -31,6 +31,18 @@ class Stored(NamedTuple):
     present: frozenset[Role]
 
 
+class Selection(NamedTuple):
+    """A folder, or `all` but `skip`. Without `with_json`, a summary may lack its `json`."""
+
+    folder: str
+    skip: str | None = None
+    with_json: bool = False
+
+
+Summariser = Callable[[Stored], tuple[Summary, bool]]
+"""Also says whether the summary holds for as long as the stored event is unchanged."""
+
+
 class Watch(Protocol):
     def wait(self, timeout: float) -> None:
         """Return once the event may have changed since the last return, or at the timeout."""
@@ -42,14 +54,15 @@ class Store(Protocol):
     def made(self, event_id: str) -> bool:
         """Whether this store gave out the id and still has the event. Needs no search."""
 
-    def search(self, ref: str) -> list[tuple[str, str]]:
-        """The id and path of each event whose id ends with `ref`, or whose request id it is."""
+    def search(self, ending: str) -> list[tuple[str, str]]:
+        """The id and path of each event whose id has this ending."""
 
-    def read(self, event_id: str, *, still: bool = False) -> Stored:
-        """With `still`, first give whoever is saving the document a moment to finish."""
+    def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
+        """With `still`, first give whoever is saving the document a moment to finish. A `path`
+        from a summary saves a search."""
 
-    def scan(self, folder: str, *, skip: str | None = None) -> Iterator[Stored]:
-        """The events of a folder, or of `all` but `skip`. Broken ones are warned of."""
+    def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
+        """Broken events are warned of. What `summarise` gave earlier may be used again."""
 
     def counts(self) -> dict[str, int]:
         """How many events each folder has."""

@@ -10,7 +10,8 @@ from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.text import visible
 from ace_hitl.store.body import Body
 from ace_hitl.store.yaml_read import load_mapping
-from ace_hitl.store.yaml_write import Quoted, inline
+from ace_hitl.store.yaml_values import Quoted
+from ace_hitl.store.yaml_write import inline
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 # A list of several lines ends before the key that Ruby writes next. It must not reach over another

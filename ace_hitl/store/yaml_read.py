@@ -1,103 +1,65 @@
-"""YAML in which text stays text.
+"""Reads a header or a settings file, one entry at a time where that gives the same result.
 
-PyYAML's own loaders turn `no`, `012345` and `12:30` into other things, follow aliases without
-limit and let a repeated key win silently. So only its parser is used, and values are built here.
+Most entries are one plain line, and most recur from file to file. Importing PyYAML takes longer
+than a whole command's work, and parsing is most of a listing's, so it gets only the others.
+A property test holds the two ways equal.
 """
 
-from collections.abc import Iterator
+import re
+from functools import lru_cache
 from typing import Any
 
-import yaml
-
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.text import as_written
+from ace_hitl.store.yaml_values import unquoted
 
-Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-MAX_DEPTH = 32
-_NULLS = ("", "~", "null", "Null", "NULL")
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-class Bare(str):
-    """A scalar that was written without quotes."""
-
-    __slots__ = ()
+_ITEM = r'"[^"\\]*"|\w(?:[\w./?-]| (?=\w))*+'
+_PLAIN_LINE = re.compile(
+    rf'([A-Za-z]\w{{0,99}}):(?: "([^"\\]*)"| (\w(?:[\w./?-]|[ :](?=\w))*+)'
+    rf"| \[((?:(?:{_ITEM})(?:, (?!\])|(?=\])))*+)\])?"
+)
+_BETWEEN_ENTRIES = re.compile(r"\r?\n(?=[A-Za-z]|\Z)")
+_LONGEST = 16 * 1024
 
 
 def load_mapping(text: str, first_line: int = 1) -> dict[str, Any]:
-    """Read `key: value` lines into dicts, lists, strings and None."""
+    """Read `key: value` lines into dicts, lists, strings and None. Do not change what is inside."""
+    if (mapping := read_entries(text)) is not None:
+        return mapping
+    from ace_hitl.store.yaml_parse import parse_mapping
+
+    return parse_mapping(text, first_line)
+
+
+def read_entries(text: str) -> dict[str, Any] | None:
+    """None unless each entry reads by itself."""
+    if len(text) > _LONGEST:
+        return None
+    while text.startswith("#") and text.partition("\n")[0].removesuffix("\r").isprintable():
+        text = text.partition("\n")[2]
+    *entries, rest = _BETWEEN_ENTRIES.split(text)
+    pairs: list[Any] = list(map(_entry, entries))
+    if rest or None in pairs or len({key.lower() for key, _ in pairs}) < len(pairs):
+        return None
+    return dict(pairs)
+
+
+def is_plain_line(line: str) -> bool:
+    return line.isprintable() and _PLAIN_LINE.fullmatch(line) is not None
+
+
+@lru_cache(maxsize=512)
+def _entry(text: str) -> tuple[str, Any] | None:
+    if text.isprintable() and (found := _PLAIN_LINE.fullmatch(text)):
+        key, quoted, bare, items = found.groups()
+        if items is None:
+            return key, unquoted(bare or "") if quoted is None else quoted
+        return key, [i[1:-1] if i[0] == '"' else unquoted(i) for i in re.findall(_ITEM, items)]
+    if not text[:1].isalpha() or not text.replace("\r\n ", "").replace("\n ", "").isprintable():
+        return None
+    from ace_hitl.store.yaml_parse import parse_mapping
+
     try:
-        return _load(yaml.parse(text, Loader))
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark if _never_closed(error) else error.problem_mark
-        cause = " ".join(filter(None, (error.problem, error.context)))
-        raise BrokenFileError(
-            f"invalid YAML: {cause}", first_line + (mark.line if mark else 0)
-        ) from None
-    except yaml.reader.ReaderError as error:
-        line = first_line + text.encode()[: error.position].count(b"\n")
-        raise BrokenFileError(f"invalid YAML: {error.reason}", line) from None
-
-
-def _never_closed(error: yaml.MarkedYAMLError) -> bool:
-    """Such faults are noticed lines after the place that needs mending."""
-    return any(word in (error.context or "") for word in ("flow seq", "flow map", "quoted", "key"))
-
-
-def _load(events: Iterator[Any]) -> dict[str, Any]:
-    root: Any = None
-    for event in events:
-        if isinstance(event, yaml.NodeEvent):
-            if root is not None or not isinstance(event, yaml.MappingStartEvent):
-                raise _refusal("expected only `key: value` lines", event)
-            root = _build(event, events, 0)
-    return root or {}
-
-
-def _build(event: Any, events: Iterator[Any], depth: int) -> Any:
-    if event.anchor is not None:
-        raise _refusal("aliases and anchors (* and &) are not allowed; quote the text", event)
-    if event.tag is not None and not event.tag.startswith("tag:yaml.org,2002:"):
-        raise _refusal("tags (!) are not allowed; quote the text", event)
-    if type(event) is yaml.ScalarEvent:
-        if event.style or event.tag:
-            return event.value
-        return None if event.value in _NULLS else Bare(event.value)
-    if depth > MAX_DEPTH:
-        raise _refusal(f"nesting is over the limit of {MAX_DEPTH} levels", event)
-    if type(event) is yaml.MappingStartEvent:
-        return _build_mapping(events, depth)
-    items = []
-    while type(item := next(events)) is not yaml.SequenceEndEvent:
-        items.append(_build(item, events, depth + 1))
-    return items
-
-
-def _build_mapping(events: Iterator[Any], depth: int) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    seen = set()
-    while type(key := next(events)) is not yaml.MappingEndEvent:
-        if type(key) is not yaml.ScalarEvent or key.anchor:
-            raise _refusal("a key must be plain text, not a list, a map or an alias", key)
-        name = key.value if depth else key.value.lower()
-        if name in seen:
-            raise _refusal(f"the key '{key.value}' is there twice; keep one", key)
-        seen.add(name)
-        mapping[key.value] = _build(next(events), events, depth + 1)
-    return mapping
-
-
-def _refusal(problem: str, event: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
-
-
-def truth(value: object) -> bool | None:
-    return _TRUTH.get(value.lower()) if isinstance(value, str) else None
-
-
-def typed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
-    return as_written(value) if isinstance(value, Bare) else value
+        [pair] = parse_mapping(f"{text}\n").items()
+    except (BrokenFileError, ValueError):
+        return None
+    return pair

@@ -8,9 +8,16 @@ from ace_hitl.cli.command import command, scope_option, tags_option, words
 from ace_hitl.cli.console import Console, Styled
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT
 from ace_hitl.model.text import one_line, visible
-from ace_hitl.model.values import KINDS, Event
+from ace_hitl.model.values import KINDS, Summary
 
 _ICONS = {"pending": "○", "answered": "✓"}
+_MARKS = {
+    "draft": "draft, not sent",
+    "problem": "has a problem",
+    "refused": "a later edit was refused",
+    "escalated": "effect escalated",
+    "self_answered": "self-answered",
+}
 
 
 @command("list", "ace-hitl list --status pending", "ace-hitl list --in all --scope all -T auth")
@@ -35,41 +42,30 @@ _ICONS = {"pending": "○", "answered": "✓"}
 def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
     """List events, oldest first: ○ open, ✓ answered, ✗ cancelled."""
     hitl = console.hitl()
-    events = hitl.list(scope=scope, **filters)
+    events = hitl.summaries(scope=scope, with_json=console.json, **filters)
     if console.json:
-        console.result(events, "")
+        console.say(f"[{', '.join([str(event.json) for event in events])}]")
         return
     wide = console.terminal and (scope or hitl.default_scope) == "all"
-    rows = "\n".join(_row(console, event, wide) for event in events) or "No HITL events found"
+    rows = "\n".join([_row(console, event, wide) for event in events]) or "No HITL events found"
     console.say(Styled(f"{rows}\n\n{_footer(console, events, hitl.counts(scope=scope))}"))
 
 
-def _row(console: Console, event: Event, wide: bool) -> str:
+def _row(console: Console, event: Summary, wide: bool) -> str:
     icon = "✗" if event.status == "cancelled" else _ICONS.get(event.status, "○")
-    tags = f" [{one_line(', '.join(event.tags))}]" if event.tags else ""
-    folder = f" ({event.folder})" if event.folder != NEXT else ""
-    return (
-        f"{icon}   {console.dim(event.id)}  {visible(one_line(event.title))}"
-        + console.dim(tags)
-        + console.dim(folder)
-        + "".join(f" — {mark}" for mark in _marks(event))
-        + console.dim(f"  {describe.situation(event)}" if wide else "")
-    )
+    row = f"{icon}   {console.dim(event.id)}  {visible(one_line(event.title))}"
+    if event.tags:
+        row += console.dim(f" [{one_line(', '.join(event.tags))}]")
+    if event.folder != NEXT:
+        row += console.dim(f" ({event.folder})")
+    if event.status == "cancelled":
+        row += " — cancelled"
+    for mark in event.marks:
+        row += f" — {_MARKS[mark]}"
+    return row + console.dim(f"  {describe.situation(event)}") if wide else row
 
 
-def _marks(event: Event) -> list[str]:
-    marks = {
-        "cancelled": event.status == "cancelled",
-        "draft, not sent": event.draft,
-        "has a problem": event.problem,
-        "a later edit was refused": event.refused,
-        "effect escalated": event.effect and event.effect.needs_person,
-        "self-answered": event.self_answered,
-    }
-    return [mark for mark, applies in marks.items() if applies]
-
-
-def _footer(console: Console, events: list[Event], folders: dict[str, int]) -> str:
+def _footer(console: Console, events: list[Summary], folders: dict[str, int]) -> str:
     statuses = Counter(dict.fromkeys(_ICONS, 0))
     statuses.update(event.status for event in events)
     parts = [f" {_ICONS.get(status, one_line(status))} {n}" for status, n in statuses.items() if n]

@@ -76,9 +76,9 @@ class AuditLog:
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
-    def open_entries(self) -> list[LogEntry]:
+    def open_entries(self, but: set[str]) -> list[LogEntry]:
         with self._as_keeper():
-            names = disk.names_in(f"{self._folder}/open") if self._folder else []
+            names = set(disk.names_in(f"{self._folder}/open") if self._folder else ()) - but
             return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
 
 

@@ -15,23 +15,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
-from ace_hitl.model.errors import BrokenFileError, NoAccessError, StorageError
+from ace_hitl.model.errors import BrokenFileError, HitlError, NoAccessError, StorageError
 from ace_hitl.model.text import MAX_FILE_BYTES, MIB
 
 FILE_MODE, FOLDER_MODE = 0o644, 0o755
 TEMPORARY = ".tmp-"
 
 
+def explain(error: OSError | HitlError, folder: str) -> HitlError:
+    """Turn one of the system's errors in `folder` into ours."""
+    if isinstance(error, HitlError):
+        return error
+    cause = f"{error.strerror}: {error.filename or folder}"
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return NoAccessError(f"{cause}. Allow access to {folder}.")
+    return StorageError(f"{cause}. Mend that, then run the command again.")
+
+
 @contextmanager
 def explained(folder: str) -> Iterator[None]:
-    """Turn the system's errors in `folder` into ours."""
     try:
         yield
     except OSError as error:
-        cause = f"{error.strerror}: {error.filename or folder}"
-        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-            raise NoAccessError(f"{cause}. Allow access to {folder}.") from error
-        raise StorageError(f"{cause}. Mend that, then run the command again.") from error
+        raise explain(error, folder) from error
 
 
 def temporary_in(folder: str) -> str:
@@ -141,7 +147,7 @@ def make_path(path: str) -> None:
 def names_in(folder: str) -> list[str]:
     """Without hidden and temporary files; a missing folder has none."""
     try:
-        return [name for name in os.listdir(folder) if not name.startswith(".")]
+        return [name for name in os.listdir(folder) if name[0] != "."]
     except (FileNotFoundError, NotADirectoryError):
         return []
 

@@ -1,41 +1,28 @@
-"""The Store protocol on a folder.
-
-Reading takes no lock, so its order matters. Writers go: presence, mark, record, document, and
-leave presence last. Readers go: document, mark, presence, record. So a reader never sees a
-document that is ahead of its record, and a mark with no runner and no result is really orphaned.
-"""
+"""The Store protocol on a folder."""
 
 import os
 import stat
-import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from ace_hitl.model.errors import (
-    AmbiguousError,
-    BrokenFileError,
     ConflictError,
-    HitlError,
     InvalidInputError,
-    NotFoundError,
 )
-from ace_hitl.model.folders import folder_of
-from ace_hitl.model.ids import ID_LENGTH, hex_of, is_event_id
+from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
-from ace_hitl.model.values import LogEntry, Message
-from ace_hitl.store.codec import decode
+from ace_hitl.model.values import LogEntry, Message, Summary
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.mailbox import Mailbox
-from ace_hitl.store.files.state import STATE, EventState
-from ace_hitl.store.protocol import Role, Stored, Watch
+from ace_hitl.store.files.reader import Progress, Reader
+from ace_hitl.store.files.state import STATE, EventState, prepare
+from ace_hitl.store.protocol import Role, Selection, Stored, Summariser, Watch
 
-_PATIENCE_S = 3.0
-"""How long a reader waits for a file that keeps changing."""
+if TYPE_CHECKING:
+    from ace_hitl.store.files.mailbox import Mailbox
 
 
 class FileStore:
@@ -49,141 +36,47 @@ class FileStore:
         siblings: Callable[[], Sequence[str]],
         audit: AuditLog,
         warn: Callable[[str], None],
+        progress: Progress,
     ):
         """`whereabouts` turns a recorded worktree into today's, with its branch. `siblings` gives
         the other worktrees' stores."""
         self.root = root
-        self._whereabouts, self._siblings = whereabouts, siblings
-        self._audit, self._warn = audit, warn
+        self._reader = Reader(root, whereabouts, warn, progress)
+        self._siblings, self._audit, self._warn = siblings, audit, warn
 
     def _state(self, event_id: str) -> EventState:
         return EventState(self.root, event_id)
 
     def prepare(self, relative: str = "") -> str:
-        """Make the store if need be, and a folder in its state folder."""
-        if not os.path.lexists(f"{self.root}/{STATE}"):
-            disk.make_path(self.root)
-            if not os.path.lexists(f"{self.root}/.gitignore"):
-                disk.write(f"{self.root}/.gitignore", "*\n")
-        return disk.make_below(self.root, f"{STATE}/{relative}")
-
-    # Finding
-
-    def _hinted(self, event_id: str) -> Place | None:
-        shelf, _, name = (self._state(event_id).location() or "").rpartition("/")
-        place = layout.place_at(self.root, shelf, name) if name.startswith(event_id) else None
-        expected = place and f"{os.path.realpath(self.root)}/{place.relative}"
-        return place if place and os.path.realpath(place.folder) == expected else None
-
-    def _places(self, event_id: str) -> list[Place]:
-        if place := self._hinted(event_id):
-            return [place]
-        return [place for place in layout.walk(self.root, self._warn) if place.id == event_id]
-
-    def _place(self, event_id: str) -> Place:
-        # A search can miss an event that is being moved, but hardly twice.
-        places = self._places(event_id) or self._places(event_id)
-        if not places:
-            raise NotFoundError(f"HITL event '{event_id}' not found in {self.root}")
-        if len(places) > 1:
-            paths = ", ".join(place.path for place in places)
-            raise AmbiguousError(f"HITL event '{event_id}' is ambiguous. Candidates: {paths}")
-        return places[0]
-
-    def path_of(self, event_id: str) -> str:
-        return self._place(event_id).path
+        return prepare(self.root, relative)
 
     def made(self, event_id: str) -> bool:
         record = self.record(event_id)
-        return bool(record and record.asked.operation and self._places(event_id))
+        return bool(record and record.asked.operation and self._reader.places(event_id))
 
-    def search(self, ref: str) -> list[tuple[str, str]]:
-        if len(ref) <= ID_LENGTH:
-            places = layout.walk(self.root, self._warn)
-            return [(place.id, place.path) for place in places if place.id.endswith(ref)]
-        return [
-            (stored.id, str(stored.path))
-            for stored in self.scan("all")
-            if (stored.document.string("lab_request_id") or "").lower() == ref
-        ]
+    def search(self, ending: str) -> list[tuple[str, str]]:
+        return [(place.id, place.path) for place in self._reader.search(ending)]
 
-    def counts(self) -> dict[str, int]:
-        return Counter(folder_of(place.shelf) for place in layout.walk(self.root, lambda _: None))
-
-    # Reading
-
-    def read(self, event_id: str, *, still: bool = False) -> Stored:
-        give_up = time.monotonic() + _PATIENCE_S
-        while True:
-            place = self._place(event_id)
-            try:
-                return self._read_at(place, give_up, still=still)
-            except FileNotFoundError:
-                if time.monotonic() > give_up:
-                    raise
-
-    def scan(self, folder: str, *, skip: str | None = None) -> Iterator[Stored]:
-        for place in layout.walk(self.root, self._warn, folder, skip):
-            try:
-                with disk.explained(self.root), suppress(FileNotFoundError):
-                    yield self._read_at(place, time.monotonic() + _PATIENCE_S, still=False)
-            except HitlError as error:
-                self._warn(str(error))
-
-    def _read_at(self, place: Place, give_up: float, *, still: bool) -> Stored:
-        """A file that is fresh and does not parse may be half saved, so it gets time too."""
-        if len(place.files) > 1:
-            cause = f"holds several event files ({', '.join(place.files)}); keep one"
-            raise BrokenFileError(cause, path=place.folder)
-        rested = None
-        while True:
-            status = os.lstat(place.path)
-            quiet = not layout.unrest(status) or rested == disk.version_of(status)
-            final = quiet or time.monotonic() > give_up
-            try:
-                if final or not still:
-                    return self._stored(place, disk.version_of(status) if quiet else None)
-            except BrokenFileError as error:
-                if final:
-                    raise error.at(error.path or place.path) from None
-            time.sleep(layout.unrest(status))
-            rested = disk.version_of(status)
-
-    def _stored(self, place: Place, quiet_version: object) -> Stored:
-        text, status = disk.read_text(place.path)
-        document = Document(text)
-        state = self._state(place.id)
-        question = decode(document, place.name)
-        effect_start, present = state.marked(), state.present()
-        record = state.record()
-        worktree, branch = self._whereabouts(record.worktree if record else None)
-        return Stored(
-            id=place.id,
-            document=document,
-            question=question,
-            record=record,
-            shelf=place.shelf,
-            path=place.path,
-            worktree=worktree,
-            branch=branch,
-            owner=disk.user_name(status.st_uid),
-            modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
-            version=disk.version_of(status),
-            still=disk.version_of(status) == quiet_version,
-            effect_start=effect_start,
-            present=present,
-        )
+    def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
+        return self._reader.read(event_id, still, path)
 
     def record(self, event_id: str) -> Record | None:
         return self._state(event_id).record()
 
+    def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
+        from ace_hitl.store.files.summaries import summaries
+
+        return summaries(self._reader, selection, summarise)
+
+    def counts(self) -> dict[str, int]:
+        with self._reader.catalog() as catalog:
+            return catalog.counts()
+
     def exposure(self, event_id: str) -> str | None:
         from ace_hitl.store.files.trust import exposure
 
-        files = (self._place(event_id).path, self._state(event_id).record_path)
+        files = (self._reader.place(event_id).path, self._state(event_id).record_path)
         return exposure(self.root, filter(os.path.lexists, files))
-
-    # Writing
 
     def add(
         self, event_id: str, title: str, document: Document, record: Record, shelf: str
@@ -217,7 +110,7 @@ class FileStore:
     def _claim_state(self, event_id: str) -> EventState:
         """An event from the Ruby tool gets its state folder at its first write."""
         state = self._state(event_id)
-        place = None if self._hinted(event_id) else self._place(event_id)
+        place = None if self._reader.hinted(event_id) else self._reader.place(event_id)
         self.prepare(event_id)
         if place:
             state.save_location(place.relative)
@@ -240,7 +133,7 @@ class FileStore:
                     raise ConflictError(f"{path} was saved by someone else just now. Try again.")
 
     def move(self, event_id: str, shelf: str) -> None:
-        place = self._place(event_id)
+        place = self._reader.place(event_id)
         target = f"{self._make_shelf(shelf)}/{place.name}"
         os.rename(place.folder, target)
         disk.sync_folder(os.path.dirname(target))
@@ -261,7 +154,7 @@ class FileStore:
         from ace_hitl.store.files.watch import FileWatch
 
         def locate() -> Place | None:
-            return next(iter(self._places(event_id)), None)
+            return next(iter(self._reader.places(event_id)), None)
 
         return closing(FileWatch(self._state(event_id), locate, check_every))
 
@@ -287,7 +180,9 @@ class FileStore:
     def bind_key(self, key: str, event_id: str) -> None:
         disk.write(f"{self.root}/{STATE}/.keys/{hex_of(key)}", event_id)
 
-    def _mailbox(self, name: str) -> Mailbox:
+    def _mailbox(self, name: str) -> "Mailbox":
+        from ace_hitl.store.files.mailbox import Mailbox
+
         return Mailbox(f"{self.root}/.mail/{name}", self._warn)
 
     def post(self, mailbox: str, message: Message) -> Message:

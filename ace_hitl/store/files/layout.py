@@ -3,10 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ace_hitl.model.folders import ALL, NEXT, folder_of
 from ace_hitl.model.ids import ID_LENGTH, is_event_id
 from ace_hitl.store.files import disk
 
@@ -55,7 +53,7 @@ def unrest(status: os.stat_result) -> float:
 def place_at(root: str, shelf: str, name: str) -> Place | None:
     if not is_event_id(name[:ID_LENGTH]):
         return None
-    folder = os.path.join(root, shelf, name)
+    folder = f"{root}/{shelf}/{name}"
     deadline = None
     while not (files := [file for file in disk.names_in(folder) if file.endswith(SUFFIX)]):
         # Some editors save by moving the old file away first.
@@ -69,41 +67,6 @@ def place_at(root: str, shelf: str, name: str) -> Place | None:
     return Place(root, shelf, name, tuple(sorted(files)))
 
 
-def walk(
-    root: str, warn: Callable[[str], None], folder: str = ALL, skip: str | None = None
-) -> Iterator[Place]:
-    """The events in `folder`, or in all but `skip`. Other folders are not entered."""
-    shelves = [""]
-    while shelves:
-        shelf = shelves.pop()
-        here = folder_of(shelf)
-        for name in _subfolders(os.path.join(root, shelf)):
-            try:
-                place = place_at(root, shelf, name)
-                below = f"{shelf}/{name}" if shelf else name
-                if place is None and _may_hold(folder_of(below), folder, skip):
-                    os.scandir(f"{root}/{below}").close()
-                    shelves.append(below)
-            except FileNotFoundError:
-                continue
-            except PermissionError as error:
-                warn(f"{error.filename}: {error.strerror}")
-                continue
-            if place and folder in (ALL, here):
-                yield place
-
-
-def _may_hold(candidate: str, folder: str, skip: str | None) -> bool:
-    return candidate != skip and (folder == ALL or candidate in (folder, NEXT))
-
-
-def _subfolders(path: str) -> list[str]:
-    try:
-        with os.scandir(path) as entries:
-            return [
-                entry.name
-                for entry in entries
-                if not entry.name.startswith(".") and entry.is_dir(follow_symlinks=False)
-            ]
-    except FileNotFoundError:
-        return []
+def place_of(root: str, path: str) -> Place:
+    *shelf, name, file = path.removeprefix(f"{root}/").split("/")
+    return Place(root, "/".join(shelf), name, (file,))

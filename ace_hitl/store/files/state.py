@@ -17,7 +17,17 @@ from ace_hitl.store.protocol import Role
 STATE = ".state"
 _MARK = "effect-started"
 _MAX_RECORD_BYTES = 64 * MIB
+_ROLES = get_args(Role)
 T = TypeVar("T")
+
+
+def prepare(root: str, relative: str = "") -> str:
+    """Make the store if need be, and a folder in its state folder."""
+    if not os.path.lexists(f"{root}/{STATE}"):
+        disk.make_path(root)
+        if not os.path.lexists(f"{root}/.gitignore"):
+            disk.write(f"{root}/.gitignore", "*\n")
+    return disk.make_below(root, f"{STATE}/{relative}")
 
 
 class EventState:
@@ -59,15 +69,19 @@ class EventState:
         disk.sync_folder(self.folder)
         return True
 
-    def marked(self) -> Stamp | None:
-        return _load(Stamp, f"{self.folder}/{_MARK}")
+    def read(self, has_effect: bool) -> tuple[Stamp | None, frozenset[Role], Record | None]:
+        """The mark, who is present and the record, in the order that `reader` explains."""
+        mark = _load(Stamp, f"{self.folder}/{_MARK}") if has_effect else None
+        present, record = self.present(), self.record()
+        if record and record.effect and not has_effect:
+            return self.read(has_effect=True)
+        return mark, present, record
 
     def present(self) -> frozenset[Role]:
-        names = disk.names_in(self.folder)
         return frozenset(
             role
-            for role in get_args(Role)
-            for name in names
+            for name in disk.names_in(self.folder)
+            for role in _ROLES
             if name.startswith(role) and disk.is_locked(f"{self.folder}/{name}")
         )
 

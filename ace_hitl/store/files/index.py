@@ -1,0 +1,123 @@
+"""The index: a SQLite file that remembers what folders held and what events said.
+
+It is only a cache. Writers never touch it; whoever lists checks each row against the files, and
+stores what it had to read. So it can be deleted, damaged, locked or read-only at any time, and
+the only cost is time. A small store does not get one.
+"""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ace_hitl import __version__
+from ace_hitl.model.errors import HitlError
+from ace_hitl.store.files.state import STATE, prepare
+
+if TYPE_CHECKING:
+    import sqlite3
+
+WORTHWHILE = 50
+"""How many events it takes to make an index."""
+
+_LAYOUT = 1
+_SCHEMA = (
+    "CREATE TABLE made_for (origin BLOB)",
+    "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below TEXT, names BLOB)",
+    "CREATE TABLE events (shelf TEXT, name TEXT, file, version, created_at, title, traits,"
+    " worktree, json)",
+    "CREATE UNIQUE INDEX by_place ON events (shelf, name)",
+)
+_BUSY_S = 1.0
+
+
+class Index:
+    def __init__(self, root: str, worktree: str):
+        self._root, self.path = root, f"{root}/{STATE}/.index"
+        # Rows hold paths, and what this version of the program made of the files.
+        self._origin = os.fsencode(f"{_LAYOUT}\n{__version__}\n{root}\n{worktree}")
+        self._writes: list[tuple[str, Sequence[Sequence[object]]]] = []
+        self._weight = 0
+        self._damaged = False
+        self._db = self._connect() if self._exists() else None
+        if self._db and self.select("SELECT origin FROM made_for") != [(self._origin,)]:
+            self._damaged |= self._db is not None
+            self._drop()
+
+    def _exists(self) -> bool:
+        """SQLite follows links, and none may lead a write out of the store."""
+        try:
+            folder, file = os.lstat(os.path.dirname(self.path)), os.lstat(self.path)
+        except OSError:
+            return False
+        self._damaged = stat.S_ISDIR(folder.st_mode) and not stat.S_ISREG(file.st_mode)
+        return stat.S_ISDIR(folder.st_mode) and stat.S_ISREG(file.st_mode)
+
+    def _connect(self) -> "sqlite3.Connection | None":
+        import sqlite3
+
+        with suppress(sqlite3.Error):
+            db = sqlite3.connect(self.path, timeout=_BUSY_S, isolation_level=None)
+            db.execute("PRAGMA trusted_schema = OFF")
+            return db
+        return None
+
+    def _drop(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def select(self, query: str, *arguments: object) -> list[Any]:
+        if self._db is None:
+            return []
+        try:
+            return self._db.execute(query, arguments).fetchall()
+        except (self._db.Error, UnicodeError) as error:
+            self._damaged = not _is_passing(error)
+            self._drop()
+            return []
+
+    def write(self, statement: str, rows: Sequence[Sequence[object]], weight: int = 0) -> None:
+        """Stored at `close`. `weight` is the number of events that the rows stand for."""
+        if rows:
+            self._writes.append((statement, rows))
+            self._weight += weight
+
+    def discard(self) -> None:
+        """For a row that makes no sense."""
+        self._drop()
+        self._damaged, self._writes = True, []
+
+    def close(self) -> None:
+        with suppress(OSError, HitlError):
+            if self._damaged:
+                for path in (self.path, f"{self.path}-journal"):
+                    with suppress(FileNotFoundError):
+                        os.unlink(path)
+            if self._writes and (self._db or self._weight >= WORTHWHILE):
+                self._commit()
+        self._drop()
+
+    def _commit(self) -> None:
+        import sqlite3
+
+        prepare(self._root)
+        db = self._db = self._db or self._connect()
+        with suppress(sqlite3.Error, UnicodeError):
+            if db:
+                db.execute("PRAGMA busy_timeout = 0")  # Another listing is storing the same.
+                db.execute("BEGIN IMMEDIATE")
+                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    for statement in _SCHEMA:
+                        db.execute(statement)
+                    db.execute("INSERT INTO made_for VALUES (?)", (self._origin,))
+                if db.execute("SELECT origin FROM made_for").fetchall() == [(self._origin,)]:
+                    for statement, rows in self._writes:
+                        db.executemany(statement, rows)
+                    db.execute("COMMIT")
+
+
+def _is_passing(error: Exception) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return isinstance(error, UnicodeError) or name.startswith(("SQLITE_BUSY", "SQLITE_READONLY"))

@@ -1,0 +1,142 @@
+"""Finds an event's file and reads it, with what its state folder says.
+
+Reading takes no lock, so its order matters. Writers go: presence, mark, record, document, and
+leave presence last. Readers go: document, mark, presence, record. So a reader never sees a
+document that is ahead of its record, and a mark with no runner and no result is really orphaned.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from ace_hitl.model.errors import AmbiguousError, BrokenFileError, NotFoundError
+from ace_hitl.model.values import Question
+from ace_hitl.store.codec import decode
+from ace_hitl.store.document import Document
+from ace_hitl.store.files import disk, layout
+from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.state import EventState
+from ace_hitl.store.protocol import Stored
+
+if TYPE_CHECKING:
+    from ace_hitl.store.files.catalog import Catalog
+
+Progress = Callable[[str, int, int], None]
+"""Hears what is being done, how much of it is done, and how much there is."""
+
+_PATIENCE_S = 3.0
+"""How long a reader waits for a file that keeps changing."""
+
+
+class Reader:
+    def __init__(
+        self,
+        root: str,
+        whereabouts: Callable[[str | None], tuple[str, str | None]],
+        warn: Callable[[str], None],
+        progress: Progress,
+    ):
+        self.root, self.whereabouts, self.warn, self.progress = root, whereabouts, warn, progress
+        self._searched: list[Place] = []
+
+    def catalog(self) -> "closing[Catalog]":
+        from ace_hitl.store.files.catalog import Catalog
+
+        return closing(Catalog(self.root, self.whereabouts(None)[0], self.warn, self.progress))
+
+    def hinted(self, event_id: str) -> Place | None:
+        relative = EventState(self.root, event_id).location() or ""
+        shelf, _, name = relative.rpartition("/")
+        if not name.startswith(event_id):
+            return None
+        while relative:
+            if os.path.islink(f"{self.root}/{relative}"):
+                return None
+            relative = relative.rpartition("/")[0]
+        return layout.place_at(self.root, shelf, name)
+
+    def search(self, ending: str) -> list[Place]:
+        with self.catalog() as catalog:
+            self._searched = catalog.search(ending)
+        return self._searched
+
+    def places(self, event_id: str) -> list[Place]:
+        if place := self.hinted(event_id):
+            return [place]
+        again = [place for place in self._searched if place.id == event_id]
+        lie_there = again and all(os.path.lexists(place.path) for place in again)
+        return again if lie_there else self.search(event_id)
+
+    def place(self, event_id: str) -> Place:
+        # A search can miss an event that is being moved, but hardly twice.
+        places = self.places(event_id) or self.places(event_id)
+        if not places:
+            raise NotFoundError(f"HITL event '{event_id}' not found in {self.root}")
+        if len(places) > 1:
+            paths = ", ".join(place.path for place in places)
+            raise AmbiguousError(f"HITL event '{event_id}' is ambiguous. Candidates: {paths}")
+        return places[0]
+
+    def read(self, event_id: str, still: bool, path: str | None) -> Stored:
+        give_up = time.monotonic() + _PATIENCE_S
+        place = layout.place_of(self.root, path) if path else self.place(event_id)
+        while True:
+            try:
+                return self.read_at(place, still=still)
+            except FileNotFoundError:
+                if time.monotonic() > give_up:
+                    raise
+                place = self.place(event_id)
+
+    def read_at(self, place: Place, *, still: bool = False) -> Stored:
+        """A file that is fresh and does not parse may be half saved, so it gets time too."""
+        if len(place.files) > 1:
+            cause = f"holds several event files ({', '.join(place.files)}); keep one"
+            raise BrokenFileError(cause, path=place.folder)
+        path, rested, give_up = place.path, None, time.monotonic() + _PATIENCE_S
+        while True:
+            status = os.lstat(path)
+            version = disk.version_of(status)
+            quiet = not layout.unrest(status) or rested == version
+            final = quiet or time.monotonic() > give_up
+            try:
+                if final or not still:
+                    return self._stored(place, path, version if quiet else None)
+            except BrokenFileError as error:
+                if final:
+                    raise error.at(error.path or path) from None
+            time.sleep(layout.unrest(status))
+            rested = version
+
+    def _stored(self, place: Place, path: str, quiet_version: object) -> Stored:
+        text, status = disk.read_text(path)
+        document, question = _parsed(text, place.name)
+        event_id, version = place.id, disk.version_of(status)
+        mark, present, record = EventState(self.root, event_id).read(question.effect is not None)
+        worktree, branch = self.whereabouts(record.worktree if record else None)
+        return Stored(
+            id=event_id,
+            document=document,
+            question=question,
+            record=record,
+            shelf=place.shelf,
+            path=path,
+            worktree=worktree,
+            branch=branch,
+            owner=disk.user_name(status.st_uid),
+            modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
+            version=version,
+            still=version == quiet_version,
+            effect_start=mark,
+            present=present,
+        )
+
+
+@lru_cache(maxsize=2)  # A verb reads the same text before, under and after its lock.
+def _parsed(text: str, fallback_title: str) -> tuple[Document, Question]:
+    document = Document(text)
+    return document, decode(document, fallback_title)

@@ -1,0 +1,37 @@
+"""YAML's values, with text kept as text until somebody asks for a type."""
+
+from typing import Any
+
+from ace_hitl.model.text import as_written
+
+MAX_DEPTH = 32
+_NULLS = ("", "~", "null", "Null", "NULL")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Bare(str):
+    """A scalar that was written without quotes."""
+
+    __slots__ = ()
+
+
+class Quoted(str):
+    """Text to write in quotes even where it would read the same without."""
+
+    __slots__ = ()
+
+
+def unquoted(text: str) -> Bare | None:
+    return None if text in _NULLS else Bare(text)
+
+
+def truth(value: object) -> bool | None:
+    return _TRUTH.get(value.lower()) if isinstance(value, str) else None
+
+
+def typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    return as_written(value) if isinstance(value, Bare) else value
