@@ -170,18 +170,21 @@ class Hitl:
         poll_every: float | None = None,
         scope: str | None = None,
         provider: str | None = None,
+        first: bool = False,
     ) -> Event:
         """Block until the event is answered and any effect has ended; four hours by default.
 
         Returns only on a go-ahead. Otherwise it raises NoAnswerError, EventCancelledError,
         DeclinedError or EscalatedError, each with the event as `.event`. `provider` only labels
-        the waiter, such as `codex`.
+        the waiter, such as `codex`. With `first`, a choice that another of the requester's waits
+        has been given is a ConflictError, so that two askers with one key do not both act.
         """
         from ace_hitl.host.waiting import Wait, wait
 
         how = Wait(
             timeout=positive_or(timeout, _DEFAULT_WAIT_S),
             poll_every=positive_or(poll_every, _DEFAULT_POLL_S),
+            claim="first" if first else "read",
             session=self._workspace.session,
             provider=provider or os.environ.get("ACE_PROVIDER"),
         )
@@ -191,7 +194,7 @@ class Hitl:
         """Like `wait`, but only for the requester, only once, and by default without end."""
         from ace_hitl.host.waiting import Wait, wait
 
-        how = Wait(positive_or(timeout, math.inf), _DEFAULT_POLL_S, True, self._workspace.session)
+        how = Wait(positive_or(timeout, math.inf), _DEFAULT_POLL_S, "take", self._workspace.session)
         return wait(*self._workspace.find(ref, scope), how)
 
     def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:
@@ -255,7 +258,7 @@ class Hitl:
         def send(reply: "Reply") -> Event:
             return _update(site, event_id, FieldEdits(), reply._replace(amend=amend), None)
 
-        return edit(stored, send, self._workspace.warn)
+        return edit(stored, send, lambda: self.cancel(ref, scope=scope), self._workspace.warn)
 
     def resume(
         self, ref: str, *, scope: str | None = None, on_run: Callable[[str], None] | None = None

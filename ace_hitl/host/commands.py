@@ -2,9 +2,12 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 
 from ace_hitl.host.privileges import environment
+
+_OUTPUT_BYTES = 16 * 1024
 
 
 def run(
@@ -15,22 +18,26 @@ def run(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> tuple[int | None, str]:
-    """The exit status, or None if there is none; and all output, or else what went wrong."""
+    """The exit status, or None if there is none; and its last output, or else what went wrong."""
     # Where only the effective ids could be dropped, the child must not keep root's real ones.
     half_dropped = os.getuid() != os.geteuid()
     try:
-        done = subprocess.run(
-            argv,
-            input=stdin.encode(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=cwd,
-            env=environment() if env is None else env,
-            timeout=timeout,
-            user=os.geteuid() if half_dropped else None,
-            group=os.getegid() if half_dropped else None,
-            check=False,
-        )
+        # Not a pipe, which a child left in the background would hold open.
+        with tempfile.TemporaryFile() as output:
+            done = subprocess.run(
+                argv,
+                input=stdin.encode(),
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                cwd=cwd,
+                env=environment() if env is None else env,
+                timeout=timeout,
+                user=os.geteuid() if half_dropped else None,
+                group=os.getegid() if half_dropped else None,
+                check=False,
+            )
+            start = max(0, os.fstat(output.fileno()).st_size - _OUTPUT_BYTES)
+            tail = os.pread(output.fileno(), _OUTPUT_BYTES, start)
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         return None, str(error)
-    return done.returncode, done.stdout.decode(errors="replace").strip()
+    return done.returncode, tail.decode(errors="replace").strip()

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 
 from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.errors import InvalidInputError
@@ -12,6 +13,7 @@ from ace_hitl.model.values import Effect
 _INTERPRETER = r"(?:(?:ba|da|k|z|fi)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|pwsh)"
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
 _INLINE_CODE = r"-[a-z]*c|-m|--eval"
+_WORD_IN_CODE = r"""[^\s;&|()<>`"']+"""
 
 
 def resolve(effect: Effect, directory: str) -> Effect:
@@ -36,14 +38,21 @@ def scripts_of(effect: Effect, worktree: str) -> list[str]:
     program = effect.argv[0]
     own = os.path.realpath(program).startswith(f"{worktree}/")
     scripts = [program] if own or _has_shebang(program) else []
+    return scripts + _scripts_among(effect.argv, str(effect.cwd), start=1)
+
+
+def _scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
+    scripts: list[str] = []
     awaits_script = inline = False
-    for index, argument in enumerate(effect.argv):
-        path = os.path.abspath(os.path.join(str(effect.cwd), argument))
-        if re.fullmatch(_INTERPRETER, os.path.basename(argument)):
+    for index, word in enumerate(words):
+        path = os.path.abspath(os.path.join(cwd, word))
+        if re.fullmatch(_INTERPRETER, os.path.basename(word)):
             awaits_script = not inline
-        elif re.fullmatch(_INLINE_CODE, argument):
-            awaits_script, inline = False, awaits_script or inline
-        elif index and os.path.isfile(path):
+        elif awaits_script and re.fullmatch(_INLINE_CODE, word):
+            awaits_script, inline = False, True
+            code = "".join(words[index + 1 : index + 2])
+            scripts += _scripts_among(re.findall(_WORD_IN_CODE, code), cwd)
+        elif index >= start and os.path.isfile(path):
             if awaits_script or path.endswith(_SCRIPT_SUFFIXES) or _has_shebang(path):
                 scripts.append(path)
             awaits_script = False

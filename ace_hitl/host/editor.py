@@ -8,16 +8,26 @@ import tempfile
 from collections.abc import Callable
 
 from ace_hitl.lifecycle.answering import Reply
+from ace_hitl.lifecycle.hand_edits import CANCELLED, written_status
 from ace_hitl.lifecycle.judging import digest
-from ace_hitl.model.errors import BrokenFileError, HitlError, NoAnswerError
+from ace_hitl.model.answers import opens_with_rejection
+from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError, NoAnswerError
+from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.values import Event
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk
 from ace_hitl.store.protocol import Stored
 
+_JUMPING = ("vi", "vim", "nvim", "nano", "emacs")  # These take +LINE.
 
-def edit(stored: Stored, send: Callable[[Reply], Event], warn: Callable[[str], None]) -> Event:
+
+def edit(
+    stored: Stored,
+    send: Callable[[Reply], Event],
+    cancel: Callable[[], Event],
+    warn: Callable[[str], None],
+) -> Event:
     """The copy is deleted only when all that was typed in it has been stored."""
     folder = tempfile.mkdtemp(prefix="ace-hitl-")
     path = f"{folder}/{os.path.basename(stored.path or stored.id)}"
@@ -25,30 +35,44 @@ def edit(stored: Stored, send: Callable[[Reply], Event], warn: Callable[[str], N
     # Backdated, so that even a save within the same clock tick shows.
     os.utime(path, (0, os.stat(path).st_mtime - 2))
     untouched = disk.version_at(path)
-    status = _run_editor(path)
+    # An effect is shown at the top, and must not be scrolled out of sight.
+    status = _run_editor(path, 1 if stored.question.effect else stored.document.text.count("\n"))
     if disk.version_at(path) in (untouched, None):
         shutil.rmtree(folder)
         raise _unsent(status, "The copy was not saved")
     try:
+        if status:
+            raise _unsent(status, "The editor was interrupted")
         copy = _read(stored, path)
-        if status or not copy.document.body.answer:
-            raise _unsent(status, "The copy has no text under `## Answer`")
-        # A change to the question in the copy would mean approving something else.
-        event = send(Reply(copy.document.body.answer, expect=digest(copy)))
+        event = cancel() if written_status(copy) in CANCELLED else send(_reply(stored, copy))
     except HitlError as error:
         error.args = (f"{error}\nWhat you typed is kept in {path}",)
         raise
-    if _besides_answer(copy) == _besides_answer(stored):
-        shutil.rmtree(folder)
+    unsent = copy.document.body.answer and not event.answer
+    if unsent or _besides_answer(copy) != _besides_answer(stored):
+        warn(f"Your other changes were not applied. They are kept in {path}")
     else:
-        warn(f"Only the answer was sent. Your other changes are kept in {path}")
+        shutil.rmtree(folder)
     return event
 
 
-def _run_editor(path: str) -> int:
+def _reply(stored: Stored, copy: Stored) -> Reply:
+    text, status = copy.document.body.answer, written_status(copy)
+    if status not in (written_status(stored), "answered"):
+        raise _unsent(0, f"The copy's status was set to {status}")
+    if not text:
+        raise _unsent(0, "The copy has no text under `## Answer`")
+    reworded = is_guarded(stored.question) and digest(copy) != digest(stored)
+    if reworded and not opens_with_rejection(text):
+        raise InvalidInputError("You changed what it asks, so your answer was not sent.")
+    return Reply(text, expect=digest(stored))
+
+
+def _run_editor(path: str, line: int) -> int:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    jump = [f"+{line}"] if os.path.basename(editor.strip().partition(" ")[0]) in _JUMPING else []
     # The variable may hold arguments and quotes, as it does for git.
-    with subprocess.Popen(["/bin/sh", "-c", f'{editor} "$@"', "ace-hitl", path]) as process:
+    with subprocess.Popen(["/bin/sh", "-c", f'{editor} "$@"', "ace-hitl", *jump, path]) as process:
         while True:
             try:
                 return process.wait()

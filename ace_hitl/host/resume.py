@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ace_hitl.host.commands import run
 from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import resumes
-from ace_hitl.model.answers import opens_with_rejection
+from ace_hitl.model.answers import stops_resume_command
 from ace_hitl.model.errors import ResumeError
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event, Resumption
@@ -44,7 +44,11 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
             return _undispatched(event)
         for way in ways:
             announce(f"{shlex.join(way.argv)}  (in {event.worktree})")
-            status, output = run(way.argv, stdin=way.stdin, cwd=event.worktree)
+            try:
+                status, output = run(way.argv, stdin=way.stdin, cwd=event.worktree)
+            except KeyboardInterrupt:
+                resumes.fail(lifecycle, call, event_id, f"Resume {way.mode} was interrupted")
+                raise
             if status == 0:
                 event = resumes.succeed(lifecycle, call, event_id, way.mode, way.details)
                 return Resumption("dispatched", event, way.mode, way.details)
@@ -61,13 +65,9 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
 def _undispatched(event: Event) -> Resumption:
     if not event.resume_instructions:
         return Resumption("nothing", event)
-    if _is_rejection(event):
+    if stops_resume_command(event):
         return Resumption("rejected", event, details=event.resume_instructions)
     return Resumption("manual", event, details=event.resume_instructions)
-
-
-def _is_rejection(event: Event) -> bool:
-    return event.outcome == "rejected" or opens_with_rejection(event.answer or "")
 
 
 def _is_slash_command(text: str) -> bool:
@@ -77,7 +77,7 @@ def _is_slash_command(text: str) -> bool:
 
 def _command(event: Event) -> _Way | None:
     text = event.resume_instructions
-    if not text or _is_rejection(event) or _is_slash_command(text):
+    if not text or stops_resume_command(event) or _is_slash_command(text):
         return None
     return _Way("command", "resume_instructions", ("bash", "-lc", text))
 

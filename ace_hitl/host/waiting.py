@@ -14,16 +14,17 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.endings import require_success, timed_out
 from ace_hitl.model.errors import BrokenFileError, NoAccessError, NotFoundError
+from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
 
 
 class Wait(NamedTuple):
-    """With `take`, the answer is consumed. `session` and `provider` only label the waiter."""
+    """`session` and `provider` only label the waiter."""
 
     timeout: float
     poll_every: float
-    take: bool = False
+    claim: waits.Claim = "read"
     session: str | None = None
     provider: str | None = None
 
@@ -39,7 +40,7 @@ def wait(site: Site, event_id: str, how: Wait) -> Event:
                 code="removed",
             ) from None
     if not waits.has_ended(event):
-        raise timed_out(event, "consume" if how.take else "wait", how.timeout)
+        raise timed_out(event, "consume" if how.claim == "take" else "wait", how.timeout)
     return require_success(event)
 
 
@@ -54,25 +55,25 @@ class _Waiter:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
 
     def wait(self) -> Event:
-        lifecycle, call, take = self._lifecycle, self._call, self._how.take
+        lifecycle, call, claim = self._lifecycle, self._call, self._how.claim
         reading = lifecycle.read(lifecycle.store.read(self._id))
-        if take:
+        if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
         with ExitStack() as presence:
             try:
                 presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
-                event = waits.begin(lifecycle, call, self._id, self._lease(), take)
+                event = waits.begin(lifecycle, call, self._id, self._lease(), claim)
             except NoAccessError:
-                if take:
+                if claim != "read":
                     raise
                 self._block(may_run=False)
                 return lifecycle.get(call, self._id)
             if waits.has_ended(event):
                 return event
             if self._block(may_run=waits.is_requester(call, reading.stored)):
-                return waits.end(lifecycle, call, self._id, take)
+                return waits.end(lifecycle, call, self._id, claim)
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
-        return waits.end(lifecycle, call, self._id, take)
+        return waits.end(lifecycle, call, self._id, claim)
 
     def _block(self, may_run: bool) -> bool:
         """True if the event ended in time."""
@@ -115,8 +116,8 @@ class _Waiter:
         lease = {
             "waiter_last_seen_at": iso(now),
             "waiter_poll_every_sec": math.ceil(how.poll_every),
-            "waiter_session_id": how.session,
-            "waiter_provider": how.provider,
+            "waiter_session_id": clean_text(how.session or "", "session id"),
+            "waiter_provider": clean_text(how.provider or "", "provider"),
             "waiter_pid": os.getpid(),
         }
         ends = iso(now + timedelta(seconds=how.timeout)) if how.timeout < 1e9 else None

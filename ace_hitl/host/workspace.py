@@ -183,9 +183,10 @@ class Workspace:
                     "use --scope current in its worktree. If one store has an id twice, rename one "
                     "of the folders."
                 )
-        raise NotFoundError(
-            f"HITL event '{typed}' not found\nList them all: ace-hitl list --in all --scope all"
-        )
+        hint = "List them all: ace-hitl list --in all --scope all"
+        if scope is None and (event_id := event_id_in(ref)) and self.audit.was_open(event_id):
+            hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
+        raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
 
 
 def _identity(root: str) -> object:

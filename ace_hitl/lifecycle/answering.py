@@ -82,7 +82,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
         )
     answer = Answer(*meaning, call.stamp(), from_asker)
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
-    if not record.answer and (stored.document.body.answer or "") not in text:
+    if not record.answer and not text.startswith(stored.document.body.answer or ""):
         change.record = keep_differing(stored, change.record)
 
 
@@ -99,8 +99,9 @@ def _require_unused(change: Change, text: str) -> None:
     record = change.record
     resumed = record.dispatch is not None and record.dispatch.state != "failed"
     may_have_run = record.result is not None and record.result.state not in ("mismatch", "blocked")
-    if record.collected or resumed or may_have_run or change.stored.effect_start:
-        user = "the asker" if record.collected or resumed else "its effect"
+    given_out = record.returned or record.collected or resumed
+    if given_out or may_have_run or change.stored.effect_start:
+        user = "a waiter" if given_out else "its effect"
         raise ConflictError(
             f"The answer to HITL event '{change.stored.id}' cannot be amended: {user} already "
             f"has it.\nYour answer was refused: {text}",

@@ -90,7 +90,7 @@ def _still_asked(lifecycle: Lifecycle, call: Call, event_id: str, key: str) -> E
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:
     digest = _digest(encode(event.id, event.request_id, question, call.stamp().at))
-    if (digest, question.kind) == (event.digest, event.kind):
+    if digest == event.digest:
         return event
     raise ConflictError(
         f"This key belongs to HITL event '{event.id}', which asks something else, or pins files "

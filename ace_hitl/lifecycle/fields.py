@@ -12,6 +12,7 @@ from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.text import clean_text
 from ace_hitl.store.codec import is_ours
 from ace_hitl.store.document import Document
+from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import MAX_DEPTH, Quoted, truth, typed
 
 _TEXT = ("title", "kind", "status", "resume_instructions")
@@ -32,15 +33,23 @@ def apply(change: Change, edits: FieldEdits, answering: bool) -> None:
             path = _path(key)
             if _is_editable(change, path, verb, value, answering):
                 _edit(change, path, verb, value)
-    guarded = change.record.guarded or is_guarded(change.stored.question)
-    if guarded and digest(change.stored) != digest(before):
+    _rebase_digest(change, before)
+    change.note("updated", **{verb: fields for verb, fields in edits._asdict().items() if fields})
+
+
+def _rebase_digest(change: Change, before: Stored) -> None:
+    """An open question that approves nothing may be reworded; its digest then starts afresh."""
+    record, old, new = change.record, before.question, change.stored.question
+    if digest(change.stored) == digest(before):
+        return
+    if record.guarded or new.resume_instructions != old.resume_instructions:
         raise InvalidInputError(
             f"This would change what HITL event '{before.id}' asks to have approved or resumed. "
             "Cancel it and ask again."
         )
-    if not change.record.guarded:
-        change.record = change.record._replace(digest=digest(change.stored))
-    change.note("updated", **{verb: fields for verb, fields in edits._asdict().items() if fields})
+    if record.answer and (new.questions != old.questions or is_guarded(new)):
+        raise ConflictError(f"HITL event '{before.id}' is answered, so what it asked must stay.")
+    change.record = record._replace(digest=digest(change.stored), guarded=is_guarded(new))
 
 
 def _path(key: str) -> list[str]:
@@ -67,7 +76,10 @@ def _is_editable(change: Change, path: list[str], verb: str, value: Any, answeri
     if wanted == ("answered" if answering else event.status) and (answering or not event.open):
         return False
     if not event.open:
-        raise ConflictError(f"HITL event '{event.id}' is {event.status} and cannot be reopened.")
+        raise ConflictError(
+            f"HITL event '{event.id}' is {event.status}, and a settled event keeps its status. "
+            "Label it with a tag or a folder."
+        )
     if wanted in ("answered", *CANCELLED):
         raise InvalidInputError(
             f"--set cannot settle an event. Use: ace-hitl update {event.id} --answer TEXT, "

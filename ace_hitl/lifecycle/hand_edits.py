@@ -61,8 +61,11 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
         return Reading(stored, record)
     try:
         return Reading(stored, _answered(stored, record, rules))
-    except (InvalidInputError, ConflictError) as error:
+    except InvalidInputError as error:
         return Reading(stored, record, str(error))
+    except ConflictError as error:
+        held = "The answer in the file is held, and counts if the change is undone."
+        return Reading(stored, record, f"{str(error).splitlines()[0]} {held}")
 
 
 def keep_differing(stored: Stored, record: Record) -> Record:

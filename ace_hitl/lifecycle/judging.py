@@ -25,7 +25,7 @@ def digest(stored: Stored) -> str:
 
 def tampering(stored: Stored, record: Record) -> str | None:
     if (record.guarded or is_guarded(stored.question)) and digest(stored) != record.digest:
-        return "its question, context, choices or command changed since it was asked"
+        return "its title, question, context, choices or command changed since it was asked"
     return None
 
 

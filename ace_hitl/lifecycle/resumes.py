@@ -20,7 +20,11 @@ def claim(lifecycle: Lifecycle, call: Call, seen: Event, wanted: bool) -> Resump
             raise NoAnswerError(f"Cannot resume '{event.id}' without an answer", event=event)
         if dispatch and dispatch.state != "failed":
             repeated = dispatch.state == "started" and dispatch.stamp.operation == call.operation
-            return None if repeated else Resumption("repeated", event)
+            if dispatch.state == "dispatched":
+                return Resumption("repeated", event)
+            return (
+                None if repeated else Resumption("unfinished", event, None, iso(dispatch.stamp.at))
+            )
         if event.waiting or event.collected_at:
             change.note("resume_skipped_waiter_active")
             return Resumption("waiter_active" if event.waiting else "collected", change.commit())
@@ -33,6 +37,7 @@ def claim(lifecycle: Lifecycle, call: Call, seen: Event, wanted: bool) -> Resump
         if reason := lifecycle.store.exposure(event.id):
             raise NotPermittedError(f"Cannot resume '{event.id}': {reason}.")
         change.record = change.record._replace(dispatch=Dispatch("started", call.stamp()))
+        change.note("resume_started")
         change.commit()
         return None
 

@@ -23,8 +23,9 @@ def view(reading: Reading) -> Event:
     answer, cancellation = record.answer, record.cancellation
     is_open = record.phase == "created"
     steps = (record.asked, answer and answer.stamp, cancellation and cancellation.stamp)
-    if is_open and not problem and (change := tampering(stored, record)):
-        problem = cannot_approve(change)
+    now = digest(stored)
+    if now != record.digest and not problem and (change := tampering(stored, record)):
+        problem = cannot_approve(change) if is_open else f"This is not what was settled: {change}."
     return Event(
         id=stored.id,
         title=question.title,
@@ -44,7 +45,7 @@ def view(reading: Reading) -> Event:
         branch=stored.branch,
         created_at=record.asked.at,
         updated_at=max(step.at for step in (*steps, record.consumed) if step),
-        digest=digest(stored),
+        digest=now,
         requester=record.asked.by or stored.owner,
         request_id=document.string("lab_request_id"),
         request=question.request,

@@ -1,13 +1,18 @@
 """The steps of a wait. Blocking between them is the caller's part."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.model.errors import NotPermittedError
+from ace_hitl.lifecycle.judging import change_since_ask
+from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.record import Call
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Stored
+
+Claim = Literal["read", "first", "take"]
+"""What a wait wants: the answer, a go-ahead that no other wait has had, or to consume it."""
 
 
 def has_ended(event: Event) -> bool:
@@ -29,41 +34,69 @@ def require_requester(call: Call, stored: Stored, event: Event) -> None:
 
 
 def begin(
-    lifecycle: Lifecycle, call: Call, event_id: str, lease: Mapping[str, object], take: bool
+    lifecycle: Lifecycle, call: Call, event_id: str, lease: Mapping[str, object], claim: Claim
 ) -> Event:
     """`lease` has the `waiter_*` keys that tell a reader of the file who waits."""
     with lifecycle.changing(call, event_id) as change:
         if has_ended(change.event):
-            return _collect(change, call, take, lease)
+            return _collect(lifecycle, change, call, claim, lease)
         change.edit_fields({"waiter_state": "waiting", **lease})
         change.note("wait_started")
         return change.commit()
 
 
-def end(lifecycle: Lifecycle, call: Call, event_id: str, take: bool) -> Event:
-    """Collect the answer, and with `take` consume it; or else record that the wait timed out."""
+def end(lifecycle: Lifecycle, call: Call, event_id: str, claim: Claim) -> Event:
+    """Collect the answer, or else record that the wait timed out."""
     with lifecycle.changing(call, event_id) as change:
         if has_ended(change.event):
-            return _collect(change, call, take, {})
+            return _collect(lifecycle, change, call, claim, {})
         if not change.event.waiting:
             change.edit_fields({"waiter_state": "timed_out"})
         change.note("wait_timed_out")
         return change.commit()
 
 
-def _collect(change: Change, call: Call, take: bool, lease: Mapping[str, object]) -> Event:
-    record, event = change.record, change.event
-    if event.state == "cancelled":
-        if change.stored.document.string("waiter_state") == "waiting":
-            change.edit_fields({"waiter_state": "cancelled"})
+def _collect(
+    lifecycle: Lifecycle, change: Change, call: Call, claim: Claim, lease: Mapping[str, object]
+) -> Event:
+    record, event, stamp = change.record, change.event, call.stamp()
+    if change.stored.document.string("waiter_state") == "waiting" and not record.answer:
+        change.edit_fields({"waiter_state": "cancelled"})
+    if not record.answer:
         return change.commit()
+    if event.outcome != "rejected" and not event.effect:
+        _require_fresh(lifecycle, change, call, claim)
     if not record.collected:
-        change.record = record._replace(collected=call.stamp())
-        change.edit_fields({"waiter_state": "answered", **lease})
-        change.note("collected")
-    if take and not (record.consumed and record.consumed.operation == call.operation):
+        change.record = record._replace(returned=record.returned or stamp)
+        if is_requester(call, change.stored) or (call.session and call.session == record.session):
+            change.record = change.record._replace(collected=stamp)
+            change.note("collected")
+        if change.record != record:
+            change.edit_fields({"waiter_state": "answered", **lease})
+    if claim == "take" and not (record.consumed and record.consumed.operation == call.operation):
         require_requester(call, change.stored, event)
         require(event, "consume")
-        change.record = change.record._replace(consumed=call.stamp())
+        change.record = change.record._replace(consumed=stamp)
         change.note("consumed")
     return change.commit()
+
+
+def _require_fresh(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
+    """With no effect the asker itself acts on a go-ahead, so this is the last check."""
+    event, collected = change.event, change.record.collected
+    if not collected and (
+        reason := change_since_ask(change.stored, change.record, lifecycle.rules)
+    ):
+        raise ConflictError(
+            f"HITL event '{event.id}' is answered, but {reason}. Do not proceed: undo the change, "
+            "or ask again.",
+            code="changed",
+            event=event,
+        )
+    if claim == "first" and event.choices and collected and collected.operation != call.operation:
+        raise ConflictError(
+            f"Another command with the same key was given the answer to HITL event '{event.id}', "
+            f"and may have acted on it. Do not act on it again. Read it: ace-hitl show {event.id}",
+            code="already_collected",
+            event=event,
+        )

@@ -3,11 +3,12 @@
 Doubt never approves: punctuation is forgiven after a word that rejects, and nowhere else.
 """
 
+import re
 from typing import NamedTuple
 
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.values import Choice, Effect, Outcome, Question
+from ace_hitl.model.values import Choice, Effect, Event, Outcome, Question
 
 APPROVE = "approve"
 CONFIRM = (Choice(APPROVE), Choice("reject"))
@@ -28,8 +29,13 @@ def declines(choice_id: str) -> bool:
 
 
 def opens_with_rejection(text: str) -> bool:
-    first = text.split(None, 1)[:1]
-    return bool(first) and declines(first[0].split(",")[0].rstrip(_PUNCTUATION))
+    first = re.match(r"[\W_]*([^\W_]+)", text)
+    return first is not None and declines(first[1])
+
+
+def stops_resume_command(event: Event) -> bool:
+    """Free text has no outcome, but a command must not run after "No, leave it"."""
+    return event.outcome == "rejected" or opens_with_rejection(event.answer or "")
 
 
 def read_answer(typed: str, question: Question) -> Meaning:

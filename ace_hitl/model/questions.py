@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterable
 
 from ace_hitl.model.answers import APPROVE, CONFIRM, PLACEHOLDER, declines, spell_choices
@@ -106,9 +107,13 @@ def _check_pattern(pattern: str) -> None:
     if not clean_text(pattern, "pattern") or len(pattern) > _MAX_PATTERN_LENGTH:
         raise InvalidInputError(f"--effect-match takes 1 to {_MAX_PATTERN_LENGTH} characters.")
     try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise InvalidInputError(f"--effect-match is no regular expression: {error}") from None
+        # Python only warns of `[[:alpha:]]`, which it reads unlike Ruby and grep.
+        with warnings.catch_warnings(action="error"):
+            re.compile(pattern)
+    except (re.error, OverflowError, ValueError, Warning) as error:
+        raise InvalidInputError(
+            f"--effect-match is no regular expression in Python's syntax: {error}"
+        ) from None
 
 
 def _triggers(named: tuple[str, ...], choices: tuple[Choice, ...]) -> tuple[str, ...]:
@@ -139,7 +144,9 @@ def digest_of(question: Question, bullets: Iterable[str]) -> str:
     Prose counts without its spacing, which editors change freely.
     """
     terms = (
-        question.questions or question.title,
+        question.title,
+        question.kind,
+        question.questions,
         [one_line(bullet) for bullet in bullets],
         one_line(question.context or ""),
         question.choices,

@@ -54,7 +54,10 @@ class Dispatch(NamedTuple):
 
 
 class Record(NamedTuple):
-    """`digest`, `effect` and `pins` are as they were asked; `guarded` makes the digest binding."""
+    """`digest`, `effect` and `pins` are as they were asked; `guarded` makes the digest binding.
+
+    The answer is `returned` by anyone's first wait, and `collected` by the requester's.
+    """
 
     asked: Stamp
     digest: str
@@ -65,6 +68,7 @@ class Record(NamedTuple):
     session: str | None = None
     answer: Answer | None = None
     cancellation: Cancellation | None = None
+    returned: Stamp | None = None
     collected: Stamp | None = None
     consumed: Stamp | None = None
     result: EffectResult | None = None

@@ -8,18 +8,17 @@ from ace_hitl.model.values import Event, Phase
 
 Action = Literal["answer", "amend", "cancel", "consume"]
 
-NEXT: dict[tuple[Phase, Action], Phase] = {
-    ("created", "answer"): "answer-delivered",
-    ("created", "amend"): "answer-delivered",
-    ("created", "cancel"): "cancelled",
-    ("answer-delivered", "amend"): "answer-delivered",
-    ("answer-delivered", "consume"): "consumed",
+ALLOWED: dict[Phase, tuple[Action, ...]] = {
+    "created": ("answer", "amend", "cancel"),
+    "answer-delivered": ("amend", "consume"),
+    "consumed": (),
+    "cancelled": (),
 }
 
 
 def require(event: Event, action: Action, refused_text: str | None = None) -> None:
     """Raise, saying who was first, unless the table allows `action` on `event`."""
-    if (event.state, action) in NEXT:
+    if action in ALLOWED[event.state]:
         return
     if event.open:
         raise NoAnswerError(f"HITL event '{event.id}' has no answer yet.", event=event)
@@ -33,6 +32,8 @@ def require(event: Event, action: Action, refused_text: str | None = None) -> No
         code, fact = "already_answered", f"HITL event '{event.id}' was already answered{who}{when}."
     message = f"{fact} Read it: ace-hitl show {event.id}"
     if refused_text is not None:
+        if event.effect and event.effect.state == "mismatch" and not event.collected_at:
+            message += "\nIts effect has not run, so --amend can replace that answer."
         message += f"\nYour answer was refused: {refused_text}"
     raise ConflictError(message, code=code, event=event)
 

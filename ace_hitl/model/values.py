@@ -185,7 +185,14 @@ class Resumption(NamedTuple):
     """What `resume` did, or why it had nothing to do."""
 
     status: Literal[
-        "dispatched", "waiter_active", "collected", "repeated", "rejected", "manual", "nothing"
+        "dispatched",
+        "waiter_active",
+        "collected",
+        "repeated",
+        "unfinished",
+        "rejected",
+        "manual",
+        "nothing",
     ]
     event: Event
     mode: Literal["session", "command"] | None = None

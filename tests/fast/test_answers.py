@@ -31,7 +31,16 @@ def test_only_plain_words_approve(hitl):
 
 
 def test_a_rejection_word_first_rejects(hitl):
-    for typed in ("reject", "2", "no", "N", "deny", "Rejected: too risky", "No, not today", "no."):
+    for typed in (
+        "reject",
+        "2",
+        "no",
+        "N",
+        "deny",
+        "Rejected: too risky",
+        "No, not today",
+        "**No**—risky",
+    ):
         answered = hitl.answer(confirmation(hitl).id, typed)
         assert (answered.choice, answered.outcome) == ("reject", "rejected"), typed
 
@@ -186,11 +195,12 @@ def test_expect_refuses_an_approval_of_something_else_but_not_a_rejection(main):
     ("old", "new"),
     [
         ('["Deploy staging?"]', '["Deploy prod?"]'),
+        ('title: "Deploy staging?"', "title: Fix a typo"),
         ("- Deploy staging?", "- Deploy prod?"),
         ("All tests pass.", "Most tests pass."),
         ("choices:\n  - {id: approve}\n  - {id: reject}\n", ""),
     ],
-    ids=["header", "bullet", "context", "choices"],
+    ids=["header", "title", "bullet", "context", "choices"],
 )
 def test_a_change_since_the_ask_refuses_approval_and_allows_rejection(hitl, old, new):
     event = hitl.ask("Deploy staging?", confirm=True, body="All tests pass.", provider="local")

@@ -59,9 +59,9 @@ def test_a_repeated_operation_returns_its_first_result(workspace, hitl):
 
         event = twice(asking.create, ask, Question("Which?", "decision"))
         assert twice(answering.update, answer, event.id, reply=answering.Reply("This")).answered
-        twice(waits.end, take, event.id, take=True)
+        twice(waits.end, take, event.id, claim="take")
         with pytest.raises(ConflictError):
-            waits.end(lifecycle, workspace.call(), event.id, take=True)
+            waits.end(lifecycle, workspace.call(), event.id, claim="take")
         twice(answering.cancel, cancel, hitl.create("Other").id, "why")
         twice(mail.send, ask, mail.OVERSEER, "Hello", None)
 

@@ -235,7 +235,15 @@ def test_an_edited_effect_cannot_be_approved(main):
 
 
 @pytest.mark.parametrize(
-    "argv", [["./job"], ["sh", "job"], ["env", "A=b", "./job"], ["true"]], ids=" ".join
+    "argv",
+    [
+        ["./job"],
+        ["sh", "job"],
+        ["env", "A=b", "./job"],
+        ["sh", "-c", "true && ./job prod"],
+        ["true"],
+    ],
+    ids=" ".join,
 )
 def test_a_changed_script_or_pin_refuses_the_approval(main, hitl, argv):
     job = script(main.path / "job", "true")
@@ -311,6 +319,8 @@ def test_show_gives_the_whole_effect_with_nothing_hidden(main):
         (Effect(("{answer}",)), "cannot come from"),
         (Effect(("true",), cwd="missing"), "--effect-cwd"),
         (Effect(("true",), match="("), "no regular expression"),
+        (Effect(("true",), match="[[:alpha:]]+"), "Python's syntax"),
+        (Effect(("true",), match="(?a)(?u)x"), "Python's syntax"),
         (Effect(("true",), timeout_s=1e6), "at most 24h"),
         (Effect(("true",), env=("TOKEN=secret",)), "without a value"),
     ],

@@ -219,3 +219,17 @@ def test_a_newer_format_is_refused_by_name(main):
     event = main.create()
     rewrite(event["path"], "format_version: 1", "format_version: 2")
     assert "upgrade" in main.run("update", event["id"], "--answer", "x", code=1).err
+
+
+def test_set_rewords_only_an_open_question_that_approves_nothing(hitl):
+    approval, question = hitl.create("Drop staging?", kind="approval"), hitl.create("Wich?")
+    for edit in ({"title": "Drop production?"}, {"kind": "decision"}):
+        with pytest.raises(InvalidInputError, match="Cancel it and ask again"):
+            hitl.update(approval.id, set=edit)
+
+    hitl.update(question.id, set={"title": "Which?", "questions": ["A?"]})
+    assert hitl.answer(question.id, "yes").questions == ("A?",)
+    with pytest.raises(ConflictError):
+        hitl.update(question.id, set={"questions": ["B?"]})
+    promoted = hitl.update(hitl.create("Go?").id, set={"kind": "approval"})
+    assert hitl.answer(promoted.id, "yes").outcome == "approved"

@@ -179,3 +179,21 @@ def test_edit_keeps_what_was_typed_when_it_is_refused(main, edit, tmp_path):
     (main.path / "go").touch()
 
     assert kept_copy(editing.finish(4)).endswith("approve\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "status"),
+    [
+        ("status: pending", "status: cancelled", 0, "cancelled"),
+        ("status: pending", "status: on-hold", 5, "pending"),
+        ("- Deploy?", "- Deploy next week?", 2, "pending"),
+    ],
+)
+def test_edit_never_approves_against_what_else_the_copy_says(main, edit, old, new, code, status):
+    event = main.ask("Deploy?", "--effect-arg", "touch", "--effect-arg", "deployed")
+    typed = Path(event["path"]).read_text().replace(old, new) + "approve later\n"
+    (main.path / "typed").write_text(typed)
+
+    assert kept_copy(edit(event, 'cat typed > "$1"', code)) == typed
+    assert main.show(event["id"])["status"] == status
+    assert not (main.path / "deployed").exists()

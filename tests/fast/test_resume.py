@@ -1,12 +1,15 @@
 """`update --resume` reaches an agent that is not waiting, once. The agents here are stand-ins."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
-from support import header, rewrite, script
+from support import eventually, header, rewrite, script
 
 COUNT = ("--resume", "echo ran >> runs")
+HOLD = "touch began; until [ -e go ]; do sleep 0.02; done"
 
 
 def resume(tree, event, answer="Go on", code=0):
@@ -28,7 +31,7 @@ def test_a_command_is_printed_and_runs_once_in_the_events_worktree(main):
     outputs = [rival.finish().out for rival in rivals]
 
     assert (agent.path / "runs").read_text() == "ran\n"
-    [dispatched] = [output for output in outputs if "dispatched before" not in output]
+    [dispatched] = [output for output in outputs if "skipped" not in output]
     assert dispatched.splitlines()[1:] == [
         f"Running: bash -lc 'echo ran >> runs'  (in {agent.path})",
         "Resume dispatched: mode=command details=resume_instructions",
@@ -117,3 +120,26 @@ def test_a_command_that_changed_after_the_answer_is_not_run(main):
     main.run("update", event["id"], "--resume", code=4)
 
     assert not list(main.path.glob("harm*"))
+
+
+def test_a_command_may_leave_an_agent_in_the_background(main):
+    event = main.create("Which?", "--resume", f"({HOLD}) &")
+    try:
+        assert "Resume dispatched" in resume(main, event).out
+    finally:
+        (main.path / "go").touch()
+
+
+@pytest.mark.parametrize(
+    ("ending", "then"), [(signal.SIGINT, "Resume dispatched"), (signal.SIGKILL, "may have run")]
+)
+def test_a_dispatch_that_is_cut_off_is_not_passed_off_as_done(main, ending, then):
+    event = main.create("Which?", "--resume", HOLD)
+    first = main.start("update", event["id"], "--answer", "Go", "--resume", start_new_session=True)
+    eventually((main.path / "began").exists)
+
+    os.killpg(first.process.pid, ending)
+    first.finish(None)
+
+    (main.path / "go").touch()
+    assert then in main.run("update", event["id"], "--resume").out

@@ -9,7 +9,7 @@ import pytest
 
 from ace_hitl import DeclinedError, EventCancelledError, NoAnswerError
 
-from support import eventually, header
+from support import eventually, header, rewrite
 
 
 def test_a_timeout_says_how_to_go_on_and_ends_only_that_wait(main):
@@ -194,3 +194,50 @@ def test_times_take_units_and_nonsense_is_refused(main):
         main.run("wait", event["id"], "--timeout", time)
     for time in ("soon", "nan", "inf", "1e400", "m"):
         assert "Examples: 90" in main.run("wait", event["id"], "--timeout", time, code=2).err
+
+
+def test_an_onlookers_wait_bars_an_amend_but_does_not_collect_for_the_asker(main):
+    agent = main.worktree("agent")
+    asked = agent.ask("Deploy?", "--confirm", "--key", "k")
+    created = agent.create("Which?", "--resume", "true")
+    for event in (asked, created):
+        main.run("update", event["id"], "--answer", "approve")
+        assert main.json("wait", event["id"])["collected_at"] is None
+
+    main.run("update", asked["id"], "--answer", "reject", "--amend", code=4)
+    assert agent.ask("Deploy?", "--confirm", "--key", "k", "--wait")["id"] == asked["id"]
+    assert "Resume dispatched" in main.run("update", created["id"], "--resume").out
+
+
+def test_two_waiting_askers_with_one_key_do_not_both_get_the_approval(main):
+    asking = ("ask", "Pay?", "--provider", "local", "--confirm", "--key", "k", "--wait", "--json")
+    askers = [main.start(*asking) for _ in range(2)]
+    [event_id] = {json.loads(a.process.stderr.readline())["waiting"]["id"] for a in askers}
+
+    main.run("update", event_id, "--answer", "approve")
+
+    assert sorted(asker.finish(None).code for asker in askers) == [0, 4]
+
+
+def test_a_change_between_the_approval_and_the_wait_is_no_go_ahead(main):
+    plan = main.path / "plan"
+    plan.write_text("Add a column")
+    pinned, reworded = main.ask("Apply?", "--confirm", "--pin", plan), main.ask("A?", "--confirm")
+    for event in (pinned, reworded):
+        main.run("update", event["id"], "--answer", "approve")
+
+    plan.write_text("Drop a table")
+    rewrite(reworded["path"], "A?", "B?")
+
+    for event in (pinned, reworded):
+        assert "Do not proceed" in main.run("wait", event["id"], code=4).err
+    assert "not what was settled" in main.show(reworded["id"])["problem"]
+    plan.write_text("Add a column")
+    main.run("wait", pinned["id"])
+    plan.unlink()
+    main.run("wait", pinned["id"])
+
+
+def test_a_label_that_is_not_utf8_is_refused_by_name(main):
+    refused = main.run("wait", main.create()["id"], "--session-id", "\udcff", code=2)
+    assert "session id is not UTF-8" in refused.err

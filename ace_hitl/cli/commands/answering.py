@@ -39,7 +39,7 @@ def edit(console: Console, /, ref: str, **options: Any) -> None:
 
 def _answered(event: Event) -> str:
     return "\n".join(
-        [f"HITL event answered: {describe.name(event)}", *describe.effect_result(event)]
+        [f"HITL event {event.status}: {describe.name(event)}", *describe.effect_result(event)]
     )
 
 

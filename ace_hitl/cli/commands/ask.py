@@ -99,7 +99,7 @@ def ask(
     from ace_hitl.cli.commands.waiting import report_wait
 
     console.aside("waiting", {"id": event.id, "request_id": event.request_id}, _asked(event))
-    report_wait(console, lambda: hitl.wait(event.id, timeout=timeout))
+    report_wait(console, lambda: hitl.wait(event.id, timeout=timeout, first=bool(options["key"])))
 
 
 def _read_body(console: Console, path: str) -> str:

@@ -25,7 +25,9 @@ _RESUMPTIONS = {
     "waiter_active": "Resume dispatch skipped: active waiter lease detected.",
     "collected": "Resume dispatch skipped: a waiter already has the answer.",
     "repeated": "Resume dispatch skipped: it was dispatched before.",
-    "rejected": "Resume dispatch skipped: the answer rejects, so this was not run: {details}",
+    "unfinished": "Resume dispatch skipped: one began at {details}. It is still running, or was "
+    "killed and may have run.",
+    "rejected": "Resume dispatch skipped: the answer reads as a no, so this was not run: {details}",
     "manual": "Resume is an agent command, so no shell ran it. Give it to the agent: {details}",
     "nothing": "Nothing to resume: the event has no agent session and no resume instructions.",
 }

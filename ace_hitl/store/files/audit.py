@@ -76,6 +76,9 @@ class AuditLog:
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
+    def was_open(self, event_id: str) -> bool:
+        return bool(self._folder) and os.path.lexists(f"{self._folder}/open/{event_id}")
+
     def open_entries(self, but: set[str]) -> list[LogEntry]:
         with self._as_keeper():
             names = set(disk.names_in(f"{self._folder}/open") if self._folder else ()) - but
