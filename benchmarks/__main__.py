@@ -8,10 +8,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from benchmarks import commands, installs, listings, report, waiters
 from benchmarks.report import Row
 from benchmarks.rig import FULL, SMALL, BenchError, Rig
+from benchmarks.scratch import scratch_folder
 
 SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
     "commands": ("One event", commands.measure),
@@ -44,10 +46,15 @@ def _options() -> argparse.Namespace:
 
 
 def main() -> int:
-    """A missed target is a result. Only a failed check is an error."""
     options = _options()
     # Unwinding is what stops the workers and removes the scratch data.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    with scratch_folder() as scratch:
+        return _run(options, scratch)
+
+
+def _run(options: argparse.Namespace, scratch: Path) -> int:
+    """A missed target is a result. Only a failed check is an error."""
     scale = SMALL if options.small else FULL
     if options.peer_limit is not None:
         scale = scale._replace(peer_limit=options.peer_limit)
@@ -62,21 +69,22 @@ def main() -> int:
     for name in dict.fromkeys(options.only or SECTIONS):
         title, measure = SECTIONS[name]
         report.progress(f"{name}, at {time.monotonic() - began:.0f} s")
-        with Rig(scale, product, dbos, options.other) as rig:
-            try:
-                measured = measure(rig)
-            except BenchError as error:
-                print(f"### {title}\n\nFAILED: {error}\n", flush=True)
-                failed = True
-                continue
-            print(report.table(title, measured, rig), flush=True)
-            rows += measured
-            floors += rig.floors
+        rig = Rig(scratch / name, scale, product, dbos, options.other)
+        try:
+            measured = measure(rig)
+        except BenchError as error:
+            print(f"### {title}\n\nFAILED: {error}\n", flush=True)
+            failed = True
+            continue
+        print(report.table(title, measured, rig), flush=True)
+        rows += measured
+        floors += rig.floors
     if floors:
         print(f"F is {statistics.median(floors) * 1000:.0f} ms, the median of {len(floors)} runs.")
     print(report.verdict(rows) + (" This was a small run." if options.small else ""))
     print(report.hardware())
     print(f"The run took {time.monotonic() - began:.0f} s. The load before it was {load:.1f}.")
+    sys.stdout.flush()
     return int(failed)
 
 

@@ -3,10 +3,9 @@
 import os
 import re
 import subprocess
-import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 WORKERS = Path(__file__).resolve().parent / "workers"
 
@@ -69,24 +68,21 @@ def require(condition: object, complaint: str) -> None:
 
 
 class Rig:
-    def __init__(self, scale: Scale, product: Path, dbos: Path | None, other: str | None):
+    def __init__(
+        self, scratch: Path, scale: Scale, product: Path, dbos: Path | None, other: str | None
+    ):
         self.scale, self.other = scale, other
         self.hitl, self.python = str(product / "ace-hitl"), str(product / "python")
         self.dbos = (str(dbos / "python"), str(WORKERS / "dbos_peer.py")) if dbos else None
         self.floors: list[float] = []
-        self.scratch = Path(tempfile.mkdtemp(prefix="ace-hitl-bench-")).resolve()
+        self.scratch = scratch
+        scratch.mkdir()
         # The other program may need these to find its interpreter and libraries.
         kept = {
             key: os.environ[key] for key in ("PATH", "GEM_HOME", "GEM_PATH") if key in os.environ
         }
         home = str(self.folder("home"))
         self.env = {**kept, "HOME": home, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        subprocess.run(["rm", "-rf", self.scratch], check=True)
 
     def folder(self, name: str) -> Path:
         (self.scratch / name).mkdir()

@@ -9,8 +9,8 @@ import platform
 import struct
 import sys
 
-_INIT = {"x86_64": (253, 294), "aarch64": (26,)}
-_ADD_WATCH = {"x86_64": (254,), "aarch64": (27,)}
+_INIT: dict[str, tuple[int, ...]] = {"x86_64": (253, 294), "aarch64": (26,)}
+_ADD_WATCH: dict[str, tuple[int, ...]] = {"x86_64": (254,), "aarch64": (27,)}
 # "Error 0" skips the call and reports success: a watch that never has anything to say.
 _FAULTS = {"no-instance": (_INIT, errno.EMFILE), "silent": (_ADD_WATCH, 0)}
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
