@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         UnknownProviderError,
         UnsupportedOperationError,
     )
+    from ace_hitl.model.upkeep import Archival, Finding
     from ace_hitl.model.values import (
         Choice,
         Duty,
@@ -50,6 +51,7 @@ __version__ = "1.0.0"
 
 __all__ = [
     "AmbiguousError",
+    "Archival",
     "BrokenFileError",
     "Choice",
     "ConflictError",
@@ -59,6 +61,7 @@ __all__ = [
     "EscalatedError",
     "Event",
     "EventCancelledError",
+    "Finding",
     "Hitl",
     "HitlError",
     "InvalidAnswerError",
@@ -91,6 +94,7 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'ace_hitl' has no attribute '{name}'")
         model = "model.errors" if name.endswith("Error") else "model.values"
+        model = "model.upkeep" if name in ("Archival", "Finding") else model
         module = {"Hitl": "api", "Provider": "providers.base"}.get(name, model)
         return getattr(import_module(f"ace_hitl.{module}"), name)
 

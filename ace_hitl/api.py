@@ -36,6 +36,7 @@ from ace_hitl.model.values import (
 if TYPE_CHECKING:
     from ace_hitl.lifecycle.answering import Reply
     from ace_hitl.lifecycle.fields import FieldEdits
+    from ace_hitl.model.upkeep import Archival, Finding
 
 _DEFAULT_WAIT_S, _DEFAULT_POLL_S = 4 * 3600, 600
 _T = TypeVar("_T")
@@ -373,6 +374,25 @@ class Hitl:
         from ace_hitl.host.history import entries
 
         return entries(self._workspace, ref)
+
+    # Upkeep
+
+    def doctor(self, *, fix: bool = False, scope: str | None = None) -> "builtins.list[Finding]":
+        """What is wrong in the stores. Writes nothing, unless `fix` has it mend what is safe."""
+        from ace_hitl.host.doctor import doctor
+
+        return doctor(self._workspace, scope, fix)
+
+    def archive(
+        self, older_than: float, *, dry_run: bool = False, scope: str | None = None
+    ) -> "Archival":
+        """Archive settled events whose state last changed over `older_than` seconds ago.
+
+        Zero means all of them. One with a living waiter or an unfinished effect stays.
+        """
+        from ace_hitl.host.archiving import archive
+
+        return archive(self._workspace, older_than, dry_run, scope)
 
     # The Overseer's outbox
 

@@ -35,6 +35,10 @@ _SECTIONS = {
         "overseer-pending": ("overseer", "Messages in the outbox"),
         "overseer-ack": ("overseer", "Remove a message that has been relayed"),
     },
+    "Upkeep": {
+        "doctor": ("upkeep", "Find what is wrong in the store; --fix mends what is safe"),
+        "archive": ("upkeep", "Archive settled events, by age"),
+    },
     "Set-up": {
         "init": ("setup", "Write the settings; --skills teaches agents to ask"),
         "completion": ("setup", "Print the completion script for a shell"),

@@ -1,0 +1,60 @@
+import click
+
+from ace_hitl.cli.command import command, scope_option
+from ace_hitl.cli.console import Console
+from ace_hitl.model.text import one_line
+from ace_hitl.model.times import read_duration
+from ace_hitl.model.upkeep import Finding
+
+
+@command("doctor", "ace-hitl doctor", "ace-hitl doctor --fix --scope all")
+@click.option("--fix", is_flag=True, help="Mend what is safe to mend, and drop the index.")
+@scope_option
+def doctor(console: Console, /, fix: bool, scope: str | None) -> None:
+    """Report broken files, duplicate ids, left-over files and doubtful effects. Exits 1 if
+    anything is still wrong. Without --fix it writes nothing."""
+    findings = console.hitl().doctor(fix=fix, scope=scope)
+    left = [finding for finding in findings if not finding.fixed]
+    console.result(findings, "\n".join([*map(_line, findings), _verdict(findings, left)]))
+    if left:
+        click.get_current_context().exit(1)
+
+
+def _line(finding: Finding) -> str:
+    state = "fixed" if finding.fixed else "fixable" if finding.fixable else None
+    kind = f"{finding.kind} ({state})" if state else finding.kind
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{kind}: {place}: {finding.message}"
+
+
+def _verdict(findings: list[Finding], left: list[Finding]) -> str:
+    if not findings:
+        return "Nothing is wrong."
+    fixable = sum(finding.fixable for finding in left)
+    verdict = f"\n{len(findings)} found, {len(findings) - len(left)} fixed."
+    return f"{verdict} To mend {fixable}: ace-hitl doctor --fix" if fixable else verdict
+
+
+@command(
+    "archive", "ace-hitl archive --older-than 30d", "ace-hitl archive --older-than 0 --dry-run"
+)
+@click.option(
+    "--older-than",
+    metavar="TIME",
+    help="Required. Time since the last change of state; 0 means every settled event.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be moved.")
+@scope_option
+def archive(console: Console, /, older_than: str | None, dry_run: bool, scope: str | None) -> None:
+    """Move answered and cancelled events to the archive, except those with a living waiter or an
+    effect that is due or running. Exits 1 if one could not be moved."""
+    if older_than is None:
+        message = "--older-than is required: a time such as 30d, or 0 for every settled event."
+        raise click.UsageError(message, click.get_current_context())
+    result = console.hitl().archive(read_duration(older_than), dry_run=dry_run, scope=scope)
+    rows = [f"{event.id}  {one_line(event.title)}" for event in result.archived]
+    verdict = f"{'Would archive' if dry_run else 'Archived'}: {len(rows)}"
+    verdict += f". Failed: {len(result.failed)}" if result.failed else ""
+    console.result(result, "\n".join([*rows, verdict]))
+    if result.failed:
+        click.get_current_context().exit(1)

@@ -1,0 +1,133 @@
+"""Finds what is wrong in the stores, and mends what is safe.
+
+Others go on working meanwhile, so whatever a write in progress could explain is no finding.
+Events are read with `Lifecycle.read`, which unlike a listing records nothing.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from ace_hitl.host.duplicates import Copy, duplicates
+from ace_hitl.host.privileges import acting_as, owner_to_become
+from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.upkeep import is_doubtful
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.upkeep import Finding
+from ace_hitl.store.files import disk, leftovers
+from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.reader import Reader
+from ace_hitl.store.files.state import EventState
+from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
+
+
+def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    # Not `visit`, which also moves spooled log lines.
+    sites = list(workspace.sites(scope))
+    findings: list[Finding] = []
+    copies: list[Copy] = []
+    for site in sites:
+        with site.entered() as lifecycle:
+            checkup = _Checkup(site, lifecycle, fix)
+            findings += checkup.findings()
+            copies += [Copy(site, place) for place in checkup.places]
+    findings += duplicates(workspace, copies, fix)
+    findings += _beside_the_log(workspace, fix)
+    for site in sites if fix else ():
+        with site.entered():
+            leftovers.drop_index(site.root)
+    # A damaged record is met through its event and again in its folder.
+    return list({finding[:2]: finding for finding in findings}.values())
+
+
+class _Checkup:
+    """One store."""
+
+    def __init__(self, site: Site, lifecycle: Lifecycle, fix: bool):
+        self._root, self._lifecycle, self._fix = site.root, lifecycle, fix
+        self._workspace = workspace = site.workspace
+        here = (site.checkout.top, None)
+        self._reader = Reader(site.root, lambda _: here, workspace.warn, workspace.progress)
+        self._survey = Survey(site.root)
+        self.places = sorted(self._survey.places)
+
+    def findings(self) -> list[Finding]:
+        survey, found = self._survey, []
+        states = survey.look_into_states()
+        survey.look_into_mail()
+        for done, place in enumerate(self.places, 1):
+            self._workspace.progress("Checking events", done, len(self.places))
+            found += _tried(partial(self._event, place), place.path, place.id)
+        found += survey.faults
+        unsound = survey.hidden | {finding.id for finding in found if finding.kind == "broken"}
+        ids, gone = {place.id for place in self.places}, set()
+        for event_id, names in states.items():
+            state = EventState(self._root, event_id)
+            if event_id not in ids:
+                if orphan := _tried(partial(self._orphan, event_id), state.folder, event_id):
+                    found += orphan
+                    gone.add(event_id)
+                    continue
+            elif event_id in unsound:
+                found += _tried(partial(_check_state, state), state.folder, event_id)
+            for path in (f"{state.folder}/{n}" for n in names if n.startswith(leftovers.PRESENCE)):
+                found += _tried(partial(leftovers.presence, path, fix=self._fix), path, event_id)
+        for path, owner in survey.temporaries:
+            own = EventState(self._root, str(owner)) if owner in states else None
+            if not (own and owner in gone and path.startswith(f"{own.folder}/")):
+                keep = owner is not None and owner in unsound
+                check = partial(leftovers.temporary, path, own, keep=keep, fix=self._fix)
+                found += _tried(check, path, owner)
+        return found
+
+    def _event(self, place: Place) -> Finding | None:
+        event = view(self._lifecycle.read(self._reader.read_at(place)))
+        if not is_doubtful(event):
+            return None
+        way_out = f"Find out, then: ace-hitl duty --ack {event.id}"
+        return Finding("doubtful", place.path, f"its effect may or may not have run. {way_out}")
+
+    def _orphan(self, event_id: str) -> Finding | None:
+        state = EventState(self._root, event_id)
+        if leftovers.may_be_new(state) and not self._workspace.audit.was_open(event_id):
+            return None
+        if not self._survey.whole or event_id in self._seen_again:
+            return None
+        return leftovers.orphan(state, lambda: bool(self._reader.hinted(event_id)), fix=self._fix)
+
+    @cached_property
+    def _seen_again(self) -> set[str]:
+        """A walk can miss an event that is being moved, but hardly twice."""
+        again = Survey(self._root)
+        return {place.id for place in again.places} | again.hidden
+
+
+def _check_state(state: EventState) -> None:
+    state.read(has_effect=True)
+
+
+def _tried(check: Callable[[], Finding | None], path: str, event_id: str | None) -> list[Finding]:
+    """One fault hides no other, and what has just gone is none."""
+    try:
+        finding = check()
+    except FileNotFoundError:
+        return []
+    except (HitlError, OSError) as error:
+        return [broken(error, path, event_id)] if os.path.lexists(path) else []
+    return [finding._replace(id=event_id)] if finding else []
+
+
+def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    if not (common := workspace.checkout.common):
+        return
+    folder, found = f"{common}/ace-hitl/open", []
+    with acting_as(owner_to_become(workspace.checkout.top, common)), disk.explained(folder):
+        real = is_real_folder(os.path.dirname(folder)) and is_real_folder(folder)
+        for name in sorted(os.listdir(folder)) if real else ():
+            if writer_of(name) is not None:
+                path = f"{folder}/{name}"
+                check = partial(leftovers.temporary, path, None, keep=False, fix=fix)
+                found += _tried(check, path, None)
+    yield from found
