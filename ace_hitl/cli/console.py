@@ -76,7 +76,7 @@ class Console:
 
 def _show_progress(what: str, done: int, total: int) -> None:
     """One line that is rewritten, and wiped at the end. Work too short to notice shows none."""
-    if total >= _LONG_WORK and (done % (total // 100) == 0 or done == total):
+    if total >= _LONG_WORK and (done % (total // 100) < 8 or done == total):
         line = "" if done == total else f"{what}: {done:,} of {total:,}"
         print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 

@@ -24,7 +24,8 @@ def digest(stored: Stored) -> str:
 
 
 def tampering(stored: Stored, record: Record) -> str | None:
-    if (record.guarded or is_guarded(stored.question)) and digest(stored) != record.digest:
+    guarded = stored.record is not None and (record.guarded or is_guarded(stored.question))
+    if guarded and digest(stored) != record.digest:
         return "its title, question, context, choices or command changed since it was asked"
     return None
 

@@ -1,13 +1,14 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
 from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.judging import change_since_ask
-from ace_hitl.lifecycle.view import cannot_approve, view
+from ace_hitl.lifecycle.view import cannot_approve, summary, view
 from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import Call
-from ace_hitl.model.values import Event, Mark, Summary
+from ace_hitl.model.values import Event, Summary
 from ace_hitl.store.protocol import Selection, Stored
 
 
@@ -25,52 +26,26 @@ def summaries(
     lifecycle: Lifecycle,
     call: Call,
     selection: Selection,
-    read: dict[str | None, Event] | None = None,
+    read: dict[str | None, Reading] | None = None,
 ) -> list[Summary]:
     """`read` gets the events that had to be read, by path."""
 
     def summarise(stored: Stored) -> tuple[Summary, bool]:
-        event = view(lifecycle.look(call, stored))
+        reading = lifecycle.look(call, stored)
         if read is not None:
-            read[event.path] = event
-        return _summary(event, selection.with_json), _is_lasting(event, stored)
+            read[stored.path] = reading
+        row = summary(reading, to_json(view(reading)) if selection.with_json else None)
+        return row, _is_lasting(row, reading)
 
     return lifecycle.store.summaries(selection, summarise)
 
 
-def _summary(event: Event, with_json: bool) -> Summary:
-    marks: dict[Mark, object] = {
-        "draft": event.draft,
-        "problem": event.problem,
-        "refused": event.refused,
-        "escalated": event.effect and event.effect.needs_person,
-        "self_answered": event.self_answered,
-    }
-    return Summary(
-        event.created_at,
-        event.id,
-        event.title,
-        event.status,
-        event.kind,
-        event.tags,
-        tuple([mark for mark, applies in marks.items() if applies]),
-        event.open,
-        event.folder,
-        event.path,
-        event.worktree,
-        event.branch,
-        event.waiting,
-        to_json(event) if with_json else None,
-    )
-
-
-def _is_lasting(event: Event, stored: Stored) -> bool:
+def _is_lasting(row: Summary, reading: Reading) -> bool:
     """Not if it depends on living processes, on settings or pins, or on a write still to come."""
-    unrecorded = stored.record is not None and (
-        (stored.record.phase, stored.record.refused) != (event.state, event.refused)
-    )
-    fleeting = event.waiting or stored.present or (event.effect and event.effect.unfinished)
-    return not (fleeting or unrecorded or event.draft or event.problem)
+    stored = reading.stored
+    if row.waiting or stored.present or "draft" in row.marks or "problem" in row.marks:
+        return False
+    return stored.record is None or stored.record is reading.record
 
 
 def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
@@ -78,18 +53,18 @@ def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
 
     People approve from these, so they are read from the store itself and never from a cache.
     """
-    read: dict[str | None, Event] = {}
+    read: dict[str | None, Reading] = {}
     wanted: list[tuple[str, str | None]] = [
-        (summary.id, summary.path)
-        for summary in summaries(lifecycle, call, Selection(ALL, skip=ARCHIVE), read)
-        if summary.open or "escalated" in summary.marks
+        (row.id, row.path)
+        for row in summaries(lifecycle, call, Selection(ALL, skip=ARCHIVE), read)
+        if row.open or "escalated" in row.marks
     ]
     flagged = set(lifecycle.store.flagged()).difference(event_id for event_id, _ in wanted)
     found = []
     for event_id, path in (*wanted, *((event_id, None) for event_id in flagged)):
         try:
             stored = None if path in read else lifecycle.store.read(event_id, path=path)
-            found.append(view(lifecycle.look(call, stored)) if stored else read[path])
+            found.append(view(lifecycle.look(call, stored) if stored else read[path]))
         except NotFoundError:
             continue
         except HitlError as error:

@@ -68,7 +68,7 @@ def _says(document: Document, key: str, value: object) -> bool:
         return truth(written) is value
     if isinstance(value, datetime):
         moment = read_time(written)
-        return moment is not None and ruby_time(moment) == ruby_time(value)
+        return moment is not None and int(moment.timestamp()) == int(value.timestamp())
     if key == "status":
         return (written or "").lower() == value
     return written == (None if value is None else str(value))

@@ -8,9 +8,8 @@ from ace_hitl.model.answers import allows
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time
-from ace_hitl.model.values import Effect, Event
+from ace_hitl.model.values import Effect, Event, Mark, Summary
 from ace_hitl.store.codec import metadata
-from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import typed
 
@@ -18,14 +17,11 @@ _RUBY_POLL_S = 600
 
 
 def view(reading: Reading) -> Event:
-    stored, record, problem = reading
+    stored, record, _ = reading
     question, document = stored.question, stored.document
     answer, cancellation = record.answer, record.cancellation
     is_open = record.phase == "created"
     steps = (record.asked, answer and answer.stamp, cancellation and cancellation.stamp)
-    now = digest(stored)
-    if now != record.digest and not problem and (change := tampering(stored, record)):
-        problem = cannot_approve(change) if is_open else f"This is not what was settled: {change}."
     return Event(
         id=stored.id,
         title=question.title,
@@ -45,7 +41,7 @@ def view(reading: Reading) -> Event:
         branch=stored.branch,
         created_at=record.asked.at,
         updated_at=max(step.at for step in (*steps, record.consumed) if step),
-        digest=now,
+        digest=digest(stored),
         requester=record.asked.by or stored.owner,
         request_id=document.string("lab_request_id"),
         request=question.request,
@@ -61,12 +57,54 @@ def view(reading: Reading) -> Event:
         cancel_reason=cancellation.reason if cancellation else None,
         collected_at=record.collected.at if record.collected else None,
         consumed_at=record.consumed.at if record.consumed else None,
-        waiting="waiter" in stored.present or _has_ruby_waiter(document),
+        waiting=_is_waiting(stored),
         draft=document.body.answer if is_open else None,
         refused=record.refused,
-        problem=problem,
+        problem=_problem(reading),
         metadata=metadata(document),
     )
+
+
+def summary(reading: Reading, text: str | None) -> Summary:
+    """What `view` would say of these fields, at a third of its cost. `text` is its JSON."""
+    stored, record, _ = reading
+    question, is_open, effect = (
+        stored.question,
+        record.phase == "created",
+        effect_of(stored, record),
+    )
+    marks: dict[Mark, object] = {
+        "draft": is_open and stored.document.body.answer,
+        "problem": _problem(reading),
+        "refused": record.refused,
+        "escalated": effect and effect.needs_person,
+        "self_answered": record.answer and record.answer.from_asker,
+    }
+    return Summary(
+        record.asked.at,
+        stored.id,
+        question.title,
+        _status(stored, record),
+        question.kind,
+        question.tags,
+        tuple([mark for mark, applies in marks.items() if applies]),
+        is_open,
+        folder_of(stored.shelf),
+        stored.path,
+        stored.worktree,
+        stored.branch,
+        _is_waiting(stored),
+        text,
+    )
+
+
+def _problem(reading: Reading) -> str | None:
+    stored, record, problem = reading
+    if problem or not (change := tampering(stored, record)):
+        return problem
+    if record.phase == "created":
+        return cannot_approve(change)
+    return f"This is not what was settled: {change}."
 
 
 def cannot_approve(change: str) -> str:
@@ -98,8 +136,11 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
     return effect._replace(state="due")
 
 
-def _has_ruby_waiter(document: Document) -> bool:
+def _is_waiting(stored: Stored) -> bool:
     """The Ruby tool's waiter holds no lock, only a lease in the header. Ours adds `waiter_pid`."""
+    document = stored.document
+    if "waiter" in stored.present:
+        return True
     if document.string("waiter_state") != "waiting" or "waiter_pid" in document.fields:
         return False
     seen = read_time(document.string("waiter_last_seen_at"))

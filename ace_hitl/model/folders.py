@@ -1,6 +1,7 @@
 """Folder names. A *shelf* is the place below the store that a folder name stands for."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.ids import base36
@@ -8,6 +9,7 @@ from ace_hitl.model.ids import base36
 NEXT, ARCHIVE, ALL = "next", "archive", "all"
 
 
+@lru_cache
 def folder_of(shelf: str) -> str:
     return next((part[1:] for part in shelf.split("/") if part.startswith("_")), NEXT)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from ace_hitl.model.answers import spell_choices
 from ace_hitl.model.text import one_line, visible
@@ -12,7 +13,8 @@ _NO_QUESTIONS = "(pending human input)"
 _HINT = "<!-- To answer:"
 _BOUNDARY = rf"(?:##[ \t]*(questions|context|refused edits|answer)[ \t]*+:?[ \t]*\r*$|{_HINT})"
 _BOUNDARIES = re.compile(f"^{_BOUNDARY}", re.I | re.M)
-_BULLET = r"(?m)^[-*+] (.*(?:\n(?![-*+] ).*\S.*|\n\s*\n  .*)*)"
+_BULLET = re.compile(r"(?m)^[-*+] (.*(?:\n(?![-*+] ).*\S.*|\n\s*\n  .*)*)")
+_HEADING = re.compile(r"(?m)^##? ")
 _DISPATCH = "\n## Resume Dispatch"
 _REFUSED_SHOWN, _REFUSED_LENGTH = 10, 2000
 
@@ -47,12 +49,10 @@ class Body:
 
     def _bullets_found(self) -> list[re.Match[str]]:
         _, start, end = self._spans.get("questions", (0, 0, 0))
-        heading = re.compile(r"(?m)^##? ").search(self.text, start, end)
-        return list(
-            re.compile(_BULLET).finditer(self.text, start, heading.start() if heading else end)
-        )
+        heading = _HEADING.search(self.text, start, end)
+        return list(_BULLET.finditer(self.text, start, heading.start() if heading else end))
 
-    @property
+    @cached_property
     def bullets(self) -> tuple[str, ...]:
         items = (found[1].replace("\r\n", "\n") for found in self._bullets_found())
         texts = (item.replace("\n  ", "\n").strip() for item in items)
@@ -81,6 +81,8 @@ class Body:
 
     @property
     def context(self) -> str | None:
+        if "context" not in self._spans:
+            return None
         text = self._section("context").rstrip().lstrip("\n")
         return re.sub(rf"(?im)^\\(?=\\*{_BOUNDARY})", "", text) if text else None
 
@@ -88,7 +90,7 @@ class Body:
     def has_answer_heading(self) -> bool:
         return "answer" in self._spans
 
-    @property
+    @cached_property
     def answer(self) -> str | None:
         return self._section("answer").strip() or None
 

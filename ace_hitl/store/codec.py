@@ -82,7 +82,7 @@ def _effect_fields(effect: Effect) -> dict[str, Any]:
 
 def decode(document: Document, fallback_title: str) -> Question:
     for key in ("title", "kind", "status"):
-        if isinstance(document.fields.get(key), list | dict):
+        if isinstance(document.fields.get(key), (list, dict)):
             raise document.fault(key, "must be text; put it in quotes")
     question = Question(
         title=document.string("title") or document.body.heading or fallback_title,
@@ -94,7 +94,7 @@ def decode(document: Document, fallback_title: str) -> Question:
         request=_request(document),
     )
     # In a Ruby file these names are the user's own keys.
-    if "format_version" not in document.fields:
+    if "format_version" not in document.fields or document.fields.keys().isdisjoint(_FORM_KEYS):
         return question
     return question._replace(
         choices=tuple(
@@ -111,13 +111,15 @@ def decode(document: Document, fallback_title: str) -> Question:
 
 def _questions(document: Document) -> tuple[str, ...]:
     """Unquoted, the header's list may be cut at commas; then the body's bullets are the truth."""
+    listed = document.fields.get("questions") or []
+    listed = listed if isinstance(listed, list) else [listed]
     from_ruby = "format_version" not in document.fields
+    if from_ruby and tuple(listed) == document.body.bullets:
+        return document.body.bullets
     if from_ruby and (
         asked := document.body.questions_joined_as(document.written_list("questions"))
     ):
         return asked
-    listed = document.fields.get("questions") or []
-    listed = listed if isinstance(listed, list) else [listed]
     if listed and all(type(item) is str for item in listed):
         return tuple(listed)
     texts = tuple(str(item) for item in listed if isinstance(item, str))

@@ -1,4 +1,6 @@
 from collections import Counter
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import click
@@ -47,27 +49,34 @@ def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
         console.say(f"[{', '.join([str(event.json) for event in events])}]")
         return
     wide = console.terminal and (scope or hitl.default_scope) == "all"
-    rows = "\n".join([_row(console, event, wide) for event in events]) or "No HITL events found"
+    rows = "\n".join(_rows(console, events, wide)) or "No HITL events found"
     console.say(Styled(f"{rows}\n\n{_footer(console, events, hitl.counts(scope=scope))}"))
 
 
-def _row(console: Console, event: Summary, wide: bool) -> str:
-    icon = "✗" if event.status == "cancelled" else _ICONS.get(event.status, "○")
-    row = f"{icon}   {console.dim(event.id)}  {visible(one_line(event.title))}"
-    if event.tags:
-        row += console.dim(f" [{one_line(', '.join(event.tags))}]")
-    if event.folder != NEXT:
-        row += console.dim(f" ({event.folder})")
-    if event.status == "cancelled":
-        row += " — cancelled"
-    for mark in event.marks:
-        row += f" — {_MARKS[mark]}"
-    return row + console.dim(f"  {describe.situation(event)}") if wide else row
+def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
+    @cache  # Most rows differ only in their id and title.
+    def frame(status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...]) -> list[str]:
+        cancelled = status == "cancelled"
+        before_id, after_id = console.dim("ID").split("ID")
+        return [
+            f"{'✗' if cancelled else _ICONS.get(status, '○')}   {before_id}",
+            f"{after_id}  ",
+            console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
+            + console.dim(f" ({folder})" if folder != NEXT else "")
+            + " — cancelled" * cancelled
+            + "".join(f" — {_MARKS[mark]}" for mark in marks),
+        ]
+
+    for event in events:
+        start, middle, end = frame(event.status, event.tags, event.folder, event.marks)
+        title = event.title if event.title.isprintable() else visible(one_line(event.title))
+        row = f"{start}{event.id}{middle}{title}{end}"
+        yield row + console.dim(f"  {describe.situation(event)}") if wide else row
 
 
 def _footer(console: Console, events: list[Summary], folders: dict[str, int]) -> str:
     statuses = Counter(dict.fromkeys(_ICONS, 0))
-    statuses.update(event.status for event in events)
+    statuses.update([event.status for event in events])
     parts = [f" {_ICONS.get(status, one_line(status))} {n}" for status, n in statuses.items() if n]
     shown, total = len(events), sum(folders.values())
     count = f"{shown} of {total}" if shown < total else f"{shown} total"

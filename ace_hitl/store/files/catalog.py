@@ -132,7 +132,8 @@ class Catalog:
         row = (shelf, version, len(events), "/".join(below), os.fsencode(self._names[shelf]))
         self.index.write("REPLACE INTO shelves VALUES (?, ?, ?, ?, ?)", [row], len(events))
         gone = [(shelf, name) for name in known - listed]
-        self.index.write("DELETE FROM events WHERE shelf = ? AND name = ?", gone)
+        for table in ("events", "texts"):
+            self.index.write(f"DELETE FROM {table} WHERE shelf = ? AND name = ?", gone)
         return len(events), below
 
 

@@ -25,9 +25,9 @@ _LAYOUT = 1
 _SCHEMA = (
     "CREATE TABLE made_for (origin BLOB)",
     "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below TEXT, names BLOB)",
-    "CREATE TABLE events (shelf TEXT, name TEXT, file, version, created_at, title, traits,"
-    " worktree, json)",
-    "CREATE UNIQUE INDEX by_place ON events (shelf, name)",
+    "CREATE TABLE events (shelf TEXT, name TEXT, file, version, state, created_at, title, traits,"
+    " PRIMARY KEY (shelf, name)) WITHOUT ROWID",
+    "CREATE TABLE texts (shelf TEXT, name TEXT, version, state, json, UNIQUE (shelf, name))",
 )
 _BUSY_S = 1.0
 

@@ -1,28 +1,44 @@
 """Lists events from the index, reading only those whose file or state folder has changed.
 
 Every write to an event either replaces its file or adds an entry to its state folder, and a hand
-edit changes the file, so two `stat`s show whether a row still holds.
+edit changes the file, so two `stat`s show whether a row still holds. Once an event with no effect
+is settled, its record can change its JSON but not its summary, so then one does.
 """
 
 import json
 import os
 import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.folders import folder_of
 from ace_hitl.model.ids import ID_LENGTH
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files import disk, layout
-from ace_hitl.store.files.catalog import Catalog, Shelf
+from ace_hitl.store.files.catalog import Catalog
+from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.reader import Reader
 from ace_hitl.store.files.state import STATE
 from ace_hitl.store.protocol import Selection, Summariser
 
 # A branch changes with no write to the event. It is the last field, so it is cut off and put back.
 _BRANCH = ', "branch": '
+_ROWS = (
+    "SELECT name, file, version, {}, created_at, title, traits, {} FROM events {} WHERE shelf = ?"
+)
+_WITH_JSON = _ROWS.format("texts.state", "json", "JOIN texts USING (shelf, name, version)")
+_WITHOUT_JSON = _ROWS.format("state", "NULL", "")
+_MANY = 1000
+
+_Row = tuple[Any, ...]
+"""As selected. One that was just read has its shelf before, and its JSON's `state` after."""
 
 
 def summaries(reader: Reader, selection: Selection, summarise: Summariser) -> list[Summary]:
@@ -31,112 +47,153 @@ def summaries(reader: Reader, selection: Selection, summarise: Summariser) -> li
     root_fd = os.open(reader.root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         with reader.catalog() as catalog:
-            listing = _Listing(reader, catalog, root_fd, selection.with_json)
+            listing = _Listing(reader, catalog, root_fd, summarise)
             for shelf in catalog.shelves(selection.folder, selection.skip):
-                listing.take_from_index(shelf)
-            listing.read_the_rest(summarise)
+                listing.take_from_index(shelf.path, selection.with_json)
+            listing.read_the_rest()
             return listing.found
     finally:
         os.close(root_fd)
 
 
 class _Listing:
-    def __init__(self, reader: Reader, catalog: Catalog, root_fd: int, with_json: bool):
+    def __init__(self, reader: Reader, catalog: Catalog, root_fd: int, summarise: Summariser):
         self._reader, self._catalog, self._root_fd = reader, catalog, root_fd
-        self._with_json = with_json
+        self._summarise = summarise
         self.found: list[Summary] = []
         self._unread: list[tuple[str, str]] = []
 
-    def take_from_index(self, shelf: Shelf) -> None:
-        names = set(self._catalog.names(shelf.path))
+    def take_from_index(self, shelf: str, with_json: bool) -> None:
+        index, names = self._catalog.index, set(self._catalog.names(shelf))
         try:
-            rows = self._rows_that_hold(shelf, names)
+            selected = index.select(_WITH_JSON if with_json else _WITHOUT_JSON, shelf)
+            rows = self._that_hold(shelf, [row for row in selected if row[0] in names])
+            self.found += self._summaries(shelf, rows)
         except (TypeError, ValueError):
-            self._catalog.index.discard()
-            rows = {}
-        self.found += rows.values()
-        self._unread += [(shelf.path, name) for name in names.difference(rows)]
+            index.discard()
+            rows = []
+        self._unread += [(shelf, name) for name in names.difference([row[0] for row in rows])]
 
-    def _rows_that_hold(self, shelf: Shelf, names: set[str]) -> dict[str, Summary]:
-        reader, held = self._reader, {}
-        prefix = f"{shelf.path}/" if shelf.path else ""
-        query = (
-            "SELECT name, file, version, created_at, title, traits, worktree, "
-            f"{'json' if self._with_json else 'NULL'} FROM events WHERE shelf = ?"
-        )
-        for name, file, version, at, title, traits, top, text in self._catalog.index.select(
-            query, shelf.path
-        ):
-            event_id, relative = name[:ID_LENGTH], f"{prefix}{name}/{file}"
-            if name in names and version == self._version(event_id, relative)[0]:
-                if self._with_json and not text:
-                    continue
-                worktree, branch = reader.whereabouts(top)
-                held[name] = Summary(
-                    datetime.fromisoformat(at),
-                    event_id,
-                    title,
-                    *_traits(traits),
-                    shelf.folder,
-                    f"{reader.root}/{relative}",
-                    worktree,
-                    branch,
-                    False,
-                    text and text + _ending(branch),
-                )
+    def _that_hold(self, shelf: str, rows: list[_Row]) -> list[_Row]:
+        """Most of a large listing's time is spent here, so it calls nothing of ours."""
+        prefix, fd, held = f"{shelf}/" if shelf else "", self._root_fd, []
+        for row in rows:
+            name, state = row[0], row[3]
+            try:
+                file = os.lstat(f"{prefix}{name}/{row[1]}", dir_fd=fd)
+                if row[2] == file.st_ctime_ns + file.st_size and (
+                    state is None
+                    or (
+                        state == os.lstat(f"{STATE}/{name[:ID_LENGTH]}", dir_fd=fd).st_ctime_ns
+                        if state
+                        else not os.access(f"{STATE}/{name[:ID_LENGTH]}", os.F_OK, dir_fd=fd)
+                    )
+                ):
+                    held.append(row)
+            except OSError:
+                continue
         return held
 
-    def _version(self, event_id: str, relative: str) -> tuple[int | None, int]:
-        """A number that changes with the event, and when it last did, in nanoseconds."""
-        try:
-            file = os.lstat(relative, dir_fd=self._root_fd)
-        except OSError:
-            return None, 0
-        try:
-            state = os.lstat(f"{STATE}/{event_id}", dir_fd=self._root_fd).st_ctime_ns
-        except OSError:
-            state = 0
-        changed = file.st_ctime_ns
-        return changed + state + file.st_size, changed if changed > state else state
+    def _versions(self, place: Place) -> tuple[int, int] | None:
+        """Of the file and the state folder, as `_that_hold` checks them; or None if either changed
+        so lately that, within one tick of the clock, it could change again unseen."""
+        file, state = os.lstat(place.path), 0
+        with suppress(OSError):
+            state = os.lstat(f"{STATE}/{place.id}", dir_fd=self._root_fd).st_ctime_ns
+        rested = max(file.st_ctime_ns, state) < time.time_ns() - layout.QUIET_S * 1e9
+        return (file.st_ctime_ns + file.st_size, state) if rested else None
 
-    def read_the_rest(self, summarise: Summariser) -> None:
-        reader, rows = self._reader, []
-        # Within a clock tick of the last change, another could leave the same version.
-        rested = time.time_ns() - layout.QUIET_S * 1e9
-        for done, (shelf, name) in enumerate(self._unread, 1):
-            reader.progress("Reading events", done, len(self._unread))
+    def _summaries(self, shelf: str, rows: Iterable[_Row]) -> list[Summary]:
+        above, folder = os.path.join(self._reader.root, shelf, ""), folder_of(shelf)
+
+        @cache
+        def unpacked(traits: str) -> tuple[tuple[Any, ...], tuple[Any, ...], str]:
+            status, kind, tags, marks, is_open, recorded = json.loads(traits)
+            worktree, branch = self._reader.whereabouts(recorded)
+            before_path = (status, kind, tuple(tags), tuple(marks), is_open, folder)
+            return before_path, (worktree, branch, False), f"{_BRANCH}{to_json(branch)}}}"
+
+        return [
+            Summary._make(
+                (
+                    datetime.fromisoformat(at),
+                    name[:ID_LENGTH],
+                    title,
+                    *before_path,
+                    f"{above}{name}/{file}",
+                    *after_path,
+                    text and text + ending,
+                )
+            )
+            for name, file, _, _, at, title, traits, text in rows
+            for before_path, after_path, ending in (unpacked(traits),)
+        ]
+
+    def read_the_rest(self) -> None:
+        if len(self._unread) < _MANY:
+            self._store(self._read(self._unread))
+            return
+        from ace_hitl.store.files.forks import shared_out
+
+        with shared_out(self._unread, self._read_quietly) as (own, others):
+            rows = self._read(own)
+            done = set(own)
+            for share in others:
+                rows += share
+                done.update(row[:2] for row in share)
+                for shelf, on_it in groupby(share, itemgetter(0)):
+                    self.found += self._summaries(shelf, (row[1:-1] for row in on_it))
+        self._store(rows + self._read([key for key in self._unread if key not in done]))
+
+    def _read_quietly(self, keys: Sequence[tuple[str, str]]) -> list[_Row]:
+        """In a fork. Whatever needs a warning yields no row, and so is read again."""
+        self._reader.warn, self._reader.progress = lambda _: None, lambda *_: None
+        return self._read(keys)
+
+    def _read(self, keys: Sequence[tuple[str, str]]) -> list[_Row]:
+        """Adds each event to `found`, and gives rows for those that may be remembered."""
+        reader, rows, total = self._reader, [], len(self._unread)
+        for done, (shelf, name) in enumerate(keys, 1):
+            reader.progress("Reading events", done * total // len(keys), total)
             try:
                 if not (place := self._catalog.place(shelf, name)):
                     continue
-                version, changed = self._version(place.id, f"{place.relative}/{place.files[0]}")
-                summary, lasting = summarise(reader.read_at(place))
+                versions = self._versions(place)
+                stored = reader.read_at(place)
+                summary, lasting = self._summarise(stored)
             except FileNotFoundError:
                 continue
             except (HitlError, OSError) as error:
                 reader.warn(str(disk.explain(error, reader.root)))
                 continue
             self.found.append(summary)
-            if lasting and version and changed < rested:
-                rows.append((shelf, name, place.files[0], version, *_columns(summary)))
-        self._catalog.index.write(f"REPLACE INTO events VALUES (?{', ?' * 8})", rows, len(rows))
+            if lasting and versions:
+                has_effect = stored.question.effect or (stored.record and stored.record.effect)
+                state = versions[1] if summary.open or has_effect else None
+                row = (place.files[0], versions[0], state, *_columns(summary))
+                rows.append((shelf, name, *row, versions[1]))
+        return rows
+
+    def _store(self, rows: list[_Row]) -> None:
+        rows.sort(key=itemgetter(0, 1))
+        write = self._catalog.index.write
+        write(
+            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [r[:8] for r in rows], len(rows)
+        )
+        texts = [(*row[:2], row[3], row[9], row[8]) for row in rows if row[8]]
+        write("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", texts)
 
 
-def _columns(summary: Summary) -> tuple[object, ...]:
-    traits = _spelled_traits(summary[3:8])
+def _columns(summary: Summary) -> _Row:
+    traits = (summary.status, summary.kind, summary.tags, summary.marks, summary.open)
     text = summary.json and summary.json.rpartition(_BRANCH)[0]
-    return summary.created_at.isoformat(), summary.title, traits, summary.worktree, text
+    return (
+        summary.created_at.isoformat(),
+        summary.title,
+        _spelled((*traits, summary.worktree)),
+        text,
+    )
 
 
-# Status, kind, tags, marks and `open` share one column, as few combinations occur.
-_spelled_traits = lru_cache(maxsize=1024)(to_json)
-
-
-@lru_cache(maxsize=1024)
-def _traits(text: str) -> tuple[Any, Any, Any, Any, Any]:
-    status, kind, tags, marks, is_open = json.loads(text)
-    return status, kind, tuple(tags), tuple(marks), is_open
-
-
-@lru_cache
-def _ending(branch: str | None) -> str:
-    return f"{_BRANCH}{to_json(branch)}}}"
+# The traits share one column, as few combinations of them occur.
+_spelled = lru_cache(maxsize=1024)(to_json)
