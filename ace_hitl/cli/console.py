@@ -5,7 +5,7 @@ import os
 import sys
 from typing import IO, TYPE_CHECKING
 
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, StorageError
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.text import too_large, visible
 
@@ -39,7 +39,20 @@ class Console:
         return Hitl(face=face, session=session, on_warning=self.warn, on_progress=progress)
 
     def say(self, text: str) -> None:
-        print(text if isinstance(text, Styled) else visible(text), flush=True)
+        self.say_as_is(text if isinstance(text, Styled) else visible(text))
+
+    def say_as_is(self, *parts: str) -> None:
+        try:
+            print(*parts, sep="", flush=True)
+        except BrokenPipeError:
+            raise  # Click ends quietly on this one.
+        except OSError as error:
+            # Or Python would fail again, flushing at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise StorageError(
+                f"The output could not be written: {error.strerror}. "
+                "The command itself may have taken effect."
+            ) from None
 
     def result(self, value: object, text: str) -> None:
         """Text, unless JSON was asked for."""

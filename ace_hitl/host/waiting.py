@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from ace_hitl.model.errors import BrokenFileError, NoAccessError, NotFoundError
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
+from ace_hitl.store.protocol import Watch
 
 
 class Wait(NamedTuple):
@@ -66,33 +67,42 @@ class _Waiter:
             except NoAccessError:
                 if claim != "read":
                     raise
-                self._block(may_run=False)
+                with self._watch() as watch:
+                    self._block(watch, may_run=False)
                 return lifecycle.get(call, self._id)
             if waits.has_ended(event):
                 return event
-            if self._block(may_run=waits.is_requester(call, reading.stored)):
-                return waits.end(lifecycle, call, self._id, claim)
+            with self._watch() as watch:
+                while self._block(watch, may_run=waits.is_requester(call, reading.stored)):
+                    # A hand edit that we saw may have been undone before we got the lock.
+                    event = waits.end(lifecycle, call, self._id, claim, give_up=False)
+                    if waits.has_ended(event):
+                        return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
         return waits.end(lifecycle, call, self._id, claim)
 
-    def _block(self, may_run: bool) -> bool:
+    def _watch(self) -> AbstractContextManager[Watch]:
+        return self._lifecycle.store.watch(self._id, self._how.poll_every)
+
+    def _block(self, watch: Watch, may_run: bool) -> bool:
         """True if the event ended in time."""
-        with self._lifecycle.store.watch(self._id, self._how.poll_every) as watch:
-            while True:
-                event = self._look()
-                if event and waits.has_ended(event):
-                    return True
-                if self._left() <= 0:
-                    return False
-                if may_run and event and event.effect and event.effect.state == "due":
-                    self._run_effect()
-                else:
-                    watch.wait(self._left())
+        while True:
+            event = self._look()
+            if event and waits.has_ended(event):
+                return True
+            if self._left() <= 0:
+                return False
+            if may_run and event and event.effect and event.effect.state == "due":
+                self._run_effect()
+            else:
+                watch.wait(self._left())
 
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""
         try:
-            event = self._lifecycle.get(self._call, self._id)
+            event = view(self._lifecycle.read(self._lifecycle.store.read(self._id)))
+            if not event.open and not waits.has_ended(event):
+                event = self._lifecycle.get(self._call, self._id)  # Records a hand edit.
             problem = event.problem
         except BrokenFileError as error:
             event, problem = None, str(error)

@@ -1,5 +1,6 @@
 """Settling an event, and the other changes that `update` makes with it."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import fields
@@ -8,7 +9,7 @@ from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
 from ace_hitl.lifecycle.judging import judge
 from ace_hitl.model.answers import Meaning, read_answer, same_answer
-from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
+from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, shelf_for
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text
@@ -52,8 +53,17 @@ def update(
             if shelf and folder_of(shelf) == ARCHIVE:
                 _require_archivable(change.event)
             change.check_size()
-            event, answer = change.commit(shelf), change.record.answer
-            return Updated(event, answer is not None and answer.stamp.operation == call.operation)
+            answer = change.record.answer
+            answered = answer is not None and answer.stamp.operation == call.operation
+            only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
+            if not (only_answers and before.waiting and not before.effect):
+                return Updated(change.commit(shelf), answered)
+            event, entries = change.commit_record()
+        # The lock is given up here so that the waiter can collect before the slower writes.
+        lifecycle.store.log(entries)
+        with suppress(HitlError):
+            event = lifecycle.get(call, event_id)
+        return Updated(event, answered)
     except (ConflictError, NotPermittedError) as error:
         if reply is not None and error.code in _REFUSALS:
             with lifecycle.changing(call, event_id) as change:

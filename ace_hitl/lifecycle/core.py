@@ -52,11 +52,15 @@ class Lifecycle:
         return view(self.look(call, self.store.read(event_id)))
 
     @contextmanager
-    def changing(self, call: Call, event_id: str) -> Iterator["Change"]:
+    def changing(self, call: Call, event_id: str, *, mend: bool = True) -> Iterator["Change"]:
+        """Without `mend`, a file that only lags behind its record is left to the verb."""
         with self.store.lock(event_id):
             change = Change(self, call, event_id)
             # A hand edit came first, so it stands even if the verb now fails.
-            if change.stored.record or change.record.phase != "created":
+            recorded = change.stored.record
+            if (mend or change.record != recorded) and (
+                recorded or change.record.phase != "created"
+            ):
                 change.commit()
             yield change
 
@@ -96,8 +100,22 @@ class Change:
         self.edit(self.stored.document.with_fields(fields))
 
     def check_size(self) -> None:
-        if len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
+        answer = self.record.answer.text if self.record.answer else ""
+        is_large = len(self.stored.document.text) + len(answer) > MAX_FILE_BYTES // 16
+        if is_large and len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
             raise too_large("event file", MAX_FILE_BYTES)
+
+    def commit_record(self) -> tuple[Event, list[LogEntry]]:
+        """Only the point of no return, for an event with no effect, while a waiter is held up.
+
+        The caller logs the entries, and sees to it that the Markdown follows.
+        """
+        event, before = self.event, self._as_read.record
+        notes = _steps_between(before, self.record, event) + self._notes
+        entries = [log_entry(event, self._call, *note) for note in notes]
+        if self.record != before:
+            self._store.save_record(event.id, self.record)
+        return event, entries
 
     def commit(self, move_to: str | None = None) -> Event:
         event, before = self.event, self._as_read

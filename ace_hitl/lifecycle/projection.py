@@ -50,6 +50,8 @@ def _fields(stored: Stored, record: Record) -> dict[str, object]:
             "cancelled_by": cancellation.stamp.by,
             "cancel_reason": cancellation.reason,
         }
+    if stored.document.string("waiter_state") == "waiting" and (cancellation or record.returned):
+        fields["waiter_state"] = fields["status"]
     if stored.question.request:
         fields["lab_request_state"] = record.phase
     if effect := effect_of(stored, record):

@@ -39,18 +39,30 @@ def begin(
     """`lease` has the `waiter_*` keys that tell a reader of the file who waits."""
     with lifecycle.changing(call, event_id) as change:
         if has_ended(change.event):
-            return _collect(lifecycle, change, call, claim, lease)
+            _collect(lifecycle, change, call, claim, lease)
+            return change.commit()
         change.edit_fields({"waiter_state": "waiting", **lease})
         change.note("wait_started")
         return change.commit()
 
 
-def end(lifecycle: Lifecycle, call: Call, event_id: str, claim: Claim) -> Event:
-    """Collect the answer, or else record that the wait timed out."""
-    with lifecycle.changing(call, event_id) as change:
-        if has_ended(change.event):
-            return _collect(lifecycle, change, call, claim, {})
-        if not change.event.waiting:
+def end(
+    lifecycle: Lifecycle, call: Call, event_id: str, claim: Claim, *, give_up: bool = True
+) -> Event:
+    """Collect the answer; or else, with `give_up`, record that the wait timed out."""
+    with lifecycle.changing(call, event_id, mend=False) as change:
+        event = change.event
+        if has_ended(event):
+            _collect(lifecycle, change, call, claim, {})
+            if not event.answer or event.effect or change.stored.document.body.answer:
+                return change.commit()
+            # The answerer has yet to write the Markdown, and will put our receipt in it too.
+            event, entries = change.commit_record()
+            lifecycle.store.log(entries)
+            return event
+        if not give_up:
+            return event
+        if not event.waiting:
             change.edit_fields({"waiter_state": "timed_out"})
         change.note("wait_timed_out")
         return change.commit()
@@ -58,12 +70,10 @@ def end(lifecycle: Lifecycle, call: Call, event_id: str, claim: Claim) -> Event:
 
 def _collect(
     lifecycle: Lifecycle, change: Change, call: Call, claim: Claim, lease: Mapping[str, object]
-) -> Event:
+) -> None:
     record, event, stamp = change.record, change.event, call.stamp()
-    if change.stored.document.string("waiter_state") == "waiting" and not record.answer:
-        change.edit_fields({"waiter_state": "cancelled"})
     if not record.answer:
-        return change.commit()
+        return
     if event.outcome != "rejected" and not event.effect:
         _require_fresh(lifecycle, change, call, claim)
     if not record.collected:
@@ -71,14 +81,14 @@ def _collect(
         if is_requester(call, change.stored) or (call.session and call.session == record.session):
             change.record = change.record._replace(collected=stamp)
             change.note("collected")
-        if change.record != record:
+        said = change.stored.document.string("waiter_state")
+        if change.record != record and (lease or said != "waiting"):
             change.edit_fields({"waiter_state": "answered", **lease})
     if claim == "take" and not (record.consumed and record.consumed.operation == call.operation):
         require_requester(call, change.stored, event)
         require(event, "consume")
         change.record = change.record._replace(consumed=stamp)
         change.note("consumed")
-    return change.commit()
 
 
 def _require_fresh(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:

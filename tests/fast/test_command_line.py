@@ -1,5 +1,6 @@
 """What holds for every command: parsing, help, errors, completion and start-up."""
 
+import os
 import re
 import subprocess
 import sys
@@ -99,6 +100,7 @@ def test_bash_completes_commands_options_and_ids(main):
 def test_everyday_commands_import_nothing_heavy(main):
     event = main.ask()
     heavy = {"dataclasses", "importlib.metadata", "logging", "pathlib", "subprocess", "watchdog"}
+    heavy |= {"sqlite3", "tempfile"}
     baseline = subprocess.run(
         [sys.executable, "-X", "importtime", "-c", "import click, yaml"], capture_output=True
     )
@@ -120,3 +122,13 @@ def test_everyday_commands_import_nothing_heavy(main):
         added = imported(report) - imported(baseline.stderr.decode())
         assert "ace_hitl.api" in added
         assert not added & heavy, command
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="only Linux has a device that is full")
+def test_output_that_cannot_be_written_says_that_the_step_may_stand(main):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [COMMAND, "create", "x"], cwd=main.path, stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert b"may have taken effect" in done.stderr

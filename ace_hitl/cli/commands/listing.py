@@ -46,7 +46,8 @@ def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
     hitl = console.hitl()
     events = hitl.summaries(scope=scope, with_json=console.json, **filters)
     if console.json:
-        console.say(f"[{', '.join([str(event.json) for event in events])}]")
+        items = ", ".join([str(event.json) for event in events])
+        console.say_as_is("[", visible(items) if console.terminal else items, "]")
         return
     wide = console.terminal and (scope or hitl.default_scope) == "all"
     rows = "\n".join(_rows(console, events, wide)) or "No HITL events found"

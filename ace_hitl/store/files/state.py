@@ -85,6 +85,10 @@ class EventState:
             if name.startswith(role) and disk.is_locked(f"{self.folder}/{name}")
         )
 
+    def is_present(self, role: Role) -> bool:
+        names = (name for name in disk.names_in(self.folder) if name.startswith(role))
+        return any(disk.is_locked(f"{self.folder}/{name}") for name in names)
+
     @contextmanager
     def attend(self, role: Role) -> Iterator[None]:
         """Hold a lock file of one's own. It gets its name only when locked, so that a named

@@ -25,6 +25,9 @@ _WRITES: list[type[events.FileSystemEvent]] = [
     events.FileModifiedEvent,
     events.FileMovedEvent,
 ]
+# The record arrives by a rename. Notices of its temporary file would make watchdog hold that one
+# back for a millisecond, as part of a burst.
+_RENAMES: list[type[events.FileSystemEvent]] = [events.FileMovedEvent]
 
 
 class FileWatch(events.FileSystemEventHandler):
@@ -58,9 +61,11 @@ class FileWatch(events.FileSystemEventHandler):
         for folder in {self._state.folder, place.folder} - self._watched if place else ():
             self._watched.add(folder)
             with suppress(OSError):
-                self._observer.schedule(self, folder, event_filter=_WRITES)
+                self._observer.schedule(
+                    self, folder, event_filter=_RENAMES if folder == self._state.folder else _WRITES
+                )
         self._seen = self._fingerprint()
 
     def _fingerprint(self) -> object:
         files = (self._path, self._state.record_path)
-        return [disk.version_at(path) for path in files], "runner" in self._state.present()
+        return [disk.version_at(path) for path in files], self._state.is_present("runner")
