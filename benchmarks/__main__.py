@@ -33,7 +33,7 @@ def _options() -> argparse.Namespace:
     add("--other", metavar="PROGRAM", help="another ace-hitl to measure")
     add("--no-dbos", action="store_true", help="neither install nor measure DBOS")
     add("--peer-limit", type=int, metavar="N", help="skip peers above N events (default 10000)")
-    add("--dbos-poll", type=float, metavar="MS", help="DBOS's fast polling (default 10)")
+    add("--dbos-poll", type=float, metavar="MS", help="DBOS's fast polling (default 30)")
     options = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the benchmark reads /proc, so it needs Linux")

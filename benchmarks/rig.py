@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     slow_wakes: int
     idle_s: float
     crowd: int
-    dbos_poll_s: float = 0.01
+    dbos_poll_s: float = 0.03
 
 
 FULL = Scale(

@@ -16,7 +16,7 @@ def _explained(workspace: Workspace) -> AbstractContextManager[None]:
 def entries(workspace: Workspace, ref: str | None) -> list[LogEntry]:
     spooled = list(workspace.visit("all", lambda site, _: workspace.audit.spooled(site.root)))
     with _explained(workspace):
-        found = workspace.audit.entries(spooled)
+        found = workspace.audit.entries(spooled, (ref or "").strip().lower())
     if ref is None:
         return found
     # An event from the Ruby tool may exist and have no history yet.

@@ -101,10 +101,19 @@ def summary(reading: Reading, text: str | None) -> Summary:
 def _problem(reading: Reading) -> str | None:
     stored, record, problem = reading
     if problem or not (change := tampering(stored, record)):
-        return problem
+        return problem or _unreadable_date(stored)
     if record.phase == "created":
         return cannot_approve(change)
     return f"This is not what was settled: {change}."
+
+
+def _unreadable_date(stored: Stored) -> str | None:
+    """Only where no record has the date. It orders lists and picks the archive's week."""
+    written = None if stored.record else stored.document.string("created_at")
+    if not written or read_time(written):
+        return None
+    cause = f"'{written}' is not a clear date, so it is not used. Write it as 2026-04-02 12:30"
+    return str(stored.document.fault("created_at", cause).at(str(stored.path)))
 
 
 def cannot_approve(change: str) -> str:

@@ -19,9 +19,20 @@ def ruby_time(moment: datetime) -> str:
 
 
 def read_time(text: str | None) -> datetime | None:
-    """Read either spelling, or any other of ISO 8601. No zone means UTC."""
+    """Read ISO 8601 in any spelling, or a date that names its month. No zone means UTC.
+
+    `01/02/2026` has two readings, and so gets none.
+    """
+    spelled = (text or "").upper().removesuffix("UTC").removesuffix("GMT").strip()
     try:
-        moment = datetime.fromisoformat((text or "").upper().removesuffix("UTC").strip())
+        if spelled[:4].isdecimal():
+            moment = datetime.fromisoformat(spelled.replace("/", "-"))
+        elif any(map(str.isalpha, spelled)):
+            from email.utils import parsedate_to_datetime
+
+            moment = parsedate_to_datetime(spelled if ":" in spelled else f"{spelled} 00:00")
+        else:
+            return None
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None

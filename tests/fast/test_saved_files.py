@@ -65,6 +65,9 @@ SAVES = {
     "quoted date": dated("'2026-02-03 09:15:00 UTC'"),
     "ISO date": dated("2026-02-03T09:15:00.000Z"),
     "date with an offset": dated("2026-02-03 10:15:00 +01:00"),
+    "date with slashes": dated("2026/02/03 09:15:00"),
+    "date as in mail": dated("Tue, 03 Feb 2026 09:15:00 GMT"),
+    "date with its month first": dated("February 3, 2026 09:15"),
     "date without seconds": dated("2026-02-03 09:15"),
 }
 
@@ -258,3 +261,13 @@ def test_settings_answers_and_bodies_read_however_they_were_saved(main, name):
 
     assert Path(event["path"]).parents[1] == main.path / ".café"
     assert (event["context"], main.show(event["id"])["answer"]) == ("Café plan", "approve")
+
+
+def test_a_date_with_two_readings_is_named_and_not_guessed(main, hitl):
+    path = main.below(".ace-local/hitl/8qt000-old").path / "8qt000-old.hitl.s.md"
+    path.write_text("---\ntitle: Old\ncreated_at: 01/02/2026\n---\n\n## Answer\n")
+
+    event = hitl.show("8qt000")
+
+    assert event.problem.startswith(f"{path}:3: `created_at` '01/02/2026' is not a clear date")
+    assert str(event.created_at.date()) == "2026-03-30"  # From its id.

@@ -70,9 +70,10 @@ class AuditLog:
     def spooled(self, store_root: str) -> list[LogEntry]:
         return list(_read(f"{store_root}/{SPOOL}"))
 
-    def entries(self, spooled: Iterable[LogEntry]) -> list[LogEntry]:
+    def entries(self, spooled: Iterable[LogEntry], mentioning: str = "") -> list[LogEntry]:
+        """Lines that do not hold `mentioning` may be left out, unparsed."""
         with self._as_keeper():
-            shared = _read(f"{self._folder}/audit.jsonl") if self._folder else ()
+            shared = _read(f"{self._folder}/audit.jsonl", mentioning) if self._folder else ()
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
@@ -99,10 +100,11 @@ def _append(path: str, entries: Sequence[LogEntry]) -> None:
         disk.sync_folder(os.path.dirname(path))
 
 
-def _read(path: str) -> Iterator[LogEntry]:
+def _read(path: str, mentioning: str = "") -> Iterator[LogEntry]:
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     with suppress(FileNotFoundError), open(os.open(path, flags), "rb") as file:
-        for line in file:
+        needle = os.fsencode(mentioning)
+        for line in (line for line in file if needle in line):
             try:
                 entry = from_plain(LogEntry, json.loads(line))
             except (TypeError, ValueError):
