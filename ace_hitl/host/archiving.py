@@ -24,7 +24,9 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
         raise InvalidInputError("--older-than takes a time of 0 or more, such as 30d.")
     since_epoch = max(0.0, time.time() - older_than)
     cutoff = datetime.fromtimestamp(since_epoch, UTC) if older_than else None
-    parts = list(workspace.visit(scope, lambda *there: [_archive(*there, cutoff, dry_run)]))
+    parts = list(
+        workspace.visit(scope, lambda site, there: [_archive(site, there, cutoff, dry_run)])
+    )
     return Archival(
         [event for part in parts for event in part.archived],
         [event_id for part in parts for event_id in part.failed],

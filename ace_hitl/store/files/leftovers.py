@@ -64,7 +64,7 @@ def may_be_new(state: EventState) -> bool:
 def orphan(state: EventState, is_back: Callable[[], bool], *, fix: bool) -> Finding | None:
     with _unless_busy(state, exclusive=fix) as free:
         mark, present, record = state.read(has_effect=True)
-        if not free or present or is_back() or not os.path.lexists(state.folder):
+        if not free or present or _is_being_written(state.folder) or is_back():
             return None
         if mark or (record and (record.phase != "created" or record.refused)):
             held = "that its effect was started" if mark else "how it was settled"
@@ -99,7 +99,8 @@ def _unless_busy(state: EventState | None, *, exclusive: bool) -> Iterator[bool]
     if not (state and os.path.lexists(state.lock_path)):
         yield True
         return
-    fd = os.open(state.lock_path, (os.O_RDWR if exclusive else os.O_RDONLY) | _CAREFULLY)
+    access = os.O_RDWR if exclusive else os.O_RDONLY
+    fd = os.open(state.lock_path, access | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         free = True
         try:
@@ -111,7 +112,12 @@ def _unless_busy(state: EventState | None, *, exclusive: bool) -> Iterator[bool]
         os.close(fd)
 
 
-_CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK
+def _is_being_written(folder: str) -> bool:
+    writers = ((name, writer_of(name)) for name in os.listdir(folder))
+    return any(
+        pid is not None and (_is_alive(pid) or _age(f"{folder}/{name}") < _GRACE_S)
+        for name, pid in writers
+    )
 
 
 def _repeats_its_event(path: str) -> bool:
