@@ -26,13 +26,19 @@ _ENTRY = re.compile(
     )""",
     re.M | re.X,
 )
+# Each entry costs a run of the parser. No header of the Ruby tool's has nearly so many.
+_MOST_ENTRIES = 1000
 
 
 def mended(header: str, body: Body) -> str:
-    """Quote the entries at fault."""
+    """Quote the entries at fault. What is left, the parser then refuses by its line."""
+    seen: set[str] = set()
 
     def entry(found: re.Match[str]) -> str:
         key, value = found[1], found[2].replace("\r\n", "\n")
+        if key in seen:  # Broken whatever we do, and `questions` would read the body each time.
+            return found[0]
+        seen.add(key)
         if re.fullmatch(_QUOTED, value):
             # A person who wraps a line indents the rest of it, and YAML rightly joins those.
             if re.search(r"\n\S", value) or visible(value) != value:
@@ -52,7 +58,7 @@ def mended(header: str, body: Body) -> str:
         return f"{key}: {inline([Quoted(text) for text in texts])}"
 
     ours = "\nformat_version:" in header
-    return _ENTRY.sub(entry, header)
+    return _ENTRY.sub(entry, header, count=_MOST_ENTRIES)
 
 
 def _parses(text: str) -> bool:
