@@ -1,0 +1,232 @@
+"""Input past the limits is refused by name, and no name or link leads a write out of the store.
+
+A command that takes too much memory or processor time is killed, so nothing here is timed.
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from ruby_files import answered, put, ruby_text
+
+from ace_hitl import Effect, HitlError, InvalidInputError, NotFoundError
+
+from support import COMMAND, PATIENCE_S, Result, effect, rewrite
+
+MIB = 1024 * 1024
+MEMORY, CPU_S = 256 * MIB, 3
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+BAD_YAML = {
+    "lists": ("deep: " + "[" * 100_000 + "]" * 100_000 + "\n", "nesting"),
+    "maps": ("deep: " + "{a: " * 100_000 + "}" * 100_000 + "\n", "nesting"),
+    "indents": ("".join(f"{' ' * n}a:\n" for n in range(1000)), "nesting"),
+    "aliases": (BOMB, "aliases"),
+    "invalid lines": ("".join(f"k{n}: [@]\n" for n in range(MIB // 4)), "invalid YAML"),
+    "one invalid line repeated": ("questions: [@]\n" * (MIB // 15), "invalid YAML"),
+}
+
+
+def _cap():
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_S, CPU_S))
+    if sys.platform == "linux":  # macOS refuses this limit.
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+
+
+def capped(tree, *arguments, code, stdin=os.devnull):
+    with open(stdin, "rb") as source:
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments), "--json"],
+            cwd=tree.path,
+            stdin=source,
+            capture_output=True,
+            preexec_fn=_cap,
+            timeout=PATIENCE_S,
+        )
+    return Result(done.returncode, done.stdout, done.stderr).expect(code)
+
+
+@pytest.mark.parametrize("size", ["just over", "endless"])
+def test_huge_text_is_refused(main, hitl, tmp_path, size):
+    source = Path("/dev/zero") if size == "endless" else tmp_path / "huge"
+    event, ask = hitl.create("Which?"), ("ask", "Go?", "--provider", "local", "--body-file")
+    for what, limit, arguments in [
+        ("answer", 1, ("deliver", event.id)),
+        ("message", 1, ("overseer-send",)),
+        ("", 4, (*ask, "-")),
+        ("", 4, (*ask, source)),
+    ]:
+        if size != "endless":
+            source.write_bytes(b"x" * (limit * MIB + 1))
+        error = capped(main, *arguments, stdin=source, code=2).error
+        assert error["code"] == "too_large"
+        assert f"{what} is over the limit of" in error["message"]
+    assert (hitl.list(), hitl.overseer_pending()) == ([event], [])
+
+
+def test_a_huge_file_is_refused_unread(main, hitl):
+    event, whole = hitl.create("Huge"), hitl.create("Whole")
+    os.truncate(event.path, 64 * 1024 * MIB)
+
+    listed = capped(main, "list", code=0)
+    assert [row["id"] for row in listed.json] == [whole.id]
+    assert f"{event.path}: is over the limit of 4 MiB" in listed.err
+    assert capped(main, "doctor", code=1).json[0]["message"] == "is over the limit of 4 MiB"
+
+    main.configure("")
+    settings = main.path / ".ace/hitl/config.yml"
+    os.truncate(settings, 64 * 1024 * MIB)
+    assert f"{settings}: is over the limit of 4 MiB" in capped(main, "list", code=2).err
+    settings.unlink()
+    settings.symlink_to("/dev/zero")
+    assert f"{settings}: is not a regular file" in capped(main, "list", code=2).err
+
+
+@pytest.mark.parametrize("name", BAD_YAML)
+def test_costly_yaml_is_refused_in_a_header_and_in_settings(main, name):
+    text, cause = BAD_YAML[name]
+    path = put(main, ruby_text(more=text))
+
+    error = capped(main, "show", "8p2dv0", code=1).error
+    assert error["message"].startswith(f"{path}:")
+    assert cause in error["message"]
+
+    main.configure(text)
+    error = capped(main, "list", code=2).error
+    assert error["code"] == "invalid_settings"
+    assert cause in error["message"]
+
+
+def test_deep_nesting_in_set_is_refused_or_kept_as_text(main, hitl):
+    event, brackets = hitl.create("Which?"), "[" * 50_000 + "]" * 50_000
+
+    refused = capped(main, "update", event.id, "--set", "a." * 50_000 + "a=1", code=2)
+    assert refused.error["message"].startswith("Invalid key")
+    assert hitl.show(event.id) == event
+    kept = capped(main, "update", event.id, "--set", f"a={brackets}", code=0)
+    assert kept.json["metadata"] == {"a": [brackets[1:-1]]}
+
+
+def test_a_regular_expression_that_never_ends_is_given_up(main):
+    event = main.ask("Name?", "--effect-match", "(a+)+b", *effect("touch", main.path / "ran"))
+
+    result = capped(main, "update", event["id"], "--answer", "a" * 100, code=0).json["effect"]
+
+    assert result["state"] == "mismatch"
+    assert "--effect-match took over a second" in result["detail"]
+    assert not (main.path / "ran").exists()
+
+
+@pytest.fixture
+def outside(tmp_path):
+    folder = tmp_path / "outside"
+    folder.mkdir()
+    return folder
+
+
+def contents(folder):
+    paths = (folder, *folder.rglob("*"))
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
+
+
+def write_in_every_way(hitl, event_id):
+    """Any of these may be refused, but only by one of our errors."""
+    for step in (
+        lambda: hitl.list(folder="all"),
+        lambda: [hitl.overseer_ack(message.id) for message in hitl.overseer_pending()],
+        lambda: hitl.overseer_send("Hello"),
+        lambda: hitl.create("New", folder="later"),
+        lambda: hitl.wait(event_id, timeout=0.01),
+        lambda: hitl.update(event_id, set={"a": "b"}, answer="reject"),
+        lambda: hitl.update(event_id, move_to="later"),
+        lambda: hitl.archive(0),
+        lambda: hitl.doctor(fix=True),
+    ):
+        with suppress(HitlError):
+            step()
+
+
+_FOLLOWED = pytest.mark.xfail(strict=True, reason="removing a file follows a linked folder")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{folder}",
+        "{file}",
+        "_later",
+        "_archive",
+        ".gitignore",
+        ".state",
+        ".state/{id}",
+        ".state/{id}/lock",
+        ".state/{id}/record.json",
+        ".state/{id}/location",
+        ".state/.index",
+        pytest.param(".state/.duty", marks=_FOLLOWED),
+        pytest.param(".mail", marks=_FOLLOWED),
+        pytest.param(".mail/overseer", marks=_FOLLOWED),
+        ".mail/overseer/.lock",
+        ".audit.jsonl",
+    ],
+)
+def test_a_link_leads_no_write_out_of_the_store(main, hitl, outside, name):
+    event = hitl.ask("Go?", effect=Effect(("true",)), provider="local")
+    hitl.update(event.id, set={"a": "a"})
+    hitl.overseer_send("Hello")
+    for folder in ("_later", "_archive", ".state/.duty"):
+        (main.store / folder).mkdir()
+    (main.store / ".state/.duty" / event.id).touch()
+    (main.store / ".state/.index").touch()
+    (main.store / ".audit.jsonl").write_text("spooled\n")
+    file = Path(event.path)
+    link = main.store / name.format(id=event.id, folder=file.parent, file=file)
+    target = Path(shutil.move(link, outside / "target"))
+    link.symlink_to(target)
+    if target.is_dir():
+        (target / ".tmp-4194305-00000000").touch()
+        os.utime(target / ".tmp-4194305-00000000", (0, 0))
+    if name == ".state/.index":
+        for number in range(60):
+            put(main, ruby_text(), f"8p2d{number:02}")
+    before = contents(outside)
+
+    write_in_every_way(hitl, event.id)
+
+    assert contents(outside) == before
+
+
+def test_a_location_that_points_outside_is_not_followed(main, hitl, outside):
+    event = hitl.create("Which?")
+    folder = Path(event.path).parent
+    copy = shutil.copytree(folder, outside / folder.name)
+    before = contents(outside)
+
+    for number, hint in enumerate((os.path.relpath(copy, main.store), str(copy))):
+        (main.store / ".state" / event.id / "location").write_text(hint)
+        assert hitl.update(event.id, set={"n": number}).path == event.path
+    assert contents(outside) == before
+
+
+def test_an_id_or_a_folder_name_leads_nowhere_outside(main, hitl, outside):
+    event = hitl.create("../../../../outside/x")
+    path = put(main, answered(ruby_text(), "Oats"))
+    rewrite(path, "id: 8p2dv0", "id: ../../../../outside/x")
+    way = os.path.relpath(outside, main.store)
+    before = contents(outside)
+
+    assert hitl.update("8p2dv0", move_to="archive").id == "8p2dv0"
+    for folder in (way, f"a/../{way}", outside, ".state"):
+        with pytest.raises(InvalidInputError, match="Invalid folder"):
+            hitl.update(event.id, move_to=str(folder))
+    assert "Invalid folder" in main.run("create", "x", "-m", way, code=2).err
+    for ref in (f"../{way}", "../../"):
+        for verb in (hitl.cancel, hitl.overseer_ack):
+            with pytest.raises(NotFoundError):
+                verb(ref)
+    assert contents(outside) == before
+    assert Path(event.path).parents[1] == main.store
