@@ -5,6 +5,8 @@ Only the names in `__all__` are public. Each is imported when it is first used.
 
 from importlib import import_module
 
+from ace_hitl.model.version import __version__ as __version__
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
@@ -46,8 +48,6 @@ if TYPE_CHECKING:
         Summary,
     )
     from ace_hitl.providers.base import Provider
-
-__version__ = "1.0.0"
 
 __all__ = [
     "AmbiguousError",

@@ -6,9 +6,9 @@ from itertools import takewhile
 
 import click
 
-from ace_hitl import __version__
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.version import __version__
 
 # Each command's module and summary, so that neither help nor a run loads the others.
 _SECTIONS = {

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from ruby_files import answered, put, ruby_text
 
 from ace_hitl import Hitl, InvalidInputError
 
+from ruby_files import answered, put, ruby_text
 from support import answer_by_hand, effect
 
 OLD = answered(ruby_text("Old"), "Oats").replace("2026-", "2025-")

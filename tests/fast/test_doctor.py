@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from ruby_files import answered, put, ruby_text
 
 from ace_hitl import Hitl
 
+from ruby_files import answered, put, ruby_text
 from support import eventually, rewrite, shell_effect
 
 DEAD = 2**22 + 1  # Above the highest pid of Linux and of macOS.

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from ruby_files import answered, put, ruby_text
 
 from ace_hitl import Effect, HitlError, InvalidInputError, NotFoundError
 
+from ruby_files import answered, put, ruby_text
 from support import COMMAND, PATIENCE_S, Result, effect, rewrite
 
 MIB = 1024 * 1024
@@ -150,9 +150,6 @@ def write_in_every_way(hitl, event_id):
             step()
 
 
-_FOLLOWED = pytest.mark.xfail(strict=True, reason="removing a file follows a linked folder")
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -167,9 +164,9 @@ _FOLLOWED = pytest.mark.xfail(strict=True, reason="removing a file follows a lin
         ".state/{id}/record.json",
         ".state/{id}/location",
         ".state/.index",
-        pytest.param(".state/.duty", marks=_FOLLOWED),
-        pytest.param(".mail", marks=_FOLLOWED),
-        pytest.param(".mail/overseer", marks=_FOLLOWED),
+        ".state/.duty",
+        ".mail",
+        ".mail/overseer",
         ".mail/overseer/.lock",
         ".audit.jsonl",
     ],
@@ -230,3 +227,9 @@ def test_an_id_or_a_folder_name_leads_nowhere_outside(main, hitl, outside):
                 verb(ref)
     assert contents(outside) == before
     assert Path(event.path).parents[1] == main.store
+
+
+def test_a_long_run_of_blanks_in_a_list_is_read_within_the_cap(main):
+    item = f"a{' ' * 120_000}b"
+    updated = capped(main, "update", main.create()["id"], "--set", f"k=[{item}, c]", code=0)
+    assert updated.json["metadata"] == {"k": [item, "c"]}

@@ -1,8 +1,8 @@
 import click
 
-from ace_hitl import __version__
 from ace_hitl.cli.command import command
 from ace_hitl.cli.console import Console
+from ace_hitl.model.version import __version__
 
 
 @command("init", "ace-hitl init --skills")

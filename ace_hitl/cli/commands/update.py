@@ -49,8 +49,8 @@ def _value(text: str, *, in_list: bool = False) -> Any:
     if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
         return text[1:-1]
     if text.startswith("[") and text.endswith("]") and not in_list:
-        items = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|\Z)""", text[1:-1])
-        return [_value(item, in_list=True) for item in items if item.strip()]
+        items = re.findall(r"""\s*+((?:"[^"]*+"|'[^']*+')?[^,]*+),?""", text[1:-1])
+        return [_value(item.strip(), in_list=True) for item in items if item.strip()]
     return as_written(text)
 
 

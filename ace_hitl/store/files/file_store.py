@@ -163,7 +163,7 @@ class FileStore:
         if raised and not os.path.lexists(path):
             self.prepare(".duty")
             disk.write(path, "")
-        elif not raised:
+        elif not raised and not os.path.islink(os.path.dirname(path)):
             with suppress(OSError):  # A flag that stays only costs `duty` a look.
                 os.unlink(path)
 
@@ -194,6 +194,8 @@ class FileStore:
         return self._mailbox(mailbox).messages()
 
     def remove_message(self, mailbox: str, message_id: str) -> bool:
+        if os.path.lexists(f"{self.root}/.mail/{mailbox}"):
+            disk.make_below(self.root, f".mail/{mailbox}")  # Refuses a link.
         return self._mailbox(mailbox).remove(message_id)
 
     def log(self, entries: Sequence[LogEntry]) -> None:

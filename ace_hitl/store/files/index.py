@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ace_hitl import __version__
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.version import __version__
 from ace_hitl.store.files.state import STATE, prepare
 
 if TYPE_CHECKING:
