@@ -1,0 +1,47 @@
+"""A kill, a full disk or an I/O error at any file-changing system call loses nothing."""
+
+import random
+from collections import Counter
+
+import pytest
+from services.torture import FULL, scenes
+from services.torture.sweep import FAULTS, Sweep
+
+from ace_hitl.store.files import layout
+
+SHARE = 1 if FULL else 0.25
+TARGETS = {
+    "create": (scenes.Create, "command"),
+    "ask": (scenes.Ask, "command"),
+    "deliver": (scenes.Deliver, "command"),
+    "deliver-runner": (scenes.Deliver, "runner"),
+    "consume": (scenes.Consume, "command"),
+    "consume-due": (scenes.ConsumeDue, "command"),
+    "consume-due-runner": (scenes.ConsumeDue, "runner"),
+    "cancel": (scenes.Cancel, "command"),
+    "move": (scenes.Move, "command"),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_fault_at_any_call_loses_nothing(main, monkeypatch, target):
+    monkeypatch.setattr(layout, "QUIET_S", 0.01)
+    scene, process = TARGETS[target]
+    sweep = Sweep(main, scene(), process)
+    cases = [(call, fault) for call in sweep.calls for fault in FAULTS]
+    cases = [case for case in cases if case[1] == "kill" or not str(case[0]).endswith("/stdout")]
+    chosen = random.Random(target).sample(cases, max(1, round(len(cases) * SHARE)))
+
+    failures = []
+    for call, fault in sorted(chosen, key=cases.index):
+        try:
+            sweep.strike(call, fault)
+        except (Exception, pytest.fail.Exception) as error:
+            error.add_note(f"After {fault} at {call}")
+            failures.append(error)
+
+    counts = Counter(fault for _, fault in chosen)
+    tally = ", ".join(f"{counts[fault]} {fault}" for fault in FAULTS)
+    print(f"{target}: {len(sweep.calls)} calls; {len(chosen)} cases ({tally})")
+    if failures:
+        raise BaseExceptionGroup(f"{len(failures)} of {len(chosen)} cases failed", failures)

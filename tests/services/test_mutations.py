@@ -1,0 +1,57 @@
+"""The checks can fail: each catches a copy of the package that lacks what it guards."""
+
+import re
+import shutil
+
+import pytest
+from services.torture import SOURCE, scenes
+from services.torture.races import check_one_wins_in_the_worst_order
+from services.torture.sweep import Sweep
+from services.torture.syncs import check_an_answer_lasts
+
+
+@pytest.fixture
+def without(tmp_path):
+    """Gives a copy of the package in which the calls that match a pattern do nothing."""
+
+    def mutate(call):
+        copy = tmp_path / "mutant"
+        shutil.copytree(SOURCE / "ace_hitl", copy / "ace_hitl")
+        changed = 0
+        for path in copy.rglob("*.py"):
+            text, count = re.subn(call, "(lambda *_, **__: None)", path.read_text())
+            if count:
+                path.write_text(text)
+                changed += count
+        assert changed, f"nothing matches {call}"
+        return copy
+
+    return mutate
+
+
+def test_without_the_lock_several_rivals_win(main, without):
+    mutant = without(r"fcntl\.flock(?=\(\w+, fcntl\.LOCK_EX\))")
+    with pytest.raises(AssertionError, match="not one winner"):
+        check_one_wins_in_the_worst_order(main, mutant)
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (r"os\.f(data)?sync(?=\()", "not synced before it got its name"),
+        (r"(?<!def )(disk\.)?sync_folder(?=\()", "not synced in their folders"),
+    ],
+    ids=["any", "of folders"],
+)
+def test_without_a_sync_an_answer_would_not_last(main, without, call, complaint):
+    mutant = without(call)
+    with pytest.raises(AssertionError, match=complaint):
+        check_an_answer_lasts(main, mutant)
+
+
+def test_without_the_mark_an_effect_runs_twice(main, without):
+    sweep = Sweep(main, scenes.Deliver(), "runner", without(r"os\.link(?=\()"))
+    last_save = [call for call in sweep.calls if call.paths[-1].endswith("/record.json")][-1]
+
+    with pytest.raises(AssertionError, match="the effect ran twice"):
+        sweep.strike(last_save, "kill")
