@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-services lint bench
+.PHONY: demo test test-services torture lint bench
 
 demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 	@$(BIN)/python examples/demo.py
@@ -10,8 +10,11 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n auto tests/fast
 
-test-services: $(READY) ## Needs root, tmux and a package index.
+test-services: $(READY) ## Needs root, tmux, strace and a package index.
 	$(BIN)/pytest -q -n auto tests/services
+
+torture: $(READY) ## The whole crash sweep, the syncs, longer races and the mutations. Needs strace.
+	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,crashes syncs races mutations)
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
 	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)
