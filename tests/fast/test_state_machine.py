@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,7 +26,7 @@ from ace_hitl import (
     InvalidAnswerError,
     NoAnswerError,
 )
-from ace_hitl.store.files import layout
+from ace_hitl.store.files import index, layout
 
 # "approve" and "decline" are of one length, so a cache cannot tell two saves apart by size.
 TEXTS = st.sampled_from(["approve", "reject", "decline", "yes, but not today", ""])
@@ -200,6 +201,9 @@ class Histories(RuleBasedStateMachine):
         self.steps += 1
         for view in views[self.steps % 3 :] + views[: self.steps % 3]:
             view()
+        # The index keeps only what has aged. The next step should find a row there to outdate.
+        time.sleep(layout.QUIET_S)
+        self.hitl.list(folder="all")
         assert self.warnings == []
 
     def expected(self, wanted=lambda _: True):
@@ -228,7 +232,8 @@ def save(path, text, by_rename):
 
 
 def test_any_history_agrees_with_the_model(main, monkeypatch):
-    monkeypatch.setattr(layout, "QUIET_S", 0.01)
+    monkeypatch.setattr(layout, "QUIET_S", 0.015)  # Still over one tick of the file clock.
+    monkeypatch.setattr(index, "WORTHWHILE", 1)
     run_state_machine_as_test(
-        lambda: Histories(main), settings=settings(max_examples=20, stateful_step_count=25)
+        lambda: Histories(main), settings=settings(max_examples=12, stateful_step_count=25)
     )

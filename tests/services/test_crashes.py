@@ -25,11 +25,10 @@ TARGETS = {
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_fault_at_any_call_loses_nothing(main, monkeypatch, target):
-    monkeypatch.setattr(layout, "QUIET_S", 0.01)
+    monkeypatch.setattr(layout, "QUIET_S", 0.015)
     scene, process = TARGETS[target]
     sweep = Sweep(main, scene(), process)
     cases = [(call, fault) for call in sweep.calls for fault in FAULTS]
-    cases = [case for case in cases if case[1] == "kill" or not str(case[0]).endswith("/stdout")]
     chosen = random.Random(target).sample(cases, max(1, round(len(cases) * SHARE)))
 
     failures = []

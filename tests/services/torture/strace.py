@@ -79,19 +79,21 @@ def output_of(tree):
 def trace(tree, source, arguments, stdin="", *, process="all", inject=None):
     """`process` is `all`, `command` or `runner`.
 
-    An injection strikes every traced process at its own nth call. To strike one alone, strace
-    lets go of whatever that process starts, and the runner gets a strace of its own.
+    An injection strikes every traced thread at its own nth call, so it follows only the main one,
+    and the first runner gets a strace of its own. A clean trace follows the other threads too:
+    should one of them come to change a file, the sweep reports a miss.
     """
     assert STRACE, "These tests need strace."
     log = tree.path.with_name("trace")
     log.write_text("")
-    strace = [STRACE, "-f", "-qq", "-y", "-s", "16", "-o", str(log), "-e", f"trace={_TRACED}"]
+    strace = [STRACE, "-qq", "-y", "-s", "16", "-o", str(log), "-e", f"trace={_TRACED}"]
+    strace += ["-e", f"inject={inject}"] if inject else ["-f"]
     strace += [] if process == "all" else ["-b", "execve"]
-    strace += ["-e", f"inject={inject}"] if inject else []
     program = [*strace, COMMAND]
     if process == "runner":
-        line = f'exec {shlex.join([*strace, sys.executable])} "$@"'
-        program = [sys.executable, "-c", _WITH_RUNNER, script(log.with_name("python"), line)]
+        python = f'{shlex.quote(sys.executable)} "$@"'
+        body = f"[ -s {log} ] && exec {python}\nexec {shlex.join(strace)} {python}"
+        program = [sys.executable, "-c", _WITH_RUNNER, script(log.with_name("python"), body)]
     with output_of(tree).open("wb") as out:
         done = subprocess.run(
             [*program, *arguments],
@@ -110,7 +112,7 @@ def _parse(text):
     """In the order in which the calls ended."""
     begun, counts = {}, Counter()
     for line in text.splitlines():
-        thread, said = line.split(maxsplit=1)
+        thread, said = re.fullmatch(r"(\d*) *(.*)", line).groups()
         if said.endswith(" <unfinished ...>"):
             begun[thread] = said.removesuffix(" <unfinished ...>")
             continue
