@@ -13,11 +13,13 @@ from ace_hitl.lifecycle import waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.endings import require_success, timed_out
-from ace_hitl.model.errors import BrokenFileError, NoAccessError, NotFoundError
+from ace_hitl.model.errors import BrokenFileError, HitlError, NoAccessError, NotFoundError
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Watch
+
+_MOST_LAUNCHES = 3
 
 
 class Wait(NamedTuple):
@@ -51,6 +53,7 @@ class _Waiter:
         self._call = site.workspace.call()
         self._deadline = time.monotonic() + how.timeout
         self._problem: str | None = None
+        self._launches = 0
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
@@ -119,6 +122,12 @@ class _Waiter:
             with self._lifecycle.changing(self._call, self._id) as change:
                 effect = change.event.effect
             if effect and effect.state == "due":
+                self._launches += 1
+                if self._launches > _MOST_LAUNCHES:
+                    raise HitlError(
+                        f"The runner for HITL event '{self._id}' keeps being killed, perhaps for "
+                        "lack of memory. Its effect has not started. Wait again to retry."
+                    )
                 launch(self._site, self._site.workspace.call(), self._id, self._left())
 
     def _lease(self) -> dict[str, object]:

@@ -60,9 +60,11 @@ def update(
                 return Updated(change.commit(shelf), answered)
             event, entries = change.commit_record()
         # The lock is given up here so that the waiter can collect before the slower writes.
-        lifecycle.store.log(entries)
-        with suppress(HitlError):
-            event = lifecycle.get(call, event_id)
+        try:
+            with suppress(HitlError):
+                event = lifecycle.get(call, event_id)
+        finally:
+            lifecycle.store.log(entries)
         return Updated(event, answered)
     except (ConflictError, NotPermittedError) as error:
         if reply is not None and error.code in _REFUSALS:

@@ -7,6 +7,7 @@ to a crash or to an editor, the next reader that can write makes it again.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from operator import is_not
 
 from ace_hitl.lifecycle import hand_edits
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
@@ -70,6 +71,7 @@ class Change:
 
     def __init__(self, lifecycle: Lifecycle, call: Call, event_id: str):
         self._lifecycle, self._store, self._call = lifecycle, lifecycle.store, call
+        self._viewed: tuple[Reading, Event] | None = None
         self._load(event_id)
 
     def _load(self, event_id: str) -> None:
@@ -84,7 +86,9 @@ class Change:
 
     @property
     def event(self) -> Event:
-        return view(self.reading)
+        if self._viewed is None or any(map(is_not, self._viewed[0], self.reading)):
+            self._viewed = self.reading, view(self.reading)
+        return self._viewed[1]
 
     def note(self, name: str, **details: object) -> None:
         """Add a step to the audit log."""

@@ -37,25 +37,21 @@ def read_entries(text: str) -> dict[str, Any] | None:
     while text.startswith("#") and text.partition("\n")[0].removesuffix("\r").isprintable():
         text = text.partition("\n")[2]
     *entries, rest = _BETWEEN_ENTRIES.split(text)
-    pairs: list[Any] = list(map(_entry, entries))
-    if rest or None in pairs or len({key.lower() for key, _ in pairs}) < len(pairs):
-        return None
-    return dict(pairs)
+    return None if rest else _mapping(list(map(_entry, entries)))
 
 
 def is_plain_line(line: str) -> bool:
-    return line.isprintable() and _PLAIN_LINE.fullmatch(line) is not None
+    return _plain_line(line) is not None
 
 
 @lru_cache(maxsize=512)
 def _entry(text: str) -> tuple[str, Any] | None:
-    if text.isprintable() and (found := _PLAIN_LINE.fullmatch(text)):
-        key, quoted, bare, items = found.groups()
-        if items is None:
-            return key, unquoted(bare or "") if quoted is None else quoted
-        return key, [i[1:-1] if i[0] == '"' else unquoted(i) for i in re.findall(_ITEM, items)]
+    if pair := _plain_line(text):
+        return pair
     if not text[:1].isalpha() or not text.replace("\r\n ", "").replace("\n ", "").isprintable():
         return None
+    if pair := _plain_block(text):
+        return pair
     from ace_hitl.store.yaml_parse import parse_mapping
 
     try:
@@ -63,3 +59,38 @@ def _entry(text: str) -> tuple[str, Any] | None:
     except (BrokenFileError, ValueError):
         return None
     return pair
+
+
+def _plain_line(text: str) -> tuple[str, Any] | None:
+    if not (text.isprintable() and (found := _PLAIN_LINE.fullmatch(text))):
+        return None
+    key, quoted, bare, items = found.groups()
+    if items is None:
+        return key, unquoted(bare or "") if quoted is None else quoted
+    return key, [_item(item) for item in re.findall(_ITEM, items)]
+
+
+def _plain_block(text: str) -> tuple[str, Any] | None:
+    """The two shapes that we write: a map of plain lines, and a list of one-line maps."""
+    first, *lines = text.split("\n  ")
+    if not (lines and first.endswith(":") and _PLAIN_LINE.fullmatch(first)):
+        return None
+    if lines[0].startswith("- "):
+        pair = rf"([a-z]\w{{0,99}}): ({_ITEM})"
+        if not all(re.fullmatch(rf"- \{{{pair}(?:, {pair})?\}}", line) for line in lines):
+            return None
+        found = [[(key, _item(item)) for key, item in re.findall(pair, line)] for line in lines]
+        maps = list(map(_mapping, found))
+        return None if None in maps else (first[:-1], maps)
+    inner = _mapping([_plain_line(re.sub(r'^"on":', "on:", line)) for line in lines])
+    return None if inner is None else (first[:-1], inner)
+
+
+def _item(text: str) -> str | None:
+    return text[1:-1] if text[0] == '"' else unquoted(text)
+
+
+def _mapping(pairs: list[Any]) -> dict[str, Any] | None:
+    if None in pairs or len({key.lower() for key, _ in pairs}) < len(pairs):
+        return None
+    return dict(pairs)

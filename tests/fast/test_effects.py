@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ace_hitl import ConflictError, Effect, InvalidInputError
+from ace_hitl import ConflictError, Effect, HitlError, InvalidInputError
 
 from support import answer_by_hand, effect, eventually, header, rewrite, script, shell_effect
 
@@ -329,3 +329,15 @@ def test_a_bad_effect_is_refused_before_anything_is_written(main, hitl, declared
     with pytest.raises(InvalidInputError, match=cause):
         hitl.ask("Run?", effect=declared, provider="local")
     assert not main.store.exists()
+
+
+def test_a_runner_that_is_always_killed_before_the_start_ends_the_wait(main, hitl, monkeypatch):
+    event = main.ask("Run?", *COUNT)
+    answer_by_hand(event["path"], "approve")
+
+    with monkeypatch.context() as doomed:
+        doomed.setattr("sys.executable", str(script(main.path / "python", "kill -9 $$")))
+        with pytest.raises(HitlError, match="keeps being killed"):
+            hitl.consume(event["id"])
+
+    assert (hitl.consume(event["id"]).effect.state, runs(main)) == ("succeeded", 1)

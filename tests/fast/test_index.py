@@ -188,9 +188,11 @@ PIECES = ["a", "B", "7", "ż", "null", " ", " ", ":", ": ", ",", ", ", "[", "]",
 PIECES += ['"', "'", "\\", "#", " #", "-", "- ", "|", ">", "&", "*", "!", "~", "...", "---"]
 PIECES += ["\n", "\n", "\r\n", "\r", "\n  ", "\nk: ", "\nK: ", "\t", "\x85", "\u2028", "\xa0"]
 VALUES = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
-SHAPES = st.sampled_from(["{}", '"{}"', "[{}]", '[a, "{}"]', "\n  x: {}", "\n  - {}"])
+BLOCKS = ["\n  x: {}", "\n  - {}", "\n  - {{id: {}}}", '\n  x: 1\n  "on": [{}]']
+BLOCKS += ['\n  - {{id: a, label: "{}"}}\n  - {{id: b}}']
+SHAPES = st.sampled_from(["{}", '"{}"', "[{}]", '[a, "{}"]', *BLOCKS])
 LINES = st.builds(
-    lambda key, shape, value: f"{key}: {shape.format(value)}\n",
+    lambda key, shape, value: f"{key}:{'' if shape in BLOCKS else ' '}{shape.format(value)}\n",
     st.sampled_from("kmn"),
     SHAPES,
     VALUES,

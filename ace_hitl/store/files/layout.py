@@ -47,7 +47,8 @@ def names_for(event_id: str, title: str) -> tuple[str, str]:
 
 def unrest(status: os.stat_result) -> float:
     """Seconds until the file has been quiet. Its ctime cannot be backdated by a copy."""
-    return min(QUIET_S, max(0.0, status.st_ctime + QUIET_S - time.time()))
+    left = status.st_ctime + QUIET_S - time.time()
+    return min(QUIET_S, left) if left > 0 else 0.0
 
 
 def place_at(root: str, shelf: str, name: str) -> Place | None:

@@ -8,7 +8,7 @@ document that is ahead of its record, and a mark with no runner and no result is
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -98,21 +98,23 @@ class Reader:
             cause = f"holds several event files ({', '.join(place.files)}); keep one"
             raise BrokenFileError(cause, path=place.folder)
         path, rested, give_up = place.path, None, time.monotonic() + _PATIENCE_S
+        if not still:
+            with suppress(BrokenFileError):
+                return self._stored(place, path, rested)
         while True:
             status = os.lstat(path)
             version = disk.version_of(status)
-            quiet = not layout.unrest(status) or rested == version
-            final = quiet or time.monotonic() > give_up
-            try:
-                if final or not still:
-                    return self._stored(place, path, version if quiet else None)
-            except BrokenFileError as error:
-                if final:
-                    raise error.at(error.path or path) from None
+            if not layout.unrest(status) or rested == version or time.monotonic() > give_up:
+                try:
+                    return self._stored(place, path, rested)
+                except BrokenFileError as error:
+                    if disk.version_at(path) == version or time.monotonic() > give_up:
+                        raise error.at(error.path or path) from None
             time.sleep(layout.unrest(status))
             rested = version
 
-    def _stored(self, place: Place, path: str, quiet_version: object) -> Stored:
+    def _stored(self, place: Place, path: str, rested: object) -> Stored:
+        """`rested` is a version of the file that has been seen to stay."""
         text, status = disk.read_text(path)
         document, question = _parsed(text, place.name)
         event_id, version = place.id, disk.version_of(status)
@@ -130,7 +132,7 @@ class Reader:
             owner=disk.user_name(status.st_uid),
             modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
             version=version,
-            still=version == quiet_version,
+            still=version == rested or not layout.unrest(status),
             effect_start=mark,
             present=present,
         )
