@@ -58,7 +58,7 @@ def end(
                 return change.commit()
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
             event, entries = change.commit_record()
-            lifecycle.store.log(entries)
+            lifecycle.store.log(entries, followed=True)
             return event
         if not give_up:
             return event

@@ -113,4 +113,5 @@ class Store(Protocol):
 
     def remove_message(self, mailbox: str, message_id: str) -> bool: ...
 
-    def log(self, entries: Sequence[LogEntry]) -> None: ...
+    def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
+        """If another process's entry will follow, making these durable may be left to that."""

@@ -33,25 +33,27 @@ class AuditLog:
         self._folder = common and f"{common}/ace-hitl"
         self._as_keeper, self._warn = as_keeper, warn
 
-    def append(self, entries: Sequence[LogEntry], store_root: str) -> None:
+    def append(self, entries: Sequence[LogEntry], store_root: str, *, followed: bool) -> None:
         """The steps have happened, so a log that cannot be written is a warning, not a failure."""
         spool = f"{store_root}/{SPOOL}"
         if self._folder:
             self.take_over(store_root)
             with suppress(OSError):
-                self.append_shared(entries)
+                self.append_shared(entries, followed=followed)
                 return
         try:
             _append(spool, entries)
         except OSError as error:
             self._warn(f"The audit log {spool} could not be written: {error.strerror}")
 
-    def append_shared(self, entries: Sequence[LogEntry]) -> None:
+    def append_shared(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         with self._as_keeper():
             for folder in (str(self._folder), f"{self._folder}/open"):
                 with suppress(FileExistsError):
                     os.mkdir(folder, disk.FOLDER_MODE)
-            _append(f"{self._folder}/audit.jsonl", entries)
+            _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)
+            if followed:
+                return
             for entry in {entry.id: entry for entry in entries if is_event_id(entry.id)}.values():
                 with suppress(OSError):
                     if entry.open:
@@ -86,7 +88,7 @@ class AuditLog:
             return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
 
 
-def _append(path: str, entries: Sequence[LogEntry]) -> None:
+def _append(path: str, entries: Sequence[LogEntry], *, sync: bool = True) -> None:
     data = "".join(f"{to_json(entry)}\n" for entry in entries).encode()
     with disk.locked(path, os.O_APPEND) as fd:
         size = os.fstat(fd).st_size
@@ -95,7 +97,8 @@ def _append(path: str, entries: Sequence[LogEntry]) -> None:
             data = b"\n" + data
         while data:
             data = data[os.write(fd, data) :]
-        os.fsync(fd)
+        if sync:
+            os.fsync(fd)
     if not size:
         disk.sync_folder(os.path.dirname(path))
 

@@ -198,5 +198,5 @@ class FileStore:
             disk.make_below(self.root, f".mail/{mailbox}")  # Refuses a link.
         return self._mailbox(mailbox).remove(message_id)
 
-    def log(self, entries: Sequence[LogEntry]) -> None:
-        self._audit.append(entries, self.root)
+    def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
+        self._audit.append(entries, self.root, followed=followed)
