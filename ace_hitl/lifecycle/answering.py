@@ -1,5 +1,6 @@
 """Settling an event, and the other changes that `update` makes with it."""
 
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
+
+_HEAD_START_S = 0.002
 
 
 class Reply(NamedTuple):
@@ -61,6 +64,7 @@ def update(
             event, entries = change.commit_record()
         # The lock is given up here so that the waiter can collect before the slower writes.
         try:
+            time.sleep(_HEAD_START_S)
             with suppress(HitlError):
                 event = lifecycle.get(call, event_id)
         finally:
