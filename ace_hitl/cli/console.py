@@ -27,6 +27,7 @@ class Console:
         self.terminal = sys.stdout is not None and sys.stdout.isatty()
         self._styled = self.terminal and not os.environ.get("NO_COLOR")
         self._warned: set[str] = set()
+        self._percent = -1
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="surrogateescape")
@@ -35,8 +36,15 @@ class Console:
         from ace_hitl.api import Hitl
 
         watched = sys.stderr is not None and sys.stderr.isatty() and not self.json
-        progress = _show_progress if watched else None
+        progress = self._show_progress if watched else None
         return Hitl(face=face, session=session, on_warning=self.warn, on_progress=progress)
+
+    def _show_progress(self, what: str, done: int, total: int) -> None:
+        """One line that is rewritten, and wiped at the end. Work too short to notice shows none."""
+        if total >= _LONG_WORK and (percent := 100 * done // total) != self._percent:
+            self._percent = percent
+            line = "" if done == total else f"{what}: {done:,} of {total:,}"
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
     def say(self, text: str) -> None:
         self.say_as_is(text if isinstance(text, Styled) else visible(text))
@@ -85,13 +93,6 @@ class Console:
             prompt = f"Type the {what}, then Enter and Ctrl-D:"
             self.aside("prompt", {"message": prompt}, prompt)
         return read_text(sys.stdin.buffer, what, limit)
-
-
-def _show_progress(what: str, done: int, total: int) -> None:
-    """One line that is rewritten, and wiped at the end. Work too short to notice shows none."""
-    if total >= _LONG_WORK and (done % (total // 100) < 8 or done == total):
-        line = "" if done == total else f"{what}: {done:,} of {total:,}"
-        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
 def read_text(source: IO[bytes], what: str, limit: int) -> str:

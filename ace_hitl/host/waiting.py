@@ -37,9 +37,11 @@ def wait(site: Site, event_id: str, how: Wait) -> Event:
         try:
             event = _Waiter(site, lifecycle, event_id, how).wait()
         except (NotFoundError, FileNotFoundError):
+            logged = site.workspace.audit.was_open(event_id)
             raise NotFoundError(
                 f"HITL event '{event_id}' was removed from {site.root} during the wait, perhaps "
-                f"with its worktree. Do not proceed. Its history: ace-hitl log {event_id}",
+                "with its worktree. Do not proceed."
+                + (f" Its history: ace-hitl log {event_id}" if logged else ""),
                 code="removed",
             ) from None
     if not waits.has_ended(event):

@@ -61,14 +61,11 @@ def update(
             only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
             if not (only_answers and before.waiting and not before.effect):
                 return Updated(change.commit(shelf), answered)
-            event, entries = change.commit_record()
+            event = change.commit_record()
         # The lock is given up here so that the waiter can collect before the slower writes.
-        try:
-            time.sleep(_HEAD_START_S)
-            with suppress(HitlError):
-                event = lifecycle.get(call, event_id)
-        finally:
-            lifecycle.store.log(entries)
+        time.sleep(_HEAD_START_S)
+        with suppress(HitlError):
+            event = lifecycle.get(call, event_id)
         return Updated(event, answered)
     except (ConflictError, NotPermittedError) as error:
         if reply is not None and error.code in _REFUSALS:
@@ -96,7 +93,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
             "allow_self_answer is false. A person must answer it from elsewhere.",
             code="self_answer",
         )
-    answer = Answer(*meaning, call.stamp(), from_asker)
+    answer = Answer(*meaning, call.stamp(), from_asker, amends=record.answer is not None)
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
     if not record.answer and not text.startswith(stored.document.body.answer or ""):
         change.record = keep_differing(stored, change.record)

@@ -6,7 +6,6 @@ to a crash or to an editor, the next reader that can write makes it again.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from operator import is_not
 
 from ace_hitl.lifecycle import hand_edits
@@ -16,7 +15,7 @@ from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import ConflictError, HitlError, NoAccessError, StorageError
 from ace_hitl.model.folders import ARCHIVE, folder_of
-from ace_hitl.model.record import Call, Record
+from ace_hitl.model.record import Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.store.codec import decode
@@ -46,7 +45,8 @@ class Lifecycle:
             record != stored.record or project(stored, record) is not stored.document
         ):
             with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
-                return change.reading
+                # Another path is a copy of the event, or the event after a move.
+                return change.reading if change.stored.path == stored.path else reading
         return reading
 
     def get(self, call: Call, event_id: str) -> Event:
@@ -109,17 +109,18 @@ class Change:
         if is_large and len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
             raise too_large("event file", MAX_FILE_BYTES)
 
-    def commit_record(self) -> tuple[Event, list[LogEntry]]:
+    def commit_record(self) -> Event:
         """Only the point of no return, for an event with no effect, while a waiter is held up.
 
-        The caller logs the entries, and sees to it that the Markdown follows.
+        Whoever next brings the Markdown up to date also logs the answer.
         """
-        event, before = self.event, self._as_read.record
-        notes = _steps_between(before, self.record, event) + self._notes
-        entries = [log_entry(event, self._call, *note) for note in notes]
-        if self.record != before:
+        event = self.event
+        if self.record != self._as_read.record:
             self._store.save_record(event.id, self.record)
-        return event, entries
+        if self._notes:
+            entries = [log_entry(event, self._call, *note) for note in self._notes]
+            self._store.log(entries, followed=True)
+        return event
 
     def commit(self, move_to: str | None = None) -> Event:
         event, before = self.event, self._as_read
@@ -127,7 +128,8 @@ class Change:
         moves = move_to is not None and move_to != before.shelf
         if moves:
             event = event._replace(folder=folder_of(str(move_to)))
-        notes = _steps_between(before.record, self.record, event) + self._notes
+        settling = _steps_since(before, self.record, event)
+        notes = list(self._notes)
         unchanged = self.record == before.record and document.text == before.document.text
         if unchanged and not (moves or notes):
             return event
@@ -135,6 +137,8 @@ class Change:
             self._store.flag(event.id, True)
         if self.record != before.record:
             self._store.save_record(event.id, self.record)
+        # Before the Markdown: a file that lags is the sign that these may not have been logged.
+        self._log(self.event, settling)
         try:
             self._save(document)
             if moves:
@@ -144,10 +148,13 @@ class Change:
         finally:
             if event.effect and not _needs_duty(event):
                 self._store.flag(event.id, False)
-            if notes:
-                self._store.log([log_entry(event, self._call, *note) for note in notes])
+            self._log(event, notes)
         self._load(event.id)
         return self.event
+
+    def _log(self, event: Event, notes: list[tuple[str, dict[str, object]]]) -> None:
+        if notes:
+            self._store.log([log_entry(event, self._call, *note) for note in notes])
 
     def _save(self, document: Document) -> None:
         before = self._as_read
@@ -170,13 +177,19 @@ def _needs_duty(event: Event) -> bool:
     return bool(effect and (effect.unfinished or effect.needs_person))
 
 
-def _steps_between(
-    old: Record | None, new: Record, event: Event
-) -> list[tuple[str, dict[str, object]]]:
-    """Answers, cancels and refusals are logged from the record, whichever way they came in."""
+def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, dict[str, object]]]:
+    """Answers, cancels and refusals are logged from the record, whichever way they came in.
+
+    Each has the record's time, so readers of the log drop one that is logged again.
+    """
+    old, written = before.record, before.document.fields
     steps: list[tuple[str, dict[str, object]]] = []
     answer, cancellation = new.answer, new.cancellation
-    if answer and answer.stamp.by and answer != (old and old.answer):
+    if (
+        answer
+        and answer.stamp.by
+        and (answer != (old and old.answer) or "answered_at" not in written)
+    ):
         said = {
             "questions": event.questions,
             "answer": answer.text,
@@ -185,28 +198,30 @@ def _steps_between(
             "digest": event.digest,
         }
         details = {key: value for key, value in said.items() if value}
-        name = "amended" if old and old.answer else "answered"
-        steps.append((name, {**details, "by": answer.stamp.by, "face": answer.stamp.face}))
-    if cancellation and not (old and old.cancellation):
-        who = {"by": cancellation.stamp.by, "face": cancellation.stamp.face}
-        steps.append(("cancelled", {"reason": cancellation.reason, **who}))
+        steps.append(
+            ("amended" if answer.amends else "answered", {**details, "stamp": answer.stamp})
+        )
+    if cancellation and not (old and old.cancellation and "cancelled_at" in written):
+        steps.append(("cancelled", {"reason": cancellation.reason, "stamp": cancellation.stamp}))
     for edit in new.refused[len(old.refused) if old else 0 :]:
-        steps.append(("answer_refused", {"answer": edit.text, "by": None, "face": hand_edits.FACE}))
+        stamp = Stamp(None, hand_edits.FACE, edit.at)
+        steps.append(("answer_refused", {"answer": edit.text, "stamp": stamp}))
     return steps
 
 
 def log_entry(event: Event, call: Call, name: str, details: Mapping[str, object]) -> LogEntry:
-    """`by` and `face` among the details stand in for the caller's."""
+    """A `stamp` among the details stands in for the caller's."""
     rest = dict(details)
-    by, face = rest.pop("by", call.user), rest.pop("face", call.face)
+    given = rest.pop("stamp", None)
+    stamp = given if isinstance(given, Stamp) else call.stamp()
     return LogEntry(
-        at=datetime.now(UTC),
+        at=stamp.at,
         name=f"hitl.event.{name}",
         id=event.id,
         title=event.title,
         request_id=event.request_id,
-        by=str(by) if by else None,
-        face=str(face),
+        by=stamp.by,
+        face=stamp.face,
         worktree=event.worktree,
         open=(event.open and event.folder != ARCHIVE) or _needs_duty(event),
         details=rest,

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ace_hitl.model.answers import Meaning, opens_with_rejection, read_answer
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import ConflictError, InvalidAnswerError
 from ace_hitl.model.questions import digest_of, is_guarded
 from ace_hitl.model.record import Record
 from ace_hitl.model.values import Pin
+from ace_hitl.store.body import Body
 from ace_hitl.store.protocol import Stored
 
 
@@ -50,6 +51,8 @@ def judge(
     if change and opens_with_rejection(typed):
         return read_answer(typed, question)._replace(outcome="rejected")
     meaning = read_answer(typed, question)
+    if meaning.choice and meaning.outcome != "rejected" and Body(typed, "\n").has_answer_heading:
+        raise InvalidAnswerError("There is a second `## Answer` heading. Keep one answer.")
     if change and meaning.outcome != "rejected":
         raise ConflictError(
             f"HITL event '{stored.id}' cannot take this answer: {change}. {way_out}\n"

@@ -57,9 +57,7 @@ def end(
             if not event.answer or event.effect or change.stored.document.body.answer:
                 return change.commit()
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
-            event, entries = change.commit_record()
-            lifecycle.store.log(entries, followed=True)
-            return event
+            return change.commit_record()
         if not give_up:
             return event
         if not event.waiting:

@@ -34,6 +34,7 @@ class Answer(NamedTuple):
     outcome: Outcome | None
     stamp: Stamp
     from_asker: bool = False
+    amends: bool = False
 
 
 class Cancellation(NamedTuple):

@@ -74,6 +74,8 @@ def _replaced(text: str, pair: tuple[Any, Any], value: Any, indent: str, newline
 
 def _added_items(old: Any, value: Any) -> Sequence[Any]:
     """What `value` has after the items of `old`, if it starts with just those."""
+    if not all(isinstance(node, yaml.ScalarNode) for node in old.value):
+        return ()
     items = [node.value for node in old.value]
     return value[len(items) :] if isinstance(value, list) and value[: len(items)] == items else ()
 

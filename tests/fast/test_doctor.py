@@ -240,3 +240,12 @@ def test_progress_counts_every_event_and_names_are_safe_to_show(main):
 
     assert heard == [("Checking events", 1, 2), ("Checking events", 2, 2)]
     assert "_a\\u001b[2Jb" in main.run("doctor", code=1).out
+
+
+def test_fix_keeps_the_record_that_guards_an_approval(main, hitl, tmp_path):
+    event = hitl.ask("Run?", confirm=True, provider="local")
+    folder = Path(event.path).parent
+    folder.rename(tmp_path / "away")
+
+    assert [(found.kind, found.fixed) for found in hitl.doctor(fix=True)] == [("orphan", False)]
+    assert (main.store / ".state" / event.id / "record.json").exists()

@@ -102,7 +102,7 @@ def test_a_stale_save_cannot_reopen_an_event_or_turn_a_rejection(main):
     assert "Refused edit: approve\n" in main.run("show", event["id"]).out
     assert path.read_text().endswith("> approve\n\n## Answer\n\nreject, do not approve\n")
     names = [step["name"] for step in main.json("log", event["id"])]
-    assert names.count("hitl.event.answer_refused") == 1
+    assert names.count("hitl.event.answer_refused") == names.count("hitl.event.answered") == 1
 
 
 def test_a_stale_save_cannot_answer_a_cancelled_event(main):
@@ -197,3 +197,13 @@ def test_edit_never_approves_against_what_else_the_copy_says(main, edit, old, ne
     assert kept_copy(edit(event, 'cat typed > "$1"', code)) == typed
     assert main.show(event["id"])["status"] == status
     assert not (main.path / "deployed").exists()
+
+
+def test_two_answer_sections_approve_nothing(hitl):
+    event = hitl.ask("Deploy?", confirm=True, provider="local")
+    answer_by_hand(event.path, "approve\n\n## Answer\n\nreject")
+
+    shown = hitl.show(event.id)
+
+    assert shown.open
+    assert "second `## Answer`" in shown.problem

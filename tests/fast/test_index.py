@@ -1,8 +1,11 @@
 """The index is a cache: whatever happens to it, a listing says what the files say."""
 
 import os
+import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -176,7 +179,7 @@ def test_a_large_index_is_built_in_shares_with_progress_on_a_terminal(main):
 
     shown = main.on_terminal("list")
 
-    assert "Reading events: 600 of 1,200" in shown
+    assert 50 < len(re.findall(r"Reading events: [\d,]+ of 1,200", shown)) <= 101
     assert shown.count("warning: ") == 4
     listed = main.run("list", "--json")
     assert [event["id"] for event in listed.json] == [f"8q{n:04}" for n in range(4, 1200)]
@@ -211,3 +214,60 @@ def with_types(value):
 def test_reading_entry_by_entry_agrees_with_the_parser(text):
     if (entries := read_entries(text)) is not None:
         assert with_types(entries) == with_types(parse_mapping(text))
+
+
+def test_an_event_that_keeps_moving_is_always_found_once(main, hitl):
+    event = hitl.create("Restless")
+    for number in range(20):
+        main.below(f".ace-local/hitl/_shelf{number}")
+    code = (
+        "import sys; from ace_hitl import Hitl\n"
+        "for n in range(150): Hitl().update(sys.argv[1], move_to=f'shelf{n * 7 % 20}')"
+    )
+    seen = []
+    with subprocess.Popen([sys.executable, "-c", code, event.id], cwd=main.path) as mover:
+        while mover.poll() is None:
+            assert [found.id for found in hitl.pending()] == [event.id]
+            assert sum(hitl.counts().values()) == 1
+            seen.append(hitl.show(event.id[1:]).folder)
+
+    assert mover.returncode == 0
+    assert len(set(seen)) > 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_costs_only_its_own_row(main, hitl, warm, files_read):
+    (main.store / "caf\udce9").mkdir()
+    (main.store / "8q0001-old").rename(main.store / "8q0001-caf\udce9")
+
+    def only_it_is_read():
+        files_read.clear()
+        assert len(hitl.summaries()) == 60
+        return files_read == ["8q0001"]
+
+    eventually(only_it_is_read)
+
+
+def test_a_stray_file_is_named_and_hides_no_event(main, warm):
+    add_ruby_events(main.store / "backup", [90])
+    stray = main.store / "backup/8q0001-old.hitl.s.md"
+    shutil.copy(main.store / "8q0001-old" / stray.name, stray)
+    (main.store / "8q0002-old").rename(main.store / "renamed-old")
+    warm()
+
+    listed = main.run("list", "--json")
+
+    ids = {event["id"] for event in listed.json}
+    assert ("8q0090" in ids, ids & {"backup", "rename"}) == (True, set())
+    named = {finding["path"] for finding in main.json("doctor", code=1)}
+    assert named == {str(stray), str(main.store / "renamed-old/8q0002-old.hitl.s.md")}
+    assert all(path in listed.err for path in named)
+
+
+def test_a_copy_of_an_event_is_listed_as_itself(main, hitl):
+    event = hitl.create("Original")
+    folder = Path(event.path).parent
+    shutil.copytree(folder, main.store / "_later" / folder.name)
+    hitl.answer(event.id, "This")
+
+    assert sorted(found.folder for found in hitl.list(folder="all")) == ["later", "next"]

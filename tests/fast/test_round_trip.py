@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from ace_hitl import Choice, Effect
@@ -83,6 +83,7 @@ def test_a_request_with_its_form_and_effect(main, hitl, question, body, label, a
 
 @quick
 @given(first=values, second=values, questions=several)
+@example(first=[{}], second=[[], ""], questions=())
 def test_set_values(main, hitl, first, second, questions):
     made = hitl.create("Paint", questions=["Red?\n\nOr green?"])
     hitl.update(made.id, set={"x": first, "z.a": first})

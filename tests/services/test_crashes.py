@@ -15,6 +15,8 @@ TARGETS = {
     "ask": (scenes.Ask, "command"),
     "deliver": (scenes.Deliver, "command"),
     "deliver-runner": (scenes.Deliver, "runner"),
+    "deliver-plain": (scenes.DeliverPlain, "command"),
+    "deliver-to-waiter": (scenes.DeliverToWaiter, "command"),
     "consume": (scenes.Consume, "command"),
     "consume-due": (scenes.ConsumeDue, "command"),
     "consume-due-runner": (scenes.ConsumeDue, "runner"),

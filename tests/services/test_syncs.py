@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from services.torture.scenes import waiter_lease
 from services.torture.syncs import Replay, check_an_answer_lasts, state_of
 
 from support import answer_by_hand, effect
@@ -28,6 +29,15 @@ def test_a_request_and_its_key(main):
 
 def test_an_answer(main):
     check_an_answer_lasts(main)
+
+
+def test_an_answer_to_a_waiter(main, hitl):
+    event = hitl.update(main.ask()["id"], set=waiter_lease())
+
+    disk = Replay(main, "deliver", event.id, stdin="yes").at_success()
+
+    disk.require_lasting(state_of(main, event.id))
+    disk.require_lasting(event.path)
 
 
 def test_a_cancel(main):

@@ -1,4 +1,6 @@
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -6,7 +8,7 @@ import click
 from ace_hitl.cli import describe, relay_fields
 from ace_hitl.cli.command import command, duration, ref_argument, scope_option
 from ace_hitl.cli.console import Console
-from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError
+from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
 from ace_hitl.model.values import Event
 
 
@@ -26,13 +28,26 @@ def wait(console: Console, /, ref: str, session_id: str | None, **options: Any) 
 
 
 def report_wait(console: Console, waiting: Callable[[], Event]) -> None:
+    _report(console, waiting, lambda event: console.result(event, _answered(event)), console.json)
+
+
+def _report(
+    console: Console, waiting: Callable[[], Event], say: Callable[[Event], None], if_cancelled: bool
+) -> None:
+    """An answer is printed even if the wait ends in an error."""
+    event = None
     try:
         event = waiting()
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
-        if ending.event and (console.json or ending.event.answer):
-            console.result(ending.event, _answered(ending.event))
+        event = ending.event
         raise
-    console.result(event, _answered(event))
+    finally:
+        if event and (event.answer or if_cancelled):
+            say(event)
+        if event and event.answered_by:
+            # A wait can return ahead of the Markdown. Looking brings that up to date.
+            with suppress(HitlError):
+                console.hitl().content(event.id)
 
 
 @command("consume", "ace-hitl consume abc123 | jq -r .answer")
@@ -44,13 +59,8 @@ def consume(console: Console, /, ref: str, **options: Any) -> None:
 
     It exits as `wait` does, or 4 if the answer was taken before.
     """
-    try:
-        event = console.hitl().consume(ref, **options)
-    except (DeclinedError, EscalatedError) as ending:
-        if ending.event:
-            _report_consumed(console, ending.event)
-        raise
-    _report_consumed(console, event)
+    taking = partial(console.hitl().consume, ref, **options)
+    _report(console, taking, partial(_report_consumed, console), if_cancelled=False)
 
 
 def _report_consumed(console: Console, event: Event) -> None:

@@ -100,8 +100,8 @@ class Catalog:
         status = os.stat(f"{self._root}/{shelf}", follow_symlinks=not shelf)
         if not stat.S_ISDIR(status.st_mode):
             raise NotADirectoryError
-        _, version, size, joined = self._known.get(shelf, (shelf, None, 0, ""))
-        below = _split(joined)
+        _, version, size, joined = self._known.get(shelf, (shelf, None, 0, b""))
+        below = _split(os.fsdecode(joined))
         # An empty folder that is named like an event becomes one when its file arrives.
         if version == status.st_ctime_ns and not any(self._is_event(shelf, name) for name in below):
             return size, below
@@ -113,8 +113,14 @@ class Catalog:
 
     def _list(self, shelf: str, version: int | None) -> tuple[int, list[str]]:
         known = set(_split(self._indexed_names(shelf) or ""))
-        with os.scandir(f"{self._root}/{shelf}") as entries:
-            listed = {e.name for e in entries if e.is_dir(follow_symlinks=False)}
+        listed = set()
+        with os.scandir(os.path.join(self._root, shelf)) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    listed.add(entry.name)
+                elif entry.name.endswith(layout.SUFFIX) and entry.name[0] != ".":
+                    self._warn(f"{entry.path}: {layout.STRAY}")
+                    version = None  # So that the next listing says it again.
         events, below = known & listed, []
         new = [name for name in listed - known if name[0] != "."]
         for done, name in enumerate(new, 1):
@@ -129,7 +135,13 @@ class Catalog:
             else:
                 below.append(name)
         self._names[shelf] = "/".join(events)
-        row = (shelf, version, len(events), "/".join(below), os.fsencode(self._names[shelf]))
+        row = (
+            shelf,
+            version,
+            len(events),
+            os.fsencode("/".join(below)),
+            os.fsencode(self._names[shelf]),
+        )
         self.index.write("REPLACE INTO shelves VALUES (?, ?, ?, ?, ?)", [row], len(events))
         gone = [(shelf, name) for name in known - listed]
         for table in ("events", "texts"):

@@ -162,6 +162,21 @@ def locked(path: str, flags: int = 0) -> Iterator[int]:
         os.close(fd)
 
 
+@contextmanager
+def folder_locked(path: str, *, shared: bool) -> Iterator[None]:
+    """Needs no right to write. A missing folder has nothing to guard."""
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except FileNotFoundError:
+        yield
+        return
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
+
+
 def is_locked(path: str) -> bool:
     try:
         fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

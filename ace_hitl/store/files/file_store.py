@@ -69,7 +69,7 @@ class FileStore:
         return summaries(self._reader, selection, summarise)
 
     def counts(self) -> dict[str, int]:
-        with self._reader.catalog() as catalog:
+        with self._reader.catalog() as catalog, self._reader.no_moves():
             return catalog.counts()
 
     def exposure(self, event_id: str) -> str | None:
@@ -135,10 +135,11 @@ class FileStore:
     def move(self, event_id: str, shelf: str) -> None:
         place = self._reader.place(event_id)
         target = f"{self._make_shelf(shelf)}/{place.name}"
-        os.rename(place.folder, target)
+        with disk.folder_locked(self.root, shared=False):
+            os.rename(place.folder, target)
+            self._state(event_id).save_location(place._replace(shelf=shelf).relative)
         disk.sync_folder(os.path.dirname(target))
         disk.sync_folder(os.path.dirname(place.folder))
-        self._state(event_id).save_location(place._replace(shelf=shelf).relative)
 
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         return self._state(event_id).mark(stamp)

@@ -24,7 +24,7 @@ WORTHWHILE = 50
 _LAYOUT = 1
 _SCHEMA = (
     "CREATE TABLE made_for (origin BLOB)",
-    "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below TEXT, names BLOB)",
+    "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below BLOB, names BLOB)",
     "CREATE TABLE events (shelf TEXT, name TEXT, file, version, state, created_at, title, traits,"
     " PRIMARY KEY (shelf, name)) WITHOUT ROWID",
     "CREATE TABLE texts (shelf TEXT, name TEXT, version, state, json, UNIQUE (shelf, name))",
@@ -73,7 +73,9 @@ class Index:
             return []
         try:
             return self._db.execute(query, arguments).fetchall()
-        except (self._db.Error, UnicodeError) as error:
+        except UnicodeError:
+            return []
+        except self._db.Error as error:
             self._damaged = not _is_passing(error)
             self._drop()
             return []
@@ -104,7 +106,7 @@ class Index:
 
         prepare(self._root)
         db = self._db = self._db or self._connect()
-        with suppress(sqlite3.Error, UnicodeError):
+        with suppress(sqlite3.Error):
             if db:
                 db.execute("PRAGMA busy_timeout = 0")  # Another listing is storing the same.
                 db.execute("BEGIN IMMEDIATE")
@@ -114,10 +116,20 @@ class Index:
                     db.execute("INSERT INTO made_for VALUES (?)", (self._origin,))
                 if db.execute("SELECT origin FROM made_for").fetchall() == [(self._origin,)]:
                     for statement, rows in self._writes:
-                        db.executemany(statement, rows)
+                        _execute(db, statement, rows)
                     db.execute("COMMIT")
+
+
+def _execute(db: "sqlite3.Connection", statement: str, rows: Sequence[Sequence[object]]) -> None:
+    """A name that is not UTF-8 cannot be stored, and costs only its own row."""
+    try:
+        db.executemany(statement, rows)
+    except UnicodeError:
+        for row in rows:
+            with suppress(UnicodeError):
+                db.execute(statement, row)
 
 
 def _is_passing(error: Exception) -> bool:
     name = getattr(error, "sqlite_errorname", "")
-    return isinstance(error, UnicodeError) or name.startswith(("SQLITE_BUSY", "SQLITE_READONLY"))
+    return name.startswith(("SQLITE_BUSY", "SQLITE_READONLY"))

@@ -3,12 +3,14 @@
 import os
 import re
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ace_hitl.model.ids import ID_LENGTH, is_event_id
 from ace_hitl.store.files import disk
 
 SUFFIX = ".hitl.s.md"
+STRAY = "is not in a folder named ID-TITLE, so no command sees it; put it back in its folder"
 QUIET_S = 0.5
 """How long a file must stay unchanged before an editor's save counts as finished."""
 
@@ -65,7 +67,13 @@ def place_at(root: str, shelf: str, name: str) -> Place | None:
         if name[ID_LENGTH : ID_LENGTH + 1] != "-" or time.monotonic() >= deadline:
             return None
         time.sleep(0.01)
-    return Place(root, shelf, name, tuple(sorted(files)))
+    return Place(root, shelf, name, tuple(sorted(files))) if names_an_event(name, files) else None
+
+
+def names_an_event(name: str, files: Iterable[str]) -> bool:
+    """A folder called `backup` is not the event `backup` because a file was dropped into it."""
+    event_id, after = name[:ID_LENGTH], name[ID_LENGTH : ID_LENGTH + 1]
+    return is_event_id(event_id) and (after == "-" or any(f.startswith(event_id) for f in files))
 
 
 def place_of(root: str, path: str) -> Place:

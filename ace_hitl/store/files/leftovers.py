@@ -70,6 +70,9 @@ def orphan(state: EventState, is_back: Callable[[], bool], *, fix: bool) -> Find
             held = "that its effect was started" if mark else "how it was settled"
             way_out = "Put the event's folder back, or delete this one"
             return Finding("orphan", state.folder, f"has no event, but records {held}. {way_out}")
+        if record and record.guarded:
+            guards = "guards what it asked to have approved. Put the event back, or delete this"
+            return Finding("orphan", state.folder, f"has no event, but {guards}")
         cause = "belongs to an event that was deleted unanswered, or never came to be"
         return _removed(Finding("orphan", state.folder, cause), fix)
 

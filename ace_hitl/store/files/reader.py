@@ -1,14 +1,14 @@
 """Finds an event's file and reads it, with what its state folder says.
 
-Reading takes no lock, so its order matters. Writers go: presence, mark, record, document, and
-leave presence last. Readers go: document, mark, presence, record. So a reader never sees a
+Reading an event takes no lock, so its order matters. Writers go: presence, mark, record, document,
+and leave presence last. Readers go: document, mark, presence, record. So a reader never sees a
 document that is ahead of its record, and a mark with no runner and no result is really orphaned.
 """
 
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -48,6 +48,11 @@ class Reader:
 
         return closing(Catalog(self.root, self.whereabouts(None)[0], self.warn, self.progress))
 
+    def no_moves(self) -> AbstractContextManager[None]:
+        """A walk over the shelves would miss an event that moves, or meet it twice. A mover holds
+        its event's lock, so take none inside this."""
+        return disk.folder_locked(self.root, shared=True)
+
     def hinted(self, event_id: str) -> Place | None:
         relative = EventState(self.root, event_id).location() or ""
         shelf, _, name = relative.rpartition("/")
@@ -60,7 +65,7 @@ class Reader:
         return layout.place_at(self.root, shelf, name)
 
     def search(self, ending: str) -> list[Place]:
-        with self.catalog() as catalog:
+        with self.catalog() as catalog, self.no_moves():
             self._searched = catalog.search(ending)
         return self._searched
 
@@ -72,8 +77,7 @@ class Reader:
         return again if lie_there else self.search(event_id)
 
     def place(self, event_id: str) -> Place:
-        # A search can miss an event that is being moved, but hardly twice.
-        places = self.places(event_id) or self.places(event_id)
+        places = self.places(event_id)
         if not places:
             raise NotFoundError(f"HITL event '{event_id}' not found in {self.root}")
         if len(places) > 1:

@@ -16,8 +16,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from ace_hitl.model.errors import HitlError
-from ace_hitl.model.folders import folder_of
+from ace_hitl.model.errors import HitlError, NotFoundError
+from ace_hitl.model.folders import ALL, folder_of
 from ace_hitl.model.ids import ID_LENGTH
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import Summary
@@ -47,9 +47,10 @@ def summaries(reader: Reader, selection: Selection, summarise: Summariser) -> li
     root_fd = os.open(reader.root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         with reader.catalog() as catalog:
-            listing = _Listing(reader, catalog, root_fd, summarise)
-            for shelf in catalog.shelves(selection.folder, selection.skip):
-                listing.take_from_index(shelf.path, selection.with_json)
+            listing = _Listing(reader, catalog, root_fd, selection, summarise)
+            with reader.no_moves():
+                for shelf in catalog.shelves(selection.folder, selection.skip):
+                    listing.take_from_index(shelf.path)
             listing.read_the_rest()
             return listing.found
     finally:
@@ -57,16 +58,25 @@ def summaries(reader: Reader, selection: Selection, summarise: Summariser) -> li
 
 
 class _Listing:
-    def __init__(self, reader: Reader, catalog: Catalog, root_fd: int, summarise: Summariser):
+    def __init__(
+        self,
+        reader: Reader,
+        catalog: Catalog,
+        root_fd: int,
+        selection: Selection,
+        summarise: Summariser,
+    ):
         self._reader, self._catalog, self._root_fd = reader, catalog, root_fd
-        self._summarise = summarise
+        self._selection, self._summarise = selection, summarise
         self.found: list[Summary] = []
         self._unread: list[tuple[str, str]] = []
 
-    def take_from_index(self, shelf: str, with_json: bool) -> None:
+    def take_from_index(self, shelf: str) -> None:
         index, names = self._catalog.index, set(self._catalog.names(shelf))
         try:
-            selected = index.select(_WITH_JSON if with_json else _WITHOUT_JSON, shelf)
+            selected = index.select(
+                _WITH_JSON if self._selection.with_json else _WITHOUT_JSON, shelf
+            )
             rows = self._that_hold(shelf, [row for row in selected if row[0] in names])
             self.found += self._summaries(shelf, rows)
         except (TypeError, ValueError):
@@ -136,7 +146,7 @@ class _Listing:
         from ace_hitl.store.files.forks import shared_out
 
         with shared_out(self._unread, self._read_quietly) as (own, others):
-            rows = self._read(own)
+            rows = self._read(own, standing_for=len(self._unread))
             done = set(own)
             for share in others:
                 rows += share
@@ -150,29 +160,45 @@ class _Listing:
         self._reader.warn, self._reader.progress = lambda _: None, lambda *_: None
         return self._read(keys)
 
-    def _read(self, keys: Sequence[tuple[str, str]]) -> list[_Row]:
+    def _read(self, keys: Sequence[tuple[str, str]], standing_for: int = 0) -> list[_Row]:
         """Adds each event to `found`, and gives rows for those that may be remembered."""
-        reader, rows, total = self._reader, [], len(self._unread)
+        reader, rows, total = self._reader, [], standing_for or len(keys)
         for done, (shelf, name) in enumerate(keys, 1):
             reader.progress("Reading events", done * total // len(keys), total)
             try:
-                if not (place := self._catalog.place(shelf, name)):
-                    continue
-                versions = self._versions(place)
-                stored = reader.read_at(place)
-                summary, lasting = self._summarise(stored)
-            except FileNotFoundError:
-                continue
+                rows += self._read_one(shelf, name)
             except (HitlError, OSError) as error:
                 reader.warn(str(disk.explain(error, reader.root)))
-                continue
-            self.found.append(summary)
-            if lasting and versions:
-                has_effect = stored.question.effect or (stored.record and stored.record.effect)
-                state = versions[1] if summary.open or has_effect else None
-                row = (place.files[0], versions[0], state, *_columns(summary))
-                rows.append((shelf, name, *row, versions[1]))
         return rows
+
+    def _read_one(self, shelf: str, name: str) -> list[_Row]:
+        try:
+            place = self._catalog.place(shelf, name)
+            versions = place and self._versions(place)
+            stored = place and self._reader.read_at(place)
+        except FileNotFoundError:
+            stored = None
+        if not (place and stored):
+            self._follow_move(name)
+            return []
+        summary, lasting = self._summarise(stored)
+        self.found.append(summary)
+        if not (lasting and versions):
+            return []
+        has_effect = stored.question.effect or (stored.record and stored.record.effect)
+        state = versions[1] if summary.open or has_effect else None
+        return [(shelf, name, place.files[0], versions[0], state, *_columns(summary), versions[1])]
+
+    def _follow_move(self, name: str) -> None:
+        """The event has left its place since the walk, and may belong in the list still."""
+        with self._reader.no_moves():
+            place = self._reader.hinted(name[:ID_LENGTH])
+        if place and place.name == name:
+            with suppress(NotFoundError):
+                summary, _ = self._summarise(self._reader.read(place.id, False, place.path))
+                wanted, skip, _ = self._selection
+                if summary.folder != skip and wanted in (ALL, summary.folder):
+                    self.found.append(summary)
 
     def _store(self, rows: list[_Row]) -> None:
         rows.sort(key=itemgetter(0, 1))

@@ -71,9 +71,13 @@ class Survey:
         entries = self._entries(f"{self.root}/{relative}".removesuffix("/"), event_id)
         shown = [entry for entry in entries if entry.name[0] != "."]
         files = tuple(entry.name for entry in shown if entry.name.endswith(layout.SUFFIX))
-        if files and is_event_id(name[:ID_LENGTH]):
+        if files and layout.names_an_event(name, files):
             self.places.append(Place(self.root, shelf, name, files))
             return []
+        for entry in shown:
+            if entry.name in files:
+                self.hidden.add(entry.name[:ID_LENGTH])
+                self.faults.append(Finding("broken", entry.path, layout.STRAY, _id_in(entry.name)))
         if event_id and any(writer_of(e.name) is not None or e.is_file() for e in entries):
             self.hidden.add(event_id)  # An editor may be saving, or have left the only copy.
         for entry in shown:

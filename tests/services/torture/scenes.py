@@ -5,13 +5,14 @@ but never by halves.
 """
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from ace_hitl import ConflictError, Effect, EscalatedError, EventCancelledError
 
-from support import PATIENCE_S, answer_by_hand, effect
+from support import PATIENCE_S, answer_by_hand, effect, header
 
 COUNT = ("sh", "-c", "echo ran >> runs")
 
@@ -104,6 +105,35 @@ class Deliver(Scene):
             assert event.effect.state == "succeeded"
         assert hitl.answer(self.id, "approve").outcome == "approved"
         see_effect_through(hitl, self.id)
+
+
+class DeliverPlain(Scene):
+    stdin = "approve"
+
+    def arrange(self, hitl):
+        super().arrange(hitl)
+        self.id = hitl.ask("Deploy?", confirm=True, provider="local").id
+        self.command = ("deliver", self.id)
+
+    def carry_on(self, hitl, acknowledged):
+        event = hitl.show(self.id)
+        assert event.answer == "approve" or (event.open and not acknowledged)
+        hitl.answer(self.id, "approve")
+        assert hitl.wait(self.id, timeout=PATIENCE_S).outcome == "approved"
+        assert header(event.path)["status"] == "answered"
+
+
+class DeliverToWaiter(DeliverPlain):
+    """With a waiter, the answer is committed in two parts. A lease stands for one."""
+
+    def arrange(self, hitl):
+        super().arrange(hitl)
+        hitl.update(self.id, set=waiter_lease())
+
+
+def waiter_lease():
+    seen = datetime.now(UTC).isoformat()
+    return {"waiter_state": "waiting", "waiter_last_seen_at": seen, "waiter_poll_every_sec": 3600}
 
 
 class Consume(Scene):

@@ -78,7 +78,9 @@ class Sweep:
         assert [event.id for event in duty.pending] == [event.id for event in listed if event.open]
         doubtful = [event.id for event in listed if event.effect and event.effect.escalated]
         assert [event.id for event in duty.escalated] == doubtful
-        assert {step.id for step in hitl.log()} >= {event.id for event in self._earlier}
+        steps = [(step.id, step.name.removeprefix("hitl.event.")) for step in hitl.log()]
+        assert {(event.id, "created") for event in self._earlier} <= {*steps}
+        assert all(steps.count((event.id, event.status)) == 1 for event in listed if not event.open)
         assert (duty.lost, warnings) == ([], [])
 
 
