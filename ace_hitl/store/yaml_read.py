@@ -75,6 +75,8 @@ def _plain_block(text: str) -> tuple[str, Any] | None:
     first, *lines = text.split("\n  ")
     if not (lines and first.endswith(":") and _PLAIN_LINE.fullmatch(first)):
         return None
+    if not all(map(str.isprintable, lines)):
+        return None
     if lines[0].startswith("- "):
         pair = rf"([a-z]\w{{0,99}}): ({_ITEM})"
         if not all(re.fullmatch(rf"- \{{{pair}(?:, {pair})?\}}", line) for line in lines):

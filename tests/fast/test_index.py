@@ -211,6 +211,7 @@ def with_types(value):
 @settings(max_examples=1500, suppress_health_check=list(HealthCheck))
 @given(st.lists(LINES, max_size=3).map("".join))
 @example('# A note\r\nid: "012"\r\nat: 2026-03-30 09:15:00 UTC\r\nq: [Is it?, "b, c"]\r\nnone:\r\n')
+@example('n:\n  - {id: a, label: "wrapped\n here"}\n')
 def test_reading_entry_by_entry_agrees_with_the_parser(text):
     if (entries := read_entries(text)) is not None:
         assert with_types(entries) == with_types(parse_mapping(text))
