@@ -8,6 +8,7 @@ from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.model.errors import HitlError
 from ace_hitl.store.files.disk import user_name
+from ace_hitl.store.protocol import Store
 
 
 def update(
@@ -15,9 +16,7 @@ def update(
 ) -> Updated:
     call = site.workspace.call()
     with site.entered() as lifecycle:
-        stored = lifecycle.store.read(event_id)
-        runs = reply and stored.question.effect and stored.owner == user_name(os.geteuid())
-        if not runs:
+        if not (reply and _runs_effect(lifecycle.store, event_id)):
             return answering.update(lifecycle, call, event_id, edits, reply, move_to)
         # Present before the answer, or the waiter that it wakes would find the effect due and
         # run it in the agent's sandbox. If we die, that is just what should happen.
@@ -34,3 +33,12 @@ def update(
             return Updated(lifecycle.get(call, event_id), answered)
         except HitlError:
             return Updated(event, answered)  # The effect may have removed its own worktree.
+
+
+def _runs_effect(store: Store, event_id: str) -> bool:
+    """Only the event's owner does, or root acting as the owner."""
+    record = store.record(event_id)
+    if record and not record.effect:
+        return False
+    stored = store.read(event_id)
+    return stored.question.effect is not None and stored.owner == user_name(os.geteuid())

@@ -1,6 +1,5 @@
 """Pinned files: those whose content is part of what gets approved."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 
@@ -24,6 +23,8 @@ def changed_pins(pins: tuple[Pin, ...]) -> list[str]:
 
 
 def _sha256(path: str) -> str | None:
+    import hashlib
+
     if not os.path.isfile(path):
         return None
     try:

@@ -133,8 +133,8 @@ def _prepare() -> tuple[int, list[int]]:
     import importlib
     import pkgutil
 
-    importlib.import_module("email.utils")
-    importlib.import_module("sqlite3")
+    for name in ("email.utils", "hashlib", "sqlite3"):
+        importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):
         if module.name.split(".")[1] in ("providers", "host", "lifecycle", "store"):

@@ -4,7 +4,6 @@ Each is derived from the random id of the operation that makes it, so a repeated
 arrives at the same id and finds its own first result.
 """
 
-import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -18,6 +17,8 @@ _RUBY_FIRST_DIGITS = "89"
 
 
 def hex_of(text: str) -> str:
+    import hashlib  # Loading OpenSSL takes milliseconds, and a listing may hash nothing.
+
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 

@@ -4,7 +4,8 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar, get_args
+from functools import lru_cache
+from typing import Any, TypeVar, cast, get_args
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.plain import from_plain, to_plain
@@ -115,8 +116,11 @@ def _dumped(value: Record | Stamp) -> str:
 
 def _load(kind: type[T], path: str) -> T | None:
     text = disk.read_if_there(path, _MAX_RECORD_BYTES)
-    if text is None:
-        return None
+    return None if text is None else cast(T, _parsed(cast(Any, kind), text, path))
+
+
+@lru_cache(maxsize=2)  # A verb reads the same record before, under and after its lock.
+def _parsed(kind: Any, text: str, path: str) -> object:
     try:
         fields = json.loads(text)
         if fields["format_version"] != FORMAT_VERSION:

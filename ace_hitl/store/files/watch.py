@@ -38,22 +38,37 @@ class FileWatch(events.FileSystemEventHandler):
         self._observer = Observer()
         self._watched: set[str] = set()
         self._path = ""
+        self._seen: tuple[object, object, bool]
+        self._closed = threading.Event()
         self._observer.start()
-        self._follow()
+        threading.Thread(target=self._stop_when_closed, daemon=True).start()
+        try:
+            self._follow()
+        except BaseException:
+            self.close()
+            raise
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         self._noticed.set()
 
     def wait(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
-        while self._fingerprint() == self._seen and (left := deadline - time.monotonic()) > 0:
-            self._noticed.wait(min(left, self._check_every))
+        while (now := self._fingerprint()) == self._seen and deadline > time.monotonic():
+            self._noticed.wait(min(deadline - time.monotonic(), self._check_every))
             self._noticed.clear()
-        self._follow()
+        if now[0] is not None and now[0] == self._seen[0]:
+            self._seen = now
+        else:
+            self._follow()
 
     def close(self) -> None:
-        # Releasing inotify watches takes the kernel some milliseconds; the waiter need not stay.
-        threading.Thread(target=self._observer.stop, daemon=True).start()
+        self._closed.set()
+
+    def _stop_when_closed(self) -> None:
+        """Stopping takes milliseconds, and even starting a thread for it would delay the waiter."""
+        self._closed.wait()
+        time.sleep(0.01)
+        self._observer.stop()
 
     def _follow(self) -> None:
         place = self._locate()
@@ -66,6 +81,6 @@ class FileWatch(events.FileSystemEventHandler):
                 )
         self._seen = self._fingerprint()
 
-    def _fingerprint(self) -> object:
-        files = (self._path, self._state.record_path)
-        return [disk.version_at(path) for path in files], self._state.is_present("runner")
+    def _fingerprint(self) -> tuple[object, object, bool]:
+        file, record = disk.version_at(self._path), disk.version_at(self._state.record_path)
+        return file, record, self._state.is_present("runner")
