@@ -132,3 +132,17 @@ def test_output_that_cannot_be_written_says_that_the_step_may_stand(main):
         )
     assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
     assert b"may have taken effect" in done.stderr
+
+
+def test_a_ctrl_c_inside_a_finaliser_still_ends_a_wait(main):
+    code = """
+import signal, sys
+class Strike:
+    def __del__(self): signal.raise_signal(signal.SIGINT)
+sys.addaudithook(lambda name, about: name == "import" and about[0] == "watchdog" and Strike())
+from ace_hitl.cli import main
+main()
+"""
+    waiting = [sys.executable, "-c", code, "wait", main.create()["id"], "--timeout", "20"]
+    done = subprocess.run(waiting, cwd=main.path, capture_output=True)
+    assert (done.returncode, done.stderr.strip()) == (130, b"")
