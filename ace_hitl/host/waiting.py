@@ -79,10 +79,11 @@ class _Waiter:
                 return event
             with self._watch() as watch:
                 while self._block(watch, may_run=waits.is_requester(call, reading.stored)):
-                    # A hand edit that we saw may have been undone before we got the lock.
-                    event = waits.end(lifecycle, call, self._id, claim, give_up=False)
-                    if waits.has_ended(event):
-                        return event
+                    # Before we get the lock, an editor may undo what we saw, or break the file.
+                    with suppress(BrokenFileError):
+                        event = waits.end(lifecycle, call, self._id, claim, give_up=False)
+                        if waits.has_ended(event):
+                            return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
         return waits.end(lifecycle, call, self._id, claim)
 

@@ -13,7 +13,13 @@ from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import view
-from ace_hitl.model.errors import ConflictError, HitlError, NoAccessError, StorageError
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    HitlError,
+    NoAccessError,
+    StorageError,
+)
 from ace_hitl.model.folders import ARCHIVE, folder_of
 from ace_hitl.model.record import Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
@@ -75,8 +81,11 @@ class Change:
         self._load(event_id)
 
     def _load(self, event_id: str) -> None:
-        self.stored, self.record, self._problem = self._lifecycle.read(self._store.read(event_id))
-        self._as_read = self.stored
+        stored, self.record, self._problem = self._lifecycle.read(self._store.read(event_id))
+        self._start_from(stored)
+
+    def _start_from(self, stored: Stored) -> None:
+        self.stored = self._as_read = stored
         self._notes: list[tuple[str, dict[str, object]]] = []
         self._document_matters = False
 
@@ -149,7 +158,12 @@ class Change:
             if event.effect and not _needs_duty(event):
                 self._store.flag(event.id, False)
             self._log(event, notes)
-        self._load(event.id)
+        try:
+            self._load(event.id)
+        except BrokenFileError:
+            # An editor broke the file just now. The step stands, so it must not seem to fail.
+            self._start_from(self.stored._replace(record=self.record, document=document))
+            return event
         return self.event
 
     def _log(self, event: Event, notes: list[tuple[str, dict[str, object]]]) -> None:

@@ -1,5 +1,6 @@
 """Answers written in the file or in a copy of it, and editors that save late."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,22 @@ def test_a_wait_rides_out_a_broken_file(main):
     answer_by_hand(event["path"], "This")
 
     assert waiter.finish().json["tags"] == ["whole"]
+
+
+def test_a_file_broken_right_after_a_write_does_not_fail_that_step(main, hitl, monkeypatch):
+    event, rename = hitl.create("Which?"), os.rename
+
+    def rename_and_break(source, target):
+        rename(source, target)
+        if target == event.path:
+            rewrite(target, "tags: []", "tags: [half")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "rename", rename_and_break)
+        assert hitl.answer(event.id, "This").answer == "This"
+
+    rewrite(event.path, "tags: [half", "tags: []")
+    assert main.json("wait", event.id)["answer"] == "This"
 
 
 @pytest.fixture
