@@ -7,6 +7,8 @@ from ace_hitl.model.errors import InvalidInputError
 MIB = 1024 * 1024
 MAX_TEXT_BYTES = MIB
 MAX_FILE_BYTES = 4 * MIB
+MAX_ATTACHMENT_BYTES = 50 * MIB
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # Controls, line separators and direction overrides: all can make a display lie.
 _DECEPTIVE = (

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from ace_hitl.model.text import as_written
+from ace_hitl.model.text import TRUTH, as_written
 
 MAX_DEPTH = 32
 _NULLS = ("", "~", "null", "Null", "NULL")
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Bare(str):
@@ -26,7 +25,7 @@ def unquoted(text: str) -> Bare | None:
 
 
 def truth(value: object) -> bool | None:
-    return _TRUTH.get(value.lower()) if isinstance(value, str) else None
+    return TRUTH.get(value.lower()) if isinstance(value, str) else None
 
 
 def typed(value: Any) -> Any:

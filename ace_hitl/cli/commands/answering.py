@@ -2,9 +2,10 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli import relay_fields
 from ace_hitl.cli.command import amend_option, command, expect_option, ref_argument, scope_option
 from ace_hitl.cli.console import Console
+from ace_hitl.model import describe
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import Event
 

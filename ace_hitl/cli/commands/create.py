@@ -4,7 +4,7 @@ import click
 
 from ace_hitl.cli.command import command, tags_option, words
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.describe import name
+from ace_hitl.model.describe import name
 from ace_hitl.model.folders import ARCHIVE, NEXT
 from ace_hitl.model.values import KINDS
 

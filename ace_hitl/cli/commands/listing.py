@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import describe
 from ace_hitl.cli.command import command, scope_option, tags_option, words
 from ace_hitl.cli.console import Console, Styled
+from ace_hitl.model import describe
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import KINDS, Summary

@@ -2,7 +2,7 @@ import click
 
 from ace_hitl.cli.command import command
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.describe import age, labelled
+from ace_hitl.model.describe import age, labelled
 from ace_hitl.model.text import MAX_TEXT_BYTES
 
 

@@ -1,9 +1,9 @@
 import click
 
-from ace_hitl.cli import describe
 from ace_hitl.cli.command import command, ref_argument, scope_option
 from ace_hitl.cli.console import Console, Styled
-from ace_hitl.cli.describe import labelled
+from ace_hitl.model import describe
+from ace_hitl.model.describe import labelled
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event

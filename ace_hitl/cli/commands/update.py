@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import describe
 from ace_hitl.cli.command import (
     amend_option,
     command,
@@ -14,6 +13,7 @@ from ace_hitl.cli.command import (
     words,
 )
 from ace_hitl.cli.console import Console
+from ace_hitl.model import describe
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ARCHIVE, NEXT
 from ace_hitl.model.plain import to_plain

@@ -1,7 +1,8 @@
-from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli import relay_fields
 from ace_hitl.cli.command import ack_option, command, scope_option
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.describe import labelled
+from ace_hitl.model import describe
+from ace_hitl.model.describe import labelled
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Duty, Event, LogEntry
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import describe, relay_fields
+from ace_hitl.cli import relay_fields
 from ace_hitl.cli.command import command, duration, ref_argument, scope_option
 from ace_hitl.cli.console import Console
+from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
 from ace_hitl.model.values import Event
 

@@ -1,0 +1,1 @@
+"""Drills: an app is started, and a person takes it through gates that are ordinary events."""
