@@ -32,10 +32,13 @@ if TYPE_CHECKING:
     )
     from ace_hitl.model.upkeep import Archival, Finding
     from ace_hitl.model.values import (
+        Attachment,
         Choice,
+        Clipboard,
         Duty,
         Effect,
         Event,
+        Input,
         LogEntry,
         Message,
         Pin,
@@ -52,8 +55,10 @@ if TYPE_CHECKING:
 __all__ = [
     "AmbiguousError",
     "Archival",
+    "Attachment",
     "BrokenFileError",
     "Choice",
+    "Clipboard",
     "ConflictError",
     "DeclinedError",
     "Duty",
@@ -64,6 +69,7 @@ __all__ = [
     "Finding",
     "Hitl",
     "HitlError",
+    "Input",
     "InvalidAnswerError",
     "InvalidInputError",
     "InvalidRefError",

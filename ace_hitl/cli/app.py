@@ -20,6 +20,7 @@ _SECTIONS = {
         "create": ("create", "Make a free-text event, with no provider"),
     },
     "For people": {
+        "answer": ("answer", "Answer at a prompt: one event, or each in turn"),
         "list": ("listing", "List events"),
         "show": ("show", "Show one event, with its whole effect"),
         "update": ("update", "Answer, edit, move or resume an event"),

@@ -8,6 +8,7 @@ import click
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.times import read_duration
+from ace_hitl.model.values import PRIORITIES
 
 
 class Command(click.Command):
@@ -15,8 +16,10 @@ class Command(click.Command):
 
     allow_extra_args = True  # Refused below, in the Ruby tool's words.
 
-    def __init__(self, *args: Any, **kwargs: Any):
+    def __init__(self, *args: Any, surplus: str | None = None, **kwargs: Any):
+        """`surplus` is said in place of unexpected arguments, where those may be a secret."""
         super().__init__(*args, **kwargs)
+        self._surplus = surplus
         self.params.append(
             _switch("--json", callback=_use_json, is_eager=True, help="Print one line of JSON.")
         )
@@ -32,7 +35,7 @@ class Command(click.Command):
             name = error.param.name if error.param else "argument"
             raise click.UsageError(_MISSING.get(str(name)) or _missing(name), ctx) from None
         if extra:
-            raise click.UsageError(f"Unexpected arguments: {' '.join(extra)}", ctx)
+            raise click.UsageError(f"Unexpected arguments: {self._surplus or ' '.join(extra)}", ctx)
         return extra
 
     def _spelled_out(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -104,12 +107,16 @@ def _use_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
         ctx.obj.json |= wanted
 
 
-def command(name: str, *examples: str) -> Callable[[Callable[..., None]], Command]:
+def command(
+    name: str, *examples: str, surplus: str | None = None
+) -> Callable[[Callable[..., None]], Command]:
     """The function gets the `Console` as its first argument."""
 
     def decorate(function: Callable[..., None]) -> Command:
         epilog = "\n".join(examples)
-        return click.command(name, cls=Command, epilog=epilog)(click.pass_obj(function))
+        return click.command(name, cls=Command, epilog=epilog, surplus=surplus)(
+            click.pass_obj(function)
+        )
 
     return decorate
 
@@ -135,6 +142,12 @@ def tags_option(help: str) -> Callable[[Any], Any]:
 def words(*offered: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     """Completes to these, and leaves checking the value to `Hitl`."""
     return lambda _, __, typed: [word for word in offered if word.startswith(typed)]
+
+
+def priority_option(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--priority", metavar="|".join(PRIORITIES), shell_complete=words(*PRIORITIES), help=help
+    )
 
 
 def _event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:

@@ -1,6 +1,6 @@
 """The Ruby tool's JSON for requests. Times are Unix seconds, and `id` is the request's."""
 
-from ace_hitl.model.answers import CONFIRM
+from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.values import Effect, Event, Request
 
 
@@ -25,7 +25,7 @@ def public(event: Event) -> dict[str, object]:
     fields = names(event) | {
         "project": request.project,
         "harness": request.harness,
-        "kind": "confirm" if event.choices == CONFIRM else "choice" if event.choices else "text",
+        "kind": _kind(event),
         "state": event.state,
         "created_at": int(event.created_at.timestamp()),
         "updated_at": int(event.updated_at.timestamp()),
@@ -39,6 +39,12 @@ def public(event: Event) -> dict[str, object]:
     return fields
 
 
+def _kind(event: Event) -> str:
+    if event.choices:
+        return "confirm" if is_confirm(event.choices) else "choice"
+    return "otp" if event.secret else "text"
+
+
 def _callback_state(effect: Effect) -> str | None:
     if effect.unfinished:
         return "callback-pending-with-answer"
@@ -49,7 +55,7 @@ def _callback_state(effect: Effect) -> str | None:
 
 def pending(event: Event) -> dict[str, object]:
     fields = public(event) | {
-        "sensitive": False,
+        "sensitive": event.sensitive,
         "plan": _request(event).plan,
         "question": "\n".join(event.questions) or event.title,
         "options": [choice.id for choice in event.choices],
@@ -58,6 +64,12 @@ def pending(event: Event) -> dict[str, object]:
         "context": event.context,
         "digest": event.digest,
         "waiting": event.waiting,
+        "choices": event.choices,
+        "multiple": event.multiple,
+        "inputs": event.inputs,
+        "attachments": event.attachments,
+        "priority": event.priority,
+        "expires_at": event.expires_at and int(event.expires_at.timestamp()),
     }
     return fields | effect(event)
 

@@ -1,21 +1,31 @@
 """An answer, and the effect that its answerer runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 from ace_hitl.host.workspace import Site
-from ace_hitl.lifecycle import answering
+from ace_hitl.lifecycle import answering, secrets
 from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.record import Call
 from ace_hitl.store.files.disk import user_name
+from ace_hitl.store.files.state import EventState
 from ace_hitl.store.protocol import Store
 
 
 def update(
-    site: Site, event_id: str, edits: FieldEdits, reply: Reply | None, move_to: str | None
+    site: Site,
+    event_id: str,
+    edits: FieldEdits,
+    reply: Reply | None,
+    move_to: str | None,
+    detach: bool = False,
 ) -> Updated:
     call = site.workspace.call()
-    with site.entered() as lifecycle:
+    with site.entered() as lifecycle, _timing_any_secret(site, call, event_id):
         if not (reply and _runs_effect(lifecycle.store, event_id)):
             return answering.update(lifecycle, call, event_id, edits, reply, move_to)
         # Present before the answer, or the waiter that it wakes would find the effect due and
@@ -25,8 +35,9 @@ def update(
             if answered and event.effect and event.effect.unfinished:
                 from ace_hitl.host.launch import launch
 
+                started = partial(_has_started, lifecycle.store, event_id)
                 try:
-                    launch(site, call, event_id)
+                    launch(site, call, event_id, until=started if detach else None)
                 except HitlError as error:
                     lifecycle.warn(f"The answer stands, but: {error}")
         try:
@@ -42,3 +53,22 @@ def _runs_effect(store: Store, event_id: str) -> bool:
         return False
     stored = store.read(event_id)
     return stored.question.effect is not None and stored.owner == user_name(os.geteuid())
+
+
+def _has_started(store: Store, event_id: str) -> bool:
+    return store.read(event_id).effect_start is not None
+
+
+@contextmanager
+def _timing_any_secret(site: Site, call: Call, event_id: str) -> Iterator[None]:
+    """One that this call leaves behind gets its timer, whether or not the call succeeded."""
+    try:
+        yield
+    finally:
+        state = EventState(site.root, event_id)
+        if os.path.lexists(path := state.secret_path("secret")):
+            answer = (record := state.record()) and record.answer
+            if not answer or answer.stamp.operation == call.operation:
+                from ace_hitl.host.shredder import shred_later
+
+                shred_later(path, secrets.LIFETIME_S)

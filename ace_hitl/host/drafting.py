@@ -2,29 +2,45 @@
 
 import os
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 from ace_hitl.host.pins import pin_all
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.answers import CONFIRM
+from ace_hitl.model.choices import CONFIRM, is_confirm, recommending
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.questions import checked
+from ace_hitl.model.times import LONGEST_S
 from ace_hitl.model.values import Question
 
 
+def deadline(seconds: float | None) -> datetime | None:
+    """Zero means the default, which is none."""
+    if seconds and not 0 < seconds <= LONGEST_S:
+        raise InvalidInputError("--expires takes a time from now, such as 10m.")
+    return datetime.now(UTC) + timedelta(seconds=seconds) if seconds else None
+
+
 def draft(
-    workspace: Workspace, question: Question, *, confirm: bool, pins: Iterable[str]
+    workspace: Workspace,
+    question: Question,
+    *,
+    confirm: bool,
+    recommend: str | None,
+    pins: Iterable[str],
 ) -> Question:
     """`question.kind` is empty if the asker named none."""
     if not "".join(question.questions).strip():
         raise InvalidInputError("Question required")
     if confirm and question.choices:
-        raise InvalidInputError("--confirm brings its own choices. Drop it, or drop --choice.")
+        raise InvalidInputError("--confirm brings its own choices. Drop it, or drop the others.")
     kind = question.kind or workspace.settings.default_kind
-    if not question.choices and (confirm or kind == "approval"):
+    if not question.choices and (confirm or (kind == "approval" and not question.secret)):
         question = question._replace(choices=CONFIRM)
     question = checked(question)
+    if recommend:
+        question = checked(question._replace(choices=recommending(recommend, question.choices)))
     if not question.kind and question.choices:
-        kind = "approval" if question.choices == CONFIRM else "decision"
+        kind = "approval" if is_confirm(question.choices) else "decision"
     paths = [os.path.abspath(os.path.join(workspace.directory, path)) for path in pins]
     effect = question.effect
     if effect:

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.hand_edits import CANCELLED, written_status
 from ace_hitl.lifecycle.judging import digest
-from ace_hitl.model.answers import opens_with_rejection
+from ace_hitl.lifecycle.secrets import right_way
+from ace_hitl.model.choices import opens_with_rejection
 from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError, NoAnswerError
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.values import Event
@@ -29,6 +30,12 @@ def edit(
     warn: Callable[[str], None],
 ) -> Event:
     """The copy is deleted only when all that was typed in it has been stored."""
+    if stored.question.sensitive or (stored.record and stored.record.sensitive):
+        raise InvalidInputError(
+            f"HITL event '{stored.id}' asks for a secret, which an editor would write to disk. "
+            + right_way(stored.id),
+            code="secret_exposed",
+        )
     folder = tempfile.mkdtemp(prefix="ace-hitl-")
     path = f"{folder}/{os.path.basename(stored.path or stored.id)}"
     disk.write(path, stored.document.text, sync=False)

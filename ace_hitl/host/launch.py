@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 from ace_hitl.host.privileges import regained
 from ace_hitl.host.workspace import Site
@@ -17,8 +18,14 @@ _BOOT = (
 )
 
 
-def launch(site: Site, call: Call, event_id: str, timeout: float | None = None) -> None:
-    """Return when the runner has ended, or leave it running at the timeout."""
+def launch(
+    site: Site,
+    call: Call,
+    event_id: str,
+    timeout: float | None = None,
+    until: Callable[[], bool] | None = None,
+) -> None:
+    """Return when the runner has ended; or leave it running at the timeout, or once `until`."""
     job = {
         "path": sys.path,
         "directory": site.workspace.directory,
@@ -43,7 +50,11 @@ def launch(site: Site, call: Call, event_id: str, timeout: float | None = None) 
         target=lambda: complaints.append(runner.communicate()[1]), daemon=True
     )
     reaper.start()
-    reaper.join(timeout)
+    if until:
+        while reaper.is_alive() and not until():
+            reaper.join(0.01)
+    else:
+        reaper.join(timeout)
     if complaints and runner.returncode > 0:
         last_line = complaints[0].decode(errors="replace").strip().rpartition("\n")[2]
         raise HitlError(f"The effect's runner failed: {last_line}")

@@ -133,11 +133,11 @@ def _prepare() -> tuple[int, list[int]]:
     import importlib
     import pkgutil
 
-    for name in ("email.utils", "hashlib", "sqlite3"):
+    for name in ("email.utils", "hashlib", "sqlite3", "urllib.parse"):
         importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):
-        if module.name.split(".")[1] in ("providers", "host", "lifecycle", "store"):
+        if module.name.split(".")[1] in ("providers", "host", "lifecycle", "store", "model"):
             importlib.import_module(module.name)
     return os.getgid(), os.getgroups()
 

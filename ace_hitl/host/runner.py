@@ -15,9 +15,10 @@ from ace_hitl.host.worktrees import Checkout
 from ace_hitl.lifecycle import effects
 from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import Call, EffectResult
 from ace_hitl.model.times import spell_duration
-from ace_hitl.model.values import Effect
+from ace_hitl.model.values import REDACTED, Effect, Event
 
 _PASSED_ON = ("HOME", "USER", "PATH", "LANG", "TMPDIR", "SSH_AUTH_SOCK")
 _OUTPUT_BYTES = 16 * 1024
@@ -41,9 +42,26 @@ def _run(site: Site, call: Call, event_id: str) -> None:
         effect, answer = event.effect, event.answer
         if effect is None or answer is None:
             return
-        if effects.claim(lifecycle, call, event_id, event.answered_at, _obstacle(effect, answer)):
-            result = _execute(effect, answer, event.choice or answer)
+        obstacle = None
+        if event.sensitive and REDACTED in (answer, *event.values.values()):
+            if secret := effects.secret_for(lifecycle, event_id):
+                answer = secret.text
+            else:
+                obstacle = EffectResult("blocked", detail="its secret expired before it could run")
+        obstacle = obstacle or _obstacle(effect, answer)
+        if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle):
+            result = _execute(effect, answer, _placed(event), keep_output=not event.sensitive)
             effects.finish(lifecycle, call, event_id, result)
+
+
+def _placed(event: Event) -> str:
+    """What `{answer}` stands for: the choices, the value of a sole input, or else the text."""
+    if event.selected:
+        return ",".join(event.selected)
+    if len(event.inputs) == len(event.values) == 1:
+        [value] = event.values.values()
+        return value if isinstance(value, str) else to_json(value)
+    return event.answer or ""
 
 
 def _obstacle(effect: Effect, answer: str) -> EffectResult | None:
@@ -66,7 +84,7 @@ def _give_up(*_: object) -> None:
     raise TimeoutError
 
 
-def _execute(effect: Effect, answer: str, value: str) -> EffectResult:
+def _execute(effect: Effect, answer: str, value: str, *, keep_output: bool) -> EffectResult:
     variables = privileges.environment()
     env = {name: variables[name] for name in _PASSED_ON if name in variables}
     env |= {name: os.environ[name] for name in effect.env if name in os.environ}
@@ -95,6 +113,8 @@ def _execute(effect: Effect, answer: str, value: str) -> EffectResult:
     except subprocess.TimeoutExpired:
         _end_group(process)
         result = EffectResult("timed_out", detail=f"it ran past {spell_duration(effect.timeout_s)}")
+    if not keep_output:
+        return result
     # A child that it left in the background may hold the pipe open for ever.
     reader.join(0.5)
     cut = "[earlier output was cut]\n" if len(output) > _OUTPUT_BYTES else ""

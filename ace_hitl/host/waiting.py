@@ -20,6 +20,7 @@ from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Watch
 
 _MOST_LAUNCHES = 3
+_DEADLINE_CHECK_S = 10
 
 
 class Wait(NamedTuple):
@@ -47,6 +48,13 @@ def wait(site: Site, event_id: str, how: Wait) -> Event:
     if not waits.has_ended(event):
         raise timed_out(event, "consume" if how.claim == "take" else "wait", how.timeout)
     return require_success(event)
+
+
+def _until_deadline(event: Event | None) -> float:
+    """A watch's clock stops while the machine sleeps, and a deadline's does not."""
+    if not (event and event.open and event.expires_at):
+        return math.inf
+    return min((event.expires_at - datetime.now(UTC)).total_seconds(), _DEADLINE_CHECK_S)
 
 
 class _Waiter:
@@ -101,14 +109,15 @@ class _Waiter:
             if may_run and event and event.effect and event.effect.state == "due":
                 self._run_effect()
             else:
-                watch.wait(self._left())
+                watch.wait(min(self._left(), _until_deadline(event)))
 
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""
         try:
             event = view(self._lifecycle.read(self._lifecycle.store.read(self._id)))
-            if not event.open and not waits.has_ended(event):
-                event = self._lifecycle.get(self._call, self._id)  # Records a hand edit.
+            if (event.open and event.sensitive) or not (event.open or waits.has_ended(event)):
+                # Records a hand edit, or takes a secret out of the file.
+                event = self._lifecycle.get(self._call, self._id)
             problem = event.problem
         except BrokenFileError as error:
             event, problem = None, str(error)

@@ -93,7 +93,7 @@ class Workspace:
         self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
         self.audit = AuditLog(self.checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
-            self.settings.answer_on_save, self.settings.allow_self_answer, changed_pins
+            self.settings.answer_on_save, self.settings.allow_self_answer, changed_pins, _matches
         )
         self.home = Site(self, self.checkout, self.settings.root_dir)
         if f"{self.checkout.top}/".startswith(f"{self.home.root.rstrip('/')}/"):
@@ -187,6 +187,12 @@ class Workspace:
         if scope is None and (event_id := event_id_in(ref)) and self.audit.was_open(event_id):
             hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
         raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
+
+
+def _matches(pattern: str, text: str) -> bool:
+    from ace_hitl.host.patterns import matches
+
+    return matches(pattern, text)
 
 
 def _identity(root: str) -> object:

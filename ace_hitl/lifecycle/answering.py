@@ -1,31 +1,40 @@
 """Settling an event, and the other changes that `update` makes with it."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.lifecycle import fields
+from ace_hitl.lifecycle import fields, secrets
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
-from ace_hitl.lifecycle.judging import judge
-from ace_hitl.model.answers import Meaning, read_answer, same_answer
+from ace_hitl.lifecycle.judging import judge, recorded
+from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, shelf_for
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.transitions import require
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import REDACTED, Event
 
 _HEAD_START_S = 0.002
 
 
 class Reply(NamedTuple):
-    """`expect` is the digest that the answerer was shown."""
+    """`expect` is the digest that the answerer was shown. An `exposed` reply came by a way that
+    others can read, and so may hold no secret."""
 
     text: str
     expect: str | None = None
     amend: bool = False
+    choices: tuple[str, ...] = ()
+    inputs: Mapping[str, object] = {}
+    exposed: bool = False
+
+    @property
+    def said(self) -> Said:
+        return Said(clean_text(self.text, "answer"), self.choices, self.inputs)
 
 
 class Updated(NamedTuple):
@@ -70,7 +79,7 @@ def update(
     except (ConflictError, NotPermittedError) as error:
         if reply is not None and error.code in _REFUSALS:
             with lifecycle.changing(call, event_id) as change:
-                change.note("answer_refused", answer=reply.text.strip(), reason=error.code)
+                change.note("answer_refused", answer=_quoted(change, reply), reason=error.code)
                 change.commit()
         raise
 
@@ -79,13 +88,17 @@ _REFUSALS = ("already_answered", "already_cancelled", "changed", "self_answer")
 
 
 def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> None:
-    record, stored, text = change.record, change.stored, clean_text(reply.text, "answer")
-    if record.answer and _repeats(change, call, record.answer, text):
+    record, stored = change.record, change.stored
+    said, quoted = reply.said, _quoted(change, reply)
+    if record.answer and _repeats(change, call, record.answer, said):
         return
-    require(change.event, "amend" if reply.amend else "answer", refused_text=text)
+    amends = reply.amend and not change.event.sensitive
+    require(change.event, "amend" if amends else "answer", refused_text=quoted)
     if record.answer:
-        _require_unused(change, text)
-    meaning = judge(stored, record, text, lifecycle.rules, reply.expect)
+        _require_unused(change, quoted)
+    if reply.exposed and holds_secret(said, secrets.as_asked(stored, record)):
+        raise secrets.exposed(stored.id)
+    meaning = judge(stored, record, said, lifecycle.rules, reply.expect)
     from_asker = call.session is not None and call.session == record.session
     if from_asker and not lifecycle.rules.allow_self_answer:
         raise NotPermittedError(
@@ -93,19 +106,35 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
             "allow_self_answer is false. A person must answer it from elsewhere.",
             code="self_answer",
         )
-    answer = Answer(*meaning, call.stamp(), from_asker, amends=record.answer is not None)
+    answer = recorded(meaning, call.stamp())
+    answer = answer._replace(from_asker=from_asker, amends=record.answer is not None)
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
-    if not record.answer and not text.startswith(stored.document.body.answer or ""):
+    change.secret = meaning.secret
+    if not record.answer and not meaning.text.startswith(stored.document.body.answer or ""):
         change.record = keep_differing(stored, change.record)
 
 
-def _repeats(change: Change, call: Call, first: Answer, text: str) -> bool:
-    if first.stamp.operation == call.operation or first.text == text:
+def _quoted(change: Change, reply: Reply) -> str:
+    """A refused answer, as an error and the log may have it."""
+    if change.event.sensitive:
+        return REDACTED
+    said = reply.said
+    head = f"{', '.join(said.choices)} {said.text}".strip()
+    return "\n".join([head, *(f"{name}: {text}" for name, text in said.inputs.items())]).strip()
+
+
+def _repeats(change: Change, call: Call, first: Answer, said: Said) -> bool:
+    if first.stamp.operation == call.operation:
+        return True
+    if change.event.sensitive:
+        return False  # Success would confirm a guess.
+    if said == Said(first.text):
         return True
     try:
-        return same_answer(Meaning(*first[:3]), read_answer(text, change.stored.question))
+        second = read_answer(said, change.stored.question)
     except InvalidAnswerError:
         return False
+    return same_answer(Meaning(first.text, first.outcome, first.chosen, first.values), second)
 
 
 def _require_unused(change: Change, text: str) -> None:

@@ -1,6 +1,7 @@
 """Making an event, with or without a request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
 from ace_hitl.model.errors import ConflictError, NotFoundError
@@ -12,25 +13,41 @@ from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode, encode
 from ace_hitl.store.document import Document
+from ace_hitl.store.protocol import Enclosures
 
 _ROOM_FOR_RECEIPTS = 64 * 1024
 
 
-def create(lifecycle: Lifecycle, call: Call, question: Question, folder: str = NEXT) -> Event:
+def create(
+    lifecycle: Lifecycle,
+    call: Call,
+    question: Question,
+    folder: str = NEXT,
+    attachments: Mapping[str, bytes] | None = None,
+) -> Event:
     """With a key, give the event that already has it until that is collected or cancelled."""
-    key = question.request and question.request.key
+    key, handed = question.request and question.request.key, question.clipboard
+    enclosures = Enclosures(
+        attachments or {}, handed.value if handed and handed.sensitive else None
+    )
+    add = partial(_add, lifecycle, call, question, folder, enclosures)
     if not key:
-        return _add(lifecycle, call, question, folder, lambda _: None)
+        return add(lambda _: None)
     store, own_key = lifecycle.store, f"{call.worktree}\n{key}"
     with store.lock_key(own_key) as bound:
         if bound and (event := _still_asked(lifecycle, call, bound, key)):
             return _same_or_conflict(event, call, question)
         # Bound first: a crash then leaves a key with no event, not an event that is asked twice.
-        return _add(lifecycle, call, question, folder, lambda new: store.bind_key(own_key, new))
+        return add(lambda new: store.bind_key(own_key, new))
 
 
 def _add(
-    lifecycle: Lifecycle, call: Call, question: Question, folder: str, bind: Callable[[str], None]
+    lifecycle: Lifecycle,
+    call: Call,
+    question: Question,
+    folder: str,
+    enclosures: Enclosures,
+    bind: Callable[[str], None],
 ) -> Event:
     store, stamp = lifecycle.store, call.stamp()
     shelf = shelf_for(folder, stamp.at)
@@ -46,9 +63,11 @@ def _add(
             pins=question.pins,
             worktree=call.worktree,
             session=call.session,
+            sensitive=question.sensitive,
+            expires_at=question.expires_at,
         )
         bind(event_id)
-        if store.add(event_id, question.title, document, record, shelf):
+        if store.add(event_id, question.title, document, record, shelf, enclosures):
             event = lifecycle.get(call, event_id)
             store.log([log_entry(event, call, "created", _asked(event))])
             return event
@@ -72,6 +91,10 @@ def _asked(event: Event) -> dict[str, object]:
         "questions": event.questions,
         "context": event.context,
         "choices": [choice.id for choice in event.choices],
+        "inputs": [field.id for field in event.inputs],
+        "secret": event.secret,
+        "attachments": [attachment.name for attachment in event.attachments],
+        "expires_at": event.expires_at,
         "effect": event.effect and event.effect.argv,
         "resume_instructions": event.resume_instructions,
         "digest": event.digest,

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import is_not
 
-from ace_hitl.lifecycle import hand_edits
+from ace_hitl.lifecycle import hand_edits, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import view
+from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import (
     BrokenFileError,
     ConflictError,
@@ -48,7 +49,9 @@ class Lifecycle:
         reading = self.read(stored)
         stored, record = reading.stored, reading.record
         if stored.record and (
-            record != stored.record or project(stored, record) is not stored.document
+            record != stored.record
+            or project(stored, record) is not stored.document
+            or (stored.holds_secret and secrets.is_spent(stored, record))
         ):
             with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
                 # Another path is a copy of the event, or the event after a move.
@@ -88,6 +91,7 @@ class Change:
         self.stored = self._as_read = stored
         self._notes: list[tuple[str, dict[str, object]]] = []
         self._document_matters = False
+        self.secret: Secret | None = None
 
     @property
     def reading(self) -> Reading:
@@ -124,8 +128,7 @@ class Change:
         Whoever next brings the Markdown up to date also logs the answer.
         """
         event = self.event
-        if self.record != self._as_read.record:
-            self._store.save_record(event.id, self.record)
+        self._save_record()
         if self._notes:
             entries = [log_entry(event, self._call, *note) for note in self._notes]
             self._store.log(entries, followed=True)
@@ -141,11 +144,11 @@ class Change:
         notes = list(self._notes)
         unchanged = self.record == before.record and document.text == before.document.text
         if unchanged and not (moves or notes):
+            self._drop_spent_secrets()
             return event
         if _needs_duty(event):
             self._store.flag(event.id, True)
-        if self.record != before.record:
-            self._store.save_record(event.id, self.record)
+        self._save_record()
         # Before the Markdown: a file that lags is the sign that these may not have been logged.
         self._log(self.event, settling)
         try:
@@ -165,6 +168,21 @@ class Change:
             self._start_from(self.stored._replace(record=self.record, document=document))
             return event
         return self.event
+
+    def _save_record(self) -> None:
+        if self.secret:
+            secrets.keep(self._store, self.stored.id, self.secret)
+        if self.record != self._as_read.record:
+            self._store.save_record(self.stored.id, self.record)
+        self._drop_spent_secrets()
+
+    def _drop_spent_secrets(self) -> None:
+        stored = self.stored
+        if stored.holds_secret and secrets.is_spent(stored, self.record):
+            self._store.drop_secret(stored.id, "secret")
+            self.stored = stored._replace(holds_secret=False)
+        if stored.question.clipboard and self.record.phase != "created":
+            self._store.drop_secret(stored.id, "clipboard")
 
     def _log(self, event: Event, notes: list[tuple[str, dict[str, object]]]) -> None:
         if notes:

@@ -6,8 +6,10 @@ leave an effect in doubt, which a person then sees in `duty`, but can never run 
 
 from datetime import datetime
 
+from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import change_since_ask
+from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import BrokenFileError, ConflictError
 from ace_hitl.model.record import Call, EffectResult
 from ace_hitl.model.values import Event
@@ -43,6 +45,12 @@ def claim(
         change.note("effect_started", argv=event.effect.argv, cwd=event.effect.cwd)
         change.commit()
         return True
+
+
+def secret_for(lifecycle: Lifecycle, event_id: str) -> Secret | None:
+    """To be read before the claim, which drops it."""
+    stored, record, _ = lifecycle.read(lifecycle.store.read(event_id))
+    return secrets.kept(lifecycle.store, stored, record)
 
 
 def finish(lifecycle: Lifecycle, call: Call, event_id: str, result: EffectResult) -> None:

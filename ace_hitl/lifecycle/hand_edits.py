@@ -6,8 +6,9 @@ While an event is open, the Markdown may settle it. After that the record outran
 from datetime import UTC, datetime
 from typing import NamedTuple, cast
 
-from ace_hitl.lifecycle.judging import Rules, digest, judge, tampering
-from ace_hitl.model.answers import allows, read_answer
+from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, tampering
+from ace_hitl.model.answers import Said, allows, read_answer
 from ace_hitl.model.errors import ConflictError, InvalidInputError
 from ace_hitl.model.ids import ruby_id_time
 from ace_hitl.model.questions import is_guarded
@@ -18,6 +19,7 @@ from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import truth
 
 FACE = "file"
+EXPIRED = "expired"
 CANCELLED = ("cancelled", "canceled")
 
 
@@ -43,12 +45,28 @@ def looks_edited(stored: Stored, rules: Rules) -> bool:
     return (
         _claims_answer(stored, rules)
         or written_status(stored) in CANCELLED
-        or bool(record and tampering(stored, record))
+        or bool(record and (tampering(stored, record) or secrets.was_typed(stored, record)))
     )
 
 
 def absorb(stored: Stored, rules: Rules) -> Reading:
+    """Also applies a deadline, which an edit that was saved in time still beats."""
     record = stored.record or _adopted(stored)
+    deadline = record.expires_at if record.phase == "created" else None
+    if deadline is None or datetime.now(UTC) < deadline:
+        return _absorbed(stored, record, rules)
+    was_settled = not stored.record and not {"answered_at", "cancelled_at"}.isdisjoint(
+        stored.document.fields
+    )
+    if was_settled or stored.modified_at < deadline:
+        reading = _absorbed(stored, record, rules)
+        if reading.record.phase != "created":
+            return reading
+    expired = record._replace(cancellation=Cancellation(EXPIRED, Stamp(None, "deadline", deadline)))
+    return Reading(stored, keep_differing(stored, expired))
+
+
+def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
     if not stored.still:
         return Reading(stored, record)
     if record.phase != "created":
@@ -57,6 +75,8 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
         reason = stored.document.string("cancel_reason") or "cancelled in its file"
         cancellation = Cancellation(reason, _stamp(stored, "cancelled"))
         return Reading(stored, keep_differing(stored, record._replace(cancellation=cancellation)))
+    if secrets.was_typed(stored, record):
+        return Reading(stored, _with_refused(record, secrets.removal_notice(stored.id)))
     if not _claims_answer(stored, rules):
         return Reading(stored, record)
     try:
@@ -70,8 +90,15 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
 
 def keep_differing(stored: Stored, record: Record) -> Record:
     """Take text that is not the answer into the record, before the file is put right."""
-    text = stored.document.body.answer
-    if not text or not _differs(stored, record) or any(text == old.text for old in record.refused):
+    if not _differs(stored, record):
+        return record
+    if secrets.was_typed(stored, record):
+        record = _with_refused(record, secrets.removal_notice(stored.id))
+    return _with_refused(record, secrets.harmless_text(stored, record))
+
+
+def _with_refused(record: Record, text: str | None) -> Record:
+    if not text or any(text == old.text for old in record.refused):
         return record
     return record._replace(refused=(*record.refused, RefusedEdit(text, datetime.now(UTC))))
 
@@ -85,18 +112,21 @@ def _claims_answer(stored: Stored, rules: Rules) -> bool:
     document, question = stored.document, stored.question
     if written_status(stored) == "answered" or truth(document.fields.get("answered")):
         return True
-    approves = question.choices or question.effect or question.kind == "approval"
-    return rules.answer_on_save and not approves and bool(document.body.answer)
+    approves = question.choices or question.effect or question.inputs or question.kind == "approval"
+    return rules.answer_on_save and not (approves or question.secret) and bool(document.body.answer)
 
 
 def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
-    typed = stored.document.body.answer or ""
+    typed, stamp = Said(stored.document.body.answer or ""), _stamp(stored, "answered")
     if stored.record:
-        meaning = judge(stored, record, typed, rules)
-        return record._replace(answer=Answer(*meaning, _stamp(stored, "answered")))
-    stamp = _stamp(stored, "answered")
-    answer = Answer(*read_answer(typed, stored.question), stamp)
+        if (meaning := judge(stored, record, typed, rules)).secret:
+            raise InvalidInputError(secrets.right_way(stored.id))
+        return record._replace(answer=recorded(meaning, stamp))
     said = stored.document.string
+    if said("answer_outcome") == "rejected" and typed.text:
+        answer = Answer(typed.text, said("answer_choice"), "rejected", stamp)
+    else:
+        answer = recorded(read_answer(typed, stored.question), stamp)
     consumed = said("lab_request_state") == "consumed"
     dispatched = said("resume_dispatch_status") == "dispatched"
     return record._replace(
@@ -111,7 +141,7 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
 def _written_result(stored: Stored, answer: Answer) -> EffectResult | None:
     """With the record, the mark is gone too: nothing can show that the effect has not run."""
     effect = stored.question.effect
-    if not effect or not allows(effect, answer.choice, answer.outcome):
+    if not effect or not allows(effect, answer.chosen, answer.outcome):
         return None
     state = stored.document.string("effect_state")
     if state == "succeeded" or state in ESCALATED_STATES:
@@ -130,6 +160,8 @@ def _adopted(stored: Stored) -> Record:
         effect=question.effect,
         pins=question.pins,
         session=document.string("requester_session_id"),
+        sensitive=question.sensitive,
+        expires_at=question.expires_at,
     )
 
 

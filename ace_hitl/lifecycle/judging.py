@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.model.answers import Meaning, opens_with_rejection, read_answer
+from ace_hitl.lifecycle.secrets import as_asked
+from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
+from ace_hitl.model.choices import opens_with_rejection
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError
 from ace_hitl.model.questions import digest_of, is_guarded
-from ace_hitl.model.record import Record
-from ace_hitl.model.values import Pin
+from ace_hitl.model.record import Answer, Record, Stamp
+from ace_hitl.model.values import DECLINING, REDACTED, Pin
 from ace_hitl.store.body import Body
 from ace_hitl.store.protocol import Stored
 
@@ -18,6 +20,7 @@ class Rules(NamedTuple):
     answer_on_save: bool
     allow_self_answer: bool
     changed_pins: Callable[[tuple[Pin, ...]], list[str]]
+    matches: Matcher
 
 
 def digest(stored: Stored) -> str:
@@ -27,7 +30,7 @@ def digest(stored: Stored) -> str:
 def tampering(stored: Stored, record: Record) -> str | None:
     guarded = stored.record is not None and (record.guarded or is_guarded(stored.question))
     if guarded and digest(stored) != record.digest:
-        return "its title, question, context, choices or command changed since it was asked"
+        return "its title, question, context, form or command changed since it was asked"
     return None
 
 
@@ -39,24 +42,38 @@ def change_since_ask(stored: Stored, record: Record, rules: Rules) -> str | None
 
 
 def judge(
-    stored: Stored, record: Record, typed: str, rules: Rules, expect: str | None = None
+    stored: Stored, record: Record, said: Said, rules: Rules, expect: str | None = None
 ) -> Meaning:
-    """Read an answer, and refuse any but a rejection if the event is not what was shown."""
+    """Read an answer, and refuse any that does not decline if the event is not what was shown."""
     change = change_since_ask(stored, record, rules)
     way_out = "Undo the change, or reject it and have it asked again."
     if not change and expect is not None and expect != digest(stored):
         change = f"it changed since it was shown (its digest is not {expect})"
         way_out = f"Read it again: ace-hitl show {stored.id}"
-    question = stored.question
-    if change and opens_with_rejection(typed):
-        return read_answer(typed, question)._replace(outcome="rejected")
-    meaning = read_answer(typed, question)
-    if meaning.choice and meaning.outcome != "rejected" and Body(typed, "\n").has_answer_heading:
+    question = as_asked(stored, record)
+    meaning = read_answer(said, question, rules.matches)
+    declined = meaning.outcome in DECLINING
+    if change and not (declined or meaning.secret) and opens_with_rejection(meaning.text):
+        return meaning._replace(outcome="rejected")
+    if meaning.selected and not declined and Body(said.text, "\n").has_answer_heading:
         raise InvalidAnswerError("There is a second `## Answer` heading. Keep one answer.")
-    if change and meaning.outcome != "rejected":
+    if change and not declined:
         raise ConflictError(
             f"HITL event '{stored.id}' cannot take this answer: {change}. {way_out}\n"
-            f"Your answer was refused: {meaning.text}",
+            f"Your answer was refused: {REDACTED if question.sensitive else meaning.text}",
             code="changed",
         )
     return meaning
+
+
+def recorded(meaning: Meaning, stamp: Stamp) -> Answer:
+    choice, *others = meaning.selected or (None,)
+    return Answer(
+        text=meaning.text,
+        choice=None if others else choice,
+        outcome=meaning.outcome,
+        stamp=stamp,
+        selected=meaning.selected if others else (),
+        values=meaning.values,
+        has_secret=meaning.secret is not None,
+    )

@@ -1,8 +1,10 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
+from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.judging import change_since_ask
+from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import cannot_approve, summary, view
 from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE
@@ -20,6 +22,23 @@ def show(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
         change = change_since_ask(reading.stored, reading.record, lifecycle.rules)
         return event._replace(problem=change and cannot_approve(change))
     return event
+
+
+def content(lifecycle: Lifecycle, call: Call, event_id: str) -> str:
+    stored, record, _ = lifecycle.look(call, lifecycle.store.read(event_id))
+    # A reader that cannot take a secret out of the file still does not pass it on.
+    return (project(stored, record) if secrets.was_typed(stored, record) else stored.document).text
+
+
+def clipboard(lifecycle: Lifecycle, call: Call, event_id: str) -> str:
+    event = lifecycle.get(call, event_id)
+    if event.clipboard and not event.clipboard.sensitive:
+        return event.clipboard.value
+    if event.clipboard and event.open and (value := lifecycle.store.secret(event_id, "clipboard")):
+        return value
+    raise NotFoundError(
+        f"HITL event '{event_id}' has nothing to copy. A sensitive value goes when it is settled."
+    )
 
 
 def summaries(
@@ -41,9 +60,11 @@ def summaries(
 
 
 def _is_lasting(row: Summary, reading: Reading) -> bool:
-    """Not if it depends on living processes, on settings or pins, or on a write still to come."""
+    """Not if it depends on living processes, settings, pins, the time, or a write to come."""
     stored = reading.stored
     if row.waiting or stored.present or "draft" in row.marks or "problem" in row.marks:
+        return False
+    if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
     return stored.record is None or stored.record is reading.record
 

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle.hand_edits import written_status
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time, ruby_time
@@ -14,7 +16,7 @@ def project(stored: Stored, record: Record) -> Document:
     """The same document if it needs no change."""
     document = stored.document
     if record.phase == "created":
-        return document
+        return _without_secrets(stored, record) if secrets.was_typed(stored, record) else document
     document = document.with_fields(
         {
             key: ruby_time(value) if isinstance(value, datetime) else value
@@ -30,6 +32,19 @@ def project(stored: Stored, record: Record) -> Document:
     return document
 
 
+def _without_secrets(stored: Stored, record: Record) -> Document:
+    document = stored.document
+    document = document.with_body(document.body.with_answer(secrets.harmless_text(stored, record)))
+    if record.refused:
+        document = document.with_body(document.body.with_refused(record.refused))
+    claims = {
+        "status": written_status(stored) == "answered",
+        "answered": truth(document.string("answered")),
+    }
+    reset = {"status": "pending", "answered": False}
+    return document.with_fields({key: reset[key] for key, claimed in claims.items() if claimed})
+
+
 def _fields(stored: Stored, record: Record) -> dict[str, object]:
     fields: dict[str, object] = {}
     if answer := record.answer:
@@ -39,7 +54,7 @@ def _fields(stored: Stored, record: Record) -> dict[str, object]:
                 "answered_by": answer.stamp.by,
                 "answered_via": answer.stamp.face,
                 "answered_by_asker": answer.from_asker or None,
-                "answer_choice": answer.choice,
+                "answer_choice": ", ".join(answer.chosen) or None,
                 "answer_outcome": answer.outcome,
             }
     if cancellation := record.cancellation:

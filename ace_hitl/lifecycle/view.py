@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 
+from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
 from ace_hitl.lifecycle.judging import digest, tampering
 from ace_hitl.model.answers import allows
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time
-from ace_hitl.model.values import Effect, Event, Mark, Summary
+from ace_hitl.model.values import Attachment, Effect, Event, Mark, Summary
+from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.codec import metadata
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import typed
@@ -58,11 +60,33 @@ def view(reading: Reading) -> Event:
         collected_at=record.collected.at if record.collected else None,
         consumed_at=record.consumed.at if record.consumed else None,
         waiting=_is_waiting(stored),
-        draft=document.body.answer if is_open else None,
+        draft=secrets.harmless_text(stored, record) if is_open else None,
         refused=record.refused,
         problem=_problem(reading),
         metadata=metadata(document),
+        multiple=question.multiple,
+        inputs=question.inputs,
+        secret=secrets.as_asked(stored, record).secret,
+        clipboard=question.clipboard,
+        attachments=question.attachments and _attachments(stored),
+        priority=question.priority,
+        expires_at=record.expires_at,
+        session=_session(stored, record),
+        selected=answer.chosen if answer else (),
+        values=answer.values if answer else {},
     )
+
+
+def _attachments(stored: Stored) -> tuple[Attachment, ...]:
+    folder = stored.path and f"{stored.path.rpartition('/')[0]}/{ATTACHMENTS}"
+    return tuple(
+        item._replace(path=folder and f"{folder}/{item.name}")
+        for item in stored.question.attachments
+    )
+
+
+def _session(stored: Stored, record: Record) -> str | None:
+    return record.session or stored.document.string("requester_session_id")
 
 
 def summary(reading: Reading, text: str | None) -> Summary:
@@ -74,7 +98,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         effect_of(stored, record),
     )
     marks: dict[Mark, object] = {
-        "draft": is_open and stored.document.body.answer,
+        "draft": is_open and secrets.harmless_text(stored, record),
         "problem": _problem(reading),
         "refused": record.refused,
         "escalated": effect and effect.needs_person,
@@ -89,6 +113,9 @@ def summary(reading: Reading, text: str | None) -> Summary:
         question.tags,
         tuple([mark for mark, applies in marks.items() if applies]),
         is_open,
+        question.priority,
+        record.asked.by or stored.owner,
+        _session(stored, record),
         folder_of(stored.shelf),
         stored.path,
         stored.worktree,
@@ -101,7 +128,9 @@ def summary(reading: Reading, text: str | None) -> Summary:
 def _problem(reading: Reading) -> str | None:
     stored, record, problem = reading
     if problem or not (change := tampering(stored, record)):
-        return problem or _unreadable_date(stored)
+        # Before an event is settled, only a secret is refused and kept as a notice.
+        notice = record.refused[-1].text if record.refused and record.phase == "created" else None
+        return problem or notice or _unreadable_date(stored)
     if record.phase == "created":
         return cannot_approve(change)
     return f"This is not what was settled: {change}."
@@ -136,7 +165,7 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
     effect = effect._replace(acknowledged=record.acknowledged is not None)
     if result := record.result:
         return effect._replace(**result._asdict())
-    if not answer or not allows(effect, answer.choice, answer.outcome):
+    if not answer or not allows(effect, answer.chosen, answer.outcome):
         return effect._replace(state="skipped")
     if "runner" in stored.present:
         return effect._replace(state="running")

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import change_since_ask
-from ace_hitl.model.errors import ConflictError, NotPermittedError
+from ace_hitl.model.answers import Secret
+from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermittedError
 from ace_hitl.model.record import Call
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
@@ -39,8 +41,8 @@ def begin(
     """`lease` has the `waiter_*` keys that tell a reader of the file who waits."""
     with lifecycle.changing(call, event_id) as change:
         if has_ended(change.event):
-            _collect(lifecycle, change, call, claim, lease)
-            return change.commit()
+            secret = _collect(lifecycle, change, call, claim, lease)
+            return _revealed(change.commit(), secret)
         change.edit_fields({"waiter_state": "waiting", **lease})
         change.note("wait_started")
         return change.commit()
@@ -53,11 +55,11 @@ def end(
     with lifecycle.changing(call, event_id, mend=False) as change:
         event = change.event
         if has_ended(event):
-            _collect(lifecycle, change, call, claim, {})
+            secret = _collect(lifecycle, change, call, claim, {})
             if not event.answer or event.effect or change.stored.document.body.answer:
-                return change.commit()
+                return _revealed(change.commit(), secret)
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
-            return change.commit_record()
+            return _revealed(change.commit_record(), secret)
         if not give_up:
             return event
         if not event.waiting:
@@ -68,11 +70,11 @@ def end(
 
 def _collect(
     lifecycle: Lifecycle, change: Change, call: Call, claim: Claim, lease: Mapping[str, object]
-) -> None:
+) -> Secret | None:
     record, event, stamp = change.record, change.event, call.stamp()
     if not record.answer:
-        return
-    if event.outcome != "rejected" and not event.effect:
+        return None
+    if not event.declined and not event.effect:
         _require_fresh(lifecycle, change, call, claim)
     if not record.collected:
         change.record = record._replace(returned=record.returned or stamp)
@@ -85,8 +87,27 @@ def _collect(
     if claim == "take" and not (record.consumed and record.consumed.operation == call.operation):
         require_requester(call, change.stored, event)
         require(event, "consume")
+        secret = _take_secret(lifecycle, change) if record.answer.has_secret else None
         change.record = change.record._replace(consumed=stamp)
         change.note("consumed")
+        return secret
+    return None
+
+
+def _take_secret(lifecycle: Lifecycle, change: Change) -> Secret | None:
+    secret = secrets.kept(lifecycle.store, change.stored, change.record)
+    if secret or secrets.went_to_effect(change.stored, change.record):
+        return secret
+    raise EventCancelledError(
+        f"The secret of HITL event '{change.stored.id}' was not taken within "
+        f"{secrets.LIFETIME_S // 60} minutes, and is gone. Do not proceed: ask again.",
+        code="secret_expired",
+        event=change.commit(),
+    )
+
+
+def _revealed(event: Event, secret: Secret | None) -> Event:
+    return event._replace(answer=secret.text, values=secret.values) if secret else event
 
 
 def _require_fresh(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:

@@ -1,107 +1,143 @@
-"""What an answer means.
+"""What an answer means: its choices, its inputs, its outcome, and the part that is secret."""
 
-Doubt never approves: punctuation is forgiven after a word that rejects, and nowhere else.
-"""
-
-import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from ace_hitl.model.choices import (
+    CONFIRM,
+    is_bare_rejection,
+    named,
+    opens_with_rejection,
+    read_picked,
+    read_typed,
+)
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.values import Choice, Effect, Event, Outcome, Question
+from ace_hitl.model.values import DECLINING, GO_AHEAD, REDACTED, Effect, Event, Outcome, Question
 
-APPROVE = "approve"
-CONFIRM = (Choice(APPROVE), Choice("reject"))
 PLACEHOLDER = "{answer}"
-_YES = ("yes", "y", "approved")
-_NO = ("no", "n", "deny", "reject", "rejected")
-_PUNCTUATION = ".,:;!?"
+Matcher = Callable[[str, str], bool]
+"""Whether a pattern matches the whole of a text."""
+
+
+class Said(NamedTuple):
+    """An answer as it came. Beside `choices`, the text is a note."""
+
+    text: str = ""
+    choices: tuple[str, ...] = ()
+    inputs: Mapping[str, object] = {}
+
+
+class Secret(NamedTuple):
+    """An answer's text and values with nothing redacted."""
+
+    text: str
+    values: Mapping[str, object] = {}
 
 
 class Meaning(NamedTuple):
+    """All but `secret` may be stored and shown."""
+
     text: str
-    choice: str | None = None
     outcome: Outcome | None = None
-
-
-def declines(choice_id: str) -> bool:
-    return choice_id.casefold() in _NO
-
-
-def opens_with_rejection(text: str) -> bool:
-    first = re.match(r"[\W_]*([^\W_]+)", text)
-    return first is not None and declines(first[1])
+    selected: tuple[str, ...] = ()
+    values: Mapping[str, object] = {}
+    secret: Secret | None = None
 
 
 def stops_resume_command(event: Event) -> bool:
     """Free text has no outcome, but a command must not run after "No, leave it"."""
-    return event.outcome == "rejected" or opens_with_rejection(event.answer or "")
+    return event.declined or opens_with_rejection(event.answer or "")
 
 
-def read_answer(typed: str, question: Question) -> Meaning:
-    text = clean_text(typed, "answer")
-    if not text:
-        raise InvalidAnswerError("The answer is empty, so the event is still pending.")
+def allows(effect: Effect, selected: Sequence[str], outcome: Outcome | None) -> bool:
+    return outcome not in DECLINING and (not effect.on or any(c in effect.on for c in selected))
+
+
+def read_answer(said: Said, question: Question, matches: Matcher | None = None) -> Meaning:
+    """Without `matches`, patterns are not checked."""
+    said = said._replace(text=clean_text(said.text, "answer"))
+    if not any(said):
+        raise _empty()
+    if question.inputs or said.inputs:
+        return _read_form(said, question, matches)
+    if question.secret and not said.choices and not is_bare_rejection(said.text):
+        return Meaning(REDACTED, secret=Secret(said.text))
+    return _decision(said.text, said.choices, question)
+
+
+def _empty() -> InvalidAnswerError:
+    return InvalidAnswerError("The answer is empty, so the event is still pending.")
+
+
+def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
+    if picked:
+        selected, outcome = read_picked(picked, question)
+        gap = "\n\n" if question.multiple else " "
+        return Meaning(f"{', '.join(selected) or 'reject'}{gap}{text}".strip(), outcome, selected)
     if question.choices:
-        return _read_choice(text, question.choices)
-    if question.effect:
-        return Meaning(text, outcome="rejected" if declines(text.rstrip(_PUNCTUATION)) else None)
+        selected, outcome = read_typed(text, question)
+        return Meaning(text, outcome, selected)
+    if question.effect or question.secret or question.inputs:
+        return Meaning(text, "rejected" if is_bare_rejection(text) else None)
     if question.kind != "approval":
         return Meaning(text)
     # `create --kind approval` takes any text, as in the Ruby tool, but a plain yes or no counts.
     if opens_with_rejection(text):
-        return Meaning(text, outcome="rejected")
-    return Meaning(text, outcome="approved" if _named(text, CONFIRM[:1], False) else None)
+        return Meaning(text, "rejected")
+    return Meaning(text, "approved" if named(text, CONFIRM[:1], False) else None)
 
 
-def _read_choice(text: str, choices: tuple[Choice, ...]) -> Meaning:
-    # Where ids are numbers, a position would be a second reading of the same digit.
-    numbered = not any(choice.id.isdigit() for choice in choices)
-    if choice := _named(text, choices, numbered):
-        return Meaning(text, choice.id, _outcome_of(choice))
-    if opens_with_rejection(text):
-        return Meaning(text, next((c.id for c in choices if declines(c.id)), None), "rejected")
-    raise InvalidAnswerError(
-        f"This answer names no choice, so the event is still pending: {text}\n"
-        f"Choices: {spell_choices(choices)}. A note may follow a choice's id, after a space; "
-        "a number or 'yes' counts only alone."
-    )
+def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meaning:
+    from ace_hitl.model import inputs
 
-
-def _named(text: str, choices: tuple[Choice, ...], numbered: bool) -> Choice | None:
-    word, *note = text.casefold().split(None, 1)
-    by_id = {choice.id.casefold(): choice for choice in choices}
-    if note:
-        return None if word in _YES or word.isdigit() else by_id.get(word)
-    if word in by_id:
-        return by_id[word]
-    if word in _YES:
-        return next((by_id[name] for name in (APPROVE, *_YES) if name in by_id), None)
-    by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
-    return by_number.get(word) if numbered else None
-
-
-def _outcome_of(choice: Choice) -> Outcome:
-    if declines(choice.id):
-        return "rejected"
-    return "approved" if choice.id.casefold() in (APPROVE, *_YES) else "continue"
-
-
-def spell_choices(choices: tuple[Choice, ...]) -> str:
-    numbered = not any(choice.id.isdigit() for choice in choices)
-    return ", ".join(
-        (f"{number}) " if numbered else "")
-        + (f"{choice.id} ({choice.label})" if choice.label else choice.id)
-        for number, choice in enumerate(choices, 1)
+    head, typed = inputs.given_in(said, question)
+    if not (head or typed or said.choices or question.choices):
+        inputs.checked_values(typed, question.inputs, None)  # Names those that are required.
+        raise _empty()
+    meaning = _decision(head, said.choices, question)
+    if not (typed or said.choices or question.choices) and opens_with_rejection(head):
+        meaning = meaning._replace(outcome="rejected")
+    effect, outcome = question.effect, meaning.outcome
+    is_used = outcome in (None, *GO_AHEAD) or (effect and allows(effect, meaning.selected, outcome))
+    if is_used:
+        values = inputs.checked_values(typed, question.inputs, matches)
+    else:
+        values = inputs.valid_values(typed)
+    hidden = {field: REDACTED for field in typed if field.sensitive}
+    whole = inputs.spelled(meaning.text, typed)
+    return meaning._replace(
+        text=inputs.spelled(meaning.text, typed | hidden),
+        values=values | {field.id: REDACTED for field in hidden},
+        secret=Secret(whole, values) if hidden and is_used else None,
     )
 
 
 def same_answer(first: Meaning, second: Meaning) -> bool:
     """`yes` repeats `approve`; `approve carefully` does not."""
-    if first.choice is None or first.choice != second.choice:
-        return first.text == second.text
-    return first.text.split(None, 1)[1:] == second.text.split(None, 1)[1:]
+    if not first.selected or first.selected != second.selected:
+        return (first.text, first.outcome) == (second.text, second.outcome)
+    return _after_choices(first) == _after_choices(second)
 
 
-def allows(effect: Effect, choice: str | None, outcome: Outcome | None) -> bool:
-    return outcome != "rejected" and (not effect.on or choice in effect.on)
+def _after_choices(meaning: Meaning) -> str:
+    return "".join(meaning.text.split("\n" if meaning.selected[1:] else None, 1)[1:]).strip()
+
+
+def holds_secret(said: Said, question: Question) -> bool:
+    if question.secret:
+        return not said.choices and bool(said.text) and not is_bare_rejection(said.text.strip())
+    if not question.sensitive:
+        return False
+    from ace_hitl.model.inputs import given_in
+
+    return any(field.sensitive for field in given_in(said, question)[1])
+
+
+def without_secrets(text: str, question: Question) -> str:
+    """What may stay of a text that someone typed into the file of a sensitive event."""
+    if question.secret:
+        return text if is_bare_rejection(text) else ""
+    from ace_hitl.model.inputs import harmless_part
+
+    return harmless_part(text, question)

@@ -1,13 +1,13 @@
 """Events in words, for people."""
 
 import shlex
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from ace_hitl.model.answers import spell_choices
+from ace_hitl.model.choices import spell_choices
 from ace_hitl.model.endings import receipt
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
-from ace_hitl.model.values import Effect, Event, Summary
+from ace_hitl.model.values import Effect, Event, Input, Summary
 
 
 def labelled(label: str, text: object) -> str:
@@ -20,11 +20,27 @@ def name(event: Event) -> str:
 
 
 def age(moment: datetime) -> str:
-    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
+    return _roughly(datetime.now(UTC) - moment)
+
+
+def time_left(moment: datetime) -> str:
+    return _roughly(moment - datetime.now(UTC))
+
+
+def _roughly(span: timedelta) -> str:
+    seconds = max(0, int(span.total_seconds()))
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:
             return f"{seconds // size}{unit}"
     return f"{seconds}s"
+
+
+def asker(event: Event | Summary) -> str:
+    return (
+        f"{event.requester}, session {one_line(event.session)}"
+        if event.session
+        else event.requester
+    )
 
 
 def situation(event: Event | Summary) -> str:
@@ -46,9 +62,25 @@ def command_line(effect: Effect) -> str:
     return " ".join(map(_quoted, effect.argv))
 
 
+def spell_input(field: Input) -> str:
+    remarks = {
+        {"multiline": "multi-line", "boolean": "yes or no"}.get(field.kind, field.kind): True,
+        "required": field.required,
+        "sensitive": field.sensitive,
+        f"matches {field.pattern}": field.pattern,
+    }
+    label = f" ({field.label})" if field.label else ""
+    return f"{field.id}{label} [{', '.join(text for text, applies in remarks.items() if applies)}]"
+
+
 def terms(event: Event) -> list[str]:
     """All that an answer would approve, whole."""
-    lines = [labelled("Choices", spell_choices(event.choices))] if event.choices else []
+    label = "Choices (one or more)" if event.multiple else "Choices"
+    lines = [labelled(label, spell_choices(event.choices))] if event.choices else []
+    lines += [labelled("Input", spell_input(field)) for field in event.inputs]
+    if event.secret:
+        taker = "the effect, on stdin" if event.effect else "the asker, once"
+        lines.append(f"Secret: the answer is hidden, and goes only to {taker}")
     if effect := event.effect:
         conditions = {
             "Runs in": _quoted(str(effect.cwd)),
@@ -62,6 +94,30 @@ def terms(event: Event) -> list[str]:
     lines += [f"Pinned: {_quoted(pin.path)}" for pin in event.pins]
     if event.resume_instructions:
         lines.append(labelled("Resume", event.resume_instructions))
+    return lines
+
+
+def enclosures(event: Event) -> list[str]:
+    """What comes with the question, and how pressing it is."""
+    lines = [
+        labelled("Attachment", f"{item.path or item.name} ({item.size:,} bytes)")
+        for item in event.attachments
+    ]
+    if handed := event.clipboard:
+        lines.append(labelled("To copy", f"{handed.label}: {handed.value}"))
+    if event.priority != "normal":
+        lines.append(f"Priority: {event.priority}")
+    if event.expires_at and event.open:
+        lines.append(f"Expires: {iso(event.expires_at)}, in {time_left(event.expires_at)}")
+    return lines
+
+
+def decision(event: Event) -> list[str]:
+    """What the answer's own text does not make plain."""
+    chosen = ", ".join(event.selected)
+    lines = [f"Choice: {chosen}"] if chosen and chosen != event.answer else []
+    if event.outcome not in (None, "approved", "rejected", "continue"):
+        lines.append(f"Outcome: {event.outcome}")
     return lines
 
 

@@ -16,13 +16,16 @@ from ace_hitl.model.values import Effect, Event
 def require_success(event: Event) -> Event:
     if event.state == "cancelled":
         raise EventCancelledError(f"{cancellation_of(event)} Do not proceed.", event=event)
-    if event.outcome == "rejected":
-        raise DeclinedError(f"HITL event '{event.id}' was declined. Do not proceed.", event=event)
     if event.effect and event.effect.escalated:
         raise EscalatedError(
             f"The effect of HITL event '{event.id}' is escalated: {receipt(event.effect)}. "
             "It will not run again. A person should look: ace-hitl duty",
             event=event,
+        )
+    if event.declined:
+        how = "" if event.outcome == "rejected" else f" (outcome: {event.outcome})"
+        raise DeclinedError(
+            f"HITL event '{event.id}' was declined{how}. Do not proceed.", event=event
         )
     return event
 

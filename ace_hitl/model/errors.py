@@ -1,5 +1,7 @@
 """Every failure that a caller can act on, with the exit code that the command line gives it."""
 
+from collections.abc import Mapping
+
 from ace_hitl.model.values import Event
 
 
@@ -59,9 +61,10 @@ class InvalidInputError(HitlError):
 
 
 class InvalidAnswerError(InvalidInputError):
-    """The answer is empty or names no choice. The event is still pending."""
+    """The event is still pending. `faults` says, by id, what is wrong with each bad input."""
 
     code = "invalid_answer"
+    faults: Mapping[str, str] = {}
 
 
 class UnknownProviderError(InvalidInputError):

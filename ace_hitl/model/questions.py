@@ -1,26 +1,27 @@
 """The rules that a new question must meet, and the digest that binds an approval to it."""
 
 import json
-import re
-import warnings
 from collections.abc import Iterable
 
-from ace_hitl.model.answers import APPROVE, CONFIRM, PLACEHOLDER, declines, spell_choices
+from ace_hitl.model.answers import PLACEHOLDER
+from ace_hitl.model.choices import APPROVE, CONFIRM, declines, spell_choices
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.text import MAX_FILE_BYTES, clean_text, one_line
 from ace_hitl.model.times import positive_or
 from ace_hitl.model.values import (
+    DECLINING,
     DEFAULT_EFFECT_TIMEOUT_S,
     KINDS,
+    PRIORITIES,
     Choice,
+    Clipboard,
     Effect,
     Question,
 )
 
 _MAX_ARGUMENTS = 64
 _MAX_ARGUMENT_LENGTH = 4096
-_MAX_PATTERN_LENGTH = 200
 _MAX_EFFECT_TIMEOUT_S = 24 * 3600
 
 
@@ -30,15 +31,31 @@ def check_kind(kind: str) -> str:
     return kind
 
 
+def check_priority(priority: str) -> str:
+    if (word := priority.strip().lower()) not in PRIORITIES:
+        raise InvalidInputError(f"Invalid priority '{priority}'. Allowed: {', '.join(PRIORITIES)}")
+    return word
+
+
 def checked(question: Question) -> Question:
     """Return `question` trimmed and completed, or say what is wrong with it."""
     title = clean_text(question.title, "title")
     if not title:
         raise InvalidInputError("Title required")
-    choices = _checked_choices(question.choices)
+    if question.choices or question.inputs or question.multiple:
+        from ace_hitl.model.form_rules import checked_form
+
+        question = checked_form(question)
+    choices = question.choices
     effect = question.effect and _checked_effect(question.effect)
     if effect:
-        takes_text = effect.match is not None or any(PLACEHOLDER in arg for arg in effect.argv)
+        places_text = any(PLACEHOLDER in argument for argument in effect.argv)
+        if places_text and question.sensitive:
+            raise InvalidInputError(
+                f"A secret cannot go into {PLACEHOLDER}, as other users can see a program's "
+                "arguments. Have the effect read it on stdin."
+            )
+        takes_text = places_text or effect.match is not None or question.secret
         choices = choices or (() if takes_text else CONFIRM)
         effect = effect._replace(on=_triggers(effect.on, choices))
     return question._replace(
@@ -50,7 +67,17 @@ def checked(question: Question) -> Question:
         effect=effect,
         resume_instructions=clean_text(question.resume_instructions or "", "resume text") or None,
         labels=tuple((key, clean_text(value, key)) for key, value in question.labels),
+        clipboard=question.clipboard and _checked_clipboard(question.clipboard),
+        priority=check_priority(question.priority),
     )
+
+
+def _checked_clipboard(clipboard: Clipboard) -> Clipboard:
+    label = one_line(clean_text(clipboard.label, "clipboard's label"))
+    clean_text(clipboard.value, "clipboard's value")
+    if not (label and clipboard.value):
+        raise InvalidInputError("A clipboard hand-off needs a label and a value.")
+    return Clipboard(label, clipboard.value, bool(clipboard.sensitive))
 
 
 def _non_blank(texts: Iterable[str], what: str) -> tuple[str, ...]:
@@ -62,21 +89,6 @@ def _checked_context(context: str) -> str | None:
     # The first line's indent can be meaningful: it may open a code block or a diff.
     indent = context[: len(context) - len(context.lstrip())].rpartition("\n")[2]
     return indent + text if text else None
-
-
-def _checked_choices(choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
-    seen: dict[str, Choice] = {}
-    for choice in choices:
-        name = choice.id.strip()
-        if not re.fullmatch(r"\w[\w.+/:@-]{0,79}", name):
-            raise InvalidInputError(
-                f"Invalid choice id '{choice.id}': use one word of at most 80 characters, "
-                "and put the rest in a label (--choice ID=LABEL)."
-            )
-        if name.casefold() in seen:
-            raise InvalidInputError(f"The choice '{name}' is given twice. Ids ignore case.")
-        seen[name.casefold()] = Choice(name, clean_text(choice.label or "", "label") or None)
-    return tuple(seen.values())
 
 
 def _checked_effect(effect: Effect) -> Effect:
@@ -95,7 +107,9 @@ def _checked_effect(effect: Effect) -> Effect:
                 "the value comes from whoever runs the effect."
             )
     if effect.match is not None:
-        _check_pattern(effect.match)
+        from ace_hitl.model.form_rules import check_pattern
+
+        check_pattern(effect.match, "--effect-match")
     timeout_s = float(positive_or(effect.timeout_s, DEFAULT_EFFECT_TIMEOUT_S))
     if timeout_s > _MAX_EFFECT_TIMEOUT_S:
         raise InvalidInputError("--effect-timeout-s is at most 24h.")
@@ -103,28 +117,21 @@ def _checked_effect(effect: Effect) -> Effect:
     return Effect(tuple(effect.argv), cwd, effect.match, timeout_s, effect.on, tuple(effect.env))
 
 
-def _check_pattern(pattern: str) -> None:
-    if not clean_text(pattern, "pattern") or len(pattern) > _MAX_PATTERN_LENGTH:
-        raise InvalidInputError(f"--effect-match takes 1 to {_MAX_PATTERN_LENGTH} characters.")
-    try:
-        # Python only warns of `[[:alpha:]]`, which it reads unlike Ruby and grep.
-        with warnings.catch_warnings(action="error"):
-            re.compile(pattern)
-    except (re.error, OverflowError, ValueError, Warning) as error:
-        raise InvalidInputError(
-            f"--effect-match is no regular expression in Python's syntax: {error}"
-        ) from None
-
-
 def _triggers(named: tuple[str, ...], choices: tuple[Choice, ...]) -> tuple[str, ...]:
     """The ids of the choices that run the effect."""
-    allowing = {choice.id.casefold(): choice.id for choice in choices if not declines(choice.id)}
+    allowing = {
+        choice.id.casefold(): choice
+        for choice in choices
+        if not declines(choice.id) and choice.effective_outcome not in DECLINING
+    }
     if not choices and not named:
         return ()
     if not named and list(allowing) == [APPROVE]:
-        return (allowing[APPROVE],)
+        return (allowing[APPROVE].id,)
+    if not named and [choice.outcome for choice in allowing.values()] == ["approved"]:
+        return tuple(choice.id for choice in allowing.values())
     if named and all(name.casefold() in allowing for name in named):
-        return tuple(allowing[name.casefold()] for name in named)
+        return tuple(allowing[name.casefold()].id for name in named)
     raise InvalidInputError(
         "--effect-on must name the choices that run the effect, and none that declines. "
         f"Choices: {spell_choices(choices) or 'none; add --choice or --confirm'}"
@@ -134,7 +141,14 @@ def _triggers(named: tuple[str, ...], choices: tuple[Choice, ...]) -> tuple[str,
 def is_guarded(question: Question) -> bool:
     """Whether answering can approve something, so that a changed question must be refused."""
     return question.kind == "approval" or any(
-        (question.choices, question.effect, question.pins, question.resume_instructions)
+        (
+            question.choices,
+            question.effect,
+            question.pins,
+            question.resume_instructions,
+            question.inputs,
+            question.secret,
+        )
     )
 
 
@@ -149,9 +163,12 @@ def digest_of(question: Question, bullets: Iterable[str]) -> str:
         question.questions,
         [one_line(bullet) for bullet in bullets],
         one_line(question.context or ""),
-        question.choices,
+        [choice if choice[2:] != (None, False) else choice[:2] for choice in question.choices],
         question.effect and question.effect[:6],
         question.resume_instructions,
         question.pins,
     )
-    return hex_of(json.dumps(terms))[:32]
+    attached = [attachment[:3] for attachment in question.attachments]
+    rare = (question.multiple, question.inputs, question.secret, question.clipboard, attached)
+    # Terms that a question does not use leave no trace, so a stored digest outlives new kinds.
+    return hex_of(json.dumps((*terms, rare) if any(rare) else terms))[:32]

@@ -1,5 +1,6 @@
 """The record: what happened to an event, kept where an editor cannot undo it."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,14 @@ class Answer(NamedTuple):
     stamp: Stamp
     from_asker: bool = False
     amends: bool = False
+    selected: tuple[str, ...] = ()
+    values: Mapping[str, object] = {}
+    has_secret: bool = False
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """`selected` is only stored where there are several."""
+        return (self.choice,) if self.choice else self.selected
 
 
 class Cancellation(NamedTuple):
@@ -76,6 +85,8 @@ class Record(NamedTuple):
     acknowledged: Stamp | None = None
     dispatch: Dispatch | None = None
     refused: tuple[RefusedEdit, ...] = ()
+    sensitive: bool = False
+    expires_at: datetime | None = None
 
     @property
     def phase(self) -> Phase:

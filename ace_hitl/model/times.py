@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from ace_hitl.model.errors import InvalidInputError
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_LONGEST_S = 10 * 365 * 86400
+LONGEST_S = 10 * 365 * 86400
 
 
 def iso(moment: datetime) -> str:
@@ -45,7 +45,7 @@ def read_duration(text: str) -> float:
         seconds = float(spelled[:-1]) * unit if unit else float(spelled)
     except ValueError:
         seconds = math.nan
-    if not abs(seconds) <= _LONGEST_S:
+    if not abs(seconds) <= LONGEST_S:
         raise InvalidInputError(f"Invalid time '{text}'. Examples: 90, 0.5, 45s, 10m, 2h")
     return seconds
 

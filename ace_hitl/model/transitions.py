@@ -32,7 +32,11 @@ def require(event: Event, action: Action, refused_text: str | None = None) -> No
         code, fact = "already_answered", f"HITL event '{event.id}' was already answered{who}{when}."
     message = f"{fact} Read it: ace-hitl show {event.id}"
     if refused_text is not None:
-        if event.effect and event.effect.state == "mismatch" and not event.collected_at:
+        if (
+            event.effect
+            and event.effect.state == "mismatch"
+            and not (event.collected_at or event.sensitive)
+        ):
             message += "\nIts effect has not run, so --amend can replace that answer."
         message += f"\nYour answer was refused: {refused_text}"
     raise ConflictError(message, code=code, event=event)

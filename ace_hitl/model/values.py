@@ -5,9 +5,17 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 KINDS = ("clarification", "decision", "approval")
+PRIORITIES = ("low", "normal", "high", "urgent")
 REF_SCHEMA = "ace.hitl.ref/v1"
+REDACTED = "[REDACTED]"
+APPROVING_IDS = ("approve", "yes", "y", "approved")
+REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
+GO_AHEAD = ("approved", "continue")
+DECLINING = ("rejected", "fail", "abort")
+"""These never run an effect. `retry` and `skip` are no go-ahead either, but may run one."""
 
-Outcome = Literal["approved", "rejected", "continue"]
+Outcome = Literal["approved", "rejected", "continue", "retry", "skip", "fail", "abort"]
+InputKind = Literal["text", "multiline", "number", "boolean"]
 Phase = Literal["created", "answer-delivered", "consumed", "cancelled"]
 EffectState = Literal[
     "declared",
@@ -26,8 +34,48 @@ DEFAULT_EFFECT_TIMEOUT_S = 120.0
 
 
 class Choice(NamedTuple):
+    """Without an `outcome`, its id decides."""
+
     id: str
     label: str | None = None
+    outcome: Outcome | None = None
+    recommended: bool = False
+
+    @property
+    def effective_outcome(self) -> Outcome:
+        if self.outcome:
+            return self.outcome
+        if self.id.casefold() in REJECTING_IDS:
+            return "rejected"
+        return "approved" if self.id.casefold() in APPROVING_IDS else "continue"
+
+
+class Input(NamedTuple):
+    """A field of a form. A sensitive one is kept as a secret is."""
+
+    id: str
+    label: str | None = None
+    kind: InputKind = "text"
+    required: bool = False
+    pattern: str | None = None
+    sensitive: bool = False
+
+
+class Clipboard(NamedTuple):
+    """A value that the asker hands to the person, such as a device code."""
+
+    label: str
+    value: str
+    sensitive: bool = True
+
+
+class Attachment(NamedTuple):
+    """A file that was copied into the event. `path` is that of the copy."""
+
+    name: str
+    size: int
+    sha256: str
+    path: str | None = None
 
 
 class Pin(NamedTuple):
@@ -102,6 +150,17 @@ class Question(NamedTuple):
     resume_instructions: str | None = None
     request: Request | None = None
     labels: tuple[tuple[str, str], ...] = ()
+    multiple: bool = False
+    inputs: tuple[Input, ...] = ()
+    secret: bool = False
+    clipboard: Clipboard | None = None
+    attachments: tuple[Attachment, ...] = ()
+    priority: str = "normal"
+    expires_at: datetime | None = None
+
+    @property
+    def sensitive(self) -> bool:
+        return self.secret or any(field.sensitive for field in self.inputs)
 
 
 class RefusedEdit(NamedTuple):
@@ -152,11 +211,31 @@ class Event(NamedTuple):
     refused: tuple[RefusedEdit, ...]
     problem: str | None
     metadata: Mapping[str, object]
+    multiple: bool
+    inputs: tuple[Input, ...]
+    secret: bool
+    clipboard: Clipboard | None
+    attachments: tuple[Attachment, ...]
+    priority: str
+    expires_at: datetime | None
+    session: str | None
+    selected: tuple[str, ...]
+    values: Mapping[str, object]
     branch: str | None
 
     @property
     def open(self) -> bool:
         return self.state == "created"
+
+    @property
+    def sensitive(self) -> bool:
+        """Whether its answer, or a part of that, is a secret."""
+        return self.secret or any(field.sensitive for field in self.inputs)
+
+    @property
+    def declined(self) -> bool:
+        """Answered, but with no go-ahead."""
+        return self.outcome is not None and self.outcome not in GO_AHEAD
 
 
 Mark = Literal["draft", "problem", "refused", "escalated", "self_answered"]
@@ -173,6 +252,9 @@ class Summary(NamedTuple):
     tags: tuple[str, ...]
     marks: tuple[Mark, ...]
     open: bool
+    priority: str
+    requester: str
+    session: str | None
     folder: str
     path: str | None
     worktree: str | None

@@ -1,5 +1,7 @@
 """Takes an ask through its provider, and an answer back through it."""
 
+from collections.abc import Mapping
+
 from ace_hitl.host.workspace import Site, Workspace
 from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.core import log_entry
@@ -10,7 +12,13 @@ from ace_hitl.providers.base import Provider
 from ace_hitl.providers.registry import load
 
 
-def ask(workspace: Workspace, name: str, provider: Provider, question: Question) -> Event:
+def ask(
+    workspace: Workspace,
+    name: str,
+    provider: Provider,
+    question: Question,
+    attachments: Mapping[str, bytes],
+) -> Event:
     call = workspace.call()
     made: list[Event] = []
     refusals: list[HitlError] = []
@@ -19,7 +27,7 @@ def ask(workspace: Workspace, name: str, provider: Provider, question: Question)
         try:
             workspace.announce_home()
             with workspace.home.entered() as lifecycle:
-                made.append(asking.create(lifecycle, call, question))
+                made.append(asking.create(lifecycle, call, question, attachments=attachments))
         except HitlError as error:
             refusals.append(error)
             raise

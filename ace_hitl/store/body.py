@@ -1,14 +1,15 @@
 """The Markdown below an event's header: its sections, and how text is kept from faking one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ace_hitl.model.answers import spell_choices
+from ace_hitl.model.choices import spell_choices
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Question, RefusedEdit
 
+ATTACHMENTS = "attachments"
 _NO_QUESTIONS = "(pending human input)"
 _HINT = "<!-- To answer:"
 _BOUNDARY = rf"(?:##[ \t]*(questions|context|refused edits|answer)[ \t]*+:?[ \t]*\r*$|{_HINT})"
@@ -138,17 +139,38 @@ class Body:
         return self.text[:start] + new.replace("\n", self._newline) + self.text[end:]
 
 
-def new_body(question: Question) -> str:
+def new_body(event_id: str, question: Question) -> str:
     parts = [f"# {visible(one_line(question.title))}", "## Questions", _bullets(question.questions)]
     if question.context:
         parts += ["## Context", re.sub(rf"(?im)^(?=\\*{_BOUNDARY})", r"\\", question.context)]
-    hint = f"{_HINT} write under the heading below, set `status: answered` at the top, and save."
+    lines = [visible(one_line(line)).replace("-->", "->") for line in _hint(event_id, question)]
+    parts.append(f"{_HINT} " + "\n     ".join(lines) + " -->")
+    if question.attachments:
+        parts.append(f"Attached: {', '.join(_link(item.name) for item in question.attachments)}")
+    return "\n" + "\n\n".join((*parts, "## Answer", ""))
+
+
+def _hint(event_id: str, question: Question) -> Iterator[str]:
+    if question.sensitive:
+        yield f"run `ace-hitl answer {event_id}`. Never type a secret into this file."
+    else:
+        yield "write under the heading below, set `status: answered` at the top, and save."
     if question.choices:
-        choices = visible(one_line(spell_choices(question.choices))).replace("-->", "->")
-        hint += f"\n     Choices: {choices}"
+        yield f"Choices{' (one or more)' * question.multiple}: {spell_choices(question.choices)}"
+    if question.inputs:
+        from ace_hitl.model.describe import spell_input
+
+        yield "Inputs, each on a line of its own as `name: value`:"
+        yield from map(spell_input, question.inputs)
     if question.effect:
-        hint += "\n     An answer that does not decline can run the `effect` shown at the top."
-    return "\n" + "\n\n".join((*parts, f"{hint} -->", "## Answer", ""))
+        yield "An answer that does not decline can run the `effect` shown at the top."
+
+
+def _link(name: str) -> str:
+    from urllib.parse import quote
+
+    text = re.sub(r"[\\`*_\[\]<>&]", r"\\\g<0>", name)
+    return f"[{text}]({ATTACHMENTS}/{quote(name)})"
 
 
 def _bullets(questions: Iterable[str]) -> str:

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from ace_hitl.model.times import ruby_time
-from ace_hitl.model.values import REF_SCHEMA, Choice, Effect, Pin, Question, Ref, Request
+from ace_hitl.model.values import PRIORITIES, REF_SCHEMA, Question, Ref, Request
+from ace_hitl.store import terms
 from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document
 from ace_hitl.store.yaml_values import Quoted, typed
@@ -12,7 +13,6 @@ from ace_hitl.store.yaml_values import Quoted, typed
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
 _OUR_KEYS = ("id", "format_version", "cancel_reason", "waiter_pid")
 _OUR_PREFIXES = ("answer_", "answered_", "cancelled_", "effect_", "lab_request_", "ref_")
-_FORM_KEYS = ("choices", "effect", "pins")
 _EVENT_KEYS = ("title", "kind", "status", "tags", "questions", "answered", "created_at")
 
 
@@ -21,7 +21,7 @@ def is_ours(key: str, document: Document) -> bool:
     return (
         key in _OUR_KEYS
         or key.startswith(_OUR_PREFIXES)
-        or (key in _FORM_KEYS and "format_version" in document.fields)
+        or (key in terms.KEYS and "format_version" in document.fields)
         or (key == "provider" and "lab_request_id" in document.fields)
     )
 
@@ -44,9 +44,8 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
         "status": "pending",
         "tags": question.tags,
         "questions": [Quoted(text) for text in question.questions],
-        "choices": [_without_blanks(choice) for choice in question.choices] or None,
-        "effect": question.effect and _effect_fields(question.effect),
-        "pins": [pin._asdict() for pin in question.pins] or None,
+        "priority": None if question.priority == "normal" else question.priority,
+        **terms.encoded(question),
         **{key: value for key, value in question.labels if not key.startswith("requester_")},
         "resume_instructions": question.resume_instructions,
         "answered": False,
@@ -66,18 +65,7 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
             "lab_request_effect": "declared" if question.effect else "none",
             **{f"lab_request_{name}": getattr(request, name) for name in _LABELS},
         }
-    return Document.compose(fields, new_body(question))
-
-
-def _without_blanks(value: Choice | Effect) -> dict[str, Any]:
-    return {key: item for key, item in value._asdict().items() if item}
-
-
-def _effect_fields(effect: Effect) -> dict[str, Any]:
-    fields = _without_blanks(effect)
-    del fields["state"]
-    seconds = effect.timeout_s
-    return fields | {"timeout_s": int(seconds) if seconds.is_integer() else seconds}
+    return Document.compose(fields, new_body(event_id, question))
 
 
 def decode(document: Document, fallback_title: str) -> Question:
@@ -92,21 +80,18 @@ def decode(document: Document, fallback_title: str) -> Question:
         context=document.body.context,
         resume_instructions=document.string("resume_instructions"),
         request=_request(document),
+        priority=_priority(document),
     )
     # In a Ruby file these names are the user's own keys.
-    if "format_version" not in document.fields or document.fields.keys().isdisjoint(_FORM_KEYS):
+    if "format_version" not in document.fields or document.fields.keys().isdisjoint(terms.KEYS):
         return question
-    return question._replace(
-        choices=tuple(
-            Choice(_text(document, "choices", item, "id"), _optional(item.get("label")))
-            for item in _maps(document, "choices")
-        ),
-        effect=_effect(document),
-        pins=tuple(
-            Pin(_text(document, "pins", item, "path"), _text(document, "pins", item, "sha256"))
-            for item in _maps(document, "pins")
-        ),
-    )
+    return terms.decoded(document, question)
+
+
+def _priority(document: Document) -> str:
+    """Users had this key before we did, so a value that we do not know is no fault."""
+    written = (document.string("priority") or "").strip().lower()
+    return written if written in PRIORITIES else "normal"
 
 
 def _questions(document: Document) -> tuple[str, ...]:
@@ -150,39 +135,3 @@ def _request(document: Document) -> Request | None:
     )
     labels = (document.string(f"lab_request_{name}") for name in _LABELS)
     return Request(document.string("provider") or "lab", ref, *labels)
-
-
-def _effect(document: Document) -> Effect | None:
-    fields = document.fields.get("effect")
-    if fields is None:
-        return None
-    try:
-        argv, on, env = (_texts(fields.get(name) or []) for name in ("argv", "on", "env"))
-        timeout_s = float(fields["timeout_s"])
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise document.fault("effect", "needs the list `argv` and the number `timeout_s`") from None
-    cwd = _text(document, "effect", fields, "cwd")
-    return Effect(argv, cwd, _optional(fields.get("match")), timeout_s, on, env)
-
-
-def _maps(document: Document, key: str) -> list[dict[str, Any]]:
-    items = document.fields.get(key) or []
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise document.fault(key, "must be a list of {…} maps, as ace-hitl wrote it")
-    return items
-
-
-def _text(document: Document, key: str, item: dict[str, Any], name: str) -> str:
-    if text := _optional(item.get(name)):
-        return text
-    raise document.fault(key, f"lacks the text `{name}`")
-
-
-def _texts(items: object) -> tuple[str, ...]:
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-        raise TypeError
-    return tuple(map(str, items))
-
-
-def _optional(value: object) -> str | None:
-    return str(value) if isinstance(value, str) else None

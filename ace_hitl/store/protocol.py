@@ -1,6 +1,6 @@
 """What the lifecycle needs from a place that keeps events."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
@@ -10,6 +10,8 @@ from ace_hitl.model.values import LogEntry, Message, Question, Summary
 from ace_hitl.store.document import Document
 
 Role = Literal["waiter", "runner"]
+Slot = Literal["secret", "clipboard"]
+"""A secret that the person gave, or one that the asker hands to the person."""
 
 
 class Stored(NamedTuple):
@@ -29,6 +31,14 @@ class Stored(NamedTuple):
     still: bool
     effect_start: Stamp | None
     present: frozenset[Role]
+    holds_secret: bool
+
+
+class Enclosures(NamedTuple):
+    """What is stored with a new event, outside its document."""
+
+    attachments: Mapping[str, bytes] = {}
+    clipboard: str | None = None
 
 
 class Selection(NamedTuple):
@@ -68,7 +78,13 @@ class Store(Protocol):
         """How many events each folder has."""
 
     def add(
-        self, event_id: str, title: str, document: Document, record: Record, shelf: str
+        self,
+        event_id: str,
+        title: str,
+        document: Document,
+        record: Record,
+        shelf: str,
+        enclosures: Enclosures,
     ) -> bool:
         """Store a new event; False if the id is taken."""
 
@@ -86,6 +102,13 @@ class Store(Protocol):
 
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         """Create the effect's mark. True only once for an event."""
+
+    def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
+        """Where only the event's owner can read it, and with no second copy on the way."""
+
+    def secret(self, event_id: str, slot: Slot) -> str | None: ...
+
+    def drop_secret(self, event_id: str, slot: Slot) -> None: ...
 
     def exposure(self, event_id: str) -> str | None:
         """Why another user could have tampered with the event, if one could."""

@@ -95,7 +95,7 @@ def test_flags_give_choices_and_context(main):
         "Which?", "--choice", "a=One = first", "--choice", "b", "--body-file", "plan.md"
     )
 
-    assert event["choices"] == [{"id": "a", "label": "One = first"}, {"id": "b", "label": None}]
+    assert [(c["id"], c["label"]) for c in event["choices"]] == [("a", "One = first"), ("b", None)]
     assert (event["context"], event["answer"]) == ("Step one\n\n## Answer\nnot this", None)
     approval = main.ask("Sure?", "--kind", "approval")
     assert [choice["id"] for choice in approval["choices"]] == ["approve", "reject"]

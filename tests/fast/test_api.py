@@ -16,7 +16,7 @@ from support import PROJECT
 
 def test_each_public_name_imports_and_is_documented():
     manual = (PROJECT / "docs/python-api.md").read_text()
-    methods = [name for name in vars(Hitl) if not name.startswith("_")]
+    methods = [name for name in dir(Hitl) if not name.startswith("_")]
     for name in (*ace_hitl.__all__, *methods):
         assert f"`{name}" in manual, name
     assert all(isinstance(getattr(ace_hitl, name), type) for name in ace_hitl.__all__)

@@ -10,7 +10,12 @@ from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import Event
 
 
-@command("deliver", "echo approve | ace-hitl deliver abc123", "ace-hitl deliver abc123 < answer.md")
+@command(
+    "deliver",
+    "echo approve | ace-hitl deliver abc123",
+    "ace-hitl deliver abc123 < answer.md",
+    surplus="the answer goes on stdin, where other users cannot see a secret.",
+)
 @ref_argument
 @expect_option
 @amend_option
@@ -18,10 +23,11 @@ from ace_hitl.model.values import Event
 def deliver(console: Console, /, ref: str, **options: Any) -> None:
     """Answer with the text on stdin.
 
-    It succeeds once the answer stands, even if the effect then fails: `duty` shows that.
+    This way takes a secret, and a form's inputs as lines of `name: value`. It succeeds once the
+    answer stands, even if the effect then fails: `duty` shows that.
     """
     event = console.hitl().answer(ref, console.read_stdin("answer", MAX_TEXT_BYTES), **options)
-    fields = relay_fields.names(event) | {"delivered": True, "sensitive": False}
+    fields = relay_fields.names(event) | {"delivered": True, "sensitive": event.sensitive}
     console.relay_result(fields | relay_fields.effect(event), _answered(event))
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, duration, tags_option, words
+from ace_hitl.cli.command import command, duration, priority_option, tags_option, words
 from ace_hitl.cli.console import Console, read_text
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import MAX_FILE_BYTES
@@ -14,6 +14,8 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     'ace-hitl ask "Deploy?" --confirm --wait --timeout 90 && ./deploy',
     'ace-hitl ask "Which queue?" --choice redis=Redis --choice pg=Postgres',
     'ace-hitl ask "Publish?" --key publish --effect-arg make --effect-arg publish',
+    'ace-hitl ask "One-time code?" --secret --expires 5m --effect-arg ./sign-in',
+    'ace-hitl ask "Release?" --form release.yml --attach plan.txt --priority high',
 )
 @click.argument("question")
 @click.option("--title", help="A short name for lists. Default: the question.")
@@ -27,8 +29,28 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     help="An allowed answer. Repeatable. One named no, deny or reject declines.",
 )
 @click.option("--confirm", is_flag=True, help="Offer approve and reject, as --kind approval does.")
+@click.option("--recommend", metavar="ID", help="Mark this choice as the one that you would take.")
+@click.option(
+    "--form",
+    metavar="FILE",
+    type=click.Path(),
+    help="Choices and inputs, in JSON or YAML; - is stdin.",
+)
+@click.option(
+    "--secret", is_flag=True, help="Ask for a code or token, for the effect or one consume."
+)
 @click.option("--body", help="Context for the person, in Markdown.")
 @click.option("--body-file", metavar="FILE", type=click.Path(), help="The same; - is stdin.")
+@click.option(
+    "--attach",
+    "attachments",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(),
+    help="Copy this file into the event. Repeatable.",
+)
+@priority_option("Default: normal.")
+@duration("--expires", "Cancel it if it is unanswered after 90, 45s, 10m... Default: never.")
 @click.option("--key", help="Asking again with this key returns the event, until it is collected.")
 @click.option(
     "--pin",
@@ -69,6 +91,7 @@ def ask(
     /,
     question: str,
     choices: tuple[str, ...],
+    form: str | None,
     body_file: str | None,
     wait: bool,
     timeout: float | None,
@@ -83,13 +106,19 @@ def ask(
         raise click.UsageError("--timeout goes with --wait.")
     if body_file and options["body"]:
         raise click.UsageError("Give --body or --body-file, not both.")
+    if body_file == form == "-":
+        raise click.UsageError("Only one of --body-file and --form can read stdin.")
     if body_file:
-        options["body"] = _read_body(console, body_file)
+        options["body"] = _read_file(console, body_file, "body", "--body-file")
+    options["choices"] = [
+        Choice(name, label) for name, _, label in (c.partition("=") for c in choices)
+    ]
+    if form:
+        _add_form(console, form, options)
     effect = _effect({key: options.pop(key) for key in [*options] if key.startswith("effect_")})
     hitl = console.hitl()
     event = hitl.ask(
         question,
-        choices=[Choice(*choice.split("=", 1)) for choice in choices],
         effect=effect,
         **{key: value for key, value in options.items() if value is not None},
     )
@@ -102,14 +131,25 @@ def ask(
     report_wait(console, lambda: hitl.wait(event.id, timeout=timeout, first=bool(options["key"])))
 
 
-def _read_body(console: Console, path: str) -> str:
+def _add_form(console: Console, path: str, options: dict[str, Any]) -> None:
+    from ace_hitl.model.forms import read_form
+    from ace_hitl.structured import parse
+
+    text = _read_file(console, path, "form", "--form")
+    form = read_form(parse(text, "stdin" if path == "-" else path))
+    if form.choices and options["choices"]:
+        raise click.UsageError("The form has choices of its own. Drop --choice, or move it there.")
+    options |= form._replace(choices=form.choices or options["choices"])._asdict()
+
+
+def _read_file(console: Console, path: str, what: str, option: str) -> str:
     if path == "-":
-        return console.read_stdin("body", MAX_FILE_BYTES)
+        return console.read_stdin(what, MAX_FILE_BYTES)
     try:
         with open(path, "rb") as file:
-            return read_text(file, f"body in {path}", MAX_FILE_BYTES)
+            return read_text(file, f"{what} in {path}", MAX_FILE_BYTES)
     except OSError as error:
-        raise InvalidInputError(f"Cannot read --body-file {path}: {error.strerror}") from None
+        raise InvalidInputError(f"Cannot read {option} {path}: {error.strerror}") from None
 
 
 def _effect(options: dict[str, Any]) -> Effect | None:

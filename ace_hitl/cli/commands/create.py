@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, tags_option, words
+from ace_hitl.cli.command import command, priority_option, tags_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.describe import name
 from ace_hitl.model.folders import ARCHIVE, NEXT
@@ -18,6 +18,7 @@ from ace_hitl.model.values import KINDS
 @click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
 @click.option("-Q", "--question", "questions", multiple=True, help="A question. Repeatable.")
 @tags_option("Tags, separated by commas.")
+@priority_option("Default: normal.")
 @click.option("--assignment", help="The ace-assign assignment that asks.")
 @click.option("--step", help="Its step number.")
 @click.option("--step-name", help="Its step name.")
@@ -31,8 +32,8 @@ from ace_hitl.model.values import KINDS
     shell_complete=words(NEXT, ARCHIVE),
     help="The folder to make it in.",
 )
-def create(console: Console, /, title: str, **options: Any) -> None:
+def create(console: Console, /, title: str, priority: str | None, **options: Any) -> None:
     """Make an event that takes a free-text answer. For choices or an effect, use `ask`."""
-    event = console.hitl().create(title, **options)
+    event = console.hitl().create(title, priority=priority or "normal", **options)
     folder = "" if event.folder == NEXT else f" (_{event.folder})"
     console.result(event, f"HITL event created: {name(event)}{folder}\n  Path: {event.path}")

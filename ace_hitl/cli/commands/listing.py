@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, scope_option, tags_option, words
+from ace_hitl.cli.command import command, priority_option, scope_option, tags_option, words
 from ace_hitl.cli.console import Console, Styled
 from ace_hitl.model import describe
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT
@@ -40,6 +40,7 @@ _MARKS = {
     shell_complete=words(NEXT, ALL, ARCHIVE),
     help="next (the default), all, archive, or a folder of your own.",
 )
+@priority_option("Only this priority.")
 @scope_option
 def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
     """List events, oldest first: ○ open, ✓ answered, ✗ cancelled."""
@@ -56,7 +57,9 @@ def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
 
 def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     @cache  # Most rows differ only in their id and title.
-    def frame(status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...]) -> list[str]:
+    def frame(
+        status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...], priority: str
+    ) -> list[str]:
         cancelled = status == "cancelled"
         before_id, after_id = console.dim("ID").split("ID")
         return [
@@ -65,11 +68,13 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
             console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
             + console.dim(f" ({folder})" if folder != NEXT else "")
             + " — cancelled" * cancelled
+            + f" — {priority} priority" * (priority != "normal")
             + "".join(f" — {_MARKS[mark]}" for mark in marks),
         ]
 
     for event in events:
-        start, middle, end = frame(event.status, event.tags, event.folder, event.marks)
+        priority = event.priority if event.open and console.terminal else "normal"
+        start, middle, end = frame(event.status, event.tags, event.folder, event.marks, priority)
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"
         yield row + console.dim(f"  {describe.situation(event)}") if wide else row

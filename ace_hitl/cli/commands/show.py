@@ -27,7 +27,7 @@ def show(console: Console, /, ref: str, path: bool, content: bool, scope: str | 
         whole = "\n".join([*elsewhere, text.removesuffix("\n")])
         console.result(to_plain(event) | {"content": text}, _exact(console, whole))
     else:
-        lines = [*_summary(event), *_history(event, console.terminal), *elsewhere]
+        lines = [*_summary(event, console.terminal), *_history(event, console.terminal), *elsewhere]
         console.result(event, "\n".join([*lines, f"Path: {event.path}"]))
 
 
@@ -38,7 +38,7 @@ def _exact(console: Console, text: str) -> str:
     return Styled(text)
 
 
-def _summary(event: Event) -> list[str]:
+def _summary(event: Event, terminal: bool) -> list[str]:
     return [
         f"ID: {event.id}",
         labelled("Title", event.title),
@@ -47,6 +47,7 @@ def _summary(event: Event) -> list[str]:
         labelled("Tags", ", ".join(event.tags)),
         labelled("Questions", " | ".join(event.questions)),
         *([labelled("Context", event.context)] if event.context else []),
+        *(describe.enclosures(event) if event.request or terminal else []),
         *describe.terms(event),
         f"Answer: {event.answer or '(none)'}",
     ]
@@ -55,9 +56,7 @@ def _summary(event: Event) -> list[str]:
 def _history(event: Event, terminal: bool) -> list[str]:
     """For a plain event in a pipe, nothing is added to the Ruby tool's lines but warnings."""
     full = terminal or event.request is not None
-    lines = []
-    if event.choice and event.choice != event.answer:
-        lines.append(f"Choice: {event.choice}")
+    lines = describe.decision(event)
     if event.answered_by and (full or event.self_answered):
         lines.append(describe.answerer(event))
     if event.cancelled_at:
@@ -74,7 +73,7 @@ def _history(event: Event, terminal: bool) -> list[str]:
     if full:
         receipts = {"Collected": event.collected_at, "Consumed": event.consumed_at}
         lines += [f"{label}: {iso(at)}" for label, at in receipts.items() if at]
-        lines.append(f"Asked by: {event.requester} · {describe.situation(event)}")
+        lines.append(f"Asked by: {describe.asker(event)} · {describe.situation(event)}")
         lines += [f"Request: {event.request_id}"] if event.request_id else []
         lines.append(f"Digest: {event.digest}")
     return lines

@@ -58,6 +58,18 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _inputs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """Values stay text, and out of the errors."""
+    inputs: dict[str, str] = {}
+    for name, equals, value in (text.partition("=") for text in texts):
+        if not (name and equals):
+            raise InvalidInputError("--input takes NAME=VALUE.")
+        if name in inputs:
+            raise InvalidInputError(f"--input {name} is given twice. Keep one.")
+        inputs[name] = value
+    return inputs
+
+
 def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     return click.option(name, multiple=True, metavar="KEY=VALUE", callback=_pairs, help=help)
 
@@ -66,11 +78,27 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     "update",
     'ace-hitl update abc123 --answer "Use JWT with refresh tokens"',
     "ace-hitl update abc123 --answer approve --resume",
+    "ace-hitl update abc123 --choice ship --input ticket=OPS-12",
     "ace-hitl update abc123 --set status=on-hold --add tags=legal",
     "ace-hitl update abc123 --move-to archive",
 )
 @ref_argument
 @click.option("--answer", help="Answer it. The first answer wins.")
+@click.option(
+    "--choice",
+    "choices",
+    multiple=True,
+    metavar="ID",
+    help="Answer with this choice; --answer is then a note. Repeatable, for a multiple selection.",
+)
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_inputs,
+    help="Answer with this input of its form. Repeatable. Never a sensitive one: use deliver.",
+)
 @expect_option
 @amend_option
 @_field_option("--set", "Set a key in the header. Repeatable.")
@@ -87,9 +115,8 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
 @scope_option
 def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     """Change an event. The order is: set, add, remove, answer, move, resume."""
-    if not resume and not any(
-        options[key] for key in ("answer", "set", "add", "remove", "move_to")
-    ):
+    answers = any(options[key] for key in ("answer", "choices", "inputs"))
+    if not (resume or answers or any(options[key] for key in ("set", "add", "remove", "move_to"))):
         raise click.UsageError("No update operations specified")
     hitl = console.hitl()
     event = hitl.update(ref, **options)
@@ -97,7 +124,7 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     lines = [
         f"HITL event updated: {describe.name(event)}" + f" -> {folder}" * bool(options["move_to"])
     ]
-    lines += describe.effect_result(event) if options["answer"] else []
+    lines += describe.effect_result(event) if answers else []
     if not (resume and console.json):
         console.result(event, "\n".join(lines))
     if not resume:

@@ -61,7 +61,7 @@ def _block(heading: str, lines: list[str]) -> str:
 def _asked(event: Event) -> str:
     lines = [labelled("Question", text) for text in event.questions if text != event.title]
     lines += [f"Context: ace-hitl show {event.id}"] if event.context else []
-    lines += describe.terms(event)
+    lines += describe.enclosures(event) + describe.terms(event)
     lines += [labelled("Problem", event.problem)] if event.problem else []
     return _block(_heading(event, "○"), lines)
 
@@ -91,7 +91,7 @@ def _duty(found: Duty) -> str:
     asked = [*map(_asked, found.pending)]
     troubled = [*map(_escalated, found.escalated), *map(_lost, found.lost)]
     if asked:
-        asked.insert(0, "Pending. To answer: ace-hitl update ID --answer TEXT")
+        asked.insert(0, "Pending. To answer: ace-hitl answer, or ace-hitl update ID --answer TEXT")
     if troubled:
         troubled.insert(0, "Escalated. When dealt with: ace-hitl duty --ack ID")
     return "\n\n".join(asked + troubled) or "Nothing needs you."

@@ -10,7 +10,7 @@ from ace_hitl.cli.command import command, duration, ref_argument, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import REDACTED, Event
 
 
 @command("wait", "ace-hitl wait abc123 --timeout 90")
@@ -58,7 +58,7 @@ def _report(
 def consume(console: Console, /, ref: str, **options: Any) -> None:
     """Wait for the answer and take it. Only the requester can, and only once.
 
-    It exits as `wait` does, or 4 if the answer was taken before.
+    It exits as `wait` does, or 4 if the answer was taken before. Only this prints a secret.
     """
     taking = partial(console.hitl().consume, ref, **options)
     _report(console, taking, partial(_report_consumed, console), if_cancelled=False)
@@ -66,14 +66,16 @@ def consume(console: Console, /, ref: str, **options: Any) -> None:
 
 def _report_consumed(console: Console, event: Event) -> None:
     answer = {"answer": event.answer, "choice": event.choice, "outcome": event.outcome}
-    fields = relay_fields.names(event) | answer | {"sensitive": False} | relay_fields.effect(event)
+    form = {"selected": event.selected, "values": event.values, "sensitive": event.sensitive}
+    fields = relay_fields.names(event) | answer | form | relay_fields.effect(event)
     console.relay_result(fields, _answered(event))
 
 
 def _answered(event: Event) -> str:
     lines = [f"HITL event answered: {describe.name(event)}", f"Answer: {event.answer}"]
-    if event.choice and event.choice != event.answer:
-        lines.append(f"Choice: {event.choice}")
+    lines += describe.decision(event)
+    if _awaits_consume(event):
+        lines.append(f"The secret is not printed here. Take it, once: ace-hitl consume {event.id}")
     if event.self_answered:
         lines.append(describe.answerer(event))
     if event.resume_instructions:
@@ -81,6 +83,12 @@ def _answered(event: Event) -> str:
     if event.request and event.request.provider == "lab":
         lines += _lab_receipt(event)
     return "\n".join(lines + describe.effect_result(event))
+
+
+def _awaits_consume(event: Event) -> bool:
+    hides = event.sensitive and REDACTED in (event.answer, *event.values.values())
+    went_to_effect = event.effect and event.effect.state != "skipped"
+    return hides and not (event.consumed_at or event.declined or went_to_effect)
 
 
 def _lab_receipt(event: Event) -> list[str]:

@@ -76,11 +76,12 @@ def read_if_there(path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         return None
 
 
-def write_new(path: str, text: str, mode: int | None = None, *, sync: bool = True) -> None:
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, FILE_MODE), "wb") as file:
+def write_new(path: str, text: str | bytes, mode: int | None = None, *, sync: bool = True) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    with open(os.open(path, flags, FILE_MODE if mode is None else mode), "wb") as file:
         if mode is not None:
             os.fchmod(file.fileno(), mode)
-        file.write(text.encode(errors="surrogateescape"))
+        file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
         file.flush()
         if sync:
             os.fsync(file.fileno())

@@ -13,13 +13,14 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.values import LogEntry, Message, Summary
+from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.reader import Progress, Reader
 from ace_hitl.store.files.state import STATE, EventState, prepare
-from ace_hitl.store.protocol import Role, Selection, Stored, Summariser, Watch
+from ace_hitl.store.protocol import Enclosures, Role, Selection, Slot, Stored, Summariser, Watch
 
 if TYPE_CHECKING:
     from ace_hitl.store.files.mailbox import Mailbox
@@ -79,7 +80,13 @@ class FileStore:
         return exposure(self.root, filter(os.path.lexists, files))
 
     def add(
-        self, event_id: str, title: str, document: Document, record: Record, shelf: str
+        self,
+        event_id: str,
+        title: str,
+        document: Document,
+        record: Record,
+        shelf: str,
+        enclosures: Enclosures,
     ) -> bool:
         self.prepare()
         parent = self._make_shelf(shelf)
@@ -94,6 +101,13 @@ class FileStore:
         state.save(record)
         staging = disk.temporary_in(state.folder)
         os.mkdir(staging, disk.FOLDER_MODE)
+        try:
+            _enclose(staging, state, enclosures)
+        except OSError:
+            import shutil
+
+            shutil.rmtree(state.folder, ignore_errors=True)  # Half a copy may fill the disk.
+            raise
         disk.write_new(f"{staging}/{file}", document.text)
         disk.sync_folder(staging)
         os.rename(staging, f"{parent}/{name}")
@@ -143,6 +157,15 @@ class FileStore:
 
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         return self._state(event_id).mark(stamp)
+
+    def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
+        self._state(event_id).keep_secret(slot, text)
+
+    def secret(self, event_id: str, slot: Slot) -> str | None:
+        return self._state(event_id).secret(slot)
+
+    def drop_secret(self, event_id: str, slot: Slot) -> None:
+        self._state(event_id).drop_secret(slot)
 
     @contextmanager
     def attend(self, event_id: str, role: Role) -> Iterator[None]:
@@ -201,3 +224,13 @@ class FileStore:
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         self._audit.append(entries, self.root, followed=followed)
+
+
+def _enclose(folder: str, state: EventState, enclosures: Enclosures) -> None:
+    if enclosures.clipboard is not None:
+        state.keep_secret("clipboard", enclosures.clipboard)
+    if enclosures.attachments:
+        below = disk.make_below(folder, ATTACHMENTS)
+        for name, content in enclosures.attachments.items():
+            disk.write_new(f"{below}/{name}", content)
+        disk.sync_folder(below)

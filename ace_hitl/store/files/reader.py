@@ -122,7 +122,9 @@ class Reader:
         text, status = disk.read_text(path)
         document, question = _parsed(text, place.name)
         event_id, version = place.id, disk.version_of(status)
-        mark, present, record = EventState(self.root, event_id).read(question.effect is not None)
+        state = EventState(self.root, event_id)
+        mark, present, record = state.read(question.effect is not None)
+        sensitive = record.sensitive if record else question.sensitive
         worktree, branch = self.whereabouts(record.worktree if record else None)
         return Stored(
             id=event_id,
@@ -139,6 +141,7 @@ class Reader:
             still=version == rested or not layout.unrest(status),
             effect_start=mark,
             present=present,
+            holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
         )
 
 

@@ -13,7 +13,7 @@ from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MIB
 from ace_hitl.store.document import FORMAT_VERSION
 from ace_hitl.store.files import disk
-from ace_hitl.store.protocol import Role
+from ace_hitl.store.protocol import Role, Slot
 
 STATE = ".state"
 _MARK = "effect-started"
@@ -69,6 +69,23 @@ class EventState:
                 os.unlink(temporary)
         disk.sync_folder(self.folder)
         return True
+
+    def secret_path(self, slot: Slot) -> str:
+        return f"{self.folder}/{slot}"
+
+    def keep_secret(self, slot: Slot, text: str) -> None:
+        """With no temporary file, which a crash would leave. Only the record makes it count."""
+        self.drop_secret(slot)
+        disk.write_new(self.secret_path(slot), text, 0o600)
+        disk.sync_folder(self.folder)
+
+    def secret(self, slot: Slot) -> str | None:
+        return disk.read_if_there(self.secret_path(slot), _MAX_RECORD_BYTES) or None
+
+    def drop_secret(self, slot: Slot) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self.secret_path(slot))
+            disk.sync_folder(self.folder)
 
     def read(self, has_effect: bool) -> tuple[Stamp | None, frozenset[Role], Record | None]:
         """The mark, who is present and the record, in the order that `reader` explains."""

@@ -118,9 +118,9 @@ class _Listing:
 
         @cache
         def unpacked(traits: str) -> tuple[tuple[Any, ...], tuple[Any, ...], str]:
-            status, kind, tags, marks, is_open, recorded = json.loads(traits)
+            status, kind, tags, marks, *rest, recorded = json.loads(traits)
             worktree, branch = self._reader.whereabouts(recorded)
-            before_path = (status, kind, tuple(tags), tuple(marks), is_open, folder)
+            before_path = (status, kind, tuple(tags), tuple(marks), *rest, folder)
             return before_path, (worktree, branch, False), f"{_BRANCH}{to_json(branch)}}}"
 
         return [
@@ -216,7 +216,7 @@ def _columns(summary: Summary) -> _Row:
     return (
         summary.created_at.isoformat(),
         summary.title,
-        _spelled((*traits, summary.worktree)),
+        _spelled((*traits, summary.priority, summary.requester, summary.session, summary.worktree)),
         text,
     )
 

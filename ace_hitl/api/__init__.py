@@ -1,0 +1,20 @@
+"""`Hitl`: the one door that every face and every Python user goes through.
+
+Methods import their part when called, because each command pays for all that is imported.
+"""
+
+from ace_hitl.api.answering import Answering
+from ace_hitl.api.asking import Asking
+from ace_hitl.api.reading import Reading
+from ace_hitl.api.upkeep import Upkeep
+
+
+class Hitl(Asking, Answering, Reading, Upkeep):
+    """The events of the repository around `directory` (default: the current one).
+
+    A `ref` is an event's id, a unique ending of it, or its request id. A `scope` is `current` or
+    `all`. Failures raise subclasses of `HitlError`. `face` and `session` are recorded with each
+    step. `on_warning` hears of faults that stop nothing, such as a broken file in a listing; by
+    default they go to the logger `ace_hitl`. `on_progress` hears of long work: what it is, how
+    much is done and how much there is.
+    """

@@ -1,0 +1,135 @@
+"""The verbs that settle an event, and those that follow."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from ace_hitl.api.base import Base, several
+from ace_hitl.host.workspace import Site
+from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.model.values import (
+    Event,
+    Resumption,
+)
+
+if TYPE_CHECKING:
+    from ace_hitl.lifecycle.answering import Reply
+    from ace_hitl.lifecycle.fields import FieldEdits
+
+
+class Answering(Base):
+    def answer(
+        self,
+        ref: str,
+        text: str = "",
+        *,
+        choices: Iterable[str] = (),
+        inputs: Mapping[str, object] | None = None,
+        expect: str | None = None,
+        amend: bool = False,
+        detach: bool = False,
+        scope: str | None = None,
+    ) -> Event:
+        """The first answer wins. Returns after any effect that this caller runs has ended.
+
+        Beside `choices`, `text` is a note; `choices="reject"` declines any event. `expect` is the
+        digest that was shown. `amend` replaces an answer that nothing has used. `detach` returns
+        once the effect has started.
+        """
+        from ace_hitl.lifecycle.answering import Reply
+        from ace_hitl.lifecycle.fields import FieldEdits
+
+        reply = Reply(text, expect, amend, several(choices), inputs or {})
+        return _update(*self._workspace.find(ref, scope), FieldEdits(), reply, None, detach)
+
+    def update(
+        self,
+        ref: str,
+        *,
+        set: Mapping[str, object] | None = None,
+        add: Mapping[str, object] | None = None,
+        remove: Mapping[str, object] | None = None,
+        answer: str | None = None,
+        choices: Iterable[str] = (),
+        inputs: Mapping[str, object] | None = None,
+        expect: str | None = None,
+        amend: bool = False,
+        move_to: str | None = None,
+        scope: str | None = None,
+    ) -> Event:
+        """Edit the header, answer and move, in that order. If any is refused, none happens.
+
+        This is the way of a command's arguments, so it refuses a secret; `answer` takes one.
+        """
+        from ace_hitl.lifecycle.answering import Reply
+        from ace_hitl.lifecycle.fields import FieldEdits
+
+        reply, picked = None, several(choices)
+        if answer is not None or picked or inputs:
+            reply = Reply(answer or "", expect, amend, picked, inputs or {}, exposed=True)
+        elif amend or expect is not None:
+            raise InvalidInputError("--amend and --expect go with an answer.")
+        edits = FieldEdits(set or {}, add or {}, remove or {})
+        return _update(*self._workspace.find(ref, scope), edits, reply, move_to)
+
+    def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:
+        from ace_hitl.lifecycle.answering import cancel
+
+        site, event_id = self._workspace.find(ref, scope)
+        with site.entered() as lifecycle:
+            return cancel(lifecycle, self._workspace.call(), event_id, reason)
+
+    def edit(self, ref: str, *, amend: bool = False, scope: str | None = None) -> Event:
+        """Open a copy of the event in `$VISUAL` or `$EDITOR`, and send its answer on exit."""
+        from ace_hitl.host.editor import edit
+        from ace_hitl.lifecycle.fields import FieldEdits
+        from ace_hitl.model.transitions import require
+
+        site, event_id = self._workspace.find(ref, scope)
+        with site.entered() as lifecycle:
+            require(lifecycle.get(self._workspace.call(), event_id), "amend" if amend else "answer")
+            stored = lifecycle.store.read(event_id)
+
+        def send(reply: "Reply") -> Event:
+            return _update(site, event_id, FieldEdits(), reply._replace(amend=amend), None)
+
+        return edit(stored, send, lambda: self.cancel(ref, scope=scope), self._workspace.warn)
+
+    def resume(
+        self, ref: str, *, scope: str | None = None, on_run: Callable[[str], None] | None = None
+    ) -> Resumption:
+        """Hand the answer to an agent that is not waiting, once. `on_run` hears each command."""
+        from ace_hitl.host.resume import resume
+
+        return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
+
+    def acknowledge(self, ref: str, *, scope: str | None = None) -> str:
+        """Take an escalated effect, or a lost event, out of `duty`. Returns the event's id."""
+        from ace_hitl.host.history import acknowledge_lost
+        from ace_hitl.lifecycle.effects import acknowledge
+
+        try:
+            site, event_id = self._workspace.find(ref, scope)
+        except NotFoundError:
+            if lost_id := acknowledge_lost(self._workspace, ref):
+                return lost_id
+            raise
+        with site.entered() as lifecycle:
+            return acknowledge(lifecycle, self._workspace.call(), event_id).id
+
+
+def _update(
+    site: Site,
+    event_id: str,
+    edits: "FieldEdits",
+    reply: "Reply | None",
+    move_to: str | None,
+    detach: bool = False,
+) -> Event:
+    from ace_hitl.host.answering import update
+
+    event, answered = update(site, event_id, edits, reply, move_to, detach)
+    if answered and event.request:
+        from ace_hitl.providers.relay import nudge
+
+        nudge(site, event)
+    return event

@@ -1,0 +1,177 @@
+"""The asker's verbs."""
+
+import math
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ace_hitl.api.base import Base, several
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.folders import NEXT
+from ace_hitl.model.questions import check_kind, checked
+from ace_hitl.model.text import clean_text
+from ace_hitl.model.times import positive_or
+from ace_hitl.model.values import (
+    Choice,
+    Clipboard,
+    Effect,
+    Event,
+    Input,
+    Question,
+    Request,
+)
+
+if TYPE_CHECKING:
+    pass
+
+_DEFAULT_WAIT_S, _DEFAULT_POLL_S = 4 * 3600, 600
+
+
+class Asking(Base):
+    def create(
+        self,
+        title: str,
+        *,
+        kind: str | None = None,
+        questions: Iterable[str] = (),
+        tags: Iterable[str] = (),
+        assignment: str | None = None,
+        step: str | None = None,
+        step_name: str | None = None,
+        resume: str | None = None,
+        folder: str = NEXT,
+        priority: str = "normal",
+    ) -> Event:
+        """Make an event that takes a free-text answer, with no provider."""
+        from ace_hitl.lifecycle import asking
+
+        workspace = self._workspace
+        given = {"assignment": assignment, "step": step, "step_name": step_name}
+        labels = [(key, value) for key, value in given.items() if value]
+        if assignment:
+            from ace_hitl.host.assignment import requester_labels
+
+            with workspace.home.entered():
+                labels += requester_labels(
+                    self.worktree, clean_text(assignment, "assignment"), step
+                )
+        question = Question(
+            title=title,
+            kind=check_kind(kind) if kind else workspace.settings.default_kind,
+            questions=several(questions),
+            tags=several(tags),
+            resume_instructions=resume,
+            labels=tuple(labels),
+            priority=priority,
+        )
+        question = checked(question)
+        workspace.announce_home()
+        with workspace.home.entered() as lifecycle:
+            return asking.create(lifecycle, workspace.call(), question, folder)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        title: str | None = None,
+        kind: str | None = None,
+        tags: Iterable[str] = (),
+        choices: Iterable[Choice | str] = (),
+        confirm: bool = False,
+        body: str | None = None,
+        effect: Effect | None = None,
+        pins: "Iterable[str | os.PathLike[str]]" = (),
+        key: str | None = None,
+        provider: str | None = None,
+        work: str | None = None,
+        attempt: str | None = None,
+        project: str = "ace",
+        harness: str = "lab-admin",
+        plan: str = "ace-hitl ask",
+        recommend: str | None = None,
+        multiple: bool = False,
+        inputs: Iterable[Input] = (),
+        secret: bool = False,
+        clipboard: Clipboard | None = None,
+        attachments: "Iterable[str | os.PathLike[str]]" = (),
+        priority: str = "normal",
+        expires: float | None = None,
+    ) -> Event:
+        """Make an event and its request, through a provider. This does not wait."""
+        from ace_hitl.host.drafting import deadline, draft
+        from ace_hitl.providers import registry, relay
+
+        workspace = self._workspace
+        offered = tuple(c if isinstance(c, Choice) else Choice(c) for c in several(choices))
+        asked = draft(
+            workspace,
+            Question(
+                title=title or question,
+                kind=check_kind(kind) if kind else "",
+                questions=(question,),
+                tags=several(tags),
+                context=body,
+                choices=offered,
+                effect=effect,
+                multiple=multiple,
+                inputs=tuple(inputs),
+                secret=secret,
+                clipboard=clipboard,
+                priority=priority,
+                expires_at=deadline(expires),
+            ),
+            confirm=confirm,
+            recommend=recommend,
+            pins=[os.fspath(path) for path in several(pins)],
+        )
+        name, chosen, ref = registry.choose(provider, workspace.settings.provider)
+        given = (key, work, attempt, project, harness, plan)
+        labels = (clean_text(label or "", "label") or None for label in given)
+        request = Request(name, ref, *labels)
+        if key is not None and not request.key:
+            raise InvalidInputError("The key is empty.")
+        files: dict[str, bytes] = {}
+        if paths := [os.path.join(workspace.directory, path) for path in several(attachments)]:
+            from ace_hitl.host.attachments import described, read_all
+
+            files = read_all(paths)
+            asked = asked._replace(attachments=described(files))
+        return relay.ask(workspace, name, chosen, asked._replace(request=request), files)
+
+    def wait(
+        self,
+        ref: str,
+        *,
+        timeout: float | None = None,
+        poll_every: float | None = None,
+        scope: str | None = None,
+        provider: str | None = None,
+        first: bool = False,
+    ) -> Event:
+        """Block until the event is answered and any effect has ended; four hours by default.
+
+        Returns only on a go-ahead. Otherwise it raises NoAnswerError, EventCancelledError,
+        DeclinedError or EscalatedError, each with the event as `.event`. `provider` only labels
+        the waiter, such as `codex`. With `first`, a choice that another of the requester's waits
+        has been given is a ConflictError, so that two askers with one key do not both act.
+        """
+        from ace_hitl.host.waiting import Wait, wait
+
+        how = Wait(
+            timeout=positive_or(timeout, _DEFAULT_WAIT_S),
+            poll_every=positive_or(poll_every, _DEFAULT_POLL_S),
+            claim="first" if first else "read",
+            session=self._workspace.session,
+            provider=provider or os.environ.get("ACE_PROVIDER"),
+        )
+        return wait(*self._workspace.find(ref, scope), how)
+
+    def consume(self, ref: str, *, timeout: float | None = None, scope: str | None = None) -> Event:
+        """Like `wait`, but only for the requester, only once, and by default without end.
+
+        The event that it returns is the only one to have a secret in its `answer` and `values`.
+        """
+        from ace_hitl.host.waiting import Wait, wait
+
+        how = Wait(positive_or(timeout, math.inf), _DEFAULT_POLL_S, "take", self._workspace.session)
+        return wait(*self._workspace.find(ref, scope), how)

@@ -1,0 +1,57 @@
+"""What all of `Hitl`'s parts share."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from ace_hitl.host.workspace import Workspace, agent_session
+from ace_hitl.model.errors import InvalidInputError, NotFoundError
+
+if TYPE_CHECKING:
+    pass
+
+_T = TypeVar("_T")
+
+
+class Base:
+    def __init__(
+        self,
+        directory: "str | os.PathLike[str] | None" = None,
+        *,
+        face: str = "api",
+        session: str | None = None,
+        on_warning: Callable[[str], None] | None = None,
+        on_progress: Callable[[str, int, int], None] | None = None,
+    ):
+        session, warn = session or agent_session(), on_warning or _logger()
+        self._workspace = Workspace(_existing(directory), face, session, warn, on_progress)
+
+    @property
+    def worktree(self) -> str:
+        return self._workspace.checkout.top
+
+    @property
+    def default_scope(self) -> str:
+        """`current` in a linked worktree, else `all`."""
+        return self._workspace.default_scope
+
+
+def _existing(directory: "str | os.PathLike[str] | None") -> str:
+    try:
+        path = os.path.realpath(directory or os.getcwd())
+    except FileNotFoundError:
+        raise NotFoundError("The current folder has been removed. Change to another.") from None
+    if not os.path.isdir(path):
+        raise InvalidInputError(f"{path} is not a folder.")
+    return path
+
+
+def _logger() -> Callable[[str], None]:
+    import logging
+
+    return logging.getLogger("ace_hitl").warning
+
+
+def several(values: Iterable[_T]) -> tuple[_T, ...]:
+    """One string or path is one value."""
+    return cast("tuple[_T]", (values,)) if isinstance(values, str | os.PathLike) else tuple(values)

@@ -1,0 +1,145 @@
+"""The verbs that only look."""
+
+import builtins
+import json
+from collections import Counter
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import TYPE_CHECKING, TypeVar
+
+from ace_hitl.api.base import Base, several
+from ace_hitl.model.folders import ALL, NEXT, folder_named
+from ace_hitl.model.plain import from_plain
+from ace_hitl.model.questions import check_priority
+from ace_hitl.model.values import (
+    Duty,
+    Event,
+    LogEntry,
+    Summary,
+)
+
+if TYPE_CHECKING:
+    pass
+
+_Listed = TypeVar("_Listed", Event, Summary)
+
+
+class Reading(Base):
+    def show(self, ref: str, *, scope: str | None = None) -> Event:
+        from ace_hitl.lifecycle.listing import show
+
+        site, event_id = self._workspace.find(ref, scope)
+        with site.entered() as lifecycle:
+            return show(lifecycle, self._workspace.call(), event_id)
+
+    def content(self, ref: str, *, scope: str | None = None) -> str:
+        """The event's Markdown."""
+        from ace_hitl.lifecycle.listing import content
+
+        site, event_id = self._workspace.find(ref, scope)
+        with site.entered() as lifecycle:
+            return content(lifecycle, self._workspace.call(), event_id)
+
+    def clipboard(self, ref: str, *, scope: str | None = None) -> str:
+        """The value that the asker hands over; a sensitive one only while the event is open."""
+        from ace_hitl.lifecycle.listing import clipboard
+
+        site, event_id = self._workspace.find(ref, scope)
+        with site.entered() as lifecycle:
+            return clipboard(lifecycle, self._workspace.call(), event_id)
+
+    def list(
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        tags: Iterable[str] = (),
+        folder: str = NEXT,
+        scope: str | None = None,
+        priority: str | None = None,
+    ) -> builtins.list[Event]:
+        """Oldest first. Any one of `tags` matches; `folder` may be `all`."""
+        found = self.summaries(
+            status=status,
+            kind=kind,
+            tags=tags,
+            folder=folder,
+            scope=scope,
+            with_json=True,
+            priority=priority,
+        )
+        return [from_plain(Event, json.loads(str(summary.json))) for summary in found]
+
+    def summaries(
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        tags: Iterable[str] = (),
+        folder: str = NEXT,
+        scope: str | None = None,
+        with_json: bool = False,
+        priority: str | None = None,
+    ) -> builtins.list[Summary]:
+        """As `list`, and several times as fast. `with_json` adds each whole event, as text."""
+        from ace_hitl.lifecycle.listing import summaries
+        from ace_hitl.store.protocol import Selection
+
+        call, wanted = self._workspace.call(), {*several(tags)}
+        priority = priority and check_priority(priority)
+        selection = Selection(folder_named(folder), with_json=with_json)
+        found = self._workspace.visit(scope, lambda _, there: summaries(there, call, selection))
+        return _oldest_first(
+            row
+            for row in found
+            if (status is None or row.status.lower() == status.lower())
+            and (kind is None or row.kind == kind.lower())
+            and (priority is None or row.priority == priority)
+            and (not wanted or wanted.intersection(row.tags))
+        )
+
+    def counts(self, *, scope: str | None = None) -> dict[str, int]:
+        """How many events each folder has, largest first."""
+        counts = self._workspace.visit(scope, lambda site, _: [Counter(site.store.counts())])
+        return dict(sum(counts, Counter[str]()).most_common())
+
+    def states(self, *, scope: str | None = None) -> builtins.list[Event]:
+        """Every event, archived or not, with nothing in it that could tell an answer."""
+        return [_without_answer(event) for event in self.list(folder=ALL, scope=scope)]
+
+    def pending(self, *, scope: str | None = None) -> builtins.list[Event]:
+        """Open events outside the archive, oldest first."""
+        return [event for event in self._live(scope) if event.open]
+
+    def duty(self, *, scope: str | None = None) -> Duty:
+        """All that needs a person."""
+        from ace_hitl.host.history import lost
+
+        live = self._live(scope)
+        return Duty(
+            pending=[event for event in live if event.open],
+            escalated=[event for event in live if event.effect and event.effect.needs_person],
+            lost=lost(self._workspace, scope, {event.id for event in live}),
+        )
+
+    def _live(self, scope: str | None) -> builtins.list[Event]:
+        from ace_hitl.lifecycle.listing import live
+
+        call = self._workspace.call()
+        return _oldest_first(self._workspace.visit(scope, lambda _, there: live(there, call)))
+
+    def log(self, ref: str | None = None) -> builtins.list[LogEntry]:
+        """The audit log of the whole repository, or of one event, even a removed one."""
+        from ace_hitl.host.history import entries
+
+        return entries(self._workspace, ref)
+
+
+def _oldest_first(events: Iterable[_Listed]) -> list[_Listed]:
+    return sorted(sorted(events, key=attrgetter("id")), key=attrgetter("created_at"))
+
+
+def _without_answer(event: Event) -> Event:
+    effect = event.effect and event.effect._replace(output=None)
+    event = event._replace(answer=None, choice=None, outcome=None, draft=None, problem=None)
+    return event._replace(effect=effect, refused=(), metadata={}, selected=(), values={})

@@ -1,0 +1,46 @@
+"""Reads the files that an asker attaches."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from itertools import count
+
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
+from ace_hitl.model.values import Attachment
+
+
+def read_all(paths: Iterable[str]) -> dict[str, bytes]:
+    """By name. A second `log.txt` becomes `log-2.txt`."""
+    contents: dict[str, bytes] = {}
+    for path in dict.fromkeys(paths):
+        name = clean_text(os.path.basename(path), "attachment's name")
+        name = "".join(letter if letter.isprintable() else "_" for letter in name) or "_"
+        stem, suffix = os.path.splitext(name)
+        # Some file systems ignore case.
+        taken = {known.casefold() for known in contents}
+        names = (f"{stem}-{number}{suffix}" if number > 1 else name for number in count(1))
+        contents[next(free for free in names if free.casefold() not in taken)] = _read(path)
+    return contents
+
+
+def described(contents: dict[str, bytes]) -> tuple[Attachment, ...]:
+    return tuple(
+        Attachment(name, len(content), hashlib.sha256(content).hexdigest())
+        for name, content in contents.items()
+    )
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_ATTACHMENT_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot attach {path}: {error.strerror}.") from None
+    if len(content) > MAX_ATTACHMENT_BYTES:
+        raise InvalidInputError(
+            f"The attachment {path} is over the limit of {MAX_ATTACHMENT_BYTES // MIB} MiB. "
+            "Attach a part of it, or name its path in the question.",
+            code="too_large",
+        )
+    return content

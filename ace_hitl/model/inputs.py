@@ -1,0 +1,192 @@
+"""A form's inputs in an answer: one `name: value` line each, below any choice and note.
+
+An indented line goes on with the value above it. No message here repeats a value.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ace_hitl.model.answers import Matcher, Said
+from ace_hitl.model.choices import are_numbered, is_bare_rejection, named, opens_with_rejection
+from ace_hitl.model.describe import spell_input
+from ace_hitl.model.errors import InvalidAnswerError
+from ace_hitl.model.text import TRUTH, clean_text
+from ace_hitl.model.values import Input, Question
+
+_BULLET = r"(?:[-*+] +)?"
+_LIKE_AN_INPUT = rf"{_BULLET}[\w.-]+ *(?:=|:(?!//))"
+_NUMBER = r"[+-]?(?:[0-9]{1,99}(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]+)?"
+_YES_OR_NO = TRUTH | {"y": True, "n": False, "1": True, "0": False}
+
+
+class _Part(NamedTuple):
+    """Lines that belong together: the head, an input's, or strays that name no input."""
+
+    number: int
+    field: Input | None
+    value: str
+    lines: list[str]
+
+
+def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
+    """The text above the inputs, and each input that is not blank, in the form's order."""
+    fields, by_id = question.inputs, {field.id.casefold(): field for field in question.inputs}
+    found: list[tuple[Input, str]] = []
+    for name, value in said.inputs.items():
+        if (field := by_id.get(name.strip().casefold())) is None:
+            raise _invalid([f"'{name}' is no input"], fields)
+        found.append((field, ("no", "yes")[value] if isinstance(value, bool) else _text(value)))
+    head, *parts = _parts(said.text, question, is_note=bool(said.choices))
+    if not (said.choices or said.inputs) and _is_sole_value(said.text, question):
+        head, parts, found = head._replace(lines=[]), [], [(fields[0], said.text)]
+    for part in parts:
+        if part.field is None:
+            cause = f"line {part.number} names no input. A note goes above the inputs"
+            if question.sensitive:
+                cause = f"line {part.number} names no input. Indent a value's later lines"
+            raise _invalid([cause], fields)
+        found.append((part.field, "\n".join([part.value, *_dedented(part.lines[1:])])))
+    typed: dict[Input, str] = {}
+    for field, text in found:
+        if text := clean_text(text, f"input {field.id}"):
+            if field in typed:
+                raise _invalid([f"{field.id} is given twice"], fields)
+            typed[field] = text
+    return "\n".join(head.lines).strip(), {f: typed[f] for f in fields if f in typed}
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+def _is_sole_value(text: str, question: Question) -> bool:
+    """A form that is one input takes its value with no name."""
+    if question.choices or len(question.inputs) != 1 or _opening(text, question.inputs):
+        return False
+    can_be_no = not (question.effect or question.sensitive) and question.inputs[0].kind != "number"
+    return can_be_no or not is_bare_rejection(text)
+
+
+def _parts(text: str, question: Question, *, is_note: bool = False) -> list[_Part]:
+    parts = [_Part(1, None, "", [])]
+    for number, line in enumerate(text.split("\n"), 1):
+        last = parts[-1]
+        if opening := _opening(line, question.inputs):
+            parts.append(_Part(number, *opening, [line]))
+        elif (is_note and len(parts) == 1) or _goes_on(last, line, number, question):
+            last.lines.append(line)
+        else:
+            parts.append(_Part(number, None, "", [line]))
+    return parts
+
+
+def _goes_on(last: _Part, line: str, number: int, question: Question) -> bool:
+    """Beside a secret nothing is taken on trust, as a misspelt name would let it into the file."""
+    if not line.strip() or (line[0] in " \t" and last.lines and (last.field or last.number > 1)):
+        return True
+    if number == 1 and question.choices:
+        return True
+    if question.sensitive:
+        return number == 1 and opens_with_rejection(line)
+    if last.field:
+        return last.field.kind == "multiline"
+    return last.number == 1 and not re.match(_LIKE_AN_INPUT, line)
+
+
+def _opening(line: str, fields: Sequence[Input]) -> tuple[Input, str] | None:
+    """The input that a line names, by its id or else its label, and the rest of the line."""
+    names = [(f.id, f) for f in fields] + [(f.label, f) for f in fields if f.label]
+    for name, field in sorted(names, key=lambda pair: -len(pair[0])):
+        if found := re.match(rf"{_BULLET}{re.escape(name)}[ \t]*[:=]", line, re.I):
+            return field, line[found.end() :]
+    return None
+
+
+def _dedented(lines: list[str]) -> list[str]:
+    indented = all(line.startswith(("  ", "\t")) for line in lines if line.strip())
+    return [re.sub(r"^(?:  |\t)", "", line) for line in lines] if indented else lines
+
+
+def harmless_part(text: str, question: Question) -> str:
+    """`text` without sensitive values, and without whatever might be one."""
+    if _is_sole_value(text, question):
+        return ""
+    head, *parts = _parts(text, question)
+    unsafe = [
+        part
+        for part in parts
+        if not part.field
+        or (part.field.sensitive and "".join([part.value, *part.lines[1:]]).strip())
+    ]
+    first = "".join(head.lines[:1]).replace(",", " ").split()[:1]
+    choices = question.choices
+    if first and not (
+        named(first[0], choices, are_numbered(choices)) or opens_with_rejection(first[0])
+    ):
+        unsafe.append(head)
+    kept = (line for part in (head, *parts) if part not in unsafe for line in part.lines)
+    return "\n".join(kept).strip() if unsafe else text
+
+
+def spelled(head: str, typed: Mapping[Input, str]) -> str:
+    lines = [f"{field.id}: " + text.replace("\n", "\n  ") for field, text in typed.items()]
+    return clean_text("\n".join([head, *lines]), "answer")
+
+
+def checked_values(
+    typed: Mapping[Input, str], fields: Sequence[Input], matches: Matcher | None
+) -> dict[str, object]:
+    """The values by id, or an error that names every fault."""
+    values, faults = {}, {}
+    for field in fields:
+        try:
+            if field in typed:
+                values[field.id] = _value(field, typed[field], matches)
+            elif field.required:
+                raise ValueError("is required")
+        except ValueError as fault:
+            faults[field.id] = str(fault)
+    if faults:
+        error = _invalid([f"{name} {fault}" for name, fault in faults.items()], fields)
+        error.faults = faults
+        raise error
+    return values
+
+
+def valid_values(typed: Mapping[Input, str]) -> dict[str, object]:
+    """For an answer that is no go-ahead, which a half-filled form must not hold up."""
+    return dict(_valid(typed))
+
+
+def _valid(typed: Mapping[Input, str]) -> Iterator[tuple[str, object]]:
+    for field, text in typed.items():
+        with suppress(ValueError):
+            yield field.id, _value(field, text, None)
+
+
+def _value(field: Input, text: str, matches: Matcher | None) -> object:
+    if field.kind != "multiline" and "\n" in text:
+        raise ValueError("takes one line")
+    if field.pattern and matches and not matches(field.pattern, text):
+        raise ValueError(f"must match {field.pattern}")
+    if field.kind == "boolean":
+        if text.lower() not in _YES_OR_NO:
+            raise ValueError("must be yes or no")
+        return _YES_OR_NO[text.lower()]
+    if field.kind != "number":
+        return text
+    found = re.fullmatch(_NUMBER, text)
+    if not (found and math.isfinite(float(text))):
+        raise ValueError("must be a number, such as 1200 or 3.5")
+    # A code keeps its leading zeros.
+    return text if field.sensitive else float(text) if any(found.groups()) else int(text)
+
+
+def _invalid(causes: Sequence[str], fields: Sequence[Input]) -> InvalidAnswerError:
+    offered = "".join(f"\n  {spell_input(field)}" for field in fields)
+    how = f"Inputs (--input NAME=VALUE, or lines of NAME: VALUE):{offered}"
+    how = how if fields else "It has no inputs."
+    return InvalidAnswerError(f"The event is still pending: {'; '.join(causes)}.\n{how}")

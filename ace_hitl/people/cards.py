@@ -1,0 +1,71 @@
+"""What the plain prompts print."""
+
+from collections.abc import Sequence
+
+from ace_hitl.model import describe
+from ace_hitl.model.choices import are_numbered, spell_choice
+from ace_hitl.model.describe import labelled
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import Event, Input
+
+NO_CLIPBOARD = "It could not be copied: none of pbcopy, wl-copy, xclip and xsel worked."
+_KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
+
+
+def question(event: Event, more: int) -> str:
+    """What would be approved comes last, so that a long context cannot push it out of sight."""
+    behind = f" · {more} more after this" if more else ""
+    lines = [
+        f"\n○ {event.id}  {one_line(event.title)}",
+        f"  {describe.asker(event)} · {describe.situation(event)}{behind}",
+    ]
+    said = [text for text in (*event.questions, event.context) if text and text != event.title]
+    lines += [_quoted(text) for text in said]
+    lines += ["", *describe.enclosures(event)]
+    lines += describe.terms(event._replace(choices=(), inputs=()))
+    lines += [labelled("Draft in its file", event.draft)] if event.draft else []
+    lines += [labelled("Problem", event.problem)] if event.problem else []
+    for number, choice in enumerate(event.choices, 1):
+        mark = f"{number})" if are_numbered(event.choices) else "-"
+        lines.append(f"  {mark} {one_line(spell_choice(choice))}")
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return "\n" + "\n".join(f"  │ {line}".rstrip() for line in text.split("\n"))
+
+
+def help_line(event: Event, commands: Sequence[str], default: str | None) -> str:
+    hints = []
+    if event.choices:
+        hints.append("Ids or numbers, with commas." if event.multiple else "An id or a number.")
+    if default:
+        hints.append(f"Enter takes {default}.")
+    elif "skip" in commands and (event.choices or not event.inputs):
+        hints.append("Enter leaves it for later.")
+    spelled = (f":{name}{' WHY' * (name in ('reject', 'cancel'))}" for name in commands)
+    return "\n".join(filter(None, (" ".join(hints), f"Also: {'  '.join(spelled)}")))
+
+
+def prompt(field: Input) -> str:
+    remarks = (
+        _KINDS.get(field.kind),
+        field.pattern and f"matching {field.pattern}",
+        "hidden" * field.sensitive,
+        "" if field.required else "optional",
+    )
+    told = ", ".join(filter(None, remarks))
+    return one_line(f"{field.label or field.id}{f' ({told})' * bool(told)}:") + " "
+
+
+def receipt(event: Event) -> str:
+    if not event.answer:
+        return f"✗ Cancelled {event.id}."
+    outcome = f": {event.outcome}" if event.outcome else ""
+    if event.collected_at:
+        asker = "The asker has it."
+    elif event.waiting:
+        asker = "The asker is waking."
+    else:
+        asker = "The asker is not waiting, and gets it at its next wait."
+    return "\n".join([f"✓ Answered {event.id}{outcome}. {asker}", *describe.effect_result(event)])

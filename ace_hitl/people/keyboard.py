@@ -1,0 +1,117 @@
+"""Lines from stdin, with an eye on something else while the person thinks.
+
+`input` and `getpass` cannot be called off when a question is answered elsewhere.
+"""
+
+import os
+import select
+import termios
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
+
+_STDIN = 0
+_LOOK_EVERY_S = 0.25
+_PASTE_GAP_S = 0.02
+_LOCAL_MODES, _SPECIAL_KEYS = 3, 6
+
+
+class Keyboard:
+    def __init__(self, out: TextIO):
+        self._out = out
+        self.is_terminal = os.isatty(_STDIN)
+        self._unread = bytearray()
+
+    def say(self, text: str, end: str = "\n") -> None:
+        print(visible(text), end=end, file=self._out, flush=True)
+
+    def forget_typed_ahead(self) -> None:
+        """What was typed for one question must not answer the next."""
+        if self.is_terminal:
+            termios.tcflush(_STDIN, termios.TCIFLUSH)
+            self._unread.clear()
+
+    def is_pasting(self) -> bool:
+        return self.is_terminal and (bool(self._unread) or _is_readable(_PASTE_GAP_S))
+
+    def line(self, prompt: str, meanwhile: Callable[[], None]) -> str:
+        """Raises EOFError at the end of input, and whatever `meanwhile` raises."""
+        self.say(prompt, end="")
+        try:
+            while b"\n" not in self._unread and self._read(meanwhile):
+                continue
+        except BaseException:
+            self.say("")
+            raise
+        line, ended, self._unread = self._unread.partition(b"\n")
+        if not (self.is_terminal and ended) or self._is_hidden():
+            self.say("")
+        if not (line or ended):
+            raise EOFError
+        return self._text(line)
+
+    def _read(self, meanwhile: Callable[[], None]) -> bool:
+        while not _is_readable(_LOOK_EVERY_S):
+            meanwhile()
+        data = os.read(_STDIN, 65536)
+        if len(self._unread) > MAX_TEXT_BYTES:
+            raise too_large("answer", MAX_TEXT_BYTES)
+        if self._is_hidden():
+            return self._edit(data)
+        self._unread += data
+        if self.is_terminal and len(data) >= _longest_line():
+            self._unread.clear()
+            raise InvalidInputError("The terminal cut that line short. Break it up, or use :edit.")
+        return bool(data)
+
+    def _edit(self, keys: bytes) -> bool:
+        """The terminal's own line editing would cut a long token short, unseen."""
+        special, unread = termios.tcgetattr(_STDIN)[_SPECIAL_KEYS], self._unread
+        for key in (keys[at : at + 1] for at in range(len(keys))):
+            start = unread.rfind(b"\n") + 1
+            if key in (special[termios.VERASE], b"\b", b"\x7f"):
+                unread[start:] = unread[start:].decode(errors="ignore")[:-1].encode()
+            elif key == special[termios.VKILL]:
+                del unread[start:]
+            elif key != special[termios.VEOF]:
+                unread += key
+            elif not unread:
+                return False
+        return bool(keys)
+
+    def _is_hidden(self) -> bool:
+        return self.is_terminal and not termios.tcgetattr(_STDIN)[_LOCAL_MODES] & termios.ICANON
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        if not self.is_terminal:
+            yield
+            return
+        before, quiet = termios.tcgetattr(_STDIN), termios.tcgetattr(_STDIN)
+        quiet[_LOCAL_MODES] &= ~(termios.ECHO | termios.ICANON)
+        quiet[_SPECIAL_KEYS][termios.VMIN], quiet[_SPECIAL_KEYS][termios.VTIME] = 1, 0
+        termios.tcsetattr(_STDIN, termios.TCSANOW, quiet)
+        try:
+            yield
+        finally:
+            # The rest of a pasted secret must reach neither the next prompt nor the shell.
+            termios.tcsetattr(_STDIN, termios.TCSAFLUSH, before)
+            self._unread.clear()
+
+    def _text(self, line: bytearray) -> str:
+        try:
+            return line.decode("utf-8-sig").removesuffix("\r")
+        except UnicodeDecodeError:
+            raise InvalidInputError("That line is not UTF-8. Type it again.") from None
+
+
+def _is_readable(timeout: float) -> bool:
+    return bool(select.select([_STDIN], [], [], timeout)[0])
+
+
+def _longest_line() -> int:
+    """Linux reports 255, and takes 4096."""
+    return 4096 if os.uname().sysname == "Linux" else os.fpathconf(_STDIN, "PC_MAX_CANON")

@@ -1,0 +1,220 @@
+"""Answers events by plain prompts: for `ace-hitl answer`, and for a drill's own terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+
+from ace_hitl.api import Hitl
+from ace_hitl.model.answers import allows
+from ace_hitl.model.choices import read_typed
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    HitlError,
+    InvalidAnswerError,
+    InvalidInputError,
+    NoAnswerError,
+    NotFoundError,
+)
+from ace_hitl.model.transitions import require
+from ace_hitl.model.values import GO_AHEAD, Event, Input
+from ace_hitl.people import cards, clipboard
+from ace_hitl.people.keyboard import Keyboard
+
+
+def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
+    """Prompt until the event is settled, by anyone, or input ends. Enter takes `default`."""
+    keyboard = Keyboard(sys.stderr)
+    keyboard.forget_typed_ahead()
+    with suppress(EOFError, ConflictError, NotFoundError):
+        _Dialogue(hitl, keyboard, event, default, can_leave=False).settle()
+    keyboard.forget_typed_ahead()
+
+
+def answer_one(hitl: Hitl, keyboard: Keyboard, ref: str, scope: str | None) -> Event:
+    event = hitl.show(ref, scope=scope)
+    require(event, "answer")
+    try:
+        return _Dialogue(hitl, keyboard, event).settle()
+    except (EOFError, _LeftError):
+        raise NoAnswerError(
+            f"Nothing was sent. {event.id} is still pending.", event=event
+        ) from None
+    finally:
+        keyboard.forget_typed_ahead()
+
+
+def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]:
+    """The events that were settled here. Those that arrive meanwhile get their turn."""
+    settled: list[Event] = []
+    seen = 0
+    with suppress(EOFError):
+        for event, more in _each_open(hitl, scope):
+            seen += 1
+            try:
+                settled.append(_Dialogue(hitl, keyboard, event, more=more).settle())
+            except _LeftError:
+                keyboard.say("Left pending.")
+            except HitlError as error:
+                keyboard.say(str(error))
+            finally:
+                keyboard.forget_typed_ahead()
+    if seen and not settled:
+        raise NoAnswerError("Nothing was sent.")
+    keyboard.say(f"\nSettled {len(settled)} of {seen}." if seen else "Nothing is pending.")
+    return settled
+
+
+def _each_open(hitl: Hitl, scope: str | None) -> Iterator[tuple[Event, int]]:
+    """Each as it is when its turn comes, with the number behind it."""
+    seen: set[str] = set()
+    while ids := [event.id for event in hitl.pending(scope=scope) if event.id not in seen]:
+        seen.update(ids)
+        for turn, event_id in enumerate(ids, 1):
+            with suppress(NotFoundError, BrokenFileError):
+                if (event := hitl.show(event_id)).open:
+                    yield event, len(ids) - turn
+
+
+class _LeftError(Exception):
+    """The person leaves this event for later."""
+
+
+class _CommandError(Exception):
+    """The person typed a command in place of an answer."""
+
+
+class _Dialogue:
+    def __init__(
+        self,
+        hitl: Hitl,
+        keyboard: Keyboard,
+        event: Event,
+        default: str | None = None,
+        *,
+        more: int = 0,
+        can_leave: bool = True,
+    ):
+        self._hitl, self._keyboard, self._event = hitl, keyboard, event
+        self._default, self._more, self._can_leave = default, more, can_leave
+        self._text: str | None = None
+        self._values: dict[str, str] = {}
+        offered = {
+            "reject": True,
+            "cancel": True,
+            "edit": not event.sensitive,
+            "copy": event.clipboard,
+            "skip": can_leave,
+            "quit": can_leave,
+        }
+        self._commands = [name for name, applies in offered.items() if applies]
+
+    def settle(self) -> Event:
+        self._show()
+        while True:
+            try:
+                event = self._next_step()
+            except (InvalidInputError, NoAnswerError) as error:
+                self._start_over(error)
+            except ConflictError as error:
+                if error.code != "changed":
+                    raise
+                self._start_over(error)
+                self._event = self._hitl.show(self._event.id)
+                self._show()
+            else:
+                if event:
+                    self._keyboard.say(cards.receipt(event))
+                    return event
+
+    def _show(self) -> None:
+        self._keyboard.say(cards.question(self._event, self._more))
+        self._keyboard.say(cards.help_line(self._event, self._commands, self._default))
+
+    def _start_over(self, error: HitlError) -> None:
+        """Inputs that were right are kept."""
+        faults = error.faults if isinstance(error, InvalidAnswerError) else {}
+        self._keyboard.say("\n".join(f"{n} {fault}." for n, fault in faults.items()) or str(error))
+        if faults:
+            self._values = {name: text for name, text in self._values.items() if name not in faults}
+        elif not self._values or isinstance(error, InvalidAnswerError | ConflictError):
+            self._text, self._values = None, {}
+
+    def _next_step(self) -> Event | None:
+        event = self._event
+        try:
+            if self._text is None:
+                self._text = self._ask_text()
+            for field in event.inputs if self._needs_inputs(self._text) else ():
+                if field.id not in self._values:
+                    self._values[field.id] = self._ask_input(field)
+        except _CommandError as command:
+            return self._obey(*command.args)
+        if not (self._text or any(self._values.values())):
+            self._values = {}
+            return self._obey("skip", "") if self._can_leave else None
+        return self._hitl.answer(event.id, self._text, inputs=self._values, expect=event.digest)
+
+    def _ask_text(self) -> str:
+        event = self._event
+        if event.choices:
+            return self._read("Choice: ").strip() or self._default or ""
+        if event.inputs:
+            return ""
+        if event.secret:
+            return self._read("Secret (hidden): ", hidden=True, pastes=True).strip()
+        return self._read("Answer: ", pastes=True).strip()
+
+    def _needs_inputs(self, text: str) -> bool:
+        event = self._event
+        if not (event.choices and event.inputs and text):
+            return not event.choices
+        selected, outcome = read_typed(text, event)
+        return outcome in GO_AHEAD or bool(event.effect and allows(event.effect, selected, outcome))
+
+    def _ask_input(self, field: Input) -> str:
+        several = field.kind == "multiline"
+        while True:
+            text = self._read(cards.prompt(field), hidden=field.sensitive, several=several).strip()
+            if text or not field.required:
+                return text
+            self._keyboard.say(f"{field.id} is required.")
+
+    def _read(
+        self, prompt: str, *, hidden: bool = False, several: bool = False, pastes: bool = False
+    ) -> str:
+        """Several lines end at an empty one that is not part of a paste."""
+        keyboard = self._keyboard
+        with keyboard.hidden() if hidden else nullcontext():
+            lines = [keyboard.line(prompt, self._check_open)]
+            word, _, rest = lines[0].strip().partition(" ")
+            named = [name for name in self._commands if word[1:] and f":{name}".startswith(word)]
+            if len(named) == 1:
+                raise _CommandError(named[0], rest)
+            if named:
+                raise InvalidInputError(f"{word} could be :{' or :'.join(named)}.")
+            if pastes and keyboard.is_pasting():
+                keyboard.say("(several lines: end with an empty one)")
+                several = True
+            with suppress(EOFError):
+                while several and (lines[-1].strip() or keyboard.is_pasting()):
+                    lines.append(keyboard.line("", self._check_open))
+        return "\n".join(lines)
+
+    def _check_open(self) -> None:
+        with suppress(BrokenFileError):
+            require(self._hitl.show(self._event.id), "answer")
+
+    def _obey(self, command: str, reason: str) -> Event | None:
+        hitl, event = self._hitl, self._event
+        if command == "reject":
+            return hitl.answer(event.id, reason, choices="reject")
+        if command == "cancel":
+            return hitl.cancel(event.id, reason=reason)
+        if command == "edit":
+            return hitl.edit(event.id)
+        if command != "copy":
+            raise _LeftError if command == "skip" else EOFError
+        copied = clipboard.copy(hitl.clipboard(event.id))
+        self._keyboard.say("Copied." if copied else cards.NO_CLIPBOARD)
+        return None
