@@ -51,11 +51,12 @@ def test_skills_are_installed_and_an_edited_one_is_kept(main):
 
 def test_each_ask_in_the_workflow_and_the_skill_works(main):
     main.run("init")
-    script(main.below("scripts").path / "deploy.sh", "true")
+    for name in ("deploy.sh", "publish.sh"):
+        script(main.below("scripts").path / name, "true")
     (main.below("deploy").path / "production.yml").touch()
     texts = blocks("workflows/hitl.wf.md", "sh") + blocks("workflows/skills/as-hitl/SKILL.md", "sh")
     asks = re.findall(r"(?m)^ace-hitl ask .*", "".join(texts).replace("\\\n", ""))
-    assert len(asks) == 5
+    assert len(asks) == 6
 
     for line in asks:
         timed_out = main.run(*shlex.split(line)[1:], "--timeout", "0.05", "--json", code=5)

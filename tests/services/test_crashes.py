@@ -20,6 +20,9 @@ TARGETS = {
     "consume": (scenes.Consume, "command"),
     "consume-due": (scenes.ConsumeDue, "command"),
     "consume-due-runner": (scenes.ConsumeDue, "runner"),
+    "ask-attach": (scenes.AskWithAttachment, "command"),
+    "deliver-secret": (scenes.DeliverSecret, "command"),
+    "consume-secret": (scenes.ConsumeSecret, "command"),
     "cancel": (scenes.Cancel, "command"),
     "move": (scenes.Move, "command"),
 }

@@ -162,6 +162,56 @@ class ConsumeDue(Consume):
         self.command = ("consume", self.id)
 
 
+class AskWithAttachment(Scene):
+    def arrange(self, hitl):
+        super().arrange(hitl)
+        Path(hitl.worktree, "plan").write_text("the plan")
+        self.command = ("ask", "Good?", "--provider=local", "--attach=plan", "--json")
+
+    def carry_on(self, hitl, acknowledged):
+        made = titled(hitl, "Good?")
+        assert made == [acknowledged["id"]] if acknowledged else len(made) <= 1
+        for event_id in made:
+            assert Path(hitl.show(event_id).attachments[0].path).read_text() == "the plan"
+
+
+class DeliverSecret(Scene):
+    stdin = "s3cr3t"
+
+    def arrange(self, hitl):
+        super().arrange(hitl)
+        self.id = hitl.ask("Code?", secret=True, provider="local").id
+        self.command = ("deliver", self.id)
+
+    def carry_on(self, hitl, acknowledged):
+        if hitl.show(self.id).open:
+            assert (acknowledged, self.holders(hitl)) == (None, [])
+            hitl.answer(self.id, self.stdin)
+        assert self.holders(hitl) == ["secret"]
+        assert hitl.consume(self.id, timeout=PATIENCE_S).answer == self.stdin
+        assert self.holders(hitl) == []
+
+    def holders(self, hitl):
+        files = (path for path in Path(hitl.worktree).glob(".*/**/*") if path.is_file())
+        return [path.name for path in files if self.stdin.encode() in path.read_bytes()]
+
+
+class ConsumeSecret(DeliverSecret):
+    def arrange(self, hitl):
+        super().arrange(hitl)
+        hitl.answer(self.id, self.stdin)
+        self.command = ("consume", self.id)
+
+    def carry_on(self, hitl, acknowledged):
+        assert not acknowledged or acknowledged["answer"] == self.stdin
+        if acknowledged or hitl.show(self.id).consumed_at:
+            with pytest.raises(ConflictError):
+                hitl.consume(self.id, timeout=PATIENCE_S)
+        else:
+            assert hitl.consume(self.id, timeout=PATIENCE_S).answer == self.stdin
+        assert self.holders(hitl) == []
+
+
 class Cancel(Scene):
     def arrange(self, hitl):
         self.command = ("cancel", self.ask(hitl).id, "--reason", "too late")

@@ -1,0 +1,244 @@
+"""A secret reaches its one taker, and nothing else."""
+
+import json
+import stat
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from ace_hitl import (
+    Clipboard,
+    ConflictError,
+    Effect,
+    EscalatedError,
+    HitlError,
+    Input,
+    InvalidAnswerError,
+    NotFoundError,
+)
+from ace_hitl.lifecycle import secrets
+
+from support import answer_by_hand, effect, eventually, header, rewrite, shell_effect
+
+CODE = "012345"
+TOKEN = "s3cr3t-token"
+FORM = {
+    "choices": ["go", "reject"],
+    "inputs": [Input("user"), Input("token", required=True, sensitive=True, pattern="s.*")],
+}
+
+
+def holders(tree, secret):
+    """Every file of the repository that has it, git's folder and the log included."""
+    files = (path for path in tree.path.rglob("*") if path.is_file())
+    # The digits of a time or a hash may spell a code by chance, but not between these marks.
+    marks = [f"{before}{secret}".encode() for before in ("\n", '"', " ", "=")]
+    return [path for path in files if any(mark in path.read_bytes() for mark in marks)]
+
+
+def secret_file(tree, event_id):
+    return tree.store / ".state" / event_id / "secret"
+
+
+@pytest.fixture
+def ask(hitl):
+    return lambda **how: hitl.ask("Code?", provider="local", **(how or {"secret": True}))
+
+
+def test_one_consume_gets_it_and_no_view_does(main):
+    event = main.ask("Code?", "--secret")
+    waiter = main.start_waiting(event["id"])
+    assert main.run("deliver", event["id"], stdin=f"{CODE}\r\n").json["sensitive"] is True
+
+    waited = waiter.finish().out
+    assert "Answer: [REDACTED]\nThe secret is not printed here. Take it, once: ace-hitl" in waited
+    views = ("show ID", "show ID --content --json", "wait ID --json", "list --json", "log")
+    for view in views:
+        assert f'"{CODE}' not in main.run(*view.replace("ID", event["id"]).split()).out
+    assert holders(main, CODE) == [secret_file(main, event["id"])]
+    assert stat.S_IMODE(secret_file(main, event["id"]).stat().st_mode) == 0o600
+
+    main.worktree("other").run("consume", event["id"], code=9)
+    taken = main.run("consume", event["id"]).json
+    assert (taken["answer"], taken["sensitive"]) == (CODE, True)
+    assert CODE not in main.run("consume", event["id"], code=4).out
+    assert holders(main, CODE) == []
+
+
+def test_a_waiting_consume_gets_it(main, hitl, ask):
+    event = ask()
+    taker = main.start_waiting(event.id, command="consume")
+    assert hitl.answer(event.id, "no more secrets").answer == "[REDACTED]"
+    assert taker.finish().json["answer"] == "no more secrets"
+    assert holders(main, "no more secrets") == []
+
+
+def test_an_effect_gets_it_on_stdin_and_then_nobody_does(main, tmp_path):
+    got = tmp_path / "got"
+    event = main.ask("Code?", "--secret", *shell_effect('cat > "$1"; cat "$1"; exit 3', got))
+    assert event["choices"] == []
+
+    result = main.run("deliver", event["id"], stdin=CODE).json["effect"]
+
+    assert (got.read_text(), result["exit_status"], result["output"]) == (f"{CODE}\n", 3, None)
+    assert holders(main, CODE) == []
+    assert main.run("consume", event["id"], code=8).json["answer"] == "[REDACTED]"
+    refusal = main.run("ask", "?", "--secret", *effect("cat", "{answer}"), code=2).err
+    assert "cannot go into {answer}" in refusal
+
+
+def test_one_that_does_not_match_runs_nothing_and_is_dropped(main, hitl, ask):
+    event = ask(secret=True, effect=Effect(("true",), match=r"\d{6}"))
+    assert hitl.answer(event.id, TOKEN).effect.state == "mismatch"
+    assert holders(main, TOKEN) == []
+
+
+def test_any_second_answer_is_a_conflict_that_repeats_neither(main, hitl, ask):
+    event = ask()
+    hitl.answer(event.id, CODE)
+    for text, amend in ((CODE, False), (TOKEN, False), (TOKEN, True), ("[REDACTED]", False)):
+        with pytest.raises(ConflictError, match=r"refused: \[REDACTED]$"):
+            hitl.answer(event.id, text, amend=amend)
+    assert hitl.consume(event.id).answer == CODE
+    assert holders(main, CODE) + holders(main, TOKEN) == []
+
+
+def test_as_an_argument_it_is_refused_with_the_right_way(main, hitl, ask):
+    event, form = ask(), ask(**FORM)
+    ways = [
+        ("update", event.id, "--answer", TOKEN),
+        ("update", form.id, "--choice", "go", "--input", f"token={TOKEN}"),
+        ("update", form.id, "--answer", f"go\ntoken: {TOKEN}"),
+        ("edit", event.id),
+    ]
+    for way in ways:
+        error = main.run(*way, "--json", code=2).error
+        assert error["code"] == "secret_exposed"
+        assert f"ace-hitl deliver {way[1]}" in error["message"]
+        assert TOKEN not in error["message"]
+    for command in ("deliver", "answer"):
+        assert TOKEN not in main.run(command, event.id, TOKEN, code=2).err
+    assert (len(hitl.pending()), holders(main, TOKEN)) == (2, [])
+
+    main.run("update", event.id, "--answer", "no")
+    main.run("consume", event.id, code=7)
+
+
+def test_typed_into_the_file_it_is_refused_and_removed(main, hitl, ask):
+    event = ask()
+    waiter = main.start_waiting(event.id, command="consume")
+    answer_by_hand(event.path, TOKEN)
+
+    assert f"ace-hitl answer {event.id}" in waiter.process.stderr.readline().decode()
+    shown = hitl.show(event.id)
+    assert (shown.open, shown.draft, header(event.path)["status"]) == (True, None, "pending")
+    assert "refused and removed" in shown.problem
+    assert holders(main, TOKEN) == []
+
+    hitl.answer(event.id, CODE)
+    assert waiter.finish().json["answer"] == CODE
+
+
+@pytest.mark.parametrize("fate", ["draft", "late", "unmarked", "cancelled", "recordless"])
+def test_no_way_of_typing_it_into_the_file_passes_it_on(main, hitl, ask, fate):
+    event = ask()
+    path, stale = Path(event.path), Path(event.path).read_text()
+    if fate == "late":
+        hitl.answer(event.id, CODE)
+    edits = {"unmarked": ("secret: true\n", ""), "cancelled": (": pending", ": cancelled")}
+    path.write_text(stale.replace(*edits.get(fate, ("", ""))) + TOKEN)
+    if fate == "recordless":
+        (main.store / ".state" / event.id / "record.json").unlink()
+
+    seen = (hitl.list(), hitl.show(event.id), hitl.content(event.id), hitl.log())
+
+    assert TOKEN not in repr(seen)
+    assert holders(main, TOKEN) == [path] * (fate == "recordless")
+
+
+def test_taking_the_mark_out_of_the_header_does_not_expose_it(main, hitl, ask):
+    event = ask()
+    rewrite(event.path, "secret: true\n", "")
+    for text in (TOKEN, f"no-{TOKEN}"):
+        with pytest.raises(ConflictError) as refusal:
+            hitl.answer(event.id, text)
+        assert TOKEN not in str(refusal.value)
+    assert TOKEN not in repr((hitl.log(), hitl.content(event.id)))
+
+
+def test_a_sensitive_input_is_kept_the_same_way(main, hitl, ask):
+    event = ask(**FORM)
+    for typed in (TOKEN, f"go\ntokn: {TOKEN}", f"go\ntoken: x{TOKEN}", f"go\n  {TOKEN}\ntoken: s"):
+        with pytest.raises(InvalidAnswerError) as refusal:
+            hitl.answer(event.id, typed)
+        assert TOKEN not in str(refusal.value)
+
+    answer_by_hand(event.path, f"go\nuser: ada\ntoken: {TOKEN}\ntokn: {TOKEN}")
+    assert (hitl.show(event.id).draft, holders(main, TOKEN)) == ("go\nuser: ada", [])
+
+    main.run("deliver", event.id, stdin=f"go\nuser: ada\ntoken: {TOKEN}")
+    assert hitl.wait(event.id).values == {"user": "ada", "token": "[REDACTED]"}
+    assert holders(main, TOKEN) == [secret_file(main, event.id)]
+    assert hitl.consume(event.id).values == {"user": "ada", "token": TOKEN}
+
+
+def test_a_sensitive_number_keeps_its_zeros_and_a_rejection_keeps_nothing(main, hitl, ask):
+    event = ask(inputs=[Input("pin", kind="number", sensitive=True)])
+    hitl.answer(event.id, CODE)
+    assert hitl.consume(event.id).values == {"pin": CODE}
+
+    hitl.answer(ask(**FORM).id, choices="reject", inputs={"token": TOKEN})
+    assert holders(main, TOKEN) == []
+
+
+def age_answer(tree, event_id):
+    path = tree.store / ".state" / event_id / "record.json"
+    record = json.loads(path.read_text())
+    record["answer"]["stamp"]["at"] = (datetime.now(UTC) - timedelta(minutes=10)).isoformat()
+    path.write_text(json.dumps(record))
+
+
+def test_after_ten_minutes_it_is_gone(main, hitl, ask):
+    event = ask()
+    hitl.answer(event.id, TOKEN)
+    age_answer(main, event.id)
+
+    hitl.list()
+
+    assert holders(main, TOKEN) == []
+    assert main.run("consume", event.id, "--json", code=6).error["code"] == "secret_expired"
+
+
+def test_an_effect_whose_secret_is_gone_does_not_run(main, hitl, ask, monkeypatch):
+    def cannot_start(*_, **__):
+        raise HitlError("no runner")
+
+    event = ask(secret=True, effect=Effect(("touch", "ran")))
+    with monkeypatch.context() as patch:
+        patch.setattr("ace_hitl.host.launch.launch", cannot_start)
+        assert hitl.answer(event.id, TOKEN).effect.state == "due"
+    age_answer(main, event.id)
+
+    with pytest.raises(EscalatedError, match="its secret expired"):
+        hitl.wait(event.id)
+    assert not (main.path / "ran").exists()
+
+
+def test_it_leaves_the_disk_in_time_even_if_nobody_looks(main, hitl, ask, monkeypatch):
+    event = ask()
+    monkeypatch.setattr(secrets, "LIFETIME_S", 1)
+    hitl.answer(event.id, TOKEN)
+    assert eventually(lambda: holders(main, TOKEN) == [])
+
+
+def test_a_sensitive_hand_off_is_only_there_to_be_copied(main, hitl, ask):
+    event = ask(confirm=True, clipboard=Clipboard("Device code", TOKEN))
+    assert (event.clipboard.value, hitl.clipboard(event.id)) == ("[REDACTED]", TOKEN)
+    assert TOKEN not in main.run("show", event.id, "--content", "--json").out
+
+    hitl.cancel(event.id)
+
+    assert not secret_file(main, event.id).with_name("clipboard").exists()
+    with pytest.raises(NotFoundError):
+        hitl.clipboard(event.id)
