@@ -18,6 +18,7 @@ _SECTIONS = {
         "consume": ("waiting", "Wait for your own answer and take it, once"),
         "cancel": ("answering", "End an event unanswered"),
         "create": ("create", "Make a free-text event, with no provider"),
+        "drill": ("drill", "Start an app and have a person take it through gates"),
     },
     "For people": {
         "answer": ("answer", "Answer at a prompt: one event, or each in turn"),

@@ -20,9 +20,7 @@ class Command(click.Command):
         """`surplus` is said in place of unexpected arguments, where those may be a secret."""
         super().__init__(*args, **kwargs)
         self._surplus = surplus
-        self.params.append(
-            _switch("--json", callback=_use_json, is_eager=True, help="Print one line of JSON.")
-        )
+        self.params.append(_json_switch())
         for name in ("quiet", "verbose", "debug"):
             self.params.append(_switch(f"-{name[0]}", f"--{name}", hidden=True))
 
@@ -70,8 +68,27 @@ class Command(click.Command):
         return [word for given in words for word in given]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        examples = "".join(f"  {line}\n" for line in (self.epilog or "").splitlines())
-        formatter.write(f"\nExamples:\n{examples}" if examples else "")
+        _write_examples(self.epilog, formatter)
+
+
+class Group(click.Group):
+    """A command with commands of its own. By itself it prints its help."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _write_examples(self.epilog, formatter)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            known = ", ".join(self.commands)
+            raise click.UsageError(f"unknown command '{self.name} {args[0]}'. Known: {known}", ctx)
+        return super().resolve_command(ctx, args)
+
+
+def _write_examples(epilog: str | None, formatter: click.HelpFormatter) -> None:
+    examples = "".join(f"  {line}\n" for line in (epilog or "").splitlines())
+    formatter.write(f"\nExamples:\n{examples}" if examples else "")
 
 
 _MISSING = {"title": "Title required", "question": "Question required"}
@@ -102,6 +119,10 @@ def _switch(*names: str, **settings: Any) -> click.Option:
     return click.Option(names, is_flag=True, expose_value=False, **settings)
 
 
+def _json_switch() -> click.Option:
+    return _switch("--json", callback=_use_json, is_eager=True, help="Print one line of JSON.")
+
+
 def _use_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if ctx.obj:
         ctx.obj.json |= wanted
@@ -119,6 +140,25 @@ def command(
         )
 
     return decorate
+
+
+def group(name: str, help: str, *commands: Command) -> Group:
+    """Its examples are those of its commands."""
+
+    @click.pass_context
+    def show_help(ctx: click.Context, /) -> None:
+        if ctx.invoked_subcommand is None:
+            ctx.obj.result({"help": ctx.get_help()}, ctx.get_help())
+
+    return Group(
+        name,
+        commands,
+        invoke_without_command=True,
+        callback=show_help,
+        params=[_json_switch()],
+        help=help,
+        epilog="\n".join(member.epilog or "" for member in commands),
+    )
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:

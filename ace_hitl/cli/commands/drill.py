@@ -1,0 +1,179 @@
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from ace_hitl.cli.command import command, group
+from ace_hitl.cli.console import Console, read_text
+from ace_hitl.cli.extras import require_extra
+from ace_hitl.model.errors import InvalidInputError, StorageError
+from ace_hitl.model.text import MIB
+
+if TYPE_CHECKING:
+    from ace_hitl.api import Hitl
+    from ace_hitl.drills.report import Report
+    from ace_hitl.drills.report_files import ReportFile
+    from ace_hitl.drills.script import Options, Script
+    from ace_hitl.drills.stage import Desk
+
+
+def _refuse_tauri_flag(context: click.Context, option: click.Parameter, given: bool) -> None:
+    if given:
+        raise click.UsageError(
+            f"{option.opts[0]} only makes sense for a Tauri app under Auditaur. "
+            "To wait for a page, give --url, or `ready` in the script.",
+            context,
+        )
+
+
+_tauri_flag = partial(
+    click.option, is_flag=True, hidden=True, expose_value=False, callback=_refuse_tauri_flag
+)
+
+
+@command(
+    "run",
+    "ace-hitl drill run --script sign-in.yml --report report.json -- npm start",
+    "ace-hitl drill run --script sign-in.yml --url http://127.0.0.1:3000 -- npm start",
+)
+@click.option("--script", metavar="FILE", type=click.Path(), help="The steps, in JSON or YAML.")
+@click.option(
+    "--report",
+    "reports",
+    metavar="FILE",
+    type=click.Path(),
+    multiple=True,
+    help="Write the report as JSON, or as a table if FILE ends in .md. Repeat it for both.",
+)
+@click.option("--app", metavar="NAME", help="A label for the gates and the report.")
+@click.option("--url", help="The app's page, for selectors. The app is ready once it answers.")
+@click.option("--headed", is_flag=True, help="Show the browser, so that a person can act in it.")
+@click.option("--selector", metavar="CSS", help="A last check: this element has text.")
+@click.option("--expect-text", help="A last check: that element, or the app's output, has it.")
+@click.option(
+    "--timeout-seconds",
+    type=click.IntRange(0, 10**9),
+    default=180,
+    metavar="N",
+    help="How long the app may take to be ready. Default: 180.",
+)
+@click.option(
+    "--interval-ms",
+    type=click.IntRange(0, 10**9),
+    default=500,
+    metavar="N",
+    help="The pause between looks at a page or a command. Default: 500.",
+)
+@_tauri_flag("--require-frontend")
+@_tauri_flag("--require-drive-bridge")
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+def _run(console: Console, /, script: str | None, reports: tuple[str, ...], **given: Any) -> None:
+    """Run setup, start COMMAND, take each gate, run the checks, stop it and run teardown.
+
+    Each gate is an event: answer it here, or wherever you answer others.
+
+    Exit 0: passed. 1: a step failed or the app died. 2: bad script. 5: a gate ran out of time.
+    6: a gate was cancelled. 7: a person failed or aborted it. 130: interrupted.
+    """
+    from ace_hitl.drills import runner
+    from ace_hitl.drills.interrupts import Interrupts
+    from ace_hitl.drills.report_files import ReportFile
+    from ace_hitl.drills.script import Options
+
+    hitl = console.hitl(face="drill")
+    given["timeout_seconds"] = given["timeout_seconds"] or 180
+    options = Options(workspace=os.getcwd(), **given)
+    steps = _load(script, options)
+    files = [ReportFile(name, script) for name in reports]
+    if runner.needs_browser(steps, options):
+        by_hand = "Without --url, a gate with a selector is answered by hand."
+        require_extra("browser", "playwright", "Watching a page", by_hand)
+    for file in files:
+        file.clear()
+    interrupts = Interrupts()
+    with interrupts.caught():
+        report = runner.run(hitl, steps, options, _desk(console, hitl), interrupts)
+        code = _deliver(console, report, files)
+    click.get_current_context().exit(code)
+
+
+drill = group("drill", "Start an app and have a person take it through gates.", _run)
+
+
+def _load(name: str | None, options: "Options") -> "Script":
+    from ace_hitl.drills import loading
+    from ace_hitl.drills.script import Script
+
+    if not name:
+        return loading.with_options(Script(), options)
+    try:
+        with open(name, "rb") as file:
+            text = read_text(file, f"script {name}", MIB)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read --script {name}: {error.strerror}") from None
+    return loading.with_options(loading.load(text, name, options), options)
+
+
+def _desk(console: Console, hitl: "Hitl") -> "Desk":
+    from ace_hitl.drills.stage import Desk
+    from ace_hitl.model.values import Event
+    from ace_hitl.people.clipboard import copy
+
+    def write(kind: str, line: str) -> None:
+        shown = f"| {line}" if kind == "output" else line
+        _tolerantly(partial(console.aside, kind, {"message": line}, shown))
+
+    def prompt(event: Event, default: str | None) -> None:
+        from ace_hitl.people.prompts import attend
+
+        attend(hitl, event, default=default)
+
+    return Desk(write, os.isatty(2), prompt if _owns_terminal() else None, copy)
+
+
+def _owns_terminal() -> bool:
+    """A background job that read from its terminal would be stopped, deadlines and all."""
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return os.isatty(0)
+
+
+def _tolerantly(write: Callable[[], None]) -> None:
+    """The clean-up must go on when the terminal or the reader has gone."""
+    try:
+        write()
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would fail again, flushing at exit, and change the exit code."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> int:
+    from ace_hitl.drills.report_markdown import render
+
+    errors = []
+    for file in files:
+        try:
+            file.write(report)
+        except StorageError as error:
+            errors.append((error.code, str(error)))
+    try:
+        console.result(report, ("\n" if console.terminal else "") + render(report))
+    except BrokenPipeError:
+        _discard(sys.stdout)
+    except StorageError as error:
+        errors.append((error.code, str(error)))
+    if failure := report["failure"]:
+        errors.append((failure["code"], f"The drill did not pass. {failure['message']}"))
+    for code, message in errors:
+        _tolerantly(partial(console.error, code, message))
+    return int(report["exitCode"] or bool(errors))

@@ -1,0 +1,121 @@
+"""The app under test, pinned so that nothing else can stand in for it.
+
+Two things are pinned: the process that the drill started, and whoever serves `--url` once the app
+is ready. The second catches what the first cannot: a supervisor that restarts its server, and a
+stranger on the same port.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+
+from ace_hitl.drills import listeners, processes
+from ace_hitl.drills.capture import Capture
+from ace_hitl.drills.child import Child
+from ace_hitl.drills.results import Ending, Result
+from ace_hitl.drills.script import Options, Program
+
+_SURVEY_EVERY_S = 0.5
+
+
+class App:
+    def __init__(self, options: Options):
+        self._options = options
+        self._port = listeners.Port.of(options.url) if options.url else None
+        self.child: Child | None = None
+        self.output: Capture | None = None
+        self.servers: list[processes.Process] = []
+        self.exit_code: int | None = None
+        self._sockets: frozenset[str] = frozenset()
+        self._next_survey = 0.0
+        self._loss: str | None = None
+
+    def start(self, expected: Iterable[str]) -> Result:
+        if self._port and self._port.sockets():
+            return Result(
+                Ending.FAILED,
+                f"Port {self._port.number} is in use, so the page at --url would not be this "
+                "app's. Stop what uses it, or leave out the command to drill that program.",
+            )
+        output = Capture(expected, terminal=True)
+        # Never written to, and never closed: many development servers quit at the end of input.
+        stdin, self._stdin_writer = os.pipe()
+        try:
+            self.child = Child(
+                Program(self._options.command, self._options.workspace),
+                stdin=stdin,
+                stdout=output.writer,
+                stderr=output.writer,
+                env={"TERM": "dumb"},
+            )
+        finally:
+            os.close(stdin)
+            output.start()
+        self.output = output
+        return Result(Ending.PASSED, f"It is process {self.child.pid}.", {"pid": self.child.pid})
+
+    def pin_server(self) -> str | None:
+        """Returns a warning, if the server is not provably the app."""
+        self._sockets = self._port.sockets() if self._port else frozenset()
+        if not self._sockets:
+            return "The server at --url is not visible from here, so it is not pinned."
+        own = listeners.holders(self._sockets, self.child.family()) if self.child else []
+        holders = own or listeners.holders(self._sockets, processes.every())
+        # Workers inherit the socket, and may come and go.
+        pids = {holder.pid for holder in holders}
+        self.servers = [holder for holder in holders if holder.parent not in pids]
+        if self.child and not own:
+            return "The server at --url is no child of the app, as with Docker. It is pinned too."
+        return None
+
+    @property
+    def has_finished(self) -> bool:
+        """It ended by itself, and well, like a sign-in command that has done its work."""
+        return bool(self.child and self.child.status == 0 and not self._options.url)
+
+    def loss(self, *, thorough: bool) -> str | None:
+        """How the app was lost, if it was. Only a `thorough` look is sure to be up to date."""
+        thorough |= time.monotonic() >= self._next_survey
+        child = self.child
+        if child and (child.ended.is_set() or (thorough and not child.is_running())):
+            self._loss, self.exit_code = f"The app {child.ending}.", child.status
+        elif thorough and not self._loss:
+            self._loss = self._server_loss()
+            self._next_survey = time.monotonic() + _SURVEY_EVERY_S
+        return self._loss
+
+    def _server_loss(self) -> str | None:
+        if not (self._port and self._sockets):
+            return None
+        for server in self.servers:
+            if not server.is_alive():
+                return f"Process {server.pid}, which served --url, has ended."
+        now = self._port.sockets()
+        if not (now or self.servers):
+            return "The server at --url has ended."
+        if now <= self._sockets:
+            return None
+        # The server may open another socket, and while it keeps its own, so may its workers.
+        allowed = self.servers
+        if now & self._sockets:
+            allowed = processes.with_descendants(allowed, processes.every())
+        strange = (now - self._sockets).difference(*map(listeners.held_by, allowed))
+        if strange & self._port.sockets():
+            return "The app was replaced: another process now serves --url."
+        self._sockets = now
+        return None
+
+    def stop(self) -> Result:
+        if not self.child:
+            return Result(Ending.SKIPPED, "It had not started.")
+        known = self._loss
+        loss = self.loss(thorough=True)
+        survivors = self.child.stop()
+        os.close(self._stdin_writer)
+        details = {"rootPid": self.child.pid, "survivors": survivors}
+        if survivors:
+            listed = ", ".join(map(str, survivors))
+            return Result(Ending.FAILED, f"These processes would not end: {listed}.", details)
+        if loss and not known and not self.has_finished:
+            return Result(Ending.APP_LOST, loss, details)
+        return Result(Ending.PASSED, "No process of the app is left.", details)

@@ -1,0 +1,167 @@
+"""Runs a drill's steps in order. However one ends, the app is stopped and teardown runs."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, nullcontext
+from functools import partial
+from typing import NamedTuple
+
+from ace_hitl.api import Hitl
+from ace_hitl.drills import checks, gates, report
+from ace_hitl.drills.app import App
+from ace_hitl.drills.browser import Browser
+from ace_hitl.drills.hooks import run_program
+from ace_hitl.drills.interrupts import Interrupts
+from ace_hitl.drills.narrator import Narrator
+from ace_hitl.drills.redaction import Secrets
+from ace_hitl.drills.results import Ending, Phase, Result
+from ace_hitl.drills.script import Gate, Hook, Options, Script
+from ace_hitl.drills.stage import Desk, Stage
+from ace_hitl.drills.watches import Watcher
+from ace_hitl.model.errors import HitlError, NotPermittedError
+
+
+def needs_browser(script: Script, options: Options) -> bool:
+    return bool(options.url) and any(watch.selector for watch in script.watches)
+
+
+def run(
+    hitl: Hitl, script: Script, options: Options, desk: Desk, interrupts: Interrupts
+) -> report.Report:
+    """Raises only before the first step."""
+    if script.gates and os.geteuid() == 0 and os.stat(hitl.worktree).st_uid != 0:
+        # The whole process becomes a store's owner while it waits, and programs start meanwhile.
+        raise NotPermittedError(f"Run a drill in {hitl.worktree} as its owner, not as root.")
+    secrets, app = Secrets(), App(options)
+    for gate in script.gates:
+        if gate.clipboard and gate.clipboard.sensitive:
+            secrets.add(gate.clipboard.value)
+    narrator = Narrator(desk.write, secrets, terminal=desk.live)
+    with closing(Browser(options)) if needs_browser(script, options) else nullcontext() as browser:
+        watcher = Watcher(options, app, browser)
+        stage = Stage(hitl, options, desk, app, watcher, secrets, narrator, interrupts)
+        phases = _Drill(stage, script).run()
+    return report.build(stage, script, phases)
+
+
+class _Step(NamedTuple):
+    id: str
+    kind: str
+    name: str
+    run: Callable[[], Result]
+    section: str | None = None
+    go_on_after_failure: bool = False
+    declared: Mapping[str, object] = {}
+
+
+class _Drill:
+    def __init__(self, stage: Stage, script: Script):
+        self._stage, self._script = stage, script
+        self._phases: list[Phase] = []
+        self._secret_gates = sum(gate.takes_secret for gate in script.gates)
+
+    def run(self) -> list[Phase]:
+        stage, stopped = self._stage, False
+        for step in self._steps():
+            if stopped or stage.interrupts.first:
+                self._skip(step, "The drill had stopped.")
+            elif (ending := self._take(step)).is_failure:
+                stopped = ending.stops_drill or not step.go_on_after_failure
+        self._note_interruption()
+        stage.narrator.holding_back = False
+        if stage.options.command:
+            self._take(_Step("cleanup", "processTree", "Stop the app", stage.app.stop))
+        stage.narrator.close()
+        self._tear_down()
+        self._note_interruption()
+        return self._phases
+
+    def _steps(self) -> Iterator[_Step]:
+        stage, script = self._stage, self._script
+        for number, hook in enumerate(script.setup, 1):
+            run = partial(self._run_hook, hook, lambda: bool(stage.interrupts.first))
+            yield _Step(f"script-setup-{number}", "commandHook", hook.name, run, "setup")
+        stage.watcher.ignore_files_so_far(script.watches)
+        if stage.options.command:
+            yield _Step("spawn", "process", "Start the app", self._start_app)
+        if script.ready or stage.options.url:
+            run = partial(checks.await_readiness, stage, script.ready)
+            yield _Step("readiness", "readiness", "Wait until it is ready", run)
+        for number, gate in enumerate(script.gates, 1):
+            yield _Step(
+                id=f"script-gate-{number}",
+                kind="humanGate",
+                name=gate.name,
+                run=partial(self._take_gate, gate, f"Gate {number} of {len(script.gates)}"),
+                section="gates",
+                go_on_after_failure=gate.continue_on_failure,
+                declared=gates.declared(gate),
+            )
+        for number, check in enumerate(script.checks, 1):
+            run = partial(checks.run_check, stage, check)
+            yield _Step(f"script-check-{number}", "check", check.name, run, "checks", True)
+
+    def _tear_down(self) -> None:
+        interrupts, failed = self._stage.interrupts, False
+        for number, hook in enumerate(self._script.teardown, 1):
+            # A first Ctrl-C asks for this very clean-up. Another ends the hook that is running.
+            def insisted(before: int = interrupts.repeats) -> bool:
+                return interrupts.repeats > before
+
+            run = partial(self._run_hook, hook, insisted)
+            step = _Step(f"script-teardown-{number}", "commandHook", hook.name, run, "teardown")
+            if failed and not hook.always:
+                self._skip(step, "An earlier teardown step failed.")
+            else:
+                failed |= self._take(step).is_failure
+
+    def _take(self, step: _Step) -> Ending:
+        began = time.monotonic()
+        try:
+            result = step.run()
+        except (HitlError, OSError) as error:
+            result = Result(Ending.BROKE, str(error))
+        except Exception as error:
+            result = Result(Ending.BROKE, f"Unexpected {type(error).__name__}: {error}")
+        self._record(step, result, round((time.monotonic() - began) * 1000))
+        status = result.ending.step_status.capitalize()
+        self._stage.narrator.say(f"{status}: {step.name}. {result.message}")
+        return result.ending
+
+    def _skip(self, step: _Step, why: str) -> None:
+        self._record(step, Result(Ending.SKIPPED, why), 0)
+
+    def _record(self, step: _Step, result: Result, duration_ms: int) -> None:
+        result = result._replace(details={**step.declared, **result.details})
+        self._phases.append(Phase(step.id, step.kind, step.name, step.section, duration_ms, result))
+
+    def _note_interruption(self) -> None:
+        """For a signal that fell between two steps."""
+        result = self._stage.interruption()
+        if result and all(phase.result.ending is not result.ending for phase in self._phases):
+            self._phases.append(Phase("interrupt", "signal", "Signal", None, 0, result))
+
+    def _run_hook(self, hook: Hook, give_up: Callable[[], bool]) -> Result:
+        result, output = run_program(hook.program, hook.timeout_ms, give_up)
+        if result.ending.is_failure:
+            self._stage.narrator.quote(output)
+        return result._replace(details={**result.details, "always": hook.always})
+
+    def _start_app(self) -> Result:
+        stage = self._stage
+        watches = self._script.watches
+        result = stage.app.start(str(watch.text) for watch in watches if watch.source == "output")
+        if stage.app.output:
+            stage.narrator.holding_back = self._secret_gates > 0
+            if self._secret_gates:
+                stage.narrator.say("The app's output is held back until no sensitive input is due.")
+            stage.narrator.follow(stage.app.output)
+        return result
+
+    def _take_gate(self, gate: Gate, heading: str) -> Result:
+        self._stage.narrator.say(f"{heading}: {gate.name}")
+        result = gates.GateRun(self._stage, gate).take()
+        self._secret_gates -= gate.takes_secret
+        self._stage.narrator.holding_back = self._secret_gates > 0
+        return result

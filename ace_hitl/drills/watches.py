@@ -1,0 +1,208 @@
+"""Looks for what a step waits for. An error is never a match, and neither is stale text.
+
+The app's output is read like a stream. A gate sees what came after the point where the step before
+it ended, not what came after its own opening. So nothing is missed while the drill moves from one
+step to the next, and nothing counts twice. Each watched file has such a point too.
+"""
+
+import os
+import shlex
+import stat
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ace_hitl.drills.app import App
+from ace_hitl.drills.browser import Browser, PageError
+from ace_hitl.drills.hooks import run_program
+from ace_hitl.drills.loading import HOOK_TIMEOUT_MS
+from ace_hitl.drills.results import Ending
+from ace_hitl.drills.script import Options, Watch
+from ace_hitl.model.text import MIB, one_line
+
+_SHORTEST_INTERVAL_S = 0.1
+_FILE_TAIL_BYTES, _SEAM_BYTES = 4 * MIB, 4096
+
+
+class Look(NamedTuple):
+    met: bool = False
+    text: str | None = None
+    error: str | None = None
+
+
+Looker = Callable[[Callable[[], bool]], Look]
+
+
+def describe(watch: Watch, url: str | None) -> str:
+    if watch.program:
+        command = shlex.join(watch.program.argv)
+        return f"`{command}` to succeed" + (f" and print '{watch.text}'" if watch.text else "")
+    if watch.file:
+        return (
+            f"'{watch.text}' in the file {watch.file}" if watch.text else f"the file {watch.file}"
+        )
+    wanted = f"'{watch.text}'" if watch.text else "text"
+    if watch.selector:
+        return f"{wanted} in `{watch.selector}`" + (f" at {url}" if url else "")
+    return f"{wanted} in the app's output"
+
+
+class _Version(NamedTuple):
+    inode: int
+    size: int
+    modified_ns: int
+
+
+class _FileMark(NamedTuple):
+    """How far a file has been read. `seam`, the bytes before that, tells a rewrite from growth."""
+
+    version: _Version | None = None
+    offset: int = 0
+    seam: bytes = b""
+
+
+class Watcher:
+    def __init__(self, options: Options, app: App, browser: Browser | None):
+        self._options, self._app, self._browser = options, app, browser
+        self.interval = max(options.interval_ms / 1000, _SHORTEST_INTERVAL_S)
+        self._output_position, self._output_time = 0, 0.0
+        self._marks: dict[str, _FileMark] = {}
+
+    def can_watch(self, watch: Watch) -> bool:
+        return not watch.selector or self._browser is not None
+
+    def ignore_files_so_far(self, watches: list[Watch]) -> None:
+        for path in {self._path(watch.file) for watch in watches if watch.file}:
+            try:
+                version, start, data = _read_tail(path)
+            except OSError:
+                continue
+            self._marks[path] = _FileMark(version, start + len(data), data[-_SEAM_BYTES:])
+
+    def ignore_output_before(self, moment: float) -> None:
+        self._output_time = max(self._output_time, moment)
+
+    def lookout(self, watch: Watch, *, only_new: bool) -> "Lookout":
+        if watch.selector:
+            return Lookout(self._page_looker(watch.selector, watch.text), self.interval)
+        if program := watch.program:
+
+            def try_command(give_up: Callable[[], bool]) -> Look:
+                result, output = run_program(program, HOOK_TIMEOUT_MS, give_up, watch.text)
+                met = result.ending is Ending.PASSED
+                return Look(met, output, None if met else result.message)
+
+            return Lookout(try_command, self.interval)
+        if file := watch.file:
+            path = self._path(file)
+            return Lookout(lambda _: self._in_file(path, watch.text, only_new), None)
+        return Lookout(lambda _: self._in_output(str(watch.text), only_new), None)
+
+    def _path(self, file: str) -> str:
+        return os.path.normpath(os.path.join(self._options.workspace, os.path.expanduser(file)))
+
+    def _in_output(self, text: str, only_new: bool) -> Look:
+        for start, end, at in self._app.output.sightings(text) if self._app.output else ():
+            if not only_new:
+                return Look(True, text)
+            if start >= self._output_position and at >= self._output_time:
+                self._output_position = end
+                return Look(True, text)
+        return Look()
+
+    def _in_file(self, path: str, text: str | None, only_new: bool) -> Look:
+        """Never tells more of the file than the expected text: it may hold credentials."""
+        mark = self._marks.get(path, _FileMark()) if only_new else _FileMark()
+        wanted = (text or "").encode()
+        try:
+            version, start, data = _read_tail(path)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError):
+                self._marks.pop(path, None)
+            return Look(error=f"{path}: {error.strerror or error}")
+        seen = mark.offset - start
+        if version == mark.version and seen >= len(data):
+            return Look(error=f"{path} has not changed")
+        continued = mark.version and (version == mark.version or version.size > mark.version.size)
+        if not (continued and data.endswith(mark.seam, 0, max(seen, 0))):
+            seen = 0
+        found = data.find(wanted, max(0, seen - len(wanted) + 1)) if text else 0
+        if found < 0:
+            return Look()
+        end = found + len(wanted) if text else len(data)
+        self._marks[path] = _FileMark(version, start + end, data[:end][-_SEAM_BYTES:])
+        return Look(True, text)
+
+    def _page_looker(self, selector: str, text: str | None) -> Looker:
+        browser, fresh = self._browser, True
+        assert browser
+
+        def look(give_up: Callable[[], bool]) -> Look:
+            nonlocal fresh
+            try:
+                shown = browser.text_of(selector, fresh, give_up)
+            except PageError as error:
+                return Look(error=str(error))
+            finally:
+                fresh = False
+            if shown is None:
+                return Look(error=f"no element `{selector}` is visible")
+            # A page decides for itself where its lines break.
+            return Look(bool(shown.strip()) and one_line(text or "") in one_line(shown), shown)
+
+        return look
+
+
+def _read_tail(path: str) -> tuple[_Version, int, bytes]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError("it is no regular file")
+        start = max(0, status.st_size - _FILE_TAIL_BYTES)
+        data = os.pread(descriptor, status.st_size - start, start)
+    finally:
+        os.close(descriptor)
+    return _Version(status.st_ino, status.st_size, status.st_mtime_ns), start, data
+
+
+class Lookout:
+    """Looks until there is a match.
+
+    With an `interval`, a look may be slow, and a thread takes them so that no deadline, answer or
+    death waits for one. Without, each `poll` takes one.
+    """
+
+    def __init__(self, look: Looker, interval: float | None):
+        self._look, self._interval = look, interval
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._repeat, daemon=True)
+        self.latest = Look()
+
+    def __enter__(self) -> "Lookout":
+        if self._interval:
+            self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        if self._interval:
+            self._thread.join()
+
+    def poll(self) -> bool:
+        if not (self._interval or self.latest.met):
+            self._take_look()
+        return self.latest.met
+
+    def _repeat(self) -> None:
+        while not self._closed.is_set() and not self._take_look():
+            self._closed.wait(self._interval)
+
+    def _take_look(self) -> bool:
+        try:
+            look = self._look(self._closed.is_set)
+        except OSError as error:
+            look = Look(error=str(error))
+        if not self._closed.is_set():
+            self.latest = look
+        return look.met

@@ -1,0 +1,147 @@
+"""Gates that are met by watching, and all that must not meet them."""
+
+import os
+import re
+import sys
+import urllib.request
+
+from drill_support import EXAMPLE, Drill, gate, shell, statuses
+
+from ace_hitl.drills.capture import KEPT_CHARS, Capture
+from ace_hitl.drills.redaction import Secrets
+
+BRIEFLY = {"timeoutMs": 300, "continueOnFailure": True}
+
+
+def met_by(report):
+    return [entry["satisfiedBy"] for entry in report["script"]["gates"]]
+
+
+def test_output_meets_a_gate_with_no_answer_and_is_shown_escaped(main):
+    drill = Drill(main, {"gates": [gate(expectText="Signed in")]})
+
+    event = drill.next_gate()
+    drill.order(r"printf '\033]0;title\007\033[32mSigned\033[0m in\r\n'")
+    report = drill.finish()
+
+    assert met_by(report) == ["output_text"]
+    assert drill.hitl.show(event.id).cancel_reason.startswith("Met by watching for 'Signed in'")
+    assert "| \\u001b]0;title\\u0007Signed in\n" in drill.result.err
+
+
+def test_output_counts_once_and_only_after_the_step_before(main):
+    gates = [
+        gate("Before ready", expectText="early", **BRIEFLY),
+        gate("By hand"),
+        gate("Before that answer", expectText="stale", **BRIEFLY),
+        gate("First of two", expectText="touch"),
+        gate("Printed along with the first", expectText="touch"),
+        gate("Both are used up", expectText="touch", **BRIEFLY),
+    ]
+    drill = Drill(main, {"ready": {"expectText": "up"}, "gates": gates})
+
+    drill.order("echo early; echo up")
+    drill.next_gate()
+    by_hand = drill.next_gate()
+    drill.order("echo stale")
+    drill.hears("| stale")
+    drill.hitl.answer(by_hand.id, "continue")
+    drill.next_gate()
+    drill.next_gate()
+    drill.order("echo touch touch")
+
+    watched = "output_text"
+    assert met_by(drill.finish(5)) == [None, "manual_continue", None, watched, watched, None]
+
+
+def test_an_app_may_print_its_last_line_and_exit_well(main):
+    steps = {"gates": [gate(expectText="Done")], "checks": [shell("true")]}
+    # Python holds back what it prints to a pipe, so this also proves that it gets a terminal.
+    app = "import os; print('Done'); os._exit(0)"
+    report = Drill(main, steps, "--expect-text", "Done", app=(sys.executable, "-c", app)).finish()
+
+    assert report["summary"]["skipped"] == 0
+    assert report["command"]["exitCode"] == 0
+
+
+def test_a_file_meets_a_gate_only_with_what_is_new_in_it(main):
+    (main.path / "log").write_text("token=abc Signed in\n")
+    (main.path / "flag").touch()
+    gates = [
+        gate(file="log", expectText="Signed in", **BRIEFLY),
+        gate(file="flag", **BRIEFLY),
+        gate(file="log", expectText="Signed in"),
+        gate(file="log", expectText="Signed in", **BRIEFLY),
+        gate(file="flag"),
+    ]
+    checks = [{"name": "Any of it", "file": "log", "expectText": "token"}]
+    drill = Drill(main, {"gates": gates, "checks": checks})
+
+    drill.order("echo starting >> log")
+    for _ in range(3):
+        drill.next_gate()
+    drill.order("echo Signed in >> log; echo 1 > flag")
+    report = drill.finish(5)
+
+    assert met_by(report) == [None, None, "file_text", None, "file_text"]
+    assert statuses(report)["check-1"] == "passed"
+    assert "abc" not in str(report)
+
+
+def test_a_command_meets_a_gate_only_if_it_succeeds(main):
+    gates = [
+        gate(**shell("echo Signed in; exit 1"), expectText="Signed in", **BRIEFLY),
+        gate(**shell("echo Signed in; sleep 600"), expectText="Signed in", **BRIEFLY),
+        gate(run="no-such-program", **BRIEFLY),
+        gate(**shell("cat state"), expectText="Signed in"),
+    ]
+    (main.path / "state").write_text("Signed out")
+    drill = Drill(main, {"gates": gates}, "--interval-ms", "100", app=())
+
+    for _ in gates:
+        drill.next_gate()
+    (main.path / "state").write_text("Signed in")
+    report = drill.finish(5)
+
+    assert met_by(report) == [None, None, None, "command_output"]
+    assert report["script"]["gates"][3]["observedText"] == "Signed in"
+
+
+def test_text_is_found_across_reads_and_after_a_flood():
+    capture = Capture(["naïve text"])
+    writer = os.dup(capture.writer)
+    capture.start()
+    for byte in "na\x1b[1mïve text".encode():
+        os.write(writer, bytes([byte]))
+        capture.since()
+    with open(writer, "wb") as stream:
+        stream.write(b"x" * 3 * KEPT_CHARS)
+
+    assert capture.text == "x" * KEPT_CHARS
+    assert [sighting[:2] for sighting in capture.sightings("naïve text")] == [(0, 10)]
+
+
+def test_no_cut_or_spelling_gives_part_of_a_secret_away():
+    secrets = Secrets()
+    for value in ('p@ss "word"', "line one\nline two", "ok"):
+        secrets.add(value)
+
+    echoed = 'p%40ss+%22word%22 p@ss \\"word\\" line two; ok hook'
+    assert secrets.hide(echoed) == "[REDACTED] [REDACTED] [REDACTED]; [REDACTED] hook"
+    assert secrets.hide_in_tail('a p@ss "word" z', 6).endswith("\n[REDACTED] z")
+    assert secrets.settled_length("Enter p@s") == len("Enter ")
+
+
+def test_the_example_runs_as_it_is(main):
+    app = (sys.executable, "-S", EXAMPLE / "app.py")
+    drill = Drill(main, EXAMPLE / "drill.yml", app=app)
+
+    url, code = re.search(
+        r"Open (\S+) and enter the code (\S+)", drill.next_gate().context
+    ).groups()
+    urllib.request.urlopen(url, f"user=Ada&code={code}".encode()).close()
+    main.run("update", drill.next_gate().id, "--choice", "seen", "--input", "note=Hello, Ada")
+    report = drill.finish()
+
+    assert met_by(report) == ["output_text", "choice"]
+    assert report["summary"] == {"passed": 6, "failed": 0, "skipped": 0}
