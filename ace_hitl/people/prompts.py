@@ -151,7 +151,7 @@ class _Dialogue:
         except _CommandError as command:
             return self._obey(*command.args)
         if not (self._text or any(self._values.values())):
-            self._values = {}
+            self._text, self._values = None, {}
             return self._obey("skip", "") if self._can_leave else None
         return self._hitl.answer(event.id, self._text, inputs=self._values, expect=event.digest)
 
