@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from ace_hitl.drills.child import Child
 from ace_hitl.drills.hooks import TICK_S
+from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.script import Options, Program
 from ace_hitl.model.errors import HitlError
 
@@ -27,7 +28,7 @@ class PageError(HitlError):
 class Browser:
     """For one thread at a time."""
 
-    def __init__(self, options: Options):
+    def __init__(self, options: Options, interrupts: Interrupts):
         job = json.dumps({"path": sys.path, "url": options.url, "headed": options.headed})
         self._socket, theirs = socket.socketpair()
         with theirs:
@@ -41,9 +42,11 @@ class Browser:
         self._received, self._replies_due = b"", 1
         deadline = time.monotonic() + _START_LIMIT_S
         try:
-            self._reply(lambda: time.monotonic() > deadline)
+            self._reply(lambda: bool(interrupts.first) or time.monotonic() > deadline)
         except PageError as error:
             self.close()
+            if interrupts.first:
+                raise KeyboardInterrupt from None
             raise PageError(
                 f"The browser could not start: {error}\nInstall Chromium or Chrome, run "
                 "`playwright install chromium`, or name a browser in ACE_HITL_BROWSER."

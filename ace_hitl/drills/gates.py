@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent import futures
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import TypeVar
 
 from ace_hitl.drills.forms import PLAIN_CONTINUE, GateForm
@@ -130,8 +131,9 @@ class GateRun:
             awaited = describe(gate.watch, None)
             parts.append(f"With no --url, the drill cannot watch for {awaited}. Answer by hand.")
         parts = [stage.secrets.hide(part) for part in parts]
-        if gate.show_output and stage.app.output and (text := stage.app.output.text.strip()):
-            text = text[: stage.secrets.settled_length(text)]
+        text = stage.app.output.text if gate.show_output and stage.app.output else ""
+        text = text[: stage.secrets.settled_length(text)].strip()
+        if text and not stage.secrets.some_unknown:
             lines = visible(stage.secrets.hide_in_tail(text, _SHOWN_OUTPUT_CHARS)).split("\n")
             parts += ["The app printed:", "\n".join(f"    {line}" for line in lines)]
         return "\n\n".join(parts)
@@ -142,8 +144,10 @@ class GateRun:
         supervision = _in_background(lambda: self._supervise(event.id))
         self._hand_over_clipboard()
         if attend := stage.desk.attend:
+            # The event was read a moment before our wait began.
+            prompt = partial(attend, event._replace(waiting=True), self._form.on_enter)
             try:
-                stage.interrupts.until_interrupted(lambda: attend(event, self._form.on_enter))
+                stage.interrupts.until_interrupted(prompt)
             except Exception as error:  # Other faces still can, so this does not end the gate.
                 stage.narrator.say(f"This terminal cannot answer: {error}")
         if not (attend and (stage.interrupts.first or futures.wait([supervision], 0.5).done)):
@@ -226,7 +230,9 @@ class GateRun:
             return lost
         if ending is Ending.PASSED:
             self._details["satisfiedBy"] = "choice" if self._gate.choices else "manual_continue"
-        return Result(ending, f"{event.answered_by} chose '{choice.label}'.")
+        note = " ".join(str(answer).partition("\n")[0].split()[1:])
+        said = f" Note: {note}" if note else ""
+        return Result(ending, f"{event.answered_by} chose '{choice.label}'.{said}")
 
     def _take_inputs(self, event: Event) -> list[dict[str, object]]:
         entries = []

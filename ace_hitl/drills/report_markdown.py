@@ -15,9 +15,18 @@ _WIDEST_PADDING = 40
 
 
 def render(report: Report) -> str:
+    return f"{verdict(report)}\n\n{table(report)}"
+
+
+def verdict(report: Report) -> str:
     name, summary = report["app"]["serviceName"], report["summary"]
     title = f"Drill {_text(name)}" if name else "Drill"
     counts = ", ".join(f"{count} {status}" for status, count in summary.items())
+    status = report["status"].replace("_", " ")
+    return f"# {title}: {status}\n\n{counts}. Exit code {report['exitCode']}."
+
+
+def table(report: Report) -> str:
     rows = [_HEADINGS, *map(_row, report["phases"])]
     # A column that is empty throughout is left out.
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
@@ -25,9 +34,7 @@ def render(report: Report) -> str:
     for heading, *cells in columns:
         width = max(len(cell) for cell in (heading, *cells) if len(cell) <= _WIDEST_PADDING)
         padded.append([cell.ljust(width) for cell in (heading, "-" * width, *cells)])
-    table = "\n".join(f"| {' | '.join(row)} |" for row in zip(*padded, strict=True))
-    status = report["status"].replace("_", " ")
-    return f"# {title}: {status}\n\n{counts}. Exit code {report['exitCode']}.\n\n{table}"
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*padded, strict=True))
 
 
 def _row(phase: dict[str, Any]) -> tuple[str, ...]:

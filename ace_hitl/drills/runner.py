@@ -21,6 +21,11 @@ from ace_hitl.drills.stage import Desk, Stage
 from ace_hitl.drills.watches import Watcher
 from ace_hitl.model.errors import HitlError, NotPermittedError
 
+_HELD_BACK = (
+    "The app's output is held back until the last gate with a sensitive input has ended. "
+    "An input is sensitive unless it has sensitive: false."
+)
+
 
 def needs_browser(script: Script, options: Options) -> bool:
     return bool(options.url) and any(watch.selector for watch in script.watches)
@@ -38,7 +43,8 @@ def run(
         if gate.clipboard and gate.clipboard.sensitive:
             secrets.add(gate.clipboard.value)
     narrator = Narrator(desk.write, secrets, terminal=desk.live)
-    with closing(Browser(options)) if needs_browser(script, options) else nullcontext() as browser:
+    browser = Browser(options, interrupts) if needs_browser(script, options) else None
+    with closing(browser) if browser else nullcontext():
         watcher = Watcher(options, app, browser)
         stage = Stage(hitl, options, desk, app, watcher, secrets, narrator, interrupts)
         phases = _Drill(stage, script).run()
@@ -62,26 +68,33 @@ class _Drill:
         self._secret_gates = sum(gate.takes_secret for gate in script.gates)
 
     def run(self) -> list[Phase]:
-        stage, stopped = self._stage, False
-        for step in self._steps():
-            if stopped or stage.interrupts.first:
-                self._skip(step, "The drill had stopped.")
-            elif (ending := self._take(step)).is_failure:
-                stopped = ending.stops_drill or not step.go_on_after_failure
+        stopped = False
+        try:
+            for step in self._steps():
+                if stopped or self._stage.interrupts.first:
+                    self._skip(step, "The drill had stopped.")
+                elif (ending := self._take(step)).is_failure:
+                    stopped = ending.stops_drill or not step.go_on_after_failure
+            self._note_interruption()
+        finally:
+            self._stop_app()
+            self._tear_down()
         self._note_interruption()
+        return self._phases
+
+    def _stop_app(self) -> None:
+        stage = self._stage
         stage.narrator.holding_back = False
         if stage.options.command:
             self._take(_Step("cleanup", "processTree", "Stop the app", stage.app.stop))
         stage.narrator.close()
-        self._tear_down()
-        self._note_interruption()
-        return self._phases
 
     def _steps(self) -> Iterator[_Step]:
         stage, script = self._stage, self._script
         for number, hook in enumerate(script.setup, 1):
             run = partial(self._run_hook, hook, lambda: bool(stage.interrupts.first))
             yield _Step(f"script-setup-{number}", "commandHook", hook.name, run, "setup")
+        # Steps are drawn one at a time, so setup has run by now.
         stage.watcher.ignore_files_so_far(script.watches)
         if stage.options.command:
             yield _Step("spawn", "process", "Start the app", self._start_app)
@@ -155,7 +168,7 @@ class _Drill:
         if stage.app.output:
             stage.narrator.holding_back = self._secret_gates > 0
             if self._secret_gates:
-                stage.narrator.say("The app's output is held back until no sensitive input is due.")
+                stage.narrator.say(_HELD_BACK)
             stage.narrator.follow(stage.app.output)
         return result
 

@@ -99,7 +99,8 @@ class Watcher:
         return Lookout(lambda _: self._in_output(str(watch.text), only_new), None)
 
     def _path(self, file: str) -> str:
-        return os.path.normpath(os.path.join(self._options.workspace, os.path.expanduser(file)))
+        name = os.path.expanduser(os.fsdecode(file.encode()))  # Whatever the locale can spell.
+        return os.path.normpath(os.path.join(self._options.workspace, name))
 
     def _in_output(self, text: str, only_new: bool) -> Look:
         for start, end, at in self._app.output.sightings(text) if self._app.output else ():

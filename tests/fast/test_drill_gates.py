@@ -61,7 +61,7 @@ def test_retry_asks_again_within_the_same_deadline_and_skip_goes_on(main):
 
 @pytest.mark.parametrize(
     ("answer", "code", "failure"),
-    [("fail", 7, "declined"), ("no, it broke", 7, "declined"), (None, 6, "cancelled")],
+    [("fail it broke", 7, "declined"), ("no, it broke", 7, "declined"), (None, 6, "cancelled")],
 )
 def test_a_person_can_stop_a_drill(main, answer, code, failure):
     gates = [gate(choices=choices("continue", "fail")), gate()]
@@ -73,6 +73,7 @@ def test_a_person_can_stop_a_drill(main, answer, code, failure):
 
     assert list(statuses(report).values())[1:4] == ["failed", "skipped", "skipped"]
     assert (report["status"], report["failure"]["code"]) == ("failed", failure)
+    assert ("it broke" if answer else "Later") in report["failure"]["message"]
     assert drill.torn_down
 
 

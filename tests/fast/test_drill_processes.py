@@ -209,3 +209,13 @@ def test_a_gate_whose_store_is_removed_fails(main):
 
     assert drill.finish(1)["status"] == "error"
     assert drill.torn_down
+
+
+def test_an_app_that_floods_its_output_delays_nothing_and_fills_no_log(main):
+    drill = Drill(main, {"gates": [gate(expectText="needle")]})
+
+    drill.order("yes hay | head -c 1000000; echo needle; yes")
+    report = drill.finish()
+
+    assert len(drill.result.err) < 30_000
+    assert len(report["command"]["output"]) < 66_000

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from drill_support import Drill, choices, gate, shell
+from drill_support import Drill, choices, free_port, gate, shell
 
 from ace_hitl import InvalidInputError
 from ace_hitl.drills.loading import load
@@ -107,6 +107,20 @@ def test_nothing_starts(main, options, fault):
 
     assert fault in result.err
     assert not (main.path / "ran").exists()
+
+
+def test_only_a_page_that_is_watched_needs_the_extra(main, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['playwright'] = None")
+    base_install = {"PYTHONPATH": str(tmp_path)}
+    page = ("--url", f"http://127.0.0.1:{free_port()}/", "--selector", "p")
+
+    refused = main.run("drill", "run", *page, "--", "touch", "ran", env=base_install, code=1)
+    assert "needs the extra 'browser'" in refused.err
+    assert not (main.path / "ran").exists()
+
+    drill = Drill(main, {"gates": [gate(selector="p")]}, app=(), env=base_install)
+    drill.pass_gate()
+    drill.finish()
 
 
 def test_a_drill_with_nothing_to_do_does_not_pass(main):

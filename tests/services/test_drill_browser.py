@@ -8,8 +8,6 @@ import urllib.request
 import pytest
 from drill_support import EXAMPLE, Drill, free_port, gate, server, shell
 
-from support import eventually
-
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 # Debian's launcher is a script that needs the usual programs.
 WITH_BROWSER = {"PATH": "/usr/bin:/bin", "ACE_HITL_BROWSER": str(CHROMIUM)}
@@ -50,9 +48,8 @@ def test_only_visible_text_counts_and_a_page_that_changes_is_seen(main):
     page.write_text("<p id=late>All<br>done</p>")
     report = drill.finish(5)
 
-    assert [entry["satisfiedBy"] for entry in report["script"]["gates"]] == [
-        *(None, None, "selector_text")
-    ]
+    met_by = [entry["satisfiedBy"] for entry in report["script"]["gates"]]
+    assert met_by == [None, None, "selector_text"]
 
 
 def test_an_error_page_meets_nothing(main):
@@ -62,7 +59,6 @@ def test_an_error_page_meets_nothing(main):
     url = f"http://127.0.0.1:{port}/missing"
     drill = Drill(main, {"checks": [check]}, "--url", url, app=app, env=WITH_BROWSER)
 
-    eventually(lambda: drill.process.poll() is not None)
     [entry] = drill.finish(1)["script"]["checks"]
 
     assert (entry["status"], entry["observedText"]) == ("failed", None)

@@ -12,6 +12,7 @@ from ace_hitl.cli.console import Console, read_text
 from ace_hitl.cli.extras import require_extra
 from ace_hitl.model.errors import InvalidInputError, StorageError
 from ace_hitl.model.text import MIB
+from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
@@ -28,6 +29,12 @@ def _refuse_tauri_flag(context: click.Context, option: click.Parameter, given: b
             "To wait for a page, give --url, or `ready` in the script.",
             context,
         )
+
+
+def _not_negative(_: click.Context, __: click.Parameter, number: int) -> int:
+    if not 0 <= number <= 10**9:
+        raise click.BadParameter("it must be from 0 to 1000000000.")
+    return number
 
 
 _tauri_flag = partial(
@@ -50,20 +57,22 @@ _tauri_flag = partial(
     help="Write the report as JSON, or as a table if FILE ends in .md. Repeat it for both.",
 )
 @click.option("--app", metavar="NAME", help="A label for the gates and the report.")
-@click.option("--url", help="The app's page, for selectors. The app is ready once it answers.")
+@click.option(
+    "--url", metavar="URL", help="The app's page, for selectors. The app is ready once it answers."
+)
 @click.option("--headed", is_flag=True, help="Show the browser, so that a person can act in it.")
 @click.option("--selector", metavar="CSS", help="A last check: this element has text.")
 @click.option("--expect-text", help="A last check: that element, or the app's output, has it.")
 @click.option(
     "--timeout-seconds",
-    type=click.IntRange(0, 10**9),
+    callback=_not_negative,
     default=180,
     metavar="N",
     help="How long the app may take to be ready. Default: 180.",
 )
 @click.option(
     "--interval-ms",
-    type=click.IntRange(0, 10**9),
+    callback=_not_negative,
     default=500,
     metavar="N",
     help="The pause between looks at a page or a command. Default: 500.",
@@ -72,9 +81,10 @@ _tauri_flag = partial(
 @_tauri_flag("--require-drive-bridge")
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 def _run(console: Console, /, script: str | None, reports: tuple[str, ...], **given: Any) -> None:
-    """Run setup, start COMMAND, take each gate, run the checks, stop it and run teardown.
+    """Run a drill's script around the app that COMMAND starts.
 
-    Each gate is an event: answer it here, or wherever you answer others.
+    In order: setup, start, readiness, gates, checks, stop, teardown. Each gate is an event:
+    answer it here, or wherever you answer others.
 
     Exit 0: passed. 1: a step failed or the app died. 2: bad script. 5: a gate ran out of time.
     6: a gate was cancelled. 7: a person failed or aborted it. 130: interrupted.
@@ -120,17 +130,25 @@ def _load(name: str | None, options: "Options") -> "Script":
 
 def _desk(console: Console, hitl: "Hitl") -> "Desk":
     from ace_hitl.drills.stage import Desk
-    from ace_hitl.model.values import Event
     from ace_hitl.people.clipboard import copy
 
+    at_prompt = False
+
     def write(kind: str, line: str) -> None:
-        shown = f"| {line}" if kind == "output" else line
+        nonlocal at_prompt
+        shown = "\n" * at_prompt + (f"| {line}" if kind == "output" else line)
+        at_prompt = False
         _tolerantly(partial(console.aside, kind, {"message": line}, shown))
 
     def prompt(event: Event, default: str | None) -> None:
         from ace_hitl.people.prompts import attend
 
-        attend(hitl, event, default=default)
+        nonlocal at_prompt
+        at_prompt = True
+        try:
+            attend(hitl, event, default=default)
+        finally:
+            at_prompt = False
 
     return Desk(write, os.isatty(2), prompt if _owns_terminal() else None, copy)
 
@@ -158,8 +176,6 @@ def _discard(stream: TextIO) -> None:
 
 
 def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> int:
-    from ace_hitl.drills.report_markdown import render
-
     errors = []
     for file in files:
         try:
@@ -167,7 +183,7 @@ def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> i
         except StorageError as error:
             errors.append((error.code, str(error)))
     try:
-        console.result(report, ("\n" if console.terminal else "") + render(report))
+        console.result(report, _readable(console, report))
     except BrokenPipeError:
         _discard(sys.stdout)
     except StorageError as error:
@@ -177,3 +193,16 @@ def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> i
     for code, message in errors:
         _tolerantly(partial(console.error, code, message))
     return int(report["exitCode"] or bool(errors))
+
+
+def _readable(console: Console, report: "Report") -> str:
+    """A table that wraps is unreadable, and a terminal has shown each step already."""
+    from shutil import get_terminal_size
+
+    from ace_hitl.drills.report_markdown import render, verdict
+
+    whole = render(report)
+    if not console.terminal:
+        return whole
+    fits = max(map(len, whole.split("\n"))) <= get_terminal_size().columns
+    return f"\n{whole if fits else verdict(report)}"
