@@ -85,7 +85,7 @@ class GateRun:
             if self._watch and self._watch.source != "output":
                 watcher.ignore_output_before(opened_at)
         elif not self._details["responder"]:
-            watcher.ignore_output_before(time.time())
+            watcher.ignore_all_before(time.time())
         seen = self._lookout.latest if self._lookout else Look()
         self._details |= {"observedText": seen.text, "observedError": seen.error}
         return result._replace(details=self._details | {"attempts": self._attempts})
@@ -151,7 +151,7 @@ class GateRun:
             except Exception as error:  # Other faces still can, so this does not end the gate.
                 stage.narrator.say(f"This terminal cannot answer: {error}")
         if not (attend and (stage.interrupts.first or futures.wait([supervision], 0.5).done)):
-            stage.narrator.say(self._how_to_answer(event))
+            stage.narrator.say(self._how_to_answer(event), awaited_id=event.id)
         while not futures.wait([supervision], TICK_S).done:
             continue  # An endless wait could miss a signal that another thread received.
         return supervision.result()
@@ -212,7 +212,7 @@ class GateRun:
             self._stage.narrator.say(f"{event.answered_by} chose '{choice.label}'.")
             return None
         assert event.answered_at
-        self._stage.watcher.ignore_output_before(event.answered_at.timestamp())
+        self._stage.watcher.ignore_all_before(event.answered_at.timestamp())
         # What was consumed has the sensitive values in it.
         answer = self._stage.hitl.show(event.id).answer
         self._details |= {

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.redaction import Secrets
@@ -10,12 +11,19 @@ _EVERY_S = 0.1
 # For a reader that is no terminal, such as an agent. A line costs its framing too.
 _BUDGET_CHARS, _LINE_COST = 24_000, 32
 _HOOK_TAIL_CHARS = 2000
+_TOO_MUCH = "The app prints too much to show. The report has the end."
+
+
+class Line(NamedTuple):
+    kind: Literal["progress", "output", "waiting"]
+    text: str
+    event_id: str | None = None
 
 
 class Narrator:
-    """`write(kind, line)` escapes control characters, and never fails."""
+    """`write` escapes control characters, and never fails."""
 
-    def __init__(self, write: Callable[[str, str], None], secrets: Secrets, *, terminal: bool):
+    def __init__(self, write: Callable[[Line], None], secrets: Secrets, *, terminal: bool):
         self._write, self._secrets = write, secrets
         self._budget = float("inf") if terminal else _BUDGET_CHARS
         self._lock = threading.Lock()
@@ -24,17 +32,18 @@ class Narrator:
         self._closed = threading.Event()
         self.holding_back = False
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, awaited_id: str | None = None) -> None:
         with self._lock:
             self._pass_on(even_unfinished=False)
-            self._write("progress", self._secrets.hide(text))
+            shown = self._secrets.hide(text)
+            self._write(Line("waiting" if awaited_id else "progress", shown, awaited_id))
 
     def quote(self, output: str) -> None:
         """The end of a failed hook's output."""
         if output.strip() and not self._secrets.some_unknown:
             with self._lock:
                 for line in self._secrets.hide_in_tail(output, _HOOK_TAIL_CHARS).splitlines():
-                    self._write("output", line)
+                    self._write(Line("output", line))
 
     def follow(self, output: Capture) -> None:
         self._output = output
@@ -68,6 +77,6 @@ class Narrator:
         for line in text.removesuffix("\n").split("\n"):
             self._budget -= len(line) + _LINE_COST
             if self._budget <= 0:
-                self._write("progress", "The app prints too much to show. The report has the end.")
+                self._write(Line("progress", _TOO_MUCH))
                 return
-            self._write("output", line)
+            self._write(Line("output", line))

@@ -95,7 +95,7 @@ class _Drill:
             run = partial(self._run_hook, hook, lambda: bool(stage.interrupts.first))
             yield _Step(f"script-setup-{number}", "commandHook", hook.name, run, "setup")
         # Steps are drawn one at a time, so setup has run by now.
-        stage.watcher.ignore_files_so_far(script.watches)
+        stage.watcher.begin(script.watches)
         if stage.options.command:
             yield _Step("spawn", "process", "Start the app", self._start_app)
         if script.ready or stage.options.url:

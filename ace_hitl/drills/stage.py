@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ace_hitl.api import Hitl
 from ace_hitl.drills.app import App
 from ace_hitl.drills.interrupts import Interrupts
-from ace_hitl.drills.narrator import Narrator
+from ace_hitl.drills.narrator import Line, Narrator
 from ace_hitl.drills.redaction import Secrets
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Options, Watch
@@ -17,11 +17,11 @@ from ace_hitl.model.values import Event
 class Desk(NamedTuple):
     """The drill's own terminal.
 
-    `write(kind, line)` shows a line, and `live` says that a person sees it. `attend(event, choice
+    `write` shows a line, and `live` says that a person sees it. `attend(event, choice
     for Enter)` prompts until the event is settled; it is None where nobody can type.
     """
 
-    write: Callable[[str, str], None]
+    write: Callable[[Line], None]
     live: bool
     attend: Callable[[Event, str | None], None] | None
     copy: Callable[[str], bool]

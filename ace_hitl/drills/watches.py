@@ -5,11 +5,13 @@ it ended, not what came after its own opening. So nothing is missed while the dr
 step to the next, and nothing counts twice. Each watched file has such a point too.
 """
 
+import math
 import os
 import shlex
 import stat
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.drills.app import App
@@ -21,6 +23,8 @@ from ace_hitl.drills.script import Options, Watch
 from ace_hitl.model.text import MIB, one_line
 
 _SHORTEST_INTERVAL_S = 0.1
+# A file's time comes from a clock that only moves at each tick of the kernel.
+_FILE_CLOCK_LAG_S = 0.01
 _FILE_TAIL_BYTES, _SEAM_BYTES = 4 * MIB, 4096
 
 
@@ -66,21 +70,30 @@ class Watcher:
         self._options, self._app, self._browser = options, app, browser
         self.interval = max(options.interval_ms / 1000, _SHORTEST_INTERVAL_S)
         self._output_position, self._output_time = 0, 0.0
+        self._paths: set[str] = set()
         self._marks: dict[str, _FileMark] = {}
 
     def can_watch(self, watch: Watch) -> bool:
         return not watch.selector or self._browser is not None
 
-    def ignore_files_so_far(self, watches: list[Watch]) -> None:
-        for path in {self._path(watch.file) for watch in watches if watch.file}:
-            try:
-                version, start, data = _read_tail(path)
-            except OSError:
-                continue
-            self._marks[path] = _FileMark(version, start + len(data), data[-_SEAM_BYTES:])
+    def begin(self, watches: list[Watch]) -> None:
+        """What the watched files hold now is stale."""
+        self._paths = {self._path(watch.file) for watch in watches if watch.file}
+        self._ignore_files_before(math.inf)
+
+    def ignore_all_before(self, moment: float) -> None:
+        self.ignore_output_before(moment)
+        self._ignore_files_before(moment - _FILE_CLOCK_LAG_S)
 
     def ignore_output_before(self, moment: float) -> None:
         self._output_time = max(self._output_time, moment)
+
+    def _ignore_files_before(self, moment: float) -> None:
+        for path in self._paths:
+            with suppress(OSError):
+                version, start, data = _read_tail(path)
+                if version.modified_ns / 1e9 < moment:
+                    self._marks[path] = _FileMark(version, start + len(data), data[-_SEAM_BYTES:])
 
     def lookout(self, watch: Watch, *, only_new: bool) -> "Lookout":
         if watch.selector:

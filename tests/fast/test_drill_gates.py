@@ -38,7 +38,8 @@ def test_a_whole_drill_runs_in_order_and_reports_who_answered(main):
     assert (entry["responder"], entry["respondedVia"]) == (answered["answered_by"], "cli")
     assert entry["durationMs"] > 0
     assert drill.result.json == report
-    assert all(len(json.loads(line)) == 1 for line in drill.result.err.splitlines())
+    asides = [json.loads(line) for line in drill.result.err.splitlines()]
+    assert [aside["waiting"]["id"] for aside in asides if "waiting" in aside] == [event.id]
     assert (main.path / "out/report.md").read_text().startswith("# Drill shop: passed\n")
 
 

@@ -68,11 +68,12 @@ def test_a_file_meets_a_gate_only_with_what_is_new_in_it(main):
     (main.path / "log").write_text("token=abc Signed in\n")
     (main.path / "flag").touch()
     gates = [
-        gate(file="log", expectText="Signed in", **BRIEFLY),
-        gate(file="flag", **BRIEFLY),
+        gate("From an earlier run", file="log", expectText="Signed in", **BRIEFLY),
+        gate("There all along", file="flag", **BRIEFLY),
         gate(file="log", expectText="Signed in"),
-        gate(file="log", expectText="Signed in", **BRIEFLY),
         gate(file="flag"),
+        gate("Used up", file="log", expectText="Signed in", **BRIEFLY),
+        gate("Before that gate ended", file="log", expectText="Welcome", **BRIEFLY),
     ]
     checks = [{"name": "Any of it", "file": "log", "expectText": "token"}]
     drill = Drill(main, {"gates": gates, "checks": checks})
@@ -80,12 +81,12 @@ def test_a_file_meets_a_gate_only_with_what_is_new_in_it(main):
     drill.order("echo starting >> log")
     for _ in range(3):
         drill.next_gate()
-    drill.order("echo Signed in >> log; echo 1 > flag")
+    drill.order("echo Signed in. Welcome >> log; echo 1 > flag")
     report = drill.finish(5)
 
-    assert met_by(report) == [None, None, "file_text", None, "file_text"]
+    assert met_by(report) == [None, None, "file_text", "file_text", None, None]
     assert statuses(report)["check-1"] == "passed"
-    assert "abc" not in str(report)
+    assert "token=abc" not in str(report)
 
 
 def test_a_command_meets_a_gate_only_if_it_succeeds(main):

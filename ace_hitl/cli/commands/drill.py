@@ -16,6 +16,7 @@ from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
+    from ace_hitl.drills.narrator import Line
     from ace_hitl.drills.report import Report
     from ace_hitl.drills.report_files import ReportFile
     from ace_hitl.drills.script import Options, Script
@@ -134,11 +135,12 @@ def _desk(console: Console, hitl: "Hitl") -> "Desk":
 
     at_prompt = False
 
-    def write(kind: str, line: str) -> None:
+    def write(line: "Line") -> None:
         nonlocal at_prompt
-        shown = "\n" * at_prompt + (f"| {line}" if kind == "output" else line)
+        shown = "\n" * at_prompt + "| " * (line.kind == "output") + line.text
         at_prompt = False
-        _tolerantly(partial(console.aside, kind, {"message": line}, shown))
+        about = {"id": line.event_id} if line.event_id else {}
+        _tolerantly(partial(console.aside, line.kind, {"message": line.text, **about}, shown))
 
     def prompt(event: Event, default: str | None) -> None:
         from ace_hitl.people.prompts import attend
