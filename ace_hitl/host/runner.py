@@ -18,7 +18,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import Call, EffectResult
 from ace_hitl.model.times import spell_duration
-from ace_hitl.model.values import REDACTED, Effect, Event
+from ace_hitl.model.values import Effect, Event
 
 _PASSED_ON = ("HOME", "USER", "PATH", "LANG", "TMPDIR", "SSH_AUTH_SOCK")
 _OUTPUT_BYTES = 16 * 1024
@@ -43,7 +43,7 @@ def _run(site: Site, call: Call, event_id: str) -> None:
         if effect is None or answer is None:
             return
         obstacle = None
-        if event.sensitive and REDACTED in (answer, *event.values.values()):
+        if event.took_secret:
             if secret := effects.secret_for(lifecycle, event_id):
                 answer = secret.text
             else:

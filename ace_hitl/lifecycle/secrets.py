@@ -33,7 +33,7 @@ def right_way(event_id: str) -> str:
 
 
 def removal_notice(event_id: str) -> str:
-    return f"A secret was typed into the file. It was refused and removed. {right_way(event_id)}"
+    return f"Text in the file that may be a secret was refused and removed. {right_way(event_id)}"
 
 
 def exposed(event_id: str) -> InvalidAnswerError:

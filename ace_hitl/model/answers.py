@@ -58,16 +58,12 @@ def read_answer(said: Said, question: Question, matches: Matcher | None = None) 
     """Without `matches`, patterns are not checked."""
     said = said._replace(text=clean_text(said.text, "answer"))
     if not any(said):
-        raise _empty()
+        raise InvalidAnswerError("The answer is empty, so the event is still pending.")
     if question.inputs or said.inputs:
         return _read_form(said, question, matches)
     if question.secret and not said.choices and not is_bare_rejection(said.text):
         return Meaning(REDACTED, secret=Secret(said.text))
     return _decision(said.text, said.choices, question)
-
-
-def _empty() -> InvalidAnswerError:
-    return InvalidAnswerError("The answer is empty, so the event is still pending.")
 
 
 def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
@@ -78,7 +74,7 @@ def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
     if question.choices:
         selected, outcome = read_typed(text, question)
         return Meaning(text, outcome, selected)
-    if question.effect or question.secret or question.inputs:
+    if question.effect or question.secret:
         return Meaning(text, "rejected" if is_bare_rejection(text) else None)
     if question.kind != "approval":
         return Meaning(text)
@@ -92,12 +88,13 @@ def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meani
     from ace_hitl.model import inputs
 
     head, typed = inputs.given_in(said, question)
-    if not (head or typed or said.choices or question.choices):
-        inputs.checked_values(typed, question.inputs, None)  # Names those that are required.
-        raise _empty()
-    meaning = _decision(head, said.choices, question)
-    if not (typed or said.choices or question.choices) and opens_with_rejection(head):
-        meaning = meaning._replace(outcome="rejected")
+    if said.choices or question.choices:
+        meaning = _decision(head, said.choices, question)
+    elif opens_with_rejection(head):
+        meaning = Meaning(head, "rejected")
+    else:
+        inputs.require_any(typed, question.inputs)
+        meaning = Meaning(head)
     effect, outcome = question.effect, meaning.outcome
     is_used = outcome in (None, *GO_AHEAD) or (effect and allows(effect, meaning.selected, outcome))
     if is_used:
@@ -126,7 +123,8 @@ def _after_choices(meaning: Meaning) -> str:
 
 def holds_secret(said: Said, question: Question) -> bool:
     if question.secret:
-        return not said.choices and bool(said.text) and not is_bare_rejection(said.text.strip())
+        is_typed = said.text and not (said.choices or is_bare_rejection(said.text))
+        return bool(is_typed or said.inputs)
     if not question.sensitive:
         return False
     from ace_hitl.model.inputs import given_in

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple, cast, get_args
 
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.form_rules import checked_form
 from ace_hitl.model.shapes import Shape
-from ace_hitl.model.values import Choice, Input, InputKind, Outcome
+from ace_hitl.model.values import Choice, Input, InputKind, Outcome, Question
 
 _OUTCOMES = ("approve", "reject", *get_args(Outcome))
 _KINDS = {kind: kind for kind in get_args(InputKind)} | {
@@ -21,28 +23,43 @@ class Form(NamedTuple):
 
 def read_form(shape: Shape) -> Form:
     shape.only("choices", "inputs", "multiple")
-    form = Form(
-        tuple(map(_choice, shape.items("choices"))),
-        tuple(map(_input, shape.items("inputs"))),
-        shape.flag("multiple", False),
-    )
-    if not (form.choices or form.inputs):
+    choices, inputs = shape.items("choices"), shape.items("inputs")
+    if not (choices or inputs):
         raise shape.fault("a form needs `choices` or `inputs`")
+    # Checked as it grows, so that a fault has the place of the item that brought it.
+    form = Form((), (), shape.flag("multiple", False))
+    for item in choices:
+        form = _checked(form._replace(choices=(*form.choices, _choice(item))), item)
+    for item in inputs:
+        form = _checked(form._replace(inputs=(*form.inputs, _input(item))), item)
+    return form
+
+
+def _checked(form: Form, place: Shape) -> Form:
+    try:
+        checked_form(Question("", "", **form._asdict()))
+    except InvalidInputError as error:
+        raise place.fault(str(error)) from None
     return form
 
 
 def _choice(shape: Shape) -> Choice:
     if isinstance(shape.value, str):
-        return Choice(shape.as_text())
+        return Choice(shape.as_text(), outcome=_named_outcome(shape.as_text()))
     shape.only(*Choice._fields)
     outcome = shape.one_of("outcome", _OUTCOMES, "")
     outcome = {"approve": "approved", "reject": "rejected"}.get(outcome, outcome)
     return Choice(
         shape.text("id"),
         shape.optional_text("label"),
-        cast(Outcome, outcome) or None,
+        cast(Outcome, outcome) or _named_outcome(shape.text("id")),
         shape.flag("recommended", False),
     )
+
+
+def _named_outcome(choice_id: str) -> Outcome | None:
+    word = choice_id.strip().lower()
+    return cast(Outcome, word) if word in ("retry", "skip", "fail", "abort") else None
 
 
 def _input(shape: Shape) -> Input:

@@ -37,7 +37,8 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
     found: list[tuple[Input, str]] = []
     for name, value in said.inputs.items():
         if (field := by_id.get(name.strip().casefold())) is None:
-            raise _invalid([f"'{name}' is no input"], fields)
+            shown = "a name" if question.sensitive else f"'{name}'"
+            raise _invalid([f"{shown} is no input"], fields)
         found.append((field, ("no", "yes")[value] if isinstance(value, bool) else _text(value)))
     head, *parts = _parts(said.text, question, is_note=bool(said.choices))
     if not (said.choices or said.inputs) and _is_sole_value(said.text, question):
@@ -46,7 +47,10 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
         if part.field is None:
             cause = f"line {part.number} names no input. A note goes above the inputs"
             if question.sensitive:
-                cause = f"line {part.number} names no input. Indent a value's later lines"
+                cause = (
+                    f"line {part.number} might hold a secret. Start a line with each input's name, "
+                    "indent a value's later lines, and pipe it all into `ace-hitl deliver`"
+                )
             raise _invalid([cause], fields)
         found.append((part.field, "\n".join([part.value, *_dedented(part.lines[1:])])))
     typed: dict[Input, str] = {}
@@ -74,13 +78,28 @@ def _parts(text: str, question: Question, *, is_note: bool = False) -> list[_Par
     parts = [_Part(1, None, "", [])]
     for number, line in enumerate(text.split("\n"), 1):
         last = parts[-1]
-        if opening := _opening(line, question.inputs):
+        opening = _opening(line, question.inputs)
+        if _misplaces_secret(line, opening, last, question):
+            parts.append(_Part(number, None, "", [line]))
+        elif opening:
             parts.append(_Part(number, *opening, [line]))
         elif (is_note and len(parts) == 1) or _goes_on(last, line, number, question):
             last.lines.append(line)
         else:
             parts.append(_Part(number, None, "", [line]))
     return parts
+
+
+def _misplaces_secret(
+    line: str, opening: tuple[Input, str] | None, last: _Part, question: Question
+) -> bool:
+    """Whether a sensitive input is named inside a note, or inside a value that is stored."""
+    field = opening[0] if opening else last.field
+    if field and field.sensitive:
+        return False
+    names = (name for f in question.inputs if f.sensitive for name in (f.id, f.label) if name)
+    rest = opening[1] if opening else line
+    return any(re.search(rf"(?<!\w){re.escape(name)}[ \t]*[:=]", rest, re.I) for name in names)
 
 
 def _goes_on(last: _Part, line: str, number: int, question: Question) -> bool:
@@ -134,6 +153,12 @@ def harmless_part(text: str, question: Question) -> str:
 def spelled(head: str, typed: Mapping[Input, str]) -> str:
     lines = [f"{field.id}: " + text.replace("\n", "\n  ") for field, text in typed.items()]
     return clean_text("\n".join([head, *lines]), "answer")
+
+
+def require_any(typed: Mapping[Input, str], fields: Sequence[Input]) -> None:
+    if not typed:
+        checked_values(typed, fields, None)  # Names those that are required.
+        raise _invalid(["no input is given"], fields)
 
 
 def checked_values(

@@ -233,6 +233,12 @@ class Event(NamedTuple):
         return self.secret or any(field.sensitive for field in self.inputs)
 
     @property
+    def took_secret(self) -> bool:
+        """Whether a secret was given. It may have been used since."""
+        given = any(field.sensitive and field.id in self.values for field in self.inputs)
+        return given or (self.secret and self.answer is not None and not self.declined)
+
+    @property
     def declined(self) -> bool:
         """Answered, but with no go-ahead."""
         return self.outcome is not None and self.outcome not in GO_AHEAD

@@ -9,6 +9,7 @@ from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Event, Input
 
 NO_CLIPBOARD = "It could not be copied: none of pbcopy, wl-copy, xclip and xsel worked."
+WITH_REASON = ("reject", "cancel")
 _KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
 
 
@@ -35,16 +36,19 @@ def _quoted(text: str) -> str:
     return "\n" + "\n".join(f"  │ {line}".rstrip() for line in text.split("\n"))
 
 
-def help_line(event: Event, commands: Sequence[str], default: str | None) -> str:
+def help_line(event: Event, offered: Sequence[str], default: str | None) -> str:
     hints = []
     if event.choices:
         hints.append("Ids or numbers, with commas." if event.multiple else "An id or a number.")
     if default:
         hints.append(f"Enter takes {default}.")
-    elif "skip" in commands and (event.choices or not event.inputs):
+    elif "skip" in offered and (event.choices or not event.inputs):
         hints.append("Enter leaves it for later.")
-    spelled = (f":{name}{' WHY' * (name in ('reject', 'cancel'))}" for name in commands)
-    return "\n".join(filter(None, (" ".join(hints), f"Also: {'  '.join(spelled)}")))
+    return "\n".join(filter(None, (" ".join(hints), f"Also: {commands(offered)}")))
+
+
+def commands(names: Sequence[str]) -> str:
+    return "  ".join(f":{name}{' WHY' * (name in WITH_REASON)}" for name in names)
 
 
 def prompt(field: Input) -> str:

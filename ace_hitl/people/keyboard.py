@@ -5,6 +5,7 @@
 
 import os
 import select
+import sys
 import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
 _STDIN = 0
 _LOOK_EVERY_S = 0.25
 _PASTE_GAP_S = 0.02
+_TYPING_GAP_S = 2
 _LOCAL_MODES, _SPECIAL_KEYS = 3, 6
 
 
@@ -34,11 +36,23 @@ class Keyboard:
             termios.tcflush(_STDIN, termios.TCIFLUSH)
             self._unread.clear()
 
+    def swallow_line(self) -> None:
+        """Let someone who is typing unseen finish, so that the rest goes nowhere."""
+        while self.is_terminal and _is_readable(_TYPING_GAP_S):
+            if b"\n" in (os.read(_STDIN, 65536) or b"\n"):
+                return
+
+    def pause(self, prompt: str) -> None:
+        with self.hidden():
+            self.line(prompt, lambda: None)
+
     def is_pasting(self) -> bool:
         return self.is_terminal and (bool(self._unread) or _is_readable(_PASTE_GAP_S))
 
     def line(self, prompt: str, meanwhile: Callable[[], None]) -> str:
         """Raises EOFError at the end of input, and whatever `meanwhile` raises."""
+        if sys.stdin is None:
+            raise EOFError
         self.say(prompt, end="")
         try:
             while b"\n" not in self._unread and self._read(meanwhile):

@@ -47,16 +47,24 @@ def answer_one(hitl: Hitl, keyboard: Keyboard, ref: str, scope: str | None) -> E
 def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]:
     """The events that were settled here. Those that arrive meanwhile get their turn."""
     settled: list[Event] = []
-    seen = 0
+    seen, withdrawn = 0, False
     with suppress(EOFError):
-        for event, more in _each_open(hitl, scope):
+        for event_id, more in _each_open(hitl, scope):
+            if withdrawn and not keyboard.is_terminal:
+                break  # The remaining lines were written for other events.
             seen += 1
             try:
+                if withdrawn and hitl.show(event_id).open:
+                    # The person may not have noticed, and still be answering the last one.
+                    keyboard.pause("Press Enter for the next. ")
+                    withdrawn = False
+                require(event := hitl.show(event_id), "answer")
                 settled.append(_Dialogue(hitl, keyboard, event, more=more).settle())
             except _LeftError:
                 keyboard.say("Left pending.")
             except HitlError as error:
                 keyboard.say(str(error))
+                withdrawn = True
             finally:
                 keyboard.forget_typed_ahead()
     if seen and not settled:
@@ -65,15 +73,12 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
     return settled
 
 
-def _each_open(hitl: Hitl, scope: str | None) -> Iterator[tuple[Event, int]]:
-    """Each as it is when its turn comes, with the number behind it."""
+def _each_open(hitl: Hitl, scope: str | None) -> Iterator[tuple[str, int]]:
+    """Each id, with the number behind it."""
     seen: set[str] = set()
     while ids := [event.id for event in hitl.pending(scope=scope) if event.id not in seen]:
         seen.update(ids)
-        for turn, event_id in enumerate(ids, 1):
-            with suppress(NotFoundError, BrokenFileError):
-                if (event := hitl.show(event_id)).open:
-                    yield event, len(ids) - turn
+        yield from zip(ids, reversed(range(len(ids))), strict=True)
 
 
 class _LeftError(Exception):
@@ -137,7 +142,7 @@ class _Dialogue:
         self._keyboard.say("\n".join(f"{n} {fault}." for n, fault in faults.items()) or str(error))
         if faults:
             self._values = {name: text for name, text in self._values.items() if name not in faults}
-        elif not self._values or isinstance(error, InvalidAnswerError | ConflictError):
+        else:
             self._text, self._values = None, {}
 
     def _next_step(self) -> Event | None:
@@ -183,23 +188,39 @@ class _Dialogue:
     def _read(
         self, prompt: str, *, hidden: bool = False, several: bool = False, pastes: bool = False
     ) -> str:
+        while True:
+            with self._keyboard.hidden() if hidden else nullcontext():
+                try:
+                    return self._lines(prompt, several, pastes)
+                except InvalidInputError as error:
+                    self._keyboard.say(str(error))
+                except HitlError:
+                    if hidden:
+                        self._keyboard.swallow_line()
+                    raise
+
+    def _lines(self, prompt: str, several: bool, pastes: bool) -> str:
         """Several lines end at an empty one that is not part of a paste."""
         keyboard = self._keyboard
-        with keyboard.hidden() if hidden else nullcontext():
-            lines = [keyboard.line(prompt, self._check_open)]
-            word, _, rest = lines[0].strip().partition(" ")
-            named = [name for name in self._commands if word[1:] and f":{name}".startswith(word)]
-            if len(named) == 1:
-                raise _CommandError(named[0], rest)
-            if named:
-                raise InvalidInputError(f"{word} could be :{' or :'.join(named)}.")
-            if pastes and keyboard.is_pasting():
-                keyboard.say("(several lines: end with an empty one)")
-                several = True
-            with suppress(EOFError):
-                while several and (lines[-1].strip() or keyboard.is_pasting()):
-                    lines.append(keyboard.line("", self._check_open))
+        lines = [keyboard.line(prompt, self._check_open)]
+        self._raise_any_command(lines[0].strip())
+        if pastes and keyboard.is_pasting():
+            keyboard.say("(several lines: end with an empty one)")
+            several = True
+        with suppress(EOFError):
+            while several and (lines[-1].strip() or keyboard.is_pasting()):
+                lines.append(keyboard.line("", self._check_open))
         return "\n".join(lines)
+
+    def _raise_any_command(self, line: str) -> None:
+        """A mistyped command must not go out as the answer."""
+        word, _, rest = line.partition(" ")
+        if not (word.startswith(":") and word[1:].isalpha()):
+            return
+        named = [name for name in self._commands if name.startswith(word[1:].lower())]
+        if len(named) != 1 or (rest and named[0] not in cards.WITH_REASON):
+            raise InvalidInputError(f"That is none of: {cards.commands(self._commands)}")
+        raise _CommandError(named[0], rest)
 
     def _check_open(self) -> None:
         with suppress(BrokenFileError):

@@ -77,8 +77,9 @@ def test_json_and_yaml_give_one_form_however_they_were_saved(main):
         ('{"choices": ["a",\n]}', "invalid JSON"),
         ("choices: a", "f:1: choices: must be a list"),
         ("inputs: [{label: A}]", "inputs[0].id: is required"),
-        ("inputs: [{id: a, pattern: '('}]", "The pattern of 'a' is no regular expression"),
+        ("inputs: [{id: a, pattern: '('}]", "f:1: inputs[0]: The pattern of 'a' is no"),
         ("choices: [{id: 'no', outcome: continue}]", "'no' always declines"),
+        ("choices:\n- a\n- A", "f:3: choices[1]: The choice 'A' is given twice"),
         ("", "a form needs `choices` or `inputs`"),
     ],
 )
@@ -180,6 +181,18 @@ def test_a_sole_input_takes_a_bare_value(hitl, ask):
     assert hitl.answer(ask(inputs=[INPUTS[1]]).id, "no").outcome == "rejected"
     event = ask(inputs=[INPUTS[1]], effect=Effect(("printf", "<%s>", "{answer}")))
     assert hitl.answer(event.id, "42").effect.output == "<42>"
+
+
+def test_in_a_form_an_id_that_names_an_outcome_has_it(main):
+    event = main.ask("Go?", "--form", "-", stdin="choices: [continue, {id: Skip}, abort]")
+    assert [choice["outcome"] for choice in event["choices"]] == [None, "skip", "abort"]
+
+
+def test_without_choices_a_no_declines_and_a_note_alone_is_no_answer(hitl, ask):
+    event = ask(inputs=INPUTS[1:], effect=Effect(("touch", "{answer}")))
+    with pytest.raises(InvalidAnswerError, match="no input is given"):
+        hitl.answer(event.id, "Stop")
+    assert hitl.answer(event.id, "No, not this\nshare: 5").effect.state == "skipped"
 
 
 def test_any_event_can_be_rejected_with_a_reason_even_after_it_changed(main, hitl, ask):

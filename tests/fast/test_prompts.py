@@ -100,12 +100,30 @@ def test_ctrl_c_at_a_hidden_prompt_sends_nothing(hitl, ask, sit_down):
 
 def test_what_was_typed_for_a_withdrawn_event_does_not_answer_the_next(hitl, ask, sit_down):
     first, second = ask(confirm=True), ask("Next?", confirm=True)
-    person = sit_down().at("Choice: ", "approve").at("approve")
+    person = sit_down().at("Choice: ")
 
     hitl.answer(first.id, "reject")
 
-    person.at("already answered by").at("Next?").at("Choice: ", "\n").finish(5)
+    person.at("already answered by").at("Press Enter", "approve\n")
+    person.at("Next?").at("Choice: ", "\n").finish(5)
     assert hitl.show(second.id).open
+
+
+def test_the_rest_of_a_secret_is_not_shown_after_its_event_is_withdrawn(hitl, ask, sit_down):
+    first, second = ask(secret=True), ask("Next?")
+    person = sit_down().at("Secret (hidden): ", "head")
+
+    hitl.cancel(first.id)
+
+    screen = person.at("Press Enter", "tail\n").at("Answer: ", "\n").finish(5)
+    assert ("tail" in screen, hitl.show(second.id).open) == (False, True)
+
+
+def test_a_mistyped_command_is_no_answer(main, hitl, ask):
+    event = ask(effect=Effect(("touch", "{answer}")))
+    done = main.run("answer", event.id, stdin=":rejct no\n:skip it\n:Reject wrong repo\n")
+    assert done.out.count("That is none of: :reject WHY") == 2
+    assert hitl.show(event.id).answer == "reject wrong repo"
 
 
 def test_an_event_that_changes_while_shown_is_not_approved(main, hitl, ask, sit_down):

@@ -110,6 +110,7 @@ def test_as_an_argument_it_is_refused_with_the_right_way(main, hitl, ask):
         ("update", event.id, "--answer", TOKEN),
         ("update", form.id, "--choice", "go", "--input", f"token={TOKEN}"),
         ("update", form.id, "--answer", f"go\ntoken: {TOKEN}"),
+        ("update", event.id, "--input", f"code={TOKEN}"),
         ("edit", event.id),
     ]
     for way in ways:
@@ -119,6 +120,7 @@ def test_as_an_argument_it_is_refused_with_the_right_way(main, hitl, ask):
         assert TOKEN not in error["message"]
     for command in ("deliver", "answer"):
         assert TOKEN not in main.run(command, event.id, TOKEN, code=2).err
+    assert "would show on the screen" in main.on_terminal("deliver", event.id)
     assert (len(hitl.pending()), holders(main, TOKEN)) == (2, [])
 
     main.run("update", event.id, "--answer", "no")
@@ -169,12 +171,19 @@ def test_taking_the_mark_out_of_the_header_does_not_expose_it(main, hitl, ask):
 
 def test_a_sensitive_input_is_kept_the_same_way(main, hitl, ask):
     event = ask(**FORM)
-    for typed in (TOKEN, f"go\ntokn: {TOKEN}", f"go\ntoken: x{TOKEN}", f"go\n  {TOKEN}\ntoken: s"):
+    for typed in (
+        TOKEN,
+        f"go\ntokn: {TOKEN}",
+        f"go\ntoken: x{TOKEN}",
+        f"go\n  {TOKEN}\ntoken: s",
+        f"go token={TOKEN}\ntoken: s",
+        f"go\nuser: a token: {TOKEN}\ntoken: s",
+    ):
         with pytest.raises(InvalidAnswerError) as refusal:
             hitl.answer(event.id, typed)
         assert TOKEN not in str(refusal.value)
 
-    answer_by_hand(event.path, f"go\nuser: ada\ntoken: {TOKEN}\ntokn: {TOKEN}")
+    answer_by_hand(event.path, f"go\nuser: ada\n  token: {TOKEN}\ntoken: {TOKEN}\ntokn: {TOKEN}")
     assert (hitl.show(event.id).draft, holders(main, TOKEN)) == ("go\nuser: ada", [])
 
     main.run("deliver", event.id, stdin=f"go\nuser: ada\ntoken: {TOKEN}")

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import click
@@ -6,6 +7,7 @@ from ace_hitl.cli import relay_fields
 from ace_hitl.cli.command import amend_option, command, expect_option, ref_argument, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
+from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import Event
 
@@ -26,7 +28,14 @@ def deliver(console: Console, /, ref: str, **options: Any) -> None:
     This way takes a secret, and a form's inputs as lines of `name: value`. It succeeds once the
     answer stands, even if the effect then fails: `duty` shows that.
     """
-    event = console.hitl().answer(ref, console.read_stdin("answer", MAX_TEXT_BYTES), **options)
+    hitl = console.hitl()
+    if os.isatty(0) and hitl.show(ref, scope=options["scope"]).sensitive:
+        raise InvalidInputError(
+            "Typed here, a secret would show on the screen. Pipe it in, or type it unseen: "
+            f"ace-hitl answer {ref}",
+            code="secret_exposed",
+        )
+    event = hitl.answer(ref, console.read_stdin("answer", MAX_TEXT_BYTES), **options)
     fields = relay_fields.names(event) | {"delivered": True, "sensitive": event.sensitive}
     console.relay_result(fields | relay_fields.effect(event), _answered(event))
 

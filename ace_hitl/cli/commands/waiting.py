@@ -10,7 +10,7 @@ from ace_hitl.cli.command import command, duration, ref_argument, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
-from ace_hitl.model.values import REDACTED, Event
+from ace_hitl.model.values import Event
 
 
 @command("wait", "ace-hitl wait abc123 --timeout 90")
@@ -86,9 +86,8 @@ def _answered(event: Event) -> str:
 
 
 def _awaits_consume(event: Event) -> bool:
-    hides = event.sensitive and REDACTED in (event.answer, *event.values.values())
     went_to_effect = event.effect and event.effect.state != "skipped"
-    return hides and not (event.consumed_at or event.declined or went_to_effect)
+    return event.took_secret and not (event.consumed_at or event.declined or went_to_effect)
 
 
 def _lab_receipt(event: Event) -> list[str]:
