@@ -21,6 +21,7 @@ _SECTIONS = {
         "drill": ("drill", "Start an app and have a person take it through gates"),
     },
     "For people": {
+        "inbox": ("inbox", "A live list in the terminal: read, and answer with one key"),
         "answer": ("answer", "Answer at a prompt: one event, or each in turn"),
         "list": ("listing", "List events"),
         "show": ("show", "Show one event, with its whole effect"),

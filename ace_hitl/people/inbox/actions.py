@@ -1,0 +1,252 @@
+"""What the keys do to the selected event. Every way to answer passes the same checks."""
+
+import asyncio
+import signal
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from textual import events
+from textual.app import App, SuspendNotSupported
+
+from ace_hitl.model.values import Choice, Event
+from ace_hitl.people import clipboard
+from ace_hitl.people.inbox import forms, sheet
+from ace_hitl.people.inbox.clerk import Result
+from ace_hitl.people.inbox.composer import Composer
+from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.forms import CHOICES, TEXT, Purpose, Value
+from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
+from ace_hitl.people.inbox.view import View
+
+_TOO_SOON = "This has only just appeared. Read it, then press the key again."
+
+
+class Actions:
+    def __init__(self, app: App[None], desk: Desk, view: View):
+        self._app, self._desk, self._view, self._guard = app, desk, view, desk.guard
+        self._sending: set[str] = set()
+
+    # From the list
+
+    async def approve(self) -> None:
+        if not (event := await self._open_event()):
+            return
+        if choice := forms.approval(event):
+            await self._pick(event, choice)
+        elif forms.takes_plain_approval(event) and not self._desk.drafts.has_text(event.id):
+            self._send_at_once(event, {TEXT: "approve"})
+        elif event.choices:
+            self._refuse("No single choice means approval here. Press a choice's number.")
+        else:
+            self._refuse("This needs an answer, not an approval. Press enter to write one.")
+
+    async def choose(self, digit: str) -> None:
+        if not (event := await self._open_event()):
+            return
+        if not (choice := forms.by_digit(event.choices, digit)):
+            self._refuse(f"There is no choice {digit}. Press enter to answer.")
+        elif len(forms.digits(event.choices)) < len(event.choices):
+            # Some choice has no key, so this 1 may be the start of 12.
+            await self._view.open_composer(
+                Composer(event, "answer", self._draft_with(event, choice))
+            )
+        else:
+            await self._pick(event, choice)
+
+    async def write(self, purpose: Purpose) -> None:
+        if event := await self._open_event():
+            await self._view.open_composer(
+                Composer(event, purpose, self._desk.drafts.values(event.id))
+            )
+
+    async def edit(self) -> None:
+        if not (event := await self._open_event()):
+            return
+        if event.sensitive:
+            self._refuse("An editor would put the secret in a file. Press enter to type it here.")
+            return
+        handler = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the editor.
+        try:
+            result = await self._desk.call_alone(self._suspended(event), "edit", event.id)
+        except SuspendNotSupported:
+            result = Result(error="This terminal cannot be handed to an editor.")
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        self._guard.replaced(by_person=True)
+        self._view.reader.rewind()
+        self._report(event, result)
+
+    @contextmanager
+    def _suspended(self, event: Event) -> Iterator[None]:
+        with self._app.suspend():
+            print(
+                f"Waiting for the editor{', and then the effect' * bool(event.effect)}…", flush=True
+            )
+            yield
+
+    async def copy(self) -> None:
+        row, event = self._desk.board.selected, self._desk.event
+        what, text = "your draft", self._desk.drafts.text(row.id) if row else ""
+        if event and event.open and event.clipboard:
+            result = await self._desk.call("clipboard", event.id)
+            if result.error:
+                self._report(event, result)
+                return
+            what, text = f"“{event.clipboard.label}”", result.value
+        if not text:
+            self._refuse("There is nothing to copy here.")
+        elif await asyncio.to_thread(clipboard.copy, text):
+            self._view.say(f"Copied {what}.", GOOD)
+        else:
+            self._app.copy_to_clipboard(text)
+            self._app._clipboard = ""  # Or Ctrl-V would paste Textual's copy of it, in plain sight.
+            self._view.say(f"Asked the terminal to copy {what}.", GOOD)
+
+    async def dismiss(self) -> None:
+        desk, row, event = self._desk, self._desk.board.selected, self._desk.event
+        if not row or self._guard.repeated:
+            return
+        if event and event.effect and event.effect.needs_person:
+            if self._guard.too_soon:
+                self._refuse(_TOO_SOON)
+                return
+            self._report(event, await desk.call("acknowledge", event.id))
+        elif not row.open and desk.drafts.has_text(row.id):
+            desk.drafts.drop(row.id)
+            self._view.say("Discarded your draft.", DIM)
+        else:
+            self._refuse("There is nothing to acknowledge here.")
+
+    # In the form
+
+    async def type_into(self, composer: Composer, key: events.Key) -> None:
+        composer.is_deliberate |= not (key.key == "enter" and self._guard.repeated)
+        if key.key in ("escape", "ctrl+c"):
+            self._view.close_composer()
+            return
+        if composer.event.id in self._sending or not composer.is_deliberate:
+            return
+        wants_to_send = await composer.take_key(key)
+        self._keep_draft(composer)
+        if wants_to_send and not composer.obstacle:
+            event, values = composer.event, composer.values
+            composer.is_deliberate = False
+            if composer.purpose != "answer" or self._has_been_read(event, values):
+                self._send(event, composer.purpose, values)
+
+    def paste_into(self, composer: Composer, text: str) -> None:
+        if composer.event.id not in self._sending:
+            composer.is_deliberate = True
+            composer.control.take_paste(text)
+            self._keep_draft(composer)
+
+    def check_composer(self) -> None:
+        """Withdraw the form if its event has moved on. It stays open, to catch the typing."""
+        composer, event = self._view.composer, self._desk.event
+        if not composer or not event or event.id in self._sending:
+            return
+        if not event.open:
+            what = f"This was {event.status} while you typed, so nothing can be sent."
+        elif event.digest != composer.event.digest:
+            what = "This changed while you typed. Press esc, read it, and answer again."
+        else:
+            return
+        if not composer.obstacle:
+            composer.wipe_secrets()
+            self._view.reader.rewind()
+        kept = " Your text is kept." if self._desk.drafts.has_text(event.id) else ""
+        composer.obstacle = what + kept
+        composer.add_class("withdrawn")
+
+    # Shared
+
+    async def _open_event(self) -> Event | None:
+        desk = self._desk
+        if not desk.event:
+            await desk.reread()
+        event = desk.event
+        if desk.trouble:
+            self._refuse("This cannot be read now, so it cannot be answered.")
+        elif not event or event.id in self._sending:
+            self._guard.expect_typing()
+        elif not event.open:
+            self._refuse(f"This is already {event.status}. Press n for the next.")
+        elif self._guard.surprised:
+            self._refuse(_TOO_SOON)
+        else:
+            return event
+        return None
+
+    def _draft_with(self, event: Event, choice: Choice) -> dict[str, Value]:
+        return {**self._desk.drafts.values(event.id), CHOICES: (choice.id,)}
+
+    async def _pick(self, event: Event, choice: Choice) -> None:
+        draft = self._draft_with(event, choice)
+        needs_form = event.inputs and (forms.goes_ahead(choice) or _has_text(event, draft))
+        if event.multiple or needs_form or draft.get(TEXT):
+            skip = 0 if event.multiple else 1
+            await self._view.open_composer(Composer(event, "answer", draft, skip))
+        else:
+            self._send_at_once(event, {CHOICES: (choice.id,)})
+
+    def _send_at_once(self, event: Event, values: Mapping[str, Value]) -> None:
+        if self._guard.repeated:
+            self._refuse("That key came twice in a row. Pause, then press it again.")
+        elif self._has_been_read(event, values):
+            self._send(event, "answer", values)
+
+    def _has_been_read(self, event: Event, values: Mapping[str, Value]) -> bool:
+        reader = self._view.reader
+        if self._guard.too_soon:
+            self._refuse(_TOO_SOON)
+        elif reader.has_shown_terms(sheet.subject(event)) or forms.declines(event, values):
+            return True
+        else:
+            self._guard.replaced(by_person=True)
+            reader.reveal_terms()
+            self._refuse("You had not seen all of the effect. Read on, then press the key again.")
+        return False
+
+    def _send(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:
+        """In the background: a store that is slow or locked must not take the keyboard."""
+        self._sending.add(event.id)
+        self._guard.expect_typing()
+        self._view.say("Sending…", DIM)
+        self._app.run_worker(self._deliver(event, purpose, values), description="send")
+
+    async def _deliver(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:
+        method, options = forms.call(event, purpose, values)
+        result = await self._desk.call(method, event.id, **options)
+        self._sending.discard(event.id)
+        composer = self._view.composer
+        composer = composer if composer and composer.event.id == event.id else None
+        if not result.error:
+            self._desk.drafts.drop(event.id, values)
+            self._view.reader.rewind()
+            if composer:
+                self._view.close_composer()
+        elif composer and composer.show_faults(result.faults):
+            result = result._replace(error="Not sent: see the fields in red.")
+        self._report(event, result)
+
+    def _report(self, event: Event, result: Result) -> None:
+        selected = self._desk.board.selected
+        about = "" if selected and selected.id == event.id else f"{event.id}: "
+        if result.error:
+            self._view.say(about + result.error, BAD)
+        else:
+            self._view.say("\n".join(about + text for text in result.warnings), CAUTION)
+        self.check_composer()
+        self._view.redraw()
+
+    def _refuse(self, why: str) -> None:
+        # What follows may be the text for a form that did not open.
+        self._guard.expect_typing()
+        self._view.say(why, CAUTION)
+
+    def _keep_draft(self, composer: Composer) -> None:
+        self._desk.drafts.keep(composer.event.id, composer.fields, composer.values)
+
+
+def _has_text(event: Event, draft: Mapping[str, Value]) -> bool:
+    return any(draft.get(wanted.id) for wanted in event.inputs)

@@ -1,0 +1,208 @@
+"""The application: it sends each key to one place, in the order in which the keys came.
+
+Textual's own routing passes keys through each widget's queue, where a change of focus can
+overtake them. Here a key is dealt with completely before the next is looked at.
+"""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import App
+from textual.worker import WorkerFailed
+
+from ace_hitl.people.inbox.actions import Actions
+from ace_hitl.people.inbox.board import Filters, place
+from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.ink import CAUTION, DIM
+from ace_hitl.people.inbox.panes import Reader
+from ace_hitl.people.inbox.view import View
+
+_Command = Callable[[], Awaitable[None] | None]
+_HARMLESS = ("j", "k", "n", "space")
+_PAGES = {"space": 1, "pagedown": 1, "b": -1, "pageup": -1}
+
+
+class Inbox(App[None], inherit_bindings=False):
+    CSS_PATH = "inbox.tcss"
+    ENABLE_COMMAND_PALETTE: ClassVar[bool] = False
+
+    def __init__(self, desk: Desk, name: str):
+        super().__init__()
+        self.theme, self.animation_level = "ansi-dark", "none"
+        self.desk, self.view = desk, View(desk, name)
+        self.failure: BaseException | None = None
+        self._acts = acts = Actions(self, desk, self.view)
+        self._commands: dict[str, _Command] = {
+            "a": acts.approve,
+            **{digit: partial(acts.choose, digit) for digit in "0123456789"},
+            "enter": partial(acts.write, "answer"),
+            "r": partial(acts.write, "reject"),
+            "x": partial(acts.write, "cancel"),
+            "e": acts.edit,
+            "c": acts.copy,
+            "d": acts.dismiss,
+            **dict.fromkeys(("j", "down"), partial(self._move, 1)),
+            **dict.fromkeys(("k", "up"), partial(self._move, -1)),
+            **dict.fromkeys(("g", "home"), lambda: self._move(-len(desk.board.rows))),
+            **dict.fromkeys(("G", "end"), lambda: self._move(len(desk.board.rows))),
+            "n": self._next,
+            **{key: partial(self.view.reader.scroll_pages, by) for key, by in _PAGES.items()},
+            "J": partial(self.view.reader.scroll_lines, 1),
+            "K": partial(self.view.reader.scroll_lines, -1),
+            "/": self._start_search,
+            "s": partial(self._toggle, "settled"),
+            "w": partial(self._toggle, "waiting"),
+            "p": partial(self._toggle, "pressing"),
+            "t": self._toggle_place,
+            "escape": self._clear,
+            "?": partial(self._turn_to, "help"),
+            "!": partial(self._turn_to, "problems"),
+            **dict.fromkeys(("q", "ctrl+c"), self.exit),
+        }
+
+    def get_default_screen(self) -> View:
+        return self.view
+
+    def on_mount(self) -> None:
+        self.desk.on_change, self.desk.on_reworded = self._changed, self._reworded
+        # After Ctrl-Z the terminal is blank, and Textual would paint only what changes next.
+        self.app_resume_signal.subscribe(self, lambda _: self.view.refresh(layout=True))
+        self.run_worker(self.desk.follow_list())
+        self.run_worker(self.desk.follow_event())
+        if not self.is_headless:
+            for ending in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual's own report prints local variables, and one of them may be a secret."""
+        self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
+        self._close_messages_no_wait()
+
+    def _changed(self) -> None:
+        self._acts.check_composer()
+        self.view.redraw()
+
+    def _reworded(self) -> None:
+        self.view.say("This changed just now. Read it again.", CAUTION)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.app_focus = True
+            await self._take_key(event)
+        elif isinstance(event, events.Paste):
+            self._take_paste(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        else:
+            await super().on_event(event)
+            return
+        self._changed()
+
+    async def _take_key(self, event: events.Key) -> None:
+        view, guard = self.view, self.desk.guard
+        # By its character, which every terminal spells alike.
+        key = (event.is_printable and (event.character or "").strip()) or event.key
+        guard.press(key, event.time)
+        if key == "ctrl+q":
+            self.exit()
+        elif key == "ctrl+z":
+            self.action_suspend_process()
+        elif view.composer and key in ("pageup", "pagedown"):
+            view.reader.scroll_pages(_PAGES[key])
+        elif view.composer:
+            view.say("")
+            await self._acts.type_into(view.composer, event)
+        elif view.searching:
+            await self._search_key(event)
+        elif view.page:
+            self._page_key(view.pager, key)
+        else:
+            await self._list_key(key, event.is_printable)
+
+    async def _list_key(self, key: str, is_printable: bool) -> None:
+        view, guard = self.view, self.desk.guard
+        if (is_printable or key == "enter") and guard.is_stray(key in _HARMLESS):
+            view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
+        elif command := self._commands.get(key):
+            view.say("")
+            if pending := command():
+                await pending
+        elif is_printable:
+            guard.expect_typing()
+
+    def _take_paste(self, text: str) -> None:
+        view = self.view
+        if view.composer:
+            self._acts.paste_into(view.composer, text)
+        elif view.searching:
+            view.search.take_paste(text)
+            self._filter(search=view.search.text)
+        else:
+            view.say("To paste, first open a form: press enter.", DIM)
+
+    # The list
+
+    def _move(self, by: int) -> None:
+        self.desk.board.move_to(self.desk.board.index + by)
+        self.view.moved()
+
+    def _next(self) -> None:
+        if not self.desk.board.move_to_next():
+            self.desk.board.clear_receipts()
+        self.view.moved()
+
+    def _filter(self, **changes: object) -> None:
+        board = self.desk.board
+        board.filter(board.filters._replace(**changes))  # type: ignore[arg-type]
+        self.view.moved()
+
+    def _toggle(self, name: str) -> None:
+        self._filter(**{name: not getattr(self.desk.board.filters, name)})
+
+    def _toggle_place(self) -> None:
+        board = self.desk.board
+        self._filter(
+            place=None if board.filters.place else board.selected and place(board.selected)
+        )
+
+    def _clear(self) -> None:
+        self.view.search.clear()
+        self.desk.board.clear_receipts()
+        self._filter(**Filters()._asdict())
+
+    # Searching
+
+    def _start_search(self) -> None:
+        self.view.searching = True
+        self.view.redraw()
+        self.view.set_focus(self.view.search)
+
+    async def _search_key(self, event: events.Key) -> None:
+        view, key = self.view, event.key
+        if key in ("up", "down"):
+            self._move(1 if key == "down" else -1)
+        elif key in ("enter", "escape", "ctrl+c"):
+            if key != "enter":
+                view.search.clear()
+            view.searching = False
+            view.set_focus(None)
+            self.desk.guard.expect_typing()
+        else:
+            await view.search.take_key(event)
+        if view.search.text != self.desk.board.filters.search:
+            self._filter(search=view.search.text)
+
+    # Help and problems
+
+    def _turn_to(self, page: str) -> None:
+        self.view.page = page
+
+    def _page_key(self, pager: Reader, key: str) -> None:
+        if key in _PAGES:
+            pager.scroll_pages(_PAGES[key])
+        elif key in ("j", "down", "k", "up"):
+            pager.scroll_lines(1 if key in ("j", "down") else -1)
+        elif key in ("escape", "q", "enter", "ctrl+c", "?", "!"):
+            self.view.page = None

@@ -1,0 +1,178 @@
+"""Which events are listed, in what order, and which is selected.
+
+The selection is an id, and only the person moves it. Whatever happens to the selected event, it
+keeps its row, so no other event can slide under the cursor.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
+
+_RANKS = {name: -rank for rank, name in enumerate(PRIORITIES)}
+_PRESSING = ("high", "urgent")
+_RECEIPT_S = 30
+
+
+def needs_person(row: Summary) -> bool:
+    return row.open or "escalated" in row.marks
+
+
+def place(row: Summary | Event) -> str:
+    return row.branch or (row.worktree or "").rpartition("/")[2]
+
+
+def who(row: Summary | Event) -> str:
+    """Most agents run as one OS user, so their session tells them apart better."""
+    session = row.session or ""
+    is_uuid = len(session) == 36 and session.count("-") == 4
+    return session[:8] if is_uuid else session or row.requester
+
+
+class Filters(NamedTuple):
+    search: str = ""
+    settled: bool = False
+    waiting: bool = False
+    pressing: bool = False
+    place: str | None = None
+
+    @property
+    def narrowing(self) -> bool:
+        return bool(self.search.strip() or self.waiting or self.pressing or self.place)
+
+
+class Counts(NamedTuple):
+    open: int = 0
+    waiting: int = 0
+    escalated: int = 0
+
+
+class Board:
+    def __init__(self, has_draft: Callable[[str], bool]):
+        self._has_draft = has_draft
+        self._all: dict[str, Summary] = {}
+        self._sorted: list[Summary] = []
+        self._words: dict[str, str] = {}
+        self._gone: set[str] = set()
+        self._receipts: dict[str, float] = {}
+        self._outcomes: dict[str, str] = {}
+        self.filters, self.counts = Filters(), Counts()
+        self.rows: list[Summary] = []
+        self.index = 0
+
+    @property
+    def selected(self) -> Summary | None:
+        return self.rows[self.index] if self.rows else None
+
+    def take(self, changed: Iterable[Summary], gone: Iterable[str] = ()) -> None:
+        selected = self.selected
+        for row in changed:
+            was = self._all.get(row.id)
+            if selected and row.id == selected.id and was and needs_person(was):
+                self._receipts[row.id] = time.monotonic()
+            self._all[row.id] = row
+            self._words.pop(row.id, None)
+            self._gone.discard(row.id)
+        for event_id in gone:
+            if event_id in self._all:
+                self._all[event_id] = self._all[event_id]._replace(open=False, waiting=False)
+                self._gone.add(event_id)
+        self._sorted = sorted(self._all.values(), key=_urgency)
+        live = [row for row in self._sorted if row.id not in self._gone]
+        self.counts = Counts(
+            sum([row.open for row in live]),
+            sum([row.waiting for row in live if row.open]),
+            sum(["escalated" in row.marks for row in live]),
+        )
+        self._arrange(keep_selected=True)
+
+    def learn(self, event: Event) -> None:
+        """An event that was read by itself is ahead of the listing."""
+        row = self._all.get(event.id)
+        if not row or event.open:
+            return
+        self._outcomes[event.id] = (event.outcome != "continue" and event.outcome) or event.status
+        escalated = bool(event.effect and event.effect.needs_person)
+        if row.open or escalated != ("escalated" in row.marks):
+            marks: tuple[Mark, ...] = ("escalated",) if escalated else ()
+            self.take([row._replace(open=False, status=event.status, marks=marks)])
+
+    def outcome(self, row: Summary) -> str:
+        """As closely as is known: a listing does not say how an event was answered."""
+        return self._outcomes.get(row.id) or ("gone" if row.id in self._gone else row.status)
+
+    def filter(self, filters: Filters) -> None:
+        if filters.settled != self.filters.settled:
+            self._receipts.clear()
+        self.filters = filters
+        self._arrange(keep_selected=False)
+
+    def clear_receipts(self) -> None:
+        self._receipts.clear()
+        self._arrange(keep_selected=False)
+
+    def expire_receipts(self) -> None:
+        """What was settled while selected keeps its row for a while, to be looked back at."""
+        before, selected = time.monotonic() - _RECEIPT_S, self.selected and self.selected.id
+        kept = {name: at for name, at in self._receipts.items() if at > before or name == selected}
+        if len(kept) < len(self._receipts):
+            self._receipts = kept
+            self._arrange(keep_selected=True)
+
+    def move_to(self, index: int) -> None:
+        self.index = max(0, min(index, len(self.rows) - 1))
+
+    def move_to_next(self) -> bool:
+        """To the first event that needs a person; from such a one, to the one after it."""
+        start = self.index + 1 if self.selected and needs_person(self.selected) else 0
+        for index in (*range(start, len(self.rows)), *range(start)):
+            if index != self.index and needs_person(self.rows[index]):
+                self.index = index
+                return True
+        return False
+
+    def _arrange(self, keep_selected: bool) -> None:
+        selected = self.selected.id if self.selected else None
+        kept = selected if keep_selected else None
+        rows = [row for row in self._sorted if row.id == kept or self._is_listed(row)]
+        if self.filters.narrowing:
+            words = self.filters.search.casefold().split()
+            rows = [row for row in rows if row.id == kept or self._matches(row, words)]
+        if self.filters.settled:
+            rows = self._history_last(rows)
+        self.rows = rows
+        self.index = next((n for n, row in enumerate(rows) if row.id == selected), 0)
+
+    def _is_listed(self, row: Summary) -> bool:
+        if row.id in self._gone:
+            return self._has_draft(row.id)
+        return self.filters.settled or self._is_current(row)
+
+    def _is_current(self, row: Summary) -> bool:
+        return needs_person(row) or row.id in self._receipts or self._has_draft(row.id)
+
+    def _history_last(self, rows: list[Summary]) -> list[Summary]:
+        history = [row for row in rows if not self._is_current(row)]
+        history.sort(key=lambda row: row.created_at, reverse=True)
+        return [row for row in rows if self._is_current(row)] + history
+
+    def _matches(self, row: Summary, words: list[str]) -> bool:
+        filters = self.filters
+        if (
+            (filters.waiting and not row.waiting)
+            or (filters.pressing and row.priority not in _PRESSING)
+            or (filters.place and place(row) != filters.place)
+        ):
+            return False
+        if words and row.id not in self._words:
+            folder = (row.worktree or "").rpartition("/")[2]
+            about = (row.id, row.title, row.branch, folder, row.requester, row.session)
+            traits = (row.priority, row.kind, row.status, *row.tags)
+            self._words[row.id] = " ".join(filter(None, (*about, *traits))).casefold()
+        return all(word in self._words[row.id] for word in words)
+
+
+def _urgency(row: Summary) -> tuple[int, datetime, str]:
+    return _RANKS.get(row.priority, 0), row.created_at, row.id

@@ -1,0 +1,157 @@
+"""The lines around the events: the header, the key hints, the help and the empty inbox."""
+
+from collections.abc import Sequence
+
+from ace_hitl.model.values import Event
+from ace_hitl.people.inbox import forms, ink
+from ace_hitl.people.inbox.board import Board, Filters
+from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
+
+Hint = tuple[str, str]
+
+_HELP: dict[str, list[Hint]] = {
+    "Answer": [
+        ("a", "Approve"),
+        ("1-9", "Pick that choice"),
+        ("enter", "Write an answer, fill in a form, or add a note to a choice"),
+        ("r", "Reject, with a reason"),
+        ("x", "Cancel, with a reason"),
+        ("e", "Answer in $VISUAL or $EDITOR"),
+        ("c", "Copy the value that the asker handed you, or else your draft"),
+        ("d", "Acknowledge an escalated effect, or discard a leftover draft"),
+    ],
+    "Move": [
+        ("j k ↓ ↑", "Down and up the list; g and G go to its ends"),
+        ("n", "The next event that needs you"),
+        ("space b", "Scroll the event by a page, as do PgDn and PgUp; J and K by a line"),
+    ],
+    "Find": [
+        ("/", "Search titles, branches, askers, tags, priorities and ids"),
+        ("s", "Show settled events too"),
+        ("w p t", "Only: waiting askers, high and urgent priority, this branch"),
+        ("esc", "Clear the search, the filters and the receipts"),
+        ("!", "List broken files"),
+    ],
+    "In a form": [
+        ("enter", "Next field; in the last, send"),
+        ("ctrl+s", "Send"),
+        ("tab", "Next field; shift+tab goes back"),
+        ("ctrl+j", "New line"),
+        ("esc", "Close, keeping the draft but no secret"),
+    ],
+    "Signs": [
+        ("● ○", "Open: the asker waits, or does not"),
+        ("✓ ✗", "Settled"),
+        ("!", "Its effect is escalated"),
+    ],
+}
+
+
+def header(board: Board, name: str, width: int) -> Line:
+    counts, filters = board.counts, board.filters
+    facts = (
+        span(f"{counts.open:,} open"),
+        span(f"● {counts.waiting:,} waiting" if counts.waiting else "", GOOD),
+        span(f"! {counts.escalated:,} escalated" if counts.escalated else "", BAD),
+        span(" ".join(_spelled(filters).split()), ACCENT),
+    )
+    position = f"{board.index + 1:,}/{len(board.rows):,}" if board.rows else ""
+    title = ink.cell(name, min(len(name), width // 4), BOLD)
+    return ink.spread([title, span("  "), *ink.joined(facts)], [span(position, DIM)], width)
+
+
+def _spelled(filters: Filters) -> str:
+    only = (
+        "waiting" if filters.waiting else "",
+        "high and urgent" if filters.pressing else "",
+        filters.place,
+        f"“{filters.search.strip()}”" if filters.search.strip() else "",
+    )
+    parts = (
+        "with settled" if filters.settled else "",
+        f"only {', '.join(filter(None, only))}" if filters.narrowing else "",
+    )
+    return " · ".join(filter(None, parts))
+
+
+def footer(hints: Sequence[Hint], last: Sequence[Hint], width: int) -> Line:
+    """Hints are dropped from the end until the line fits, but `last` stays."""
+    right, fitting = _hinted(last), [*hints]
+    while fitting and ink.width_of(_hinted(fitting)) + ink.width_of(right) + 2 > width:
+        fitting.pop()
+    return ink.spread(_hinted(fitting), right, width)
+
+
+def _hinted(hints: Sequence[Hint]) -> Line:
+    line: Line = []
+    for key, words in hints:
+        line += [span("  " if line else ""), span(key, KEY), span(f" {words}", DIM)]
+    return line
+
+
+def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
+    if not (event and event.open):
+        escalated = event and event.effect and event.effect.needs_person
+        dismissal = "acknowledge" if escalated else "discard draft" if has_draft else ""
+        hints = [("n", "next"), ("c", "copy draft" * has_draft), ("d", dismissal)]
+        return [hint for hint in hints if hint[1]]
+    approval, count = forms.approval(event), len(event.choices)
+    keys = sorted(forms.digits(event.choices).values())
+    only_yes_or_no = approval and count == 2 and approval.effective_outcome == "approved"
+    verb = approval and ("approve" if approval.effective_outcome == "approved" else "continue")
+    opening = "fill in" if event.inputs or event.multiple else "note" if count else "answer"
+    opening = "all choices" if len(keys) < count else opening
+    hints = [
+        ("a", verb or "approve" * forms.takes_plain_approval(event)),
+        ("-".join(keys[:1] + keys[1:][-1:]), "choose" if keys and not only_yes_or_no else ""),
+        ("enter", opening),
+        ("r", "reject"),
+        ("c", "copy" if event.clipboard else ""),
+        ("e", "" if event.sensitive else "editor"),
+        ("x", "cancel"),
+    ]
+    return [hint for hint in hints if hint[1]]
+
+
+def help_page(width: int) -> list[Line]:
+    lines: list[Line] = []
+    for heading, hints in _HELP.items():
+        lines.append([span(heading, BOLD)])
+        for key, words in hints:
+            lines += wrap([span(words)], width, [span(f"  {key:<9}", KEY)], [span(" " * 11)])
+        lines.append([])
+    return lines[:-1]
+
+
+def problem_line(problems: Sequence[str], width: int) -> Line:
+    """A problem opens with a path, of which the file's name says most."""
+    path, colon, cause = problems[0].partition(":")
+    text = f"{path.rpartition('/')[2]}{colon}{cause}" if path.startswith("/") else problems[0]
+    more = _hinted([("!", f"all {len(problems):,}" if problems[1:] else "details")])
+    return [ink.cell(text, width - ink.width_of(more) - 2, CAUTION), span("  "), *more]
+
+
+def problems_page(problems: Sequence[str], width: int) -> list[Line]:
+    if not problems:
+        return [[span("No file is broken.")]]
+    lines = [[span("Problems", BOLD), span("  ace-hitl doctor can mend some", DIM)]]
+    for text in problems:
+        lines += [[], *wrap([span(text)], width, [span("! ", CAUTION)], [span("  ")])]
+    return lines
+
+
+def empty_page(filters: Filters, loading: str | None, width: int, height: int) -> list[Line]:
+    if loading:
+        texts = [[span(loading, DIM)]]
+    elif filters.narrowing:
+        texts = [[span("Nothing matches.", BOLD)], [], _hinted([("esc", "shows everything")])]
+    else:
+        texts = [
+            [span("✓ ", GOOD), span("Nobody needs you.", BOLD)],
+            [],
+            [span("Questions appear here as they are asked. To try it:", DIM)],
+            [span('ace-hitl ask "Ship it?" --confirm --wait', ACCENT)],
+        ]
+    lines = [line for text in texts for line in wrap(text, width)]
+    centred = [[span(" " * ((width - ink.width_of(line)) // 2)), *line] for line in lines]
+    return [[]] * ((height - len(lines)) * 2 // 5) + centred

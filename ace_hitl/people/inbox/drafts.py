@@ -1,0 +1,45 @@
+"""What was typed and not sent, by event. A secret never gets here."""
+
+from collections.abc import Iterable, Mapping
+
+from ace_hitl.people.inbox.forms import Field, Value
+
+
+class Drafts:
+    def __init__(self) -> None:
+        self._values: dict[str, dict[str, Value]] = {}
+        self._labels: dict[tuple[str, str], str] = {}
+
+    def keep(self, event_id: str, fields: Iterable[Field], values: Mapping[str, Value]) -> None:
+        draft = self._values.setdefault(event_id, {})
+        for field in fields:
+            if values.get(field.key) and not field.sensitive:
+                draft[field.key] = values[field.key]
+                self._labels[event_id, field.key] = field.label
+            else:
+                draft.pop(field.key, None)
+
+    def drop(self, event_id: str, keys: Iterable[str] | None = None) -> None:
+        draft = self._values.get(event_id, {})
+        for key in [*(draft if keys is None else keys)]:
+            draft.pop(key, None)
+
+    def values(self, event_id: str) -> Mapping[str, Value]:
+        return self._values.get(event_id, {})
+
+    def has_text(self, event_id: str) -> bool:
+        return event_id in self._values and bool(self.text(event_id))
+
+    def text(self, event_id: str) -> str:
+        """One field's text as it is, or several with their labels."""
+        typed = {
+            key: value
+            for key, value in self.values(event_id).items()
+            if isinstance(value, str) and value.strip()
+        }
+        if len(typed) == 1:
+            return next(iter(typed.values()))
+        return "\n".join(f"{self._labels[event_id, key]}: {text}" for key, text in typed.items())
+
+    def unsent(self) -> dict[str, str]:
+        return {event_id: text for event_id in self._values if (text := self.text(event_id))}

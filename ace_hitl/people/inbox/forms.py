@@ -1,0 +1,109 @@
+"""What an event lets a person fill in, and the call that it becomes. `Hitl` does the judging."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
+
+Purpose = Literal["answer", "reject", "cancel"]
+Value = str | tuple[str, ...]
+"""Text, or the ids that are picked."""
+
+# An input's id cannot hold a space.
+CHOICES, TEXT, REASON = " choices", " text", " reason"
+_YES_NO = (Choice("yes"), Choice("no"))
+
+
+class Field(NamedTuple):
+    key: str
+    label: str
+    kind: Literal["line", "text", "multiline", "hidden", "one", "many", "boolean"]
+    hint: str = ""
+    options: tuple[Choice, ...] = ()
+    sensitive: bool = False
+
+
+FREE_TEXT = Field(TEXT, "Answer", "text")
+
+
+def goes_ahead(choice: Choice) -> bool:
+    return choice.effective_outcome in GO_AHEAD
+
+
+def approval(event: Event) -> Choice | None:
+    """The choice that `a` stands for, if there can be no doubt about it."""
+    ahead = [choice for choice in event.choices if goes_ahead(choice)]
+    approving = [choice for choice in ahead if choice.effective_outcome == "approved"]
+    candidates = approving or ahead
+    return candidates[0] if len(candidates) == 1 and not event.multiple else None
+
+
+def digits(choices: Sequence[Choice]) -> dict[str, str]:
+    """The key of each choice that has one, by id. An id that is a number has no second number."""
+    ids = [choice.id for choice in choices]
+    if any(map(str.isdigit, ids)):
+        return {name: name for name in ids if len(name) == 1 and name in "0123456789"}
+    return dict(zip(ids, "123456789", strict=False))
+
+
+def by_digit(choices: Sequence[Choice], digit: str) -> Choice | None:
+    keys = digits(choices)
+    return next((choice for choice in choices if keys.get(choice.id) == digit), None)
+
+
+def takes_plain_approval(event: Event) -> bool:
+    """As made by `create --kind approval`: free text, in which the word counts."""
+    plain = not (event.choices or event.inputs or event.secret or event.effect)
+    return plain and event.kind == "approval"
+
+
+def fields(event: Event, purpose: Purpose) -> list[Field]:
+    if purpose != "answer":
+        return [Field(REASON, "Reason", "text", "optional")]
+    found = []
+    if event.choices:
+        label = "Choose any" if event.multiple else "Choose one"
+        found.append(Field(CHOICES, label, "many" if event.multiple else "one", "", event.choices))
+    for wanted in event.inputs:
+        hints = (
+            "required" if wanted.required else "optional",
+            "a number" if wanted.kind == "number" else "",
+            "hidden" if wanted.sensitive and wanted.kind != "boolean" else "",
+            f"matches {wanted.pattern}" if wanted.pattern else "",
+        )
+        hint = ", ".join(filter(None, hints))
+        field = Field(wanted.id, wanted.label or wanted.id, "line", hint, (), wanted.sensitive)
+        if wanted.kind == "boolean":
+            field = field._replace(kind="boolean", options=_YES_NO)
+        elif wanted.sensitive:
+            field = field._replace(kind="hidden")
+        elif wanted.kind == "multiline":
+            field = field._replace(kind="multiline")
+        found.append(field)
+    if event.secret:
+        return [*found, Field(TEXT, "Secret", "hidden", "hidden", sensitive=True)]
+    if found:
+        return [*found, Field(TEXT, "Note", "text", "optional")]
+    return [FREE_TEXT]
+
+
+def call(event: Event, purpose: Purpose, values: Mapping[str, Value]) -> tuple[str, dict[str, Any]]:
+    """The method of `Hitl`, and its options."""
+    if purpose == "cancel":
+        return "cancel", {"reason": values.get(REASON) or None}
+    options: dict[str, Any] = {"expect": event.digest, "detach": True}
+    if purpose == "reject":
+        return "answer", options | {"choices": ["reject"], "text": values.get(REASON, "")}
+    inputs = {
+        wanted.id: value if isinstance(value, str) else value == ("yes",)
+        for wanted in event.inputs
+        if (value := values.get(wanted.id))
+    }
+    given = {"text": values.get(TEXT, ""), "choices": values.get(CHOICES, ()), "inputs": inputs}
+    return "answer", options | given
+
+
+def declines(event: Event, values: Mapping[str, Value]) -> bool:
+    """Whether the picked choices are sure to run nothing."""
+    picked = [choice for choice in event.choices if choice.id in values.get(CHOICES, ())]
+    return bool(picked) and all(choice.effective_outcome in DECLINING for choice in picked)

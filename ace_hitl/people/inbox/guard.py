@@ -1,0 +1,67 @@
+"""Whether a key was meant for what is on the screen now.
+
+A terminal does not say what the person saw, nor whether a key is held down. Times do: those of
+the key's arrival, of the keys before it, and of the moment when the event was drawn.
+"""
+
+import math
+from typing import NamedTuple
+
+
+class Pace(NamedTuple):
+    """In seconds."""
+
+    glance: float = 0.15  # From drawing an event that the person moved to, until it takes a key.
+    surprise: float = 1.0  # The same, for one that came or changed by itself.
+    repeat: float = 0.7  # Longer than the usual delay before a held key repeats.
+    typing: float = 0.5  # A pause that ends a run of typing.
+    burst: float = 0.08  # Keys closer than this were pasted or typed ahead.
+
+
+class Guard:
+    def __init__(self, pace: Pace):
+        self._pace = pace
+        self._key, self._at = "", -math.inf
+        self._gap, self._repeated = math.inf, False
+        self._typing = self._strayed = False
+        self._by_person, self._ready_at = False, math.inf
+
+    def press(self, key: str, at: float) -> None:
+        self._gap = at - self._at
+        self._repeated = key == self._key and self._gap < self._pace.repeat
+        self._key, self._at = key, at
+        if self._gap >= self._pace.typing:
+            self._typing = self._strayed = False
+
+    def expect_typing(self) -> None:
+        """What follows without a pause is text that has lost its field, not commands."""
+        self._typing = True
+
+    def is_stray(self, harmless: bool) -> bool:
+        """A harmless key, such as one that moves, may follow an answer sooner than others."""
+        self._strayed |= self._typing and (not harmless or self._gap < self._pace.burst)
+        return self._strayed
+
+    def replaced(self, *, by_person: bool) -> None:
+        """Something else is about to be shown. Until it is drawn, no key is for it."""
+        self._by_person, self._ready_at = by_person, math.inf
+
+    def drawn(self, at: float) -> None:
+        delay = self._pace.glance if self._by_person else self._pace.surprise
+        self._ready_at = min(self._ready_at, at + delay)
+
+    @property
+    def awaits_drawing(self) -> bool:
+        return self._ready_at == math.inf
+
+    @property
+    def repeated(self) -> bool:
+        return self._repeated
+
+    @property
+    def too_soon(self) -> bool:
+        return self._at < self._ready_at
+
+    @property
+    def surprised(self) -> bool:
+        return self.too_soon and not self._by_person

@@ -1,0 +1,37 @@
+"""Starts the inbox, and leaves nothing running behind it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.guard import Guard, Pace
+from ace_hitl.people.inbox.link import Link
+
+_CLERK_PATIENCE_S = 10  # An answer that is on its way gets to finish.
+
+
+@contextmanager
+def opened_desk(directory: str, scope: str, pace: Pace) -> Iterator[Desk]:
+    with ExitStack() as stack:
+        watcher = Link("watcher", directory, scope)
+        stack.callback(watcher.close)
+        clerk = Link("clerk", directory, scope)
+        stack.callback(clerk.close, _CLERK_PATIENCE_S)
+        yield Desk(watcher, clerk, Guard(pace))
+
+
+def run(worktree: str, scope: str, on_unsent: Callable[[str, str], None]) -> None:
+    """`on_unsent` gets each draft, with its event's id, however the inbox ends."""
+    with opened_desk(os.getcwd(), scope, Pace()) as desk:
+        # Only now, so that the first listing runs while Textual loads.
+        from ace_hitl.people.inbox.app import Inbox
+
+        app = Inbox(desk, os.path.basename(worktree))
+        try:
+            app.run()
+        finally:
+            for event_id, text in desk.drafts.unsent().items():
+                on_unsent(event_id, text)
+    if app.failure:
+        raise app.failure

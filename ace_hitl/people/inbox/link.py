@@ -1,0 +1,71 @@
+"""A child process that owns a `Hitl`, and the socket to it.
+
+The screen's process never touches a store. A long listing would hold the GIL against the
+keyboard, and root, using another user's store, becomes that user in all of its threads.
+Each child has one thread, and ends when its socket closes.
+"""
+
+import asyncio
+import json
+import pickle
+import select
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from typing import Any
+
+from ace_hitl.model.errors import HitlError
+from ace_hitl.people.inbox.wire import HEADER_BYTES, packed
+
+# The child imports from where we did, and so never from the folder that it happens to be in.
+_BOOT = (
+    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
+    "from ace_hitl.people.inbox.wire import main; main(**job)"
+)
+
+
+class Link:
+    def __init__(self, role: str, directory: str, scope: str):
+        self._role = role
+        self._socket, theirs = socket.socketpair()
+        job = {"role": role, "fd": theirs.fileno(), "directory": directory, "scope": scope}
+        with theirs:
+            # It keeps our terminal, which an editor will need.
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-c", _BOOT, json.dumps(job | {"path": sys.path})],
+                pass_fds=[theirs.fileno()],
+            )
+        self._socket.setblocking(False)
+
+    async def send(self, value: object) -> None:
+        with suppress(ConnectionError):  # The next `receive` reports it.
+            await asyncio.get_running_loop().sock_sendall(self._socket, packed(value))
+
+    async def receive(self) -> Any:
+        size = int.from_bytes(await self._read(HEADER_BYTES))
+        return pickle.loads(await self._read(size))
+
+    def block_until_reply(self) -> None:
+        select.select([self._socket], [], [])
+
+    async def _read(self, size: int) -> bytearray:
+        data, loop = bytearray(), asyncio.get_running_loop()
+        while len(data) < size:
+            try:
+                chunk = await loop.sock_recv(self._socket, size - len(data))
+            except ConnectionError:
+                chunk = b""
+            if not chunk:
+                raise HitlError(f"The inbox's {self._role} process ended. Start the inbox again.")
+            data += chunk
+        return data
+
+    def close(self, patience_s: float = 0) -> None:
+        """`patience_s` is how long the child may take to finish what it is doing."""
+        self._socket.close()
+        try:
+            self._process.wait(patience_s)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()

@@ -1,0 +1,197 @@
+"""Widgets that draw ready-made lines, and only those that are in sight."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from rich.segment import Segment
+from textual import events
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ace_hitl.people.inbox import rows
+from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.ink import DIM, PLAIN, Line, span
+from ace_hitl.people.inbox.sheet import Sheet
+
+_GUTTER = 2  # A space and the scroll bar.
+_WHEEL_LINES = 3
+
+
+class Lines(Widget):
+    """As high as the lines that `source` gives for its width."""
+
+    DEFAULT_CSS = "Lines { height: auto; }"
+    ALLOW_SELECT = False
+
+    def __init__(self, source: Callable[[int], list[Line]], id: str | None = None):
+        super().__init__(id=id)
+        self._source = source
+        self._lines: list[Line] = []
+        self._width = 0
+
+    def redraw(self) -> None:
+        if self._width and (lines := self._source(self._width)) != self._lines:
+            resized, self._lines = len(lines) != len(self._lines), lines
+            self.refresh(layout=resized)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._width, self._lines = width, self._source(width)
+        return len(self._lines)
+
+    def render_line(self, y: int) -> Strip:
+        return _strip(self._lines[y] if y < len(self._lines) else [], self.size.width)
+
+
+def _strip(line: Line, width: int, *ending: Segment) -> Strip:
+    return Strip([*Segment.adjust_line_length(line, width, PLAIN), *ending])
+
+
+class _Pane(Widget):
+    """Scrolls at once, with no layout pass, so a key always acts on the position that it sees."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str):
+        super().__init__(id=id)
+        self._top, self._total = 0, 0
+        self._in_sight: list[Line] = []
+        self._thumb, self._painted_top = range(0), 0
+
+    @property
+    def _width(self) -> int:
+        return max(self.size.width - _GUTTER, 16)
+
+    @property
+    def has_more(self) -> bool:
+        return self._top + self.size.height < self._total
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def scroll_lines(self, count: int) -> None:
+        self._top += count
+        self.redraw()
+
+    def scroll_pages(self, count: int) -> None:
+        self.scroll_lines(count * max(1, self.size.height - 2))
+
+    def _show(self, total: int, lines: Callable[[int, int], Sequence[Line]]) -> None:
+        height = self.size.height
+        self._total, self._top = total, max(0, min(self._top, total - height))
+        thumb = range(0)
+        if 0 < height < total:
+            size = max(1, height * height // total)
+            start = round((height - size) * self._top / (total - height))
+            thumb = range(start, start + size)
+        in_sight = [*lines(self._top, self._top + height)]
+        if (self._top, thumb) != (self._painted_top, self._thumb):
+            self.refresh()
+        else:
+            for y, (old, new) in enumerate(zip_longest(self._in_sight, in_sight)):
+                if old != new:
+                    self.refresh(Region(0, y, self.size.width, 1))
+        self._in_sight, self._thumb, self._painted_top = in_sight, thumb, self._top
+
+    def render_line(self, y: int) -> Strip:
+        line = self._in_sight[y] if y < len(self._in_sight) else []
+        return _strip(line, self._width, span(" ┃" if y in self._thumb else "  ", DIM))
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(_WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-_WHEEL_LINES)
+
+
+class EventList(_Pane):
+    def __init__(self, desk: Desk, on_click: Callable[[int], None]):
+        super().__init__("list")
+        self._desk, self._clicked = desk, on_click
+        self._followed: object = None
+        self.is_column = False
+
+    @property
+    def _row_height(self) -> int:
+        return 3 if self.is_column else 1
+
+    def redraw(self) -> None:
+        board, each, height = self._desk.board, self._row_height, self.size.height
+        # The wheel may leave the selection out of sight, until something moves.
+        if self._followed != (position := (board.index, each, height)):
+            self._followed, first = position, board.index * each
+            context = each if height >= 4 * each else 0
+            self._top = min(max(self._top, first + each + context - height), first - context)
+            self._top += -self._top % each
+        self._show(len(board.rows) * each, self._lines)
+
+    def _lines(self, start: int, stop: int) -> list[Line]:
+        board, each = self._desk.board, self._row_height
+        draw = rows.column_row if self.is_column else rows.flat_row
+        lines: list[Line] = []
+        for index in range(start // each, min(-(-stop // each), len(board.rows))):
+            row = board.rows[index]
+            outcome = board.outcome(row)
+            has_draft = self._desk.drafts.has_text(row.id)
+            lines += draw(row, self._width, index == board.index, has_draft, outcome)
+        return lines[start % each :]
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self):
+            index = (self._top + offset.y) // self._row_height
+            if index < len(self._desk.board.rows):
+                self._clicked(index)
+
+
+class Reader(_Pane):
+    """Shows a sheet, and knows which lines of its terms have really been drawn."""
+
+    def __init__(
+        self,
+        id: str,
+        source: Callable[[int, int], Sheet],
+        on_drawn: Callable[[object], None] = lambda _: None,
+    ):
+        super().__init__(id)
+        self._sheet_for, self._on_drawn = source, on_drawn
+        self._sheet, self._laid_out_for = Sheet([]), 0
+        self._seen: set[int] = set()
+        self._seen_whole: set[object] = set()
+
+    def redraw(self) -> None:
+        if not self.size.width:
+            return
+        sheet = self._sheet_for(self._width, self.size.height)
+        if sheet.subject != self._sheet.subject:
+            self._top = 0
+        if (sheet.subject, self._width) != (self._sheet.subject, self._laid_out_for):
+            self._seen.clear()
+            self.refresh()
+        self._sheet, self._laid_out_for = sheet, self._width
+        self._show(len(sheet.lines), lambda start, stop: sheet.lines[start:stop])
+
+    def rewind(self) -> None:
+        self._top = 0
+
+    def render_line(self, y: int) -> Strip:
+        terms, number = self._sheet.terms, self._top + y
+        uncut = self._laid_out_for <= self.size.width
+        if number in terms and y < len(self._in_sight) and uncut:
+            self._seen.add(number - terms.start)
+        if len(self._seen) == len(terms):
+            self._seen_whole.add(self._sheet.subject)
+        self._on_drawn(self._sheet.subject)
+        return super().render_line(y)
+
+    def has_shown_terms(self, subject: object) -> bool:
+        return subject in self._seen_whole
+
+    def reveal_terms(self) -> None:
+        """Scroll to the first of their lines that has not been drawn."""
+        terms = self._sheet.terms
+        self._top = next((n for n in terms if n - terms.start not in self._seen), self._top)
+        self.redraw()
+        self.refresh()

@@ -1,0 +1,275 @@
+"""One event as the lines of the reading pane.
+
+Our frames and headings start at the left edge. The asker's prose is always indented, so it cannot
+pose as either.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ace_hitl.model import describe
+from ace_hitl.model.endings import receipt
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import Choice, Effect, Event, Summary
+from ace_hitl.people.inbox import forms, ink
+from ace_hitl.people.inbox.board import place, who
+from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, GOOD, KEY, PLAIN, Line, span, wrap
+from ace_hitl.people.inbox.prose import prose
+
+_MARGIN = "  "
+_INDENT = [span(_MARGIN)]
+_PLAIN_OUTCOMES = ("approved", "rejected", "continue")
+_ROUTINE_TERMS = ("Runs in", "Runs on", "For at most")
+_ENDINGS = {
+    "approved": "Approved",
+    "rejected": "Rejected",
+    "retry": "Told to retry",
+    "skip": "Skipped",
+    "fail": "Marked as failed",
+    "abort": "Aborted",
+}
+
+
+class Sheet(NamedTuple):
+    """`terms` are the lines that must have been on the screen before an approval."""
+
+    lines: Sequence[Line]
+    subject: object = None
+    terms: range = range(0)
+
+
+def subject(event: Event) -> tuple[str, str]:
+    return event.id, event.digest
+
+
+def outline(row: Summary, trouble: str | None, draft: str, width: int) -> Sheet:
+    """For an event that has not been read, or cannot be."""
+    sections = [_head(row, width), _caution(trouble, width), _draft(draft, width)]
+    return Sheet(_stacked(sections), row.id)
+
+
+def sheet(event: Event, draft: str, width: int, answering: bool) -> Sheet:
+    """While `answering`, the form itself shows the choices, the inputs and the draft."""
+    # Unless the asker gave a title, the whole question is the title.
+    below_title = event.title.partition("\n")[2].strip("\n")
+    asked = [text for text in (below_title, *event.questions) if text and text != event.title]
+    unsent = [] if answering else _draft(draft, width)
+    above = _stacked(
+        [
+            _head(event, width),
+            _caution(event.problem, width),
+            [] if event.open else _receipt(event, width),
+            [] if event.open else unsent,
+            *(prose(text, width, _MARGIN) for text in asked),
+            _handed(event, width, answering),
+        ]
+    )
+    terms = _terms(event, width)
+    sections = [
+        above,
+        terms,
+        _form(event, width) if event.open and not answering else [],
+        unsent if event.open else [],
+        _section("Context", prose(event.context, width, _MARGIN)) if event.context else [],
+        _attachments(event, width),
+        _section("Typed in the file, not sent", _plain(event.draft, width)) if event.draft else [],
+        *(_section("A later edit, refused", _plain(edit.text, width)) for edit in event.refused),
+    ]
+    start = len(above) + 1
+    return Sheet(_stacked(sections), subject(event), range(start, start + len(terms)))
+
+
+def choice_text(choice: Choice) -> Line:
+    label, outcome = one_line(choice.label or ""), choice.effective_outcome
+    remarks = (
+        span(f"({choice.id})" if label and label.casefold() != choice.id.casefold() else "", DIM),
+        span(f"→ {outcome}" if outcome not in (choice.id, *_PLAIN_OUTCOMES) else "", DIM),
+        span("★ recommended" if choice.recommended else "", CAUTION),
+    )
+    return ink.joined((span(label or choice.id), *remarks), " ")
+
+
+def _stacked(sections: Sequence[Sequence[Line]]) -> list[Line]:
+    lines: list[Line] = []
+    for section in filter(None, sections):
+        lines += [[]] if lines else []
+        lines += section
+    return lines
+
+
+def _section(heading: str, lines: Sequence[Line]) -> list[Line]:
+    return [[span(heading, DIM + BOLD)], *lines]
+
+
+@lru_cache(maxsize=16)
+def _plain(text: str, width: int, style: Style = PLAIN) -> list[Line]:
+    return wrap([span(text, style)], width, _INDENT)
+
+
+def _marked(sign: Segment, parts: Line, width: int) -> list[Line]:
+    return wrap(parts, width, [sign, span(" ")], _INDENT)
+
+
+def _head(event: Event | Summary, width: int) -> list[Line]:
+    presence = span("waiting", GOOD) if event.waiting else span("not waiting", DIM)
+    deadline = event.expires_at if isinstance(event, Event) and event.open else None
+    facts = [
+        span(event.priority, ink.PRIORITY[event.priority])
+        if event.priority in ink.PRIORITY
+        else span(""),
+        presence if event.open else span(""),
+        _countdown(deadline) if deadline else span(""),
+        *(span(one_line(text or ""), DIM) for text in (place(event), who(event))),
+        span(f"{describe.age(event.created_at)} ago", DIM),
+        span(one_line(" ".join(f"#{tag}" for tag in event.tags)), DIM),
+    ]
+    sign = span("?" if event.open else " ", KEY)
+    heading = span(event.title.partition("\n")[0], BOLD)
+    first, *later = _marked(sign, [heading], width - len(event.id) - 1)
+    title = [ink.spread(first, [span(event.id, DIM)], width), *later]
+    return title + wrap(ink.joined(facts), width, _INDENT)
+
+
+def _countdown(deadline: datetime) -> Segment:
+    left = max(0, int((deadline - datetime.now(UTC)).total_seconds()))
+    spelled = describe.time_left(deadline) if left >= 3600 else f"{left // 60}:{left % 60:02}"
+    return span(f"expires in {spelled}", BAD if left < 60 else CAUTION)
+
+
+def _caution(text: str | None, width: int) -> list[Line]:
+    return _marked(span("!", CAUTION + BOLD), [span(text, CAUTION)], width) if text else []
+
+
+def _draft(text: str, width: int) -> list[Line]:
+    return _section("Your draft, not sent", _plain(text, width, CAUTION)) if text else []
+
+
+def _handed(event: Event, width: int, answering: bool) -> list[Line]:
+    if not (event.open and (handed := event.clipboard)):
+        return []
+    value = span("hidden", DIM) if handed.sensitive else span(handed.value, BOLD)
+    hint = [] if answering else [span("  c", KEY), span(" copies it", DIM)]
+    return wrap([span(f"{one_line(handed.label)}: "), value, *hint], width, _INDENT)
+
+
+def _terms(event: Event, width: int) -> list[Line]:
+    terms = describe.terms(event._replace(choices=(), inputs=(), secret=False))
+    return _framed(tuple(terms), width, event.open) if terms else []
+
+
+@lru_cache(maxsize=4)
+def _framed(terms: tuple[str, ...], width: int, is_open: bool) -> list[Line]:
+    frame, inner = CAUTION if is_open else DIM, width - 4
+    command = [text.removeprefix("Effect: ") for text in terms if text.startswith("Effect: ")]
+    lines: list[Line] = []
+    for text in command:
+        lines += wrap([span(text, BOLD)], inner, [span("$ ", frame)], _INDENT)
+    conditions: list[Line] = []
+    for text in terms:
+        label, _, value = text.lstrip().partition(": ")
+        parts = [span(f"{label}: ", DIM), span(value, DIM if label in _ROUTINE_TERMS else PLAIN)]
+        if label == "For at most" and conditions:
+            conditions[-1] += [span(" · ", DIM), *parts]
+        elif label != "Effect":
+            conditions.append(parts)
+    lines += [line for parts in conditions for line in wrap(parts, inner, [], _INDENT)]
+    heading = " Effect " if command else " Terms "
+    return [
+        [
+            span("╭─", frame),
+            span(heading, frame + BOLD),
+            _rule(width - 3 - len(heading), "╮", frame),
+        ],
+        *(
+            [span("│ ", frame), *Segment.adjust_line_length(line, inner, PLAIN), span(" │", frame)]
+            for line in lines
+        ),
+        [span("╰", frame), _rule(width - 2, "╯", frame)],
+    ]
+
+
+def _rule(length: int, corner: str, style: Style) -> Segment:
+    return span("─" * length + corner, style)
+
+
+def _form(event: Event, width: int) -> list[Line]:
+    lines: list[Line] = []
+    # The footer offers these two.
+    is_confirmation = event.choices == (Choice("approve"), Choice("reject"))
+    keys = forms.digits(event.choices)
+    for choice in () if is_confirmation else event.choices:
+        lines += _marked(span(keys.get(choice.id, "·"), KEY), choice_text(choice), width)
+    for field in forms.fields(event, "answer"):
+        if field.key != forms.CHOICES and (field.key != forms.TEXT or event.secret):
+            parts = [span(one_line(field.label)), span(f"  {field.hint}", DIM)]
+            lines += _marked(span("▸", KEY), parts, width)
+    return lines
+
+
+def _attachments(event: Event, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for item in event.attachments:
+        lines += wrap([span(item.name), span(f"  {item.size:,} bytes", DIM)], width, _INDENT)
+        lines += _plain(item.path, width, DIM) if item.path else []
+    return _section("Attachments", lines) if lines else []
+
+
+def _receipt(event: Event, width: int) -> list[Line]:
+    lines = []
+    for sign, style, words, details, text in _steps(event):
+        parts = [span(words, style), span(f" {details}", DIM)]
+        lines += _marked(span(sign, style), parts, width)
+        lines += _plain(text, width) if text else []
+    return lines
+
+
+_Step = tuple[str, Style, str, str, str | None]
+"""A sign, a style, what happened, its details, and any text that came with it."""
+
+
+def _steps(event: Event) -> Iterator[_Step]:
+    if event.state == "cancelled":
+        if event.cancel_reason == "expired":
+            yield "✗", CAUTION, "Expired", _when(event.cancelled_at), None
+        else:
+            by = f"by {event.cancelled_by}, " if event.cancelled_by else ""
+            yield "✗", CAUTION, "Cancelled", by + _when(event.cancelled_at), event.cancel_reason
+        return
+    sign, style = ("✗", CAUTION) if event.declined else ("✓", GOOD)
+    by = f"by {event.answered_by} via {event.answered_via}, " if event.answered_by else ""
+    own = ", from the asker's own session" if event.self_answered else ""
+    said = None if event.answer in ("approve", "reject") else event.answer
+    ending = _ENDINGS.get(event.outcome or "", "Answered")
+    yield sign, style, ending, by + _when(event.answered_at) + own, said
+    if event.consumed_at:
+        yield "✓", GOOD, "Consumed", f"by the asker, {_when(event.consumed_at)}", None
+    elif event.collected_at:
+        yield "✓", GOOD, "Collected", f"by the asker, {_when(event.collected_at)}", None
+    else:
+        yield "○", DIM, "Not collected yet", "", None
+    if event.effect:
+        yield _effect_step(event.effect)
+
+
+def _effect_step(effect: Effect) -> _Step:
+    output = (effect.output or "").rstrip().replace("\r\n", "\n")
+    words = f"Effect {receipt(effect)}"
+    if effect.escalated:
+        note = "acknowledged" if effect.acknowledged else "it will not run again"
+        return "!", BAD, words, f"· {note}", output
+    if effect.state == "due":
+        return "○", CAUTION, words, "· the asker's wait or consume will run it", output
+    if effect.state == "running":
+        return "…", CAUTION, words, "", output
+    if effect.state == "succeeded":
+        return "✓", GOOD, words, "", output
+    return "○", DIM, words, "", output
+
+
+def _when(moment: datetime | None) -> str:
+    return f"{describe.age(moment)} ago" if moment else ""

@@ -1,0 +1,47 @@
+"""The child's end of a `Link`: pickles, each after its length."""
+
+import os
+import pickle
+import select
+import signal
+import socket
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+HEADER_BYTES = 8
+
+
+def packed(value: object) -> bytes:
+    data = pickle.dumps(value)
+    return len(data).to_bytes(HEADER_BYTES) + data
+
+
+class Wire:
+    def __init__(self, fd: int):
+        os.set_inheritable(fd, False)
+        self._socket = socket.socket(fileno=fd)
+
+    def send(self, value: object) -> None:
+        self._socket.sendall(packed(value))
+
+    def receive(self) -> Any:
+        return pickle.loads(self._read(int.from_bytes(self._read(HEADER_BYTES))))
+
+    def has_mail(self, within_s: float) -> bool:
+        return bool(select.select([self._socket], [], [], within_s)[0])
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            if not (chunk := self._socket.recv(size - len(data))):
+                raise ConnectionError
+            data += chunk
+        return data
+
+
+def main(role: str, fd: int, directory: str, scope: str) -> None:
+    # Ctrl-C belongs to the editor, which would inherit SIG_IGN but does not inherit a handler.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    with suppress(ConnectionError):
+        import_module(f"ace_hitl.people.inbox.{role}").serve(Wire(fd), directory, scope)
