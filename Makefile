@@ -10,7 +10,7 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n auto tests/fast
 
-test-services: $(READY) ## Needs root, tmux, strace and a package index.
+test-services: $(READY) ## Needs root, tmux, strace, Chromium and a package index.
 	$(BIN)/pytest -q -n auto tests/services
 
 torture: $(READY) ## The whole crash sweep, the syncs, longer races and the mutations. Needs strace.
