@@ -10,6 +10,8 @@ from ace_hitl.model.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
+    from ace_hitl.api.sessions import Sessions
+    from ace_hitl.api.threads import Threads
     from ace_hitl.model.errors import (
         AmbiguousError,
         BrokenFileError,
@@ -30,6 +32,17 @@ if TYPE_CHECKING:
         UnknownProviderError,
         UnsupportedOperationError,
     )
+    from ace_hitl.model.mail import Artifact, Content
+    from ace_hitl.model.sessions import (
+        Checkpoint,
+        Delivery,
+        FileChange,
+        Recovery,
+        Report,
+        Session,
+        Step,
+    )
+    from ace_hitl.model.threads import Lease, Thread, ThreadMessage, Wake
     from ace_hitl.model.upkeep import Archival, Finding
     from ace_hitl.model.values import (
         Attachment,
@@ -49,23 +62,29 @@ if TYPE_CHECKING:
         Resumption,
         SetupStep,
         Summary,
+        ThreadState,
     )
     from ace_hitl.providers.base import Provider
 
 __all__ = [
     "AmbiguousError",
     "Archival",
+    "Artifact",
     "Attachment",
     "BrokenFileError",
+    "Checkpoint",
     "Choice",
     "Clipboard",
     "ConflictError",
+    "Content",
     "DeclinedError",
+    "Delivery",
     "Duty",
     "Effect",
     "EscalatedError",
     "Event",
     "EventCancelledError",
+    "FileChange",
     "Finding",
     "Hitl",
     "HitlError",
@@ -73,6 +92,7 @@ __all__ = [
     "InvalidAnswerError",
     "InvalidInputError",
     "InvalidRefError",
+    "Lease",
     "LogEntry",
     "Message",
     "NoAnswerError",
@@ -82,26 +102,46 @@ __all__ = [
     "Provider",
     "ProviderUnavailableError",
     "Question",
+    "Recovery",
     "Ref",
     "RefusedEdit",
+    "Report",
     "Request",
     "ResumeError",
     "Resumption",
+    "Session",
+    "Sessions",
     "SetupStep",
+    "Step",
     "StorageError",
     "Summary",
+    "Thread",
+    "ThreadMessage",
+    "ThreadState",
+    "Threads",
     "UnknownProviderError",
     "UnsupportedOperationError",
+    "Wake",
 ]
+
+_HOMES = {
+    "api": "Hitl",
+    "api.sessions": "Sessions",
+    "api.threads": "Threads",
+    "model.mail": "Artifact Content",
+    "model.sessions": "Checkpoint Delivery FileChange Recovery Report Session Step",
+    "model.threads": "Lease Thread ThreadMessage Wake",
+    "model.upkeep": "Archival Finding",
+    "providers.base": "Provider",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'ace_hitl' has no attribute '{name}'")
-        model = "model.errors" if name.endswith("Error") else "model.values"
-        model = "model.upkeep" if name in ("Archival", "Finding") else model
-        module = {"Hitl": "api", "Provider": "providers.base"}.get(name, model)
+        usual = "model.errors" if name.endswith("Error") else "model.values"
+        module = next((home for home, names in _HOMES.items() if name in names.split()), usual)
         return getattr(import_module(f"ace_hitl.{module}"), name)
 
     def __dir__() -> list[str]:

@@ -3,10 +3,16 @@
 Methods import their part when called, because each command pays for all that is imported.
 """
 
+from typing import TYPE_CHECKING
+
 from ace_hitl.api.answering import Answering
 from ace_hitl.api.asking import Asking
 from ace_hitl.api.reading import Reading
 from ace_hitl.api.upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from ace_hitl.api.sessions import Sessions
+    from ace_hitl.api.threads import Threads
 
 
 class Hitl(Asking, Answering, Reading, Upkeep):
@@ -18,3 +24,15 @@ class Hitl(Asking, Answering, Reading, Upkeep):
     default they go to the logger `ace_hitl`. `on_progress` hears of long work: what it is, how
     much is done and how much there is.
     """
+
+    @property
+    def threads(self) -> "Threads":
+        from ace_hitl.api.threads import Threads
+
+        return Threads(self._workspace)
+
+    @property
+    def sessions(self) -> "Sessions":
+        from ace_hitl.api.sessions import Sessions
+
+        return Sessions(self._workspace)

@@ -1,11 +1,12 @@
 """The verbs that settle an event, and those that follow."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.host.workspace import Site
-from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.values import (
     Event,
     Resumption,
@@ -76,7 +77,15 @@ class Answering(Base):
 
         site, event_id = self._workspace.find(ref, scope)
         with site.entered() as lifecycle:
-            return cancel(lifecycle, self._workspace.call(), event_id, reason)
+            last = lifecycle.store.read(event_id).last_post
+            if last and last.thread:
+                from ace_hitl.api.threads import Threads
+
+                Threads(self._workspace).cancel(event_id, reason or "")
+                return lifecycle.get(self._workspace.call(), event_id)
+            event = cancel(lifecycle, self._workspace.call(), event_id, reason)
+        _tell_its_thread(site, event)
+        return event
 
     def edit(self, ref: str, *, amend: bool = False, scope: str | None = None) -> Event:
         """Open a copy of the event in `$VISUAL` or `$EDITOR`, and send its answer on exit."""
@@ -103,7 +112,7 @@ class Answering(Base):
         return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
 
     def acknowledge(self, ref: str, *, scope: str | None = None) -> str:
-        """Take an escalated effect, or a lost event, out of `duty`. Returns the event's id."""
+        """Take an escalated effect, a lost event or a stalled session out of `duty`, by id."""
         from ace_hitl.host.history import acknowledge_lost
         from ace_hitl.lifecycle.effects import acknowledge
 
@@ -112,6 +121,12 @@ class Answering(Base):
         except NotFoundError:
             if lost_id := acknowledge_lost(self._workspace, ref):
                 return lost_id
+            from ace_hitl.api.sessions import Sessions
+
+            with suppress(NotFoundError):
+                sessions = Sessions(self._workspace)
+                if sessions.show(ref).status == "stalled":
+                    return sessions.clear(ref).id
             raise
         with site.entered() as lifecycle:
             return acknowledge(lifecycle, self._workspace.call(), event_id).id
@@ -127,9 +142,31 @@ def _update(
 ) -> Event:
     from ace_hitl.host.answering import update
 
-    event, answered = update(site, event_id, edits, reply, move_to, detach)
+    try:
+        event, answered = update(site, event_id, edits, reply, move_to, detach)
+    except ConflictError as error:
+        thread = error.event and error.event.thread
+        if (
+            not (error.code == "is_thread" and thread and thread.question_id)
+            or any(edits)
+            or move_to
+        ):
+            raise
+        # An answer to a blocked thread is meant for the question that it has put to a person.
+        event, answered = update(site, thread.question_id, edits, reply, None, detach)
+    if answered:
+        _tell_its_thread(site, event)
     if answered and event.request:
         from ace_hitl.providers.relay import nudge
 
         nudge(site, event)
     return event
+
+
+def _tell_its_thread(site: Site, event: Event) -> None:
+    """If this fails, the worker's own wait does it."""
+    if event.thread_id:
+        from ace_hitl.lifecycle.blockers import relay
+
+        with suppress(HitlError), site.entered() as lifecycle:
+            relay(lifecycle, site.workspace.call(), event)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
+from ace_hitl.api.contact import in_contact, note_ask
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.questions import check_kind, checked
@@ -22,7 +23,7 @@ from ace_hitl.model.values import (
 )
 
 if TYPE_CHECKING:
-    pass
+    from ace_hitl.host.waiting import OnMessages
 
 _DEFAULT_WAIT_S, _DEFAULT_POLL_S = 4 * 3600, 600
 
@@ -67,7 +68,9 @@ class Asking(Base):
         question = checked(question)
         workspace.announce_home()
         with workspace.home.entered() as lifecycle:
-            return asking.create(lifecycle, workspace.call(), question, folder)
+            event = asking.create(lifecycle, workspace.call(), question, folder)
+        note_ask(workspace, None)
+        return event
 
     def ask(
         self,
@@ -136,7 +139,9 @@ class Asking(Base):
 
             files = read_all(paths)
             asked = asked._replace(attachments=described(files))
-        return relay.ask(workspace, name, chosen, asked._replace(request=request), files)
+        event = relay.ask(workspace, name, chosen, asked._replace(request=request), files)
+        note_ask(workspace, request)
+        return event
 
     def wait(
         self,
@@ -147,6 +152,7 @@ class Asking(Base):
         scope: str | None = None,
         provider: str | None = None,
         first: bool = False,
+        on_messages: "OnMessages | None" = None,
     ) -> Event:
         """Block until the event is answered and any effect has ended; four hours by default.
 
@@ -154,6 +160,8 @@ class Asking(Base):
         DeclinedError or EscalatedError, each with the event as `.event`. `provider` only labels
         the waiter, such as `codex`. With `first`, a choice that another of the requester's waits
         has been given is a ConflictError, so that two askers with one key do not both act.
+        `on_messages` is given what a person has written to the asker, who is then not kept waiting:
+        the NoAnswerError has the code `message`.
         """
         from ace_hitl.host.waiting import Wait, wait
 
@@ -163,10 +171,19 @@ class Asking(Base):
             claim="first" if first else "read",
             session=self._workspace.session,
             provider=provider or os.environ.get("ACE_PROVIDER"),
+            on_messages=on_messages,
         )
-        return wait(*self._workspace.find(ref, scope), how)
+        with in_contact(self._workspace, waits=True):
+            return wait(*self._workspace.find(ref, scope), how)
 
-    def consume(self, ref: str, *, timeout: float | None = None, scope: str | None = None) -> Event:
+    def consume(
+        self,
+        ref: str,
+        *,
+        timeout: float | None = None,
+        scope: str | None = None,
+        on_messages: "OnMessages | None" = None,
+    ) -> Event:
         """Like `wait`, but only for the requester, only once, and by default without end.
 
         The event that it returns is the only one to have a secret in its `answer` and `values`.
@@ -174,4 +191,5 @@ class Asking(Base):
         from ace_hitl.host.waiting import Wait, wait
 
         how = Wait(positive_or(timeout, math.inf), _DEFAULT_POLL_S, "take", self._workspace.session)
-        return wait(*self._workspace.find(ref, scope), how)
+        with in_contact(self._workspace, waits=True):
+            return wait(*self._workspace.find(ref, scope), how._replace(on_messages=on_messages))

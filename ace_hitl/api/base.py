@@ -2,13 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from ace_hitl.host.workspace import Workspace, agent_session
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
-
-if TYPE_CHECKING:
-    pass
 
 _T = TypeVar("_T")
 
@@ -23,7 +20,7 @@ class Base:
         on_warning: Callable[[str], None] | None = None,
         on_progress: Callable[[str, int, int], None] | None = None,
     ):
-        session, warn = session or agent_session(), on_warning or _logger()
+        session, warn = (session or agent_session() or "").strip() or None, on_warning or _logger()
         self._workspace = Workspace(_existing(directory), face, session, warn, on_progress)
 
     @property

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.model.folders import ALL, NEXT, folder_named
+from ace_hitl.model.ids import hex_of
 from ace_hitl.model.plain import from_plain
 from ace_hitl.model.questions import check_priority
 from ace_hitl.model.values import (
@@ -19,7 +20,7 @@ from ace_hitl.model.values import (
 )
 
 if TYPE_CHECKING:
-    pass
+    from ace_hitl.model.sessions import Session
 
 _Listed = TypeVar("_Listed", Event, Summary)
 
@@ -120,13 +121,28 @@ class Reading(Base):
             pending=[event for event in live if event.open],
             escalated=[event for event in live if event.effect and event.effect.needs_person],
             lost=lost(self._workspace, scope, {event.id for event in live}),
+            stalled=self._stalled(scope),
         )
+
+    def _stalled(self, scope: str | None) -> "builtins.list[Session]":
+        if not any(self._workspace.visit(scope, lambda site, _: [site.store.has_sessions()])):
+            return []
+        from ace_hitl.host.sessions import stalled
+
+        return [session for _, session in stalled(self._workspace, scope)]
 
     def _live(self, scope: str | None) -> builtins.list[Event]:
         from ace_hitl.lifecycle.listing import live
 
         call = self._workspace.call()
         return _oldest_first(self._workspace.visit(scope, lambda _, there: live(there, call)))
+
+    def change_mark(self) -> str:
+        """Differs after any step in any worktree, at the cost of a `stat` for each. A face lists
+        again when it does, and now and then besides: a hand edit or a deadline is no step until
+        someone looks."""
+        workspace = self._workspace
+        return hex_of(str(workspace.audit.extent([site.root for site in workspace.sites("all")])))
 
     def log(self, ref: str | None = None) -> builtins.list[LogEntry]:
         """The audit log of the whole repository, or of one event, even a removed one."""

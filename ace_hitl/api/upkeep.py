@@ -41,7 +41,7 @@ class Upkeep(Base):
         from ace_hitl.lifecycle import mail
 
         with self._workspace.main.entered() as lifecycle:
-            return lifecycle.store.messages(mail.OVERSEER)
+            return mail.pending(lifecycle, mail.OVERSEER)
 
     def overseer_ack(self, message_id: str) -> None:
         from ace_hitl.lifecycle import mail

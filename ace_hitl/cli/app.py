@@ -18,6 +18,9 @@ _SECTIONS = {
         "consume": ("waiting", "Wait for your own answer and take it, once"),
         "cancel": ("answering", "End an event unanswered"),
         "create": ("create", "Make a free-text event, with no provider"),
+        "report": ("steering", "Tell the operator something that needs no answer"),
+        "thread": ("thread", "Work between agents, and messages on any event"),
+        "session": ("session", "Running agents: ping, inbox, recover; list, pause"),
         "drill": ("drill", "Start an app and have a person take it through gates"),
     },
     "For people": {
@@ -27,7 +30,9 @@ _SECTIONS = {
         "show": ("show", "Show one event, with its whole effect"),
         "update": ("update", "Answer, edit, move or resume an event"),
         "edit": ("answering", "Answer in your editor"),
-        "duty": ("views", "All that needs a person: pending and escalated"),
+        "tell": ("steering", "Queue an instruction for a running agent"),
+        "reports": ("steering", "What agents have reported"),
+        "duty": ("views", "All that needs a person: pending, escalated, stalled"),
         "log": ("log", "The audit log"),
     },
     "For relays and scripts": {

@@ -1,6 +1,6 @@
 """What all commands share, and the habits of the Ruby tool's parser that Click lacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -128,6 +128,11 @@ def _use_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
         ctx.obj.json |= wanted
 
 
+def _use_session(ctx: click.Context, _: click.Parameter, session: str | None) -> None:
+    if ctx.obj:
+        ctx.obj.session = session
+
+
 def command(
     name: str, *examples: str, surplus: str | None = None
 ) -> Callable[[Callable[..., None]], Command]:
@@ -142,11 +147,11 @@ def command(
     return decorate
 
 
-def group(name: str, help: str, *commands: Command) -> Group:
+def group(name: str, help: str, *commands: Command, options: Sequence[click.Option] = ()) -> Group:
     """Its examples are those of its commands."""
 
     @click.pass_context
-    def show_help(ctx: click.Context, /) -> None:
+    def show_help(ctx: click.Context, /, **_: object) -> None:
         if ctx.invoked_subcommand is None:
             ctx.obj.result({"help": ctx.get_help()}, ctx.get_help())
 
@@ -155,27 +160,27 @@ def group(name: str, help: str, *commands: Command) -> Group:
         commands,
         invoke_without_command=True,
         callback=show_help,
-        params=[_json_switch()],
+        params=[*options, _json_switch()],
         help=help,
         epilog="\n".join(member.epilog or "" for member in commands),
     )
 
 
-def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+def to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     return None if text is None else read_duration(text)
 
 
 def duration(name: str, help: str) -> Callable[[Any], Any]:
-    return click.option(name, metavar="TIME", callback=_seconds, help=help)
+    return click.option(name, metavar="TIME", callback=to_seconds, help=help)
 
 
-def _split_tags(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+def split_commas(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
     return [tag.strip() for text in texts for tag in text.split(",") if tag.strip()]
 
 
 def tags_option(help: str) -> Callable[[Any], Any]:
     return click.option(
-        "-T", "--tags", multiple=True, metavar="A,B", callback=_split_tags, help=help
+        "-T", "--tags", multiple=True, metavar="A,B", callback=split_commas, help=help
     )
 
 
@@ -190,7 +195,7 @@ def priority_option(help: str) -> Callable[[Any], Any]:
     )
 
 
-def _event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
+def complete_event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
     from ace_hitl.api import Hitl
@@ -206,15 +211,22 @@ def _event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
     return []
 
 
-ref_argument = click.argument("ref", metavar="ID", shell_complete=_event_ids)
+ref_argument = click.argument("ref", metavar="ID", shell_complete=complete_event_ids)
 optional_ref_argument = click.argument(
-    "ref", metavar="[ID]", required=False, shell_complete=_event_ids
+    "ref", metavar="[ID]", required=False, shell_complete=complete_event_ids
 )
 ack_option = click.option(
     "--ack",
     metavar="ID",
-    shell_complete=_event_ids,
-    help="Take an escalated or lost event out of duty.",
+    shell_complete=complete_event_ids,
+    help="Take an escalated or lost event, or a stalled session, out of duty.",
+)
+session_option = click.option(
+    "--session",
+    metavar="ID",
+    expose_value=False,
+    callback=_use_session,
+    help="The agent's session. Default: $ACE_SESSION_ID, or its host's variable.",
 )
 scope_option = click.option(
     "--scope",

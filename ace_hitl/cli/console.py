@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 from ace_hitl.model.errors import InvalidInputError, StorageError
 from ace_hitl.model.plain import to_json
-from ace_hitl.model.text import too_large, visible
+from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
 
 if TYPE_CHECKING:
     from ace_hitl.api import Hitl
@@ -24,6 +24,7 @@ class Styled(str):
 class Console:
     def __init__(self, *, json: bool):
         self.json = json
+        self.session: str | None = None
         self.terminal = sys.stdout is not None and sys.stdout.isatty()
         self._styled = self.terminal and not os.environ.get("NO_COLOR")
         self._warned: set[str] = set()
@@ -37,7 +38,9 @@ class Console:
 
         watched = sys.stderr is not None and sys.stderr.isatty() and not self.json
         progress = self._show_progress if watched else None
-        return Hitl(face=face, session=session, on_warning=self.warn, on_progress=progress)
+        return Hitl(
+            face=face, session=session or self.session, on_warning=self.warn, on_progress=progress
+        )
 
     def _show_progress(self, what: str, done: int, total: int) -> None:
         """One line that is rewritten, and wiped at the end. Work too short to notice shows none."""
@@ -50,6 +53,8 @@ class Console:
         self.say_as_is(text if isinstance(text, Styled) else visible(text))
 
     def say_as_is(self, *parts: str) -> None:
+        if sys.stdout is None:  # A message must not count as written out.
+            raise StorageError("The output is closed. The command itself may have taken effect.")
         try:
             print(*parts, sep="", flush=True)
         except BrokenPipeError:
@@ -86,22 +91,38 @@ class Console:
     def dim(self, text: str) -> str:
         return f"\x1b[2m{visible(text)}\x1b[0m" if self._styled and text else visible(text)
 
-    def read_stdin(self, what: str, limit: int) -> str:
+    def text_or_stdin(self, text: str) -> str:
+        return self.read_stdin("message", MAX_TEXT_BYTES) if text == "-" else text
+
+    def read_file(
+        self, path: str, what: str, option: str, limit: int, *, exact: bool = False
+    ) -> str:
+        """`-` is stdin."""
+        if path == "-":
+            return self.read_stdin(what, limit, exact=exact)
+        try:
+            with open(path, "rb") as file:
+                return read_text(file, f"{what} in {path}", limit, exact=exact)
+        except OSError as error:
+            raise InvalidInputError(f"Cannot read {option} {path}: {error.strerror}") from None
+
+    def read_stdin(self, what: str, limit: int, *, exact: bool = False) -> str:
         if sys.stdin is None:
             return ""
         if sys.stdin.isatty():
             prompt = f"Type the {what}, then Enter and Ctrl-D:"
             self.aside("prompt", {"message": prompt}, prompt)
-        return read_text(sys.stdin.buffer, what, limit)
+        return read_text(sys.stdin.buffer, what, limit, exact=exact)
 
 
-def read_text(source: IO[bytes], what: str, limit: int) -> str:
+def read_text(source: IO[bytes], what: str, limit: int, *, exact: bool = False) -> str:
+    """An `exact` text keeps its BOM."""
     # The limit is on the text with LF line ends, which CRLF can double.
     data = source.read(2 * limit + 8)
     if len(data) == 2 * limit + 8:
         raise too_large(what, limit)
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-8" if exact else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInputError(f"The {what} is not UTF-8 (line {line}). Convert it.") from None

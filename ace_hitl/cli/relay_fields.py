@@ -69,6 +69,8 @@ def pending(event: Event) -> dict[str, object]:
         "inputs": event.inputs,
         "attachments": event.attachments,
         "priority": event.priority,
+        "thread_id": event.thread_id,
+        "message_count": event.message_count,
         "expires_at": event.expires_at and int(event.expires_at.timestamp()),
     }
     return fields | effect(event)

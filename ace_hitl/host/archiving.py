@@ -35,7 +35,7 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
 
 def _archive(site: Site, lifecycle: Lifecycle, cutoff: datetime | None, dry_run: bool) -> Archival:
     workspace, result = site.workspace, Archival([], [])
-    listed = summaries(lifecycle, workspace.call(), Selection(ALL, skip=ARCHIVE))
+    listed = summaries(lifecycle, workspace.call(), Selection(ALL, skip=(ARCHIVE,)))
     rows = [row for row in listed if not row.open and (cutoff is None or row.created_at < cutoff)]
     # Each move changes a shelf, so a search for each event would read that shelf each time.
     # One walk shows which ids are unique, and those need none.

@@ -137,7 +137,7 @@ def _prepare() -> tuple[int, list[int]]:
         importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):
-        if module.name.split(".")[1] in ("providers", "host", "lifecycle", "store", "model"):
+        if module.name.split(".")[1] in ("api", "providers", "host", "lifecycle", "store", "model"):
             importlib.import_module(module.name)
     return os.getgid(), os.getgroups()
 

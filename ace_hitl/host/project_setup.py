@@ -1,4 +1,4 @@
-"""`init`: a worktree's settings, and the skill that teaches an agent to ask."""
+"""`init`: a worktree's settings, and the skills that teach agents to ask and to share work."""
 
 import os
 import stat
@@ -14,6 +14,7 @@ _NEW_SETTINGS = """\
 provider: auto
 """
 _SKILL, _WORKFLOW = "skills/as-hitl/SKILL.md", "hitl.wf.md"
+_THREADS_SKILL = "skills/as-hitl-threads/SKILL.md"
 _SKILL_FOLDERS = (".claude/skills/as-hitl", ".agents/skills/as-hitl")
 # Where the ace tools look up wfi://hitl.
 _WORKFLOW_FOLDER = ".ace-handbook/workflow-instructions"
@@ -42,9 +43,12 @@ def _skill_files() -> dict[str, str]:
     # A wheel has the folder inside the package; a checkout has it beside the package.
     shipped = f"{package}/workflows"
     source = shipped if os.path.isdir(shipped) else f"{os.path.dirname(package)}/workflows"
-    skill, workflow = (_text(f"{source}/{name}") for name in (_SKILL, _WORKFLOW))
+    skill, threads, workflow = (
+        _text(f"{source}/{name}") for name in (_SKILL, _THREADS_SKILL, _WORKFLOW)
+    )
     return {
         **{f"{folder}/SKILL.md": skill for folder in _SKILL_FOLDERS},
+        **{f"{folder}-threads/SKILL.md": threads for folder in _SKILL_FOLDERS},
         **{f"{folder}/{_WORKFLOW}": workflow for folder in (*_SKILL_FOLDERS, _WORKFLOW_FOLDER)},
     }
 

@@ -21,6 +21,9 @@ class Settings(NamedTuple):
     provider: str | None = None
     answer_on_save: bool = False
     allow_self_answer: bool = True
+    stall_after: str = "5m"
+    nudge_every: str = "2m"
+    max_nudges: str = "3"
 
 
 def file_in(folder: str) -> str:

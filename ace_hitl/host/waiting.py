@@ -6,37 +6,49 @@ import threading
 import time
 from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.view import view
-from ace_hitl.model.endings import require_success, timed_out
+from ace_hitl.model.endings import asked_back, require_success, timed_out
 from ace_hitl.model.errors import BrokenFileError, HitlError, NoAccessError, NotFoundError
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import ASKER, Event
 from ace_hitl.store.protocol import Watch
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ace_hitl.model.mail import Post
+    from ace_hitl.model.threads import ThreadMessage
+
+    OnMessages = Callable[[Event, list[ThreadMessage]], None]
 
 _MOST_LAUNCHES = 3
 _DEADLINE_CHECK_S = 10
 
 
 class Wait(NamedTuple):
-    """`session` and `provider` only label the waiter."""
+    """`session` and `provider` only label the waiter. With `on_messages`, a message for the asker
+    ends the asker's wait."""
 
     timeout: float
     poll_every: float
     claim: waits.Claim = "read"
     session: str | None = None
     provider: str | None = None
+    on_messages: "OnMessages | None" = None
 
 
 def wait(site: Site, event_id: str, how: Wait) -> Event:
     with site.entered() as lifecycle:
         try:
-            event = _Waiter(site, lifecycle, event_id, how).wait()
+            waiter = _Waiter(site, lifecycle, event_id, how)
+            event = waiter.wait()
+            was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
             logged = site.workspace.audit.was_open(event_id)
             raise NotFoundError(
@@ -46,7 +58,8 @@ def wait(site: Site, event_id: str, how: Wait) -> Event:
                 code="removed",
             ) from None
     if not waits.has_ended(event):
-        raise timed_out(event, "consume" if how.claim == "take" else "wait", how.timeout)
+        ending = asked_back if was_written_to and event.open else timed_out
+        raise ending(event, "consume" if how.claim == "take" else "wait", how.timeout)
     return require_success(event)
 
 
@@ -64,6 +77,7 @@ class _Waiter:
         self._deadline = time.monotonic() + how.timeout
         self._problem: str | None = None
         self._launches = 0
+        self._listens = False
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
@@ -73,6 +87,14 @@ class _Waiter:
         reading = lifecycle.read(lifecycle.store.read(self._id))
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
+        asker = reading.record.session
+        # The same user in the same worktree is still an onlooker, if it is not the asking session.
+        is_asker = (
+            call.session == asker
+            if asker and call.session
+            else waits.is_requester(call, reading.stored)
+        )
+        self._listens = is_asker and self._how.on_messages is not None
         with ExitStack() as presence:
             try:
                 presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
@@ -80,6 +102,7 @@ class _Waiter:
             except NoAccessError:
                 if claim != "read":
                     raise
+                self._listens = False
                 with self._watch() as watch:
                     self._block(watch, may_run=False)
                 return lifecycle.get(call, self._id)
@@ -89,11 +112,34 @@ class _Waiter:
                 while self._block(watch, may_run=waits.is_requester(call, reading.stored)):
                     # Before we get the lock, an editor may undo what we saw, or break the file.
                     with suppress(BrokenFileError):
-                        event = waits.end(lifecycle, call, self._id, claim, give_up=False)
+                        event = waits.end(lifecycle, call, self._id, claim, give_up=None)
                         if waits.has_ended(event):
                             return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
-        return waits.end(lifecycle, call, self._id, claim)
+        return waits.end(
+            lifecycle,
+            call,
+            self._id,
+            claim,
+            give_up="interrupted" if self._left() > 0 else "timed_out",
+        )
+
+    def _unread(self, event: Event | None) -> "list[Post]":
+        if not (self._listens and event and event.message_count and not event.thread):
+            return []
+        from ace_hitl.lifecycle.posting import unread
+
+        return list(unread(self._lifecycle, self._id, ASKER))
+
+    def hand_over_messages(self, event: Event) -> bool:
+        """They count as read only afterwards, so a waiter that is killed hears them again."""
+        if not (self._how.on_messages and (posts := self._unread(event))):
+            return False
+        from ace_hitl.model.threads import message_in
+
+        self._how.on_messages(event, [message_in(event.id, post) for post in posts])
+        self._lifecycle.store.mailbox(self._id).move_cursor(ASKER, posts[-1].number)
+        return True
 
     def _watch(self) -> AbstractContextManager[Watch]:
         return self._lifecycle.store.watch(self._id, self._how.poll_every)
@@ -104,7 +150,7 @@ class _Waiter:
             event = self._look()
             if event and waits.has_ended(event):
                 return True
-            if self._left() <= 0:
+            if self._left() <= 0 or (event and event.open and self._unread(event)):
                 return False
             if may_run and event and event.effect and event.effect.state == "due":
                 self._run_effect()

@@ -45,9 +45,10 @@ class Site:
         self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
         self.root = self._root_in(checkout.top)
         self.owner = owner_to_become(checkout.top, self.root)
+        self.whereabouts = cache(self._whereabouts)
         self.store = FileStore(
             self.root,
-            whereabouts=cache(self._whereabouts),
+            whereabouts=self.whereabouts,
             siblings=lambda: [self._root_in(c.top) for c in self._others()],
             audit=workspace.audit,
             warn=workspace.warn,

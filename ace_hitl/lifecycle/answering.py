@@ -62,6 +62,10 @@ def update(
                 fields.apply(change, edits, answering=reply is not None)
             if reply is not None:
                 _answer(lifecycle, call, change, reply)
+            if shelf is not None and before.thread and before.open:
+                raise ConflictError(
+                    f"Thread '{event_id}' is open, and must stay where agents look."
+                )
             if shelf and folder_of(shelf) == ARCHIVE:
                 _require_archivable(change.event)
             change.check_size()
@@ -92,6 +96,13 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
     said, quoted = reply.said, _quoted(change, reply)
     if record.answer and _repeats(change, call, record.answer, said):
         return
+    if change.event.thread:
+        raise ConflictError(
+            f"'{stored.id}' is a thread between agents, which asks you nothing now. To write to "
+            f"it: ace-hitl thread reply {stored.id} --summary TEXT",
+            code="is_thread",
+            event=change.event,
+        )
     amends = reply.amend and not change.event.sensitive
     require(change.event, "amend" if amends else "answer", refused_text=quoted)
     if record.answer:

@@ -1,6 +1,6 @@
 """Making an event, with or without a request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
@@ -23,14 +23,13 @@ def create(
     call: Call,
     question: Question,
     folder: str = NEXT,
-    attachments: Mapping[str, bytes] | None = None,
+    enclosures: Enclosures = Enclosures(),  # noqa: B008
 ) -> Event:
     """With a key, give the event that already has it until that is collected or cancelled."""
     key, handed = question.request and question.request.key, question.clipboard
-    enclosures = Enclosures(
-        attachments or {}, handed.value if handed and handed.sensitive else None
-    )
-    add = partial(_add, lifecycle, call, question, folder, enclosures)
+    if handed and handed.sensitive:
+        enclosures = enclosures._replace(clipboard=handed.value)
+    add = partial(add_event, lifecycle, call, question, folder, enclosures)
     if not key:
         return add(lambda _: None)
     store, own_key = lifecycle.store, f"{call.worktree}\n{key}"
@@ -41,7 +40,7 @@ def create(
         return add(lambda new: store.bind_key(own_key, new))
 
 
-def _add(
+def add_event(
     lifecycle: Lifecycle,
     call: Call,
     question: Question,

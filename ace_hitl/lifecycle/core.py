@@ -7,6 +7,7 @@ to a crash or to an editor, the next reader that can write makes it again.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import is_not
+from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle import hand_edits, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
@@ -21,13 +22,16 @@ from ace_hitl.model.errors import (
     NoAccessError,
     StorageError,
 )
-from ace_hitl.model.folders import ARCHIVE, folder_of
+from ace_hitl.model.folders import ARCHIVE, THREADS, folder_of
 from ace_hitl.model.record import Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Store, Stored
+
+if TYPE_CHECKING:
+    from ace_hitl.model.mail import Post
 
 
 class Lifecycle:
@@ -112,6 +116,17 @@ class Change:
         question = decode(document, self.stored.question.title)
         self.stored = self.stored._replace(document=document, question=question)
         self._document_matters |= essential
+
+    def post(self, post: "Post") -> "Post":
+        """Unlike the rest of a change, a post is stored at once: it is the point of no return."""
+        posted = self._store.mailbox(self.stored.id).post(post)
+        self.stored, self.record, _ = absorb(
+            self.stored._replace(last_post=posted, record=self.record), self._lifecycle.rules
+        )
+        if posted.thread:
+            self._store.ring(THREADS)
+        self.note("message", **logged(posted))
+        return posted
 
     def edit_fields(self, fields: Mapping[str, object]) -> None:
         self.edit(self.stored.document.with_fields(fields))
@@ -204,6 +219,11 @@ class Change:
                 self._lifecycle.warn(f"The file of {before.id} is not up to date: {error}")
 
 
+def logged(post: "Post") -> dict[str, object]:
+    said = {"from": post.sender, "to": post.to, "kind": post.kind, "summary": post.summary}
+    return {key: value for key, value in (said | {"text": post.body}).items() if value}
+
+
 def _needs_duty(event: Event) -> bool:
     effect = event.effect
     return bool(effect and (effect.unfinished or effect.needs_person))
@@ -255,6 +275,6 @@ def log_entry(event: Event, call: Call, name: str, details: Mapping[str, object]
         by=stamp.by,
         face=stamp.face,
         worktree=event.worktree,
-        open=(event.open and event.folder != ARCHIVE) or _needs_duty(event),
+        open=(event.open and event.folder != ARCHIVE and not event.thread) or _needs_duty(event),
         details=rest,
     )

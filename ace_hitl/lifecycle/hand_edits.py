@@ -4,7 +4,7 @@ While an event is open, the Markdown may settle it. After that the record outran
 """
 
 from datetime import UTC, datetime
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, tampering
@@ -17,6 +17,9 @@ from ace_hitl.model.times import read_time
 from ace_hitl.model.values import ESCALATED_STATES, EffectState, RefusedEdit
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import truth
+
+if TYPE_CHECKING:
+    from ace_hitl.model.mail import Post
 
 FACE = "file"
 EXPIRED = "expired"
@@ -52,6 +55,8 @@ def looks_edited(stored: Stored, rules: Rules) -> bool:
 def absorb(stored: Stored, rules: Rules) -> Reading:
     """Also applies a deadline, which an edit that was saved in time still beats."""
     record = stored.record or _adopted(stored)
+    if stored.last_post and record.phase == "created":
+        record = _with_ending(record, stored.last_post)
     deadline = record.expires_at if record.phase == "created" else None
     if deadline is None or datetime.now(UTC) < deadline:
         return _absorbed(stored, record, rules)
@@ -64,6 +69,19 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
             return reading
     expired = record._replace(cancellation=Cancellation(EXPIRED, Stamp(None, "deadline", deadline)))
     return Reading(stored, keep_differing(stored, expired))
+
+
+def _with_ending(record: Record, post: "Post") -> Record:
+    """A thread ends with its last post, and the record follows."""
+    status, stamp = (
+        post.thread and post.thread.status,
+        Stamp(post.sender, "thread", post.created_at),
+    )
+    if status == "cancelled":
+        return record._replace(cancellation=Cancellation(post.summary or "unspecified", stamp))
+    if status == "done" or status == "failed":
+        return record._replace(answer=Answer(post.summary or status, None, status, stamp))
+    return record
 
 
 def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
@@ -112,8 +130,13 @@ def _claims_answer(stored: Stored, rules: Rules) -> bool:
     document, question = stored.document, stored.question
     if written_status(stored) == "answered" or truth(document.fields.get("answered")):
         return True
+    is_thread = stored.last_post and stored.last_post.thread
     approves = question.choices or question.effect or question.inputs or question.kind == "approval"
-    return rules.answer_on_save and not (approves or question.secret) and bool(document.body.answer)
+    return (
+        rules.answer_on_save
+        and not (approves or question.secret or is_thread)
+        and bool(document.body.answer)
+    )
 
 
 def _answered(stored: Stored, record: Record, rules: Rules) -> Record:

@@ -7,7 +7,7 @@ from ace_hitl.lifecycle.judging import change_since_ask
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import cannot_approve, summary, view
 from ace_hitl.model.errors import HitlError, NotFoundError
-from ace_hitl.model.folders import ALL, ARCHIVE
+from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import Call
 from ace_hitl.model.values import Event, Summary
@@ -77,8 +77,8 @@ def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
     read: dict[str | None, Reading] = {}
     wanted: list[tuple[str, str | None]] = [
         (row.id, row.path)
-        for row in summaries(lifecycle, call, Selection(ALL, skip=ARCHIVE), read)
-        if row.open or "escalated" in row.marks
+        for row in summaries(lifecycle, call, Selection(ALL, skip=(ARCHIVE, THREADS)), read)
+        if (row.open and not row.thread) or "escalated" in row.marks
     ]
     flagged = set(lifecycle.store.flagged()).difference(event_id for event_id, _ in wanted)
     found = []

@@ -1,44 +1,77 @@
-"""Messages. A taker reads, passes the message on and then acknowledges, so none is lost."""
+"""Mail outside events: the Overseer's outbox, reports, and what sessions build on.
 
-from ace_hitl.lifecycle.core import Lifecycle
+A taker reads, passes the message on and only then acknowledges, so none is lost.
+"""
+
+from ace_hitl.lifecycle.core import Lifecycle, logged
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
-from ace_hitl.model.ids import message_id_for
+from ace_hitl.model.ids import message_id_for, session_key
+from ace_hitl.model.mail import Post
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import LogEntry, Message
 
-OVERSEER = "overseer"
+OVERSEER, TASKS, REPORTS = "overseer", "tasks", "reports"
 _MAX_REPLY_TO = 64
+
+
+def inbox_of(session_id: str) -> str:
+    return f"session-{session_key(session_id)}"
+
+
+def checkpoints_of(session_id: str) -> str:
+    return f"checkpoints-{session_key(session_id)}"
+
+
+def draft(call: Call, kind: str, text: str, sender: str | None = None) -> Post:
+    if not (text := clean_text(text, "message")):
+        raise InvalidInputError("The message is empty.")
+    return Post(
+        message_id_for(call.operation), sender or call.user, call.stamp().at, kind, body=text
+    )
+
+
+def post(lifecycle: Lifecycle, call: Call, mailbox: str, drafted: Post) -> Post:
+    posted = lifecycle.store.mailbox(mailbox).post(drafted)
+    if posted.created_at == drafted.created_at:
+        log(lifecycle, call, "message.sent", posted.id, mailbox=mailbox, **logged(posted))
+    return posted
+
+
+def as_message(post: Post) -> Message:
+    return Message(post.id, post.body, post.sender, post.created_at, post.reply_to, post.kind)
 
 
 def send(
     lifecycle: Lifecycle, call: Call, mailbox: str, text: str, reply_to: str | None
 ) -> Message:
-    text, reply_to = clean_text(text, "message"), clean_text(reply_to or "", "--reply-to") or None
-    if not text:
-        raise InvalidInputError("The message is empty.")
+    drafted, reply_to = (
+        draft(call, "message", text),
+        clean_text(reply_to or "", "--reply-to") or None,
+    )
     if reply_to and (len(reply_to) > _MAX_REPLY_TO or len(reply_to.split()) > 1):
         raise InvalidInputError(
             f"--reply-to takes a message id of up to {_MAX_REPLY_TO} characters."
         )
-    message = Message(message_id_for(call.operation), text, call.user, call.stamp().at, reply_to)
-    posted = lifecycle.store.post(mailbox, message)
-    if posted is message:
-        _log(lifecycle, call, "sent", message.id, mailbox=mailbox, text=text)
-    return posted
+    return as_message(post(lifecycle, call, mailbox, drafted._replace(reply_to=reply_to)))
+
+
+def pending(lifecycle: Lifecycle, mailbox: str) -> list[Message]:
+    return [as_message(post) for post in lifecycle.store.mailbox(mailbox).after(0)]
 
 
 def acknowledge(lifecycle: Lifecycle, call: Call, mailbox: str, message_id: str) -> None:
-    if not lifecycle.store.remove_message(mailbox, message_id):
+    if not lifecycle.store.mailbox(mailbox).remove(message_id):
         raise NotFoundError(f"Message '{message_id}' not found. It may be acknowledged already.")
-    _log(lifecycle, call, "acknowledged", message_id, mailbox=mailbox)
+    log(lifecycle, call, "message.acknowledged", message_id, mailbox=mailbox)
 
 
-def _log(lifecycle: Lifecycle, call: Call, name: str, message_id: str, **details: object) -> None:
+def log(lifecycle: Lifecycle, call: Call, name: str, about: str, **details: object) -> None:
+    """A step of a message or a session."""
     entry = LogEntry(
         at=call.stamp().at,
-        name=f"hitl.message.{name}",
-        id=message_id,
+        name=f"hitl.{name}",
+        id=about,
         title=None,
         request_id=None,
         by=call.user,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.hand_edits import written_status
-from ace_hitl.lifecycle.view import effect_of
+from ace_hitl.lifecycle.view import effect_of, thread_state
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time, ruby_time
 from ace_hitl.store.document import Document
@@ -15,6 +15,11 @@ from ace_hitl.store.yaml_values import truth
 def project(stored: Stored, record: Record) -> Document:
     """The same document if it needs no change."""
     document = stored.document
+    if stored.last_post and (state := thread_state(stored, record)):
+        shown = {"thread_status": state.status, "thread_assigned_to": state.assigned_to}
+        document = document.with_fields(
+            {k: v for k, v in shown.items() if not _says(document, k, v)}
+        )
     if record.phase == "created":
         return _without_secrets(stored, record) if secrets.was_typed(stored, record) else document
     document = document.with_fields(

@@ -9,7 +9,16 @@ from ace_hitl.model.answers import allows
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time
-from ace_hitl.model.values import Attachment, Effect, Event, Mark, Summary
+from ace_hitl.model.values import (
+    ASKER,
+    Attachment,
+    Effect,
+    Event,
+    Mark,
+    Summary,
+    ThreadState,
+    ThreadStatus,
+)
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.codec import metadata
 from ace_hitl.store.protocol import Stored
@@ -74,7 +83,20 @@ def view(reading: Reading) -> Event:
         session=_session(stored, record),
         selected=answer.chosen if answer else (),
         values=answer.values if answer else {},
+        message_count=stored.last_post.number if stored.last_post else 0,
+        thread=thread_state(stored, record),
+        thread_id=question.thread_id,
     )
+
+
+def thread_state(stored: Stored, record: Record) -> ThreadState | None:
+    """An event's ordinary verbs can end a thread too, with no post."""
+    state = stored.last_post and stored.last_post.thread
+    if not state or record.phase == "created":
+        return state
+    failed = record.answer and record.answer.outcome == "failed"
+    status: ThreadStatus = "failed" if failed else "done" if record.answer else "cancelled"
+    return state._replace(status=status, lease_until=None, question_id=None)
 
 
 def _attachments(stored: Stored) -> tuple[Attachment, ...]:
@@ -104,6 +126,9 @@ def summary(reading: Reading, text: str | None) -> Summary:
         "escalated": effect and effect.needs_person,
         "self_answered": record.answer and record.answer.from_asker,
     }
+    post = stored.last_post
+    if post and is_open and not post.thread:
+        marks["asked_back" if post.to == ASKER else "replied"] = True
     return Summary(
         record.asked.at,
         stored.id,
@@ -113,9 +138,12 @@ def summary(reading: Reading, text: str | None) -> Summary:
         question.tags,
         tuple([mark for mark, applies in marks.items() if applies]),
         is_open,
+        record.answer.outcome if record.answer else None,
         question.priority,
         record.asked.by or stored.owner,
         _session(stored, record),
+        post.number if post else 0,
+        thread_state(stored, record) if post else None,
         folder_of(stored.shelf),
         stored.path,
         stored.worktree,

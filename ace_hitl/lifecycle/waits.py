@@ -49,9 +49,14 @@ def begin(
 
 
 def end(
-    lifecycle: Lifecycle, call: Call, event_id: str, claim: Claim, *, give_up: bool = True
+    lifecycle: Lifecycle,
+    call: Call,
+    event_id: str,
+    claim: Claim,
+    *,
+    give_up: Literal["timed_out", "interrupted"] | None = "timed_out",
 ) -> Event:
-    """Collect the answer; or else, with `give_up`, record that the wait timed out."""
+    """Collect the answer; or else, with `give_up`, record why the wait ended with none."""
     with lifecycle.changing(call, event_id, mend=False) as change:
         event = change.event
         if has_ended(event):
@@ -63,8 +68,8 @@ def end(
         if not give_up:
             return event
         if not event.waiting:
-            change.edit_fields({"waiter_state": "timed_out"})
-        change.note("wait_timed_out")
+            change.edit_fields({"waiter_state": give_up})
+        change.note(f"wait_{give_up}")
         return change.commit()
 
 

@@ -116,7 +116,7 @@ def decision(event: Event) -> list[str]:
     """What the answer's own text does not make plain."""
     chosen = ", ".join(event.selected)
     lines = [f"Choice: {chosen}"] if chosen and chosen != event.answer else []
-    if event.outcome not in (None, "approved", "rejected", "continue"):
+    if event.outcome not in (None, "approved", "rejected", "continue", "done"):
         lines.append(f"Outcome: {event.outcome}")
     return lines
 

@@ -37,12 +37,26 @@ def timed_out(event: Event, command: str, timeout: float) -> NoAnswerError:
         situation = f"It is answered, but its effect waits for the requester, in {event.worktree}."
     else:
         situation = "It is answered, but its effect has not ended yet."
-    again = f" --timeout {spell_duration(timeout)}" if math.isfinite(timeout) else ""
     return NoAnswerError(
         f"Timed out waiting for HITL event '{event.id}'. {situation} Do not proceed.\n"
-        f"To go on waiting: ace-hitl {command} {event.id}{again}",
+        f"To go on waiting: {_again(event, command, timeout)}",
         event=event,
     )
+
+
+def asked_back(event: Event, command: str, timeout: float) -> NoAnswerError:
+    return NoAnswerError(
+        f"HITL event '{event.id}' has a message for you, and no answer yet. Do not proceed.\n"
+        f"To reply: ace-hitl thread reply {event.id} --from asker --body TEXT\n"
+        f"To go on waiting: {_again(event, command, timeout)}",
+        code="message",
+        event=event,
+    )
+
+
+def _again(event: Event, command: str, timeout: float) -> str:
+    limit = f" --timeout {spell_duration(timeout)}" if math.isfinite(timeout) else ""
+    return f"ace-hitl {command} {event.id}{limit}"
 
 
 def receipt(effect: Effect) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.ids import base36
 
-NEXT, ARCHIVE, ALL = "next", "archive", "all"
+NEXT, ARCHIVE, ALL, THREADS = "next", "archive", "all", "threads"
 
 
 @lru_cache

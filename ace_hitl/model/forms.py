@@ -5,9 +5,9 @@ from typing import NamedTuple, cast, get_args
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.form_rules import checked_form
 from ace_hitl.model.shapes import Shape
-from ace_hitl.model.values import Choice, Input, InputKind, Outcome, Question
+from ace_hitl.model.values import Choice, ChoiceOutcome, Input, InputKind, Question
 
-_OUTCOMES = ("approve", "reject", *get_args(Outcome))
+_OUTCOMES = ("approve", "reject", *get_args(ChoiceOutcome))
 _KINDS = {kind: kind for kind in get_args(InputKind)} | {
     "multi-line": "multiline",
     "multilineText": "multiline",
@@ -52,14 +52,14 @@ def _choice(shape: Shape) -> Choice:
     return Choice(
         shape.text("id"),
         shape.optional_text("label"),
-        cast(Outcome, outcome) or _named_outcome(shape.text("id")),
+        cast(ChoiceOutcome, outcome) or _named_outcome(shape.text("id")),
         shape.flag("recommended", False),
     )
 
 
-def _named_outcome(choice_id: str) -> Outcome | None:
+def _named_outcome(choice_id: str) -> ChoiceOutcome | None:
     word = choice_id.strip().lower()
-    return cast(Outcome, word) if word in ("retry", "skip", "fail", "abort") else None
+    return cast(ChoiceOutcome, word) if word in ("retry", "skip", "fail", "abort") else None
 
 
 def _input(shape: Shape) -> Input:

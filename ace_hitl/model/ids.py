@@ -60,6 +60,16 @@ def message_id_for(operation: str) -> str:
     return f"msg-{hex_of(operation)[:16]}"
 
 
+def session_key(session_id: str) -> str:
+    """A name for its folders. Hosts choose the id, so it may hold anything."""
+    legible = "".join(letter for letter in session_id if letter.isascii() and letter.isalnum())
+    return f"{legible[:24].lower()}-{hex_of(session_id)[:8]}"
+
+
+def is_message_id(text: str) -> bool:
+    return len(text) == 20 and text.startswith("msg-") and not text[4:].strip(_DIGITS[:16])
+
+
 def ruby_id_time(event_id: str) -> datetime | None:
     """When the Ruby tool made this id, for files whose header it wiped."""
     if event_id[0] not in _RUBY_FIRST_DIGITS:

@@ -31,6 +31,14 @@ def clean_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
     return text
 
 
+def among(words: tuple[str, ...], allowed: tuple[str, ...], what: str) -> tuple[str, ...]:
+    known = tuple(word.strip().lower().replace("-", "_") for word in words)
+    for word, typed in zip(known, words, strict=True):
+        if word not in allowed:
+            raise InvalidInputError(f"Invalid {what} '{typed}'. Allowed: {', '.join(allowed)}")
+    return known
+
+
 def too_large(what: str, limit: int) -> InvalidInputError:
     return InvalidInputError(
         f"The {what} is over the limit of {limit // MIB} MiB. "

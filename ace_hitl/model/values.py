@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from ace_hitl.model.sessions import Session
 
 KINDS = ("clarification", "decision", "approval")
 PRIORITIES = ("low", "normal", "high", "urgent")
@@ -10,11 +13,16 @@ REF_SCHEMA = "ace.hitl.ref/v1"
 REDACTED = "[REDACTED]"
 APPROVING_IDS = ("approve", "yes", "y", "approved")
 REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
-GO_AHEAD = ("approved", "continue")
+HUMAN, ASKER = "human", "asker"
+GO_AHEAD = ("approved", "continue", "done")
 DECLINING = ("rejected", "fail", "abort")
 """These never run an effect. `retry` and `skip` are no go-ahead either, but may run one."""
 
-Outcome = Literal["approved", "rejected", "continue", "retry", "skip", "fail", "abort"]
+ChoiceOutcome = Literal["approved", "rejected", "continue", "retry", "skip", "fail", "abort"]
+Outcome = Literal[ChoiceOutcome, "done", "failed"]
+ThreadStatus = Literal[
+    "pending", "claimed", "in_progress", "blocked", "done", "failed", "cancelled"
+]
 InputKind = Literal["text", "multiline", "number", "boolean"]
 Phase = Literal["created", "answer-delivered", "consumed", "cancelled"]
 EffectState = Literal[
@@ -38,11 +46,11 @@ class Choice(NamedTuple):
 
     id: str
     label: str | None = None
-    outcome: Outcome | None = None
+    outcome: ChoiceOutcome | None = None
     recommended: bool = False
 
     @property
-    def effective_outcome(self) -> Outcome:
+    def effective_outcome(self) -> ChoiceOutcome:
         if self.outcome:
             return self.outcome
         if self.id.casefold() in REJECTING_IDS:
@@ -157,10 +165,32 @@ class Question(NamedTuple):
     attachments: tuple[Attachment, ...] = ()
     priority: str = "normal"
     expires_at: datetime | None = None
+    thread_id: str | None = None
 
     @property
     def sensitive(self) -> bool:
         return self.secret or any(field.sensitive for field in self.inputs)
+
+
+class ThreadState(NamedTuple):
+    """Where work between agents stands. `to` is the first addressee; a claim sets `assigned_to`.
+
+    The last three fields are numbers of messages: the claim, the latest question, and the one that
+    set the status.
+    """
+
+    status: ThreadStatus
+    created_by: str
+    to: str | None = None
+    assigned_to: str | None = None
+    run_id: str | None = None
+    task_id: str | None = None
+    name: str | None = None
+    lease_until: datetime | None = None
+    question_id: str | None = None
+    claimed: int = 0
+    asked: int = 0
+    since: int = 1
 
 
 class RefusedEdit(NamedTuple):
@@ -221,6 +251,9 @@ class Event(NamedTuple):
     session: str | None
     selected: tuple[str, ...]
     values: Mapping[str, object]
+    message_count: int
+    thread: ThreadState | None
+    thread_id: str | None
     branch: str | None
 
     @property
@@ -244,7 +277,7 @@ class Event(NamedTuple):
         return self.outcome is not None and self.outcome not in GO_AHEAD
 
 
-Mark = Literal["draft", "problem", "refused", "escalated", "self_answered"]
+Mark = Literal["draft", "problem", "refused", "escalated", "self_answered", "asked_back", "replied"]
 
 
 class Summary(NamedTuple):
@@ -258,9 +291,12 @@ class Summary(NamedTuple):
     tags: tuple[str, ...]
     marks: tuple[Mark, ...]
     open: bool
+    outcome: Outcome | None
     priority: str
     requester: str
     session: str | None
+    message_count: int
+    thread: ThreadState | None
     folder: str
     path: str | None
     worktree: str | None
@@ -308,6 +344,7 @@ class Duty(NamedTuple):
     pending: list[Event]
     escalated: list[Event]
     lost: list[LogEntry]
+    stalled: "list[Session]"
 
 
 class Message(NamedTuple):
@@ -316,6 +353,8 @@ class Message(NamedTuple):
     sender: str
     created_at: datetime
     reply_to: str | None = None
+    kind: str = "message"
+    state: Literal["queued", "delivered", "replied"] = "queued"
 
 
 class SetupStep(NamedTuple):

@@ -25,6 +25,10 @@ class Provider:
 
     def deliver(self, ref: Ref, answer: Event) -> None:
         """Tell the asker that the event `answer` is answered. Called when no waiter is alive."""
+        self.nudge(ref, nudge_line(answer))
+
+    def nudge(self, ref: Ref, line: str) -> None:
+        """Type one fixed line to the agent, if it is still there."""
         raise UnsupportedOperationError("This provider has no way back to the asker.")
 
 
@@ -33,8 +37,14 @@ def invalid_ref(cause: str) -> InvalidRefError:
 
 
 def nudge_line(event: Event) -> str:
-    """All that is ever typed into a pane. It has nothing that a shell would act on."""
-    return f"HITL event {event.id} has an answer. Read it with: ace-hitl wait {event.id}"
+    """This and `session_line` are all that is ever typed. A shell would act on neither."""
+    news = "a message" if event.open else "an answer"
+    return f"HITL event {event.id} has {news}. Read it with: ace-hitl wait {event.id}"
+
+
+def session_line(session_id: str) -> str:
+    named = f" --session {session_id}" if is_token(session_id) else ""
+    return f"HITL has news for this session. Read it with: ace-hitl session inbox{named}"
 
 
 def is_token(text: str | None) -> bool:

@@ -48,6 +48,14 @@ def choose(asked_for: str | None, from_settings: str | None) -> tuple[str, Provi
     return _addressed(last)
 
 
+def own_pane(from_settings: str | None) -> tuple[str, Ref] | None:
+    """For a session, which is no worse off with none."""
+    with suppress(HitlError):
+        name, _, ref = choose(None, from_settings or AUTO)
+        return (name, ref) if ref.pane else None
+    return None
+
+
 def _addressed(name: str) -> tuple[str, Provider, Ref]:
     provider = load(name)
     try:

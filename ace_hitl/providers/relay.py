@@ -1,15 +1,21 @@
 """Takes an ask through its provider, and an answer back through it."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from ace_hitl.host.workspace import Site, Workspace
 from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.core import log_entry
 from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnsupportedOperationError
+from ace_hitl.model.folders import NEXT
 from ace_hitl.model.record import Call
 from ace_hitl.model.values import Event, Question
-from ace_hitl.providers.base import Provider
+from ace_hitl.providers.base import Provider, nudge_line, session_line
 from ace_hitl.providers.registry import load
+from ace_hitl.store.protocol import Enclosures
+
+if TYPE_CHECKING:
+    from ace_hitl.model.sessions import SessionRecord
 
 
 def ask(
@@ -27,7 +33,7 @@ def ask(
         try:
             workspace.announce_home()
             with workspace.home.entered() as lifecycle:
-                made.append(asking.create(lifecycle, call, question, attachments=attachments))
+                made.append(asking.create(lifecycle, call, question, NEXT, Enclosures(attachments)))
         except HitlError as error:
             refusals.append(error)
             raise
@@ -64,7 +70,7 @@ def _orphaned(site: Site, call: Call, event: Event, cause: str) -> ProviderUnava
 
 
 def nudge(site: Site, event: Event) -> None:
-    """Whatever goes wrong here, the answer stands."""
+    """Of an answer, or of a message on an open event. Whatever goes wrong here, that stands."""
     request = event.request
     if request is None or event.waiting or event.collected_at:
         return
@@ -72,11 +78,25 @@ def nudge(site: Site, event: Event) -> None:
     try:
         provider = load(request.provider)
         with site.entered():
-            provider.deliver(request.ref, event)
+            if event.open:
+                provider.nudge(request.ref, nudge_line(event))
+            else:
+                provider.deliver(request.ref, event)
     except Exception as error:
         if isinstance(error, UnsupportedOperationError) and not request.ref.pane:
             return
         step, details["error"] = "nudge_failed", str(error)
-        site.workspace.warn(f"The answer stands, but the asker was not nudged: {error}")
+        what = "message" if event.open else "answer"
+        site.workspace.warn(f"The {what} stands, but the asker was not nudged: {error}")
     with site.entered() as lifecycle:
         lifecycle.store.log([log_entry(event, site.workspace.call(), step, details)])
+
+
+def nudge_session(site: Site, session: "SessionRecord", warns: bool) -> None:
+    try:
+        provider = load(str(session.provider))
+        with site.entered():
+            provider.nudge(session.ref, session_line(session.id))
+    except Exception as error:
+        if warns:
+            site.workspace.warn(f"It is queued, but the session's pane was not nudged: {error}")

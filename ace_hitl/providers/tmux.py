@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from ace_hitl.host.processes import foreground_of, started_by_foreground_of
 from ace_hitl.model.errors import ProviderUnavailableError
-from ace_hitl.model.values import Event, Ref
-from ace_hitl.providers.base import Provider, invalid_ref, nudge_line
+from ace_hitl.model.values import Ref
+from ace_hitl.providers.base import Provider, invalid_ref
 
 _PANE = r"%[0-9]{1,9}"
 _STATES = {
@@ -47,10 +47,10 @@ class TmuxProvider(Provider):
         # An editor or a daemon that was started in the pane keeps its variables after leaving it.
         return ref._replace(process=found.occupant) if started_by_foreground_of(found.pid) else ref
 
-    def deliver(self, ref: Ref, answer: Event) -> None:
-        buffer = f"ace-hitl-{os.getpid()}-{answer.id}"
+    def nudge(self, ref: Ref, line: str) -> None:
+        buffer = f"ace-hitl-{os.getpid()}-{os.urandom(4).hex()}"
         _require_asker(ref)
-        _tmux(ref, "load-buffer", "-b", buffer, "-", stdin=nudge_line(answer))
+        _tmux(ref, "load-buffer", "-b", buffer, "-", stdin=line)
         try:
             _tmux(ref, "paste-buffer", "-p", "-b", buffer, "-t", str(ref.pane))
         finally:

@@ -151,7 +151,9 @@ def new_body(event_id: str, question: Question) -> str:
 
 
 def _hint(event_id: str, question: Question) -> Iterator[str]:
-    if question.sensitive:
+    if "thread_status" in dict(question.labels):
+        yield f"this is work between agents. Read it with `ace-hitl thread show {event_id}`."
+    elif question.sensitive:
         yield f"run `ace-hitl answer {event_id}`. Never type a secret into this file."
     else:
         yield "write under the heading below, set `status: answered` at the top, and save."

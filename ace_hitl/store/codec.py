@@ -11,7 +11,14 @@ from ace_hitl.store.document import Document
 from ace_hitl.store.yaml_values import Quoted, typed
 
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
-_OUR_KEYS = ("id", "format_version", "cancel_reason", "waiter_pid")
+_OUR_KEYS = (
+    "id",
+    "format_version",
+    "cancel_reason",
+    "waiter_pid",
+    "thread_status",
+    "thread_assigned_to",
+)
 _OUR_PREFIXES = ("answer_", "answered_", "cancelled_", "effect_", "lab_request_", "ref_")
 _EVENT_KEYS = ("title", "kind", "status", "tags", "questions", "answered", "created_at")
 

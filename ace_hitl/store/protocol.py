@@ -1,13 +1,17 @@
 """What the lifecycle needs from a place that keeps events."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ace_hitl.model.record import Record, Stamp
-from ace_hitl.model.values import LogEntry, Message, Question, Summary
+from ace_hitl.model.values import LogEntry, Question, Summary
 from ace_hitl.store.document import Document
+
+if TYPE_CHECKING:
+    from ace_hitl.model.mail import Post
+    from ace_hitl.model.sessions import SessionRecord, StoredSession
 
 Role = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
@@ -32,6 +36,7 @@ class Stored(NamedTuple):
     effect_start: Stamp | None
     present: frozenset[Role]
     holds_secret: bool
+    last_post: "Post | None"
 
 
 class Enclosures(NamedTuple):
@@ -39,13 +44,14 @@ class Enclosures(NamedTuple):
 
     attachments: Mapping[str, bytes] = {}
     clipboard: str | None = None
+    first_post: "Post | None" = None
 
 
 class Selection(NamedTuple):
-    """A folder, or `all` but `skip`. Without `with_json`, a summary may lack its `json`."""
+    """A folder, or `all` but those in `skip`. Without `with_json`, `json` may be missing."""
 
     folder: str
-    skip: str | None = None
+    skip: tuple[str, ...] = ()
     with_json: bool = False
 
 
@@ -56,6 +62,54 @@ Summariser = Callable[[Stored], tuple[Summary, bool]]
 class Watch(Protocol):
     def wait(self, timeout: float) -> None:
         """Return once the event may have changed since the last return, or at the timeout."""
+
+
+class Mailbox(Protocol):
+    """Posts in order. Only reading from the start costs more in a long one."""
+
+    def post(self, post: "Post") -> "Post":
+        """Append it under the next number, or return the one that already has its id."""
+
+    def count(self) -> int:
+        """The last number that was given out."""
+
+    def get(self, number: int) -> "Post | None": ...
+
+    def find(self, post_id: str) -> "Post | None": ...
+
+    def after(self, number: int) -> "Iterator[Post]":
+        """Broken posts are warned of."""
+
+    def remove(self, post_id: str) -> bool: ...
+
+    def cursor(self, reader: str) -> int:
+        """The number of the last post that this reader has had."""
+
+    def move_cursor(self, reader: str, number: int) -> None:
+        """Never backwards."""
+
+    def taking(self) -> AbstractContextManager[object]:
+        """Keeps other takers out, and no sender."""
+
+
+class Sessions(Protocol):
+    """The agents that a store knows."""
+
+    def all(self) -> "Iterator[StoredSession]":
+        """Broken ones are warned of."""
+
+    def read(self, session_id: str) -> "StoredSession | None": ...
+
+    def lock(self, session_id: str) -> AbstractContextManager[object]: ...
+
+    def save(self, record: "SessionRecord") -> None:
+        """Needs the session's lock."""
+
+    def touch(self, session_id: str) -> None:
+        """Note a sign of life. Unlike other writes, a power cut may undo it."""
+
+    def attend(self, session_id: str) -> AbstractContextManager[None]:
+        """Be waiting until the block ends or the process dies."""
 
 
 class Store(Protocol):
@@ -126,15 +180,19 @@ class Store(Protocol):
     def lock_key(self, key: str) -> AbstractContextManager[str | None]:
         """Hold a key against other askers, and give the id that it was last bound to."""
 
+    def bound_to(self, key: str) -> str | None: ...
+
     def bind_key(self, key: str, event_id: str) -> None: ...
 
-    def post(self, mailbox: str, message: Message) -> Message:
-        """Append a message, or return the one that already has its id."""
+    def mailbox(self, name: str) -> Mailbox:
+        """An event's is named by its id. One that has had no post is empty."""
 
-    def messages(self, mailbox: str) -> list[Message]:
-        """Oldest first."""
+    def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
+        """Wakes on a post, and on a `ring`."""
 
-    def remove_message(self, mailbox: str, message_id: str) -> bool: ...
+    def ring(self, mailbox: str) -> None: ...
+
+    def sessions(self) -> Sessions: ...
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         """If another process's entry will follow, making these durable may be left to that."""

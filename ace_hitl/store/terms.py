@@ -8,16 +8,16 @@ from ace_hitl.model.values import (
     REDACTED,
     Attachment,
     Choice,
+    ChoiceOutcome,
     Clipboard,
     Effect,
     Input,
     InputKind,
-    Outcome,
     Pin,
     Question,
 )
 from ace_hitl.store.document import Document
-from ace_hitl.store.yaml_values import truth
+from ace_hitl.store.yaml_values import Quoted, truth
 
 KEYS = (
     "choices",
@@ -29,6 +29,7 @@ KEYS = (
     "clipboard",
     "attachments",
     "expires_at",
+    "thread_id",
 )
 
 
@@ -48,6 +49,7 @@ def encoded(question: Question) -> dict[str, Any]:
             for name, size, sha256, _ in question.attachments
         ],
         "expires_at": question.expires_at and iso(question.expires_at),
+        "thread_id": question.thread_id and Quoted(question.thread_id),
     }
     return {key: value for key, value in fields.items() if value}
 
@@ -75,6 +77,7 @@ def decoded(document: Document, question: Question) -> Question:
         clipboard=_clipboard(document),
         attachments=tuple(map(_attachment, _maps(document, "attachments"))),
         expires_at=read_time(document.string("expires_at")) if "expires_at" in fields else None,
+        thread_id=document.string("thread_id"),
     )
 
 
@@ -115,7 +118,7 @@ def _maps(document: Document, key: str) -> Iterator[_Map]:
 
 
 def _choice(item: _Map) -> Choice:
-    outcome = cast("Outcome | None", item.among("outcome", Outcome))
+    outcome = cast("ChoiceOutcome | None", item.among("outcome", ChoiceOutcome))
     return Choice(item.text("id"), item.optional("label"), outcome, item.flag("recommended"))
 
 

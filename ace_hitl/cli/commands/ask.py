@@ -1,10 +1,17 @@
+from functools import partial
 from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, duration, priority_option, tags_option, words
-from ace_hitl.cli.console import Console, read_text
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.cli.command import (
+    command,
+    duration,
+    priority_option,
+    session_option,
+    tags_option,
+    words,
+)
+from ace_hitl.cli.console import Console
 from ace_hitl.model.text import MAX_FILE_BYTES
 from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 
@@ -86,6 +93,7 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 @click.option("--project", help="A label. Default: ace.")
 @click.option("--harness", help="A label. Default: lab-admin.")
 @click.option("--plan", help="A label. Default: ace-hitl ask.")
+@session_option
 def ask(
     console: Console,
     /,
@@ -109,7 +117,7 @@ def ask(
     if body_file == form == "-":
         raise click.UsageError("Only one of --body-file and --form can read stdin.")
     if body_file:
-        options["body"] = _read_file(console, body_file, "body", "--body-file")
+        options["body"] = console.read_file(body_file, "body", "--body-file", MAX_FILE_BYTES)
     options["choices"] = [
         Choice(name, label) for name, _, label in (c.partition("=") for c in choices)
     ]
@@ -128,28 +136,18 @@ def ask(
     from ace_hitl.cli.commands.waiting import report_wait
 
     console.aside("waiting", {"id": event.id, "request_id": event.request_id}, _asked(event))
-    report_wait(console, lambda: hitl.wait(event.id, timeout=timeout, first=bool(options["key"])))
+    report_wait(console, partial(hitl.wait, event.id, timeout=timeout, first=bool(options["key"])))
 
 
 def _add_form(console: Console, path: str, options: dict[str, Any]) -> None:
     from ace_hitl.model.forms import read_form
     from ace_hitl.structured import parse
 
-    text = _read_file(console, path, "form", "--form")
+    text = console.read_file(path, "form", "--form", MAX_FILE_BYTES)
     form = read_form(parse(text, "stdin" if path == "-" else path))
     if form.choices and options["choices"]:
         raise click.UsageError("The form has choices of its own. Drop --choice, or move it there.")
     options |= form._replace(choices=form.choices or options["choices"])._asdict()
-
-
-def _read_file(console: Console, path: str, what: str, option: str) -> str:
-    if path == "-":
-        return console.read_stdin(what, MAX_FILE_BYTES)
-    try:
-        with open(path, "rb") as file:
-            return read_text(file, f"{what} in {path}", MAX_FILE_BYTES)
-    except OSError as error:
-        raise InvalidInputError(f"Cannot read {option} {path}: {error.strerror}") from None
 
 
 def _effect(options: dict[str, Any]) -> Effect | None:

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, priority_option, tags_option, words
+from ace_hitl.cli.command import command, priority_option, session_option, tags_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.describe import name
 from ace_hitl.model.folders import ARCHIVE, NEXT
@@ -32,6 +32,7 @@ from ace_hitl.model.values import KINDS
     shell_complete=words(NEXT, ARCHIVE),
     help="The folder to make it in.",
 )
+@session_option
 def create(console: Console, /, title: str, priority: str | None, **options: Any) -> None:
     """Make an event that takes a free-text answer. For choices or an effect, use `ask`."""
     event = console.hitl().create(title, priority=priority or "normal", **options)

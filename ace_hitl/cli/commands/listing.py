@@ -19,6 +19,8 @@ _MARKS = {
     "refused": "a later edit was refused",
     "escalated": "effect escalated",
     "self_answered": "self-answered",
+    "asked_back": "asked back",
+    "replied": "the asker wrote",
 }
 
 

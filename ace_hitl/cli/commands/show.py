@@ -28,7 +28,15 @@ def show(console: Console, /, ref: str, path: bool, content: bool, scope: str | 
         console.result(to_plain(event) | {"content": text}, _exact(console, whole))
     else:
         lines = [*_summary(event, console.terminal), *_history(event, console.terminal), *elsewhere]
-        console.result(event, "\n".join([*lines, f"Path: {event.path}"]))
+        lines.append(f"Path: {event.path}")
+        if not event.message_count:
+            console.result(event, "\n".join(lines))
+            return
+        from ace_hitl.cli.talk import thread_message
+
+        messages = hitl.threads.show(event.id).messages
+        text = "\n\n".join(["\n".join(lines), *map(thread_message, messages)])
+        console.result(to_plain(event) | {"messages": messages}, text)
 
 
 def _exact(console: Console, text: str) -> str:

@@ -3,6 +3,7 @@ from ace_hitl.cli.command import ack_option, command, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.describe import labelled
+from ace_hitl.model.plain import to_plain
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Duty, Event, LogEntry
 
@@ -32,8 +33,9 @@ def states(console: Console, /, scope: str | None) -> None:
 @ack_option
 @scope_option
 def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
-    """All that needs a person: open events, effects that did not succeed, and events that were
-    open when their worktree was removed. Nothing retries by itself."""
+    """All that needs a person: open events, effects that did not succeed, events that were open
+    when their worktree was removed, and sessions that have gone silent.
+    Nothing retries by itself."""
     hitl = console.hitl()
     if ack:
         event_id = hitl.acknowledge(ack, scope=scope)
@@ -47,6 +49,8 @@ def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
         "pending": [relay_fields.pending(event) for event in found.pending],
         "escalated": escalated + [_lost_fields(step) for step in found.lost],
     }
+    if found.stalled:
+        fields["stalled"] = to_plain(found.stalled)
     console.relay_result(fields, _duty(found))
 
 
@@ -61,6 +65,7 @@ def _block(heading: str, lines: list[str]) -> str:
 def _asked(event: Event) -> str:
     lines = [labelled("Question", text) for text in event.questions if text != event.title]
     lines += [f"Context: ace-hitl show {event.id}"] if event.context else []
+    lines += [f"Messages: ace-hitl thread show {event.id}"] if event.message_count else []
     lines += describe.enclosures(event) + describe.terms(event)
     lines += [labelled("Problem", event.problem)] if event.problem else []
     return _block(_heading(event, "○"), lines)
@@ -94,4 +99,11 @@ def _duty(found: Duty) -> str:
         asked.insert(0, "Pending. To answer: ace-hitl answer, or ace-hitl update ID --answer TEXT")
     if troubled:
         troubled.insert(0, "Escalated. When dealt with: ace-hitl duty --ack ID")
+    if found.stalled:
+        from ace_hitl.cli.talk import session_row
+
+        troubled.append(
+            "Stalled. Try: ace-hitl tell SESSION TEXT. If it is gone: duty --ack SESSION"
+        )
+        troubled.append("\n".join(f"… {session_row(session)}" for session in found.stalled))
     return "\n\n".join(asked + troubled) or "Nothing needs you."

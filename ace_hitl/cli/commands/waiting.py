@@ -1,44 +1,65 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ace_hitl.cli import relay_fields
-from ace_hitl.cli.command import command, duration, ref_argument, scope_option
+from ace_hitl.cli.command import command, duration, ref_argument, scope_option, session_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
+from ace_hitl.model.plain import to_plain
 from ace_hitl.model.values import Event
+
+if TYPE_CHECKING:
+    from ace_hitl.model.threads import ThreadMessage
 
 
 @command("wait", "ace-hitl wait abc123 --timeout 90")
 @ref_argument
 @duration("--timeout", "Give up after 90, 45s, 10m... Default: 4h.")
 @duration("--poll-every", "The longest gap between fallback checks; an answer wakes it at once.")
-@click.option("--session-id", help="A label for the waiter. Default: the agent's session.")
+@click.option(
+    "--session-id", "--session", help="The waiter's session. Default: the host's variable."
+)
 @click.option("--provider", help="A label for the waiter, such as codex. Default: $ACE_PROVIDER.")
 @scope_option
 def wait(console: Console, /, ref: str, session_id: str | None, **options: Any) -> None:
     """Block until an event is answered and any effect has ended. Anyone may wait, again and again.
 
-    Exit 0: go ahead. 5: no answer yet. 6: cancelled. 7: declined. 8: effect escalated.
+    Exit 0: go ahead. 5: no answer yet, or a person asks back. 6: cancelled. 7: declined.
+    8: effect escalated.
     """
-    report_wait(console, lambda: console.hitl(session=session_id).wait(ref, **options))
+    report_wait(console, partial(console.hitl(session=session_id).wait, ref, **options))
 
 
-def report_wait(console: Console, waiting: Callable[[], Event]) -> None:
+def report_wait(console: Console, waiting: Callable[..., Event]) -> None:
     _report(console, waiting, lambda event: console.result(event, _answered(event)), console.json)
 
 
+def _pass_on(console: Console, event: Event, messages: "list[ThreadMessage]") -> None:
+    """On stdout, unless the answer is about to be printed there."""
+    from ace_hitl.cli.talk import thread_message
+
+    text = "\n\n".join(map(thread_message, messages))
+    if event.open:
+        console.result(to_plain(event) | {"messages": messages}, text)
+    else:
+        console.aside("messages", {"id": event.id, "messages": messages}, text)
+
+
 def _report(
-    console: Console, waiting: Callable[[], Event], say: Callable[[Event], None], if_cancelled: bool
+    console: Console,
+    waiting: Callable[..., Event],
+    say: Callable[[Event], None],
+    if_cancelled: bool,
 ) -> None:
     """An answer is printed even if the wait ends in an error."""
     event = None
     try:
-        event = waiting()
+        event = waiting(on_messages=partial(_pass_on, console))
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
         event = ending.event
         raise
@@ -55,6 +76,7 @@ def _report(
 @ref_argument
 @duration("--timeout", "Give up after 90, 45s, 10m... Default: never.")
 @scope_option
+@session_option
 def consume(console: Console, /, ref: str, **options: Any) -> None:
     """Wait for the answer and take it. Only the requester can, and only once.
 

@@ -42,7 +42,7 @@ class LabProvider(Provider):
             require_binding(socket, request)
         return submit()
 
-    def deliver(self, ref: Ref, answer: Event) -> None:
+    def nudge(self, ref: Ref, line: str) -> None:
         from ace_hitl.providers.lab.herdr import prompt
 
-        prompt(ref, answer)
+        prompt(ref, line)

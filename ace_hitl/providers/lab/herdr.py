@@ -11,13 +11,13 @@ from ace_hitl.model.errors import (
     ProviderUnavailableError,
     UnsupportedOperationError,
 )
-from ace_hitl.model.values import Event, Ref
-from ace_hitl.providers.base import is_token, nudge_line
+from ace_hitl.model.values import Ref
+from ace_hitl.providers.base import is_token
 
 _TIMEOUT_S = 10
 
 
-def prompt(ref: Ref, event: Event) -> None:
+def prompt(ref: Ref, line: str) -> None:
     program = shutil.which(os.environ.get("HERDR_BIN_PATH") or "herdr") or shutil.which("herdr")
     if not program:
         raise UnsupportedOperationError("herdr is not on PATH")
@@ -30,7 +30,7 @@ def prompt(ref: Ref, event: Event) -> None:
     if ref.socket:
         env["HERDR_SOCKET_PATH"] = ref.socket
     server = [] if ref.socket else ["--session", str(ref.session)]
-    argv = [program, *server, "agent", "prompt", str(ref.pane), nudge_line(event)]
+    argv = [program, *server, "agent", "prompt", str(ref.pane), line]
     status, output = run(argv, env=env, timeout=_TIMEOUT_S)
     if status != 0:
         raise ProviderUnavailableError(f"herdr failed: {output or f'exit status {status}'}")

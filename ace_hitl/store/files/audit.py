@@ -54,7 +54,7 @@ class AuditLog:
             _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)
             if followed:
                 return
-            for entry in {entry.id: entry for entry in entries if is_event_id(entry.id)}.values():
+            for entry in {entry.id: entry for entry in entries if _is_of_event(entry)}.values():
                 with suppress(OSError):
                     if entry.open:
                         disk.write(f"{self._folder}/open/{entry.id}", to_json(entry), sync=False)
@@ -79,6 +79,11 @@ class AuditLog:
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
+    def extent(self, store_roots: Iterable[str]) -> list[object]:
+        with self._as_keeper():
+            paths = [f"{self._folder}/audit.jsonl", *(f"{root}/{SPOOL}" for root in store_roots)]
+            return [*map(disk.version_at, paths)]
+
     def was_open(self, event_id: str) -> bool:
         return bool(self._folder) and os.path.lexists(f"{self._folder}/open/{event_id}")
 
@@ -86,6 +91,10 @@ class AuditLog:
         with self._as_keeper():
             names = set(disk.names_in(f"{self._folder}/open") if self._folder else ()) - but
             return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
+
+
+def _is_of_event(entry: LogEntry) -> bool:
+    return entry.name.startswith("hitl.event.") and is_event_id(entry.id)
 
 
 def _append(path: str, entries: Sequence[LogEntry], *, sync: bool = True) -> None:

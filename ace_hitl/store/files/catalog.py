@@ -38,8 +38,8 @@ class Catalog:
     def close(self) -> None:
         self.index.close()
 
-    def shelves(self, folder: str = ALL, skip: str | None = None) -> Iterator[Shelf]:
-        """Those in `folder`, or in all but `skip`. Other folders are not entered."""
+    def shelves(self, folder: str = ALL, skip: tuple[str, ...] = ()) -> Iterator[Shelf]:
+        """Those in `folder`, or in all but those in `skip`. Other folders are not entered."""
         todo = [("", NEXT)]
         while todo:
             path, here = todo.pop()
@@ -54,7 +54,7 @@ class Catalog:
                 continue
             for name in below:
                 inner = name[1:] if here == NEXT and name[0] == "_" else here
-                if inner != skip and (folder == ALL or inner in (folder, NEXT)):
+                if inner not in skip and (folder == ALL or inner in (folder, NEXT)):
                     todo.append((f"{path}/{name}" if path else name, inner))
             if size and folder in (ALL, here):
                 yield Shelf(path, here, size)

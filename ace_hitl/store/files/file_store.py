@@ -12,18 +12,27 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
-from ace_hitl.model.values import LogEntry, Message, Summary
+from ace_hitl.model.values import LogEntry, Summary
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.reader import Progress, Reader
-from ace_hitl.store.files.state import STATE, EventState, prepare
-from ace_hitl.store.protocol import Enclosures, Role, Selection, Slot, Stored, Summariser, Watch
+from ace_hitl.store.files.state import LAST_POST, SESSIONS, STATE, EventState, prepare
+from ace_hitl.store.protocol import (
+    Enclosures,
+    Role,
+    Selection,
+    Sessions,
+    Slot,
+    Stored,
+    Summariser,
+    Watch,
+)
 
 if TYPE_CHECKING:
-    from ace_hitl.store.files.mailbox import Mailbox
+    from ace_hitl.store.files.mailbox import FileMailbox
 
 
 class FileStore:
@@ -108,6 +117,8 @@ class FileStore:
 
             shutil.rmtree(state.folder, ignore_errors=True)  # Half a copy may fill the disk.
             raise
+        if enclosures.first_post:
+            self.mailbox(event_id).post(enclosures.first_post)
         disk.write_new(f"{staging}/{file}", document.text)
         disk.sync_folder(staging)
         os.rename(staging, f"{parent}/{name}")
@@ -175,12 +186,17 @@ class FileStore:
             yield
 
     def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]:
-        from ace_hitl.store.files.watch import FileWatch
+        from ace_hitl.store.files.watch import EventWatch
 
         def locate() -> Place | None:
             return next(iter(self._reader.places(event_id)), None)
 
-        return closing(FileWatch(self._state(event_id), locate, check_every))
+        def count_posts() -> int:
+            has_mail = os.path.lexists(f"{state.folder}/{LAST_POST}")
+            return self.mailbox(event_id).count() if has_mail else 0
+
+        state = self._state(event_id)
+        return closing(EventWatch(state, locate, count_posts, check_every))
 
     def flag(self, event_id: str, raised: bool) -> None:
         path = f"{self.root}/{STATE}/.duty/{event_id}"
@@ -198,29 +214,41 @@ class FileStore:
     def lock_key(self, key: str) -> Iterator[str | None]:
         folder = self.prepare(".keys")
         with disk.locked(f"{folder}/lock"):
-            bound = disk.read_if_there(f"{folder}/{hex_of(key)}") or ""
-            yield bound if is_event_id(bound) else None
+            yield self.bound_to(key)
+
+    def bound_to(self, key: str) -> str | None:
+        bound = disk.read_if_there(f"{self.root}/{STATE}/.keys/{hex_of(key)}") or ""
+        return bound if is_event_id(bound) else None
 
     def bind_key(self, key: str, event_id: str) -> None:
         disk.write(f"{self.root}/{STATE}/.keys/{hex_of(key)}", event_id)
 
-    def _mailbox(self, name: str) -> "Mailbox":
-        from ace_hitl.store.files.mailbox import Mailbox
+    def mailbox(self, name: str) -> "FileMailbox":
+        from ace_hitl.store.files.mailbox import FileMailbox
 
-        return Mailbox(f"{self.root}/.mail/{name}", self._warn)
+        return FileMailbox(self.root, name, self._warn)
 
-    def post(self, mailbox: str, message: Message) -> Message:
-        self.prepare()
-        disk.make_below(self.root, f".mail/{mailbox}")
-        return self._mailbox(mailbox).post(message)
+    def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
+        from ace_hitl.store.files.watch import FolderWatch
 
-    def messages(self, mailbox: str) -> list[Message]:
-        return self._mailbox(mailbox).messages()
+        box = self.mailbox(mailbox)
+        with suppress(OSError):  # Then only the timer notices.
+            box.prepare()
+        return closing(FolderWatch(box.bell, box.fingerprint))
 
-    def remove_message(self, mailbox: str, message_id: str) -> bool:
-        if os.path.lexists(f"{self.root}/.mail/{mailbox}"):
-            disk.make_below(self.root, f".mail/{mailbox}")  # Refuses a link.
-        return self._mailbox(mailbox).remove(message_id)
+    def ring(self, mailbox: str) -> None:
+        box = self.mailbox(mailbox)
+        with suppress(OSError):  # The step stands, and listeners look on a timer too.
+            box.prepare()
+            box.ring()
+
+    def has_sessions(self) -> bool:
+        return os.path.lexists(f"{self.root}/{STATE}/{SESSIONS}")
+
+    def sessions(self) -> Sessions:
+        from ace_hitl.store.files.sessions import FileSessions
+
+        return FileSessions(self.root, self._warn)
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         self._audit.append(entries, self.root, followed=followed)

@@ -15,7 +15,7 @@ from typing import get_args
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk
-from ace_hitl.store.files.state import STATE, EventState
+from ace_hitl.store.files.state import MAIL, STATE, EventState
 from ace_hitl.store.files.survey import is_real_folder, writer_of
 from ace_hitl.store.protocol import Role
 
@@ -63,13 +63,16 @@ def may_be_new(state: EventState) -> bool:
 
 def orphan(state: EventState, is_back: Callable[[], bool], *, fix: bool) -> Finding | None:
     with _unless_busy(state, exclusive=fix) as free:
-        mark, present, record = state.read(has_effect=True)
+        mark, present, record, has_mail = state.read(has_effect=True)
         if not free or present or _is_being_written(state.folder) or is_back():
             return None
         if mark or (record and (record.phase != "created" or record.refused)):
             held = "that its effect was started" if mark else "how it was settled"
             way_out = "Put the event's folder back, or delete this one"
             return Finding("orphan", state.folder, f"has no event, but records {held}. {way_out}")
+        if has_mail:
+            way_out = f"Put the event back, or delete this folder and its like in {MAIL}"
+            return Finding("orphan", state.folder, f"has no event, but has messages. {way_out}")
         if record and record.guarded:
             guards = "guards what it asked to have approved. Put the event back, or delete this"
             return Finding("orphan", state.folder, f"has no event, but {guards}")

@@ -1,67 +1,151 @@
-"""A mailbox: one Markdown file for each message, numbered in order of arrival."""
+"""A mailbox: one Markdown file for each post, numbered in order of arrival.
+
+Nothing here lists the folder, except to read it from the start, so a long mailbox costs what an
+empty one does. A post is written under its id, hidden, and then linked to its number. That link is
+the point of no return, and the hidden name lets a repeated operation find its first result.
+
+The file `last` is a hint of the last number, and replacing it wakes waiters. It may lag, so readers
+probe past it. It is never behind a gap, because a removal first makes it durable.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.plain import to_plain
-from ace_hitl.model.times import read_time
-from ace_hitl.model.values import Message
-from ace_hitl.store.document import Document
+from ace_hitl.model.ids import hex_of, is_event_id, is_message_id
+from ace_hitl.model.mail import Post
+from ace_hitl.model.text import MIB
+from ace_hitl.store import posts
 from ace_hitl.store.files import disk
+from ace_hitl.store.files.state import LAST_POST, MAIL, STATE, prepare
+
+_MAX_POST_BYTES = 32 * MIB
 
 
-class Mailbox:
-    def __init__(self, folder: str, warn: Callable[[str], None]):
-        self._folder, self._warn = folder, warn
+class FileMailbox:
+    def __init__(self, root: str, name: str, warn: Callable[[str], None]):
+        self._root, self._name, self._warn = root, name, warn
+        self.folder = f"{root}/{MAIL}/{name}"
+        # An event's hint lies in its state folder, which its waiters and the index look at.
+        self.bell = f"{root}/{STATE}/{name}" if is_event_id(name) else self.folder
+        self._hint = f"{self.bell}/{LAST_POST}"
 
-    def post(self, message: Message) -> Message:
-        with disk.locked(f"{self._folder}/.lock"):
-            names = self._names()
-            if repeated := self._name_of(message.id, names):
-                return self._read(repeated)
-            number = int(names[-1].partition("-")[0]) + 1 if names else 1
-            fields = {key: item for key, item in to_plain(message).items() if key != "text"}
-            document = Document.compose(fields, f"\n{message.text}\n")
-            disk.write(f"{self._folder}/{number:010}-{message.id}.md", document.text)
-        return message
+    def prepare(self) -> None:
+        prepare(self._root, self._name if is_event_id(self._name) else "")
+        disk.make_below(self._root, f"{MAIL}/{self._name}")
 
-    def messages(self) -> list[Message]:
-        found = []
-        for name in self._names():
-            try:
-                found.append(self._read(name))
-            except FileNotFoundError:
-                continue
-            except BrokenFileError as error:
-                self._warn(str(error.at(f"{self._folder}/{name}")))
-        return found
+    def _locked(self, name: str = "lock") -> AbstractContextManager[int]:
+        self.prepare()
+        return disk.locked(f"{self.folder}/.{name}")
 
-    def remove(self, message_id: str) -> bool:
-        if not (name := self._name_of(message_id, self._names())):
-            return False
+    def taking(self) -> AbstractContextManager[object]:
+        return self._locked("taking")
+
+    def _path(self, number: int) -> str:
+        return f"{self.folder}/{number:010}.md"
+
+    def post(self, post: Post) -> Post:
+        with self._locked():
+            if first := self.find(post.id):
+                return first
+            post, hidden = post._replace(number=self.count() + 1), f"{self.folder}/.{post.id}"
+            if post.number == 1:
+                disk.write(self._hint, "0")  # Says that there is a mailbox to look into.
+            with suppress(FileNotFoundError):
+                os.unlink(hidden)
+            disk.write_new(hidden, posts.encode(post))
+            os.link(hidden, self._path(post.number))
+            with suppress(OSError):
+                disk.write(self._hint, str(post.number), sync=False)
+            disk.sync_folder(self.folder)
+        return post
+
+    def ring(self) -> None:
+        """Wake listeners, with no post. A clock or an inode could repeat; these bytes do not."""
+        disk.write(f"{self.folder}/.rung", os.urandom(8).hex(), sync=False)
+
+    def fingerprint(self) -> object:
+        return self.count(), disk.read_if_there(f"{self.folder}/.rung")
+
+    def count(self) -> int:
+        """The last number that was given out."""
+        number = _number_in(self._hint)
+        if number is None:
+            number = max(self._numbers(), default=0)
+        while os.path.lexists(self._path(number + 1)):
+            number += 1
+        return number
+
+    def _numbers(self) -> list[int]:
+        stems = (name.removesuffix(".md") for name in disk.names_in(self.folder))
+        return sorted(int(stem) for stem in stems if stem.isascii() and stem.isdecimal())
+
+    def get(self, number: int) -> Post | None:
+        path = self._path(number)
         try:
-            os.unlink(f"{self._folder}/{name}")
-        except FileNotFoundError:
+            text = disk.read_if_there(path, _MAX_POST_BYTES)
+            return None if text is None else posts.decode(text)._replace(number=number)
+        except BrokenFileError as error:
+            raise error.at(path) from None
+
+    def last(self) -> Post | None:
+        return next(filter(None, map(self.get, range(self.count(), 0, -1))), None)
+
+    def after(self, number: int) -> Iterator[Post]:
+        # Counted first, as a listing may pass over a post that arrives meanwhile and meet the next.
+        last = self.count()
+        for later in (
+            range(number + 1, last + 1) if number else (n for n in self._numbers() if n <= last)
+        ):
+            try:
+                if post := self.get(later):
+                    yield post
+            except BrokenFileError as error:
+                self._warn(str(error))
+
+    def faults(self) -> Iterator[tuple[str, BrokenFileError | OSError]]:
+        for number in self._numbers():
+            try:
+                self.get(number)
+            except (BrokenFileError, OSError) as error:
+                yield self._path(number), error
+
+    def find(self, post_id: str) -> Post | None:
+        with suppress(BrokenFileError):  # Half written, so it never got a number.
+            hidden = f"{self.folder}/.{post_id}"
+            if is_message_id(post_id) and (text := disk.read_if_there(hidden, _MAX_POST_BYTES)):
+                post = self.get(posts.decode(text).number)
+                return post if post and post.id == post_id else None
+        return None
+
+    def remove(self, post_id: str) -> bool:
+        if not self.find(post_id):
             return False
-        disk.sync_folder(self._folder)
+        with self._locked():
+            if not (post := self.find(post_id)):
+                return False
+            disk.write(self._hint, str(self.count()))
+            os.unlink(self._path(post.number))
+            os.unlink(f"{self.folder}/.{post_id}")
+            disk.sync_folder(self.folder)
         return True
 
-    def _names(self) -> list[str]:
-        names = disk.names_in(self._folder)
-        return sorted(n for n in names if n.endswith(".md") and n.partition("-")[0].isdecimal())
+    def _cursor_path(self, reader: str) -> str:
+        return f"{self.folder}/.read-{hex_of(reader)[:16]}"
 
-    def _name_of(self, message_id: str, names: list[str]) -> str | None:
-        return next((name for name in names if _id_in(name) == message_id), None)
+    def cursor(self, reader: str) -> int:
+        return _number_in(self._cursor_path(reader)) or 0
 
-    def _read(self, name: str) -> Message:
-        document = Document(disk.read_text(f"{self._folder}/{name}")[0])
-        sender, created_at = document.string("sender"), read_time(document.string("created_at"))
-        if not (sender and created_at):
-            raise BrokenFileError("a message needs `sender` and `created_at`", 1)
-        text = document.body.text.replace("\r\n", "\n").strip()
-        return Message(_id_in(name), text, sender, created_at, document.string("reply_to"))
+    def move_cursor(self, reader: str, number: int) -> None:
+        with self._locked():
+            if number > self.cursor(reader):
+                disk.write(self._cursor_path(reader), str(number))
 
 
-def _id_in(name: str) -> str:
-    return name.partition("-")[2].removesuffix(".md")
+def _number_in(path: str) -> int | None:
+    try:
+        text = disk.read_if_there(path) or ""
+    except BrokenFileError:
+        return None
+    return int(text) if text.isascii() and text.isdecimal() and len(text) <= 10 else None

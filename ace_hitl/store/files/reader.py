@@ -1,7 +1,8 @@
 """Finds an event's file and reads it, with what its state folder says.
 
 Reading an event takes no lock, so its order matters. Writers go: presence, mark, record, document,
-and leave presence last. Readers go: document, mark, presence, record. So a reader never sees a
+and leave presence last. Readers go: document, mark, presence, record, mail.
+ So a reader never sees a
 document that is ahead of its record, and a mark with no runner and no result is really orphaned.
 """
 
@@ -23,6 +24,7 @@ from ace_hitl.store.files.state import EventState
 from ace_hitl.store.protocol import Stored
 
 if TYPE_CHECKING:
+    from ace_hitl.model.mail import Post
     from ace_hitl.store.files.catalog import Catalog
 
 Progress = Callable[[str, int, int], None]
@@ -123,7 +125,7 @@ class Reader:
         document, question = _parsed(text, place.name)
         event_id, version = place.id, disk.version_of(status)
         state = EventState(self.root, event_id)
-        mark, present, record = state.read(question.effect is not None)
+        mark, present, record, has_mail = state.read(question.effect is not None)
         sensitive = record.sensitive if record else question.sensitive
         worktree, branch = self.whereabouts(record.worktree if record else None)
         return Stored(
@@ -142,7 +144,19 @@ class Reader:
             effect_start=mark,
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
+            last_post=self._last_post(event_id, document) if has_mail else None,
         )
+
+    def _last_post(self, event_id: str, document: Document) -> "Post | None":
+        from ace_hitl.store.files.mailbox import FileMailbox
+
+        try:
+            return FileMailbox(self.root, event_id, self.warn).last()
+        except BrokenFileError as error:
+            if "thread_status" in document.fields:
+                raise  # That post has the thread's state.
+            self.warn(str(error))
+            return None
 
 
 @lru_cache(maxsize=2)  # A verb reads the same text before, under and after its lock.

@@ -16,6 +16,7 @@ from ace_hitl.store.files import disk
 from ace_hitl.store.protocol import Role, Slot
 
 STATE = ".state"
+MAIL, LAST_POST, SESSIONS = ".mail", ".last", ".sessions"
 _MARK = "effect-started"
 _MAX_RECORD_BYTES = 64 * MIB
 _ROLES = get_args(Role)
@@ -31,17 +32,43 @@ def prepare(root: str, relative: str = "") -> str:
     return disk.make_below(root, f"{STATE}/{relative}")
 
 
-class EventState:
-    def __init__(self, root: str, event_id: str):
-        self.folder = f"{root}/{STATE}/{event_id}"
+class StateFolder:
+    """A record, its lock, and a locked file for each process that is present."""
+
+    def __init__(self, root: str, name: str):
+        self.folder = f"{root}/{STATE}/{name}"
         self.record_path = f"{self.folder}/record.json"
         self.lock_path = f"{self.folder}/lock"
 
+    def is_present(self, role: Role) -> bool:
+        names = (name for name in disk.names_in(self.folder) if name.startswith(role))
+        return any(disk.is_locked(f"{self.folder}/{name}") for name in names)
+
+    @contextmanager
+    def attend(self, role: Role) -> Iterator[None]:
+        """Hold a lock file of one's own. It gets its name only when locked, so that a named
+        file without a lock was left by the dead and can go."""
+        for name in disk.names_in(self.folder):
+            if name.startswith(role) and not disk.is_locked(f"{self.folder}/{name}"):
+                with suppress(FileNotFoundError):
+                    os.unlink(f"{self.folder}/{name}")
+        temporary = disk.temporary_in(self.folder)
+        path = f"{self.folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
+        with disk.locked(temporary):
+            os.rename(temporary, path)
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    os.unlink(path)
+
+
+class EventState(StateFolder):
     def record(self) -> Record | None:
-        return _load(Record, self.record_path)
+        return load(Record, self.record_path)
 
     def save(self, record: Record) -> None:
-        disk.write(self.record_path, _dumped(record))
+        disk.write(self.record_path, dumped(record))
 
     def location(self) -> str | None:
         """Where the event last lay, below the store. Only a hint: people move folders."""
@@ -60,7 +87,7 @@ class EventState:
         # A link, unlike a rename, fails on a name that is taken.
         temporary = disk.temporary_in(self.folder)
         try:
-            disk.write_new(temporary, _dumped(stamp))
+            disk.write_new(temporary, dumped(stamp))
             os.link(temporary, f"{self.folder}/{_MARK}")
         except FileExistsError:
             return False
@@ -87,51 +114,31 @@ class EventState:
             os.unlink(self.secret_path(slot))
             disk.sync_folder(self.folder)
 
-    def read(self, has_effect: bool) -> tuple[Stamp | None, frozenset[Role], Record | None]:
-        """The mark, who is present and the record, in the order that `reader` explains."""
-        mark = _load(Stamp, f"{self.folder}/{_MARK}") if has_effect else None
-        present, record = self.present(), self.record()
-        if record and record.effect and not has_effect:
-            return self.read(has_effect=True)
-        return mark, present, record
-
-    def present(self) -> frozenset[Role]:
-        return frozenset(
+    def read(self, has_effect: bool) -> tuple[Stamp | None, frozenset[Role], Record | None, bool]:
+        """The mark, who is present, the record and whether it has mail, in `reader`'s order."""
+        mark = load(Stamp, f"{self.folder}/{_MARK}") if has_effect else None
+        try:
+            names = os.listdir(self.folder)
+        except (FileNotFoundError, NotADirectoryError):
+            names = []
+        present = frozenset(
             role
-            for name in disk.names_in(self.folder)
+            for name in names
             for role in _ROLES
             if name.startswith(role) and disk.is_locked(f"{self.folder}/{name}")
         )
-
-    def is_present(self, role: Role) -> bool:
-        names = (name for name in disk.names_in(self.folder) if name.startswith(role))
-        return any(disk.is_locked(f"{self.folder}/{name}") for name in names)
-
-    @contextmanager
-    def attend(self, role: Role) -> Iterator[None]:
-        """Hold a lock file of one's own. It gets its name only when locked, so that a named
-        file without a lock was left by the dead and can go."""
-        for name in disk.names_in(self.folder):
-            if name.startswith(role) and not disk.is_locked(f"{self.folder}/{name}"):
-                with suppress(FileNotFoundError):
-                    os.unlink(f"{self.folder}/{name}")
-        temporary = disk.temporary_in(self.folder)
-        path = f"{self.folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
-        with disk.locked(temporary):
-            os.rename(temporary, path)
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    os.unlink(path)
+        record = self.record()
+        if record and record.effect and not has_effect:
+            return self.read(has_effect=True)
+        return mark, present, record, LAST_POST in names
 
 
-def _dumped(value: Record | Stamp) -> str:
+def dumped(value: object) -> str:
     fields = {key: item for key, item in to_plain(value).items() if item is not None}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n"
 
 
-def _load(kind: type[T], path: str) -> T | None:
+def load(kind: type[T], path: str) -> T | None:
     text = disk.read_if_there(path, _MAX_RECORD_BYTES)
     return None if text is None else cast(T, _parsed(cast(Any, kind), text, path))
 
@@ -144,5 +151,6 @@ def _parsed(kind: Any, text: str, path: str) -> object:
             raise BrokenFileError("was written by a newer ace-hitl; upgrade this one", path=path)
         return from_plain(kind, fields)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
-        cause = f"is damaged ({error}); delete it to let the event's Markdown file stand"
+        way_out = "let the event's Markdown file stand" if kind in (Record, Stamp) else "start anew"
+        cause = f"is damaged ({error}); delete it to {way_out}"
         raise BrokenFileError(cause, getattr(error, "lineno", 1), path) from None

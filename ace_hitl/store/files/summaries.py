@@ -19,8 +19,8 @@ from typing import Any
 from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, folder_of
 from ace_hitl.model.ids import ID_LENGTH
-from ace_hitl.model.plain import to_json
-from ace_hitl.model.values import Summary
+from ace_hitl.model.plain import from_plain, to_json
+from ace_hitl.model.values import Summary, ThreadState
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.catalog import Catalog
 from ace_hitl.store.files.layout import Place
@@ -36,6 +36,7 @@ _ROWS = (
 _WITH_JSON = _ROWS.format("texts.state", "json", "JOIN texts USING (shelf, name, version)")
 _WITHOUT_JSON = _ROWS.format("state", "NULL", "")
 _MANY = 1000
+_FIRST_TRAIT, _LAST_TRAIT = map(Summary._fields.index, ("status", "folder"))
 
 _Row = tuple[Any, ...]
 """As selected. One that was just read has its shelf before, and its JSON's `state` after."""
@@ -118,9 +119,10 @@ class _Listing:
 
         @cache
         def unpacked(traits: str) -> tuple[tuple[Any, ...], tuple[Any, ...], str]:
-            status, kind, tags, marks, *rest, recorded = json.loads(traits)
+            status, kind, tags, marks, *rest, thread, recorded = json.loads(traits)
+            thread = thread and from_plain(ThreadState, thread)
             worktree, branch = self._reader.whereabouts(recorded)
-            before_path = (status, kind, tuple(tags), tuple(marks), *rest, folder)
+            before_path = (status, kind, tuple(tags), tuple(marks), *rest, thread, folder)
             return before_path, (worktree, branch, False), f"{_BRANCH}{to_json(branch)}}}"
 
         return [
@@ -197,7 +199,7 @@ class _Listing:
             with suppress(NotFoundError):
                 summary, _ = self._summarise(self._reader.read(place.id, False, place.path))
                 wanted, skip, _ = self._selection
-                if summary.folder != skip and wanted in (ALL, summary.folder):
+                if summary.folder not in skip and wanted in (ALL, summary.folder):
                     self.found.append(summary)
 
     def _store(self, rows: list[_Row]) -> None:
@@ -211,12 +213,12 @@ class _Listing:
 
 
 def _columns(summary: Summary) -> _Row:
-    traits = (summary.status, summary.kind, summary.tags, summary.marks, summary.open)
+    traits = summary[_FIRST_TRAIT:_LAST_TRAIT]
     text = summary.json and summary.json.rpartition(_BRANCH)[0]
     return (
         summary.created_at.isoformat(),
         summary.title,
-        _spelled((*traits, summary.priority, summary.requester, summary.session, summary.worktree)),
+        _spelled((*traits, summary.worktree)),
         text,
     )
 

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator
 
 from ace_hitl.model.errors import BrokenFileError, HitlError
 from ace_hitl.model.ids import ID_LENGTH, is_event_id
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.mailbox import Mailbox
-from ace_hitl.store.files.state import STATE
+from ace_hitl.store.files.mailbox import FileMailbox
+from ace_hitl.store.files.state import MAIL, STATE
 
-_MAIL = ".mail"
 _OURS = re.compile(rf"{re.escape(disk.TEMPORARY)}([0-9]{{1,9}})-\w+")
 _RUBYS = re.compile(rf"(?s).+{re.escape(layout.SUFFIX)}\.tmp\.([0-9]{{1,9}})")
 
@@ -115,9 +113,10 @@ class Survey:
         return states
 
     def look_into_mail(self) -> None:
-        for folder in self._folders_in(_MAIL):
+        for folder in self._folders_in(MAIL):
             if self._entries(folder.path):
-                self.faults += _CheckedMailbox(folder.path, lambda _: None).faults()
+                faults = FileMailbox(self.root, folder.name, lambda _: None).faults()
+                self.faults += [broken(error, path) for path, error in faults]
 
 
 def _id_in(name: str) -> str | None:
@@ -127,14 +126,3 @@ def _id_in(name: str) -> str | None:
 
 def _not_a_folder(path: str, event_id: str | None) -> Finding:
     return Finding("broken", path, "is a link or a file; put a real folder there", event_id)
-
-
-class _CheckedMailbox(Mailbox):
-    def faults(self) -> Iterator[Finding]:
-        for name in self._names():
-            try:
-                self._read(name)
-            except FileNotFoundError:
-                continue
-            except (BrokenFileError, OSError) as error:
-                yield broken(error, f"{self._folder}/{name}")

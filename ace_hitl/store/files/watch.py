@@ -1,6 +1,6 @@
-"""Wakes a waiter when its event changes.
+"""Wakes a waiter when its event, or its mailbox, changes.
 
-Notices from watchdog are only hints to look: what decides is a fingerprint of the event's files.
+Notices from watchdog are only hints to look: what decides is a fingerprint of the files.
 The same fingerprint is taken on a timer, so a file system that sends no notices, or a machine
 with no inotify instance to spare, costs a moment and no more.
 """
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -18,8 +19,10 @@ from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.state import EventState
 
 _LONGEST_CHECK_S = 0.5
+_T = TypeVar("_T")
+_Filter = list[type[events.FileSystemEvent]]
 # Reading a file sends notices too, so only these are asked for.
-_WRITES: list[type[events.FileSystemEvent]] = [
+_WRITES: _Filter = [
     events.FileCreatedEvent,
     events.FileDeletedEvent,
     events.FileModifiedEvent,
@@ -27,39 +30,33 @@ _WRITES: list[type[events.FileSystemEvent]] = [
 ]
 # The record arrives by a rename. Notices of its temporary file would make watchdog hold that one
 # back for a millisecond, as part of a burst.
-_RENAMES: list[type[events.FileSystemEvent]] = [events.FileMovedEvent]
+_RENAMES: _Filter = [events.FileMovedEvent]
 
 
-class FileWatch(events.FileSystemEventHandler):
-    def __init__(self, state: EventState, locate: Callable[[], Place | None], check_every: float):
-        self._state, self._locate = state, locate
+class _Notices(events.FileSystemEventHandler):
+    def __init__(self, check_every: float):
         self._check_every = min(check_every, _LONGEST_CHECK_S)
-        self._noticed = threading.Event()
-        self._observer = Observer()
+        self._noticed, self._closed = threading.Event(), threading.Event()
         self._watched: set[str] = set()
-        self._path = ""
-        self._seen: tuple[object, object, bool]
-        self._closed = threading.Event()
+        self._observer = Observer()
         self._observer.start()
         threading.Thread(target=self._stop_when_closed, daemon=True).start()
-        try:
-            self._follow()
-        except BaseException:
-            self.close()
-            raise
+
+    def add(self, folder: str, wanted: _Filter) -> None:
+        if folder not in self._watched:
+            self._watched.add(folder)
+            with suppress(OSError):
+                self._observer.schedule(self, folder, event_filter=wanted)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         self._noticed.set()
 
-    def wait(self, timeout: float) -> None:
+    def next_after(self, seen: _T, fingerprint: Callable[[], _T], timeout: float) -> _T:
         deadline = time.monotonic() + timeout
-        while (now := self._fingerprint()) == self._seen and deadline > time.monotonic():
+        while (now := fingerprint()) == seen and deadline > time.monotonic():
             self._noticed.wait(min(deadline - time.monotonic(), self._check_every))
             self._noticed.clear()
-        if now[0] is not None and now[0] == self._seen[0]:
-            self._seen = now
-        else:
-            self._follow()
+        return now
 
     def close(self) -> None:
         self._closed.set()
@@ -70,17 +67,58 @@ class FileWatch(events.FileSystemEventHandler):
         time.sleep(0.01)
         self._observer.stop()
 
+
+class FolderWatch:
+    """For files that arrive by a rename, in a folder that stays put."""
+
+    def __init__(self, folder: str, fingerprint: Callable[[], object]):
+        self._fingerprint, self._seen = fingerprint, fingerprint()
+        self._notices = _Notices(_LONGEST_CHECK_S)
+        self._notices.add(folder, _RENAMES)
+
+    def wait(self, timeout: float) -> None:
+        self._seen = self._notices.next_after(self._seen, self._fingerprint, timeout)
+
+    def close(self) -> None:
+        self._notices.close()
+
+
+class EventWatch:
+    """An event's file can move, and editors save it in many ways."""
+
+    def __init__(
+        self,
+        state: EventState,
+        locate: Callable[[], Place | None],
+        count_posts: Callable[[], int],
+        check_every: float,
+    ):
+        self._state, self._locate, self._count_posts = state, locate, count_posts
+        self._path = ""
+        self._seen: tuple[object, ...]
+        self._notices = _Notices(check_every)
+        try:
+            self._follow()
+        except BaseException:
+            self.close()
+            raise
+
+    def wait(self, timeout: float) -> None:
+        seen = self._seen
+        self._seen = self._notices.next_after(seen, self._fingerprint, timeout)
+        if self._seen[0] is None or self._seen[0] != seen[0]:
+            self._follow()
+
+    def close(self) -> None:
+        self._notices.close()
+
     def _follow(self) -> None:
-        place = self._locate()
-        self._path = place.path if place else self._path
-        for folder in {self._state.folder, place.folder} - self._watched if place else ():
-            self._watched.add(folder)
-            with suppress(OSError):
-                self._observer.schedule(
-                    self, folder, event_filter=_RENAMES if folder == self._state.folder else _WRITES
-                )
+        if place := self._locate():
+            self._path = place.path
+            self._notices.add(self._state.folder, _RENAMES)
+            self._notices.add(place.folder, _WRITES)
         self._seen = self._fingerprint()
 
-    def _fingerprint(self) -> tuple[object, object, bool]:
+    def _fingerprint(self) -> tuple[object, ...]:
         file, record = disk.version_at(self._path), disk.version_at(self._state.record_path)
-        return file, record, self._state.is_present("runner")
+        return file, record, self._state.is_present("runner"), self._count_posts()

@@ -1,0 +1,34 @@
+"""Any command of an agent is a sign of life, and the moment to tell it what it has missed."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.values import Request
+
+
+@contextmanager
+def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
+    """For a session that is already known. One that `waits` is not silent meanwhile."""
+    with ExitStack() as stack:
+        if waits and workspace.session:
+            from ace_hitl.host.contact import attending, note
+
+            note(workspace, quiet=True)
+            with suppress(HitlError):
+                stack.enter_context(attending(workspace))
+        try:
+            yield
+        finally:
+            if workspace.session:
+                from ace_hitl.host.contact import note
+
+                note(workspace)
+
+
+def note_ask(workspace: Workspace, request: Request | None) -> None:
+    if workspace.session:
+        from ace_hitl.host.contact import note
+
+        note(workspace, request, begins=True)

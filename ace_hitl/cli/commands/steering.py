@@ -1,0 +1,52 @@
+import click
+
+from ace_hitl.cli import talk
+from ace_hitl.cli.command import command, scope_option, session_option, words
+from ace_hitl.cli.console import Console
+from ace_hitl.model.sessions import LEVELS
+
+
+@command(
+    "tell",
+    'ace-hitl tell 3f2a "Stop after the tests, and do not push"',
+    'ace-hitl tell --next "Upgrade the linter"',
+)
+@click.argument("first", metavar="[SESSION] TEXT", required=False)
+@click.argument("second", metavar="", required=False)
+@click.option("--next", "to_next", is_flag=True, help="A task for whichever session starts next.")
+def tell(console: Console, /, first: str | None, second: str | None, to_next: bool) -> None:
+    """Queue an instruction for a running agent, and nudge its pane. A TEXT of - reads stdin."""
+    if first is None or (second is None) != to_next:
+        raise click.UsageError(
+            "Give SESSION and TEXT, or --next and TEXT.", click.get_current_context()
+        )
+    session, text = (None, first) if second is None else (first, second)
+    message = console.hitl().sessions.tell(session, console.text_or_stdin(text))
+    console.result(
+        message, f"Queued for {'the session' if session else 'the next session'}: {message.id}"
+    )
+
+
+@command("report", 'ace-hitl report "The migration is done" --level success')
+@click.argument("text")
+@click.option(
+    "--level",
+    default="info",
+    metavar="|".join(LEVELS),
+    shell_complete=words(*LEVELS),
+    help="Default: info.",
+)
+@session_option
+def report(console: Console, /, text: str, level: str) -> None:
+    """Tell the operator something that needs no answer. A TEXT of - reads stdin."""
+    sent = console.hitl().sessions.report(console.text_or_stdin(text), level=level)
+    console.result(sent, f"Reported: {sent.id}")
+
+
+@command("reports", "ace-hitl reports --limit 5")
+@click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="Default: 50.")
+@scope_option
+def reports(console: Console, /, limit: int, scope: str | None) -> None:
+    """The latest that agents have reported, oldest first."""
+    found = console.hitl().sessions.reports(latest=limit, scope=scope)
+    console.result(found, "\n".join(map(talk.report, found)) or "Nothing has been reported.")

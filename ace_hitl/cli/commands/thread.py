@@ -1,0 +1,244 @@
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ace_hitl.cli import talk
+from ace_hitl.cli.command import command, group, priority_option, session_option, split_commas
+from ace_hitl.cli.console import Console
+from ace_hitl.cli.thread_options import (
+    agent_option,
+    artifact_options,
+    content_options,
+    lease_option,
+    limit_option,
+    pools_option,
+    pop_content,
+    pop_optional_ref,
+    pop_ref,
+    statuses_option,
+    thread_argument,
+    timeout_option,
+)
+from ace_hitl.model.errors import NoAnswerError
+from ace_hitl.model.threads import KINDS, Thread, Wake
+
+if TYPE_CHECKING:
+    from ace_hitl.api.threads import Threads
+
+
+def _threads(console: Console) -> "Threads":
+    return console.hitl().threads
+
+
+def _say(console: Console, thread: Thread) -> None:
+    console.result(thread, talk.thread_row(thread))
+
+
+@command(
+    "send", 'ace-hitl thread send --from lead --to ada --subject "Fix login" --body-file task.md'
+)
+@thread_argument
+@agent_option("--from")
+@click.option("--to", metavar="NAME", help="A worker, or a pool of them. Default: anyone.")
+@click.option("--subject", help="Needed for a new thread.")
+@click.option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}. Default: task.")
+@priority_option("Default: normal.")
+@click.option("--run", help="A label: the run that it belongs to.")
+@click.option("--task", help="A label: the task.")
+@content_options
+@session_option
+def send(console: Console, /, **options: Any) -> None:
+    """Open a thread, or append to one. An unknown ID becomes the new thread's name."""
+    ref, content = pop_optional_ref(options), pop_content(console, options)
+    options["priority"] = options["priority"] or "normal"
+    _say(console, _threads(console).send(content, thread=ref, **options))
+
+
+@command("fetch", "ace-hitl thread fetch --agent ada")
+@agent_option()
+@pools_option
+@statuses_option("Your threads with one of these. Default: those that can be claimed.")
+@click.option("--unread", is_flag=True, help="Your threads with messages that you have not read.")
+@limit_option
+@session_option
+def fetch(console: Console, /, **options: Any) -> None:
+    """Find work, most urgent first. It grants nothing, and exits 5 if there is none."""
+    if not (found := _threads(console).fetch(**options)):
+        hint = "To see every thread: ace-hitl thread list"
+        raise NoAnswerError(f"There is no matching work. {hint}", code="no_matching_work")
+    console.result(found, "\n".join(map(talk.thread_row, found)))
+
+
+@command("claim", "ace-hitl thread claim --next --agent ada")
+@thread_argument
+@click.option("--next", "takes_next", is_flag=True, help="Your most urgent open work; else exit 5.")
+@agent_option()
+@pools_option
+@lease_option
+@session_option
+def claim(console: Console, /, takes_next: bool, **options: Any) -> None:
+    """Take a thread's lease, and print its history. A rival exits 4."""
+    ref = pop_optional_ref(options)
+    if bool(ref) == takes_next:
+        raise click.UsageError("Give a thread's id, or --next.", click.get_current_context())
+    thread = _threads(console).claim(ref, **options)
+    console.result(thread, talk.thread_whole(thread))
+
+
+@command("renew", "ace-hitl thread renew abc123 --agent ada --lease-seconds 30m")
+@thread_argument
+@agent_option()
+@lease_option
+@session_option
+def renew(console: Console, /, **options: Any) -> None:
+    """Extend your lease, from now."""
+    _say(console, _threads(console).renew(pop_ref(options), **options))
+
+
+@command(
+    "update", 'ace-hitl thread update abc123 --agent ada --status blocked --summary "Which API?"'
+)
+@thread_argument
+@agent_option("--from")
+@click.option("--status", required=True, metavar="in_progress|blocked", help="Required.")
+@click.option(
+    "--to", metavar="NAME", help="Whom to ask; `human` is a person. Default: its creator."
+)
+@content_options
+@session_option
+def update(console: Console, /, status: str, **options: Any) -> None:
+    """Report progress, or ask the question that blocks you."""
+    ref, content = pop_ref(options), pop_content(console, options)
+    _say(console, _threads(console).update(ref, status, content, **options))
+
+
+@command(
+    "reply",
+    'ace-hitl thread reply abc123 --from lead --summary "Use v2"',
+    'ace-hitl thread reply def456 "Which tables does this touch?"',
+)
+@thread_argument
+@click.argument("text", metavar="[TEXT]", required=False)
+@agent_option("--from")
+@click.option("--to", metavar="NAME", help="Default: the other side.")
+@click.option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}. Default: answer.")
+@content_options
+@session_option
+def reply(console: Console, /, text: str | None, **options: Any) -> None:
+    """Write to a thread. On any other event, ask back, or reply to that: it stays open.
+
+    TEXT is the same as --body.
+    """
+    if text and (options["body"] or options["body_file"]):
+        raise click.UsageError("Give the text once: as TEXT, --body or --body-file.")
+    options["body"] = text or options["body"]
+    ref, content = pop_ref(options), pop_content(console, options)
+    thread = _threads(console).reply(ref, content, **options)
+    sent = thread.messages[-1]
+    console.result(thread, f"Sent to {sent.to_agent or 'anyone'} in {talk.thread_row(thread)}")
+
+
+@command("done", 'ace-hitl thread done abc123 --agent ada --summary "Fixed" --artifact fix.patch')
+@thread_argument
+@agent_option("--from")
+@content_options
+@session_option
+def done(console: Console, /, **options: Any) -> None:
+    """End a thread that you hold, with its result."""
+    ref, content = pop_ref(options), pop_content(console, options)
+    _say(console, _threads(console).done(ref, content, **options))
+
+
+@command("fail", 'ace-hitl thread fail abc123 --agent ada --summary "The API is gone"')
+@thread_argument
+@agent_option("--from")
+@content_options
+@session_option
+def fail(console: Console, /, **options: Any) -> None:
+    """End a thread that you hold, saying why it could not be done."""
+    ref, content = pop_ref(options), pop_content(console, options)
+    _say(console, _threads(console).fail(ref, content, **options))
+
+
+@command("cancel", 'ace-hitl thread cancel abc123 --agent lead --reason "No longer needed"')
+@thread_argument
+@agent_option("--from")
+@click.option("--reason", "summary", help="Why.")
+@artifact_options
+@session_option
+def cancel(console: Console, /, **options: Any) -> None:
+    """End any open thread, and free its lease."""
+    ref, content = pop_ref(options), pop_content(console, options)
+    _say(console, _threads(console).cancel(ref, content, **options))
+
+
+@command("list", "ace-hitl thread list --status blocked,in_progress")
+@click.option("--agent", metavar="NAME", help="Only this agent's threads, with its unread counts.")
+@statuses_option("Only these.")
+@click.option("--from", "--created-by", "created_by", metavar="NAME", help="Only this creator's.")
+@click.option("--to", "--assigned-to", "assigned_to", metavar="NAME", help="Only this assignee's.")
+@click.option("--run", help="Only those with this label.")
+@click.option("--task", help="Likewise.")
+@limit_option
+@session_option
+def list_threads(console: Console, /, **options: Any) -> None:
+    """List threads, oldest first."""
+    found = _threads(console).list(**options)
+    console.result(found, "\n".join(map(talk.thread_row, found)) or "There are no threads.")
+
+
+@command("show", "ace-hitl thread show abc123 --agent lead --mark-read")
+@thread_argument
+@agent_option()
+@click.option("--mark-read", is_flag=True, help="Move your cursor to its end.")
+@session_option
+def show(console: Console, /, **options: Any) -> None:
+    """Show a thread, or any event's messages, in full."""
+
+    def say(thread: Thread) -> None:
+        console.result(thread, talk.thread_whole(thread))
+
+    _threads(console).show(pop_ref(options), deliver=say, **options)
+
+
+def _say_wake(console: Console, wake: Wake) -> None:
+    console.result(wake, f"{talk.thread_row(wake.thread)}\n\n{talk.thread_message(wake.message)}")
+
+
+@command("watch", "ace-hitl thread watch --agent lead --status blocked,done,failed --timeout 90")
+@agent_option()
+@statuses_option("Only a step that leaves a thread in one of these.")
+@timeout_option
+@session_option
+def watch(console: Console, /, **options: Any) -> None:
+    """Block until someone else changes one of your threads. A timeout exits 5."""
+    _threads(console).watch(deliver=partial(_say_wake, console), **options)
+
+
+@command("wait-reply", "ace-hitl thread wait-reply abc123 --agent ada --timeout 90")
+@thread_argument
+@agent_option()
+@click.option("--after-message", metavar="ID", help="Start after this one. Default: your cursor.")
+@click.option("--after-event", type=int, metavar="N", help="The same, by a message's number.")
+@click.option(
+    "--kinds",
+    multiple=True,
+    metavar="A,B",
+    callback=split_commas,
+    help="Default: answer, control, result.",
+)
+@timeout_option
+@session_option
+def wait_reply(console: Console, /, **options: Any) -> None:
+    """Block until someone else writes. Exit 5: not yet. 6: it was cancelled. 4: it has ended."""
+    _threads(console).wait_reply(pop_ref(options), deliver=partial(_say_wake, console), **options)
+
+
+thread = group(
+    "thread",
+    "Work between agents, and messages on any event.",
+    *(send, fetch, claim, renew, update, reply, done, fail, cancel),
+    *(list_threads, show, watch, wait_reply),
+    options=[click.Option(["--agent"], metavar="NAME", help="The default for --agent and --from.")],
+)

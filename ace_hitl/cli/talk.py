@@ -1,0 +1,85 @@
+"""Threads, sessions and messages, in words. Others' text is indented, so it cannot pose as ours."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ace_hitl.model.describe import age, labelled, time_left
+from ace_hitl.model.text import one_line
+from ace_hitl.model.times import iso
+from ace_hitl.model.values import Message
+
+if TYPE_CHECKING:
+    from ace_hitl.model.sessions import Checkpoint, Report, Session, Step
+    from ace_hitl.model.threads import Thread, ThreadMessage
+
+
+def indented(text: str) -> str:
+    return "    " + text.replace("\r\n", "\n").strip("\n").replace("\n", "\n    ")
+
+
+def thread_row(thread: "Thread") -> str:
+    lease = thread.lease
+    remarks = (
+        f"{thread.created_by} → {thread.assigned_to or 'anyone'}",
+        f"{thread.priority} priority" * (thread.priority != "normal"),
+        lease and ("lease expired" if lease.expired else f"lease {time_left(lease.expires_at)}"),
+        thread.question_id and f"asks a person in {thread.question_id}",
+        thread.unread and f"{thread.unread} unread",
+    )
+    said = " · ".join(remark for remark in remarks if remark)
+    return f"{thread.id}  {thread.status:<11}  {one_line(thread.subject)}  ({said})"
+
+
+def thread_message(message: "ThreadMessage") -> str:
+    route = f"{message.from_agent} → {message.to_agent or 'anyone'}"
+    parts = [message.summary, message.body if message.body != message.summary else None]
+    parts.append(message.payload_json and f"Payload: {message.payload_json}")
+    for item in message.artifacts:
+        parts.append(
+            f"Artifact ({item.kind}): {item.absolute_path or item.path} {item.metadata_json or ''}"
+        )
+    heading = f"#{message.number} {message.kind}, {route}, {iso(message.created_at)}, {message.id}"
+    return "\n".join([heading, *(indented(part).rstrip() for part in parts if part)])
+
+
+def thread_whole(thread: "Thread") -> str:
+    return "\n\n".join([thread_row(thread), *map(thread_message, thread.messages)])
+
+
+def session_row(session: "Session") -> str:
+    remarks = (
+        session.branch or (session.worktree or "").rpartition("/")[2],
+        f"seen {age(session.last_seen_at)} ago",
+        session.waiting_on and f"asks {', '.join(session.waiting_on)}",
+        session.progress and f"{_done(session.progress)} of {len(session.progress)} done",
+        session.unread and f"{session.unread} unread",
+        session.nudges and f"nudged {session.nudges}x",
+        session.escalated_at and "escalated",
+    )
+    said = " · ".join(remark for remark in remarks if remark)
+    return f"{session.id}  {session.status}  ({said})  {one_line(session.message or '')}".rstrip()
+
+
+def _done(steps: "Iterable[Step]") -> int:
+    return sum(step.status == "done" for step in steps)
+
+
+def steps(progress: "Iterable[Step]") -> list[str]:
+    marks = {"done": "[x]", "in_progress": "[>]", "pending": "[ ]"}
+    return [f"  {marks[step.status]} {one_line(step.label)}" for step in progress]
+
+
+def message(said: Message, *, with_state: bool = False) -> str:
+    state = f", {said.state}" * (with_state and said.kind != "reply")
+    heading = f"{said.kind.capitalize()} from {said.sender}, {age(said.created_at)} ago, {said.id}"
+    return f"{heading}{state}\n{indented(said.text)}"
+
+
+def report(said: "Report") -> str:
+    place = said.branch or (said.worktree or "").rpartition("/")[2]
+    return labelled(f"{iso(said.created_at)}  {said.level:<7}  {said.sender} ({place})", said.text)
+
+
+def checkpoint(made: "Checkpoint") -> str:
+    state = f"{made.head[:12]} with {made.changed_files} changed" if made.head else "no commit"
+    return f"{made.id}  {iso(made.created_at)}  {one_line(made.label or '(no label)')}  ({state})"

@@ -1,0 +1,100 @@
+"""Hands a session its messages. One counts as delivered only once `deliver` has returned."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from ace_hitl.host.sessions import Found
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle import mail, steering
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import NoAccessError, NoAnswerError, NotFoundError
+from ace_hitl.model.sessions import Delivery
+
+Deliver = Callable[[Delivery], None]
+
+
+def take(found: Found, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
+    """A wait also ends when the session is paused or resumed."""
+    name, was_paused = mail.inbox_of(found.id), found.stored.record.paused
+    deadline = time.monotonic() + (wait_s or 0)
+    with found.site.entered() as lifecycle, ExitStack() as stack:
+        store, watch = lifecycle.store, None
+        while True:
+            is_last = wait_s is None or _is_paused(lifecycle, found.id) != was_paused
+            if delivery := _take(found, lifecycle, deliver, peek, even_empty=is_last):
+                return delivery
+            if (left := deadline - time.monotonic()) <= 0:
+                news = "It is still paused" if was_paused else "No message came"
+                raise NoAnswerError(
+                    f"Session '{found.id}': {news}. To go on waiting, run this again."
+                )
+            if watch is None:
+                stack.enter_context(store.sessions().attend(found.id))
+                watch = stack.enter_context(store.listen(name))
+            else:
+                watch.wait(left)
+
+
+def _is_paused(lifecycle: Lifecycle, session_id: str) -> bool:
+    if stored := lifecycle.store.sessions().read(session_id):
+        return stored.record.paused
+    raise NotFoundError(f"Session '{session_id}' was removed, perhaps with its worktree.")
+
+
+def _take(
+    found: Found, lifecycle: Lifecycle, deliver: Deliver, peek: bool, *, even_empty: bool
+) -> Delivery | None:
+    with ExitStack() as stack:
+        if not peek:
+            stack.enter_context(lifecycle.store.mailbox(mail.inbox_of(found.id)).taking())
+        posts = steering.queued(lifecycle, found.id)
+        if not (posts or even_empty):
+            return None
+        messages = (
+            mail.as_message(p)._replace(state="queued" if peek else "delivered") for p in posts
+        )
+        delivery = Delivery(found.id, _is_paused(lifecycle, found.id), tuple(messages))
+        deliver(delivery)
+        if not peek:
+            steering.mark_delivered(lifecycle, found.site.workspace.call(), found.id, posts)
+        return delivery
+
+
+def adopt_tasks(workspace: Workspace, found: Found, *, restarted: bool) -> None:
+    """Move the tasks that were queued before this session began into its inbox.
+
+    Each is copied and then removed, so a crash between the two can only give it out twice.
+    """
+    record, call, main = found.stored.record, workspace.call(), workspace.main
+    with main.entered() as shared:
+        tasks = shared.store.mailbox(mail.TASKS)
+
+        def waiting() -> list[str]:
+            return [
+                p.id for p in tasks.after(0) if restarted or p.created_at < record.first_seen_at
+            ]
+
+        if record.paused or not waiting():
+            return
+        try:
+            with tasks.taking():
+                for task in filter(None, map(tasks.find, waiting())):
+                    with found.site.entered() as own:
+                        own.store.mailbox(mail.inbox_of(found.id)).post(task)
+                    tasks.remove(task.id)
+                    mail.log(shared, call, "session.took_task", found.id, message=task.id)
+        except PermissionError:
+            workspace.warn(f"A task waits for the next session. To take it, allow {main.root}.")
+
+
+def return_tasks(workspace: Workspace, found: Found) -> None:
+    """Those that a cleared session never took go to the next."""
+    with found.site.entered() as own:
+        inbox = own.store.mailbox(mail.inbox_of(found.id))
+        with inbox.taking():
+            for task in (post for post in steering.queued(own, found.id) if post.kind == "task"):
+                with suppress(NoAccessError):
+                    with workspace.main.entered() as shared:
+                        shared.store.mailbox(mail.TASKS).post(task)
+                    inbox.remove(task.id)

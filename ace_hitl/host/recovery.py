@@ -1,0 +1,68 @@
+"""Gathers what a restarted agent needs to go on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from ace_hitl.host import checkpoints, inboxes, sessions
+from ace_hitl.host.sessions import Found
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle import threads
+from ace_hitl.model.errors import NoAccessError, NotFoundError
+from ace_hitl.model.sessions import Delivery, Recovery
+from ace_hitl.model.values import Event, Summary
+
+
+def recover(
+    workspace: Workspace, found: Found, names: set[str], deliver: Callable[[Recovery], None]
+) -> Recovery:
+    """`names` are those under which it may hold threads."""
+    asked = sessions.questions_by_session(workspace)
+    events = [*_unfinished(workspace, asked.get(found.id, []))]
+    neighbours = (
+        other.id
+        for other in sessions.every(workspace, "current")
+        if other.id != found.id and not (other.stored.waiting or other.stored.record.cleared)
+    )
+    known = Recovery(
+        session=sessions.view(found, asked.get(found.id, []))._replace(unread=0),
+        questions=tuple(event for event in events if event.open),
+        answers=tuple(event for event in events if event.answer),
+        tasks=(),
+        messages=(),
+        threads=tuple(_held(workspace, names)),
+        checkpoint=next(reversed(checkpoints.listed(found)), None),
+        others=tuple(
+            other
+            for other in neighbours
+            if any(not event.waiting for event in _unfinished(workspace, asked.get(other, [])))
+        ),
+    )
+
+    def completed(delivery: Delivery) -> Recovery:
+        return known._replace(
+            tasks=tuple(message for message in delivery.messages if message.kind == "task"),
+            messages=tuple(message for message in delivery.messages if message.kind != "task"),
+        )
+
+    return completed(
+        inboxes.take(found, lambda got: deliver(completed(got)), peek=False, wait_s=None)
+    )
+
+
+def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
+    """Those that are open, or whose answer the asker has not had."""
+    for row in (row for row in rows if row.status != "cancelled"):
+        with suppress(NotFoundError):
+            site, event_id = workspace.find(row.id, "all")
+            with site.entered() as lifecycle:
+                event = lifecycle.get(workspace.call(), event_id)
+            if not event.collected_at:
+                yield event
+
+
+def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:
+    with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+        rows = threads.listed(lifecycle, workspace.call())
+        yield from [
+            row.id for row, state in rows if state.lease_until and state.assigned_to in names
+        ]

@@ -1,0 +1,148 @@
+"""Finds sessions among the worktrees, and says how each one stands."""
+
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.lifecycle import steering
+from ace_hitl.lifecycle.listing import summaries
+from ace_hitl.lifecycle.sessions import StallRules
+from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
+from ace_hitl.model.sessions import Session, SessionStatus, StoredSession
+from ace_hitl.model.times import read_duration
+from ace_hitl.model.values import Summary
+from ace_hitl.store.protocol import Selection
+
+_LATEST_QUESTIONS = 3
+
+
+class Found(NamedTuple):
+    site: Site
+    stored: StoredSession
+
+    @property
+    def id(self) -> str:
+        return self.stored.record.id
+
+
+def every(workspace: Workspace, scope: str | None) -> list[Found]:
+    """In the order in which they began."""
+    found = workspace.visit(scope, lambda site, there: _all_in(site))
+    return sorted(found, key=lambda each: each.stored.record.first_seen_at)
+
+
+def _all_in(site: Site) -> list[Found]:
+    return [Found(site, stored) for stored in site.store.sessions().all()]
+
+
+def exactly(workspace: Workspace, session_id: str) -> Found | None:
+    """An agent may have moved on from the worktree where it began."""
+
+    def look(site: Site, _: object) -> list[Found]:
+        stored = site.store.sessions().read(session_id)
+        return [Found(site, stored)] if stored else []
+
+    return next(workspace.visit("all", look), None)
+
+
+def find(workspace: Workspace, typed: str) -> Found:
+    """By its id, or a unique beginning of it."""
+    if not (ref := typed.strip()):
+        raise InvalidInputError("Missing required argument: session")
+    if found := exactly(workspace, ref):
+        return found
+    matches = [each for each in every(workspace, "all") if each.id.startswith(ref)]
+    matches = [each for each in matches if not each.stored.record.cleared] or matches
+    if len(matches) > 1:
+        ids = ", ".join(each.id for each in matches)
+        raise AmbiguousError(f"Session '{typed}' is ambiguous. Candidates: {ids}")
+    if not matches:
+        raise NotFoundError(
+            f"Session '{typed}' not found. A session is known from its first ask or ping. "
+            "List them: ace-hitl session list --scope all"
+        )
+    return matches[0]
+
+
+def stall_rules(workspace: Workspace) -> StallRules:
+    settings = workspace.settings
+    try:
+        times = map(read_duration, (settings.stall_after, settings.nudge_every))
+        return StallRules(next(times), next(times), int(settings.max_nudges))
+    except (InvalidInputError, ValueError):
+        raise InvalidInputError(
+            "In the settings, stall_after and nudge_every take a time such as 5m, "
+            "and max_nudges a whole number.",
+            code="invalid_settings",
+        ) from None
+
+
+def questions_by_session(workspace: Workspace) -> dict[str | None, list[Summary]]:
+    """Oldest first, outside the archive."""
+    call, selection = workspace.call(), Selection(ALL, skip=(ARCHIVE, THREADS))
+    rows = workspace.visit("all", lambda _, there: summaries(there, call, selection))
+    asked = defaultdict[str | None, list[Summary]](list)
+    for row in sorted((row for row in rows if row.session), key=lambda row: row[:2]):
+        asked[row.session].append(row)
+    return asked
+
+
+def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
+    asked = questions_by_session(workspace) if sessions else {}
+    return [view(found, asked.get(found.id, [])) for found in sessions]
+
+
+def stalled(workspace: Workspace, scope: str | None) -> list[tuple[Found, Session]]:
+    """Events are only read for a session that is silent."""
+    silent = [found for found in every(workspace, scope) if _status(found, []) == "stalled"]
+    pairs = zip(silent, views(workspace, silent), strict=True)
+    return [(found, session) for found, session in pairs if session.status == "stalled"]
+
+
+def view(found: Found, asked: list[Summary]) -> Session:
+    site, (record, seen_at, _) = found
+    with site.entered() as lifecycle:
+        unread = len(steering.queued(lifecycle, record.id))
+        worktree, branch = site.whereabouts(record.worktree)
+    return Session(
+        id=record.id,
+        status=_status(found, asked),
+        worktree=worktree,
+        branch=branch,
+        user=record.user,
+        first_seen_at=record.first_seen_at,
+        last_seen_at=seen_at,
+        message=record.message,
+        progress=record.progress,
+        waiting_on=tuple(row.id for row in asked if row.open),
+        unread=unread,
+        paused=record.paused,
+        nudges=record.nudges,
+        escalated_at=record.escalated_at,
+    )
+
+
+def _status(found: Found, asked: list[Summary]) -> SessionStatus:
+    record, seen_at, waiting = found.stored
+    if record.cleared or record.paused:
+        return "cleared" if record.cleared else "paused"
+    if waiting or any(row.open or row.waiting for row in asked):
+        return "waiting"
+    if record.idle:
+        return "idle"
+    workspace = found.site.workspace
+    patience = stall_rules(workspace).after_s
+    long_ago = datetime.now(UTC) - timedelta(seconds=patience)
+    if patience <= 0 or seen_at > long_ago:
+        return "active"
+    # The time that it spent waiting on a person is no silence.
+    for row in asked[-_LATEST_QUESTIONS:]:
+        with suppress(HitlError):
+            site, event_id = workspace.find(row.id, "all")
+            with site.entered() as lifecycle:
+                if lifecycle.get(workspace.call(), event_id).updated_at > long_ago:
+                    return "active"
+    return "stalled"

@@ -1,0 +1,84 @@
+"""A worker's question for a person: an ordinary event, so that every face can answer it.
+
+Its answer is copied into the thread by the answerer, and failing that by whoever looks next. The
+copy's id follows from the question's, so it is made once.
+"""
+
+from contextlib import suppress
+
+from ace_hitl.lifecycle import asking
+from ace_hitl.lifecycle.answering import cancel
+from ace_hitl.lifecycle.core import Change, Lifecycle
+from ace_hitl.lifecycle.posting import drafted, posted_by
+from ace_hitl.model.errors import ConflictError, NoAccessError, NotFoundError
+from ace_hitl.model.mail import Content, Post, gist
+from ace_hitl.model.questions import checked
+from ace_hitl.model.record import Call
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import HUMAN, Event, Question
+
+_SUMMARY_LENGTH = 200
+
+
+def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
+    files = [f"- `{item.absolute_path or item.path}`" for item in post.artifacts]
+    origin = f"{post.sender} is blocked in thread {thread.id}: {one_line(thread.title)}"
+    question = Question(
+        title=gist(post) or thread.title,
+        kind="clarification",
+        questions=(gist(post),),
+        context="\n\n".join(filter(None, (origin, post.body, post.payload_json, "\n".join(files)))),
+        priority=thread.priority,
+        thread_id=thread.id,
+    )
+    own = call._replace(operation=f"{call.operation}/question")
+    return asking.create(lifecycle, own, checked(question)).id
+
+
+def catch_up(lifecycle: Lifecycle, call: Call, change: Change) -> None:
+    state = change.event.thread
+    if state and state.question_id:
+        with suppress(NotFoundError):
+            _copy_answer(lifecycle, call, change, lifecycle.get(call, state.question_id))
+
+
+def relay(lifecycle: Lifecycle, call: Call, question: Event) -> None:
+    with lifecycle.changing(call, str(question.thread_id)) as change:
+        _copy_answer(lifecycle, call, change, question)
+
+
+def current(lifecycle: Lifecycle, call: Call, event: Event) -> Event:
+    """The thread, with any answer that a person has given since."""
+    if event.thread and event.thread.question_id:
+        with suppress(NotFoundError, NoAccessError):
+            if not (question := lifecycle.get(call, event.thread.question_id)).open:
+                relay(lifecycle, call, question)
+                return lifecycle.get(call, event.id)
+    return event
+
+
+def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Event) -> None:
+    thread, own = change.event, call._replace(operation=f"{question.id}/answer")
+    state = thread.thread
+    if question.open or not (state and thread.open) or posted_by(lifecycle, own, thread.id):
+        return
+    if question.answer:
+        # Collected first, so that no amend can replace what the worker is about to read.
+        with lifecycle.changing(call, question.id) as asked:
+            asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
+            text = str(asked.commit().answer)
+        kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text)
+    else:
+        kind, content = "control", Content(f"Your question was cancelled: {question.cancel_reason}")
+    after = state._replace(question_id=None) if state.question_id == question.id else state
+    change.post(drafted(own, HUMAN, state.assigned_to, kind, content)._replace(thread=after))
+    change.commit()
+
+
+def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> None:
+    """A person's answer that came in the same moment still goes to the thread."""
+    reason = f"{post.sender} answered it in its thread"
+    if post.thread and post.kind != "answer":
+        reason = f"its thread is now {post.thread.status.replace('_', ' ')}"
+    with suppress(ConflictError, NotFoundError):
+        cancel(lifecycle, call, question_id, reason)

@@ -1,0 +1,95 @@
+"""Posts on an event, and who has read them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.view import view
+from ace_hitl.lifecycle.waits import is_requester
+from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.model.ids import message_id_for
+from ace_hitl.model.mail import Content, Post
+from ace_hitl.model.record import Call
+from ace_hitl.model.threads import Thread, is_person, require_open, thread_of
+from ace_hitl.model.values import ASKER, HUMAN, Event, Summary
+from ace_hitl.store.protocol import Stored
+
+
+class Posted(NamedTuple):
+    event: Event
+    post: Post
+
+
+def drafted(call: Call, sender: str, to: str | None, kind: str, content: Content) -> Post:
+    if kind not in ("progress", "result", "control") and not any(content):
+        raise InvalidInputError("The message is empty. Give --summary, --body or --body-file.")
+    post_id, at = message_id_for(call.operation), call.stamp().at
+    return Post(post_id, sender, at, kind, to=to, **content._asdict())
+
+
+def posted_by(lifecycle: Lifecycle, call: Call, event_id: str) -> Post | None:
+    return lifecycle.store.mailbox(event_id).find(message_id_for(call.operation))
+
+
+def side_of(
+    lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None, linked: bool
+) -> str:
+    """Whether the caller is an ordinary event's asker, or the person. `linked` is its worktree.
+
+    Where one user in one worktree is both, and nobody says which, they are taken to speak in turn.
+    A doubt goes to the person, as the worst of that is an asker who hears its own words.
+    """
+    session, last = stored.record and stored.record.session, stored.last_post
+    if name == ASKER or is_person(name):
+        return ASKER if name == ASKER else HUMAN
+    if session:
+        return ASKER if call.session == session else HUMAN
+    if not is_requester(call, stored) or "waiter" in stored.present:
+        return HUMAN
+    if last and last.to == ASKER and name != last.sender:
+        linked = linked or lifecycle.store.mailbox(stored.id).cursor(ASKER) >= last.number
+    return ASKER if linked else HUMAN
+
+
+def converse(
+    lifecycle: Lifecycle,
+    call: Call,
+    event_id: str,
+    name: str | None,
+    linked: bool,
+    kind: str | None,
+    content: Content,
+) -> Posted:
+    """A message between an ordinary event's asker and the person. It answers nothing."""
+    with lifecycle.changing(call, event_id) as change:
+        if earlier := posted_by(lifecycle, call, event_id):
+            return Posted(change.event, earlier)
+        require_open(change.event)
+        if side_of(lifecycle, call, change.stored, name, linked) == ASKER:
+            post = drafted(call, name or ASKER, HUMAN, kind or "answer", content)
+        else:
+            post = drafted(call, name or call.user, ASKER, kind or "question", content)
+        post = change.post(post)
+        return Posted(change.commit(), post)
+
+
+def is_for(reader: str | None, post: Post) -> bool:
+    """In a thread, all that others wrote; on an ordinary event, what the other side did."""
+    return post.sender != reader if post.thread else post.to == reader
+
+
+def unread(lifecycle: Lifecycle, event_id: str, reader: str) -> Iterator[Post]:
+    mailbox = lifecycle.store.mailbox(event_id)
+    return (post for post in mailbox.after(mailbox.cursor(reader)) if is_for(reader, post))
+
+
+def overviews(
+    lifecycle: Lifecycle, call: Call, rows: list[Summary], reader: str | None
+) -> Iterator[Thread]:
+    """Each with its latest message."""
+    for row in rows:
+        with suppress(NotFoundError):
+            reading = lifecycle.look(call, lifecycle.store.read(row.id, path=row.path))
+            count = sum(1 for _ in unread(lifecycle, row.id, reader)) if reader else None
+            yield thread_of(view(reading), [*filter(None, [reading.stored.last_post])], count)

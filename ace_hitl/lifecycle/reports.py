@@ -1,0 +1,23 @@
+"""Reports: what an agent tells the operator with no wish for an answer."""
+
+from ace_hitl.lifecycle import mail
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.mail import Post
+from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import Report
+
+_Place = tuple[str, str | None]
+"""A worktree and its branch."""
+
+
+def send(lifecycle: Lifecycle, call: Call, level: str, text: str, sender: str | None) -> Post:
+    return mail.post(lifecycle, call, mail.REPORTS, mail.draft(call, level, text, sender))
+
+
+def latest(lifecycle: Lifecycle, count: int, place: _Place) -> list[Report]:
+    mailbox = lifecycle.store.mailbox(mail.REPORTS)
+    return [view(post, place) for post in mailbox.after(max(0, mailbox.count() - count))]
+
+
+def view(post: Post, place: _Place) -> Report:
+    return Report(post.id, post.kind, post.body, post.sender, *place, post.created_at)

@@ -1,0 +1,103 @@
+"""Changes to a session's record: signs of life, pauses, and the count of a silence."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+from ace_hitl.lifecycle import mail
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import SessionRecord, Step, StoredSession
+from ace_hitl.model.values import Ref
+
+
+class Sign(NamedTuple):
+    """What a contact tells. None leaves a field as it was."""
+
+    provider: str | None = None
+    ref: Ref | None = None
+    message: str | None = None
+    progress: tuple[Step, ...] | None = None
+    idle: bool = False
+
+
+def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> SessionRecord:
+    """A contact that tells nothing new costs no durable write."""
+    sessions = lifecycle.store.sessions()
+    with sessions.lock(session_id):
+        known = sessions.read(session_id)
+        before = known and known.record
+        told = {key: value for key, value in sign._asdict().items() if value is not None}
+        record = before or SessionRecord(session_id, call.user, call.worktree, call.stamp().at)
+        record = record._replace(cleared=False, nudges=0, nudged_at=None, escalated_at=None, **told)
+        if record != before:
+            sessions.save(record)
+        sessions.touch(session_id)
+    if not before or before.cleared:
+        mail.log(lifecycle, call, "session.started", session_id)
+    return record
+
+
+def _change(
+    lifecycle: Lifecycle, session_id: str, changed: Callable[[StoredSession], SessionRecord]
+) -> tuple[SessionRecord, SessionRecord]:
+    sessions = lifecycle.store.sessions()
+    with sessions.lock(session_id):
+        if not (stored := sessions.read(session_id)):
+            raise NotFoundError(f"Session '{session_id}' not found")
+        if (record := changed(stored)) != stored.record:
+            sessions.save(record)
+    return stored.record, record
+
+
+def set_paused(lifecycle: Lifecycle, call: Call, session_id: str, paused: bool) -> bool:
+    """False if it already was so."""
+    before, after = _change(lifecycle, session_id, lambda s: s.record._replace(paused=paused))
+    if before != after:
+        if not paused:
+            lifecycle.store.sessions().touch(session_id)  # Its silence was ordered.
+        lifecycle.store.ring(mail.inbox_of(session_id))
+        mail.log(lifecycle, call, f"session.{'paused' if paused else 'resumed'}", session_id)
+    return before != after
+
+
+def clear(lifecycle: Lifecycle, call: Call, session_id: str) -> None:
+    before, after = _change(
+        lifecycle, session_id, lambda s: s.record._replace(cleared=True, paused=False)
+    )
+    if before != after:
+        mail.log(lifecycle, call, "session.cleared", session_id)
+
+
+class StallRules(NamedTuple):
+    after_s: float
+    nudge_every_s: float
+    most_nudges: int
+
+
+def tend(
+    lifecycle: Lifecycle, call: Call, session_id: str, seen_at: datetime, rules: StallRules
+) -> Literal["nudged", "escalated"] | None:
+    """The next step for a session that has been stalled since `seen_at`, if one is due.
+
+    It is counted before it is taken, so any number of faces take it at most once between them.
+    """
+
+    def counted(stored: StoredSession) -> SessionRecord:
+        record, now = stored.record, datetime.now(UTC)
+        rested = not record.nudged_at or now - record.nudged_at >= timedelta(
+            seconds=rules.nudge_every_s
+        )
+        if stored.seen_at != seen_at or record.escalated_at or not rested:
+            return record
+        if record.nudges < rules.most_nudges:
+            return record._replace(nudges=record.nudges + 1, nudged_at=now)
+        return record._replace(escalated_at=now)
+
+    before, after = _change(lifecycle, session_id, counted)
+    if before == after:
+        return None
+    step: Literal["nudged", "escalated"] = "escalated" if after.escalated_at else "nudged"
+    mail.log(lifecycle, call, f"session.{step}", session_id, nudges=after.nudges)
+    return step

@@ -1,0 +1,87 @@
+"""A session's inbox. It holds both ways of the talk; two cursors give each message its state."""
+
+from ace_hitl.lifecycle import mail
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import ConflictError, NotFoundError
+from ace_hitl.model.mail import Post
+from ace_hitl.model.record import Call
+from ace_hitl.model.values import Message
+from ace_hitl.store.protocol import Mailbox
+
+_DELIVERED, _REPLIED = "delivered", "replied"
+_REPLY = "reply"
+_MOST_QUEUED = 200
+
+
+def _inbox(lifecycle: Lifecycle, session_id: str) -> Mailbox:
+    return lifecycle.store.mailbox(mail.inbox_of(session_id))
+
+
+def tell(lifecycle: Lifecycle, call: Call, session_id: str, post: Post) -> Message:
+    if len(queued(lifecycle, session_id)) >= _MOST_QUEUED:
+        raise ConflictError(
+            f"Session '{session_id}' has {_MOST_QUEUED} messages that it has not taken, which is "
+            "the limit. Send this one when it has.",
+            code="flood",
+        )
+    return mail.as_message(mail.post(lifecycle, call, mail.inbox_of(session_id), post))
+
+
+def queued(lifecycle: Lifecycle, session_id: str) -> list[Post]:
+    inbox = _inbox(lifecycle, session_id)
+    return [post for post in inbox.after(inbox.cursor(_DELIVERED)) if post.kind != _REPLY]
+
+
+def mark_delivered(lifecycle: Lifecycle, call: Call, session_id: str, posts: list[Post]) -> None:
+    if posts:
+        _inbox(lifecycle, session_id).move_cursor(_DELIVERED, posts[-1].number)
+        mail.log(lifecycle, call, "session.delivered", session_id, messages=[p.id for p in posts])
+
+
+def history(lifecycle: Lifecycle, session_id: str, latest: int | None = None) -> list[Message]:
+    inbox = _inbox(lifecycle, session_id)
+    return _with_states(inbox, max(0, inbox.count() - latest) if latest else 0)
+
+
+def _with_states(inbox: Mailbox, start: int) -> list[Message]:
+    delivered, replied = inbox.cursor(_DELIVERED), inbox.cursor(_REPLIED)
+    posts = list(inbox.after(start))
+    singly = {post.reply_to for post in posts}
+    messages = []
+    for post in posts:
+        message = mail.as_message(post)
+        if post.kind == _REPLY or post.number <= delivered:
+            settled = post.kind != _REPLY and (post.number <= replied or post.id in singly)
+            message = message._replace(state="replied" if settled else "delivered")
+        messages.append(message)
+    return messages
+
+
+def reply(
+    lifecycle: Lifecycle,
+    call: Call,
+    session_id: str,
+    text: str,
+    reply_to: str | None,
+    require_awaiting: bool,
+) -> Message | None:
+    """It settles `reply_to`, or else all that has been delivered. None if it was dropped."""
+    inbox, post = _inbox(lifecycle, session_id), mail.draft(call, _REPLY, text, session_id)
+    delivered = inbox.cursor(_DELIVERED)
+    if reply_to:
+        if not (target := inbox.find(reply_to)) or target.kind == _REPLY:
+            raise NotFoundError(f"Message '{reply_to}' was not sent to session '{session_id}'.")
+        if target.number > delivered:
+            raise ConflictError(
+                f"Message '{reply_to}' is still queued. Take it first: ace-hitl session inbox",
+                code="invalid_state",
+            )
+    if require_awaiting and not inbox.find(post.id):
+        since = _with_states(inbox, inbox.cursor(_REPLIED))
+        awaited = {m.id for m in since if m.state == "delivered" and m.kind != _REPLY}
+        if not (reply_to in awaited if reply_to else awaited):
+            return None
+    post = mail.post(lifecycle, call, mail.inbox_of(session_id), post._replace(reply_to=reply_to))
+    if not reply_to:
+        inbox.move_cursor(_REPLIED, delivered)
+    return mail.as_message(post)._replace(state="delivered")

@@ -1,0 +1,111 @@
+"""A session: one running agent, as it is stored and as callers see it."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from ace_hitl.model.values import Event, Message, Ref
+
+SessionStatus = Literal["active", "waiting", "idle", "paused", "stalled", "cleared"]
+STEP_STATUSES = ("done", "in_progress", "pending")
+LEVELS = ("info", "success", "warning", "error")
+PAUSED = (
+    "A person has paused this session. Do no more work until it is resumed. "
+    "To wait for that: ace-hitl session inbox --wait"
+)
+
+
+class Step(NamedTuple):
+    label: str
+    status: str = "pending"
+
+
+class SessionRecord(NamedTuple):
+    """`idle` means that it has ended its turn. The last three count the present silence."""
+
+    id: str
+    user: str
+    worktree: str | None
+    first_seen_at: datetime
+    provider: str | None = None
+    ref: Ref = Ref()
+    message: str | None = None
+    progress: tuple[Step, ...] = ()
+    idle: bool = False
+    paused: bool = False
+    cleared: bool = False
+    nudges: int = 0
+    nudged_at: datetime | None = None
+    escalated_at: datetime | None = None
+
+
+class StoredSession(NamedTuple):
+    record: SessionRecord
+    seen_at: datetime
+    waiting: bool
+
+
+class Session(NamedTuple):
+    """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages."""
+
+    id: str
+    status: SessionStatus
+    worktree: str | None
+    branch: str | None
+    user: str
+    first_seen_at: datetime
+    last_seen_at: datetime
+    message: str | None
+    progress: tuple[Step, ...]
+    waiting_on: tuple[str, ...]
+    unread: int
+    paused: bool
+    nudges: int
+    escalated_at: datetime | None
+
+
+class Delivery(NamedTuple):
+    """What an agent is handed from its inbox."""
+
+    session: str
+    paused: bool
+    messages: tuple[Message, ...]
+
+
+class Report(NamedTuple):
+    id: str
+    level: str
+    text: str
+    sender: str
+    worktree: str | None
+    branch: str | None
+    created_at: datetime
+
+
+class Checkpoint(NamedTuple):
+    """`head` is the commit that was checked out, and `changed_files` counts those unlike it."""
+
+    id: str
+    label: str | None
+    created_at: datetime
+    message: str | None
+    progress: tuple[Step, ...]
+    head: str | None
+    changed_files: int
+
+
+class FileChange(NamedTuple):
+    path: str
+    change: Literal["added", "modified", "deleted"]
+
+
+class Recovery(NamedTuple):
+    """What a restarted agent needs. `others` names this worktree's sessions that left work open."""
+
+    session: Session
+    questions: tuple[Event, ...]
+    answers: tuple[Event, ...]
+    tasks: tuple[Message, ...]
+    messages: tuple[Message, ...]
+    threads: tuple[str, ...]
+    checkpoint: Checkpoint | None
+    others: tuple[str, ...]
