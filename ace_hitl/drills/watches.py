@@ -10,7 +10,8 @@ import os
 import shlex
 import stat
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -58,11 +59,11 @@ class _Version(NamedTuple):
 
 
 class _FileMark(NamedTuple):
-    """How far a file has been read. `seam`, the bytes before that, tells a rewrite from growth."""
+    """How far a file has been read. `known`, the bytes before that, tells a rewrite from growth."""
 
     version: _Version | None = None
     offset: int = 0
-    seam: bytes = b""
+    known: bytes = b""
 
 
 class Watcher:
@@ -93,7 +94,7 @@ class Watcher:
             with suppress(OSError):
                 version, start, data = _read_tail(path)
                 if version.modified_ns / 1e9 < moment:
-                    self._marks[path] = _FileMark(version, start + len(data), data[-_SEAM_BYTES:])
+                    self._marks[path] = _FileMark(version, start + len(data), data)
 
     def lookout(self, watch: Watch, *, only_new: bool) -> "Lookout":
         if watch.selector:
@@ -138,13 +139,17 @@ class Watcher:
         if version == mark.version and seen >= len(data):
             return Look(error=f"{path} has not changed")
         continued = mark.version and (version == mark.version or version.size > mark.version.size)
-        if not (continued and data.endswith(mark.seam, 0, max(seen, 0))):
-            seen = 0
-        found = data.find(wanted, max(0, seen - len(wanted) + 1)) if text else 0
+        if not text:
+            found = 0
+        elif continued and data.endswith(mark.known[-_SEAM_BYTES:], 0, max(seen, 0)):
+            found = data.find(wanted, max(0, seen - len(wanted) + 1))
+        elif (found := _first_new(wanted, data, mark.known)) < 0:
+            # Rewritten with nothing new. Text that has gone from it counts if it comes back.
+            self._marks[path] = _FileMark(version, start + len(data), data)
         if found < 0:
             return Look()
         end = found + len(wanted) if text else len(data)
-        self._marks[path] = _FileMark(version, start + end, data[:end][-_SEAM_BYTES:])
+        self._marks[path] = _FileMark(version, start + end, data[:end])
         return Look(True, text)
 
     def _page_looker(self, selector: str, text: str | None) -> Looker:
@@ -165,6 +170,26 @@ class Watcher:
             return Look(bool(shown.strip()) and one_line(text or "") in one_line(shown), shown)
 
         return look
+
+
+def _first_new(wanted: bytes, data: bytes, known: bytes) -> int:
+    """Where a rewritten file has the text in a line that it did not have before, or -1."""
+    old = Counter(line for _, line in _lines_with(wanted, known))
+    for found, line in _lines_with(wanted, data):
+        # What met a step was only read up to the end of its text.
+        same = line if old[line] else line[: line.find(wanted) + len(wanted)]
+        if not old[same] or not (same is line or known.endswith(same)):
+            return found
+        old[same] -= 1
+    return -1
+
+
+def _lines_with(wanted: bytes, data: bytes) -> Iterator[tuple[int, bytes]]:
+    end = 0
+    while (found := data.find(wanted, end)) >= 0:
+        end = data.find(b"\n", found + len(wanted))
+        end = len(data) if end < 0 else end
+        yield found, data[data.rfind(b"\n", 0, found) + 1 : end]
 
 
 def _read_tail(path: str) -> tuple[_Version, int, bytes]:

@@ -17,7 +17,7 @@ from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
 _STDIN = 0
 _LOOK_EVERY_S = 0.25
 _PASTE_GAP_S = 0.02
-_TYPING_GAP_S = 2
+_NOTICING_S, _UNFINISHED_LINE_S = 3, 30
 _LOCAL_MODES, _SPECIAL_KEYS = 3, 6
 
 
@@ -37,8 +37,12 @@ class Keyboard:
             self._unread.clear()
 
     def swallow_line(self) -> None:
-        """Let someone who is typing unseen finish, so that the rest goes nowhere."""
-        while self.is_terminal and _is_readable(_TYPING_GAP_S):
+        """Let someone who has not noticed a withdrawal finish, so that the rest goes nowhere."""
+        patience = _UNFINISHED_LINE_S if self._unread else _NOTICING_S
+        if self.is_terminal:
+            self.say("It has been settled elsewhere. What you type is dropped; Enter goes on.")
+        while self.is_terminal and _is_readable(patience):
+            patience = _UNFINISHED_LINE_S
             if b"\n" in (os.read(_STDIN, 65536) or b"\n"):
                 return
 

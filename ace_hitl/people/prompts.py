@@ -195,7 +195,8 @@ class _Dialogue:
                 except InvalidInputError as error:
                     self._keyboard.say(str(error))
                 except HitlError:
-                    if hidden:
+                    # A secret's rest would show, and an Enter would pass the next gate unread.
+                    if hidden or self._default:
                         self._keyboard.swallow_line()
                     raise
 

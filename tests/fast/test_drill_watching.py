@@ -146,3 +146,20 @@ def test_the_example_runs_as_it_is(main):
 
     assert met_by(report) == ["output_text", "choice"]
     assert report["summary"] == {"passed": 6, "failed": 0, "skipped": 0}
+
+
+def test_a_rewritten_file_meets_a_gate_only_with_a_new_line(main):
+    (main.path / "log").write_text("first\nSigned in (yesterday)\n")
+    awaited = {"file": "log", "expectText": "Signed in"}
+    script = {
+        "gates": [gate(**awaited, timeoutMs=1000), gate(**awaited)],
+        "continueOnFailure": True,
+    }
+    drill = Drill(main, script)
+
+    drill.next_gate()
+    drill.tell("echo 'Signed in (yesterday)' > new; mv new log")
+    drill.next_gate()
+    drill.tell("echo 'Signed in (today)' > new; mv new log")
+
+    assert met_by(drill.finish(5)) == [None, "file_text"]

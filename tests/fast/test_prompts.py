@@ -115,7 +115,9 @@ def test_the_rest_of_a_secret_is_not_shown_after_its_event_is_withdrawn(hitl, as
 
     hitl.cancel(first.id)
 
-    screen = person.at("Press Enter", "tail\n").at("Answer: ", "\n").finish(5)
+    screen = (
+        person.at("is dropped", "tail\n").at("Press Enter", "\n").at("Answer: ", "\n").finish(5)
+    )
     assert ("tail" in screen, hitl.show(second.id).open) == (False, True)
 
 

@@ -81,6 +81,20 @@ def test_enter_is_no_answer_without_manual_continue_and_another_face_can_answer(
     assert report_of(main)["script"]["gates"][0]["status"] == "skipped"
 
 
+def test_an_enter_for_a_gate_that_was_just_met_does_not_pass_the_next(main, hitl, start):
+    terminal = start(gate(file="done"), gate("Touch the key"))
+    terminal.delaybeforesend = None
+    terminal.expect_exact("Choice: ")
+    (main.path / "done").touch()
+
+    terminal.expect_exact("is dropped")
+    terminal.sendline("")
+
+    terminal.expect_exact("Choice: ")
+    terminal.sendline(":reject")
+    assert exit_code(terminal) == 7
+
+
 def test_a_watch_ends_the_prompt(main, start):
     terminal = start(gate(file="done"))
 
