@@ -4,12 +4,11 @@ import random
 from collections import Counter
 
 import pytest
-from services.torture import FULL, scenes
+from services.torture import FULL, mail_scenes, scenes
 from services.torture.sweep import FAULTS, Sweep
 
 from ace_hitl.store.files import layout
 
-SHARE = 1 if FULL else 0.25
 TARGETS = {
     "create": (scenes.Create, "command"),
     "ask": (scenes.Ask, "command"),
@@ -26,15 +25,27 @@ TARGETS = {
     "cancel": (scenes.Cancel, "command"),
     "move": (scenes.Move, "command"),
 }
+MAIL_TARGETS = {
+    "thread-send": (mail_scenes.Send, "command"),
+    "thread-claim": (mail_scenes.Claim, "command"),
+    "thread-reply": (mail_scenes.Reply, "command"),
+    "thread-block": (mail_scenes.Block, "command"),
+    "thread-unblock": (mail_scenes.Unblock, "command"),
+    "thread-done": (mail_scenes.Done, "command"),
+    "tell": (mail_scenes.Tell, "command"),
+    "session-inbox": (mail_scenes.Take, "command"),
+    "session-task": (mail_scenes.TakeTask, "command"),
+}
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", TARGETS | MAIL_TARGETS)
 def test_a_fault_at_any_call_loses_nothing(main, monkeypatch, target):
     monkeypatch.setattr(layout, "QUIET_S", 0.015)
-    scene, process = TARGETS[target]
+    scene, process = (TARGETS | MAIL_TARGETS)[target]
+    share = 1 if FULL else 0.1 if target in MAIL_TARGETS else 0.25
     sweep = Sweep(main, scene(), process)
     cases = [(call, fault) for call in sweep.calls for fault in FAULTS]
-    chosen = random.Random(target).sample(cases, max(1, round(len(cases) * SHARE)))
+    chosen = random.Random(target).sample(cases, max(1, round(len(cases) * share)))
 
     failures = []
     for call, fault in sorted(chosen, key=cases.index):

@@ -5,9 +5,17 @@ import shutil
 
 import pytest
 from services.torture import SOURCE, scenes
-from services.torture.races import check_one_wins_in_the_worst_order
+from services.torture.drain import check_a_drain
+from services.torture.races import (
+    Rivals,
+    check_one_claim_wins,
+    check_one_taker_gets_each_message,
+    check_one_wins_in_the_worst_order,
+)
 from services.torture.sweep import Sweep
 from services.torture.syncs import check_an_answer_lasts
+
+LOCK = r"fcntl\.flock(?=\(\w+, fcntl\.LOCK_EX\))"
 
 
 @pytest.fixture
@@ -30,7 +38,7 @@ def without(tmp_path):
 
 
 def test_without_the_lock_several_rivals_win(main, without):
-    mutant = without(r"fcntl\.flock(?=\(\w+, fcntl\.LOCK_EX\))")
+    mutant = without(LOCK)
     with pytest.raises(AssertionError, match="not one winner"):
         check_one_wins_in_the_worst_order(main, mutant)
 
@@ -55,3 +63,23 @@ def test_without_the_mark_an_effect_runs_twice(main, without):
 
     with pytest.raises(AssertionError, match="the effect ran twice"):
         sweep.strike(last_save, "kill")
+
+
+def test_without_the_lease_check_a_former_holder_finishes(main, without):
+    mutant = without(r"threads\.require_holder(?=\()")
+    with pytest.raises(AssertionError, match="finished by one who had lost the lease"):
+        check_a_drain(main, tasks=6, workers=2, kills=0, source=mutant)
+
+
+@pytest.mark.parametrize(
+    ("call", "check", "complaint"),
+    [
+        (r"threads\.require_free(?=\()", check_one_claim_wins, "not one winner"),
+        (LOCK, check_one_taker_gets_each_message, "not one taker"),
+    ],
+    ids=["claims", "takers"],
+)
+def test_without_their_guard_several_claims_or_takers_win(main, without, call, check, complaint):
+    mutant = without(call)
+    with Rivals(3, mutant) as rivals, pytest.raises(AssertionError, match=complaint):
+        check(main, rivals, 3, hold=True)

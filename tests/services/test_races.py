@@ -6,6 +6,8 @@ import pytest
 from services.torture import FULL
 from services.torture.races import (
     Rivals,
+    check_one_claim_wins,
+    check_one_taker_gets_each_message,
     check_one_wins_in_the_worst_order,
     require_one_winner,
     settling,
@@ -87,3 +89,21 @@ def test_one_of_many_consumers_gets_the_answer(main, hitl, editors):
             assert sorted(endings) == ["already_consumed"] * 9 + ["this one"], failures(results)
             require_one_winner(main, event.id, results)
             assert hitl.show(event.id).state == "consumed"
+
+
+@pytest.mark.parametrize("check", [check_one_claim_wins, check_one_taker_gets_each_message])
+def test_one_of_8_claims_or_takers_wins(main, check):
+    with Rivals(8) as rivals:
+        for _ in range(ROUNDS):
+            check(main, rivals, 8)
+        check(main, rivals, 8, hold=True)
+
+
+def test_one_of_8_new_sessions_gets_a_task(main, hitl):
+    with Rivals(8) as rivals:
+        for turn in range(ROUNDS):
+            hitl.sessions.tell(None, f"Task {turn}")
+
+            results = rivals.race([(main, [step("take", f"s{turn}-{n}")]) for n in range(8)])
+
+            assert [text for result in results for text in result["said"]] == [f"Task {turn}"]

@@ -7,6 +7,8 @@ import pytest
 from services.torture.scenes import waiter_lease
 from services.torture.syncs import Replay, check_an_answer_lasts, state_of
 
+from ace_hitl import Hitl
+
 from support import answer_by_hand, effect
 
 
@@ -88,3 +90,54 @@ def test_a_message_and_its_removal(main):
     [path] = main.store.glob(".mail/overseer/*.md")
     sent.at_success().require_lasting(path)
     Replay(main, "overseer-ack", json.loads(sent.out)["id"]).at_success().require_lasting(path)
+
+
+def posts(tree, mailbox):
+    return sorted(tree.store.glob(f".mail/{mailbox}/*.md"))
+
+
+def test_a_new_thread_and_its_first_post(main):
+    sent = Replay(main, "thread", "send", "--subject=Fix it")
+
+    thread_id, disk = json.loads(sent.out)["id"], sent.at_success()
+    for path in (main.show(thread_id)["path"], *posts(main, thread_id)):
+        disk.require_lasting(path)
+    assert len(posts(main, thread_id)) == 1
+
+
+def test_each_step_of_a_thread(main, hitl):
+    thread_id = hitl.threads.send(subject="Fix it", agent="lead").id
+    for verb, *options in (["claim"], ["reply", "--summary=Soon"], ["done"]):
+        disk = Replay(main, "thread", "--agent=ada", verb, thread_id, *options).at_success()
+        disk.require_lasting(posts(main, thread_id)[-1])
+
+
+def test_a_told_message(main):
+    Hitl(main.path, session="s1").sessions.ping()
+    disk = Replay(main, "tell", "s1", "Do not push").at_success()
+    disk.require_lasting(*posts(main, "session-*"))
+
+
+@pytest.mark.parametrize("reader", ["thread", "session"])
+def test_a_cursor_moves_after_the_output_and_then_lasts(main, reader):
+    hitl = Hitl(main.path, session="s1")
+    if reader == "thread":
+        thread_id = hitl.threads.send(subject="Fix it", agent="lead").id
+        hitl.threads.reply(thread_id, "Version 2", agent="lead")
+        replay = Replay(main, "thread", "wait-reply", thread_id, "--agent=ada")
+    else:
+        hitl.sessions.tell(hitl.sessions.ping().id, "Do not push")
+        replay = Replay(main, "session", "inbox", "--session=s1")
+
+    [cursor] = main.store.glob(".mail/*/.read-*")
+    assert not replay.at_success().has_changed(cursor)
+    replay.at_exit().require_lasting(cursor)
+
+
+def test_a_task_is_in_an_inbox_before_it_leaves_the_queue(main, hitl):
+    hitl.sessions.tell(None, "The task")
+    [queued] = posts(main, "tasks")
+
+    replay = Replay(main, "session", "ping", "--session=s1")
+
+    replay.at_removal_of(queued).require_lasting(*posts(main, "session-*"))

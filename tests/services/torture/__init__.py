@@ -7,9 +7,8 @@ import pytest
 
 import ace_hitl
 
-pytest.register_assert_rewrite(
-    *(f"{__name__}.{name}" for name in ("races", "scenes", "strace", "sweep", "syncs"))
-)
+_ASSERTING = ("drain", "mail_scenes", "races", "scenes", "strace", "sweep", "syncs")
+pytest.register_assert_rewrite(*(f"{__name__}.{name}" for name in _ASSERTING))
 
 # Read now, because each test runs in a cleaned environment.
 FULL = os.environ.get("ACE_HITL_TORTURE") == "1"

@@ -4,9 +4,11 @@ import json
 import os
 import sys
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from ace_hitl import Hitl, HitlError
+from ace_hitl.model.threads import Thread
 
 barrier, gate = map(int, sys.argv[1:])
 holding = False
@@ -16,10 +18,20 @@ def say(value):
     print(json.dumps(value), flush=True)
 
 
-def hold_before_the_record(event, arguments):
+def hold_before_the_change(event, arguments):
     """Stop between the check and the change, where only the lock keeps a rival out."""
+    if holding and event == "open" and isinstance(path := arguments[0], str):
+        # A post is written under its id first.
+        reached = "/.msg-" in path and arguments[2] & os.O_CREAT
+    else:
+        reached = event == "os.rename" and str(arguments[1]).endswith("record.json")
+    if holding and reached:
+        hold()
+
+
+def hold(*_):
     global holding
-    if holding and event == "os.rename" and str(arguments[1]).endswith("record.json"):
+    if holding:
         holding = False
         say("held")
         os.read(gate, 1)
@@ -38,14 +50,19 @@ def step(hitl, verb, arguments, options):
         with suppress(FileNotFoundError):  # A move took the folder away.
             save_stale(*arguments)
         return {"verb": verb}
+    if verb == "take":
+        taken = Hitl(hitl.worktree, session=arguments[0]).sessions.inbox(deliver=hold)
+        return {"verb": verb, "said": [message.text for message in taken.messages]}
     try:
-        event = getattr(hitl, verb)(*arguments, **options)
+        event = attrgetter(verb)(hitl)(*arguments, **options)
     except HitlError as error:
         return {"verb": verb, "error": error.code, "message": str(error)}
+    if isinstance(event, Thread):
+        return {"verb": verb, "id": event.id, "said": event.messages[-1].from_agent}
     return {"verb": verb, "id": event.id, "said": event.answer or event.cancel_reason}
 
 
-sys.addaudithook(hold_before_the_record)
+sys.addaudithook(hold_before_the_change)
 for line in sys.stdin:
     directory, steps, holding = json.loads(line)
     hitl = Hitl(directory)

@@ -47,8 +47,8 @@ class Rivals:
     def race(self, jobs, *, hold=False):
         """A job is a worktree and its steps. Gives the results of all steps.
 
-        With `hold`, nobody saves a record until all are about to, or are waiting for a lock:
-        the worst order, with no luck needed. It can be used once.
+        With `hold`, nobody saves a record, a post or a cursor until all are about to, or are
+        waiting for a lock: the worst order, with no luck needed. It can be used once.
         """
         for process, (tree, steps) in zip(self._processes, jobs, strict=True):
             with open(process.stdin.fileno(), "w", closefd=False) as pipe:
@@ -110,3 +110,34 @@ def check_one_wins_in_the_worst_order(tree, source=SOURCE):
     with Rivals(3, source) as rivals:
         results = rivals.race([(tree, [settling(event_id, n)]) for n in range(3)], hold=True)
     require_one_winner(tree, event_id, results)
+
+
+def check_one_claim_wins(tree, rivals, count, *, hold=False):
+    """Half name the thread, and half take whatever is next."""
+    threads = Hitl(tree.path).threads
+    thread_id = threads.send(subject="Fix it", agent="lead").id
+    claims = [
+        step("threads.claim", None if n % 2 else thread_id, agent=f"agent-{n}")
+        for n in range(count)
+    ]
+
+    results = rivals.race([(tree, [claim]) for claim in claims], hold=hold)
+
+    winners = [result["said"] for result in results if "error" not in result]
+    assert len(winners) == 1, f"not one winner: {winners}"
+    for number, result in enumerate(results):
+        assert result.get("error") in (None, "no_matching_work" if number % 2 else "lease_conflict")
+    thread = threads.show(thread_id)
+    assert [message.from_agent for message in thread.messages] == ["lead", *winners]
+    assert [thread.lease.holder] == winners
+
+
+def check_one_taker_gets_each_message(tree, rivals, count, *, hold=False):
+    hitl, texts = Hitl(tree.path, session="s1"), ["First", "Second", "Third"]
+    hitl.sessions.ping()
+    for text in texts:
+        hitl.sessions.tell("s1", text)
+
+    results = rivals.race([(tree, [step("take", "s1")])] * count, hold=hold)
+
+    assert [result["said"] for result in results if result["said"]] == [texts], "not one taker"

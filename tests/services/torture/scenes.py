@@ -47,7 +47,7 @@ def see_effect_through(hitl, event_id):
 
 class Scene:
     stdin = ""
-    id = None
+    id = question_id = None
 
     def arrange(self, hitl):
         """Earlier events, which the fault must leave alone."""

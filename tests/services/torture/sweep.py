@@ -23,7 +23,8 @@ class Sweep:
         self._saved = tree.path.with_name("saved")
         hitl = Hitl(tree.path)
         scene.arrange(hitl)
-        self._earlier = [event for event in hitl.list(folder="all") if event.id != scene.id]
+        struck = (scene.id, scene.question_id)
+        self._earlier = [event for event in hitl.list(folder="all") if event.id not in struck]
         shutil.copytree(tree.path, self._saved)
         self._run()  # Python may compile modules, which shifts the numbers of later calls.
         clean = self._run()
@@ -68,6 +69,9 @@ class Sweep:
             assert "\n## Answer\n" in path.read_text()
         for path in (*store.glob(".state/*/record.json"), *store.glob(".state/*/effect-started")):
             assert "format_version" in json.loads(path.read_text())
+        for mailbox in store.glob(".mail/*"):
+            numbers = [header(path)["number"] for path in sorted(mailbox.glob("*.md"))]
+            assert numbers == [*range(1, len(numbers) + 1)], f"a gap in {mailbox.name}"
 
         hitl = Hitl(self._tree.path, on_warning=warnings.append)
         listed = hitl.list(folder="all")
@@ -75,7 +79,8 @@ class Sweep:
         assert [_story(event) for event in listed] == [_story(hitl.show(e.id)) for e in listed]
         assert {*map(_story, self._earlier)} <= {*map(_story, listed)}
         duty = hitl.duty()
-        assert [event.id for event in duty.pending] == [event.id for event in listed if event.open]
+        for_people = [event.id for event in listed if event.open and not event.thread]
+        assert [event.id for event in duty.pending] == for_people
         doubtful = [event.id for event in listed if event.effect and event.effect.escalated]
         assert [event.id for event in duty.escalated] == doubtful
         steps = [(step.id, step.name.removeprefix("hitl.event.")) for step in hitl.log()]

@@ -45,6 +45,9 @@ class Disk:
         self._unsynced_names |= moved(self._unsynced_names)
         self._name(target)
 
+    def has_changed(self, path):
+        return str(path) in self._changed
+
     def require_lasting(self, path):
         """The trace made, replaced or removed `path`, and a power cut would not undo that."""
         path = str(path)
@@ -69,6 +72,12 @@ class Replay:
 
     def at_success(self):
         return self._before(strace.WRITES, strace.output_of(self._tree))
+
+    def at_exit(self):
+        return Disk(self._tree, self._calls)
+
+    def at_removal_of(self, path):
+        return self._before(strace.REMOVES, path)
 
     def at_start_of(self, program):
         return self._before({"execve"}, program)
