@@ -10,16 +10,19 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import commands, installs, listings, report, waiters
+from benchmarks import commands, installs, listings, report, talk, waiters
 from benchmarks.report import Row
 from benchmarks.rig import FULL, SMALL, BenchError, Rig
 from benchmarks.scratch import scratch_folder
 
 SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
     "commands": ("One event", commands.measure),
+    "session": ("An agent with a session", talk.measure_session),
+    "append": ("Appending to a long thread", talk.measure_append),
     "list": ("Listing", listings.measure_flat),
     "archive": ("A large archive over many worktrees", listings.measure_archive),
     "wake": ("Answer sent, to waiter awake", waiters.measure_wake),
+    "messages": ("Message sent, to waiter awake", waiters.measure_messages),
     "idle": ("An idle waiter", waiters.measure_idle),
     "crowd": ("Many waiters at once", waiters.measure_crowd),
 }

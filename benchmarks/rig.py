@@ -26,6 +26,8 @@ class Scale(NamedTuple):
     slow_wakes: int
     idle_s: float
     crowd: int
+    threads: int
+    messages: int
     dbos_poll_s: float = 0.03
 
 
@@ -41,6 +43,8 @@ FULL = Scale(
     slow_wakes=20,
     idle_s=10,
     crowd=500,
+    threads=100,
+    messages=10_000,
 )
 SMALL = Scale(
     sizes=(100, 500),
@@ -54,6 +58,8 @@ SMALL = Scale(
     slow_wakes=3,
     idle_s=2,
     crowd=20,
+    threads=10,
+    messages=500,
 )
 
 

@@ -5,6 +5,7 @@ import math
 import random
 import time
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -13,10 +14,12 @@ from benchmarks.processes import Child
 from benchmarks.report import NOT_APPLICABLE, Row
 from benchmarks.rig import WORKERS, Rig, require
 from benchmarks.stores import Repository, Templates
+from benchmarks.talk import SAME
 
 DBOS_DEFAULT_S = 1.0
 WAKE_SHARE, P99_FACTOR = 0.2, 10
 MEMORY_MIB, IDLE_PERCENT, CROWD_S = 26, 0.5, 1
+_MESSAGES = {"reply": "thread reply to wait-reply", "tell": "tell to session inbox"}
 _CROWDS = {
     "notices": "with notices",
     "no-instance": "no inotify instance",
@@ -29,6 +32,9 @@ class Wakes(NamedTuple):
 
     median: float
     p99: float
+
+    def __str__(self) -> str:
+        return f"{self.median:.1f} ms, p99 {self.p99:.1f} ms"
 
 
 def measure_wake(rig: Rig) -> list[Row]:
@@ -64,27 +70,50 @@ def measure_wake(rig: Rig) -> list[Row]:
     ]
 
 
+def measure_messages(rig: Rig) -> list[Row]:
+    rounds, program = rig.scale.wakes, (rig.python, str(WORKERS / "hitl_pair.py"))
+    cwd, kinds = rig.repository("messages"), ("answer", *_MESSAGES)
+    answer, *others = _wakes_by(kinds, rig, cwd, program, rounds, rig.scale.dbos_poll_s)
+    rows = [Row(f"answer to wait, median of {rounds}", str(answer))]
+    for name, wakes in zip(_MESSAGES.values(), others, strict=True):
+        ratio = wakes.median / answer.median
+        rows.append(Row(name, f"x{ratio:.2f}; {wakes}", f"x{SAME}", ratio <= SAME))
+    return rows
+
+
 def _polling(rig: Rig) -> str:
     return f"polling every {rig.scale.dbos_poll_s * 1000:g} ms"
 
 
 def _wakes(rig: Rig, cwd: Path, program: tuple[str, ...], rounds: int, period: float) -> Wakes:
+    return _wakes_by(("answer",), rig, cwd, program, rounds, period)[0]
+
+
+def _wakes_by(
+    kinds: tuple[str, ...],
+    rig: Rig,
+    cwd: Path,
+    program: tuple[str, ...],
+    rounds: int,
+    period: float,
+) -> list[Wakes]:
+    """The kinds take turns, so that a drift in the machine's speed reaches them all."""
     # Pauses cover a whole polling period evenly, or answers would fall in step with the polls.
     pauses = [period * (n + 0.5) / rounds for n in range(rounds)]
     random.Random(0).shuffle(pauses)
-    delays = []
+    delays: dict[str, list[float]] = {kind: [] for kind in kinds}
     with Child(rig, cwd, *program) as waiter, Child(rig, cwd, *program) as sender:
-        for pause in (0, *pauses):
-            event_id = waiter.tell("wait")
+        for pause, kind in product((0, *pauses), kinds):
+            ref = waiter.tell(f"wait {kind}")
             time.sleep(0.02)
             waiter.until_blocked()
             time.sleep(pause)
-            sent = float(sender.tell(f"answer {event_id}"))
-            delays.append((float(waiter.hear()) - sent) * 1000)
+            sent = float(sender.tell(f"send {kind} {ref}"))
+            delays[kind].append((float(waiter.hear()) - sent) * 1000)
     # The first round pays for imports.
-    delays = sorted(delays[1:])
-    require(delays[0] > 0, "A waiter woke before its answer")
-    return Wakes(median(delays), delays[math.ceil(0.99 * rounds) - 1])
+    ranked = [sorted(each[1:]) for each in delays.values()]
+    require(all(each[0] > 0 for each in ranked), "A waiter woke before anything was sent")
+    return [Wakes(median(each), each[math.ceil(0.99 * rounds) - 1]) for each in ranked]
 
 
 def measure_idle(rig: Rig) -> list[Row]:

@@ -52,7 +52,7 @@ def serve(poll: str | None = None) -> None:
             start()
         else:
             client = client or DBOSClient(system_database_url=URL)
-            workflow_id = line.split()[1]
+            workflow_id = line.split()[-1]
             moment = time.monotonic()
             client.send(workflow_id, "north")
             print(moment, flush=True)

@@ -18,14 +18,17 @@ import inotify_faults
 import ace_hitl
 
 _PATIENCE_S = 120
+# The faces are left out: they need extras, which the benchmark does not install.
+_LAYERS = ("api", "providers", "host", "lifecycle", "store", "model")
 
 
 def main(mode: str, *ids: str) -> None:
     if mode != "notices":
         inotify_faults.install(mode)
     # Imported before the fork, so that the waiters share the memory and start at once.
-    for module in pkgutil.walk_packages(ace_hitl.__path__, "ace_hitl."):
-        if not module.name.endswith("__main__"):
+    for layer in _LAYERS:
+        package = import_module(f"ace_hitl.{layer}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
     gc.freeze()
     reading, writing = os.pipe()
