@@ -10,7 +10,7 @@ from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.posting import drafted, posted_by
-from ace_hitl.model.errors import ConflictError, NoAccessError, NotFoundError
+from ace_hitl.model.errors import ConflictError, HitlError, NoAccessError, NotFoundError
 from ace_hitl.model.mail import Content, Post, gist
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
@@ -82,3 +82,20 @@ def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> 
         reason = f"its thread is now {post.thread.status.replace('_', ' ')}"
     with suppress(ConflictError, NotFoundError):
         cancel(lifecycle, call, question_id, reason)
+
+
+def withdraw_if_stray(lifecycle: Lifecycle, call: Call, question: Event) -> bool:
+    """A question is made before its thread's step and withdrawn after one, so a crash can leave
+    it open with nobody waiting for it. True if it was such a one."""
+
+    def is_stray(thread: Event) -> bool:
+        return thread.thread is not None and thread.thread.question_id != question.id
+
+    with suppress(HitlError):
+        if is_stray(lifecycle.get(call, str(question.thread_id))):
+            # Only under the lock is the step that asks it sure to be over.
+            with lifecycle.changing(call, str(question.thread_id)) as change:
+                if is_stray(change.event):
+                    cancel(lifecycle, call, question.id, "its thread no longer asks it")
+                    return True
+    return False

@@ -85,9 +85,17 @@ def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
     for event_id, path in (*wanted, *((event_id, None) for event_id in flagged)):
         try:
             stored = None if path in read else lifecycle.store.read(event_id, path=path)
-            found.append(view(lifecycle.look(call, stored) if stored else read[path]))
+            event = view(lifecycle.look(call, stored) if stored else read[path])
+            if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
+                found.append(event)
         except NotFoundError:
             continue
         except HitlError as error:
             lifecycle.warn(str(error))
     return found
+
+
+def _was_left_behind(lifecycle: Lifecycle, call: Call, question: Event) -> bool:
+    from ace_hitl.lifecycle.blockers import withdraw_if_stray
+
+    return withdraw_if_stray(lifecycle, call, question)
