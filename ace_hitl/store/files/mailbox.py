@@ -48,6 +48,7 @@ class FileMailbox:
     def post(self, post: Post) -> Post:
         with self._locked():
             if first := self.find(post.id):
+                disk.sync_folder(self.folder)  # Its first writer may have died just before this.
                 return first
             post, hidden = post._replace(number=self.count() + 1), f"{self.folder}/.{post.id}"
             if post.number == 1:
