@@ -74,6 +74,8 @@ class Sweep:
             assert numbers == [*range(1, len(numbers) + 1)], f"a gap in {mailbox.name}"
 
         hitl = Hitl(self._tree.path, on_warning=warnings.append)
+        if any(store.glob("_threads/*")):
+            hitl.pending()  # Withdraws any question that its thread does not ask.
         listed = hitl.list(folder="all")
         assert sorted(Path(event.path) for event in listed) == sorted(files)
         assert [_story(event) for event in listed] == [_story(hitl.show(e.id)) for e in listed]
