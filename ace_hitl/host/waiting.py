@@ -87,14 +87,7 @@ class _Waiter:
         reading = lifecycle.read(lifecycle.store.read(self._id))
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
-        asker = reading.record.session
-        # The same user in the same worktree is still an onlooker, if it is not the asking session.
-        is_asker = (
-            call.session == asker
-            if asker and call.session
-            else waits.is_requester(call, reading.stored)
-        )
-        self._listens = is_asker and self._how.on_messages is not None
+        self._listens = self._how.on_messages is not None and waits.is_asker(call, reading.stored)
         with ExitStack() as presence:
             try:
                 presence.enter_context(lifecycle.store.attend(self._id, "waiter"))

@@ -27,6 +27,12 @@ def is_requester(call: Call, stored: Stored) -> bool:
     return call.worktree == stored.worktree and call.user in (stored.owner, asker)
 
 
+def is_asker(call: Call, stored: Stored) -> bool:
+    """The requester, or the asking session wherever it is now."""
+    session = stored.record and stored.record.session
+    return is_requester(call, stored) or bool(session and session == call.session)
+
+
 def require_requester(call: Call, stored: Stored, event: Event) -> None:
     if not is_requester(call, stored):
         raise NotPermittedError(
@@ -83,7 +89,7 @@ def _collect(
         _require_fresh(lifecycle, change, call, claim)
     if not record.collected:
         change.record = record._replace(returned=record.returned or stamp)
-        if is_requester(call, change.stored) or (call.session and call.session == record.session):
+        if is_asker(call, change.stored):
             change.record = change.record._replace(collected=stamp)
             change.note("collected")
         said = change.stored.document.string("waiter_state")

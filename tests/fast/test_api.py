@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import ace_hitl
-from ace_hitl import ConflictError, Effect, Hitl, Question
+from ace_hitl import ConflictError, Content, Effect, Hitl, Question
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.lifecycle import answering, asking, effects, mail, waits
+from ace_hitl.lifecycle import answering, asking, effects, mail, threads, waits
 from ace_hitl.model.ids import candidate_ids
 
 from support import PROJECT
@@ -16,7 +16,8 @@ from support import PROJECT
 
 def test_each_public_name_imports_and_is_documented():
     manual = (PROJECT / "docs/python-api.md").read_text()
-    methods = [name for name in dir(Hitl) if not name.startswith("_")]
+    doors = (Hitl, ace_hitl.Threads, ace_hitl.Sessions)
+    methods = [name for door in doors for name in dir(door) if not name.startswith("_")]
     for name in (*ace_hitl.__all__, *methods):
         assert f"`{name}" in manual, name
     assert all(isinstance(getattr(ace_hitl, name), type) for name in ace_hitl.__all__)
@@ -66,6 +67,19 @@ def test_a_repeated_operation_returns_its_first_result(workspace, hitl):
         twice(mail.send, ask, mail.OVERSEER, "Hello", None)
 
     assert (len(hitl.list()), len(hitl.overseer_pending()), len(hitl.log())) == (2, 1, 7)
+
+
+def test_a_repeated_step_of_a_thread_returns_its_first_result(workspace, hitl):
+    first, second = (hitl.threads.send(subject=subject).id for subject in "ab")
+    claim, done = workspace.call(), workspace.call()
+    with workspace.home.entered() as lifecycle:
+        claims = {threads.claim_next(lifecycle, claim, "ada", (), 60).post for _ in "12"}
+        ends = {
+            threads.advance(lifecycle, done, first, "ada", "done", Content()).post for _ in "12"
+        }
+
+    assert (len(claims), len(ends)) == (1, 1)
+    assert [hitl.threads.show(ref).message_count for ref in (first, second)] == [3, 1]
 
 
 def test_only_one_operation_can_claim_an_effect(workspace, hitl):

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import ace_hitl
+from ace_hitl.cli.app import app
 
 from support import COMMAND, PROJECT
 
@@ -28,6 +29,12 @@ def test_help_is_grouped_and_each_command_has_help_and_a_place_in_the_manual(mai
         assert "Examples:\n" in text or name == "version"
         for word in (name, *re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", text)):
             assert re.search(rf"[` ]{word}\b", manual), (name, word)
+    for family, page in (("thread", "threads"), ("session", "sessions")):
+        manual = (PROJECT / f"docs/{page}.md").read_text()
+        for name, member in app.get_command(None, family).commands.items():
+            options = {word for param in member.params for word in param.opts if word[:2] == "--"}
+            missing = {word for word in (name, *options) if not re.search(rf"[` ]{word}\b", manual)}
+            assert missing <= {"--json", "--scope", "--quiet", "--verbose", "--debug"}, name
     assert main.run("help", "ask").out == main.run("ask", "--help").out
 
 
@@ -111,7 +118,12 @@ def test_everyday_commands_import_nothing_heavy(main):
         ("show", event["id"]),
         ("deliver", event["id"]),
         ("update", event["id"], "--answer", "x"),
-        ("wait", event["id"]),
+        ("wait", event["id"], "--session", "s1"),
+        ("session", "ping", "--session", "s1"),
+        ("tell", "s1", "x"),
+        ("session", "inbox", "--session", "s1"),
+        ("thread", "send", "--subject", "x"),
+        ("thread", "claim", "--next", "--session", "s1"),
     ]
 
     def imported(report):

@@ -6,6 +6,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from support import COMMAND, PROJECT, script
 
 
@@ -61,6 +63,15 @@ def test_each_ask_in_the_workflow_and_the_skill_works(main):
     for line in asks:
         timed_out = main.run(*shlex.split(line)[1:], "--timeout", "0.05", "--json", code=5)
         main.run("cancel", timed_out.error["id"])
+
+
+@pytest.mark.parametrize("page", ["threads", "sessions"])
+def test_the_examples_in_the_manual_work(main, bin_dir, page):
+    (bin_dir / "ace-hitl").symlink_to(COMMAND)
+    script(bin_dir / "jq", f"{sys.executable} -c 'import json; print(json.loads(input())[\"id\"])'")
+    code = blocks(f"docs/{page}.md", "sh")[-1]
+    done = subprocess.run(["bash", "-ec", code], cwd=main.path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_the_quick_start_in_the_readme_works(main, bin_dir):

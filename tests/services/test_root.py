@@ -323,3 +323,28 @@ def test_an_unwritable_main_checkout_is_named_to_the_overseer(main, confined):
     give(main.store, OWNER)
     confined.run("overseer-send", stdin="Done.")
     assert [message["response"] for message in main.json("overseer-pending")] == ["Done."]
+
+
+def test_a_confined_agent_is_steered_in_its_own_store_and_told_what_to_allow(
+    main, confined, broker
+):
+    ref = broker.json("thread", "send", "--subject", "Fix it")["id"]
+    broker.run("tell", "--next", "Upgrade the linter")
+    own = {"ACE_SESSION_ID": "s1"}
+
+    assert f"allow {main.store}" in confined.run("session", "ping", env=own).err
+    broker.run("tell", "s1", "Hello")
+    assert "Hello" in confined.run("session", "inbox", env=own).out
+    assert str(main.store) in confined.run("thread", "claim", ref, env=own, code=9).err
+    assert owners(confined.store) == {OWNER}
+
+
+def test_root_passes_a_secret_and_checks_a_pattern_as_the_owner(agent, broker):
+    form = "inputs: [{id: code, sensitive: true, pattern: '[0-9]+'}]"
+    event = agent.ask("Code?", "--form", "-", stdin=form)
+
+    assert "must match" in broker.run("deliver", event["id"], stdin="abc", code=2).err
+    broker.run("deliver", event["id"], stdin="012345")
+
+    assert owners(agent.store) == {OWNER}
+    assert agent.json("consume", event["id"])["values"] == {"code": "012345"}

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from ace_hitl import Hitl
+
 from support import COMMAND, eventually, header, rewrite, script
 
 # Like a real agent, it runs its tools with no terminal, and reads lines from its own.
@@ -101,6 +103,28 @@ def test_an_agent_in_a_pane_gets_one_fixed_line(main, tmux):
     assert tmux("list-buffers") == ""
     stored = header(event["path"])
     assert (stored["provider"], stored["ref_pane"]) == ("tmux", PANE)
+
+
+def test_a_message_for_the_asker_gets_a_fixed_line_too(main, tmux):
+    ref = tmux.start_agent()["id"]
+    assert main.run("thread", "reply", ref, "$(touch ran) Why?").err == ""
+    assert tmux.heard() == f"HITL event {ref} has a message. Read it with: ace-hitl wait {ref}\n"
+
+
+def test_a_session_is_nudged_when_told_resumed_or_stalled_but_not_while_paused(main, tmux):
+    tmux.agent = tmux.agent.replace(ASK, f"{COMMAND} session ping --session s1 --json")
+    tmux.start_agent()
+
+    for step in ("tell s1 $(reboot)", "session pause s1", "tell s1 Later", "session resume s1"):
+        assert main.run(*step.split()).err == ""
+    main.configure("stall_after: 0.001")
+    assert eventually(Hitl(main.path).sessions.tend)[0].nudges == 1
+
+    line = "HITL has news for this session. Read it with: ace-hitl session inbox --session s1\n"
+    assert tmux.heard() == line * 3
+    tmux.type("quit")
+    tmux.await_program("bash")
+    assert "was not nudged" in main.run("tell", "s1", "Hello").err
 
 
 def test_nothing_is_typed_while_a_waiter_is_alive(main, hitl, tmux):
