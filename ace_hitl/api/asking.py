@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import in_contact, note_ask
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.folders import NEXT
+from ace_hitl.model.folders import NEXT, own_folder
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import positive_or
@@ -68,7 +68,7 @@ class Asking(Base):
         question = checked(question)
         workspace.announce_home()
         with workspace.home.entered() as lifecycle:
-            event = asking.create(lifecycle, workspace.call(), question, folder)
+            event = asking.create(lifecycle, workspace.call(), question, own_folder(folder))
         note_ask(workspace, None)
         return event
 

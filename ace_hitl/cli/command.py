@@ -195,14 +195,17 @@ def priority_option(help: str) -> Callable[[Any], Any]:
     )
 
 
-def complete_event_ids(_: click.Context, __: click.Parameter, typed: str) -> list[Any]:
+def complete_event_ids(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
     from ace_hitl.api import Hitl
     from ace_hitl.model.text import one_line, visible
 
     with suppress(HitlError):
-        events = Hitl(face="cli", on_warning=lambda _: None).summaries(scope="all")
+        hitl = Hitl(face="cli", on_warning=lambda _: None)
+        events = hitl.summaries(scope="all")
+        if context.parent and context.parent.command.name == "thread":
+            events += hitl.summaries(scope="all", folder="threads")
         return [
             CompletionItem(event.id, help=visible(one_line(event.title))[:60])
             for event in events

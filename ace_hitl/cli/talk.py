@@ -32,7 +32,8 @@ def thread_row(thread: "Thread") -> str:
 
 def thread_message(message: "ThreadMessage") -> str:
     route = f"{message.from_agent} → {message.to_agent or 'anyone'}"
-    parts = [message.summary, message.body if message.body != message.summary else None]
+    body = message.body if message.body != message.summary else None
+    parts = [message.summary and f"Summary: {message.summary}" if body else message.summary, body]
     parts.append(message.payload_json and f"Payload: {message.payload_json}")
     for item in message.artifacts:
         parts.append(
@@ -40,6 +41,14 @@ def thread_message(message: "ThreadMessage") -> str:
         )
     heading = f"#{message.number} {message.kind}, {route}, {iso(message.created_at)}, {message.id}"
     return "\n".join([heading, *(indented(part).rstrip() for part in parts if part)])
+
+
+def sent(message: "ThreadMessage") -> str:
+    parts = [f"a body of {len(message.body):,} characters"] if message.body else []
+    parts += ["a payload"] if message.payload_json else []
+    parts += [str(item.absolute_path or item.path) for item in message.artifacts]
+    route = f"Sent #{message.number} {message.kind} to {message.to_agent or 'anyone'}"
+    return one_line(f"{route}, with {', '.join(parts)}" if parts else route)
 
 
 def thread_whole(thread: "Thread") -> str:

@@ -13,6 +13,7 @@ from ace_hitl.lifecycle import blockers, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import is_for
 from ace_hitl.lifecycle.view import view
+from ace_hitl.model.describe import time_left
 from ace_hitl.model.errors import (
     EventCancelledError,
     NoAccessError,
@@ -21,7 +22,16 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.folders import THREADS
 from ace_hitl.model.mail import Post
-from ace_hitl.model.threads import Wake, involves, message_in, require_open, thread_of
+from ace_hitl.model.threads import (
+    REPLY_KINDS,
+    Wake,
+    involves,
+    is_leased,
+    message_in,
+    require_open,
+    thread_of,
+)
+from ace_hitl.model.times import spell_duration
 from ace_hitl.model.transitions import cancellation_of
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Mailbox
@@ -87,9 +97,7 @@ def _start(mailbox: Mailbox, event: Event, how: ReplyWait) -> int:
     state = event.thread
     if how.reader is None:
         return max(state.asked, state.claimed) if state else 0
-    # A claim shows its holder all that came before.
-    claimed = state.claimed if state and state.assigned_to == how.reader else 0
-    return max(mailbox.cursor(how.reader), claimed)
+    return mailbox.cursor(how.reader)
 
 
 def _require_running(event: Event) -> None:
@@ -101,15 +109,21 @@ def _require_running(event: Event) -> None:
 def _no_reply(event: Event, how: ReplyWait, seen: int) -> NoAnswerError:
     import shlex
 
-    again = ["ace-hitl", "thread", "wait-reply", event.id, "--after-event", str(seen)]
-    again += ["--agent", how.reader] if how.reader else []
-    again += ["--kinds", ",".join(how.kinds)] if how.kinds else []
-    return NoAnswerError(
-        f"There is no reply yet in thread '{event.id}'. Do not go on as if there were.\n"
-        f"To go on waiting: {shlex.join(again)} --timeout-seconds {how.timeout:g}",
-        code="no_matching_work",
-        event=event,
-    )
+    who = ["--agent", how.reader] if how.reader else []
+    again = ["ace-hitl", "thread", "wait-reply", event.id, *who]
+    if not how.reader or how.after_message or how.after_event is not None:
+        again += ["--after-event", str(seen)]  # Otherwise its cursor says where to go on.
+    again += ["--kinds", ",".join(how.kinds)] if how.kinds not in ((), REPLY_KINDS) else []
+    lines = [
+        f"There is no reply yet in thread '{event.id}'. Do not go on as if there were.",
+        f"To go on waiting: {shlex.join(again)} --timeout {spell_duration(how.timeout)}",
+    ]
+    state = event.thread
+    if state and state.lease_until and state.assigned_to == how.reader:
+        verb, left = "renew" if is_leased(state) else "claim", time_left(state.lease_until)
+        keep = shlex.join(["ace-hitl", "thread", verb, event.id, *who])
+        lines.append(f"Your lease has {left} left. To keep the thread longer: {keep}")
+    return NoAnswerError("\n".join(lines), code="no_matching_work", event=event)
 
 
 def _hand_over(

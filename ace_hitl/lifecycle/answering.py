@@ -12,7 +12,7 @@ from ace_hitl.lifecycle.hand_edits import keep_differing
 from ace_hitl.lifecycle.judging import judge, recorded
 from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
-from ace_hitl.model.folders import ARCHIVE, folder_of, shelf_for
+from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.transitions import require
@@ -57,7 +57,7 @@ def update(
         with lifecycle.changing(call, event_id) as change:
             before = change.event
             dated = before.answered_at or before.created_at
-            shelf = None if move_to is None else shelf_for(move_to, dated)
+            shelf = None if move_to is None else shelf_for(own_folder(move_to), dated)
             if any(edits):
                 fields.apply(change, edits, answering=reply is not None)
             if reply is not None:

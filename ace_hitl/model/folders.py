@@ -22,6 +22,13 @@ def folder_named(name: str) -> str:
     return name.lower() if name.lower() in (ALL, ARCHIVE) else name
 
 
+def own_folder(name: str) -> str:
+    """One that a user may put an event in. `pending` does not look among the threads."""
+    if THREADS in (folder_named(name), folder_of(name.strip())):
+        raise InvalidInputError(f"The folder '{THREADS}' is for work between agents. Name another.")
+    return name
+
+
 def shelf_for(name: str, dated: datetime) -> str:
     """Where `--move-to NAME` puts an event that was answered, or else made, at `dated`."""
     folder = folder_named(name)

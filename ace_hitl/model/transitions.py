@@ -44,4 +44,5 @@ def require(event: Event, action: Action, refused_text: str | None = None) -> No
 
 def cancellation_of(event: Event) -> str:
     who = f" by {event.cancelled_by}" if event.cancelled_by else ""
-    return f"HITL event '{event.id}' was cancelled{who} (reason: {event.cancel_reason})."
+    what = "Thread" if event.thread else "HITL event"
+    return f"{what} '{event.id}' was cancelled{who} (reason: {event.cancel_reason})."

@@ -79,6 +79,13 @@ def test_who_speaks_when_nobody_says(main, hitl):
     assert [addressee(hitl, in_turn) for _ in "12"] == ["human", "asker"]
 
 
+def test_a_restarted_asker_hears_it_too_and_consume_still_prints_json(main, hitl):
+    event = Hitl(main.path, session="before").create("Which?")
+    hitl.threads.reply(event.id, "Which what?")
+    [message] = main.run("consume", event.id, "--session", "after", code=5).json["messages"]
+    assert message["summary"] == "Which what?"
+
+
 def test_a_question_is_not_work(hitl):
     with pytest.raises(ConflictError, match="not work for an agent"):
         hitl.threads.claim(hitl.create("Which?").id, agent="ada")

@@ -103,7 +103,7 @@ def test_scenario_no_reply(lead, ada):
 
     error = ada("wait-reply", ref, "--timeout-seconds", "0.05", code=5)
 
-    assert f"ace-hitl thread wait-reply {ref} --after-event 3 --agent ada" in error["message"]
+    assert f"ace-hitl thread wait-reply {ref} --agent ada --timeout 0.05s\n" in error["message"]
     shown = lead("show", ref)
     assert (shown["status"], shown["messages"][-1]["summary"]) == ("blocked", "Which API?")
 
@@ -213,7 +213,7 @@ def test_each_reader_has_a_cursor(threads):
     def killed(_):
         raise KeyboardInterrupt
 
-    assert (unread("ada"), unread("lead")) == ([3], [1])
+    assert (unread("ada"), unread("lead")) == ([2], [1])
     with pytest.raises(KeyboardInterrupt):
         threads.wait_reply(ref, agent="ada", deliver=killed)
     first = threads.wait_reply(ref, agent="ada")
@@ -290,6 +290,8 @@ def test_a_thread_is_an_event(main, hitl, threads):
         hitl.answer(done, "approve")
     with pytest.raises(ConflictError, match="must stay"):
         hitl.update(done, move_to="archive")
+    with pytest.raises(InvalidInputError, match="for work between agents"):
+        hitl.create("Hidden from pending?", folder="_threads")
     for ref, end in ((done, threads.done), (failed, threads.fail), (cancelled, threads.cancel)):
         threads.claim(ref, agent="ada")
         end(ref, "Why", agent="ada")

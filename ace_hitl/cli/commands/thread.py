@@ -32,7 +32,12 @@ def _threads(console: Console) -> "Threads":
 
 
 def _say(console: Console, thread: Thread) -> None:
-    console.result(thread, talk.thread_row(thread))
+    sent = "\n".join(map(talk.sent, thread.messages))
+    console.result(thread, f"{talk.thread_row(thread)}\n{sent}")
+
+
+def _say_whole(console: Console, thread: Thread) -> None:
+    console.result(thread, talk.thread_whole(thread))
 
 
 @command(
@@ -82,8 +87,7 @@ def claim(console: Console, /, takes_next: bool, **options: Any) -> None:
     ref = pop_optional_ref(options)
     if bool(ref) == takes_next:
         raise click.UsageError("Give a thread's id, or --next.", click.get_current_context())
-    thread = _threads(console).claim(ref, **options)
-    console.result(thread, talk.thread_whole(thread))
+    _threads(console).claim(ref, deliver=partial(_say_whole, console), **options)
 
 
 @command("renew", "ace-hitl thread renew abc123 --agent ada --lease-seconds 30m")
@@ -134,9 +138,7 @@ def reply(console: Console, /, text: str | None, **options: Any) -> None:
         raise click.UsageError("Give the text once: as TEXT, --body or --body-file.")
     options["body"] = text or options["body"]
     ref, content = pop_ref(options), pop_content(console, options)
-    thread = _threads(console).reply(ref, content, **options)
-    sent = thread.messages[-1]
-    console.result(thread, f"Sent to {sent.to_agent or 'anyone'} in {talk.thread_row(thread)}")
+    _say(console, _threads(console).reply(ref, content, **options))
 
 
 @command("done", 'ace-hitl thread done abc123 --agent ada --summary "Fixed" --artifact fix.patch')
@@ -195,11 +197,7 @@ def list_threads(console: Console, /, **options: Any) -> None:
 @session_option
 def show(console: Console, /, **options: Any) -> None:
     """Show a thread, or any event's messages, in full."""
-
-    def say(thread: Thread) -> None:
-        console.result(thread, talk.thread_whole(thread))
-
-    _threads(console).show(pop_ref(options), deliver=say, **options)
+    _threads(console).show(pop_ref(options), deliver=partial(_say_whole, console), **options)
 
 
 def _say_wake(console: Console, wake: Wake) -> None:

@@ -36,30 +36,36 @@ def wait(console: Console, /, ref: str, session_id: str | None, **options: Any) 
 
 
 def report_wait(console: Console, waiting: Callable[..., Event]) -> None:
+    waiting = partial(waiting, on_messages=partial(_pass_on, console, console.result))
     _report(console, waiting, lambda event: console.result(event, _answered(event)), console.json)
 
 
-def _pass_on(console: Console, event: Event, messages: "list[ThreadMessage]") -> None:
+def _pass_on(
+    console: Console,
+    say: Callable[[object, str], None],
+    event: Event,
+    messages: "list[ThreadMessage]",
+) -> None:
     """On stdout, unless the answer is about to be printed there."""
     from ace_hitl.cli.talk import thread_message
 
     text = "\n\n".join(map(thread_message, messages))
     if event.open:
-        console.result(to_plain(event) | {"messages": messages}, text)
+        say(to_plain(event) | {"messages": messages}, text)
     else:
         console.aside("messages", {"id": event.id, "messages": messages}, text)
 
 
 def _report(
     console: Console,
-    waiting: Callable[..., Event],
+    waiting: Callable[[], Event],
     say: Callable[[Event], None],
     if_cancelled: bool,
 ) -> None:
     """An answer is printed even if the wait ends in an error."""
     event = None
     try:
-        event = waiting(on_messages=partial(_pass_on, console))
+        event = waiting()
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
         event = ending.event
         raise
@@ -82,7 +88,8 @@ def consume(console: Console, /, ref: str, **options: Any) -> None:
 
     It exits as `wait` does, or 4 if the answer was taken before. Only this prints a secret.
     """
-    taking = partial(console.hitl().consume, ref, **options)
+    passing_on = partial(_pass_on, console, console.relay_result)
+    taking = partial(console.hitl().consume, ref, on_messages=passing_on, **options)
     _report(console, taking, partial(_report_consumed, console), if_cancelled=False)
 
 

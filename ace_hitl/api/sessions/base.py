@@ -1,0 +1,25 @@
+"""What both sides share."""
+
+from ace_hitl.host import sessions
+from ace_hitl.host.sessions import Found
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.sessions import (
+    Session,
+)
+
+
+class Base:
+    def __init__(self, workspace: Workspace):
+        self._workspace = workspace
+
+    def _view(self, found: Found) -> Session:
+        return sessions.views(self._workspace, [found])[0]
+
+
+def no_session() -> InvalidInputError:
+    return InvalidInputError(
+        "Which session? Add --session ID, or set ACE_SESSION_ID. An agent may pick any id that is "
+        "its own.",
+        code="no_session",
+    )

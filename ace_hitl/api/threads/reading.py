@@ -1,0 +1,189 @@
+"""The verbs that look at threads, or wait on them."""
+
+import builtins
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ace_hitl.api.base import several
+from ace_hitl.api.threads.base import Base, named, nameless
+from ace_hitl.lifecycle import blockers, posting, threads
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model import threads as rules
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import among
+from ace_hitl.model.threads import Thread, Wake, thread_of
+from ace_hitl.model.times import positive_or
+from ace_hitl.model.values import ThreadState
+
+if TYPE_CHECKING:
+    from ace_hitl.host.thread_waits import Deliver
+
+_DEFAULT_WAIT_S = 4 * 3600
+
+
+class Reading(Base):
+    def show(
+        self,
+        ref: str,
+        *,
+        agent: str | None = None,
+        mark_read: bool = False,
+        deliver: Callable[[Thread], None] | None = None,
+    ) -> Thread:
+        """With every message. `mark_read` moves the cursor once `deliver` has returned."""
+        site, event_id = self._find(ref)
+        with site.entered() as lifecycle:
+            call = self._workspace.call()
+            event = blockers.current(lifecycle, call, lifecycle.get(call, event_id))
+            reader, mailbox = (
+                self._reader(lifecycle, event_id, agent),
+                lifecycle.store.mailbox(event_id),
+            )
+            if mark_read and not reader:
+                raise nameless("--mark-read")
+            posts, cursor = [*mailbox.after(0)], mailbox.cursor(reader or "")
+            unread = sum(p.number > cursor and posting.is_for(reader, p) for p in posts)
+            thread = thread_of(event, posts, unread if reader else None)
+            if deliver:
+                deliver(thread)
+            if mark_read and reader and posts:
+                mailbox.move_cursor(reader, posts[-1].number)
+            return thread
+
+    def fetch(
+        self,
+        *,
+        agent: str | None = None,
+        pools: Iterable[str] = (),
+        statuses: Iterable[str] = (),
+        unread: bool = False,
+        limit: int | None = None,
+    ) -> builtins.list[Thread]:
+        """Work that the agent could claim, most urgent first; or else its threads that have
+        `statuses`, or `unread` messages. It grants nothing."""
+        who, wanted = self._who(agent), among(several(statuses), rules.STATUSES, "status")
+        if unread and not who:
+            raise nameless("--unread")
+        names = (*filter(None, [who]), *several(pools))
+
+        def matches(state: ThreadState) -> bool:
+            mine = (
+                not names
+                or rules.is_meant_for(state, names)
+                or (unread and state.created_by == who)
+            )
+            return mine and (
+                state.status in wanted if wanted else unread or rules.is_claimable(state)
+            )
+
+        return self._list(matches, who, limit, by_urgency=True, only_unread=unread)
+
+    def list(
+        self,
+        *,
+        agent: str | None = None,
+        statuses: Iterable[str] = (),
+        created_by: str | None = None,
+        assigned_to: str | None = None,
+        run: str | None = None,
+        task: str | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Thread]:
+        """Oldest first. Here only an `agent` that is given narrows the list, to its threads."""
+        wanted = among(several(statuses), rules.STATUSES, "status")
+        given = {
+            "created_by": created_by,
+            "assigned_to": assigned_to,
+            "run_id": run,
+            "task_id": task,
+        }
+
+        def matches(state: ThreadState) -> bool:
+            return (
+                (not wanted or state.status in wanted)
+                and (not agent or rules.involves(state, agent))
+                and all(value in (None, getattr(state, key)) for key, value in given.items())
+            )
+
+        return self._list(matches, self._who(agent), limit)
+
+    def _list(
+        self,
+        matches: Callable[[ThreadState], bool],
+        reader: str | None,
+        limit: int | None,
+        *,
+        by_urgency: bool = False,
+        only_unread: bool = False,
+    ) -> builtins.list[Thread]:
+        with self._workspace.main.entered() as lifecycle:
+            call = self._workspace.call()
+            rows = [row for row in threads.listed(lifecycle, call) if matches(row[1])]
+            rows = threads.most_urgent_first(rows) if by_urgency else rows
+            found = posting.overviews(lifecycle, call, [row for row, _ in rows], reader)
+            kept = (thread for thread in found if thread.unread or not only_unread)
+            return [*islice(kept, limit if limit and limit > 0 else None)]
+
+    def wait_reply(
+        self,
+        ref: str,
+        *,
+        agent: str | None = None,
+        kinds: Iterable[str] = (),
+        after_message: str | None = None,
+        after_event: int | None = None,
+        timeout: float | None = None,
+        deliver: "Deliver | None" = None,
+    ) -> Wake:
+        """The next message from someone else, by default past the agent's cursor.
+
+        The cursor moves once `deliver` has returned. A timeout raises NoAnswerError, and a
+        cancelled thread EventCancelledError.
+        """
+        from ace_hitl.host.thread_waits import ReplyWait, wait_reply
+
+        if after_message is not None and after_event is not None:
+            raise InvalidInputError("Give --after-message or --after-event, not both.")
+        site, event_id = self._find(ref)
+        with site.entered() as lifecycle:
+            reader = self._reader(lifecycle, event_id, agent)
+            usual = rules.REPLY_KINDS if _is_thread(lifecycle, event_id) else ()
+        how = ReplyWait(
+            reader,
+            among(several(kinds), rules.KINDS, "kind") or usual,
+            after_message,
+            after_event and max(0, after_event),
+            positive_or(timeout, _DEFAULT_WAIT_S),
+        )
+        with self._contact(waits=True):
+            return wait_reply(site, event_id, how, deliver or (lambda _: None))
+
+    def watch(
+        self,
+        *,
+        agent: str | None = None,
+        statuses: Iterable[str] = (),
+        timeout: float | None = None,
+        deliver: "Deliver | None" = None,
+    ) -> Wake:
+        """The next step by someone else that leaves one of the agent's threads in `statuses`."""
+        from ace_hitl.host.thread_waits import watch
+
+        wanted = among(several(statuses), rules.STATUSES, "status")
+        seconds, site = positive_or(timeout, _DEFAULT_WAIT_S), self._workspace.main
+        with self._contact(waits=True):
+            return watch(site, self._who(agent), wanted, seconds, deliver or (lambda _: None))
+
+    def _reader(self, lifecycle: Lifecycle, event_id: str, agent: str | None) -> str | None:
+        if _is_thread(lifecycle, event_id):
+            return self._who(agent)
+        call, stored = self._workspace.call(), lifecycle.store.read(event_id)
+        return posting.side_of(
+            lifecycle, call, stored, named(agent), self._workspace.checkout.linked
+        )
+
+
+def _is_thread(lifecycle: Lifecycle, event_id: str) -> bool:
+    last = lifecycle.store.read(event_id).last_post
+    return bool(last and last.thread)
