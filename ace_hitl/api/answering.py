@@ -77,8 +77,7 @@ class Answering(Base):
 
         site, event_id = self._workspace.find(ref, scope)
         with site.entered() as lifecycle:
-            last = lifecycle.store.read(event_id).last_post
-            if last and last.thread:
+            if lifecycle.store.read(event_id).is_thread:
                 from ace_hitl.api.threads import Threads
 
                 Threads(self._workspace).cancel(event_id, reason or "")

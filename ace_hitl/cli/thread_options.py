@@ -59,7 +59,9 @@ timeout_option = click.option(
     callback=to_seconds,
     help="Give up after 90, 45s, 10m... Default: 4h.",
 )
-limit_option = click.option("--limit", type=int, metavar="N", help="At most this many.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(max=10**9), metavar="N", help="At most this many."
+)
 pools_option = click.option(
     "--to", "pools", multiple=True, metavar="POOL", help="Also work sent to this name. Repeatable."
 )

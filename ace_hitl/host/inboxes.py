@@ -8,6 +8,7 @@ from ace_hitl.host.sessions import Found
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.model.errors import NoAccessError, NoAnswerError, NotFoundError
 from ace_hitl.model.sessions import Delivery
 
@@ -15,8 +16,8 @@ Deliver = Callable[[Delivery], None]
 
 
 def take(found: Found, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
-    """A wait also ends when the session is paused or resumed."""
-    name, was_paused = mail.inbox_of(found.id), found.stored.record.paused
+    """A wait also ends at a pause or a resume that the session has not heard of."""
+    name, was_paused = mail.inbox_of(found.id), found.stored.record.knows_pause
     deadline = time.monotonic() + (wait_s or 0)
     with found.site.entered() as lifecycle, ExitStack() as stack:
         store, watch = lifecycle.store, None
@@ -58,6 +59,8 @@ def _take(
         deliver(delivery)
         if not peek:
             steering.mark_delivered(lifecycle, found.site.workspace.call(), found.id, posts)
+            if delivery.paused != found.stored.record.knows_pause:
+                note_told(lifecycle, found.id, delivery.paused)
         return delivery
 
 

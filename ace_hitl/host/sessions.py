@@ -12,7 +12,6 @@ from ace_hitl.lifecycle.sessions import StallRules
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.sessions import Session, SessionStatus, StoredSession
-from ace_hitl.model.times import read_duration
 from ace_hitl.model.values import Summary
 from ace_hitl.store.protocol import Selection
 
@@ -69,15 +68,7 @@ def find(workspace: Workspace, typed: str) -> Found:
 
 def stall_rules(workspace: Workspace) -> StallRules:
     settings = workspace.settings
-    try:
-        times = map(read_duration, (settings.stall_after, settings.nudge_every))
-        return StallRules(next(times), next(times), int(settings.max_nudges))
-    except (InvalidInputError, ValueError):
-        raise InvalidInputError(
-            "In the settings, stall_after and nudge_every take a time such as 5m, "
-            "and max_nudges a whole number.",
-            code="invalid_settings",
-        ) from None
+    return StallRules(settings.stall_after, settings.nudge_every, settings.max_nudges)
 
 
 def questions_by_session(workspace: Workspace) -> dict[str | None, list[Summary]]:

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.worktrees import Checkout, ancestors
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
+from ace_hitl.model.times import read_duration
 from ace_hitl.store.files import disk
 from ace_hitl.store.yaml_read import load_mapping
 from ace_hitl.store.yaml_values import truth
@@ -21,9 +23,9 @@ class Settings(NamedTuple):
     provider: str | None = None
     answer_on_save: bool = False
     allow_self_answer: bool = True
-    stall_after: str = "5m"
-    nudge_every: str = "2m"
-    max_nudges: str = "3"
+    stall_after: float = 300.0
+    nudge_every: float = 120.0
+    max_nudges: int = 3
 
 
 def file_in(folder: str) -> str:
@@ -79,10 +81,27 @@ def _values(fields: dict[str, Any], path: str) -> dict[str, Any]:
     for key, default in Settings._field_defaults.items():
         if (written := fields.get(key)) is None:
             continue
-        is_switch = isinstance(default, bool)
         text = str(written).strip() if isinstance(written, str) and "\0" not in written else ""
-        values[key] = truth(text) if is_switch else text or None
+        read, expected = _READERS.get(
+            type(default), (lambda text: text or None, "one piece of text")
+        )
+        values[key] = read(text)
         if values[key] is None:
-            expected = "true or false" if is_switch else "one piece of text"
             raise InvalidInputError(f"{path}: {key} must be {expected}", code="invalid_settings")
     return values
+
+
+def _seconds(text: str) -> float | None:
+    with suppress(InvalidInputError):
+        return 0.0 if truth(text) is False else read_duration(text)
+    return None
+
+
+_READERS: dict[type, tuple[Callable[[str], object], str]] = {
+    bool: (truth, "true or false"),
+    float: (_seconds, "a time such as 90s or 5m"),
+    int: (
+        lambda text: int(text) if text.isdecimal() and len(text) < 10 else None,
+        "a whole number",
+    ),
+}

@@ -1,15 +1,15 @@
-"""Blocks until a thread has a reply, or until any thread changes.
+"""Blocks until a thread has a reply.
 
 A cursor moves only after the message has been handed over, so a wait that is killed misses nothing.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from ace_hitl.host.workspace import Site
-from ace_hitl.lifecycle import blockers, threads
+from ace_hitl.lifecycle import blockers
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import is_for
 from ace_hitl.lifecycle.view import view
@@ -20,13 +20,12 @@ from ace_hitl.model.errors import (
     NoAnswerError,
     NotFoundError,
 )
-from ace_hitl.model.folders import THREADS
 from ace_hitl.model.mail import Post
 from ace_hitl.model.threads import (
     REPLY_KINDS,
     Wake,
-    involves,
     is_leased,
+    is_person,
     message_in,
     require_open,
     thread_of,
@@ -38,11 +37,10 @@ from ace_hitl.store.protocol import Mailbox
 
 Deliver = Callable[[Wake], None]
 _LOOK_EVERY_S = 0.5
-_RELIST_EVERY_S = 10
 
 
 class ReplyWait(NamedTuple):
-    """With no `kinds`, any will do."""
+    """With no `kinds`, the usual ones end it."""
 
     reader: str | None
     kinds: tuple[str, ...]
@@ -62,13 +60,14 @@ def wait_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> W
                 stack.enter_context(store.attend(event.thread.question_id, "waiter"))
         watch = None
         while True:
-            event = blockers.current(lifecycle, call, _glance(lifecycle, event_id))
+            event = blockers.current(lifecycle, call, glance(lifecycle, event_id))
             for post in mailbox.after(seen):
                 seen = post.number
-                if is_for(how.reader, post) and (not how.kinds or post.kind in how.kinds):
-                    wake = _hand_over(lifecycle, event, post, how.reader, deliver)
+                if _is_reply(post, event, how):
+                    earlier = _passed_over(mailbox, how.reader, post)
+                    wake = hand_over(lifecycle, event, post, how.reader, deliver, earlier)
                     if post.thread and post.thread.status == "cancelled":
-                        _require_running(_glance(lifecycle, event_id))
+                        _require_running(glance(lifecycle, event_id))
                     return wake
             _require_running(event)
             if (left := deadline - time.monotonic()) <= 0:
@@ -82,7 +81,7 @@ def wait_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> W
                 watch.wait(min(left, _LOOK_EVERY_S) if asks else left)
 
 
-def _glance(lifecycle: Lifecycle, event_id: str) -> Event:
+def glance(lifecycle: Lifecycle, event_id: str) -> Event:
     """With no lock, which the sender still holds."""
     return view(lifecycle.read(lifecycle.store.read(event_id)))
 
@@ -100,6 +99,26 @@ def _start(mailbox: Mailbox, event: Event, how: ReplyWait) -> int:
     return mailbox.cursor(how.reader)
 
 
+def _is_reply(post: Post, event: Event, how: ReplyWait) -> bool:
+    state = event.thread
+    if not is_for(how.reader, post) or (how.kinds and post.kind not in how.kinds):
+        return False
+    if not state:
+        return True
+    from_cursor = how.after_message is None and how.after_event is None
+    if from_cursor and how.reader == state.assigned_to and post.kind == "answer":
+        return post.number > state.asked  # An earlier one answered an earlier question.
+    asks_back = post.kind == "question" and is_person(post.sender)
+    return bool(how.kinds) or post.kind in REPLY_KINDS or asks_back
+
+
+def _passed_over(mailbox: Mailbox, reader: str | None, post: Post) -> list[Post]:
+    """The cursor is about to pass these, so they are handed over too."""
+    cursor = mailbox.cursor(reader) if reader else post.number
+    between = filter(None, map(mailbox.get, range(cursor + 1, post.number)))
+    return [other for other in between if is_for(reader, other) and other.kind != "event"]
+
+
 def _require_running(event: Event) -> None:
     if event.state == "cancelled":
         raise EventCancelledError(f"{cancellation_of(event)} Stop working on it.", event=event)
@@ -113,7 +132,7 @@ def _no_reply(event: Event, how: ReplyWait, seen: int) -> NoAnswerError:
     again = ["ace-hitl", "thread", "wait-reply", event.id, *who]
     if not how.reader or how.after_message or how.after_event is not None:
         again += ["--after-event", str(seen)]  # Otherwise its cursor says where to go on.
-    again += ["--kinds", ",".join(how.kinds)] if how.kinds not in ((), REPLY_KINDS) else []
+    again += ["--kinds", ",".join(how.kinds)] if how.kinds else []
     lines = [
         f"There is no reply yet in thread '{event.id}'. Do not go on as if there were.",
         f"To go on waiting: {shlex.join(again)} --timeout {spell_duration(how.timeout)}",
@@ -126,62 +145,24 @@ def _no_reply(event: Event, how: ReplyWait, seen: int) -> NoAnswerError:
     return NoAnswerError("\n".join(lines), code="no_matching_work", event=event)
 
 
-def _hand_over(
-    lifecycle: Lifecycle, event: Event, post: Post, cursor: str | None, deliver: Deliver
+def hand_over(
+    lifecycle: Lifecycle,
+    event: Event,
+    post: Post,
+    cursor: str | None,
+    deliver: Deliver,
+    earlier: Sequence[Post] = (),
 ) -> Wake:
     if event.message_count < post.number:
-        event = _glance(lifecycle, event.id)
-    wake = Wake(message_in(event.id, post), thread_of(event, [post]), post.number)
+        event = glance(lifecycle, event.id)
+    wake = Wake(
+        message_in(event.id, post),
+        thread_of(event, [post]),
+        post.number,
+        tuple(message_in(event.id, other) for other in earlier),
+    )
     deliver(wake)
     if cursor:
         with suppress(NoAccessError):  # A reader that cannot write records nothing.
             lifecycle.store.mailbox(event.id).move_cursor(cursor, post.number)
     return wake
-
-
-def watch(
-    site: Site, agent: str | None, statuses: tuple[str, ...], timeout: float, deliver: Deliver
-) -> Wake:
-    """An agent first hears of threads that are already as it wants, and news to it."""
-    call, deadline = site.workspace.call(), time.monotonic() + timeout
-    # Its own cursor, since hearing of a thread is not reading it.
-    cursor = agent and f"{agent}\nwatch"
-
-    def is_wanted(post: Post) -> bool:
-        state = post.thread
-        if not state or post.sender == agent or (statuses and state.status not in statuses):
-            return False
-        return post.kind != "event" or state.since == post.number  # Not a renewal.
-
-    with site.entered() as lifecycle, lifecycle.store.listen(THREADS) as bell:
-        seen: dict[str, int] | None = None
-        while True:
-            rows = threads.listed(lifecycle, call)
-            for row, state in threads.most_urgent_first(rows):
-                if agent and not involves(state, agent):
-                    continue
-                mailbox = lifecycle.store.mailbox(row.id)
-                if seen is not None:
-                    is_new = row.message_count > seen.get(row.id, 0)
-                    posts = mailbox.after(seen.get(row.id, 0)) if is_new else iter(())
-                elif agent and cursor and (not statuses or state.status in statuses):
-                    posts = _latest(mailbox, max(map(mailbox.cursor, (agent, cursor))))
-                else:
-                    continue
-                if post := next(filter(is_wanted, posts), None):
-                    return _hand_over(lifecycle, _glance(lifecycle, row.id), post, cursor, deliver)
-            seen = {row.id: row.message_count for row, _ in rows}
-            if (left := deadline - time.monotonic()) <= 0:
-                raise NoAnswerError(
-                    f"No thread became {' or '.join(statuses) or 'different'} in that time.",
-                    code="no_matching_work",
-                )
-            bell.wait(min(left, _RELIST_EVERY_S))
-
-
-def _latest(mailbox: Mailbox, heard: int) -> Iterator[Post]:
-    """The last post that is news, renewals aside."""
-    for post in filter(None, map(mailbox.get, range(mailbox.count(), heard, -1))):
-        if post.kind != "event" or (post.thread and post.thread.since == post.number):
-            yield post
-            return

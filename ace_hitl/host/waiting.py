@@ -16,8 +16,8 @@ from ace_hitl.model.endings import asked_back, require_success, timed_out
 from ace_hitl.model.errors import BrokenFileError, HitlError, NoAccessError, NotFoundError
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import ASKER, Event
-from ace_hitl.store.protocol import Watch
+from ace_hitl.model.values import Event
+from ace_hitl.store.protocol import Stored, Watch
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -77,7 +77,7 @@ class _Waiter:
         self._deadline = time.monotonic() + how.timeout
         self._problem: str | None = None
         self._launches = 0
-        self._listens = False
+        self._listening: Stored | None = None
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
@@ -87,7 +87,8 @@ class _Waiter:
         reading = lifecycle.read(lifecycle.store.read(self._id))
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
-        self._listens = self._how.on_messages is not None and waits.is_asker(call, reading.stored)
+        if self._how.on_messages and waits.is_asker(call, reading.stored):
+            self._listening = reading.stored
         with ExitStack() as presence:
             try:
                 presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
@@ -95,7 +96,7 @@ class _Waiter:
             except NoAccessError:
                 if claim != "read":
                     raise
-                self._listens = False
+                self._listening = None
                 with self._watch() as watch:
                     self._block(watch, may_run=False)
                 return lifecycle.get(call, self._id)
@@ -118,20 +119,22 @@ class _Waiter:
         )
 
     def _unread(self, event: Event | None) -> "list[Post]":
-        if not (self._listens and event and event.message_count and not event.thread):
+        if not (self._listening and event and event.message_count and not event.thread):
             return []
-        from ace_hitl.lifecycle.posting import unread
+        from ace_hitl.lifecycle.posting import unread_by_asker
 
-        return list(unread(self._lifecycle, self._id, ASKER))
+        return unread_by_asker(self._lifecycle, self._call, self._listening)
 
     def hand_over_messages(self, event: Event) -> bool:
         """They count as read only afterwards, so a waiter that is killed hears them again."""
-        if not (self._how.on_messages and (posts := self._unread(event))):
+        if not (self._how.on_messages and self._listening and (posts := self._unread(event))):
             return False
+        from ace_hitl.lifecycle.posting import asker_cursor
         from ace_hitl.model.threads import message_in
 
         self._how.on_messages(event, [message_in(event.id, post) for post in posts])
-        self._lifecycle.store.mailbox(self._id).move_cursor(ASKER, posts[-1].number)
+        cursor = asker_cursor(self._call, self._listening)
+        self._lifecycle.store.mailbox(self._id).move_cursor(cursor, posts[-1].number)
         return True
 
     def _watch(self) -> AbstractContextManager[Watch]:

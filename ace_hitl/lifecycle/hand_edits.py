@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FACE = "file"
 EXPIRED = "expired"
+_ONLY_BY_COMMAND = "An edit cannot end a thread. Use `ace-hitl thread done`, `fail` or `cancel`."
 CANCELLED = ("cancelled", "canceled")
 
 
@@ -89,6 +90,9 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
         return Reading(stored, record)
     if record.phase != "created":
         return Reading(stored, keep_differing(stored, record))
+    if stored.is_thread:
+        ends = written_status(stored) in ("answered", *CANCELLED)
+        return Reading(stored, record, _ONLY_BY_COMMAND if ends else None)
     if written_status(stored) in CANCELLED:
         reason = stored.document.string("cancel_reason") or "cancelled in its file"
         cancellation = Cancellation(reason, _stamp(stored, "cancelled"))
@@ -130,13 +134,8 @@ def _claims_answer(stored: Stored, rules: Rules) -> bool:
     document, question = stored.document, stored.question
     if written_status(stored) == "answered" or truth(document.fields.get("answered")):
         return True
-    is_thread = stored.last_post and stored.last_post.thread
     approves = question.choices or question.effect or question.inputs or question.kind == "approval"
-    return (
-        rules.answer_on_save
-        and not (approves or question.secret or is_thread)
-        and bool(document.body.answer)
-    )
+    return rules.answer_on_save and not (approves or question.secret) and bool(document.body.answer)
 
 
 def _answered(stored: Stored, record: Record, rules: Rules) -> Record:

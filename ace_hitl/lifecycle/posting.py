@@ -32,24 +32,35 @@ def posted_by(lifecycle: Lifecycle, call: Call, event_id: str) -> Post | None:
     return lifecycle.store.mailbox(event_id).find(message_id_for(call.operation))
 
 
-def side_of(
-    lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None, linked: bool
-) -> str:
-    """Whether the caller is an ordinary event's asker, or the person. `linked` is its worktree.
+def asker_cursor(call: Call, stored: Stored) -> str:
+    """Another session in the asker's worktree may be the asker, restarted, or a neighbour. So it
+    hears the messages too, and takes none from the session that asked."""
+    session = stored.record and stored.record.session
+    return ASKER if not session or session == call.session else f"{ASKER}\n{call.session or ''}"
 
-    Where one user in one worktree is both, and nobody says which, they are taken to speak in turn.
-    A doubt goes to the person, as the worst of that is an asker who hears its own words.
+
+def unread_by_asker(lifecycle: Lifecycle, call: Call, stored: Stored) -> list[Post]:
+    mailbox = lifecycle.store.mailbox(stored.id)
+    heard = max(map(mailbox.cursor, {ASKER, asker_cursor(call, stored)}))
+    return [post for post in mailbox.after(heard) if post.to == ASKER]
+
+
+def side_of(lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None) -> str:
+    """Whether the caller is an ordinary event's asker, or the person.
+
+    With no name and no session to go by, only a reply to what its wait has just handed over is the
+    asker's. Any other doubt goes to the person: the worst of that is an asker who hears itself.
     """
     session, last = stored.record and stored.record.session, stored.last_post
     if name == ASKER or is_person(name):
         return ASKER if name == ASKER else HUMAN
-    if session:
-        return ASKER if call.session == session else HUMAN
+    if session and call.session == session:
+        return ASKER
     if not is_requester(call, stored) or "waiter" in stored.present:
         return HUMAN
-    if last and last.to == ASKER and name != last.sender:
-        linked = linked or lifecycle.store.mailbox(stored.id).cursor(ASKER) >= last.number
-    return ASKER if linked else HUMAN
+    heard = lifecycle.store.mailbox(stored.id).cursor(asker_cursor(call, stored))
+    is_reply = last and last.to == ASKER and name != last.sender and heard >= last.number
+    return ASKER if is_reply else HUMAN
 
 
 def converse(
@@ -57,7 +68,6 @@ def converse(
     call: Call,
     event_id: str,
     name: str | None,
-    linked: bool,
     kind: str | None,
     content: Content,
 ) -> Posted:
@@ -66,10 +76,16 @@ def converse(
         if earlier := posted_by(lifecycle, call, event_id):
             return Posted(change.event, earlier)
         require_open(change.event)
-        if side_of(lifecycle, call, change.stored, name, linked) == ASKER:
+        if side_of(lifecycle, call, change.stored, name) == ASKER:
             post = drafted(call, name or ASKER, HUMAN, kind or "answer", content)
         else:
-            post = drafted(call, name or call.user, ASKER, kind or "question", content)
+            post = drafted(
+                call,
+                call.user if name in (None, HUMAN) else str(name),
+                ASKER,
+                kind or "question",
+                content,
+            )
         post = change.post(post)
         return Posted(change.commit(), post)
 

@@ -31,6 +31,7 @@ def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> Se
         told = {key: value for key, value in sign._asdict().items() if value is not None}
         record = before or SessionRecord(session_id, call.user, call.worktree, call.stamp().at)
         record = record._replace(cleared=False, nudges=0, nudged_at=None, escalated_at=None, **told)
+        record = record._replace(knows_pause=record.knows_pause or record.paused)
         if record != before:
             sessions.save(record)
         sessions.touch(session_id)
@@ -60,6 +61,10 @@ def set_paused(lifecycle: Lifecycle, call: Call, session_id: str, paused: bool) 
         lifecycle.store.ring(mail.inbox_of(session_id))
         mail.log(lifecycle, call, f"session.{'paused' if paused else 'resumed'}", session_id)
     return before != after
+
+
+def note_told(lifecycle: Lifecycle, session_id: str, paused: bool) -> None:
+    _change(lifecycle, session_id, lambda s: s.record._replace(knows_pause=paused))
 
 
 def clear(lifecycle: Lifecycle, call: Call, session_id: str) -> None:

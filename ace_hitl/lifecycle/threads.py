@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ace_hitl.lifecycle import asking, blockers
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.listing import summaries
-from ace_hitl.lifecycle.posting import Posted, drafted, posted_by
+from ace_hitl.lifecycle.posting import Posted, converse, drafted, posted_by
 from ace_hitl.model import threads
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotFoundError
 from ace_hitl.model.folders import THREADS
@@ -22,6 +22,7 @@ from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import (
+    ASKER,
     HUMAN,
     PRIORITIES,
     Event,
@@ -196,14 +197,26 @@ def say(
     kind: str,
     content: Content,
 ) -> Posted:
-    """Anyone may. An answer takes the place of a person's, if one was asked."""
+    """Anyone may. Another's answer takes the place of a person's, if one was asked."""
 
     def decide(_: Event, state: ThreadState) -> Post:
-        other = state.created_by if sender == state.assigned_to else state.assigned_to
-        after = state._replace(question_id=None) if kind == "answer" else state
+        is_holder = sender == state.assigned_to
+        awaited = HUMAN if state.question_id else state.created_by
+        other = awaited if is_holder else state.assigned_to
+        after = state._replace(question_id=None) if kind == "answer" and not is_holder else state
         return drafted(call, sender, to or other, kind, content)._replace(thread=after)
 
     return _step(lifecycle, call, event_id, decide)
+
+
+def pass_across(lifecycle: Lifecycle, call: Call, posted: Posted, content: Content) -> None:
+    """While a worker asks a person, the one reads the thread and the other the question."""
+    (event, post), own = posted, call._replace(operation=f"{call.operation}/across")
+    with suppress(ConflictError, NotFoundError):
+        if event.thread_id and post.to == ASKER:
+            say(lifecycle, own, event.thread_id, HUMAN, None, "question", content)
+        elif event.thread and event.thread.question_id and post.sender == event.thread.assigned_to:
+            converse(lifecycle, own, event.thread.question_id, ASKER, None, content)
 
 
 def cancel(

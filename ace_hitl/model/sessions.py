@@ -20,7 +20,8 @@ class Step(NamedTuple):
 
 
 class SessionRecord(NamedTuple):
-    """`idle` means that it has ended its turn. The last three count the present silence."""
+    """`idle` means that it has ended its turn, and `knows_pause` that the last it heard was a
+    pause. The last three count the present silence."""
 
     id: str
     user: str
@@ -33,6 +34,7 @@ class SessionRecord(NamedTuple):
     idle: bool = False
     paused: bool = False
     cleared: bool = False
+    knows_pause: bool = False
     nudges: int = 0
     nudged_at: datetime | None = None
     escalated_at: datetime | None = None

@@ -58,11 +58,13 @@ class Thread(NamedTuple):
 
 
 class Wake(NamedTuple):
-    """What ended a wait. To go on after it, pass `next_event_id` as `after_event`."""
+    """What ended a wait, and `earlier` unread messages that did not. To go on after it, pass
+    `next_event_id` as `after_event`."""
 
     message: ThreadMessage
     thread: Thread
     next_event_id: int
+    earlier: tuple[ThreadMessage, ...] = ()
     woke: bool = True
 
 

@@ -38,6 +38,10 @@ class Stored(NamedTuple):
     holds_secret: bool
     last_post: "Post | None"
 
+    @property
+    def is_thread(self) -> bool:
+        return bool(self.last_post and self.last_post.thread)
+
 
 class Enclosures(NamedTuple):
     """What is stored with a new event, outside its document."""

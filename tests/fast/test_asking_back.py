@@ -76,6 +76,8 @@ def test_who_speaks_when_nobody_says(main, hitl):
     in_turn = hitl.create("Which?")
     assert [addressee(hitl, in_turn) for _ in "12"] == ["asker", "asker"]
     assert main.run("wait", in_turn.id, "--json", code=5).error["code"] == "message"
+    assert "to asker" in main.on_terminal("thread", "reply", in_turn.id, "Typed")
+    main.run("wait", in_turn.id, code=5)
     assert [addressee(hitl, in_turn) for _ in "12"] == ["human", "asker"]
 
 
@@ -84,6 +86,7 @@ def test_a_restarted_asker_hears_it_too_and_consume_still_prints_json(main, hitl
     hitl.threads.reply(event.id, "Which what?")
     [message] = main.run("consume", event.id, "--session", "after", code=5).json["messages"]
     assert message["summary"] == "Which what?"
+    assert "Which what?" in main.run("wait", event.id, "--session", "before", code=5).out
 
 
 def test_a_question_is_not_work(hitl):

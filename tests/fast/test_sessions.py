@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ace_hitl import AmbiguousError, ConflictError, Hitl, Step
+from ace_hitl import AmbiguousError, ConflictError, Hitl, NoAnswerError, Step
 
 from support import eventually
 
@@ -151,6 +151,19 @@ def test_a_paused_session_is_told_at_any_contact_and_wakes_on_resume(main, agent
     assert taker.finish().json == {"session": "cc:3f2a/1", "paused": False, "messages": []}
 
 
+def test_a_resume_between_two_waits_is_heard_once(agent, sessions):
+    def wait():
+        return agent.sessions.inbox(wait=True, timeout=0.01)
+
+    sessions.pause("cc")
+    with pytest.raises(NoAnswerError, match="still paused"):
+        wait()
+    sessions.resume("cc")
+    assert wait().paused is False
+    with pytest.raises(NoAnswerError, match="No message came"):
+        wait()
+
+
 def test_a_task_goes_to_the_next_session_that_starts(main, agent, sessions):
     main.run("tell", "--next", "Upgrade the linter")
     assert agent.sessions.inbox().messages == ()
@@ -246,7 +259,10 @@ def test_silence_is_a_stall_unless_it_waits_on_a_person_or_has_ended_its_turn(ma
 
     assert stalled() == ["cc:3f2a/1"]
     assert main.json("duty")["stalled"][0]["status"] == "stalled"
+    agent.hitl.threads.fetch()
+    assert hitl.duty().stalled == []
     agent.sessions.ping(idle=True)
+    agent.sessions.inbox(peek=True)
     assert stalled() == []
     agent.sessions.ping()
     hitl.sessions.pause("cc")
@@ -274,3 +290,9 @@ def test_a_stall_is_nudged_a_few_times_and_escalated_once(main, agent):
     assert (report.level, "silent after 2 nudges" in report.text) == ("error", True)
     assert [message.kind for message in agent.sessions.inbox().messages] == ["nudge"]
     assert (agent.sessions.show().nudges, tend()) == (0, [])
+
+    main.configure("stall_after: off")
+    fall_silent(agent)
+    assert tend() == []
+    main.configure("stall_after: 5 min")
+    assert "config.yml: stall_after must be a time" in main.run("duty", code=2).err

@@ -19,7 +19,7 @@ from ace_hitl import (
 )
 from ace_hitl.store.files import index, layout
 
-from support import answer_by_hand, eventually, header
+from support import PATIENCE_S, answer_by_hand, eventually, header
 
 AN_INSTANT = 0.001
 
@@ -228,12 +228,50 @@ def test_each_reader_has_a_cursor(threads):
     assert (unread("ada"), unread("lead")) == ([], [])
 
 
+def test_an_old_answer_ends_no_new_wait_and_nothing_unread_is_passed_over(threads):
+    ref = threads.claim(task(threads), agent="ada").id
+    threads.update(ref, "blocked", "Run the tests?", agent="ada")
+    threads.reply(ref, "yes", agent="lead")
+    threads.update(ref, "blocked", "Drop the table?", agent="ada")
+    threads.send("Do not touch production", thread=ref, agent="lead")
+    with pytest.raises(NoAnswerError):
+        threads.wait_reply(ref, agent="ada", timeout=AN_INSTANT)
+
+    threads.reply(ref, "no", agent="lead")
+
+    wake = threads.wait_reply(ref, agent="ada")
+    said = [message.summary for message in (*wake.earlier, wake.message)]
+    assert said == ["yes", "Do not touch production", "no"]
+
+
+def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads):
+    ref = threads.claim(task(threads), agent="ada").id
+    asked = threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
+
+    threads.reply(asked, "Which table?")
+    assert threads.wait_reply(ref, agent="ada").message.summary == "Which table?"
+    threads.reply(ref, "Orders", agent="ada")
+    assert threads.wait_reply(asked).message.summary == "Orders"
+
+    hitl.answer(asked, "No")
+    assert threads.wait_reply(ref, agent="ada").message.body == "No"
+
+
+def test_a_watcher_hears_once_of_a_lease_that_runs_out(threads):
+    ref = threads.claim(task(threads, None), agent="ada", lease=0.2).id
+    wake = threads.watch(agent="bob", statuses="pending", timeout=PATIENCE_S)
+    assert (wake.thread.id, wake.thread.lease.expired) == (ref, True)
+    with pytest.raises(NoAnswerError):
+        threads.watch(agent="bob", statuses="pending", timeout=AN_INSTANT)
+
+
 def test_watching_in_a_loop_gives_each_change_once(threads):
     first, second = task(threads), task(threads)
     for ref in (first, second):
         threads.claim(ref, agent="ada")
     threads.update(first, "blocked", "Which?", agent="ada")
     threads.renew(first, agent="ada")
+    threads.send("By the way", thread=first, agent="lead")
     threads.fail(second, "No", agent="ada")
 
     def watch():
@@ -292,6 +330,8 @@ def test_a_thread_is_an_event(main, hitl, threads):
         hitl.update(done, move_to="archive")
     with pytest.raises(InvalidInputError, match="for work between agents"):
         hitl.create("Hidden from pending?", folder="_threads")
+    answer_by_hand(hitl.show(done).path, "By hand")
+    assert "An edit cannot end a thread" in hitl.show(done).problem
     for ref, end in ((done, threads.done), (failed, threads.fail), (cancelled, threads.cancel)):
         threads.claim(ref, agent="ada")
         end(ref, "Why", agent="ada")
@@ -309,6 +349,7 @@ def test_an_unknown_id_names_a_new_thread(threads):
     again = threads.send("One more thing", thread="login-fix", agent="lead")
     assert (again.id, again.name, again.message_count) == (opened.id, "login-fix", 2)
     assert threads.claim("login-fix", agent="ada").id == opened.id
+    assert threads.send(thread=opened.id[-2:], subject="Not its ending").message_count == 1
     with pytest.raises(InvalidInputError, match="To ask a person"):
         task(threads, "human")
 

@@ -9,7 +9,7 @@ from ace_hitl.api.sessions.base import Base, no_session
 from ace_hitl.host import contact, inboxes, sessions
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import reports, steering
-from ace_hitl.lifecycle.sessions import Sign
+from ace_hitl.lifecycle.sessions import Sign, note_told
 from ace_hitl.model.errors import InvalidInputError, NoAccessError
 from ace_hitl.model.sessions import (
     LEVELS,
@@ -39,7 +39,11 @@ class AgentSide(Base):
     ) -> Session:
         """A sign of life. `progress` replaces the steps; `idle` says that the turn has ended."""
         sign = Sign(message=_text(message), progress=_steps(progress), idle=idle)
-        return self._view(self._contact(sign))
+        found = self._contact(sign)
+        if found.stored.record.knows_pause and not found.stored.record.paused:
+            with found.site.entered() as lifecycle:
+                note_told(lifecycle, found.id, False)
+        return self._view(found)
 
     def inbox(
         self,
@@ -53,12 +57,17 @@ class AgentSide(Base):
 
         `wait` blocks for one, or for a pause or a resume, and raises NoAnswerError at `timeout`.
         """
-        found = self._contact(Sign())
+        workspace = self._workspace
+        # Anyone may peek, so that is no sign of the agent's life.
+        known = (
+            sessions.exactly(workspace, workspace.session) if peek and workspace.session else None
+        )
+        found = known or self._contact(Sign(), warns=wait)
         wait_s = positive_or(timeout, _DEFAULT_WAIT_S) if wait else None
         try:
             return inboxes.take(found, deliver or (lambda _: None), peek=peek, wait_s=wait_s)
         finally:
-            if wait:
+            if wait and not known:
                 contact.note(self._workspace, quiet=True)
 
     def reply(

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import several
-from ace_hitl.api.threads.base import Base, named, nameless
+from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.lifecycle import blockers, posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import threads as rules
@@ -33,7 +33,7 @@ class Reading(Base):
     ) -> Thread:
         """With every message. `mark_read` moves the cursor once `deliver` has returned."""
         site, event_id = self._find(ref)
-        with site.entered() as lifecycle:
+        with self._contact(), site.entered() as lifecycle:
             call = self._workspace.call()
             event = blockers.current(lifecycle, call, lifecycle.get(call, event_id))
             reader, mailbox = (
@@ -117,7 +117,7 @@ class Reading(Base):
         by_urgency: bool = False,
         only_unread: bool = False,
     ) -> builtins.list[Thread]:
-        with self._workspace.main.entered() as lifecycle:
+        with self._contact(), self._workspace.main.entered() as lifecycle:
             call = self._workspace.call()
             rows = [row for row in threads.listed(lifecycle, call) if matches(row[1])]
             rows = threads.most_urgent_first(rows) if by_urgency else rows
@@ -148,10 +148,9 @@ class Reading(Base):
         site, event_id = self._find(ref)
         with site.entered() as lifecycle:
             reader = self._reader(lifecycle, event_id, agent)
-            usual = rules.REPLY_KINDS if _is_thread(lifecycle, event_id) else ()
         how = ReplyWait(
             reader,
-            among(several(kinds), rules.KINDS, "kind") or usual,
+            among(several(kinds), rules.KINDS, "kind"),
             after_message,
             after_event and max(0, after_event),
             positive_or(timeout, _DEFAULT_WAIT_S),
@@ -168,7 +167,7 @@ class Reading(Base):
         deliver: "Deliver | None" = None,
     ) -> Wake:
         """The next step by someone else that leaves one of the agent's threads in `statuses`."""
-        from ace_hitl.host.thread_waits import watch
+        from ace_hitl.host.thread_watch import watch
 
         wanted = among(several(statuses), rules.STATUSES, "status")
         seconds, site = positive_or(timeout, _DEFAULT_WAIT_S), self._workspace.main
@@ -176,14 +175,7 @@ class Reading(Base):
             return watch(site, self._who(agent), wanted, seconds, deliver or (lambda _: None))
 
     def _reader(self, lifecycle: Lifecycle, event_id: str, agent: str | None) -> str | None:
-        if _is_thread(lifecycle, event_id):
+        stored = lifecycle.store.read(event_id)
+        if stored.is_thread:
             return self._who(agent)
-        call, stored = self._workspace.call(), lifecycle.store.read(event_id)
-        return posting.side_of(
-            lifecycle, call, stored, named(agent), self._workspace.checkout.linked
-        )
-
-
-def _is_thread(lifecycle: Lifecycle, event_id: str) -> bool:
-    last = lifecycle.store.read(event_id).last_post
-    return bool(last and last.thread)
+        return posting.side_of(lifecycle, self._workspace.call(), stored, self._speaker(agent))

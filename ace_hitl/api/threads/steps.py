@@ -6,7 +6,7 @@ from functools import partial
 from typing import cast
 
 from ace_hitl.api.base import several
-from ace_hitl.api.threads.base import Base, named, nameless
+from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
@@ -37,12 +37,16 @@ class Steps(Base):
     ) -> Thread:
         """Open a thread, or append to `thread`. If that is unknown, it names the new one."""
         try:
-            found = self._find(thread) if thread else None
+            found = self._find(thread, by_ending=not subject) if thread else None
         except NotFoundError:
             if not subject:
                 raise
             found = None
         if found:
+            if subject or run or task or priority != "normal":
+                self._workspace.warn(
+                    f"'{thread}' exists, and keeps its subject, priority and labels."
+                )
             return self._say(*found, content, agent, to, kind, "task")
         if not (subject or "").strip():
             raise InvalidInputError("A new thread needs --subject. To append, name the thread.")
@@ -80,13 +84,16 @@ class Steps(Base):
         said, kind, to = self._checked(content), _kind(kind), to and checked_name(to, "--to")
 
         def say(lifecycle: Lifecycle, call: Call) -> Posted:
-            last = lifecycle.store.read(event_id).last_post
-            if last and last.thread:
+            if lifecycle.store.read(event_id).is_thread:
                 sender = self._who(agent) or HUMAN
-                return threads.say(lifecycle, call, event_id, sender, to, kind or usual_kind, said)
-            own, name = self._workspace.call(), named(agent)
-            linked = self._workspace.checkout.linked
-            return posting.converse(lifecycle, own, event_id, name, linked, kind, said)
+                posted = threads.say(
+                    lifecycle, call, event_id, sender, to, kind or usual_kind, said
+                )
+            else:
+                own, name = self._workspace.call(), self._speaker(agent)
+                posted = posting.converse(lifecycle, own, event_id, name, kind, said)
+            threads.pass_across(lifecycle, call, posted, said)
+            return posted
 
         posted = self._in(site, say)
         if posted.post.to == ASKER and posted.event.request:

@@ -187,7 +187,13 @@ def cancel(console: Console, /, **options: Any) -> None:
 def list_threads(console: Console, /, **options: Any) -> None:
     """List threads, oldest first."""
     found = _threads(console).list(**options)
-    console.result(found, "\n".join(map(talk.thread_row, found)) or "There are no threads.")
+    is_narrowed = any(options.values())
+    nothing = (
+        "No thread matches. All of them: ace-hitl thread list"
+        if is_narrowed
+        else "There are no threads."
+    )
+    console.result(found, "\n".join(map(talk.thread_row, found)) or nothing)
 
 
 @command("show", "ace-hitl thread show abc123 --agent lead --mark-read")
@@ -201,7 +207,9 @@ def show(console: Console, /, **options: Any) -> None:
 
 
 def _say_wake(console: Console, wake: Wake) -> None:
-    console.result(wake, f"{talk.thread_row(wake.thread)}\n\n{talk.thread_message(wake.message)}")
+    earlier = [f"Earlier, and not the reply: {talk.thread_message(said)}" for said in wake.earlier]
+    blocks = [talk.thread_row(wake.thread), *earlier, talk.thread_message(wake.message)]
+    console.result(wake, "\n\n".join(blocks))
 
 
 @command("watch", "ace-hitl thread watch --agent lead --status blocked,done,failed --timeout 90")
@@ -224,7 +232,7 @@ def watch(console: Console, /, **options: Any) -> None:
     multiple=True,
     metavar="A,B",
     callback=split_commas,
-    help="Default: answer, control, result.",
+    help="Default: answer, control, result, and a person's question.",
 )
 @timeout_option
 @session_option
