@@ -19,7 +19,8 @@ from benchmarks.rig import FULL, Rig
 from benchmarks.scratch import scratch_folder
 from benchmarks.stores import Repository, Templates
 
-_FEW, _STARTS, _KEYS, _ARRIVALS, _IDLE_S = 50, 5, 40, 5, 40
+_FEW, _STARTS, _KEYS, _ARRIVALS, _IDLE_S, _BUSY_S = 50, 5, 40, 5, 40, 30
+_SESSIONS = 10
 _KEY_GAP_S = 0.25  # So that the keys span at least one listing.
 
 
@@ -58,6 +59,9 @@ def _measure(rig: Rig, templates: Templates, count: int) -> dict[str, float]:
     repository.settle()
     top = repository.top
     ids = [event["id"] for event in json.loads(rig.run(top, rig.hitl, "list", "--json").output)]
+    for number in range(_SESSIONS):
+        rig.run(top, rig.hitl, "session", "ping", "--session", f"agent-{number}", "--idle")
+        rig.run(top, rig.hitl, "report", "Done", "--level", "success")
     starts, keys, arrivals = [], [], []
     for _ in range(_STARTS):
         rig.floors.append(rig.run(top, rig.python, "-c", "import textual.app").seconds)
@@ -78,12 +82,24 @@ def _measure(rig: Rig, templates: Templates, count: int) -> dict[str, float]:
             _idle(child, 1 + number / 7)
             rig.run(top, rig.hitl, "ask", "New?", "--provider", "local")
             arrivals.append(_until(child, f"{count + number:,} open", time.perf_counter()))
+        _idle(child, _BUSY_S / 3)
+        tree = top.with_name(f"late-{count}")
+        rig.run(top, "git", "worktree", "add", "-q", str(tree))
+        rig.run(tree, rig.hitl, "ask", "New?", "--provider", "local")
+        late = _until(child, f"{count + _ARRIVALS + 1:,} open", time.perf_counter())
+        before, began = _cpu_seconds(child.pid), time.perf_counter()
+        while (spent := time.perf_counter() - began) < _BUSY_S:
+            rig.run(top, rig.hitl, "ask", "More?", "--provider", "local")
+            _idle(child, 0.1)
+        busy = (_cpu_seconds(child.pid) - before) / spent
     return {
         "Start, to the first event drawn": median(starts) * 1000,
         "Key, to the next event drawn: median": median(keys) * 1000,
         "Key, to the next event drawn: 95th percentile": quantiles(keys, n=20)[-1] * 1000,
         "A new question, to its place in the list": median(arrivals) * 1000,
+        "The first question in a new worktree": late * 1000,
         "CPU time for each idle second": idle * 1000,
+        "CPU time for each second of unbroken asking": busy * 1000,
     }
 
 

@@ -1,89 +1,17 @@
-"""The inbox on real stores, with its real child processes, driven by Textual's Pilot.
+"""Questions in the inbox."""
 
-Keys carry made-up times, so no test depends on how fast the machine is.
-"""
-
-import asyncio
 import functools
-import time
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from inbox_support import NEVER_READY, PAUSE, in_loop, inbox
 from textual import events
 
 from ace_hitl import Choice, Clipboard, Effect, Hitl, Input
-from ace_hitl.people.inbox.app import Inbox
-from ace_hitl.people.inbox.guard import Pace
-from ace_hitl.people.inbox.launch import opened_desk
 
-from support import PATIENCE_S, rewrite, script
+from support import rewrite, script
 
-PAUSE, AT_ONCE = 10.0, 0.001
-NEVER_READY = Pace(surprise=1e9)
 SECRET = "012345"
-
-
-def in_loop(test):
-    @functools.wraps(test)
-    def run(*arguments, **fixtures):
-        asyncio.run(test(*arguments, **fixtures))
-
-    return run
-
-
-class Person:
-    def __init__(self, app, pilot):
-        self.app, self.pilot, self._clock = app, pilot, 0.0
-
-    @property
-    def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    async def until(self, look):
-        deadline = time.monotonic() + PATIENCE_S
-        while not look():
-            assert not self.app.failure and time.monotonic() < deadline, self.screen
-            await asyncio.sleep(0.02)
-
-    async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
-
-    async def reads(self, event):
-        await self.until(lambda: self.app.desk.event and self.app.desk.event.id == event.id)
-        await self.until(lambda: self.screen and not self.app.desk.guard.awaits_drawing)
-
-    async def press(self, *keys, gap=PAUSE):
-        """Returns when the keys have been dealt with, and what they sent has been answered."""
-        for key in keys:
-            event = events.Key("space" if key == " " else key, key if len(key) == 1 else None)
-            self._clock = event.time = max(self._clock, event.time) + gap
-            self.app.post_message(event)
-        await self._settle()
-
-    async def type(self, text, *keys):
-        await self.press(*text, *keys, gap=AT_ONCE)
-
-    async def paste(self, text):
-        self.app.post_message(events.Paste(text))
-        await self._settle()
-
-    async def _settle(self):
-        done = asyncio.Event()
-        self.app.call_later(done.set)
-        await self.until(done.is_set)
-        await self.until(lambda: all(worker.description != "send" for worker in self.app.workers))
-
-
-@asynccontextmanager
-async def inbox(tree, first=None, size=(80, 24), pace=Pace()):  # noqa: B008
-    with opened_desk(str(tree.path), "all", pace) as desk:
-        app = Inbox(desk, "main")
-        async with app.run_test(size=size) as pilot:
-            person = Person(app, pilot)
-            await (person.reads(first) if first else person.until(lambda: not desk.loading))
-            yield person
-        assert app.failure is None
 
 
 @pytest.fixture
@@ -98,7 +26,7 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
     shelved = ask("Which colour?")
     hitl.update(shelved.id, move_to="later")
     urgent = other.ask("Roll back?", priority="urgent", expires=600, provider="local")
-    hitl.answer(ask("Old news?").id, "yes")
+    hitl.answer(ask("Old news?", confirm=True).id, "no")
     main.start_waiting(urgent.id)
 
     async with inbox(main, urgent, size=(130, 30)) as person:
@@ -114,6 +42,7 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
             await person.press(key)
         await person.press("s")
         assert titles()[3:] == ["Old news?"]
+        await person.sees("✗ Old news?", "rejected")
         await person.press("/")
         await person.type("MAIN colx", "backspace", "enter")
         assert titles() == ["Which colour?"]
@@ -183,6 +112,7 @@ async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
 
         second = hitl.create("Is it fine?", kind="approval")
         await person.sees("Is it fine?")
+        person.app.desk.board.forget_past()
         await person.press("j")
         await person.reads(second)
         await person.press("enter")
@@ -192,6 +122,57 @@ async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
         await person.press("enter", "escape", "a")
         await person.sees("only just appeared", "it is")
     assert hitl.show(first.id).open and hitl.show(second.id).open
+
+
+@in_loop
+async def test_a_move_onto_a_row_that_has_just_come_takes_no_key(main, hitl, ask):
+    first = ask("First?", confirm=True, priority="urgent")
+    ask("Second?", confirm=True)
+
+    async with inbox(main, first, pace=NEVER_READY) as person:
+        intruder = ask("Intruder?", confirm=True, priority="urgent")
+        await person.sees("Intruder?")
+        await person.press("j")
+        await person.reads(intruder)
+        await person.press("a")
+        await person.sees("only just appeared")
+        await person.press("k")
+        await person.reads(first)
+        await person.press("a")
+        await person.sees("Approved by")
+    assert hitl.show(intruder.id).open
+
+
+@in_loop
+async def test_nothing_for_a_hidden_field_spills_into_a_stored_one(main, hitl, ask):
+    key, token = Input("key", kind="multiline", sensitive=True), Input("token", sensitive=True)
+    pem = ask("Key?", confirm=True, inputs=[key], priority="urgent")
+    form = ask("Token?", inputs=[token, Input("user")], priority="high")
+    whole = ask("Secret?", secret=True)
+
+    async with inbox(main, pem) as person:
+        await person.press("a", *"one", "enter", *"two", "ctrl+j")
+        await person.paste("three\r\nfour\n")
+        await person.paste_unmarked("five\tsix")
+        await person.sees("hidden, 5 lines")
+        assert "two" not in person.screen and not person.app.desk.drafts.unsent()
+        await person.press("ctrl+s")
+        await person.press("n")
+
+        await person.reads(form)
+        await person.press("enter")
+        await person.paste_unmarked("one\n\ntwo\tthree")
+        assert person.app.view.composer.values == {"token": "one\n\ntwo\tthree", "user": ""}
+        await person.press("enter", *"ada", "enter")
+        await person.sees("token  takes one line")
+        await person.press("escape", "j")
+
+        await person.reads(whole)
+        await person.press("enter")
+        await person.paste_unmarked("one\ntwo\n")
+        await person.sees("Answered by")
+    assert hitl.consume(pem.id).values == {"key": "one\ntwo\nthree\nfour\nfive\tsix"}
+    assert hitl.consume(whole.id).answer == "one\ntwo"
 
 
 @in_loop
@@ -234,20 +215,6 @@ async def test_a_held_enter_sends_no_choice_not_even_the_recommended(main, hitl,
     assert hitl.show(one.id).selected == ("redis",)
     assert hitl.show(many.id).selected == ("a1", "c3")
     assert hitl.show(many.id).answer.endswith("both")
-
-
-@in_loop
-async def test_a_digit_is_never_read_in_two_ways(main, hitl, ask):
-    replicas = ask("How many?", choices=["2", "3", "5"], priority="high")
-    dozen = ask("Which month?", choices=[f"m{number}" for number in range(1, 13)])
-
-    async with inbox(main, replicas) as person:
-        await person.press("2", "n")
-        await person.reads(dozen)
-        await person.press("1", "2")
-        assert hitl.show(dozen.id).open
-        await person.press(*["down"] * 10, "enter", "enter")
-    assert [hitl.show(event.id).choice for event in (replicas, dozen)] == ["2", "m12"]
 
 
 @in_loop
@@ -294,8 +261,8 @@ async def test_a_form_shows_faults_at_its_fields_and_hides_what_is_sensitive(mai
         await person.sees("Asked the terminal to copy")
         await person.press("a", "ctrl+v")
         assert "WDJB" not in person.screen
-        await person.type("3x", "enter", "n", "enter", *SECRET, "enter", "a", "enter", "b")
-        await person.press("ctrl+s")
+        await person.type("3x", "enter", "n", "enter", *SECRET, "enter")
+        await person.press("a", "enter", "b", "ctrl+s")
         await person.sees("Seats  must be a number")
         assert SECRET not in person.screen + repr(person.app.desk.drafts.unsent())
         await person.press("backspace", "ctrl+s")
@@ -325,18 +292,6 @@ async def test_a_secret_is_hidden_and_is_wiped_rather_than_kept(main, hitl, ask)
         assert SECRET not in repr(person.app.view.composer.values)
         assert not person.app.desk.drafts.unsent()
     assert hitl.consume(event.id).answer == SECRET
-
-
-@in_loop
-async def test_a_removed_worktree_takes_no_draft_with_it(main, ask):
-    event = Hitl(main.worktree("brief").path).ask("Still there?", provider="local")
-
-    async with inbox(main, event) as person:
-        await person.press("enter", *"mine", "escape")
-        main.git("worktree", "remove", "--force", "../brief")
-        await person.sees("not found", "0 open", "mine")
-        await person.press("enter")
-        await person.sees("cannot be answered")
 
 
 @in_loop

@@ -1,11 +1,17 @@
 """What an asker wrote is shown whole and obeyed by nothing; and when a key counts."""
 
+import time
+from typing import NamedTuple
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ace_hitl import Effect
+from ace_hitl import Effect, Input
 from ace_hitl.model.text import visible
+from ace_hitl.people.inbox import forms
+from ace_hitl.people.inbox.chores import Allowance
+from ace_hitl.people.inbox.cursor import Cursor
 from ace_hitl.people.inbox.guard import Guard, Pace
 from ace_hitl.people.inbox.ink import span, width_of, wrap
 from ace_hitl.people.inbox.prose import prose
@@ -76,6 +82,65 @@ def test_a_key_counts_only_after_what_it_is_for_was_drawn():
     assert guard.surprised
     guard.press("a", 21.5)
     assert not (guard.too_soon or guard.repeated)
+
+
+class Row(NamedTuple):
+    id: str
+
+
+@pytest.mark.parametrize(
+    ("now", "move", "surprises"),
+    [
+        ("abXcd", lambda cursor: cursor.move_by(1), True),
+        ("abXcd", lambda cursor: [cursor.move_by(1) for _ in "jj"], True),
+        ("abd", lambda cursor: cursor.move_by(1), True),
+        ("Xabcd", lambda cursor: cursor.move_by(1), False),
+        ("Xabcd", lambda cursor: cursor.move_to_end(last=False), True),
+        ("Xabcd", lambda cursor: cursor.point_at(3), True),
+        ("abcdX", lambda cursor: cursor.point_at(3), False),
+        ("abcdX", lambda cursor: cursor.select("X"), True),
+        ("abXcd", lambda cursor: cursor.move_to_next(lambda _: True), True),
+    ],
+)
+def test_a_move_surprises_where_the_list_has_just_shifted(now, move, surprises):
+    cursor = Cursor()
+    cursor._show([*map(Row, "abcd")], by_person=True)
+    cursor.select("b")
+    before = time.monotonic() - 1
+    cursor._show([*map(Row, now)])
+
+    move(cursor)
+
+    assert cursor.surprises(since=before) == surprises
+    assert not cursor.surprises(since=time.monotonic())
+
+
+def test_a_message_holds_up_sending_but_not_writing():
+    guard, now = Guard(Pace()), time.monotonic()
+    guard.drawn(now - 5)
+    guard.added_to()
+    guard.drawn(now)
+    guard.press("a", now + 0.5)
+
+    assert guard.too_soon and not guard.surprised
+
+
+def test_a_form_with_no_choices_has_no_note(hitl):
+    event = hitl.ask("Seats?", inputs=[Input("seats")], provider="local")
+
+    assert [field.key for field in forms.fields(event, "answer")] == ["seats"]
+
+
+def test_a_busy_store_gets_a_small_share_of_a_core():
+    now = spent = 0.0
+    allowance = Allowance(lambda: now)
+    while now < 600:
+        now += 0.2
+        if allowance.is_left:
+            allowance.spend(0.3)
+            now, spent = now + 0.3, spent + 0.3
+
+    assert 55 < spent < 65
 
 
 def test_typing_that_outlasts_its_field_is_ignored_until_a_pause():

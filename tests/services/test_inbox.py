@@ -139,7 +139,7 @@ def test_the_editor_gets_the_terminal_and_its_ctrl_c(main, hitl, terminal, tmp_p
     editor = script(tmp_path / "ed", 'echo "Your line:"; read -r line; echo "$line" >> "$1"')
     event = hitl.ask("Why?", provider="local")
     inbox = terminal(env={"EDITOR": str(editor)})
-    inbox.sees("e editor")
+    inbox.sees("enter answer")
 
     inbox.send("e")
     inbox.sees("Your line:")
@@ -151,6 +151,20 @@ def test_the_editor_gets_the_terminal_and_its_ctrl_c(main, hitl, terminal, tmp_p
 
     inbox.sees("Answered by", "because", "n next")
     assert hitl.show(event.id).answer == "because"
+
+
+def test_the_editor_says_that_it_leaves_a_draft_behind(main, hitl, terminal, tmp_path):
+    editor = script(tmp_path / "ed", 'echo "from the editor" >> "$1"')
+    event = hitl.ask("Why?", provider="local")
+    inbox = terminal(env={"EDITOR": str(editor)})
+    inbox.sees("enter answer")
+
+    inbox.send("\rhalf a thought\x03e")
+    inbox.sees("The editor will not have your draft")
+    assert hitl.show(event.id).open
+    inbox.send("e")
+
+    inbox.sees("from the editor", "Your draft was not part of that", "half a thought")
 
 
 def test_it_paints_all_again_after_ctrl_z(main, hitl):

@@ -1,7 +1,9 @@
 """The terminal inbox. `launch.run` starts it.
 
-Behind the screen: `link` starts two processes, the `watcher` and the `clerk`.
-Plain state, with no Textual in it: `board`, `guard`, `forms`, `drafts`.
-Text into lines: `ink`, `prose`, `rows`, `sheet`, `chrome`.
-Widgets: `panes`, `fields`, `composer`. `desk` acts on events, and `app` routes the keys.
+Behind the screen: `link` starts two processes, the `watcher` (paced by `chores`) and the `clerk`.
+Plain state, with no Textual in it: `board`, `roster` and `feed`, each a `cursor`; `guard`, `forms`,
+`drafts`, `talks`. The `desk` keeps it up to date.
+Text into lines: `ink`, `prose`, `rows`, `chrome`, `sheet` and the other sheets.
+Widgets: `panes`, `header`, `fields`, `composer`, `view`.
+Keys: `app` routes them to `actions`, `steering` or the `typist`, and the `courier` sends.
 """

@@ -4,27 +4,36 @@ import asyncio
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
-from textual import events
 from textual.app import App, SuspendNotSupported
 
-from ace_hitl.model.values import Choice, Event
+from ace_hitl.model.sessions import Report
+from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people import clipboard
 from ace_hitl.people.inbox import forms, sheet
 from ace_hitl.people.inbox.clerk import Result
-from ace_hitl.people.inbox.composer import Composer
+from ace_hitl.people.inbox.composer import Composer, Form
+from ace_hitl.people.inbox.courier import TOO_SOON, TWICE, Courier
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.forms import CHOICES, TEXT, Purpose, Value
-from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
+from ace_hitl.people.inbox.ink import DIM, GOOD
+from ace_hitl.people.inbox.roster import Seat
 from ace_hitl.people.inbox.view import View
 
-_TOO_SOON = "This has only just appeared. Read it, then press the key again."
+_TITLES = {
+    "answer": "Your answer",
+    "reject": "Reject",
+    "cancel": "Cancel this question",
+    "message": "Ask back, without answering",
+}
+_LEFT_BEHIND = "Your draft was not part of that. It is kept here: c copies it."
 
 
 class Actions:
-    def __init__(self, app: App[None], desk: Desk, view: View):
+    def __init__(self, app: App[None], desk: Desk, view: View, courier: Courier):
         self._app, self._desk, self._view, self._guard = app, desk, view, desk.guard
-        self._sending: set[str] = set()
+        self._courier, self._refuse = courier, courier.refuse
 
     # From the list
 
@@ -33,7 +42,7 @@ class Actions:
             return
         if choice := forms.approval(event):
             await self._pick(event, choice)
-        elif forms.takes_plain_approval(event) and not self._desk.drafts.has_text(event.id):
+        elif forms.takes_plain_approval(event) and TEXT not in self._desk.drafts.values(event.id):
             self._send_at_once(event, {TEXT: "approve"})
         elif event.choices:
             self._refuse("No single choice means approval here. Press a choice's number.")
@@ -47,17 +56,21 @@ class Actions:
             self._refuse(f"There is no choice {digit}. Press enter to answer.")
         elif len(forms.digits(event.choices)) < len(event.choices):
             # Some choice has no key, so this 1 may be the start of 12.
-            await self._view.open_composer(
-                Composer(event, "answer", self._draft_with(event, choice))
-            )
+            await self._open_form(event, "answer", self._draft_with(event, choice))
         else:
             await self._pick(event, choice)
 
     async def write(self, purpose: Purpose) -> None:
         if event := await self._open_event():
-            await self._view.open_composer(
-                Composer(event, purpose, self._desk.drafts.values(event.id))
-            )
+            await self._open_form(event, purpose, self._desk.drafts.values(event.id))
+
+    async def ask_back(self) -> None:
+        if not (event := await self._open_event()):
+            return
+        if event.thread_id:
+            self._refuse("This worker waits for the answer alone. Press enter, and ask it there.")
+        else:
+            await self._open_form(event, "message", self._desk.drafts.values(event.id))
 
     async def edit(self) -> None:
         if not (event := await self._open_event()):
@@ -65,16 +78,24 @@ class Actions:
         if event.sensitive:
             self._refuse("An editor would put the secret in a file. Press enter to type it here.")
             return
+        if self._desk.drafts.has_text(event.id) and not self._guard.confirms(event.id):
+            self._refuse(
+                "The editor will not have your draft. Press e again to go on without it, "
+                "c to copy it, or enter to finish it here."
+            )
+            return
         handler = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the editor.
         try:
-            result = await self._desk.call_alone(self._suspended(event), "edit", event.id)
+            result = await self._desk.call_alone(self._suspended(event), "edit", ref=event.id)
         except SuspendNotSupported:
             result = Result(error="This terminal cannot be handed to an editor.")
         finally:
             signal.signal(signal.SIGINT, handler)
         self._guard.replaced(by_person=True)
         self._view.reader.rewind()
-        self._report(event, result)
+        if not result.error and self._desk.drafts.has_text(event.id):
+            result = result._replace(warnings=(*result.warnings, _LEFT_BEHIND))
+        self._courier.report(event.id, result)
 
     @contextmanager
     def _suspended(self, event: Event) -> Iterator[None]:
@@ -85,12 +106,12 @@ class Actions:
             yield
 
     async def copy(self) -> None:
-        row, event = self._desk.board.selected, self._desk.event
+        row, event = self._desk.cursor.selected, self._desk.event
         what, text = "your draft", self._desk.drafts.text(row.id) if row else ""
         if event and event.open and event.clipboard:
-            result = await self._desk.call("clipboard", event.id)
+            result = await self._desk.call("clipboard", ref=event.id)
             if result.error:
-                self._report(event, result)
+                self._courier.report(event.id, result)
                 return
             what, text = f"“{event.clipboard.label}”", result.value
         if not text:
@@ -103,15 +124,15 @@ class Actions:
             self._view.say(f"Asked the terminal to copy {what}.", GOOD)
 
     async def dismiss(self) -> None:
-        desk, row, event = self._desk, self._desk.board.selected, self._desk.event
+        desk, row, event = self._desk, self._desk.cursor.selected, self._desk.event
         if not row or self._guard.repeated:
             return
         if event and event.effect and event.effect.needs_person:
             if self._guard.too_soon:
-                self._refuse(_TOO_SOON)
+                self._refuse(TOO_SOON)
                 return
-            self._report(event, await desk.call("acknowledge", event.id))
-        elif not row.open and desk.drafts.has_text(row.id):
+            self._courier.report(event.id, await desk.call("acknowledge", ref=event.id))
+        elif _is_over(row) and desk.drafts.has_text(row.id):
             desk.drafts.drop(row.id)
             self._view.say("Discarded your draft.", DIM)
         else:
@@ -119,35 +140,14 @@ class Actions:
 
     # In the form
 
-    async def type_into(self, composer: Composer, key: events.Key) -> None:
-        composer.is_deliberate |= not (key.key == "enter" and self._guard.repeated)
-        if key.key in ("escape", "ctrl+c"):
-            self._view.close_composer()
-            return
-        if composer.event.id in self._sending or not composer.is_deliberate:
-            return
-        wants_to_send = await composer.take_key(key)
-        self._keep_draft(composer)
-        if wants_to_send and not composer.obstacle:
-            event, values = composer.event, composer.values
-            composer.is_deliberate = False
-            if composer.purpose != "answer" or self._has_been_read(event, values):
-                self._send(event, composer.purpose, values)
-
-    def paste_into(self, composer: Composer, text: str) -> None:
-        if composer.event.id not in self._sending:
-            composer.is_deliberate = True
-            composer.control.take_paste(text)
-            self._keep_draft(composer)
-
     def check_composer(self) -> None:
         """Withdraw the form if its event has moved on. It stays open, to catch the typing."""
         composer, event = self._view.composer, self._desk.event
-        if not composer or not event or event.id in self._sending:
+        if not (composer and composer.event and event) or event.id in self._courier.busy:
             return
         if not event.open:
             what = f"This was {event.status} while you typed, so nothing can be sent."
-        elif event.digest != composer.event.digest:
+        elif event.digest != composer.event.digest and composer.purpose != "message":
             what = "This changed while you typed. Press esc, read it, and answer again."
         else:
             return
@@ -167,15 +167,22 @@ class Actions:
         event = desk.event
         if desk.trouble:
             self._refuse("This cannot be read now, so it cannot be answered.")
-        elif not event or event.id in self._sending:
+        elif not event or event.id in self._courier.busy:
             self._guard.expect_typing()
         elif not event.open:
             self._refuse(f"This is already {event.status}. Press n for the next.")
         elif self._guard.surprised:
-            self._refuse(_TOO_SOON)
+            self._refuse(TOO_SOON)
         else:
             return event
         return None
+
+    async def _open_form(
+        self, event: Event, purpose: Purpose, draft: Mapping[str, Value], skip: int = 0
+    ) -> None:
+        fields, send = forms.fields(event, purpose), partial(self._send, event, purpose)
+        form = Form(event.id, _TITLES[purpose], purpose, fields, send, event)
+        await self._view.open_composer(Composer(form, draft, skip))
 
     def _draft_with(self, event: Event, choice: Choice) -> dict[str, Value]:
         return {**self._desk.drafts.values(event.id), CHOICES: (choice.id,)}
@@ -185,20 +192,20 @@ class Actions:
         needs_form = event.inputs and (forms.goes_ahead(choice) or _has_text(event, draft))
         if event.multiple or needs_form or draft.get(TEXT):
             skip = 0 if event.multiple else 1
-            await self._view.open_composer(Composer(event, "answer", draft, skip))
+            await self._open_form(event, "answer", draft, skip)
         else:
             self._send_at_once(event, {CHOICES: (choice.id,)})
 
     def _send_at_once(self, event: Event, values: Mapping[str, Value]) -> None:
         if self._guard.repeated:
-            self._refuse("That key came twice in a row. Pause, then press it again.")
-        elif self._has_been_read(event, values):
+            self._refuse(TWICE)
+        else:
             self._send(event, "answer", values)
 
     def _has_been_read(self, event: Event, values: Mapping[str, Value]) -> bool:
         reader = self._view.reader
         if self._guard.too_soon:
-            self._refuse(_TOO_SOON)
+            self._refuse(TOO_SOON)
         elif reader.has_shown_terms(sheet.subject(event)) or forms.declines(event, values):
             return True
         else:
@@ -208,44 +215,22 @@ class Actions:
         return False
 
     def _send(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:
-        """In the background: a store that is slow or locked must not take the keyboard."""
-        self._sending.add(event.id)
-        self._guard.expect_typing()
-        self._view.say("Sending…", DIM)
-        self._app.run_worker(self._deliver(event, purpose, values), description="send")
+        if purpose != "answer" or self._has_been_read(event, values):
+            method, options = forms.call(event, purpose, values)
+            done = _when_heard(event) if purpose == "message" else ""
+            self._courier.send(event.id, method, options, [*values], done)
 
-    async def _deliver(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:
-        method, options = forms.call(event, purpose, values)
-        result = await self._desk.call(method, event.id, **options)
-        self._sending.discard(event.id)
-        composer = self._view.composer
-        composer = composer if composer and composer.event.id == event.id else None
-        if not result.error:
-            self._desk.drafts.drop(event.id, values)
-            self._view.reader.rewind()
-            if composer:
-                self._view.close_composer()
-        elif composer and composer.show_faults(result.faults):
-            result = result._replace(error="Not sent: see the fields in red.")
-        self._report(event, result)
 
-    def _report(self, event: Event, result: Result) -> None:
-        selected = self._desk.board.selected
-        about = "" if selected and selected.id == event.id else f"{event.id}: "
-        if result.error:
-            self._view.say(about + result.error, BAD)
-        else:
-            self._view.say("\n".join(about + text for text in result.warnings), CAUTION)
-        self.check_composer()
-        self._view.redraw()
+def _is_over(row: Summary | Seat | Report) -> bool:
+    if isinstance(row, Summary):
+        return not row.open
+    return isinstance(row, Seat) and row.status == "cleared"
 
-    def _refuse(self, why: str) -> None:
-        # What follows may be the text for a form that did not open.
-        self._guard.expect_typing()
-        self._view.say(why, CAUTION)
 
-    def _keep_draft(self, composer: Composer) -> None:
-        self._desk.drafts.keep(composer.event.id, composer.fields, composer.values)
+def _when_heard(event: Event) -> str:
+    if event.waiting:
+        return "Sent. The question stays open."
+    return "Sent. The asker is not waiting, and gets it at its next wait."
 
 
 def _has_text(event: Event, draft: Mapping[str, Value]) -> bool:

@@ -15,10 +15,14 @@ from textual.app import App
 from textual.worker import WorkerFailed
 
 from ace_hitl.people.inbox.actions import Actions
-from ace_hitl.people.inbox.board import Filters, place
-from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.board import Filters, needs_person, place
+from ace_hitl.people.inbox.courier import Courier
+from ace_hitl.people.inbox.desk import TABS, Desk, Tab
 from ace_hitl.people.inbox.ink import CAUTION, DIM
 from ace_hitl.people.inbox.panes import Reader
+from ace_hitl.people.inbox.roster import is_stalled
+from ace_hitl.people.inbox.steering import Steering
+from ace_hitl.people.inbox.typist import Typist
 from ace_hitl.people.inbox.view import View
 
 _Command = Callable[[], Awaitable[None] | None]
@@ -35,33 +39,67 @@ class Inbox(App[None], inherit_bindings=False):
         self.theme, self.animation_level = "ansi-dark", "none"
         self.desk, self.view = desk, View(desk, name)
         self.failure: BaseException | None = None
-        self._acts = acts = Actions(self, desk, self.view)
-        self._commands: dict[str, _Command] = {
+        courier = Courier(self, desk, self.view)
+        self._acts = Actions(self, desk, self.view, courier)
+        self._typist = Typist(self, desk, self.view, courier)
+        shared = self._shared_keys()
+        self._commands: dict[Tab, dict[str, _Command]] = {
+            "questions": shared | self._question_keys(),
+            "sessions": shared | self._session_keys(Steering(desk, self.view, courier)),
+            "reports": shared,
+        }
+
+    def _shared_keys(self) -> dict[str, _Command]:
+        view = self.view
+        return {
+            **dict.fromkeys(("j", "down"), partial(self._move, 1)),
+            **dict.fromkeys(("k", "up"), partial(self._move, -1)),
+            **dict.fromkeys(("g", "home"), partial(self._move_to_end, last=False)),
+            **dict.fromkeys(("G", "end"), partial(self._move_to_end, last=True)),
+            "n": self._next,
+            **{key: partial(view.reader.scroll_pages, by) for key, by in _PAGES.items()},
+            "J": partial(view.reader.scroll_lines, 1),
+            "K": partial(view.reader.scroll_lines, -1),
+            "v": self._view_talk,
+            "tab": partial(self._cycle, 1),
+            "shift+tab": partial(self._cycle, -1),
+            "S": partial(view.turn_to, "sessions"),
+            "R": partial(view.turn_to, "reports"),
+            "escape": partial(view.turn_to, "questions"),
+            "?": partial(view.open_page, "help"),
+            "!": partial(view.open_page, "problems"),
+            **dict.fromkeys(("q", "ctrl+c"), self.exit),
+        }
+
+    def _question_keys(self) -> dict[str, _Command]:
+        acts = self._acts
+        return {
             "a": acts.approve,
             **{digit: partial(acts.choose, digit) for digit in "0123456789"},
             "enter": partial(acts.write, "answer"),
             "r": partial(acts.write, "reject"),
             "x": partial(acts.write, "cancel"),
+            "m": acts.ask_back,
             "e": acts.edit,
             "c": acts.copy,
             "d": acts.dismiss,
-            **dict.fromkeys(("j", "down"), partial(self._move, 1)),
-            **dict.fromkeys(("k", "up"), partial(self._move, -1)),
-            **dict.fromkeys(("g", "home"), lambda: self._move(-len(desk.board.rows))),
-            **dict.fromkeys(("G", "end"), lambda: self._move(len(desk.board.rows))),
-            "n": self._next,
-            **{key: partial(self.view.reader.scroll_pages, by) for key, by in _PAGES.items()},
-            "J": partial(self.view.reader.scroll_lines, 1),
-            "K": partial(self.view.reader.scroll_lines, -1),
             "/": self._start_search,
             "s": partial(self._toggle, "settled"),
             "w": partial(self._toggle, "waiting"),
             "p": partial(self._toggle, "pressing"),
             "t": self._toggle_place,
             "escape": self._clear,
-            "?": partial(self._turn_to, "help"),
-            "!": partial(self._turn_to, "problems"),
-            **dict.fromkeys(("q", "ctrl+c"), self.exit),
+        }
+
+    def _session_keys(self, steering: Steering) -> dict[str, _Command]:
+        return {
+            **dict.fromkeys(("enter", "m"), steering.tell),
+            "t": steering.queue_task,
+            "o": steering.open_question,
+            "p": steering.pause_or_resume,
+            "x": steering.clear,
+            "c": self._acts.copy,
+            "d": self._acts.dismiss,
         }
 
     def get_default_screen(self) -> View:
@@ -71,8 +109,8 @@ class Inbox(App[None], inherit_bindings=False):
         self.desk.on_change, self.desk.on_reworded = self._changed, self._reworded
         # After Ctrl-Z the terminal is blank, and Textual would paint only what changes next.
         self.app_resume_signal.subscribe(self, lambda _: self.view.refresh(layout=True))
-        self.run_worker(self.desk.follow_list())
-        self.run_worker(self.desk.follow_event())
+        self.run_worker(self.desk.follow_lists())
+        self.run_worker(self.desk.follow_row())
         if not self.is_headless:
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
@@ -113,7 +151,7 @@ class Inbox(App[None], inherit_bindings=False):
             view.reader.scroll_pages(_PAGES[key])
         elif view.composer:
             view.say("")
-            await self._acts.type_into(view.composer, event)
+            await self._typist.type_into(view.composer, event)
         elif view.searching:
             await self._search_key(event)
         elif view.page:
@@ -125,7 +163,7 @@ class Inbox(App[None], inherit_bindings=False):
         view, guard = self.view, self.desk.guard
         if (is_printable or key == "enter") and guard.is_stray(key in _HARMLESS):
             view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
-        elif command := self._commands.get(key):
+        elif command := self._commands[self.desk.tab].get(key):
             view.say("")
             if pending := command():
                 await pending
@@ -135,7 +173,7 @@ class Inbox(App[None], inherit_bindings=False):
     def _take_paste(self, text: str) -> None:
         view = self.view
         if view.composer:
-            self._acts.paste_into(view.composer, text)
+            self._typist.paste_into(view.composer, text)
         elif view.searching:
             view.search.take_paste(text)
             self._filter(search=view.search.text)
@@ -145,13 +183,25 @@ class Inbox(App[None], inherit_bindings=False):
     # The list
 
     def _move(self, by: int) -> None:
-        self.desk.board.move_to(self.desk.board.index + by)
+        self.desk.cursor.move_by(by)
+        self.view.moved()
+
+    def _move_to_end(self, *, last: bool) -> None:
+        self.desk.cursor.move_to_end(last)
         self.view.moved()
 
     def _next(self) -> None:
-        if not self.desk.board.move_to_next():
-            self.desk.board.clear_receipts()
+        desk = self.desk
+        if desk.tab == "sessions":
+            desk.roster.move_to_next(is_stalled)
+        elif desk.tab == "reports":
+            desk.feed.move_to_next(lambda report: report.id in desk.feed.new)
+        elif not desk.board.move_to_next(needs_person):
+            desk.board.clear_receipts()
         self.view.moved()
+
+    async def _cycle(self, by: int) -> None:
+        await self.view.turn_to(TABS[(TABS.index(self.desk.tab) + by) % len(TABS)])
 
     def _filter(self, **changes: object) -> None:
         board = self.desk.board
@@ -194,15 +244,19 @@ class Inbox(App[None], inherit_bindings=False):
         if view.search.text != self.desk.board.filters.search:
             self._filter(search=view.search.text)
 
-    # Help and problems
+    # Whole pages
 
-    def _turn_to(self, page: str) -> None:
-        self.view.page = page
+    def _view_talk(self) -> None:
+        if self.desk.talks:
+            self.view.open_page("talk")
+        else:
+            self.desk.guard.expect_typing()
+            self.view.say("There are no messages here.", DIM)
 
     def _page_key(self, pager: Reader, key: str) -> None:
         if key in _PAGES:
             pager.scroll_pages(_PAGES[key])
         elif key in ("j", "down", "k", "up"):
             pager.scroll_lines(1 if key in ("j", "down") else -1)
-        elif key in ("escape", "q", "enter", "ctrl+c", "?", "!"):
+        elif key in ("escape", "q", "enter", "ctrl+c", "?", "!", "v"):
             self.view.page = None

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
+from ace_hitl.people.inbox.cursor import Cursor
 
 _RANKS = {name: -rank for rank, name in enumerate(PRIORITIES)}
 _PRESSING = ("high", "urgent")
@@ -20,15 +22,18 @@ def needs_person(row: Summary) -> bool:
     return row.open or "escalated" in row.marks
 
 
-def place(row: Summary | Event) -> str:
+def place(row: Summary | Event | Session | Report) -> str:
     return row.branch or (row.worktree or "").rpartition("/")[2]
 
 
 def who(row: Summary | Event) -> str:
     """Most agents run as one OS user, so their session tells them apart better."""
-    session = row.session or ""
+    return short(row.session or "") or row.requester
+
+
+def short(session: str) -> str:
     is_uuid = len(session) == 36 and session.count("-") == 4
-    return session[:8] if is_uuid else session or row.requester
+    return session[:8] if is_uuid else session
 
 
 class Filters(NamedTuple):
@@ -49,22 +54,20 @@ class Counts(NamedTuple):
     escalated: int = 0
 
 
-class Board:
+class Board(Cursor[Summary]):
     def __init__(self, has_draft: Callable[[str], bool]):
+        super().__init__()
         self._has_draft = has_draft
         self._all: dict[str, Summary] = {}
         self._sorted: list[Summary] = []
         self._words: dict[str, str] = {}
         self._gone: set[str] = set()
         self._receipts: dict[str, float] = {}
-        self._outcomes: dict[str, str] = {}
         self.filters, self.counts = Filters(), Counts()
-        self.rows: list[Summary] = []
-        self.index = 0
 
-    @property
-    def selected(self) -> Summary | None:
-        return self.rows[self.index] if self.rows else None
+    def find(self, event_id: str) -> Summary | None:
+        """Even one that a filter hides."""
+        return None if event_id in self._gone else self._all.get(event_id)
 
     def take(self, changed: Iterable[Summary], gone: Iterable[str] = ()) -> None:
         selected = self.selected
@@ -93,15 +96,16 @@ class Board:
         row = self._all.get(event.id)
         if not row or event.open:
             return
-        self._outcomes[event.id] = (event.outcome != "continue" and event.outcome) or event.status
         escalated = bool(event.effect and event.effect.needs_person)
         if row.open or escalated != ("escalated" in row.marks):
             marks: tuple[Mark, ...] = ("escalated",) if escalated else ()
-            self.take([row._replace(open=False, status=event.status, marks=marks)])
+            settled = row._replace(open=False, status=event.status, outcome=event.outcome)
+            self.take([settled._replace(marks=marks)])
 
     def outcome(self, row: Summary) -> str:
-        """As closely as is known: a listing does not say how an event was answered."""
-        return self._outcomes.get(row.id) or ("gone" if row.id in self._gone else row.status)
+        if row.id in self._gone and not row.outcome:
+            return "gone"
+        return (row.outcome != "continue" and row.outcome) or row.status
 
     def filter(self, filters: Filters) -> None:
         if filters.settled != self.filters.settled:
@@ -115,35 +119,21 @@ class Board:
 
     def expire_receipts(self) -> None:
         """What was settled while selected keeps its row for a while, to be looked back at."""
-        before, selected = time.monotonic() - _RECEIPT_S, self.selected and self.selected.id
+        before, selected = time.monotonic() - _RECEIPT_S, self.selected_id
         kept = {name: at for name, at in self._receipts.items() if at > before or name == selected}
         if len(kept) < len(self._receipts):
             self._receipts = kept
             self._arrange(keep_selected=True)
 
-    def move_to(self, index: int) -> None:
-        self.index = max(0, min(index, len(self.rows) - 1))
-
-    def move_to_next(self) -> bool:
-        """To the first event that needs a person; from such a one, to the one after it."""
-        start = self.index + 1 if self.selected and needs_person(self.selected) else 0
-        for index in (*range(start, len(self.rows)), *range(start)):
-            if index != self.index and needs_person(self.rows[index]):
-                self.index = index
-                return True
-        return False
-
     def _arrange(self, keep_selected: bool) -> None:
-        selected = self.selected.id if self.selected else None
-        kept = selected if keep_selected else None
+        kept = self.selected_id if keep_selected else None
         rows = [row for row in self._sorted if row.id == kept or self._is_listed(row)]
         if self.filters.narrowing:
             words = self.filters.search.casefold().split()
             rows = [row for row in rows if row.id == kept or self._matches(row, words)]
         if self.filters.settled:
             rows = self._history_last(rows)
-        self.rows = rows
-        self.index = next((n for n, row in enumerate(rows) if row.id == selected), 0)
+        self._show(rows, by_person=not keep_selected)
 
     def _is_listed(self, row: Summary) -> bool:
         if row.id in self._gone:

@@ -1,28 +1,42 @@
-"""The lines around the events: the header, the key hints, the help and the empty inbox."""
+"""The lines around the rows: the key hints, the help, the problems and the empty views."""
 
 from collections.abc import Sequence
 
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox import forms, ink
-from ace_hitl.people.inbox.board import Board, Filters
-from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
+from ace_hitl.people.inbox.board import Filters
+from ace_hitl.people.inbox.ink import ACCENT, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
+from ace_hitl.people.inbox.roster import Seat
 
 Hint = tuple[str, str]
 
 _HELP: dict[str, list[Hint]] = {
+    "Views": [
+        ("tab", "Questions, sessions and reports in turn; shift+tab goes back"),
+        ("S R", "Straight to sessions, or reports; esc returns to the questions"),
+    ],
     "Answer": [
         ("a", "Approve"),
         ("1-9", "Pick that choice"),
         ("enter", "Write an answer, fill in a form, or add a note to a choice"),
         ("r", "Reject, with a reason"),
         ("x", "Cancel, with a reason"),
+        ("m", "Ask back: send a message, and leave the question open"),
         ("e", "Answer in $VISUAL or $EDITOR"),
         ("c", "Copy the value that the asker handed you, or else your draft"),
         ("d", "Acknowledge an escalated effect, or discard a leftover draft"),
     ],
+    "Sessions": [
+        ("enter m", "Tell it something"),
+        ("t", "Queue a task for the next session"),
+        ("o", "Open the question that it waits on"),
+        ("p", "Pause, or resume"),
+        ("x", "Clear it from the list; press twice"),
+    ],
     "Move": [
         ("j k ↓ ↑", "Down and up the list; g and G go to its ends"),
-        ("n", "The next event that needs you"),
+        ("n", "The next event that needs you, stalled session or new report"),
+        ("v", "View the conversation on the whole screen"),
         ("space b", "Scroll the event by a page, as do PgDn and PgUp; J and K by a line"),
     ],
     "Find": [
@@ -42,36 +56,11 @@ _HELP: dict[str, list[Hint]] = {
     "Signs": [
         ("● ○", "Open: the asker waits, or does not"),
         ("✓ ✗", "Settled"),
-        ("!", "Its effect is escalated"),
+        ("!", "Its effect is escalated, or the session is stalled"),
+        ("? ‖", "The session waits; is paused"),
+        ("i ✓ ▲ ✗", "A report: info, success, warning, error"),
     ],
 }
-
-
-def header(board: Board, name: str, width: int) -> Line:
-    counts, filters = board.counts, board.filters
-    facts = (
-        span(f"{counts.open:,} open"),
-        span(f"● {counts.waiting:,} waiting" if counts.waiting else "", GOOD),
-        span(f"! {counts.escalated:,} escalated" if counts.escalated else "", BAD),
-        span(" ".join(_spelled(filters).split()), ACCENT),
-    )
-    position = f"{board.index + 1:,}/{len(board.rows):,}" if board.rows else ""
-    title = ink.cell(name, min(len(name), width // 4), BOLD)
-    return ink.spread([title, span("  "), *ink.joined(facts)], [span(position, DIM)], width)
-
-
-def _spelled(filters: Filters) -> str:
-    only = (
-        "waiting" if filters.waiting else "",
-        "high and urgent" if filters.pressing else "",
-        filters.place,
-        f"“{filters.search.strip()}”" if filters.search.strip() else "",
-    )
-    parts = (
-        "with settled" if filters.settled else "",
-        f"only {', '.join(filter(None, only))}" if filters.narrowing else "",
-    )
-    return " · ".join(filter(None, parts))
 
 
 def footer(hints: Sequence[Hint], last: Sequence[Hint], width: int) -> Line:
@@ -106,11 +95,26 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
         ("-".join(keys[:1] + keys[1:][-1:]), "choose" if keys and not only_yes_or_no else ""),
         ("enter", opening),
         ("r", "reject"),
+        ("m", "" if event.thread_id else "ask back"),
         ("c", "copy" if event.clipboard else ""),
         ("e", "" if event.sensitive else "editor"),
         ("x", "cancel"),
     ]
     return [hint for hint in hints if hint[1]]
+
+
+def session_hints(seat: Seat, has_draft: bool) -> list[Hint]:
+    if not (session := seat.session):
+        return [("enter", "queue a task")]
+    if session.status == "cleared":
+        return [*[("c", "copy draft"), ("d", "discard draft")] * has_draft, ("t", "task")]
+    return [
+        ("enter", "tell"),
+        *[("o", "question")] * bool(session.waiting_on),
+        ("p", "resume" if session.paused else "pause"),
+        ("x", "clear"),
+        ("t", "task"),
+    ]
 
 
 def help_page(width: int) -> list[Line]:
@@ -152,6 +156,20 @@ def empty_page(filters: Filters, loading: str | None, width: int, height: int) -
             [span("Questions appear here as they are asked. To try it:", DIM)],
             [span('ace-hitl ask "Ship it?" --confirm --wait', ACCENT)],
         ]
+    return _centred(texts, width, height)
+
+
+def no_reports_page(width: int, height: int) -> list[Line]:
+    texts = [
+        [span("No reports yet.", BOLD)],
+        [],
+        [span("An agent reports what needs no answer. To try it:", DIM)],
+        [span('ace-hitl report "Tests pass" --level success', ACCENT)],
+    ]
+    return _centred(texts, width, height)
+
+
+def _centred(texts: Sequence[Line], width: int, height: int) -> list[Line]:
     lines = [line for text in texts for line in wrap(text, width)]
     centred = [[span(" " * ((width - ink.width_of(line)) // 2)), *line] for line in lines]
     return [[]] * ((height - len(lines)) * 2 // 5) + centred

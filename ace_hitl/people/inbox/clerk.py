@@ -1,15 +1,27 @@
-"""The process that reads and answers single events, so that no key waits for a listing."""
+"""The process that reads and acts on single rows, so that no key waits for a listing."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.mail import Content
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import HUMAN, Event
+from ace_hitl.people.inbox import talks
+from ace_hitl.people.inbox.board import who
+from ace_hitl.people.inbox.talks import Talk
 from ace_hitl.people.inbox.wire import Wire
+
+_ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge")
+_ON_SESSIONS = ("tell", "pause", "resume", "clear")
 
 
 class Result(NamedTuple):
-    """What a method of `Hitl` returned, or else its `error`."""
+    """What a method returned, or else its `error`."""
 
     value: Any = None
     error: str | None = None
@@ -17,21 +29,67 @@ class Result(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
+class Reading(NamedTuple):
+    talks: tuple[Talk, ...]
+    event: Event | None = None
+
+
 def serve(wire: Wire, directory: str, scope: str) -> None:
     warnings: list[str] = []
-    hitl = Hitl(directory, face="inbox", on_warning=warnings.append)
+    clerk = _Clerk(Hitl(directory, face="inbox", on_warning=warnings.append), scope)
     while True:
         # No name holds the request, so a secret in it does not outlive the call.
-        result = _call(hitl, scope, *wire.receive())
+        result = clerk.call(*wire.receive())
         wire.send(result._replace(warnings=tuple(warnings)))
         warnings.clear()
 
 
-def _call(hitl: Hitl, scope: str, method: str, event_id: str, options: dict[str, Any]) -> Result:
-    try:
-        return Result(getattr(hitl, method)(event_id, scope=scope, **options))
-    except HitlError as error:
-        return Result(error=str(error), faults=dict(getattr(error, "faults", {})))
-    except Exception as error:
-        # One event that trips a bug must not take the inbox, and its drafts, with it.
-        return Result(error=f"Unexpected {type(error).__name__}: {error}")
+class _Clerk:
+    def __init__(self, hitl: Hitl, scope: str):
+        self._hitl, self._scope = hitl, scope
+        self._talk = lru_cache(maxsize=32)(self._read_talk)
+        self._methods: dict[str, Callable[..., object]] = {
+            **{name: partial(getattr(hitl, name), scope=scope) for name in _ON_EVENTS},
+            **{name: partial(self._steer, name) for name in _ON_SESSIONS},
+            "read_event": self._read_event,
+            "read_session": self._read_session,
+            "ask_back": lambda ref, text: hitl.threads.reply(ref, Content(body=text), agent=HUMAN),
+        }
+
+    def call(self, method: str, options: dict[str, Any]) -> Result:
+        try:
+            return Result(self._methods[method](**options))
+        except HitlError as error:
+            return Result(error=str(error), faults=dict(getattr(error, "faults", {})))
+        except Exception as error:
+            # One event that trips a bug must not take the inbox, and its drafts, with it.
+            return Result(error=f"Unexpected {type(error).__name__}: {error}")
+
+    def _steer(self, method: str, **options: Any) -> object:
+        return getattr(self._hitl.sessions, method)(**options)
+
+    def _read_event(self, ref: str) -> Reading:
+        event, found = self._hitl.show(ref, scope=self._scope), []
+        if event.thread_id:
+            with suppress(HitlError):  # The question can be answered without its thread.
+                thread = self._hitl.show(event.thread_id)
+                title = f"Thread: {one_line(thread.title)}"
+                found.append(self._talk(thread.id, thread.message_count, title, "asker"))
+        if event.message_count:
+            found.append(self._talk(event.id, event.message_count, "Conversation", who(event)))
+        return Reading(tuple(found), event)
+
+    def _read_talk(self, event_id: str, _count: int, title: str, asker: str) -> Talk:
+        """Cached by the count, since this reads every message."""
+        return talks.of_thread(self._hitl.threads.show(event_id), title, asker)
+
+    def _read_session(self, session: str | None) -> Reading:
+        """None stands for the next session."""
+        sessions = self._hitl.sessions
+        if session is None:
+            talk = talks.of_messages(sessions.tasks(), "Tasks", "the next session gets them all")
+        else:
+            command = f"ace-hitl session show {shlex.quote(session)}"
+            messages = sessions.messages(session, latest=talks.LATEST + 1)
+            talk = talks.of_messages(messages, "Conversation", command)
+        return Reading((talk,) if talk.remarks else ())

@@ -1,50 +1,98 @@
-"""What the inbox knows, kept up to date: the list, the selected event and the drafts."""
+"""What the inbox knows, kept up to date: the lists, the selected row and the drafts."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from typing import Any, Literal, get_args
 
+from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox.board import Board
-from ace_hitl.people.inbox.clerk import Result
+from ace_hitl.people.inbox.clerk import Reading, Result
 from ace_hitl.people.inbox.drafts import Drafts
+from ace_hitl.people.inbox.feed import Feed
 from ace_hitl.people.inbox.guard import Guard
 from ace_hitl.people.inbox.link import Link
-from ace_hitl.people.inbox.watcher import News, Progress
+from ace_hitl.people.inbox.roster import Roster, is_stalled
+from ace_hitl.people.inbox.talks import Remark, Talk
+from ace_hitl.people.inbox.watcher import News, Problems, Progress, Reports, Sessions
+
+Tab = Literal["questions", "sessions", "reports"]
+TABS: tuple[Tab, ...] = get_args(Tab)
 
 _REREAD_S, _REST_PER_READ = 0.5, 20
 
 
 class Desk:
-    """`event` is the selected event as last read. `trouble` says why it cannot be read now."""
+    """`event` and `talks` are the selected row's, as last read. `trouble` says why they are not."""
 
     def __init__(self, watcher: Link, clerk: Link, guard: Guard):
         self._watcher, self._clerk, self.guard = watcher, clerk, guard
         self._turn, self._wake = asyncio.Lock(), asyncio.Event()
-        self._selected_id: str | None = None
+        self._selected: tuple[Tab, str | None] = ("questions", None)
+        self._has_seen_sessions = False
         self.drafts = Drafts()
-        self.board = Board(self.drafts.has_text)
+        self.tab: Tab = "questions"
+        self.board, self.roster = Board(self.drafts.has_text), Roster(self.drafts.has_text)
+        self.feed = Feed()
         self.event: Event | None = None
+        self.talks: Sequence[Talk] = ()
         self.trouble: str | None = None
+        self.is_read = False
         self.problems: list[str] = []
         self.loading: str | None = "Looking for questions…"
         self.on_change: Callable[[], None] = lambda: None
         self.on_reworded: Callable[[], None] = lambda: None
 
-    async def follow_list(self) -> None:
+    @property
+    def cursor(self) -> Board | Roster | Feed:
+        if self.tab == "questions":
+            return self.board
+        return self.roster if self.tab == "sessions" else self.feed
+
+    async def turn_to(self, tab: Tab) -> None:
+        if self.tab == "reports" and tab != "reports":
+            self.feed.mark_seen()
+        elif tab == "reports" and self.tab != tab and self.feed.new:
+            self.feed.move_to_end(last=False)
+        if tab == "sessions" and not self._has_seen_sessions:
+            self._has_seen_sessions = True
+            stalled = [*filter(is_stalled, self.roster.rows)]
+            self.roster.select((stalled or self.roster.rows)[0].id)
+        self.tab = tab
+        self.follow_selection(by_person=True)
+        await self._watcher.send(tab == "sessions")
+
+    async def follow_lists(self) -> None:
         while True:
-            news: News | Progress = await self._watcher.receive()
-            if isinstance(news, Progress):
-                self.loading = news.text
-            else:
-                self.board.take(news.changed, news.gone)
-                self.follow_selection(by_person=self.loading is not None)
-                self.problems, self.loading = news.problems, None
+            match await self._watcher.receive():
+                case Progress(text):
+                    self.loading = text
+                case Problems(texts):
+                    self.problems = texts
+                case Reports(latest):
+                    self.feed.take(latest)
+                case Sessions(sessions):
+                    self._take_sessions(sessions)
+                case News(changed, gone):
+                    self.board.take(changed, gone)
+                    if self.loading:
+                        self.loading = None
+                        self.board.forget_past()
+                        self.follow_selection(by_person=True)
+            self.follow_selection(by_person=False)
             self.on_change()
 
-    async def follow_event(self) -> None:
+    def _take_sessions(self, sessions: list[Session]) -> None:
+        before = self.roster.selected
+        self.roster.take(sessions)
+        # One key pauses and resumes, so its meaning has just turned round.
+        statuses = {seat.status for seat in (before, self.roster.selected) if seat}
+        if self.tab == "sessions" and len(statuses) > 1 and "paused" in statuses:
+            self.guard.added_to()
+
+    async def follow_row(self) -> None:
         while True:
             self._wake.clear()
             began = time.monotonic()
@@ -56,55 +104,80 @@ class Desk:
                     await self._wake.wait()
 
     def follow_selection(self, *, by_person: bool) -> None:
-        selected = self.board.selected
-        if (event_id := selected.id if selected else None) != self._selected_id:
-            self._selected_id, self.event, self.trouble = event_id, None, None
-            self.guard.replaced(by_person=by_person)
+        if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
+            self._selected, self.event, self.talks, self.trouble = selected, None, (), None
+            self.is_read = self.tab == "reports"
+            as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
+            self.guard.replaced(by_person=as_aimed)
             self._wake.set()
 
     async def reread(self) -> None:
-        if event_id := self._selected_id:
-            result = await self.call("show", event_id)
-            if result.error and event_id == self._selected_id and result.error != self.trouble:
-                self.trouble = result.error
-                self.on_change()
+        tab, row_id = selected = self._selected
+        seat = self.roster.selected
+        if tab == "questions" and row_id:
+            result = await self._exchange("read_event", {"ref": row_id})
+        elif tab == "sessions" and seat:
+            session = seat.session and seat.session.id
+            result = await self._exchange("read_session", {"session": session})
+        else:
+            return
+        if selected != self._selected:
+            return
+        if not result.error:
+            self._take(result.value)
+        elif result.error != self.trouble:
+            self.trouble, self.is_read = result.error, True
+            self.on_change()
 
-    async def call(self, method: str, event_id: str, **options: Any) -> Result:
-        """A method of `Hitl`. Calls take turns, so events come back in the order of their age."""
+    async def _exchange(self, method: str, options: dict[str, Any]) -> Result:
+        """Calls take turns, so events come back in the order of their age."""
         async with self._turn:
-            await self._clerk.send((method, event_id, options))
+            await self._clerk.send((method, options))
             result: Result = await self._clerk.receive()
-        return self._noted(method, result)
+        return result
+
+    async def call(self, method: str, **options: Any) -> Result:
+        return self._noted(await self._exchange(method, options))
 
     async def call_alone(
-        self, around: AbstractContextManager[None], method: str, event_id: str
+        self, around: AbstractContextManager[None], method: str, **options: Any
     ) -> Result:
         """Blocks the whole event loop, so that nothing is drawn over another program."""
         async with self._turn:
             with around:
-                await self._clerk.send((method, event_id, {}))
+                await self._clerk.send((method, options))
                 self._clerk.block_until_reply()
             result: Result = await self._clerk.receive()
-        return self._noted(method, result)
+        return self._noted(result)
 
-    def _noted(self, method: str, result: Result) -> Result:
-        if isinstance(result.value, Event):
-            self._take(result.value)
-        if method != "show":
-            self._wake.set()
+    def _noted(self, result: Result) -> Result:
+        value = result.value
+        if isinstance(value, Session):
+            self.roster.learn(value)
+        elif isinstance(value, Event) and self.event and value.id == self.event.id:
+            self._take(Reading(tuple(self.talks), value))
+        elif isinstance(value, Event):
+            self.board.learn(value)
+        self._wake.set()
         return result
 
-    def _take(self, event: Event) -> None:
-        self.board.learn(event)
-        self.follow_selection(by_person=False)
-        before = self.event
-        if event.id == self._selected_id:
-            if event == before and not self.trouble:
-                return
-            reworded = before and before.digest != event.digest
-            if reworded or self.trouble:
-                self.guard.replaced(by_person=False)
-            self.event, self.trouble = event, None
-            if reworded:
-                self.on_reworded()
+    def _take(self, reading: Reading) -> None:
+        talks, event = reading
+        if event:
+            self.board.learn(event)
+        if self.is_read and not self.trouble and reading == (self.talks, self.event):
+            return
+        reworded = event and self.event and self.event.digest != event.digest
+        if reworded or self.trouble:
+            self.guard.replaced(by_person=False)
+        elif self.is_read and event and _last_heard(talks) - _last_heard(self.talks):
+            self.guard.added_to()
+        self.event, self.talks, self.trouble, self.is_read = event, talks, None, True
+        if reworded:
+            self.on_reworded()
         self.on_change()
+
+
+def _last_heard(talks: Sequence[Talk]) -> set[Remark]:
+    heard = ([remark for remark in talk.remarks if not remark.by_person] for talk in talks)
+    return {remarks[-1] for remarks in heard if remarks}

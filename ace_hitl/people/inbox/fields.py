@@ -71,12 +71,14 @@ class HiddenBox(Input):
         return self.value
 
     async def take_key(self, event: events.Key) -> None:
-        if event.key != "ctrl+x":  # It would cut the secret to the clipboard.
+        if event.key in (*_NEW_LINE_KEYS, "enter"):
+            self.take_paste("\n")
+        elif event.key != "ctrl+x":  # It would cut the secret to the clipboard.
             await _edit(self, event)
 
     def take_paste(self, text: str) -> None:
         """Whole, where Input would keep only the first line of a key."""
-        self.replace(text.strip("\n"), *self.selection)
+        self.replace(text, *self.selection)
 
 
 class Picker(Lines, can_focus=True):
@@ -151,6 +153,6 @@ Control = TextBox | HiddenBox | Picker
 def control_for(field: Field, draft: Value) -> Control:
     if field.options:
         return Picker(field, draft)
-    if field.kind == "hidden":
+    if field.hidden:
         return HiddenBox()
     return TextBox(draft if isinstance(draft, str) else "", one_line=field.kind == "line")

@@ -5,25 +5,32 @@ from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 
-Purpose = Literal["answer", "reject", "cancel"]
+Purpose = Literal["answer", "reject", "cancel", "message"]
 Value = str | tuple[str, ...]
 """Text, or the ids that are picked."""
 
 # An input's id cannot hold a space.
-CHOICES, TEXT, REASON = " choices", " text", " reason"
+CHOICES, TEXT, REASON, MESSAGE = " choices", " text", " reason", " message"
 _YES_NO = (Choice("yes"), Choice("no"))
 
 
 class Field(NamedTuple):
     key: str
     label: str
-    kind: Literal["line", "text", "multiline", "hidden", "one", "many", "boolean"]
+    kind: Literal["line", "text", "multiline", "one", "many", "boolean"]
     hint: str = ""
     options: tuple[Choice, ...] = ()
     sensitive: bool = False
+    warning: str = ""
+
+    @property
+    def hidden(self) -> bool:
+        return self.sensitive and not self.options
 
 
 FREE_TEXT = Field(TEXT, "Answer", "text")
+FREE_MESSAGE = Field(MESSAGE, "Message", "text")
+NOTE = Field(TEXT, "Note", "text", "optional")
 
 
 def goes_ahead(choice: Choice) -> bool:
@@ -58,6 +65,9 @@ def takes_plain_approval(event: Event) -> bool:
 
 
 def fields(event: Event, purpose: Purpose) -> list[Field]:
+    if purpose == "message":
+        warning = "Stored in the clear: do not type the secret here." * event.sensitive
+        return [FREE_MESSAGE._replace(warning=warning)]
     if purpose != "answer":
         return [Field(REASON, "Reason", "text", "optional")]
     found = []
@@ -75,23 +85,22 @@ def fields(event: Event, purpose: Purpose) -> list[Field]:
         field = Field(wanted.id, wanted.label or wanted.id, "line", hint, (), wanted.sensitive)
         if wanted.kind == "boolean":
             field = field._replace(kind="boolean", options=_YES_NO)
-        elif wanted.sensitive:
-            field = field._replace(kind="hidden")
         elif wanted.kind == "multiline":
             field = field._replace(kind="multiline")
         found.append(field)
     if event.secret:
-        return [*found, Field(TEXT, "Secret", "hidden", "hidden", sensitive=True)]
-    if found:
-        return [*found, Field(TEXT, "Note", "text", "optional")]
-    return [FREE_TEXT]
+        return [*found, Field(TEXT, "Secret", "text", "hidden", sensitive=True)]
+    # With no choice before it, a note that opens with "No" would be taken for a rejection.
+    return [*found, NOTE] if event.choices else found or [FREE_TEXT]
 
 
 def call(event: Event, purpose: Purpose, values: Mapping[str, Value]) -> tuple[str, dict[str, Any]]:
-    """The method of `Hitl`, and its options."""
+    """The clerk's method, and its options."""
     if purpose == "cancel":
-        return "cancel", {"reason": values.get(REASON) or None}
-    options: dict[str, Any] = {"expect": event.digest, "detach": True}
+        return "cancel", {"ref": event.id, "reason": values.get(REASON) or None}
+    if purpose == "message":
+        return "ask_back", {"ref": event.id, "text": values.get(MESSAGE, "")}
+    options: dict[str, Any] = {"ref": event.id, "expect": event.digest, "detach": True}
     if purpose == "reject":
         return "answer", options | {"choices": ["reject"], "text": values.get(REASON, "")}
     inputs = {

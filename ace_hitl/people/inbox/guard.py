@@ -5,6 +5,7 @@ the key's arrival, of the keys before it, and of the moment when the event was d
 """
 
 import math
+import time
 from typing import NamedTuple
 
 
@@ -20,18 +21,27 @@ class Pace(NamedTuple):
 
 class Guard:
     def __init__(self, pace: Pace):
-        self._pace = pace
+        self.pace = pace
         self._key, self._at = "", -math.inf
         self._gap, self._repeated = math.inf, False
         self._typing = self._strayed = False
-        self._by_person, self._ready_at = False, math.inf
+        self._by_person, self._delay, self._ready_at = False, pace.surprise, math.inf
+        self._to_confirm: object = None
 
     def press(self, key: str, at: float) -> None:
         self._gap = at - self._at
-        self._repeated = key == self._key and self._gap < self._pace.repeat
+        self._repeated = key == self._key and self._gap < self.pace.repeat
+        if key != self._key:
+            self._to_confirm = None
         self._key, self._at = key, at
-        if self._gap >= self._pace.typing:
+        if self._gap >= self.pace.typing:
             self._typing = self._strayed = False
+
+    def confirms(self, what: object) -> bool:
+        """True when the same key asks for the same thing again, after a pause."""
+        confirmed = what == self._to_confirm and not self._repeated
+        self._to_confirm = None if confirmed else what
+        return confirmed
 
     def expect_typing(self) -> None:
         """What follows without a pause is text that has lost its field, not commands."""
@@ -39,16 +49,34 @@ class Guard:
 
     def is_stray(self, harmless: bool) -> bool:
         """A harmless key, such as one that moves, may follow an answer sooner than others."""
-        self._strayed |= self._typing and (not harmless or self._gap < self._pace.burst)
+        self._strayed |= self._typing and (not harmless or self.in_burst)
         return self._strayed
 
     def replaced(self, *, by_person: bool) -> None:
         """Something else is about to be shown. Until it is drawn, no key is for it."""
         self._by_person, self._ready_at = by_person, math.inf
+        self._delay = self.pace.glance if by_person else self.pace.surprise
+
+    def added_to(self) -> None:
+        """A message has come. A form may still open, but nothing is sent before it is read."""
+        self._by_person |= time.monotonic() >= self._ready_at
+        self._delay, self._ready_at = self.pace.surprise, math.inf
 
     def drawn(self, at: float) -> None:
-        delay = self._pace.glance if self._by_person else self._pace.surprise
-        self._ready_at = min(self._ready_at, at + delay)
+        self._ready_at = min(self._ready_at, at + self._delay)
+
+    @property
+    def unseen_since(self) -> float:
+        """What changed after this moment was not yet taken in when the key was pressed."""
+        return self._at - self.pace.surprise
+
+    @property
+    def in_burst(self) -> bool:
+        return self._gap < self.pace.burst
+
+    @property
+    def is_typing(self) -> bool:
+        return self._typing
 
     @property
     def awaits_drawing(self) -> bool:

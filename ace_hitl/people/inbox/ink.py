@@ -38,6 +38,11 @@ def cell(text: str, width: int, style: Style = PLAIN) -> Segment:
     return Segment(set_cell_size(shown, width), style)
 
 
+def fitted(text: str, width: int, style: Style = PLAIN) -> Segment:
+    """On one line, and at most `width` wide."""
+    return Segment(cell(text, width).text.rstrip(), style)
+
+
 def joined(parts: Iterable[Segment], between: str = " · ") -> Line:
     line: Line = []
     for part in parts:

@@ -9,7 +9,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ace_hitl.people.inbox import rows
+from ace_hitl.people.inbox import report_sheet, rows, session_sheet
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.ink import DIM, PLAIN, Line, span
 from ace_hitl.people.inbox.sheet import Sheet
@@ -66,6 +66,10 @@ class _Pane(Widget):
     def has_more(self) -> bool:
         return self._top + self.size.height < self._total
 
+    @property
+    def has_earlier(self) -> bool:
+        return self._top > 0
+
     def redraw(self) -> None:
         raise NotImplementedError
 
@@ -107,7 +111,7 @@ class _Pane(Widget):
         self.scroll_lines(-_WHEEL_LINES)
 
 
-class EventList(_Pane):
+class RowList(_Pane):
     def __init__(self, desk: Desk, on_click: Callable[[int], None]):
         super().__init__("list")
         self._desk, self._clicked = desk, on_click
@@ -119,31 +123,65 @@ class EventList(_Pane):
         return 3 if self.is_column else 1
 
     def redraw(self) -> None:
-        board, each, height = self._desk.board, self._row_height, self.size.height
+        cursor, each, height = self._desk.cursor, self._row_height, self.size.height
         # The wheel may leave the selection out of sight, until something moves.
-        if self._followed != (position := (board.index, each, height)):
-            self._followed, first = position, board.index * each
+        if self._followed != (position := (cursor, cursor.index, each, height)):
+            self._followed, first = position, cursor.index * each
             context = each if height >= 4 * each else 0
             self._top = min(max(self._top, first + each + context - height), first - context)
             self._top += -self._top % each
-        self._show(len(board.rows) * each, self._lines)
+        self._show(len(cursor.rows) * each, self._lines)
 
     def _lines(self, start: int, stop: int) -> list[Line]:
-        board, each = self._desk.board, self._row_height
-        draw = rows.column_row if self.is_column else rows.flat_row
-        lines: list[Line] = []
-        for index in range(start // each, min(-(-stop // each), len(board.rows))):
-            row = board.rows[index]
-            outcome = board.outcome(row)
-            has_draft = self._desk.drafts.has_text(row.id)
-            lines += draw(row, self._width, index == board.index, has_draft, outcome)
-        return lines[start % each :]
+        each, count = self._row_height, len(self._desk.cursor.rows)
+        in_sight = range(start // each, min(-(-stop // each), count))
+        return [line for index in in_sight for line in self._row(index)][start % each :]
+
+    def _row(self, index: int) -> list[Line]:
+        desk = self._desk
+        shape = (self._width, index == desk.cursor.index, self.is_column)
+        if desk.tab == "reports":
+            report = desk.feed.rows[index]
+            return report_sheet.row(report, *shape, report.id in desk.feed.new)
+        has_draft = desk.drafts.has_text(desk.cursor.rows[index].id)
+        if desk.tab == "sessions":
+            return session_sheet.row(desk.roster.rows[index], *shape, has_draft)
+        row = desk.board.rows[index]
+        return rows.event_row(row, *shape, has_draft, desk.board.outcome(row))
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
             index = (self._top + offset.y) // self._row_height
-            if index < len(self._desk.board.rows):
+            if index < len(self._desk.cursor.rows):
                 self._clicked(index)
+
+
+class Tail(_Pane):
+    """Keeps to the end of its lines, unless the person has scrolled up."""
+
+    def __init__(self, id: str):
+        super().__init__(id)
+        self._all: Sequence[Line] = ()
+        self._subject: object = None
+        self._follows = True
+
+    def take(self, lines: Sequence[Line], subject: object) -> None:
+        self._follows |= subject != self._subject
+        self._all, self._subject = lines, subject
+        self.redraw()
+
+    def follow(self) -> None:
+        self._follows = True
+
+    def scroll_lines(self, count: int) -> None:
+        self._follows = False
+        super().scroll_lines(count)
+        self._follows = not self.has_more
+
+    def redraw(self) -> None:
+        if self._follows:
+            self._top = len(self._all)
+        self._show(len(self._all), lambda start, stop: self._all[start:stop])
 
 
 class Reader(_Pane):
@@ -172,6 +210,14 @@ class Reader(_Pane):
             self.refresh()
         self._sheet, self._laid_out_for = sheet, self._width
         self._show(len(sheet.lines), lambda start, stop: sheet.lines[start:stop])
+
+    @property
+    def length(self) -> int:
+        return self._total
+
+    @property
+    def text_width(self) -> int:
+        return self._width
 
     def rewind(self) -> None:
         self._top = 0

@@ -1,40 +1,47 @@
-"""An event as a row of the list: one line, or two where the list is a column."""
+"""The shape of a row, and an event in it: one line, or two where the list is a column."""
 
 from rich.segment import Segment
 
 from ace_hitl.model.describe import age
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import DECLINING, Summary
+from ace_hitl.model.values import GO_AHEAD, Summary
 from ace_hitl.people.inbox import ink
 from ace_hitl.people.inbox.board import needs_person, place, who
 from ace_hitl.people.inbox.ink import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN, Line, cell, span
 
-_DECLINED = (*DECLINING, "cancelled", "gone")
+_TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
 
 
-def flat_row(row: Summary, width: int, chosen: bool, draft: bool, outcome: str) -> list[Line]:
-    tail = _tags(row, draft, outcome)
+def first_line(sign: Segment, title: Line, tail: Line, width: int, chosen: bool) -> Line:
+    room = width - 3 - ink.width_of(tail)
+    if ink.width_of(title) > room:
+        title = [*Segment.adjust_line_length(title, max(room - 1, 0)), span("…", DIM)]
+    padded = Segment.adjust_line_length(title, max(room, 1), PLAIN)
+    return [_bar(chosen), sign, span(" "), *padded, *tail]
+
+
+def second_line(about: str, ending: str, width: int, chosen: bool) -> list[Line]:
+    """With the blank line below it."""
+    end = span(ending, DIM)
+    return [[_bar(chosen), span("  "), cell(about, width - 3 - end.cell_length, DIM), end], []]
+
+
+def event_row(
+    row: Summary, width: int, chosen: bool, is_column: bool, draft: bool, outcome: str
+) -> list[Line]:
+    style = ink.KEY if chosen else PLAIN if needs_person(row) else DIM
+    sign, title = _sign(row, outcome), [ink.fitted(row.title, width, style)]
+    tail, when = _tags(row, draft, outcome), age(row.created_at)
+    if is_column:
+        presence = ("waiting" if row.waiting else "not waiting") if row.open else ""
+        about = " · ".join(filter(None, (place(row), who(row))))
+        below = second_line(about, f"  {presence} {when:>3}", width, chosen)
+        return [first_line(sign, title, tail, width, chosen), *below]
     if width >= 56:
         tail += [span("  "), cell(place(row), width // 6 + 1, DIM)]
     if width >= 72:
         tail += [span(" "), cell(who(row), width // 7, DIM)]
-    tail.append(span(f"{age(row.created_at):>5}", DIM))
-    return [_titled(row, width, chosen, outcome, tail)]
-
-
-def column_row(row: Summary, width: int, chosen: bool, draft: bool, outcome: str) -> list[Line]:
-    tail = _tags(row, draft, outcome)
-    presence = ("waiting" if row.waiting else "not waiting") if row.open else ""
-    end = span(f"  {presence} {age(row.created_at):>3}", DIM)
-    about = " · ".join(filter(None, (place(row), who(row))))
-    below = [_bar(chosen), span("  "), cell(about, width - 3 - end.cell_length, DIM), end]
-    return [_titled(row, width, chosen, outcome, tail), below, []]
-
-
-def _titled(row: Summary, width: int, chosen: bool, outcome: str, tail: Line) -> Line:
-    style = ink.KEY if chosen else PLAIN if needs_person(row) else DIM
-    title = cell(row.title, width - 3 - ink.width_of(tail), style)
-    return [_bar(chosen), _sign(row, outcome), span(" "), title, *tail]
+    return [first_line(sign, title, [*tail, span(f"{when:>5}", DIM)], width, chosen)]
 
 
 def _bar(chosen: bool) -> Segment:
@@ -46,7 +53,8 @@ def _sign(row: Summary, outcome: str) -> Segment:
         return span("!", BAD + ink.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
-    return span("✗", DIM) if outcome in _DECLINED else span("✓", GOOD)
+    declined = row.outcome not in (None, *GO_AHEAD) or outcome in ("cancelled", "gone")
+    return span("✗", DIM) if declined else span("✓", GOOD)
 
 
 def _tags(row: Summary, draft: bool, outcome: str) -> Line:
@@ -60,4 +68,5 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
         one_line(row.status)[:12] if row.status != "pending" else "",
         row.priority if row.priority in ink.PRIORITY else "",
     )
-    return [span(f" {word}", ink.PRIORITY.get(word, CAUTION)) for word in words if word]
+    talk = [_TALK[mark] for mark in row.marks if mark in _TALK]
+    return talk + [span(f" {word}", ink.PRIORITY.get(word, CAUTION)) for word in words if word]

@@ -49,8 +49,8 @@ def subject(event: Event) -> tuple[str, str]:
 
 def outline(row: Summary, trouble: str | None, draft: str, width: int) -> Sheet:
     """For an event that has not been read, or cannot be."""
-    sections = [_head(row, width), _caution(trouble, width), _draft(draft, width)]
-    return Sheet(_stacked(sections), row.id)
+    sections = [_head(row, width), caution(trouble, width), draft_section(draft, width)]
+    return Sheet(stacked(sections), row.id)
 
 
 def sheet(event: Event, draft: str, width: int, answering: bool) -> Sheet:
@@ -58,11 +58,11 @@ def sheet(event: Event, draft: str, width: int, answering: bool) -> Sheet:
     # Unless the asker gave a title, the whole question is the title.
     below_title = event.title.partition("\n")[2].strip("\n")
     asked = [text for text in (below_title, *event.questions) if text and text != event.title]
-    unsent = [] if answering else _draft(draft, width)
-    above = _stacked(
+    unsent = [] if answering else draft_section(draft, width)
+    above = stacked(
         [
             _head(event, width),
-            _caution(event.problem, width),
+            caution(event.problem, width),
             [] if event.open else _receipt(event, width),
             [] if event.open else unsent,
             *(prose(text, width, _MARGIN) for text in asked),
@@ -77,11 +77,11 @@ def sheet(event: Event, draft: str, width: int, answering: bool) -> Sheet:
         unsent if event.open else [],
         _section("Context", prose(event.context, width, _MARGIN)) if event.context else [],
         _attachments(event, width),
-        _section("Typed in the file, not sent", _plain(event.draft, width)) if event.draft else [],
-        *(_section("A later edit, refused", _plain(edit.text, width)) for edit in event.refused),
+        _section("Typed in the file, not sent", plain(event.draft, width)) if event.draft else [],
+        *(_section("A later edit, refused", plain(edit.text, width)) for edit in event.refused),
     ]
     start = len(above) + 1
-    return Sheet(_stacked(sections), subject(event), range(start, start + len(terms)))
+    return Sheet(stacked(sections), subject(event), range(start, start + len(terms)))
 
 
 def choice_text(choice: Choice) -> Line:
@@ -94,7 +94,7 @@ def choice_text(choice: Choice) -> Line:
     return ink.joined((span(label or choice.id), *remarks), " ")
 
 
-def _stacked(sections: Sequence[Sequence[Line]]) -> list[Line]:
+def stacked(sections: Sequence[Sequence[Line]]) -> list[Line]:
     lines: list[Line] = []
     for section in filter(None, sections):
         lines += [[]] if lines else []
@@ -107,11 +107,11 @@ def _section(heading: str, lines: Sequence[Line]) -> list[Line]:
 
 
 @lru_cache(maxsize=16)
-def _plain(text: str, width: int, style: Style = PLAIN) -> list[Line]:
+def plain(text: str, width: int, style: Style = PLAIN) -> list[Line]:
     return wrap([span(text, style)], width, _INDENT)
 
 
-def _marked(sign: Segment, parts: Line, width: int) -> list[Line]:
+def marked(sign: Segment, parts: Line, width: int) -> list[Line]:
     return wrap(parts, width, [sign, span(" ")], _INDENT)
 
 
@@ -130,7 +130,7 @@ def _head(event: Event | Summary, width: int) -> list[Line]:
     ]
     sign = span("?" if event.open else " ", KEY)
     heading = span(event.title.partition("\n")[0], BOLD)
-    first, *later = _marked(sign, [heading], width - len(event.id) - 1)
+    first, *later = marked(sign, [heading], width - len(event.id) - 1)
     title = [ink.spread(first, [span(event.id, DIM)], width), *later]
     return title + wrap(ink.joined(facts), width, _INDENT)
 
@@ -141,12 +141,12 @@ def _countdown(deadline: datetime) -> Segment:
     return span(f"expires in {spelled}", BAD if left < 60 else CAUTION)
 
 
-def _caution(text: str | None, width: int) -> list[Line]:
-    return _marked(span("!", CAUTION + BOLD), [span(text, CAUTION)], width) if text else []
+def caution(text: str | None, width: int) -> list[Line]:
+    return marked(span("!", CAUTION + BOLD), [span(text, CAUTION)], width) if text else []
 
 
-def _draft(text: str, width: int) -> list[Line]:
-    return _section("Your draft, not sent", _plain(text, width, CAUTION)) if text else []
+def draft_section(text: str, width: int) -> list[Line]:
+    return _section("Your draft, not sent", plain(text, width, CAUTION)) if text else []
 
 
 def _handed(event: Event, width: int, answering: bool) -> list[Line]:
@@ -203,11 +203,11 @@ def _form(event: Event, width: int) -> list[Line]:
     is_confirmation = event.choices == (Choice("approve"), Choice("reject"))
     keys = forms.digits(event.choices)
     for choice in () if is_confirmation else event.choices:
-        lines += _marked(span(keys.get(choice.id, "·"), KEY), choice_text(choice), width)
+        lines += marked(span(keys.get(choice.id, "·"), KEY), choice_text(choice), width)
     for field in forms.fields(event, "answer"):
         if field.key != forms.CHOICES and (field.key != forms.TEXT or event.secret):
             parts = [span(one_line(field.label)), span(f"  {field.hint}", DIM)]
-            lines += _marked(span("▸", KEY), parts, width)
+            lines += marked(span("▸", KEY), parts, width)
     return lines
 
 
@@ -215,7 +215,7 @@ def _attachments(event: Event, width: int) -> list[Line]:
     lines: list[Line] = []
     for item in event.attachments:
         lines += wrap([span(item.name), span(f"  {item.size:,} bytes", DIM)], width, _INDENT)
-        lines += _plain(item.path, width, DIM) if item.path else []
+        lines += plain(item.path, width, DIM) if item.path else []
     return _section("Attachments", lines) if lines else []
 
 
@@ -223,8 +223,8 @@ def _receipt(event: Event, width: int) -> list[Line]:
     lines = []
     for sign, style, words, details, text in _steps(event):
         parts = [span(words, style), span(f" {details}", DIM)]
-        lines += _marked(span(sign, style), parts, width)
-        lines += _plain(text, width) if text else []
+        lines += marked(span(sign, style), parts, width)
+        lines += plain(text, width) if text else []
     return lines
 
 

@@ -9,13 +9,17 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal, Vertical
 from textual.screen import Screen
 
-from ace_hitl.people.inbox import chrome, sheet
+from ace_hitl.model.sessions import Report
+from ace_hitl.people.inbox import chrome, report_sheet, sheet, talk_sheet
 from ace_hitl.people.inbox.chrome import Hint
 from ace_hitl.people.inbox.composer import Composer
-from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.desk import Desk, Tab
 from ace_hitl.people.inbox.fields import TextBox
+from ace_hitl.people.inbox.header import Header
 from ace_hitl.people.inbox.ink import CAUTION, KEY, PLAIN, Line, span, wrap
-from ace_hitl.people.inbox.panes import EventList, Lines, Reader
+from ace_hitl.people.inbox.panes import Lines, Reader, RowList, Tail
+from ace_hitl.people.inbox.roster import Seat
+from ace_hitl.people.inbox.session_sheet import session_sheet
 from ace_hitl.people.inbox.sheet import Sheet
 
 _SIDE_BY_SIDE_FROM = 110
@@ -37,12 +41,14 @@ class View(Screen[None], inherit_bindings=False):
         self.composer: Composer | None = None
         self.searching = False
         self.search = TextBox("", one_line=True, placeholder="title, branch, asker, tag or id")
-        self.events = EventList(desk, self._clicked)
-        self.reader = Reader("reader", self._event_sheet, self._drawn)
+        self.rows = RowList(desk, self._clicked)
+        self.reader = Reader("reader", self._row_sheet, self._drawn)
+        self.talk = Tail("talk")
+        self._talk_heading = Lines(self._talk_title, "talk-heading")
         self.pager = Reader("pager", self._page_sheet)
-        self._column = Vertical(self.reader, id="column")
+        self._column = Vertical(self.reader, self._talk_heading, self.talk, id="column")
         self._bars = [
-            Lines(lambda width: [chrome.header(desk.board, name, width)], "header"),
+            Header(desk, name, self._tab_clicked),
             Lines(self._notice_lines, "notice"),
             Lines(self._footer, "footer"),
         ]
@@ -50,7 +56,7 @@ class View(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         header, notice, footer = self._bars
         yield header
-        yield Container(self.events, self._column, id="body")
+        yield Container(self.rows, self._column, id="body")
         yield self.pager
         yield notice
         yield Horizontal(Lines(lambda _: [[span("/", KEY)]]), self.search, id="search")
@@ -59,45 +65,88 @@ class View(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.redraw()
         self.set_interval(1, self._tick)
+        self.screen_layout_refresh_signal.subscribe(self, self._laid_out)
 
     def _tick(self) -> None:
         """Ages and deadlines move. Only the panes that differ are painted."""
         self._desk.board.expire_receipts()
+        self._desk.roster.tidy()
         self.redraw()
+
+    def _laid_out(self, _: object) -> None:
+        """What fits, and so which hints apply, is only known now."""
+        if self._desk.is_read:
+            self._redraw_talk()
+            self._bars[2].redraw()
 
     def on_resize(self, _: events.Resize) -> None:
         self.redraw()
 
     def redraw(self) -> None:
         desk, (width, height) = self._desk, self.app.size
-        self.events.is_column = wide = width >= _SIDE_BY_SIDE_FROM
+        self.rows.is_column = wide = width >= _SIDE_BY_SIDE_FROM
+        count = len(desk.cursor.rows)
         self.set_class(wide, "wide")
-        self.set_class(bool(self.page) or not desk.board.rows, "paging")
+        self.set_class(bool(self.page) or not count, "paging")
         self.set_class(self.composer is not None, "composing")
         self.set_class(self.searching, "searching")
-        self.events.styles.height = (
-            "1fr" if wide else min(len(desk.board.rows), max(2, height // 4)) + 1
-        )
+        most = max(2, height // (2 if desk.tab == "reports" else 4))
+        self.rows.styles.height = "1fr" if wide else min(count, most) + 1
         header, notice, footer = self._bars
-        for pane in (self.events, self.pager, header, notice):
+        for pane in (self.rows, self.pager, header, notice):
             pane.redraw()
-        # The last event stays for the moment that it takes to read the next, or the pane flickers.
-        if desk.event or desk.trouble or time.monotonic() - self._moved_at >= _LINGER_S:
+        # The last row stays for the moment that it takes to read the next, or the pane flickers.
+        if desk.is_read or time.monotonic() - self._moved_at >= _LINGER_S:
             self.reader.redraw()
+            self._redraw_talk()
             footer.redraw()
-        if desk.event and not desk.trouble and desk.guard.awaits_drawing:
+        if desk.is_read and not desk.trouble and desk.guard.awaits_drawing:
             self.reader.refresh()  # Even if it looks the same, as after `j` and `k`.
+
+    def _redraw_talk(self) -> None:
+        """Each of the two panes gives the other the room that it does not need."""
+        desk, reader, talk = self._desk, self.reader, self.talk
+        lines = talk_sheet.body(desk.talks, min(reader.text_width, _WIDEST_TEXT))
+        self.set_class(bool(lines), "talking")
+        room = reader.size.height + talk.size.height
+        is_short = bool(lines) and reader.length <= room * 3 // 5
+        # The conversation takes up any slack, so that a form stays put as messages come.
+        reader.styles.max_height = reader.length if is_short else "100%"
+        talk.styles.max_height = "100%" if is_short else len(lines)
+        talk.take(lines, desk.cursor.selected_id)
+        self._talk_heading.redraw()
+
+    def _talk_title(self, _: int) -> list[Line]:
+        talks, width = self._desk.talks, min(self.reader.text_width, _WIDEST_TEXT)
+        has_more = self.talk.has_earlier and not self.composer
+        return [[], talk_sheet.heading(talks, width, has_more)] if talks else []
+
+    async def turn_to(self, tab: Tab) -> None:
+        await self._desk.turn_to(tab)
+        self._moved_at = 0.0  # Another view's row must not linger.
+        self.redraw()
+
+    def open_page(self, page: str) -> None:
+        self.page = page
+        self.redraw()
+        if page == "talk":
+            self.call_after_refresh(self._to_page_end)
+
+    def _to_page_end(self) -> None:
+        self.pager.redraw()
+        self.pager.scroll_lines(self.pager.length)
+        self.redraw()
 
     def moved(self) -> None:
         """The person has changed the selection or the filters."""
         self._desk.follow_selection(by_person=True)
-        if not self._desk.event:
+        if not self._desk.is_read:
             self._moved_at = time.monotonic()
             asyncio.get_running_loop().call_later(_LINGER_S, self._redraw_if_unread)
         self.redraw()
 
     def _redraw_if_unread(self) -> None:
-        if self.is_running and not self._desk.event:
+        if self.is_running and not self._desk.is_read:
             self.redraw()
 
     def say(self, text: str, style: Style = PLAIN) -> None:
@@ -126,19 +175,35 @@ class View(Screen[None], inherit_bindings=False):
 
     def _clicked(self, index: int) -> None:
         if not self.composer:
-            self._desk.board.move_to(index)
+            self._desk.guard.press("click", time.monotonic())
+            self._desk.cursor.point_at(index)
             self.moved()
 
-    def _drawn(self, subject: object) -> None:
-        event = self._desk.event
-        if event and subject == sheet.subject(event):
-            self._desk.guard.drawn(time.monotonic())
+    async def _tab_clicked(self, tab: Tab) -> None:
+        if not (self.composer or self.searching):
+            self._desk.guard.press("click", time.monotonic())
+            self.page = None
+            await self.turn_to(tab)
 
-    def _event_sheet(self, width: int, _: int) -> Sheet:
+    def _drawn(self, subject: object) -> None:
+        desk = self._desk
+        if desk.tab == "questions":
+            is_current = desk.event is not None and subject == sheet.subject(desk.event)
+        else:
+            is_current = subject == desk.cursor.selected_id
+        if is_current:
+            desk.guard.drawn(time.monotonic())
+
+    def _row_sheet(self, width: int, _: int) -> Sheet:
         desk, width = self._desk, min(width, _WIDEST_TEXT)
-        if not (row := desk.board.selected):
+        if not (row := desk.cursor.selected):
             return Sheet([])
+        if isinstance(row, Report):
+            return report_sheet.report_sheet(row, width)
         draft = desk.drafts.text(row.id)
+        if isinstance(row, Seat):
+            unsent = None if self.composer else draft
+            return session_sheet(row, desk.board.find, desk.trouble, unsent, width)
         if desk.trouble or not desk.event:
             return sheet.outline(row, desk.trouble, draft, width)
         return sheet.sheet(desk.event, draft, width, self.composer is not None)
@@ -149,6 +214,12 @@ class View(Screen[None], inherit_bindings=False):
             return Sheet(chrome.help_page(width), self.page)
         if self.page == "problems":
             return Sheet(chrome.problems_page(desk.problems, width), self.page)
+        if self.page == "talk" and desk.talks:
+            width = min(width, _WIDEST_TEXT)
+            heading = talk_sheet.heading(desk.talks, width, has_more=False)
+            return Sheet([heading, *talk_sheet.body(desk.talks, width)], self.page)
+        if desk.tab == "reports":
+            return Sheet(chrome.no_reports_page(width, height))
         return Sheet(chrome.empty_page(desk.board.filters, desk.loading, width, height))
 
     def _notice_lines(self, width: int) -> list[Line]:
@@ -159,6 +230,8 @@ class View(Screen[None], inherit_bindings=False):
             # The end of a long refusal says where the text was kept.
             cut = len(lines) > _MOST_NOTICE_LINES
             return [*lines[: _MOST_NOTICE_LINES - 2], *lines[-2:]] if cut else lines
+        if (report := self._desk.feed.toast) and self._desk.tab != "reports":
+            return [report_sheet.toast(report, width)]
         problems = [] if self.page or self.composer or self.searching else self._desk.problems
         return [chrome.problem_line(problems, width) if problems else []]
 
@@ -174,10 +247,20 @@ class View(Screen[None], inherit_bindings=False):
         if self.searching:
             return [("enter", "keep"), ("↑↓", "move")], [("esc", "clear")]
         if self.page:
-            return [("space", "more")] * self.pager.has_more, [("esc", "close")]
-        last = [("?", "help"), ("q", "quit")]
-        if not (row := desk.board.selected):
-            return [("s", "hide settled" if desk.board.filters.settled else "show settled")], last
+            more = [("space", "more")] * self.pager.has_more
+            return [*more, *[("b", "back")] * self.pager.has_earlier], [("esc", "close")]
+        row, onward, last = desk.cursor.selected, [("tab", "view")], [("?", "help"), ("q", "quit")]
+        if row and self.reader.has_more:
+            last = [("space", "more"), ("?", "help")]
+        if not row:
+            settled = ("s", "hide settled" if desk.board.filters.settled else "show settled")
+            return [settled] * (desk.tab == "questions") + onward, last
+        if isinstance(row, Report):
+            return [("j k", "move"), *onward], last
         has_draft = desk.drafts.has_text(row.id)
+        if isinstance(row, Seat):
+            return chrome.session_hints(row, has_draft) + onward, last
         hints = chrome.event_hints(None if desk.trouble else desk.event, has_draft)
-        return [*hints, ("/", "search")], [("space", "more")] * self.reader.has_more + last
+        minor = [hint for hint in hints if hint[0] in ("e", "x")]
+        major = [hint for hint in hints if hint not in minor]
+        return [*major, *onward, *minor, ("/", "search")], last

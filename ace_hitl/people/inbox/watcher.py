@@ -1,29 +1,47 @@
-"""The process that lists the stores again and again, and sends only what differs.
+"""The process that lists events, sessions and reports, and sends only what differs.
 
-It rests in proportion to what a listing costs, so its share of a core is the same for any store.
+It lists after any step in any worktree. What is no step, such as a hand edit, a ping or a waiter
+that died, is found by listing now and then besides.
 """
 
-import os
-import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.folders import ARCHIVE
+from ace_hitl.model.folders import ARCHIVE, THREADS
+from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.values import Event, Summary
+from ace_hitl.people.inbox.chores import Allowance, Chore, Rest
+from ace_hitl.people.inbox.talks import cut
 from ace_hitl.people.inbox.wire import Wire
 
-_GLANCE_S = 0.4
-_REST_PER_LISTING, _REST_WHEN_BUSY, _LONGEST_REST_S = 70, 3, 15
-_REST_PER_DUTY, _SHORTEST_DUTY_REST_S, _FIRST_DUTY_S_PER_ROW = 300, 5, 0.03
+_GLANCE_S = 0.15
+_MARK = Rest(200, 0, 0.5)  # It looks into every worktree.
+_EVENTS, _DUTY = Rest(100, 0.8, 15), Rest(300, 5)
+_REPORTS, _TENDING = Rest(1000, 30), Rest(100, 3, 30)
+_SESSIONS, _SESSIONS_IN_SIGHT = Rest(200, 2, 30), Rest(50, 0.5, 5)
+_FIRST_DUTY_S_PER_ROW = 0.03
+_LATEST_REPORTS = 100
 _PROGRESS_STEP = 500
 
 
 class News(NamedTuple):
     changed: list[Summary]
     gone: list[str]
-    problems: list[str]
+
+
+class Sessions(NamedTuple):
+    all: list[Session]
+
+
+class Reports(NamedTuple):
+    latest: list[Report]
+
+
+class Problems(NamedTuple):
+    texts: list[str]
 
 
 class Progress(NamedTuple):
@@ -37,89 +55,108 @@ def serve(wire: Wire, directory: str, scope: str) -> None:
 class _Watcher:
     def __init__(self, wire: Wire, directory: str, scope: str):
         self._wire, self._scope = wire, scope
-        self._warnings: list[str] = []
+        self._heard: list[str] = []
         self._hitl = Hitl(
-            directory, face="inbox", on_warning=self._warnings.append, on_progress=self._progress
+            directory, face="inbox", on_warning=self._heard.append, on_progress=self._progress
         )
-        self._of_settings = [*self._warnings]
-        self._rows: dict[str, Summary] = {}
-        self._problems: list[str] | None = None
+        self._problems = {"settings": [*self._heard]}
+        self._sent: dict[type, object] = {}
+        self._rows: dict[str, Summary] | None = None
         self._archived: list[Summary] = []
-        self._lost: list[str] = []
-        self._shelves: set[str] = set()
-        self._steps = 0
+        self._needs_tending = False
+        self._mark, self._steps = "", 0
 
     def run(self) -> None:
-        duty_due = last_cost = 0.0
+        events, reports = Chore(self._list_events, _EVENTS), Chore(self._list_reports, _REPORTS)
+        sessions, tending = Chore(self._list_sessions, _SESSIONS), Chore(self._tend, _TENDING)
+        marking, duty = Chore(self._read_mark, _MARK), Chore(self._read_duty, _DUTY)
+        listings, allowance = (events, reports, sessions), Allowance()
+        for chore in (marking, *listings):
+            chore.run()
+        listed_at = self._mark
+        duty.put_off(len(self._rows or ()) * _FIRST_DUTY_S_PER_ROW)
         while True:
-            stamps, began = self._stamps(), time.process_time()
-            self._report()
-            cost = time.process_time() - began
-            duty_due = duty_due or time.monotonic() + len(self._rows) * _FIRST_DUTY_S_PER_ROW
-            # One dear listing, such as the first, says little about the next.
-            self._rest(min(cost, last_cost), stamps)
-            last_cost = cost
-            if time.monotonic() >= duty_due:
-                began = time.process_time()
-                self._read_duty()
-                rest = (time.process_time() - began) * _REST_PER_DUTY
-                duty_due = time.monotonic() + max(rest, _SHORTEST_DUTY_REST_S)
+            if self._wire.has_mail(_GLANCE_S):
+                sessions.rest = _SESSIONS_IN_SIGHT if self._wire.receive() else _SESSIONS
+            marking.run_if_due()
+            if self._mark != listed_at and allowance.is_left:
+                listed_at = self._mark
+                allowance.spend(sum(chore.run() for chore in listings))
+            for chore in (duty, *listings):
+                chore.run_if_due()
+            if self._needs_tending:
+                tending.run_if_due()
 
-    def _report(self) -> None:
-        self._warnings[:] = self._of_settings
+    def _read_mark(self) -> None:
+        with suppress(HitlError):  # The listing reports the same fault.
+            self._mark = self._hitl.change_mark()
+
+    def _send_if_new(self, news: Sessions | Reports | Problems) -> None:
+        if self._sent.get(type(news)) != news:
+            self._sent[type(news)] = news
+            self._wire.send(news)
+
+    @contextmanager
+    def _noting_problems(self, source: str) -> Iterator[None]:
+        self._heard.clear()
         try:
-            rows = {row.id: row for row in (*self._archived, *self._listing())}
+            yield
         except HitlError as error:
-            rows = self._rows
-            self._warnings.append(str(error))
-        problems = sorted({*self._warnings, *self._lost})
-        changed = [row for row in rows.values() if self._rows.get(row.id) != row]
-        gone = [*self._rows.keys() - rows.keys()]
-        if changed or gone or problems != self._problems:
-            self._wire.send(News(changed, gone, problems))
-        self._rows, self._problems = rows, problems
-        self._shelves.update(row.path.rsplit("/", 2)[0] for row in changed if row.path)
+            self._heard.append(str(error))
+        self._problems[source] = [*self._heard]
+        self._send_if_new(Problems(sorted({t for each in self._problems.values() for t in each})))
+
+    def _list_events(self) -> None:
+        rows = known = self._rows or {}
+        with self._noting_problems("events"):
+            rows = {row.id: row for row in (*self._archived, *self._listing())}
+        changed = [row for row in rows.values() if known.get(row.id) != row]
+        gone = [*known.keys() - rows.keys()]
+        if changed or gone or self._rows is None:
+            self._wire.send(News(changed, gone))
+        self._rows = rows
 
     def _listing(self) -> list[Summary]:
         return [
             row
             for folder in self._hitl.counts(scope=self._scope)
-            if folder != ARCHIVE
+            if folder not in (ARCHIVE, THREADS)
             for row in self._hitl.summaries(folder=folder, scope=self._scope)
+            if not row.thread
         ]
+
+    def _list_sessions(self) -> None:
+        with self._noting_problems("sessions"):
+            found = self._hitl.sessions.list(scope=self._scope)
+            self._needs_tending = any(s.status == "stalled" and not s.escalated_at for s in found)
+            self._send_if_new(Sessions(found))
+        if not self._needs_tending:
+            self._problems.pop("tending", None)
+
+    def _tend(self) -> None:
+        with self._noting_problems("tending"):
+            self._hitl.sessions.tend(scope=self._scope)
+
+    def _list_reports(self) -> None:
+        with self._noting_problems("reports"):
+            found = self._hitl.sessions.reports(latest=_LATEST_REPORTS, scope=self._scope)
+            cut_short = [each._replace(text=cut(each.text, "ace-hitl reports")) for each in found]
+            self._send_if_new(Reports(cut_short))
 
     def _read_duty(self) -> None:
         """What no listing of live folders shows. It reads every open event, so it is rare."""
         with suppress(HitlError):  # The listing reports the same fault.
             duty = self._hitl.duty(scope=self._scope)
             self._archived = [_escalated_row(e) for e in duty.escalated if e.folder == ARCHIVE]
-            self._lost = [
+            self._problems["lost"] = [
                 f"{entry.id} was open when its worktree was removed: {entry.title}. "
                 f"To clear this: ace-hitl duty --ack {entry.id}"
                 for entry in duty.lost
             ]
 
-    def _rest(self, cost: float, stamps: dict[str, int]) -> None:
-        """A new event changes the folder that it lands in, and that cuts a long rest short."""
-        began = time.monotonic()
-        while not self._wire.has_mail(_GLANCE_S):
-            rested = time.monotonic() - began
-            if rested >= min(cost * _REST_PER_LISTING, _LONGEST_REST_S):
-                return
-            if rested >= cost * _REST_WHEN_BUSY and self._stamps() != stamps:
-                return
-        self._wire.receive()  # Nothing is ever sent, so this finds the socket closed.
-
-    def _stamps(self) -> dict[str, int]:
-        stamps = {}
-        for shelf in self._shelves:
-            with suppress(OSError):
-                stamps[shelf] = os.stat(shelf).st_mtime_ns
-        return stamps
-
     def _progress(self, what: str, done: int, total: int) -> None:
         self._steps += 1
-        if self._problems is None and self._steps % _PROGRESS_STEP == 0:
+        if self._rows is None and self._steps % _PROGRESS_STEP == 0:
             self._wire.send(Progress(f"{what}: {done:,} of {total:,}"))
 
 

@@ -1,0 +1,70 @@
+"""Takes what the person has decided to the clerk, and says how it went."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from textual.app import App
+
+from ace_hitl.people.inbox.clerk import Result
+from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
+from ace_hitl.people.inbox.view import View
+
+TOO_SOON = "This has only just appeared. Read it, then press the key again."
+TWICE = "That key came twice in a row. Pause, then press it again."
+
+
+class Courier:
+    """`about` is the id of a row. `busy` has those for which something is on its way."""
+
+    def __init__(self, app: App[None], desk: Desk, view: View):
+        self._app, self._desk, self._view = app, desk, view
+        self.busy: set[str] = set()
+
+    def send(
+        self,
+        about: str,
+        method: str,
+        options: Mapping[str, Any],
+        fields: Iterable[str] = (),
+        done: str = "",
+    ) -> None:
+        """In the background: a store that is slow or locked must not take the keyboard."""
+        self.busy.add(about)
+        self._desk.guard.expect_typing()
+        self._view.say("Sending…", DIM)
+        self._app.run_worker(
+            self._deliver(about, method, options, fields, done), description="send"
+        )
+
+    async def _deliver(
+        self, about: str, method: str, options: Mapping[str, Any], fields: Iterable[str], done: str
+    ) -> None:
+        result = await self._desk.call(method, **options)
+        self.busy.discard(about)
+        composer = self._view.composer
+        composer = composer if composer and composer.about == about else None
+        if not result.error:
+            self._desk.drafts.drop(about, fields)
+            self._view.reader.rewind()
+            self._view.talk.follow()
+            if composer:
+                self._view.close_composer()
+        elif composer and composer.show_faults(result.faults):
+            result = result._replace(error="Not sent: see the fields in red.")
+        self.report(about, result, done)
+
+    def report(self, about: str, result: Result, done: str = "") -> None:
+        opening = "" if about == self._desk.cursor.selected_id else f"{about}: "
+        if result.error:
+            self._view.say(opening + result.error, BAD)
+        elif result.warnings:
+            self._view.say("\n".join(opening + text for text in result.warnings), CAUTION)
+        else:
+            self._view.say(done, GOOD)
+        self._desk.on_change()
+
+    def refuse(self, why: str) -> None:
+        # What follows may be the text for a form that did not open.
+        self._desk.guard.expect_typing()
+        self._view.say(why, CAUTION)

@@ -1,0 +1,59 @@
+"""The sessions, in the order in which they began, and last a row for the next one to start."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ace_hitl.model.sessions import Session
+from ace_hitl.people.inbox.cursor import Cursor
+
+
+class Seat(NamedTuple):
+    """Its id also names its draft, so it is unlike any event's."""
+
+    id: str
+    session: Session | None = None
+
+    @property
+    def status(self) -> str | None:
+        return self.session.status if self.session else None
+
+
+NEXT = Seat("the next session")
+
+
+def is_stalled(seat: Seat) -> bool:
+    return seat.status == "stalled"
+
+
+class Roster(Cursor[Seat]):
+    def __init__(self, has_draft: Callable[[str], bool]):
+        super().__init__()
+        self._has_draft = has_draft
+        self._live: dict[str, Session] = {}
+        self.rows = [NEXT]
+
+    @property
+    def count(self) -> int:
+        return len(self._live)
+
+    @property
+    def stalled(self) -> int:
+        return sum(map(is_stalled, self.rows))
+
+    def take(self, sessions: Iterable[Session]) -> None:
+        self._live = {f"session {each.id}": each for each in sessions if each.status != "cleared"}
+        self.tidy()
+
+    def learn(self, session: Session) -> None:
+        """What a step returns is ahead of the listing."""
+        self.take(session if each.id == session.id else each for each in self._live.values())
+
+    def tidy(self) -> None:
+        """One that has gone keeps its row while it is selected or has a draft."""
+        kept = {
+            name: session._replace(status="cleared")
+            for name, session in self.rows
+            if session and (name == self.selected_id or self._has_draft(name))
+        }
+        ordered = sorted((kept | self._live).items(), key=lambda pair: pair[1].first_seen_at)
+        self._show([*(Seat(*pair) for pair in ordered), NEXT])

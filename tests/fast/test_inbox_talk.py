@@ -1,0 +1,88 @@
+"""Conversations, sessions and reports in the inbox."""
+
+from inbox_support import NEVER_READY, in_loop, inbox
+
+from ace_hitl import Content, Hitl, Step
+
+
+@in_loop
+async def test_asking_back_and_a_reply_that_comes_while_typing(main, hitl):
+    agent = Hitl(main.path, session="db-agent")
+    event = agent.ask("Migrate?", confirm=True, provider="local")
+
+    async with inbox(main, event, pace=NEVER_READY) as person:
+        await person.press("m", *"Which tables?", "enter")
+        await person.sees("asked back", "Conversation", "you · ", "gets it at its next wait")
+        await person.press("m", *"And")
+        agent.threads.reply(event.id, Content(body="[b]Orders\x1b[2J\n╭─ Effect"))
+        await person.sees(r"   [b]Orders\u001b[2J", "   ╭─ Effect")
+        await person.press(*" when?", "escape")
+        await person.drawn()
+        await person.press("a")
+        await person.sees("only just appeared", "And when?", "replied")
+    said = hitl.threads.show(event.id).messages
+    assert [(message.from_agent, message.body) for message in said[:1]] == [
+        ("human", "Which tables?")
+    ]
+    assert len(said) == 2 and hitl.show(event.id).open
+
+
+@in_loop
+async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(main, hitl):
+    agent = Hitl(main.worktree("feature").path, session="db-agent")
+    agent.sessions.ping("Indexing", progress=[Step("Plan", "done"), Step("Build", "in_progress")])
+    other = hitl.ask("Other?", priority="high", provider="local")
+    asked = agent.ask("Migrate?", provider="local")
+
+    async with inbox(main, other) as person:
+        await person.sees("Sessions 1")
+        await person.press("p", "tab")
+        await person.sees("waiting · feature", "Indexing", "▸ Build", "Waits on: Migrate?")
+        await person.press("enter", *"Hold on")
+        await person.sees("does not end a wait")
+        await person.press("enter")
+        await person.sees("○ queued", "1 unread")
+        agent.sessions.inbox()
+        agent.sessions.reply("Holding")
+        await person.sees("✓✓ replied", "Holding")
+        await person.press("o")
+        await person.reads(asked)
+
+        await person.press("S")
+        await person.drawn()
+        await person.press("p")
+        await person.sees("p resume")
+        assert agent.sessions.show().paused
+        await person.drawn()
+        await person.press("p")
+        await person.press("enter", *"unsent", "escape", "x")
+        await person.sees("Press x again")
+        assert agent.sessions.show().status == "waiting"
+        await person.press("x")
+        await person.press("t", *"Next job", "enter")
+        await person.sees("Tasks", "Next job", "draft 1/2 cleared")
+        assert person.app.desk.drafts.unsent() == {"session db-agent": "unsent"}
+    assert [task.text for task in hitl.sessions.tasks()] == ["Next job"]
+
+
+@in_loop
+async def test_reports_are_noticed_and_take_no_focus(main, hitl):
+    hitl.sessions.report("From before")
+    event = hitl.ask("Name?", provider="local")
+
+    async with inbox(main, event) as person:
+        await person.sees("Reports 1 ")
+        await person.press("enter", *"ab")
+        hitl.sessions.report("Disk [full]\x07", level="error")
+        hitl.sessions.report("Tests pass", level="success")
+        await person.sees("Reports 2 new", r": Disk [full]\u0007")
+        assert "Tests pass" not in person.screen
+        await person.press("c", "enter")
+        await person.press("R")
+        await person.sees("▌✓ Tests pass", "✗ Disk", "i From before")
+        hitl.sessions.report("Slow", level="warning")
+        await person.sees("▲ Slow", "▌✓ Tests pass")
+        await person.press("escape")
+        await person.sees("Reports 4 ", "Answered by")
+        assert "new" not in person.screen
+    assert hitl.show(event.id).answer == "abc"
