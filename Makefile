@@ -13,8 +13,8 @@ test: $(READY) ## Needs only Python and git.
 test-services: $(READY) ## Needs root, tmux, strace, Chromium and a package index.
 	$(BIN)/pytest -q -n auto tests/services
 
-torture: $(READY) ## The whole crash sweep, the syncs, longer races and the mutations. Needs strace.
-	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,crashes syncs races mutations)
+torture: $(READY) ## The whole crash sweep, the syncs, longer races, the drain and the mutations. Needs strace.
+	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,drain crashes syncs races mutations)
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
 	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)

@@ -13,7 +13,7 @@ from services.torture import SOURCE, importing_from
 
 from ace_hitl import Hitl
 
-from support import PATIENCE_S, header
+from support import PATIENCE_S, eventually, header
 
 DEATHS = ("working", "before-link", "after-link")
 
@@ -65,11 +65,14 @@ def check_a_drain(main, *, tasks, workers, kills, source=SOURCE):
     warnings = []
     hitl = Hitl(main.path, on_warning=warnings.append)
     ids = [hitl.threads.send(subject=f"Task {n}", agent="lead").id for n in range(tasks)]
-    fates = iter(["slow", *islice(cycle(DEATHS), kills)])
+    fates = islice(cycle(DEATHS), kills)
     # Small enough that every doomed worker finds its share, large enough to spread the kills.
     quota = tasks // (3 * kills + workers)
     with Crew(main.path.with_name("gate"), source) as crew:
-        for number in range(workers):
+        crew.hire(main.worktree("slow"), "slow", quota)
+        # Or the others might leave it no task to be slow with.
+        eventually(lambda: hitl.threads.list(assigned_to="slow"))
+        for number in range(1, workers):
             crew.hire(main.worktree(f"agent-{number}"), next(fates, "lives"), quota)
         said = crew.work(fates, quota)
 
