@@ -64,7 +64,8 @@ class Send(ThreadScene):
         made = [require_sound(hitl, thread.id) for thread in hitl.threads.list()]
         require_at_most_one([m for thread in made for m in thread.messages], acknowledged)
         assert all(thread.messages[0].body == "How" for thread in made)
-        again = hitl.threads.send(thread="login", subject="Fix it", content="How", agent="lead")
+        retrying = Hitl(hitl.worktree, on_warning=lambda _: None)  # It may hear that it exists.
+        again = retrying.threads.send("How", thread="login", subject="Fix it", agent="lead")
         assert [thread.id for thread in made] in ([], [again.id])
         assert [thread.id for thread in hitl.threads.list()] == [again.id]
         finish(hitl, hitl.threads.claim(agent="ada").id)
