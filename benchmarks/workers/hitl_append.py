@@ -24,7 +24,7 @@ def _append(thread_id: str) -> float:
 
 
 def fill(count: int) -> str:
-    os.fsync = lambda _: None  # The benchmark syncs the whole store afterwards.
+    os.fsync = lambda fd: None  # The benchmark syncs the whole store afterwards.
     thread_id = _new()
     for _ in range(count - 1):
         _append(thread_id)
