@@ -21,9 +21,7 @@ async def test_asking_back_and_a_reply_that_comes_while_typing(main, hitl):
         await person.press("a")
         await person.sees("only just appeared", "And when?", "replied")
     said = hitl.threads.show(event.id).messages
-    assert [(message.from_agent, message.body) for message in said[:1]] == [
-        ("human", "Which tables?")
-    ]
+    assert (said[0].to_agent, said[0].body) == ("asker", "Which tables?")
     assert len(said) == 2 and hitl.show(event.id).open
 
 

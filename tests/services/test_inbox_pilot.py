@@ -7,6 +7,8 @@ from inbox_support import NEVER_READY, in_loop, inbox
 
 from ace_hitl import Content, Hitl, Input
 
+from support import PATIENCE_S
+
 
 @pytest.fixture
 def ask(hitl):
@@ -25,10 +27,15 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
         assert [row.id for row in person.app.desk.board.rows] == [blocked.question_id]
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
-        await person.press("m")
-        await person.sees("waits for the answer alone")
+        await person.press("m", *"Of what?", "enter")
+        heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=PATIENCE_S)
+        assert heard.message.body == "Of what?"
+        hitl.threads.reply(work.id, "Of the API", agent="ada")
+        await person.sees("replied", "you · ", "Of the API")
+        assert person.screen.count("Of what?") == person.screen.count("Of the API") == 1
+        await person.drawn()
         await person.press("enter", "2", "enter")
-        await person.sees("Answered by", "you · ")
+        await person.sees("Answered by")
 
 
 @in_loop

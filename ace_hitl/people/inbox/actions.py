@@ -64,14 +64,6 @@ class Actions:
         if event := await self._open_event():
             await self._open_form(event, purpose, self._desk.drafts.values(event.id))
 
-    async def ask_back(self) -> None:
-        if not (event := await self._open_event()):
-            return
-        if event.thread_id:
-            self._refuse("This worker waits for the answer alone. Press enter, and ask it there.")
-        else:
-            await self._open_form(event, "message", self._desk.drafts.values(event.id))
-
     async def edit(self) -> None:
         if not (event := await self._open_event()):
             return
@@ -228,7 +220,7 @@ def _is_over(row: Summary | Seat | Report) -> bool:
 
 
 def _when_heard(event: Event) -> str:
-    if event.waiting:
+    if event.waiting or event.thread_id:
         return "Sent. The question stays open."
     return "Sent. The asker is not waiting, and gets it at its next wait."
 

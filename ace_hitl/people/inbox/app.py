@@ -79,7 +79,7 @@ class Inbox(App[None], inherit_bindings=False):
             "enter": partial(acts.write, "answer"),
             "r": partial(acts.write, "reject"),
             "x": partial(acts.write, "cancel"),
-            "m": acts.ask_back,
+            "m": partial(acts.write, "message"),
             "e": acts.edit,
             "c": acts.copy,
             "d": acts.dismiss,
@@ -247,7 +247,7 @@ class Inbox(App[None], inherit_bindings=False):
     # Whole pages
 
     def _view_talk(self) -> None:
-        if self.desk.talks:
+        if self.desk.talk:
             self.view.open_page("talk")
         else:
             self.desk.guard.expect_typing()

@@ -95,7 +95,7 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
         ("-".join(keys[:1] + keys[1:][-1:]), "choose" if keys and not only_yes_or_no else ""),
         ("enter", opening),
         ("r", "reject"),
-        ("m", "" if event.thread_id else "ask back"),
+        ("m", "ask back"),
         ("c", "copy" if event.clipboard else ""),
         ("e", "" if event.sensitive else "editor"),
         ("x", "cancel"),

@@ -30,7 +30,7 @@ class Result(NamedTuple):
 
 
 class Reading(NamedTuple):
-    talks: tuple[Talk, ...]
+    talk: Talk | None
     event: Event | None = None
 
 
@@ -69,15 +69,16 @@ class _Clerk:
         return getattr(self._hitl.sessions, method)(**options)
 
     def _read_event(self, ref: str) -> Reading:
-        event, found = self._hitl.show(ref, scope=self._scope), []
+        event, talk = self._hitl.show(ref, scope=self._scope), None
         if event.thread_id:
-            with suppress(HitlError):  # The question can be answered without its thread.
+            # The thread has a copy of the question's own messages.
+            with suppress(HitlError):
                 thread = self._hitl.show(event.thread_id)
                 title = f"Thread: {one_line(thread.title)}"
-                found.append(self._talk(thread.id, thread.message_count, title, "asker"))
-        if event.message_count:
-            found.append(self._talk(event.id, event.message_count, "Conversation", who(event)))
-        return Reading(tuple(found), event)
+                talk = self._talk(thread.id, thread.message_count, title, "asker")
+        if event.message_count and not talk:
+            talk = self._talk(event.id, event.message_count, "Conversation", who(event))
+        return Reading(talk, event)
 
     def _read_talk(self, event_id: str, _count: int, title: str, asker: str) -> Talk:
         """Cached by the count, since this reads every message."""
@@ -92,4 +93,4 @@ class _Clerk:
             command = f"ace-hitl session show {shlex.quote(session)}"
             messages = sessions.messages(session, latest=talks.LATEST + 1)
             talk = talks.of_messages(messages, "Conversation", command)
-        return Reading((talk,) if talk.remarks else ())
+        return Reading(talk if talk.remarks else None)

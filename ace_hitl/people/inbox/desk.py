@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Literal, get_args
 
@@ -25,7 +25,7 @@ _REREAD_S, _REST_PER_READ = 0.5, 20
 
 
 class Desk:
-    """`event` and `talks` are the selected row's, as last read. `trouble` says why they are not."""
+    """`event` and `talk` are the selected row's, as last read. `trouble` says why they are not."""
 
     def __init__(self, watcher: Link, clerk: Link, guard: Guard):
         self._watcher, self._clerk, self.guard = watcher, clerk, guard
@@ -37,7 +37,7 @@ class Desk:
         self.board, self.roster = Board(self.drafts.has_text), Roster(self.drafts.has_text)
         self.feed = Feed()
         self.event: Event | None = None
-        self.talks: Sequence[Talk] = ()
+        self.talk: Talk | None = None
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
@@ -105,7 +105,7 @@ class Desk:
 
     def follow_selection(self, *, by_person: bool) -> None:
         if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
-            self._selected, self.event, self.talks, self.trouble = selected, None, (), None
+            self._selected, self.event, self.talk, self.trouble = selected, None, None, None
             self.is_read = self.tab == "reports"
             as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
             self.guard.replaced(by_person=as_aimed)
@@ -155,29 +155,30 @@ class Desk:
         if isinstance(value, Session):
             self.roster.learn(value)
         elif isinstance(value, Event) and self.event and value.id == self.event.id:
-            self._take(Reading(tuple(self.talks), value))
+            self._take(Reading(self.talk, value))
         elif isinstance(value, Event):
             self.board.learn(value)
         self._wake.set()
         return result
 
     def _take(self, reading: Reading) -> None:
-        talks, event = reading
+        talk, event = reading
         if event:
             self.board.learn(event)
-        if self.is_read and not self.trouble and reading == (self.talks, self.event):
+        if self.is_read and not self.trouble and reading == (self.talk, self.event):
             return
         reworded = event and self.event and self.event.digest != event.digest
         if reworded or self.trouble:
             self.guard.replaced(by_person=False)
-        elif self.is_read and event and _last_heard(talks) - _last_heard(self.talks):
+        elif self.is_read and event and _last_heard(talk) != _last_heard(self.talk):
             self.guard.added_to()
-        self.event, self.talks, self.trouble, self.is_read = event, talks, None, True
+        self.event, self.talk, self.trouble, self.is_read = event, talk, None, True
         if reworded:
             self.on_reworded()
         self.on_change()
 
 
-def _last_heard(talks: Sequence[Talk]) -> set[Remark]:
-    heard = ([remark for remark in talk.remarks if not remark.by_person] for talk in talks)
-    return {remarks[-1] for remarks in heard if remarks}
+def _last_heard(talk: Talk | None) -> Remark | None:
+    return next(
+        (each for each in reversed(talk.remarks if talk else ()) if not each.by_person), None
+    )

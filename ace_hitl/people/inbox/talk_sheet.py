@@ -1,6 +1,5 @@
 """Conversations as lines. What was said is plain text, indented, so it cannot pose as ours."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from ace_hitl.model.describe import age
@@ -11,26 +10,18 @@ from ace_hitl.people.inbox.talks import Remark, Talk
 _STATES = {"queued": ("○", CAUTION), "delivered": ("✓", DIM), "replied": ("✓✓", GOOD)}
 
 
-def heading(talks: Sequence[Talk], width: int, has_more: bool) -> Line:
+def heading(talk: Talk, width: int, has_more: bool) -> Line:
     more = [span(" ↑ ", DIM), span("v", ink.KEY), span(" shows all", DIM)] if has_more else []
-    return _rule(talks[0].title, width - ink.width_of(more)) + more
+    room = width - ink.width_of(more)
+    name = ink.fitted(talk.title, room - 4, DIM + BOLD)
+    return [name, span(" " + "─" * (room - name.cell_length - 1), DIM), *more]
 
 
-def body(talks: Sequence[Talk], width: int) -> list[Line]:
-    """All but the first heading."""
-    lines: list[Line] = []
-    for talk in talks:
-        lines += [[], _rule(talk.title, width)] if lines else []
-        if talk.earlier:
-            lines += wrap([span(f"Earlier ones: {talk.command}", DIM)], width)
-        for remark in talk.remarks:
-            lines += [_byline(remark, width), *_text(remark.text, width)]
+def body(talk: Talk, width: int) -> list[Line]:
+    lines = wrap([span(f"Earlier ones: {talk.command}", DIM)], width) if talk.earlier else []
+    for remark in talk.remarks:
+        lines += [_byline(remark, width), *_text(remark.text, width)]
     return lines
-
-
-def _rule(title: str, width: int) -> Line:
-    name = ink.fitted(title, width - 4, DIM + BOLD)
-    return [name, span(" " + "─" * (width - name.cell_length - 1), DIM)]
 
 
 def _byline(remark: Remark, width: int) -> Line:

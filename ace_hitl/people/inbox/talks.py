@@ -1,7 +1,11 @@
 """The latest messages of an event, a thread or a session, in one shape. The clerk makes them."""
 
+import os
+import pwd
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from ace_hitl.model.threads import Thread, ThreadMessage
@@ -40,9 +44,18 @@ def _in_thread(message: ThreadMessage, asker: str, command: str) -> Remark:
     summary = message.summary if not message.body.startswith(message.summary or "") else None
     files = (item.absolute_path or item.path for item in message.artifacts)
     text = "\n".join(filter(None, (summary, message.body.strip(), message.payload_json, *files)))
-    sender = {HUMAN: "you", ASKER: asker}.get(message.from_agent, message.from_agent)
     by_person = message.to_agent == ASKER or message.from_agent == HUMAN
+    sender = asker if message.from_agent == ASKER else message.from_agent
+    if by_person and sender in (HUMAN, _user()):
+        sender = "you"
     return Remark(sender, by_person, message.created_at, cut(text, command))
+
+
+@cache
+def _user() -> str | None:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.getuid()).pw_name
+    return None
 
 
 def of_messages(messages: Sequence[Message], title: str, command: str) -> Talk:

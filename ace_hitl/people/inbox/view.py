@@ -106,7 +106,8 @@ class View(Screen[None], inherit_bindings=False):
     def _redraw_talk(self) -> None:
         """Each of the two panes gives the other the room that it does not need."""
         desk, reader, talk = self._desk, self.reader, self.talk
-        lines = talk_sheet.body(desk.talks, min(reader.text_width, _WIDEST_TEXT))
+        width = min(reader.text_width, _WIDEST_TEXT)
+        lines = talk_sheet.body(desk.talk, width) if desk.talk else []
         self.set_class(bool(lines), "talking")
         room = reader.size.height + talk.size.height
         is_short = bool(lines) and reader.length <= room * 3 // 5
@@ -117,9 +118,9 @@ class View(Screen[None], inherit_bindings=False):
         self._talk_heading.redraw()
 
     def _talk_title(self, _: int) -> list[Line]:
-        talks, width = self._desk.talks, min(self.reader.text_width, _WIDEST_TEXT)
+        talk, width = self._desk.talk, min(self.reader.text_width, _WIDEST_TEXT)
         has_more = self.talk.has_earlier and not self.composer
-        return [[], talk_sheet.heading(talks, width, has_more)] if talks else []
+        return [[], talk_sheet.heading(talk, width, has_more)] if talk else []
 
     async def turn_to(self, tab: Tab) -> None:
         await self._desk.turn_to(tab)
@@ -214,10 +215,10 @@ class View(Screen[None], inherit_bindings=False):
             return Sheet(chrome.help_page(width), self.page)
         if self.page == "problems":
             return Sheet(chrome.problems_page(desk.problems, width), self.page)
-        if self.page == "talk" and desk.talks:
+        if self.page == "talk" and desk.talk:
             width = min(width, _WIDEST_TEXT)
-            heading = talk_sheet.heading(desk.talks, width, has_more=False)
-            return Sheet([heading, *talk_sheet.body(desk.talks, width)], self.page)
+            heading = talk_sheet.heading(desk.talk, width, has_more=False)
+            return Sheet([heading, *talk_sheet.body(desk.talk, width)], self.page)
         if desk.tab == "reports":
             return Sheet(chrome.no_reports_page(width, height))
         return Sheet(chrome.empty_page(desk.board.filters, desk.loading, width, height))
