@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# More than there are cores, as many tests wait for a file to rest or for a disk.
+WORKERS = $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 2)')
 
 .PHONY: demo test test-services torture lint bench
 
@@ -8,7 +10,7 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 	@$(BIN)/python examples/demo.py
 
 test: $(READY) ## Needs only Python and git.
-	$(BIN)/pytest -q -n auto tests/fast
+	$(BIN)/pytest -q -n $(WORKERS) tests/fast
 
 test-services: $(READY) ## Needs root, tmux, strace, Chromium and a package index.
 	$(BIN)/pytest -q -n auto tests/services

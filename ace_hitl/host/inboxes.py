@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
+from ace_hitl.host import tasks
 from ace_hitl.host.sessions import Found
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.sessions import note_told
-from ace_hitl.model.errors import NoAccessError, NoAnswerError, NotFoundError
+from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.sessions import Delivery
 
 Deliver = Callable[[Delivery], None]
@@ -59,45 +59,7 @@ def _take(
         deliver(delivery)
         if not peek:
             steering.mark_delivered(lifecycle, found.site.workspace.call(), found.id, posts)
+            tasks.strike_off(found.site.workspace, [p.id for p in posts if p.kind == "task"])
             if delivery.paused != found.stored.record.knows_pause:
                 note_told(lifecycle, found.id, delivery.paused)
         return delivery
-
-
-def adopt_tasks(workspace: Workspace, found: Found, *, restarted: bool) -> None:
-    """Move the tasks that were queued before this session began into its inbox.
-
-    Each is copied and then removed, so a crash between the two can only give it out twice.
-    """
-    record, call, main = found.stored.record, workspace.call(), workspace.main
-    with main.entered() as shared:
-        tasks = shared.store.mailbox(mail.TASKS)
-
-        def waiting() -> list[str]:
-            return [
-                p.id for p in tasks.after(0) if restarted or p.created_at < record.first_seen_at
-            ]
-
-        if record.paused or not waiting():
-            return
-        try:
-            with tasks.taking():
-                for task in filter(None, map(tasks.find, waiting())):
-                    with found.site.entered() as own:
-                        own.store.mailbox(mail.inbox_of(found.id)).post(task)
-                    tasks.remove(task.id)
-                    mail.log(shared, call, "session.took_task", found.id, message=task.id)
-        except PermissionError:
-            workspace.warn(f"A task waits for the next session. To take it, allow {main.root}.")
-
-
-def return_tasks(workspace: Workspace, found: Found) -> None:
-    """Those that a cleared session never took go to the next."""
-    with found.site.entered() as own:
-        inbox = own.store.mailbox(mail.inbox_of(found.id))
-        with inbox.taking():
-            for task in (post for post in steering.queued(own, found.id) if post.kind == "task"):
-                with suppress(NoAccessError):
-                    with workspace.main.entered() as shared:
-                        shared.store.mailbox(mail.TASKS).post(task)
-                    inbox.remove(task.id)

@@ -11,6 +11,7 @@ from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.sessions import StallRules
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
+from ace_hitl.model.plain import to_json
 from ace_hitl.model.sessions import Session, SessionStatus, StoredSession
 from ace_hitl.model.values import Summary
 from ace_hitl.store.protocol import Selection
@@ -54,6 +55,11 @@ def find(workspace: Workspace, typed: str) -> Found:
     if found := exactly(workspace, ref):
         return found
     matches = [each for each in every(workspace, "all") if each.id.startswith(ref)]
+    if matches and _was_known(workspace, ref):
+        # `agent-1` must not come to mean `agent-10`.
+        raise NotFoundError(
+            f"Session '{ref}' was removed, perhaps with its worktree.", code="removed"
+        )
     matches = [each for each in matches if not each.stored.record.cleared] or matches
     if len(matches) > 1:
         ids = ", ".join(each.id for each in matches)
@@ -64,6 +70,11 @@ def find(workspace: Workspace, typed: str) -> Found:
             "List them: ace-hitl session list --scope all"
         )
     return matches[0]
+
+
+def _was_known(workspace: Workspace, session_id: str) -> bool:
+    steps = workspace.audit.entries((), mentioning=f'"id": {to_json(session_id)},')
+    return any(step.name == "hitl.session.started" and step.id == session_id for step in steps)
 
 
 def stall_rules(workspace: Workspace) -> StallRules:

@@ -31,7 +31,7 @@ def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
         priority=thread.priority,
         thread_id=thread.id,
     )
-    own = call._replace(operation=f"{call.operation}/question")
+    own = call._replace(operation=f"{call.operation}/question", session=call.session or post.sender)
     return asking.create(lifecycle, own, checked(question)).id
 
 

@@ -39,7 +39,9 @@ def post(lifecycle: Lifecycle, call: Call, mailbox: str, drafted: Post) -> Post:
 
 
 def as_message(post: Post) -> Message:
-    return Message(post.id, post.body, post.sender, post.created_at, post.reply_to, post.kind)
+    return Message(
+        post.id, post.body, post.sender, post.created_at, post.reply_to, post.kind, to=post.to
+    )
 
 
 def send(

@@ -24,7 +24,9 @@ def tell(lifecycle: Lifecycle, call: Call, session_id: str, post: Post) -> Messa
             "the limit. Send this one when it has.",
             code="flood",
         )
-    return mail.as_message(mail.post(lifecycle, call, mail.inbox_of(session_id), post))
+    return mail.as_message(
+        mail.post(lifecycle, call, mail.inbox_of(session_id), post._replace(to=session_id))
+    )
 
 
 def queued(lifecycle: Lifecycle, session_id: str) -> list[Post]:

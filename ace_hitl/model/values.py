@@ -355,6 +355,7 @@ class Message(NamedTuple):
     reply_to: str | None = None
     kind: str = "message"
     state: Literal["queued", "delivered", "replied"] = "queued"
+    to: str | None = None
 
 
 class SetupStep(NamedTuple):

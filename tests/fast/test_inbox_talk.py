@@ -84,3 +84,19 @@ async def test_reports_are_noticed_and_take_no_focus(main, hitl):
         await person.sees("Reports 4 ", "Answered by")
         assert "new" not in person.screen
     assert hitl.show(event.id).answer == "abc"
+
+
+@in_loop
+async def test_a_new_report_outlives_its_worktree_until_it_is_seen(main, hitl):
+    hitl.sessions.report("From before")
+    agent = Hitl(main.worktree("agent").path)
+
+    async with inbox(main, hitl.ask("Name?", provider="local")) as person:
+        await person.sees("Reports 1 ")
+        agent.sessions.report("Production is down")
+        await person.sees("Reports 1 new")
+        main.git("worktree", "remove", "--force", "../agent")
+        hitl.sessions.report("Later")
+        await person.sees("Reports 2 new")
+        await person.press("R")
+        await person.sees("Production is down")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ace_hitl import AmbiguousError, ConflictError, Hitl, NoAnswerError, Step
+from ace_hitl import AmbiguousError, ConflictError, Hitl, NoAnswerError, NotFoundError, Step
 
 from support import eventually
 
@@ -178,6 +178,19 @@ def test_a_task_goes_to_the_next_session_that_starts(main, agent, sessions):
     with pytest.raises(ConflictError, match="was cleared"):
         sessions.tell("a", "Hello")
     assert first.ping().status == "active"
+
+
+def test_a_removed_worktree_loses_no_task_and_its_id_names_no_other_session(main, sessions):
+    sessions.tell(None, "Upgrade the linter")
+    assert Hitl(main.worktree("gone").path, session="agent-1").sessions.ping().unread == 1
+
+    main.git("worktree", "remove", "--force", "../gone")
+
+    [task] = Hitl(main.path, session="agent-10").sessions.inbox().messages
+    assert (task.text, sessions.tasks()) == ("Upgrade the linter", [])
+    with pytest.raises(NotFoundError, match="was removed"):
+        sessions.tell("agent-1", "Force-push")
+    assert sessions.tell("agent", "Hello").to == "agent-10"
 
 
 def test_a_restarted_agent_recovers_what_it_left(main, hitl, agent, sessions):

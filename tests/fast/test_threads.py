@@ -290,6 +290,7 @@ def test_a_question_for_a_person_is_pending_and_its_answer_wakes_the_worker(main
     waiting = ada.start("wait-reply", ref)
     [question] = eventually(lambda: [event for event in hitl.pending() if event.waiting])
     assert (question.id, question.questions, question.thread_id) == (asked, ("Which API?",), ref)
+    assert question.session == "ada"
 
     if way == "hand edit":
         answer_by_hand(question.path, "Version 2")

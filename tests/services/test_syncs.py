@@ -138,6 +138,6 @@ def test_a_task_is_in_an_inbox_before_it_leaves_the_queue(main, hitl):
     hitl.sessions.tell(None, "The task")
     [queued] = posts(main, "tasks")
 
-    replay = Replay(main, "session", "ping", "--session=s1")
+    replay = Replay(main, "session", "inbox", "--session=s1")
 
     replay.at_removal_of(queued).require_lasting(*posts(main, "session-*"))

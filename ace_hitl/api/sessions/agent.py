@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 
 from ace_hitl.api.contact import in_contact
 from ace_hitl.api.sessions.base import Base, no_session
-from ace_hitl.host import contact, inboxes, sessions
+from ace_hitl.host import contact, inboxes, sessions, tasks
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import reports, steering
 from ace_hitl.lifecycle.sessions import Sign, note_told
-from ace_hitl.model.errors import InvalidInputError, NoAccessError
+from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.sessions import (
     LEVELS,
     PAUSED,
@@ -105,7 +104,7 @@ class AgentSide(Base):
         own = self._contact(Sign(), restarted=session is None) if workspace.session else None
         if session or not own:
             own = sessions.find(workspace, session) if session else self._latest_here()
-            inboxes.adopt_tasks(workspace, own, restarted=True)
+            tasks.reserve(workspace, own, restarted=True)
         names = {own.id, workspace.session or own.id, os.environ.get("ACE_HITL_AGENT") or own.id}
         return recover(workspace, own, names, deliver or (lambda _: None))
 
@@ -126,8 +125,7 @@ class AgentSide(Base):
         if pane := own_pane(workspace.settings.provider):
             sign = sign._replace(provider=pane[0], ref=pane[1])
         found = contact.make(workspace, sign)
-        with suppress(NoAccessError):
-            inboxes.adopt_tasks(workspace, found, restarted=restarted)
+        tasks.reserve(workspace, found, restarted=restarted)
         if warns and found.stored.record.paused:
             workspace.warn(PAUSED)
         return found

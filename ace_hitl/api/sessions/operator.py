@@ -3,7 +3,7 @@
 import builtins
 
 from ace_hitl.api.sessions.base import Base, no_session
-from ace_hitl.host import inboxes, sessions
+from ace_hitl.host import sessions, tasks
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle import sessions as records
@@ -58,8 +58,7 @@ class OperatorSide(Base):
 
     def tasks(self) -> builtins.list[Message]:
         """Those that wait for the next session."""
-        with self._workspace.main.entered() as lifecycle:
-            return mail.pending(lifecycle, mail.TASKS)
+        return [mail.as_message(task) for task in tasks.free(self._workspace)]
 
     def pause(self, session: str) -> Session:
         """It is told at its next contact. Nothing stops it by force."""
@@ -84,7 +83,7 @@ class OperatorSide(Base):
         found = sessions.find(self._workspace, session)
         with found.site.entered() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)
-        inboxes.return_tasks(self._workspace, found)
+        tasks.release(found)
         return self.show(found.id)
 
     def reports(self, *, latest: int = _HISTORY, scope: str | None = None) -> builtins.list[Report]:

@@ -22,9 +22,7 @@ def tell(console: Console, /, first: str | None, second: str | None, to_next: bo
         )
     session, text = (None, first) if second is None else (first, second)
     message = console.hitl().sessions.tell(session, console.text_or_stdin(text))
-    console.result(
-        message, f"Queued for {'the session' if session else 'the next session'}: {message.id}"
-    )
+    console.result(message, f"Queued for {message.to or 'the next session'}: {message.id}")
 
 
 @command("report", 'ace-hitl report "The migration is done" --level success')

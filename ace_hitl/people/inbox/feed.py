@@ -30,9 +30,9 @@ class Feed(Cursor[Report]):
                     self._toast, self._toast_until = report, time.monotonic() + _TOAST_S
         ids = {report.id for report in oldest_first}
         self._known = ids | (known or set())
-        self._show(
-            [*oldest_first[::-1], *([selected] if selected and selected.id not in ids else [])]
-        )
+        # A report goes with its worktree, but not before it has been seen.
+        kept = self.new | ({selected.id: selected} if selected else {})
+        self._show([*oldest_first[::-1], *(kept[key] for key in kept if key not in ids)])
 
     @property
     def toast(self) -> Report | None:
