@@ -137,7 +137,8 @@ class Workspace:
         # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
         home = Site(self, self.checkout, self.settings.root_dir)
         yield home
-        seen = {_identity(home.root)}
+        # By path too, as a store that is made meanwhile changes its identity.
+        seen = {home.root, _identity(home.root)}
         for checkout in self.checkout.all() if scope == "all" else [self.checkout]:
             usual = Site(self, checkout, self._shared_root_dir)
             try:
@@ -146,8 +147,8 @@ class Workspace:
             except HitlError:
                 pointers = []  # Whoever uses the store next reports the fault.
             for site in (usual, *(Site(self, checkout, root_dir) for root_dir in pointers)):
-                if (identity := _identity(site.root)) not in seen:
-                    seen.add(identity)
+                if seen.isdisjoint(names := {site.root, _identity(site.root)}):
+                    seen |= names
                     yield site
 
     def visit(

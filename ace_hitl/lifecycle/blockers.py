@@ -10,7 +10,13 @@ from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.posting import drafted, posted_by
-from ace_hitl.model.errors import ConflictError, HitlError, NoAccessError, NotFoundError
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    HitlError,
+    NoAccessError,
+    NotFoundError,
+)
 from ace_hitl.model.mail import Content, Post, gist
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
@@ -38,7 +44,7 @@ def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
 def catch_up(lifecycle: Lifecycle, call: Call, change: Change) -> None:
     state = change.event.thread
     if state and state.question_id:
-        with suppress(NotFoundError):
+        with suppress(NotFoundError, BrokenFileError):
             _copy_answer(lifecycle, call, change, lifecycle.get(call, state.question_id))
 
 
@@ -48,9 +54,9 @@ def relay(lifecycle: Lifecycle, call: Call, question: Event) -> None:
 
 
 def current(lifecycle: Lifecycle, call: Call, event: Event) -> Event:
-    """The thread, with any answer that a person has given since."""
+    """The thread, with any answer that a person has given since. They may be mid-edit."""
     if event.thread and event.thread.question_id:
-        with suppress(NotFoundError, NoAccessError):
+        with suppress(NotFoundError, NoAccessError, BrokenFileError):
             if not (question := lifecycle.get(call, event.thread.question_id)).open:
                 relay(lifecycle, call, question)
                 return lifecycle.get(call, event.id)
@@ -80,7 +86,7 @@ def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> 
     reason = f"{post.sender} answered it in its thread"
     if post.thread and post.kind != "answer":
         reason = f"its thread is now {post.thread.status.replace('_', ' ')}"
-    with suppress(ConflictError, NotFoundError):
+    with suppress(ConflictError, NotFoundError, BrokenFileError):
         cancel(lifecycle, call, question_id, reason)
 
 

@@ -15,7 +15,13 @@ from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.posting import Posted, converse, drafted, posted_by
 from ace_hitl.model import threads
-from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotFoundError
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    InvalidInputError,
+    NoAnswerError,
+    NotFoundError,
+)
 from ace_hitl.model.folders import THREADS
 from ace_hitl.model.mail import Content, Post
 from ace_hitl.model.questions import checked
@@ -212,7 +218,7 @@ def say(
 def pass_across(lifecycle: Lifecycle, call: Call, posted: Posted, content: Content) -> None:
     """While a worker asks a person, the one reads the thread and the other the question."""
     (event, post), own = posted, call._replace(operation=f"{call.operation}/across")
-    with suppress(ConflictError, NotFoundError):
+    with suppress(ConflictError, NotFoundError, BrokenFileError):
         if event.thread_id and post.to == ASKER:
             say(lifecycle, own, event.thread_id, HUMAN, None, "question", content)
         elif event.thread and event.thread.question_id and post.sender == event.thread.assigned_to:

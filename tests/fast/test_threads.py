@@ -304,6 +304,18 @@ def test_a_question_for_a_person_is_pending_and_its_answer_wakes_the_worker(main
         hitl.answer(asked, "Version 3", amend=True)
 
 
+def test_a_broken_question_stops_neither_the_workers_wait_nor_its_steps(hitl, threads, monkeypatch):
+    monkeypatch.setattr(layout, "QUIET_S", 0)
+    ref = threads.claim(task(threads), agent="ada").id
+    asked = threads.update(ref, "blocked", "Which API?", agent="ada", to="human").question_id
+    Path(hitl.show(asked).path).write_text("")
+
+    with pytest.raises(NoAnswerError):
+        threads.wait_reply(ref, agent="ada", timeout=AN_INSTANT)
+    threads.reply(ref, "More context", agent="ada")
+    assert threads.done(ref, agent="ada").status == "done"
+
+
 def test_a_question_for_a_person_goes_when_its_thread_moves_on(hitl, threads):
     ref = task(threads)
     threads.claim(ref, agent="ada")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ace_hitl.host.worktrees import Checkout
+
 from support import Tree
 
 
@@ -117,3 +119,15 @@ def test_keys_under_a_wrapper_are_ignored_with_a_warning(main):
     created = main.run("create", "Which?", "--json")
     assert created.json["kind"] == "clarification"
     assert "under `hitl:` are ignored" in created.err
+
+
+def test_a_store_that_is_made_during_a_look_is_met_once(main, hitl, monkeypatch):
+    worktrees = Checkout.all
+
+    def create_and_go_on(checkout):
+        monkeypatch.setattr(Checkout, "all", worktrees)
+        hitl.create("Just now")
+        return worktrees(checkout)
+
+    monkeypatch.setattr(Checkout, "all", create_and_go_on)
+    assert hitl.doctor() == []

@@ -110,13 +110,15 @@ class Reader:
         while True:
             status = os.lstat(path)
             version = disk.version_of(status)
-            if not layout.unrest(status) or rested == version or time.monotonic() > give_up:
+            # A file that is being truncated is empty a moment before its times say so.
+            unrest = layout.unrest(status) if status.st_size else layout.QUIET_S
+            if not unrest or rested == version or time.monotonic() > give_up:
                 try:
                     return self._stored(place, path, rested)
                 except BrokenFileError as error:
                     if disk.version_at(path) == version or time.monotonic() > give_up:
                         raise error.at(error.path or path) from None
-            time.sleep(layout.unrest(status))
+            time.sleep(unrest)
             rested = version
 
     def _stored(self, place: Place, path: str, rested: object) -> Stored:
