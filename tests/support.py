@@ -1,5 +1,6 @@
 """Drives the installed command in real git worktrees, as a user would."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -144,10 +145,15 @@ class Tree:
         return self.json("show", ref)
 
     def start_waiting(self, ref, *options, command="wait", **how):
-        """Returns once the waiter blocks."""
-        path = Path(Hitl(self.path).show(ref).path)
+        """Returns once the waiter has written all that it writes before it blocks."""
+        event = Hitl(self.path).show(ref)
+        path = Path(event.path)
         waiter = self.start(command, ref, *options, **how)
         eventually(lambda: f"\nwaiter_pid: {waiter.process.pid}" in path.read_text())
+        # Its log lines follow the file, under the same lock.
+        store = next(folder for folder in path.parents if (folder / ".state").is_dir())
+        with (store / ".state" / event.id / "lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
         return waiter
 
     def on_terminal(self, *arguments):

@@ -13,7 +13,7 @@ import pytest
 from ace_hitl import Hitl
 
 from ruby_files import answered, put, ruby_text
-from support import eventually, rewrite, shell_effect
+from support import rewrite, shell_effect
 
 DEAD = 2**22 + 1  # Above the highest pid of Linux and of macOS.
 HOUR, DAY = 3600, 86400
@@ -51,7 +51,6 @@ def test_a_healthy_store_passes_and_is_not_written_to(main, hitl):
     Path(stale.path).write_text(text)
     hitl.overseer_send("Hello")
     main.start_waiting(hitl.create("Waited").id)
-    eventually(lambda: hitl.log()[-1].name == "hitl.event.wait_started")
     (main.store / ".audit.jsonl").write_text("spooled\n")
     (main.store / ".state/.index").write_text("damaged")
     before = snapshot(main.path)
