@@ -11,7 +11,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import NEXT, own_folder
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.times import positive_or
+from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import (
     Choice,
     Clipboard,
@@ -25,7 +25,7 @@ from ace_hitl.model.values import (
 if TYPE_CHECKING:
     from ace_hitl.host.waiting import OnMessages
 
-_DEFAULT_WAIT_S, _DEFAULT_POLL_S = 4 * 3600, 600
+_DEFAULT_POLL_S = 600
 
 
 class Asking(Base):
@@ -166,7 +166,7 @@ class Asking(Base):
         from ace_hitl.host.waiting import Wait, wait
 
         how = Wait(
-            timeout=positive_or(timeout, _DEFAULT_WAIT_S),
+            timeout=positive_or(timeout, DEFAULT_WAIT_S),
             poll_every=positive_or(poll_every, _DEFAULT_POLL_S),
             claim="first" if first else "read",
             session=self._workspace.session,

@@ -12,7 +12,6 @@ from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import blockers
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import is_for
-from ace_hitl.lifecycle.view import view
 from ace_hitl.model.describe import time_left
 from ace_hitl.model.errors import (
     EventCancelledError,
@@ -60,14 +59,14 @@ def wait_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> W
                 stack.enter_context(store.attend(event.thread.question_id, "waiter"))
         watch = None
         while True:
-            event = blockers.current(lifecycle, call, glance(lifecycle, event_id))
+            event = blockers.current(lifecycle, call, lifecycle.glance(event_id))
             for post in mailbox.after(seen):
                 seen = post.number
                 if _is_reply(post, event, how):
                     earlier = _passed_over(mailbox, how.reader, post)
                     wake = hand_over(lifecycle, event, post, how.reader, deliver, earlier)
                     if post.thread and post.thread.status == "cancelled":
-                        _require_running(glance(lifecycle, event_id))
+                        _require_running(lifecycle.glance(event_id))
                     return wake
             _require_running(event)
             if (left := deadline - time.monotonic()) <= 0:
@@ -79,11 +78,6 @@ def wait_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> W
                 # A hand edit of a person's answer is in a file that is not watched.
                 asks = event.thread and event.thread.question_id
                 watch.wait(min(left, _LOOK_EVERY_S) if asks else left)
-
-
-def glance(lifecycle: Lifecycle, event_id: str) -> Event:
-    """With no lock, which the sender still holds."""
-    return view(lifecycle.read(lifecycle.store.read(event_id)))
 
 
 def _start(mailbox: Mailbox, event: Event, how: ReplyWait) -> int:
@@ -154,7 +148,7 @@ def hand_over(
     earlier: Sequence[Post] = (),
 ) -> Wake:
     if event.message_count < post.number:
-        event = glance(lifecycle, event.id)
+        event = lifecycle.glance(event.id)
     wake = Wake(
         message_in(event.id, post),
         thread_of(event, [post]),

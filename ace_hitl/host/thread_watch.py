@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from ace_hitl.host.thread_waits import Deliver, glance, hand_over
+from ace_hitl.host.thread_waits import Deliver, hand_over
 from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import threads
 from ace_hitl.model.errors import NoAnswerError
@@ -32,7 +32,7 @@ def watch(
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := news.of(row, state, lifecycle.store.mailbox(row.id)):
-                    return hand_over(lifecycle, glance(lifecycle, row.id), *found, deliver)
+                    return hand_over(lifecycle, lifecycle.glance(row.id), *found, deliver)
             news.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
                 whose = f" of {agent}'s" if agent else ""

@@ -156,7 +156,7 @@ class _Waiter:
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""
         try:
-            event = view(self._lifecycle.read(self._lifecycle.store.read(self._id)))
+            event = self._lifecycle.glance(self._id)
             if (event.open and event.sensitive) or not (event.open or waits.has_ended(event)):
                 # Records a hand edit, or takes a secret out of the file.
                 event = self._lifecycle.get(self._call, self._id)

@@ -62,6 +62,10 @@ class Lifecycle:
                 return change.reading if change.stored.path == stored.path else reading
         return reading
 
+    def glance(self, event_id: str) -> Event:
+        """Records nothing, so it never waits for the lock that a writer still holds."""
+        return view(self.read(self.store.read(event_id)))
+
     def get(self, call: Call, event_id: str) -> Event:
         return view(self.look(call, self.store.read(event_id)))
 

@@ -139,11 +139,10 @@ def involves(state: ThreadState, agent: str) -> bool:
 
 def require_open(event: Event) -> None:
     if not event.open:
-        raise ConflictError(
+        raise _invalid_state(
+            event,
             f"Thread '{event.id}' is {status_of(event)}, and takes no more. "
             f"Read it: ace-hitl thread show {event.id}",
-            code="invalid_state",
-            event=event,
         )
 
 
@@ -151,11 +150,10 @@ def require_free(event: Event, state: ThreadState, agent: str) -> None:
     if is_leased(state) and state.assigned_to != agent:
         raise _held(event, state, agent)
     if is_leased(state):
-        raise ConflictError(
+        raise _invalid_state(
+            event,
             f"You already hold thread '{event.id}'. To hold it longer: "
             f"ace-hitl thread renew {event.id}",
-            code="invalid_state",
-            event=event,
         )
 
 
@@ -164,12 +162,15 @@ def require_holder(event: Event, state: ThreadState, agent: str, *, live: bool =
     if state.lease_until and state.assigned_to != agent:
         raise _held(event, state, agent)
     if not state.lease_until or (live and not is_leased(state)):
-        raise ConflictError(
+        raise _invalid_state(
+            event,
             f"Nobody holds thread '{event.id}'{' any more' * bool(state.lease_until)}. "
             f"Claim it first: ace-hitl thread claim {event.id}",
-            code="invalid_state",
-            event=event,
         )
+
+
+def _invalid_state(event: Event, message: str) -> ConflictError:
+    return ConflictError(message, code="invalid_state", event=event)
 
 
 def _held(event: Event, state: ThreadState, agent: str) -> ConflictError:

@@ -22,10 +22,8 @@ from ace_hitl.model.sessions import (
     Step,
 )
 from ace_hitl.model.text import among, clean_text
-from ace_hitl.model.times import positive_or
+from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import Message
-
-_DEFAULT_WAIT_S = 4 * 3600
 
 
 class AgentSide(Base):
@@ -62,7 +60,7 @@ class AgentSide(Base):
             sessions.exactly(workspace, workspace.session) if peek and workspace.session else None
         )
         found = known or self._contact(Sign(), warns=wait)
-        wait_s = positive_or(timeout, _DEFAULT_WAIT_S) if wait else None
+        wait_s = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
         try:
             return inboxes.take(found, deliver or (lambda _: None), peek=peek, wait_s=wait_s)
         finally:

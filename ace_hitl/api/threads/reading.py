@@ -13,13 +13,11 @@ from ace_hitl.model import threads as rules
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, Wake, thread_of
-from ace_hitl.model.times import positive_or
+from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import ThreadState
 
 if TYPE_CHECKING:
     from ace_hitl.host.thread_waits import Deliver
-
-_DEFAULT_WAIT_S = 4 * 3600
 
 
 class Reading(Base):
@@ -153,7 +151,7 @@ class Reading(Base):
             among(several(kinds), rules.KINDS, "kind"),
             after_message,
             after_event and max(0, after_event),
-            positive_or(timeout, _DEFAULT_WAIT_S),
+            positive_or(timeout, DEFAULT_WAIT_S),
         )
         with self._contact(waits=True):
             return wait_reply(site, event_id, how, deliver or (lambda _: None))
@@ -170,7 +168,7 @@ class Reading(Base):
         from ace_hitl.host.thread_watch import watch
 
         wanted = among(several(statuses), rules.STATUSES, "status")
-        seconds, site = positive_or(timeout, _DEFAULT_WAIT_S), self._workspace.main
+        seconds, site = positive_or(timeout, DEFAULT_WAIT_S), self._workspace.main
         with self._contact(waits=True):
             return watch(site, self._who(agent), wanted, seconds, deliver or (lambda _: None))
 
