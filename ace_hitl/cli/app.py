@@ -54,7 +54,7 @@ _SECTIONS = {
     "Set-up": {
         "init": ("setup", "Write the settings; --agent plugs in claude, codex or gemini"),
         "policy": ("policy", "What needs no person: check a command, save a rule"),
-        "notify": ("notify", "Alerts by ntfy, Telegram, mail and more: send a test"),
+        "notify": ("notify", "Notifications by ntfy, mail and more: send a test"),
         "mcp": ("mcp", "Serve the tools for an agent, over stdio"),
         "hook": ("hook", "An agent's hooks: install, status, uninstall"),
         "completion": ("setup", "Print the completion script for a shell"),
@@ -65,15 +65,23 @@ _SECTIONS = {
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
 _EXAMPLES = """\
 Examples:
-  ace-hitl init
-  ace-hitl ask "Deploy?" --confirm --wait && ./deploy
-  ace-hitl list --status pending
+  ace-hitl init                                         # once
+  ace-hitl ask "Deploy?" --confirm --wait && ./deploy   # the agent
+  ace-hitl list --status pending                        # you
   ace-hitl update abc123 --answer approve
 
-Every command takes --json. Exit codes: 0 done, 1 failed, 2 bad input,
-3 not found, 4 conflict, 5 no answer yet, 6 cancelled, 7 declined,
-8 effect escalated, 9 not permitted.
+Every command takes --help and --json. Exit codes: 0 done, 1 failed,
+2 bad input, 3 not found, 4 conflict, 5 no answer yet, 6 cancelled,
+7 declined, 8 effect escalated, 9 not permitted.
 """
+# What people try first, and where the nearest spelling would lead them astray.
+_GUESSES = {
+    "approve": "update ID --answer approve",
+    "reject": "update ID --choice reject",
+    "deny": "update ID --choice reject",
+    "status": "duty",
+    "sessions": "session list",
+}
 
 
 class _App(click.Group):
@@ -87,7 +95,8 @@ class _App(click.Group):
             from difflib import get_close_matches
 
             close = get_close_matches(cmd_name, _COMMANDS, n=1)
-            hint = f". Did you mean '{close[0]}'?" if close else ""
+            meant = _GUESSES.get(cmd_name) or next(iter(close), None)
+            hint = f". Did you mean '{meant}'?" if meant else ""
             raise click.UsageError(f"unknown command '{cmd_name}'{hint}", ctx)
         module, summary = _COMMANDS[cmd_name]
         members = vars(import_module(f"ace_hitl.cli.commands.{module}")).values()

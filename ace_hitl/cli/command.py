@@ -33,7 +33,10 @@ class Command(click.Command):
             name = error.param.name if error.param else "argument"
             raise click.UsageError(_MISSING.get(str(name)) or _missing(name), ctx) from None
         if extra:
-            raise click.UsageError(f"Unexpected arguments: {self._surplus or ' '.join(extra)}", ctx)
+            takes_text = any(p.name in _TEXTS for p in self.params if isinstance(p, click.Argument))
+            hint = "\nPut quotes around a text of several words." if takes_text else ""
+            said = self._surplus or " ".join(extra) + hint
+            raise click.UsageError(f"Unexpected arguments: {said}", ctx)
         return extra
 
     def _spelled_out(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -74,6 +77,16 @@ class Command(click.Command):
 class Group(click.Group):
     """A command with commands of its own. By itself it prints its help."""
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """As they were given, which is the order of use."""
+        return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each with its whole first sentence, which Click would cut at the end of the line."""
+        rows = [(name, each.get_short_help_str(limit=200)) for name, each in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         _write_examples(self.epilog, formatter)
 
@@ -91,6 +104,7 @@ def _write_examples(epilog: str | None, formatter: click.HelpFormatter) -> None:
     formatter.write(f"\nExamples:\n{examples}" if examples else "")
 
 
+_TEXTS = ("question", "title", "text", "prompt", "line", "label")
 _MISSING = {"title": "Title required", "question": "Question required"}
 
 
@@ -148,7 +162,7 @@ def command(
 
 
 def group(name: str, help: str, *commands: Command, options: Sequence[click.Option] = ()) -> Group:
-    """Its examples are those of its commands."""
+    """Its examples are the first of each of its commands."""
 
     @click.pass_context
     def show_help(ctx: click.Context, /, **_: object) -> None:
@@ -162,7 +176,7 @@ def group(name: str, help: str, *commands: Command, options: Sequence[click.Opti
         callback=show_help,
         params=[*options, _json_switch()],
         help=help,
-        epilog="\n".join(member.epilog or "" for member in commands),
+        epilog="\n".join((member.epilog or "").partition("\n")[0] for member in commands),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import complete_event_ids, split_commas, to_seconds
+from ace_hitl.cli.command import complete_event_ids, optional_ref_argument, split_commas, to_seconds
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.mail import Artifact, Content
@@ -30,10 +30,12 @@ def agent_option(*other_names: str, help: str = "Your name.") -> Decorator:
     )
 
 
+_thread_option = click.option("--thread", metavar="ID", help="The same as the argument.")
 thread_argument = _together(
     click.argument("ref", metavar="ID", required=False, shell_complete=complete_event_ids),
-    click.option("--thread", metavar="ID", help="The same as the argument."),
+    _thread_option,
 )
+optional_thread_argument = _together(optional_ref_argument, _thread_option)
 artifact_options = _together(
     click.option("--artifact", multiple=True, metavar="PATH", help="Refer to a file. Repeatable."),
     click.option(

@@ -36,6 +36,9 @@ def test_help_is_grouped_and_each_command_has_help_and_a_place_in_the_manual(mai
             missing = {word for word in (name, *options) if not re.search(rf"[` ]{word}\b", manual)}
             assert missing <= {"--json", "--scope", "--quiet", "--verbose", "--debug"}, name
     assert main.run("help", "ask").out == main.run("ask", "--help").out
+    assert main.run("help", "thread", "send").out == main.run("thread", "send", "-h").out
+    members = main.run("session").out.partition("Commands:")[2]
+    assert members.split()[0] == "list" and "..." not in members
 
 
 def test_version(main):
@@ -47,6 +50,9 @@ def test_version(main):
     ("arguments", "code", "message"),
     [
         ("lsit", 2, "unknown command 'lsit'. Did you mean 'list'?"),
+        ("approve abc123", 2, "Did you mean 'update ID --answer approve'?"),
+        ("ask Deploy now", 2, "Unexpected arguments: now\nPut quotes around a text"),
+        ("help thread sned", 2, "unknown command 'thread sned'. Known: send,"),
         ("create", 2, "Title required"),
         ("show", 2, "Missing required argument: ref"),
         ("show a b", 2, "Unexpected arguments: b"),

@@ -46,5 +46,5 @@ def stop(console: Console, /, target: str) -> None:
 @_target
 @_no_wait
 def restart(console: Console, /, target: str, no_wait: bool) -> None:
-    """Stop such an agent, and start a new session with the same prompt, agent and worktree."""
+    """Stop a managed agent, and start a new session with the same prompt, agent and worktree."""
     _announce(console, console.hitl().sessions.restart(target, wait=not no_wait))

@@ -22,4 +22,4 @@ def test(console: Console, /) -> None:
         click.get_current_context().exit(1)
 
 
-notify = group("notify", "Alerts for when you are away from the desk.", test)
+notify = group("notify", "Notifications for when you are away from the desk.", test)

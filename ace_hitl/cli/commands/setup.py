@@ -103,14 +103,16 @@ def completion(console: Console, /, shell: str) -> None:
     console.result({"script": script}, script)
 
 
-@command("help", "ace-hitl help ask")
-@click.argument("name", metavar="[COMMAND]", required=False)
-def show_help(console: Console, /, name: str | None) -> None:
+@command("help", "ace-hitl help ask", "ace-hitl help session start")
+@click.argument("names", metavar="[COMMAND]...", nargs=-1)
+def show_help(console: Console, /, names: tuple[str, ...]) -> None:
     """Show the overview, or a command's options and examples."""
     context = click.get_current_context().find_root()
-    if name and isinstance(context.command, click.Group):
-        chosen = context.command.get_command(context, name) or context.command
-        context = click.Context(chosen, context, name)
+    for name in filter(None, names):
+        if not isinstance(context.command, click.Group):
+            raise click.UsageError(f"Unexpected arguments: {name}", context)
+        _, chosen, _ = context.command.resolve_command(context, [name])
+        context = click.Context(chosen or context.command, context, name)
     console.result({"help": context.get_help()}, context.get_help())
 
 

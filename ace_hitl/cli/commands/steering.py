@@ -12,16 +12,16 @@ from ace_hitl.model.sessions import LEVELS
     'ace-hitl tell --next "Upgrade the linter"',
 )
 @click.argument("first", metavar="[SESSION] TEXT", required=False)
-@click.argument("second", metavar="", required=False)
+@click.argument("text", metavar="", required=False)
 @click.option("--next", "to_next", is_flag=True, help="A task for whichever session starts next.")
-def tell(console: Console, /, first: str | None, second: str | None, to_next: bool) -> None:
+def tell(console: Console, /, first: str | None, text: str | None, to_next: bool) -> None:
     """Queue an instruction for a running agent, and nudge its pane. A TEXT of - reads stdin."""
-    if first is None or (second is None) != to_next:
+    if first is None or (text is None) != to_next:
         raise click.UsageError(
             "Give SESSION and TEXT, or --next and TEXT.", click.get_current_context()
         )
-    session, text = (None, first) if second is None else (first, second)
-    message = console.hitl().sessions.tell(session, console.text_or_stdin(text))
+    session, said = (None, first) if text is None else (first, text)
+    message = console.hitl().sessions.tell(session, console.text_or_stdin(said))
     console.result(message, f"Queued for {message.to or 'the next session'}: {message.id}")
 
 

@@ -12,6 +12,7 @@ from ace_hitl.cli.thread_options import (
     content_options,
     lease_option,
     limit_option,
+    optional_thread_argument,
     pools_option,
     pop_content,
     pop_optional_ref,
@@ -43,7 +44,7 @@ def _say_whole(console: Console, thread: Thread) -> None:
 @command(
     "send", 'ace-hitl thread send --from lead --to ada --subject "Fix login" --body-file task.md'
 )
-@thread_argument
+@optional_thread_argument
 @agent_option("--from")
 @click.option("--to", metavar="NAME", help="A worker, or a pool of them. Default: anyone.")
 @click.option("--subject", help="Needed for a new thread.")
@@ -76,7 +77,7 @@ def fetch(console: Console, /, **options: Any) -> None:
 
 
 @command("claim", "ace-hitl thread claim --next --agent ada")
-@thread_argument
+@optional_thread_argument
 @click.option("--next", "takes_next", is_flag=True, help="Your most urgent open work; else exit 5.")
 @agent_option()
 @pools_option
@@ -105,7 +106,7 @@ def renew(console: Console, /, **options: Any) -> None:
 )
 @thread_argument
 @agent_option("--from")
-@click.option("--status", required=True, metavar="in_progress|blocked", help="Required.")
+@click.option("--status", required=True, metavar="in_progress|blocked", help="Where it stands.")
 @click.option(
     "--to", metavar="NAME", help="Whom to ask; `human` is a person. Default: its creator."
 )

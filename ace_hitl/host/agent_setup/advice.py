@@ -11,7 +11,7 @@ from ace_hitl.host.agent_setup.changes import Changes
 from ace_hitl.host.agent_setup.hosts import CLAUDE, CODEX, GEMINI, PROGRAM
 from ace_hitl.host.agent_setup.installer import Installer
 from ace_hitl.host.agent_setup.places import Place, home
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.errors import HitlError, missing_extra
 
 _TRUST_IN_PROJECT = {
     CLAUDE.name: "Claude Code: start it anew at the top of a worktree, and trust the folder if it "
@@ -38,10 +38,7 @@ def about_the_program(*, server: bool) -> Iterator[str]:
             "uv tool, or put its folder on the PATH that agents start with."
         )
     if server and not find_spec("mcp"):
-        yield (
-            "The MCP server cannot start without the extra 'mcp'. In a clone: pip install "
-            f"'.[mcp]'. With pipx: pipx inject {PROGRAM} mcp. The hooks and the skill work now."
-        )
+        yield str(missing_extra("mcp", "mcp", "The MCP server", "The hooks and skills work now."))
 
 
 def about_the_host(installer: Installer) -> Iterator[str]:
