@@ -28,7 +28,7 @@ class Server:
         self.printed = json.loads(line)
         self.url, self.sign_in = self.printed["url"], self.printed["sign_in"]
         self.port = urlsplit(self.url).port
-        [self.token] = parse_qs(urlsplit(self.sign_in).query)["token"]
+        [self.token] = parse_qs(urlsplit(self.sign_in).query).get("token", ["none"])
         self.headers = {"Authorization": f"Bearer {self.token}"}
         self._clients = []
         self.client, self.stranger = self.connect(headers=self.headers), self.connect()

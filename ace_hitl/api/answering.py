@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import note_ending
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
+from ace_hitl.host.verbs import verb
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.values import (
     Event,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 class Answering(Base):
+    @verb("answer", "agent")  # So that the lifecycle, which refuses an agent, logs the attempt.
     def answer(
         self,
         ref: str,
@@ -43,6 +45,7 @@ class Answering(Base):
         reply = Reply(text, expect, amend, several(choices), inputs or {})
         return _update(*self._workspace.find(ref, scope), FieldEdits(), reply, None, detach)
 
+    @verb("update", "agent")
     def update(
         self,
         ref: str,
@@ -73,6 +76,7 @@ class Answering(Base):
         edits = FieldEdits(set or {}, add or {}, remove or {})
         return _update(*self._workspace.find(ref, scope), edits, reply, move_to)
 
+    @verb("cancel", "agent")
     def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:
         from ace_hitl.lifecycle.answering import cancel
 
@@ -112,6 +116,7 @@ class Answering(Base):
 
         return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
 
+    @verb("acknowledge", "operator")
     def acknowledge(self, ref: str, *, scope: str | None = None) -> str:
         """Take an escalated effect, a lost event or a stalled session out of `duty`, by id."""
         from ace_hitl.host.history import acknowledge_lost

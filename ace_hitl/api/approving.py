@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
-from ace_hitl.api.contact import note_ask
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.values import Action, Event, Question, Request
@@ -76,8 +75,6 @@ def ask_leave(
     question = draft(workspace, question, confirm=True, recommend=None, pins=())
     name, provider, ref = registry.choose(None, workspace.settings.provider, needs_pane=False)
     request = Request(name, ref, checked_key(key))
-    event = relay.ask(
+    return relay.ask(
         workspace, name, provider, question._replace(request=request), files or {}, verdict
     )
-    note_ask(workspace, event)
-    return event

@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Iterable
+from typing import TYPE_CHECKING, Any, Literal
 
 from ace_hitl.api.base import Base, several
-from ace_hitl.api.contact import in_contact, note_ask, note_ending
-from ace_hitl.model.folders import NEXT, own_folder
+from ace_hitl.api.contact import in_contact, note_ending
+from ace_hitl.host.verbs import verb
+from ace_hitl.model.folders import NEXT
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import DEFAULT_POLL_S, DEFAULT_WAIT_S, positive_or
@@ -22,8 +23,9 @@ from ace_hitl.model.values import (
 )
 
 if TYPE_CHECKING:
-    from ace_hitl.host.naps import Waiting
-    from ace_hitl.host.waiting import OnMessages, Wait
+    from ace_hitl.host.waiting import OnMessages
+    from ace_hitl.lifecycle.waits import Claim
+    from ace_hitl.model.threads import ThreadMessage
 
 
 class Asking(Base):
@@ -44,7 +46,7 @@ class Asking(Base):
         priority: str = "normal",
     ) -> Event:
         """Make an event that takes a free-text answer, with no provider."""
-        from ace_hitl.lifecycle import asking
+        from ace_hitl.host.adding import add
 
         workspace = self._workspace
         given = {"assignment": assignment, "step": step, "step_name": step_name}
@@ -52,7 +54,7 @@ class Asking(Base):
         if assignment:
             from ace_hitl.host.assignment import requester_labels
 
-            with workspace.home.entered():
+            with workspace.home.as_owner():
                 labels += requester_labels(
                     self.worktree, clean_text(assignment, "assignment"), step
                 )
@@ -65,12 +67,7 @@ class Asking(Base):
             labels=tuple(labels),
             priority=priority,
         )
-        question = checked(question)
-        workspace.announce_home()
-        with workspace.home.entered() as lifecycle:
-            event = asking.create(lifecycle, workspace.call(), question, own_folder(folder))
-        note_ask(workspace, event)
-        return event
+        return add(workspace, checked(question), folder=folder).event
 
     def ask(
         self,
@@ -100,10 +97,12 @@ class Asking(Base):
         priority: str = "normal",
         expires: float | None = None,
         needs_pane: bool = True,
+        approvers: Iterable[str] = (),
     ) -> Event:
         """Make an event and its request, through a provider. This does not wait.
 
-        Without `needs_pane`, a provider that finds no pane gives way to `auto`.
+        Without `needs_pane`, a provider that finds no pane gives way to `auto`. With `approvers`,
+        only those may answer.
         """
         from ace_hitl.host.drafting import checked_key, deadline, draft
         from ace_hitl.providers import registry, relay
@@ -126,11 +125,13 @@ class Asking(Base):
                 clipboard=clipboard,
                 priority=priority,
                 expires_at=deadline(expires),
+                approvers=several(approvers),
             ),
             confirm=confirm,
             recommend=recommend,
             pins=[os.fspath(path) for path in several(pins)],
         )
+        needs_pane = needs_pane and not workspace.server  # No server can type into a pane here.
         name, chosen, ref = registry.choose(provider, workspace.settings.provider, needs_pane)
         given = (work, attempt, project, harness, plan)
         labels = (clean_text(label or "", "label") or None for label in given)
@@ -141,9 +142,7 @@ class Asking(Base):
 
             files = read_all(paths)
             asked = asked._replace(attachments=described(files))
-        event = relay.ask(workspace, name, chosen, asked._replace(request=request), files)
-        note_ask(workspace, event)
-        return event
+        return relay.ask(workspace, name, chosen, asked._replace(request=request), files)
 
     def wait(
         self,
@@ -167,18 +166,16 @@ class Asking(Base):
         the NoAnswerError has the code `message`. Once `abandoned` returns true, the wait ends and
         collects nothing.
         """
-        from ace_hitl.host.naps import finish
-        from ace_hitl.host.waiting import Wait
-
-        how = Wait(
+        return self._wait(
+            ref,
+            scope,
+            "first" if first else "read",
             timeout=positive_or(timeout, DEFAULT_WAIT_S),
             poll_every=positive_or(poll_every, DEFAULT_POLL_S),
-            claim="first" if first else "read",
             provider=provider or os.environ.get("ACE_PROVIDER"),
-            on_messages=on_messages,
+            deliver=on_messages,
             abandoned=abandoned,
         )
-        return finish(self._waiting(ref, scope, how))
 
     def consume(
         self,
@@ -192,17 +189,44 @@ class Asking(Base):
 
         The event that it returns is the only one to have a secret in its `answer` and `values`.
         """
+        seconds = positive_or(timeout, math.inf)
+        return self._wait(ref, scope, "take", timeout=seconds, deliver=on_messages)
+
+    def _wait(self, ref: str, scope: str | None, claim: "Claim", **how: Any) -> Event:
         from ace_hitl.host.naps import finish
-        from ace_hitl.host.waiting import Wait
 
-        how = Wait(positive_or(timeout, math.inf), DEFAULT_POLL_S, "take", on_messages=on_messages)
-        return finish(self._waiting(ref, scope, how))
+        def send(changed_pins: tuple[str, ...] | None) -> Event:
+            return finish(self._waiting(ref, scope, claim, changed_pins=changed_pins, **how))
 
-    def _waiting(self, ref: str, scope: str | None, how: "Wait") -> "Waiting[Event]":
-        from ace_hitl.host.waiting import waiting
+        if not self._workspace.server:
+            return send(None)
+        from ace_hitl.host.remote.waiting import wait
 
-        how = how._replace(session=self._workspace.session, runs_effect=self._runs_due_effects)
-        with in_contact(self._workspace, waits=True):
-            event = yield from waiting(*self._workspace.find(ref, scope), how)
-            note_ending(self._workspace, event)
+        return wait(self._workspace, send, how["timeout"], takes=claim == "take")
+
+    @verb("wait", "agent", waits=True)
+    def _waiting(
+        self,
+        ref: str,
+        scope: str | None,
+        claim: Literal["read", "first", "take"],
+        timeout: float,
+        poll_every: float = DEFAULT_POLL_S,
+        provider: str | None = None,
+        deliver: "Callable[[Event, list[ThreadMessage]], None] | None" = None,
+        abandoned: Callable[[], bool] | None = None,
+        changed_pins: tuple[str, ...] | None = None,
+    ) -> "Generator[Any, None, Event]":
+        """A client gives `changed_pins` once it has run any errand."""
+        from ace_hitl.host.waiting import Wait, waiting
+
+        workspace = self._workspace
+        errands = workspace.origin is not None and changed_pins is None
+        if changed_pins:
+            workspace.rules = workspace.rules._replace(reported=changed_pins)
+        how = Wait(timeout, poll_every, claim, workspace.session, provider, deliver, abandoned)
+        how = how._replace(runs_effect=self._runs_due_effects, errands=errands)
+        with in_contact(workspace, waits=True):
+            event = yield from waiting(*workspace.find(ref, scope), how)
+            note_ending(workspace, event)
             return event

@@ -30,15 +30,6 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
                 note(workspace)
 
 
-def note_ask(workspace: Workspace, event: Event) -> None:
-    if workspace.session:
-        from ace_hitl.host.contact import note
-
-        note(workspace, event)
-    if event.open:
-        workspace.wake_sender()
-
-
 def note_ending(workspace: Workspace, event: Event | None) -> None:
     """A receipt would not do: anyone's wait in the asker's worktree leaves one."""
     if event and event.session and workspace.session:

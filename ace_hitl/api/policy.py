@@ -4,7 +4,8 @@ import os
 
 from ace_hitl.api.approving import placed
 from ace_hitl.host.policy import decide, files
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import Verdict

@@ -4,11 +4,12 @@ import builtins
 import json
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.api.base import Base, several
+from ace_hitl.host.verbs import verb
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT, folder_named
 from ace_hitl.model.ids import hex_of
@@ -24,11 +25,13 @@ from ace_hitl.model.values import (
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import Session
     from ace_hitl.model.statistics import WaitingTimes
+    from ace_hitl.store.protocol import Selection
 
 _Listed = TypeVar("_Listed", Event, Summary)
 
 
 class Reading(Base):
+    @verb("show", "agent")
     def show(self, ref: str, *, scope: str | None = None) -> Event:
         from ace_hitl.lifecycle.listing import show
 
@@ -36,6 +39,7 @@ class Reading(Base):
         with site.entered() as lifecycle:
             return show(lifecycle, self._workspace.call(), event_id)
 
+    @verb("content", "agent")
     def content(self, ref: str, *, scope: str | None = None) -> str:
         """The event's Markdown."""
         from ace_hitl.lifecycle.listing import content
@@ -44,6 +48,7 @@ class Reading(Base):
         with site.entered() as lifecycle:
             return content(lifecycle, self._workspace.call(), event_id)
 
+    @verb("clipboard", "agent")
     def clipboard(self, ref: str, *, scope: str | None = None) -> str:
         """The value that the asker hands over; a sensitive one only while the event is open."""
         from ace_hitl.lifecycle.listing import clipboard
@@ -52,6 +57,7 @@ class Reading(Base):
         with site.entered() as lifecycle:
             return clipboard(lifecycle, self._workspace.call(), event_id)
 
+    @verb("attachment", "agent")
     def attachment(self, ref: str, name: str, *, scope: str | None = None) -> bytes:
         """By the name that the event lists, and only as it was attached."""
         from ace_hitl.lifecycle.listing import attachment
@@ -85,6 +91,7 @@ class Reading(Base):
         )
         return [from_plain(Event, json.loads(str(summary.json))) for summary in found]
 
+    @verb("summaries", "agent")
     def summaries(
         self,
         *,
@@ -98,13 +105,14 @@ class Reading(Base):
         search: str | None = None,
     ) -> builtins.list[Summary]:
         """As `list`, and several times as fast. `with_json` adds each whole event, as text."""
-        from ace_hitl.lifecycle.listing import summaries
         from ace_hitl.store.protocol import Selection
 
-        call, wanted = self._workspace.call(), {*several(tags)}
+        wanted = {*several(tags)}
         priority = priority and check_priority(priority)
         selection = Selection(folder_named(folder), with_json=with_json or bool(search))
-        found = self._workspace.visit(scope, lambda _, there: summaries(there, call, selection))
+        if status and status.lower() not in ("answered", "cancelled"):
+            selection = selection._replace(latest=0)
+        found: Iterable[Summary] = self._selected(selection, scope)
         if search:
             from ace_hitl.model.searching import has_words, words_of
 
@@ -120,6 +128,21 @@ class Reading(Base):
             and (not wanted or wanted.intersection(row.tags))
         )
 
+    def _selected(self, selection: "Selection", scope: str | None) -> builtins.list[Summary]:
+        from ace_hitl.lifecycle.listing import summaries
+
+        workspace, call = self._workspace, self._workspace.call()
+        found = workspace.visit(scope, lambda _, there: summaries(there, call, selection))
+        return [row for row in found if workspace.reaches(scope, row.worktree)]
+
+    @verb("latest", "agent")
+    def _latest(self, settled: int, scope: str | None) -> builtins.list[Summary]:
+        """For a live list: what is open outside the archive, and at least so many `settled`."""
+        from ace_hitl.lifecycle.listing import NEEDING_SOMEONE
+
+        return self._selected(NEEDING_SOMEONE._replace(latest=max(0, settled)), scope)
+
+    @verb("counts", "agent")
     def counts(self, *, scope: str | None = None) -> dict[str, int]:
         """How many events each folder has, largest first."""
         counts = self._workspace.visit(scope, lambda site, _: [Counter(site.store.counts())])
@@ -129,10 +152,12 @@ class Reading(Base):
         """Every event, archived or not, with nothing in it that could tell an answer."""
         return [_without_answer(event) for event in self.list(folder=ALL, scope=scope)]
 
+    @verb("pending", "agent")
     def pending(self, *, scope: str | None = None) -> builtins.list[Event]:
         """Open events outside the archive, oldest first."""
         return [event for event in self._live(scope) if event.open]
 
+    @verb("duty", "agent")
     def duty(self, *, scope: str | None = None) -> Duty:
         """All that needs a person."""
         from ace_hitl.host.history import lost
@@ -155,31 +180,36 @@ class Reading(Base):
     def _live(self, scope: str | None) -> builtins.list[Event]:
         from ace_hitl.lifecycle.listing import live
 
-        call = self._workspace.call()
-        return _oldest_first(self._workspace.visit(scope, lambda _, there: live(there, call)))
+        workspace, call = self._workspace, self._workspace.call()
+        found = workspace.visit(scope, lambda _, there: live(there, call))
+        return _oldest_first(each for each in found if workspace.reaches(scope, each.worktree))
 
+    @verb("waiting_times", "agent")
     def waiting_times(
         self, *, days: int = 14, utc_offset: int = 0, scope: str | None = None
     ) -> "WaitingTimes":
         """How long questions waited for a person, day by day, in the zone that is `utc_offset`
         minutes ahead of UTC. Those that policy answered do not count."""
         from ace_hitl.model.statistics import waiting_times
+        from ace_hitl.store.protocol import Selection
 
         if not (1 <= days <= 366 and abs(utc_offset) < 24 * 60):
             raise InvalidInputError("Give 1 to 366 days, and an offset of less than a day.")
-        rows = self.summaries(folder=ALL, scope=scope, with_json=True)
+        since = datetime.now(UTC) - timedelta(days=days + 1)
+        rows = self._selected(Selection(ALL, with_json=True, since=since), scope)
         asked = [row for row in rows if not row.thread]
         settled = (from_plain(Event, json.loads(str(row.json))) for row in asked if not row.open)
-        since = [row.created_at for row in asked if row.open and row.folder != ARCHIVE]
-        return waiting_times(settled, since, datetime.now(UTC), days, utc_offset)
+        open_since = [row.created_at for row in asked if row.open and row.folder != ARCHIVE]
+        return waiting_times(settled, open_since, datetime.now(UTC), days, utc_offset)
 
+    @verb("change_mark", "agent")
     def change_mark(self) -> str:
         """Differs after any step in any worktree, at the cost of a `stat` for each. A face lists
         again when it does, and now and then besides: a hand edit or a deadline is no step until
         someone looks."""
-        workspace = self._workspace
-        return hex_of(str(workspace.audit.extent([site.root for site in workspace.sites("all")])))
+        return hex_of(str(self._workspace.change_mark()))
 
+    @verb("log", "agent")
     def log(self, ref: str | None = None) -> builtins.list[LogEntry]:
         """The audit log of the whole repository, or of one event, even a removed one."""
         from ace_hitl.host.history import entries

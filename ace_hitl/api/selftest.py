@@ -129,7 +129,7 @@ class Rig(Hitl):
         site = self._workspace.home
         folder = os.path.abspath(named or f"{site.root}/.selftest")
         with site.entered(), disk.explained(folder):
-            site.store.prepare()
+            site.files.prepare()
             disk.make_path(folder)
             disk.write_new(probe := disk.temporary_in(folder), "", sync=False)
             os.unlink(probe)

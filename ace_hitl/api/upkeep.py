@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
+from ace_hitl.host.verbs import verb
 from ace_hitl.model.values import Message
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ class Upkeep(Base):
 
         return doctor(self._workspace, scope, fix)
 
+    @verb("archive", "operator")
     def archive(
         self, older_than: float, *, dry_run: bool = False, scope: str | None = None
     ) -> "Archival":
@@ -28,12 +30,14 @@ class Upkeep(Base):
 
         return archive(self._workspace, older_than, dry_run, scope)
 
+    @verb("overseer.send", "agent")
     def overseer_send(self, text: str, *, reply_to: str | None = None) -> Message:
         from ace_hitl.lifecycle import mail
 
         with self._workspace.main.entered() as lifecycle:
             return mail.send(lifecycle, self._workspace.call(), mail.OVERSEER, text, reply_to)
 
+    @verb("overseer.pending", "operator")
     def overseer_pending(self) -> list[Message]:
         """Oldest first. A message stays until it is acknowledged."""
         from ace_hitl.lifecycle import mail
@@ -41,6 +45,7 @@ class Upkeep(Base):
         with self._workspace.main.entered() as lifecycle:
             return mail.pending(lifecycle, mail.OVERSEER)
 
+    @verb("overseer.ack", "operator")
     def overseer_ack(self, message_id: str) -> None:
         from ace_hitl.lifecycle import mail
 

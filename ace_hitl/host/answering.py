@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import answering, secrets
 from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
@@ -26,7 +26,7 @@ def update(
 ) -> Updated:
     call = site.workspace.call()
     with site.entered() as lifecycle, _timing_any_secret(site, call, event_id):
-        if not (reply and _runs_effect(lifecycle.store, event_id)):
+        if not (reply and _runs_effect(site, event_id)):
             return answering.update(lifecycle, call, event_id, edits, reply, move_to)
         # Present before the answer, or the waiter that it wakes would find the effect due and
         # run it in the agent's sandbox. If we die, that is just what should happen.
@@ -46,12 +46,14 @@ def update(
             return Updated(event, answered)  # The effect may have removed its own worktree.
 
 
-def _runs_effect(store: Store, event_id: str) -> bool:
-    """Only the event's owner does, or root acting as the owner."""
-    record = store.record(event_id)
-    if record and not record.effect:
+def _runs_effect(site: Site, event_id: str) -> bool:
+    """Only the event's owner does, or root acting as the owner, and only where it was asked."""
+    if not site.has_files:
         return False
-    stored = store.read(event_id)
+    record = site.store.record(event_id)
+    if record and not (record.effect and site.workspace.is_here(record.worktree)):
+        return False
+    stored = site.store.read(event_id)
     return stored.question.effect is not None and stored.owner == user_name(os.geteuid())
 
 
@@ -66,7 +68,7 @@ def _timing_any_secret(site: Site, call: Call, event_id: str) -> Iterator[None]:
         yield
     finally:
         state = EventState(site.root, event_id)
-        if os.path.lexists(path := state.secret_path("secret")):
+        if site.has_files and os.path.lexists(path := state.secret_path("secret")):
             answer = (record := state.record()) and record.answer
             if not answer or answer.stamp.operation == call.operation:
                 from ace_hitl.host.shredder import shred_later

@@ -14,8 +14,8 @@ from ace_hitl.host import snapshots
 from ace_hitl.host.bounds import Bounds
 from ace_hitl.host.proposing import in_the_way
 from ace_hitl.host.rehearsal import RefusedError, rehearsal
+from ace_hitl.host.site import Site
 from ace_hitl.host.snapshots import File, Snapshot, hash_of
-from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import proposals
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import ConflictError, HitlError, StorageError

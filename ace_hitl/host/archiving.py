@@ -4,7 +4,8 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import answering
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.listing import summaries
@@ -25,7 +26,7 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
     since_epoch = max(0.0, time.time() - older_than)
     cutoff = datetime.fromtimestamp(since_epoch, UTC) if older_than else None
     parts = list(
-        workspace.visit(scope, lambda site, there: [_archive(site, there, cutoff, dry_run)])
+        workspace.visit(scope, lambda site, there: [_archive(site, there, cutoff, dry_run, scope)])
     )
     return Archival(
         [event for part in parts for event in part.archived],
@@ -33,13 +34,16 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
     )
 
 
-def _archive(site: Site, lifecycle: Lifecycle, cutoff: datetime | None, dry_run: bool) -> Archival:
+def _archive(
+    site: Site, lifecycle: Lifecycle, cutoff: datetime | None, dry_run: bool, scope: str | None
+) -> Archival:
     workspace, result = site.workspace, Archival([], [])
     listed = summaries(lifecycle, workspace.call(), Selection(ALL, skip=(ARCHIVE,)))
     rows = [row for row in listed if not row.open and (cutoff is None or row.created_at < cutoff)]
+    rows = [row for row in rows if workspace.reaches(scope, row.worktree)]
     # Each move changes a shelf, so a search for each event would read that shelf each time.
     # One walk shows which ids are unique, and those need none.
-    uses = Counter(place.id for place in Survey(site.root).places) if rows else Counter[str]()
+    uses = Counter(p.id for p in (Survey(site.root).places if rows and site.has_files else ()))
     for done, row in enumerate(sorted(rows, key=lambda row: row[:2]), 1):
         workspace.progress("Archiving", done, len(rows))
         try:
@@ -49,12 +53,15 @@ def _archive(site: Site, lifecycle: Lifecycle, cutoff: datetime | None, dry_run:
             if uses[row.id] > 1:
                 raise AmbiguousError("another event has its id. See: ace-hitl doctor")
             if not dry_run:
-                point_at(layout.place_of(site.root, str(event.path)))
+                if event.path:
+                    point_at(layout.place_of(site.root, event.path))
                 event = answering.update(lifecycle, workspace.call(), row.id, move_to=ARCHIVE).event
             result.archived.append(event)
         except NotFoundError:
             continue
         except (HitlError, OSError) as error:
-            workspace.warn(f"{row.path} is not archived: {disk.explain(error, site.root)}")
+            workspace.warn(
+                f"{row.path or row.id} is not archived: {disk.explain(error, site.root)}"
+            )
             result.failed.append(row.id)
     return result

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 
 from ace_hitl.model.errors import InvalidInputError
@@ -22,6 +22,17 @@ def read_all(paths: Iterable[str]) -> dict[str, bytes]:
         names = (f"{stem}-{number}{suffix}" if number > 1 else name for number in count(1))
         contents[next(free for free in names if free.casefold() not in taken)] = _read(path)
     return contents
+
+
+def checked_files(contents: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Those that a server's caller has read."""
+    for name, content in contents.items():
+        is_plain = name.isprintable() and "/" not in name and name not in ("", ".", "..")
+        if not is_plain or len(name.encode()) > 255 or len(content) > MAX_ATTACHMENT_BYTES:
+            raise InvalidInputError(
+                f"An attachment needs a plain name and at most {MAX_ATTACHMENT_BYTES // MIB} MiB."
+            )
+    return dict(contents)
 
 
 def described(contents: dict[str, bytes]) -> tuple[Attachment, ...]:

@@ -27,7 +27,7 @@ def record(found: Found, label: str | None) -> Checkpoint:
             "progress": to_plain(session.progress),
         }
         if found.site.checkout.git_dir:
-            top = found.site.whereabouts(session.worktree)[0]
+            top = str(found.site.whereabouts(session.worktree)[0])
             head = git.output(top, "rev-parse", "--revs-only", "HEAD").strip() or None
             state |= {"head": head, "files": {p: _hash(f"{top}/{p}") for p in _changes(top, head)}}
         post = mail.draft(call, "checkpoint", json.dumps(state), found.id)._replace(summary=label)
@@ -52,7 +52,7 @@ def changes_since(found: Found, ref: str | None) -> list[FileChange]:
     if "files" not in state:
         raise HitlError("That checkpoint was made outside git, so it knows no files.")
     with found.site.entered():
-        top = found.site.whereabouts(found.stored.record.worktree)[0]
+        top = str(found.site.whereabouts(found.stored.record.worktree)[0])
         changes: dict[str, _Change | None] = {**_changes(top, state["head"])}
         for path, then in state["files"].items():
             now = _hash(f"{top}/{path}")

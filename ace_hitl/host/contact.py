@@ -18,9 +18,7 @@ from ace_hitl.model.values import Event
 def make(workspace: Workspace, sign: Sign, known: Found | None = None) -> Found:
     session_id, call = checked_name(str(workspace.session), "session's id"), workspace.call()
     if workspace.face == HOOK:
-        from ace_hitl.host.processes import own_host
-
-        sign = sign._replace(process=own_host(), deaf=True)
+        sign = sign._replace(process=workspace.host_process(), deaf=True)
     if known := known or exactly(workspace, session_id):
         site = known.site
     else:
@@ -37,7 +35,7 @@ def note(workspace: Workspace, asked: Event | None = None, *, quiet: bool = Fals
         if not (known or asked):
             return
         request = asked and asked.request
-        has_pane = request and request.ref.pane
+        has_pane = request and request.ref.pane and workspace.is_here(workspace.place)
         found = make(workspace, Sign(*request[:2]) if request and has_pane else Sign(), known)
         with found.site.entered() as lifecycle:
             if asked and asked.open:

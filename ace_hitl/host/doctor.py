@@ -14,7 +14,8 @@ from ace_hitl.host.alerts import checkup as alerts
 from ace_hitl.host.duplicates import Copy, duplicates
 from ace_hitl.host.policy import files as policy_files
 from ace_hitl.host.privileges import acting_as, owner_to_become
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.upkeep import is_doubtful
 from ace_hitl.lifecycle.view import view

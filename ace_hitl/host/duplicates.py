@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.upkeep import note_new_id, tie_to_id
 from ace_hitl.model.errors import BrokenFileError, ConflictError, HitlError

@@ -1,6 +1,5 @@
 """What the audit log knows, which includes events whose store is gone."""
 
-from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
 from ace_hitl.host.workspace import Workspace
@@ -9,14 +8,8 @@ from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files import disk
 
 
-def _explained(workspace: Workspace) -> AbstractContextManager[None]:
-    return disk.explained(workspace.checkout.common or workspace.home.root)
-
-
 def entries(workspace: Workspace, ref: str | None) -> list[LogEntry]:
-    spooled = list(workspace.visit("all", lambda site, _: workspace.audit.spooled(site.root)))
-    with _explained(workspace):
-        found = workspace.audit.entries(spooled, (ref or "").strip().lower())
+    found = workspace.steps(ref and ref.strip().lower())
     if ref is None:
         return found
     # An event from the Ruby tool may exist and have no history yet.
@@ -40,12 +33,11 @@ def _id_among(known: list[LogEntry], typed: str) -> str | None:
 def lost(workspace: Workspace, scope: str | None, live_ids: set[str]) -> list[LogEntry]:
     """The last step of each event that was open when its store, or its folder, was removed."""
     everywhere = (scope or workspace.default_scope) == "all"
-    with _explained(workspace):
-        steps = workspace.audit.open_entries(but=live_ids)
+    steps = workspace.left_open(but=live_ids)
     return [
         step
         for step in sorted(steps, key=lambda step: step.at)
-        if (everywhere or step.worktree == workspace.checkout.top) and _is_gone(workspace, step.id)
+        if (everywhere or step.worktree == workspace.place) and _is_gone(workspace, step.id)
     ]
 
 
@@ -70,6 +62,6 @@ def acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
         open=False,
         details={"state": "lost"},
     )
-    with _explained(workspace):
+    with disk.explained(workspace.checkout.common or workspace.home.root):
         workspace.audit.append_shared([entry])
     return event_id

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ace_hitl.host import contact, news, sessions, tasks
+from ace_hitl.host.naps import Nap, Waiting
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle import sessions as records
@@ -21,6 +22,8 @@ def leave_note(found: Found, recovered: bool) -> None:
     """If there is no news, note the files that would show any. They are measured first and the
     news looked for afterwards, so whatever comes in between spoils the note."""
     site, workspace = found.site, found.site.workspace
+    if workspace.origin:
+        return
     own = FileSessions(site.root, workspace.warn)
     earlier = [*news.questions(found)]
     files = _would_change(found, own, earlier)
@@ -48,19 +51,19 @@ def _would_change(found: Found, own: FileSessions, asked: list[news.Asked]) -> d
     with site.entered():
         paths = (own.state(found.id).record_path, own.asked_folder(found.id))
         files = {path: quiet.fingerprint(path) for path in paths}
-        files[site.store.mailbox(mail.inbox_of(found.id)).next_path()] = []
+        files[site.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
     with main.entered():
-        files[main.store.mailbox(mail.TASKS).next_path()] = []
+        files[main.files.mailbox(mail.TASKS).next_path()] = []
     for there, _, event, _ in asked:
         with there.entered():
             paths = (str(event.path), EventState(there.root, event.id).record_path)
             files |= {path: quiet.fingerprint(path) for path in paths}
-            files[there.store.mailbox(event.id).next_path()] = []
+            files[there.files.mailbox(event.id).next_path()] = []
     return files
 
 
-def listen(found: Found) -> bool:
-    """Block until the session is idle and has news. False if another listens, or it has ended.
+def listening(found: Found) -> Waiting[bool]:
+    """Until the session is idle and has news. False if another listens, or it has ended.
 
     It then counts as busy until a hook finds no news, so a fault cannot wake it again and again.
     """
@@ -79,7 +82,7 @@ def listen(found: Found) -> bool:
                     if is_resting and news.is_waiting(now, [*news.questions(now)]):
                         contact.make(workspace, Sign(), now)
                         return True
-                    watch.wait(_LOOK_EVERY_S)
+                    yield Nap(watch, _LOOK_EVERY_S if found.site.has_files else _LOOK_EVERY_S * 5)
     return False
 
 

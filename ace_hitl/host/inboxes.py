@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from ace_hitl.host import tasks
 from ace_hitl.host.naps import Nap, Waiting, finish
+from ace_hitl.host.receipts import passing_on
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.model.errors import NoAnswerError, NotFoundError
+from ace_hitl.model.mail import Receipt
 from ace_hitl.model.sessions import Delivery
 
 Deliver = Callable[[Delivery], None]
@@ -25,7 +25,7 @@ def taking(
 ) -> Waiting[Delivery]:
     """A wait also ends at a pause or a resume that the session has not heard of."""
     name, was_paused = mail.inbox_of(found.id), found.stored.record.knows_pause
-    deadline = time.monotonic() + (wait_s or 0)
+    deadline = found.site.workspace.deadline(wait_s or 0)
     with found.site.entered() as lifecycle, ExitStack() as stack:
         store, watch = lifecycle.store, None
         while True:
@@ -63,11 +63,7 @@ def _take(
             mail.as_message(p)._replace(state="queued" if peek else "delivered") for p in posts
         )
         delivery = Delivery(found.id, _is_paused(lifecycle, found.id), tuple(messages))
-        call = found.site.workspace.call()
-        with steering.delivering(lifecycle, call, found.id, [] if peek else posts):
+        told = delivery.paused if delivery.paused != found.stored.record.knows_pause else None
+        with passing_on(found, Receipt() if peek else Receipt(posts=tuple(posts), paused=told)):
             deliver(delivery)
-        if not peek:
-            tasks.strike_off(found.site.workspace, [p.id for p in posts if p.kind == "task"])
-            if delivery.paused != found.stored.record.knows_pause:
-                note_told(lifecycle, found.id, delivery.paused)
         return delivery

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 
 from ace_hitl.host.privileges import regained
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call
 

@@ -13,7 +13,7 @@ from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.mail import inbox_of
 from ace_hitl.model.folders import THREADS
 from ace_hitl.model.values import LogEntry
-from ace_hitl.store.files import bells
+from ace_hitl.store import bells
 from ace_hitl.store.files.audit import Tail
 from ace_hitl.store.files.watch import FileWatch
 

@@ -6,20 +6,19 @@ has been shown, and always collects under one operation id, so that it can show 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.host import tasks
+from ace_hitl.host.receipts import passing_on
 from ace_hitl.host.sessions import Found
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import mail, steering, waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import asker_cursor, unread_by_asker
-from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
 from ace_hitl.model.ids import hex_of
-from ace_hitl.model.mail import Post
+from ace_hitl.model.mail import Cursor, Post, Receipt
 from ace_hitl.model.news import News
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import HOOK, HOSTS, MCP
@@ -143,18 +142,14 @@ def _take(
     )
     if record.paused != record.knows_pause:
         news = news._replace(change="paused" if record.paused else "resumed")
-    workspace = found.site.workspace
-    with steering.delivering(lifecycle, workspace.call(), found.id, posts), ExitStack() as stack:
-        for each in filter(lambda each: each.remarks, asked):
-            reader = asker_cursor(_hearing(found), each.stored)
-            mailbox = stack.enter_context(each.site.entered()).store.mailbox(each.event.id)
-            stack.enter_context(mailbox.advancing(reader, each.remarks[-1].number))
+    cursors = tuple(
+        Cursor(each.event.id, asker_cursor(_hearing(found), each.stored), each.remarks[-1].number)
+        for each in asked
+        if each.remarks
+    )
+    told = record.paused if news.change else None
+    with passing_on(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
         deliver(news)
-        for event_id in ended:
-            _forget(found, event_id)
-    tasks.strike_off(workspace, [post.id for post in posts if post.kind == "task"])
-    if news.change:
-        note_told(lifecycle, found.id, record.paused)
     return news
 
 
@@ -186,6 +181,9 @@ def _collected(found: Found, asked: Asked) -> Event | None:
     is_go_ahead = event.selected and not event.declined
     if is_go_ahead and asked.face == MCP and found.site.workspace.face in HOSTS:
         return None
+    is_elsewhere = not found.site.workspace.is_here(event.worktree)
+    if is_elsewhere and not event.effect and waits.has_errand(event, "first"):
+        return None  # Only its own wait can check its pinned files.
     try:
         with asked.site.entered() as lifecycle:
             return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)

@@ -12,6 +12,8 @@ from ace_hitl.model.errors import NoAccessError, NotFoundError
 from ace_hitl.model.sessions import HOSTS, Delivery, Recovery
 from ace_hitl.model.values import Event, Summary
 
+_LATEST = 200
+
 
 def recover(
     workspace: Workspace, found: Found, names: set[str], deliver: Callable[[Recovery], None]
@@ -36,7 +38,8 @@ def left_open(
 
     Unless it `searches` every event, it goes by the sessions' pointers, which a power cut may lose.
     """
-    asked = sessions.questions_by_session(workspace) if searches else {}
+    here = sessions.every(workspace, "current")
+    asked = sessions.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
 
     def unfinished(session: Found) -> list[Event]:
         if searches:
@@ -52,7 +55,7 @@ def left_open(
 
     neighbours = (
         other
-        for other in sessions.every(workspace, "current")
+        for other in here
         if other.id != found.id and not (other.stored.waiting or other.stored.record.cleared)
     )
     events = unfinished(found)
@@ -104,7 +107,7 @@ def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
 
 def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:
     with suppress(NoAccessError), workspace.main.entered() as lifecycle:
-        rows = threads.listed(lifecycle, workspace.call())
+        rows = threads.listed(lifecycle, workspace.call(), ended=0)
         yield from [
             row.id for row, state in rows if state.lease_until and state.assigned_to in names
         ]

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from ace_hitl.host.commands import run
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import resumes
 from ace_hitl.model.answers import stops_resume_command
-from ace_hitl.model.errors import ResumeError
+from ace_hitl.model.errors import ResumeError, UnsupportedOperationError
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event, Resumption
 
@@ -31,6 +31,7 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
     call = site.workspace.call()
     with site.entered() as lifecycle:
         event = lifecycle.get(call, event_id)
+        _require_here(site, event)
         session, command = _session(event), _command(event)
         ways = [way for way in (session, command) if way and shutil.which(way.argv[0])]
         if skipped := resumes.claim(lifecycle, call, event, wanted=bool(ways)):
@@ -60,6 +61,14 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
     if _is_slash_command(event.resume_instructions or ""):
         error += f"\nGive the agent this yourself: {event.resume_instructions}"
     raise ResumeError(f"{error}\nThe answer stands, and --resume can be tried again.", event=event)
+
+
+def _require_here(site: Site, event: Event) -> None:
+    if not site.workspace.is_here(event.worktree):
+        raise UnsupportedOperationError(
+            f"HITL event '{event.id}' was asked in {event.worktree}, so it cannot be resumed "
+            f"from here. Its agent gets the answer by: ace-hitl wait {event.id}"
+        )
 
 
 def _undispatched(event: Event) -> Resumption:

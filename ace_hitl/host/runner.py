@@ -1,29 +1,16 @@
 """The process that claims an effect, runs it and records its result."""
 
-import os
-import re
-import signal
-import subprocess
 import sys
-import threading
-from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 from ace_hitl.host import privileges
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.executing import execute, obstacle_to, secret_gone
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import Checkout
 from ace_hitl.lifecycle import effects
-from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.plain import to_json
-from ace_hitl.model.record import Call, EffectResult
-from ace_hitl.model.times import spell_duration
-from ace_hitl.model.values import Effect, Event
-
-_PASSED_ON = ("HOME", "USER", "PATH", "LANG", "TMPDIR", "SSH_AUTH_SOCK")
-_OUTPUT_BYTES = 16 * 1024
-_MATCH_LIMIT_S = 1.0
-_GRACE_S = 2.0
+from ace_hitl.model.record import Call
 
 
 def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str) -> None:
@@ -31,7 +18,12 @@ def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str)
         workspace = Workspace(directory, Call(*call).face, None, lambda _: None)
         site = Site(workspace, Checkout(*checkout), root_dir)
         privileges.become(site.owner)
-        _run(site, Call(*call), event_id)
+        if workspace.server:
+            from ace_hitl.host.remote.running import run
+
+            run(workspace, event_id)
+        else:
+            _run(site, Call(*call), event_id)
     except HitlError as error:
         sys.exit(str(error))
 
@@ -47,100 +39,12 @@ def _run(site: Site, call: Call, event_id: str) -> None:
             if secret := effects.secret_for(lifecycle, event_id):
                 answer = secret.text
             else:
-                obstacle = EffectResult("blocked", detail="its secret expired before it could run")
-        obstacle = obstacle or _obstacle(effect, answer)
+                obstacle = secret_gone()
+        obstacle = obstacle or obstacle_to(effect, answer)
         if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle):
-            result = _execute(effect, answer, _placed(event), keep_output=not event.sensitive)
+            result = execute(effect, event, answer, keep_output=not event.sensitive)
             effects.finish(lifecycle, call, event_id, result)
             if result.state == "succeeded":
                 return
     if not site.owner:
         site.workspace.wake_sender()
-
-
-def _placed(event: Event) -> str:
-    """What `{answer}` stands for: the choices, the value of a sole input, or else the text."""
-    if event.selected:
-        return ",".join(event.selected)
-    if len(event.inputs) == len(event.values) == 1:
-        [value] = event.values.values()
-        return value if isinstance(value, str) else to_json(value)
-    return event.answer or ""
-
-
-def _obstacle(effect: Effect, answer: str) -> EffectResult | None:
-    if not os.path.isdir(str(effect.cwd)):
-        return EffectResult("blocked", detail=f"its folder {effect.cwd} is gone")
-    if effect.match is None:
-        return None
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.setitimer(signal.ITIMER_REAL, _MATCH_LIMIT_S)
-    try:
-        matched = re.fullmatch(effect.match, answer)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    except TimeoutError:
-        return EffectResult("mismatch", detail="--effect-match took over a second; simplify it")
-    detail = f"the answer does not match {effect.match}"
-    return None if matched else EffectResult("mismatch", detail=detail)
-
-
-def _give_up(*_: object) -> None:
-    raise TimeoutError
-
-
-def _execute(effect: Effect, answer: str, value: str, *, keep_output: bool) -> EffectResult:
-    variables = privileges.environment()
-    env = {name: variables[name] for name in _PASSED_ON if name in variables}
-    env |= {name: os.environ[name] for name in effect.env if name in os.environ}
-    program, *arguments = effect.argv
-    try:
-        process = subprocess.Popen(
-            # As bytes, because the runner's locale may be unable to spell the text.
-            [program, *(argument.replace(PLACEHOLDER, value).encode() for argument in arguments)],
-            cwd=effect.cwd,
-            env=env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            process_group=0,
-        )
-    except OSError as error:
-        return EffectResult("failed", detail=f"it could not start: {error}")
-    output = bytearray()
-    threading.Thread(target=_feed, args=(process.stdin, answer), daemon=True).start()
-    reader = threading.Thread(target=_keep_tail, args=(process.stdout, output), daemon=True)
-    reader.start()
-    try:
-        status = process.wait(effect.timeout_s)
-        result = EffectResult("failed" if status else "succeeded", status)
-    except subprocess.TimeoutExpired:
-        _end_group(process)
-        result = EffectResult("timed_out", detail=f"it ran past {spell_duration(effect.timeout_s)}")
-    if not keep_output:
-        return result
-    # A child that it left in the background may hold the pipe open for ever.
-    reader.join(0.5)
-    cut = "[earlier output was cut]\n" if len(output) > _OUTPUT_BYTES else ""
-    return result._replace(output=cut + output[-_OUTPUT_BYTES:].decode(errors="replace"))
-
-
-def _feed(pipe: IO[bytes], answer: str) -> None:
-    data = memoryview(f"{answer}\n".encode())
-    with suppress(BrokenPipeError), pipe:
-        while data:
-            data = data[pipe.write(data) :]
-
-
-def _keep_tail(pipe: IO[bytes], output: bytearray) -> None:
-    while chunk := pipe.read(65536):
-        output += chunk
-        del output[: -_OUTPUT_BYTES - 1]
-
-
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
-    for signal_number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal_number)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_S)

@@ -1,17 +1,19 @@
 """Finds sessions among the worktrees, and says how each one stands."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.verbs import verb
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import steering
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.sessions import StallRules
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
-from ace_hitl.model.plain import to_json
 from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession
 from ace_hitl.model.values import Summary
 from ace_hitl.store.protocol import Selection
@@ -31,7 +33,8 @@ class Found(NamedTuple):
 def every(workspace: Workspace, scope: str | None) -> list[Found]:
     """In the order in which they began."""
     found = workspace.visit(scope, lambda site, there: _all_in(site))
-    return sorted(found, key=lambda each: each.stored.record.first_seen_at)
+    reached = (each for each in found if workspace.reaches(scope, each.stored.record.worktree))
+    return sorted(reached, key=lambda each: each.stored.record.first_seen_at)
 
 
 def _all_in(site: Site) -> list[Found]:
@@ -50,18 +53,24 @@ def exactly(workspace: Workspace, session_id: str) -> Found | None:
 
 def hosting(workspace: Workspace) -> str | None:
     """The session whose hooks run under the agent that runs us. A host may have had several."""
-    from ace_hitl.host.processes import own_host
+    host = workspace.host_process()
+    return _hosted_by(workspace, host) if host else None
 
-    host = own_host()
-    hosted = [f for f in every(workspace, "all") if host and f.stored.record.process == host]
+
+@verb("hosted.by", "agent")
+def _hosted_by(workspace: Workspace, host: str) -> str | None:
+    hosted = [found for found in every(workspace, "all") if found.stored.record.process == host]
     return max(hosted, key=lambda found: found.stored.seen_at).id if hosted else None
 
 
 def is_hosted(found: Found) -> bool:
-    """Whether an agent that runs its hooks is alive."""
+    """Whether an agent that runs its hooks is alive. One elsewhere is, until it says otherwise."""
     from ace_hitl.host.processes import is_alive
 
-    return is_alive(found.stored.record.process or "")
+    record = found.stored.record
+    if not found.site.workspace.is_here(record.worktree):
+        return record.process is not None
+    return is_alive(record.process or "")
 
 
 def will_hear(found: Found) -> bool:
@@ -122,8 +131,10 @@ def find(workspace: Workspace, typed: str) -> Found:
 
 
 def _was_known(workspace: Workspace, session_id: str) -> bool:
-    steps = workspace.audit.entries((), mentioning=f'"id": {to_json(session_id)},')
-    return any(step.name == "hitl.session.started" and step.id == session_id for step in steps)
+    with suppress(AmbiguousError):  # As the ending of an event's id.
+        steps = workspace.steps(session_id)
+        return any(step.name == "hitl.session.started" and step.id == session_id for step in steps)
+    return False
 
 
 def stall_rules(workspace: Workspace) -> StallRules:
@@ -131,9 +142,12 @@ def stall_rules(workspace: Workspace) -> StallRules:
     return StallRules(settings.stall_after, settings.nudge_every, settings.max_nudges)
 
 
-def questions_by_session(workspace: Workspace) -> dict[str | None, list[Summary]]:
-    """Oldest first, outside the archive."""
-    call, selection = workspace.call(), Selection(ALL, skip=(ARCHIVE, THREADS))
+def questions_by_session(
+    workspace: Workspace, sessions: Iterable[Found], settled: int = _LATEST_QUESTIONS
+) -> dict[str | None, list[Summary]]:
+    """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`."""
+    call, ids = workspace.call(), tuple(found.id for found in sessions)
+    selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=ids)
     rows = workspace.visit("all", lambda _, there: summaries(there, call, selection))
     asked = defaultdict[str | None, list[Summary]](list)
     for row in sorted((row for row in rows if row.session), key=lambda row: row[:2]):
@@ -143,7 +157,7 @@ def questions_by_session(workspace: Workspace) -> dict[str | None, list[Summary]
 
 def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
     sessions = [*map(reaped, sessions)]
-    asked = questions_by_session(workspace) if sessions else {}
+    asked = questions_by_session(workspace, sessions) if sessions else {}
     return [view(found, asked.get(found.id, [])) for found in sessions]
 
 
@@ -173,7 +187,7 @@ def view(found: Found, asked: list[Summary]) -> Session:
         id=record.id,
         status=_status(found, asked),
         worktree=worktree,
-        branch=branch,
+        branch=branch or record.branch,
         user=record.user,
         first_seen_at=record.first_seen_at,
         last_seen_at=seen_at,

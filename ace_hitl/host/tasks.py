@@ -82,7 +82,7 @@ def requeue_unworked(found: Found) -> None:
         unworked = [post for post in awaited if post and post.kind == "task"]
     for task in sorted(unworked, key=lambda post: post.number):
         with workspace.main.entered() as shared:
-            call = workspace.call()
+            call = workspace.call().part(task.id)
             mail.post(shared, call, mail.TASKS, mail.draft(call, "task", task.body, task.sender))
         with found.site.entered() as lifecycle:
             lifecycle.store.mailbox(mail.inbox_of(found.id)).remove(task.id)

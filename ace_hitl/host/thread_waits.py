@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from ace_hitl.host.naps import Nap, Waiting
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import blockers
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import is_for
@@ -20,7 +20,7 @@ from ace_hitl.model.errors import (
     NoAnswerError,
     NotFoundError,
 )
-from ace_hitl.model.mail import Post
+from ace_hitl.model.mail import Cursor, Post
 from ace_hitl.model.threads import (
     REPLY_KINDS,
     Wake,
@@ -50,7 +50,7 @@ class ReplyWait(NamedTuple):
 
 
 def waiting_for_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> Waiting[Wake]:
-    call, deadline = site.workspace.call(), time.monotonic() + how.timeout
+    call, deadline = site.workspace.call(), site.workspace.deadline(how.timeout)
     with site.entered() as lifecycle, ExitStack() as stack:
         store, mailbox = lifecycle.store, lifecycle.store.mailbox(event_id)
         event = lifecycle.get(call, event_id)
@@ -65,7 +65,7 @@ def waiting_for_reply(site: Site, event_id: str, how: ReplyWait, deliver: Delive
                 seen = post.number
                 if _is_reply(post, event, how):
                     earlier = _passed_over(mailbox, how.reader, post)
-                    wake = hand_over(lifecycle, event, post, how.reader, deliver, earlier)
+                    wake = hand_over(site, lifecycle, event, post, how.reader, deliver, earlier)
                     if post.thread and post.thread.status == "cancelled":
                         _require_running(lifecycle.glance(event_id))
                     return wake
@@ -141,6 +141,7 @@ def _no_reply(event: Event, how: ReplyWait, seen: int) -> NoAnswerError:
 
 
 def hand_over(
+    site: Site,
     lifecycle: Lifecycle,
     event: Event,
     post: Post,
@@ -159,5 +160,5 @@ def hand_over(
     deliver(wake)
     if cursor:
         with suppress(NoAccessError):  # A reader that cannot write records nothing.
-            lifecycle.store.mailbox(event.id).move_cursor(cursor, post.number)
+            site.mark_read(Cursor(event.id, cursor, post.number))
     return wake

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ace_hitl.host.naps import Nap, Waiting
+from ace_hitl.host.site import Site
 from ace_hitl.host.thread_waits import Deliver, hand_over
-from ace_hitl.host.workspace import Site
 from ace_hitl.lifecycle import threads
 from ace_hitl.model.errors import NoAnswerError
 from ace_hitl.model.folders import THREADS
@@ -19,21 +19,22 @@ from ace_hitl.model.values import Summary, ThreadState
 from ace_hitl.store.protocol import Mailbox
 
 _RELIST_EVERY_S = 10
+_LATEST_ENDED = 500
 
 
 def watching(
     site: Site, agent: str | None, statuses: tuple[str, ...], timeout: float, deliver: Deliver
 ) -> Waiting[Wake]:
-    call, deadline = site.workspace.call(), time.monotonic() + timeout
+    call, deadline = site.workspace.call(), site.workspace.deadline(timeout)
     news = _News(agent, statuses)
     with site.entered() as lifecycle, lifecycle.store.listen(THREADS) as bell:
         while True:
-            rows = threads.most_urgent_first(threads.listed(lifecycle, call))
+            rows = threads.most_urgent_first(threads.listed(lifecycle, call, _LATEST_ENDED))
             # Taken first, so that a lease which runs out during the look still ends the sleep.
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := news.of(row, state, lifecycle.store.mailbox(row.id)):
-                    return hand_over(lifecycle, lifecycle.glance(row.id), *found, deliver)
+                    return hand_over(site, lifecycle, lifecycle.glance(row.id), *found, deliver)
             news.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
                 whose = f" of {agent}'s" if agent else ""

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from ace_hitl.host.naps import Nap, Waiting
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.view import view
@@ -34,14 +34,16 @@ if TYPE_CHECKING:
 
     OnMessages = Callable[[Event, list[ThreadMessage]], None]
 
-_MOST_LAUNCHES = 3
+ERRAND = "errand"
+MOST_LAUNCHES = 3
 _DEADLINE_CHECK_S = 10
 _ABANDON_CHECK_S = 0.1
 
 
 class Wait(NamedTuple):
     """`session` and `provider` only label the waiter. With `on_messages`, a message for the asker
-    ends the asker's wait. Once it is `abandoned`, the wait collects nothing."""
+    ends the asker's wait. Once it is `abandoned`, the wait collects nothing. With
+    `errands`, it ends with that code if the requester's machine has one."""
 
     timeout: float
     poll_every: float
@@ -51,6 +53,7 @@ class Wait(NamedTuple):
     on_messages: "OnMessages | None" = None
     abandoned: "Callable[[], bool] | None" = None
     runs_effect: bool = True
+    errands: bool = False
 
 
 def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
@@ -58,9 +61,11 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
         try:
             waiter = _Waiter(site, lifecycle, event_id, how)
             event = yield from waiter.wait()
+            if waiter.has_errand(event):
+                raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
             was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
-            logged = site.workspace.audit.was_open(event_id)
+            logged = site.workspace.was_open(event_id)
             raise NotFoundError(
                 f"HITL event '{event_id}' was removed from {site.root} during the wait, perhaps "
                 "with its worktree. Do not proceed."
@@ -75,6 +80,8 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
 
 def _until_deadline(event: Event | None) -> float:
     """A watch's clock stops while the machine sleeps, and a deadline's does not."""
+    if event and event.effect and event.effect.state == "running":
+        return _DEADLINE_CHECK_S  # A runner elsewhere is given up with no step.
     if not (event and event.open and event.expires_at):
         return math.inf
     return min((event.expires_at - datetime.now(UTC)).total_seconds(), _DEADLINE_CHECK_S)
@@ -84,10 +91,17 @@ class _Waiter:
     def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str, how: Wait):
         self._site, self._lifecycle, self._id, self._how = site, lifecycle, event_id, how
         self._call = site.workspace.call()
-        self._deadline = time.monotonic() + how.timeout
+        self._deadline = site.workspace.deadline(how.timeout)
         self._problem: str | None = None
         self._launches = 0
         self._listening: Stored | None = None
+        self._errands = False
+
+    def has_errand(self, event: Event) -> bool:
+        return self._errands and waits.has_errand(event, self._how.claim)
+
+    def _is_over(self, event: Event) -> bool:
+        return waits.has_ended(event) or self.has_errand(event)
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
@@ -98,12 +112,16 @@ class _Waiter:
         reading = lifecycle.read(lifecycle.store.read(self._id))
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
+        is_requester = waits.is_requester(call, reading.stored)
+        errands = self._errands = self._how.errands and is_requester
         if self._how.on_messages and waits.is_asker(call, reading.stored):
             self._listening = reading.stored
         with ExitStack() as presence:
             try:
                 presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
-                event = waits.begin(lifecycle, call, self._id, self._lease(), claim)
+                event = waits.begin(
+                    lifecycle, call, self._id, self._lease(), claim, errands=errands
+                )
             except NoAccessError:
                 if claim != "read":
                     raise
@@ -111,15 +129,17 @@ class _Waiter:
                 with self._watch() as watch:
                     yield from self._rest(watch, may_run=False)
                 return lifecycle.get(call, self._id)
-            if waits.has_ended(event):
+            if self._is_over(event):
                 return event
-            may_run = self._how.runs_effect and waits.is_requester(call, reading.stored)
+            may_run = self._how.runs_effect and is_requester
             with self._watch() as watch:
                 while (yield from self._rest(watch, may_run)):
                     # Before we get the lock, an editor may undo what we saw, or break the file.
                     with suppress(BrokenFileError):
-                        event = waits.end(lifecycle, call, self._id, claim, give_up=None)
-                        if waits.has_ended(event):
+                        event = waits.end(
+                            lifecycle, call, self._id, claim, give_up=None, errands=errands
+                        )
+                        if self._is_over(event):
                             return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
         return waits.end(
@@ -128,6 +148,7 @@ class _Waiter:
             self._id,
             claim,
             give_up="interrupted" if self._left() > 0 else "timed_out",
+            errands=errands,
         )
 
     def _require_wanted(self) -> None:
@@ -146,11 +167,12 @@ class _Waiter:
         if not (self._how.on_messages and self._listening and (posts := self._unread(event))):
             return False
         from ace_hitl.lifecycle.posting import asker_cursor
+        from ace_hitl.model.mail import Cursor
         from ace_hitl.model.threads import message_in
 
         self._how.on_messages(event, [message_in(event.id, post) for post in posts])
         cursor = asker_cursor(self._call, self._listening)
-        self._lifecycle.store.mailbox(self._id).move_cursor(cursor, posts[-1].number)
+        self._site.mark_read(Cursor(self._id, cursor, posts[-1].number))
         return True
 
     def _watch(self) -> AbstractContextManager[Watch]:
@@ -161,7 +183,7 @@ class _Waiter:
         while True:
             event = self._look()
             self._require_wanted()
-            if event and waits.has_ended(event):
+            if event and self._is_over(event):
                 return True
             if self._left() <= 0 or (event and event.open and self._unread(event)):
                 return False
@@ -195,7 +217,7 @@ class _Waiter:
                 effect = change.event.effect
             if effect and effect.state == "due":
                 self._launches += 1
-                if self._launches > _MOST_LAUNCHES:
+                if self._launches > MOST_LAUNCHES:
                     raise HitlError(
                         f"The runner for HITL event '{self._id}' keeps being killed, perhaps for "
                         "lack of memory. Its effect has not started. Wait again to retry."

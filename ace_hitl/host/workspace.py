@@ -1,15 +1,17 @@
 """The caller's place: its worktree, its settings, and the stores that it can reach."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache, cached_property, partial
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.host import settings
 from ace_hitl.host.pins import changed_pins
 from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
-from ace_hitl.host.worktrees import Checkout, checkout_of
+from ace_hitl.host.site import Site, identity
+from ace_hitl.host.worktrees import checkout_of
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.model.errors import (
@@ -21,13 +23,19 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.folders import ALL
 from ace_hitl.model.ids import event_id_in, is_request_id, request_id_for
-from ace_hitl.model.record import Call
+from ace_hitl.model.plain import to_json
+from ace_hitl.model.record import Call, Role, is_elsewhere
+from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
-from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.files.reader import Progress
 from ace_hitl.store.protocol import Selection
+
+if TYPE_CHECKING:
+    from ace_hitl.host.remote.client import Server
+    from ace_hitl.model.mail import Receipt
+    from ace_hitl.model.wire import Origin
 
 SCOPES = ("current", "all")
 SESSION_VARIABLES = (
@@ -43,47 +51,17 @@ def agent_session() -> str | None:
     return next(filter(None, map(os.environ.get, SESSION_VARIABLES)), None)
 
 
-class Site:
-    """One worktree's store."""
-
-    def __init__(self, workspace: "Workspace", checkout: Checkout, root_dir: str):
-        self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
-        self.root = self._root_in(checkout.top)
-        self.owner = owner_to_become(checkout.top, self.root)
-        self.whereabouts = cache(self._whereabouts)
-        self.store = FileStore(
-            self.root,
-            whereabouts=self.whereabouts,
-            siblings=lambda: [self._root_in(c.top) for c in self._others()],
-            audit=workspace.audit,
-            warn=workspace.warn,
-            progress=workspace.progress,
-        )
-
-    def _root_in(self, top: str) -> str:
-        return os.path.normpath(os.path.join(top, os.path.expanduser(self.root_dir)))
-
-    def is_used_by(self, top: str | None) -> bool:
-        if top is None or top == self.checkout.top:
-            return True
-        return _identity(self._root_in(top)) == _identity(self.root)
-
-    def _others(self) -> list[Checkout]:
-        return [other for other in self.checkout.all() if not self.is_used_by(other.top)]
-
-    def _whereabouts(self, recorded: str | None) -> tuple[str, str | None]:
-        """The recorded worktree counts only in a shared store: elsewhere it has been renamed."""
-        if recorded and recorded != self.checkout.top and self.is_used_by(recorded):
-            return recorded, checkout_of(recorded).branch() if os.path.isdir(recorded) else None
-        return self.checkout.top, self.checkout.branch()
-
-    @contextmanager
-    def entered(self) -> Iterator[Lifecycle]:
-        with acting_as(self.owner), disk.explained(self.root):
-            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn)
-
-
 class Workspace:
+    """A client's has a `server`. On a server, a client's `origin` stands in for the process's own
+    facts, and `receipts` gathers what the client is to send back."""
+
+    server: "Server | None" = None
+    origin: "Origin | None" = None
+    receipts: "list[Receipt] | None" = None
+    role: Role | None = None
+    operation: str | None = None
+    """If set, all calls have this id, so that doing the same again changes nothing."""
+
     def __init__(
         self,
         directory: str,
@@ -108,12 +86,52 @@ class Workspace:
                 "Name a folder of its own, such as .ace-local/hitl",
                 code="invalid_settings",
             )
+        if url := os.environ.get("ACE_HITL_URL", "").strip():
+            from ace_hitl.host.remote.client import Server
+
+            self.server = Server(self, url)
 
     def _as_log_keeper(self) -> AbstractContextManager[None]:
         return acting_as(owner_to_become(self.checkout.top, self.checkout.common or self.home.root))
 
     def call(self) -> Call:
-        return Call(self.user, self.face, os.urandom(16).hex(), self.checkout.top, self.session)
+        operation, branch = (
+            self.operation or os.urandom(16).hex(),
+            self.origin and self.origin.branch,
+        )
+        return Call(self.user, self.face, operation, self.place, self.session, self.role, branch)
+
+    @property
+    def place(self) -> str:
+        """The caller's worktree, as its events record it."""
+        if self.server:
+            return f"{self.server.machine}:{self.checkout.top}"
+        return self.origin.worktree if self.origin else self.checkout.top
+
+    def is_here(self, worktree: str | None) -> bool:
+        """Whether its panes, processes and files are this machine's."""
+        return not is_elsewhere(worktree)
+
+    @property
+    def agent(self) -> str | None:
+        return self.origin.agent if self.origin else os.environ.get("ACE_HITL_AGENT")
+
+    @property
+    def types(self) -> bool:
+        return self.origin.types if self.origin else os.isatty(0)
+
+    def host_process(self) -> str | None:
+        """The agent that runs the caller."""
+        if self.origin:
+            return self.origin.process
+        from ace_hitl.host.processes import own_host
+
+        host = own_host()
+        return f"{self.server.machine}:{host}" if host and self.server else host
+
+    def deadline(self, timeout: float) -> float:
+        """On the monotonic clock. A wait that is sent again does not begin again."""
+        return time.monotonic() + timeout - (self.origin.waited if self.origin else 0)
 
     def wake_sender(self) -> None:
         """After a step that may be worth an alert. This neither waits nor fails."""
@@ -125,7 +143,17 @@ class Workspace:
 
     @property
     def default_scope(self) -> str:
-        return "current" if self.checkout.linked else "all"
+        return "current" if self.checkout.linked and not (self.server or self.origin) else "all"
+
+    def checked_scope(self, scope: str | None) -> str:
+        scope = self.default_scope if scope is None else scope.strip()
+        if scope not in SCOPES:
+            raise InvalidInputError(f"Invalid scope '{scope}'. Allowed: {', '.join(SCOPES)}")
+        return scope
+
+    def reaches(self, scope: str | None, worktree: str | None) -> bool:
+        """A client's worktree has no store, so its `current` is what was asked from there."""
+        return not self.origin or self.checked_scope(scope) == "all" or worktree == self.place
 
     @cached_property
     def main(self) -> Site:
@@ -136,7 +164,7 @@ class Workspace:
         if self.settings.root_dir == self._shared_root_dir:
             return
         usual = Site(self, self.checkout, self._shared_root_dir)
-        with usual.entered(), disk.locked(f"{usual.store.prepare()}/.stores-lock"):
+        with usual.entered(), disk.locked(f"{usual.files.prepare()}/.stores-lock"):
             known = _pointers(usual)
             if self.settings.root_dir not in known:
                 lines = "".join(f"{line}\n" for line in (*known, self.settings.root_dir))
@@ -144,15 +172,13 @@ class Workspace:
 
     def sites(self, scope: str | None) -> Iterator[Site]:
         """Our own first, before any other worktree is looked at."""
-        scope = self.default_scope if scope is None else scope.strip()
-        if scope not in SCOPES:
-            raise InvalidInputError(f"Invalid scope '{scope}'. Allowed: {', '.join(SCOPES)}")
+        is_everywhere = self.checked_scope(scope) == "all" or self.origin
         # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
         home = Site(self, self.checkout, self.settings.root_dir)
         yield home
         # By path too, as a store that is made meanwhile changes its identity.
-        seen = {home.root, _identity(home.root)}
-        for checkout in self.checkout.all() if scope == "all" else [self.checkout]:
+        seen = {home.root, identity(home.root)}
+        for checkout in self.checkout.all() if is_everywhere else [self.checkout]:
             usual = Site(self, checkout, self._shared_root_dir)
             try:
                 with usual.entered():
@@ -160,7 +186,7 @@ class Workspace:
             except HitlError:
                 pointers = []  # Whoever uses the store next reports the fault.
             for site in (usual, *(Site(self, checkout, root_dir) for root_dir in pointers)):
-                if seen.isdisjoint(names := {site.root, _identity(site.root)}):
+                if seen.isdisjoint(names := {site.root, identity(site.root)}):
                     seen |= names
                     yield site
 
@@ -199,23 +225,32 @@ class Workspace:
                     "of the folders."
                 )
         hint = "List them all: ace-hitl list --in all --scope all"
-        if scope is None and (event_id := event_id_in(ref)) and self.audit.was_open(event_id):
+        if scope is None and (event_id := event_id_in(ref)) and self.was_open(event_id):
             hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
         raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
+
+    def steps(self, about: str | None = None) -> list[LogEntry]:
+        """The audit log. Those that do not have `about` in an id may be left out."""
+        spooled = list(self.visit("all", lambda site, _: self.audit.spooled(site.root)))
+        with disk.explained(self.checkout.common or self.home.root):
+            return self.audit.entries(spooled, to_json(about or "")[1:-1])
+
+    def left_open(self, but: set[str]) -> list[LogEntry]:
+        """The last step of each event that the log takes to be open."""
+        with disk.explained(self.checkout.common or self.home.root):
+            return self.audit.open_entries(but)
+
+    def was_open(self, event_id: str) -> bool:
+        return self.audit.was_open(event_id)
+
+    def change_mark(self) -> object:
+        return self.audit.extent([site.root for site in self.sites("all")])
 
 
 def _matches(pattern: str, text: str) -> bool:
     from ace_hitl.host.patterns import matches
 
     return matches(pattern, text)
-
-
-def _identity(root: str) -> object:
-    try:
-        status = os.stat(root)
-    except OSError:
-        return root
-    return status.st_dev, status.st_ino
 
 
 def _pointers(site: Site) -> list[str]:
@@ -238,7 +273,7 @@ def _asked_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str]]:
 
 
 def _searched_in(ref: str, site: Site, lifecycle: Lifecycle) -> list[tuple[Site, str, str]]:
-    if not is_request_id(ref):
+    if not is_request_id(ref) or not site.has_files:
         return [(site, event_id, path) for event_id, path in site.store.search(ref)]
     from ace_hitl.lifecycle.listing import summaries
 

@@ -6,22 +6,18 @@ from datetime import UTC, datetime, timedelta
 
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.listing import summaries
+from ace_hitl.lifecycle.listing import NEEDING_SOMEONE, summaries
 from ace_hitl.model.alerts import REPORT_PRIORITIES, Alert
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.record import Call
-from ace_hitl.store.protocol import Selection
 
 _REPORT_LIFE = timedelta(hours=1)
 _MOST_REPORTS = 200
 
 
-def current(
-    lifecycle: Lifecycle, call: Call, where: tuple[str, str | None], detail: str
-) -> Iterator[Alert]:
+def current(lifecycle: Lifecycle, call: Call, where: reports.Place, detail: str) -> Iterator[Alert]:
     """`where` is the store's worktree and branch. The detail level holds back only reports."""
-    rows = summaries(lifecycle, call, Selection(ALL, skip=(ARCHIVE, THREADS)))
+    rows = summaries(lifecycle, call, NEEDING_SOMEONE)
     for row in rows:
         if row.open and not row.thread:
             place = _place(row.worktree, row.branch)
@@ -38,16 +34,17 @@ def current(
     yield from _reports(lifecycle, where, detail)
 
 
-def _reports(lifecycle: Lifecycle, where: tuple[str, str | None], detail: str) -> Iterator[Alert]:
+def _reports(lifecycle: Lifecycle, where: reports.Place, detail: str) -> Iterator[Alert]:
     mailbox, stale = lifecycle.store.mailbox(mail.REPORTS), datetime.now(UTC) - _REPORT_LIFE
     for number in range(mailbox.count(), 0, -1)[:_MOST_REPORTS]:
         with suppress(HitlError):
             post = mailbox.get(number)
             if post and post.created_at < stale:
                 return
-            if post and reports.view(post, where, detail).announced:
+            if post and (report := reports.view(post, where, detail)).announced:
+                place = _place(report.worktree, report.branch)
                 priority = REPORT_PRIORITIES.get(post.kind, "low")
-                said = (post.id, post.created_at, post.body, priority, _place(*where))
+                said = (post.id, post.created_at, post.body, priority, place)
                 yield Alert("report", *said, post.reply_to or post.sender, post.kind)
 
 

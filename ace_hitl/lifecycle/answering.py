@@ -9,7 +9,8 @@ from ace_hitl.lifecycle import fields, secrets
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
-from ace_hitl.lifecycle.judging import judge, recorded
+from ace_hitl.lifecycle.judging import judge, recorded, require_approver
+from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
@@ -56,6 +57,8 @@ def update(
     try:
         with lifecycle.changing(call, event_id) as change:
             before = change.event
+            if call.role == "agent":
+                _require_agents_own(call, change, edits, reply)
             dated = before.answered_at or before.created_at
             shelf = None if move_to is None else shelf_for(own_folder(move_to), dated)
             if any(edits):
@@ -72,7 +75,8 @@ def update(
             answer = change.record.answer
             answered = answer is not None and answer.stamp.operation == call.operation
             only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
-            if not (only_answers and before.waiting and not before.effect):
+            holds_up_waiter = before.waiting and not lifecycle.store.is_atomic
+            if not (only_answers and holds_up_waiter and not before.effect):
                 return Updated(change.commit(shelf), answered)
             event = change.commit_record()
         # The lock is given up here so that the waiter can collect before the slower writes.
@@ -88,12 +92,34 @@ def update(
         raise
 
 
-_REFUSALS = ("already_answered", "already_cancelled", "changed", "self_answer")
+_REFUSALS = (
+    "already_answered",
+    "already_cancelled",
+    "changed",
+    "self_answer",
+    "not_an_approver",
+    "agent_token",
+)
+
+
+def _require_agents_own(call: Call, change: Change, edits: FieldEdits, reply: Reply | None) -> None:
+    """Every answer passes here, so no face can let an agent's through."""
+    keys = {key.strip().lower().partition(".")[0] for fields in edits for key in fields}
+    if reply is not None or keys & {"status", "answered"}:
+        raise NotPermittedError(
+            f"An agent's token cannot answer, or set a status. A person must answer HITL event "
+            f"'{change.stored.id}', with a token of their own.",
+            code="agent_token",
+        )
+    if not is_requester(call, change.stored):
+        raise NotPermittedError(f"Only its requester can change HITL event '{change.stored.id}'.")
 
 
 def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> None:
     record, stored = change.record, change.stored
     said, quoted = reply.said, _quoted(change, reply)
+    if not change.event.thread:
+        require_approver(stored, call.user)
     if record.answer and _repeats(change, call, record.answer, said):
         return
     if change.event.thread:

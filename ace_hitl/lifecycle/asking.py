@@ -37,12 +37,19 @@ def create(
     add = partial(add_event, lifecycle, call, question, folder, enclosures, verdict=verdict)
     if not key:
         return add(lambda _: None)
-    store, own_key = lifecycle.store, f"{call.worktree}\n{key}"
+    store, own_key = lifecycle.store, key_of(call, key)
     with store.lock_key(own_key) as bound:
         if bound and (event := _still_asked(lifecycle, call, bound, key)):
             return _same_or_conflict(event, call, question)
         # Bound first: a crash then leaves a key with no event, not an event that is asked twice.
         return add(lambda new: store.bind_key(own_key, new))
+
+
+def key_of(call: Call, key: str) -> str:
+    """A token's keys outlive a machine's name, which a container gets anew at each start."""
+    if call.role:
+        return f"{call.user}:{(call.worktree or '').partition(':')[2]}\n{key}"
+    return f"{call.worktree}\n{key}"
 
 
 def add_event(
@@ -71,12 +78,14 @@ def add_event(
             sensitive=question.sensitive,
             expires_at=question.expires_at,
             answer=verdict and _automatic(verdict, call.stamp()),
+            branch=call.branch,
         )
         bind(event_id)
-        if store.add(event_id, question.title, document, record, shelf, enclosures):
-            event = lifecycle.get(call, event_id)
-            store.log([log_entry(event, call, "created", {**_asked(event), "stamp": stamp})])
-            return event
+        with store.together():
+            if store.add(event_id, question.title, document, record, shelf, enclosures):
+                event = lifecycle.get(call, event_id)
+                store.log([log_entry(event, call, "created", {**_asked(event), "stamp": stamp})])
+                return event
         if was_made_by(lifecycle, call, event_id) and store.made(event_id):
             return lifecycle.get(call, event_id)
     raise AssertionError("the ids never end")
@@ -114,6 +123,7 @@ def _asked(event: Event) -> dict[str, object]:
         "expires_at": event.expires_at,
         "effect": event.effect and event.effect.argv,
         "action": event.action,
+        "approvers": event.approvers,
         "resume_instructions": event.resume_instructions,
         "digest": event.digest,
     }

@@ -37,7 +37,7 @@ def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
         priority=thread.priority,
         thread_id=thread.id,
     )
-    own = call._replace(operation=f"{call.operation}/question", session=call.session or post.sender)
+    own = call.part("question")._replace(session=call.session or post.sender)
     return asking.create(lifecycle, own, checked(question)).id
 
 

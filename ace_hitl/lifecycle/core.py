@@ -43,6 +43,8 @@ class Lifecycle:
     def read(self, stored: Stored) -> Reading:
         if not stored.still and looks_edited(stored, self.rules):
             stored = self.store.read(stored.id, still=True, path=stored.path)
+        if self.rules.approvers:
+            stored = stored._replace(approvers=self.rules.approvers)
         return absorb(stored, self.rules)
 
     def look(self, call: Call, stored: Stored) -> Reading:

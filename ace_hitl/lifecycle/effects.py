@@ -65,6 +65,16 @@ def finish(lifecycle: Lifecycle, call: Call, event_id: str, result: EffectResult
                 lifecycle.store.save_record(event_id, record._replace(result=result))
 
 
+def finish_claimed(lifecycle: Lifecycle, call: Call, event_id: str, result: EffectResult) -> None:
+    """For a runner elsewhere, which may speak only of the start that its own operation made."""
+    start = lifecycle.store.read(event_id).effect_start
+    if not (start and start.operation == call.operation):
+        raise ConflictError(
+            f"The effect of HITL event '{event_id}' was not started by this runner."
+        )
+    finish(lifecycle, call, event_id, result)
+
+
 def _record(change: Change, result: EffectResult) -> None:
     change.record = change.record._replace(result=result)
     change.note(

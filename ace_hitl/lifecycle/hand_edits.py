@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ace_hitl.lifecycle import secrets
-from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, tampering
+from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, require_approver, tampering
 from ace_hitl.model.answers import Said, allows, read_answer
-from ace_hitl.model.errors import ConflictError, InvalidInputError
+from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.ids import ruby_id_time
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
@@ -86,7 +86,7 @@ def _with_ending(record: Record, post: "Post") -> Record:
 
 
 def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
-    if not stored.still:
+    if not stored.still or (stored.record and not rules.hand_edits):
         return Reading(stored, record)
     if record.phase != "created":
         return Reading(stored, keep_differing(stored, record))
@@ -103,7 +103,7 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
         return Reading(stored, record)
     try:
         return Reading(stored, _answered(stored, record, rules))
-    except InvalidInputError as error:
+    except (InvalidInputError, NotPermittedError) as error:
         return Reading(stored, record, str(error))
     except ConflictError as error:
         held = "The answer in the file is held, and counts if the change is undone."
@@ -141,6 +141,7 @@ def _claims_answer(stored: Stored, rules: Rules) -> bool:
 def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
     typed, stamp = Said(stored.document.body.answer or ""), _stamp(stored, "answered")
     if stored.record:
+        require_approver(stored, stored.owner)
         if (meaning := judge(stored, record, typed, rules)).secret:
             raise InvalidInputError(secrets.right_way(stored.id))
         return record._replace(answer=recorded(meaning, stamp))

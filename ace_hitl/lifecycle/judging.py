@@ -6,21 +6,26 @@ from typing import NamedTuple
 from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
 from ace_hitl.model.choices import opens_with_rejection
-from ace_hitl.model.errors import ConflictError, InvalidAnswerError
+from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.questions import digest_of, is_guarded
-from ace_hitl.model.record import Answer, Record, Stamp
+from ace_hitl.model.record import Answer, Record, Stamp, is_elsewhere
 from ace_hitl.model.values import DECLINING, REDACTED, Pin
 from ace_hitl.store.body import Body
 from ace_hitl.store.protocol import Stored
 
 
 class Rules(NamedTuple):
-    """`changed_pins` gives the paths of pinned files that no longer have their content."""
+    """`changed_pins` gives the paths of pinned files that no longer have their content. Those of an
+    event from another machine are what its requester has `reported`. Without `hand_edits`, no
+    Markdown settles an event that has a record. `approvers` are the project's."""
 
     answer_on_save: bool
     allow_self_answer: bool
     changed_pins: Callable[[tuple[Pin, ...]], list[str]]
     matches: Matcher
+    reported: tuple[str, ...] = ()
+    hand_edits: bool = True
+    approvers: tuple[str, ...] = ()
 
 
 def digest(stored: Stored) -> str:
@@ -37,8 +42,30 @@ def tampering(stored: Stored, record: Record) -> str | None:
 def change_since_ask(stored: Stored, record: Record, rules: Rules) -> str | None:
     if change := tampering(stored, record):
         return change
-    paths = rules.changed_pins(record.pins) if record.pins else []
+    is_here = record.pins and not is_elsewhere(record.worktree)
+    paths = rules.changed_pins(record.pins) if is_here else rules.reported
     return f"a pinned file changed since it was asked: {', '.join(paths)}" if paths else None
+
+
+def approvers_of(stored: Stored) -> tuple[str, ...]:
+    """An asker can pick among its project's approvers, and cannot add to them."""
+    asked = stored.question.approvers
+    if not stored.approvers:
+        return asked
+    return tuple(name for name in stored.approvers if _is_among(name, asked)) or stored.approvers
+
+
+def require_approver(stored: Stored, name: str) -> None:
+    if (approvers := approvers_of(stored)) and not _is_among(name, approvers):
+        raise NotPermittedError(
+            f"Only {' or '.join(approvers)} may answer HITL event '{stored.id}', and you are "
+            f"{name}. It is still pending.",
+            code="not_an_approver",
+        )
+
+
+def _is_among(name: str, names: tuple[str, ...]) -> bool:
+    return name.casefold() in map(str.casefold, names)
 
 
 def judge(

@@ -13,6 +13,8 @@ from ace_hitl.model.record import Call
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.store.protocol import Selection, Stored
 
+NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
+
 
 def show(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
     """Unlike a listing, this also reads the pinned files."""
@@ -62,14 +64,14 @@ def summaries(
     lifecycle: Lifecycle,
     call: Call,
     selection: Selection,
-    read: dict[str | None, Reading] | None = None,
+    read: dict[str, Reading] | None = None,
 ) -> list[Summary]:
-    """`read` gets the events that had to be read, by path."""
+    """`read` gets the events that had to be read, by path or else by id."""
 
     def summarise(stored: Stored) -> tuple[Summary, bool]:
         reading = lifecycle.look(call, stored)
         if read is not None:
-            read[stored.path] = reading
+            read[stored.path or stored.id] = reading
         row = summary(reading, to_json(view(reading)) if selection.with_json else None)
         return row, _is_lasting(row, reading)
 
@@ -81,6 +83,8 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
     stored = reading.stored
     if row.waiting or stored.present or "draft" in row.marks or "problem" in row.marks:
         return False
+    if stored.effect_start and not reading.record.result:
+        return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
     return stored.record is None or stored.record is reading.record
@@ -91,18 +95,18 @@ def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
 
     People approve from these, so they are read from the store itself and never from a cache.
     """
-    read: dict[str | None, Reading] = {}
+    read: dict[str, Reading] = {}
     wanted: list[tuple[str, str | None]] = [
         (row.id, row.path)
-        for row in summaries(lifecycle, call, Selection(ALL, skip=(ARCHIVE, THREADS)), read)
+        for row in summaries(lifecycle, call, NEEDING_SOMEONE, read)
         if (row.open and not row.thread) or "escalated" in row.marks
     ]
     flagged = set(lifecycle.store.flagged()).difference(event_id for event_id, _ in wanted)
     found = []
     for event_id, path in (*wanted, *((event_id, None) for event_id in flagged)):
         try:
-            stored = None if path in read else lifecycle.store.read(event_id, path=path)
-            event = view(lifecycle.look(call, stored) if stored else read[path])
+            reading = read.get(path or event_id)
+            event = view(reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path)))
             if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
                 found.append(event)
         except NotFoundError:

@@ -52,6 +52,8 @@ def side_of(lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None) 
     asker's. Any other doubt goes to the person: the worst of that is an asker who hears itself.
     """
     session, last = stored.record and stored.record.session, stored.last_post
+    if call.role == "agent":
+        return ASKER
     if name == ASKER or is_person(name):
         return ASKER if name == ASKER else HUMAN
     if session and call.session == session:

@@ -3,10 +3,10 @@
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.mail import Post
-from ace_hitl.model.record import Call
+from ace_hitl.model.record import Call, is_elsewhere
 from ace_hitl.model.sessions import Report
 
-_Place = tuple[str, str | None]
+Place = tuple[str | None, str | None]
 """A worktree and its branch."""
 
 
@@ -20,14 +20,17 @@ def send(
 ) -> Post:
     """`about` is the session that it concerns, where that is not its sender."""
     drafted = mail.draft(call, level, text, sender)._replace(reply_to=about)
+    if is_elsewhere(call.worktree):
+        drafted = drafted._replace(worktree=call.worktree, branch=call.branch)
     return mail.post(lifecycle, call, mail.REPORTS, drafted)
 
 
-def latest(lifecycle: Lifecycle, count: int, place: _Place, detail: str) -> list[Report]:
+def latest(lifecycle: Lifecycle, count: int, place: Place, detail: str) -> list[Report]:
     mailbox = lifecycle.store.mailbox(mail.REPORTS)
     return [view(post, place, detail) for post in mailbox.after(max(0, mailbox.count() - count))]
 
 
-def view(post: Post, place: _Place, detail: str) -> Report:
+def view(post: Post, place: Place, detail: str) -> Report:
     announced = detail != "minimal" or post.kind in ("warning", "error")
+    place = (post.worktree, post.branch) if post.worktree else place
     return Report(post.id, post.kind, post.body, post.sender, *place, post.created_at, announced)

@@ -26,7 +26,8 @@ class Sign(NamedTuple):
 
 
 def new_record(call: Call, session_id: str) -> SessionRecord:
-    return SessionRecord(session_id, call.user, call.worktree, call.stamp().at, protocol=call.face)
+    record = SessionRecord(session_id, call.user, call.worktree, call.stamp().at)
+    return record._replace(protocol=call.face, branch=call.branch)
 
 
 def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> StoredSession:

@@ -136,7 +136,7 @@ def claim_next(
     lifecycle: Lifecycle, call: Call, agent: str, pools: tuple[str, ...], lease_s: float
 ) -> Posted:
     """The list only proposes. Each claim is decided under its thread's lock."""
-    names, rows = (agent, *pools), most_urgent_first(listed(lifecycle, call))
+    names, rows = (agent, *pools), most_urgent_first(listed(lifecycle, call, ended=0))
     for row, state in rows:
         held = state.lease_until and state.assigned_to == agent
         if held and posted_by(lifecycle, call, row.id):
@@ -217,7 +217,7 @@ def say(
 
 def pass_across(lifecycle: Lifecycle, call: Call, posted: Posted, content: Content) -> None:
     """While a worker asks a person, the one reads the thread and the other the question."""
-    (event, post), own = posted, call._replace(operation=f"{call.operation}/across")
+    (event, post), own = posted, call.part("across")
     with suppress(ConflictError, NotFoundError, BrokenFileError):
         if event.thread_id and post.to == ASKER:
             say(lifecycle, own, event.thread_id, HUMAN, None, "question", content)
@@ -238,9 +238,10 @@ def cancel(
 Row = tuple[Summary, ThreadState]
 
 
-def listed(lifecycle: Lifecycle, call: Call) -> list[Row]:
-    """Oldest first. Those in the archive are left out."""
-    rows = sorted(summaries(lifecycle, call, Selection(THREADS)), key=lambda row: row[:2])
+def listed(lifecycle: Lifecycle, call: Call, ended: int | None = None) -> list[Row]:
+    """Oldest first. Those in the archive are left out, and so may be all but so many `ended`."""
+    selection = Selection(THREADS, latest=ended)
+    rows = sorted(summaries(lifecycle, call, selection), key=lambda row: row[:2])
     return [(row, row.thread) for row in rows if row.thread]
 
 

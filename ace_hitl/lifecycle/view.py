@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
-from ace_hitl.lifecycle.judging import digest, tampering
+from ace_hitl.lifecycle.judging import approvers_of, digest, tampering
 from ace_hitl.model.answers import allows
 from ace_hitl.model.folders import folder_of
-from ace_hitl.model.record import Record
+from ace_hitl.model.record import Record, is_elsewhere
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ASKER,
@@ -24,7 +24,9 @@ from ace_hitl.store.codec import metadata
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import typed
 
+RUNNER_GONE = "it started, and its runner is gone"
 _RUBY_POLL_S = 600
+_REPORT_WITHIN_S = 60
 
 
 def view(reading: Reading) -> Event:
@@ -87,6 +89,7 @@ def view(reading: Reading) -> Event:
         thread=thread_state(stored, record),
         thread_id=question.thread_id,
         action=question.action,
+        approvers=approvers_of(stored) if is_open else question.approvers,
     )
 
 
@@ -199,7 +202,11 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
     if "runner" in stored.present:
         return effect._replace(state="running")
     if stored.effect_start:
-        return effect._replace(state="unknown", detail="it started, and its runner is gone")
+        # Nobody here can see a runner on another machine, so it has until its timeout.
+        age_s = (datetime.now(UTC) - stored.effect_start.at).total_seconds()
+        if is_elsewhere(record.worktree) and age_s < effect.timeout_s + _REPORT_WITHIN_S:
+            return effect._replace(state="running")
+        return effect._replace(state="unknown", detail=RUNNER_GONE)
     return effect._replace(state="due")
 
 

@@ -22,30 +22,52 @@ def has_ended(event: Event) -> bool:
 
 
 def is_requester(call: Call, stored: Stored) -> bool:
-    """The same OS user, in the asking worktree."""
+    """The same OS user, in the asking worktree; or the owner of the asking token."""
     asker = stored.record.asked.by if stored.record else None
+    if call.role:
+        return call.user == asker
     return call.worktree == stored.worktree and call.user in (stored.owner, asker)
 
 
 def is_asker(call: Call, stored: Stored) -> bool:
     """The requester, or the asking session wherever it is now."""
-    session = stored.record and stored.record.session
+    session = None if call.role else stored.record and stored.record.session
     return is_requester(call, stored) or bool(session and session == call.session)
 
 
 def require_requester(call: Call, stored: Stored, event: Event) -> None:
     if not is_requester(call, stored):
+        where = "" if call.role else f", in {event.worktree}"
         raise NotPermittedError(
-            f"Only its requester can consume HITL event '{event.id}': {event.requester}, in "
-            f"{event.worktree}. Anyone can read it: ace-hitl wait {event.id}"
+            f"Only its requester can consume HITL event '{event.id}': {event.requester}{where}. "
+            f"Anyone can read it: ace-hitl wait {event.id}"
         )
 
 
+def has_errand(event: Event, claim: Claim) -> bool:
+    """Whether its requester's machine must act before the answer is collected: run the effect,
+    check the pinned files, or fetch a secret that a lost reply would take with it."""
+    if event.effect and event.effect.unfinished:
+        return True
+    unchecked = event.pins and not (event.effect or event.declined or event.collected_at)
+    untaken = claim == "take" and event.took_secret and not event.consumed_at
+    return bool(event.answer and (unchecked or untaken))
+
+
 def begin(
-    lifecycle: Lifecycle, call: Call, event_id: str, lease: Mapping[str, object], claim: Claim
+    lifecycle: Lifecycle,
+    call: Call,
+    event_id: str,
+    lease: Mapping[str, object],
+    claim: Claim,
+    *,
+    errands: bool = False,
 ) -> Event:
-    """`lease` has the `waiter_*` keys that tell a reader of the file who waits."""
+    """`lease` has the `waiter_*` keys that tell a reader of the file who waits. With `errands`, an
+    event that has one is left as it is."""
     with lifecycle.changing(call, event_id) as change:
+        if errands and has_errand(change.event, claim):
+            return change.event
         if has_ended(change.event):
             secret = _collect(lifecycle, change, call, claim, lease)
             return _revealed(change.commit(), secret)
@@ -61,10 +83,13 @@ def end(
     claim: Claim,
     *,
     give_up: Literal["timed_out", "interrupted"] | None = "timed_out",
+    errands: bool = False,
 ) -> Event:
     """Collect the answer; or else, with `give_up`, record why the wait ended with none."""
     with lifecycle.changing(call, event_id, mend=False) as change:
         event = change.event
+        if errands and has_errand(event, claim):
+            return event
         if has_ended(event):
             secret = _collect(lifecycle, change, call, claim, {})
             if not event.answer or event.effect or change.stored.document.body.answer:

@@ -66,6 +66,11 @@ def session_key(session_id: str) -> str:
     return f"{legible[:24].lower()}-{hex_of(session_id)[:8]}"
 
 
+def reader_key(reader: str) -> str:
+    """A name for its cursor."""
+    return hex_of(reader)[:16]
+
+
 def is_message_id(text: str) -> bool:
     return len(text) == 20 and text.startswith("msg-") and not text[4:].strip(_DIGITS[:16])
 

@@ -31,7 +31,8 @@ class Content(NamedTuple):
 
 
 class Post(NamedTuple):
-    """Its mailbox gives the `number`. In a thread, `thread` is the state that it brought about."""
+    """Its mailbox gives the `number`. In a thread, `thread` is the state that it brought about.
+    Only a report from another machine has a `worktree` and a `branch`."""
 
     id: str
     sender: str
@@ -45,6 +46,28 @@ class Post(NamedTuple):
     payload_json: str | None = None
     artifacts: tuple[Artifact, ...] = ()
     thread: ThreadState | None = None
+    worktree: str | None = None
+    branch: str | None = None
+
+
+class Cursor(NamedTuple):
+    event_id: str
+    reader: str
+    number: int
+
+
+class Receipt(NamedTuple):
+    """What counts as read once a delivery has been passed on.
+
+    The rest goes with a `session`: the `posts` from its inbox, the questions whose end it has
+    `heard`, and whether it was told that it is `paused`.
+    """
+
+    cursors: tuple[Cursor, ...] = ()
+    session: str | None = None
+    posts: tuple[Post, ...] = ()
+    heard: tuple[str, ...] = ()
+    paused: bool | None = None
 
 
 def checked_name(name: str, what: str) -> str:

@@ -1,16 +1,17 @@
 """Values as JSON holds them, and back."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from types import NoneType
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Any, ForwardRef, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from ace_hitl.model.text import visible
 
 T = TypeVar("T")
 _SCALARS = frozenset((str, bool, int, float, NoneType))
+_BARE = (str, NoneType)
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
@@ -41,21 +42,43 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         return lambda value: value if value in arguments else _misfit(value)
-    if NoneType in arguments:
-        present = _builder(arguments[0])
-        return lambda value: None if value is None else present(value)
-    if origin is tuple:
-        item = _builder(arguments[0])
-        return lambda value: tuple(map(item, value)) if type(value) is list else _misfit(value)
+    if origin in (Union, UnionType):
+        return _union_builder(arguments)
+    if origin:
+        return _collection_builder(origin, arguments)
     if hasattr(kind, "_fields"):
         fields = {name: _builder(field) for name, field in kind.__annotations__.items()}
         return lambda value: kind(
             **{key: fields[key](item) for key, item in dict.items(value) if key in fields}
         )
+    if isinstance(kind, ForwardRef):
+        from ace_hitl.model.wire import resolved
+
+        return _builder(resolved(kind))
     if kind is datetime:
         return datetime.fromisoformat
-    expected: Any = {float: (int, float), Mapping: dict}.get(origin or kind, kind)
+    if kind is bytes:
+        from binascii import a2b_base64
+
+        return a2b_base64
+    expected: Any = (int, float) if kind is float else kind
     return lambda value: value if isinstance(value, expected) else _misfit(value)
+
+
+def _union_builder(kinds: tuple[Any, ...]) -> Callable[[Any], Any]:
+    """Of one kind, with text or nothing in its place."""
+    build = _builder(next((kind for kind in kinds if kind not in (str, NoneType)), str))
+    return lambda value: value if type(value) in kinds and type(value) in _BARE else build(value)
+
+
+def _collection_builder(origin: Any, arguments: tuple[Any, ...]) -> Callable[[Any], Any]:
+    if origin in (dict, Mapping):
+        entry = _builder(arguments[1])
+        return lambda value: {key: entry(item) for key, item in dict.items(value)}
+    item, made = _builder(arguments[0]), list if origin is list else tuple
+    if origin is Iterable:  # The API takes one text for a list of one.
+        return lambda value: tuple(map(item, [value] if type(value) is str else value))
+    return lambda value: made(map(item, value)) if type(value) is list else _misfit(value)
 
 
 def _misfit(value: object) -> None:

@@ -69,7 +69,18 @@ def checked(question: Question) -> Question:
         labels=tuple((key, clean_text(value, key)) for key, value in question.labels),
         clipboard=question.clipboard and _checked_clipboard(question.clipboard),
         priority=check_priority(question.priority),
+        approvers=checked_approvers(question.approvers),
     )
+
+
+def checked_approvers(names: Iterable[str]) -> tuple[str, ...]:
+    """An empty name, as from an unset variable, must not come to mean anyone."""
+    if not (given := tuple(names)):
+        return ()
+    from ace_hitl.model.mail import checked_name
+
+    split = (part for name in given for part in name.split(","))
+    return tuple(dict.fromkeys(checked_name(name, "approver's name") for name in split))
 
 
 def _checked_clipboard(clipboard: Clipboard) -> Clipboard:
@@ -148,6 +159,7 @@ def is_guarded(question: Question) -> bool:
             question.resume_instructions,
             question.inputs,
             question.secret,
+            question.approvers,
         )
     )
 
@@ -171,5 +183,7 @@ def digest_of(question: Question, bullets: Iterable[str]) -> str:
     attached = [attachment[:3] for attachment in question.attachments]
     rare = (question.multiple, question.inputs, question.secret, question.clipboard, attached)
     # Terms that a question does not use leave no trace, so a stored digest outlives new kinds.
-    later = [rare] * any(rare) + [question.action and question.action[:7]] * bool(question.action)
+    later: list[object] = [rare] * any(rare)
+    later += [question.action and question.action[:7]] * bool(question.action)
+    later += [question.approvers] * bool(question.approvers)
     return hex_of(json.dumps((*terms, *later)))[:32]

@@ -6,6 +6,14 @@ from typing import Literal, NamedTuple
 
 from ace_hitl.model.values import Effect, EffectState, Outcome, Phase, Pin, RefusedEdit
 
+Role = Literal["agent", "operator", "admin"]
+"""Each may do all that those before it may."""
+
+
+def is_elsewhere(worktree: str | None) -> bool:
+    """A server's caller names its worktree as `MACHINE:PATH`."""
+    return worktree is not None and not worktree.startswith("/")
+
 
 class Stamp(NamedTuple):
     """Who took a step, and under which operation id."""
@@ -17,13 +25,22 @@ class Stamp(NamedTuple):
 
 
 class Call(NamedTuple):
-    """The actor of a verb and its operation id. A repeated id returns the first result."""
+    """The actor of a verb and its operation id. A repeated id returns the first result.
+
+    With a `role`, `user` is the owner of a token. Only a caller elsewhere tells its `branch`.
+    """
 
     user: str
     face: str
     operation: str
     worktree: str | None = None
     session: str | None = None
+    role: Role | None = None
+    branch: str | None = None
+
+    def part(self, name: str) -> "Call":
+        """For one of several steps of a kind, which would otherwise be taken for repeats."""
+        return self._replace(operation=f"{self.operation}/{name}")
 
     def stamp(self) -> Stamp:
         return Stamp(self.user, self.face, datetime.now(UTC), self.operation)
@@ -99,6 +116,7 @@ class Record(NamedTuple):
     expires_at: datetime | None = None
     applying: tuple[Rewrite, ...] | None = None
     applied: Stamp | None = None
+    branch: str | None = None
 
     @property
     def phase(self) -> Phase:

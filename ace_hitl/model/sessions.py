@@ -121,6 +121,7 @@ class SessionRecord(NamedTuple):
     heir: str | None = None
     protocol: str | None = None
     managed: Managed | None = None
+    branch: str | None = None
 
 
 class StoredSession(NamedTuple):

@@ -192,6 +192,7 @@ class Question(NamedTuple):
     expires_at: datetime | None = None
     thread_id: str | None = None
     action: Action | None = None
+    approvers: tuple[str, ...] = ()
 
     @property
     def sensitive(self) -> bool:
@@ -282,6 +283,7 @@ class Event(NamedTuple):
     thread_id: str | None
     branch: str | None
     action: Action | None = None
+    approvers: tuple[str, ...] = ()
 
     @property
     def open(self) -> bool:

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ace_hitl.host.workspace import Site, Workspace
-from ace_hitl.lifecycle import asking
+from ace_hitl.host.adding import Added, add, withdraw
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.core import log_entry
 from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnsupportedOperationError
-from ace_hitl.model.folders import NEXT
-from ace_hitl.model.record import Call
 from ace_hitl.model.values import Event, Question
 from ace_hitl.providers.base import Provider, nudge_line, session_line
 from ace_hitl.providers.registry import load
-from ace_hitl.store.protocol import Enclosures
 
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import SessionRecord
@@ -27,20 +25,17 @@ def ask(
     attachments: Mapping[str, bytes],
     verdict: "Verdict | None" = None,
 ) -> Event:
-    call = workspace.call()
-    made: list[Event] = []
+    made: list[Added] = []
     refusals: list[HitlError] = []
 
     def submit() -> Event:
         try:
-            workspace.announce_home()
-            with workspace.home.entered() as lifecycle:
-                enclosed = Enclosures(attachments)
-                made.append(asking.create(lifecycle, call, question, NEXT, enclosed, verdict))
+            if not made:
+                made.append(add(workspace, question, attachments, verdict=verdict))
         except HitlError as error:
             refusals.append(error)
             raise
-        return made[0]
+        return made[0].event
 
     try:
         provider.ask(question, submit)
@@ -52,21 +47,19 @@ def ask(
         cause = f"Provider '{name}' is unavailable: {str(error).rstrip('.') or repr(error)}."
         if not made:
             raise ProviderUnavailableError(f"{cause} Nothing was written.") from error
-        raise _orphaned(workspace.home, call, made[0], cause) from error
-    return made[0]
+        raise _orphaned(workspace, made[0], cause) from error
+    return made[0].event
 
 
-def _orphaned(site: Site, call: Call, event: Event, cause: str) -> ProviderUnavailableError:
-    from ace_hitl.lifecycle.answering import cancel
-
-    with site.entered() as lifecycle:
-        if not asking.was_made_by(lifecycle, call, event.id):
-            return ProviderUnavailableError(f"{cause} The earlier request {event.id} stands.")
-        try:
-            event = cancel(lifecycle, call, event.id, f"orphan. {cause}")
-            fate = "It is cancelled and cannot be approved; ask again."
-        except HitlError as error:
-            fate = f"It could not be cancelled: {error}"
+def _orphaned(workspace: Workspace, added: Added, cause: str) -> ProviderUnavailableError:
+    event = added.event
+    if not added.new:
+        return ProviderUnavailableError(f"{cause} The earlier request {event.id} stands.")
+    try:
+        event = withdraw(workspace, event.id, f"orphan. {cause}")
+        fate = "It is cancelled and cannot be approved; ask again."
+    except HitlError as error:
+        fate = f"It could not be cancelled: {error}"
     return ProviderUnavailableError(
         f"{cause} HITL event {event.id} was left as an orphan. {fate}", event=event
     )
@@ -82,6 +75,8 @@ def nudge(site: Site, event: Event) -> None:
 
         if alert(site.workspace, event.session):
             return
+    if not site.workspace.is_here(event.worktree):
+        return
     step, details = "nudged", {"provider": request.provider}
     try:
         provider = load(request.provider)
@@ -101,6 +96,8 @@ def nudge(site: Site, event: Event) -> None:
 
 
 def nudge_session(site: Site, session: "SessionRecord", warns: bool) -> None:
+    if not site.workspace.is_here(session.worktree):
+        return
     try:
         provider = load(str(session.provider))
         with site.entered():

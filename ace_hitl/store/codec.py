@@ -1,6 +1,7 @@
 """A question as a document, and back. The keys are those in docs/file-format.md."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from ace_hitl.model.times import ruby_time
@@ -73,6 +74,12 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
             **{f"lab_request_{name}": getattr(request, name) for name in _LABELS},
         }
     return Document.compose(fields, new_body(event_id, question))
+
+
+@lru_cache(maxsize=2)  # A verb reads the same text before, under and after its lock.
+def parsed(text: str, fallback_title: str) -> tuple[Document, Question]:
+    document = Document(text)
+    return document, decode(document, fallback_title)
 
 
 def decode(document: Document, fallback_title: str) -> Question:

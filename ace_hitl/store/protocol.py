@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
     from ace_hitl.model.sessions import SessionRecord, StoredSession
 
-Role = Literal["waiter", "runner"]
+Presence = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
 """A secret that the person gave, or one that the asker hands to the person."""
 
 
 class Stored(NamedTuple):
-    """One reading of an event. `path` is only there to be shown."""
+    """One reading of an event. `path` is only there to be shown. `approvers` are its project's."""
 
     id: str
     document: Document
@@ -34,9 +34,10 @@ class Stored(NamedTuple):
     version: object
     still: bool
     effect_start: Stamp | None
-    present: frozenset[Role]
+    present: frozenset[Presence]
     holds_secret: bool
     last_post: "Post | None"
+    approvers: tuple[str, ...] = ()
 
     @property
     def is_thread(self) -> bool:
@@ -52,11 +53,18 @@ class Enclosures(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """A folder, or `all` but those in `skip`. Without `with_json`, `json` may be missing."""
+    """A folder, or `all` but those in `skip`. Without `with_json`, `json` may be missing.
+
+    The rest are hints. Of the settled events that need nobody, a store may give only the `latest`
+    so many, those settled `since` a time, or the latest so many of each of `sessions`.
+    """
 
     folder: str
     skip: tuple[str, ...] = ()
     with_json: bool = False
+    latest: int | None = None
+    since: datetime | None = None
+    sessions: tuple[str, ...] | None = None
 
 
 Summariser = Callable[[Stored], tuple[Summary, bool]]
@@ -147,13 +155,17 @@ class Sessions(Protocol):
 
 
 class Store(Protocol):
-    """Every write is durable when it returns. Writes to an event need its lock."""
+    """Writes to an event need its lock. Every write is durable when it returns, or in a store that
+    `is_atomic`, with all the others when the outermost lock is given up."""
+
+    is_atomic: bool
 
     def made(self, event_id: str) -> bool:
         """Whether this store gave out the id and still has the event. Needs no search."""
 
     def search(self, ending: str) -> list[tuple[str, str]]:
-        """The id and path of each event whose id has this ending."""
+        """The id and path of each event whose id has this ending. A store with no files gives the
+        id for the path, and takes a request id too."""
 
     def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
         """With `still`, first give whoever is saving the document a moment to finish. A `path`
@@ -184,6 +196,9 @@ class Store(Protocol):
 
     def lock(self, event_id: str) -> AbstractContextManager[None]: ...
 
+    def together(self) -> AbstractContextManager[None]:
+        """As a lock that keeps nobody out."""
+
     def save_record(self, event_id: str, record: Record) -> None: ...
 
     def save_document(self, stored: Stored, document: Document) -> None:
@@ -204,7 +219,7 @@ class Store(Protocol):
     def exposure(self, event_id: str) -> str | None:
         """Why another user could have tampered with the event, if one could."""
 
-    def attend(self, event_id: str, role: Role) -> AbstractContextManager[None]:
+    def attend(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
         """Be present in a role until the block ends or the process dies."""
 
     def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]: ...
@@ -228,6 +243,8 @@ class Store(Protocol):
         """Wakes on a post, and on a `ring`."""
 
     def ring(self, mailbox: str) -> None: ...
+
+    def has_sessions(self) -> bool: ...
 
     def sessions(self) -> Sessions: ...
 

@@ -21,10 +21,11 @@ from ace_hitl.model.values import (
 from ace_hitl.store.document import Document
 from ace_hitl.store.yaml_values import Quoted, truth
 
-# Under a prefix that was ours from the start, as users may have an `action` of their own.
-_ACTION = "lab_request_action"
+# Under a prefix that was ours from the start, as users may have such keys of their own.
+_ACTION, _APPROVERS = "lab_request_action", "lab_request_approvers"
 KEYS = (
     _ACTION,
+    _APPROVERS,
     "choices",
     "multiple",
     "inputs",
@@ -56,6 +57,7 @@ def encoded(question: Question) -> dict[str, Any]:
         "expires_at": question.expires_at and iso(question.expires_at),
         "thread_id": question.thread_id and Quoted(question.thread_id),
         _ACTION: question.action and _action_fields(question.action),
+        _APPROVERS: [*map(Quoted, question.approvers)],
     }
     return {key: value for key, value in fields.items() if value}
 
@@ -90,7 +92,15 @@ def decoded(document: Document, question: Question) -> Question:
         expires_at=read_time(document.string("expires_at")) if "expires_at" in fields else None,
         thread_id=document.string("thread_id"),
         action=_action(document),
+        approvers=_approvers(document),
     )
+
+
+def _approvers(document: Document) -> tuple[str, ...]:
+    try:
+        return _texts(document.fields.get(_APPROVERS) or [])
+    except TypeError:
+        raise document.fault(_APPROVERS, "must be a list of names") from None
 
 
 class _Map:

@@ -15,3 +15,36 @@ def tmp_path():
         path = Path(folder).resolve()
         path.chmod(0o755)
         yield path
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by a worker's tests. One that stops its database makes a cluster of its own."""
+    from postgres_support import cluster
+
+    with cluster(fsync="off") as made:
+        yield made
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty one."""
+    return postgres.new_database()
+
+
+@pytest.fixture
+def team(main, database):
+    from team_support import Team
+
+    with Team(main, database) as made:
+        yield made
+
+
+@pytest.fixture(params=["files", "postgres"])
+def either_team(request, main):
+    from team_support import Team
+
+    with Team(
+        main, request.getfixturevalue("database") if request.param != "files" else None
+    ) as made:
+        yield made

@@ -6,7 +6,7 @@ from functools import partial
 
 from ace_hitl.api import Hitl
 from ace_hitl.host import sessions, slack_settings
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.answers import Said
@@ -39,8 +39,7 @@ class Door(Hitl):
     def once(self, act: str) -> "Door":
         """For sending one message. Under the same `act`, it is not sent again after a crash."""
         door = Door(self._workspace.directory, self._workspace.user, self._workspace.warn)
-        call = door._workspace.call()._replace(operation=hex_of(f"{FACE}\n{act}")[:32])
-        door._workspace.call = lambda: call  # type: ignore[method-assign]
+        door._workspace.operation = hex_of(f"{FACE}\n{act}")[:32]
         return door
 
     def answer_card(self, event: Event, said: Said, digest: str, barred: str | None) -> Event:

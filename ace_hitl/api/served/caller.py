@@ -1,18 +1,16 @@
 """`Hitl` for one request to a server."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.served.talk import CallersSessions, CallersThreads
 from ace_hitl.host.naps import Waiting
-from ace_hitl.host.waiting import Wait
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.waits import Claim
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.floods import SESSION_MESSAGES, WRITES, Gauge
-from ace_hitl.model.mail import checked_name
-from ace_hitl.model.times import DEFAULT_POLL_S
 from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
@@ -28,19 +26,10 @@ class Gauges:
 
 
 class Caller(Hitl):
-    _runs_due_effects = False  # Nothing that was asked through a server has one.
+    _runs_due_effects = False
 
-    def __init__(
-        self,
-        directory: str | None,
-        gauges: Gauges,
-        face: str,
-        session: str | None,
-        warn: Callable[[str], None],
-    ):
-        session = session and checked_name(session, "session's id")
-        super().__init__(directory, face=face, session=session, on_warning=warn)
-        self._gauges = gauges
+    def __init__(self, workspace: Workspace, gauges: Gauges):
+        self._workspace, self._gauges = workspace, gauges
 
     @property
     def session(self) -> str | None:
@@ -56,7 +45,8 @@ class Caller(Hitl):
 
     def count_write(self) -> None:
         """Before each new event, message or report. One session's flood holds up no other."""
-        self._gauges.writes.admit(self._workspace.session or "")
+        workspace = self._workspace
+        self._gauges.writes.admit(f"{workspace.user}\n{workspace.session or ''}")
 
     def update(self, ref: str, **changes: Any) -> Event:
         for fields in changes.values():
@@ -72,6 +62,4 @@ class Caller(Hitl):
         self, ref: str, claim: Claim, timeout: float, on_messages: "OnMessages"
     ) -> Waiting[Event]:
         """`wait` or `consume`, without blocking."""
-        return self._waiting(
-            ref, None, Wait(timeout, DEFAULT_POLL_S, claim, on_messages=on_messages)
-        )
+        return self._waiting(ref, None, claim, timeout, deliver=on_messages)

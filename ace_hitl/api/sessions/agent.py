@@ -1,13 +1,14 @@
 """What an agent does for its own session."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.contact import in_contact
 from ace_hitl.api.sessions.base import Base, no_session
 from ace_hitl.host import contact, inboxes, sessions, tasks
+from ace_hitl.host.naps import Waiting, finish
 from ace_hitl.host.sessions import Found
+from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle.sessions import Sign, note_told
 from ace_hitl.model.errors import InvalidInputError
@@ -39,8 +40,11 @@ class AgentSide(Base):
         idle: bool = False,
     ) -> Session:
         """A sign of life. `progress` replaces the steps; `idle` says that the turn has ended."""
-        sign = Sign(message=_text(message), progress=_steps(progress), idle=idle)
-        found = self._contact(sign)
+        return self._ping(message, _steps(progress), idle)
+
+    @verb("sessions.ping", "agent")
+    def _ping(self, message: str | None, progress: tuple[Step, ...] | None, idle: bool) -> Session:
+        found = self._contact(Sign(message=_text(message), progress=_steps(progress), idle=idle))
         if found.stored.record.knows_pause and not found.stored.record.paused:
             with found.site.entered() as lifecycle:
                 note_told(lifecycle, found.id, False)
@@ -58,19 +62,43 @@ class AgentSide(Base):
 
         `wait` blocks for one, or for a pause or a resume, and raises NoAnswerError at `timeout`.
         """
-        workspace = self._workspace
-        # Anyone may peek, so that is no sign of the agent's life.
-        known = (
-            sessions.exactly(workspace, workspace.session) if peek and workspace.session else None
-        )
-        found = known or self._contact(Sign(), warns=wait)
-        wait_s = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
+        seconds = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
+        if seconds and (peek or not self._workspace.server):
+            return finish(self._awaiting_mail(peek, seconds, deliver))
+        if seconds:
+            # Takers on one machine take turns, which none may hold while it waits.
+            finish(self._awaiting_mail(True, seconds, None, taker=True))
+        return self._take_mail(peek, deliver)
+
+    @verb("sessions.take_mail", "agent", takes=True)
+    def _take_mail(self, peek: bool, deliver: Callable[[Delivery], None] | None) -> Delivery:
+        found = self._glanced_at(peek) or self._contact(Sign())
+        return inboxes.take(found, deliver or (lambda _: None), peek=peek, wait_s=None)
+
+    @verb("sessions.await_mail", "agent", waits=True)
+    def _awaiting_mail(
+        self,
+        peek: bool,
+        timeout: float,
+        deliver: Callable[[Delivery], None] | None,
+        taker: bool = False,
+    ) -> Waiting[Delivery]:
+        known = self._glanced_at(peek and not taker)
+        found, deliver = known or self._contact(Sign(), warns=True), deliver or (lambda _: None)
         try:
-            return inboxes.take(found, deliver or (lambda _: None), peek=peek, wait_s=wait_s)
+            return (yield from inboxes.taking(found, deliver, peek=peek, wait_s=timeout))
         finally:
-            if wait and not known:
+            if not known:
                 contact.note(self._workspace, quiet=True)
 
+    def _glanced_at(self, peek: bool) -> Found | None:
+        """Anyone may peek, so that is no sign of the agent's life."""
+        workspace = self._workspace
+        return (
+            sessions.exactly(workspace, workspace.session) if peek and workspace.session else None
+        )
+
+    @verb("sessions.news", "agent", takes=True)
     def news(
         self, *, room: int | None = None, deliver: "Callable[[News], None] | None" = None
     ) -> "News":
@@ -82,6 +110,7 @@ class AgentSide(Base):
 
         return news.take(self._contact(Sign(deaf=True)), room, deliver or (lambda _: None))
 
+    @verb("sessions.reply", "agent")
     def reply(
         self, text: str, *, reply_to: str | None = None, require_awaiting: bool = False
     ) -> Message | None:
@@ -91,6 +120,7 @@ class AgentSide(Base):
         with found.site.entered() as lifecycle:
             return steering.reply(lifecycle, call, found.id, text, reply_to, require_awaiting)
 
+    @verb("sessions.report", "agent")
     def report(self, text: str, *, level: str = "info") -> Report:
         """Tell the operator something that needs no answer. It needs no session either."""
         workspace, [level] = self._workspace, among((level,), LEVELS, "level")
@@ -101,6 +131,7 @@ class AgentSide(Base):
             detail = workspace.settings.detail_level
             return reports.view(post, workspace.home.whereabouts(None), detail)
 
+    @verb("sessions.set_mode", "agent")
     def set_mode(self, mode: str) -> str:
         """Returns the one before. A change is announced by a report."""
         [mode], workspace = among((mode,), MODES, "mode"), self._workspace
@@ -110,6 +141,7 @@ class AgentSide(Base):
             self.report(f"The mode is now {mode}. It was {before}.")
         return before
 
+    @verb("sessions.note_call", "agent")
     def note_call(self, tool: str) -> None:
         """A sign of life that goes into the audit log, for a face that offers tools."""
         found = self._contact(Sign(deaf=True))
@@ -121,10 +153,12 @@ class AgentSide(Base):
         workspace = self._workspace
         if not (event.session and workspace.session):
             return False
-        if event.session == workspace.session:
-            return True
-        asker = sessions.exactly(workspace, event.session)
-        return bool(asker and asker.stored.record.heir == workspace.session)
+        return event.session == workspace.session or self._has_recovered(event.session)
+
+    @verb("sessions.has_recovered", "agent")
+    def _has_recovered(self, session: str) -> bool:
+        asker = sessions.exactly(self._workspace, session)
+        return bool(asker and asker.stored.record.heir == self._workspace.session)
 
     def hosting(self) -> str | None:
         """The session whose hooks run under the same agent process as the caller."""
@@ -137,6 +171,7 @@ class AgentSide(Base):
 
         return record(self._contact(Sign(progress=_steps(progress)), warns=True), _text(label))
 
+    @verb("sessions.recover", "agent", takes=True)
     def recover(
         self, session: str | None = None, *, deliver: Callable[[Recovery], None] | None = None
     ) -> Recovery:
@@ -149,7 +184,7 @@ class AgentSide(Base):
         if session or not own:
             own = sessions.find(workspace, session) if session else self._latest_here()
             tasks.reserve(workspace, own, restarted=True)
-        names = {own.id, workspace.session or own.id, os.environ.get("ACE_HITL_AGENT") or own.id}
+        names = {own.id, workspace.session or own.id, workspace.agent or own.id}
         return recover(workspace, own, names, deliver or (lambda _: None))
 
     def _latest_here(self) -> Found:

@@ -1,10 +1,15 @@
 """What only a host's hooks do for their session. None of this is public."""
 
+from collections.abc import Callable
+
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.host import hosted, sessions
+from ace_hitl.host.naps import Waiting, finish
 from ace_hitl.host.sessions import Found
+from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle.sessions import Sign
+from ace_hitl.model.errors import NoAnswerError
 from ace_hitl.model.sessions import Recovery
 
 
@@ -12,6 +17,7 @@ class HostedSession(Sessions):
     def __init__(self, hitl: Hitl):
         super().__init__(hitl._workspace)
 
+    @verb("hosted.left_open", "agent")
     def left_open(self, *, restarted: bool) -> Recovery:
         """As `recover`, but its mail is left for `news`."""
         from ace_hitl.host.recovery import left_open
@@ -20,28 +26,41 @@ class HostedSession(Sessions):
         found = self._contact(Sign(), restarted=restarted)
         return left_open(self._workspace, found, {found.id}, searches=searches)
 
+    @verb("hosted.is_paused", "agent")
     def is_paused(self) -> bool:
         found = self._known()
         return bool(found and found.stored.record.paused)
 
+    @verb("hosted.stand_by", "agent")
     def stand_by(self, *, idle: bool | None, recovered: bool = False) -> None:
         """The last step of a hook. It spares the next one the search, if nothing comes."""
         hosted.leave_note(self._contact(Sign(idle=idle)), recovered)
 
     def listen(self) -> bool:
         """Block until the session is to be woken. False if that is not this caller's to do."""
-        from ace_hitl.host.processes import own_host
+        from ace_hitl.host.processes import is_alive, own_host
 
+        host = own_host() or ""
+        try:
+            return finish(self._listening(abandoned=lambda: not is_alive(host)))
+        except NoAnswerError:
+            return False
+
+    @verb("hosted.listen", "agent", waits=True)
+    def _listening(self, abandoned: Callable[[], bool] | None = None) -> Waiting[bool]:
+        """A server cannot see that the host has died, so its client does."""
         found = self._known()
-        if not found or found.stored.record.process != own_host():
+        if not found or found.stored.record.process != self._workspace.host_process():
             found = self._contact(Sign(idle=None))
-        return hosted.listen(found)
+        return (yield from hosted.listening(found))
 
+    @verb("hosted.withdraw_prompts", "agent")
     def withdraw_prompts(self, reason: str, key_start: str = "") -> None:
         """Cancel the events that stand for prompts of the host's."""
         if found := self._known():
             hosted.withdraw_prompts(found, key_start, reason)
 
+    @verb("hosted.end", "agent")
     def end(self) -> None:
         if (found := self._known()) and found.stored.record.process:
             hosted.end(found)

@@ -5,6 +5,7 @@ import builtins
 from ace_hitl.api.sessions.base import Base, no_session
 from ace_hitl.host import sessions, tasks
 from ace_hitl.host.sessions import Found
+from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle import sessions as records
 from ace_hitl.model.errors import ConflictError, HitlError
@@ -28,15 +29,18 @@ class OperatorSide(Base):
     def detects_stalls(self) -> bool:
         return sessions.stall_rules(self._workspace).after_s > 0
 
+    @verb("sessions.list", "agent")
     def list(self, *, cleared: bool = False, scope: str | None = None) -> builtins.list[Session]:
         """In the order in which they began."""
         found = sessions.every(self._workspace, scope)
         shown = [each for each in found if cleared or not each.stored.record.cleared]
         return sessions.views(self._workspace, shown)
 
+    @verb("sessions.show", "agent")
     def show(self, session: str | None = None) -> Session:
         return self._view(self._find(session))
 
+    @verb("sessions.messages", "agent")
     def messages(
         self, session: str | None = None, *, latest: int = _HISTORY
     ) -> builtins.list[Message]:
@@ -45,6 +49,7 @@ class OperatorSide(Base):
         with found.site.entered() as lifecycle:
             return steering.history(lifecycle, found.id, latest)
 
+    @verb("sessions.tell", "operator")
     def tell(self, session: str | None, text: str) -> Message:
         """Queue an instruction. With no `session`, a task for the next one that starts."""
         workspace, call = self._workspace, self._workspace.call()
@@ -60,10 +65,12 @@ class OperatorSide(Base):
         self._nudge(found)
         return message
 
+    @verb("sessions.tasks", "agent")
     def tasks(self) -> builtins.list[Message]:
         """Those that wait for the next session."""
         return [mail.as_message(task) for task in tasks.free(self._workspace)]
 
+    @verb("sessions.pause", "operator")
     def pause(self, session: str) -> Session:
         """It is told at its next contact. Only a managed session's turn is cut short."""
         found = self._running(session)
@@ -71,6 +78,7 @@ class OperatorSide(Base):
             records.set_paused(lifecycle, self._workspace.call(), found.id, True)
         return self.show(found.id)
 
+    @verb("sessions.resume", "operator")
     def resume(self, session: str, text: str | None = None) -> Session:
         """With an instruction, if there is `text`."""
         found, call = self._running(session), self._workspace.call()
@@ -82,6 +90,7 @@ class OperatorSide(Base):
             self._nudge(found)
         return self.show(found.id)
 
+    @verb("sessions.clear", "operator")
     def clear(self, session: str) -> Session:
         """Take it off the lists, until it is heard from again. Its questions stay open.
 
@@ -96,14 +105,17 @@ class OperatorSide(Base):
         tasks.release(found)
         return self.show(found.id)
 
+    @verb("sessions.reports", "operator")
     def reports(self, *, latest: int = _HISTORY, scope: str | None = None) -> builtins.list[Report]:
         """Oldest first."""
         detail = self._workspace.settings.detail_level
         found = self._workspace.visit(
             scope, lambda site, there: reports.latest(there, latest, site.whereabouts(None), detail)
         )
-        return sorted(found, key=lambda report: report.created_at)[-latest:]
+        reached = (each for each in found if self._workspace.reaches(scope, each.worktree))
+        return sorted(reached, key=lambda report: report.created_at)[-latest:]
 
+    @verb("sessions.checkpoints", "agent")
     def checkpoints(self, session: str | None = None) -> builtins.list[Checkpoint]:
         from ace_hitl.host.checkpoints import listed
 
@@ -117,6 +129,7 @@ class OperatorSide(Base):
 
         return changes_since(self._find(session), since)
 
+    @verb("sessions.tend", "operator")
     def tend(self, *, scope: str | None = None) -> builtins.list[Session]:
         """Nudge each stalled session that is due for it, or escalate it. A running face calls this
         every few seconds. Returns those that it acted on."""
@@ -130,7 +143,7 @@ class OperatorSide(Base):
         return acted
 
     def _tend(self, found: Found, session: Session) -> bool:
-        call, rules = self._workspace.call(), sessions.stall_rules(self._workspace)
+        call, rules = self._workspace.call().part(found.id), sessions.stall_rules(self._workspace)
         with found.site.entered() as lifecycle:
             step = records.tend(lifecycle, call, found.id, session.last_seen_at, rules)
             if step == "escalated":

@@ -1,14 +1,15 @@
 """Who the caller is, and which thread it means."""
 
-import os
 from contextlib import AbstractContextManager, suppress
 
 from ace_hitl.api.contact import in_contact
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import threads
-from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.model.errors import InvalidInputError, NotFoundError, NotPermittedError
 from ace_hitl.model.ids import event_id_in
 from ace_hitl.model.mail import checked_name
+from ace_hitl.model.threads import is_person
 from ace_hitl.model.values import HUMAN
 
 
@@ -31,16 +32,29 @@ class Base:
 
     def _speaker(self, agent: str | None) -> str | None:
         """On an ordinary event. Agents have a session or no terminal."""
-        types = self._workspace.face == "cli" and not self._workspace.session and os.isatty(0)
-        return named(agent) or (HUMAN if types else None)
+        types = (
+            self._workspace.face == "cli" and not self._workspace.session and self._workspace.types
+        )
+        is_agent = self._workspace.role == "agent"
+        return self._named(agent) or (HUMAN if types and not is_agent else None)
 
     def _who(self, agent: str | None) -> str | None:
-        return named(agent) or self._workspace.session
+        """With no name, the caller is taken for the person, which an agent's token never is."""
+        workspace = self._workspace
+        own = workspace.user if workspace.role == "agent" else None
+        return self._named(agent) or self._truthful(workspace.session or own)
 
+    def _named(self, agent: str | None) -> str | None:
+        name = agent or self._workspace.agent
+        return self._truthful(checked_name(name, "agent's name")) if name else None
 
-def named(agent: str | None) -> str | None:
-    name = agent or os.environ.get("ACE_HITL_AGENT")
-    return checked_name(name, "agent's name") if name else None
+    def _truthful(self, name: str | None) -> str | None:
+        if self._workspace.role == "agent" and is_person(name):
+            raise NotPermittedError(
+                f"An agent's token cannot speak as '{name}'. Give a name of its own.",
+                code="agent_token",
+            )
+        return name
 
 
 def nameless(what: str) -> InvalidInputError:

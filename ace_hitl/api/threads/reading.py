@@ -3,22 +3,22 @@
 import builtins
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.host.naps import Waiting, finish
+from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import blockers, posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import threads as rules
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.mail import Cursor
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, Wake, thread_of
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import ThreadState
 
-if TYPE_CHECKING:
-    from ace_hitl.host.thread_waits import Deliver
+Deliver = Callable[[Wake], None]
 
 
 def _ignore(_: Wake) -> None:
@@ -26,6 +26,7 @@ def _ignore(_: Wake) -> None:
 
 
 class Reading(Base):
+    @verb("threads.show", "agent")
     def show(
         self,
         ref: str,
@@ -51,9 +52,10 @@ class Reading(Base):
             if deliver:
                 deliver(thread)
             if mark_read and reader and posts:
-                mailbox.move_cursor(reader, posts[-1].number)
+                site.mark_read(Cursor(event_id, reader, posts[-1].number))
             return thread
 
+    @verb("threads.fetch", "agent")
     def fetch(
         self,
         *,
@@ -82,6 +84,7 @@ class Reading(Base):
 
         return self._list(matches, who, limit, by_urgency=True, only_unread=unread)
 
+    @verb("threads.list", "agent")
     def list(
         self,
         *,
@@ -137,16 +140,17 @@ class Reading(Base):
         after_message: str | None = None,
         after_event: int | None = None,
         timeout: float | None = None,
-        deliver: "Deliver | None" = None,
+        deliver: Deliver | None = None,
     ) -> Wake:
         """The next message from someone else, by default past the agent's cursor.
 
         The cursor moves once `deliver` has returned. A timeout raises NoAnswerError, and a
         cancelled thread EventCancelledError.
         """
-        after = (after_message, after_event)
-        return finish(self._waiting_for_reply(ref, agent, kinds, *after, timeout, deliver))
+        after, seconds = (after_message, after_event), positive_or(timeout, DEFAULT_WAIT_S)
+        return finish(self._waiting_for_reply(ref, agent, kinds, *after, seconds, deliver))
 
+    @verb("threads.wait_reply", "agent", waits=True)
     def _waiting_for_reply(
         self,
         ref: str,
@@ -155,7 +159,7 @@ class Reading(Base):
         after_message: str | None,
         after_event: int | None,
         timeout: float | None,
-        deliver: "Deliver | None",
+        deliver: Deliver | None,
     ) -> Waiting[Wake]:
         from ace_hitl.host.thread_waits import ReplyWait, waiting_for_reply
 
@@ -180,17 +184,19 @@ class Reading(Base):
         agent: str | None = None,
         statuses: Iterable[str] = (),
         timeout: float | None = None,
-        deliver: "Deliver | None" = None,
+        deliver: Deliver | None = None,
     ) -> Wake:
         """The next step by someone else that leaves one of the agent's threads in `statuses`."""
-        return finish(self._watching(agent, statuses, timeout, deliver))
+        seconds = positive_or(timeout, DEFAULT_WAIT_S)
+        return finish(self._watching(agent, statuses, seconds, deliver))
 
+    @verb("threads.watch", "agent", waits=True)
     def _watching(
         self,
         agent: str | None,
         statuses: Iterable[str],
         timeout: float | None,
-        deliver: "Deliver | None",
+        deliver: Deliver | None,
     ) -> Waiting[Wake]:
         from ace_hitl.host.thread_watch import watching
 

@@ -7,13 +7,14 @@ from typing import cast
 
 from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
+from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import Posted
 from ace_hitl.model import threads as rules
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
-from ace_hitl.model.mail import Content, checked_content, checked_name
+from ace_hitl.model.mail import Content, Cursor, checked_content, checked_name
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, thread_of
@@ -22,6 +23,7 @@ from ace_hitl.model.values import ASKER, HUMAN, ThreadState, ThreadStatus
 
 
 class Steps(Base):
+    @verb("threads.send", "agent")
     def send(
         self,
         content: Content | str = "",
@@ -59,6 +61,7 @@ class Steps(Base):
         start = partial(threads.start, opening=opening, content=self._checked(content))
         return _shown(self._in(self._workspace.main, start))
 
+    @verb("threads.reply", "agent")
     def reply(
         self,
         ref: str,
@@ -102,6 +105,7 @@ class Steps(Base):
             nudge(site, posted.event)
         return _shown(posted)
 
+    @verb("threads.claim", "agent")
     def claim(
         self,
         ref: str | None = None,
@@ -128,12 +132,14 @@ class Steps(Base):
             thread = thread_of(event, posts)
             if deliver:
                 deliver(thread)
-            mailbox.move_cursor(name, claimed.number)
+            site.mark_read(Cursor(event.id, name, claimed.number))
             return thread
 
+    @verb("threads.renew", "agent")
     def renew(self, ref: str, *, agent: str | None = None, lease: float | None = None) -> Thread:
         return self._on(ref, threads.renew, self._worker(agent), _lease(lease))
 
+    @verb("threads.update", "agent")
     def update(
         self,
         ref: str,
@@ -149,12 +155,15 @@ class Steps(Base):
         to = to and checked_name(to, "--to")
         return self._on(ref, threads.advance, self._worker(agent), *arguments, to)
 
+    @verb("threads.done", "agent")
     def done(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
         return self._on(ref, threads.advance, self._worker(agent), "done", self._checked(content))
 
+    @verb("threads.fail", "agent")
     def fail(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
         return self._on(ref, threads.advance, self._worker(agent), "failed", self._checked(content))
 
+    @verb("threads.cancel", "agent")
     def cancel(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
         """Anyone may. The summary is the reason."""
         return self._on(ref, threads.cancel, self._who(agent), self._checked(content))
@@ -165,7 +174,7 @@ class Steps(Base):
 
     def _in(self, site: Site, step: Callable[[Lifecycle, Call], Posted]) -> Posted:
         """What a thread's step makes belongs to that store's worktree, and not to the caller's."""
-        call = self._workspace.call()._replace(worktree=site.checkout.top)
+        call = self._workspace.call()._replace(worktree=site.place)
         with self._contact(), site.entered() as lifecycle:
             posted = step(lifecycle, call)
         if posted.post.thread and posted.post.thread.question_id:
@@ -174,7 +183,7 @@ class Steps(Base):
 
     def _checked(self, content: Content | str) -> Content:
         content = checked_content(Content(content) if isinstance(content, str) else content)
-        here = self._workspace.directory
+        here = (self._workspace.origin or self._workspace).directory
         located = (
             item._replace(absolute_path=None if "://" in item.path else _absolute(here, item.path))
             for item in content.artifacts

@@ -67,6 +67,13 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     type=click.Path(),
     help="Refuse an approval if this file changes. Repeatable.",
 )
+@click.option(
+    "--approver",
+    "approvers",
+    multiple=True,
+    metavar="NAME",
+    help="Only this person may answer: a token's owner, or else a user. Repeatable.",
+)
 @click.option("--wait", is_flag=True, help="Then block, as `wait` does.")
 @duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
 @click.option(

@@ -25,7 +25,13 @@ _PORT = 4485
 )
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--slack", is_flag=True, help="Also run the bridge to Slack, as `slack` does.")
-def serve(console: Console, /, port: int, host: str, slack: bool) -> None:
+@click.option(
+    "--database",
+    metavar="URL",
+    envvar="ACE_HITL_DATABASE",
+    help="Serve a team from this PostgreSQL. Default: $ACE_HITL_DATABASE, or else the files here.",
+)
+def serve(console: Console, /, port: int, host: str, slack: bool, database: str | None) -> None:
     """Serve the web inbox, the HTTP API and MCP, and print a sign-in link. Stopping loses nothing.
 
     The token is $ACE_HITL_TOKEN, or else the one kept in ~/.ace/hitl/token.
@@ -43,7 +49,7 @@ def serve(console: Console, /, port: int, host: str, slack: bool) -> None:
         fields = {**at._asdict(), "slack": bridged} if bridged else at
         console.result(fields, "\n".join([*lines, "Keep the link to yourself. Ctrl-C stops."]))
 
-    service = Service(None, console.warn)
+    service = Service(None, console.warn, database)
     with ExitStack() as stack:
         bridged = stack.enter_context(bridging(console)) if slack else None
         run(service, RemoteTools(service), host.strip("[]"), port, announce)

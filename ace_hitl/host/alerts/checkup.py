@@ -12,14 +12,11 @@ from ace_hitl.host.alerts.targets import read_targets
 from ace_hitl.host.settings import file_in
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.alerts import Trial
-from ace_hitl.model.errors import HitlError, NotPermittedError
+from ace_hitl.model.errors import HitlError, NotPermittedError, missing_extra
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk
 
-_NO_EXTRA = (
-    "notifications need the extra 'notify'. In a clone: pip install '.[notify]'. "
-    "With pipx: pipx inject ace-hitl apprise"
-)
+_NO_EXTRA = str(missing_extra("notify", "apprise", "Sending notifications"))
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ace_hitl.host import sessions
 from ace_hitl.host.alerts.desk import Desk
 from ace_hitl.host.alerts.targets import Targets, read_targets
-from ace_hitl.host.workspace import Site, Workspace
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.alerts import current
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import schedule

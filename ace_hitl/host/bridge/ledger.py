@@ -56,7 +56,7 @@ class Database:
     def __init__(self, workspace: Workspace):
         with workspace.home.entered():
             if not workspace.checkout.common:
-                workspace.home.store.prepare()
+                workspace.home.files.prepare()
             disk.make_path(folder := _folder(workspace))
             _lock(f"{folder}/{_LOCK}", workspace.checkout.top)
             self._path, self._turn = f"{folder}/.slack-ledger", threading.Lock()

@@ -109,7 +109,7 @@ def finish(found: Found, state: RunState, detail: str) -> None:
     """Its questions go first, so that no session that has ended has one open."""
     workspace = found.site.workspace
     call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
-    for row in sessions.questions_by_session(workspace).get(found.id, ()):
+    for row in sessions.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:
                 site, event_id = workspace.find(row.id, "all")

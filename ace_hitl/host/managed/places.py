@@ -19,7 +19,7 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
 def former(found: Found, run: Managed) -> Workspace:
     """The agent could write its record, so that may name no folder outside its worktree."""
     workspace, cwd = found.site.workspace, os.path.realpath(run.cwd)
-    top = found.site.whereabouts(found.stored.record.worktree)[0]
+    top = str(found.site.whereabouts(found.stored.record.worktree)[0])
     is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
     if not is_worktree:
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")

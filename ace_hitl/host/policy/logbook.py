@@ -17,7 +17,7 @@ def record(workspace: Workspace, step: str, about: str = POLICY, **details: obje
             return True
     try:
         with site.entered():
-            site.store.prepare()
+            site.files.prepare()
             site.store.log([entry])
             return any(kept[:3] == entry[:3] for kept in workspace.audit.spooled(site.root))
     except HitlError as error:

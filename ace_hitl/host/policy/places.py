@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.model.rules import Rule, reach
 from ace_hitl.store.files.names import STATE
 

@@ -6,7 +6,7 @@ from ace_hitl.host.policy import editing, files
 from ace_hitl.host.policy.judging import REMOVAL_ASKS, judge, paths_of
 from ace_hitl.host.policy.logbook import record
 from ace_hitl.host.policy.places import Place
-from ace_hitl.host.workspace import Site
+from ace_hitl.host.site import Site
 from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
 from ace_hitl.model.patches import removes_a_file

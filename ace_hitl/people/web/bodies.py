@@ -11,6 +11,8 @@ from ace_hitl.model.text import MIB
 
 MOST_BYTES = 8 * MIB
 """Escapes can make a text of 1 MiB six times as long."""
+MOST_BYTES_OF_CLIENTS = 256 * MIB
+"""Our own clients send attachments."""
 MOST_BYTES_UNSIGNED = 16 * 1024
 _DEEPEST = 20
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

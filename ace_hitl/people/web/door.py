@@ -21,7 +21,9 @@ async def open_for(request: Request, session: str | None) -> Caller:
         # What an earlier response handed over is being marked as taken.
         await asyncio.wait(state.finishing, timeout=_FINISHING_S)
     service: Service = state.service
-    return service.open(request.state.face, session, request.state.warnings.append)
+    return service.open(
+        request.state.face, session, request.state.warnings.append, request.state.held
+    )
 
 
 async def _caller(

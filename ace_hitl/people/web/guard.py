@@ -1,18 +1,22 @@
 """What every request passes before any route, known or not, and what every response gets."""
 
+import asyncio
 import re
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
+from fastapi import FastAPI
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
+from ace_hitl.api.served import Service
+from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.floods import WRONG_TOKENS, Gauge
-from ace_hitl.people.web import bodies, sign_in
+from ace_hitl.model.team import hash_of
+from ace_hitl.people.web import bodies, remote, sign_in
 from ace_hitl.people.web.addresses import Addresses
 from ace_hitl.people.web.replies import JSON, refusal, unexpected
 from ace_hitl.people.web.tokens import Token
@@ -39,10 +43,9 @@ _MOST_WARNINGS, _LONGEST_WARNING = 5, 500
 
 
 class Guard:
-    def __init__(
-        self, app: ASGIApp, addresses: Addresses, token: Token, warn: Callable[[str], None]
-    ):
-        self._app, self._addresses, self._token, self._warn = app, addresses, token, warn
+    def __init__(self, app: FastAPI, addresses: Addresses, token: Token, service: Service):
+        self._app, self._addresses, self._token, self._warn = app, addresses, token, service.warn
+        self._team = service.team
         self._wrong_tokens = Gauge(WRONG_TOKENS)
         self._cookie = f"ace_hitl_{addresses.port}"  # A browser shares cookies among ports.
 
@@ -77,7 +80,11 @@ class Guard:
         if not is_signed:
             self._require_our_origin(request)
         is_open = is_signed or path in _OPEN
-        request.state.face = "web" if is_open else self._face_of(request)
+        request.state.held = None
+        request.state.face = "web" if is_open else await self._face_of(request)
+        if path.startswith(wire.PATH) and (request.method, request.state.face) == ("POST", "http"):
+            body = await bodies.read(request, bodies.MOST_BYTES_OF_CLIENTS)
+            return await remote.serve({**scope, "app": self._app}, body, request.receive, send)
         body = await bodies.read(
             request, bodies.MOST_BYTES_UNSIGNED if is_open else bodies.MOST_BYTES
         )
@@ -120,10 +127,16 @@ class Guard:
                 code="foreign_origin",
             )
 
-    def _face_of(self, request: Request) -> str:
+    async def _face_of(self, request: Request) -> str:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":  # Any other may be a proxy's own.
-            self._require_token(request, given)
+            if self._team:
+                token_hash = hash_of(given)
+                held = self._team.remembered(token_hash)
+                held = held or await asyncio.to_thread(self._team.look_up, token_hash)
+                request.state.held = held
+            if not request.state.held:
+                self._require_token(request, given)
             return "http"
         if self._token.issued(request.cookies.get(self._cookie, "")):
             return "web"

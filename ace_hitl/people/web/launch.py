@@ -5,6 +5,7 @@ import errno
 import gc
 import ipaddress
 import resource
+import secrets
 import signal
 import socket
 from collections.abc import Callable
@@ -54,7 +55,8 @@ class _Server(uvicorn.Server):
 def run(
     service: Service, tools: Tools, host: str, port: int, announce: Callable[[Listening], None]
 ) -> None:
-    token, public_url = tokens.load(service.warn), service.own.public_url
+    token = tokens.Token(secrets.token_hex() if service.team else service.own_token())
+    public_url = service.own.public_url
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         addresses = Addresses(host, port, public_url)
@@ -70,7 +72,7 @@ def run(
         app.state.polls, app.state.finishing, app.state.is_stopping = set(), set(), False
         app.state.most_polls = max(1, (_raise_file_limit() - _SPARE_FILES) // _FILES_PER_POLL)
         config = uvicorn.Config(
-            Guard(app, addresses, token, service.warn),
+            Guard(app, addresses, token, service),
             lifespan="off",
             ws="none",
             # An address may hold the token or a signature, so nothing is logged.
@@ -93,7 +95,9 @@ async def _serve(
     app: FastAPI, server: _Server, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
     state, loop = app.state, asyncio.get_running_loop()
-    following = asyncio.create_task(state.changes.follow())
+    following = asyncio.create_task(
+        asyncio.sleep(0) if state.service.team else state.changes.follow()
+    )
 
     def stop() -> None:
         server.force_exit, server.should_exit = server.should_exit, True

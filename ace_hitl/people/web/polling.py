@@ -1,9 +1,11 @@
 """A response that waits, and that takes nothing for a client which has gone."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
+from starlette.datastructures import State
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -12,6 +14,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.people.web.replies import refusal, result
 
+T = TypeVar("T")
 HandOver = Callable[[Response], None]
 """Returns once the response has been sent, and raises if nobody is there to send it to."""
 
@@ -25,8 +28,6 @@ class LongPoll(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state, loop = scope["app"].state, asyncio.get_running_loop()
-        if len(state.polls) >= state.most_polls:
-            raise FloodError(f"{state.most_polls:,} open waits", 5)
         poll, finished = Poll[Response](), loop.create_future()
 
         async def send_now(response: Response) -> None:
@@ -38,24 +39,39 @@ class LongPoll(Response):
         def hand_over(response: Response) -> None:
             asyncio.run_coroutine_threadsafe(send_now(response), loop).result()
 
-        leaving = asyncio.create_task(_abandon_on_leaving(poll, receive))
-        state.polls.add(poll)
-        if state.is_stopping:
-            poll.abandon()
-        try:
-            response = await poll.run(self._begin(hand_over))
-        except AbandonedError:
-            response = refusal(HitlError("The server is stopping. Wait again.", code="stopping"))
-        except HitlError as error:
-            response = refusal(error)
-        finally:
-            was_sent = finished in state.finishing
-            state.polls.discard(poll)
-            state.finishing.discard(finished)
-            finished.set_result(None)
-            leaving.cancel()
+        with open_poll(state, poll, receive):
+            try:
+                response = await poll.run(self._begin(hand_over))
+            except AbandonedError:
+                response = refusal(stopping())
+            except HitlError as error:
+                response = refusal(error)
+            finally:
+                was_sent = finished in state.finishing
+                state.finishing.discard(finished)
+                finished.set_result(None)
         if not was_sent:
             await response(scope, receive, send)
+
+
+@contextmanager
+def open_poll(state: State, poll: Poll[T], receive: Receive) -> Iterator[Poll[T]]:
+    """It is abandoned if its client leaves, or the server stops."""
+    if len(state.polls) >= state.most_polls:
+        raise FloodError(f"{state.most_polls:,} open waits", 5)
+    leaving = asyncio.create_task(_abandon_on_leaving(poll, receive))
+    state.polls.add(poll)
+    if state.is_stopping:
+        poll.abandon()
+    try:
+        yield poll
+    finally:
+        state.polls.discard(poll)
+        leaving.cancel()
+
+
+def stopping() -> HitlError:
+    return HitlError("The server is stopping. Wait again.", code="stopping")
 
 
 def handed_over(verb: Callable[[Callable[[object], None]], object]) -> LongPoll:
@@ -68,7 +84,7 @@ def handed_over(verb: Callable[[Callable[[object], None]], object]) -> LongPoll:
     return LongPoll(step)
 
 
-async def _abandon_on_leaving(poll: Poll[Response], receive: Receive) -> None:
+async def _abandon_on_leaving(poll: Poll[Any], receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     poll.abandon()

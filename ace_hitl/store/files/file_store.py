@@ -3,7 +3,14 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.errors import (
@@ -14,9 +21,10 @@ from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
 from ace_hitl.model.values import LogEntry, Summary
+from ace_hitl.store import bells
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.document import Document
-from ace_hitl.store.files import bells, disk, layout
+from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import LAST_POST, SESSIONS, STATE
@@ -24,7 +32,7 @@ from ace_hitl.store.files.reader import Progress, Reader
 from ace_hitl.store.files.state import EventState, prepare
 from ace_hitl.store.protocol import (
     Enclosures,
-    Role,
+    Presence,
     Selection,
     Sessions,
     Slot,
@@ -39,6 +47,8 @@ if TYPE_CHECKING:
 
 class FileStore:
     """Raises the system's errors as they are, except where the lifecycle must tell them apart."""
+
+    is_atomic = False
 
     def __init__(
         self,
@@ -156,6 +166,9 @@ class FileStore:
         with disk.explained(self.root), disk.locked(self._claim_state(event_id).lock_path):
             yield
 
+    def together(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def save_record(self, event_id: str, record: Record) -> None:
         self._state(event_id).save(record)
         bells.ring(event_id)
@@ -190,7 +203,7 @@ class FileStore:
         self._state(event_id).drop_secret(slot)
 
     @contextmanager
-    def attend(self, event_id: str, role: Role) -> Iterator[None]:
+    def attend(self, event_id: str, role: Presence) -> Iterator[None]:
         with ExitStack() as stack:
             with disk.explained(self.root):
                 stack.enter_context(self._claim_state(event_id).attend(role))

@@ -18,13 +18,13 @@ from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import MAIL, STATE
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.files.survey import is_real_folder, writer_of
-from ace_hitl.store.protocol import Role
+from ace_hitl.store.protocol import Presence
 
 _GRACE_S = 600
 _SUSPECT_S = 86400
 """After this long, a file is reported even if some process has its writer's pid."""
 
-PRESENCE = tuple(f"{role}-" for role in get_args(Role))
+PRESENCE = tuple(f"{role}-" for role in get_args(Presence))
 
 
 def temporary(path: str, state: EventState | None, *, keep: bool, fix: bool) -> Finding | None:

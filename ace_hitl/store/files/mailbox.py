@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.ids import hex_of, is_event_id, is_message_id
+from ace_hitl.model.ids import is_event_id, is_message_id, reader_key
 from ace_hitl.model.mail import Post
 from ace_hitl.model.text import MIB
 from ace_hitl.store import posts
@@ -138,7 +138,7 @@ class FileMailbox:
         return True
 
     def _cursor_path(self, reader: str) -> str:
-        return f"{self.folder}/.read-{hex_of(reader)[:16]}"
+        return f"{self.folder}/.read-{reader_key(reader)}"
 
     def cursor(self, reader: str) -> int:
         return _number_in(self._cursor_path(reader)) or 0

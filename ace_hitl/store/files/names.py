@@ -2,3 +2,4 @@
 
 DEFAULT_ROOT = ".ace-local/hitl"
 STATE, MAIL, LAST_POST, SESSIONS = ".state", ".mail", ".last", ".sessions"
+REMOTE = ".remote"

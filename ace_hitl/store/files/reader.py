@@ -1,9 +1,8 @@
 """Finds an event's file and reads it, with what its state folder says.
 
 Reading an event takes no lock, so its order matters. Writers go: presence, mark, record, document,
-and leave presence last. Readers go: document, mark, presence, record, mail.
- So a reader never sees a
-document that is ahead of its record, and a mark with no runner and no result is really orphaned.
+and leave presence last. Readers go: document, mark, presence, record, mail. So a reader never
+sees a document ahead of its record, and a mark with no runner and no result is really orphaned.
 """
 
 import os
@@ -11,12 +10,10 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.errors import AmbiguousError, BrokenFileError, NotFoundError
-from ace_hitl.model.values import Question
-from ace_hitl.store.codec import decode
+from ace_hitl.store.codec import parsed
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.layout import Place
@@ -124,7 +121,7 @@ class Reader:
     def _stored(self, place: Place, path: str, rested: object) -> Stored:
         """`rested` is a version of the file that has been seen to stay."""
         text, status = disk.read_text(path)
-        document, question = _parsed(text, place.name)
+        document, question = parsed(text, place.name)
         event_id, version = place.id, disk.version_of(status)
         state = EventState(self.root, event_id)
         mark, present, record, has_mail = state.read(question.effect is not None)
@@ -138,7 +135,7 @@ class Reader:
             shelf=place.shelf,
             path=path,
             worktree=worktree,
-            branch=branch,
+            branch=branch or (record and record.branch),
             owner=disk.user_name(status.st_uid),
             modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
             version=version,
@@ -159,9 +156,3 @@ class Reader:
                 raise  # That post has the thread's state.
             self.warn(str(error))
             return None
-
-
-@lru_cache(maxsize=2)  # A verb reads the same text before, under and after its lock.
-def _parsed(text: str, fallback_title: str) -> tuple[Document, Question]:
-    document = Document(text)
-    return document, decode(document, fallback_title)

@@ -14,7 +14,8 @@ from ace_hitl.model.ids import is_event_id, session_key
 from ace_hitl.model.sessions import SessionRecord, StoredSession
 from ace_hitl.store.files import disk, quiet
 from ace_hitl.store.files.names import SESSIONS, STATE
-from ace_hitl.store.files.state import StateFolder, dumped, load, prepare
+from ace_hitl.store.files.state import StateFolder, load, prepare
+from ace_hitl.store.records import dumped
 
 _MAIL_WAITER = "waiter-mail"
 """It counts as a `waiter` too."""

@@ -1,24 +1,21 @@
 """`STORE/.state/ID/`: what an editor must not undo. It stays put when the event moves."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from typing import Any, TypeVar, cast, get_args
+from typing import TypeVar, get_args
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.plain import from_plain, to_plain
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MIB
-from ace_hitl.store.document import FORMAT_VERSION
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import LAST_POST, STATE
-from ace_hitl.store.protocol import Role, Slot
+from ace_hitl.store.protocol import Presence, Slot
+from ace_hitl.store.records import dumped, parsed
 
 _MARK = "effect-started"
 _MAX_RECORD_BYTES = 64 * MIB
-_ROLES = get_args(Role)
+_PRESENCES = get_args(Presence)
 T = TypeVar("T")
 
 
@@ -113,7 +110,9 @@ class EventState(StateFolder):
             os.unlink(self.secret_path(slot))
             disk.sync_folder(self.folder)
 
-    def read(self, has_effect: bool) -> tuple[Stamp | None, frozenset[Role], Record | None, bool]:
+    def read(
+        self, has_effect: bool
+    ) -> tuple[Stamp | None, frozenset[Presence], Record | None, bool]:
         """The mark, who is present, the record and whether it has mail, in `reader`'s order."""
         mark = load(Stamp, f"{self.folder}/{_MARK}") if has_effect else None
         try:
@@ -122,7 +121,7 @@ class EventState(StateFolder):
             names = []
         present = frozenset(
             role
-            for role in _ROLES
+            for role in _PRESENCES
             if any(disk.is_locked(f"{self.folder}/{n}") for n in names if n.startswith(role))
         )
         record = self.record()
@@ -131,24 +130,6 @@ class EventState(StateFolder):
         return mark, present, record, LAST_POST in names
 
 
-def dumped(value: object) -> str:
-    fields = {key: item for key, item in to_plain(value).items() if item is not None}
-    return json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n"
-
-
 def load(kind: type[T], path: str) -> T | None:
     text = disk.read_if_there(path, _MAX_RECORD_BYTES)
-    return None if text is None else cast(T, _parsed(cast(Any, kind), text, path))
-
-
-@lru_cache(maxsize=2)  # A verb reads the same record before, under and after its lock.
-def _parsed(kind: Any, text: str, path: str) -> object:
-    try:
-        fields = json.loads(text)
-        if fields["format_version"] != FORMAT_VERSION:
-            raise BrokenFileError("was written by a newer ace-hitl; upgrade this one", path=path)
-        return from_plain(kind, fields)
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        way_out = "let the event's Markdown file stand" if kind in (Record, Stamp) else "start anew"
-        cause = f"is damaged ({error}); delete it to {way_out}"
-        raise BrokenFileError(cause, getattr(error, "lineno", 1), path) from None
+    return None if text is None else parsed(kind, text, path)

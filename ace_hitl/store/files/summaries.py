@@ -20,6 +20,7 @@ from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, folder_of
 from ace_hitl.model.ids import ID_LENGTH
 from ace_hitl.model.plain import from_plain, to_json
+from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.values import Summary, ThreadState
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.catalog import Catalog
@@ -121,7 +122,8 @@ class _Listing:
         def unpacked(traits: str) -> tuple[tuple[Any, ...], tuple[Any, ...], str]:
             status, kind, tags, marks, *rest, thread, recorded = json.loads(traits)
             thread = thread and from_plain(ThreadState, thread)
-            worktree, branch = self._reader.whereabouts(recorded)
+            is_whole = isinstance(recorded, list)
+            worktree, branch = recorded if is_whole else self._reader.whereabouts(recorded)
             before_path = (status, kind, tuple(tags), tuple(marks), *rest, thread, folder)
             return before_path, (worktree, branch, False), f"{_BRANCH}{to_json(branch)}}}"
 
@@ -198,7 +200,7 @@ class _Listing:
         if place and place.name == name:
             with suppress(NotFoundError):
                 summary, _ = self._summarise(self._reader.read(place.id, False, place.path))
-                wanted, skip, _ = self._selection
+                wanted, skip, *_ = self._selection
                 if summary.folder not in skip and wanted in (ALL, summary.folder):
                     self.found.append(summary)
 
@@ -220,10 +222,11 @@ def _without_branch(text: str) -> str:
 def _columns(summary: Summary) -> _Row:
     traits = summary[_FIRST_TRAIT:_LAST_TRAIT]
     text = summary.json and _without_branch(summary.json)
+    worktree = summary.worktree
     return (
         summary.created_at.isoformat(),
         summary.title,
-        _spelled((*traits, summary.worktree)),
+        _spelled((*traits, (worktree, summary.branch) if is_elsewhere(worktree) else worktree)),
         text,
     )
 

@@ -14,7 +14,8 @@ from contextlib import suppress
 from watchdog import events
 from watchdog.observers import Observer
 
-from ace_hitl.store.files import bells, disk
+from ace_hitl.store import bells
+from ace_hitl.store.files import disk
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.state import EventState
 

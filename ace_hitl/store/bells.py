@@ -68,6 +68,6 @@ def ring(name: str) -> None:
 
 
 def check(names: Iterable[str] | None = None) -> None:
-    """Ring those whose files have changed."""
+    """Ring those that say they are stale."""
     for bell in _named(_hung if names is None else names):
         bell.check()

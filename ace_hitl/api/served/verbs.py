@@ -1,0 +1,143 @@
+"""Does a verb that a client has sent. See `host.verbs`."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from inspect import Signature, signature
+from typing import Any
+
+from ace_hitl.api.served.caller import Caller
+from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.host.naps import Waiting
+from ace_hitl.host.verbs import VERBS, Verb, require_role
+from ace_hitl.model import wire
+from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.mail import checked_name
+from ace_hitl.model.plain import from_plain, to_json
+from ace_hitl.model.record import is_elsewhere
+from ace_hitl.model.text import clean_text
+from ace_hitl.model.values import Attachment, Event, Summary
+from ace_hitl.model.version import __version__
+from ace_hitl.model.wire import Fault, Origin, Reply
+
+_MODULES = ("api.policy", "host.adding", "host.errands", "host.receipts")
+"""Those with verbs that `Caller` does not import."""
+_PARTS: dict[str, Callable[[Caller], object]] = {
+    "": lambda caller: caller,
+    "overseer": lambda caller: caller,
+    "threads": lambda caller: caller.threads,
+    "sessions": lambda caller: caller.sessions,
+    "policy": lambda caller: caller.policy,
+    "hosted": HostedSession,
+}
+_OUR_FACES = ("policy", "file", "deadline", "slack", "notification")
+"""A step's face is taken as proof of how it came about, so no client may claim these."""
+_LONGEST_PATH = 4096
+
+
+@cache
+def _known() -> dict[str, Verb]:
+    for name in _MODULES:
+        import_module(f"ace_hitl.{name}")
+    return VERBS
+
+
+def verb_named(name: str) -> Verb:
+    if verb := _known().get(name):
+        return verb
+    raise UnsupportedOperationError(
+        f"This server, version {__version__}, does not know that step. Upgrade it."
+    )
+
+
+class Request:
+    """One try of a verb. `open_for` gives the caller's `Hitl`."""
+
+    def __init__(
+        self, verb: Verb, body: bytes, open_for: Callable[[Origin, Callable[[str], None]], Caller]
+    ):
+        self._verb, self._body, self._open_for = verb, body, open_for
+        self._warnings: list[str] = []
+        self._delivered: list[tuple[object, ...]] = []
+        self._caller: Caller | None = None
+
+    def do(self) -> bytes:
+        try:
+            return self._reply(self._call())
+        except HitlError as error:
+            return self._reply(None, error)
+
+    def waiting(self) -> Waiting[bytes]:
+        try:
+            return self._reply((yield from self._call()))
+        except HitlError as error:
+            return self._reply(None, error)
+
+    def _call(self) -> Any:
+        verb = self._verb
+        try:
+            sent = json.loads(self._body)
+            origin, arguments = from_plain(Origin, sent["origin"]), self._typed(sent["arguments"])
+        except (ValueError, TypeError, LookupError, RecursionError):
+            # The cause may quote a secret.
+            raise InvalidInputError(
+                f"The server, version {__version__}, cannot read the arguments of `{verb.name}`. "
+                "Check their types, or upgrade the server."
+            ) from None
+        caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
+        require_role(caller._workspace.role, verb.role, verb.name)
+        if "." not in verb.function.__qualname__:
+            return verb.function(caller._workspace, **arguments)
+        part = _PARTS[verb.name.rpartition(".")[0]](caller)
+        return getattr(part, verb.function.__name__)(
+            **arguments
+        )  # With any override of `Caller`'s.
+
+    def _typed(self, given: dict[str, object]) -> dict[str, object]:
+        kinds, arguments = wire.kinds_of(self._verb.function), dict[str, object]()
+        _signature(self._verb).bind(None, **given)
+        for name, value in given.items():
+            if name == "deliver":
+                arguments[name] = (
+                    (lambda *values: self._delivered.append(values)) if value else None
+                )
+            elif name != "abandoned":
+                arguments[name] = from_plain(kinds[name], value)
+        return arguments
+
+    def _reply(self, result: object, error: HitlError | None = None) -> bytes:
+        workspace = self._caller and self._caller._workspace
+        receipts = tuple(workspace.receipts or ()) if workspace else ()
+        fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
+        reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
+        return wire.spelled(_pathless(reply) if workspace and workspace.home.has_files else reply)
+
+
+@cache
+def _signature(verb: Verb) -> Signature:
+    return signature(verb.function)
+
+
+def _checked(origin: Origin) -> Origin:
+    texts = (origin.worktree, origin.directory, origin.branch, origin.process, origin.operation)
+    if not is_elsewhere(origin.worktree) or any(
+        len(clean_text(text or "", "worktree's name")) > _LONGEST_PATH for text in texts
+    ):
+        raise InvalidInputError("A client names its worktree as MACHINE:PATH.")
+    if checked_name(origin.face, "face").casefold() in _OUR_FACES:
+        raise InvalidInputError(f"The face '{origin.face}' is the server's own. Name another.")
+    return origin
+
+
+def _pathless(value: Any) -> Any:
+    """A path on the server would only mislead."""
+    if isinstance(value, Summary) and value.json:
+        event = _pathless(from_plain(Event, json.loads(value.json)))
+        value = value._replace(json=to_json(event))
+    if isinstance(value, Event | Summary | Attachment):
+        value = value._replace(path=None)
+    if not isinstance(value, tuple | list) or isinstance(value, Summary):
+        return value
+    items = [*map(_pathless, value)]
+    return value._make(items) if hasattr(value, "_make") else items

@@ -1,0 +1,106 @@
+"""Stores a question that the asker's machine has completed."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from ace_hitl.host.verbs import verb
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle import asking
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.folders import NEXT, own_folder
+from ace_hitl.model.values import Event, Question
+from ace_hitl.store.protocol import Enclosures
+
+if TYPE_CHECKING:
+    from ace_hitl.model.verdicts import Verdict
+
+_LABELS = r"assignment|step|step_name|requester_[a-z_]+"
+
+
+class Added(NamedTuple):
+    """It is not `new` if its key was in use."""
+
+    event: Event
+    new: bool
+
+
+def add(
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes] | None = None,
+    folder: str = NEXT,
+    verdict: "Verdict | None" = None,
+) -> Added:
+    if not workspace.server:
+        return _stored(workspace, question, files or {}, folder, verdict)
+    if not question.effect:
+        return _received(workspace, question, files or {}, folder)
+    from ace_hitl.host.remote.declared import Declaration, Declared
+    from ace_hitl.store.files import disk
+    from ace_hitl.store.files.names import REMOTE
+
+    with disk.explained(workspace.home.root):
+        workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
+    added = _received(workspace, question, files or {}, folder)
+    if added.new or added.event.open:
+        declaration = Declaration(question.effect, question.pins, question.choices)
+        Declared(workspace, added.event.id).save(declaration._replace(sensitive=question.sensitive))
+    return added
+
+
+@verb("add", "agent")
+def _received(
+    workspace: Workspace, question: Question, files: Mapping[str, bytes], folder: str
+) -> Added:
+    """A client's checks count for nothing, and labels could stand in for any key of the header."""
+    from ace_hitl.host.attachments import checked_files, described
+    from ace_hitl.model.questions import check_kind, checked
+    from ace_hitl.model.verdicts import checked_action
+
+    if question.thread_id or not all(re.fullmatch(_LABELS, key) for key, _ in question.labels):
+        raise InvalidInputError("A question cannot name a thread, or labels of its own.")
+    if question.effect and not question.effect.cwd:
+        raise InvalidInputError("An effect needs its folder.")
+    question = checked(question)._replace(
+        kind=check_kind(question.kind),
+        attachments=described(checked_files(files)),
+        action=question.action and checked_action(question.action),
+    )
+    return _stored(workspace, question, files, folder, None)
+
+
+def _stored(
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes],
+    folder: str,
+    verdict: "Verdict | None",
+) -> Added:
+    call, enclosed = workspace.call(), Enclosures(files)
+    workspace.announce_home()
+    with workspace.home.entered() as lifecycle:
+        event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, verdict)
+        has_key = question.request and question.request.key
+        new = not has_key or asking.was_made_by(lifecycle, call, event.id)
+    if workspace.session:
+        from ace_hitl.host.contact import note
+
+        note(workspace, event)
+    if event.open:
+        workspace.wake_sender()
+    return Added(event, new)
+
+
+@verb("withdraw", "agent")
+def withdraw(workspace: Workspace, ref: str, reason: str) -> Event:
+    """Of a question that its provider could not pass on. Its session need hear no more of it."""
+    from ace_hitl.host.contact import note_heard
+    from ace_hitl.lifecycle.answering import cancel
+
+    site, event_id = workspace.find(ref, "all")
+    with site.entered() as lifecycle:
+        event = cancel(lifecycle, workspace.call(), event_id, reason)
+    if workspace.session:
+        note_heard(workspace, event_id)
+    return event

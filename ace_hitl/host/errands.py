@@ -1,0 +1,70 @@
+"""The verbs by which a requester on another machine runs its effect and gets its secret."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import NamedTuple
+
+from ace_hitl.host.verbs import verb
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle import effects, secrets, waits
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.answers import Secret
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.record import EffectResult
+from ace_hitl.model.text import MAX_TEXT_BYTES
+from ace_hitl.model.values import ESCALATED_STATES, Event
+
+
+class Handed(NamedTuple):
+    event: Event
+    secret: Secret | None
+
+
+@verb("errand.fetch", "agent")
+def handed(workspace: Workspace, event_id: str) -> Handed:
+    """Reading the secret does not drop it. The claim or the consume that follows does."""
+    with _as_requester(workspace, event_id) as lifecycle:
+        reading = lifecycle.read(lifecycle.store.read(event_id))
+        return Handed(view(reading), secrets.kept(lifecycle.store, reading.stored, reading.record))
+
+
+@verb("errand.claim", "agent")
+def claim(
+    workspace: Workspace,
+    event_id: str,
+    answered_at: datetime | None,
+    obstacle: EffectResult | None,
+    changed_pins: tuple[str, ...],
+) -> bool:
+    workspace.rules = workspace.rules._replace(reported=changed_pins)
+    obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
+    with _as_requester(workspace, event_id) as lifecycle:
+        return effects.claim(lifecycle, workspace.call(), event_id, answered_at, obstacle)
+
+
+@verb("errand.finish", "agent")
+def finish(workspace: Workspace, event_id: str, result: EffectResult) -> None:
+    result = _checked(result, ("succeeded", *ESCALATED_STATES))
+    with _as_requester(workspace, event_id) as lifecycle:
+        effects.finish_claimed(lifecycle, workspace.call(), event_id, result)
+    if result.state != "succeeded":
+        workspace.wake_sender()
+
+
+@contextmanager
+def _as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
+    site, event_id = workspace.find(ref, "all")
+    if event_id != ref:
+        raise InvalidInputError("Give the event's whole id.")
+    with site.entered() as lifecycle:
+        reading = lifecycle.read(lifecycle.store.read(event_id))
+        waits.require_requester(workspace.call(), reading.stored, view(reading))
+        yield lifecycle
+
+
+def _checked(result: EffectResult, states: tuple[str, ...]) -> EffectResult:
+    if result.state not in states or len(f"{result.output}{result.detail}") > MAX_TEXT_BYTES:
+        raise InvalidInputError(f"An effect's result is short, and one of {', '.join(states)}.")
+    return result

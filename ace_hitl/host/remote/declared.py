@@ -1,0 +1,81 @@
+"""`STORE/.state/.remote/ID/`: what an asker keeps of an event that lies on a server.
+
+An effect runs only from here, so a server cannot choose what runs. The mark is kept here too, so
+one that has lost its own, as by a restore from a backup, cannot have it run again.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.record import EffectResult, Stamp
+from ace_hitl.model.values import Choice, Effect, Pin
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.names import REMOTE
+from ace_hitl.store.files.state import EventState, load
+from ace_hitl.store.records import dumped
+
+
+class Declaration(NamedTuple):
+    effect: Effect
+    pins: tuple[Pin, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    sensitive: bool = False
+
+
+class Declared:
+    def __init__(self, workspace: Workspace, event_id: str):
+        if not is_event_id(event_id):
+            raise NotFoundError(f"The server named an event '{event_id}', which is no id.")
+        self._files, self._name = workspace.home.files, f"{REMOTE}/{event_id}"
+        self._state = EventState(self._files.root, self._name)
+        self.folder = self._state.folder
+
+    def prepare(self) -> str:
+        return self._files.prepare(self._name)
+
+    def save(self, declaration: Declaration) -> None:
+        with disk.explained(self._files.root):
+            disk.write(f"{self.prepare()}/declared.json", dumped(declaration))
+
+    def declaration(self) -> Declaration | None:
+        return load(Declaration, f"{self.folder}/declared.json")
+
+    def exposure(self) -> str | None:
+        from ace_hitl.store.files.trust import exposure
+
+        return exposure(self._files.root, [f"{self.folder}/declared.json"])
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A runner holds this all its life."""
+        with disk.explained(self._files.root), disk.locked(self._state.lock_path):
+            yield
+
+    def operation(self) -> str:
+        """Of the claim. It is kept, so that the next runner can take over from a killed one."""
+        if not (kept := disk.read_if_there(path := f"{self.folder}/operation")):
+            disk.write(path, kept := os.urandom(16).hex())
+        return kept
+
+    def mark(self, stamp: Stamp) -> bool:
+        return self._state.mark(stamp)
+
+    def result(self) -> EffectResult | None:
+        return load(EffectResult, f"{self.folder}/result.json")
+
+    def save_result(self, result: EffectResult) -> None:
+        disk.write(f"{self.folder}/result.json", dumped(result))
+
+    def forget(self) -> None:
+        """With no declaration nothing runs, so the mark can go with it."""
+        with disk.explained(self._files.root):
+            if os.path.lexists(path := f"{self.folder}/declared.json"):
+                os.unlink(path)
+                disk.sync_folder(self.folder)
+                shutil.rmtree(self.folder, ignore_errors=True)

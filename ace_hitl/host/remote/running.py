@@ -1,0 +1,70 @@
+"""The runner of an effect whose event lies on a server.
+
+Runners of one event take turns, and each goes on from what the last left in `Declared`. The
+server's mark keeps out a copy of this machine, and ours a server that has forgotten its own.
+"""
+
+from contextlib import suppress
+
+from ace_hitl.host import errands
+from ace_hitl.host.executing import execute, obstacle_to, secret_gone
+from ace_hitl.host.pins import changed_pins
+from ace_hitl.host.remote.client import Terms, under
+from ace_hitl.host.remote.declared import Declaration, Declared
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle.view import RUNNER_GONE
+from ace_hitl.model.answers import allows
+from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.record import EffectResult
+from ace_hitl.model.values import Event
+
+_PATIENCE_S = 600
+
+
+def run(workspace: Workspace, event_id: str) -> None:
+    declared = Declared(workspace, event_id)
+    if not declared.declaration():
+        return
+    with declared.locked():
+        if not (declaration := declared.declaration()):
+            return
+        with under(Terms(declared.operation(), patience_s=_PATIENCE_S)):
+            if _see_through(workspace, event_id, declared, declaration):
+                declared.forget()
+
+
+def _see_through(
+    workspace: Workspace, event_id: str, declared: Declared, declaration: Declaration
+) -> bool:
+    """False if the effect is not this runner's to start, or its answer was amended just now."""
+    event, secret = errands.handed(workspace, event_id)
+    if not (event.effect and event.effect.unfinished) and not declared.result():
+        return False
+    answer = secret.text if secret else event.answer or ""
+    obstacle = None if declared.result() else _obstacle(event, declared, declaration)
+    if not (obstacle or declared.result()):
+        lacks_secret = event.took_secret and not secret
+        obstacle = secret_gone() if lacks_secret else obstacle_to(declaration.effect, answer)
+    changed = tuple(changed_pins(declaration.pins))
+    is_ours = errands.claim(workspace, event_id, event.answered_at, obstacle, changed)
+    if is_ours and not declared.result():
+        if obstacle or changed or not declared.mark(workspace.call().stamp()):
+            result = EffectResult("unknown", detail=RUNNER_GONE)
+        else:
+            sensitive = declaration.sensitive or event.sensitive
+            result = execute(declaration.effect, event, answer, keep_output=not sensitive)
+        declared.save_result(result)
+    if ended := declared.result():
+        with suppress(ConflictError):
+            errands.finish(workspace, event_id, ended)
+    return ended is not None
+
+
+def _obstacle(event: Event, declared: Declared, declaration: Declaration) -> EffectResult | None:
+    effect, pins, choices, _ = declaration
+    is_same = event.effect and (event.effect[:6], event.pins) == (effect[:6], pins)
+    if not is_same or event.choices != choices or not allows(effect, event.selected, event.outcome):
+        reason: str | None = "it is not the effect that its requester declared"
+    else:
+        reason = declared.exposure()
+    return EffectResult("blocked", detail=reason) if reason else None

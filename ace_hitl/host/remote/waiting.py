@@ -1,0 +1,63 @@
+"""A wait on a server. The server hands it back if the requester's machine has an errand first."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from ace_hitl.host import errands
+from ace_hitl.host.launch import launch
+from ace_hitl.host.pins import changed_pins
+from ace_hitl.host.remote.client import Terms, under
+from ace_hitl.host.remote.declared import Declared
+from ace_hitl.host.waiting import ERRAND, MOST_LAUNCHES
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle.waits import has_ended
+from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, NoAnswerError
+from ace_hitl.model.values import Event
+
+Send = Callable[[tuple[str, ...] | None], Event]
+"""Waits on the server. After an errand, it is given the pinned files that have changed."""
+
+
+def wait(workspace: Workspace, send: Send, timeout: float, *, takes: bool) -> Event:
+    began = time.monotonic()
+    try:
+        with under(Terms(began=began)):
+            return _with_errand(workspace, send, began + timeout, takes)
+    except (EventCancelledError, DeclinedError, EscalatedError) as ending:
+        event = ending.event
+        # An amend can still bring an effect to run that has never started.
+        if event and event.effect and (event.collected_at or event.state == "cancelled"):
+            Declared(workspace, event.id).forget()
+        raise
+
+
+def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event:
+    try:
+        return send(None)
+    except NoAnswerError as error:
+        if error.code != ERRAND or not error.event:
+            raise
+        event = error.event
+    secret = None
+    if not has_ended(event):
+        _run_effect(workspace, event, deadline)
+    elif takes and event.took_secret:
+        secret = errands.handed(workspace, event.id).secret
+    ended = send(() if event.effect else tuple(changed_pins(event.pins)))
+    return ended._replace(answer=secret.text, values=secret.values) if secret else ended
+
+
+def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
+    declared = Declared(workspace, event.id)
+    if not declared.declaration():
+        if event.effect and event.effect.state == "due":
+            workspace.warn(
+                f"The effect of {event.id} was not declared in this worktree, so it does not run "
+                f"here. It waits for a wait in {event.worktree}."
+            )
+        return
+    for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
+        if not declared.declaration() or (left := deadline - time.monotonic()) <= 0:
+            return
+        launch(workspace.home, workspace.call(), event.id, min(left, threading.TIMEOUT_MAX))

@@ -1,0 +1,107 @@
+"""One store, as a workspace reaches it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ace_hitl.host.privileges import Owner, acting_as, owner_to_become
+from ace_hitl.host.worktrees import Checkout, checkout_of
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import UnsupportedOperationError
+from ace_hitl.model.record import is_elsewhere
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.file_store import FileStore
+from ace_hitl.store.protocol import Store
+
+if TYPE_CHECKING:
+    from ace_hitl.host.workspace import Workspace
+    from ace_hitl.model.mail import Cursor
+
+
+class Site:
+    """One worktree's store."""
+
+    has_files = True
+    store: Store
+    whereabouts: Callable[[str | None], tuple[str | None, str | None]]
+
+    def __init__(self, workspace: "Workspace", checkout: Checkout, root_dir: str):
+        self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
+        self.root = self._root_in(checkout.top)
+        self.owner = owner_to_become(checkout.top, self.root)
+        self.whereabouts = cache(self._whereabouts)
+        self.store = self._files = FileStore(
+            self.root,
+            whereabouts=self.whereabouts,
+            siblings=lambda: [self._root_in(c.top) for c in self._others()],
+            audit=workspace.audit,
+            warn=workspace.warn,
+            progress=workspace.progress,
+        )
+
+    @property
+    def files(self) -> FileStore:
+        return self._files
+
+    @property
+    def place(self) -> str | None:
+        """The worktree of an event that belongs to no asker, such as a thread."""
+        return self.checkout.top
+
+    def _root_in(self, top: str) -> str:
+        return os.path.normpath(os.path.join(top, os.path.expanduser(self.root_dir)))
+
+    def is_used_by(self, top: str | None) -> bool:
+        if top is None or top == self.checkout.top or is_elsewhere(top):
+            return True
+        return identity(self._root_in(top)) == identity(self.root)
+
+    def _others(self) -> list[Checkout]:
+        return [other for other in self.checkout.all() if not self.is_used_by(other.top)]
+
+    def _whereabouts(self, recorded: str | None) -> tuple[str, str | None]:
+        """The recorded worktree counts only in a shared store: elsewhere it has been renamed."""
+        if is_elsewhere(recorded):
+            return str(recorded), None
+        if recorded and recorded != self.checkout.top and self.is_used_by(recorded):
+            return recorded, checkout_of(recorded).branch() if os.path.isdir(recorded) else None
+        return self.checkout.top, self.checkout.branch()
+
+    def as_owner(self) -> AbstractContextManager[None]:
+        """For work on its worktree's files."""
+        return _working(self.owner, self.root)
+
+    @contextmanager
+    def entered(self) -> Iterator[Lifecycle]:
+        if server := self.workspace.server:
+            raise UnsupportedOperationError(
+                f"This works only on a store's own files, and ACE_HITL_URL names {server.url}. "
+                "Unset that to use the files here."
+            )
+        with self.as_owner():
+            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn)
+
+    def mark_read(self, cursor: "Cursor") -> None:
+        """Of what has been passed on. See `host.receipts`."""
+        from ace_hitl.model.mail import Receipt
+
+        if self.workspace.receipts is None:
+            self.store.mailbox(cursor.event_id).move_cursor(cursor.reader, cursor.number)
+        else:
+            self.workspace.receipts.append(Receipt((cursor,)))
+
+
+@contextmanager
+def _working(owner: Owner | None, root: str) -> Iterator[None]:
+    with acting_as(owner), disk.explained(root):
+        yield
+
+
+def identity(root: str) -> object:
+    try:
+        status = os.stat(root)
+    except OSError:
+        return root
+    return status.st_dev, status.st_ino

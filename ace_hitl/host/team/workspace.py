@@ -1,0 +1,122 @@
+"""A workspace whose one store is a project in a team's database, with nothing on this machine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from ace_hitl.host.site import Site
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import NotFoundError, UnsupportedOperationError
+from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.team import Member, Project
+from ace_hitl.model.values import LogEntry
+from ace_hitl.store.files.file_store import FileStore
+from ace_hitl.store.postgres import audit
+from ace_hitl.store.postgres.scope import Scope
+from ace_hitl.store.postgres.store import PostgresStore
+
+if TYPE_CHECKING:
+    from ace_hitl.host.team import Team
+
+T = TypeVar("T")
+
+
+class TeamSite(Site):
+    has_files = False
+
+    def __init__(self, workspace: "TeamWorkspace"):
+        self.workspace, self.checkout, self.owner = workspace, workspace.checkout, None
+        self.root = self.root_dir = "the database"
+        self.store = PostgresStore(workspace.scope)
+        self.whereabouts = lambda recorded: (recorded, None)
+
+    @property
+    def files(self) -> FileStore:
+        raise UnsupportedOperationError("This needs a store of files, and a team server has none.")
+
+    @property
+    def place(self) -> str | None:
+        return self.workspace.place
+
+    def is_used_by(self, top: str | None) -> bool:
+        return True
+
+    def as_owner(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+class TeamWorkspace(Workspace):
+    def __init__(
+        self,
+        team: "Team",
+        project: Project,
+        member: Member | None,
+        face: str,
+        warn: Callable[[str], None],
+    ):
+        local, self.team, self.project = team.local, team, project
+        self.directory, self.checkout, self.settings = (
+            local.directory,
+            local.checkout,
+            local.settings,
+        )
+        self.face, self.session, self.warn, self.progress = face, None, warn, local.progress
+        self.user, self.role = (member.name, member.role) if member else (local.user, None)
+        self.rules = local.rules._replace(
+            changed_pins=lambda _: [], hand_edits=False, approvers=project.approvers
+        )
+        keeper = self.user if self.role == "agent" else None
+        self.scope = Scope(team.database, team.listener, project.name, keeper, warn)
+        self.home = self.main = TeamSite(self)
+
+    @property
+    def place(self) -> str:
+        """A caller that is not our own client names no worktree."""
+        return self.origin.worktree if self.origin else f"{self.face}:/"
+
+    def is_here(self, worktree: str | None) -> bool:
+        return False
+
+    @property
+    def default_scope(self) -> str:
+        return "all"
+
+    def wake_sender(self) -> None:
+        """The server that leads looks by itself."""
+
+    def announce_home(self) -> None:
+        pass
+
+    def sites(self, scope: str | None) -> Iterator[Site]:
+        self.checked_scope(scope)
+        yield self.home
+
+    def visit(
+        self, scope: str | None, read: Callable[[Site, Lifecycle], Iterable[T]]
+    ) -> Iterator[T]:
+        for site in self.sites(scope):
+            with site.entered() as lifecycle:
+                found = list(read(site, lifecycle))
+            yield from found
+
+    def find(self, typed: str, scope: str | None) -> tuple[Site, str]:
+        self.checked_scope(scope)
+        if is_event_id(ref := typed.strip().lower()) and self.home.store.made(ref):
+            return self.home, ref
+        return super().find(typed, scope)
+
+    def steps(self, about: str | None = None) -> list[LogEntry]:
+        if about and not (found := audit.entries(self.scope, about)):
+            with suppress(NotFoundError):
+                return audit.entries(self.scope, self.find(about, None)[1])
+        return found if about else audit.entries(self.scope, None)
+
+    def left_open(self, but: set[str]) -> list[LogEntry]:
+        return []
+
+    def was_open(self, event_id: str) -> bool:
+        return False
+
+    def change_mark(self) -> object:
+        return audit.extent(self.scope)

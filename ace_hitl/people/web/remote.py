@@ -1,0 +1,49 @@
+"""The route of our own clients. It is plain ASGI, as each verb checks its own arguments."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from ace_hitl.api.served.polls import AbandonedError, Poll
+from ace_hitl.api.served.verbs import Request, verb_named
+from ace_hitl.model import wire
+from ace_hitl.model.wire import Fault, Reply
+from ace_hitl.people.web.polling import open_poll, stopping
+from ace_hitl.people.web.replies import JSON
+
+_pool = ThreadPoolExecutor(16, "verb")
+_STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
+
+
+async def serve(scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+    state = scope["app"].state
+    verb = verb_named(scope["path"].removeprefix(wire.PATH))
+    request = Request(verb, body, partial(state.service.open_for_client, scope["state"]["held"]))
+    if not verb.waits:
+        return await _beating(asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send)
+    with open_poll(state, Poll[bytes](), receive) as poll:
+        return await _beating(asyncio.create_task(_wait(poll, request)), scope, receive, send)
+
+
+async def _wait(poll: Poll[bytes], request: Request) -> bytes:
+    try:
+        return await poll.run(request.waiting())
+    except AbandonedError:
+        return wire.spelled(Reply(error=Fault.of(stopping())))
+
+
+async def _beating(
+    reply: asyncio.Future[bytes], scope: Scope, receive: Receive, send: Send
+) -> None:
+    """Blank lines before a slow reply keep proxies, and the client, from giving it up."""
+    await asyncio.wait([reply], timeout=wire.BEAT_S)
+    if reply.done():
+        return await Response(reply.result(), media_type=JSON)(scope, receive, send)
+    await send({"type": "http.response.start", "status": 200, "headers": _STREAMED})
+    while not reply.done():
+        await send({"type": "http.response.body", "body": b"\n", "more_body": True})
+        await asyncio.wait([reply], timeout=wire.BEAT_S)
+    return await send({"type": "http.response.body", "body": reply.result()})

@@ -1,0 +1,1 @@
+"""The Store protocol on PostgreSQL, for any number of projects and servers."""

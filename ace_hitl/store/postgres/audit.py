@@ -1,0 +1,27 @@
+"""Reads a project's audit log. An agent sees its own steps, and those of events that it sees."""
+
+import json
+
+from ace_hitl.model.plain import from_plain
+from ace_hitl.model.values import LogEntry
+from ace_hitl.store.postgres.scope import Scope
+
+_RECENT = 1000
+
+
+def entries(scope: Scope, about: str | None) -> list[LogEntry]:
+    """`about` is a whole id."""
+    conditions = ["project = %(project)s", *["id = %(about)s"] * bool(about)]
+    if scope.keeper is not None:
+        seen = f'SELECT FROM events WHERE {scope.seen} AND events.id = log.id COLLATE "C"'
+        conditions.append(f"(actor = %(keeper)s OR EXISTS ({seen}))")
+    query = f"SELECT entry FROM log WHERE {' AND '.join(conditions)} ORDER BY at, number"
+    return [from_plain(LogEntry, json.loads(text)) for (text,) in scope.run(query, about=about)]
+
+
+def extent(scope: Scope) -> object:
+    """Numbers are not committed in their order, so the last one alone could miss a step."""
+    query = f"""SELECT sum(number) FROM (
+        SELECT number FROM log WHERE project = %(project)s ORDER BY number DESC LIMIT {_RECENT}
+    ) recent"""
+    return scope.first(query)

@@ -1,0 +1,132 @@
+"""A process's one lasting connection. It hears every server's bells, and shows that the process is
+alive by a lock, which PostgreSQL frees however the process ends."""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any
+
+import psycopg
+from psycopg import Connection
+
+from ace_hitl.model.errors import HitlError
+from ace_hitl.store import bells
+from ace_hitl.store.postgres.database import CHANNEL, Database
+
+ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
+"""Of a row of `presence`."""
+_TICK_S, _RECONNECT_S = 2, 0.2
+_ATTEND = "INSERT INTO presence VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
+_LEAVE = "DELETE FROM presence WHERE (project, subject, process, serial) = (%s, %s, %s, %s)"
+
+
+def bell_of(project: str, name: str) -> str:
+    return f"{project}/{name}"
+
+
+class Listener:
+    """`on_bell` hears each project and name, or None where some may have been missed. `on_tick` is
+    given the connection every few seconds, and None once that is lost."""
+
+    def __init__(self, database: Database):
+        self._database, self._process = database, random.SystemRandom().getrandbits(63)
+        self._serials, self._starting = count(), threading.Lock()
+        self._present: dict[int, tuple[str, str, str]] = {}
+        self._left: list[tuple[object, ...]] = []
+        self._thread: threading.Thread | None = None
+        self.connected = threading.Event()
+        self.on_bell: list[Callable[[tuple[str, str] | None], None]] = []
+        self.on_tick: list[Callable[[Connection[Any] | None], None]] = []
+
+    def start(self) -> None:
+        """For the life of the process."""
+        with self._starting:
+            if not self._thread:
+                self._thread = threading.Thread(target=self._run, daemon=True, name="listener")
+                self._thread.start()
+                self.connected.wait(5)
+
+    @contextmanager
+    def attend(self, project: str, subject: str, presence: str) -> Iterator[None]:
+        self.start()
+        serial = next(self._serials)
+        self._present[serial] = (project, subject, presence)
+        try:
+            self._database.run(_ATTEND, (project, subject, presence, self._process, serial))
+            yield
+        finally:
+            del self._present[serial]
+            try:
+                self._database.run(_LEAVE, (project, subject, self._process, serial))
+            except HitlError:
+                self._left.append((project, subject, self._process, serial))
+
+    def _run(self) -> None:
+        while not self._database.pool.closed:
+            with suppress(psycopg.Error, HitlError), self._database.connect() as connection:
+                self._arrive(connection)
+                self._listen(connection)
+            if self.connected.is_set():
+                self.connected.clear()
+                self._missed()
+                for on_tick in self.on_tick:
+                    on_tick(None)
+                with suppress(psycopg.Error):
+                    self._database.pool.drain()  # The others have most likely gone with it.
+            time.sleep(_RECONNECT_S)
+
+    def _arrive(self, connection: Connection[Any]) -> None:
+        """A crash of the database empties `presence`."""
+        connection.execute(f"LISTEN {CHANNEL}")
+        connection.execute("SELECT pg_advisory_lock(%s)", (self._process,))
+        for serial, (project, subject, presence) in self._present.copy().items():
+            connection.execute(_ATTEND, (project, subject, presence, self._process, serial))
+            if serial not in self._present:
+                self._left.append((project, subject, self._process, serial))
+        self._missed()
+        self.connected.set()
+        bells.check()
+
+    def _missed(self) -> None:
+        for on_bell in self.on_bell:
+            on_bell(None)
+
+    def _listen(self, connection: Connection[Any]) -> None:
+        while not self._database.pool.closed:
+            while self._left:
+                connection.execute(_LEAVE, self._left[0])
+                del self._left[0]
+            connection.execute("SELECT")  # Fails if the other end has vanished.
+            for on_tick in self.on_tick:
+                on_tick(connection)
+            for notice in connection.notifies(timeout=_TICK_S):
+                with suppress(ValueError, TypeError):  # Anyone can send one.
+                    for project, name in json.loads(notice.payload):
+                        self._hear(project, name)
+
+    def _hear(self, project: str, name: str) -> None:
+        bells.ring(bell_of(project, name))
+        for on_bell in self.on_bell:
+            on_bell((project, name))
+
+
+class BellWatch:
+    """It has no fingerprint to compare, so after an outage it counts as stale."""
+
+    def __init__(self, listener: Listener, project: str, name: str):
+        listener.start()
+        self._bell = bells.Bell(bell_of(project, name), lambda: True)
+
+    def listen(self, listener: Callable[[], object]) -> None:
+        self._bell.listen(listener)
+
+    def close(self) -> None:
+        self._bell.close()
+
+    def wait(self, timeout: float) -> None:
+        self._bell.sleep(max(0, timeout))
+        self._bell.silence()

@@ -1,0 +1,85 @@
+"""Projects and tokens. Of a token, only its hash is kept."""
+
+import secrets
+from typing import Any
+
+from ace_hitl.model.errors import ConflictError, NotFoundError
+from ace_hitl.model.record import Role
+from ace_hitl.model.team import Member, Project, hash_of
+from ace_hitl.store.postgres.database import Database
+
+BELL = "*roster"
+"""Rung on any change, so that no server goes by what it remembers."""
+_MEMBER = "tokens.name, role, project, created_at, revoked_at"
+_PREFIX = "ace_hitl_"
+
+
+def holder(database: Database, token_hash: str) -> tuple[Member, Project] | None:
+    query = f"""SELECT {_MEMBER}, approvers, policy
+        FROM tokens JOIN projects ON projects.name = project
+        WHERE hash = %s AND revoked_at IS NULL"""
+    for *member, approvers, policy in database.run(query, (token_hash,)):
+        return Member(*member), _project(member[2], approvers, policy)
+    return None
+
+
+def issue(database: Database, project: str, name: str, role: Role) -> tuple[Member, str]:
+    token = _PREFIX + secrets.token_hex(32)
+    with database.transaction():
+        found(database, project)
+        made = database.run(
+            f"""INSERT INTO tokens (hash, project, name, role) VALUES (%s, %s, %s, %s)
+            ON CONFLICT DO NOTHING RETURNING {_MEMBER}""",
+            (hash_of(token), project, name, role),
+        )
+    if not made:
+        raise ConflictError(
+            f"'{name}' already has a token in project '{project}'. To replace it, first: "
+            f"ace-hitl token revoke {name} --project {project}",
+            code="token_exists",
+        )
+    return Member(*made[0]), token
+
+
+def members(database: Database, project: str | None) -> list[Member]:
+    query = f"""SELECT {_MEMBER} FROM tokens WHERE project = coalesce(%s, project)
+        ORDER BY project, name, created_at"""
+    return [Member(*row) for row in database.run(query, (project,))]
+
+
+def revoke(database: Database, project: str, name: str) -> Member:
+    statement = f"""UPDATE tokens SET revoked_at = now()
+        WHERE project = %s AND name = %s AND revoked_at IS NULL RETURNING {_MEMBER}"""
+    with database.transaction():
+        for row in database.run(statement, (project, name)):
+            database.ring(project, BELL)
+            return Member(*row)
+    raise NotFoundError(
+        f"'{name}' has no token in project '{project}'. List them: ace-hitl token list"
+    )
+
+
+def found(database: Database, project: str) -> None:
+    """Make it, unless it is there."""
+    database.run("INSERT INTO projects (name) VALUES (%s) ON CONFLICT DO NOTHING", (project,))
+
+
+def projects(database: Database, name: str | None = None) -> list[Project]:
+    query = (
+        "SELECT name, approvers, policy FROM projects WHERE name = coalesce(%s, name) ORDER BY 1"
+    )
+    return [_project(*row) for row in database.run(query, (name,))]
+
+
+def save(database: Database, project: Project) -> None:
+    with database.transaction():
+        database.run(
+            """INSERT INTO projects VALUES (%s, %s, %s) ON CONFLICT (name)
+            DO UPDATE SET approvers = excluded.approvers, policy = excluded.policy""",
+            (project.name, [*project.approvers], project.policy),
+        )
+        database.ring(project.name, BELL)
+
+
+def _project(name: str, approvers: Any, policy: str | None) -> Project:
+    return Project(name, tuple(approvers), policy)

@@ -1,0 +1,211 @@
+"""One project's events. A row's lock is the event's, and what is done under it is a transaction."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from datetime import UTC, datetime
+
+from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.ids import ID_LENGTH, hex_of, is_request_id
+from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.values import LogEntry, Summary
+from ace_hitl.store import records
+from ace_hitl.store.document import Document
+from ace_hitl.store.postgres import listing, rows
+from ace_hitl.store.postgres.database import Row
+from ace_hitl.store.postgres.listener import BellWatch
+from ace_hitl.store.postgres.mailbox import PostgresMailbox
+from ace_hitl.store.postgres.scope import Scope
+from ace_hitl.store.postgres.sessions import PostgresSessions
+from ace_hitl.store.protocol import Enclosures, Presence, Selection, Slot, Stored, Summariser, Watch
+
+_MOST_CANDIDATES = 20
+_UNSET: Row = dict.fromkeys(("flagged", "mark", "last_post", "secret", "clipboard", "present"))
+
+
+class PostgresStore:
+    is_atomic = True
+
+    def __init__(self, scope: Scope):
+        self.scope, self._database, self._project = scope, scope.database, scope.project
+
+    def _row(self, event_id: str, locking: str = "") -> Row | None:
+        current = self._database.current
+        if current and (held := current.rows.get((self._project, event_id))):
+            return held
+        query = (
+            f"SELECT {rows.COLUMNS} FROM events WHERE {self.scope.seen} AND id = %(id)s {locking}"
+        )
+        return next(map(rows.row_of, self.scope.run(query, id=event_id)), None)
+
+    def _existing(self, event_id: str, locking: str = "") -> Row:
+        if row := self._row(event_id, locking):
+            return row
+        raise NotFoundError(f"HITL event '{event_id}' not found")
+
+    def _change(self, event_id: str, **columns: object) -> None:
+        current, key = self._database.current, (self._project, event_id)
+        assert current, "a write needs the event's lock"
+        current.rows[key].update(columns)
+        current.changes.setdefault(key, {}).update(columns)
+
+    @contextmanager
+    def lock(self, event_id: str) -> Iterator[None]:
+        with self._database.transaction() as current:
+            current.rows[self._project, event_id] = self._existing(event_id, "FOR NO KEY UPDATE")
+            yield
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with self._database.transaction():
+            yield
+
+    def made(self, event_id: str) -> bool:
+        query = f"SELECT true FROM events WHERE {self.scope.seen} AND id = %(id)s"
+        return bool(self.scope.first(query, id=event_id))
+
+    def search(self, ending: str) -> list[tuple[str, str]]:
+        if is_request_id(ending):
+            fits = "request_id = %(ending)s"
+        elif len(ending) <= ID_LENGTH and ending.isalnum():
+            fits = "reverse(id) BETWEEN reverse(%(ending)s) AND reverse(%(ending)s) || '~'"
+        else:
+            return []
+        query = (
+            f"SELECT id, id FROM events WHERE {self.scope.seen} AND {fits} LIMIT {_MOST_CANDIDATES}"
+        )
+        return self.scope.run(query, ending=ending)
+
+    def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
+        return rows.stored_of(self._existing(event_id))
+
+    def record(self, event_id: str) -> Record | None:
+        return rows.record_of(row) if (row := self._row(event_id)) else None
+
+    def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
+        return listing.summaries(self.scope, selection, summarise)
+
+    def counts(self) -> dict[str, int]:
+        query = f"""SELECT folder, sum(events)::bigint FROM counts WHERE {self.scope.seen}
+            GROUP BY folder HAVING sum(events) > 0"""
+        return dict(self.scope.run(query))
+
+    def add(
+        self,
+        event_id: str,
+        title: str,
+        document: Document,
+        record: Record,
+        shelf: str,
+        enclosures: Enclosures,
+    ) -> bool:
+        row = rows.new_row(event_id, document, record, shelf, enclosures.first_post is not None)
+        insert = f"""INSERT INTO events (project, {", ".join(row)})
+            VALUES (%s{", %s" * len(row)}) ON CONFLICT DO NOTHING RETURNING true"""
+        with self._database.transaction() as current:
+            if not self._database.first(insert, (self._project, *row.values())):
+                return False
+            current.rows[self._project, event_id] = _UNSET | row
+            for name, content in enclosures.attachments.items():
+                values = (self._project, event_id, name, content)
+                self._database.run("INSERT INTO attachments VALUES (%s, %s, %s, %b)", values)
+            if enclosures.clipboard is not None:
+                self.keep_secret(event_id, "clipboard", enclosures.clipboard)
+            if enclosures.first_post:
+                self.mailbox(event_id).post(enclosures.first_post)
+        return True
+
+    def attachment(self, event_id: str, name: str) -> bytes | None:
+        query = """SELECT content FROM attachments
+            WHERE project = %(project)s AND event_id = %(id)s AND name = %(name)s"""
+        content: bytes | None = self.scope.first(query, id=event_id, name=name)
+        return content
+
+    def save_record(self, event_id: str, record: Record) -> None:
+        before = rows.record_of(self._existing(event_id))
+        self._change(event_id, **rows.recorded(record))
+        # Commits that ring go one at a time, so a receipt, which wakes nobody, rings nothing.
+        if _ending(record) != _ending(before):
+            self.ring(event_id)
+
+    def save_document(self, stored: Stored, document: Document) -> None:
+        self._change(stored.id, document=document.text, modified_at=datetime.now(UTC))
+
+    def move(self, event_id: str, shelf: str) -> None:
+        self._change(event_id, **rows.shelved(shelf))
+
+    def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
+        if is_first := self._existing(event_id)["mark"] is None:
+            self._change(event_id, mark=records.dumped(stamp))
+            self.ring(event_id)
+        return is_first
+
+    def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
+        sealed = self._database.key().seal(text, f"{self._project}/{event_id}/{slot}")
+        self._change(event_id, **{slot: sealed})
+
+    def secret(self, event_id: str, slot: Slot) -> str | None:
+        if (sealed := self._existing(event_id)[slot]) is None:
+            return None
+        return self._database.key().unseal(sealed, f"{self._project}/{event_id}/{slot}")
+
+    def drop_secret(self, event_id: str, slot: Slot) -> None:
+        if self._existing(event_id)[slot] is not None:
+            self._change(event_id, **{slot: None})
+
+    def exposure(self, event_id: str) -> str | None:
+        return None
+
+    def attend(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
+        return self.scope.listener.attend(self._project, event_id, role)
+
+    def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]:
+        return self.listen(event_id)
+
+    def flag(self, event_id: str, raised: bool) -> None:
+        if bool(self._existing(event_id)["flagged"]) != raised:
+            self._change(event_id, flagged=raised)
+
+    def flagged(self) -> list[str]:
+        query = f"SELECT id FROM events WHERE {self.scope.seen} AND {listing.LIVE} AND flagged"
+        return [event_id for (event_id,) in self.scope.run(query)]
+
+    @contextmanager
+    def lock_key(self, key: str) -> Iterator[str | None]:
+        with self._database.locked(self._project, "key", key):
+            yield self.bound_to(key)
+
+    def bound_to(self, key: str) -> str | None:
+        query = "SELECT event_id FROM keys WHERE project = %(project)s AND hash = %(hash)s"
+        event_id: str | None = self.scope.first(query, hash=hex_of(key))
+        return event_id
+
+    def bind_key(self, key: str, event_id: str) -> None:
+        statement = """INSERT INTO keys VALUES (%(project)s, %(hash)s, %(id)s)
+            ON CONFLICT (project, hash) DO UPDATE SET event_id = excluded.event_id"""
+        self.scope.run(statement, hash=hex_of(key), id=event_id)
+
+    def mailbox(self, name: str) -> PostgresMailbox:
+        return PostgresMailbox(self.scope, name, self._note_last_post)
+
+    def _note_last_post(self, event_id: str, text: str) -> None:
+        with self.lock(event_id):
+            self._change(event_id, last_post=text)
+
+    def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
+        return closing(BellWatch(self.scope.listener, self._project, mailbox))
+
+    def ring(self, mailbox: str) -> None:
+        self._database.ring(self._project, mailbox)
+
+    def has_sessions(self) -> bool:
+        return bool(self.scope.first(f"SELECT true FROM sessions WHERE {self.scope.seen} LIMIT 1"))
+
+    def sessions(self) -> PostgresSessions:
+        return PostgresSessions(self.scope)
+
+    def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
+        self._database.log(self._project, entries)
+
+
+def _ending(record: Record) -> object:
+    return record.answer, record.cancellation, record.result

@@ -1,0 +1,84 @@
+"""The same commands and API against a server, on files and on PostgreSQL."""
+
+import pytest
+
+from ace_hitl import Content, DeclinedError, Input, InvalidAnswerError, NoAnswerError, Step
+
+from support import eventually, shell_effect
+
+
+def test_the_loop(either_team):
+    agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
+    runs, hitl = agent.path / "runs", person.hitl()
+    (agent.path / "plan.bin").write_bytes(b"\0\xff plan")
+    options = (*shell_effect('echo "$PWD" >> runs; echo ran'), "--attach", "plan.bin")
+    event = agent.json("ask", "Deploy? \N{ROCKET}", *options)
+    assert (event["path"], event["branch"]) == (None, "work")
+    assert event["worktree"] == f"builder:{agent.path}"
+    assert hitl.attachment(event["id"][2:], "plan.bin") == b"\0\xff plan"
+    assert [(row.id, row.path, row.branch) for row in hitl.list()] == [(event["id"], None, "work")]
+    assert hitl.list(scope="current") == []
+    with pytest.raises(InvalidAnswerError, match="approve"):
+        hitl.answer(event["request_id"], "maybe")
+
+    assert person.json("update", event["id"], "--answer", "approve")["effect"]["state"] == "due"
+    assert (
+        "waits for the requester" in person.run("wait", event["id"], "--timeout", 0.1, code=5).err
+    )
+    assert not runs.exists()
+    assert agent.json("wait", event["id"])["effect"]["output"] == "ran\n"
+    assert agent.hitl().consume(event["id"]).state == "consumed"
+    assert runs.read_text() == f"{agent.path}\n"
+    assert not [*agent.store.rglob("*.md"), *agent.store.rglob("*.json")]
+    steps = [step.name.rpartition(".")[2] for step in hitl.log(event["id"][1:])]
+    assert [step for step in steps if not step.startswith("wait_")] == [
+        *("created", "answered", "effect_started", "effect_finished", "collected", "consumed")
+    ]
+
+    asked = agent.hitl().ask("Ship?", confirm=True, key="ship")
+    waiter = agent.start("ask", "Ship?", "--confirm", "--key", "ship", "--wait")
+    eventually(lambda: hitl.show(asked.id).waiting)
+    hitl.threads.reply(asked.id, "Which version?")
+    assert "Which version?" in waiter.finish(5).out
+    agent.hitl().threads.reply(asked.id, "Two.", agent="asker")
+    hitl.answer(asked.id, "no")
+    with pytest.raises(DeclinedError):
+        agent.hitl().wait(asked.id, on_messages=lambda *_: pytest.fail("It came twice."))
+    assert hitl.archive(0).failed == []
+    assert (hitl.counts(), hitl.duty().pending) == ({"archive": 2}, [])
+    assert sum(day.settled for day in hitl.waiting_times().days) == 2
+
+
+def test_secrets_sessions_and_threads(either_team):
+    agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
+    own, hitl = agent.hitl(session="s-1"), person.hitl()
+    event = own.ask("Sign in", inputs=[Input("code", sensitive=True), Input("n", kind="number")])
+    hitl.answer(event.id, inputs={"code": "424242", "n": 3})
+    assert own.consume(event.id).values == {"code": "424242", "n": 3}
+    assert "424242" not in str([hitl.log(), hitl.show(event.id), hitl.content(event.id)])
+
+    assert own.sessions.ping("Testing", progress=[Step("Build", "done")]).branch == "work"
+    waiter = agent.start("session", "inbox", "--wait", "--session", "s-1")
+    eventually(lambda: hitl.sessions.show("s-").hears == "now")
+    hitl.sessions.tell("s-1", "Stop at noon.")
+    assert "Stop at noon." in waiter.finish().out
+    hitl.sessions.tell("s-1", "And then lunch.")
+    with pytest.raises(ZeroDivisionError):
+        own.sessions.news(deliver=lambda _: 1 / 0)
+    assert [message.text for message in own.sessions.news().messages] == ["And then lunch."]
+    assert own.sessions.news().empty
+    assert own.sessions.recover().session.id == "s-1"
+    own.sessions.report("Half way.")
+    assert [(r.text, r.worktree) for r in hitl.sessions.reports()] == [
+        ("Half way.", event.worktree)
+    ]
+
+    thread = hitl.threads.send(Content("Fix it", "Body"), subject="Login", to="worker")
+    assert own.threads.claim(agent="worker").id == thread.id
+    own.threads.update(thread.id, "blocked", "Which way?", agent="worker", to="human")
+    [question] = hitl.pending()
+    hitl.answer(question.id, "Left.")
+    assert own.threads.wait_reply(thread.id, agent="worker").message.body == "Left."
+    with pytest.raises(NoAnswerError):
+        own.threads.wait_reply(thread.id, agent="worker", timeout=0.05)
+    assert own.threads.done(thread.id, "Fixed", agent="worker").status == "done"
