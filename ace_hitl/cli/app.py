@@ -51,6 +51,12 @@ _SECTIONS = {
         "doctor": ("upkeep", "Find what is wrong in the store; --fix mends what is safe"),
         "archive": ("upkeep", "Archive settled events, by age"),
     },
+    "For a team": {
+        "token": ("team", "Create, list and revoke the tokens of a team server"),
+        "project": ("team", "A project's approvers and policy"),
+        "import": ("transfer", "Copy the files here to a team server"),
+        "export": ("transfer", "Copy a project from a team server to files here"),
+    },
     "Set-up": {
         "init": ("setup", "Write the settings; --agent plugs in claude, codex or gemini"),
         "policy": ("policy", "What needs no person: check a command, save a rule"),
