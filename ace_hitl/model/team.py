@@ -39,6 +39,13 @@ def checked_team_name(name: str, what: str) -> str:
     return plain
 
 
+def new_token() -> str:
+    """Its prefix lets a scanner for leaked secrets know it."""
+    from secrets import token_hex
+
+    return f"ace_hitl_{token_hex(32)}"
+
+
 def hash_of(token: str) -> str:
     """A token is random and long, so a slow hash would add nothing."""
     return hex_of(token.strip())

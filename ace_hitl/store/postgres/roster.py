@@ -1,17 +1,15 @@
 """Projects and tokens. Of a token, only its hash is kept."""
 
-import secrets
 from typing import Any
 
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.record import Role
-from ace_hitl.model.team import Member, Project, hash_of
+from ace_hitl.model.team import Member, Project, hash_of, new_token
 from ace_hitl.store.postgres.database import Database
 
 BELL = "*roster"
 """Rung on any change, so that no server goes by what it remembers."""
 _MEMBER = "tokens.name, role, project, created_at, revoked_at"
-_PREFIX = "ace_hitl_"
 
 
 def holder(database: Database, token_hash: str) -> tuple[Member, Project] | None:
@@ -24,13 +22,17 @@ def holder(database: Database, token_hash: str) -> tuple[Member, Project] | None
 
 
 def issue(database: Database, project: str, name: str, role: Role) -> tuple[Member, str]:
-    token = _PREFIX + secrets.token_hex(32)
+    token = new_token()
+    return admit(database, project, name, role, hash_of(token)), token
+
+
+def admit(database: Database, project: str, name: str, role: Role, token_hash: str) -> Member:
     with database.transaction():
         found(database, project)
         made = database.run(
             f"""INSERT INTO tokens (hash, project, name, role) VALUES (%s, %s, %s, %s)
             ON CONFLICT DO NOTHING RETURNING {_MEMBER}""",
-            (hash_of(token), project, name, role),
+            (token_hash, project, name, role),
         )
     if not made:
         raise ConflictError(
@@ -38,7 +40,7 @@ def issue(database: Database, project: str, name: str, role: Role) -> tuple[Memb
             f"ace-hitl token revoke {name} --project {project}",
             code="token_exists",
         )
-    return Member(*made[0]), token
+    return Member(*made[0])
 
 
 def members(database: Database, project: str | None) -> list[Member]:

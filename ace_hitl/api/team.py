@@ -1,0 +1,55 @@
+"""A team's tokens and projects, for the command line. None of this is public."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import cast, get_args
+
+from ace_hitl.api import Hitl
+from ace_hitl.host.team import Team, managing
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.record import Role
+from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, hash_of, new_token
+from ace_hitl.model.text import among
+
+
+class Roster:
+    def __init__(self, workspace: Workspace):
+        self._workspace = workspace
+
+    def create(self, name: str, role: str, project: str | None) -> tuple[Member, str]:
+        [known], token = among((role,), get_args(Role), "role"), new_token()
+        member = managing.admit(self._workspace, name, cast(Role, known), project, hash_of(token))
+        return member, token
+
+    def members(self, project: str | None) -> list[Member]:
+        return managing.members(self._workspace, project)
+
+    def revoke(self, name: str, project: str | None) -> Member:
+        return managing.revoke(self._workspace, name, project)
+
+    def projects(self) -> list[Project]:
+        return managing.projects(self._workspace)
+
+    def set_project(
+        self, name: str, approvers: list[str] | None, policy: str | None, policy_file: str
+    ) -> Project:
+        policy = policy and managing.checked_policy(policy, policy_file)
+        return managing.set_project(self._workspace, name, approvers, policy)
+
+
+@contextmanager
+def roster(hitl: Hitl, database: str | None) -> Iterator[Roster]:
+    """In the `database` itself, or else through the server that `hitl` reaches."""
+    local = hitl._workspace
+    if database is not None:
+        team = Team(database, local)
+        with closing(team.database):
+            yield Roster(team.workspace(Project(DEFAULT_PROJECT), None, local.face, local.warn))
+    elif local.server:
+        yield Roster(local)
+    else:
+        raise InvalidInputError(
+            "Tokens and projects are a team server's. Give --database URL, or set ACE_HITL_URL "
+            "and an admin's ACE_HITL_TOKEN."
+        )

@@ -1,0 +1,153 @@
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+import click
+
+from ace_hitl.cli.command import command, group, words
+from ace_hitl.cli.console import Console
+from ace_hitl.model.team import Member, Project
+from ace_hitl.model.text import MAX_TEXT_BYTES
+from ace_hitl.model.times import iso
+
+if TYPE_CHECKING:
+    from ace_hitl.api.team import Roster
+
+_ROLES = ("agent", "operator", "admin")
+_database_option = click.option(
+    "--database",
+    metavar="URL",
+    envvar="ACE_HITL_DATABASE",
+    help="The team's PostgreSQL. Default: $ACE_HITL_DATABASE, or else the server at "
+    "$ACE_HITL_URL, with an admin's token.",
+)
+
+
+def _roster(console: Console, database: str | None) -> "AbstractContextManager[Roster]":
+    from ace_hitl.api.team import roster
+
+    return roster(console.hitl(), database)
+
+
+@command(
+    "create",
+    "ace-hitl token create builder --role agent",
+    "ace-hitl token create on-call --role operator --project shop --json | jq -r .token",
+)
+@click.argument("name")
+@click.option(
+    "--role",
+    required=True,
+    metavar="|".join(_ROLES),
+    shell_complete=words(*_ROLES),
+    help="An agent asks. An operator also answers. An admin also manages the project.",
+)
+@click.option("--project", metavar="NAME", help="Default: your token's, or else `default`.")
+@_database_option
+def create(
+    console: Console, /, name: str, role: str, project: str | None, database: str | None
+) -> None:
+    """Make a token, and show it this once. The audit log knows its owner by NAME."""
+    with _roster(console, database) as roster:
+        member, made = roster.create(name, role, project)
+    said = f"The token of {_whose(member)}. Keep it now: it is not shown again."
+    console.result({**member._asdict(), "token": made}, f"{said}\n{made}")
+
+
+@command("list", "ace-hitl token list")
+@click.option("--project", metavar="NAME", help="Default: your token's, or else all.")
+@_database_option
+def list_tokens(console: Console, /, project: str | None, database: str | None) -> None:
+    """The owners of tokens, revoked ones too."""
+    with _roster(console, database) as roster:
+        members = roster.members(project)
+    rows = [
+        (m.name, m.role, m.project, iso(m.created_at), iso(m.revoked_at) if m.revoked_at else "")
+        for m in members
+    ]
+    table = _table(("NAME", "ROLE", "PROJECT", "CREATED", "REVOKED"), rows)
+    console.result(members, table or "No tokens. Make one: ace-hitl token create NAME --role ROLE")
+
+
+@command("revoke", "ace-hitl token revoke builder")
+@click.argument("name")
+@click.option("--project", metavar="NAME", help="Needed only if several have a token of that name.")
+@_database_option
+def revoke(console: Console, /, name: str, project: str | None, database: str | None) -> None:
+    """End a token on every server, with its sign-ins and open waits. Its events stay."""
+    with _roster(console, database) as roster:
+        member = roster.revoke(name, project)
+    console.result(member, f"The token of {_whose(member)} is revoked.")
+
+
+@command("list", "ace-hitl project list")
+@_database_option
+def list_projects(console: Console, /, database: str | None) -> None:
+    """Each project, with its approvers. The JSON has its policy's text."""
+    with _roster(console, database) as roster:
+        projects = roster.projects()
+    console.result(projects, _projects(projects) or "No projects. The first token makes one.")
+
+
+@command(
+    "set",
+    "ace-hitl project set shop --approver release-manager --approver on-call",
+    "ace-hitl project set shop --no-approvers --policy policy.yml",
+)
+@click.argument("name")
+@click.option(
+    "--approver",
+    "approvers",
+    multiple=True,
+    metavar="NAME",
+    help="Only these may answer, in place of those before. Repeatable.",
+)
+@click.option("--no-approvers", is_flag=True, help="Any operator may answer.")
+@click.option(
+    "--policy",
+    metavar="FILE",
+    type=click.Path(allow_dash=True),
+    help="Check this policy file, and store a copy. An empty one removes it; - is stdin.",
+)
+@_database_option
+def set_project(
+    console: Console,
+    /,
+    name: str,
+    approvers: tuple[str, ...],
+    no_approvers: bool,
+    policy: str | None,
+    database: str | None,
+) -> None:
+    """Change a project's approvers or policy. What you do not name stays as it is."""
+    if approvers and no_approvers:
+        raise click.UsageError("Give --approver or --no-approvers, not both.")
+    text = policy and console.read_file(policy, "policy", "--policy", MAX_TEXT_BYTES)
+    wanted = [*approvers] if approvers or no_approvers else None
+    with _roster(console, database) as roster:
+        changed = roster.set_project(name, wanted, text, policy or "")
+    console.result(changed, _projects([changed]))
+
+
+def _whose(member: Member) -> str:
+    return f"{member.name} ({member.role}, project {member.project})"
+
+
+def _projects(projects: list[Project]) -> str:
+    rows = [
+        (p.name, ", ".join(p.approvers) or "any operator", "set" if p.policy else "none")
+        for p in projects
+    ]
+    return _table(("PROJECT", "APPROVERS", "POLICY"), rows)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows))
+    return "\n".join(lines) if rows else ""
+
+
+token = group("token", "The tokens of a team server.", create, list_tokens, revoke)
+project = group(
+    "project", "A team's projects, which do not see each other.", list_projects, set_project
+)

@@ -1,0 +1,46 @@
+"""`token` and `project`, in the database itself and through a server."""
+
+from postgres_support import dump
+from team_support import Team
+
+
+def test_tokens_and_projects_are_managed_before_and_through_a_server(main, database):
+    def direct(*words, **how):
+        return main.run(*words, "--json", env={"ACE_HITL_DATABASE": database}, **how)
+
+    made = direct("token", "create", " Owner", "--role", "admin", "--project", "shop").json
+    assert (made["name"], made["role"], made["project"]) == ("owner", "admin", "shop")
+    assert made["token"].encode() not in dump(database)
+    direct("token", "create", "owner", "--role", "agent")
+    assert "default, shop" in direct("token", "revoke", "owner", code=4).err
+    (main.path / "policy.yml").write_text("allow:\n  - make test\nalow: []\n")
+    broken = direct("project", "set", "shop", "--policy", "policy.yml", code=2).err
+    assert "policy.yml" in broken
+    assert "alow" in broken
+
+    with Team(main, database) as team:
+        admin = team.machine("desk", token=made["token"])
+        builder = admin.json("token", "create", "builder", "--role", "agent")
+        assert builder["project"] == "shop"
+        admin.run("token", "list", "--project", "default", code=9)
+        team.machine("ci", token=builder["token"]).run("project", "list", code=9)
+        changes = ("--approver", "Owner,on-call", "--policy", "-")
+        said = admin.run("project", "set", "shop", *changes, stdin="allow: [ls]\r\n")
+        assert "'on-call' cannot answer yet" in said.err
+        kept = admin.json("project", "set", "shop", "--no-approvers")
+        assert kept == {"name": "shop", "approvers": [], "policy": "allow: [ls]\n"}
+        assert direct("token", "revoke", "builder").json["revoked_at"]
+        listed = admin.json("token", "list")
+        assert [(each["name"], "token" in each) for each in listed] == [
+            ("builder", False),
+            ("owner", False),
+        ]
+        steps = admin.hitl().log()
+    assert [(step.name.removeprefix("hitl."), step.id) for step in steps] == [
+        ("token.created", "token:owner"),
+        ("token.created", "token:builder"),
+        ("project.changed", "project:shop"),
+        ("project.changed", "project:shop"),
+        ("token.revoked", "token:builder"),
+    ]
+    assert steps[1].by == "owner"
