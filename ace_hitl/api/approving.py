@@ -33,7 +33,7 @@ class Approving(Base):
         verdict = decide(self._workspace, action)
         if verdict.decision != "ask":
             return verdict
-        event = ask_leave(self._workspace, action, verdict, title, body, key, expires)
+        event = ask_leave(self._workspace, action, None, title, body, key, expires)
         return verdict._replace(event=event)
 
 
@@ -41,14 +41,16 @@ def placed(workspace: Workspace, action: Action) -> Action:
     from ace_hitl.model.verdicts import checked_action
 
     reads, writes = (tuple(map(os.fspath, several(p))) for p in (action.reads, action.writes))
-    cwd = os.path.realpath(os.path.join(workspace.directory, action.cwd or ""))
+    cwd = None  # A team server's own folder is nothing to a caller of its REST routes.
+    if workspace.home.has_files:
+        cwd = os.path.realpath(os.path.join(workspace.directory, action.cwd or ""))
     return checked_action(action._replace(reads=reads, writes=writes, cwd=cwd))
 
 
 def ask_leave(
     workspace: Workspace,
     action: Action,
-    verdict: "Verdict",
+    doubt: "Verdict | None",
     title: str | None,
     body: str | None,
     key: str | None,
@@ -76,5 +78,5 @@ def ask_leave(
     name, provider, ref = registry.choose(None, workspace.settings.provider, needs_pane=False)
     request = Request(name, ref, checked_key(key))
     return relay.ask(
-        workspace, name, provider, question._replace(request=request), files or {}, verdict
+        workspace, name, provider, question._replace(request=request), files or {}, doubt
     )

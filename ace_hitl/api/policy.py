@@ -5,6 +5,7 @@ import os
 from ace_hitl.api.approving import placed
 from ace_hitl.host.policy import decide, files
 from ace_hitl.host.site import Site
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action, Event
@@ -21,21 +22,30 @@ class Policy:
         return decide(self._workspace, placed(self._workspace, action))
 
     def show(self) -> RuleSet:
-        return files.load(self._workspace)
+        workspace = self._workspace
+        policy = files.load(workspace)
+        if not workspace.server:
+            return policy
+        return policy._replace(ignored=files.at_callers(workspace), server=workspace.server.url)
 
+    @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:
         """The rule that `save` would add, if there is one, in words for a person."""
         from ace_hitl.host.policy.saving import offer
 
+        if self._workspace.role not in (None, "admin"):
+            return None
         return offer(*self._find(ref, scope))
 
+    @verb("policy.save", "admin")
     def save(
         self, ref: str, *, prefix: str | None = None, user: bool = False, scope: str | None = None
     ) -> PolicyChange:
         """Allow from now on just what a person approved, or all that starts with `prefix`.
 
         A tool with no paths is saved only with its name as `prefix`: that allows every call.
-        The rule goes into the main checkout's file, or with `user` into the user's.
+        The rule goes into the main checkout's file, or with `user` into the user's. On a team
+        it goes into the project's policy, and needs an admin's token.
         """
         from ace_hitl.host.policy.saving import save
 

@@ -30,21 +30,20 @@ class Proposing(Base):
         that one file and may be loosely written, or be the whole text of a new file.
         """
         from ace_hitl.host.originals import originals
-        from ace_hitl.host.policy import decide
+        from ace_hitl.host.policy import doubt_of
         from ace_hitl.host.proposing import draft
         from ace_hitl.host.snapshots import hash_of
-        from ace_hitl.model.patches import removes_a_file
         from ace_hitl.model.proposals import DIFF
         from ace_hitl.store.files.disk import explained
 
         workspace, top = self._workspace, self.worktree
-        with workspace.home.entered(), explained(top):
+        with workspace.home.as_owner(), explained(top):
             patch, before = draft(workspace, diff, None if path is None else os.fspath(path))
             files = {DIFF: patch, **originals(workspace.checkout, before)}
         targets = tuple(Target(name, hash_of(file)) for name, file in before.items())
         action = placed(workspace, Action(risk=risk, cwd=top, targets=targets))
-        verdict = decide(workspace, action, removes_a_file=removes_a_file(patch))
-        return ask_leave(workspace, action, verdict, title, body, key, expires, files)
+        doubt = doubt_of(workspace, action)
+        return ask_leave(workspace, action, doubt, title, body, key, expires, files)
 
     def apply(self, ref: str, *, force: bool = False, scope: str | None = None) -> "Applied":
         """Apply an approved change: only for the requester, once, and wholly or not at all.

@@ -30,12 +30,13 @@ def add(
     question: Question,
     files: Mapping[str, bytes] | None = None,
     folder: str = NEXT,
-    verdict: "Verdict | None" = None,
+    doubt: "Verdict | None" = None,
 ) -> Added:
+    """`doubt` is what a client has against policy's allowing the question's action."""
     if not workspace.server:
-        return _stored(workspace, question, files or {}, folder, verdict)
+        return _stored(workspace, question, files or {}, folder, doubt)
     if not question.effect:
-        return _received(workspace, question, files or {}, folder)
+        return _received(workspace, question, files or {}, folder, doubt)
     from ace_hitl.host.remote.declared import Declaration, Declared
     from ace_hitl.store.files import disk
     from ace_hitl.store.files.names import REMOTE
@@ -51,7 +52,11 @@ def add(
 
 @verb("add", "agent")
 def _received(
-    workspace: Workspace, question: Question, files: Mapping[str, bytes], folder: str
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes],
+    folder: str,
+    doubt: "Verdict | None" = None,
 ) -> Added:
     """A client's checks count for nothing, and labels could stand in for any key of the header."""
     from ace_hitl.host.attachments import checked_files, described
@@ -67,7 +72,7 @@ def _received(
         attachments=described(checked_files(files)),
         action=question.action and checked_action(question.action),
     )
-    return _stored(workspace, question, files, folder, None)
+    return _stored(workspace, question, files, folder, doubt)
 
 
 def _stored(
@@ -75,9 +80,13 @@ def _stored(
     question: Question,
     files: Mapping[str, bytes],
     folder: str,
-    verdict: "Verdict | None",
+    doubt: "Verdict | None",
 ) -> Added:
-    call, enclosed = workspace.call(), Enclosures(files)
+    call, enclosed, verdict = workspace.call(), Enclosures(files), None
+    if question.action:
+        from ace_hitl.host.policy.leave import verdict_on
+
+        verdict = verdict_on(workspace, question, question.action, files, doubt)
     workspace.announce_home()
     with workspace.home.entered() as lifecycle:
         event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, verdict)

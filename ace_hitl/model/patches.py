@@ -16,6 +16,11 @@ NAMES = re.compile(rb"(?m)^--- (.+)\n\+\+\+ (.+)\n(?=@@)")
 _MODE = re.compile(rb"(?:old|new|new file|deleted file) mode \d+")
 _MAIL_SIGNATURE = (b"-- ", b"--")
 
+_NAMELESS = re.compile(
+    rb"(?:index|(?:old|new|new file|deleted file) mode|(?:dis)?similarity index|literal|delta) "
+    rb"[\w.% ]+|(?:---|\+\+\+) /dev/null|GIT binary patch|\\ .*|\S*"
+)
+
 
 class Loose(NamedTuple):
     """A patch that is meant for one file, and the names that it gave that file."""
@@ -131,6 +136,43 @@ def line_kinds(patch: bytes) -> list[set[bytes]]:
 def removes_a_file(patch: bytes) -> bool:
     """Whether a patch that git wrote deletes, renames or empties one."""
     return bool(re.search(rb"(?m)^(?:deleted file mode |rename from |@@ \S+ \+0,0 @@)", patch))
+
+
+def names_in_gits(patch: bytes) -> set[bytes] | None:
+    """Every path in a patch that git wrote, without running git. None if it has any other line."""
+    names: set[bytes] = set()
+    is_unnamed = False
+    for line in _outside_hunks(patch):
+        if line.startswith(b"diff --git ") and not is_unnamed:
+            both = line.removeprefix(b"diff --git ")
+            old, new = _unquoted(both[: len(both) // 2]), _unquoted(both[len(both) // 2 + 1 :])
+            # Two different names cannot be told apart here, so a rename's own lines must follow.
+            is_unnamed = (old[:2], new) != (b"a/", b"b/" + old[2:])
+            names.update(() if is_unnamed else [old[2:]])
+        elif side := re.fullmatch(rb'(?:---|\+\+\+) ("?[ab]/[^\t]+)\t?', line):
+            names.add(_unquoted(side[1])[2:])
+        elif moved := re.fullmatch(rb"rename (?:from|to) (.+)", line):
+            names.add(_unquoted(moved[1]))
+            is_unnamed = False
+        elif not _NAMELESS.fullmatch(line):
+            return None
+    return None if is_unnamed else names
+
+
+def _outside_hunks(patch: bytes) -> Iterator[bytes]:
+    old = new = 0
+    for line in patch.split(b"\n"):
+        if (old > 0 or new > 0) and line.startswith((b" ", b"-", b"+", b"\\")):
+            old, new = old - (line[:1] in b" -"), new - (line[:1] in b" +")
+        elif hunk := re.match(rb"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@", line):
+            old, new = (int(count or 1) for count in hunk.groups())
+        else:
+            old = new = 0
+            yield line
+
+
+def _unquoted(name: bytes) -> bytes:
+    return name_in(name) if name.startswith(b'"') else name
 
 
 def renames(patch: bytes) -> dict[bytes, bytes]:

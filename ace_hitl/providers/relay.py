@@ -23,7 +23,7 @@ def ask(
     provider: Provider,
     question: Question,
     attachments: Mapping[str, bytes],
-    verdict: "Verdict | None" = None,
+    doubt: "Verdict | None" = None,
 ) -> Event:
     made: list[Added] = []
     refusals: list[HitlError] = []
@@ -31,7 +31,7 @@ def ask(
     def submit() -> Event:
         try:
             if not made:
-                made.append(add(workspace, question, attachments, verdict=verdict))
+                made.append(add(workspace, question, attachments, doubt=doubt))
         except HitlError as error:
             refusals.append(error)
             raise

@@ -21,7 +21,14 @@ from ace_hitl.model.values import Attachment, Event, Summary
 from ace_hitl.model.version import __version__
 from ace_hitl.model.wire import Fault, Origin, Reply
 
-_MODULES = ("host.team.managing", "api.policy", "host.adding", "host.errands", "host.receipts")
+_MODULES = (
+    "host.team.managing",
+    "api.policy",
+    "host.policy.intercom",
+    "host.adding",
+    "host.errands",
+    "host.receipts",
+)
 """Those with verbs that `Caller` does not import."""
 _PARTS: dict[str, Callable[[Caller], object]] = {
     "": lambda caller: caller,

@@ -60,7 +60,10 @@ def show(console: Console, /) -> None:
     for file in policy.files:
         lines += [file, *(_row(rule) for rule in policy.rules if rule.file == file)]
     lines += [f"max_risk: {policy.max_risk}" if lines else "There is no .ace/hitl/policy.yml."]
-    lines += [f"Ignored, in a linked worktree: {file}" for file in policy.ignored]
+    if policy.server:
+        lines.insert(0, f"Policy is that of {policy.server}. Files here count for nothing.")
+    where = "on this machine" if policy.server else "in a linked worktree"
+    lines += [f"Ignored, {where}: {file}" for file in policy.ignored]
     console.result(policy, "\n".join(lines))
     if policy.faults:
         said = "\n".join((*policy.faults, "Nothing is allowed until that is mended."))

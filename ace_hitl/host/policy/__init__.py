@@ -1,22 +1,53 @@
-"""Applies the policy files to an action."""
+"""Applies policy to an action, where the store is.
+
+A server judges a client's paths by their names. Only the client can see where they lead, so it
+judges too, by the server's rules, and sends its `doubt`. That counts only where it is stricter.
+"""
 
 from contextlib import suppress
 
 from ace_hitl.host.policy import files
 from ace_hitl.host.policy.judging import REMOVAL_ASKS, judge
 from ace_hitl.host.policy.logbook import record
-from ace_hitl.host.policy.places import Place
+from ace_hitl.host.policy.places import SeenPlace, named_place
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import reports
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.errors import HitlError, InvalidInputError
+from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Action
-from ace_hitl.model.verdicts import POLICY, Verdict, title_of
+from ace_hitl.model.verdicts import POLICY, Verdict, checked_action, title_of
+
+_STRICTNESS = ("allow", "ask", "deny")
 
 
-def decide(workspace: Workspace, action: Action, *, removes_a_file: bool = False) -> Verdict:
-    """`action` is checked, and its `cwd` absolute. An allow or a deny is logged with its rule."""
-    policy = files.load(workspace)
-    verdict = judge(policy, Place(workspace.home), action)
+def decide(workspace: Workspace, action: Action) -> Verdict:
+    """`action` is checked, and its `cwd` absolute."""
+    return _decided(workspace, action, doubt_of(workspace, action))
+
+
+def doubt_of(workspace: Workspace, action: Action) -> Verdict | None:
+    """What a client has against an allow."""
+    if not workspace.server:
+        return None
+    verdict = judge(files.load(workspace), SeenPlace(workspace.home), action)
+    return None if verdict.decision == "allow" else verdict
+
+
+@verb("policy.decide", "agent")
+def _decided(workspace: Workspace, action: Action, doubt: Verdict | None) -> Verdict:
+    return logged_verdict(workspace, checked_action(action), doubt)
+
+
+def logged_verdict(
+    workspace: Workspace, action: Action, doubt: Verdict | None, *, removes_a_file: bool = False
+) -> Verdict:
+    """An allow or a deny is logged with its rule."""
+    if action.cwd and not action.cwd.startswith("/"):
+        raise InvalidInputError("An action's folder must be an absolute path.")
+    is_here = workspace.is_here(workspace.place)
+    place = SeenPlace(workspace.home) if is_here else named_place(workspace.place)
+    verdict = _stricter(judge(files.load(workspace), place, action), doubt)
     if verdict.decision == "allow" and removes_a_file:
         return Verdict("ask", REMOVAL_ASKS, parts=verdict.parts)
     if verdict.decision == "ask":
@@ -31,6 +62,13 @@ def decide(workspace: Workspace, action: Action, *, removes_a_file: bool = False
         return verdict
     reason = "A rule allows it, but the audit log cannot be written."
     return Verdict("ask", reason, parts=verdict.parts)
+
+
+def _stricter(verdict: Verdict, doubt: Verdict | None) -> Verdict:
+    if not doubt or _STRICTNESS.index(doubt.decision) <= _STRICTNESS.index(verdict.decision):
+        return verdict
+    reason, rule = (clean_text(text or "", "reason") for text in (doubt.reason, doubt.rule))
+    return Verdict(doubt.decision, reason, rule or None, parts=doubt.parts)
 
 
 def _report(workspace: Workspace, text: str) -> None:

@@ -1,6 +1,5 @@
 """Judges a command line: each of its commands needs a rule of its own."""
 
-import os
 import re
 import shlex
 
@@ -105,7 +104,7 @@ class _Line:
 
     def _denied_path(self, words: Words) -> Rule | None:
         rules = self._policy.of("deny", "read", "write")
-        paths = list(filter(os.path.lexists, set(self._paths(words)))) if rules else []
+        paths = list(filter(self._place.may_exist, set(self._paths(words)))) if rules else []
         denied = (r for r in rules for path in paths if self._place.denial(r, [path]) == "deny")
         return next(denied, None)
 

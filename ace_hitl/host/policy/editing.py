@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
-from ace_hitl.host.policy import files
+from ace_hitl.host.policy import files, projects
 from ace_hitl.host.policy.document import SECTIONS, Document, is_empty, root_of
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.store.files import disk
@@ -19,9 +20,29 @@ _HEADING = "# What agents may do without asking. Try it: ace-hitl policy check L
 
 
 def add(
-    folder: str, rules: Sequence[Rule], max_risk: str | None = None, *, dry_run: bool = False
+    workspace: Workspace,
+    rules: Sequence[Rule],
+    max_risk: str | None = None,
+    *,
+    user: bool,
+    dry_run: bool = False,
 ) -> PolicyChange:
-    """A `max_risk` that the file has already stays."""
+    """On a team, to the project's policy. A `max_risk` that is there already stays."""
+    if user and not workspace.is_here(workspace.place):
+        raise InvalidInputError("Policy is the server's, which has no file of yours. Drop --user.")
+    if workspace.home.has_files:
+        return _add_to_file(files.folder_for(workspace, user=user), rules, max_risk, dry_run)
+
+    def extend(old: str | None) -> tuple[str | None, PolicyChange]:
+        new, change = _extended(old or _HEADING, projects.name_of(workspace), rules, max_risk)
+        return new if (change.added or change.max_risk) and not dry_run else old, change
+
+    return projects.rewrite(workspace, extend)
+
+
+def _add_to_file(
+    folder: str, rules: Sequence[Rule], max_risk: str | None, dry_run: bool
+) -> PolicyChange:
     with files.as_owner_of(folder), disk.explained(f"{folder}/.ace/hitl"):
         path = files.file_to_write(folder)
         if (rules or max_risk) and not dry_run:

@@ -1,10 +1,15 @@
-"""Where policy lives: the main checkout and the user's home. It is read anew for each decision."""
+"""Where policy lives: the main checkout, the user's home, and a team's project.
+
+It is read anew for each decision. A client has its server's.
+"""
 
 import os
 from contextlib import AbstractContextManager, suppress
 
+from ace_hitl.host.policy import projects
 from ace_hitl.host.policy.document import Document
 from ace_hitl.host.privileges import acting_as, owner_to_become
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import BrokenFileError, HitlError
 from ace_hitl.model.rules import RuleSet
@@ -44,6 +49,7 @@ def read(path: str) -> str:
         raise BrokenFileError(f"cannot be read: {error.strerror}", path=path) from None
 
 
+@verb("policy.rules", "agent")
 def load(workspace: Workspace) -> RuleSet:
     found: list[str] = []
     faults: list[str] = []
@@ -56,6 +62,9 @@ def load(workspace: Workspace) -> RuleSet:
                     texts[path] = read(path)
                 except BrokenFileError as error:
                     faults.append(str(error))
+    if (text := projects.read(workspace)) is not None:
+        found.append(name := projects.name_of(workspace))
+        texts[name] = text
     documents = [Document(text, path) for path, text in texts.items()]
     risks = {document.max_risk for document in documents} - {None}
     return RuleSet(
@@ -65,6 +74,11 @@ def load(workspace: Workspace) -> RuleSet:
         faults=(*faults, *(fault for document in documents for fault in document.faults)),
         ignored=_ignored(workspace, list(texts.values())),
     )
+
+
+def at_callers(workspace: Workspace) -> tuple[str, ...]:
+    folders = (workspace.checkout.top, *(folder_for(workspace, user=u) for u in (False, True)))
+    return tuple(path for folder in dict.fromkeys(folders) for path in files_in(folder))
 
 
 def _ignored(workspace: Workspace, in_force: list[str]) -> tuple[str, ...]:

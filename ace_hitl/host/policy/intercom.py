@@ -7,6 +7,7 @@ from typing import Any
 
 from ace_hitl.host.policy import editing, files
 from ace_hitl.host.policy.logbook import record
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NotFoundError
 from ace_hitl.model.programs import may_ride
@@ -29,16 +30,32 @@ def carry_over(
     usual = f"{top}/.intercom/settings.json"
     source = usual if path is None else os.path.join(workspace.directory, path)
     found = _Settings(_read(source), top)
+    rules, high = tuple(found.rules), found.allows_high_risk
+    change = _carried(workspace, rules, high, source, user, dry_run)
+    return change._replace(skipped=tuple(dict.fromkeys((*found.skipped, *change.skipped))))
+
+
+@verb("policy.import", "admin")
+def _carried(
+    workspace: Workspace,
+    rules: tuple[Rule, ...],
+    high: bool,
+    source: str,
+    user: bool,
+    dry_run: bool,
+) -> PolicyChange:
     in_force = files.load(workspace).of("allow", "command", "tool", "read", "write")
-    alone = not user and all(r._replace(file=None, line=None) in found.rules for r in in_force)
-    folder, high = files.folder_for(workspace, user=user), found.allows_high_risk
-    change = editing.add(folder, found.rules, "high" if high and alone else None, dry_run=dry_run)
-    if high and files.load(workspace).max_risk != "high" and not change.max_risk:
-        found.skip("risk_level_threshold", "it would widen other rules; set max_risk yourself")
+    alone = not user and all(r._replace(file=None, line=None) in rules for r in in_force)
+    change = editing.add(
+        workspace, rules, "high" if high and alone else None, user=user, dry_run=dry_run
+    )
     if (change.added or change.max_risk) and not dry_run:
         rule, risk = names(change.added), change.max_risk
         record(workspace, "imported", rule=rule, file=change.file, source=source, max_risk=risk)
-    return change._replace(skipped=tuple(dict.fromkeys(found.skipped)))
+    if high and files.load(workspace).max_risk != "high" and not change.max_risk:
+        reason = "it would widen other rules; set max_risk yourself"
+        return change._replace(skipped=(Skipped("risk_level_threshold", reason),))
+    return change
 
 
 def _read(path: str) -> dict[str, Any]:

@@ -11,11 +11,14 @@ from ace_hitl.model.verdicts import POLICY
 def record(workspace: Workspace, step: str, about: str = POLICY, **details: object) -> bool:
     call, site = workspace.call(), workspace.home
     entry = step_of(call, f"policy.{step}", about, {**details, "session": call.session})
-    if workspace.checkout.common:
+    if site.has_files and workspace.checkout.common:
         with suppress(OSError):
             workspace.audit.append_shared([entry])
             return True
     try:
+        if not site.has_files:
+            site.store.log([entry])
+            return True
         with site.entered():
             site.files.prepare()
             site.store.log([entry])

@@ -5,7 +5,7 @@ import shlex
 from ace_hitl.host.policy import editing, files
 from ace_hitl.host.policy.judging import REMOVAL_ASKS, judge, paths_of
 from ace_hitl.host.policy.logbook import record
-from ace_hitl.host.policy.places import Place
+from ace_hitl.host.policy.places import Place, SeenPlace, named_place
 from ace_hitl.host.site import Site
 from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
@@ -40,7 +40,7 @@ def offer(site: Site, event: Event) -> str | None:
 def save(site: Site, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
     workspace, action = site.workspace, _approved(site, event)
     rules = _rules_for(files.load(workspace), _place(site, event), action, prefix)
-    change = editing.add(files.folder_for(workspace, user=user), rules)
+    change = editing.add(workspace, rules, user=user)
     if change.added:
         record(workspace, "saved", event.id, rule=names(change.added), file=change.file)
     return change
@@ -48,8 +48,10 @@ def save(site: Site, event: Event, prefix: str | None, *, user: bool) -> PolicyC
 
 def _place(site: Site, event: Event) -> Place:
     """Worktrees may share one store."""
+    if not site.workspace.is_here(event.worktree):
+        return named_place(event.worktree or "")
     checkouts = (c for c in site.checkout.all() if c.top == event.worktree)
-    return Place(Site(site.workspace, next(checkouts, site.checkout), site.root_dir))
+    return SeenPlace(Site(site.workspace, next(checkouts, site.checkout), site.root_dir))
 
 
 def _approved(site: Site, event: Event) -> Action:

@@ -1,0 +1,108 @@
+"""Policy is the server's, and a client can only make it stricter."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdict
+from ace_hitl.host.adding import add
+from ace_hitl.host.policy import _decided
+from ace_hitl.model.choices import CONFIRM
+from ace_hitl.model.values import Question
+
+POLICY = """\
+allow: [git status, cat]
+deny: [rm]
+paths:
+  read: {allow: ["**"], deny: [secrets/key]}
+  write: {allow: ["docs/**"]}
+"""
+
+
+def write_policy(tree, text):
+    (tree.path / ".ace/hitl").mkdir(parents=True, exist_ok=True)
+    (tree.path / ".ace/hitl/policy.yml").write_text(text)
+
+
+def test_the_server_judges(either_team):
+    team = either_team
+    agent, admin = team.machine("builder"), team.machine("release-manager", "admin")
+    own, hitl = agent.hitl(), admin.hitl()
+    write_policy(team.tree, POLICY)
+    write_policy(agent, "allow: [make]\ndeny: [cat]\n")
+    shown = agent.run("policy", "show").out
+    assert f"Policy is that of {team.server.url}" in shown
+    assert f"Ignored, on this machine: {agent.path}/.ace/hitl/policy.yml" in shown
+
+    def decisions(*actions):
+        return [own.policy.check(action).decision for action in actions]
+
+    assert decisions("cat a", "make", "git status; rm a") == ["allow", "ask", "deny"]
+    writes = [Action(writes=[f"docs/{name}"]) for name in ("out", "hard", "sub/a", "../.git/a")]
+    (team.tree.path / "docs").symlink_to("/")  # The server's own files do not count.
+    assert decisions(*writes, Action(reads=["link"])) == ["allow", "allow", "allow", "ask", "allow"]
+    (agent.path / "docs/sub/.git").mkdir(parents=True)
+    (agent.path / "docs/out").symlink_to("../../out")
+    (agent.path / "link").symlink_to("secrets/key")
+    os.link(agent.path / ".git/HEAD", agent.path / "docs/hard")
+    assert decisions(*writes, Action(reads=["link"])) == ["ask", "ask", "ask", "ask", "deny"]
+    logged = [step for step in hitl.log() if step.name.startswith("hitl.policy.")]
+    assert (logged[-1].name, logged[-1].worktree) == ("hitl.policy.denied", f"builder:{agent.path}")
+
+    workspace = own._workspace
+    assert _decided(workspace, Action("make"), Verdict("allow", "Mine.")).decision == "ask"
+    leave = Question("Deploy?", "approval", ("Deploy?",), choices=CONFIRM, action=Action("cat a"))
+    assert add(workspace, leave, doubt=Verdict("allow", "Mine.")).event.open
+    assert add(workspace, leave._replace(action=Action("rm a"))).event.outcome == "rejected"
+    with pytest.raises(InvalidInputError, match="no effect"):
+        add(workspace, leave._replace(effect=Effect(("/bin/true",), cwd="/")))
+
+    assert own.authorize(Action("git status")).decision == "allow"
+    asked = [own.authorize(Action(f"make {number}")).event for number in range(4)]
+    for event in asked:
+        hitl.answer(event.id, "approve")
+    assert hitl.policy.offer(asked[0].id) == "command:make 0 (exactly)"
+    with pytest.raises(InvalidInputError, match="Drop --user"):
+        hitl.policy.save(asked[0].id, user=True)
+    with ThreadPoolExecutor(4) as pool:
+        saved = list(pool.map(hitl.policy.save, [event.id for event in asked]))
+    assert decisions(*(event.action.command for event in asked)) == ["allow"] * 4
+    assert hitl.policy.save(asked[0].id).present
+
+    (admin.path / "old.json").write_text(json.dumps({"enabled": True, "tools": ["Grep"], "x": 1}))
+    assert hitl.policy.import_intercom("old.json", dry_run=True).added
+    assert decisions(Action(tool="Grep")) == ["ask"]
+    assert [s.setting for s in hitl.policy.import_intercom("old.json").skipped] == ["x"]
+    assert decisions(Action(tool="Grep")) == ["allow"]
+    assert not (admin.path / ".ace").exists()
+    if team.database:
+        assert {change.file for change in saved} == {"project default"}
+        check_a_team(team, own)
+
+
+def check_a_team(team, own):
+    assert (team.tree.path / ".ace/hitl/policy.yml").read_text() == POLICY
+    assert not [*team.tree.path.rglob("*.jsonl"), *team.tree.path.glob(".ace-local")]
+    assert team.machine("builder", project="other").hitl().policy.check("make 0").decision == "ask"
+    person = team.machine("on-call", "operator").hitl()
+    event = person.answer(own.authorize(Action("make all")).event.id, "approve")
+    assert person.policy.offer(event.id) is None
+    with pytest.raises(NotPermittedError, match="admin"):
+        person.policy.save(event.id)
+
+    token = team.token("nightly", "agent")
+    rest = team.server.connect("/api/v1", headers={"Authorization": f"Bearer {token}"})
+    paths = {
+        "docs/a": "allow",
+        str(team.tree.path / "a"): "ask",
+        "../a": "ask",
+        "~/a": "ask",
+        "secrets": "ask",
+        "docs/../secrets/key": "deny",
+    }
+    for path, decision in paths.items():
+        assert rest.post("/policy/check", json={"reads": [path]}).json()["decision"] == decision
+    verdict = rest.post("/policy/authorize", json={"command": "cat secrets/key"}).json()
+    assert (verdict["decision"], verdict["event"]["action"]["cwd"]) == ("ask", None)
