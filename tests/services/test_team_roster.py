@@ -12,7 +12,7 @@ def test_tokens_and_projects_are_managed_before_and_through_a_server(main, datab
     assert (made["name"], made["role"], made["project"]) == ("owner", "admin", "shop")
     assert made["token"].encode() not in dump(database)
     direct("token", "create", "owner", "--role", "agent")
-    assert "default, shop" in direct("token", "revoke", "owner", code=4).err
+    assert "default, shop" in direct("token", "revoke", "owner", code=3).err
     (main.path / "policy.yml").write_text("allow:\n  - make test\nalow: []\n")
     broken = direct("project", "set", "shop", "--policy", "policy.yml", code=2).err
     assert "policy.yml" in broken
