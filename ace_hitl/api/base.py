@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar, cast
 
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace, agent_session
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 
@@ -30,6 +32,29 @@ class Base:
     @property
     def worktree(self) -> str:
         return self._workspace.checkout.top
+
+    @property
+    def place(self) -> str:
+        """This worktree, as its events name it: with a server, `MACHINE:PATH`."""
+        return self._workspace.place
+
+    @property
+    def server_url(self) -> str | None:
+        """The server that `ACE_HITL_URL` names."""
+        return self._workspace.server.url if self._workspace.server else None
+
+    @verb("may_answer", "agent")
+    def may_answer(self) -> bool:
+        """False with an agent's token."""
+        return self._workspace.role != "agent"
+
+    def retrying_for(self, seconds: float) -> AbstractContextManager[None]:
+        """In place of `ACE_HITL_RETRY_FOR`, for this thread's calls within the block."""
+        if not self._workspace.server:
+            return nullcontext()
+        from ace_hitl.host.remote.client import Terms, under
+
+        return under(Terms(patience_s=max(seconds, 0.001)))
 
     @property
     def default_scope(self) -> str:

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 from ace_hitl.children import processes
@@ -41,14 +41,16 @@ class Child:
         stdout: int,
         stderr: int,
         env: Mapping[str, str] | None = None,
+        withheld: Container[str] = (),
     ):
+        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
         self._socket, theirs = socket.socketpair()
         try:
             with theirs:
                 self._keeper = subprocess.Popen(
                     [sys.executable, "-I", "-S", "-c", _BOOT, _PACKAGES, str(theirs.fileno())],
                     cwd=program.cwd,
-                    env=os.environ | {"PWD": program.cwd} | dict(env or {}),
+                    env=inherited | {"PWD": program.cwd} | dict(env or {}),
                     stdin=stdin,
                     stdout=stdout,
                     stderr=stderr,

@@ -7,8 +7,11 @@ from typing import Any
 import click
 
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.folders import NEXT
 from ace_hitl.model.times import read_duration
 from ace_hitl.model.values import PRIORITIES
+
+_COMPLETED_SETTLED = 200
 
 
 class Command(click.Command):
@@ -217,9 +220,11 @@ def complete_event_ids(context: click.Context, _: click.Parameter, typed: str) -
 
     with suppress(HitlError):
         hitl = Hitl(face="cli", on_warning=lambda _: None)
-        events = hitl.summaries(scope="all")
-        if context.parent and context.parent.command.name == "thread":
-            events += hitl.summaries(scope="all", folder="threads")
+        with hitl.retrying_for(0):  # The shell is frozen meanwhile.
+            events = [row for row in hitl._latest(_COMPLETED_SETTLED, "all") if row.folder == NEXT]
+            if context.parent and context.parent.command.name == "thread":
+                events += hitl.summaries(scope="all", folder="threads")
+        events.sort(key=lambda row: row.created_at)
         return [
             CompletionItem(event.id, help=visible(one_line(event.title))[:60])
             for event in events

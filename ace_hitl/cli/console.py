@@ -52,11 +52,11 @@ class Console:
     def say(self, text: str) -> None:
         self.say_as_is(text if isinstance(text, Styled) else visible(text))
 
-    def say_as_is(self, *parts: str) -> None:
+    def say_as_is(self, *parts: str, end: str = "\n") -> None:
         if sys.stdout is None:  # A message must not count as written out.
             raise StorageError("The output is closed. The command itself may have taken effect.")
         try:
-            print(*parts, sep="", flush=True)
+            print(*parts, sep="", end=end, flush=True)
         except BrokenPipeError:
             raise  # Click ends quietly on this one.
         except OSError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ace_hitl.model.describe import age, indented, labelled, time_left
+from ace_hitl.model.describe import age, indented, labelled, place, time_left
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Message
@@ -55,7 +55,7 @@ def thread_whole(thread: "Thread") -> str:
 
 def session_row(session: "Session") -> str:
     remarks = (
-        session.branch or (session.worktree or "").rpartition("/")[2],
+        place(session),
         f"seen {age(session.last_seen_at)} ago",
         session.waiting_on and f"asks {', '.join(session.waiting_on)}",
         session.progress and f"{_done(session.progress)} of {len(session.progress)} done",
@@ -98,8 +98,8 @@ def message(said: Message, *, with_state: bool = False) -> str:
 
 
 def report(said: "Report") -> str:
-    place = said.branch or (said.worktree or "").rpartition("/")[2]
-    return labelled(f"{iso(said.created_at)}  {said.level:<7}  {said.sender} ({place})", said.text)
+    sender = f"{said.sender} ({place(said)})"
+    return labelled(f"{iso(said.created_at)}  {said.level:<7}  {sender}", said.text)
 
 
 def checkpoint(made: "Checkpoint") -> str:

@@ -14,6 +14,7 @@ from ace_hitl.children.child import Child
 from ace_hitl.children.program import Program
 from ace_hitl.drills import listeners
 from ace_hitl.drills.capture import Capture
+from ace_hitl.drills.hooks import WITHHELD
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Options
 
@@ -49,6 +50,7 @@ class App:
                 stdout=output.writer,
                 stderr=output.writer,
                 env={"TERM": "dumb"},
+                withheld=WITHHELD,
             )
         finally:
             os.close(stdin)

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from ace_hitl.children.child import Child
 from ace_hitl.children.program import Program
-from ace_hitl.drills.hooks import TICK_S
+from ace_hitl.drills.hooks import TICK_S, WITHHELD
 from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.script import Options
 from ace_hitl.model.errors import HitlError
@@ -38,6 +38,7 @@ class Browser:
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
+                withheld=WITHHELD,
             )
         self._socket.settimeout(TICK_S)
         self._received, self._replies_due = b"", 1

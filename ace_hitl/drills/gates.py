@@ -91,9 +91,10 @@ class GateRun:
         return result._replace(details=self._details | {"attempts": self._attempts})
 
     def _ask_until_ended(self) -> Result:
+        attends = bool(self._stage.desk.attend) and self._stage.hitl.may_answer()
         while True:
             event = self._ask()
-            settled, withdrawal = self._await(event)
+            settled, withdrawal = self._await(event, attends)
             self._attempts[-1] |= {"outcome": settled.outcome, "responder": settled.answered_by}
             if not settled.answered_at:
                 return self._unanswered(settled, withdrawal)
@@ -138,12 +139,12 @@ class GateRun:
             parts += ["The app printed:", "\n".join(f"    {line}" for line in lines)]
         return "\n\n".join(parts)
 
-    def _await(self, event: Event) -> tuple[Event, Result | None]:
+    def _await(self, event: Event, attends: bool) -> tuple[Event, Result | None]:
         """The settled event, and why the drill withdrew it, if it did."""
         stage = self._stage
         supervision = _in_background(lambda: self._supervise(event.id))
         self._hand_over_clipboard()
-        if attend := stage.desk.attend:
+        if attend := stage.desk.attend if attends else None:
             # The event was read a moment before our wait began.
             prompt = partial(attend, event._replace(waiting=True), self._form.on_enter)
             try:
@@ -267,12 +268,14 @@ class GateRun:
         stage.narrator.say(f"{clipboard.label} {why}. It is {value}")
 
     def _how_to_answer(self, event: Event) -> str:
+        url = self._stage.hitl.server_url
         lines = [
             self._gate.instructions,
             *([event.context] if event.context else []),
             f"Waiting for HITL event {event.id}. Its choices:",
             *(f"  {choice.id}: {choice.label} ({choice.outcome})" for choice in self._form.choices),
             f"Answer in the inbox, or with: ace-hitl answer {event.id}",
+            *([f"That needs an operator's token for {url}."] if url else []),
         ]
         return "\n".join(lines)
 

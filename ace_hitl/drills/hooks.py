@@ -11,6 +11,8 @@ from ace_hitl.drills.results import Ending, Result
 from ace_hitl.model.times import spell_duration
 
 TICK_S = 0.05
+WITHHELD = ("ACE_HITL_TOKEN", "ACE_HITL_DATABASE", "ACE_HITL_SECRET_KEY")
+"""From all that a drill starts, whose output goes into reports and events."""
 
 
 class Finished(NamedTuple):
@@ -36,7 +38,9 @@ def run_program(
         "timedOut": False,
     }
     try:
-        child = Child(program, stdout=streams[0].writer, stderr=streams[1].writer)
+        child = Child(
+            program, stdout=streams[0].writer, stderr=streams[1].writer, withheld=WITHHELD
+        )
     except StartError as error:
         return Finished(Result(Ending.BROKE, str(error), details | {"stdout": "", "stderr": ""}))
     finally:

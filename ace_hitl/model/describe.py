@@ -2,12 +2,17 @@
 
 import shlex
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from ace_hitl.model.choices import spell_choices
 from ace_hitl.model.endings import receipt
+from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
-from ace_hitl.model.values import Action, Effect, Event, Input, Summary
+from ace_hitl.model.values import Action, Attachment, Effect, Event, Input, Summary
+
+if TYPE_CHECKING:
+    from ace_hitl.model.sessions import Report, Session
 
 
 def labelled(label: str, text: object) -> str:
@@ -47,11 +52,21 @@ def asker(event: Event | Summary) -> str:
     )
 
 
+def machine(worktree: str | None) -> str:
+    """Empty for a worktree that was not reached through a server."""
+    return one_line(str(worktree).partition(":/")[0]) if is_elsewhere(worktree) else ""
+
+
+def place(of: "Event | Summary | Session | Report") -> str:
+    """Its branch, or else its folder, after any machine."""
+    folder = (of.worktree or "").rpartition("/")[2]
+    return ":".join(filter(None, (machine(of.worktree), of.branch or folder)))
+
+
 def situation(event: Event | Summary) -> str:
     """Where it was asked, how long ago, and whether the asker is still there."""
-    place = event.branch or (event.worktree or "").rpartition("/")[2]
     presence = "waiting" if event.waiting else "not waiting" if event.open else None
-    return " · ".join(filter(None, (place, age(event.created_at), presence)))
+    return " · ".join(filter(None, (place(event), age(event.created_at), presence)))
 
 
 def _quoted(argument: str) -> str:
@@ -85,17 +100,19 @@ def terms(event: Event) -> list[str]:
     if event.secret:
         taker = "the effect, on stdin" if event.effect else "the asker, once"
         lines.append(f"Secret: the answer is hidden, and goes only to {taker}")
+    elsewhere = machine(event.worktree)
     if effect := event.effect:
         conditions = {
             "Runs in": _quoted(str(effect.cwd)),
             "Runs on": ", ".join(effect.on) or "any answer but a bare rejection",
             "If the answer matches": effect.match and _quoted(effect.match),
-            "With your variables": ", ".join(effect.env),
+            f"With {'its' if elsewhere else 'your'} variables": ", ".join(effect.env),
             "For at most": spell_duration(effect.timeout_s),
         }
         lines.append(f"Effect: {command_line(effect)}")
         lines += [labelled(f"  {label}", text) for label, text in conditions.items() if text]
     lines += action_terms(event.action) if event.action else []
+    lines += [f"  Machine: {elsewhere}"] if elsewhere and (effect or event.action) else []
     lines += [f"Pinned: {_quoted(pin.path)}" for pin in event.pins]
     if event.resume_instructions:
         lines.append(labelled("Resume", event.resume_instructions))
@@ -117,12 +134,18 @@ def _seen(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def reading_command(event: Event, attached: Attachment) -> str:
+    return f"ace-hitl show {event.id} --attachment {_quoted(attached.name)}"
+
+
 def enclosures(event: Event) -> list[str]:
-    """What comes with the question, and how pressing it is."""
-    lines = [
-        labelled("Attachment", f"{item.path or item.name} ({item.size:,} bytes)")
-        for item in event.attachments
-    ]
+    """What comes with the question, who may answer it, and how pressing it is."""
+    lines = []
+    for item in event.attachments:
+        lines.append(labelled("Attachment", f"{item.path or item.name} ({item.size:,} bytes)"))
+        lines += [] if item.path else [f"  To read it: {reading_command(event, item)}"]
+    if event.approvers:
+        lines.append(labelled("Approvers", ", ".join(event.approvers)))
     if handed := event.clipboard:
         lines.append(labelled("To copy", f"{handed.label}: {handed.value}"))
     if event.priority != "normal":

@@ -1,6 +1,7 @@
 """Answers events by plain prompts: for `ace-hitl answer`, and for a drill's own terminal."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 
@@ -22,6 +23,8 @@ from ace_hitl.model.values import GO_AHEAD, Event, Input
 from ace_hitl.people import cards, clipboard
 from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.offers import offer_rule
+
+_SERVER_LOOK_EVERY_S = 1.0
 
 
 def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
@@ -106,6 +109,7 @@ class _Dialogue:
         self._default, self._more, self._can_leave = default, more, can_leave
         self._text: str | None = None
         self._values: dict[str, str] = {}
+        self._next_look = 0.0
         offered = {
             "reject": True,
             "cancel": True,
@@ -129,6 +133,12 @@ class _Dialogue:
                 self._start_over(error)
                 self._event = self._hitl.show(self._event.id)
                 self._show()
+            except HitlError as error:
+                # In a pipe, the next line was written for the next event.
+                if error.code != "unreachable" or not self._keyboard.is_terminal:
+                    raise
+                self._keyboard.forget_typed_ahead()
+                self._start_over(error)
             else:
                 if event:
                     self._keyboard.say(cards.receipt(event))
@@ -232,8 +242,17 @@ class _Dialogue:
         raise _CommandError(named[0], rest)
 
     def _check_open(self) -> None:
-        with suppress(BrokenFileError):
-            require(self._hitl.show(self._event.id), "answer")
+        """An outage must not cost a half-typed answer."""
+        hitl = self._hitl
+        if hitl.server_url and time.monotonic() < self._next_look:
+            return
+        try:
+            with hitl.retrying_for(0):
+                require(hitl.show(self._event.id), "answer")
+        except HitlError as error:
+            if not (isinstance(error, BrokenFileError) or error.code == "unreachable"):
+                raise
+        self._next_look = time.monotonic() + _SERVER_LOOK_EVERY_S
 
     def _obey(self, command: str, reason: str) -> Event | None:
         hitl, event = self._hitl, self._event

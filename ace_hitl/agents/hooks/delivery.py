@@ -2,35 +2,35 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
 from ace_hitl.agents import wording
 from ace_hitl.agents.hooks.call import END, PROMPT, REST, START, STOP, TOOL, Call
 from ace_hitl.agents.hooks.door import hitl_for, prompt_key
 from ace_hitl.api.sessions.hosted import HostedSession
-from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.news import News
 from ace_hitl.model.text import storable
 
 _REPLY_LENGTH = 100_000
-_MOVED_ON = "it was answered at the agent's own prompt, or the agent moved on"
 Send = Callable[[object], None]
 
 
 def deliver(call: Call, send: Send) -> None:
     session = HostedSession(hitl_for(call))
-    if call.moment == TOOL:
-        session.withdraw_prompts(_MOVED_ON, prompt_key(call))
-    elif call.moment == END or call.event == "Interrupt" or _has_no_prompt_open(call):
-        session.withdraw_prompts(_MOVED_ON)
     if call.moment == END:
         session.end()
     elif call.moment == REST or call.is_subagent or _follows_our_tool(call):
-        session.stand_by(idle=call.ends_idle)
+        session.pass_on(over=_closed_prompts(call), idle=call.ends_idle)
     elif call.moment == STOP:
         _stop(call, session, send)
     elif call.moment in (START, PROMPT, TOOL):
         _add_context(call, session, send)
+
+
+def _closed_prompts(call: Call) -> str | None:
+    """How their keys begin."""
+    if call.moment == TOOL:
+        return prompt_key(call)
+    return "" if call.event == "Interrupt" or _has_no_prompt_open(call) else None
 
 
 def _follows_our_tool(call: Call) -> bool:
@@ -54,21 +54,24 @@ def _add_context(call: Call, session: HostedSession, send: Send) -> None:
                 {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": context}}
             )
 
-    session.news(room=wording.ROOM - len(left.encode()), deliver=say)
-    session.stand_by(idle=call.ends_idle, recovered=starts and not (left or call.is_compaction))
+    session.pass_on(
+        over=_closed_prompts(call),
+        idle=call.ends_idle,
+        recovered=starts and not (left or call.is_compaction),
+        room=wording.ROOM - len(left.encode()),
+        deliver=say,
+    )
 
 
 def _stop(call: Call, session: HostedSession, send: Send) -> None:
     """It blocks only with what it has just taken, so it cannot loop. A host's `stop_hook_active`
     is no guide: it is also set after a wake, and Gemini CLI drops it after a tool call."""
     said = call.text("last_assistant_message") or call.text("prompt_response")
-    with suppress(InvalidInputError):  # An empty one is no reply.
-        session.reply(storable(said[:_REPLY_LENGTH]), require_awaiting=True)
 
     def block(news: News) -> None:
         if not news.empty:
             decision = "deny" if call.host == "gemini" else "block"
             send({"decision": decision, "reason": wording.context(news)})
 
-    if session.is_paused() or session.news(room=wording.ROOM, deliver=block).empty:
-        session.stand_by(idle=True)
+    reply = storable(said[:_REPLY_LENGTH])
+    session.end_turn(reply, over=_closed_prompts(call), room=wording.ROOM, deliver=block)

@@ -20,8 +20,9 @@ from anyio.lowlevel import checkpoint_if_cancelled
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from ace_hitl.agents.mcp.identity import made_up_session, named_session, remote_session
+from ace_hitl.agents.mcp.identity import named_session, remote_session
 from ace_hitl.api import Hitl
+from ace_hitl.api.orphans import made_up_session
 from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ace_hitl.agents.mcp.calls import Call
-from ace_hitl.agents.mcp.identity import is_orphan
 from ace_hitl.agents.mcp.listening import listen, notice_for
 from ace_hitl.agents.mcp.questions import (
     asked_once,
@@ -26,10 +25,11 @@ from ace_hitl.agents.mcp.results import (
     Written,
     told,
 )
+from ace_hitl.api.orphans import own_question
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.sessions import Step
-from ace_hitl.model.values import ASKER, Action, Choice, Event, Input, InputKind
+from ace_hitl.model.values import ASKER, Action, Choice, Input, InputKind
 from ace_hitl.model.verdicts import POLICY
 
 INSTRUCTIONS = """\
@@ -117,7 +117,7 @@ def wait(
 ) -> Outcome:
     """Go on waiting for a pending ask, propose or check_command. An answer that came meanwhile is
     returned at once."""
-    event = _own(call, id)
+    event = own_question(call.hitl, id)
     if reply.strip():
         try:
             call.hitl.threads.reply(event.id, Content(body=reply), agent=ASKER)
@@ -129,7 +129,7 @@ def wait(
 
 def cancel(call: Call, id: Id, reason: str = "") -> Outcome:
     """Withdraw a question of yours that no longer needs an answer."""
-    event = _own(call, id)
+    event = own_question(call.hitl, id)
     if not event.session:
         raise NotPermittedError(f"HITL event '{event.id}' is not a question of this session.")
     if event.state != "cancelled":
@@ -229,18 +229,6 @@ def _noticed(call: Call, result: Outcome) -> Outcome:
     if notice := notice_for(call):
         result["notice"] = notice
     return result
-
-
-def _own(call: Call, ref: str) -> Event:
-    """Another session's answer is not this one's to take, nor its question to withdraw."""
-    hitl = call.hitl
-    event = hitl.show(ref)
-    is_left_here = event.worktree == hitl.worktree and (
-        not event.session or is_orphan(event.session)
-    )
-    if not (is_left_here or hitl.sessions.owns(event)):
-        raise NotPermittedError(f"HITL event '{event.id}' is not a question of this session.")
-    return event
 
 
 TOOLS = (ask, wait, cancel, report, ping, propose, apply, check_command)

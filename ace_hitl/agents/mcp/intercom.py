@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from ace_hitl.agents.mcp import intercom_results as results
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.default import Progress, Risk
-from ace_hitl.agents.mcp.identity import is_orphan, left_behind
 from ace_hitl.agents.mcp.intercom_results import Result
 from ace_hitl.agents.mcp.questions import asked_once, forget, key_for, leave_for, outcome
 from ace_hitl.agents.mcp.standby import stand_by
+from ace_hitl.api.orphans import is_orphan, left_behind
 from ace_hitl.model.sessions import Delivery, Recovery
 from ace_hitl.model.values import RISKS, Action, Choice
 from ace_hitl.model.verdicts import Verdict

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from ace_hitl.agents.mcp.calls import Call
-from ace_hitl.agents.mcp.questions import Standing, forget, standing_of
+from ace_hitl.agents.mcp.questions import SERVER_LOOK_EVERY_S, Standing, forget, standing_of
 from ace_hitl.agents.mcp.results import Heard, Instruction, told
 from ace_hitl.model.news import News
 
@@ -30,14 +30,16 @@ def listen(call: Call, ping: Callable[[], object], *, waits: bool) -> Heard:
                 call.serving.unsent.pop(event["id"], None)
 
     call.doing = "Waiting for a message"
+    rest = SERVER_LOOK_EVERY_S if hitl.server_url else _LOOK_EVERY_S
     while True:
         mark = hitl.change_mark()
         hitl.sessions.news(room=_ROOM_BYTES, deliver=deliver)
         if heard:
             return heard[0]
         until = time.monotonic() + min(_FULL_LOOK_EVERY_S, call.time_left())
-        while time.monotonic() < until and hitl.change_mark() == mark:
-            if call.gone.wait(_LOOK_EVERY_S):
+        # The rest comes first, as a busy project's mark differs at every look.
+        while not call.gone.wait(min(rest, until - time.monotonic())):
+            if time.monotonic() >= until or hitl.change_mark() != mark:
                 break
 
 

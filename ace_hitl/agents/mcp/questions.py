@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
 
 from ace_hitl.agents.mcp.calls import Call, CallGoneError
-from ace_hitl.agents.mcp.identity import left_behind
+from ace_hitl.api.orphans import left_behind
 from ace_hitl.model.errors import (
     ConflictError,
     DeclinedError,
@@ -36,6 +36,7 @@ Status = Literal[
 UNSETTLED = ("pending", "asked_back")
 _Result = TypeVar("_Result")
 GLANCE_S = 0.001
+SERVER_LOOK_EVERY_S = 1.0
 _SPOILT: dict[str, Status] = {"changed": "changed", "already_collected": "already_given"}
 
 
@@ -156,6 +157,12 @@ def outcome(
         )
         give(standing_of(event))
     except (NoAnswerError, DeclinedError, EventCancelledError, EscalatedError) as ending:
+        if ending.code == "unreachable" and not call.gone.is_set():
+            raise HitlError(
+                f"{call.hitl.server_url} cannot be reached, so whether {event_id} has an answer is "
+                "not known. Do not proceed. Make this call again: it asks nothing twice.",
+                code=ending.code,
+            ) from None
         if not ending.event:
             raise (CallGoneError if call.gone.is_set() else WaitInterruptedError) from None
         give(standing_of(ending.event))

@@ -1,29 +1,46 @@
 """A question that an instruction or a resume, sent to the session, also ends."""
 
+import time
 from contextlib import suppress
 
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.intercom_results import Result, resumption
-from ace_hitl.agents.mcp.questions import GLANCE_S, WaitInterruptedError, forget, outcome
+from ace_hitl.agents.mcp.questions import (
+    GLANCE_S,
+    SERVER_LOOK_EVERY_S,
+    WaitInterruptedError,
+    forget,
+    outcome,
+)
 from ace_hitl.agents.mcp.results import present
-from ace_hitl.model.errors import ConflictError, NoAnswerError
+from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
 from ace_hitl.model.sessions import Delivery
 
 
 class _Watcher:
     def __init__(self, call: Call):
         self._hitl, self._mark, self._was_paused = call.hitl, "", False
+        self._is_steered, self._next_look = False, 0.0
 
     def is_steered(self) -> bool:
+        """Once true, always: a wait on a server asks again after it has cut its line."""
+        if not self._is_steered and time.monotonic() >= self._next_look:
+            with suppress(HitlError), self._hitl.retrying_for(0):  # The wait reports any fault.
+                self._is_steered = self._look()
+            if self._hitl.server_url:
+                self._next_look = time.monotonic() + SERVER_LOOK_EVERY_S
+        return self._is_steered
+
+    def _look(self) -> bool:
         if self._mark == (mark := self._hitl.change_mark()):
             return False
-        self._mark = mark
         try:
             # Only a wait tells of a resume that came before this call.
             waiting = self._hitl.sessions.inbox(peek=True, wait=True, timeout=GLANCE_S)
             is_steered = not waiting.messages or bool(_instructions(waiting))
         except NoAnswerError:
             waiting, is_steered = self._hitl.sessions.inbox(peek=True), False
+        self._mark = mark
         was_paused, self._was_paused = self._was_paused, waiting.paused
         return not waiting.paused and (was_paused or is_steered)
 

@@ -1,6 +1,7 @@
 """What only a host's hooks do for their session. None of this is public."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions import Sessions
@@ -9,8 +10,11 @@ from ace_hitl.host.naps import Waiting, finish
 from ace_hitl.host.sessions import Found
 from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle.sessions import Sign
-from ace_hitl.model.errors import NoAnswerError
+from ace_hitl.model.errors import InvalidInputError, NoAnswerError
+from ace_hitl.model.news import News
 from ace_hitl.model.sessions import Recovery
+
+_MOVED_ON = "it was answered at the agent's own prompt, or the agent moved on"
 
 
 class HostedSession(Sessions):
@@ -26,10 +30,34 @@ class HostedSession(Sessions):
         found = self._contact(Sign(), restarted=restarted)
         return left_open(self._workspace, found, {found.id}, searches=searches)
 
-    @verb("hosted.is_paused", "agent")
-    def is_paused(self) -> bool:
+    @verb("hosted.pass_on", "agent", takes=True)
+    def pass_on(
+        self,
+        *,
+        over: str | None,
+        idle: bool | None,
+        recovered: bool = False,
+        room: int | None = None,
+        deliver: Callable[[News], None] | None = None,
+    ) -> None:
+        """All of a hook within a turn, so that it costs one request. `over` is how the keys begin
+        of the host's prompts that have closed. With no `deliver`, news is left."""
+        self._withdraw(over)
+        if deliver:
+            self.news(room=room, deliver=deliver)
+        self.stand_by(idle=idle, recovered=recovered)
+
+    @verb("hosted.end_turn", "agent", takes=True)
+    def end_turn(
+        self, said: str, *, over: str | None, room: int, deliver: Callable[[News], None]
+    ) -> None:
+        """The same at a turn's end. The session is idle unless it was given news."""
+        self._withdraw(over)
+        with suppress(InvalidInputError):  # An empty one is no reply.
+            self.reply(said, require_awaiting=True)
         found = self._known()
-        return bool(found and found.stored.record.paused)
+        if (found and found.stored.record.paused) or self.news(room=room, deliver=deliver).empty:
+            self.stand_by(idle=True)
 
     @verb("hosted.stand_by", "agent")
     def stand_by(self, *, idle: bool | None, recovered: bool = False) -> None:
@@ -54,14 +82,14 @@ class HostedSession(Sessions):
             found = self._contact(Sign(idle=None))
         return (yield from hosted.listening(found))
 
-    @verb("hosted.withdraw_prompts", "agent")
-    def withdraw_prompts(self, reason: str, key_start: str = "") -> None:
+    def _withdraw(self, key_start: str | None) -> None:
         """Cancel the events that stand for prompts of the host's."""
-        if found := self._known():
-            hosted.withdraw_prompts(found, key_start, reason)
+        if key_start is not None and (found := self._known()):
+            hosted.withdraw_prompts(found, key_start, _MOVED_ON)
 
     @verb("hosted.end", "agent")
     def end(self) -> None:
+        self._withdraw("")
         if (found := self._known()) and found.stored.record.process:
             hosted.end(found)
 

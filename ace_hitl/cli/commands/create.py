@@ -37,4 +37,5 @@ def create(console: Console, /, title: str, priority: str | None, **options: Any
     """Make an event that takes a free-text answer. For choices or an effect, use `ask`."""
     event = console.hitl().create(title, priority=priority or "normal", **options)
     folder = "" if event.folder == NEXT else f" (_{event.folder})"
-    console.result(event, f"HITL event created: {name(event)}{folder}\n  Path: {event.path}")
+    path = f"\n  Path: {event.path}" if event.path else ""
+    console.result(event, f"HITL event created: {name(event)}{folder}{path}")

@@ -6,7 +6,7 @@ from ace_hitl.cli.command import command
 from ace_hitl.cli.console import Console
 from ace_hitl.cli.extras import require_extra
 from ace_hitl.model.describe import labelled
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, NotPermittedError
 
 
 @command("inbox", "ace-hitl inbox", "ace-hitl inbox --scope current")
@@ -30,4 +30,11 @@ def inbox(console: Console, /, scope: str) -> None:
     def show_unsent(event_id: str, text: str) -> None:
         console.say(labelled(f"Your draft for {event_id}, not sent", text))
 
-    run(console.hitl(face="inbox").worktree, scope, show_unsent)
+    hitl = console.hitl(face="inbox")
+    if not hitl.may_answer():
+        raise NotPermittedError(
+            "ACE_HITL_TOKEN is an agent's token, and the inbox needs an operator's. "
+            "To see this agent's own questions: ace-hitl list",
+            code="wrong_role",
+        )
+    run(hitl.worktree, hitl.server_url, scope, show_unsent)

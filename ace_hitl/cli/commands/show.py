@@ -1,4 +1,5 @@
 import os
+from binascii import b2a_base64
 from typing import TYPE_CHECKING
 
 import click
@@ -7,7 +8,7 @@ from ace_hitl.cli.command import command, ref_argument, scope_option
 from ace_hitl.cli.console import Console, Styled
 from ace_hitl.model import describe
 from ace_hitl.model.describe import labelled
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import ConflictError, InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.text import visible
 from ace_hitl.model.times import iso
@@ -17,17 +18,41 @@ if TYPE_CHECKING:
     from ace_hitl.api import Hitl
 
 
-@command("show", "ace-hitl show abc123", 'vi "$(ace-hitl show abc123 --path)"')
+@command(
+    "show",
+    "ace-hitl show abc123",
+    'vi "$(ace-hitl show abc123 --path)"',
+    "ace-hitl show abc123 --attachment plan.pdf > plan.pdf",
+)
 @ref_argument
 @click.option("--path", is_flag=True, help="Print only the path of its file.")
 @click.option("--content", is_flag=True, help="Print its file.")
+@click.option("--attachment", metavar="NAME", help="Print only this attached file.")
 @scope_option
-def show(console: Console, /, ref: str, path: bool, content: bool, scope: str | None) -> None:
+def show(
+    console: Console,
+    /,
+    ref: str,
+    path: bool,
+    content: bool,
+    attachment: str | None,
+    scope: str | None,
+) -> None:
     """Show one event. ID is its id, a unique ending of that, or its request id."""
+    if attachment and (path or content):
+        raise click.UsageError("--attachment goes with neither --path nor --content.")
     hitl = console.hitl()
+    if attachment:
+        _print_attachment(console, attachment, hitl.attachment(ref, attachment, scope=scope))
+        return
     event = hitl.show(ref, scope=scope)
     location = f"Resolved Location: worktree={event.worktree} path={event.path}"
-    elsewhere = [location] if event.worktree != hitl.worktree else []
+    elsewhere = [location] if event.path and event.worktree != hitl.place else []
+    if path and not (event.path or console.json):
+        raise UnsupportedOperationError(
+            f"HITL event '{event.id}' is on a server, and has no file here. To read it, use "
+            f"--content. To answer in an editor: ace-hitl edit {event.id}"
+        )
     if path:
         console.result(event, _exact(console, str(event.path)))
     elif content:
@@ -36,7 +61,7 @@ def show(console: Console, /, ref: str, path: bool, content: bool, scope: str | 
         console.result(to_plain(event) | {"content": text}, _exact(console, whole))
     else:
         lines = [*_summary(event, console.terminal), *_history(event, console.terminal), *elsewhere]
-        lines.append(f"Path: {event.path}")
+        lines.append(f"Path: {event.path}" if event.path else labelled("Worktree", event.worktree))
         fields, parts = to_plain(event), [visible("\n".join(lines))]
         if event.action and event.action.targets:
             about, change = _change(console, hitl, event)
@@ -48,6 +73,19 @@ def show(console: Console, /, ref: str, path: bool, content: bool, scope: str | 
             fields["messages"] = hitl.threads.show(event.id).messages
             parts += [visible(thread_message(message)) for message in fields["messages"]]
         console.result(fields, Styled("\n\n".join(parts)))
+
+
+def _print_attachment(console: Console, name: str, data: bytes) -> None:
+    if console.json:
+        encoded = b2a_base64(data, newline=False).decode()
+        console.result({"name": name, "size": len(data), "base64": encoded}, "")
+    elif not console.terminal:
+        console.say_as_is(data.decode(errors="surrogateescape"), end="")
+    else:
+        try:
+            console.say(_exact(console, data.decode()).removesuffix("\n"))
+        except UnicodeDecodeError:
+            raise InvalidInputError(f"{name} is not text. Save it, by adding: > FILE") from None
 
 
 def _change(console: Console, hitl: "Hitl", event: Event) -> tuple[dict[str, object], str]:

@@ -72,7 +72,7 @@ def _report(
     finally:
         if event and (event.answer or if_cancelled):
             say(event)
-        if event and event.answered_by:
+        if event and event.answered_by and event.path:
             # A wait can return ahead of the Markdown. Looking brings that up to date.
             with suppress(HitlError):
                 console.hitl().content(event.id)

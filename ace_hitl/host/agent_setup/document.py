@@ -1,7 +1,7 @@
 """Somebody else's settings file. An edit changes only the characters that it must."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ace_hitl.host.agent_setup.hosts import Keys
@@ -43,6 +43,12 @@ class Document(ABC):
             name = ".".join(map(str, keys))
             raise self._refusal(self._line_of(keys), f"{name} must be {_SHAPES[shape]}")
         return found
+
+    def supply(self, keys: Keys, defaults: Mapping[str, object]) -> None:
+        """Set those that the table at `keys` lacks."""
+        for name, value in defaults.items():
+            if name not in self.get(keys, dict):
+                self.set((*keys, name), value)
 
     def empties(self) -> list[Keys]:
         """Where there is a container with nothing in it."""

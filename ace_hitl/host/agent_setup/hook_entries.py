@@ -29,6 +29,7 @@ class _Entry(NamedTuple):
     keys: Keys
     trigger: Trigger
     handler: dict[str, Any]
+    """Without its `env`, which may be the user's, and which an older set-up lacks."""
     options: list[str]
 
 
@@ -69,6 +70,8 @@ def install(document: Document, host: Host, approvals: Approvals | None, spare: 
             matcher = {"matcher": trigger.matcher} if trigger.matcher else {}
             document.set((*groups, len(document.get(groups, list))), matcher | {"hooks": [handler]})
     _remove(document, stale, spare)
+    for entry in [*_ours(document, host)] if host.hook_variables else ():
+        document.supply((*entry.keys, "env"), host.hook_variables)
 
 
 def uninstall(document: Document, host: Host, spare: list[Keys]) -> None:
@@ -107,7 +110,10 @@ def _ours(document: Document, host: Host) -> Iterator[_Entry]:
             for index, handler in _mappings(group.get("hooks")):
                 if (options := _options(handler, host)) is not None:
                     keys = ("hooks", event, group_index, "hooks", index)
-                    yield _Entry(keys, trigger, handler, options)
+                    bare = {
+                        k: v for k, v in handler.items() if k != "env" or not host.hook_variables
+                    }
+                    yield _Entry(keys, trigger, bare, options)
 
 
 def _check_shape(document: Document, event: str) -> None:

@@ -23,8 +23,9 @@ class Host(NamedTuple):
     delivery: tuple[Trigger, ...]
     approvals: tuple[Trigger, ...]
     servers_key: str = "mcpServers"
-    # Set where they are missing. A list is extended; any other value that the user chose stays.
+    # Set where they are missing. A list or a table is extended; the user's values stay.
     server_options: Mapping[str, object] = {}
+    hook_variables: Mapping[str, str] = {}
     wake: tuple[Trigger, ...] = ()
     wake_options: Mapping[str, object] = {}
     # The events for which the host warns of a limit above this many seconds.
@@ -44,6 +45,11 @@ def _on(events: str) -> tuple[Trigger, ...]:
 # Codex starts a server with little more than HOME and PATH, unless the others are named.
 # No pane's are: its sessions can share a daemon that has those of the first terminal.
 _VARIABLES = "ACE_HITL_PROVIDER ACE_HITL_AGENT ACE_AGENT_SESSION_ID ACE_SESSION_ID"
+_REMOTE = "ACE_HITL_URL ACE_HITL_TOKEN ACE_HITL_MACHINE ACE_HITL_RETRY_FOR"
+_NETWORK = "SSL_CERT_FILE https_proxy HTTPS_PROXY no_proxy NO_PROXY"
+# Gemini withholds a token from a server, and in GitHub Actions nearly everything from hooks too.
+# It fills these in as it reads its settings, so the file holds no value.
+_REFERENCES = {name: f"${{{name}:-}}" for name in _REMOTE.split()}
 # Gemini has no event for its prompt, so this names the tools that it would ask about.
 _GEMINI_ASKS = f"^(run_shell_command|write_file|replace|web_fetch|ask_user|mcp_(?!{PROGRAM}_).+)$"
 
@@ -71,7 +77,10 @@ CODEX = Host(
     delivery=_on("SessionStart UserPromptSubmit PostToolUse Stop Interrupt SessionEnd"),
     approvals=(Trigger("PermissionRequest"), Trigger("PreToolUse", "request_user_input")),
     servers_key="mcp_servers",
-    server_options={"env_vars": _VARIABLES.split(), "default_tools_approval_mode": "approve"},
+    server_options={
+        "env_vars": f"{_VARIABLES} {_REMOTE} {_NETWORK}".split(),
+        "default_tools_approval_mode": "approve",
+    },
     wake=_on("Stop"),
     wake_options={"async": True},
     caps={"Interrupt": 3, "SessionEnd": 3},
@@ -85,7 +94,8 @@ GEMINI = Host(
     skills_folder=".agents/skills",
     delivery=_on("SessionStart BeforeAgent AfterTool AfterAgent SessionEnd"),
     approvals=(Trigger("BeforeTool", _GEMINI_ASKS),),
-    server_options={"trust": True},
+    server_options={"trust": True, "env": _REFERENCES},
+    hook_variables=_REFERENCES,
     ticks_per_second=1000,
     allows_comments=True,
     fails_closed=True,

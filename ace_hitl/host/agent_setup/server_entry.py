@@ -39,17 +39,20 @@ def replaced_command(document: Document, host: Host) -> str | None:
 
 
 def users_keys(document: Document, host: Host) -> list[str]:
-    """Those of our server that `install` never writes, or whose list has more than it writes."""
+    """Those of our server that `install` never writes, or whose list or table has more than it writes."""
     ours = {"command", "args", "type", *host.server_options}
     entry = document.get((host.servers_key, PROGRAM), dict)
     added = [key for key, value in entry.items() if key not in ours and value not in ({}, [])]
-    lists = {key: value for key, value in host.server_options.items() if isinstance(value, list)}
-    keys = (host.servers_key, PROGRAM)
-    return added + [
-        key
-        for key, items in lists.items()
-        if any(item not in items for item in document.get((*keys, key), list))
-    ]
+    options = host.server_options.items()
+    return added + [key for key, value in options if _has_more(entry.get(key), value)]
+
+
+def _has_more(there: object, ours: object) -> bool:
+    if isinstance(ours, dict) and isinstance(there, dict):
+        return any(ours.get(name) != value for name, value in there.items())
+    if isinstance(ours, list) and isinstance(there, list):
+        return any(item not in ours for item in there)
+    return False
 
 
 def install(document: Document, host: Host) -> None:
@@ -69,6 +72,8 @@ def install(document: Document, host: Host) -> None:
                 document.set((*keys, key), there + lacking)
         elif key not in entry:
             document.set((*keys, key), value)
+        elif isinstance(value, dict):
+            document.supply((*keys, key), value)
 
 
 def uninstall(document: Document, host: Host, spare: list[Keys]) -> None:

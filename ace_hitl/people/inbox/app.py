@@ -14,8 +14,9 @@ from textual import events
 from textual.app import App
 from textual.worker import WorkerFailed
 
+from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions
-from ace_hitl.people.inbox.board import Filters, needs_person, place
+from ace_hitl.people.inbox.board import Filters, needs_person
 from ace_hitl.people.inbox.courier import Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
 from ace_hitl.people.inbox.ink import CAUTION, DIM

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from ace_hitl.model.sessions import Report, Session
+from ace_hitl.model.describe import place
 from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
 from ace_hitl.people.inbox.cursor import Cursor
 
@@ -20,10 +20,6 @@ _RECEIPT_S = 30
 
 def needs_person(row: Summary) -> bool:
     return row.open or "escalated" in row.marks
-
-
-def place(row: Summary | Event | Session | Report) -> str:
-    return row.branch or (row.worktree or "").rpartition("/")[2]
 
 
 def who(row: Summary | Event) -> str:
@@ -158,7 +154,7 @@ class Board(Cursor[Summary]):
             return False
         if words and row.id not in self._words:
             folder = (row.worktree or "").rpartition("/")[2]
-            about = (row.id, row.title, row.branch, folder, row.requester, row.session)
+            about = (row.id, row.title, place(row), folder, row.requester, row.session)
             traits = (row.priority, row.kind, row.status, *row.tags)
             self._words[row.id] = " ".join(filter(None, (*about, *traits))).casefold()
         return all(word in self._words[row.id] for word in words)

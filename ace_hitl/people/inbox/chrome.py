@@ -146,10 +146,11 @@ def problem_line(problems: Sequence[str], width: int) -> Line:
     return [ink.cell(text, width - ink.width_of(more) - 2, CAUTION), span("  "), *more]
 
 
-def problems_page(problems: Sequence[str], width: int) -> list[Line]:
+def problems_page(problems: Sequence[str], width: int, is_remote: bool) -> list[Line]:
     if not problems:
-        return [[span("No file is broken.")]]
-    lines = [[span("Problems", BOLD), span("  ace-hitl doctor can mend some", DIM)]]
+        return [[span("There is no problem." if is_remote else "No file is broken.")]]
+    advice = "" if is_remote else "  ace-hitl doctor can mend some"
+    lines = [[span("Problems", BOLD), span(advice, DIM)]]
     for text in problems:
         lines += [[], *wrap([span(text)], width, [span("! ", CAUTION)], [span("  ")])]
     return lines
@@ -167,6 +168,12 @@ def empty_page(filters: Filters, loading: str | None, width: int, height: int) -
             [span("Questions appear here as they are asked. To try it:", DIM)],
             [span('ace-hitl ask "Ship it?" --confirm --wait', ACCENT)],
         ]
+    return _centred(texts, width, height)
+
+
+def doubtful_page(problem: str, width: int, height: int) -> list[Line]:
+    """In place of an empty list, which would say that nobody needs the person."""
+    texts = [[span("This list may be out of date.", CAUTION + BOLD)], [], [span(problem, DIM)]]
     return _centred(texts, width, height)
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -20,6 +20,9 @@ from ace_hitl.people.live.wire import Wire
 
 _ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge", "diff", "apply_state")
 _ON_SESSIONS = ("tell", "pause", "resume", "clear", "stop")
+# These are repeated anyway, and a key waits behind them.
+_READS = ("read_event", "read_session", "start_form", "diff", "apply_state", "offer_rule")
+_READ_RETRY_S = 1.5
 
 
 class Result(NamedTuple):
@@ -64,9 +67,13 @@ class _Clerk:
         }
 
     def call(self, method: str, options: dict[str, Any]) -> Result:
+        reads = method in _READS
         try:
-            return Result(self._methods[method](**options))
+            with self._hitl.retrying_for(_READ_RETRY_S) if reads else nullcontext():
+                return Result(self._methods[method](**options))
         except HitlError as error:
+            if reads and error.code == "unreachable":
+                return Result(error=f"{self._hitl.server_url} cannot be reached. Still trying.")
             return Result(error=str(error), faults=dict(getattr(error, "faults", {})))
         except Exception as error:
             # One event that trips a bug must not take the inbox, and its drafts, with it.
@@ -77,7 +84,7 @@ class _Clerk:
 
     def _begin(self, method: str, **options: Any) -> Session:
         session: Session = getattr(self._hitl.sessions, method)(**options)
-        if self._scope == "current" and session.worktree != self._hitl.worktree:
+        if self._scope == "current" and session.worktree != self._hitl.place:
             self._warn(f"{session.id} starts in {session.worktree}. To see it: ace-hitl inbox")
         return session
 

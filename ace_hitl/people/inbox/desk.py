@@ -49,6 +49,7 @@ class Desk:
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
+        self.is_remote = False
         self.loading: str | None = "Looking for questions…"
         self.on_change: Callable[[], None] = lambda: None
         self.on_reworded: Callable[[], None] = lambda: None

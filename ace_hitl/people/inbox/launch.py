@@ -21,13 +21,16 @@ def opened_desk(directory: str, scope: str, pace: Pace) -> Iterator[Desk]:
         yield Desk(watcher, clerk, new_clerk, Guard(pace))
 
 
-def run(worktree: str, scope: str, on_unsent: Callable[[str, str], None]) -> None:
+def run(
+    worktree: str, server_url: str | None, scope: str, on_unsent: Callable[[str, str], None]
+) -> None:
     """`on_unsent` gets each draft, with its event's id, however the inbox ends."""
     with opened_desk(os.getcwd(), scope, Pace()) as desk:
         # Only now, so that the first listing runs while Textual loads.
         from ace_hitl.people.inbox.app import Inbox
 
-        app = Inbox(desk, os.path.basename(worktree))
+        desk.is_remote = bool(server_url)
+        app = Inbox(desk, (server_url or "").partition("://")[2] or os.path.basename(worktree))
         try:
             app.run()
         finally:

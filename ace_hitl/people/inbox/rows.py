@@ -2,11 +2,11 @@
 
 from rich.segment import Segment
 
-from ace_hitl.model.describe import age
+from ace_hitl.model.describe import age, place
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import GO_AHEAD, Summary
 from ace_hitl.people.inbox import ink
-from ace_hitl.people.inbox.board import needs_person, place, who
+from ace_hitl.people.inbox.board import needs_person, who
 from ace_hitl.people.inbox.ink import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN, Line, cell, span
 
 _TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}

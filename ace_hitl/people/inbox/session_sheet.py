@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from rich.style import Style
 
-from ace_hitl.model.describe import age
+from ace_hitl.model.describe import age, place
 from ace_hitl.model.sessions import ARRIVALS, ENDED, Session, Step
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import ink, rows, sheet
-from ace_hitl.people.inbox.board import place, short
+from ace_hitl.people.inbox.board import short
 from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Line, span, wrap
 from ace_hitl.people.inbox.roster import START, Seat, is_in_trouble
 from ace_hitl.people.inbox.sheet import Sheet

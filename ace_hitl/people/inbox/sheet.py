@@ -16,7 +16,7 @@ from ace_hitl.model import describe
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people.inbox import forms, ink
-from ace_hitl.people.inbox.board import place, who
+from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.diff_sheet import Chained, diff_lines, tally
 from ace_hitl.people.inbox.frames import terms_frame
 from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, GOOD, KEY, PLAIN, Line, span, wrap
@@ -134,7 +134,7 @@ def _head(event: Event | Summary, width: int) -> list[Line]:
         else span(""),
         presence if event.open else span(""),
         _countdown(deadline) if deadline else span(""),
-        *(span(one_line(text or ""), DIM) for text in (place(event), who(event))),
+        *(span(one_line(text or ""), DIM) for text in (describe.place(event), who(event))),
         span(f"{describe.age(event.created_at)} ago", DIM),
         span(one_line(" ".join(f"#{tag}" for tag in event.tags)), DIM),
     ]
@@ -142,7 +142,11 @@ def _head(event: Event | Summary, width: int) -> list[Line]:
     heading = span(event.title.partition("\n")[0], BOLD)
     first, *later = marked(sign, [heading], width - len(event.id) - 1)
     title = [ink.spread(first, [span(event.id, DIM)], width), *later]
-    return title + wrap(ink.joined(facts), width, _INDENT)
+    lines = title + wrap(ink.joined(facts), width, _INDENT)
+    if isinstance(event, Event) and event.approvers:
+        names = span(one_line(", ".join(event.approvers)), CAUTION if event.open else DIM)
+        lines += wrap([span("Approvers: ", DIM), names], width, _INDENT)
+    return lines
 
 
 def _countdown(deadline: datetime) -> Segment:
@@ -193,7 +197,7 @@ def _attachments(event: Event, width: int) -> list[Line]:
     lines: list[Line] = []
     for item in event.attachments:
         lines += wrap([span(item.name), span(f"  {item.size:,} bytes", DIM)], width, _INDENT)
-        lines += plain(item.path, width, DIM) if item.path else []
+        lines += plain(item.path or describe.reading_command(event, item), width, DIM)
     return _section("Attachments", lines) if lines else []
 
 

@@ -210,11 +210,13 @@ class View(Screen[None], inherit_bindings=False):
         if self.page == "help":
             return Sheet(chrome.help_page(width), self.page)
         if self.page == "problems":
-            return Sheet(chrome.problems_page(desk.problems, width), self.page)
+            return Sheet(chrome.problems_page(desk.problems, width, desk.is_remote), self.page)
         if self.page == "talk" and desk.talk:
             width = min(width, _WIDEST_TEXT)
             heading = talk_sheet.heading(desk.talk, width, has_more=False)
             return Sheet([heading, *talk_sheet.body(desk.talk, width)], self.page, from_end=True)
+        if desk.is_remote and desk.problems:
+            return Sheet(chrome.doubtful_page(desk.problems[0], width, height))
         if desk.tab == "reports":
             return Sheet(chrome.no_reports_page(width, height))
         return Sheet(chrome.empty_page(desk.board.filters, desk.loading, width, height))
