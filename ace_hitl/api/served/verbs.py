@@ -28,6 +28,7 @@ _MODULES = (
     "host.adding",
     "host.errands",
     "host.receipts",
+    "host.transfer",
 )
 """Those with verbs that `Caller` does not import."""
 _PARTS: dict[str, Callable[[Caller], object]] = {

@@ -50,12 +50,16 @@ def under(terms: Terms) -> Iterator[None]:
         _terms.reset(earlier)
 
 
+def machine_name() -> str:
+    return os.environ.get("ACE_HITL_MACHINE", "").strip("/: ") or os.uname().nodename
+
+
 class Server:
     def __init__(self, workspace: "Workspace", url: str):
         self._workspace = workspace
         self._endpoint = Endpoint(url, os.environ.get("ACE_HITL_TOKEN", ""))
         self.url = self._endpoint.url
-        self.machine = os.environ.get("ACE_HITL_MACHINE", "").strip("/: ") or os.uname().nodename
+        self.machine = machine_name()
         try:
             self._patience_s = read_duration(os.environ.get(_PATIENCE) or "15s")
         except InvalidInputError:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import is_event_id
-from ace_hitl.model.record import EffectResult, Stamp
+from ace_hitl.model.record import EffectResult, Stamp, is_elsewhere
 from ace_hitl.model.values import Choice, Effect, Pin
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE
@@ -33,6 +33,7 @@ class Declared:
         if not is_event_id(event_id):
             raise NotFoundError(f"The server named an event '{event_id}', which is no id.")
         self._files, self._name = workspace.home.files, f"{REMOTE}/{event_id}"
+        self._id = event_id
         self._state = EventState(self._files.root, self._name)
         self.folder = self._state.folder
 
@@ -64,7 +65,14 @@ class Declared:
         return kept
 
     def mark(self, stamp: Stamp) -> bool:
-        return self._state.mark(stamp)
+        """After an import or an export the event lies in these files too, and could run from
+        there. So its mark there is made as well, and whichever side makes that first runs it."""
+        twin = EventState(self._files.root, self._id)
+        is_own = (record := twin.record()) and not is_elsewhere(record.worktree)
+        return self._state.mark(stamp) and (not is_own or twin.mark(stamp))
+
+    def start(self) -> Stamp | None:
+        return self._state.read(has_effect=True)[0]
 
     def result(self) -> EffectResult | None:
         return load(EffectResult, f"{self.folder}/result.json")

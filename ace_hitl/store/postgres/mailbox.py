@@ -87,11 +87,14 @@ class PostgresMailbox:
         return next((number for (number,) in self._run(query, reader=reader_key(reader))), 0)
 
     def move_cursor(self, reader: str, number: int) -> None:
+        self.move_keyed_cursor(reader_key(reader), number)
+
+    def move_keyed_cursor(self, key: str, number: int) -> None:
         self._run(
             """INSERT INTO cursors VALUES (%(project)s, %(name)s, %(reader)s, %(number)s)
             ON CONFLICT (project, mailbox, reader)
             DO UPDATE SET number = greatest(cursors.number, excluded.number)""",
-            reader=reader_key(reader),
+            reader=key,
             number=number,
         )
 
