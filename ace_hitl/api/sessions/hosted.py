@@ -49,7 +49,7 @@ class HostedSession(Sessions):
 
     @verb("hosted.end_turn", "agent", takes=True)
     def end_turn(
-        self, said: str, *, over: str | None, room: int, deliver: Callable[[News], None]
+        self, said: str, *, over: str | None, room: int, deliver: Callable[[News], None] | None
     ) -> None:
         """The same at a turn's end. The session is idle unless it was given news."""
         self._withdraw(over)

@@ -39,7 +39,7 @@ def replaced_command(document: Document, host: Host) -> str | None:
 
 
 def users_keys(document: Document, host: Host) -> list[str]:
-    """Those of our server that `install` never writes, or whose list or table has more than it writes."""
+    """Those of our server that `install` never writes, or that hold more than it writes."""
     ours = {"command", "args", "type", *host.server_options}
     entry = document.get((host.servers_key, PROGRAM), dict)
     added = [key for key, value in entry.items() if key not in ours and value not in ({}, [])]
