@@ -12,14 +12,14 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n $(WORKERS) tests/fast
 
-test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy ## Needs root, tmux, strace, Chromium, Node, micromamba and a package index.
+test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy ## Needs root, tmux, strace, Chromium, PostgreSQL, Node, micromamba and a package index.
 	$(BIN)/pytest -q -n $(WORKERS) tests/services
 
 test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agents, against scripted models.
 	$(BIN)/pytest -q -n 2 tests/hosts
 
-torture: $(READY) ## The whole crash sweep, the syncs, longer races, the drain and the mutations. Needs strace.
-	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,drain crashes syncs races mutations)
+torture: $(READY) ## The whole crash sweep, the syncs, longer races, the drain, the mutations and the outages. Needs strace and PostgreSQL.
+	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,drain crashes syncs contract mutations outages)
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
 	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import commands, hooks, installs, listings, report, talk, waiters, web
+from benchmarks import commands, hooks, installs, listings, report, talk, team, waiters, web
 from benchmarks.report import Row
 from benchmarks.rig import FULL, SMALL, BenchError, Rig
 from benchmarks.scratch import scratch_folder
@@ -27,6 +27,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
     "idle": ("An idle waiter", waiters.measure_idle),
     "crowd": ("Many waiters at once", waiters.measure_crowd),
     "web": ("Long polls and streams over HTTP", web.measure),
+    "team": ("A team server on PostgreSQL", team.measure),
 }
 
 

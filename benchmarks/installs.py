@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 DBOS_VERSION = "3.9.0"
@@ -16,6 +17,12 @@ def product() -> Path:
 def web() -> Path:
     """Apart, so that nothing an extra brings can slow the other sections' starts."""
     return _install("web", f"{CHECKOUT}[web]")
+
+
+@cache
+def team() -> str:
+    """The program of a team's server. Its clients use the normal install."""
+    return str(_install("team", f"{CHECKOUT}[postgres]") / "ace-hitl")
 
 
 def dbos() -> Path:

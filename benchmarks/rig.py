@@ -28,6 +28,8 @@ class Scale(NamedTuple):
     crowd: int
     threads: int
     messages: int
+    team_events: int
+    team_waiters: int
     dbos_poll_s: float = 0.03
 
 
@@ -45,6 +47,8 @@ FULL = Scale(
     crowd=500,
     threads=100,
     messages=10_000,
+    team_events=1_000_000,
+    team_waiters=2_000,
 )
 SMALL = Scale(
     sizes=(100, 500),
@@ -60,6 +64,8 @@ SMALL = Scale(
     crowd=20,
     threads=10,
     messages=500,
+    team_events=5_000,
+    team_waiters=50,
 )
 
 

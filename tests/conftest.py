@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("histories", "support")
 
 from support import Tree  # noqa: E402
 

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-import psycopg
-
 _ON_PATH = shutil.which("initdb")  # Looked up now, as each test has a PATH of its own.
 # PostgreSQL refuses to run as root.
 _AS_OWNER = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
@@ -57,7 +55,9 @@ class Cluster:
     def new_database(self):
         """Its URL."""
         name = f"team_{next(self._numbers)}"
-        sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        subprocess.run(
+            [programs() / "createdb", f"--maintenance-db={self.url('postgres')}", name], check=True
+        )
         return self.url(name)
 
 
@@ -75,6 +75,8 @@ def cluster(**settings):
 
 
 def sql(url, statement, *values):
+    import psycopg  # The benchmark uses this file too, with nothing installed.
+
     with psycopg.connect(url, autocommit=True, options="-c search_path=ace_hitl") as connection:
         cursor = connection.execute(statement, values or None)
         return cursor.fetchall() if cursor.description else None

@@ -1,6 +1,7 @@
 """Starts the runner: a process in a session of its own, so that an effect outlives our terminal."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -26,6 +27,7 @@ def launch(
     until: Callable[[], bool] | None = None,
 ) -> None:
     """Return when the runner has ended; or leave it running at the timeout, or once `until`."""
+    server = site.workspace.server
     job = {
         "path": sys.path,
         "directory": site.workspace.directory,
@@ -42,6 +44,7 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
+                env=os.environ | server.variables if server else None,
             )
     except OSError as error:
         raise HitlError(f"The effect's runner could not start: {error}") from error

@@ -26,6 +26,7 @@ from ace_hitl.store.files.names import REMOTE
 if TYPE_CHECKING:
     from ace_hitl.host.workspace import Workspace
 
+_VARIABLES = ("ACE_HITL_URL", "ACE_HITL_TOKEN", "ACE_HITL_MACHINE")
 _PATIENCE = "ACE_HITL_RETRY_FOR"
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _WARN_AFTER_S = 0.02, 1.0, 2.0
 
@@ -60,6 +61,8 @@ class Server:
         self._endpoint = Endpoint(url, os.environ.get("ACE_HITL_TOKEN", ""))
         self.url = self._endpoint.url
         self.machine = machine_name()
+        self.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+        self.machine = os.environ.get("ACE_HITL_MACHINE", "").strip("/: ") or os.uname().nodename
         try:
             self._patience_s = read_duration(os.environ.get(_PATIENCE) or "15s")
         except InvalidInputError:

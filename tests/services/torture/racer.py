@@ -62,6 +62,8 @@ def step(hitl, verb, arguments, options):
     return {"verb": verb, "id": event.id, "said": event.answer or event.cancel_reason}
 
 
+if urls := os.environ.get("RIVALS_URLS", "").split():
+    os.environ["ACE_HITL_URL"] = urls[os.getpid() % len(urls)]
 sys.addaudithook(hold_before_the_change)
 for line in sys.stdin:
     directory, steps, holding = json.loads(line)

@@ -1,5 +1,6 @@
 """Real processes that start each round together, and the check that one answer wins."""
 
+import itertools
 import json
 import os
 import select
@@ -7,11 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
 from services.torture import SOURCE, importing_from
 
 from ace_hitl import Hitl
 
-from support import PATIENCE_S, eventually, header
+from support import PATIENCE_S, eventually
+
+_sessions = itertools.count()
 
 
 def step(verb, *arguments, **options):
@@ -100,7 +104,7 @@ def require_one_winner(tree, event_id, results):
     [listed] = (event for event in hitl.list(folder="all") if event.id == event_id)
     for event in (listed, hitl.show(event_id)):
         assert (event.status, event.answer or event.cancel_reason) == (status, winners[0]["said"])
-    assert header(event.path)["status"] == status
+    assert yaml.safe_load(hitl.content(event_id).split("\n---\n")[0])["status"] == status
     names = [entry.name.removeprefix("hitl.event.") for entry in hitl.log(event_id)]
     assert [name for name in names if name in ("answered", "cancelled", "amended")] == [status]
 
@@ -133,11 +137,12 @@ def check_one_claim_wins(tree, rivals, count, *, hold=False):
 
 
 def check_one_taker_gets_each_message(tree, rivals, count, *, hold=False):
-    hitl, texts = Hitl(tree.path, session="s1"), ["First", "Second", "Third"]
+    session = f"s{next(_sessions)}"  # A server limits the messages a second to each.
+    hitl, texts = Hitl(tree.path, session=session), ["First", "Second", "Third"]
     hitl.sessions.ping()
     for text in texts:
-        hitl.sessions.tell("s1", text)
+        hitl.sessions.tell(session, text)
 
-    results = rivals.race([(tree, [step("take", "s1")])] * count, hold=hold)
+    results = rivals.race([(tree, [step("take", session)])] * count, hold=hold)
 
     assert [result["said"] for result in results if result["said"]] == [texts], "not one taker"
