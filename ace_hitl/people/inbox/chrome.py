@@ -107,21 +107,23 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
     return [hint for hint in hints if hint[1]]
 
 
-def session_hints(seat: Seat, has_draft: bool) -> list[Hint]:
-    others = [("N", "new"), ("t", "task")]
+def session_hints(seat: Seat, has_draft: bool, can_start: bool) -> list[Hint]:
+    others = [("N", "new")] * can_start + [("t", "task")]
     if not (session := seat.session):
         return [("enter", "start an agent" if seat == START else "queue a task")]
     draft = [("c", "copy draft"), ("d", "discard draft")] * has_draft
     if session.status == "cleared":
         return [*draft, *others]
-    restart = [("r", "restart")] * bool(session.managed and not session.managed.replaced_by)
+    restart = [("r", "restart")] * bool(
+        can_start and session.managed and not session.managed.replaced_by
+    )
     if session.status in OVER:
         return [*restart, ("x", "clear"), *draft, *others]
     return [
         ("enter", "tell"),
         *[("o", "question")] * bool(session.waiting_on),
         ("p", "resume" if session.paused else "pause"),
-        *[("s", "stop")] * bool(session.managed),
+        *[("s", "stop")] * bool(can_start and session.managed),
         *restart,
         ("x", "clear"),
         *others,

@@ -33,14 +33,23 @@ class Desk:
     """`event`, `proposal` and `talk` are the selected row's, as last read. `trouble` says why
     they are not."""
 
-    def __init__(self, watcher: Link, clerk: Link, new_clerk: Callable[[], Link], guard: Guard):
+    def __init__(
+        self,
+        watcher: Link,
+        clerk: Link,
+        new_clerk: Callable[[], Link],
+        guard: Guard,
+        is_remote: bool,
+    ):
+        self.is_remote = is_remote
         self._watcher, self._clerk, self._new_clerk, self.guard = watcher, clerk, new_clerk, guard
         self._turn, self._wake = asyncio.Lock(), asyncio.Event()
         self._selected: tuple[Tab, str | None] = ("questions", None)
         self._has_seen_sessions = False
         self.drafts = Drafts()
         self.tab: Tab = "questions"
-        self.board, self.roster = Board(self.drafts.has_text), Roster(self.drafts.has_text)
+        self.board = Board(self.drafts.has_text)
+        self.roster = Roster(self.drafts.has_text, can_start=not is_remote)
         self.feed = Feed()
         self.event: Event | None = None
         self.proposal: Proposal | None = None
@@ -49,7 +58,6 @@ class Desk:
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
-        self.is_remote = False
         self.loading: str | None = "Looking for questions…"
         self.on_change: Callable[[], None] = lambda: None
         self.on_reworded: Callable[[], None] = lambda: None

@@ -11,25 +11,24 @@ from ace_hitl.people.live.link import Link
 
 
 @contextmanager
-def opened_desk(directory: str, scope: str, pace: Pace) -> Iterator[Desk]:
+def opened_desk(directory: str, scope: str, pace: Pace, is_remote: bool = False) -> Iterator[Desk]:
     with ExitStack() as stack:
         watcher = Link("live.watcher", directory=directory, scope=scope)
         stack.callback(watcher.close)
         new_clerk = partial(Link, "inbox.clerk", directory=directory, scope=scope)
         clerk = new_clerk()
         stack.callback(clerk.close, CLERK_PATIENCE_S)
-        yield Desk(watcher, clerk, new_clerk, Guard(pace))
+        yield Desk(watcher, clerk, new_clerk, Guard(pace), is_remote)
 
 
 def run(
     worktree: str, server_url: str | None, scope: str, on_unsent: Callable[[str, str], None]
 ) -> None:
     """`on_unsent` gets each draft, with its event's id, however the inbox ends."""
-    with opened_desk(os.getcwd(), scope, Pace()) as desk:
+    with opened_desk(os.getcwd(), scope, Pace(), bool(server_url)) as desk:
         # Only now, so that the first listing runs while Textual loads.
         from ace_hitl.people.inbox.app import Inbox
 
-        desk.is_remote = bool(server_url)
         app = Inbox(desk, (server_url or "").partition("://")[2] or os.path.basename(worktree))
         try:
             app.run()

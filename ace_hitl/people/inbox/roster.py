@@ -34,11 +34,12 @@ def is_in_trouble(seat: Seat) -> bool:
 
 
 class Roster(Cursor[Seat]):
-    def __init__(self, has_draft: Callable[[str], bool]):
+    def __init__(self, has_draft: Callable[[str], bool], *, can_start: bool = True):
         super().__init__()
+        self._last = [NEXT, START] if can_start else [NEXT]
         self._has_draft = has_draft
         self._live: dict[str, Session] = {}
-        self.rows = [NEXT, START]
+        self.rows = [*self._last]
 
     @property
     def count(self) -> int:
@@ -63,7 +64,7 @@ class Roster(Cursor[Seat]):
             if session and (name == self.selected_id or self._has_draft(name))
         }
         ordered = sorted((kept | self._live).items(), key=lambda pair: pair[1].first_seen_at)
-        self._show([*(Seat(*pair) for pair in ordered), NEXT, START])
+        self._show([*(Seat(*pair) for pair in ordered), *self._last])
 
 
 def _as_cleared(session: Session) -> Session:

@@ -29,6 +29,9 @@ class Starter:
 
     async def open_form(self) -> None:
         desk = self._desk
+        if desk.is_remote:
+            self._courier.refuse("No agent can be started through a server.")
+            return
         await self._view.turn_to("sessions")
         desk.roster.select(START.id)
         self._view.moved()

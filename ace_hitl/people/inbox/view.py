@@ -258,7 +258,7 @@ class View(Screen[None], inherit_bindings=False):
             return [("j k", "move"), *onward], last
         has_draft = desk.drafts.has_text(row.id)
         if isinstance(row, Seat):
-            return chrome.session_hints(row, has_draft) + onward, last
+            return chrome.session_hints(row, has_draft, not desk.is_remote) + onward, last
         hints = chrome.event_hints(None if desk.trouble else desk.event, has_draft)
         minor = [hint for hint in hints if hint[0] in ("e", "x")]
         major = [hint for hint in hints if hint not in minor]
