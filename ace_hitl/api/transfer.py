@@ -1,14 +1,14 @@
 """`import` and `export`. None of this is public."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.host import transfer
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.bundles import Copied, Omission
+from ace_hitl.model.bundles import Copied
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 from ace_hitl.store.files import disk
@@ -27,38 +27,34 @@ def import_files(
     requester = requester and checked_team_name(requester, "token")
     if directory and not os.path.isdir(directory):
         raise InvalidInputError(f"{directory} is not a folder. Name the one that has the store.")
-    faults: list[str] = []
-    local = _files(hitl, directory, faults.append)
+    local = _files(hitl, directory)
     if not any(os.path.lexists(site.root) for site in local.sites("all")):
         raise NotFoundError(f"There is nothing to import: {local.home.root} does not exist.")
-    with _reached(hitl, remote, faults.append, makes=True) as far:
-        return _with(transfer.send(local, far, requester), faults)
+    with _reached(hitl, remote, makes=True) as far:
+        return transfer.send(local, far, requester)
 
 
 def export_files(hitl: Hitl, directory: str | None, remote: Remote) -> tuple[Copied, str]:
     """Also gives the store, which in a repository lies at its top."""
-    faults: list[str] = []
-    with _reached(hitl, remote, faults.append, makes=False) as far:
+    with _reached(hitl, remote, makes=False) as far:
+        extent = transfer.extent_of(far)
         if directory:
             with disk.explained(directory):
                 disk.make_path(os.path.abspath(directory))
-        local = _files(hitl, directory, faults.append)
-        return _with(transfer.fetch(local, far), faults), local.home.root
+        local = _files(hitl, directory)
+        return transfer.fetch(local, far, extent), local.home.root
 
 
-def _files(hitl: Hitl, directory: str | None, on_fault: Callable[[str], None]) -> Workspace:
-    """A store only warns of a broken message or session, which here is something left behind."""
-    own, hear = hitl._workspace, [hitl._workspace.warn]
+def _files(hitl: Hitl, directory: str | None) -> Workspace:
+    own = hitl._workspace
     path = os.path.realpath(directory or own.directory)
-    local = Workspace(path, own.face, None, lambda message: hear[0](message), own.progress)
-    local.server, hear[0] = None, on_fault  # Its settings have had their say.
+    local = Workspace(path, own.face, None, own.warn, own.progress)
+    local.server = None
     return local
 
 
 @contextmanager
-def _reached(
-    hitl: Hitl, remote: Remote, on_fault: Callable[[str], None], *, makes: bool
-) -> Iterator[Workspace]:
+def _reached(hitl: Hitl, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
     own = hitl._workspace
     if not remote.database:
         if not own.server:
@@ -68,9 +64,7 @@ def _reached(
             )
         if remote.project:
             raise InvalidInputError("--project needs --database. A token names its own project.")
-        far = Workspace(own.directory, own.face, None, own.warn)
-        far.warn = on_fault
-        yield far
+        yield own
         return
     from ace_hitl.host.team import Team
 
@@ -84,9 +78,4 @@ def _reached(
         if not (projects := roster.projects(database, name)):
             known = ", ".join(project.name for project in roster.projects(database)) or "none"
             raise NotFoundError(f"The database has no project '{name}'. It has: {known}")
-        yield team.workspace(projects[0], None, own.face, on_fault)
-
-
-def _with(copied: Copied, faults: list[str]) -> Copied:
-    omitted = tuple(Omission("broken", None, fault) for fault in dict.fromkeys(faults))
-    return copied.plus(Copied(omitted=omitted))
+        yield team.workspace(projects[0], None, own.face, own.warn)

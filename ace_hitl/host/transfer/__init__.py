@@ -16,7 +16,7 @@ _MOST_BYTES_SENT = 160 * MIB
 
 
 @verb("transfer.extent", "admin")
-def _extent(workspace: Workspace) -> Extent:
+def extent_of(workspace: Workspace) -> Extent:
     return holdings_of(workspace).extent()
 
 
@@ -44,14 +44,13 @@ def send(local: Workspace, far: Workspace, requester: str | None) -> Copied:
     return _copy(local, files.extent(), batches, write)
 
 
-def fetch(local: Workspace, far: Workspace) -> Copied:
+def fetch(local: Workspace, far: Workspace, extent: Extent) -> Copied:
     def batches() -> Iterator[Batch]:
         rest: Position | None = Position()
         while rest is not None:
             yield (batch := _read(far, rest))
             rest = batch.rest
 
-    extent = _extent(far)
     with local.home.entered():
         local.announce_home()
         local.home.files.prepare()

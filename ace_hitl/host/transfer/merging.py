@@ -35,7 +35,8 @@ def merged(held: EventBundle, given: EventBundle) -> EventBundle:
     if given.text != held.text and given.modified_at > held.modified_at:
         if not is_elsewhere(record.worktree) and resumption_in(given) != resumption_in(held):
             raise ConflictError("the two sides resume its agent in different ways")
-        record = record._replace(digest=given.record.digest, guarded=given.record.guarded)
+        if not record.guarded:  # It may have been reworded.
+            record = record._replace(digest=given.record.digest, guarded=given.record.guarded)
         joined = joined._replace(text=given.text, record=record)
     return joined._replace(flagged=given.flagged)
 
@@ -44,6 +45,8 @@ def merged_record(held: Record, given: Record) -> Record:
     receipts = {name: getattr(held, name) or getattr(given, name) for name in _RECEIPTS}
     if given.dispatch and held.dispatch and held.dispatch.state != "dispatched":
         receipts["dispatch"] = max(held.dispatch, given.dispatch, key=lambda each: each.stamp.at)
+    if given.result and held.result and held.result.state == "unknown" and not held.acknowledged:
+        receipts["result"] = given.result  # It ran on the other side.
     answer, cancellation = _answer(held, given), held.cancellation or given.cancellation
     if answer and cancellation:
         raise ConflictError("it is answered on one side and cancelled on the other")

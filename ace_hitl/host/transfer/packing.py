@@ -1,7 +1,6 @@
 """Reads a store as batches, from any position. Every worktree leaves as `MACHINE:PATH`."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from ace_hitl.host import processes
@@ -16,6 +15,7 @@ from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model.bundles import Batch, EventBundle, Item, Mail, Omission, Position, SessionBundle
 from ace_hitl.model.errors import BrokenFileError, HitlError
+from ace_hitl.model.mail import Post
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import MIB
 from ace_hitl.model.values import LogEntry
@@ -120,8 +120,10 @@ class Packer:
     def _sessions_in(self, site: Site) -> list[Item]:
         items: list[Item] = []
         try:
-            with site.entered() as lifecycle:
-                sessions = lifecycle.store.sessions()
+            with site.entered():
+                sessions = self._source.depot(site).sessions(
+                    lambda fault: items.append(Omission("broken", None, fault))
+                )
                 for record, seen_at, _, idle in sessions.all():
                     worktree, branch = site.whereabouts(record.worktree)
                     is_ours = site.workspace.is_here(worktree)
@@ -152,23 +154,27 @@ class Packer:
                 if error.code == "unavailable":
                     raise  # A store that is closed to us has been named with its events.
         for key in sorted(key for key in boxes if key >= after.name):
-            number = after.number if key == after.name else 0
-            try:
-                while (run := self._posts(*boxes[key], number)).posts:
-                    number = run.posts[-1].number
-                    yield Position(_MAIL, key, number), [run]
-            except HitlError as error:
-                yield Position(_MAIL, f"{key}/"), [omission("broken", None, error)]
+            site, name = boxes[key]
+            with site.entered() as lifecycle:
+                last = lifecycle.store.mailbox(name).count()
+            for first in range(after.number if key == after.name else 0, last, _POSTS_AT_ONCE):
+                end = min(first + _POSTS_AT_ONCE, last)
+                yield Position(_MAIL, key, end), self._posts(site, name, range(first + 1, end + 1))
 
-    def _posts(self, site: Site, name: str, after: int) -> Mail:
+    def _posts(self, site: Site, name: str, numbers: range) -> list[Item]:
+        posts, broken = list[Post](), list[Item]()
         with site.entered() as lifecycle:
             cursors = self._source.depot(site).cursors(name)
-            posts = list(islice(lifecycle.store.mailbox(name).after(after), _POSTS_AT_ONCE))
+            for number in numbers:
+                try:
+                    posts += filter(None, [lifecycle.store.mailbox(name).get(number)])
+                except BrokenFileError as error:
+                    broken.append(omission("broken", None, error))
             worktree, branch = site.whereabouts(None)
         if name == mail.REPORTS and worktree:  # Its store no longer says where it was made.
             place: dict[str, Any] = {"worktree": self._place(worktree), "branch": branch}
             posts = [post if post.worktree else post._replace(**place) for post in posts]
-        return Mail(name, tuple(posts), cursors)
+        return [Mail(name, tuple(posts), cursors), *broken]
 
     def _steps(self, after: Position) -> Iterator[tuple[Position, list[Item]]]:
         for name, number, step in self._source.steps(after.name, after.number):

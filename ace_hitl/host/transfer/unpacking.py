@@ -87,7 +87,8 @@ class Unpacker:
                     joined = SessionBundle(kept, held.seen_at, held.idle, ())
                 own = ("worktree", "process", "provider", "ref", "managed")
                 record = joined.record._replace(**{name: getattr(kept, name) for name in own})
-                user = given.record.user if given.handed_over else kept.user
+                is_same = kept.first_seen_at == given.record.first_seen_at
+                user = given.record.user if given.handed_over and is_same else kept.user
                 joined = joined._replace(record=record._replace(user=user))
                 if (joined.record, joined.seen_at) == (kept, held.seen_at):
                     return Copied()

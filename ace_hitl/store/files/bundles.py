@@ -75,9 +75,12 @@ class FileDepot:
             if number > self.cursors(mailbox).get(key, 0):
                 disk.write(f"{box.folder}/{_CURSOR}{key}", str(number))
 
+    def sessions(self, on_broken: Callable[[str], None]) -> FileSessions:
+        return FileSessions(self._root, on_broken)
+
     def save_session(self, bundle: SessionBundle) -> None:
         """Needs the session's lock. Its sign of life comes last, as a repeat goes by that."""
-        sessions = FileSessions(self._root, lambda _: None)
+        sessions = self.sessions(lambda _: None)
         folder, seen = sessions.state(bundle.record.id).folder, bundle.seen_at.isoformat()
         is_new = sessions.read(bundle.record.id) is None
         quiet.mark(folder, quiet.IDLE, bundle.idle)

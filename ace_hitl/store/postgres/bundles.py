@@ -11,6 +11,7 @@ from ace_hitl.model.values import LogEntry
 from ace_hitl.store import records
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.postgres.scope import SHARED, Scope
+from ace_hitl.store.postgres.sessions import PostgresSessions
 from ace_hitl.store.postgres.store import PostgresStore
 from ace_hitl.store.protocol import Enclosures
 
@@ -70,6 +71,9 @@ class PostgresDepot:
 
     def move_cursor(self, mailbox: str, key: str, number: int) -> None:
         self._store.mailbox(mailbox).move_keyed_cursor(key, number)
+
+    def sessions(self, on_broken: Callable[[str], None]) -> PostgresSessions:
+        return PostgresSessions(self._scope._replace(warn=on_broken))
 
     def save_session(self, bundle: SessionBundle) -> None:
         self._scope.run(
