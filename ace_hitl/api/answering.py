@@ -2,13 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import note_ending
 from ace_hitl.host.site import Site
 from ace_hitl.host.verbs import verb
-from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.model.errors import (
+    ConflictError,
+    HitlError,
+    InvalidInputError,
+    NotFoundError,
+    UnsupportedOperationError,
+)
 from ace_hitl.model.values import (
     Event,
     Resumption,
@@ -17,6 +24,7 @@ from ace_hitl.model.values import (
 if TYPE_CHECKING:
     from ace_hitl.lifecycle.answering import Reply
     from ace_hitl.lifecycle.fields import FieldEdits
+    from ace_hitl.model.upkeep import Original
 
 
 class Answering(Base):
@@ -95,18 +103,25 @@ class Answering(Base):
     def edit(self, ref: str, *, amend: bool = False, scope: str | None = None) -> Event:
         """Open a copy of the event in `$VISUAL` or `$EDITOR`, and send its answer on exit."""
         from ace_hitl.host.editor import edit
-        from ace_hitl.lifecycle.fields import FieldEdits
+
+        original = self._original(ref, amend, scope)
+
+        def send(reply: "Reply") -> Event:
+            seen = reply.expect
+            return self.answer(original.id, reply.text, expect=seen, amend=amend, scope=scope)
+
+        cancel = partial(self.cancel, original.id, scope=scope)
+        return edit(original, send, cancel, self._workspace.warn)
+
+    @verb("original", "operator")
+    def _original(self, ref: str, amend: bool, scope: str | None) -> "Original":
+        from ace_hitl.host.editor import original_of
         from ace_hitl.model.transitions import require
 
         site, event_id = self._workspace.find(ref, scope)
         with site.entered() as lifecycle:
             require(lifecycle.get(self._workspace.call(), event_id), "amend" if amend else "answer")
-            stored = lifecycle.store.read(event_id)
-
-        def send(reply: "Reply") -> Event:
-            return _update(site, event_id, FieldEdits(), reply._replace(amend=amend), None)
-
-        return edit(stored, send, lambda: self.cancel(ref, scope=scope), self._workspace.warn)
+            return original_of(lifecycle.store.read(event_id))
 
     def resume(
         self, ref: str, *, scope: str | None = None, on_run: Callable[[str], None] | None = None
@@ -114,7 +129,16 @@ class Answering(Base):
         """Hand the answer to an agent that is not waiting, once. `on_run` hears each command."""
         from ace_hitl.host.resume import resume
 
+        self._require_resuming()
         return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
+
+    def _require_resuming(self) -> None:
+        if server := self._workspace.server:
+            raise UnsupportedOperationError(
+                f"An event on {server.url} cannot be resumed, since that would run a command of "
+                "the asker's here. Nothing was changed. Drop --resume: its agent gets the answer "
+                "from `ace-hitl wait`, or from its hooks."
+            )
 
     @verb("acknowledge", "operator")
     def acknowledge(self, ref: str, *, scope: str | None = None) -> str:
@@ -129,9 +153,11 @@ class Answering(Base):
                 return lost_id
             from ace_hitl.api.sessions import Sessions
 
+            # A client sends this again if the reply is lost.
+            due = ("stalled", "cleared") if self._workspace.origin else ("stalled",)
             with suppress(NotFoundError):
                 sessions = Sessions(self._workspace)
-                if sessions.show(ref).status == "stalled":
+                if sessions.show(ref).status in due:
                     return sessions.clear(ref).id
             raise
         with site.entered() as lifecycle:

@@ -26,7 +26,7 @@ class Policy:
         policy = files.load(workspace)
         if not workspace.server:
             return policy
-        return policy._replace(ignored=files.at_callers(workspace), server=workspace.server.url)
+        return policy._replace(ignored=files.at_callers(workspace))
 
     @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:

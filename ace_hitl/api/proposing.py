@@ -1,18 +1,20 @@
 """Changes that an agent proposes as a diff, and applies once they are approved."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.approving import ask_leave, placed
-from ace_hitl.api.base import Base
 from ace_hitl.api.contact import in_contact, note_ending
+from ace_hitl.api.reading import Reading
+from ace_hitl.host.verbs import verb
 from ace_hitl.model.values import Action, Event, Target
 
 if TYPE_CHECKING:
     from ace_hitl.model.proposals import Applied, ApplyState
 
 
-class Proposing(Base):
+class Proposing(Reading):
     def propose(
         self,
         diff: str | bytes,
@@ -43,7 +45,18 @@ class Proposing(Base):
         targets = tuple(Target(name, hash_of(file)) for name, file in before.items())
         action = placed(workspace, Action(risk=risk, cwd=top, targets=targets))
         doubt = doubt_of(workspace, action)
-        return ask_leave(workspace, action, doubt, title, body, key, expires, files)
+        ask = partial(ask_leave, workspace, action, doubt, title, body, key, expires, files)
+        if not workspace.server:
+            return ask()
+        from ace_hitl.host.apply_records import ClientsRecords
+        from ace_hitl.store.files.names import REMOTE
+
+        with workspace.home.as_owner():
+            workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
+        event = ask()
+        with workspace.home.as_owner():
+            ClientsRecords(workspace, event.id).declare(patch, targets)
+        return event
 
     def apply(self, ref: str, *, force: bool = False, scope: str | None = None) -> "Applied":
         """Apply an approved change: only for the requester, once, and wholly or not at all.
@@ -51,13 +64,16 @@ class Proposing(Base):
         It does not wait for an answer. `force` accepts files that have changed since the proposal,
         if the diff still applies to them.
         """
-        from ace_hitl.host.applying import apply
+        from ace_hitl.host.applying import apply, apply_as_client
 
+        if self._workspace.server:
+            return apply_as_client(self._workspace, self.show(ref, scope=scope).id, force=force)
         with in_contact(self._workspace):
             applied = apply(*self._workspace.find(ref, scope), force=force)
             note_ending(self._workspace, applied.event)
             return applied
 
+    @verb("diff", "agent")
     def diff(self, ref: str, *, scope: str | None = None) -> str:
         """The patch that `apply` would use. A byte that is not UTF-8 is spelled as `\\xe9`."""
         from ace_hitl.lifecycle.proposals import patch_of
@@ -66,6 +82,7 @@ class Proposing(Base):
         with site.entered() as lifecycle:
             return patch_of(lifecycle, lifecycle.glance(event_id)).decode(errors="backslashreplace")
 
+    @verb("apply_state", "agent")
     def apply_state(self, ref: str, *, scope: str | None = None) -> "ApplyState":
         """`unfinished` is while an apply runs, and after one that was killed."""
         from ace_hitl.lifecycle.proposals import state_of

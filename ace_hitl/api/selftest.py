@@ -16,9 +16,11 @@ from ace_hitl.host.agent_setup.verbs import status_in
 from ace_hitl.host.alerts.notices import Send
 from ace_hitl.host.alerts.targets import read_targets
 from ace_hitl.host.bridge.ledger import is_served
+from ace_hitl.host.managed.settings import agents, named
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.alerts import Alert, Notice, Trial
+from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import Report
 from ace_hitl.model.slack import SlackSettings
 from ace_hitl.model.upkeep import HookState
@@ -47,6 +49,12 @@ class Arrival(NamedTuple):
 class Rig(Hitl):
     def __init__(self, warn: Callable[[str], None]):
         super().__init__(face=FACE, on_warning=warn)
+        if server := self._workspace.server:
+            raise UnsupportedOperationError(
+                "The self-test checks a store's own files and this machine's faces, and "
+                f"ACE_HITL_URL names {server.url}. Unset that, or check the way to the server: "
+                "ace-hitl doctor"
+            )
         # An answer to the self-test must not be announced in the pane that runs it.
         self._workspace.settings = self._workspace.settings._replace(provider="local")
 
@@ -55,6 +63,9 @@ class Rig(Hitl):
         other = Rig(self._workspace.warn)
         other._workspace.session = None
         return other
+
+    def require_agent(self, name: str) -> None:
+        named(agents(self._workspace), name)
 
     def slack_settings(self) -> SlackSettings:
         return slack_settings.read(self._workspace)

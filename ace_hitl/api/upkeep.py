@@ -5,18 +5,36 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.host.verbs import verb
+from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.values import Message
 
 if TYPE_CHECKING:
-    from ace_hitl.model.upkeep import AgentSetup, Archival, Finding, HookStatus, SetupStep
+    from ace_hitl.model.upkeep import (
+        AgentSetup,
+        Archival,
+        Connection,
+        Finding,
+        HookStatus,
+        SetupStep,
+    )
 
 
 class Upkeep(Base):
     def doctor(self, *, fix: bool = False, scope: str | None = None) -> "list[Finding]":
-        """What is wrong in the stores. Writes nothing, unless `fix` has it mend what is safe."""
+        """What is wrong in the stores. Writes nothing, unless `fix` has it mend what is safe.
+
+        With `ACE_HITL_URL`, it checks the way to the server in place of the stores.
+        """
         from ace_hitl.host.doctor import doctor
 
         return doctor(self._workspace, scope, fix)
+
+    def _connection(self) -> "Connection | None":
+        """Asks the server that `ACE_HITL_URL` names whom it takes us for. None on files."""
+        from ace_hitl.host.introduction import introduce
+
+        server = self._workspace.server
+        return introduce(self._workspace, server.url) if server else None
 
     @verb("archive", "operator")
     def archive(
@@ -49,8 +67,14 @@ class Upkeep(Base):
     def overseer_ack(self, message_id: str) -> None:
         from ace_hitl.lifecycle import mail
 
-        with self._workspace.main.entered() as lifecycle:
-            mail.acknowledge(lifecycle, self._workspace.call(), mail.OVERSEER, message_id)
+        workspace, call = self._workspace, self._workspace.call()
+        try:
+            with workspace.main.entered() as lifecycle:
+                mail.acknowledge(lifecycle, call, mail.OVERSEER, message_id)
+        except NotFoundError:
+            steps = workspace.steps(message_id) if workspace.origin and message_id else ()
+            if all(step.details.get("operation") != call.operation for step in steps):
+                raise
 
     def init(self, *, skills: bool = False, force: bool = False) -> "list[SetupStep]":
         """Set `provider: auto` unless a provider is set. `force` replaces edited skill files."""

@@ -11,36 +11,45 @@ import stat
 from contextlib import suppress
 
 from ace_hitl.host import snapshots
+from ace_hitl.host.apply_records import ClientsRecords, OwnRecords, Records
 from ace_hitl.host.bounds import Bounds
 from ace_hitl.host.proposing import in_the_way
 from ace_hitl.host.rehearsal import RefusedError, rehearsal
 from ace_hitl.host.site import Site
 from ace_hitl.host.snapshots import File, Snapshot, hash_of
-from ace_hitl.lifecycle import proposals
-from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import ConflictError, HitlError, StorageError
 from ace_hitl.model.patches import renames
 from ace_hitl.model.proposals import Applied, AppliedFile
 from ace_hitl.model.record import Rewrite
 from ace_hitl.model.values import Event
 from ace_hitl.store.files import disk
-from ace_hitl.store.files.state import EventState
 
 
 def apply(site: Site, event_id: str, *, force: bool) -> Applied:
-    top = site.workspace.checkout.top
-    with site.entered() as lifecycle, disk.explained(top), disk.folder_locked(top, shared=False):
-        return _Applier(site, lifecycle, event_id).apply(force)
+    with site.entered() as lifecycle:
+        return _locked(site.workspace, OwnRecords(site, lifecycle, event_id), force)
+
+
+def apply_as_client(workspace: Workspace, event_id: str, *, force: bool) -> Applied:
+    with workspace.home.as_owner():
+        return _locked(workspace, ClientsRecords(workspace, event_id), force)
+
+
+def _locked(workspace: Workspace, records: Records, force: bool) -> Applied:
+    top = workspace.checkout.top
+    with disk.explained(top), disk.folder_locked(top, shared=False):
+        return _Applier(workspace, records).apply(force)
 
 
 class _Applier:
-    def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str):
-        self._lifecycle, self._id, self._call = lifecycle, event_id, site.workspace.call()
-        self._top, self._bounds = site.workspace.checkout.top, Bounds(site.workspace)
-        self._saved = f"{EventState(site.root, event_id).folder}/originals"
+    def __init__(self, workspace: Workspace, records: Records):
+        self._records, self._id, self._warn = records, records.id, workspace.warn
+        self._top, self._bounds = workspace.checkout.top, Bounds(workspace)
+        self._saved = f"{records.folder}/originals"
 
     def apply(self, force: bool) -> Applied:
-        event, patch, unfinished = proposals.approved(self._lifecycle, self._call, self._id)
+        event, patch, unfinished = self._records.approved()
         if unfinished:
             self._recover(event, unfinished)
         before, after = self._rehearse(event, patch, force)
@@ -50,7 +59,7 @@ class _Applier:
         )
         try:
             self._save(before)
-            proposals.begin(self._lifecycle, self._call, self._id, rewrites)
+            self._records.begin(rewrites)
         except BaseException:
             self._forget()
             raise
@@ -62,7 +71,7 @@ class _Applier:
             self._undo(before, "it was interrupted")
             raise
         try:
-            event = proposals.finish(self._lifecycle, self._call, self._id, forced=force)
+            event = self._records.finish(forced=force)
         except (HitlError, OSError) as error:
             raise StorageError(
                 f"The change is in place, but that could not be recorded: {error}\n"
@@ -108,7 +117,7 @@ class _Applier:
     def _undo(self, before: Snapshot, reason: str) -> None:
         now = snapshots.read(self._top, before)
         snapshots.replace(self._top, {p: f for p, f in before.items() if f != now[p]}, self._id)
-        proposals.abandon(self._lifecycle, self._call, self._id, reason)
+        self._records.abandon(reason)
         self._forget()
 
     def _undone(self, event: Event, before: Snapshot, error: OSError) -> HitlError:
@@ -133,7 +142,7 @@ class _Applier:
         now = snapshots.read(self._top, paths)
         states = {file.path: _state(file, now[file.path]) for file in files}
         if set(states.values()) == {"applied"}:
-            event = proposals.finish(self._lifecycle, self._call, self._id)
+            event = self._records.finish(forced=False)
             self._forget()
             raise ConflictError(
                 f"HITL event '{self._id}' was already applied, by a run that was stopped before "
@@ -156,11 +165,11 @@ class _Applier:
             )
         written = [file for file in files if states[file.path] == "applied"]
         self._undo({file.path: self._original(file) for file in written}, "it was stopped")
-        self._lifecycle.warn(
+        self._warn(
             f"An earlier apply of {self._id} was stopped after {len(written)} of {len(files)} "
             "files. That is undone, and this one starts again."
         )
-        proposals.approved(self._lifecycle, self._call, self._id)
+        self._records.approved()
 
     def _original(self, file: Rewrite) -> File | None:
         if file.mode is None:

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from ace_hitl.host.agent_setup import coverage
 from ace_hitl.host.alerts import checkup as alerts
 from ace_hitl.host.duplicates import Copy, duplicates
+from ace_hitl.host.introduction import is_exposed
 from ace_hitl.host.policy import files as policy_files
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.site import Site
@@ -27,8 +28,14 @@ from ace_hitl.store.files.reader import Reader
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
 
+_PATIENCE_S = 1
+
 
 def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    if workspace.server:
+        return _as_client(workspace, workspace.server.url, scope, fix)
+    if not workspace.home.has_files:
+        return [*_in_policy(workspace)]
     # Not `visit`, which also moves spooled log lines.
     sites = list(workspace.sites(scope))
     findings: list[Finding] = []
@@ -40,14 +47,42 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
             copies += [Copy(site, place) for place in checkup.places]
     findings += duplicates(workspace, copies, fix)
     findings += _beside_the_log(workspace, fix)
-    everywhere = (scope or workspace.default_scope).strip() == "all"
-    findings += coverage.check(workspace.checkout, everywhere=everywhere, fix=fix)
+    findings += _in_agents_settings(workspace, scope, fix)
     findings += _in_policy(workspace)
     for site in sites if fix else ():
         with site.entered():
             leftovers.drop_index(site.root)
     # A damaged record is met through its event and again in its folder.
     return [*{finding[:2]: finding for finding in findings}.values(), *alerts.findings(workspace)]
+
+
+def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
+    from ace_hitl.host.remote.client import Terms, under
+
+    if is_exposed(url):
+        workspace.warn(
+            f"{url} is plain http to another host, so the token, answers and secrets travel "
+            "unencrypted. Use https."
+        )
+    for site in workspace.sites(scope):
+        with site.as_owner():
+            count = len(Survey(site.root).places)
+        if count:
+            workspace.warn(
+                f"{site.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
+                "set. To move them to a team's server, see: ace-hitl export --help"
+            )
+    try:
+        with under(Terms(patience_s=_PATIENCE_S)):
+            findings = [*_in_policy(workspace)]
+    except HitlError as error:
+        findings = [Finding("server", url, str(error))]
+    return findings + _in_agents_settings(workspace, scope, fix)
+
+
+def _in_agents_settings(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    everywhere = workspace.checked_scope(scope or None) == "all"
+    return coverage.check(workspace.checkout, everywhere=everywhere, fix=fix)
 
 
 class _Checkup:

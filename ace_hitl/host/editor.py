@@ -6,15 +6,16 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.hand_edits import CANCELLED, written_status
-from ace_hitl.lifecycle.judging import digest
 from ace_hitl.lifecycle.secrets import right_way
 from ace_hitl.model.choices import opens_with_rejection
 from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError, NoAnswerError
-from ace_hitl.model.questions import is_guarded
-from ace_hitl.model.values import Event
+from ace_hitl.model.questions import digest_of, is_guarded
+from ace_hitl.model.upkeep import Original
+from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk
@@ -23,21 +24,36 @@ from ace_hitl.store.protocol import Stored
 _JUMPING = ("vi", "vim", "nvim", "nano", "emacs")  # These take +LINE.
 
 
-def edit(
-    stored: Stored,
-    send: Callable[[Reply], Event],
-    cancel: Callable[[], Event],
-    warn: Callable[[str], None],
-) -> Event:
-    """The copy is deleted only when all that was typed in it has been stored."""
+class _Text(NamedTuple):
+    document: Document
+    question: Question
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.question, self.document.body.bullets)
+
+
+def original_of(stored: Stored) -> Original:
     if stored.question.sensitive or (stored.record and stored.record.sensitive):
         raise InvalidInputError(
             f"HITL event '{stored.id}' asks for a secret, which an editor would write to disk. "
             + right_way(stored.id),
             code="secret_exposed",
         )
+    name = os.path.basename(stored.path or f"{stored.id}.md")
+    return Original(stored.id, stored.question.title, name, stored.document.text)
+
+
+def edit(
+    original: Original,
+    send: Callable[[Reply], Event],
+    cancel: Callable[[], Event],
+    warn: Callable[[str], None],
+) -> Event:
+    """The copy is deleted only when all that was typed in it has been stored."""
+    stored = _parsed(original.text, original.title)
     folder = tempfile.mkdtemp(prefix="ace-hitl-")
-    path = f"{folder}/{os.path.basename(stored.path or stored.id)}"
+    path = f"{folder}/{os.path.basename(original.name)}"
     disk.write(path, stored.document.text, sync=False)
     # Backdated, so that even a save within the same clock tick shows.
     os.utime(path, (0, os.stat(path).st_mtime - 2))
@@ -51,7 +67,9 @@ def edit(
         if status:
             raise _unsent(status, "The editor was interrupted")
         copy = _read(stored, path)
-        event = cancel() if written_status(copy) in CANCELLED else send(_reply(stored, copy))
+        event = (
+            cancel() if written_status(copy.document) in CANCELLED else send(_reply(stored, copy))
+        )
     except HitlError as error:
         error.args = (f"{error}\nWhat you typed is kept in {path}",)
         raise
@@ -63,16 +81,16 @@ def edit(
     return event
 
 
-def _reply(stored: Stored, copy: Stored) -> Reply:
-    text, status = copy.document.body.answer, written_status(copy)
-    if status not in (written_status(stored), "answered"):
+def _reply(stored: _Text, copy: _Text) -> Reply:
+    text, status = copy.document.body.answer, written_status(copy.document)
+    if status not in (written_status(stored.document), "answered"):
         raise _unsent(0, f"The copy's status was set to {status}")
     if not text:
         raise _unsent(0, "The copy has no text under `## Answer`")
-    reworded = is_guarded(stored.question) and digest(copy) != digest(stored)
+    reworded = is_guarded(stored.question) and copy.digest != stored.digest
     if reworded and not opens_with_rejection(text):
         raise InvalidInputError("You changed what it asks, so your answer was not sent.")
-    return Reply(text, expect=digest(stored))
+    return Reply(text, expect=stored.digest)
 
 
 def _run_editor(path: str, line: int) -> int:
@@ -97,15 +115,19 @@ def _unsent(status: int, otherwise: str) -> HitlError:
     )
 
 
-def _read(stored: Stored, path: str) -> Stored:
+def _parsed(text: str, title: str) -> _Text:
+    document = Document(text)
+    return _Text(document, decode(document, title))
+
+
+def _read(stored: _Text, path: str) -> _Text:
     try:
-        document = Document(disk.read_text(path)[0])
-        return stored._replace(document=document, question=decode(document, stored.question.title))
+        return _parsed(disk.read_text(path)[0], stored.question.title)
     except BrokenFileError as error:
         raise error.at(path) from None
 
 
-def _besides_answer(stored: Stored) -> object:
+def _besides_answer(stored: _Text) -> object:
     document = stored.document
     fields = {k: v for k, v in document.fields.items() if k not in ("status", "answered")}
     return fields, document.body.with_answer(None).split()

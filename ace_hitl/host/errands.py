@@ -25,7 +25,7 @@ class Handed(NamedTuple):
 @verb("errand.fetch", "agent")
 def handed(workspace: Workspace, event_id: str) -> Handed:
     """Reading the secret does not drop it. The claim or the consume that follows does."""
-    with _as_requester(workspace, event_id) as lifecycle:
+    with as_requester(workspace, event_id) as lifecycle:
         reading = lifecycle.read(lifecycle.store.read(event_id))
         return Handed(view(reading), secrets.kept(lifecycle.store, reading.stored, reading.record))
 
@@ -40,21 +40,21 @@ def claim(
 ) -> bool:
     workspace.rules = workspace.rules._replace(reported=changed_pins)
     obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
-    with _as_requester(workspace, event_id) as lifecycle:
+    with as_requester(workspace, event_id) as lifecycle:
         return effects.claim(lifecycle, workspace.call(), event_id, answered_at, obstacle)
 
 
 @verb("errand.finish", "agent")
 def finish(workspace: Workspace, event_id: str, result: EffectResult) -> None:
     result = _checked(result, ("succeeded", *ESCALATED_STATES))
-    with _as_requester(workspace, event_id) as lifecycle:
+    with as_requester(workspace, event_id) as lifecycle:
         effects.finish_claimed(lifecycle, workspace.call(), event_id, result)
     if result.state != "succeeded":
         workspace.wake_sender()
 
 
 @contextmanager
-def _as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
+def as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
     site, event_id = workspace.find(ref, "all")
     if event_id != ref:
         raise InvalidInputError("Give the event's whole id.")

@@ -52,7 +52,9 @@ def _is_gone(workspace: Workspace, event_id: str) -> bool:
 def acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
     steps = lost(workspace, "all", set())
     if not (event_id := _id_among(steps, ref)):
-        return None
+        # A client sends this again if the reply is lost.
+        earlier = workspace.steps(ref.strip().lower()) if workspace.origin else []
+        return _id_among([step for step in earlier if step.details == {"state": "lost"}], ref)
     last = next(step for step in steps if step.id == event_id)
     entry = last._replace(
         at=datetime.now(UTC),

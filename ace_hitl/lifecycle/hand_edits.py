@@ -15,6 +15,7 @@ from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import ESCALATED_STATES, EffectState, RefusedEdit
+from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import truth
 
@@ -35,8 +36,8 @@ class Reading(NamedTuple):
     problem: str | None = None
 
 
-def written_status(stored: Stored) -> str:
-    return (stored.document.string("status") or "pending").strip().lower()
+def written_status(document: Document) -> str:
+    return (document.string("status") or "pending").strip().lower()
 
 
 def looks_edited(stored: Stored, rules: Rules) -> bool:
@@ -48,7 +49,7 @@ def looks_edited(stored: Stored, rules: Rules) -> bool:
         return _differs(stored, record)
     return (
         _claims_answer(stored, rules)
-        or written_status(stored) in CANCELLED
+        or written_status(stored.document) in CANCELLED
         or bool(record and (tampering(stored, record) or secrets.was_typed(stored, record)))
     )
 
@@ -91,9 +92,9 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
     if record.phase != "created":
         return Reading(stored, keep_differing(stored, record))
     if stored.is_thread:
-        ends = written_status(stored) in ("answered", *CANCELLED)
+        ends = written_status(stored.document) in ("answered", *CANCELLED)
         return Reading(stored, record, _ONLY_BY_COMMAND if ends else None)
-    if written_status(stored) in CANCELLED:
+    if written_status(stored.document) in CANCELLED:
         reason = stored.document.string("cancel_reason") or "cancelled in its file"
         cancellation = Cancellation(reason, _stamp(stored, "cancelled"))
         return Reading(stored, keep_differing(stored, record._replace(cancellation=cancellation)))
@@ -132,7 +133,7 @@ def _differs(stored: Stored, record: Record) -> bool:
 
 def _claims_answer(stored: Stored, rules: Rules) -> bool:
     document, question = stored.document, stored.question
-    if written_status(stored) == "answered" or truth(document.fields.get("answered")):
+    if written_status(stored.document) == "answered" or truth(document.fields.get("answered")):
         return True
     approves = question.choices or question.effect or question.inputs or question.kind == "approval"
     return rules.answer_on_save and not (approves or question.secret) and bool(document.body.answer)

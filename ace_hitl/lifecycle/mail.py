@@ -7,7 +7,7 @@ from ace_hitl.lifecycle.core import Lifecycle, logged
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.ids import message_id_for, session_key
 from ace_hitl.model.mail import Post
-from ace_hitl.model.record import Call
+from ace_hitl.model.record import Call, is_elsewhere
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import LogEntry, Message
 
@@ -66,9 +66,14 @@ def pending(lifecycle: Lifecycle, mailbox: str) -> list[Message]:
 
 
 def acknowledge(lifecycle: Lifecycle, call: Call, mailbox: str, message_id: str) -> None:
-    if not lifecycle.store.mailbox(mailbox).remove(message_id):
-        raise NotFoundError(f"Message '{message_id}' not found. It may be acknowledged already.")
-    log(lifecycle, call, "message.acknowledged", message_id, mailbox=mailbox)
+    """The message is gone then, so only the log can tell that a client's try is a repeat."""
+    repeatable = {"operation": call.operation} if is_elsewhere(call.worktree) else {}
+    with lifecycle.store.together():
+        if not lifecycle.store.mailbox(mailbox).remove(message_id):
+            raise NotFoundError(
+                f"Message '{message_id}' not found. It may be acknowledged already."
+            )
+        log(lifecycle, call, "message.acknowledged", message_id, mailbox=mailbox, **repeatable)
 
 
 def log(lifecycle: Lifecycle, call: Call, name: str, about: str, **details: object) -> None:

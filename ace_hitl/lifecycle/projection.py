@@ -43,7 +43,7 @@ def _without_secrets(stored: Stored, record: Record) -> Document:
     if record.refused:
         document = document.with_body(document.body.with_refused(record.refused))
     claims = {
-        "status": written_status(stored) == "answered",
+        "status": written_status(stored.document) == "answered",
         "answered": truth(document.string("answered")),
     }
     reset = {"status": "pending", "answered": False}

@@ -44,27 +44,37 @@ def state_of(lifecycle: Lifecycle, event_id: str) -> ApplyState:
     return "unfinished" if record and record.applying else "not_applied"
 
 
-def approved(lifecycle: Lifecycle, call: Call, event_id: str) -> Approved:
+def approved(lifecycle: Lifecycle, call: Call, event_id: str, applier: str | None) -> Approved:
     with lifecycle.changing(call, event_id) as change:
-        _require_leave(lifecycle, change, call)
+        _require_leave(lifecycle, change, call, applier)
         return Approved(
             change.event, patch_of(lifecycle, change.event), change.record.applying or ()
         )
 
 
-def begin(lifecycle: Lifecycle, call: Call, event_id: str, files: tuple[Rewrite, ...]) -> None:
+def begin(
+    lifecycle: Lifecycle, call: Call, event_id: str, files: tuple[Rewrite, ...], applier: str | None
+) -> None:
     """From here on, the answer cannot be amended."""
     with lifecycle.changing(call, event_id) as change:
-        _require_leave(lifecycle, change, call)
+        _require_leave(lifecycle, change, call, applier)
+        if change.record.applying == files:
+            return
         returned = change.record.returned or call.stamp()
-        change.record = change.record._replace(applying=files, returned=returned)
+        change.record = change.record._replace(applying=files, returned=returned, applier=applier)
         change.note("apply_started", files=[file.path for file in files])
         change.commit()
 
 
-def finish(lifecycle: Lifecycle, call: Call, event_id: str, *, forced: bool = False) -> Event:
+def finish(
+    lifecycle: Lifecycle, call: Call, event_id: str, applier: str | None, *, forced: bool
+) -> Event:
     with lifecycle.changing(call, event_id) as change:
         record, stamp = change.record, call.stamp()
+        if record.applier != applier or not (record.applying or record.applied):
+            raise ConflictError(f"No apply of HITL event '{event_id}' was begun from here.")
+        if record.applied:
+            return change.event
         change.record = record._replace(
             applying=None,
             applied=stamp,
@@ -76,10 +86,14 @@ def finish(lifecycle: Lifecycle, call: Call, event_id: str, *, forced: bool = Fa
         return change.commit()
 
 
-def abandon(lifecycle: Lifecycle, call: Call, event_id: str, reason: str) -> None:
+def abandon(
+    lifecycle: Lifecycle, call: Call, event_id: str, reason: str, applier: str | None
+) -> None:
     """Every file is as it was, so the approval can still be used."""
     with lifecycle.changing(call, event_id) as change:
-        change.record = change.record._replace(applying=None)
+        if not change.record.applying or change.record.applier != applier:
+            return
+        change.record = change.record._replace(applying=None, applier=None)
         change.note("apply_undone", reason=reason)
         change.commit()
 
@@ -93,7 +107,7 @@ def _require_proposal(event: Event) -> None:
         )
 
 
-def _require_leave(lifecycle: Lifecycle, change: Change, call: Call) -> None:
+def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: str | None) -> None:
     event, record = change.event, change.record
     _require_proposal(event)
     if not is_requester(call, change.stored):
@@ -116,6 +130,13 @@ def _require_leave(lifecycle: Lifecycle, change: Change, call: Call) -> None:
             else "was not applied, but `consume` has taken its approval. Propose it again."
         )
         raise ConflictError(f"HITL event '{event.id}' {fact}", code="already_consumed", event=event)
+    if record.applying and record.applier != applier:
+        raise ConflictError(
+            f"Another worktree has begun to apply HITL event '{event.id}'. Finish it there, or "
+            "propose it again.",
+            code="already_consumed",
+            event=event,
+        )
     reason = change_since_ask(change.stored, record, lifecycle.rules)
     if not change.stored.record or not record.asked.operation:
         reason = "the record of what was proposed is gone"

@@ -184,7 +184,7 @@ def cannot_approve(change: str) -> str:
 def _status(stored: Stored, record: Record) -> str:
     if record.phase != "created":
         return "answered" if record.answer else "cancelled"
-    if written_status(stored) in ("pending", "answered", *CANCELLED):
+    if written_status(stored.document) in ("pending", "answered", *CANCELLED):
         return "pending"
     return str(stored.document.string("status"))
 

@@ -94,6 +94,7 @@ class Record(NamedTuple):
 
     The answer is `returned` by anyone's first wait, and `collected` by the requester's.
     A proposal has `applying` from before its first file is touched until all are, or none is.
+    On a server, `applier` tells the worktree that does so from others of the same token.
     """
 
     asked: Stamp
@@ -117,6 +118,7 @@ class Record(NamedTuple):
     applying: tuple[Rewrite, ...] | None = None
     applied: Stamp | None = None
     branch: str | None = None
+    applier: str | None = None
 
     @property
     def phase(self) -> Phase:

@@ -34,7 +34,7 @@ class Rule(NamedTuple):
 class RuleSet(NamedTuple):
     """With any `faults`, nothing is allowed.
 
-    `ignored` files lie in a linked worktree, or are the caller's where the rules are a `server`'s.
+    `ignored` files lie in a linked worktree, or are the caller's where the rules are a server's.
     """
 
     rules: tuple[Rule, ...] = ()
@@ -42,7 +42,6 @@ class RuleSet(NamedTuple):
     files: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
-    server: str | None = None
 
     def of(self, decision: str, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.decision == decision and rule.kind in kinds]

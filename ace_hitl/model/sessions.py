@@ -191,6 +191,13 @@ class Checkpoint(NamedTuple):
     changed_files: int
 
 
+class TreeState(NamedTuple):
+    """A worktree's commit, and a hash of each file that differs from that."""
+
+    head: str | None
+    files: dict[str, str | None]
+
+
 class FileChange(NamedTuple):
     path: str
     change: Literal["added", "modified", "deleted"]

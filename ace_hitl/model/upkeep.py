@@ -2,10 +2,19 @@
 
 from typing import Literal, NamedTuple
 
+from ace_hitl.model.record import Role
 from ace_hitl.model.values import Event
 
 FindingKind = Literal[
-    "broken", "duplicate", "temporary", "orphan", "doubtful", "uncovered", "outdated", "notifier"
+    "broken",
+    "duplicate",
+    "temporary",
+    "orphan",
+    "doubtful",
+    "uncovered",
+    "outdated",
+    "notifier",
+    "server",
 ]
 HookState = Literal["installed", "outdated", "not-installed"]
 
@@ -21,6 +30,25 @@ class Finding(NamedTuple):
     fixable: bool = False
     fixed: bool = False
     new_id: str | None = None
+
+
+class Connection(NamedTuple):
+    """Whom a server takes the caller for. One on files has no roles and no projects."""
+
+    url: str
+    version: str
+    name: str
+    role: Role | None
+    project: str | None
+
+
+class Original(NamedTuple):
+    """An event's Markdown, for an editor to work on a copy of. `name` is for that copy."""
+
+    id: str
+    title: str
+    name: str
+    text: str
 
 
 class Archival(NamedTuple):

@@ -37,6 +37,7 @@ class CallersSessions(Sessions):
         self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
+        self._require_managing()
         self._count_write()
         if workspace is not None and not named_workspaces.find(self._workspace, workspace).here:
             raise NotFoundError(

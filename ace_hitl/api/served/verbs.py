@@ -26,7 +26,10 @@ _MODULES = (
     "api.policy",
     "host.policy.intercom",
     "host.adding",
+    "host.apply_records",
+    "host.checkpoints",
     "host.errands",
+    "host.introduction",
     "host.receipts",
     "host.transfer",
 )

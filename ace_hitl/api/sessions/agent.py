@@ -22,6 +22,7 @@ from ace_hitl.model.sessions import (
     Report,
     Session,
     Step,
+    TreeState,
 )
 from ace_hitl.model.text import among, clean_text
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
@@ -167,9 +168,22 @@ class AgentSide(Base):
     def checkpoint(
         self, label: str | None = None, *, progress: Iterable[Step] | None = None
     ) -> Checkpoint:
+        from ace_hitl.host.checkpoints import state_in
+
+        workspace, clients = self._workspace, None
+        if workspace.server and workspace.checkout.git_dir:
+            with workspace.home.as_owner():
+                clients = state_in(workspace.checkout.top)
+        return self._checkpoint(label, _steps(progress), clients)
+
+    @verb("sessions.checkpoint", "agent")
+    def _checkpoint(
+        self, label: str | None, progress: tuple[Step, ...] | None, clients: TreeState | None
+    ) -> Checkpoint:
         from ace_hitl.host.checkpoints import record
 
-        return record(self._contact(Sign(progress=_steps(progress)), warns=True), _text(label))
+        found = self._contact(Sign(progress=_steps(progress)), warns=True)
+        return record(found, _text(label), clients)
 
     @verb("sessions.recover", "agent", takes=True)
     def recover(

@@ -5,26 +5,46 @@ import builtins
 from ace_hitl.api.sessions.base import Base
 from ace_hitl.host import sessions
 from ace_hitl.host.sessions import Found
+from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import NamedWorkspace, Session
 
 
 class Managing(Base):
+    @property
+    def _can_manage(self) -> bool:
+        """A runner needs the store's files, and a team server starts no program."""
+        return self._workspace.home.has_files and not self._workspace.server
+
+    def _require_managing(self) -> None:
+        if server := self._workspace.server:
+            raise UnsupportedOperationError(
+                "Managed sessions work only on a store's own files, and ACE_HITL_URL names "
+                f"{server.url}. Start and stop your agent yourself, or unset that."
+            )
+        if not self._can_manage:
+            raise UnsupportedOperationError(
+                "A team server starts and stops no agent. Run it on a machine of its own, with "
+                "ACE_HITL_URL and ACE_HITL_TOKEN."
+            )
+
     def agents(self) -> builtins.list[str]:
-        """The names in the setting `agents`. The first is the default."""
+        """The names in the setting `agents`. The first is the default. None can be started
+        through `ACE_HITL_URL`, or on a team server."""
         from ace_hitl.host.managed.settings import agents
 
-        return [*agents(self._workspace)]
+        return [*agents(self._workspace)] if self._can_manage else []
 
     def _startable_agents(self) -> builtins.list[str]:
         """As `agents`, but it raises what would keep any start from happening."""
         from ace_hitl.host.managed.starting import equipment
 
+        self._require_managing()
         return [*equipment(self._workspace)[0]]
 
     def workspaces(self) -> builtins.list[NamedWorkspace]:
         from ace_hitl.host.named_workspaces import every
 
-        return every(self._workspace)
+        return every(self._workspace) if self._can_manage else []
 
     def start(
         self,
@@ -40,6 +60,7 @@ class Managing(Base):
         settings, and a `branch` implies `new_worktree`. With `wait`, a failed handshake raises."""
         from ace_hitl.host.managed import places, starting
 
+        self._require_managing()
         place = places.named(self._workspace, workspace)
         return _started(starting.start(place, prompt, agent, new_worktree, branch), wait)
 
@@ -47,6 +68,7 @@ class Managing(Base):
         """Cancel its turn, end all of its processes, and withdraw its questions."""
         from ace_hitl.host.managed import ending
 
+        self._require_managing()
         found, why = sessions.find(self._workspace, session), f"{self._workspace.user} stopped it."
         if wait:
             return self._view(ending.stop(found, why))
@@ -57,6 +79,7 @@ class Managing(Base):
         """Stop it, and return a new session with the same prompt, agent and worktree."""
         from ace_hitl.host.managed import starting
 
+        self._require_managing()
         return _started(starting.restart(sessions.find(self._workspace, session)), wait)
 
 

@@ -98,7 +98,7 @@ class OperatorSide(Base):
         found = sessions.find(self._workspace, session)
         with found.site.entered() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)
-        if found.stored.record.managed:
+        if found.stored.record.managed and found.site.has_files:
             from ace_hitl.host.managed.ending import stop
 
             stop(found, f"{self._workspace.user} cleared it.")
@@ -125,8 +125,10 @@ class OperatorSide(Base):
         self, session: str | None = None, since: str | None = None
     ) -> builtins.list[FileChange]:
         """In its worktree, since the checkpoint with that id or label; by default the latest."""
-        from ace_hitl.host.checkpoints import changes_since
+        from ace_hitl.host.checkpoints import changes_at_client, changes_since
 
+        if self._workspace.server:
+            return changes_at_client(self._workspace, self._named(session), since)
         return changes_since(self._find(session), since)
 
     @verb("sessions.tend", "operator")
@@ -169,8 +171,11 @@ class OperatorSide(Base):
             nudge_session(found.site, record, warns=not stalled)
 
     def _find(self, session: str | None) -> Found:
+        return sessions.find(self._workspace, self._named(session))
+
+    def _named(self, session: str | None) -> str:
         if ref := session or self._workspace.session:
-            return sessions.find(self._workspace, ref)
+            return ref
         raise no_session()
 
     def _running(self, session: str) -> Found:

@@ -55,14 +55,15 @@ def check(
 @command("show", "ace-hitl policy show")
 def show(console: Console, /) -> None:
     """The rules in force here, by file and line. Exit 2 if a file is broken."""
-    policy = console.hitl().policy.show()
+    hitl = console.hitl()
+    policy = hitl.policy.show()
     lines = []
     for file in policy.files:
         lines += [file, *(_row(rule) for rule in policy.rules if rule.file == file)]
     lines += [f"max_risk: {policy.max_risk}" if lines else "There is no .ace/hitl/policy.yml."]
-    if policy.server:
-        lines.insert(0, f"Policy is that of {policy.server}. Files here count for nothing.")
-    where = "on this machine" if policy.server else "in a linked worktree"
+    if hitl.server_url:
+        lines.insert(0, f"Policy is that of {hitl.server_url}. Files here count for nothing.")
+    where = "on this machine" if hitl.server_url else "in a linked worktree"
     lines += [f"Ignored, {where}: {file}" for file in policy.ignored]
     console.result(policy, "\n".join(lines))
     if policy.faults:

@@ -7,7 +7,7 @@ import click
 from ace_hitl.cli.command import command, duration, split_commas, words
 from ace_hitl.cli.console import Console
 from ace_hitl.cli.drill_desk import desk_for, discard, tolerantly
-from ace_hitl.model.errors import HitlError, NotFoundError
+from ace_hitl.model.errors import HitlError
 from ace_hitl.model.text import among
 from ace_hitl.model.times import positive_or
 
@@ -65,10 +65,8 @@ def selftest(
         tolerantly(partial(console.warn, message))
 
     rig, interrupts = Rig(warn), Interrupts()
-    if agent and agent not in (known := rig.sessions.agents()):
-        raise NotFoundError(
-            f"No agent is named '{agent}'. The setting `agents` has: {', '.join(known) or 'none'}"
-        )
+    if agent:
+        rig.require_agent(agent)
     limits = (positive_or(timeout, 300), positive_or(ready_timeout, 600))
     if max(limits) > _LONGEST_S:
         raise click.UsageError("A timeout may be 24h at most.")

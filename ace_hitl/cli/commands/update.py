@@ -119,6 +119,8 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     if not (resume or answers or any(options[key] for key in ("set", "add", "remove", "move_to"))):
         raise click.UsageError("No update operations specified")
     hitl = console.hitl()
+    if resume:
+        hitl._require_resuming()
     event = hitl.update(ref, **options)
     folder = "root" if event.folder == NEXT else f"_{event.folder}"
     lines = [

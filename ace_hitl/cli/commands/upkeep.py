@@ -4,7 +4,7 @@ from ace_hitl.cli.command import command, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import read_duration
-from ace_hitl.model.upkeep import Finding
+from ace_hitl.model.upkeep import Connection, Finding
 
 
 @command("doctor", "ace-hitl doctor", "ace-hitl doctor --fix --scope all")
@@ -12,12 +12,30 @@ from ace_hitl.model.upkeep import Finding
 @scope_option
 def doctor(console: Console, /, fix: bool, scope: str | None) -> None:
     """Report broken files, duplicate ids, left-over files, doubtful effects, and worktrees that
-    lack an agent's set-up. Exits 1 if anything is still wrong. Without --fix it writes nothing."""
-    findings = console.hitl().doctor(fix=fix, scope=scope)
+    lack an agent's set-up. Exits 1 if anything is still wrong. Without --fix it writes nothing.
+
+    With ACE_HITL_URL, it says whether that server answers, and whom it takes you for.
+    """
+    hitl = console.hitl()
+    findings = hitl.doctor(fix=fix, scope=scope)
+    if all(finding.kind != "server" for finding in findings) and (known := hitl._connection()):
+        if console.json:
+            console.aside("connection", known._asdict(), _introduction(known))
+        else:
+            console.say(_introduction(known))
     left = [finding for finding in findings if not finding.fixed]
     console.result(findings, "\n".join([*map(_line, findings), _verdict(findings, left)]))
     if left:
         click.get_current_context().exit(1)
+
+
+def _introduction(known: Connection) -> str:
+    rights = (
+        f"an {known.role} in project {known.project}"
+        if known.role
+        else "with the one token of a server on files, which may do anything"
+    )
+    return f"{known.url} answers (ace-hitl {known.version}). You are {known.name}, {rights}."
 
 
 def _line(finding: Finding) -> str:

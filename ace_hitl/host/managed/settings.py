@@ -59,12 +59,17 @@ def require_any(workspace: Workspace) -> dict[str, Agent]:
     return known
 
 
-def choose(known: dict[str, Agent], name: str | None) -> Agent:
-    """With its program as an absolute path."""
+def named(known: dict[str, Agent], name: str | None) -> Agent:
     if not (agent := known.get(next(iter(known)) if name is None else name.strip())):
         raise NotFoundError(
-            f"No agent is named '{name}'. The setting `agents` has: {', '.join(known)}"
+            f"No agent is named '{name}'. The setting `agents` has: {', '.join(known) or 'none'}"
         )
+    return agent
+
+
+def choose(known: dict[str, Agent], name: str | None) -> Agent:
+    """With its program as an absolute path."""
+    agent = named(known, name)
     program, *arguments = agent.argv
     if "/" in program:
         program = os.path.join(agent.folder, os.path.expanduser(program))
