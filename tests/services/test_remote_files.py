@@ -20,6 +20,7 @@ from ace_hitl import (
     UnsupportedOperationError,
 )
 from ace_hitl.host.adding import add
+from ace_hitl.host.apply_records import _approved
 from ace_hitl.host.introduction import is_exposed
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
@@ -86,6 +87,8 @@ def check_applying(team, agent, hitl):
     argv = [strace, *kill, COMMAND, "apply", event.id]
     subprocess.run(argv, cwd=agent.path, env=variables, check=False)
     assert hitl.apply_state(event.id) == "unfinished"
+    with pytest.raises(ConflictError, match="Another worktree has begun"):
+        _approved(own._workspace, event.id, "a rival's")
     assert (agent.path / "new/b").exists() != ((agent.path / "a.txt").read_text() == CHANGED)
     assert own.apply(event.id).event.state == "consumed"
     assert files_in(agent).keys() == before.keys() | {"new", "new/b"}

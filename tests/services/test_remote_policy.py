@@ -9,6 +9,7 @@ import pytest
 from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdict
 from ace_hitl.host.adding import add
 from ace_hitl.host.policy import _decided
+from ace_hitl.host.team.managing import set_project
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
 
@@ -79,10 +80,10 @@ def test_the_server_judges(either_team):
     assert not (admin.path / ".ace").exists()
     if team.database:
         assert {change.file for change in saved} == {"project default"}
-        check_a_team(team, own)
+        check_a_team(team, own, hitl)
 
 
-def check_a_team(team, own):
+def check_a_team(team, own, admin):
     assert (team.tree.path / ".ace/hitl/policy.yml").read_text() == POLICY
     assert not [*team.tree.path.rglob("*.jsonl"), *team.tree.path.glob(".ace-local")]
     assert team.machine("builder", project="other").hitl().policy.check("make 0").decision == "ask"
@@ -91,6 +92,10 @@ def check_a_team(team, own):
     assert person.policy.offer(event.id) is None
     with pytest.raises(NotPermittedError, match="admin"):
         person.policy.save(event.id)
+
+    set_project(admin._workspace, "default", ["on-call"], "paths: {write: {allow: [notes]}}")
+    assert own.policy.check("make 0").decision == "ask"
+    assert own.apply(own.propose("text", path="notes").id).event.answered_via == "policy"
 
     token = team.token("nightly", "agent")
     rest = team.server.connect("/api/v1", headers={"Authorization": f"Bearer {token}"})

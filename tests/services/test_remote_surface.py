@@ -114,6 +114,8 @@ def try_set_up(own, hitl):
     own.unplug(["claude"], hooks_only=True)
     assert own.hook_status("claude").status == "not-installed"
     assert hitl.doctor() == []
+    with hitl.retrying_for(1):
+        assert hitl.pending() == []
 
 
 def try_managing(team, hitl, admin):
