@@ -113,7 +113,7 @@ class Answering(Base):
         cancel = partial(self.cancel, original.id, scope=scope)
         return edit(original, send, cancel, self._workspace.warn)
 
-    @verb("original", "operator")
+    @verb("edit", "operator")
     def _original(self, ref: str, amend: bool, scope: str | None) -> "Original":
         from ace_hitl.host.editor import original_of
         from ace_hitl.model.transitions import require

@@ -76,7 +76,10 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
         with under(Terms(patience_s=_PATIENCE_S)):
             findings = [*_in_policy(workspace)]
     except HitlError as error:
-        findings = [Finding("server", url, str(error))]
+        said = str(error).removeprefix(f"{url} ")
+        if error.code == "unreachable":  # The rest is for a caller that has sent a step.
+            said = f"{said.partition('. ')[0]}. Check ACE_HITL_URL, and that the server runs."
+        findings = [Finding("server", url, said)]
     return findings + _in_agents_settings(workspace, scope, fix)
 
 

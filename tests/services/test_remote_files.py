@@ -130,6 +130,9 @@ def check_doctor(team, agent):
     assert whom in said.out and "holds events (1)" in said.err and "plain http" not in said.err
     [finding] = agent.hitl({"ACE_HITL_TOKEN": "wrong"}).doctor()
     assert (finding.kind, finding.path) == ("server", team.server.url)
+    team.server.stop()
+    [finding] = agent.hitl().doctor()
+    assert finding.message.startswith("cannot be reached")
 
 
 def test_which_addresses_doctor_warns_of():

@@ -26,7 +26,7 @@ from support import script
 
 # Spelled out, so that a verb cannot fall to a lower role unnoticed.
 NEEDS_MORE = {
-    "operator": "acknowledge archive original overseer.ack overseer.pending sessions.clear "
+    "operator": "acknowledge archive edit overseer.ack overseer.pending sessions.clear "
     "sessions.pause sessions.reports sessions.resume sessions.tell sessions.tend",
     "admin": "policy.import policy.save project.list project.set token.create token.list "
     "token.revoke",
