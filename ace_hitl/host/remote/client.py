@@ -62,7 +62,6 @@ class Server:
         self.url = self._endpoint.url
         self.machine = machine_name()
         self.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
-        self.machine = os.environ.get("ACE_HITL_MACHINE", "").strip("/: ") or os.uname().nodename
         try:
             self._patience_s = read_duration(os.environ.get(_PATIENCE) or "15s")
         except InvalidInputError:
