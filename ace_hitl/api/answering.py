@@ -51,7 +51,7 @@ class Answering(Base):
         from ace_hitl.lifecycle.fields import FieldEdits
 
         reply = Reply(text, expect, amend, several(choices), inputs or {})
-        return _update(*self._workspace.find(ref, scope), FieldEdits(), reply, None, detach)
+        return _update(*self._workspace.locate(ref, scope), FieldEdits(), reply, None, detach)
 
     @verb("update", "agent")
     def update(

@@ -227,6 +227,6 @@ class Asking(Base):
         how = Wait(timeout, poll_every, claim, workspace.session, provider, deliver, abandoned)
         how = how._replace(runs_effect=self._runs_due_effects, errands=errands)
         with in_contact(workspace, waits=True):
-            event = yield from waiting(*workspace.find(ref, scope), how)
+            event = yield from waiting(*workspace.locate(ref, scope), how)
             note_ending(workspace, event)
             return event

@@ -12,6 +12,7 @@ from ace_hitl.host.naps import Nap, Waiting
 from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import waits
 from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.endings import asked_back, require_success, timed_out
 from ace_hitl.model.errors import (
@@ -65,6 +66,8 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
                 raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
             was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
+            if not site.has_files:
+                raise
             logged = site.workspace.was_open(event_id)
             raise NotFoundError(
                 f"HITL event '{event_id}' was removed from {site.root} during the wait, perhaps "
@@ -76,6 +79,11 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
         ending = asked_back if was_written_to and event.open else timed_out
         raise ending(event, "consume" if how.claim == "take" else "wait", how.timeout)
     return require_success(event)
+
+
+def _ends_at_once(reading: Reading) -> bool:
+    """Then nobody need see the waiter."""
+    return reading.record.phase != "created" and not reading.record.effect
 
 
 def _until_deadline(event: Event | None) -> float:
@@ -118,7 +126,8 @@ class _Waiter:
             self._listening = reading.stored
         with ExitStack() as presence:
             try:
-                presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
+                if not (lifecycle.store.is_atomic and _ends_at_once(reading)):
+                    presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
                 event = waits.begin(
                     lifecycle, call, self._id, self._lease(), claim, errands=errands
                 )

@@ -229,6 +229,10 @@ class Workspace:
             hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
         raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
 
+    def locate(self, typed: str, scope: str | None) -> tuple[Site, str]:
+        """As `find`, but it may leave it to the next read to say that there is no such event."""
+        return self.find(typed, scope)
+
     def steps(self, about: str | None = None) -> list[LogEntry]:
         """The audit log. Those that do not have `about` in an id may be left out."""
         spooled = list(self.visit("all", lambda site, _: self.audit.spooled(site.root)))

@@ -106,6 +106,11 @@ class TeamWorkspace(Workspace):
             return self.home, ref
         return super().find(typed, scope)
 
+    def locate(self, typed: str, scope: str | None) -> tuple[Site, str]:
+        self.checked_scope(scope)
+        is_whole = is_event_id(ref := typed.strip().lower())
+        return (self.home, ref) if is_whole else self.find(typed, scope)
+
     def steps(self, about: str | None = None) -> list[LogEntry]:
         if about and not (found := audit.entries(self.scope, about)):
             with suppress(NotFoundError):
