@@ -188,7 +188,7 @@ class _Waiter:
         return self._lifecycle.store.watch(self._id, self._how.poll_every)
 
     def _rest(self, watch: Watch, may_run: bool) -> Waiting[bool]:
-        """True if the event ended in time."""
+        """True if the event may have ended in time."""
         while True:
             event = self._look()
             self._require_wanted()
@@ -201,6 +201,9 @@ class _Waiter:
             else:
                 patience = _ABANDON_CHECK_S if self._how.abandoned else math.inf
                 yield Nap(watch, min(self._left(), _until_deadline(event), patience))
+                if self._lifecycle.store.is_atomic and self._left() > 0:
+                    self._require_wanted()
+                    return True  # It rings only for news, so a look first would be lost time.
 
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""

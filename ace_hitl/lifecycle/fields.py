@@ -62,7 +62,7 @@ def _path(key: str) -> list[str]:
 def _is_editable(change: Change, path: list[str], verb: str, value: Any, answering: bool) -> bool:
     """False for a `status` or `answered` that only repeats what is so, or is about to be."""
     key, event = path[0].lower(), change.event
-    if is_ours(key, change.stored.document):
+    if is_ours(key, change.stored.document.fields):
         raise InvalidInputError(f"'{key}' is written by ace-hitl and cannot be edited.")
     if key in (*_TEXT, "answered") and (
         verb != "set" or path[1:] or isinstance(value, list | dict)

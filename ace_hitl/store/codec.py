@@ -1,5 +1,6 @@
 """A question as a document, and back. The keys are those in docs/file-format.md."""
 
+from collections.abc import Container
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -24,24 +25,27 @@ _OUR_PREFIXES = ("answer_", "answered_", "cancelled_", "effect_", "lab_request_"
 _EVENT_KEYS = ("title", "kind", "status", "tags", "questions", "answered", "created_at")
 
 
-def is_ours(key: str, document: Document) -> bool:
-    """Whether only ace-hitl may write this key."""
+def is_ours(key: str, keys: Container[str]) -> bool:
+    """Whether only ace-hitl may write this key, in a header that has `keys`."""
     return (
         key in _OUR_KEYS
         or key.startswith(_OUR_PREFIXES)
-        or (key in terms.KEYS and "format_version" in document.fields)
-        or (key == "provider" and "lab_request_id" in document.fields)
+        or (key in terms.KEYS and "format_version" in keys)
+        or (key == "provider" and "lab_request_id" in keys)
     )
 
 
 def metadata(document: Document) -> dict[str, Any]:
     """The header's keys that an event has no field for."""
-    return {
-        key: typed(value)
-        for key, value in document.written_fields.items()
-        if key.lower() not in (*_EVENT_KEYS, "resume_instructions")
-        and not is_ours(key.lower(), document)
-    }
+    fields = document.written_fields
+    return {key: typed(fields[key]) for key in _others(tuple(fields))}
+
+
+@lru_cache  # Few sets of keys occur.
+def _others(written: tuple[str, ...]) -> tuple[str, ...]:
+    keys, known = [key.lower() for key in written], (*_EVENT_KEYS, "resume_instructions")
+    pairs = zip(written, keys, strict=True)
+    return tuple(name for name, key in pairs if key not in known and not is_ours(key, keys))
 
 
 def encode(event_id: str, request_id: str | None, question: Question, at: datetime) -> Document:
@@ -76,7 +80,7 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
     return Document.compose(fields, new_body(event_id, question))
 
 
-@lru_cache(maxsize=2)  # A verb reads the same text before, under and after its lock.
+@lru_cache(maxsize=16)  # A verb reads the same text before, under and after its lock.
 def parsed(text: str, fallback_title: str) -> tuple[Document, Question]:
     document = Document(text)
     return document, decode(document, fallback_title)

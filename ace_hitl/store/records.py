@@ -21,7 +21,7 @@ def parsed(kind: type[T], text: str, path: str) -> T:
     return cast(T, _parsed(cast(Any, kind), text, path))
 
 
-@lru_cache(maxsize=2)  # A verb reads the same record before, under and after its lock.
+@lru_cache(maxsize=16)  # A verb reads the same record before, under and after its lock.
 def _parsed(kind: Any, text: str, path: str) -> object:
     try:
         fields = json.loads(text)
