@@ -66,7 +66,7 @@ class Server:
         """Gives an iterator of each server-sent event's name and value."""
         with self.api.stream("GET", "/stream") as response:
             assert response.status_code == 200
-            yield _frames(response.iter_lines())
+            yield frames(response.iter_lines())
 
     def __enter__(self):
         return self
@@ -94,7 +94,7 @@ def code_of(response):
     return response.status_code, response.json()["error"]["code"]
 
 
-def _frames(lines):
+def frames(lines):
     for line in lines:
         if line.startswith("event: "):
             yield line.removeprefix("event: "), json.loads(next(lines).removeprefix("data: "))

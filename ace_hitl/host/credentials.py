@@ -21,6 +21,7 @@ class Credential(NamedTuple):
 
 
 TOKEN = Credential("token", "ACE_HITL_TOKEN", "~/.ace/hitl/token")
+METRICS_TOKEN = Credential("token for metrics", "ACE_HITL_METRICS_TOKEN", "")
 SECRET_KEY = Credential("secret key", "ACE_HITL_SECRET_KEY", "~/.ace/hitl/secret-key")
 
 

@@ -18,6 +18,7 @@ class Limit(NamedTuple):
 
 SESSION_MESSAGES = Limit(10, 1, "messages a second to one session")
 WRITES = Limit(2000, 60, "new events, messages and reports a minute")
+CLIENT_WRITES = Limit(60_000, 60, "new events, messages and reports a minute from one token")
 WRONG_TOKENS = Limit(20, 60, "wrong tokens a minute from one address")
 FORGED_LINKS = Limit(20, 60, "forged links a minute from one address")
 

@@ -26,7 +26,7 @@ from ace_hitl.api.orphans import made_up_session
 from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:
-    from ace_hitl.api.served import Service
+    from ace_hitl.api.served import Pass, Service
     from ace_hitl.model.values import Event
 
 _PROGRESS_EVERY_S = 5
@@ -59,13 +59,22 @@ class Serving:
     listed: dict[str, str] = field(default_factory=dict)
     finishing: set[threading.Thread] = field(default_factory=set)
     turn: AbstractContextManager[object] = field(default_factory=nullcontext)
+    by_token: "dict[str, Serving]" = field(default_factory=dict)
+
+    def of(self, held: "Pass | None") -> "Serving":
+        """A team's tokens share nothing."""
+        if not held:
+            return self
+        own = Serving(self.directory, None, self.longest_call_s, self.warn, self.service)
+        return self.by_token.setdefault(held.token_hash, own)
 
 
 class Call:
     def __init__(self, serving: Serving, context: Context[Any, Any]):
-        self.serving, self._context = serving, context
         self.doing = "Working"
         self._request: Any = serving.service and context.request_context.request
+        self._held: Pass | None = self._request.state.held if self._request else None
+        self.serving, self._context = serving.of(self._held), context
         self.gone: threading.Event = (
             self._request.state.gone if self._request else threading.Event()
         )
@@ -76,7 +85,8 @@ class Call:
     @property
     def client(self) -> str | None:
         hello = self._context.session.client_params
-        return hello.client_info.name if hello else None
+        signed: str | None = self._request.state.client if self._request else None
+        return hello.client_info.name if hello else signed
 
     @cached_property
     def named_session(self) -> str | None:
@@ -87,7 +97,8 @@ class Call:
     @property
     def session(self) -> str:
         if self._request and not self.named_session:
-            return remote_session(self.client, self._request.headers.get("mcp-session-id"))
+            session = remote_session(self.client, self._request.headers.get("mcp-session-id"))
+            return f"{session}-{self._held.member.name}" if self._held else session
         return self.named_session or self.serving.own_session
 
     @cached_property
@@ -96,7 +107,7 @@ class Call:
 
     def open(self, face: str, session: str | None) -> Hitl:
         if self.serving.service:
-            return self.serving.service.open(face, session, self.serving.warn)
+            return self.serving.service.open(face, session, self.serving.warn, self._held)
         return Hitl(
             self.serving.directory, face=face, session=session, on_warning=self.serving.warn
         )

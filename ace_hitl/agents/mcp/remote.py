@@ -1,15 +1,17 @@
 """The tools over HTTP, as an ASGI app for `ace-hitl serve`, whose guards come first."""
 
 import asyncio
+import json
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
+from ace_hitl.agents.mcp import connections
 from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.floods import FloodError
@@ -31,7 +33,7 @@ class RemoteTools:
         self._service, self._making = service, asyncio.Lock()
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
         self._keepers: list[asyncio.Task[None]] = []
-        self._calls: set[threading.Event] = set()
+        self._calls: dict[threading.Event, object] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -46,7 +48,9 @@ class RemoteTools:
         session = header or request.query_params.get("session")
         request.state.session = session and checked_name(session, "session's id")
         manager = await self._manager_of(tools)
-        with self._call(request) as gone:
+        request.state.client = None
+        name, headers = self._connect(request) if request.state.held else (None, [])
+        with self._call(request, name) as gone:
 
             async def receive_noting_a_leave() -> Message:
                 message = await receive()
@@ -55,23 +59,42 @@ class RemoteTools:
                 return message
 
             async def send_noting_the_end(message: Message) -> None:
-                if message["type"] == "http.response.body" and not message.get("more_body"):
-                    self._calls.discard(gone)
+                if message["type"] == "http.response.start":
+                    message["headers"] = [*message["headers"], *headers]
+                elif not message.get("more_body"):
+                    self._calls.pop(gone, None)
                 await send(message)
 
             await manager.handle_request(scope, receive_noting_a_leave, send_noting_the_end)
 
+    def _connect(self, request: Request) -> tuple[object, list[tuple[bytes, bytes]]]:
+        """What the SDK does where it keeps connections. Gives the name by which this call can be
+        cancelled, and headers for its response."""
+        token_hash, sent = request.state.held.token_hash, json.loads(request.state.body or "{}")
+        message: dict[str, Any] = sent if isinstance(sent, dict) else {}
+        method, params = message.get("method"), message.get("params")
+        if method == "initialize":
+            return None, [(b"mcp-session-id", connections.opened(token_hash, params).encode())]
+        if not (connection := request.headers.get("mcp-session-id")):
+            return None, []
+        request.state.client = connections.client_of(token_hash, connection)
+        if method == "notifications/cancelled" and isinstance(params, dict):
+            for gone, name in self._calls.items():
+                if name == (connection, params.get("requestId")):
+                    gone.set()
+        return (connection, message.get("id")), []
+
     @contextmanager
-    def _call(self, request: Request) -> Iterator[threading.Event]:
+    def _call(self, request: Request, name: object) -> Iterator[threading.Event]:
         """On an older protocol, the SDK lets a call go on when its client has gone."""
         if len(self._calls) >= _MOST_CALLS:
             raise FloodError(f"{_MOST_CALLS} open MCP requests", 5)
         gone = request.state.gone = threading.Event()
-        self._calls.add(gone)
+        self._calls[gone] = name
         try:
             yield gone
         finally:
-            self._calls.discard(gone)
+            self._calls.pop(gone, None)
 
     async def _manager_of(self, tools: str) -> "StreamableHTTPSessionManager":
         async with self._making:
@@ -98,7 +121,9 @@ class RemoteTools:
             service=self._service,
         )
         guarded = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-        server.streamable_http_app(transport_security=guarded)
+        server.streamable_http_app(
+            transport_security=guarded, stateless_http=bool(self._service.team)
+        )
         return server.session_manager
 
     def close(self) -> None:

@@ -5,19 +5,21 @@ theirs, it never becomes another user, and it runs and reads nothing that they c
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 
 from ace_hitl.api import Hitl
-from ace_hitl.api.served.caller import Caller, Gauges
+from ace_hitl.api.served.caller import Backlog, Caller, Gauges
 from ace_hitl.host import credentials, lookout, privileges
 from ace_hitl.host.alerts import links
 from ace_hitl.host.alerts.desk import Desk
 from ace_hitl.host.team import Pass, Team
+from ace_hitl.host.verbs import require_role
 from ace_hitl.host.workspace import SESSION_VARIABLES, Workspace
 from ace_hitl.model.errors import HitlError, NotPermittedError, StorageError
 from ace_hitl.model.floods import FORGED_LINKS, Gauge
-from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import checked_name
+from ace_hitl.model.team import DEFAULT_PROJECT, Project
 from ace_hitl.model.values import Event
 from ace_hitl.model.wire import Origin
 
@@ -29,7 +31,7 @@ _OWN_VARIABLES = (
     "ACE_HITL_URL",
 )
 
-__all__ = ["Pass", "Service", "stay_the_same_user"]
+__all__ = ["Pass", "Service", "Team", "stay_the_same_user"]
 stay_the_same_user = privileges.stay_the_same_user
 
 
@@ -44,18 +46,51 @@ class Service:
             os.environ.pop(name, None)
         os.environ["ACE_HITL_PROVIDER"] = "local"
         privileges.stay_the_same_user()
-        self.warn, self._gauges = warn, Gauges()
+        self.warn, self._gauges = warn, defaultdict[str | None, Gauges](Gauges)
         self._forged_links = Gauge(FORGED_LINKS)
         local = Hitl(directory, face="http", on_warning=warn)._workspace
-        self.own, self.directory = Caller(local, self._gauges), local.directory
+        self.own, self.directory = Caller(local, self._gauges[None]), local.directory
         self.team = None if database is None else Team(database, local)
-        if not self.team:
+        if self.team:
+            os.environ.pop(credentials.TOKEN.variable, None)  # It is some client's.
+        else:
             self.own.change_mark()  # Refused if the log is another user's.
             self.own.counts(scope="current")
 
     def own_token(self) -> str:
         """The one token of a server on files."""
         return credentials.load(credentials.TOKEN, self.warn)
+
+    def metrics_token(self) -> str | None:
+        is_set = os.environ.get(credentials.METRICS_TOKEN.variable)
+        return credentials.load(credentials.METRICS_TOKEN, self.warn) if is_set else None
+
+    def require_operator(self, held: Pass | None, what: str) -> None:
+        """For what tells of a whole project."""
+        require_role(held.member.role if held else None, "operator", what)
+
+    def is_ready(self) -> bool:
+        try:
+            team = self.team
+            return not team or (
+                team.listener.connected.is_set() and team.database.first("SELECT true")
+            )
+        except HitlError:
+            return False
+
+    def backlogs(self, project: str | None) -> dict[str, Backlog]:
+        """With no `project`, of each."""
+        if not self.team:
+            return {DEFAULT_PROJECT: self.open("http", None, lambda _: None).backlog()}
+        from ace_hitl.store.postgres import roster
+
+        names = (each.name for each in roster.projects(self.team.database, project))
+        return {name: self.open_project(name, "http", lambda _: None).backlog() for name in names}
+
+    def open_project(self, name: str, face: str, warn: Callable[[str], None]) -> Caller:
+        """For the server's own listings. It knows neither the approvers nor the policy."""
+        assert self.team
+        return Caller(self.team.workspace(Project(name), None, face, warn), self._gauges[name])
 
     def open(
         self, face: str, session: str | None, warn: Callable[[str], None], held: Pass | None = None
@@ -67,7 +102,7 @@ class Service:
         else:
             raise NotPermittedError("This needs a token.", code="unauthorized")
         workspace.session = session and checked_name(session, "session's id")
-        return Caller(workspace, self._gauges)
+        return Caller(workspace, self._gauges[held.project.name if held else None])
 
     def open_for_client(
         self, held: Pass | None, origin: Origin, warn: Callable[[str], None]
@@ -75,8 +110,7 @@ class Service:
         caller = self.open(origin.face, origin.session, warn, held)
         workspace = caller._workspace
         workspace.origin, workspace.receipts = origin, []
-        # Under its owner's name, so that no token can pass for another by repeating its id.
-        workspace.operation = hex_of(f"{workspace.user}\n{origin.operation}")[:32]
+        caller.repeatable_as(origin.operation)
         return caller
 
     def press(self, link: str, address: str) -> Event:

@@ -1,8 +1,10 @@
 """`Hitl` for one request to a server."""
 
+import builtins
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.served.talk import CallersSessions, CallersThreads
@@ -11,9 +13,12 @@ from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.waits import Claim
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.floods import SESSION_MESSAGES, WRITES, Gauge
-from ace_hitl.model.values import Event
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.values import Event, LogEntry, Summary
+from ace_hitl.store.protocol import Selection
 
 if TYPE_CHECKING:
+    from ace_hitl.host.team.workspace import TeamWorkspace
     from ace_hitl.host.waiting import OnMessages
 
 # What `resume` would run, or be led by.
@@ -25,8 +30,19 @@ class Gauges:
         self.writes, self.session_messages = Gauge(WRITES), Gauge(SESSION_MESSAGES)
 
 
+class Backlog(NamedTuple):
+    pending_events: int
+    oldest_pending_age_seconds: float
+    escalated_effects: int
+
+
 class Caller(Hitl):
+    """With `most_settled`, a listing of a database leaves out all but so many of the latest settled
+    events, and sets `was_cut` if there may be more."""
+
     _runs_due_effects = False
+    most_settled: int | None = None
+    was_cut = False
 
     def __init__(self, workspace: Workspace, gauges: Gauges):
         self._workspace, self._gauges = workspace, gauges
@@ -47,6 +63,31 @@ class Caller(Hitl):
         """Before each new event, message or report. One session's flood holds up no other."""
         workspace = self._workspace
         self._gauges.writes.admit(f"{workspace.user}\n{workspace.session or ''}")
+
+    def repeatable_as(self, key: str) -> None:
+        """Under its owner's name, so that no token can pass for another by repeating its key."""
+        self._workspace.operation = hex_of(f"{self._workspace.user}\n{key}")[:32]
+
+    def _selected(self, selection: Selection, scope: str | None) -> builtins.list[Summary]:
+        most = self.most_settled
+        if most is None or selection.latest is not None or self._workspace.home.has_files:
+            return super()._selected(selection, scope)
+        rows = super()._selected(selection._replace(latest=most), scope)
+        self.was_cut = 0 < most <= sum(not r.open and "escalated" not in r.marks for r in rows)
+        return rows
+
+    def latest_steps(self, most: int) -> builtins.list[LogEntry]:
+        if self._workspace.home.has_files:
+            return self.log()[-most:]
+        from ace_hitl.store.postgres import audit
+
+        return audit.entries(cast("TeamWorkspace", self._workspace).scope, None, most)
+
+    def backlog(self) -> Backlog:
+        rows, now = self._latest(0, "all"), datetime.now(UTC)
+        asked = [row.created_at for row in rows if row.open and not row.thread]
+        age_s = max(0, (now - min(asked, default=now)).total_seconds())
+        return Backlog(len(asked), age_s, sum("escalated" in row.marks for row in rows))
 
     def update(self, ref: str, **changes: Any) -> Event:
         for fields in changes.values():

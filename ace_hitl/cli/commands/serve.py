@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 _PORT = 4485
 
 
-@command("serve", "ace-hitl serve", "ace-hitl serve --slack", "ace-hitl serve --port 0 --json")
+@command(
+    "serve",
+    "ace-hitl serve",
+    "ace-hitl serve --slack",
+    "ace-hitl serve --port 0 --json",
+    "ace-hitl serve --database postgresql://hitl@db/hitl",
+)
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -34,20 +40,31 @@ _PORT = 4485
 def serve(console: Console, /, port: int, host: str, slack: bool, database: str | None) -> None:
     """Serve the web inbox, the HTTP API and MCP, and print a sign-in link. Stopping loses nothing.
 
-    The token is $ACE_HITL_TOKEN, or else the one kept in ~/.ace/hitl/token.
+    The token is $ACE_HITL_TOKEN, or else the one kept in ~/.ace/hitl/token. With --database
+    there is no such token: see `ace-hitl token`.
     """
-    if not all(map(find_spec, ("fastapi", "uvicorn", "markdown_it", "mcp"))):
-        raise missing_extra("web", "fastapi uvicorn markdown-it-py mcp", "The server")
+    if not all(map(find_spec, ("fastapi", "uvicorn", "markdown_it", "mcp", "prometheus_client"))):
+        raise missing_extra(
+            "web", "fastapi uvicorn markdown-it-py mcp prometheus-client", "The server"
+        )
     from ace_hitl.agents.mcp.remote import RemoteTools
     from ace_hitl.api.served import Service
     from ace_hitl.people.web.launch import run
 
     def announce(at: "Listening") -> None:
-        lines = [f"Serving {service.own.worktree} at {at.url}", f"Sign in: {at.sign_in}"]
+        served = (
+            f"the database {service.team.database.name}" if service.team else service.own.worktree
+        )
+        lines = [f"Serving {served} at {at.url}", f"Sign in: {at.sign_in}"]
         lines += [f"From elsewhere: {at.public_sign_in}"] if at.public_sign_in else []
         lines += [connected(bridged)] if bridged else []
         fields = {**at._asdict(), "slack": bridged} if bridged else at
-        console.result(fields, "\n".join([*lines, "Keep the link to yourself. Ctrl-C stops."]))
+        advice = (
+            "Tokens come from `ace-hitl token create`."
+            if service.team
+            else "Keep the link to yourself."
+        )
+        console.result(fields, "\n".join([*lines, f"{advice} Ctrl-C stops."]))
 
     service = Service(None, console.warn, database)
     with ExitStack() as stack:

@@ -46,6 +46,8 @@ class Team:
         self.listener = Listener(self.database)
         self.listener.on_bell.append(self._hear)
         self._passes: dict[str, Pass] = {}
+        self.leading: set[str] = set()
+        self.on_roster: list[Callable[[], None]] = []
 
     def serve(self) -> None:
         """For the life of the process."""
@@ -86,6 +88,8 @@ class Team:
 
         if bell is None or bell[1] == BELL:
             self._passes = {}
+            for on_roster in self.on_roster:
+                on_roster()
 
     def workspace(
         self, project: Project, member: Member | None, face: str, warn: Callable[[str], None]

@@ -96,7 +96,7 @@ def set_project(
     names = (checked_team_name(each, "token") for each in checked_approvers(approvers or ()))
     wanted, policy = tuple(dict.fromkeys(names)), policy and checked_policy(policy, "the policy")
     with database.locked("roster", name):
-        before = next(iter(roster.projects(database, name)), None)
+        before = roster.locked(database, name)
         project = before or Project(name)
         if approvers is not None:
             project = project._replace(approvers=wanted)

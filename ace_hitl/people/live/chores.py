@@ -31,9 +31,9 @@ class Chore:
 
     def run(self) -> float:
         """Returns its cost, in seconds of CPU."""
-        began = time.process_time()
+        began = time.thread_time()
         self._work()
-        cost = time.process_time() - began
+        cost = time.thread_time() - began
         # One dear reading, such as the first, says little about the next.
         self._cost, self._last_cost = min(cost, self._last_cost), cost
         self._ended = time.monotonic()

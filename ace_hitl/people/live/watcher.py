@@ -1,12 +1,14 @@
 """The process that lists events, sessions and reports, and sends only what differs.
 
 It lists after any step in any worktree. What is no step, such as a hand edit, a ping or a waiter
-that died, is found by listing now and then besides.
+that died, is found by listing now and then besides. Where the store is a server's or a
+database, it lists only what needs someone and the latest that were settled.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from ace_hitl.api import Hitl
 from ace_hitl.model import slack
@@ -15,18 +17,48 @@ from ace_hitl.model.folders import ARCHIVE, THREADS
 from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.people.live.chores import Allowance, Chore, Rest
-from ace_hitl.people.live.wire import Wire
+
+if TYPE_CHECKING:
+    from ace_hitl.api.served.caller import Caller
 
 _GLANCE_S = 0.15
-_MARK = Rest(200, 0, 0.5)  # It looks into every worktree.
-_EVENTS, _DUTY = Rest(100, 0.8, 15), Rest(300, 5)
 _REPORTS, _TENDING = Rest(1000, 30), Rest(100, 3, 30)
 _ALERTING = Rest(100, 3, 30)
-_SESSIONS, _SESSIONS_IN_SIGHT = Rest(200, 2, 30), Rest(50, 0.5, 5)
+_LATEST_SETTLED = 200
 _FIRST_DUTY_S_PER_ROW = 0.03
 _LATEST_REPORTS = 100
 _PROGRESS_STEP = 500
 _LONGEST = 8_000  # Texts are sent again at every reading.
+
+
+Opener = Callable[[Callable[[str], None]], Hitl]
+"""It is given what hears the warnings."""
+
+
+class _Pace(NamedTuple):
+    mark: Rest
+    events: Rest
+    duty: Rest
+    sessions: Rest
+    sessions_in_sight: Rest
+
+
+_ON_FILES = _Pace(
+    Rest(200, 0, 0.5), Rest(100, 0.8, 15), Rest(300, 5), Rest(200, 2, 30), Rest(50, 0.5, 5)
+)
+# What these cost is mostly another machine's, so it cannot be measured here.
+_IN_A_DATABASE = _Pace(
+    Rest(200, 0.25, 0.5), Rest(100, 3, 15), Rest(300, 30), Rest(200, 3, 30), Rest(50, 2, 5)
+)
+_AS_A_CLIENT = _IN_A_DATABASE._replace(mark=Rest(200, 1, 2), events=Rest(100, 5, 30))
+
+
+class Wire(Protocol):
+    def send(self, value: object) -> None: ...
+
+    def receive(self) -> Any: ...
+
+    def has_mail(self, within_s: float) -> bool: ...
 
 
 class News(NamedTuple):
@@ -54,6 +86,12 @@ class Stepped(NamedTuple):
     """For the bridge, which also shows what no listing has: messages, and an effect's end."""
 
 
+class Touched(NamedTuple):
+    """The ids that had a step, in a database. On files the server's lookout tells of them."""
+
+    ids: list[str]
+
+
 class Progress(NamedTuple):
     text: str
 
@@ -71,20 +109,25 @@ def serve(wire: Wire, directory: str, scope: str, face: str = "inbox") -> None:
             from ace_hitl.api.served import Service
 
             Service(directory, lambda _: None)  # It must list only what the server can open.
-        watcher = _Watcher(wire, directory, scope, face)
+        watcher = Watcher(wire, directory, scope, face)
     except HitlError as error:  # The settings may have been edited since the face started.
         wire.send(Problems([str(error)]))
     else:
         watcher.run()
 
 
-class _Watcher:
-    def __init__(self, wire: Wire, directory: str, scope: str, face: str):
+class Watcher:
+    def __init__(self, wire: Wire, source: str | Opener, scope: str, face: str):
         self._wire, self._scope, self._face = wire, scope, face
         self._heard: list[str] = []
-        self._hitl = Hitl(
-            directory, face=face, on_warning=self._heard.append, on_progress=self._progress
+        self._hitl = (
+            Hitl(source, face=face, on_warning=self._heard.append, on_progress=self._progress)
+            if isinstance(source, str)
+            else source(self._heard.append)
         )
+        as_a_child = _AS_A_CLIENT if self._hitl._workspace.server else _ON_FILES
+        self._pace = as_a_child if isinstance(source, str) else _IN_A_DATABASE
+        self._logged: set[tuple[str, datetime, str]] | None = None
         self._problems = {"settings": [*self._heard]}
         self._sent: dict[type, object] = {}
         self._rows: dict[str, Summary] | None = None
@@ -93,10 +136,11 @@ class _Watcher:
         self._mark, self._steps = "", 0
 
     def run(self) -> None:
-        events, reports = Chore(self._list_events, _EVENTS), Chore(self._list_reports, _REPORTS)
-        sessions, tending = Chore(self._list_sessions, _SESSIONS), Chore(self._tend, _TENDING)
-        marking, duty = Chore(self._read_mark, _MARK), Chore(self._read_duty, _DUTY)
-        alerting = Chore(self._tend_alerts, _ALERTING)
+        pace = self._pace
+        events, reports = Chore(self._list_events, pace.events), Chore(self._list_reports, _REPORTS)
+        sessions, tending = Chore(self._list_sessions, pace.sessions), Chore(self._tend, _TENDING)
+        marking, duty = Chore(self._read_mark, pace.mark), Chore(self._read_duty, pace.duty)
+        alerting = [Chore(self._tend_alerts, _ALERTING)] * (pace is _ON_FILES)
         listings, allowance = (events, reports, sessions), Allowance()
         for chore in (marking, *listings):
             chore.run()
@@ -105,21 +149,29 @@ class _Watcher:
         duty.put_off(len(self._rows or ()) * _FIRST_DUTY_S_PER_ROW)
         while True:
             if self._wire.has_mail(_GLANCE_S):
-                sessions.rest = _SESSIONS_IN_SIGHT if self._wire.receive() else _SESSIONS
+                sessions.rest = pace.sessions_in_sight if self._wire.receive() else pace.sessions
             marking.run_if_due()
             if self._mark != listed_at and allowance.is_left:
                 listed_at = self._mark
                 allowance.spend(sum(chore.run() for chore in listings))
                 if self._face == slack.FACE:
                     self._wire.send(Stepped())
-            for chore in (duty, alerting, *listings):
+            for chore in (duty, *alerting, *listings):
                 chore.run_if_due()
-            if self._needs_tending:
+            if self._needs_tending and pace is not _IN_A_DATABASE:  # There the leader tends.
                 tending.run_if_due()
 
     def _read_mark(self) -> None:
         with suppress(HitlError):  # The listing reports the same fault.
-            self._mark = self._hitl.change_mark()
+            before, self._mark = self._mark, self._hitl.change_mark()
+            if self._mark != before and self._pace is _IN_A_DATABASE and self._face != slack.FACE:
+                self._tell_touched(cast("Caller", self._hitl))
+
+    def _tell_touched(self, hitl: "Caller") -> None:
+        steps = {(step.id, step.at, step.name) for step in hitl.latest_steps(_LATEST_SETTLED)}
+        if self._logged is not None and (new := steps - self._logged):
+            self._wire.send(Touched([*{event_id for event_id, _, _ in new}]))
+        self._logged = steps
 
     def _send_if_new(self, news: Sessions | Reports | Problems) -> None:
         if self._sent.get(type(news)) != news:
@@ -147,6 +199,8 @@ class _Watcher:
         self._rows = rows
 
     def _listing(self) -> list[Summary]:
+        if self._pace is not _ON_FILES:
+            return [r for r in self._hitl._latest(_LATEST_SETTLED, self._scope) if not r.thread]
         return [
             row
             for folder in self._hitl.counts(scope=self._scope)

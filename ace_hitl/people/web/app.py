@@ -8,13 +8,19 @@ from starlette.exceptions import HTTPException
 
 from ace_hitl.model.errors import HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.version import __version__
-from ace_hitl.people.web import links, page
+from ace_hitl.people.web import links, page, probes
 from ace_hitl.people.web.replies import refusal, result, unexpected
 from ace_hitl.people.web.routes import asking, events, managed, overview, policy, sessions, threads
 from ace_hitl.people.web.shapes import EVERYWHERE, Body, errors
 
 API = "/api/v1"
 _MOST_FAULTS = 5
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "The same request, sent again with the same key, changes nothing more.",
+    "schema": {"type": "string"},
+}
 
 
 class Health(Body):
@@ -23,7 +29,7 @@ class Health(Body):
 
 
 async def health() -> Response:
-    """The one route that needs no token."""
+    """It needs no token."""
     return result({"ok": True, "version": __version__})
 
 
@@ -32,6 +38,9 @@ class _App(FastAPI):
         document = super().openapi()
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
+        for post in (each["post"] for each in document["paths"].values() if "post" in each):
+            if _IDEMPOTENCY_KEY not in post.setdefault("parameters", []):
+                post["parameters"].append(_IDEMPOTENCY_KEY)
         return document
 
 
@@ -56,6 +65,7 @@ def build() -> FastAPI:
     for part in (asking, events, sessions, managed, threads, policy, overview):
         api.include_router(part.router)
     app.include_router(api, prefix=API)
+    app.include_router(probes.router)
     app.include_router(links.router)
     app.include_router(page.router)
     return app

@@ -1,15 +1,18 @@
 """What the live watcher finds, as server-sent events for any number of readers."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing, suppress
+from functools import partial
 from operator import attrgetter
 
+from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_json, to_plain
 from ace_hitl.model.values import Summary
+from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.live.link import Link
-from ace_hitl.people.live.watcher import Listed, News, Problems, Reports, Sessions
+from ace_hitl.people.live.watcher import Listed, News, Problems, Reports, Sessions, Touched
 
 _LATEST_SETTLED = 100
 _BEAT_S, _RESTART_S = 15, 2
@@ -35,8 +38,8 @@ class _Reader:
 
 
 class Changes:
-    def __init__(self, directory: str, warn: Callable[[str], None]):
-        self._directory, self._warn = directory, warn
+    def __init__(self, start: Callable[[], Link | Inside], warn: Callable[[str], None]):
+        self._start, self._warn = start, warn
         self._readers: set[_Reader] = set()
         self._rows: dict[str, Summary] = {}
         self._settled: dict[str, None] = {}
@@ -48,7 +51,7 @@ class Changes:
 
     async def follow(self) -> None:
         while True:
-            link = Link("live.watcher", directory=self._directory, scope="all", face="web")
+            link = self._start()
             try:
                 await link.send(True)  # A page may be showing the sessions.
                 await self._take_from(link)
@@ -58,7 +61,7 @@ class Changes:
                 link.close()
             await asyncio.sleep(_RESTART_S)
 
-    async def _take_from(self, link: Link) -> None:
+    async def _take_from(self, link: Link | Inside) -> None:
         is_first = True
         while True:
             match await link.receive():
@@ -73,6 +76,8 @@ class Changes:
                     self._take_list("reports", reports)
                 case Problems(texts):
                     self._take_list("problems", texts)
+                case Touched(ids):
+                    self.touch(ids)
                 case Listed():
                     self._is_listed = True
                     self._tell_all(b"")
@@ -124,7 +129,11 @@ class Changes:
         self._is_closed = True
         self._tell_all(b"")
 
-    async def stream(self) -> AsyncIterator[bytes]:
+    @property
+    def is_read(self) -> bool:
+        return bool(self._readers)
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
         reader = _Reader()
         self._readers.add(reader)
         try:
@@ -144,6 +153,47 @@ class Changes:
             whole = {"events": _spelled(sorted(self._rows.values(), key=_AGE)), **self._lists}
             self._snapshot = b"retry: 1000\n" + _frame("snapshot", whole)
         return self._snapshot
+
+
+class Listings:
+    """Files are followed all the time, and a team's project only while somebody reads it."""
+
+    def __init__(self, service: Service):
+        self._service, self._is_closed = service, False
+        self._followed: dict[str | None, tuple[Changes, asyncio.Task[None]]] = {}
+
+    def follow(self, project: str | None) -> Changes:
+        if project not in self._followed:
+            service = self._service
+            changes = Changes(
+                partial(Inside, partial(service.open_project, project, "web"), "web")
+                if project
+                else partial(
+                    Link, "live.watcher", directory=service.directory, scope="all", face="web"
+                ),
+                service.warn,
+            )
+            self._followed[project] = changes, asyncio.create_task(changes.follow())
+        return self._followed[project][0]
+
+    async def stream(self, project: str | None) -> AsyncGenerator[bytes, None]:
+        if self._is_closed:
+            return
+        changes = self.follow(project)
+        following = self._followed[project]
+        try:
+            async with aclosing(changes.stream()) as frames:
+                async for frame in frames:
+                    yield frame
+        finally:
+            if project and not changes.is_read and self._followed.get(project) is following:
+                self._followed.pop(project)[1].cancel()
+
+    def close(self) -> None:
+        self._is_closed = True
+        for changes, following in self._followed.values():
+            following.cancel()
+            changes.close()
 
 
 def _spelled(rows: Iterable[Summary]) -> list[dict[str, object]]:

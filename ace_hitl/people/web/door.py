@@ -1,6 +1,7 @@
 """What a route gets of its request: the caller's `Hitl`, and the names in its path."""
 
 import asyncio
+from hashlib import sha256
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Request
@@ -21,9 +22,14 @@ async def open_for(request: Request, session: str | None) -> Caller:
         # What an earlier response handed over is being marked as taken.
         await asyncio.wait(state.finishing, timeout=_FINISHING_S)
     service: Service = state.service
-    return service.open(
+    caller = service.open(
         request.state.face, session, request.state.warnings.append, request.state.held
     )
+    if request.method == "POST" and (key := request.headers.get("idempotency-key", "").strip()):
+        # Another request under the same key must not be given the first one's answer.
+        sent = (key, request.scope["raw_path"], session, sha256(request.state.body).hexdigest())
+        caller.repeatable_as(ascii(sent))
+    return caller
 
 
 async def _caller(

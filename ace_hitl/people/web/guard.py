@@ -1,7 +1,7 @@
 """What every request passes before any route, known or not, and what every response gets."""
 
-import asyncio
 import re
+import time
 import traceback
 from contextlib import suppress
 from urllib.parse import quote, unquote
@@ -14,10 +14,9 @@ from starlette.types import Message, Receive, Scope, Send
 from ace_hitl.api.served import Service
 from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError
-from ace_hitl.model.floods import WRONG_TOKENS, Gauge
-from ace_hitl.model.team import hash_of
-from ace_hitl.people.web import bodies, remote, sign_in
+from ace_hitl.people.web import bodies, probes, remote, sign_in
 from ace_hitl.people.web.addresses import Addresses
+from ace_hitl.people.web.callers import Callers, bearer_of
 from ace_hitl.people.web.replies import JSON, refusal, unexpected
 from ace_hitl.people.web.tokens import Token
 
@@ -36,27 +35,33 @@ _HEADERS = {
     b"cross-origin-opener-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
-_OPEN = ("/health", "/api/v1/health", sign_in.PATH)
+_PROBES = ("/health", "/api/v1/health", probes.READY)
+_OPEN = (*_PROBES, sign_in.PATH)
 _SIGNED = "/act/"
 _READS = ("GET", "HEAD")
 _MOST_WARNINGS, _LONGEST_WARNING = 5, 500
 
 
 class Guard:
-    def __init__(self, app: FastAPI, addresses: Addresses, token: Token, service: Service):
-        self._app, self._addresses, self._token, self._warn = app, addresses, token, service.warn
-        self._team = service.team
-        self._wrong_tokens = Gauge(WRONG_TOKENS)
-        self._cookie = f"ace_hitl_{addresses.port}"  # A browser shares cookies among ports.
+    def __init__(self, app: FastAPI, addresses: Addresses, callers: Callers, service: Service):
+        self._app, self._addresses, self._callers = app, addresses, callers
+        self._warn, self._is_team = service.warn, bool(service.team)
+        self._scraper = (text := service.metrics_token()) and Token(text)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, started = Request(scope, receive), False
+        request, started, began = Request(scope, receive), False, time.monotonic()
         warnings = request.state.warnings = list[str]()
+        request.state.held, request.state.project, request.state.route = None, "", "none"
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
             if message["type"] == "http.response.start":
                 started, message["headers"] = True, _completed(message["headers"], warnings)
+                route = scope["route"].name if "route" in scope else request.state.route
+                seconds = time.monotonic() - began
+                self._app.state.meters.note(
+                    request.state.project, route, message["status"], seconds
+                )
             await send(message)
 
         try:
@@ -69,38 +74,53 @@ class Guard:
                 self._warn(f"A request failed on an unexpected {type(error).__name__}:\n{where}")
                 error = unexpected(error)
             if not started:
-                await _refusal_for(request, error)(scope, receive, send_with_headers)
+                await _refusal_for(request, error, self._is_team)(scope, receive, send_with_headers)
 
     async def _serve(self, request: Request, send: Send) -> None:
         scope, raw_path = request.scope, request.scope["raw_path"].decode("latin-1")
         path = scope["path"] = unquote(re.sub("%2[fF]", SLASH, raw_path))
-        self._require_our_host(request)
+        # A page that has pointed its own name at us has no token, and a probe tells it nothing.
+        if not (self._is_team and (path in _PROBES or _goes_by_token(request))):
+            self._require_our_host(request)
         # A signed link uses no cookie, and a notifier's own page may be what sends it.
         is_signed = path.startswith(_SIGNED)
         if not is_signed:
             self._require_our_origin(request)
         is_open = is_signed or path in _OPEN
-        request.state.held = None
-        request.state.face = "web" if is_open else await self._face_of(request)
+        state, passes = request.state, self._callers.passes
+        if is_open or (path == probes.METRICS and self._is_scraper(request)):
+            state.face = "web"
+        else:
+            state.face, state.held = await self._callers.identify(request)
+            state.project = probes.project_of(state.held)
+        if not (passes and state.held):
+            return await self._route(request, is_open, request.receive, send)
+        with passes.tenure(state.held, request.receive, send) as tenure:
+            await self._route(request, is_open, tenure.receive, tenure.send)
+            return await tenure.finish()
+
+    async def _route(self, request: Request, is_open: bool, listen: Receive, send: Send) -> None:
+        scope, path = request.scope, request.scope["path"]
         if path.startswith(wire.PATH) and (request.method, request.state.face) == ("POST", "http"):
             body = await bodies.read(request, bodies.MOST_BYTES_OF_CLIENTS)
-            return await remote.serve({**scope, "app": self._app}, body, request.receive, send)
+            return await remote.serve({**scope, "app": self._app}, body, listen, send)
         body = await bodies.read(
             request, bodies.MOST_BYTES_UNSIGNED if is_open else bodies.MOST_BYTES
         )
         if path == sign_in.PATH:
-            return await self._sign_in(request, body)(scope, request.receive, send)
+            return await (await self._sign_in(request, body))(scope, listen, send)
         if body and not is_open:
             bodies.check_json(body)
             if request.state.face == "http":  # `curl -d` calls it a form.
                 others = (pair for pair in scope["headers"] if pair[0] != b"content-type")
                 scope["headers"] = [*others, (b"content-type", JSON.encode())]
-        if "%00" in raw_path or b"%00" in scope["query_string"]:
+        if b"%00" in scope["raw_path"] or b"%00" in scope["query_string"]:
             raise InvalidInputError("The address holds a NUL.")
+        request.state.body = body
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive() -> Message:
-            return unread.pop() if unread else await request.receive()
+            return unread.pop() if unread else await listen()
 
         return await self._app(scope, receive, send)
 
@@ -127,42 +147,25 @@ class Guard:
                 code="foreign_origin",
             )
 
-    async def _face_of(self, request: Request) -> str:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":  # Any other may be a proxy's own.
-            if self._team:
-                token_hash = hash_of(given)
-                held = self._team.remembered(token_hash)
-                held = held or await asyncio.to_thread(self._team.look_up, token_hash)
-                request.state.held = held
-            if not request.state.held:
-                self._require_token(request, given)
-            return "http"
-        if self._token.issued(request.cookies.get(self._cookie, "")):
-            return "web"
-        raise HitlError(
-            "This needs the server's token, as `Authorization: Bearer TOKEN`. In a browser, open "
-            "the link that `ace-hitl serve` printed.",
-            code="unauthorized",
-        )
+    def _is_scraper(self, request: Request) -> bool:
+        return bool(self._scraper and self._scraper.matches(bearer_of(request) or ""))
 
-    def _require_token(self, request: Request, given: str) -> None:
-        """The right one always passes, so that a guesser locks nobody out."""
-        if not self._token.matches(given):
-            self._wrong_tokens.admit(request.client.host if request.client else "")
-            raise HitlError("That is not this server's token.", code="unauthorized")
-
-    def _sign_in(self, request: Request, body: bytes) -> Response:
+    async def _sign_in(self, request: Request, body: bytes) -> Response:
         token, target = sign_in.form_of(request, body)
         if not token:
-            return sign_in.page(target)
+            return sign_in.page(target, self._is_team)
         try:
-            self._require_token(request, token)
+            cookie = await self._callers.cookie_for(request, token)
         except HitlError as error:
-            return sign_in.page(target, error) if _is_browser(request) else refusal(error)
+            is_browser = _is_browser(request)
+            return sign_in.page(target, self._is_team, error) if is_browser else refusal(error)
         proxied = request.headers.get("x-forwarded-proto", "").lower().startswith("https")
         secure = proxied or self._addresses.is_https(request.headers["host"])
-        return sign_in.welcome(target, self._cookie, self._token.cookie(), secure)
+        return sign_in.welcome(target, self._callers.cookie_name, cookie, secure)
+
+
+def _goes_by_token(request: Request) -> bool:
+    return bearer_of(request) is not None and request.scope["path"] != sign_in.PATH
 
 
 def _reached_at(request: Request) -> str:
@@ -173,11 +176,11 @@ def _is_browser(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
 
 
-def _refusal_for(request: Request, error: HitlError) -> Response:
+def _refusal_for(request: Request, error: HitlError, is_team: bool) -> Response:
     path = request.scope["path"]
     is_page = path == "/" or path.startswith("/e/") or _is_browser(request)
     if error.code == "unauthorized" and request.method in _READS and is_page:
-        return sign_in.page(quote(path).replace("%00", "%2F"))
+        return sign_in.page(quote(path).replace("%00", "%2F"), is_team)
     return refusal(error)
 
 

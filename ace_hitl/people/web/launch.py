@@ -5,7 +5,6 @@ import errno
 import gc
 import ipaddress
 import resource
-import secrets
 import signal
 import socket
 from collections.abc import Callable
@@ -20,11 +19,13 @@ from starlette.types import Receive, Scope, Send
 
 from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError
-from ace_hitl.people.web import sign_in, tokens
+from ace_hitl.people.web import sign_in
 from ace_hitl.people.web.addresses import Addresses
 from ace_hitl.people.web.app import build
-from ace_hitl.people.web.changes import Changes
+from ace_hitl.people.web.callers import Callers
+from ace_hitl.people.web.changes import Listings
 from ace_hitl.people.web.guard import Guard
+from ace_hitl.people.web.probes import Meters
 
 _MOST_FILES = 65_536
 _FILES_PER_POLL, _SPARE_FILES = 3, 256
@@ -55,24 +56,24 @@ class _Server(uvicorn.Server):
 def run(
     service: Service, tools: Tools, host: str, port: int, announce: Callable[[Listening], None]
 ) -> None:
-    token = tokens.Token(secrets.token_hex() if service.team else service.own_token())
     public_url = service.own.public_url
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        addresses = Addresses(host, port, public_url)
+        addresses, callers = Addresses(host, port, public_url), Callers(service, port)
         if not ipaddress.ip_address(address).is_loopback:
             service.warn(
                 f"{host} can be reached from other machines, and plain HTTP shows the token to "
                 "the network. Prefer loopback, behind a proxy or tunnel with TLS."
             )
         app = build()
-        app.router.routes.append(Route("/mcp", tools))
+        app.router.routes.append(Route("/mcp", tools, name="mcp"))
         app.state.tools = tools
-        app.state.service, app.state.changes = service, Changes(service.directory, service.warn)
-        app.state.polls, app.state.finishing, app.state.is_stopping = set(), set(), False
+        app.state.service, app.state.listings = service, Listings(service)
+        app.state.callers, app.state.meters, app.state.probe = callers, Meters(), None
+        app.state.polls, app.state.finishing, app.state.is_stopping = {}, set(), False
         app.state.most_polls = max(1, (_raise_file_limit() - _SPARE_FILES) // _FILES_PER_POLL)
         config = uvicorn.Config(
-            Guard(app, addresses, token, service),
+            Guard(app, addresses, callers, service),
             lifespan="off",
             ws="none",
             # An address may hold the token or a signature, so nothing is logged.
@@ -84,7 +85,9 @@ def run(
             backlog=_BACKLOG,
             timeout_graceful_shutdown=_GRACE_S,
         )
-        link = f"{sign_in.PATH}?{urlencode({'token': token.text})}"
+        link = sign_in.PATH + (
+            f"?{urlencode({'token': callers.token.text})}" if callers.token else ""
+        )
         public = public_url and public_url.rstrip("/") + link
         listening = Listening(addresses.url, addresses.url + link, public)
         gc.freeze()
@@ -95,22 +98,22 @@ async def _serve(
     app: FastAPI, server: _Server, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
     state, loop = app.state, asyncio.get_running_loop()
-    following = asyncio.create_task(
-        asyncio.sleep(0) if state.service.team else state.changes.follow()
-    )
+    passes = state.callers.passes
+    state.revoking = passes and asyncio.create_task(passes.end_revoked())
+    on_files = None if passes else state.listings.follow(None)
 
     def stop() -> None:
         server.force_exit, server.should_exit = server.should_exit, True
         state.is_stopping = True
-        following.cancel()
-        state.changes.close()
+        state.listings.close()
         state.tools.close()
         for poll in state.polls:
             poll.abandon()
 
     def on_steps(ids: list[str]) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(state.changes.touch, ids)
+            if on_files:
+                loop.call_soon_threadsafe(on_files.touch, ids)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop)

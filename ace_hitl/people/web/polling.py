@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from starlette.datastructures import State
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -39,7 +38,7 @@ class LongPoll(Response):
         def hand_over(response: Response) -> None:
             asyncio.run_coroutine_threadsafe(send_now(response), loop).result()
 
-        with open_poll(state, poll, receive):
+        with open_poll(scope, poll, receive):
             try:
                 response = await poll.run(self._begin(hand_over))
             except AbandonedError:
@@ -55,18 +54,19 @@ class LongPoll(Response):
 
 
 @contextmanager
-def open_poll(state: State, poll: Poll[T], receive: Receive) -> Iterator[Poll[T]]:
+def open_poll(scope: Scope, poll: Poll[T], receive: Receive) -> Iterator[Poll[T]]:
     """It is abandoned if its client leaves, or the server stops."""
+    state = scope["app"].state
     if len(state.polls) >= state.most_polls:
         raise FloodError(f"{state.most_polls:,} open waits", 5)
     leaving = asyncio.create_task(_abandon_on_leaving(poll, receive))
-    state.polls.add(poll)
+    state.polls[poll] = scope["state"]["project"]
     if state.is_stopping:
         poll.abandon()
     try:
         yield poll
     finally:
-        state.polls.discard(poll)
+        del state.polls[poll]
         leaving.cancel()
 
 

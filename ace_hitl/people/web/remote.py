@@ -10,10 +10,13 @@ from starlette.types import Receive, Scope, Send
 from ace_hitl.api.served.polls import AbandonedError, Poll
 from ace_hitl.api.served.verbs import Request, verb_named
 from ace_hitl.model import wire
+from ace_hitl.model.floods import CLIENT_WRITES, Gauge
 from ace_hitl.model.wire import Fault, Reply
 from ace_hitl.people.web.polling import open_poll, stopping
 from ace_hitl.people.web.replies import JSON
 
+_WRITING = ("add", "authorize", "threads.send", "threads.reply", "sessions.report", "overseer.send")
+_writes = Gauge(CLIENT_WRITES)
 _pool = ThreadPoolExecutor(16, "verb")
 _STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
 
@@ -21,10 +24,13 @@ _STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
 async def serve(scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
     state = scope["app"].state
     verb = verb_named(scope["path"].removeprefix(wire.PATH))
-    request = Request(verb, body, partial(state.service.open_for_client, scope["state"]["held"]))
+    held, scope["state"]["route"] = scope["state"]["held"], f"remote:{verb.name}"
+    if verb.name in _WRITING:
+        _writes.admit(held.token_hash if held else "")
+    request = Request(verb, body, partial(state.service.open_for_client, held))
     if not verb.waits:
         return await _beating(asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send)
-    with open_poll(state, Poll[bytes](), receive) as poll:
+    with open_poll(scope, Poll[bytes](), receive) as poll:
         return await _beating(asyncio.create_task(_wait(poll, request)), scope, receive, send)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from starlette.responses import Response
 
+from ace_hitl.api.served.caller import Caller
 from ace_hitl.model.errors import HitlError, InvalidAnswerError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.plain import to_json
@@ -28,6 +29,10 @@ _RETRY_AFTER_S = 5
 
 def result(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(to_json(value), status, headers, JSON)
+
+
+def cut_of(hitl: Caller) -> dict[str, str]:
+    return {"Ace-Cut": str(hitl.most_settled)} if hitl.was_cut else {}
 
 
 def refusal(error: HitlError, status: int | None = None, **more: object) -> Response:

@@ -30,6 +30,13 @@ _POLICY = (
     "default-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
     f"style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
 )
+_ON_FILES = (
+    "Open the link that <code>ace-hitl serve</code> printed, or paste the token from that link."
+)
+_IN_A_TEAM = (
+    "Paste your token, an operator's or an admin's. "
+    "An admin makes one with <code>ace-hitl token create</code>."
+)
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -38,7 +45,7 @@ _PAGE = """<!doctype html>
 <style>{style}</style>
 <main>
 <h1>Sign in to ace-hitl</h1>
-<p>Open the link that <code>ace-hitl serve</code> printed, or paste the token from that link.</p>
+<p>{advice}</p>
 {alert}
 <form method="post" action="{path}">
 <input type="hidden" name="next" value="{target}">
@@ -61,12 +68,13 @@ def form_of(request: Request, body: bytes) -> tuple[str, str]:
     return token, target if is_ours else "/"
 
 
-def page(target: str, error: HitlError | None = None) -> Response:
+def page(target: str, is_team: bool, error: HitlError | None = None) -> Response:
     alert = f'<p role="alert">{escape(str(error))}</p>' if error else ""
     plain = refusal(error or HitlError("", code="unauthorized"))
     headers = {k: v for k, v in plain.headers.items() if not k.startswith("content-")}
+    advice = _IN_A_TEAM if is_team else _ON_FILES
     return HTMLResponse(
-        _PAGE.format(style=_STYLE, alert=alert, path=PATH, target=escape(target)),
+        _PAGE.format(style=_STYLE, advice=advice, alert=alert, path=PATH, target=escape(target)),
         plain.status_code,
         headers | {"Content-Security-Policy": _POLICY},
     )

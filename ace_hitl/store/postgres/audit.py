@@ -9,14 +9,18 @@ from ace_hitl.store.postgres.scope import Scope
 _RECENT = 1000
 
 
-def entries(scope: Scope, about: str | None) -> list[LogEntry]:
+def entries(scope: Scope, about: str | None, latest: int | None = None) -> list[LogEntry]:
     """`about` is a whole id."""
     conditions = ["project = %(project)s", *["id = %(about)s"] * bool(about)]
     if scope.keeper is not None:
         seen = f'SELECT FROM events WHERE {scope.seen} AND events.id = log.id COLLATE "C"'
         conditions.append(f"(actor = %(keeper)s OR EXISTS ({seen}))")
-    query = f"SELECT entry FROM log WHERE {' AND '.join(conditions)} ORDER BY at, number"
-    return [from_plain(LogEntry, json.loads(text)) for (text,) in scope.run(query, about=about)]
+    query = f"SELECT * FROM log WHERE {' AND '.join(conditions)}"
+    query += " ORDER BY number DESC LIMIT %(latest)s" if latest else ""
+    found = scope.run(
+        f"SELECT entry FROM ({query}) log ORDER BY at, number", about=about, latest=latest
+    )
+    return [from_plain(LogEntry, json.loads(text)) for (text,) in found]
 
 
 def extent(scope: Scope) -> object:

@@ -73,6 +73,12 @@ def projects(database: Database, name: str | None = None) -> list[Project]:
     return [_project(*row) for row in database.run(query, (name,))]
 
 
+def locked(database: Database, name: str) -> Project | None:
+    """Until the transaction ends, so that a rule which is saved meanwhile is not lost."""
+    query = "SELECT name, approvers, policy FROM projects WHERE name = %s FOR NO KEY UPDATE"
+    return next((_project(*row) for row in database.run(query, (name,))), None)
+
+
 def save(database: Database, project: Project) -> None:
     with database.transaction():
         database.run(

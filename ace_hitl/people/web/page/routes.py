@@ -40,8 +40,18 @@ async def static_file(request: Request, path: str) -> Response:
 
 
 @router.get("/page/about")
-def about(hitl: HitlDep) -> Response:
+def about(request: Request, hitl: HitlDep) -> Response:
+    if held := request.state.held:
+        member = held.member
+        return result({"project": member.project, "name": member.name, "role": member.role})
     return result({"project": os.path.basename(hitl.worktree)})
+
+
+@router.post("/page/sign-out")
+async def sign_out(request: Request) -> Response:
+    response = result({})
+    response.delete_cookie(request.app.state.callers.cookie_name)
+    return response
 
 
 @router.get("/page/glances")

@@ -63,6 +63,7 @@ class Ask(Body):
     key: str | None = Field(
         default=None, description="Asking again with it returns the same event."
     )
+    approvers: list[str] = Field(default=[], description="Only these may answer.")
     work: str | None = None
     attempt: str | None = None
 

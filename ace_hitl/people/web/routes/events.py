@@ -10,8 +10,8 @@ from pydantic import Field
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.people.web.door import HitlDep, Name
-from ace_hitl.people.web.replies import JSON, result
-from ace_hitl.people.web.routes.fields import Priority, Scope, Words
+from ace_hitl.people.web.replies import JSON, cut_of, result
+from ace_hitl.people.web.routes.fields import Priority, Recent, Scope, Words
 from ace_hitl.people.web.shapes import Body, gives, gives_content
 
 router = APIRouter(prefix="/events", tags=["events"])
@@ -69,8 +69,10 @@ def list_events(
     order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int | None, Query(ge=0, le=10**9)] = None,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    recent: Recent = None,
 ) -> Response:
     """The header `Ace-Total` counts the matches before `limit` and `offset`."""
+    hitl.most_settled = 0 if open else recent
     rows = hitl.summaries(
         status=status or None,
         kind=kind or None,
@@ -83,7 +85,9 @@ def list_events(
     )
     rows = [row for row in rows if open in (None, row.open)][:: 1 if order == "oldest" else -1]
     events = ", ".join(str(row.json) for row in rows[offset:][:limit])
-    return Response(f"[{events}]", headers={"Ace-Total": str(len(rows))}, media_type=JSON)
+    return Response(
+        f"[{events}]", headers={"Ace-Total": str(len(rows)), **cut_of(hitl)}, media_type=JSON
+    )
 
 
 @router.get("/{id}", **gives(Event))

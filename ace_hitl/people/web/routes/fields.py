@@ -16,6 +16,15 @@ Scope = Annotated[
 ]
 Seconds = Annotated[float, Field(gt=0, le=LONGEST_S, description="In seconds.")]
 Latest = Annotated[int, Query(ge=1, le=10_000)]
+Recent = Annotated[
+    int | None,
+    Query(
+        ge=1,
+        le=10**9,
+        description="Of a team server's settled events, look at only so many of the latest. The "
+        "header `Ace-Cut` says that there may be more.",
+    ),
+]
 Words = Annotated[
     list[str],
     Query(default_factory=list, description="Repeat it, or put commas between."),

@@ -11,8 +11,8 @@ from ace_hitl.model.times import LONGEST_S
 from ace_hitl.model.upkeep import Archival, Finding
 from ace_hitl.model.values import Duty, LogEntry, Message
 from ace_hitl.people.web.door import HitlDep, Name
-from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Latest, Scope
+from ace_hitl.people.web.replies import cut_of, result
+from ace_hitl.people.web.routes.fields import Latest, Recent, Scope
 from ace_hitl.people.web.shapes import Body, gives, gives_content
 
 router = APIRouter(tags=["overview"])
@@ -32,7 +32,9 @@ class OutboxMessage(Body):
 async def stream(request: Request) -> Response:
     """Server-sent events: a `snapshot`, then `events`, `sessions`, `reports`, `problems`, `touched`
     and `beat`. A later `snapshot` replaces all that came before."""
-    frames = request.app.state.changes.stream()
+    state, held = request.app.state, request.state.held
+    state.service.require_operator(held, "/stream")
+    frames = state.listings.stream(held and held.project.name)
     return StreamingResponse(frames, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 
@@ -45,7 +47,7 @@ def duty(hitl: HitlDep, scope: Scope = "all") -> Response:
 @router.get("/log", **gives(list[LogEntry]))
 def log(hitl: HitlDep, latest: Latest = 1000) -> Response:
     """The audit log, oldest first."""
-    return result(hitl.log()[-latest:])
+    return result(hitl.latest_steps(latest))
 
 
 @router.get("/stats/folders", **gives(dict[str, int]))
@@ -60,9 +62,12 @@ def waiting_times(
     days: Annotated[int, Query(ge=1, le=366)] = 14,
     utc_offset: Annotated[int, Query(gt=-1440, lt=1440, description="Minutes ahead of UTC.")] = 0,
     scope: Scope = "all",
+    recent: Recent = None,
 ) -> Response:
     """How long questions waited for a person. Those that policy answered do not count."""
-    return result(hitl.waiting_times(days=days, utc_offset=utc_offset, scope=scope))
+    hitl.most_settled = recent
+    times = hitl.waiting_times(days=days, utc_offset=utc_offset, scope=scope)
+    return result(times, headers=cut_of(hitl))
 
 
 @router.get("/doctor", **gives(list[Finding]))

@@ -1,6 +1,6 @@
 // All that is around the views: their links and counts, the tab's title, the theme, the connection.
 
-import { get } from "../core/api.js";
+import { get, post } from "../core/api.js";
 import { byId, h, patch, visible } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { remember } from "../core/memory.js";
@@ -8,24 +8,24 @@ import { needsPerson, store } from "../core/store.js";
 import { number, several } from "../core/words.js";
 import { dialog } from "./dialog.js";
 import { showHelp } from "./help.js";
-import { callout, keyCap } from "./widgets.js";
+import { button, callout, keyCap } from "./widgets.js";
 
 const GRACE_MS = 1500; // A restart of the server is over before anyone needs to hear of it.
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
-let project = null;
+let about = null;
 let graceTimer = 0;
 
 export async function learnProject() {
-  project ??= (await get("/page/about").catch(() => null))?.project;
+  about ??= await get("/page/about").catch(() => null);
 }
 
 export function drawRail(views, current) {
   patch(
     byId("project"),
     h("img", { src: "/page/static/icon.svg", alt: "" }),
-    h("span", project ?? "ace-hitl"),
+    h("span", about?.project ?? "ace-hitl"),
   );
   patch(
     byId("views"),
@@ -34,6 +34,7 @@ export function drawRail(views, current) {
   drawExtras();
   drawConnection();
   const count = [...store.events.values()].filter(needsPerson).length;
+  const project = about?.project;
   const title = [`${count ? `(${number(count)}) ` : ""}${current.title}`, project, "ace-hitl"];
   document.title = visible(title.filter(Boolean).join(" · "));
   const address = `/page/static/${count ? "icon-open" : "icon"}.svg`;
@@ -70,8 +71,18 @@ function drawExtras() {
     byId("extras"),
     store.problems.length > 0 &&
       extra("caution", "warning", several(store.problems.length, "problem"), showProblems, "!"),
+    about?.name && extra("", "person", about.name, showAccount),
     extra("", "theme", isDark() ? "Light theme" : "Dark theme", switchTheme),
     extra("for-keyboards", "keyboard", "Keys", showHelp, "?"),
+  );
+}
+
+function showAccount() {
+  const signOut = () => post("/page/sign-out").finally(() => location.assign("/sign-in"));
+  dialog(
+    `Signed in as ${about.name}`,
+    h("p", `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`),
+    button("Sign out", signOut),
   );
 }
 
@@ -108,7 +119,9 @@ function drawConnection() {
     { href: `/sign-in?${new URLSearchParams({ next: location.pathname })}` },
     "Sign in",
   );
-  const text =
-    "You are signed out. Open the link that ace-hitl serve printed, or give its token. Your drafts are safe.";
+  const how = about?.name
+    ? "Your token may have been revoked."
+    : "Open the link that ace-hitl serve printed, or give its token.";
+  const text = `You are signed out. ${how} Your drafts are safe.`;
   patch(banner, store.connection === "signed out" && [h("span", text), signIn]);
 }

@@ -1,6 +1,6 @@
 // Every settled event, the archive too, newest first, under the chart of waiting times.
 
-import { get, path, request } from "../core/api.js";
+import { path, request } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { go, idUnder } from "../core/router.js";
 import { changed, store } from "../core/store.js";
@@ -12,6 +12,7 @@ import { searchField } from "../parts/finder.js";
 import { button, callout, empty } from "../parts/widgets.js";
 
 const PAGE = 50;
+const RECENT = 1000; // A team may have millions. A server on files reads them all.
 const TYPING_MS = 200;
 const REFRESH_MS = 2000; // A search reads the whole archive, so changes are gathered.
 
@@ -20,7 +21,9 @@ let trouble = null;
 let latestLoad = 0;
 let timer = 0;
 let settledIds = null;
+const CUT = `The chart, the list and the search cover the latest ${number(RECENT)} settled events. For all of them: ace-hitl list --in all`;
 const figure = h("div");
+const cut = h("div");
 const search = searchField("Search the history", () => loadIn(TYPING_MS));
 const words = () => search.input.value.trim();
 const query = () => (words() ? `?${new URLSearchParams({ q: words() })}` : "");
@@ -41,6 +44,7 @@ async function load(offset = 0) {
     q,
     limit: PAGE,
     offset,
+    recent: RECENT,
   });
   try {
     const { text, headers } = await request("GET", `/api/v1/events?${asked}`);
@@ -53,6 +57,7 @@ async function load(offset = 0) {
       one.created_at < other.created_at ? 1 : -1,
     );
     found = { q, rows: newestFirst, total: Number(headers.get("Ace-Total")) };
+    patch(cut, headers.has("Ace-Cut") && h("div.finder", h("p.dim", CUT)));
     trouble = null;
   } catch (refusal) {
     trouble = refusal.message;
@@ -63,16 +68,18 @@ async function load(offset = 0) {
 }
 
 async function drawChart() {
-  const times = await get(
-    `/api/v1/stats/waiting?utc_offset=${-new Date().getTimezoneOffset()}`,
-  ).catch(() => null);
-  if (times) patch(figure, chart(times));
+  const asked = new URLSearchParams({
+    utc_offset: -new Date().getTimezoneOffset(),
+    recent: RECENT,
+  });
+  const times = await request("GET", `/api/v1/stats/waiting?${asked}`).catch(() => null);
+  if (times) patch(figure, chart(JSON.parse(times.text)));
 }
 
 export const history = {
   title: "History",
   sign: "clock",
-  tools: h("div", figure, h("div.finder", search.element)),
+  tools: h("div", figure, h("div.finder", search.element), cut),
   home: () => `/history${query()}`,
   addressOf: (id) => path`/history/${id}` + query(),
   rowIn: (address) => idUnder("/history", address),
