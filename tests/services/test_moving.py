@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from postgres_support import dump, sql
-from ruby_files import answered, put, ruby_text
 
 from ace_hitl import Clipboard, Effect, Hitl, NotPermittedError
 from ace_hitl.api.transfer import Remote, export_files, import_files
@@ -16,6 +15,7 @@ from ace_hitl.host.transfer import packing
 from ace_hitl.model.bundles import Batch, Copied, Mail, Position
 from ace_hitl.model.plain import to_plain
 
+from ruby_files import answered, put, ruby_text
 from support import Tree, answer_by_hand, rewrite
 
 PLACES = ("path", "worktree")
@@ -133,7 +133,9 @@ def test_agents_go_on_after_a_move_and_each_effect_runs_once(team, tmp_path, mon
     there_first, here_first = (ask(here, key=n, effect=counting(n)) for n in ("there", "here"))
     with pytest.raises(NotPermittedError, match="admin"):
         import_files(agent.hitl(), None, Remote())
-    import_files(here, None, remote)
+    warnings = []
+    import_files(Hitl(agent.path, on_warning=warnings.append), None, remote)
+    assert "--requester" in warnings[0]
     assert agent.hitl().list() == []
     assert import_files(here, None, remote, "Builder") == Copied(updated=2)
     assert ask(agent.hitl(), key="there", effect=counting("there")).id == there_first.id

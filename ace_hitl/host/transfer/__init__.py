@@ -40,8 +40,14 @@ def send(local: Workspace, far: Workspace, requester: str | None) -> Copied:
 
     _write(far, Batch())  # A wrong token is refused before anything here is touched.
     files = Files(local)
-    batches = Packer(files, moves_out=True, requester=requester).batches(Position())
-    return _copy(local, files.extent(), batches, write)
+    packer = Packer(files, moves_out=True, requester=requester)
+    copied = _copy(local, files.extent(), packer.batches(Position()), write)
+    if copied.events and packer.has_waiting_agents and not requester:
+        local.warn(
+            "Agents have yet to collect some answers. On a team server an agent sees only its own "
+            "questions: run this again with --requester NAME, the name of its token."
+        )
+    return copied
 
 
 def fetch(local: Workspace, far: Workspace, extent: Extent) -> Copied:

@@ -52,7 +52,7 @@ class Packer:
 
     def __init__(self, source: Holdings, *, moves_out: bool = False, requester: str | None = None):
         self._source, self._moves_out, self._requester = source, moves_out, requester
-        self._machine = machine_name()
+        self._machine, self.has_waiting_agents = machine_name(), False
 
     def batches(self, after: Position) -> Iterator[Batch]:
         items, weight = list[Item](), 0
@@ -102,6 +102,7 @@ class Packer:
                 custody.declare(site, reading)
         record = record._replace(worktree=self._place(stored.worktree), branch=stored.branch)
         is_awaited = is_ours and not (record.collected or record.cancellation or stored.is_thread)
+        self.has_waiting_agents |= bool(is_awaited and stored.question.request)
         if is_awaited and self._requester:
             record = record._replace(asked=record.asked._replace(by=self._requester))
         bundle = bundle._replace(

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ace_hitl.host.attachments import checked_files
+from ace_hitl.host.sessions import every as every_session
 from ace_hitl.host.site import Site
 from ace_hitl.host.transfer import custody, merging
 from ace_hitl.host.transfer.holdings import Copy, Depot, Holdings, original_among
@@ -104,11 +105,14 @@ class Unpacker:
                     return site
         return None
 
-    def _mail(self, given: Mail) -> Copied:
-        def has_its_session(site: Site) -> bool:
-            ids = [each.record.id for each in site.store.sessions().all()]
-            return given.name in (*map(mail.inbox_of, ids), *map(mail.checkpoints_of, ids))
+    @cached_property
+    def _mail_sites(self) -> dict[str, Site]:
+        """A session's mail lies with it. All sessions have come before any mail does."""
+        every = every_session(self._workspace, "all") if len(self._target.sites) > 1 else []
+        boxes = (mail.inbox_of, mail.checkpoints_of)
+        return {box(found.id): found.site for found in every for box in boxes}
 
+    def _mail(self, given: Mail) -> Copied:
         def has_report(post_id: str, site: Site) -> object:
             return site.store.mailbox(mail.REPORTS).find(post_id)
 
@@ -118,8 +122,8 @@ class Unpacker:
             posts = tuple(p for p in posts if not self._site_with(partial(has_report, p.id)))
         elif given.name == mail.OVERSEER:
             posts = tuple(post for post in posts if not self._was_acknowledged(post.id))
-        elif given.name != mail.TASKS and len(self._target.sites) > 1:
-            site = self._site_with(has_its_session) or self._workspace.home
+        elif given.name != mail.TASKS:
+            site = self._mail_sites.get(given.name, self._workspace.home)
         with site.entered() as lifecycle:
             added = _post(lifecycle.store, self._target.depot(site), given._replace(posts=posts))
         return Copied(messages=added)
