@@ -61,6 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         path = self.path.strip("/")
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if actions := self.headers["X-Actions"]:  # Where ntfy takes its buttons.
+            body["actions"] = json.loads(actions)
         self.server.posts.append((path, body))
         if path == "slow":
             self.server.let_go.wait(PATIENCE_S)

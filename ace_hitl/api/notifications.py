@@ -1,18 +1,23 @@
 """Alerts for a person who is away, and the signed links in them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.answering import Answering
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
+    from ace_hitl.host.alerts.links import Decision
     from ace_hitl.host.alerts.notices import Send
+    from ace_hitl.host.team import Team
     from ace_hitl.model.alerts import Trial
 
 _FACE = "notification"
+_PRESSER = "signed link"
+"""With a space, which no token's name has."""
 
 
 class Notifications:
@@ -24,7 +29,9 @@ class Notifications:
         running face calls this every few seconds. Another process does the sending."""
         from ace_hitl.host.alerts.outlook import tend
 
-        tend(self._workspace)
+        # A client leaves this to its server, and a team's server to the one that leads.
+        if self._workspace.home.has_files and not self._workspace.server:
+            tend(self._workspace)
 
     def test(self, send: "Send") -> "list[Trial]":
         """Have `send` take a test message to each target, whatever the mode."""
@@ -37,22 +44,52 @@ class Notifications:
         address. Returns once any effect has started; a second press changes nothing."""
         from ace_hitl.host.alerts.desk import Desk
         from ace_hitl.host.alerts.links import verify
-        from ace_hitl.lifecycle.listing import show
 
         workspace = self._workspace
-        event_id, choice, digest = verify(Desk(workspace), link)
-        site, event_id = workspace.find(event_id, "all")
-        with site.entered() as lifecycle:
-            event = show(lifecycle, workspace.call(), event_id)
-        if event.answered_via != _FACE:
-            require(event, "answer")
-        if event.digest != digest:
-            raise ConflictError(
-                f"HITL event '{event.id}' has changed since this link was sent. "
-                "Read it on the page.",
-                code="changed",
-            )
-        presser = Answering(
-            workspace.directory, face=_FACE, session=workspace.session, on_warning=workspace.warn
+        decision = verify(Desk(workspace), link)
+        return _press(
+            Workspace(workspace.directory, _FACE, workspace.session, workspace.warn), decision
         )
-        return presser.answer(event.id, choices=choice, expect=digest, detach=True, scope="all")
+
+
+def verified(local: Workspace, team: "Team | None", link: str) -> Callable[[], Event]:
+    """For a server: the press of a link whose signature holds."""
+    if not team:
+        from ace_hitl.host.alerts import links
+        from ace_hitl.host.alerts.desk import Desk
+
+        decision = links.verify(Desk(local), link)
+        return lambda: _press(Workspace(local.directory, _FACE, None, local.warn), decision)
+    from ace_hitl.host.team.acting import acting_in
+    from ace_hitl.host.team.office import verify
+
+    decision, project = verify(team, link)
+    return lambda: _press(acting_in(team, project, _PRESSER, _FACE, local.warn), decision)
+
+
+class _Presser(Answering):
+    def __init__(self, workspace: Workspace):
+        self._workspace = workspace
+
+
+def _press(workspace: Workspace, decision: "Decision") -> Event:
+    from ace_hitl.lifecycle.listing import show
+
+    event_id, choice, digest = decision
+    site, event_id = workspace.find(event_id, "all")
+    with site.entered() as lifecycle:
+        event = show(lifecycle, workspace.call(), event_id)
+    if event.answered_via != _FACE:
+        require(event, "answer")
+    if event.digest != digest:
+        raise ConflictError(
+            f"HITL event '{event.id}' has changed since this link was sent. Read it on the page.",
+            code="changed",
+        )
+    if event.open and event.approvers:  # Its project has been given them since.
+        raise NotPermittedError(
+            "Only an approver may answer this, and a link names nobody. Answer on the page.",
+            code="not_an_approver",
+        )
+    presser = _Presser(workspace)
+    return presser.answer(event.id, choices=choice, expect=digest, detach=True, scope="all")

@@ -17,7 +17,11 @@ class Homes:
         main = hitl._workspace.checkout.main().top
         self._by_top: dict[str, NamedWorkspace] = {}
         for each in workspaces:
-            if os.path.isdir(each.path) and (checkout := checkout_of(each.path)).main().top == main:
+            if not hitl._workspace.home.has_files:  # A project is one workspace.
+                self._by_top[main] = each
+            elif (
+                os.path.isdir(each.path) and (checkout := checkout_of(each.path)).main().top == main
+            ):
                 self._by_top.setdefault(checkout.top, each)
         self._main = main
 

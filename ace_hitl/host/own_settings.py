@@ -14,7 +14,7 @@ from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.settings import file_in, read_yaml
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import ancestors
-from ace_hitl.model.errors import HitlError, InvalidInputError
+from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
 
 
 class Entry(NamedTuple):
@@ -49,6 +49,15 @@ def entries(workspace: Workspace, key: str, *, from_clone: bool = False) -> list
         return users + projects
     workspace.warn(f"{file_in(main)}: {came_with_complaint([key])}")
     return users
+
+
+def require_own_machine(workspace: Workspace, done: str, command: str) -> None:
+    """A client's own settings say nothing of what its server does."""
+    if workspace.server:
+        raise UnsupportedOperationError(
+            f"{done} by the server that ACE_HITL_URL names, by its own settings. There, run: "
+            f"{command}\nTo use the files here, unset ACE_HITL_URL."
+        )
 
 
 def _entry(folder: str, key: str) -> list[Entry]:

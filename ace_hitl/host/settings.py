@@ -110,7 +110,7 @@ def _values(fields: dict[str, Any], path: str) -> dict[str, Any]:
             expected = f"one of {', '.join(_WORDS[key])}"
             values[key] = text.lower() if text.lower() in _WORDS[key] else None
         elif key in TARGET_KEYS:
-            expected, values[key] = "a URL or a list of URLs", _urls(written)
+            expected, values[key] = "a URL or a list of URLs", urls_in(written)
         elif key == "public_url":
             expected = "an address with no path or password, such as https://desk.example.org"
             values[key] = _origin(text)
@@ -119,7 +119,7 @@ def _values(fields: dict[str, Any], path: str) -> dict[str, Any]:
     return values
 
 
-def _urls(written: object) -> tuple[str, ...] | None:
+def urls_in(written: object) -> tuple[str, ...] | None:
     """Whether a service takes one is found out in sending, so that a bad one fails no ask."""
     items = written if isinstance(written, list) else [written]
     if not all(item is None or isinstance(item, str) for item in items):

@@ -3,11 +3,12 @@
 import os
 import re
 
-from ace_hitl.host import named_workspaces
+from ace_hitl.host import named_workspaces, project_settings
 from ace_hitl.host.own_settings import Entry, entries
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
+from ace_hitl.model.team import DEFAULT_PROJECT
 from ace_hitl.model.text import one_line
 
 _MEMBER = r"[UW][A-Z0-9]{2,}"
@@ -25,8 +26,29 @@ def read(workspace: Workspace) -> SlackSettings:
         channel = named_workspaces.channel_in(entry, entry.value)
         if all(each.path != main for each in mapped):
             mapped.append(NamedWorkspace(os.path.basename(main), main, channel, here=True))
-    for_all = any(map(_is_all, entries(workspace, "slack_threads")[:1]))
+    for_all = _threads_for_all(workspace)
     return SlackSettings(_users(listed[0]) if listed else {}, tuple(mapped), for_all)
+
+
+def by_project(workspace: Workspace) -> dict[str, SlackSettings]:
+    """On a team's server: of each project that has a channel. None shares one, as a command in it
+    would not say whose it is."""
+    found, owners, for_all = {}, dict[str, str](), _threads_for_all(workspace)
+    for project, own in project_settings.every(workspace).items():
+        for key in ("slack_channel", "slack_users") if project == DEFAULT_PROJECT else ():
+            for entry in entries(workspace, key):
+                own.setdefault(key, entry)
+        if written := own.get("slack_channel"):
+            channel = named_workspaces.channel_in(written, written.value)
+            if (owner := owners.setdefault(channel, project)) != project:
+                raise written.refusal(f"a channel of its own, and project '{owner}' has {channel}.")
+            users = _users(own["slack_users"]) if "slack_users" in own else {}
+            found[project] = SlackSettings(users, (NamedWorkspace(project, "", channel),), for_all)
+    return found
+
+
+def _threads_for_all(workspace: Workspace) -> bool:
+    return any(map(_is_all, entries(workspace, "slack_threads")[:1]))
 
 
 def _is_all(entry: Entry) -> bool:

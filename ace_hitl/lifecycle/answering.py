@@ -119,7 +119,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
     record, stored = change.record, change.stored
     said, quoted = reply.said, _quoted(change, reply)
     if not change.event.thread:
-        require_approver(stored, call.user)
+        require_approver(stored, call.user, *lifecycle.rules.aliases)
     if record.answer and _repeats(change, call, record.answer, said):
         return
     if change.event.thread:

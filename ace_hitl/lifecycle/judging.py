@@ -17,7 +17,8 @@ from ace_hitl.store.protocol import Stored
 class Rules(NamedTuple):
     """`changed_pins` gives the paths of pinned files that no longer have their content. Those of an
     event from another machine are what its requester has `reported`. Without `hand_edits`, no
-    Markdown settles an event that has a record. `approvers` are the project's."""
+    Markdown settles an event that has a record. `approvers` are the project's. `aliases`
+    are other names by which approvers may name the caller."""
 
     answer_on_save: bool
     allow_self_answer: bool
@@ -26,6 +27,7 @@ class Rules(NamedTuple):
     reported: tuple[str, ...] = ()
     hand_edits: bool = True
     approvers: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
 
 
 def digest(stored: Stored) -> str:
@@ -55,8 +57,9 @@ def approvers_of(stored: Stored) -> tuple[str, ...]:
     return tuple(name for name in stored.approvers if _is_among(name, asked)) or stored.approvers
 
 
-def require_approver(stored: Stored, name: str) -> None:
-    if (approvers := approvers_of(stored)) and not _is_among(name, approvers):
+def require_approver(stored: Stored, name: str, *aliases: str) -> None:
+    approvers = approvers_of(stored)
+    if approvers and not any(_is_among(each, approvers) for each in (name, *aliases)):
         raise NotPermittedError(
             f"Only {' or '.join(approvers)} may answer HITL event '{stored.id}', and you are "
             f"{name}. It is still pending.",

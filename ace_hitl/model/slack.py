@@ -27,6 +27,12 @@ def member_in(person: str) -> str:
     return person.rpartition("(")[2].removesuffix(")")
 
 
+def names_in(person: str) -> tuple[str, ...]:
+    """The id in what `person` gave, and any name. An approver may be named by either."""
+    name = person.rpartition(" (")[0]
+    return (member_in(person), name) if name else (person,)
+
+
 class Posted(NamedTuple):
     """A message of ours. Without a `ts` it is in doubt: Slack may or may not have it.
 

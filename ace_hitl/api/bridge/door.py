@@ -6,7 +6,10 @@ from functools import partial
 
 from ace_hitl.api import Hitl
 from ace_hitl.host import sessions, slack_settings
+from ace_hitl.host.own_settings import require_own_machine
 from ace_hitl.host.site import Site
+from ace_hitl.host.team import Team
+from ace_hitl.host.team.acting import acting_in
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.answers import Said
@@ -14,7 +17,7 @@ from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import Report, Session
-from ace_hitl.model.slack import FACE, SlackSettings
+from ace_hitl.model.slack import FACE, SlackSettings, names_in
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.values import Event
 
@@ -22,14 +25,35 @@ from ace_hitl.model.values import Event
 class Door(Hitl):
     """Each step is recorded as `person`'s. The session that started the bridge is not theirs."""
 
+    has_files = True
+
     def __init__(self, directory: str | None, person: str | None, warn: Callable[[str], None]):
         super().__init__(directory, face=FACE, on_warning=warn)
         self._workspace.session = None
-        self._workspace.user = person or self._workspace.user
+        self._act_as(person)
+
+    def _act_as(self, person: str | None) -> None:
+        workspace = self._workspace
+        if person:
+            workspace.user = person
+            workspace.rules = workspace.rules._replace(aliases=names_in(person))
+
+    def _again(self) -> "Door":
+        return Door(self._workspace.directory, self._workspace.user, self._workspace.warn)
+
+    def require_no_server(self, command: str) -> None:
+        require_own_machine(self._workspace, "Slack is run", command)
+
+    def rule_on_offer(self, event_id: str) -> str | None:
+        return self.policy.offer(event_id)
 
     def slack_settings(self) -> SlackSettings:
         """Read anew, so that taking a user off the list needs no restart."""
         return slack_settings.read(self._workspace)
+
+    def projects_settings(self) -> dict[str, SlackSettings]:
+        """What a team's server would go by here."""
+        return slack_settings.by_project(self._workspace)
 
     def note_refusal(self, attempt: str, about: str) -> None:
         """Audit that `person` may not act, and tried to."""
@@ -38,7 +62,7 @@ class Door(Hitl):
 
     def once(self, act: str) -> "Door":
         """For sending one message. Under the same `act`, it is not sent again after a crash."""
-        door = Door(self._workspace.directory, self._workspace.user, self._workspace.warn)
+        door = self._again()
         door._workspace.operation = hex_of(f"{FACE}\n{act}")[:32]
         return door
 
@@ -105,3 +129,21 @@ class Door(Hitl):
                     return
                 report = reports.view(post, site.whereabouts(None), detail)
                 yield report, post.reply_to or post.sender
+
+
+class ProjectDoor(Door):
+    """To a project of a team, in which `person` may do what an operator may."""
+
+    has_files = False
+
+    def __init__(self, team: Team, project: str, person: str | None, warn: Callable[[str], None]):
+        self._workspace = acting_in(team, project, person, FACE, warn)
+        self._arguments = team, project, person, warn
+        self._act_as(person)
+
+    def _again(self) -> Door:
+        return ProjectDoor(*self._arguments)
+
+    def rule_on_offer(self, event_id: str) -> str | None:
+        """A project's policy is an admin's to change."""
+        return None

@@ -24,13 +24,18 @@ class Repository:
         self.workspaces, self._warn = workspaces, warn
         Service(top, warn)  # The bridge too acts for others, on many threads.
         door = self.door()
-        database, self.workspace_of = Database(door._workspace), Homes(door, workspaces).of
+        database = Database(door._workspace)
+        self.workspace_of: Callable[[str | None], NamedWorkspace] = Homes(door, workspaces).of
         channels = dict.fromkeys(str(each.channel) for each in workspaces)
         self.ledgers = {channel: Ledger(database, channel) for channel in channels}
 
     def door(self, person: str | None = None) -> Door:
         """With the settings as they are now."""
         return Door(self.top, person, self._warn)
+
+    def door_to(self, workspace: NamedWorkspace, person: str) -> Door:
+        """For a command, which may name any workspace."""
+        return Door(workspace.path, person, self._warn)
 
 
 def claim(workspaces: Iterable[NamedWorkspace], warn: Callable[[str], None]) -> list[Repository]:

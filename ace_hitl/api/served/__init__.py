@@ -9,10 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from ace_hitl.api import Hitl
+from ace_hitl.api.notifications import verified
 from ace_hitl.api.served.caller import Backlog, Caller, Gauges
 from ace_hitl.host import credentials, lookout, privileges
-from ace_hitl.host.alerts import links
-from ace_hitl.host.alerts.desk import Desk
 from ace_hitl.host.team import Pass, Team
 from ace_hitl.host.verbs import require_role
 from ace_hitl.host.workspace import SESSION_VARIABLES, Workspace
@@ -117,7 +116,7 @@ class Service:
         """For a caller with no token, who is told nothing of this machine until the signature
         holds. A true link always passes, so that a forger locks nobody out."""
         try:
-            links.verify(Desk(self.own._workspace), link)
+            press = verified(self.own._workspace, self.team, link)
         except HitlError as error:
             if error.code != "expired_link":
                 self._forged_links.admit(address)
@@ -126,7 +125,7 @@ class Service:
                     "Links cannot be checked. Answer on the page, and run: ace-hitl doctor"
                 ) from None
             raise
-        return self.open("web", None, self.warn).notifications.act(link)
+        return press()
 
     def watch(self, on_steps: Callable[[list[str]], None]) -> None:
         """From now on all waits share one watcher, on whose thread `on_steps` hears of each id

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ace_hitl.cli.command import command
+from ace_hitl.cli.commands.leading import leading
 from ace_hitl.cli.commands.slack import bridging, connected
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import missing_extra
@@ -68,5 +69,7 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
 
     service = Service(None, console.warn, database)
     with ExitStack() as stack:
-        bridged = stack.enter_context(bridging(console)) if slack else None
+        if service.team:
+            stack.enter_context(leading(console, service.team, slack=slack))
+        bridged = stack.enter_context(bridging(console)) if slack and not service.team else None
         run(service, RemoteTools(service), host.strip("[]"), port, announce)

@@ -1,5 +1,7 @@
 """The members of the group `slack` that set a bridge up."""
 
+from functools import partial
+
 import click
 
 from ace_hitl.cli.command import command
@@ -17,7 +19,8 @@ def check(console: Console, /) -> None:
     from ace_hitl.api.bridge.door import Door
     from ace_hitl.people.slack.checkup import Checkup
 
-    checks = Checkup(lambda: Door(None, None, console.warn).slack_settings()).run()
+    door = partial(Door, None, None, console.warn)
+    checks = Checkup(lambda: door().slack_settings(), lambda: door().projects_settings()).run()
     faults = sum(each.status == "fault" for each in checks)
     lines = [f"{each.status:<7}  {each.name}: {each.message}" for each in checks]
     verdict = f"{faults} to mend." if faults else "No fault. Start the bridge: ace-hitl slack"

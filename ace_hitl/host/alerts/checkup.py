@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from ace_hitl.host import project_settings
 from ace_hitl.host.alerts import links
 from ace_hitl.host.alerts.desk import Desk
 from ace_hitl.host.alerts.notices import Attempt, Send, notice_of
+from ace_hitl.host.alerts.office import HomeOffice
 from ace_hitl.host.alerts.sender import SENDER
-from ace_hitl.host.alerts.targets import read_targets
+from ace_hitl.host.alerts.targets import own_targets, read_targets
+from ace_hitl.host.own_settings import require_own_machine
 from ace_hitl.host.settings import file_in
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.alerts import Trial
@@ -43,15 +46,18 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
 
 
 def test(workspace: Workspace, send: Send) -> list[Trial]:
-    desk, targets = Desk(workspace), read_targets(workspace)
-    if desk.is_foreign:
+    require_own_machine(workspace, "Notifications are sent", "ace-hitl notify test")
+    office, targets = HomeOffice(workspace), read_targets(workspace)
+    projects = project_settings.every(workspace).values()
+    every = [*targets.all, *(target for own in projects for target in own_targets(own))]
+    if office.desk.is_foreign:
         raise NotPermittedError(
             "Root sends no alerts from another user's repository or home folder. "
             "Run this as that user."
         )
     if targets.ignored:
         workspace.warn(f"{targets.file}: {targets.complaint}")
-    if not targets.all:
+    if not every:
         raise HitlError(
             f"No target is set. Add a line to {file_in(os.path.expanduser('~'))}, such as: "
             "notify: ntfys://ntfy.example.org/TOPIC",
@@ -59,7 +65,7 @@ def test(workspace: Workspace, send: Send) -> list[Trial]:
         )
     if targets.settings.mode == "local":
         workspace.warn("The mode is local, so alerts are not sent. This test is.")
-    notice = notice_of(workspace, targets.settings.public_url, "test", ())
-    attempts = [(target, Attempt(send, target.url, notice)) for target in targets.all]
-    faults = [(target, attempt.finish(desk, target.id)) for target, attempt in attempts]
+    notice = notice_of(office, targets.settings.public_url, "test", ())
+    attempts = [(target, Attempt(send, target.url, notice)) for target in every]
+    faults = [(target, attempt.finish(office, target.id)) for target, attempt in attempts]
     return [Trial(target.name, not fault, fault) for target, fault in faults]

@@ -7,7 +7,9 @@ import hmac
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from ace_hitl.host.alerts.desk import Desk
@@ -16,6 +18,7 @@ from ace_hitl.store.files import disk
 
 _LIFE_S = 12 * 3600
 _KEY_LENGTH = 64
+Signer = Callable[[str], str]
 
 
 class Decision(NamedTuple):
@@ -26,22 +29,31 @@ class Decision(NamedTuple):
 
 def sign(desk: Desk, decision: Decision) -> str:
     _make_key()
-    claim = ".".join((*decision, str(int(time.time()) + _LIFE_S)))
-    return f"{claim}.{_signature(desk, claim)}"
+    return signed(decision, partial(_signature, desk))
 
 
 def verify(desk: Desk, link: str) -> Decision:
+    can_be_ours = not desk.is_foreign and os.path.exists(_key_file())
+    return read(link, partial(_signature, desk) if can_be_ours else None)[0]
+
+
+def signed(decision: Decision, signer: Signer, *project: str) -> str:
+    claim = ".".join((*decision, str(int(time.time()) + _LIFE_S), *project))
+    return f"{claim}.{signer(claim)}"
+
+
+def read(link: str, signer: Signer | None) -> tuple[Decision, str]:
+    """With any project that it names."""
     claim, _, signature = link.rpartition(".")
-    can_be_ours = link.isascii() and not desk.is_foreign and os.path.exists(_key_file())
-    if not (can_be_ours and hmac.compare_digest(signature, _signature(desk, claim))):
+    if not (link.isascii() and signer and hmac.compare_digest(signature, signer(claim))):
         raise NotPermittedError(
             "This link was not made here, or has been altered. Answer on the page.",
             code="invalid_link",
         )
-    *decision, expires_at = claim.split(".")
+    event_id, choice, digest, expires_at, *project = claim.split(".")
     if time.time() > int(expires_at):
         raise NotPermittedError("This link has expired. Answer on the page.", code="expired_link")
-    return Decision(*decision)
+    return Decision(event_id, choice, digest), ".".join(project)
 
 
 def key_fault() -> tuple[str, str] | None:

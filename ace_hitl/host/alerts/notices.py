@@ -1,6 +1,5 @@
 """Gathers what one message needs, and sends it without letting a target hold anyone up."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -9,8 +8,7 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 
 from ace_hitl.host.alerts import links
-from ace_hitl.host.alerts.desk import Desk
-from ace_hitl.host.workspace import Workspace
+from ace_hitl.host.alerts.office import Office
 from ace_hitl.lifecycle.listing import show
 from ace_hitl.model.alerts import Alert, Notice, Stage, is_plain_approval
 from ace_hitl.model.errors import HitlError
@@ -22,24 +20,22 @@ _PATIENCE_S = 20
 
 
 def notice_of(
-    workspace: Workspace, public_url: str | None, stage: Stage, alerts: Sequence[Alert]
+    office: Office, public_url: str | None, stage: Stage, alerts: Sequence[Alert]
 ) -> Notice:
-    desk = Desk(workspace)
     oldest_first = tuple(sorted(alerts, key=lambda alert: alert.at))
-    notice = Notice(
-        stage, os.path.basename(desk.top), oldest_first, public_url and f"{public_url}/"
-    )
+    notice = Notice(stage, office.name, oldest_first, public_url and f"{public_url}/")
     if len(alerts) != 1 or alerts[0].kind == "report":
         return notice
     notice = notice._replace(link=public_url and f"{public_url}/e/{quote(alerts[0].id, safe='')}")
     with suppress(HitlError):  # Its title alone is better than no word.
+        workspace = office.open()
         site, event_id = workspace.find(alerts[0].id, "all")
         with site.entered() as lifecycle:
             event = show(lifecycle, workspace.call(), event_id)
         notice = notice._replace(event=event)
-        if public_url and is_plain_approval(event):
+        if public_url and is_plain_approval(event) and not event.approvers:  # A link names nobody.
             decisions = (links.Decision(event.id, c.id, event.digest) for c in event.choices)
-            buttons = ((d.choice, f"{public_url}/act/{links.sign(desk, d)}") for d in decisions)
+            buttons = ((d.choice, f"{public_url}/act/{office.sign(d)}") for d in decisions)
             notice = notice._replace(buttons=tuple(buttons))
     return notice
 
@@ -63,10 +59,10 @@ class Attempt:
     def is_over(self) -> bool:
         return not self._thread.is_alive() or time.monotonic() > self._deadline
 
-    def finish(self, desk: Desk, target: str) -> str | None:
+    def finish(self, office: Office, target: str) -> str | None:
         """Why it failed, which `doctor` then shows until a send works."""
         self._thread.join(max(0, self._deadline - time.monotonic()))
         fault = self.fault
-        with suppress(OSError):
-            desk.note_fault(target, fault and f"failed at {iso(datetime.now(UTC))}. {fault}")
+        with suppress(OSError, HitlError):
+            office.note_fault(target, fault and f"failed at {iso(datetime.now(UTC))}. {fault}")
         return fault

@@ -1,25 +1,19 @@
 """One look at the settings, every worktree and the ledger."""
 
-import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.host import sessions
-from ace_hitl.host.alerts.desk import Desk
-from ace_hitl.host.alerts.targets import Targets, read_targets
+from ace_hitl.host.alerts.office import HomeOffice
+from ace_hitl.host.alerts.targets import Targets
 from ace_hitl.host.site import Site
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.alerts import current
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import schedule
 from ace_hitl.model.alerts import Alert
-from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.plain import from_plain, to_json
-from ace_hitl.model.schedule import Batch, Entry, Ledger
-from ace_hitl.model.text import MIB
-from ace_hitl.store.files import disk
+from ace_hitl.model.schedule import Batch, Ledger
 
 
 class Outlook(NamedTuple):
@@ -51,21 +45,9 @@ def look(workspace: Workspace, targets: Targets, ledger: Ledger, *, tended: bool
 
 def tend(workspace: Workspace) -> None:
     """Starts a process only when there is work for one."""
-    targets, desk = read_targets(workspace), Desk(workspace)
-    if targets.all and not desk.is_foreign:
-        before = read_ledger(desk)
+    office = HomeOffice(workspace)
+    if (targets := office.targets()).all and not office.desk.is_foreign:
+        before = office.read_ledger()
         outlook = look(workspace, targets, before, tended=True)
         if outlook.ledger != before or outlook.batches():
-            desk.summon(tended=True)
-
-
-def read_ledger(desk: Desk) -> Ledger:
-    """A damaged one is begun anew, at the price of one repeated message."""
-    with disk.explained(desk.folder), suppress(BrokenFileError, TypeError, ValueError):
-        saved = json.loads(disk.read_if_there(f"{desk.folder}/ledger.json", 256 * MIB) or "[]")
-        return {entry.key: entry for entry in from_plain(tuple[Entry, ...], saved)}
-    return {}
-
-
-def save_ledger(desk: Desk, ledger: Ledger) -> None:
-    disk.write(f"{desk.folder}/ledger.json", to_json([*ledger.values()]), 0o600)
+            office.desk.summon(tended=True)

@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from ace_hitl.host.alerts.desk import RUNG, TENDED, Desk
 from ace_hitl.host.alerts.notices import Attempt, Send, notice_of
-from ace_hitl.host.alerts.outlook import look, read_ledger, save_ledger
-from ace_hitl.host.alerts.targets import read_targets
+from ace_hitl.host.alerts.office import HomeOffice, Office
+from ace_hitl.host.alerts.outlook import look
 from ace_hitl.host.privileges import stay_the_same_user
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model import schedule
@@ -25,7 +26,7 @@ def main(send: Send, directory: str, lock: int | None) -> None:
     desk = Desk(workspace)
     while lock is not None:
         try:
-            _Shift(workspace, desk, send).work()
+            _work(Shift(HomeOffice(workspace), send), desk)
             desk.note_fault(SENDER, None)
         except Exception as error:  # Nobody reads this process's output.
             is_ours = isinstance(error, HitlError | OSError)
@@ -36,24 +37,37 @@ def main(send: Send, directory: str, lock: int | None) -> None:
         lock = desk.take_lock() if desk.is_rung() else None
 
 
-class _Shift:
-    """From taking the lock until nothing is owed. Each target has one send under way at most."""
+def _work(shift: "Shift", desk: Desk) -> None:
+    """From taking the lock until nothing is owed."""
+    while True:
+        desk.hear(RUNG)
+        due = shift.look_and_send(tended=desk.hear(TENDED))
+        if not (due or shift.is_sending):
+            return
+        while not (shift.settle() or desk.is_rung() or (due and due <= time.time())):
+            time.sleep(_GLANCE_S)
 
-    def __init__(self, workspace: Workspace, desk: Desk, send: Send):
-        self._workspace, self._desk, self._send = workspace, desk, send
-        self._ledger = read_ledger(desk)
+
+class Shift:
+    """For as long as nobody else has the ledger. Each target has one send under way at most."""
+
+    def __init__(self, office: Office, send: Send):
+        self._office, self._send = office, send
+        self._ledger = self._saved = office.read_ledger()
         self._under_way: dict[str, tuple[Batch, Attempt]] = {}
 
-    def work(self) -> None:
-        while (due := self._look_and_send()) or self._under_way:
-            while not (self._settle() or self._desk.is_rung() or (due and due <= time.time())):
-                time.sleep(_GLANCE_S)
+    @property
+    def is_sending(self) -> bool:
+        return bool(self._under_way)
 
-    def _look_and_send(self) -> float | None:
+    def look_and_send(
+        self, *, tended: bool, may_send: Callable[[], bool] = lambda: True
+    ) -> float | None:
         """When the next message is due."""
-        self._desk.hear(RUNG)
-        tended, targets = self._desk.hear(TENDED), read_targets(self._workspace)
-        outlook = look(self._workspace, targets, self._ledger, tended=tended)
+        office, targets = self._office, self._office.targets()
+        outlook = look(office.open(), targets, self._ledger, tended=tended)
+        if not may_send():
+            return None
         self._save(outlook.ledger)
         urls, later = {target.id: target.url for target in targets.all}, []
         for batch in sorted(outlook.batches()):
@@ -63,19 +77,24 @@ class _Shift:
                 later.append(batch.due)
                 continue
             alerts = [outlook.alerts[key] for key in batch.keys]
-            notice = notice_of(self._workspace, targets.settings.public_url, batch.stage, alerts)
-            self._under_way[batch.target] = batch, Attempt(self._send, urls[batch.target], notice)
+            notice = notice_of(office, targets.settings.public_url, batch.stage, alerts)
+            if may_send():
+                attempt = Attempt(self._send, urls[batch.target], notice)
+                self._under_way[batch.target] = batch, attempt
         return min(later, default=None)
 
-    def _settle(self) -> bool:
+    def settle(self) -> bool:
+        """Whether a send has ended."""
         over = [(batch, attempt) for batch, attempt in self._under_way.values() if attempt.is_over]
         for batch, attempt in over:
             del self._under_way[batch.target]
-            fault = attempt.finish(self._desk, batch.target)
+            fault = attempt.finish(self._office, batch.target)
             self._save(schedule.settle(self._ledger, batch, time.time(), sent=not fault))
         return bool(over)
 
     def _save(self, ledger: Ledger) -> None:
-        if ledger != self._ledger:
-            save_ledger(self._desk, ledger)
-            self._ledger = ledger
+        """If this fails, what was sent is still known here, and is saved with the next."""
+        self._ledger = ledger
+        if ledger != self._saved:
+            self._office.save_ledger(self._saved, ledger)
+            self._saved = ledger

@@ -6,15 +6,17 @@ targets add to the user's own.
 """
 
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ace_hitl.host import privileges
+from ace_hitl.host import privileges, project_settings
 from ace_hitl.host.own_settings import came_with, came_with_complaint
-from ace_hitl.host.settings import ALERT_KEYS, TARGET_KEYS, Settings, file_in, read_folder
+from ace_hitl.host.settings import ALERT_KEYS, TARGET_KEYS, Settings, file_in, read_folder, urls_in
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.alerts import masked
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.schedule import Plan
+from ace_hitl.model.team import DEFAULT_PROJECT
 
 
 class Target(NamedTuple):
@@ -57,12 +59,33 @@ def read_targets(workspace: Workspace) -> Targets:
         files[file_in(main)] = {key: item for key, item in values.items() if key not in ignored}
     settings = Settings(**{key: item for values in files.values() for key, item in values.items()})
     found = tuple(target for key in TARGET_KEYS for target in _targets(files, key))
-    first, second = (tuple(t.id for t in found if t.key == key) for key in TARGET_KEYS)
     # Turning alerts on is an edit of such a file, so what is older than that is no news.
     edits = (_changed_at(path) for path, values in files.items() if {*values} & _SWITCHES)
-    times = (settings.notify_after, settings.remind_after, settings.escalate_after)
-    plan = Plan(first, second, max(edits, default=0), *(max(0, time) for time in times))
+    plan = _plan(settings, found, max(edits, default=0))
     return Targets(settings, found, plan, file_in(main), ignored)
+
+
+def project_targets(workspace: Workspace, project: str) -> Targets:
+    """On a team's server. Nothing is too old: a file's age says only when it was deployed."""
+    top, own = read_targets(workspace), project_settings.every(workspace).get(project, {})
+    shared = (t for t in top.all if project == DEFAULT_PROJECT and t.key not in own)
+    found = (*shared, *own_targets(own))
+    return top._replace(all=found, plan=_plan(top.settings, found, 0))
+
+
+def own_targets(own: project_settings.Own) -> Iterator[Target]:
+    for key, entry in own.items():
+        if key in TARGET_KEYS:
+            if (urls := urls_in(entry.value)) is None:
+                raise entry.refusal("a URL or a list of URLs")
+            for target in _targets({file_in(entry.folder): {entry.key: urls}}, entry.key):
+                yield target._replace(key=key)
+
+
+def _plan(settings: Settings, targets: tuple[Target, ...], since: float) -> Plan:
+    first, second = (tuple(t.id for t in targets if t.key == key) for key in TARGET_KEYS)
+    times = (settings.notify_after, settings.remind_after, settings.escalate_after)
+    return Plan(first, second, since, *(max(0, time) for time in times))
 
 
 _SWITCHES = {*TARGET_KEYS, "mode", "detail_level"}

@@ -11,7 +11,7 @@ import socket
 import sqlite3
 import threading
 import time
-from typing import Any
+from typing import Any, Protocol
 
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import ConflictError, StorageError
@@ -35,9 +35,25 @@ _SCHEMA = (
 )
 _FORGET = (
     "DELETE FROM {table} AS old WHERE channel = ? AND touched < ? AND NOT EXISTS "
-    "(SELECT 1 FROM posts WHERE channel = old.channel AND live = 1 "
-    "AND instr(old.key, substr(key, instr(key, '/'))))"
+    "(SELECT 1 FROM {posts} WHERE channel = old.channel AND live = TRUE "
+    "AND {position}(old.key, substr(key, {position}(key, '/'))) > 0)"
 )
+_PUT = (
+    "INSERT INTO {} VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (channel, key) DO UPDATE SET "
+    "(ts, thread, live, touched, fields) = "
+    "(excluded.ts, excluded.thread, excluded.live, excluded.touched, excluded.fields)"
+)
+_MARK = "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT (channel, key) DO "
+
+
+class Tables(Protocol):
+    """SQLite's, or a team's in PostgreSQL. `prefix` begins their names, and `position` is the
+    function that finds one text in another."""
+
+    prefix: str
+    position: str
+
+    def run(self, statement: str, *values: object) -> list[Any]: ...
 
 
 def _folder(workspace: Workspace) -> str:
@@ -52,6 +68,8 @@ def is_served(workspace: Workspace) -> bool:
 
 class Database:
     """Held until the process ends. The kernel then frees the lock, however that came about."""
+
+    prefix, position = "", "instr"
 
     def __init__(self, workspace: Workspace):
         with workspace.home.entered():
@@ -94,8 +112,9 @@ def _lock(path: str, top: str) -> None:
 class Ledger:
     """One channel's part. Each write is on disk when it returns."""
 
-    def __init__(self, database: Database, channel: str):
-        self._run, self._channel = database.run, channel
+    def __init__(self, tables: Tables, channel: str):
+        self._run, self._channel, self._position = tables.run, channel, tables.position
+        self._posted, self._marks = f"{tables.prefix}posts", f"{tables.prefix}marks"
         self.horizon = self.mark("horizon") or time.time()
         self.forget_the_old()
 
@@ -104,40 +123,42 @@ class Ledger:
         a question may be open for months, and its files must not go up again."""
         self.horizon = max(self.horizon, time.time() - _REACH_S)
         self.set_mark("horizon", self.horizon)
-        for table in ("posts", "marks"):
-            self._run(_FORGET.format(table=table), self._channel, time.time() - _KEPT_S)
+        for table in (self._posted, self._marks):
+            statement = _FORGET.format(table=table, posts=self._posted, position=self._position)
+            self._run(statement, self._channel, time.time() - _KEPT_S)
 
     def get(self, key: str) -> Posted | None:
         return next(iter(self._posts("key = ?", key)), None)
 
     def live(self) -> list[Posted]:
-        return self._posts("live = 1")
+        return self._posts("live = TRUE")
 
     def in_thread(self, ts: str) -> list[Posted]:
         """Its first message too."""
         return self._posts("ts = ?", ts) + self._posts("thread = ?", ts)
 
     def _posts(self, condition: str, *values: object) -> list[Posted]:
-        query = f"SELECT fields FROM posts WHERE channel = ? AND {condition} ORDER BY ts"
-        rows = self._run(query, self._channel, *values)
+        query = f"SELECT fields FROM {self._posted} WHERE channel = ? AND {condition}"
+        rows = self._run(f"{query} ORDER BY ts NULLS FIRST", self._channel, *values)
         return [from_plain(Posted, json.loads(fields)) for (fields,) in rows]
 
     def put(self, post: Posted) -> Posted:
         row = (self._channel, post.key, post.ts, post.thread, post.live, time.time(), to_json(post))
-        self._run("REPLACE INTO posts VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        self._run(_PUT.format(self._posted), *row)
         return post
 
     def drop(self, key: str) -> None:
-        self._run("DELETE FROM posts WHERE channel = ? AND key = ?", self._channel, key)
+        self._run(f"DELETE FROM {self._posted} WHERE channel = ? AND key = ?", self._channel, key)
 
     def mark(self, key: str) -> float | None:
-        query = "SELECT value FROM marks WHERE channel = ? AND key = ?"
+        query = f"SELECT value FROM {self._marks} WHERE channel = ? AND key = ?"
         return next((value for (value,) in self._run(query, self._channel, key)), None)
 
     def set_mark(self, key: str, value: float = 1) -> None:
-        self._run("REPLACE INTO marks VALUES (?, ?, ?, ?)", self._channel, key, value, time.time())
+        change = "UPDATE SET value = excluded.value, touched = excluded.touched"
+        self._run(_MARK.format(self._marks) + change, self._channel, key, value, time.time())
 
     def claim(self, key: str) -> bool:
         """True only the first time, for any number of threads."""
-        statement = "INSERT OR IGNORE INTO marks VALUES (?, ?, 1, ?) RETURNING key"
-        return bool(self._run(statement, self._channel, key, time.time()))
+        statement = _MARK.format(self._marks) + "NOTHING RETURNING key"
+        return bool(self._run(statement, self._channel, key, 1, time.time()))

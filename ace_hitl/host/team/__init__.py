@@ -47,6 +47,7 @@ class Team:
         self.listener.on_bell.append(self._hear)
         self._passes: dict[str, Pass] = {}
         self.leading: set[str] = set()
+        """Which of the duties `alerts` and `slack` this server does now."""
         self.on_roster: list[Callable[[], None]] = []
 
     def serve(self) -> None:

@@ -12,12 +12,14 @@ from typing import NamedTuple
 from slack_bolt import App
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk import WebClient
 from slack_sdk.errors import SlackClientError
 
 from ace_hitl.api.bridge.door import Door
-from ace_hitl.api.bridge.repositories import claim
+from ace_hitl.api.bridge.repositories import Repository, claim
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.sessions import NamedWorkspace
+from ace_hitl.model.slack import SlackSettings
 from ace_hitl.people.slack.client import APP_TOKEN, BOT_TOKEN, Token, tokens, web_client
 from ace_hitl.people.slack.desk import Desk
 from ace_hitl.people.slack.faults import explained, is_lasting, without_tokens
@@ -36,6 +38,14 @@ class Connected(NamedTuple):
     workspaces: list[NamedWorkspace]
 
 
+class Beat(NamedTuple):
+    """What one repository or project is served by."""
+
+    repository: Repository
+    feed: Feed
+    settings: Callable[[], SlackSettings]
+
+
 class _Trouble(logging.Handler):
     """The SDK's own lines may hold a socket's address, which is a credential."""
 
@@ -47,16 +57,28 @@ class _Trouble(logging.Handler):
         self._warn("The connection to Slack failed. It is tried again, and then catches up.")
 
 
-@contextmanager
-def running(tell: Callable[[str], None]) -> Iterator[Connected]:
+def careful(tell: Callable[[str], None]) -> Callable[[str], None]:
     def warn(text: str) -> None:
         with suppress(OSError):  # A closed terminal must not end a thread.
             tell(without_tokens(text))
 
+    return warn
+
+
+def take_tokens() -> tuple[WebClient, str]:
+    """The bot's client, and the app's token."""
     bot_token, app_token = tokens()
     for token in (BOT_TOKEN, APP_TOKEN):
         del os.environ[token.variable]  # An agent that we start must not inherit them.
-    client, home = web_client(bot_token), Door(None, None, warn)
+    return web_client(bot_token), app_token
+
+
+@contextmanager
+def running(tell: Callable[[str], None]) -> Iterator[Connected]:
+    warn = careful(tell)
+    home = Door(None, None, warn)
+    home.require_no_server("ace-hitl serve --slack")
+    client, app_token = take_tokens()
     settings = home.slack_settings()
     if settings.workspaces and not settings.users:
         raise InvalidInputError(
@@ -64,25 +86,38 @@ def running(tell: Callable[[str], None]) -> Iterator[Connected]:
             "list of member ids.",
             code="invalid_settings",
         )
-    repositories = claim(settings.workspaces, warn)
-    with _reaching(BOT_TOKEN):
+    beats = [
+        Beat(each, Feed(each.top, warn), home.slack_settings)
+        for each in claim(settings.workspaces, warn)
+    ]
+    with serving(beats, client, app_token, warn) as connected:
+        yield connected
+
+
+@contextmanager
+def serving(
+    beats: list[Beat], client: WebClient, app_token: str, warn: Callable[[str], None]
+) -> Iterator[Connected]:
+    with reaching(BOT_TOKEN):
         identity = client.auth_test()
     # Left to itself, Bolt drops our token wherever SLACK_CLIENT_ID and its secret are set.
-    us = AuthorizeResult.from_auth_test_response(bot_token=bot_token, auth_test_response=identity)
+    us = AuthorizeResult.from_auth_test_response(
+        bot_token=client.token, auth_test_response=identity
+    )
     app = App(
         client=client, authorize=lambda: us, logger=_logger("bolt"), process_before_response=True
     )
     app.error(lambda error: warn(explained(error)))
-    feeds, heralds = [Feed(each.top, warn) for each in repositories], list[Herald]()
-    for repository, feed in zip(repositories, feeds, strict=True):
+    feeds, heralds = [beat.feed for beat in beats], list[Herald]()
+    for repository, feed, settings in beats:
         if repository.door().is_local(None):
             warn(f"The mode of {repository.top} is local, so its questions do not go to Slack.")
         for channel in repository.ledgers:
-            desk = Desk(repository, channel, client, identity["user_id"], home.slack_settings, warn)
+            desk = Desk(repository, channel, client, identity["user_id"], settings, warn)
             heralds.append(Herald(desk))
             feed.listeners.append(heralds[-1].take)
     listeners = Listeners(app, heralds, warn)
-    served = [each for repository in repositories for each in repository.workspaces]
+    served = [each for beat in beats for each in beat.repository.workspaces]
     with _working([*feeds, *heralds], listeners), _socket(app, app_token, heralds, warn):
         yield Connected(identity["team"], identity["user"], served)
 
@@ -116,7 +151,7 @@ def _socket(
     handler = SocketModeHandler(app, token, logger=logger, ping_interval=_PING_S)
     handler.client.on_message_listeners.append(on_frame)
     try:
-        with _reaching(APP_TOKEN):
+        with reaching(APP_TOKEN):
             handler.connect()  # type: ignore[no-untyped-call]
         if not greeted.wait(_GREETING_S):
             raise HitlError(
@@ -132,7 +167,7 @@ def _socket(
 
 
 @contextmanager
-def _reaching(token: Token) -> Iterator[None]:
+def reaching(token: Token) -> Iterator[None]:
     try:
         yield
     except (SlackClientError, OSError) as error:

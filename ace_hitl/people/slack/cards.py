@@ -80,6 +80,8 @@ def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
         is_shown = not handed.sensitive and fits(handed.value, 300)
         value = span(handed.value, 300, "code") if is_shown else "on the page, or in a terminal"
         found.append(line("To copy, ", name(handed.label), ": ", value))
+    if event.approvers and event.open:
+        found.append(line("Approvers: ", span(one_line(", ".join(event.approvers)), 250, "code")))
     if event.problem and event.open and not event.sensitive:
         found.append(line("⚠️ ", span(one_line(event.problem), 250, "code")))
     return found

@@ -40,8 +40,12 @@ class _RefusedError(HitlError):
 
 
 class Checkup:
-    def __init__(self, read_settings: Callable[[], SlackSettings]):
-        self._read_settings = read_settings
+    def __init__(
+        self,
+        read_settings: Callable[[], SlackSettings],
+        read_projects: Callable[[], dict[str, SlackSettings]] = dict,
+    ):
+        self._read_settings, self._read_projects = read_settings, read_projects
         self._bot_token = ""
         self._identity: SlackResponse | None = None
         self._unreachable = False
@@ -49,10 +53,17 @@ class Checkup:
     def run(self) -> list[Check]:
         tokens = [self._token(BOT_TOKEN, self._try_bot), self._token(APP_TOKEN, self._try_app)]
         try:
-            settings = self._read_settings()
+            settings, projects = self._read_settings(), self._read_projects()
         except HitlError as error:
             return [*tokens, self._scopes(), Check("settings", "fault", str(error))]
-        return [*tokens, self._scopes(), self._users(settings), *self._places(settings)]
+        checks, known = [*tokens, self._scopes()], {each.channel for each in settings.workspaces}
+        if settings.workspaces or not projects:
+            checks += [self._users(settings), *self._places(settings)]
+        for name, own in projects.items():
+            if (channel := str(own.workspaces[0].channel)) not in known:
+                users = self._users(own)._replace(name=f"projects.{name}.slack_users")
+                checks += [users, self._channel(channel)]
+        return checks
 
     def _token(self, token: Token, attempt: Callable[[str], str]) -> Check:
         name = token.variable

@@ -4,12 +4,14 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.slack import FACE
 from ace_hitl.model.values import Summary
+from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.live.link import Link
 from ace_hitl.people.live.watcher import Listed, News, Problems, Sessions
 
@@ -24,8 +26,14 @@ class Listing(NamedTuple):
 class Feed:
     """Each of `listeners` is given the listing, never to be changed, after any news."""
 
-    def __init__(self, directory: str, warn: Callable[[str], None]):
-        self._directory, self._warn = directory, warn
+    def __init__(
+        self, place: str, warn: Callable[[str], None], watcher: Callable[[], Inside] | None = None
+    ):
+        """With no `watcher`, `place` is a repository's folder."""
+        self._place, self._warn = place, warn
+        self._watcher: Callable[[], Link | Inside] = watcher or partial(
+            Link, "live.watcher", directory=place, scope="all", face=FACE
+        )
         self.listeners: list[Callable[[Listing], None]] = []
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._follow())
@@ -37,20 +45,21 @@ class Feed:
     def _run(self) -> None:
         with suppress(asyncio.CancelledError):
             self._loop.run_until_complete(self._task)
+        self._loop.close()  # A team's server makes one for each time that it leads.
 
     async def _follow(self) -> None:
         while True:
             try:
-                link = Link("live.watcher", directory=self._directory, scope="all", face=FACE)
+                link = self._watcher()
                 try:
                     await self._take_from(link)
                 finally:
                     link.close()
             except (HitlError, OSError):
-                self._warn(f"The process that lists {self._directory} ended. It is started again.")
+                self._warn(f"The process that lists {self._place} ended. It is started again.")
             await asyncio.sleep(_RESTART_S)
 
-    async def _take_from(self, link: Link) -> None:
+    async def _take_from(self, link: Link | Inside) -> None:
         listing, is_whole = Listing({}, []), False
         while True:
             match await link.receive():

@@ -67,8 +67,12 @@ class Listeners:
 
     def _on_command(self, ack: Ack, body: Body) -> None:
         ack()
-        herald = (self._in(body["channel_id"]) or self._heralds)[0]
-        self._start(partial(slash.run, herald.desk, body, self._warn))
+        self._start(lambda: slash.run(self._desk_for(body["channel_id"], body["user_id"]), body))
+
+    def _desk_for(self, channel: str, member: str) -> Desk:
+        """In a channel that has none, one that lists the member, since projects' lists differ."""
+        desks = [herald.desk for herald in self._in(channel) or self._heralds]
+        return next((desk for desk in desks if member in desk.settings().users), desks[0])
 
     def _on_mention(self, event: Body) -> None:
         mention, heralds = mention_in(event), self._in(event["channel"])

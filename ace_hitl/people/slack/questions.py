@@ -200,7 +200,7 @@ class Questions:
         # An edit notifies nobody.
         if effect and effect.needs_person and not desk.ledger.mark(key := f"escalation/{event.id}"):
             desk.outbox.post(Posted(key, post.thread), notes.escalation(event.id, effect))
-        rule = event.action and event.answered_via == FACE and door.policy.offer(event.id)
+        rule = event.action and event.answered_via == FACE and door.rule_on_offer(event.id)
         if rule and fits(rule, notes.RULE_ROOM):
             offer = notes.offer(rule, desk.ticket(event))
             desk.outbox.post(Posted(f"offer/{event.id}", post.thread), offer)

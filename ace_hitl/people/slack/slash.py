@@ -1,11 +1,9 @@
 """Carries the slash command to `commands`, and its reply back."""
 
-from collections.abc import Callable
 from typing import Any
 
 from slack_sdk.webhook import WebhookClient
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.slack import commands, notes
 from ace_hitl.people.slack.desk import Desk
@@ -13,7 +11,7 @@ from ace_hitl.people.slack.faults import explained
 from ace_hitl.people.slack.markup import typed
 
 
-def run(desk: Desk, body: dict[str, Any], warn: Callable[[str], None]) -> None:
+def run(desk: Desk, body: dict[str, Any]) -> None:
     """`desk` keeps the record. The command may come from a channel that has none."""
     member = body["user_id"]
     if not desk.ledger.claim(f"command/{body['trigger_id']}"):
@@ -25,7 +23,8 @@ def run(desk: Desk, body: dict[str, Any], warn: Callable[[str], None]) -> None:
         member,
         body["channel_id"],
         body["command"],
-        lambda workspace: Door(workspace.path, admitted[1], warn),
+        lambda workspace: desk.repository.door_to(workspace, admitted[1]),
+        has_files=admitted[0].has_files,
     )
     try:
         reply = commands.run(typed(body.get("text", "")), request)

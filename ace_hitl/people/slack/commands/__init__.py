@@ -17,6 +17,7 @@ def run(text: str, request: Request) -> Reply:
     try:
         verb, rest = verbs.find(text, request.command)
         worth_keeping = verb.takes_prose and bool(rest)
+        verbs.require_possible(verb, request)
         return verb.act(Channel(request), rest)
     except HitlError as error:
         refusal = _for_slack(str(error), request.command)

@@ -10,13 +10,14 @@ from ace_hitl.model.slack import SlackSettings
 
 class Request(NamedTuple):
     """From a listed user. `command` is the name that it arrived under, with its slash, and `open`
-    gives that user's door to a workspace."""
+    gives that user's door to a workspace. A team's server `has_files` of none."""
 
     settings: SlackSettings
     user_id: str
     channel: str
     command: str
     open: Callable[[NamedWorkspace], Door]
+    has_files: bool = True
 
 
 class Reply(NamedTuple):

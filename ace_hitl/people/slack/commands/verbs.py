@@ -4,10 +4,10 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.people.slack.commands import checkpoints, control, steering, words
 from ace_hitl.people.slack.commands.channel import Channel
-from ace_hitl.people.slack.commands.request import Reply
+from ace_hitl.people.slack.commands.request import Reply, Request
 
 
 class Verb(NamedTuple):
@@ -56,6 +56,12 @@ _CATEGORIES = {
     },
 }
 _VERBS = {name: verb for verbs in _CATEGORIES.values() for name, verb in verbs.items()}
+_ON_A_MACHINE = (
+    _VERBS["session-start"],
+    _VERBS["session-stop"],
+    _VERBS["session-restart"],
+    *_CATEGORIES["checkpoint"].values(),
+)
 _ALIASES = {
     "tell": "steer",
     "session-list": "sessions",
@@ -90,6 +96,18 @@ def find(text: str, command: str) -> tuple[Verb, str]:
     raise InvalidInputError(f"Unknown command '{name}'.{hint} For the list: {command} help")
 
 
+def require_possible(verb: Verb, request: Request) -> None:
+    if not _is_possible(verb, request):
+        raise UnsupportedOperationError(
+            "A team server runs no agent and reads no worktree. Do that on the agent's machine. "
+            f"To leave work for the next session: {request.command} task TEXT"
+        )
+
+
+def _is_possible(verb: Verb, request: Request) -> bool:
+    return request.has_files or verb not in _ON_A_MACHINE
+
+
 def _name_in(text: str) -> tuple[str, str]:
     word, rest = words.first_word(text)
     name = words.keyword(word).lstrip("-")
@@ -114,9 +132,12 @@ def _help(channel: Channel, text: str) -> Reply:
         shown = {named[0]: _VERBS[named[0]]}
     else:
         raise InvalidInputError(f"No help on '{text}'. There is: {', '.join(_CATEGORIES)}")
+    if not any(_is_possible(verb, channel.request) for verb in shown.values()):
+        require_possible(_ON_A_MACHINE[0], channel.request)
     entries = (
         f"{command} {name} {verb.arguments}".rstrip() + f"\n    {verb.summary}"
         for name, verb in shown.items()
+        if _is_possible(verb, channel.request)
     )
     return Reply(
         "An ID may be cut to its beginning, and left out where only one session can be meant. "
