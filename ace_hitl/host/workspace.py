@@ -108,6 +108,10 @@ class Workspace:
             return f"{self.server.machine}:{self.checkout.top}"
         return self.origin.worktree if self.origin else self.checkout.top
 
+    def people(self) -> set[str] | None:
+        """Whose tokens may answer, where tokens have owners."""
+        return None
+
     def is_here(self, worktree: str | None) -> bool:
         """Whether its panes, processes and files are this machine's."""
         return not is_elsewhere(worktree)

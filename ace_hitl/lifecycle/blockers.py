@@ -9,6 +9,7 @@ from contextlib import suppress
 from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.core import Change, Lifecycle
+from ace_hitl.lifecycle.judging import require_approver
 from ace_hitl.lifecycle.posting import drafted, posted_by
 from ace_hitl.model.errors import (
     BrokenFileError,
@@ -16,6 +17,7 @@ from ace_hitl.model.errors import (
     HitlError,
     NoAccessError,
     NotFoundError,
+    NotPermittedError,
 )
 from ace_hitl.model.mail import Content, Post, gist
 from ace_hitl.model.questions import checked
@@ -39,6 +41,19 @@ def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
     )
     own = call.part("question")._replace(session=call.session or post.sender)
     return asking.create(lifecycle, own, checked(question)).id
+
+
+def require_answerer(lifecycle: Lifecycle, call: Call, question_id: str) -> None:
+    """An answer in the thread takes the place of the person's, so it needs the same right."""
+    if call.role == "agent":
+        raise NotPermittedError(
+            f"This thread waits for a person to answer HITL event '{question_id}', and an agent's "
+            "token cannot answer in their place. To write to it meanwhile: --kind progress",
+            code="agent_token",
+        )
+    if lifecycle.rules.approvers:
+        question = lifecycle.read(lifecycle.store.read(question_id)).stored
+        require_approver(question, call.user, *lifecycle.rules.aliases)
 
 
 def catch_up(lifecycle: Lifecycle, call: Call, change: Change) -> None:

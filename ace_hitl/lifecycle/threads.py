@@ -209,8 +209,10 @@ def say(
         is_holder = sender == state.assigned_to
         awaited = HUMAN if state.question_id else state.created_by
         other = awaited if is_holder else state.assigned_to
-        after = state._replace(question_id=None) if kind == "answer" and not is_holder else state
-        return drafted(call, sender, to or other, kind, content)._replace(thread=after)
+        if state.question_id and kind == "answer" and not is_holder:
+            blockers.require_answerer(lifecycle, call, state.question_id)
+            state = state._replace(question_id=None)
+        return drafted(call, sender, to or other, kind, content)._replace(thread=state)
 
     return _step(lifecycle, call, event_id, decide)
 

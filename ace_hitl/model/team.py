@@ -20,6 +20,10 @@ class Member(NamedTuple):
     created_at: datetime
     revoked_at: datetime | None = None
 
+    @property
+    def may_answer(self) -> bool:
+        return self.role != "agent" and not self.revoked_at
+
 
 class Project(NamedTuple):
     """`policy` is the text of a policy file."""

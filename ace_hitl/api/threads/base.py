@@ -49,7 +49,10 @@ class Base:
         return self._truthful(checked_name(name, "agent's name")) if name else None
 
     def _truthful(self, name: str | None) -> str | None:
-        if self._workspace.role == "agent" and is_person(name):
+        workspace = self._workspace
+        if workspace.role != "agent" or not name:
+            return name
+        if is_person(name) or name.lower() in (workspace.people() or ()):
             raise NotPermittedError(
                 f"An agent's token cannot speak as '{name}'. Give a name of its own.",
                 code="agent_token",

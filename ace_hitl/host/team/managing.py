@@ -109,9 +109,7 @@ def set_project(
                 "policy_sha256": project.policy and hex_of(project.policy),
             }
             _log(workspace, name, "project.changed", f"project:{name}", **details)
-    able = {
-        m.name for m in roster.members(database, name) if m.role != "agent" and not m.revoked_at
-    }
+    able = {each.name for each in roster.members(database, name) if each.may_answer}
     for unable in (each for each in wanted if each not in able):
         workspace.warn(
             f"'{unable}' cannot answer yet. Make a token: "

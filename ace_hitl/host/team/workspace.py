@@ -12,7 +12,7 @@ from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.team import Member, Project
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files.file_store import FileStore
-from ace_hitl.store.postgres import audit
+from ace_hitl.store.postgres import audit, roster
 from ace_hitl.store.postgres.scope import Scope
 from ace_hitl.store.postgres.store import PostgresStore
 
@@ -74,6 +74,10 @@ class TeamWorkspace(Workspace):
     def place(self) -> str:
         """A caller that is not our own client names no worktree."""
         return self.origin.worktree if self.origin else f"{self.face}:/"
+
+    def people(self) -> set[str]:
+        members = roster.members(self.team.database, self.project.name)
+        return {each.name for each in members if each.may_answer}
 
     def is_here(self, worktree: str | None) -> bool:
         return False

@@ -1,0 +1,31 @@
+"""Ways round `answer` on a team server: none gives a caller more than its token does."""
+
+import pytest
+
+from ace_hitl import NotPermittedError
+
+
+def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer(team):
+    lead, worker = (team.machine(name).hitl().threads for name in ("lead", "worker"))
+    admin, other = team.machine("ann", "admin"), team.machine("bob", "operator").hitl()
+    thread = lead.send("Fix it", subject="Login", to="worker").id
+    worker.claim(thread)
+    worker.update(thread, "blocked", "May I drop the table?", to="human")
+    admin.run("project", "set", "default", "--approver", "ann")
+    [question] = [event for event in other.pending() if event.thread_id]
+
+    with pytest.raises(NotPermittedError, match="cannot answer in their place"):
+        lead.reply(thread, "Yes")
+    with pytest.raises(NotPermittedError, match="cannot answer in their place"):
+        worker.send("Yes", thread=thread, agent="lead", kind="answer")
+    with pytest.raises(NotPermittedError, match="cannot speak as 'Ann'"):
+        lead.reply(thread, "Yes", agent="Ann", kind="control")
+    with pytest.raises(NotPermittedError, match="Only ann may answer"):
+        other.threads.reply(thread, "Yes")
+    lead.reply(thread, "It has a backup", kind="progress")
+    worker.reply(thread, "It is empty")
+    assert other.show(question.id).open
+
+    admin.hitl().threads.reply(thread, "No")
+    assert worker.wait_reply(thread).message.summary == "No"
+    assert not other.show(question.id).open
