@@ -1,8 +1,10 @@
 """Ways round `answer` on a team server: none gives a caller more than its token does."""
 
+import getpass
+
 import pytest
 
-from ace_hitl import NotPermittedError
+from ace_hitl import Hitl, NotPermittedError
 
 
 def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer(team):
@@ -29,3 +31,31 @@ def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer
     admin.hitl().threads.reply(thread, "No")
     assert worker.wait_reply(thread).message.summary == "No"
     assert not other.show(question.id).open
+
+
+def test_a_repeated_import_brings_no_approval_past_the_approvers(team, main):
+    files, admin = Hitl(main.path), team.machine("ann", "admin")
+    on_server = admin.hitl()
+
+    def imported(code):
+        done = main.run("import", env=admin.variables, code=code)
+        return done.out + done.err
+
+    free, forged, amended, rejected = (
+        files.ask("Deploy?", confirm=True, provider="local", approvers=names).id
+        for names in ([], *[[getpass.getuser(), "ann"]] * 3)
+    )
+    imported(0)
+    on_server.answer(amended, "reject")
+    files.answer(amended, "reject")
+    for event_id in (free, forged, amended):
+        files.answer(event_id, "approve", amend=event_id == amended)
+    files.answer(rejected, "reject")
+
+    said = imported(1)
+    assert f"{free} now has the answer" in said
+    assert said.count("files cannot show who did") == 2
+    outcomes = [on_server.show(each).outcome for each in (free, forged, amended, rejected)]
+    assert outcomes == ["approved", None, "rejected", "rejected"]
+    on_server.answer(forged, "approve")
+    assert forged not in imported(1)

@@ -14,13 +14,14 @@ from ace_hitl.host.transfer.packing import bundle_of, omission
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.asking import key_of
 from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.judging import approvers_of
 from ace_hitl.lifecycle.threads import name_key
 from ace_hitl.model import bundles
 from ace_hitl.model.bundles import Batch, Copied, EventBundle, Mail, Omission, SessionBundle
 from ace_hitl.model.errors import AmbiguousError, BrokenFileError, ConflictError, HitlError
 from ace_hitl.model.folders import THREADS, folder_of
 from ace_hitl.model.record import Call, Record
-from ace_hitl.model.values import LogEntry
+from ace_hitl.model.values import DECLINING, LogEntry
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.protocol import Store, Stored
 
@@ -65,7 +66,7 @@ class Unpacker:
         site, depot = copy.site, self._target.depot(copy.site)
         is_coming_home = home and not copy.path
         with site.entered() as lifecycle:
-            arrival = _Arrival(lifecycle, depot, copy.path)
+            arrival = _Arrival(lifecycle, depot, copy.path, is_team=not site.has_files)
             with (
                 custody.taken_home(home or site, given) if is_coming_home else nullcontext(given)
             ) as given:
@@ -148,9 +149,9 @@ class Unpacker:
 class _Arrival:
     """One event, at the store that has it or is to have it. Its mark is always written first."""
 
-    def __init__(self, lifecycle: Lifecycle, depot: Depot, path: str | None):
+    def __init__(self, lifecycle: Lifecycle, depot: Depot, path: str | None, *, is_team: bool):
         self._lifecycle, self._store, self._depot = lifecycle, lifecycle.store, depot
-        self._path = path
+        self._path, self._is_team = path, is_team
 
     def take(self, given: EventBundle, title: str) -> tuple[Record, Copied]:
         if self._path:  # A lock would give a Ruby file a state folder, for nothing.
@@ -192,6 +193,8 @@ class _Arrival:
             store.flag(given.id, True)
             store.mark_effect(given.id, given.mark)
         joined = merging.merged(held, given)
+        if self._is_team and joined.record.answer != held.record.answer:
+            self._check_answer(stored, joined.record)
         if joined.flagged:
             store.flag(given.id, True)
         added = _post(store, self._depot, joined.mail)
@@ -208,6 +211,20 @@ class _Arrival:
         is_same = not added and joined._replace(mail=held.mail) == held
         return joined.record, Copied(
             updated=int(not is_same), unchanged=int(is_same), messages=added
+        )
+
+    def _check_answer(self, stored: Stored, record: Record) -> None:
+        """An agent can write any answer into its files, under any name."""
+        if not record.answer or record.answer.outcome in DECLINING:
+            return
+        if approvers := approvers_of(stored):
+            raise ConflictError(
+                f"only {' or '.join(approvers)} may answer it, and files cannot show who did. "
+                "Have it answered on the server"
+            )
+        self._lifecycle.warn(
+            f"{stored.id} now has the answer that it was given in the files, where an agent could "
+            f"have written it. Check it: ace-hitl show {stored.id}"
         )
 
 
