@@ -89,6 +89,8 @@ def try_talk(own, hitl):
     hitl.sessions.tell("s-1", "Go on")
     assert [message.text for message in own.sessions.inbox().messages] == ["Go on"]
     assert own.sessions.hosting() is None
+    assert [own.sessions.set_mode("local") for _ in range(2)] == ["hybrid", "local"]
+    assert len(hitl.sessions.reports()) == 1
     assert own.sessions.checkpoint().changed_files == 1
     assert own.sessions.changes() == []
     hitl.sessions.clear("s-1")

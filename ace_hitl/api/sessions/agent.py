@@ -132,15 +132,23 @@ class AgentSide(Base):
             detail = workspace.settings.detail_level
             return reports.view(post, workspace.home.whereabouts(None), detail)
 
-    @verb("sessions.set_mode", "agent")
     def set_mode(self, mode: str) -> str:
         """Returns the one before. A change is announced by a report."""
-        [mode], workspace = among((mode,), MODES, "mode"), self._workspace
-        before = self._contact(Sign()).stored.record.mode or workspace.settings.mode
+        [mode] = among((mode,), MODES, "mode")
+        before = self._mode()  # A step of its own, as the next may be sent twice.
+        self._set_mode(mode, before)
+        return before
+
+    @verb("sessions.mode", "agent")
+    def _mode(self) -> str:
+        return self._contact(Sign()).stored.record.mode or self._workspace.settings.mode
+
+    @verb("sessions.set_mode", "agent")
+    def _set_mode(self, mode: str, before: str) -> None:
+        [mode] = among((mode,), MODES, "mode")
         self._contact(Sign(mode=mode))
         if mode != before:
             self.report(f"The mode is now {mode}. It was {before}.")
-        return before
 
     @verb("sessions.note_call", "agent")
     def note_call(self, tool: str) -> None:
