@@ -22,6 +22,7 @@ def test_tokens_and_projects_are_managed_before_and_through_a_server(main, datab
         admin = team.machine("desk", token=made["token"])
         builder = admin.json("token", "create", "builder", "--role", "agent")
         assert builder["project"] == "shop"
+        admin.run("token", "create", "Policy", "--role", "operator", code=2)
         admin.run("token", "list", "--project", "default", code=9)
         team.machine("ci", token=builder["token"]).run("project", "list", code=9)
         changes = ("--approver", "Owner,on-call", "--policy", "-")

@@ -18,10 +18,14 @@ from ace_hitl.model.questions import checked_approvers
 from ace_hitl.model.record import Role
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, checked_team_name
 from ace_hitl.model.text import MAX_TEXT_BYTES, too_large
+from ace_hitl.model.threads import is_person
+from ace_hitl.model.verdicts import POLICY
 
 if TYPE_CHECKING:
     from ace_hitl.host.team.workspace import TeamWorkspace
     from ace_hitl.store.postgres.database import Database
+
+_OUR_NAMES = ("ace-hitl", "nobody", POLICY)
 
 
 @verb("token.create", "admin")
@@ -33,6 +37,11 @@ def admit(
     from ace_hitl.store.postgres import roster
 
     name, project = checked_team_name(name, "token"), project or DEFAULT_PROJECT
+    if name in _OUR_NAMES or (role == "agent" and is_person(name)):
+        raise InvalidInputError(
+            f"'{name}' has a meaning of its own in threads or the log. Name the token's owner, "
+            "such as builder or on-call."
+        )
     if not re.fullmatch(r"[0-9a-f]{64}", token_hash):
         raise InvalidInputError("A token's hash is its SHA-256, in hexadecimal.")
     with database.locked("roster", project):
