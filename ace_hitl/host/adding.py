@@ -98,7 +98,26 @@ def _stored(
         note(workspace, event)
     if event.open:
         workspace.wake_sender()
+        if question.approvers:
+            _warn_of_approvers(workspace, question.approvers, event)
     return Added(event, new)
+
+
+def _warn_of_approvers(workspace: Workspace, asked: tuple[str, ...], event: Event) -> None:
+    """A mistyped name would otherwise show only as a wait that never ends."""
+    if (people := workspace.people()) is None:
+        return
+    approvers = {name.lower() for name in event.approvers}
+    if left_out := [name for name in asked if name.lower() not in approvers]:
+        workspace.warn(
+            f"This project's approvers do not include {', '.join(left_out)}. Only "
+            f"{' or '.join(event.approvers)} may answer {event.id}."
+        )
+    elif not approvers & people:
+        workspace.warn(
+            f"No approver of {event.id} has an operator's token in this project, so it can be "
+            f"answered only in Slack. If a name is mistyped: ace-hitl cancel {event.id}"
+        )
 
 
 @verb("withdraw", "agent")

@@ -146,12 +146,18 @@ def questions_by_session(
     workspace: Workspace, sessions: Iterable[Found], settled: int = _LATEST_QUESTIONS
 ) -> dict[str | None, list[Summary]]:
     """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`."""
-    call, ids = workspace.call(), tuple(found.id for found in sessions)
-    selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=ids)
+    call, owners = workspace.call(), {found.id: found.stored.record.user for found in sessions}
+    selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=tuple(owners))
     rows = workspace.visit("all", lambda _, there: summaries(there, call, selection))
     asked = defaultdict[str | None, list[Summary]](list)
     for row in sorted((row for row in rows if row.session), key=lambda row: row[:2]):
-        asked[row.session].append(row)
+        # On a team server any token can name a session, which is still only its owner's.
+        if (
+            workspace.home.has_files
+            or not row.open
+            or row.requester == owners.get(str(row.session))
+        ):
+            asked[row.session].append(row)
     return asked
 
 

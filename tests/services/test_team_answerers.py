@@ -5,6 +5,7 @@ import getpass
 import pytest
 
 from ace_hitl import Hitl, NotPermittedError
+from ace_hitl.people.inbox.board import who
 
 
 def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer(team):
@@ -59,3 +60,18 @@ def test_a_repeated_import_brings_no_approval_past_the_approvers(team, main):
     assert outcomes == ["approved", None, "rejected", "rejected"]
     on_server.answer(forged, "approve")
     assert forged not in imported(1)
+
+
+def test_an_asker_hears_of_useless_approvers_and_cannot_pass_for_another(team):
+    warnings, admin = [], team.machine("ann", "admin")
+    builder = team.machine("builder").hitl(session="s-1", on_warning=warnings.append)
+    own = [builder.ask("Go?", approvers=[name]).id for name in ("Ann", "builder")]
+    admin.run("project", "set", "default", "--approver", "ann")
+    own.append(builder.ask("Go?", approvers=["bob"]).id)
+    assert len(warnings) == 2
+    assert f"No approver of {own[1]} has an operator's token" in warnings[0]
+    assert f"do not include bob. Only ann may answer {own[2]}" in warnings[1]
+
+    posing = team.machine("tester").hitl({"ACE_HITL_MACHINE": "builder"}, session="s-1")
+    assert who(posing.ask("Go?")) == "tester · s-1"
+    assert [*admin.hitl().sessions.show("s-1").waiting_on] == own

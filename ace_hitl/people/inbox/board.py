@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ace_hitl.model.describe import place
+from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
 from ace_hitl.people.inbox.cursor import Cursor
 
@@ -23,7 +24,10 @@ def needs_person(row: Summary) -> bool:
 
 
 def who(row: Summary | Event) -> str:
-    """Most agents run as one OS user, so their session tells them apart better."""
+    """Most agents run as one OS user, so their session tells them apart better. From another
+    machine, the requester is the only name that the asker did not choose."""
+    if row.session and is_elsewhere(row.worktree):
+        return f"{row.requester} · {short(row.session)}"
     return short(row.session or "") or row.requester
 
 

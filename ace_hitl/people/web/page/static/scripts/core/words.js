@@ -7,10 +7,14 @@ export const spaced = (name) => name.replaceAll("_", " ");
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 export const oneLine = (text) => text.slice(0, 300).replace(/[ \t\n]+/g, " ");
 
-export const place = (item) => item.branch || (item.worktree ?? "").split("/").pop();
+const machine = (item) => /^([^/].*?):\//.exec(item.worktree ?? "")?.[1];
+export const place = (item) =>
+  [machine(item), item.branch || (item.worktree ?? "").split("/").pop()].filter(Boolean).join(":");
 export const short = (id) =>
   /^([^-]*-){4}[^-]*$/.test(id) && id.length === 36 ? id.slice(0, 8) : id;
-export const who = (event) => short(event.session ?? "") || event.requester;
+/** From another machine, the requester is the only name that the asker did not choose. */
+export const who = (event) =>
+  joined((machine(event) || !event.session) && event.requester, short(event.session ?? ""));
 
 export function size(bytes) {
   if (bytes < 1024) return several(bytes, "byte");
