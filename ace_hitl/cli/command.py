@@ -250,6 +250,13 @@ session_option = click.option(
     callback=_use_session,
     help="The agent's session. Default: $ACE_SESSION_ID, or its host's variable.",
 )
+database_option = click.option(
+    "--database",
+    metavar="URL",
+    envvar="ACE_HITL_DATABASE",
+    help="The team's PostgreSQL. Default: $ACE_HITL_DATABASE, or else the server at "
+    "$ACE_HITL_URL, with an admin's token.",
+)
 scope_option = click.option(
     "--scope",
     metavar="current|all",

@@ -1,5 +1,7 @@
 """`token` and `project`, in the database itself and through a server."""
 
+import re
+
 from postgres_support import dump
 from team_support import Team
 
@@ -11,7 +13,9 @@ def test_tokens_and_projects_are_managed_before_and_through_a_server(main, datab
     made = direct("token", "create", " Owner", "--role", "admin", "--project", "shop").json
     assert (made["name"], made["role"], made["project"]) == ("owner", "admin", "shop")
     assert made["token"].encode() not in dump(database)
-    direct("token", "create", "owner", "--role", "agent")
+    plain = main.run("token", "create", "owner", "--role", "agent", "--database", database)
+    assert re.fullmatch(r"ace_hitl_[0-9a-f]{64}\n", plain.out)
+    assert "not shown again" in plain.err
     assert "default, shop" in direct("token", "revoke", "owner", code=3).err
     (main.path / "policy.yml").write_text("allow:\n  - make test\nalow: []\n")
     broken = direct("project", "set", "shop", "--policy", "policy.yml", code=2).err

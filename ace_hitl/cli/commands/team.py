@@ -1,11 +1,12 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
 
-from ace_hitl.cli.command import command, group, words
+from ace_hitl.cli.command import command, database_option, group, words
 from ace_hitl.cli.console import Console
+from ace_hitl.model.record import Role
 from ace_hitl.model.team import Member, Project
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.times import iso
@@ -13,14 +14,7 @@ from ace_hitl.model.times import iso
 if TYPE_CHECKING:
     from ace_hitl.api.team import Roster
 
-_ROLES = ("agent", "operator", "admin")
-_database_option = click.option(
-    "--database",
-    metavar="URL",
-    envvar="ACE_HITL_DATABASE",
-    help="The team's PostgreSQL. Default: $ACE_HITL_DATABASE, or else the server at "
-    "$ACE_HITL_URL, with an admin's token.",
-)
+_ROLES = get_args(Role)
 
 
 def _roster(console: Console, database: str | None) -> "AbstractContextManager[Roster]":
@@ -32,7 +26,7 @@ def _roster(console: Console, database: str | None) -> "AbstractContextManager[R
 @command(
     "create",
     "ace-hitl token create builder --role agent",
-    "ace-hitl token create on-call --role operator --project shop --json | jq -r .token",
+    "ace-hitl token create on-call --role operator --project shop > on-call.token",
 )
 @click.argument("name")
 @click.option(
@@ -43,20 +37,22 @@ def _roster(console: Console, database: str | None) -> "AbstractContextManager[R
     help="An agent asks. An operator also answers. An admin also manages the project.",
 )
 @click.option("--project", metavar="NAME", help="Default: your token's, or else `default`.")
-@_database_option
+@database_option
 def create(
     console: Console, /, name: str, role: str, project: str | None, database: str | None
 ) -> None:
-    """Make a token, and show it this once. The audit log knows its owner by NAME."""
+    """Make a token, and print it this once. The audit log knows its owner by NAME."""
     with _roster(console, database) as roster:
         member, made = roster.create(name, role, project)
-    said = f"The token of {_whose(member)}. Keep it now: it is not shown again."
-    console.result({**member._asdict(), "token": made}, f"{said}\n{made}")
+    if not console.json:  # Stdout has only the token, so that `$(...)` gives it.
+        said = f"The token of {_whose(member)}. Keep it now: it is not shown again."
+        console.aside("token", {}, said)
+    console.result({**member._asdict(), "token": made}, made)
 
 
 @command("list", "ace-hitl token list")
 @click.option("--project", metavar="NAME", help="Default: your token's, or else all.")
-@_database_option
+@database_option
 def list_tokens(console: Console, /, project: str | None, database: str | None) -> None:
     """The owners of tokens, revoked ones too."""
     with _roster(console, database) as roster:
@@ -72,7 +68,7 @@ def list_tokens(console: Console, /, project: str | None, database: str | None) 
 @command("revoke", "ace-hitl token revoke builder")
 @click.argument("name")
 @click.option("--project", metavar="NAME", help="Needed only if several have a token of that name.")
-@_database_option
+@database_option
 def revoke(console: Console, /, name: str, project: str | None, database: str | None) -> None:
     """End a token on every server, with its sign-ins and open waits. Its events stay."""
     with _roster(console, database) as roster:
@@ -81,7 +77,7 @@ def revoke(console: Console, /, name: str, project: str | None, database: str | 
 
 
 @command("list", "ace-hitl project list")
-@_database_option
+@database_option
 def list_projects(console: Console, /, database: str | None) -> None:
     """Each project, with its approvers. The JSON has its policy's text."""
     with _roster(console, database) as roster:
@@ -109,7 +105,7 @@ def list_projects(console: Console, /, database: str | None) -> None:
     type=click.Path(allow_dash=True),
     help="Check this policy file, and store a copy. An empty one removes it; - is stdin.",
 )
-@_database_option
+@database_option
 def set_project(
     console: Console,
     /,
@@ -119,7 +115,10 @@ def set_project(
     policy: str | None,
     database: str | None,
 ) -> None:
-    """Change a project's approvers or policy. What you do not name stays as it is."""
+    """Change a project's approvers or policy. What you do not name stays as it is.
+
+    With --database, a NAME that is new makes a project.
+    """
     if approvers and no_approvers:
         raise click.UsageError("Give --approver or --no-approvers, not both.")
     text = policy and console.read_file(policy, "policy", "--policy", MAX_TEXT_BYTES)

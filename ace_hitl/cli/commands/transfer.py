@@ -2,20 +2,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ace_hitl.cli.command import command
+from ace_hitl.cli.command import command, database_option
 from ace_hitl.cli.console import Console
 
 if TYPE_CHECKING:
     from ace_hitl.model.bundles import Copied
 
 _directory = click.argument("directory", metavar="[DIR]", required=False, type=click.Path())
-_database = click.option(
-    "--database",
-    metavar="URL",
-    envvar="ACE_HITL_DATABASE",
-    help="Default: $ACE_HITL_DATABASE, or else the server at $ACE_HITL_URL, as an admin.",
-)
-_project = click.option("--project", metavar="NAME", help="With --database. Default: default.")
+_project = click.option("--project", metavar="NAME", help="With --database. Default: `default`.")
 _SURPLUS = "a second folder. A database's URL goes after --database."
 
 
@@ -26,7 +20,7 @@ _SURPLUS = "a second folder. A database's URL goes after --database."
     surplus=_SURPLUS,
 )
 @_directory
-@_database
+@database_option
 @_project
 @click.option(
     "--requester",
@@ -58,7 +52,7 @@ def import_(
     surplus=_SURPLUS,
 )
 @_directory
-@_database
+@database_option
 @_project
 def export(
     console: Console, /, directory: str | None, database: str | None, project: str | None
