@@ -152,6 +152,12 @@ def test_the_token_is_made_once_or_given(main, home):
     assert "chmod 600" in refusal(9)
 
 
+def test_a_server_on_files_says_that_it_is_not_the_one_in_the_variable(main):
+    with Server(main) as first:
+        second = Server(main, env={"ACE_HITL_URL": first.url})
+        assert "ignores ACE_HITL_URL" in second.stop().err
+
+
 @pytest.mark.parametrize("module", ["fastapi", "markdown_it"])
 def test_a_missing_package_is_named_with_all_the_others(main, tmp_path, module):
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules[{module!r}] = None")

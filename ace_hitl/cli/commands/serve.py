@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -53,9 +54,8 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
     from ace_hitl.people.web.launch import run
 
     def announce(at: "Listening") -> None:
-        served = (
-            f"the database {service.team.database.name}" if service.team else service.own.worktree
-        )
+        team = service.team
+        served = f"the database ({team.database.name})" if team else service.own.worktree
         lines = [f"Serving {served} at {at.url}", f"Sign in: {at.sign_in}"]
         lines += [f"From elsewhere: {at.public_sign_in}"] if at.public_sign_in else []
         lines += [connected(bridged)] if bridged else []
@@ -67,6 +67,11 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
         )
         console.result(fields, "\n".join([*lines, f"{advice} Ctrl-C stops."]))
 
+    if database is None and os.environ.get("ACE_HITL_URL", "").strip():
+        console.warn(
+            "This serves the files here, and ignores ACE_HITL_URL. For that server's questions, "
+            "open its address in a browser."
+        )
     service = Service(None, console.warn, database)
     with ExitStack() as stack:
         if service.team:
