@@ -70,7 +70,7 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
         if count:
             workspace.warn(
                 f"{site.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
-                "set. If a team's server does not have them yet: ace-hitl import"
+                "set. If the server does not have them yet: ace-hitl import"
             )
     try:
         with under(Terms(patience_s=_PATIENCE_S)):

@@ -72,7 +72,7 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     "approvers",
     multiple=True,
     metavar="NAME",
-    help="Only this person may answer: a token's owner, or else a user. Repeatable.",
+    help="Only this token's owner, member of Slack or OS user may answer. Repeatable.",
 )
 @click.option("--wait", is_flag=True, help="Then block, as `wait` does.")
 @duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
@@ -97,7 +97,7 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 )
 @click.option("--work", help="A label: the piece of work.")
 @click.option("--attempt", envvar="LAB_ATTEMPT_ID", help="A label. Default: $LAB_ATTEMPT_ID.")
-@click.option("--project", help="A label. Default: ace.")
+@click.option("--project", help="A label. Default: ace. A team's project comes from the token.")
 @click.option("--harness", help="A label. Default: lab-admin.")
 @click.option("--plan", help="A label. Default: ace-hitl ask.")
 @session_option

@@ -107,12 +107,12 @@ def uninstall(console: Console, /, host: str, user: bool) -> None:
 def _entry(host: str) -> Command:
     """A host's call is dispatched before Click loads. This gives it help and completion."""
 
-    @command(host, f"ace-hitl hook {host} < event.json")
+    @command(host, f"ace-hitl hook {host} < call.json")
     @click.option("--approvals", is_flag=True, help="Put the host's prompt to a person.")
     @click.option("--timeout", metavar="TIME", help="How long an approval waits. Default: 9m.")
     @click.option("--wake", is_flag=True, help="Wait for news, then wake the idle session.")
     def entry(_: Console, /, approvals: bool, timeout: str | None, wake: bool) -> None:
-        """The hook itself. Its host runs it, with an event's JSON on stdin."""
+        """What that host runs, with its JSON on stdin."""
         from ace_hitl.agents.hooks.entry import main
 
         options = ["--approvals"] * approvals + ["--wake"] * wake

@@ -121,7 +121,7 @@ def set_project(
     able = {each.name for each in roster.members(database, name) if each.may_answer}
     for unable in (each for each in wanted if each not in able):
         workspace.warn(
-            f"'{unable}' cannot answer yet. Make a token: "
+            f"'{unable}' cannot answer yet, unless as a member of Slack. Make a token: "
             f"ace-hitl token create {unable} --role operator --project {name}"
         )
     return project
