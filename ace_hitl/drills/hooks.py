@@ -8,10 +8,11 @@ from ace_hitl.children.child import Child, StartError
 from ace_hitl.children.program import Program
 from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.results import Ending, Result
+from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.times import spell_duration
 
 TICK_S = 0.05
-WITHHELD = ("ACE_HITL_TOKEN", "ACE_HITL_DATABASE", "ACE_HITL_SECRET_KEY")
+WITHHELD = CREDENTIAL_VARIABLES
 """From all that a drill starts, whose output goes into reports and events."""
 
 

@@ -9,6 +9,8 @@ from ace_hitl.model.ids import hex_of
 from ace_hitl.model.record import Role
 
 DEFAULT_PROJECT = "default"
+CREDENTIAL_VARIABLES = ("ACE_HITL_TOKEN", "ACE_HITL_DATABASE", "ACE_HITL_SECRET_KEY")
+"""Whoever has one of these may be able to answer, so no agent or app that we start gets it."""
 
 
 class Member(NamedTuple):

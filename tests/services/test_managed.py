@@ -32,6 +32,7 @@ def steps(hitl, session):
 
 def test_it_outlives_the_command_talks_and_hears_when_idle(main, hitl, agents):
     secrets = {"SLACK_BOT_TOKEN": "b", "ACE_HITL_TOKEN": "t", "CLAUDE_CODE_SESSION_ID": "other"}
+    secrets |= {"ACE_HITL_DATABASE": "d", "ACE_HITL_SECRET_KEY": "k"}
     prompt, variables = "--not an option\n\n  `$(kept)` é", secrets | {"K": "v"}
     task = hitl.sessions.tell(None, "then this")
     started = main.below("src").json("session", "start", "-", stdin=prompt, env=variables)

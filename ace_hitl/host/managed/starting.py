@@ -18,6 +18,7 @@ from ace_hitl.lifecycle import mail, runs, steering
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, missing_extra
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
+from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
 
 # The runner imports from where we did, and so never from the folder that it happens to be in.
@@ -30,7 +31,7 @@ _WITHHELD = (
     *SESSION_VARIABLES,
     "GEMINI_CLI",
     "ACE_HITL_AGENT",
-    "ACE_HITL_TOKEN",
+    *CREDENTIAL_VARIABLES,
     "SLACK_BOT_TOKEN",
     "SLACK_APP_TOKEN",
 )
