@@ -37,17 +37,14 @@ def add(
         return _stored(workspace, question, files or {}, folder, doubt)
     if not question.effect:
         return _received(workspace, question, files or {}, folder, doubt)
-    from ace_hitl.host.remote.declared import Declaration, Declared
-    from ace_hitl.store.files import disk
-    from ace_hitl.store.files.names import REMOTE
+    from ace_hitl.host.remote.asking import declare
+    from ace_hitl.host.remote.declared import Declaration
 
-    with disk.explained(workspace.home.root):
-        workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
-    added = _received(workspace, question, files or {}, folder)
-    if added.new or added.event.open:
-        declaration = Declaration(question.effect, question.pins, question.choices)
-        Declared(workspace, added.event.id).save(declaration._replace(sensitive=question.sensitive))
-    return added
+    declaration = Declaration(question.effect, question.pins, question.choices, question.sensitive)
+    key = question.request.key if question.request else None
+    return declare(
+        workspace, declaration, key, lambda: _received(workspace, question, files or {}, folder)
+    )
 
 
 @verb("add", "agent")

@@ -81,6 +81,24 @@ def test_every_first_reply_is_lost_and_nothing_else_is(either_team):
         assert "answer_refused" not in str(hitl.log())
 
 
+def test_an_ask_that_never_heard_back_is_finished_by_a_repeat_of_its_key(team):
+    agent, hitl = team.machine("builder"), team.machine("on-call", "operator").hitl()
+
+    def ask(key, variables=None):
+        return agent.hitl(variables).ask("Go?", key=key, effect=recording("runs"))
+
+    with proxy(team.server, lambda *_: None) as deaf:
+        for key in ("approved", "cancelled"):
+            with pytest.raises(HitlError, match="may have been taken"):
+                ask(key, deaf | {"ACE_HITL_RETRY_FOR": "0.01"})
+    approved, cancelled = hitl.pending()
+    hitl.answer(approved.id, "approve"), hitl.cancel(cancelled.id)
+    assert ask("cancelled").open
+    assert ask("approved").id == approved.id
+    assert agent.hitl().wait(approved.id, timeout=10).effect.state == "succeeded"
+    assert (agent.path / "runs").read_text() == "approve\n"
+
+
 def test_a_wait_rides_out_restarts_and_other_commands_give_up_clearly(either_team):
     agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
     server, event = either_team.server, agent.hitl().ask("Go?", confirm=True)

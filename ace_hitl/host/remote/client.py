@@ -5,7 +5,7 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
@@ -49,6 +49,10 @@ def under(terms: Terms) -> Iterator[None]:
         yield
     finally:
         _terms.reset(earlier)
+
+
+def as_operation(operation: str) -> AbstractContextManager[None]:
+    return under(_terms.get()._replace(operation=operation))
 
 
 def machine_name() -> str:

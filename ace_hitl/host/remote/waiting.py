@@ -52,9 +52,14 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
     declared = Declared(workspace, event.id)
     if not declared.declaration():
         if event.effect and event.effect.state == "due":
+            way_on = (
+                "Its declaration is gone. If it has not run, ask again under a new key."
+                if event.worktree == workspace.place
+                else f"It waits for a wait in {event.worktree}."
+            )
             workspace.warn(
                 f"The effect of {event.id} was not declared in this worktree, so it does not run "
-                f"here. It waits for a wait in {event.worktree}."
+                f"here. {way_on}"
             )
         return
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
