@@ -51,7 +51,7 @@ _SECTIONS = {
         "doctor": ("upkeep", "Find what is wrong in the store; --fix mends what is safe"),
         "archive": ("upkeep", "Archive settled events, by age"),
     },
-    "For a team": {
+    "For a team, whose server is `serve --database`": {
         "token": ("team", "Create, list and revoke the tokens of a team server"),
         "project": ("team", "A project's approvers and policy"),
         "import": ("transfer", "Copy the files here to a team server"),

@@ -26,7 +26,7 @@ def _roster(console: Console, database: str | None) -> "AbstractContextManager[R
 @command(
     "create",
     "ace-hitl token create builder --role agent",
-    "ace-hitl token create on-call --role operator --project shop > on-call.token",
+    "TOKEN=$(ace-hitl token create on-call --role operator --project shop)",
 )
 @click.argument("name")
 @click.option(
