@@ -46,9 +46,10 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
     there is no such token: see `ace-hitl token`.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "markdown_it", "mcp", "prometheus_client"))):
-        raise missing_extra(
-            "web", "fastapi uvicorn markdown-it-py mcp prometheus-client", "The server"
-        )
+        packages = "fastapi uvicorn markdown-it-py mcp prometheus-client"
+        if database:  # That extra brings this one.
+            packages += " 'psycopg[binary,pool]' cryptography"
+        raise missing_extra("postgres" if database else "web", packages, "The server")
     from ace_hitl.agents.mcp.remote import RemoteTools
     from ace_hitl.api.served import Service
     from ace_hitl.people.web.launch import run
