@@ -78,7 +78,8 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
     except HitlError as error:
         said = str(error).removeprefix(f"{url} ")
         if error.code == "unreachable":  # The rest is for a caller that has sent a step.
-            said = f"{said.partition('. ')[0]}. Check ACE_HITL_URL, and that the server runs."
+            cause = said.partition(". ")[0]
+            said = f"{cause}. Check ACE_HITL_URL, and that the server and its database run."
         findings = [Finding("server", url, said)]
     return findings + _in_agents_settings(workspace, scope, fix)
 

@@ -217,3 +217,15 @@ def test_bad_variables_are_named_and_nothing_goes_to_the_files(main, variables, 
     said = main.run("ask", "Go?", env=variables, code=code).err
     assert words in said and "hunter2" not in said
     assert not main.store.exists()
+
+
+def test_a_wrong_address_or_token_names_its_variable(team):
+    agent, url = team.machine("builder"), team.server.url
+    for name, value, code in (
+        ("ACE_HITL_URL", url.replace("http:", "https:"), "not_a_server"),
+        ("ACE_HITL_URL", f"{url}/inbox", "not_a_server"),
+        ("ACE_HITL_TOKEN", "wrong", "unauthorized"),
+    ):
+        with pytest.raises(HitlError, match=name) as refusal:
+            agent.hitl({name: value}).pending()
+        assert refusal.value.code == code

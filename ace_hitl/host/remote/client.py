@@ -166,6 +166,7 @@ def _unreached(cause: str, timeout_s: float | None, patience_s: float) -> HitlEr
         )
     return HitlError(
         f"{cause}. It was tried for {spell_duration(patience_s)} ({_PATIENCE}). Check "
-        "ACE_HITL_URL. If the server was reached meanwhile, the step may have been taken.",
+        "ACE_HITL_URL, and that the server and its database run. If the server was reached "
+        "meanwhile, the step may have been taken.",
         code="unreachable",
     )

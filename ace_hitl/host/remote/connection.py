@@ -20,6 +20,7 @@ from ace_hitl.model.version import __version__
 _CONNECT_S, _SILENCE_S = 5, 3 * wire.BEAT_S + 5
 _ABANDON_CHECK_S = 0.1
 _TRY_AGAIN = (429, 502, 503, 504)
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 
 _idle: dict[SplitResult, list[HTTPConnection]] = {}
 os.register_at_fork(after_in_child=_idle.clear)
@@ -60,6 +61,12 @@ class Endpoint:
                 code="untrusted_server",
             ) from None
         except (OSError, HTTPException) as error:
+            if isinstance(error, ssl.SSLError) and error.reason in _NOT_TLS:
+                raise HitlError(
+                    f"{self.url} does not speak TLS. Name its proxy's address in ACE_HITL_URL, or "
+                    "on loopback use http://.",
+                    code="not_a_server",
+                ) from None
             raise PassingError(getattr(error, "strerror", None) or str(error)) from None
         return self._read(status, text)
 
@@ -75,15 +82,16 @@ class Endpoint:
             return reply
         if status == 200 and not text.strip():
             raise PassingError("its reply was cut short")
-        if not fault:
+        if not fault or status == 404:
             raise HitlError(
                 f"{self.url} did not answer as an ace-hitl server does (HTTP {status}). Check "
                 "ACE_HITL_URL, and any proxy on the way.",
                 code="not_a_server",
             )
         kind = NotPermittedError if status in (401, 403) else HitlError
+        way_out = " Check ACE_HITL_TOKEN, or ask its admin for a new one." * (status == 401)
         raise (InvalidInputError if status in (413, 422) else kind)(
-            f"{self.url} refused the request: {fault[1]}", code=fault[0]
+            f"{self.url} refused the request: {fault[1]}{way_out}", code=fault[0]
         )
 
     @contextmanager
