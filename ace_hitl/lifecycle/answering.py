@@ -113,6 +113,8 @@ def _require_agents_own(call: Call, change: Change, edits: FieldEdits, reply: Re
         )
     if not is_requester(call, change.stored):
         raise NotPermittedError(f"Only its requester can change HITL event '{change.stored.id}'.")
+    if "title" in keys and change.record.answer:  # It may be all that the person was asked.
+        raise ConflictError(f"HITL event '{change.stored.id}' is answered, so its title must stay.")
 
 
 def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> None:

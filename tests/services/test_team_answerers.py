@@ -4,7 +4,7 @@ import getpass
 
 import pytest
 
-from ace_hitl import Hitl, NotPermittedError
+from ace_hitl import ConflictError, Hitl, NotPermittedError
 from ace_hitl.people.inbox.board import who
 
 
@@ -62,7 +62,7 @@ def test_a_repeated_import_brings_no_approval_past_the_approvers(team, main):
     assert forged not in imported(1)
 
 
-def test_an_asker_hears_of_useless_approvers_and_cannot_pass_for_another(team):
+def test_an_asker_hears_of_useless_approvers_and_cannot_mislead(team):
     warnings, admin = [], team.machine("ann", "admin")
     builder = team.machine("builder").hitl(session="s-1", on_warning=warnings.append)
     own = [builder.ask("Go?", approvers=[name]).id for name in ("Ann", "builder")]
@@ -75,3 +75,8 @@ def test_an_asker_hears_of_useless_approvers_and_cannot_pass_for_another(team):
     posing = team.machine("tester").hitl({"ACE_HITL_MACHINE": "builder"}, session="s-1")
     assert who(posing.ask("Go?")) == "tester · s-1"
     assert [*admin.hitl().sessions.show("s-1").waiting_on] == own
+
+    made = builder.update(builder.create("Lunch").id, set={"title": "Lunch?"})
+    admin.hitl().answer(made.id, "Yes")
+    with pytest.raises(ConflictError, match="its title must stay"):
+        builder.update(made.id, set={"Title": "Drop the table?"})
