@@ -11,6 +11,7 @@ import pytest
 from postgres_support import dump, sql
 
 from ace_hitl import Clipboard, Effect, EscalatedError, HitlError, NoAnswerError
+from ace_hitl.host.remote.connection import Endpoint
 
 from support import eventually, script, shell_effect
 
@@ -229,3 +230,5 @@ def test_a_wrong_address_or_token_names_its_variable(team):
         with pytest.raises(HitlError, match=name) as refusal:
             agent.hitl({name: value}).pending()
         assert refusal.value.code == code
+    with pytest.raises(HitlError, match="Upgrade it"):
+        Endpoint(url, agent.variables["ACE_HITL_TOKEN"]).post("newer", b"{}", None)
