@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -103,7 +103,7 @@ class _Waiter:
         self._problem: str | None = None
         self._launches = 0
         self._listening: Stored | None = None
-        self._errands = False
+        self._errands = self._may_run = False
 
     def has_errand(self, event: Event) -> bool:
         return self._errands and waits.has_errand(event, self._how.claim)
@@ -117,20 +117,13 @@ class _Waiter:
     def wait(self) -> Waiting[Event]:
         lifecycle, call, claim = self._lifecycle, self._call, self._how.claim
         self._require_wanted()
-        reading = lifecycle.read(lifecycle.store.read(self._id))
-        if claim == "take":
-            waits.require_requester(call, reading.stored, view(reading))
-        is_requester = waits.is_requester(call, reading.stored)
-        errands = self._errands = self._how.errands and is_requester
-        if self._how.on_messages and waits.is_asker(call, reading.stored):
-            self._listening = reading.stored
         with ExitStack() as presence:
             try:
-                if not (lifecycle.store.is_atomic and _ends_at_once(reading)):
-                    presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
-                event = waits.begin(
-                    lifecycle, call, self._id, self._lease(), claim, errands=errands
-                )
+                with self._one_step():
+                    event = self._arrive(presence)
+                    if self._is_over(event):
+                        return event
+                    watch = presence.enter_context(self._watch())
             except NoAccessError:
                 if claim != "read":
                     raise
@@ -138,18 +131,18 @@ class _Waiter:
                 with self._watch() as watch:
                     yield from self._rest(watch, may_run=False)
                 return lifecycle.get(call, self._id)
-            if self._is_over(event):
-                return event
-            may_run = self._how.runs_effect and is_requester
-            with self._watch() as watch:
-                while (yield from self._rest(watch, may_run)):
-                    # Before we get the lock, an editor may undo what we saw, or break the file.
-                    with suppress(BrokenFileError):
-                        event = waits.end(
-                            lifecycle, call, self._id, claim, give_up=None, errands=errands
-                        )
-                        if self._is_over(event):
-                            return event
+            # Nothing can have happened between that look and the watch, if they were one step.
+            seen = event if lifecycle.store.is_atomic else None
+            while (yield from self._rest(watch, self._may_run, seen)):
+                seen = None
+                # Before we get the lock, an editor may undo what we saw, or break the file.
+                with suppress(BrokenFileError), self._one_step():
+                    event = waits.end(
+                        lifecycle, call, self._id, claim, give_up=None, errands=self._errands
+                    )
+                    if self._is_over(event):
+                        presence.close()
+                        return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
         return waits.end(
             lifecycle,
@@ -157,8 +150,27 @@ class _Waiter:
             self._id,
             claim,
             give_up="interrupted" if self._left() > 0 else "timed_out",
-            errands=errands,
+            errands=self._errands,
         )
+
+    def _one_step(self) -> AbstractContextManager[None]:
+        """Where each step is a transaction, fewer steps wake the asker sooner."""
+        store = self._lifecycle.store
+        return store.lock(self._id) if store.is_atomic else nullcontext()
+
+    def _arrive(self, presence: ExitStack) -> Event:
+        lifecycle, call, claim = self._lifecycle, self._call, self._how.claim
+        reading = lifecycle.read(lifecycle.store.read(self._id))
+        if claim == "take":
+            waits.require_requester(call, reading.stored, view(reading))
+        is_requester = waits.is_requester(call, reading.stored)
+        self._errands = self._how.errands and is_requester
+        self._may_run = self._how.runs_effect and is_requester
+        if self._how.on_messages and waits.is_asker(call, reading.stored):
+            self._listening = reading.stored
+        if not (lifecycle.store.is_atomic and _ends_at_once(reading)):
+            presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
+        return waits.begin(lifecycle, call, self._id, self._lease(), claim, errands=self._errands)
 
     def _require_wanted(self) -> None:
         if self._how.abandoned and self._how.abandoned():
@@ -187,10 +199,10 @@ class _Waiter:
     def _watch(self) -> AbstractContextManager[Watch]:
         return self._lifecycle.store.watch(self._id, self._how.poll_every)
 
-    def _rest(self, watch: Watch, may_run: bool) -> Waiting[bool]:
+    def _rest(self, watch: Watch, may_run: bool, seen: Event | None = None) -> Waiting[bool]:
         """True if the event may have ended in time."""
         while True:
-            event = self._look()
+            event, seen = seen or self._look(), None
             self._require_wanted()
             if event and self._is_over(event):
                 return True

@@ -2,7 +2,7 @@
 
 Files have no rollback, so the lifecycle expects a write to stand even if its verb then raises. A
 transaction is therefore committed on any of our own errors, unless the database failed within it.
-Changes to events and lines of the log are held back, and sent as one statement at the end.
+Writes that return nothing are held back, and sent as one statement at the end.
 """
 
 import json
@@ -19,6 +19,7 @@ from psycopg_pool import ConnectionPool
 from ace_hitl.model.errors import HitlError, InvalidInputError, StorageError
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
+from ace_hitl.store import bells
 from ace_hitl.store.postgres.migrating import migrate
 from ace_hitl.store.postgres.sealing import SecretKey
 
@@ -51,6 +52,10 @@ Values = Sequence[object] | Mapping[str, object]
 Row = dict[str, Any]
 
 
+def bell_of(project: str, name: str) -> str:
+    return f"{project}/{name}"
+
+
 class Transaction:
     """`rows` are the events that it has locked, by project and id, as they will be."""
 
@@ -60,9 +65,11 @@ class Transaction:
         self.changes: dict[tuple[str, str], Row] = {}
         self.entries: list[tuple[str, LogEntry]] = []
         self.bells: dict[tuple[str, str], None] = {}
+        self.writes: list[tuple[str, Sequence[object]]] = []
 
     def flush(self) -> None:
-        parts, values = [], list[object]()
+        parts = [statement for statement, _ in self.writes]
+        values = [value for _, given in self.writes for value in given]
         for key, columns in self.changes.items():
             settings = ", ".join(f"{column} = %s" for column in columns)
             parts.append(f"UPDATE events SET {settings} WHERE project = %s AND id = %s")
@@ -72,9 +79,9 @@ class Transaction:
             values.append(
                 to_json([(p, e.id, e.at, e.name, e.by, to_json(e)) for p, e in self.entries])
             )
-        bells, step = [*self.bells], _NAMES_IN_A_NOTICE
-        notices = [to_json(bells[at : at + step]) for at in range(0, len(bells), step)]
-        self.changes, self.entries, self.bells = {}, [], {}
+        names, step = [*self.bells], _NAMES_IN_A_NOTICE
+        notices = [to_json(names[at : at + step]) for at in range(0, len(names), step)]
+        self.changes, self.entries, self.bells, self.writes = {}, [], {}, []
         if parts or notices:
             writes = ", ".join(f"w{number} AS ({part})" for number, part in enumerate(parts))
             rings = ", ".join([f"pg_notify('{CHANNEL}', %s)"] * len(notices))
@@ -89,7 +96,7 @@ class Database:
     def __init__(self, url: str, key: Callable[[], SecretKey]):
         self.key, self._local, self._url = key, threading.local(), url.strip()
         given = _parameters(self._url)
-        self.name = f"{given.get('dbname', '')} at {given.get('host', 'the local socket')}".strip()
+        self.name = f"{given.get('dbname', '')} on {given.get('host', 'the local socket')}".strip()
         self._options: dict[str, Any] = {**_CLIENT, **given, "autocommit": True}
         try:
             with self.connect() as connection:
@@ -134,6 +141,13 @@ class Database:
                 return _rows(connection, statement, values)
             finally:
                 self.pool.putconn(connection)
+
+    def write(self, statement: str, values: Sequence[object]) -> None:
+        """Within a transaction it is held back, and does not see the other writes that are."""
+        if current := self.current:
+            current.writes.append((statement, values))
+        else:
+            self.run(statement, values)
 
     def first(self, statement: str, values: Values = ()) -> Any:
         """The first column of the first row, or None."""
@@ -198,7 +212,11 @@ class Database:
 def _commit(transaction: Transaction) -> None:
     if transaction.has_failed:  # And a verb took that for a fault that it can do without.
         raise psycopg.OperationalError("a statement failed")
+    locked = transaction.bells.keys() & transaction.rows.keys()
     transaction.flush()
+    # A waiter on this server can get up while the disk syncs, as it then waits for the row's lock.
+    for project, event_id in locked:
+        bells.ring(bell_of(project, event_id))
     transaction.connection.commit()
 
 

@@ -15,17 +15,14 @@ from psycopg import Connection
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.store import bells
-from ace_hitl.store.postgres.database import CHANNEL, Database
+from ace_hitl.store.postgres.database import CHANNEL, Database, bell_of
 
 ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
 """Of a row of `presence`."""
 _TICK_S, _RECONNECT_S = 2, 0.2
 _ATTEND = "INSERT INTO presence VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
 _LEAVE = "DELETE FROM presence WHERE (project, subject, process, serial) = (%s, %s, %s, %s)"
-
-
-def bell_of(project: str, name: str) -> str:
-    return f"{project}/{name}"
+_TIDY = "DELETE FROM presence WHERE process = %s AND serial = ANY(%s::bigint[])"
 
 
 class Listener:
@@ -36,7 +33,7 @@ class Listener:
         self._database, self._process = database, random.SystemRandom().getrandbits(63)
         self._serials, self._starting = count(), threading.Lock()
         self._present: dict[int, tuple[str, str, str]] = {}
-        self._left: list[tuple[object, ...]] = []
+        self._left: list[int] = []
         self._thread: threading.Thread | None = None
         self.connected = threading.Event()
         self.on_bell: list[Callable[[tuple[str, str] | None], None]] = []
@@ -56,14 +53,13 @@ class Listener:
         serial = next(self._serials)
         self._present[serial] = (project, subject, presence)
         try:
-            self._database.run(_ATTEND, (project, subject, presence, self._process, serial))
+            self._database.write(_ATTEND, (project, subject, presence, self._process, serial))
             yield
         finally:
             del self._present[serial]
-            try:
-                self._database.run(_LEAVE, (project, subject, self._process, serial))
-            except HitlError:
-                self._left.append((project, subject, self._process, serial))
+            self._left.append(serial)  # For the next tick, in case this write is lost.
+            with suppress(HitlError):
+                self._database.write(_LEAVE, (project, subject, self._process, serial))
 
     def _run(self) -> None:
         while not self._database.pool.closed:
@@ -85,8 +81,6 @@ class Listener:
         connection.execute("SELECT pg_advisory_lock(%s)", (self._process,))
         for serial, (project, subject, presence) in self._present.copy().items():
             connection.execute(_ATTEND, (project, subject, presence, self._process, serial))
-            if serial not in self._present:
-                self._left.append((project, subject, self._process, serial))
         self._missed()
         self.connected.set()
         bells.check()
@@ -97,10 +91,9 @@ class Listener:
 
     def _listen(self, connection: Connection[Any]) -> None:
         while not self._database.pool.closed:
-            while self._left:
-                connection.execute(_LEAVE, self._left[0])
-                del self._left[0]
-            connection.execute("SELECT")  # Fails if the other end has vanished.
+            left = self._left.copy()
+            connection.execute(_TIDY, (self._process, left))  # Fails if the other end has vanished.
+            del self._left[: len(left)]
             for on_tick in self.on_tick:
                 on_tick(connection)
             for notice in connection.notifies(timeout=_TICK_S):
