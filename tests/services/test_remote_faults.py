@@ -152,8 +152,9 @@ def test_only_what_was_declared_here_runs_and_only_once(team):
     assert [waiter.finish().code for waiter in waiters] == [0, 0, 0]
     restore = "UPDATE events SET record = %s, document = %s, mark = NULL WHERE id = %s"
     sql(team.database, restore, *backup, event_id)
-    with pytest.raises(NoAnswerError):
-        agent.hitl(on_warning=lambda _: None).wait(event_id, timeout=0.1)
+    with pytest.raises(EscalatedError, match="may have run"):
+        own.wait(event_id)
+    assert event_id in person.run("duty").out
     assert runs.read_text() == "approve\n"
 
 

@@ -13,10 +13,16 @@ from ace_hitl.host.waiting import ERRAND, MOST_LAUNCHES
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.waits import has_ended
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, NoAnswerError
+from ace_hitl.model.record import EffectResult
 from ace_hitl.model.values import Event
 
 Send = Callable[[tuple[str, ...] | None], Event]
 """Waits on the server. After an errand, it is given the pinned files that have changed."""
+_UNDECLARED = EffectResult(
+    "unknown",
+    detail="its worktree no longer has what was declared, so it cannot start. If the server was "
+    "restored from a backup, it may have run",
+)
 
 
 def wait(workspace: Workspace, send: Send, timeout: float, *, takes: bool) -> Event:
@@ -51,15 +57,14 @@ def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool)
 def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
     declared = Declared(workspace, event.id)
     if not declared.declaration():
-        if event.effect and event.effect.state == "due":
-            way_on = (
-                "Its declaration is gone. If it has not run, ask again under a new key."
-                if event.worktree == workspace.place
-                else f"It waits for a wait in {event.worktree}."
-            )
+        if not (event.effect and event.effect.state == "due"):
+            return
+        if event.worktree == workspace.place:
+            errands.claim(workspace, event.id, event.answered_at, _UNDECLARED, ())
+        else:
             workspace.warn(
                 f"The effect of {event.id} was not declared in this worktree, so it does not run "
-                f"here. {way_on}"
+                f"here. It waits for a wait in {event.worktree}."
             )
         return
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
