@@ -56,8 +56,8 @@ def web(browser, main):
 
 
 class Visits:
-    def __init__(self, browser, server):
-        self._browser, self.server = browser, server
+    def __init__(self, browser, server, sign_in=None):
+        self._browser, self.server, self._sign_in = browser, server, sign_in
         self.contexts, self.faults = [], []
 
     def open(self, path="/", device=DESK, **options):
@@ -71,7 +71,7 @@ class Visits:
         context.on("dialog", lambda dialog: self.faults.append(dialog.message))
         context.on("request", self._requested)
         page = context.new_page()
-        page.goto(f"{self.server.sign_in}&next={path}")
+        page.goto(f"{self._sign_in or self.server.sign_in}&next={path}")
         return Inbox(page)
 
     def _said(self, message):

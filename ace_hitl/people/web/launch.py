@@ -76,6 +76,7 @@ def run(
             Guard(app, addresses, callers, service),
             lifespan="off",
             ws="none",
+            http="h11",  # httptools, which is taken if it is installed, has no limit on headers.
             # An address may hold the token or a signature, so nothing is logged.
             log_config=None,
             log_level="critical",

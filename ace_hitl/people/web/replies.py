@@ -22,6 +22,7 @@ _BY_CODE = {
     "message": 428,
     "flood": 429,
     "unexpected": 500,
+    "unsupported_operation": 501,
     "invalid_settings": 503,
 }
 _RETRY_AFTER_S = 5

@@ -7,7 +7,7 @@ export const spaced = (name) => name.replaceAll("_", " ");
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 export const oneLine = (text) => text.slice(0, 300).replace(/[ \t\n]+/g, " ");
 
-const machine = (item) => /^([^/].*?):\//.exec(item.worktree ?? "")?.[1];
+export const machine = (item) => /^([^/].*?):\//.exec(item.worktree ?? "")?.[1];
 export const place = (item) =>
   [machine(item), item.branch || (item.worktree ?? "").split("/").pop()].filter(Boolean).join(":");
 export const short = (id) =>

@@ -4,7 +4,7 @@ import { path } from "../core/api.js";
 import { h, own } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { time } from "../core/time.js";
-import { place, who } from "../core/words.js";
+import { machine, place, who } from "../core/words.js";
 import { prose } from "../parts/prose.js";
 import { conversation } from "../parts/talk.js";
 import { button, callout, fact, head, linkLine, plain, section, tag } from "../parts/widgets.js";
@@ -60,6 +60,9 @@ export class EventSheet {
       !open && receipt(data.receipt),
       unsent && this.unsent(unsent),
       asked,
+      open &&
+        event.approvers.length > 0 &&
+        callout("", `Only these may answer: ${event.approvers.join(", ")}`),
       open && data.secret_use && callout("", data.secret_use),
       open && event.clipboard && this.#handed(event.clipboard),
       // The reason for a change would be lost below a long diff.
@@ -121,9 +124,8 @@ function heading({ event, open }) {
 function terms({ event, open, terms: all, has_diff: hasDiff }) {
   const isCommand = ([label]) => label === "Effect" || label === "Command";
   const title = event.effect ? "Effect" : hasDiff ? "Change" : event.action ? "Action" : "Terms";
-  const note = event.effect
-    ? "runs as you, outside the sandbox"
-    : event.action && "the agent does this itself";
+  const runs = machine(event) ? "runs on the asker's machine" : "runs as you, outside the sandbox";
+  const note = event.effect ? runs : event.action && "the agent does this itself";
   const condition = ([label, text]) => [
     h("dt", label),
     h(label === "Risk" ? "dd.bad" : "dd", text),
