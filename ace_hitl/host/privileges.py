@@ -151,7 +151,8 @@ def _prepare() -> tuple[int, list[int]]:
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):
         if module.name.split(".")[1] in ("api", "providers", "host", "lifecycle", "store", "model"):
-            importlib.import_module(module.name)
+            with suppress(ModuleNotFoundError):  # It is part of an extra that is not installed.
+                importlib.import_module(module.name)
     return os.getgid(), os.getgroups()
 
 
