@@ -43,7 +43,7 @@ def verb(name: str, role: Role, *, waits: bool = False, takes: bool = False) -> 
             workspace = getattr(first, "_workspace", first)
             if workspace.server:
                 return workspace.server.send(marked, arguments, named)
-            require_role(workspace.role, role, name)
+            require_role(workspace.role, role)
             return function(first, *arguments, **named)
 
         return cast(_F, routed)
@@ -51,9 +51,9 @@ def verb(name: str, role: Role, *, waits: bool = False, takes: bool = False) -> 
     return mark
 
 
-def require_role(held: Role | None, needed: Role, what: str) -> None:
+def require_role(held: Role | None, needed: Role) -> None:
     """A caller with no role has the files, or the one token of a server on files."""
     if held and _ROLES.index(held) < _ROLES.index(needed):
         raise NotPermittedError(
-            f"This is an {held}'s token, and `{what}` needs an {needed}'s.", code="wrong_role"
+            f"This is an {held}'s token, and that needs an {needed}'s.", code="wrong_role"
         )

@@ -64,9 +64,9 @@ class Service:
         is_set = os.environ.get(credentials.METRICS_TOKEN.variable)
         return credentials.load(credentials.METRICS_TOKEN, self.warn) if is_set else None
 
-    def require_operator(self, held: Pass | None, what: str) -> None:
+    def require_operator(self, held: Pass | None) -> None:
         """For what tells of a whole project."""
-        require_role(held.member.role if held else None, "operator", what)
+        require_role(held.member.role if held else None, "operator")
 
     def is_ready(self) -> bool:
         try:

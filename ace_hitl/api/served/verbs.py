@@ -97,7 +97,7 @@ class Request:
                 "Check their types, or upgrade the server."
             ) from None
         caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
-        require_role(caller._workspace.role, verb.role, verb.name)
+        require_role(caller._workspace.role, verb.role)
         if "." not in verb.function.__qualname__:
             return verb.function(caller._workspace, **arguments)
         part = _PARTS[verb.name.rpartition(".")[0]](caller)

@@ -45,7 +45,7 @@ class Callers:
         held = await self._holder(request, given)
         if self.token:
             return self.token.cookie()
-        if not (self.passes and held) or held.member.role == "agent":
+        if not (self.passes and held) or not held.member.may_answer:
             raise NotPermittedError(
                 "That is an agent's token. Sign in with an operator's or an admin's.",
                 code="wrong_role",

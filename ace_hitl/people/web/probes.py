@@ -76,7 +76,7 @@ async def _require_ready(state: State) -> None:
 @router.get(METRICS)
 async def metrics(request: Request) -> Response:
     state, held, is_ready = request.app.state, request.state.held, False
-    state.service.require_operator(held, METRICS)
+    state.service.require_operator(held)
     with suppress(HitlError):
         await _require_ready(state)
         is_ready = True

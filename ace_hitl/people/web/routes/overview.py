@@ -33,7 +33,7 @@ async def stream(request: Request) -> Response:
     """Server-sent events: a `snapshot`, then `events`, `sessions`, `reports`, `problems`, `touched`
     and `beat`. A later `snapshot` replaces all that came before."""
     state, held = request.app.state, request.state.held
-    state.service.require_operator(held, "/stream")
+    state.service.require_operator(held)
     frames = state.listings.stream(held and held.project.name)
     return StreamingResponse(frames, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
