@@ -76,8 +76,7 @@ class Endpoint:
             fault = reply["error"] and (reply["error"]["code"], reply["error"]["message"])
         except (ValueError, KeyError, TypeError):
             reply, fault = None, None
-        is_older = fault and fault[0] == "unsupported_operation"  # That too comes as 503.
-        if (status in _TRY_AGAIN and not is_older) or (fault and fault[0] in wire.PASSING):
+        if status in _TRY_AGAIN or (fault and fault[0] in wire.PASSING):
             raise PassingError(fault[1].rstrip(".") if fault else f"HTTP {status}")
         if status == 200 and reply:
             return reply
