@@ -11,6 +11,8 @@ import pytest
 from intercom_support import EDIT, NEW, OLD, TYPED, deletion, staged
 from mcp_support import allow, finish, serving
 
+from support import eventually
+
 
 @pytest.fixture(scope="module")
 def running():
@@ -280,6 +282,8 @@ def test_mcp_17_detail_level_holds_back_status_but_no_approval_or_error(agent, s
 def test_mcp_18_the_audit_log_is_json_lines_with_calls_and_decisions(agent, stage, main, session):
     agent.call("ping")
     request_id = approved(stage, propose(agent))
+    # The waiter wakes before the answerer has logged the answer.
+    eventually(lambda: any("outcome" in step.details for step in stage.hitl.log(request_id)))
     paths = (main.path / ".git").rglob("*.jsonl")
     log = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
     assert all(entry["at"] and entry["name"] for entry in log)
