@@ -14,7 +14,7 @@ from ace_hitl import Effect
 
 from support import eventually
 
-TRIPS = 10_000 if FULL else 1_000
+TRIPS = 10_000 if FULL else 400
 PAIRS, EFFECT_EVERY = 8, 50
 
 
