@@ -129,7 +129,7 @@ def read_loosely(patch: bytes) -> Loose:
 
 def line_kinds(patch: bytes) -> list[set[bytes]]:
     """For each hunk, which of `+`, `-` and a space its lines start with."""
-    hunks = re.findall(rb"(?m)^@@ .*\n((?:(?!--- .*\n\+\+\+ )[-+ \\].*\n|\n)*+)", patch)
+    hunks = re.findall(rb"(?m)^@@ .*\n((?>(?!--- .*\n\+\+\+ )[-+ \\].*\n|\n)*+)", patch)
     return [{line[:1] or b" " for line in hunk.split(b"\n")[:-1]} for hunk in hunks]
 
 

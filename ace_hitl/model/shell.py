@@ -23,7 +23,7 @@ _KEYWORDS = frozenset(
 )
 # `~`, `^` and zsh's `=` are expanded only at the start of a word or of a value.
 _PLAIN = r"(?:[A-Za-z0-9_@%+:,./-]|(?<=[^\s;&|])=|(?<=[A-Za-z0-9_/^])[~^])"
-_TOKEN = re.compile(rf"""[ \t]+|(&&|\|\||[;|\n])|((?:{_PLAIN}|'[^']*'|"[^"$!\\\n]*")++)""")
+_TOKEN = re.compile(rf"""[ \t]+|(&&|\|\||[;|\n])|((?>{_PLAIN}|'[^']*'|"[^"$!\\\n]*")++)""")
 # Even in quotes: some builtins evaluate their arguments, and shells differ on these backslashes.
 _NEVER = re.compile(r"\$[({\[]|`|\\['\\\n]")
 _CONSTRUCTS = {
@@ -41,7 +41,7 @@ _CONSTRUCTS = {
 }
 _LOOSE_TOKEN = re.compile(
     r"""(?s)(<<)|(?<!\S)\#[^\n]*|\d?[<>]+&?[ \t]*[^\s;&|()`]*|([;&|()`\n])"""
-    r"""|((?:'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|[^\s;&|()`<>'"\\])++)|(['"])"""
+    r"""|((?>'[^']*'|"(?>[^"\\]|\\.)*+"|\\.|[^\s;&|()`<>'"\\])++)|(['"])"""
 )
 
 

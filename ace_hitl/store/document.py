@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
 # Valid YAML, but its reader would drop the line breaks that the Ruby tool left inside the quotes.
-_OPEN_QUOTE = r'(?m)^[\w-]+: "(?:[^"\\\n]++|\\.)*+\n'
+_OPEN_QUOTE = r'(?m)^[\w-]+: "(?>[^"\\\n]++|\\.)*+\n'
 
 
 class Document:

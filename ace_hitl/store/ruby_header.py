@@ -13,7 +13,7 @@ from ace_hitl.store.yaml_read import load_mapping
 from ace_hitl.store.yaml_values import Quoted
 from ace_hitl.store.yaml_write import inline
 
-_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_QUOTED = r'"(?>[^"\\]++|\\.)*+"'
 # A list of several lines ends before the key that Ruby writes next. It must not reach over another
 # entry, or one typing slip would cost a person all the lines in between.
 _ENTRY = re.compile(

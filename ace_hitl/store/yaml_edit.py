@@ -12,7 +12,7 @@ from ace_hitl.store.yaml_read import load_mapping
 from ace_hitl.store.yaml_write import entry, inline
 
 _LINE_BREAK = "\r\n|[\r\n\x85\u2028\u2029]"  # What the parser counts as one.
-_QUOTED_OR_COMMENT = r"""(?<=[\s\[{,])(?:"(?:[^"\\]|\\.)*+"|'[^'\n]*')|(?<=\s)(#[^\r\n]*)"""
+_QUOTED_OR_COMMENT = r"""(?<=[\s\[{,])(?:"(?>[^"\\]|\\.)*+"|'[^'\n]*')|(?<=\s)(#[^\r\n]*)"""
 
 
 def with_entry(text: str, path: Sequence[str], value: Any, newline: str = "\n") -> str:

@@ -12,10 +12,10 @@ from typing import Any
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.yaml_values import unquoted
 
-_ITEM = r'"[^"\\]*"|\w(?:[\w./?-]| (?=\w))*+'
+_ITEM = r'"[^"\\]*"|\w(?>[\w./?-]| (?=\w))*+'
 _PLAIN_LINE = re.compile(
-    rf'([A-Za-z]\w{{0,99}}):(?: "([^"\\]*)"| (\w(?:[\w./?-]|[ :](?=\w))*+)'
-    rf"| \[((?:(?:{_ITEM})(?:, (?!\])|(?=\])))*+)\])?"
+    rf'([A-Za-z]\w{{0,99}}):(?: "([^"\\]*)"| (\w(?>[\w./?-]|[ :](?=\w))*+)'
+    rf"| \[((?>(?:{_ITEM})(?:, (?!\])|(?=\])))*+)\])?"
 )
 _BETWEEN_ENTRIES = re.compile(r"\r?\n(?=[A-Za-z]|\Z)")
 _LONGEST = 16 * 1024

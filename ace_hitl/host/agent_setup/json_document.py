@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ace_hitl.host.agent_setup.document import Document
 from ace_hitl.host.agent_setup.hosts import Keys
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'"(?>[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _VISIBLE = re.compile(r"\S")
 _decode = json.JSONDecoder().raw_decode
 

@@ -88,7 +88,7 @@ class Document:
 
 def root_of(text: str) -> Any:
     """None for a file with no entries, even one that has the `---` of an empty document."""
-    if re.fullmatch(r"(?:\s|#[^\r\n]*+|---)*+", text):
+    if re.fullmatch(r"(?>\s|#[^\r\n]*+|---)*+", text):
         return None
     parse_mapping(text)  # Refuses aliases, repeated keys and deep nesting.
     return yaml.compose(text, Loader)
