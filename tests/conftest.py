@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -11,6 +12,11 @@ from support import Tree  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# `nohup` and `&` ignore these. A child would inherit that, but not a handler.
+for ending in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(ending) == signal.SIG_IGN:
+        signal.signal(ending, lambda *_: None)
 
 # The only programs that a test can find by name, so none can reach a real agent.
 TOOLS = "bash cat chmod cp env false git head id mv printf sh sleep tmux touch true yes"
