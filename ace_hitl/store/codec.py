@@ -9,7 +9,7 @@ from ace_hitl.model.times import ruby_time
 from ace_hitl.model.values import PRIORITIES, REF_SCHEMA, Question, Ref, Request
 from ace_hitl.store import terms
 from ace_hitl.store.body import new_body
-from ace_hitl.store.document import Document
+from ace_hitl.store.document import Document, document_of
 from ace_hitl.store.yaml_values import Quoted, typed
 
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
@@ -82,7 +82,7 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
 
 @lru_cache(maxsize=16)  # A verb reads the same text before, under and after its lock.
 def parsed(text: str, fallback_title: str) -> tuple[Document, Question]:
-    document = Document(text)
+    document = document_of(text)
     return document, decode(document, fallback_title)
 
 

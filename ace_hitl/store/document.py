@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
@@ -103,7 +104,12 @@ class Document:
         return self._rebuilt(self._header, body)
 
     def _rebuilt(self, header: str, body: str) -> "Document":
-        return Document(self._opening + header + self._closing + body)
+        return document_of(self._opening + header + self._closing + body)
+
+
+@lru_cache(maxsize=16)  # A verb reads again what it has just written.
+def document_of(text: str) -> Document:
+    return Document(text)
 
 
 def _closing_after(text: str, start: int) -> re.Match[str] | None:

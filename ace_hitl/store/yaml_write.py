@@ -11,19 +11,23 @@ from ace_hitl.store.yaml_values import Bare, Quoted
 
 _WORDS = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
 _NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def inline(value: Any) -> str:
+    if isinstance(value, str) and not isinstance(value, Quoted) and _is_words(value):
+        return str(value)
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(inline, value)) + "]"
     if isinstance(value, Bare) and re.fullmatch(r"-?[0-9.]+|true|false", value):
         return value
-    needs_quotes = not isinstance(value, str) or isinstance(value, Quoted)
-    if not needs_quotes and _WORDS.fullmatch(value) and value.lower() not in _NOT_TEXT:
-        return str(value)
-    return visible(json.dumps(value, ensure_ascii=False))
+    return visible(_encode(value))
+
+
+def _is_words(text: str) -> bool:
+    return bool(_WORDS.fullmatch(text)) and text.lower() not in _NOT_TEXT
 
 
 def entry(key: str, value: Any, indent: str = "", as_block: bool = False) -> str:
