@@ -135,8 +135,9 @@ def _take_secret(lifecycle: Lifecycle, change: Change) -> Secret | None:
     if secret or secrets.went_to_effect(change.stored, change.record):
         return secret
     raise EventCancelledError(
-        f"The secret of HITL event '{change.stored.id}' was not taken within "
-        f"{secrets.LIFETIME_S // 60} minutes, and is gone. Do not proceed: ask again.",
+        f"The secret of HITL event '{change.stored.id}' is gone. A secret is kept for "
+        f"{secrets.LIFETIME_S // 60} minutes, and only in the store where it was given. "
+        "Do not proceed: ask again.",
         code="secret_expired",
         event=change.commit(),
     )

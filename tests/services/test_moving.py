@@ -212,6 +212,15 @@ def test_what_cannot_be_copied_is_named_and_hides_nothing(main, hitl, database, 
     assert '"rejected"' in held[split.id][2]
 
 
+def test_a_secret_stays_where_it_was_given(team):
+    agent = team.machine("builder")
+    here = Hitl(agent.path)
+    event = here.answer(ask(here, secret=True).id, "hunter2")
+    import_files(here, None, Remote(team.database), "builder")
+    assert "only in the store where it was given" in agent.run("consume", event.id, code=6).err
+    assert here.consume(event.id).answer == "hunter2"
+
+
 def test_names_from_the_other_side_stay_inside_the_store(main, hitl, tmp_path):
     hitl.threads.send("Port it", agent="lead", to="worker", subject="Port")
     batch = transfer._read(hitl._workspace, Position())
