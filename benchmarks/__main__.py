@@ -82,7 +82,7 @@ def _run(options: argparse.Namespace, scratch: Path) -> int:
             print(f"### {title}\n\nFAILED: {error}\n", flush=True)
             failed = True
             continue
-        print(report.table(title, measured, rig), flush=True)
+        print(report.table(title, measured), flush=True)
         rows += measured
         floors += rig.floors
     if floors:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.installs import DBOS_VERSION
-from benchmarks.rig import BenchError, Rig
+from benchmarks.rig import BenchError
 
 NOT_APPLICABLE, SKIPPED = "n/a", "skipped"
 
@@ -37,7 +37,7 @@ def peer_cell(measure: Callable[[], object]) -> str:
         return "failed"
 
 
-def table(title: str, rows: Sequence[Row], rig: Rig) -> str:
+def table(title: str, rows: Sequence[Row]) -> str:
     marks = {True: "yes", False: "**no**", None: ""}
     columns = {
         "": [row.name for row in rows],
@@ -45,10 +45,11 @@ def table(title: str, rows: Sequence[Row], rig: Rig) -> str:
         "Target": [row.target for row in rows],
         "Holds": [marks[row.holds] for row in rows],
     }
-    if rig.dbos:
-        columns[f"DBOS {DBOS_VERSION}"] = [row.dbos for row in rows]
-    if rig.other:
-        columns["Other ace-hitl"] = [row.other for row in rows]
+    peers = {
+        f"DBOS {DBOS_VERSION}": [row.dbos for row in rows],
+        "Other ace-hitl": [row.other for row in rows],
+    }
+    columns |= {name: cells for name, cells in peers.items() if set(cells) != {NOT_APPLICABLE}}
     lines = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
     return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

@@ -18,7 +18,6 @@ import inotify_faults
 import ace_hitl
 
 _PATIENCE_S = 120
-# The faces are left out: they need extras, which the benchmark does not install.
 _LAYERS = ("api", "providers", "host", "lifecycle", "store", "model")
 
 
@@ -29,7 +28,8 @@ def main(mode: str, *ids: str) -> None:
     for layer in _LAYERS:
         package = import_module(f"ace_hitl.{layer}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            import_module(module.name)
+            with suppress(ModuleNotFoundError):  # It is part of an extra.
+                import_module(module.name)
     gc.freeze()
     reading, writing = os.pipe()
     pids: list[int] = []
