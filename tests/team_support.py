@@ -8,6 +8,7 @@ from unittest.mock import patch
 from web_support import Server
 
 from ace_hitl import Hitl
+from ace_hitl.model.team import hash_of, new_token
 from ace_hitl.store.postgres import roster
 from ace_hitl.store.postgres.database import Database
 
@@ -47,7 +48,8 @@ class Team:
         if not self.database:
             return self.server.token
         with closing(Database(self.database, key=None)) as database:
-            return roster.issue(database, project, name, role)[1]
+            roster.admit(database, project, name, role, hash_of(token := new_token()))
+            return token
 
     def machine(self, name, role="agent", project="default", token=None):
         path = self.tree.path.parent / "machines" / project / name

@@ -21,6 +21,8 @@ def test_tokens_and_projects_are_managed_before_and_through_a_server(main, datab
     broken = direct("project", "set", "shop", "--policy", "policy.yml", code=2).err
     assert "policy.yml" in broken
     assert "alow" in broken
+    assert "no project 'shpo'" in direct("project", "set", "shpo", "--approver", "a", code=3).err
+    assert [each["name"] for each in direct("project", "list").json] == ["default", "shop"]
 
     with Team(main, database) as team:
         admin = team.machine("desk", token=made["token"])

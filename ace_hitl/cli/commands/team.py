@@ -115,10 +115,7 @@ def set_project(
     policy: str | None,
     database: str | None,
 ) -> None:
-    """Change a project's approvers or policy. What you do not name stays as it is.
-
-    With --database, a NAME that is new makes a project.
-    """
+    """Change a project's approvers or policy. What you do not name stays as it is."""
     if approvers and no_approvers:
         raise click.UsageError("Give --approver or --no-approvers, not both.")
     text = policy and console.read_file(policy, "policy", "--policy", MAX_TEXT_BYTES)

@@ -105,8 +105,12 @@ def set_project(
     names = (checked_team_name(each, "token") for each in checked_approvers(approvers or ()))
     wanted, policy = tuple(dict.fromkeys(names)), policy and checked_policy(policy, "the policy")
     with database.locked("roster", name):
-        before = roster.locked(database, name)
-        project = before or Project(name)
+        if not (found := roster.projects(database, name)):
+            raise NotFoundError(
+                f"There is no project '{name}'. See: ace-hitl project list. Its first token makes "
+                f"one: ace-hitl token create NAME --role admin --project {name}"
+            )
+        project = before = found[0]
         if approvers is not None:
             project = project._replace(approvers=wanted)
         if policy is not None:

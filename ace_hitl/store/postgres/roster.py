@@ -4,7 +4,7 @@ from typing import Any
 
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.record import Role
-from ace_hitl.model.team import Member, Project, hash_of, new_token
+from ace_hitl.model.team import Member, Project
 from ace_hitl.store.postgres.database import Database
 
 BELL = "*roster"
@@ -19,11 +19,6 @@ def holder(database: Database, token_hash: str) -> tuple[Member, Project] | None
     for *member, approvers, policy in database.run(query, (token_hash,)):
         return Member(*member), _project(member[2], approvers, policy)
     return None
-
-
-def issue(database: Database, project: str, name: str, role: Role) -> tuple[Member, str]:
-    token = new_token()
-    return admit(database, project, name, role, hash_of(token)), token
 
 
 def admit(database: Database, project: str, name: str, role: Role, token_hash: str) -> Member:
@@ -73,18 +68,11 @@ def projects(database: Database, name: str | None = None) -> list[Project]:
     return [_project(*row) for row in database.run(query, (name,))]
 
 
-def locked(database: Database, name: str) -> Project | None:
-    """Until the transaction ends, so that a rule which is saved meanwhile is not lost."""
-    query = "SELECT name, approvers, policy FROM projects WHERE name = %s FOR NO KEY UPDATE"
-    return next((_project(*row) for row in database.run(query, (name,))), None)
-
-
 def save(database: Database, project: Project) -> None:
     with database.transaction():
         database.run(
-            """INSERT INTO projects VALUES (%s, %s, %s) ON CONFLICT (name)
-            DO UPDATE SET approvers = excluded.approvers, policy = excluded.policy""",
-            (project.name, [*project.approvers], project.policy),
+            "UPDATE projects SET approvers = %s, policy = %s WHERE name = %s",
+            ([*project.approvers], project.policy, project.name),
         )
         database.ring(project.name, BELL)
 
