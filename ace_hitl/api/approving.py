@@ -40,11 +40,12 @@ class Approving(Base):
 def placed(workspace: Workspace, action: Action) -> Action:
     from ace_hitl.model.verdicts import checked_action
 
-    reads, writes = (tuple(map(os.fspath, several(p))) for p in (action.reads, action.writes))
+    given = (action.reads, action.writes, action.deletes)
+    reads, writes, deletes = (tuple(map(os.fspath, several(paths))) for paths in given)
     cwd = None  # A team server's own folder is nothing to a caller of its REST routes.
     if workspace.home.has_files:
         cwd = os.path.realpath(os.path.join(workspace.directory, action.cwd or ""))
-    return checked_action(action._replace(reads=reads, writes=writes, cwd=cwd))
+    return checked_action(action._replace(reads=reads, writes=writes, deletes=deletes, cwd=cwd))
 
 
 def ask_leave(

@@ -12,8 +12,9 @@ from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.hand_edits import CANCELLED, written_status
 from ace_hitl.lifecycle.secrets import right_way
 from ace_hitl.model.choices import opens_with_rejection
+from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError, NoAnswerError
-from ace_hitl.model.questions import digest_of, is_guarded
+from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.upkeep import Original
 from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode

@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
+from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.folders import NEXT, shelf_for
 from ace_hitl.model.ids import candidate_ids, request_id_for
-from ace_hitl.model.questions import digest_of, is_guarded
+from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, Question

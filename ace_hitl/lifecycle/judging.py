@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
 from ace_hitl.model.choices import opens_with_rejection
+from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
-from ace_hitl.model.questions import digest_of, is_guarded
+from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Record, Stamp, is_elsewhere
 from ace_hitl.model.values import DECLINING, REDACTED, Pin
 from ace_hitl.store.body import Body

@@ -121,11 +121,13 @@ def terms(event: Event) -> list[str]:
 
 def action_terms(action: Action) -> list[str]:
     lines = [f"Risk: {action.risk.upper()}"] if action.risk != "low" else []
+    lines += ["Outside the agent's sandbox: yes"] if action.unsandboxed else []
     lines += [f"Tool: {_quoted(action.tool)}"] if action.tool else []
     if action.command is not None:
         lines.append(labelled("Command", _seen(action.command)))
     lines += [f"Reads: {_quoted(path)}" for path in action.reads]
     lines += [f"Writes: {_quoted(path)}" for path in action.writes]
+    lines += [f"Deletes, renames or empties: {_quoted(path)}" for path in action.deletes]
     lines += [f"{'Changes' if old else 'Adds'}: {_quoted(path)}" for path, old in action.targets]
     return lines + ([f"  In: {_quoted(action.cwd)}"] if action.cwd else [])
 

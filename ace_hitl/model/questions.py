@@ -1,12 +1,10 @@
-"""The rules that a new question must meet, and the digest that binds an approval to it."""
+"""The rules that a new question must meet."""
 
-import json
 from collections.abc import Iterable
 
 from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.choices import APPROVE, CONFIRM, declines, spell_choices
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.ids import hex_of
 from ace_hitl.model.text import MAX_FILE_BYTES, clean_text, one_line
 from ace_hitl.model.times import positive_or
 from ace_hitl.model.values import (
@@ -162,28 +160,3 @@ def is_guarded(question: Question) -> bool:
             question.approvers,
         )
     )
-
-
-def digest_of(question: Question, bullets: Iterable[str]) -> str:
-    """`bullets` is the copy of the questions that a person reads in the file's body.
-
-    Prose counts without its spacing, which editors change freely.
-    """
-    terms = (
-        question.title,
-        question.kind,
-        question.questions,
-        [one_line(bullet) for bullet in bullets],
-        one_line(question.context or ""),
-        [choice if choice[2:] != (None, False) else choice[:2] for choice in question.choices],
-        question.effect and question.effect[:6],
-        question.resume_instructions,
-        question.pins,
-    )
-    attached = [attachment[:3] for attachment in question.attachments]
-    rare = (question.multiple, question.inputs, question.secret, question.clipboard, attached)
-    # Terms that a question does not use leave no trace, so a stored digest outlives new kinds.
-    later: list[object] = [rare] * any(rare)
-    later += [question.action and question.action[:7]] * bool(question.action)
-    later += [question.approvers] * bool(question.approvers)
-    return hex_of(json.dumps((*terms, *later)))[:32]

@@ -134,7 +134,8 @@ class Target(NamedTuple):
 class Action(NamedTuple):
     """What an agent wants leave to do itself: run a command line, call a tool, or apply a change.
 
-    `reads` and `writes` are paths from `cwd`. Only a proposed change has `targets`.
+    `reads`, `writes` and `deletes` are paths from `cwd`; the last are removed, renamed or emptied.
+    Only a proposed change has `targets`. An `unsandboxed` one would leave its host's sandbox.
     """
 
     command: str | None = None
@@ -144,6 +145,8 @@ class Action(NamedTuple):
     risk: str = "low"
     cwd: str | None = None
     targets: tuple[Target, ...] = ()
+    deletes: tuple[str, ...] = ()
+    unsandboxed: bool = False
 
 
 class Ref(NamedTuple):

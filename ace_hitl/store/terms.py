@@ -188,18 +188,20 @@ def _action(document: Document) -> Action | None:
         return None
     item = _Map(document, _ACTION, fields)
     try:
-        reads, writes = (_texts(fields.get(name) or []) for name in ("reads", "writes"))
+        paths = {name: _texts(fields.get(name) or []) for name in ("reads", "writes", "deletes")}
         targets = [_Map(document, _ACTION, target) for target in fields.get("targets") or []]
     except (AttributeError, TypeError):
         raise item.fault("must be a map, with lists for its paths") from None
     return Action(
-        item.optional("command"),
-        item.optional("tool"),
-        reads,
-        writes,
-        item.text("risk"),
-        item.optional("cwd"),
-        tuple(Target(target.text("path"), target.optional("sha256")) for target in targets),
+        command=item.optional("command"),
+        tool=item.optional("tool"),
+        reads=paths["reads"],
+        writes=paths["writes"],
+        risk=item.text("risk"),
+        cwd=item.optional("cwd"),
+        targets=tuple(Target(each.text("path"), each.optional("sha256")) for each in targets),
+        deletes=paths["deletes"],
+        unsandboxed=item.flag("unsandboxed"),
     )
 
 

@@ -14,6 +14,7 @@ from ace_hitl.host.remote.declared import Declaration, Declared
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.view import RUNNER_GONE
 from ace_hitl.model.answers import allows
+from ace_hitl.model.digests import terms_of
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.values import Event
@@ -62,7 +63,7 @@ def _see_through(
 
 def _obstacle(event: Event, declared: Declared, declaration: Declaration) -> EffectResult | None:
     effect, pins, choices, _ = declaration
-    is_same = event.effect and (event.effect[:6], event.pins) == (effect[:6], pins)
+    is_same = terms_of([event.effect, event.pins]) == terms_of([effect, pins])
     if not is_same or event.choices != choices or not allows(effect, event.selected, event.outcome):
         reason: str | None = "it is not the effect that its requester declared"
     else:
