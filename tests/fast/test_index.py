@@ -1,5 +1,6 @@
 """The index is a cache: whatever happens to it, a listing says what the files say."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+import ace_hitl
 from ace_hitl import Effect, Hitl
 from ace_hitl.store.yaml_parse import parse_mapping
 from ace_hitl.store.yaml_read import read_entries
@@ -102,6 +104,44 @@ def test_every_kind_of_change_shows_in_the_next_listing(main, hitl, warm):
     assert (rows[ours[3].id].waiting, rows[failed.id].marks) == (True, ())
     assert (rows["8q0001"].title, rows["8q0001"].branch) == ("New 8q0001", "other")
     assert hitl.counts() == {"next": 62, "archive": 22, "later": 1}
+
+
+def test_an_indexed_listing_has_every_field_that_show_has(main, hitl, warm):
+    tricky = ', "branch": "main", "action": \u202e}'
+    asked = hitl.ask(tricky, effect=Effect(("true",)), provider="local")
+    hitl.answer(asked.id, "yes")
+    rewrite(hitl.show("8q0001").path, "status:", "x: {a: 1, branch: main, action: 2}\nstatus:")
+    warm()
+    main.git("switch", "-q", "-c", "other")
+
+    listed = main.run("list", "--json")
+
+    assert "\u202e" not in listed.out
+    by_id = {event["id"]: event for event in listed.json}
+    for event_id in (asked.id, "8q0001"):
+        assert by_id[event_id] == main.show(event_id)
+
+
+@pytest.mark.parametrize(
+    ("after", "holder"),
+    [
+        ("    thread_id: str | None\n    branch: str | None\n", lambda event: event),
+        ("    acknowledged: bool = False\n", lambda event: event["effect"]),
+    ],
+    ids=["event", "effect"],
+)
+def test_a_version_with_a_new_field_lists_it(main, hitl, warm, tmp_path, after, holder):
+    asked = hitl.ask("Run?", effect=Effect(("true",)), provider="local")
+    warm()
+    newer = shutil.copytree(Path(ace_hitl.__file__).parent, tmp_path / "newer/ace_hitl")
+    rewrite(newer / "model/values.py", after, f"{after}    added: int = 7\n")
+
+    for _ in ("from the files", "from its own index"):
+        command = [sys.executable, "-m", "ace_hitl", "list", "--json"]
+        out = subprocess.check_output(
+            command, cwd=main.path, env=os.environ | {"PYTHONPATH": str(newer.parent)}
+        )
+        assert [holder(e)["added"] for e in json.loads(out) if e["id"] == asked.id] == [7]
 
 
 def test_a_record_that_is_ahead_of_its_file_shows(hitl, warm, monkeypatch):

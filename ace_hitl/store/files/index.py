@@ -9,9 +9,11 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, get_args
 
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.values import Event, Summary
 from ace_hitl.model.version import __version__
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.files.state import prepare
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 WORTHWHILE = 50
 """How many events it takes to make an index."""
 
-_LAYOUT = 4
+_LAYOUT = 5
 _SCHEMA = (
     "CREATE TABLE made_for (origin BLOB)",
     "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below BLOB, names BLOB)",
@@ -37,7 +39,8 @@ class Index:
     def __init__(self, root: str, worktree: str):
         self._root, self.path = root, f"{root}/{STATE}/.index"
         # Rows hold paths, and what this version of the program made of the files.
-        self._origin = os.fsencode(f"{_LAYOUT}\n{__version__}\n{root}\n{worktree}")
+        made_by = f"{_LAYOUT}\n{__version__}\n{_fields(Event)}\n{_fields(Summary)}"
+        self._origin = os.fsencode(f"{made_by}\n{root}\n{worktree}")
         self._writes: list[tuple[str, Sequence[Sequence[object]]]] = []
         self._weight = 0
         self._damaged = False
@@ -119,6 +122,14 @@ class Index:
                     for statement, rows in self._writes:
                         _execute(db, statement, rows)
                     db.execute("COMMIT")
+
+
+@cache
+def _fields(kind: Any) -> str:
+    """The names of a value's fields, at every depth. Rows made for other fields are of no use."""
+    if not hasattr(kind, "_fields"):
+        return "".join(map(_fields, get_args(kind)))
+    return f"({' '.join(name + _fields(field) for name, field in kind.__annotations__.items())})"
 
 
 def _execute(db: "sqlite3.Connection", statement: str, rows: Sequence[Sequence[object]]) -> None:

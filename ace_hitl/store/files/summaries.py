@@ -13,7 +13,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache, lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from ace_hitl.model.errors import HitlError, NotFoundError
@@ -21,7 +21,8 @@ from ace_hitl.model.folders import ALL, folder_of
 from ace_hitl.model.ids import ID_LENGTH
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.record import is_elsewhere
-from ace_hitl.model.values import Summary, ThreadState
+from ace_hitl.model.text import visible
+from ace_hitl.model.values import Summary
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.catalog import Catalog
 from ace_hitl.store.files.layout import Place
@@ -29,15 +30,20 @@ from ace_hitl.store.files.names import STATE
 from ace_hitl.store.files.reader import Reader
 from ace_hitl.store.protocol import Selection, Summariser
 
-# A branch changes with no write to the event, so it is cut out, and put back at the end.
-_BRANCH, _AFTER_BRANCH = ', "branch": ', ', "action": '
 _ROWS = (
     "SELECT name, file, version, {}, created_at, title, traits, {} FROM events {} WHERE shelf = ?"
 )
 _WITH_JSON = _ROWS.format("texts.state", "json", "JOIN texts USING (shelf, name, version)")
 _WITHOUT_JSON = _ROWS.format("state", "NULL", "")
 _MANY = 1000
-_FIRST_TRAIT, _LAST_TRAIT = map(Summary._fields.index, ("status", "folder"))
+
+_OWN = ("created_at", "id", "title", "path", "json")
+_SHARED = tuple(name for name in Summary._fields if name not in _OWN)
+_TRAITS = tuple(name for name in _SHARED if name not in ("folder", "worktree", "branch"))
+"""They share one column, as few combinations of them occur. A new field is one of them."""
+_traits_of = attrgetter(*_TRAITS)
+_in_order = itemgetter(*map((*_OWN, *_SHARED).index, Summary._fields))
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 _Row = tuple[Any, ...]
 """As selected. One that was just read has its shelf before, and its JSON's `state` after."""
@@ -119,28 +125,30 @@ class _Listing:
         above, folder = os.path.join(self._reader.root, shelf, ""), folder_of(shelf)
 
         @cache
-        def unpacked(traits: str) -> tuple[tuple[Any, ...], tuple[Any, ...], str]:
-            status, kind, tags, marks, *rest, thread, recorded = json.loads(traits)
-            thread = thread and from_plain(ThreadState, thread)
+        def unpacked(column: str) -> tuple[tuple[Any, ...], str]:
+            traits, recorded = json.loads(column)
             is_whole = isinstance(recorded, list)
             worktree, branch = recorded if is_whole else self._reader.whereabouts(recorded)
-            before_path = (status, kind, tuple(tags), tuple(marks), *rest, thread, folder)
-            return before_path, (worktree, branch, False), f"{_BRANCH}{to_json(branch)}}}"
+            fields = {"folder": folder, "worktree": worktree, "branch": branch}
+            for name, value in zip(_TRAITS, traits, strict=True):
+                fields[name] = from_plain(Summary.__annotations__[name], value)
+            return tuple(map(fields.get, _SHARED)), f', "branch": {to_json(branch)}}}'
 
         return [
             Summary._make(
-                (
-                    datetime.fromisoformat(at),
-                    name[:ID_LENGTH],
-                    title,
-                    *before_path,
-                    f"{above}{name}/{file}",
-                    *after_path,
-                    text and text + ending,
+                _in_order(
+                    (
+                        datetime.fromisoformat(at),
+                        name[:ID_LENGTH],
+                        title,
+                        f"{above}{name}/{file}",
+                        text and text + ending,
+                        *shared,
+                    )
                 )
             )
             for name, file, _, _, at, title, traits, text in rows
-            for before_path, after_path, ending in (unpacked(traits),)
+            for shared, ending in (unpacked(traits),)
         ]
 
     def read_the_rest(self) -> None:
@@ -215,21 +223,21 @@ class _Listing:
 
 
 def _without_branch(text: str) -> str:
-    before, _, rest = text.rpartition(_BRANCH)
-    return before + rest[rest.index(_AFTER_BRANCH) : -1]
+    """A branch changes with no write to the event. A listing adds it, and the closing brace."""
+    event = json.loads(text)
+    del event["branch"]
+    return visible(_encode(event)).removesuffix("}")
 
 
 def _columns(summary: Summary) -> _Row:
-    traits = summary[_FIRST_TRAIT:_LAST_TRAIT]
-    text = summary.json and _without_branch(summary.json)
     worktree = summary.worktree
+    recorded = (worktree, summary.branch) if is_elsewhere(worktree) else worktree
     return (
         summary.created_at.isoformat(),
         summary.title,
-        _spelled((*traits, (worktree, summary.branch) if is_elsewhere(worktree) else worktree)),
-        text,
+        _spelled((_traits_of(summary), recorded)),
+        summary.json and _without_branch(summary.json),
     )
 
 
-# The traits share one column, as few combinations of them occur.
 _spelled = lru_cache(maxsize=1024)(to_json)
