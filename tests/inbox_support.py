@@ -17,6 +17,7 @@ from ace_hitl.people.inbox.launch import opened_desk
 from support import PATIENCE_S
 
 PAUSE, AT_ONCE = 10.0, 0.001
+SEND = "ctrl+s"
 NEVER_READY = Pace(surprise=1e9)
 
 

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 import pytest
-from inbox_support import NEVER_READY, PAUSE, in_loop, inbox
+from inbox_support import NEVER_READY, PAUSE, SEND, in_loop, inbox
 from textual import events
 
 from ace_hitl import Choice, Clipboard, Effect, Hitl, Input
@@ -56,7 +56,7 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
 
 
 @in_loop
-async def test_one_key_approves_once_and_the_receipt_comes_live(main, hitl, ask, tmp_path):
+async def test_two_keys_approve_once_and_the_receipt_comes_live(main, hitl, ask, tmp_path):
     go = tmp_path / "go"
     program = script(tmp_path / "deploy", f"until [ -e {go} ]; do sleep 0.05; done; echo shipped")
     first = ask("Deploy?", effect=Effect((str(program),)), priority="high")
@@ -65,8 +65,12 @@ async def test_one_key_approves_once_and_the_receipt_comes_live(main, hitl, ask,
 
     async with inbox(main, first) as person:
         await person.press("a")
-        await person.press("a", "a", "a", gap=0.03)
-        await person.press("a")
+        await person.sees("Press ctrl+s to approve: Deploy?")
+        await person.press("enter")
+        await person.sees("Not sent yet", "Press ctrl+s to approve")
+        assert hitl.show(first.id).open
+        await person.press(SEND, SEND, SEND, gap=0.03)
+        await person.press(SEND, "a")
         await person.sees("Approved by", "via inbox", "Effect running", "already answered")
         go.touch()
         await person.sees("Effect succeeded", "shipped", "Collected")
@@ -75,6 +79,8 @@ async def test_one_key_approves_once_and_the_receipt_comes_live(main, hitl, ask,
         await person.reads(second)
         await person.press("r")
         await person.type("too risky", "enter")
+        await person.sees("Not sent yet. Press ctrl+s to reject.")
+        await person.press("f2")
         await person.sees("Rejected by", "too risky")
     waiter.finish()
 
@@ -88,13 +94,14 @@ async def test_a_list_that_moves_keeps_the_selection(main, hitl, ask):
         urgent = ask("Jumps the queue?", confirm=True, priority="urgent")
         hitl.cancel(leaving.id)
         await person.until(lambda: "Jumps" in person.screen and "Leaving" not in person.screen)
+        await person.press("a")
         hitl.answer(mine.id, "reject no need")
-        await person.press("a")
+        await person.press(SEND)
         await person.sees("Rejected by", "via api", "▌✗ Mine?")
-        await person.press("a")
+        assert "Press ctrl+s" not in person.screen
         # Typed ahead, before the next event was drawn.
-        await person.press("j")
-        person.app.post_message(late := events.Key("a", "a"))
+        await person.press("j", "a")
+        person.app.post_message(late := events.Key(SEND, None))
         late.time -= PAUSE
         await person.press()
     assert hitl.show(urgent.id).open and hitl.show(following.id).open
@@ -119,7 +126,7 @@ async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
         await person.type("it is")
         rewrite(second.path, "Is it fine?", "Is it final?")
         await person.sees("This changed while you typed")
-        await person.press("enter", "escape", "a")
+        await person.press(SEND, "escape", "a")
         await person.sees("only just appeared", "it is")
     assert hitl.show(first.id).open and hitl.show(second.id).open
 
@@ -138,7 +145,7 @@ async def test_a_move_onto_a_row_that_has_just_come_takes_no_key(main, hitl, ask
         await person.sees("only just appeared")
         await person.press("k")
         await person.reads(first)
-        await person.press("a")
+        await person.press("a", "ctrl+enter")
         await person.sees("Approved by")
     assert hitl.show(intruder.id).open
 
@@ -156,20 +163,21 @@ async def test_nothing_for_a_hidden_field_spills_into_a_stored_one(main, hitl, a
         await person.paste_unmarked("five\tsix")
         await person.sees("hidden, 5 lines")
         assert "two" not in person.screen and not person.app.desk.drafts.unsent()
-        await person.press("ctrl+s")
+        await person.press(SEND)
         await person.press("n")
 
         await person.reads(form)
         await person.press("enter")
         await person.paste_unmarked("one\n\ntwo\tthree")
         assert person.app.view.composer.values == {"token": "one\n\ntwo\tthree", "user": ""}
-        await person.press("enter", *"ada", "enter")
+        await person.press("enter", *"ada", SEND)
         await person.sees("token  takes one line")
         await person.press("escape", "j")
 
         await person.reads(whole)
         await person.press("enter")
         await person.paste_unmarked("one\ntwo\n")
+        await person.press(SEND)
         await person.sees("Answered by")
     assert hitl.consume(pem.id).values == {"key": "one\ntwo\nthree\nfour\nfive\tsix"}
     assert hitl.consume(whole.id).answer == "one\ntwo"
@@ -182,17 +190,17 @@ async def test_an_effect_must_have_been_seen_whole_and_can_escalate(main, hitl, 
 
     async with inbox(main, event) as person:
         seen = person.screen
-        await person.press("enter", "enter", "enter")
+        await person.press("enter", "enter", SEND)
         await person.sees("You had not seen all")
         seen += person.screen
-        await person.press("escape")
+        await person.press("escape", "a")
         while hitl.show(event.id).open:
             await person.reads(event)
             seen += person.screen
-            await person.press("a")
+            await person.press(SEND)
         assert all(word in seen for word in (*words, r"\x1b[2Jlast"))
         await person.sees("Effect failed (exit status 1)", "1 escalated", "d acknowledge")
-        await person.press("d")
+        await person.press("d", SEND)
         await person.sees("acknowledged")
     assert not hitl.duty().escalated
 
@@ -207,14 +215,15 @@ async def test_a_held_enter_sends_no_choice_not_even_the_recommended(main, hitl,
         await person.sees("PostgreSQL (pg) ★ recommended")
         await person.press("a", "enter")
         await person.press(*["enter"] * 6, gap=0.03)
+        await person.press(SEND)
         assert hitl.show(one.id).open
-        await person.press("escape", "2", "n")
+        await person.press("escape", "2", SEND, "n")
         await person.reads(many)
-        await person.press("1", "down", "down", " ", "enter")
-        await person.type("both", "enter")
+        await person.press("1", "down", "down", " ")
+        await person.type("just both", SEND)
     assert hitl.show(one.id).selected == ("redis",)
     assert hitl.show(many.id).selected == ("a1", "c3")
-    assert hitl.show(many.id).answer.endswith("both")
+    assert hitl.show(many.id).answer.endswith("just both")
 
 
 @in_loop
@@ -235,13 +244,15 @@ async def test_typed_text_survives_and_never_acts_as_keys(main, hitl, ask, bin_d
         await person.press("enter")
         hitl.answer(event.id, "theirs")
         await person.sees("answered while you typed", "theirs")
-        await person.type(" ja", "enter")
+        await person.type(" ja", SEND)
         await person.press("escape", "j")
         await person.sees("not sent")
         await person.press("k", "c")
         await person.sees("Copied your draft")
         assert (tmp_path / "copied").read_text() == "first\nsecond\nthird ja"
         await person.press("d")
+        assert person.app.desk.drafts.unsent()
+        await person.press(SEND)
         assert not person.app.desk.drafts.unsent()
     assert hitl.show(event.id).answer == "theirs" and hitl.show(other.id).open
 
@@ -262,10 +273,10 @@ async def test_a_form_shows_faults_at_its_fields_and_hides_what_is_sensitive(mai
         await person.press("a", "ctrl+v")
         assert "WDJB" not in person.screen
         await person.type("3x", "enter", "n", "enter", *SECRET, "enter")
-        await person.press("a", "enter", "b", "ctrl+s")
+        await person.press("a", "enter", "b", SEND)
         await person.sees("Seats  must be a number")
         assert SECRET not in person.screen + repr(person.app.desk.drafts.unsent())
-        await person.press("backspace", "ctrl+s")
+        await person.press("backspace", SEND)
         await person.sees("Approved by")
     expected = {"seats": 3, "mfa": False, "token": SECRET, "notes": "a\nb"}
     assert hitl.consume(event.id).values == expected
@@ -278,9 +289,14 @@ async def test_a_secret_is_hidden_and_is_wiped_rather_than_kept(main, hitl, ask)
     async with inbox(main, event) as person:
         await person.press("e")
         await person.sees("would put the secret in a file")
-        await person.press("enter", *"wrong", "escape", "enter", *SECRET)
+        for opening in "rxm":
+            await person.press(opening, *"789")
+            assert not person.app.view.composer
+        await person.press("r", "enter")
+        await person.sees("Stored in the clear")
+        await person.press("escape", "enter", *"wrong", "escape", "enter", *SECRET)
         await person.sees("••••••")
-        await person.press("enter")
+        await person.press("enter", SEND)
         await person.sees("Answered by")
         assert SECRET not in person.screen
 
@@ -306,7 +322,7 @@ async def test_a_broken_file_is_named_and_hides_nothing(main, hitl, ask):
         await person.press("escape", "?")
         await person.sees("Pick that choice")
         await person.press("q", "x")
-        await person.type("not needed", "enter")
+        await person.type("not needed", SEND)
         await person.sees("Cancelled by")
         for size in ((20, 6), (200, 50), (1, 1)):
             await person.pilot.resize_terminal(*size)

@@ -1,6 +1,6 @@
 """Conversations, sessions and reports in the inbox."""
 
-from inbox_support import NEVER_READY, in_loop, inbox
+from inbox_support import NEVER_READY, SEND, in_loop, inbox
 
 from ace_hitl import Content, Hitl, Step
 
@@ -11,14 +11,14 @@ async def test_asking_back_and_a_reply_that_comes_while_typing(main, hitl):
     event = agent.ask("Migrate?", confirm=True, provider="local")
 
     async with inbox(main, event, pace=NEVER_READY) as person:
-        await person.press("m", *"Which tables?", "enter")
+        await person.press("m", *"Which tables?", SEND)
         await person.sees("asked back", "Conversation", "you · ", "gets it at its next wait")
         await person.press("m", *"And")
         agent.threads.reply(event.id, Content(body="[b]Orders\x1b[2J\n╭─ Effect"))
         await person.sees(r"   [b]Orders\u001b[2J", "   ╭─ Effect")
         await person.press(*" when?", "escape")
         await person.drawn()
-        await person.press("a")
+        await person.press("a", SEND)
         await person.sees("only just appeared", "And when?", "replied")
     said = hitl.threads.show(event.id).messages
     assert (said[0].to_agent, said[0].body) == ("asker", "Which tables?")
@@ -38,7 +38,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
         await person.sees("waiting · feature", "Indexing", "▸ Build", "Waits on: Migrate?")
         await person.press("enter", *"Hold on")
         await person.sees("until it next checks its inbox")
-        await person.press("enter")
+        await person.press(SEND)
         await person.sees("○ queued", "1 unread")
         agent.sessions.inbox()
         agent.sessions.reply("Holding")
@@ -48,16 +48,18 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
 
         await person.press("S")
         await person.drawn()
-        await person.press("p")
+        await person.press("p", SEND)
         await person.sees("p resume")
         assert agent.sessions.show().paused
         await person.drawn()
-        await person.press("p")
-        await person.press("enter", *"unsent", "escape", "x")
-        await person.sees("press x again")
+        await person.press("p", SEND)
+        await person.sees("p pause")
+        await person.drawn()
+        await person.press("enter", *"unsent", "escape", "x", "x")
+        await person.sees("Press ctrl+s to clear: db-agent")
         assert agent.sessions.show().status == "waiting"
-        await person.press("x")
-        await person.press("t", *"Next job", "enter")
+        await person.press(SEND)
+        await person.press("t", *"Next job", SEND)
         await person.sees("Tasks", "Next job", "draft 1/2 cleared")
         assert person.app.desk.drafts.unsent() == {"session db-agent": "unsent"}
     assert [task.text for task in hitl.sessions.tasks()] == ["Next job"]
@@ -75,7 +77,7 @@ async def test_reports_are_noticed_and_take_no_focus(main, hitl):
         hitl.sessions.report("Tests pass", level="success")
         await person.sees("Reports 2 new", r": Disk [full]\u0007")
         assert "Tests pass" not in person.screen
-        await person.press("c", "enter")
+        await person.press("c", SEND)
         await person.press("R")
         await person.sees("▌✓ Tests pass", "✗ Disk", "i From before")
         hitl.sessions.report("Slow", level="warning")

@@ -1,6 +1,7 @@
 """The real command in a real terminal."""
 
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -11,18 +12,22 @@ from pathlib import Path
 import pexpect
 import pyte
 import pytest
+from services.test_tmux import tmux  # noqa: F401
 
 from ace_hitl import Clipboard, Effect
 
 from support import COMMAND, eventually, script
 
+# ruff: noqa: F811
+
 SECRET = "hunter-012345"
 NOBODY = 65534
+SEND = "\x13"
 ALTERNATE_SCREEN_OFF = b"\x1b[?1049l"
 # The command, with the guard's delays taken out: tests/fast has those, on a made-up clock.
 UNGUARDED = """\
 from ace_hitl.people.inbox import guard
-guard.Pace.__new__.__defaults__ = (-1e9, -1e9, 0, 0, 0)
+guard.Pace.__new__.__defaults__ = (-1e9, -1e9, 0, 0, 0, 1e9)
 {}
 from ace_hitl.cli import main
 main()
@@ -91,14 +96,14 @@ def has_ended(pid):
     return True
 
 
-def test_an_agent_asks_and_wakes_on_one_key(main, terminal):
+def test_an_agent_asks_and_wakes_on_two_keys(main, terminal):
     inbox = terminal(tree=main.worktree("here"))
     inbox.sees("Nobody needs you", "? help  q quit")
     effect = ("--effect-arg", "printf", "--effect-arg", "tagged %s", "--effect-arg", "v1")
     agent = main.worktree("there").start("ask", "Tag it?", "--provider", "local", "--wait", *effect)
     inbox.sees("● Tag it?", "there", "╭─ Effect", "╰─", "a approve")
 
-    inbox.send("a")
+    inbox.send(f"a{SEND}")
 
     inbox.sees("Approved by", "Collected", "Effect succeeded", "tagged v1")
     agent.finish()
@@ -108,12 +113,41 @@ def test_an_agent_asks_and_wakes_on_one_key(main, terminal):
     assert len(helpers) == 2 and all(map(has_ended, helpers))
 
 
+def test_what_is_typed_or_pasted_into_the_wrong_tmux_window_settles_nothing(main, hitl, tmux):
+    ran = main.path / "ran"
+    event = hitl.ask("Deploy?", effect=Effect(("touch", str(ran))), provider="local")
+    editor = script(main.path.parent / "ed", 'echo approve >> "$1"')
+    program = shlex.join([sys.executable, "-c", UNGUARDED.format(""), "inbox"])
+    tmux.start(f"env EDITOR={editor} {program}")
+
+    def sees(text):
+        eventually(lambda: text in tmux("capture-pane", "-p"))
+
+    def recovers():
+        """The help opens only when all before it has been dealt with."""
+        for key, text in (("C-c", "a approve"), ("?", "Views"), ("?", "a approve")):
+            tmux("send-keys", key)
+            sees(text)
+        assert hitl.show(event.id).open
+
+    sees("a approve")
+    for line in ("ace-hitl list", "a", "echo", "yes"):
+        tmux.type(line)
+        recovers()
+    tmux("set-buffer", "1234 is the ticket\n", ";", "paste-buffer")
+    recovers()
+
+    tmux("send-keys", "a", "C-s")
+    sees("Effect succeeded")
+    assert ran.exists()
+
+
 def test_keys_that_come_in_one_burst_keep_their_order(main, hitl, terminal):
     event = hitl.ask("Name?", provider="local")
     inbox = terminal()
     inbox.sees("enter answer")
 
-    inbox.send("\rabx\x7fc 日本\x1b[200~ pasted\rline\x1b[201~\r")
+    inbox.send("\rabx\x7fc 日本\x1b[200~ pasted\rline\x1b[201~\r" + SEND)
 
     inbox.sees("Answered by")
     assert hitl.show(event.id).answer == "abc 日本 pasted\nline"
@@ -141,11 +175,11 @@ def test_the_editor_gets_the_terminal_and_its_ctrl_c(main, hitl, terminal, tmp_p
     inbox = terminal(env={"EDITOR": str(editor)})
     inbox.sees("enter answer")
 
-    inbox.send("e")
+    inbox.send(f"e{SEND}")
     inbox.sees("Your line:")
     inbox.send("\x03")
     inbox.sees("nothing was sent")
-    inbox.send("e")
+    inbox.send(f"e{SEND}")
     eventually(lambda: inbox.text and inbox.output.count(b"Your line:") == 2)
     inbox.send("because\r")
 
@@ -162,7 +196,7 @@ def test_the_editor_says_that_it_leaves_a_draft_behind(main, hitl, terminal, tmp
     inbox.send("\rhalf a thought\x03e")
     inbox.sees("The editor will not have your draft")
     assert hitl.show(event.id).open
-    inbox.send("e")
+    inbox.send(SEND)
 
     inbox.sees("from the editor", "Your draft was not part of that", "half a thought")
 
@@ -198,7 +232,7 @@ def test_a_crash_prints_no_secret(main, hitl, terminal):
     inbox = terminal(patch="from ace_hitl.people.inbox import forms; forms.call = None")
     inbox.sees("enter answer")
 
-    inbox.send(f"\r{SECRET}\r")
+    inbox.send(f"\r{SECRET}{SEND}")
 
     assert inbox.ends() == 1
     assert b"TypeError" in inbox.output and SECRET[-6:].encode() not in inbox.output
@@ -229,7 +263,7 @@ def test_root_answers_as_the_stores_owner(main, hitl, terminal):
     inbox = terminal()
     inbox.sees("╰─", "a approve")
 
-    inbox.send("a")
+    inbox.send(f"a{SEND}")
 
     inbox.sees("Effect succeeded", str(NOBODY))
     assert Path(event.path).stat().st_uid == NOBODY

@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from inbox_support import NEVER_READY, in_loop, inbox
+from inbox_support import NEVER_READY, SEND, in_loop, inbox
 
 from ace_hitl import Content, Hitl, Input
 
@@ -27,14 +27,14 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
         assert [row.id for row in person.app.desk.board.rows] == [blocked.question_id]
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
-        await person.press("m", *"Of what?", "enter")
+        await person.press("m", *"Of what?", SEND)
         heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=PATIENCE_S)
         assert heard.message.body == "Of what?"
         hitl.threads.reply(work.id, "Of the API", agent="ada")
         await person.sees("replied", "you · ", "Of the API")
         assert person.screen.count("Of what?") == person.screen.count("Of the API") == 1
         await person.drawn()
-        await person.press("enter", "2", "enter")
+        await person.press("enter", "2", SEND)
         await person.sees("Answered by")
 
 
@@ -46,12 +46,12 @@ async def test_a_long_conversation_shows_its_end_and_a_secret_event_warns(main, 
     hitl.threads.reply(event.id, Content(body="x " * 10_000), agent="asker")
 
     async with inbox(main, event) as person:
-        await person.sees("more characters", "v shows all", "Secret  hidden")
+        await person.sees("more characters", "v shows all", "fill in: Secret (hidden)")
         await person.press("v")
         await person.sees("more characters", "esc close")
         await person.press(*"b" * 15)
         await person.sees(f"Earlier ones: ace-hitl thread show {event.id}", "Line 11.")
-        await person.press("escape", "m", *"hm")
+        await person.press("escape", "m", "enter", *"hm")
         await person.sees("Stored in the clear")
         hitl.cancel(event.id)
         await person.sees("cancelled while you typed", "Your text is kept")
@@ -101,11 +101,13 @@ async def test_a_message_for_a_session_that_goes_is_kept(main, hitl):
         await person.press("S", "enter", *"mine")
         main.git("worktree", "remove", "--force", "../brief")
         await person.sees("cleared")
-        await person.press("enter")
+        await person.press(SEND)
         await person.sees("not found")
         await person.press("escape", "j")
         await person.sees("draft cleared")
-        await person.press("k", "d")
+        await person.press("k")
+        await person.drawn()
+        await person.press("d", SEND)
         assert not person.app.desk.drafts.unsent()
 
 
@@ -115,11 +117,11 @@ async def test_a_fault_does_not_lead_a_secret_into_another_field(main, hitl, ask
     event = ask("Sign in", confirm=True, inputs=inputs)
 
     async with inbox(main, event) as person:
-        await person.press("a", "enter", *"one", "enter")
+        await person.press("a", "enter", *"one", SEND)
         await person.sees("user  is required")
         await person.press(*"two", gap=0.2)
         assert not person.app.desk.drafts.unsent()
-        await person.press(*"ada", "ctrl+s")
+        await person.press(*"ada", SEND)
     assert hitl.consume(event.id).values == {"user": "ada", "token": "one"}
 
 
@@ -141,9 +143,9 @@ async def test_a_digit_is_never_read_in_two_ways(main, hitl, ask):
     dozen = ask("Which month?", choices=[f"m{number}" for number in range(1, 13)])
 
     async with inbox(main, replicas) as person:
-        await person.press("2", "n")
+        await person.press("2", SEND, "n")
         await person.reads(dozen)
         await person.press("1", "2")
         assert hitl.show(dozen.id).open
-        await person.press(*["down"] * 10, "enter", "enter")
+        await person.press(*["down"] * 10, SEND)
     assert [hitl.show(event.id).choice for event in (replicas, dozen)] == ["2", "m12"]

@@ -3,7 +3,7 @@
 import os
 
 import pexpect
-from inbox_support import in_loop, inbox
+from inbox_support import SEND, in_loop, inbox
 from policy_support import approved, asked, decisions
 
 from support import COMMAND, PATIENCE_S
@@ -36,14 +36,15 @@ def test_piped_answers_never_take_the_offer(main, hitl):
 
 
 @in_loop
-async def test_the_inbox_saves_the_offered_rule_with_one_key(main, hitl):
+async def test_the_inbox_saves_the_offered_rule(main, hitl):
     async with inbox(main, asked(hitl, "make test"), size=(120, 40)) as person:
         await person.press("A")
         await person.sees("that is approved")
-        await person.press("a")
+        await person.press("a", SEND)
         await person.sees("Press A to allow from now on: command:make test (exactly)")
+        await person.press("A", "enter")
         assert decisions(hitl, "make test") == ["ask"]
-        await person.press("A")
+        await person.press(SEND)
         await person.sees("Saved command:make test (exactly)")
     assert decisions(hitl, "make test") == ["allow"]
 

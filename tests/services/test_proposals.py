@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from inbox_support import in_loop, inbox
+from inbox_support import SEND, in_loop, inbox
 from proposal_support import CHANGED, FIFTH, LINES, adding, approved, files_in
 
 from ace_hitl import Hitl
@@ -71,11 +71,11 @@ async def test_the_inbox_approves_only_a_diff_that_was_seen(main, hitl):
     event = hitl.propose(text, path="long.txt", risk="critical")
     async with inbox(main, event) as person:
         await person.sees("CRITICAL RISK", "new file", "1 +\\x1b[2Jfirst")
-        await person.press("a")
+        await person.press("a", SEND)
         await person.sees("You had not seen all", "22 +last")
         assert hitl.show(event.id).open
         await person.drawn()
-        await person.press("a")
+        await person.press(SEND)
         assert hitl.show(event.id).outcome == "approved"
 
 
@@ -95,7 +95,7 @@ async def test_the_inbox_cannot_approve_a_changed_copy(main, hitl):
     rewrite(event.attachments[0].path, "+five", "+evil")
     async with inbox(main, event, size=(100, 40)) as person:
         await person.sees("has changed since it was proposed")
-        await person.press("a")
+        await person.press("a", SEND)
         assert hitl.show(event.id).open and "evil" not in person.screen
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from inbox_support import in_loop, inbox
+from inbox_support import SEND, in_loop, inbox
 from page_support import browser, expect, needs_chromium, web  # noqa: F401
 from selftest_support import Selftest, all_pass, code_in, statuses
 from services.test_notify_ntfy import ntfy, phone, press  # noqa: F401
@@ -26,7 +26,7 @@ async def test_in_the_terminal_inbox(main, hitl):
                 await person.sees(step.session)
                 await person.press("g", "enter")
                 await person.type(step.lines[0])
-                await person.press("enter")
+                await person.press(SEND)
                 await person.sees("delivered")
                 await person.press("escape", "escape")
                 continue
@@ -49,7 +49,8 @@ async def test_in_the_terminal_inbox(main, hitl):
                 step.lines = [step.fields["count"]]
             if step.lines:
                 await person.type(step.lines[0])
-                await person.press("ctrl+s")
+            assert "Ctrl-S" in step.text
+            await person.press(SEND)
     assert statuses(test.finish(), "inbox") == all_pass()
 
 

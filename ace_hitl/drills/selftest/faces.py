@@ -90,14 +90,16 @@ INBOX = Face(
     "in the terminal inbox",
     ("inbox",),
     {
-        "text": f"{_IN_INBOX} this question, press Enter, and send:{_TEXT}",
-        "approve": f"{_IN_INBOX} this question, and press `a`.",
-        "reject": f"{_IN_INBOX} this question, press `r`, and send the reason:{_TEXT}",
-        "form": f"{_IN_INBOX} this question, press Enter, choose ship, and send:{_FORM}",
-        "proposal": f"{_IN_INBOX} this change, read it to its end, and press `a`.",
-        "steer": "In `ace-hitl inbox`, press `S`, select {session}, press Enter, and send:" + _TEXT,
+        "text": f"{_IN_INBOX} this question, press Enter, and send with Ctrl-S:{_TEXT}",
+        "approve": f"{_IN_INBOX} this question, press `a`, and then Ctrl-S.",
+        "reject": f"{_IN_INBOX} this question, press `r`, and send the reason with Ctrl-S:{_TEXT}",
+        "form": f"{_IN_INBOX} this question, press Enter, choose ship, "
+        f"and send with Ctrl-S:{_FORM}",
+        "proposal": f"{_IN_INBOX} this change, read it to its end, press `a`, and then Ctrl-S.",
+        "steer": "In `ace-hitl inbox`, press `S`, select {session}, press Enter, "
+        "and send with Ctrl-S:" + _TEXT,
         "report": "In `ace-hitl inbox`, press `R` and find the latest code of {run}. "
-        "Press Esc, select this question, press Enter, and send the code.",
+        "Press Esc, select this question, press Enter, and send the code with Ctrl-S.",
     },
     lambda _: needs_extra("tui", "textual"),
 )

@@ -15,7 +15,8 @@ from ace_hitl.people import clipboard
 from ace_hitl.people.inbox import forms, sheet
 from ace_hitl.people.inbox.clerk import Result
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.courier import TOO_SOON, TWICE, Courier
+from ace_hitl.people.inbox.confirmation import SEND
+from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.forms import CHOICES, TEXT, Purpose, Value
 from ace_hitl.people.inbox.ink import DIM, GOOD
@@ -28,6 +29,7 @@ _TITLES = {
     "cancel": "Cancel this question",
     "message": "Ask back, without answering",
 }
+_NO_DRAFT = "The editor will not have your draft. Esc, then c copies it."
 _LEFT_BEHIND = "Your draft was not part of that. It is kept here: c copies it."
 
 
@@ -44,7 +46,7 @@ class Actions:
         if choice := forms.approval(event):
             await self._pick(event, choice)
         elif forms.takes_plain_approval(event) and TEXT not in self._desk.drafts.values(event.id):
-            self._send_at_once(event, {TEXT: "approve"})
+            self._confirm(event, "approve", {TEXT: "approve"})
         elif event.choices:
             self._refuse("No single choice means approval here. Press a choice's number.")
         else:
@@ -62,8 +64,19 @@ class Actions:
             await self._pick(event, choice)
 
     async def write(self, purpose: Purpose) -> None:
-        if event := await self._open_event():
-            await self._open_form(event, purpose, self._desk.drafts.values(event.id))
+        if not (event := await self._open_event()):
+            return
+        write = partial(self._open_form, event, purpose, self._desk.drafts.values(event.id))
+        # This letter may be the first of the secret, whose rest must not land in a stored field.
+        if not event.sensitive or purpose == "answer":
+            await write()
+        elif purpose == "message":
+            self._courier.confirm("write a message", event.title, write, on_enter=write)
+        else:
+            send = partial(self._send, event, purpose, {})
+            self._courier.confirm(
+                purpose, event.title, send, "To give a reason, press enter.", write
+            )
 
     async def edit(self) -> None:
         if not (event := await self._open_event()):
@@ -71,12 +84,12 @@ class Actions:
         if event.sensitive:
             self._refuse("An editor would put the secret in a file. Press enter to type it here.")
             return
-        if self._desk.drafts.has_text(event.id) and not self._guard.confirms(event.id):
-            self._refuse(
-                "The editor will not have your draft. Press e again to go on without it, "
-                "c to copy it, or enter to finish it here."
-            )
-            return
+        # Stray text would go on in the editor, where it can save and quit.
+        remark = _NO_DRAFT * self._desk.drafts.has_text(event.id)
+        self._courier.confirm("open your editor", event.title, partial(self._edit, event), remark)
+
+    async def _edit(self, event: Event) -> None:
+        self._desk.confirmation = None
         handler = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the editor.
         try:
             result = await self._desk.call_alone(self._suspended(event), "edit", ref=event.id)
@@ -116,20 +129,21 @@ class Actions:
             self._app._clipboard = ""  # Or Ctrl-V would paste Textual's copy of it, in plain sight.
             self._view.say(f"Asked the terminal to copy {what}.", GOOD)
 
-    async def dismiss(self) -> None:
+    def dismiss(self) -> None:
         desk, row, event = self._desk, self._desk.cursor.selected, self._desk.event
-        if not row or self._guard.repeated:
-            return
         if event and event.effect and event.effect.needs_person:
-            if self._guard.too_soon:
-                self._refuse(TOO_SOON)
-                return
-            self._courier.report(event.id, await desk.call("acknowledge", ref=event.id))
-        elif _is_over(row) and desk.drafts.has_text(row.id):
-            desk.drafts.drop(row.id)
-            self._view.say("Discarded your draft.", DIM)
+            send = partial(self._courier.send, event.id, "acknowledge", {"ref": event.id})
+            self._courier.confirm("acknowledge", event.title, send)
+        elif row and _is_over(row) and desk.drafts.has_text(row.id):
+            discard = partial(self._discard, row.id)
+            self._courier.confirm("discard your draft", desk.drafts.text(row.id), discard)
         else:
             self._refuse("There is nothing to acknowledge here.")
+
+    def _discard(self, about: str) -> None:
+        self._desk.confirmation = None
+        self._desk.drafts.drop(about)
+        self._view.say("Discarded your draft.", DIM)
 
     # In the form
 
@@ -148,8 +162,7 @@ class Actions:
             composer.wipe_secrets()
             self._view.reader.rewind()
         kept = " Your text is kept." if self._desk.drafts.has_text(event.id) else ""
-        composer.obstacle = what + kept
-        composer.add_class("withdrawn")
+        composer.withdraw(what + kept)
 
     # Shared
 
@@ -187,13 +200,10 @@ class Actions:
             skip = 0 if event.multiple else 1
             await self._open_form(event, "answer", draft, skip)
         else:
-            self._send_at_once(event, {CHOICES: (choice.id,)})
+            self._confirm(event, forms.verb([choice]), {CHOICES: (choice.id,)})
 
-    def _send_at_once(self, event: Event, values: Mapping[str, Value]) -> None:
-        if self._guard.repeated:
-            self._refuse(TWICE)
-        else:
-            self._send(event, "answer", values)
+    def _confirm(self, event: Event, verb: str, values: Mapping[str, Value]) -> None:
+        self._courier.confirm(verb, event.title, partial(self._send, event, "answer", values))
 
     def _has_been_read(self, event: Event, values: Mapping[str, Value]) -> bool:
         reader = self._view.reader
@@ -205,7 +215,7 @@ class Actions:
             self._guard.replaced(by_person=True)
             reader.reveal_terms()
             what = "effect" if event.effect else "diff" if is_proposal(event) else "terms"
-            self._refuse(f"You had not seen all of the {what}. Read on, then press the key again.")
+            self._refuse(f"You had not seen all of the {what}. Read on, then press {SEND} again.")
         return False
 
     def _send(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:

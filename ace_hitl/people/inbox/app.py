@@ -6,7 +6,6 @@ overtake them. Here a key is dealt with completely before the next is looked at.
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import ClassVar
 
@@ -17,7 +16,8 @@ from textual.worker import WorkerFailed
 from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions
 from ace_hitl.people.inbox.board import Filters, needs_person
-from ace_hitl.people.inbox.courier import Courier
+from ace_hitl.people.inbox.confirmation import SEND, SEND_KEYS, Step
+from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
 from ace_hitl.people.inbox.ink import CAUTION, DIM
 from ace_hitl.people.inbox.offers import Offers
@@ -28,9 +28,14 @@ from ace_hitl.people.inbox.steering import Steering
 from ace_hitl.people.inbox.typist import Typist
 from ace_hitl.people.inbox.view import View
 
-_Command = Callable[[], Awaitable[None] | None]
 _HARMLESS = ("j", "k", "n", "space")
 _PAGES = {"space": 1, "pagedown": 1, "b": -1, "pageup": -1}
+_SCROLLING = (*_PAGES, "J", "K")
+
+
+async def _take(step: Step | None) -> None:
+    if step and (pending := step()):
+        await pending
 
 
 class Inbox(App[None], inherit_bindings=False):
@@ -42,20 +47,20 @@ class Inbox(App[None], inherit_bindings=False):
         self.theme, self.animation_level = "ansi-dark", "none"
         self.desk, self.view = desk, View(desk, name)
         self.failure: BaseException | None = None
-        courier = Courier(self, desk, self.view)
+        self._courier = courier = Courier(self, desk, self.view)
         self._acts = Actions(self, desk, self.view, courier)
         self._offers = Offers(self, desk, self.view, courier)
-        self._typist = Typist(self, desk, self.view, courier)
+        self._typist = Typist(desk, self.view, courier)
         self._starter = Starter(desk, self.view, courier)
         self._steering = Steering(desk, self.view, courier, self._starter)
         shared = self._shared_keys()
-        self._commands: dict[Tab, dict[str, _Command]] = {
+        self._commands: dict[Tab, dict[str, Step]] = {
             "questions": shared | self._question_keys(),
             "sessions": shared | self._session_keys(self._steering),
             "reports": shared,
         }
 
-    def _shared_keys(self) -> dict[str, _Command]:
+    def _shared_keys(self) -> dict[str, Step]:
         view = self.view
         return {
             **dict.fromkeys(("j", "down"), partial(self._move, 1)),
@@ -78,7 +83,7 @@ class Inbox(App[None], inherit_bindings=False):
             **dict.fromkeys(("q", "ctrl+c"), self.exit),
         }
 
-    def _question_keys(self) -> dict[str, _Command]:
+    def _question_keys(self) -> dict[str, Step]:
         acts = self._acts
         return {
             "a": acts.approve,
@@ -99,7 +104,7 @@ class Inbox(App[None], inherit_bindings=False):
             "escape": self._clear,
         }
 
-    def _session_keys(self, steering: Steering) -> dict[str, _Command]:
+    def _session_keys(self, steering: Steering) -> dict[str, Step]:
         return {
             **dict.fromkeys(("enter", "m"), steering.tell),
             "t": steering.queue_task,
@@ -156,7 +161,10 @@ class Inbox(App[None], inherit_bindings=False):
         # By its character, which every terminal spells alike.
         key = (event.is_printable and (event.character or "").strip()) or event.key
         guard.press(key, event.time)
-        if key == "ctrl+q":
+        self.desk.drop_stale_confirmation()
+        if key in SEND_KEYS:
+            await self._send()
+        elif key == "ctrl+q":
             self.exit()
         elif key == "ctrl+z":
             self.action_suspend_process()
@@ -169,17 +177,44 @@ class Inbox(App[None], inherit_bindings=False):
             await self._search_key(event)
         elif view.page:
             self._page_key(view.pager, key)
+        elif (picked := self.desk.confirmation) and key == "enter":
+            view.say("" if picked.on_enter else "Not sent yet: enter never sends.", CAUTION)
+            await _take(picked.on_enter)
+        elif self.desk.confirmation and key in ("escape", "ctrl+c"):
+            self.desk.confirmation = None
+            view.say("")
         else:
             await self._list_key(key, event.is_printable)
 
+    async def _send(self) -> None:
+        """The only way to anything that lasts."""
+        view, guard = self.view, self.desk.guard
+        composer, picked = view.composer, self.desk.confirmation
+        if composer and (composer.obstacle or composer.about in self._courier.busy):
+            return
+        if not (composer or picked):
+            if not guard.repeated:
+                view.say(f"Nothing was sent. First pick what to do, then press {SEND}.", CAUTION)
+        elif guard.repeated:
+            view.say("That key came twice in a row. Pause, then press it again.", CAUTION)
+        elif composer:
+            composer.secret_break = None
+            composer.send(composer.values)
+        elif guard.too_soon:
+            view.say(TOO_SOON, CAUTION)
+        elif picked:
+            await _take(picked.run)
+
     async def _list_key(self, key: str, is_printable: bool) -> None:
         view, guard = self.view, self.desk.guard
+        if self.desk.confirmation and key not in _SCROLLING:
+            self.desk.confirmation = None
+            view.say("")
         if (is_printable or key == "enter") and guard.is_stray(key in _HARMLESS):
             view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
         elif command := self._commands[self.desk.tab].get(key):
             view.say("")
-            if pending := command():
-                await pending
+            await _take(command)
         elif is_printable:
             guard.expect_typing()
 
@@ -191,6 +226,7 @@ class Inbox(App[None], inherit_bindings=False):
             view.search.take_paste(text)
             self._filter(search=view.search.text)
         else:
+            self.desk.confirmation = None
             view.say("To paste, first open a form: press enter.", DIM)
 
     # The list

@@ -6,12 +6,17 @@ from ace_hitl.model.sessions import OVER
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import Filters
+from ace_hitl.people.inbox.confirmation import SEND, Confirmation
 from ace_hitl.people.inbox.ink import ACCENT, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
 from ace_hitl.people.inbox.roster import START, Seat
 
 Hint = tuple[str, str]
 
 _HELP: dict[str, list[Hint]] = {
+    "Send": [
+        (SEND, "Do what you picked, or send the form. So do f2 and ctrl+enter, and no other key"),
+        ("esc", "Take back what you picked"),
+    ],
     "Views": [
         ("tab", "Questions, sessions and reports in turn; shift+tab goes back"),
         ("S R", "Straight to sessions, or reports; esc returns to the questions"),
@@ -34,8 +39,8 @@ _HELP: dict[str, list[Hint]] = {
         ("o", "Open the question that it waits on"),
         ("p", "Pause, or resume"),
         ("N", "Start a new agent, from any view"),
-        ("s r", "Stop, or restart, an agent that ace-hitl started; press twice"),
-        ("x", "Clear it from the list, which ends such an agent at once; press twice"),
+        ("s r", "Stop, or restart, an agent that ace-hitl started"),
+        ("x", "Clear it from the list, which ends such an agent at once"),
     ],
     "Move": [
         ("j k ↓ ↑", "Down and up the list; g and G go to its ends"),
@@ -51,10 +56,9 @@ _HELP: dict[str, list[Hint]] = {
         ("!", "List broken files"),
     ],
     "In a form": [
-        ("enter", "Next field; in the last, send"),
-        ("ctrl+s", "Send"),
+        (SEND, "Send"),
+        ("enter", "Next field, or a new line"),
         ("tab", "Next field; shift+tab goes back"),
-        ("ctrl+j", "New line"),
         ("esc", "Close, keeping the draft but no secret"),
     ],
     "Signs": [
@@ -80,6 +84,12 @@ def _hinted(hints: Sequence[Hint]) -> Line:
     for key, words in hints:
         line += [span("  " if line else ""), span(key, KEY), span(f" {words}", DIM)]
     return line
+
+
+def confirmation_lines(picked: Confirmation, width: int) -> list[Line]:
+    request = ink.fitted(f"Press {SEND} to {picked.verb}: {picked.what}", width - 2)
+    remark = wrap([span(picked.remark, CAUTION)], width) if picked.remark else []
+    return [*remark, [span(f" {request.text} ", KEY + ink.REVERSE)]]
 
 
 def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:

@@ -17,12 +17,14 @@ from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox import forms
 from ace_hitl.people.inbox.chrome import Hint
+from ace_hitl.people.inbox.confirmation import SEND
 from ace_hitl.people.inbox.fields import Control, HiddenBox, control_for
 from ace_hitl.people.inbox.forms import Field, Purpose, Value
 from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, KEY, Line, span, wrap
 from ace_hitl.people.inbox.panes import Lines
 
 _VERBS = {"reject": "reject", "cancel": "cancel it", "start": "start"}
+_WITH_LINES = ("text", "multiline")
 _BREAKS = {"enter": "\n", "tab": "\t"}
 _PICKING = {"one": ("↑↓ 1-9", "choose"), "many": ("space 1-9", "tick"), "boolean": ("y n", "set")}
 
@@ -88,39 +90,61 @@ class Composer(VerticalScroll, can_focus=False, inherit_bindings=False):
         return True
 
     @property
-    def _enter_sends(self) -> bool:
-        """From a hidden field, only Tab leads to the note, which is stored."""
-        later = [*self.fields[self._at + 1 :]]
-        return not later or (self.fields[self._at].hidden and later == [forms.NOTE])
+    def verb(self) -> str:
+        """What sending it does."""
+        picked = self.values.get(forms.CHOICES, ())
+        offered = self.event.choices if self.event else ()
+        return _VERBS.get(self.purpose) or forms.verb([c for c in offered if c.id in picked])
 
-    async def take_key(self, event: events.Key) -> bool:
-        """True if the key asks to send."""
-        control, key = self.control, event.key
+    @property
+    def enter_moves_on(self) -> bool:
+        """From a hidden field, only Tab leads to the note, which is stored."""
+        field, *later = self.fields[self._at :]
+        to_note = field.hidden and later == [forms.NOTE]
+        return bool(later) and field.kind not in _WITH_LINES and not to_note
+
+    async def take_key(self, event: events.Key) -> None:
+        key = event.key
+        if event.is_printable and not (key == "space" or key.isdigit()):
+            self._leave_choices()
+        control = self.control
         field = self.fields[self._at]
-        kind, is_last = field.kind, self._enter_sends
-        leaves = field.hidden and (key == "tab" or (key == "enter" and kind != "multiline"))
+        ends_field = key == "enter" and field.kind not in _WITH_LINES
+        leaves = field.hidden and (key == "tab" or ends_field)
         self.secret_break = Break(self._at, _BREAKS[key]) if leaves else None
-        vertical = kind in ("line", "boolean") and key in ("up", "down")
+        vertical = field.kind in ("line", "boolean") and key in ("up", "down")
         if key in ("tab", "shift+tab") or vertical:
             self._go_to((self._at + (1 if key in ("tab", "down") else -1)) % len(self.fields))
-        elif key == "enter" and kind != "multiline":
-            if kind == "one":
+        elif ends_field:
+            if field.kind == "one":
                 await control.take_key(event)
-            if is_last:
-                return True
-            self._go_to(self._at + 1)
-        elif key != "ctrl+s":
+            if self.enter_moves_on:
+                self._go_to(self._at + 1)
+        else:
             await control.take_key(event)
-        return key == "ctrl+s"
+
+    def take_paste(self, text: str) -> None:
+        self.secret_break = None
+        self._leave_choices()
+        self.control.take_paste(text)
+
+    def _leave_choices(self) -> None:
+        """Text typed at a list of choices goes to the next field that takes text. It may be the
+        secret, so in a form that has a hidden field, only to such a one."""
+        at, fields = self._controls.index(self.control), self.fields
+        texts = [n for n in (*range(at, len(fields)), *range(at)) if not fields[n].options]
+        if fields[at].kind not in ("one", "many") or not texts:
+            return
+        if fields[texts[0]].hidden or not any(field.hidden for field in fields):
+            self._go_to(texts[0])
 
     def hints(self) -> list[Hint]:
-        kind, verb = self.fields[self._at].kind, _VERBS.get(self.purpose, "send")
-        hints = [_PICKING[kind]] if kind in _PICKING else []
-        if kind == "multiline":
-            return [("enter", "new line"), ("tab", "next"), ("ctrl+s", verb)]
-        if not self._enter_sends:
-            return [*hints, ("enter", "next"), ("ctrl+s", verb)]
-        return [*hints, ("enter", verb), *[("ctrl+j", "new line")] * (kind == "text")]
+        kind = self.fields[self._at].kind
+        hints = [(SEND, self.verb), *([_PICKING[kind]] if kind in _PICKING else [])]
+        if self.enter_moves_on:
+            return [*hints, ("enter", "next")]
+        new_line = [("enter", "new line")] * (kind in _WITH_LINES)
+        return [*hints, *new_line, *[("tab", "next")] * (len(self.fields) > 1)]
 
     def show_faults(self, faults: Mapping[str, str]) -> bool:
         """True if any belongs to a field here."""
@@ -132,6 +156,11 @@ class Composer(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._go_to(faulty[0] if faulty else self._at)
         self.was_taken_from_secret = was_hidden and not self.fields[self._at].hidden
         return bool(faulty)
+
+    def withdraw(self, obstacle: str) -> None:
+        self.obstacle = obstacle
+        self.add_class("withdrawn")
+        self.redraw()
 
     def wipe_secrets(self) -> None:
         for control in self._controls:
@@ -152,6 +181,7 @@ class Composer(VerticalScroll, can_focus=False, inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
+        self.border_subtitle = Content("" if self.obstacle else visible(f"{SEND} to {self.verb}"))
         for label in self._labels:
             label.redraw()
 

@@ -6,12 +6,12 @@ from typing import Any
 from textual.app import App
 
 from ace_hitl.people.inbox.clerk import Result
+from ace_hitl.people.inbox.confirmation import Confirmation, Step
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
 from ace_hitl.people.inbox.view import View
 
 TOO_SOON = "This has only just appeared. Read it, then press the key again."
-TWICE = "That key came twice in a row. Pause, then press it again."
 
 
 class Courier:
@@ -20,6 +20,13 @@ class Courier:
     def __init__(self, app: App[None], desk: Desk, view: View):
         self._app, self._desk, self._view = app, desk, view
         self.busy: set[str] = set()
+
+    def confirm(
+        self, verb: str, what: str, run: Step, remark: str = "", on_enter: Step | None = None
+    ) -> None:
+        """Leaves it to the send key to `run` this."""
+        subject = self._desk.subject
+        self._desk.confirmation = Confirmation(verb, what, run, subject, remark, on_enter)
 
     def send(
         self,
@@ -55,7 +62,7 @@ class Courier:
         self, about: str, doing: str, call: Awaitable[Result], fields: Iterable[str], done: str
     ) -> None:
         self.busy.add(about)
-        self._desk.guard.expect_typing()
+        self._desk.confirmation = None
         self._view.say(doing, DIM)
         self._app.run_worker(self._deliver(about, call, fields, done), description="send")
 
@@ -74,6 +81,7 @@ class Courier:
             if composer:
                 self._view.close_composer()
         elif composer and composer.show_faults(result.faults):
+            self._desk.guard.expect_typing()
             result = result._replace(error="Not sent: see the fields in red.")
         self.report(about, result, done)
 

@@ -8,10 +8,11 @@ from typing import Any, Literal, get_args
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import ApplyState, is_proposal
-from ace_hitl.model.sessions import Session
+from ace_hitl.model.sessions import ENDED, Session
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox.board import Board
 from ace_hitl.people.inbox.clerk import Reading, Result
+from ace_hitl.people.inbox.confirmation import Confirmation
 from ace_hitl.people.inbox.drafts import Drafts
 from ace_hitl.people.inbox.feed import Feed
 from ace_hitl.people.inbox.guard import Guard
@@ -55,6 +56,7 @@ class Desk:
         self.proposal: Proposal | None = None
         self.talk: Talk | None = None
         self.start_form: StartForm | None = None
+        self.confirmation: Confirmation | None = None
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
@@ -67,6 +69,19 @@ class Desk:
         if self.tab == "questions":
             return self.board
         return self.roster if self.tab == "sessions" else self.feed
+
+    @property
+    def subject(self) -> object:
+        """The selected row, and all about it that gives an action its meaning."""
+        event, seat = self.event, self.roster.selected
+        if self.tab == "sessions" and seat and (session := seat.session):
+            return seat.id, session.paused, session.status in ENDED, session.status == "cleared"
+        return self._selected, self.trouble, event and (event.digest, event.open)
+
+    def drop_stale_confirmation(self) -> None:
+        picked = self.confirmation
+        if picked and (picked.subject != self.subject or self.guard.is_unattended):
+            self.confirmation = None
 
     async def turn_to(self, tab: Tab) -> None:
         if self.tab == "reports" and tab != "reports":

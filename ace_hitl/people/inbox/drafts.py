@@ -13,7 +13,8 @@ class Drafts:
     def keep(self, event_id: str, fields: Iterable[Field], values: Mapping[str, Value]) -> None:
         draft = self._values.setdefault(event_id, {})
         for field in fields:
-            if values.get(field.key) and not field.sensitive:
+            value = values.get(field.key)
+            if (value.strip() if isinstance(value, str) else value) and not field.sensitive:
                 draft[field.key] = values[field.key]
                 self._labels[event_id, field.key] = field.label
             else:

@@ -101,8 +101,10 @@ class Picker(Lines, can_focus=True):
         if self._field.kind == "boolean":
             flipped = "2" if "yes" in self._picked else "1"
             key = {"y": "1", "left": "1", "n": "2", "right": "2", "space": flipped}.get(key, key)
-        if key in ("down", "j", "up", "k"):
-            self._cursor = max(0, min(self._cursor + (1 if key in ("down", "j") else -1), last))
+        if key in ("down", "up"):
+            self._cursor = max(0, min(self._cursor + (1 if key == "down" else -1), last))
+            if self._field.kind == "one":  # Or the arrow would point at what is not sent.
+                self._pick()
         elif choice := by_digit(self._field.options, key):
             self._cursor = self._ids.index(choice.id)
             self._pick()

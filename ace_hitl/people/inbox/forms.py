@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ace_hitl.model.text import one_line
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 
 Purpose = Literal["answer", "reject", "cancel", "message", "start"]
@@ -45,6 +46,14 @@ def approval(event: Event) -> Choice | None:
     return candidates[0] if len(candidates) == 1 and not event.multiple else None
 
 
+def verb(picked: Sequence[Choice]) -> str:
+    """What sending these choices does."""
+    if len(picked) != 1:
+        return "send"
+    name = one_line(picked[0].label or picked[0].id)
+    return name.lower() if name.lower() in ("approve", "reject") else f"choose “{name}”"
+
+
 def digits(choices: Sequence[Choice]) -> dict[str, str]:
     """The key of each choice that has one, by id. An id that is a number has no second number."""
     ids = [choice.id for choice in choices]
@@ -65,11 +74,11 @@ def takes_plain_approval(event: Event) -> bool:
 
 
 def fields(event: Event, purpose: Purpose) -> list[Field]:
+    warning = "Stored in the clear: do not type the secret here." * event.sensitive
     if purpose == "message":
-        warning = "Stored in the clear: do not type the secret here." * event.sensitive
         return [FREE_MESSAGE._replace(warning=warning)]
     if purpose != "answer":
-        return [Field(REASON, "Reason", "text", "optional")]
+        return [Field(REASON, "Reason", "text", "optional", warning=warning)]
     found = []
     if event.choices:
         label = "Choose any" if event.multiple else "Choose one"

@@ -1,7 +1,8 @@
 """Whether a key was meant for what is on the screen now.
 
 A terminal does not say what the person saw, nor whether a key is held down. Times do: those of
-the key's arrival, of the keys before it, and of the moment when the event was drawn.
+the key's arrival, of the keys before it, and of the moment when the event was drawn. That stray
+text settles nothing rests on no time: see `confirmation`.
 """
 
 import math
@@ -17,6 +18,7 @@ class Pace(NamedTuple):
     repeat: float = 0.7  # Longer than the usual delay before a held key repeats.
     typing: float = 0.5  # A pause that ends a run of typing.
     burst: float = 0.08  # Keys closer than this were pasted or typed ahead.
+    forgotten: float = 60  # With no key for this long, a picked action is dropped.
 
 
 class Guard:
@@ -26,29 +28,20 @@ class Guard:
         self._gap, self._repeated = math.inf, False
         self._typing = self._strayed = False
         self._by_person, self._delay, self._ready_at = False, pace.surprise, math.inf
-        self._to_confirm: object = None
 
     def press(self, key: str, at: float) -> None:
         self._gap = at - self._at
         self._repeated = key == self._key and self._gap < self.pace.repeat
-        if key != self._key:
-            self._to_confirm = None
         self._key, self._at = key, at
         if self._gap >= self.pace.typing:
             self._typing = self._strayed = False
-
-    def confirms(self, what: object) -> bool:
-        """True when the same key asks for the same thing again, after a pause."""
-        confirmed = what == self._to_confirm and not self._repeated
-        self._to_confirm = None if confirmed else what
-        return confirmed
 
     def expect_typing(self) -> None:
         """What follows without a pause is text that has lost its field, not commands."""
         self._typing = True
 
     def is_stray(self, harmless: bool) -> bool:
-        """A harmless key, such as one that moves, may follow an answer sooner than others."""
+        """A harmless key, such as one that moves, may follow a refusal sooner than others."""
         self._strayed |= self._typing and (not harmless or self.in_burst)
         return self._strayed
 
@@ -69,6 +62,10 @@ class Guard:
     def unseen_since(self) -> float:
         """What changed after this moment was not yet taken in when the key was pressed."""
         return self._at - self.pace.surprise
+
+    @property
+    def is_unattended(self) -> bool:
+        return time.monotonic() - self._at > self.pace.forgotten
 
     @property
     def in_burst(self) -> bool:

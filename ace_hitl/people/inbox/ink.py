@@ -15,6 +15,7 @@ from ace_hitl.model.text import one_line, visible
 Line = list[Segment]
 
 PLAIN, BOLD, DIM = Style(), Style(bold=True), Style(dim=True)
+REVERSE = Style(reverse=True)
 ACCENT, GOOD = Style(color="cyan"), Style(color="green")
 CAUTION, BAD = Style(color="yellow"), Style(color="red")
 CODE = Style(color="magenta")

@@ -1,9 +1,11 @@
 """The offer to save the selected approval as a rule, and the key that takes it."""
 
+from functools import partial
+
 from textual.app import App
 
 from ace_hitl.people import cards
-from ace_hitl.people.inbox.courier import TOO_SOON, Courier
+from ace_hitl.people.inbox.courier import Courier
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.ink import ACCENT
 from ace_hitl.people.inbox.view import View
@@ -34,10 +36,14 @@ class Offers:
     async def save(self) -> None:
         if not (event_id := self._approved_id()):
             self._courier.refuse("A saves a rule for a command, tool or change that is approved.")
-        elif self._desk.guard.too_soon:
-            self._courier.refuse(TOO_SOON)
+            return
+        offer = await self._desk.call("offer_rule", ref=event_id)
+        if offer.value:
+            self._courier.confirm("allow from now on", offer.value, partial(self._save, event_id))
         else:
-            result = await self._desk.call("save_rule", ref=event_id)
-            self._courier.report(
-                event_id, result, "" if result.error else cards.saved(result.value)
-            )
+            self._courier.refuse(offer.error or "No rule is on offer for this.")
+
+    async def _save(self, event_id: str) -> None:
+        self._desk.confirmation = None
+        result = await self._desk.call("save_rule", ref=event_id)
+        self._courier.report(event_id, result, "" if result.error else cards.saved(result.value))

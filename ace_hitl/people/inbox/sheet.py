@@ -186,10 +186,15 @@ def _form(event: Event, width: int) -> list[Line]:
     keys = forms.digits(event.choices)
     for choice in () if is_confirmation else event.choices:
         lines += marked(span(keys.get(choice.id, "·"), KEY), choice_text(choice), width)
-    for field in forms.fields(event, "answer"):
-        if field.key != forms.CHOICES and (field.key != forms.TEXT or event.secret):
-            parts = [span(one_line(field.label)), span(f"  {field.hint}", DIM)]
-            lines += marked(span("▸", KEY), parts, width)
+    # In a sentence, since what looks like a field would be typed at.
+    wanted = [
+        f"{one_line(field.label)} ({field.hint})"
+        for field in forms.fields(event, "answer")
+        if field.key != forms.CHOICES and (field.key != forms.TEXT or event.secret)
+    ]
+    if wanted:
+        parts = [span("Press ", DIM), span("enter", KEY), span(" to fill in: ", DIM)]
+        lines += wrap([*parts, span(", ".join(wanted))], width, _INDENT)
     return lines
 
 

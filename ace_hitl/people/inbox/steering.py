@@ -7,7 +7,7 @@ from ace_hitl.model.sessions import ARRIVALS, ENDED, Session
 from ace_hitl.people.inbox import forms
 from ace_hitl.people.inbox.board import Filters, short
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.courier import TOO_SOON, TWICE, Courier
+from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.forms import MESSAGE, Value
 from ace_hitl.people.inbox.roster import NEXT, START, Seat
@@ -34,8 +34,7 @@ class Steering:
         composer, seat = self._view.composer, self._desk.roster.selected
         session = seat.session if composer and seat and composer.about == seat.id else None
         if composer and session and (why := why_closed(session)):
-            composer.obstacle = f"{why} Your text is kept. Press esc, and then r to restart it."
-            composer.add_class("withdrawn")
+            composer.withdraw(f"{why} Your text is kept. Press esc, and then r to restart it.")
 
     async def queue_task(self) -> None:
         self._desk.roster.select(NEXT.id)
@@ -46,32 +45,31 @@ class Steering:
         if not (found := self._session()):
             return
         about, session = found
-        if self._guard.repeated:
-            self._refuse(TWICE)
-        elif self._is_running(session):
-            self._courier.send(
-                about, "resume" if session.paused else "pause", {"session": session.id}
-            )
+        if self._is_running(session):
+            verb = "resume" if session.paused else "pause"
+            send = partial(self._courier.send, about, verb, {"session": session.id})
+            self._courier.confirm(verb, short(session.id), send)
 
     def stop(self) -> None:
         if not ((found := self._session()) and self._is_managed(found[1])):
             return
         about, session = found
-        request = f"press s again to stop {short(session.id)}. {_WITHDRAWN}"
-        if self._is_running(session) and self._confirms(about, request):
+        if self._is_running(session):
             options = {"session": session.id, "wait": False}
-            self._courier.send_aside(about, "stop", options, "Stopping…")
+            send = partial(self._courier.send_aside, about, "stop", options, "Stopping…")
+            self._courier.confirm("stop", short(session.id), send, _WITHDRAWN)
 
     def restart(self) -> None:
         if not ((found := self._session()) and self._is_managed(found[1])):
             return
         about, session = found
-        first = "" if session.status in ENDED else " This one is stopped first."
-        request = f"press r again for a new session with the prompt of {short(session.id)}.{first}"
         if session.managed and (heir := session.managed.replaced_by):
             self._refuse(f"This session has been restarted already, as {short(heir)}.")
-        elif self._confirms(about, request):
-            self._starter.restart(about, session)
+            return
+        first = "" if session.status in ENDED else " This one is stopped first."
+        send = partial(self._starter.restart, about, session)
+        then = f"A new session gets its prompt.{first}"
+        self._courier.confirm("restart", short(session.id), send, then)
 
     def clear(self) -> None:
         if not (found := self._session()):
@@ -83,8 +81,9 @@ class Steering:
             then = "It leaves the list, and its worktree stays."
         else:
             then = f"Its agent is ended at once. {_WITHDRAWN}"
-        if self._confirms(about, f"press x again to clear {short(session.id)}. {then}"):
-            self._courier.send_aside(about, "clear", {"session": session.id}, "Clearing…")
+        options = {"session": session.id}
+        send = partial(self._courier.send_aside, about, "clear", options, "Clearing…")
+        self._courier.confirm("clear", short(session.id), send, then)
 
     async def open_question(self) -> None:
         board, seat = self._desk.board, self._desk.roster.selected
@@ -120,22 +119,13 @@ class Steering:
             self._refuse("This agent was not started by ace-hitl, so end it where it runs.")
         return bool(session.managed)
 
-    def _confirms(self, about: str, request: str) -> bool:
-        """What is confirmed is what was said, so a session that has changed asks again."""
-        if not (confirmed := self._guard.confirms((about, request))):
-            self._refuse(f"Wait a second, then {request}")
-        return confirmed
-
     def _session(self) -> tuple[str, Session] | None:
         if not (seat := self._live_seat()):
             return None
-        if not seat.session:
-            does = "start an agent" if seat == START else "leave it a task"
-            self._refuse(f"This session has not started. Press enter to {does}.")
-        elif self._guard.too_soon:
-            self._refuse(TOO_SOON)
-        else:
+        if seat.session:
             return seat.id, seat.session
+        does = "start an agent" if seat == START else "leave it a task"
+        self._refuse(f"This session has not started. Press enter to {does}.")
         return None
 
     async def _open_form(self, seat: Seat) -> None:

@@ -13,6 +13,7 @@ from ace_hitl.model.sessions import Report
 from ace_hitl.people.inbox import chrome, report_sheet, sheet, talk_sheet
 from ace_hitl.people.inbox.chrome import Hint
 from ace_hitl.people.inbox.composer import Composer
+from ace_hitl.people.inbox.confirmation import SEND
 from ace_hitl.people.inbox.desk import Desk, Tab
 from ace_hitl.people.inbox.fields import TextBox
 from ace_hitl.people.inbox.header import Header
@@ -84,6 +85,7 @@ class View(Screen[None], inherit_bindings=False):
 
     def redraw(self) -> None:
         desk, (width, height) = self._desk, self.app.size
+        desk.drop_stale_confirmation()
         self.rows.is_column = wide = width >= _SIDE_BY_SIDE_FROM
         count = len(desk.cursor.rows)
         self.set_class(wide, "wide")
@@ -154,7 +156,7 @@ class View(Screen[None], inherit_bindings=False):
             self.say(text, style)
 
     async def open_composer(self, composer: Composer) -> None:
-        self.composer = composer
+        self.composer, self._desk.confirmation = composer, None
         await self._column.mount(composer)
         composer.start()
         self.redraw()
@@ -165,7 +167,6 @@ class View(Screen[None], inherit_bindings=False):
             self.composer, composer.display = None, False
             self.set_focus(None)
             composer.remove()
-            self._desk.guard.expect_typing()
             self.redraw()
 
     def _clicked(self, index: int) -> None:
@@ -222,6 +223,12 @@ class View(Screen[None], inherit_bindings=False):
         return Sheet(chrome.empty_page(desk.board.filters, desk.loading, width, height))
 
     def _notice_lines(self, width: int) -> list[Line]:
+        if not (picked := self._desk.confirmation):
+            return self._news_lines(width)
+        said = self._news_lines(width) if self._notice.text else []
+        return [*said, *chrome.confirmation_lines(picked, width)]
+
+    def _news_lines(self, width: int) -> list[Line]:
         if self.composer and self.composer.obstacle:
             return wrap([span(self.composer.obstacle, CAUTION)], width)
         if self._notice.text:
@@ -243,6 +250,10 @@ class View(Screen[None], inherit_bindings=False):
             more = [("pgdn", "more")] * self.reader.has_more
             hints = [] if self.composer.obstacle else self.composer.hints()
             return hints + more, [("esc", "close")]
+        if picked := desk.confirmation:
+            return [(SEND, picked.verb), *[("space", "more")] * self.reader.has_more], [
+                ("esc", "back")
+            ]
         if self.searching:
             return [("enter", "keep"), ("↑↓", "move")], [("esc", "clear")]
         if self.page:
