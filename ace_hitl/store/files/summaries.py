@@ -132,23 +132,21 @@ class _Listing:
             fields = {"folder": folder, "worktree": worktree, "branch": branch}
             for name, value in zip(_TRAITS, traits, strict=True):
                 fields[name] = from_plain(Summary.__annotations__[name], value)
-            return tuple(map(fields.get, _SHARED)), f', "branch": {to_json(branch)}}}'
+            return tuple(map(fields.get, _SHARED)), _entry(branch) + "}"
 
         return [
-            Summary._make(
-                _in_order(
-                    (
-                        datetime.fromisoformat(at),
-                        name[:ID_LENGTH],
-                        title,
-                        f"{above}{name}/{file}",
-                        text and text + ending,
-                        *shared,
-                    )
-                )
-            )
+            tuple.__new__(Summary, _in_order(own + shared))  # `_make` is slower.
             for name, file, _, _, at, title, traits, text in rows
             for shared, ending in (unpacked(traits),)
+            for own in (
+                (
+                    datetime.fromisoformat(at),
+                    name[:ID_LENGTH],
+                    title,
+                    f"{above}{name}/{file}",
+                    text and text + ending,
+                ),
+            )
         ]
 
     def read_the_rest(self) -> None:
@@ -222,8 +220,14 @@ class _Listing:
         write("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", texts)
 
 
-def _without_branch(text: str) -> str:
+def _entry(branch: str | None) -> str:
+    return f', "branch": {_spelled(branch)}'
+
+
+def _without_branch(text: str, branch: str | None) -> str:
     """A branch changes with no write to the event. A listing adds it, and the closing brace."""
+    if text.count('"branch": ') == 1 and (entry := _entry(branch)) in text:
+        return text.replace(entry, "").removesuffix("}")  # Parsing would cost a fifth more.
     event = json.loads(text)
     del event["branch"]
     return visible(_encode(event)).removesuffix("}")
@@ -236,7 +240,7 @@ def _columns(summary: Summary) -> _Row:
         summary.created_at.isoformat(),
         summary.title,
         _spelled((_traits_of(summary), recorded)),
-        summary.json and _without_branch(summary.json),
+        summary.json and _without_branch(summary.json, summary.branch),
     )
 
 
