@@ -12,6 +12,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ace_hitl.drills import matching
+
 # Twice what a report shows, so that a secret that straddles the report's cut is still whole here.
 KEPT_CHARS = 2 * 65_536
 _MOST_SIGHTINGS = 1000
@@ -95,10 +97,14 @@ class Capture:
     def _add(self, new: str) -> None:
         text, first = self._text + new, self._end - len(self._text)
         for wanted, sightings in self._sightings.items():
-            at = text.find(wanted, max(0, len(self._text) - len(wanted) + 1))
-            while at >= 0:
-                sightings.append(Sighting(first + at, first + at + len(wanted), time.time()))
-                at = text.find(wanted, at + len(wanted))
+            # The latest are judged again, now that more of what follows them is known.
+            start, times = max(first, self._end - len(wanted) - matching.LOOK_AHEAD), {}
+            while sightings and sightings[-1].start >= start:
+                latest = sightings.pop()
+                times[latest.start] = latest.at
+            start = max(start, sightings[-1].end) if sightings else start
+            for at in (first + at for at in matching.find_all(wanted, text, start - first)):
+                sightings.append(Sighting(at, at + len(wanted), times.get(at, time.time())))
         self._text, self._end = text[-KEPT_CHARS:], self._end + len(new)
 
 

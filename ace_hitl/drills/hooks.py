@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ace_hitl.children.child import Child, StartError
 from ace_hitl.children.program import Program
 from ace_hitl.drills.capture import Capture
+from ace_hitl.drills.matching import near_miss
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.times import spell_duration
@@ -50,6 +51,8 @@ def run_program(
     ending, message = _await_end(child, timeout_ms, give_up)
     if ending is Ending.PASSED and expected and not any(s.sightings(expected) for s in streams):
         ending, message = Ending.FAILED, f"Its output does not have '{expected}'."
+        if any(expected in stream.text for stream in streams):
+            message = f"In its output, {near_miss(expected)}."
     stdout, stderr = (stream.text for stream in streams)
     details |= {"exitCode": child.status, "timedOut": ending is Ending.TOO_SLOW}
     details |= {"stdout": stdout, "stderr": stderr}

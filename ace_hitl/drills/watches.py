@@ -15,13 +15,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ace_hitl.drills import matching
 from ace_hitl.drills.app import App
 from ace_hitl.drills.browser import Browser, PageError
 from ace_hitl.drills.hooks import run_program
 from ace_hitl.drills.loading import HOOK_TIMEOUT_MS
 from ace_hitl.drills.results import Ending
 from ace_hitl.drills.script import Options, Watch
-from ace_hitl.model.text import MIB, one_line
+from ace_hitl.model.text import MIB
 
 _SHORTEST_INTERVAL_S = 0.1
 # A file's time comes from a clock that only moves at each tick of the kernel.
@@ -117,13 +118,17 @@ class Watcher:
         return os.path.normpath(os.path.join(self._options.workspace, name))
 
     def _in_output(self, text: str, only_new: bool) -> Look:
-        for start, end, at in self._app.output.sightings(text) if self._app.output else ():
+        if not (output := self._app.output):
+            return Look()
+        is_there = text in output.text
+        sightings = output.sightings(text)
+        for start, end, at in sightings:
             if not only_new:
                 return Look(True, text)
             if start >= self._output_position and at >= self._output_time:
                 self._output_position = end
                 return Look(True, text)
-        return Look()
+        return Look(error=matching.near_miss(text) if is_there and not sightings else None)
 
     def _in_file(self, path: str, text: str | None, only_new: bool) -> Look:
         """Never tells more of the file than the expected text: it may hold credentials."""
@@ -142,12 +147,13 @@ class Watcher:
         if not text:
             found = 0
         elif continued and data.endswith(mark.known[-_SEAM_BYTES:], 0, max(seen, 0)):
-            found = data.find(wanted, max(0, seen - len(wanted) + 1))
+            found = matching.find(wanted, data, max(0, seen - len(wanted) + 1))
         elif (found := _first_new(wanted, data, mark.known)) < 0:
             # Rewritten with nothing new. Text that has gone from it counts if it comes back.
             self._marks[path] = _FileMark(version, start + len(data), data)
         if found < 0:
-            return Look()
+            is_near = wanted in data and matching.find(wanted, data) < 0
+            return Look(error=matching.near_miss(str(text)) if is_near else None)
         end = found + len(wanted) if text else len(data)
         self._marks[path] = _FileMark(version, start + end, data[:end])
         return Look(True, text)
@@ -166,8 +172,10 @@ class Watcher:
                 fresh = False
             if shown is None:
                 return Look(error=f"no element `{selector}` is visible")
-            # A page decides for itself where its lines break.
-            return Look(bool(shown.strip()) and one_line(text or "") in one_line(shown), shown)
+            if not text:
+                return Look(bool(shown.strip()), shown)
+            met = matching.is_in_page(text, shown)
+            return Look(met, shown, matching.near_miss(text) if text in shown and not met else None)
 
         return look
 
@@ -186,7 +194,7 @@ def _first_new(wanted: bytes, data: bytes, known: bytes) -> int:
 
 def _lines_with(wanted: bytes, data: bytes) -> Iterator[tuple[int, bytes]]:
     end = 0
-    while (found := data.find(wanted, end)) >= 0:
+    while (found := matching.find(wanted, data, end)) >= 0:
         end = data.find(b"\n", found + len(wanted))
         end = len(data) if end < 0 else end
         yield found, data[data.rfind(b"\n", 0, found) + 1 : end]

@@ -5,8 +5,10 @@ import re
 import sys
 import urllib.request
 
+import pytest
 from drill_support import EXAMPLE, Drill, gate, shell, statuses
 
+from ace_hitl.drills import matching
 from ace_hitl.drills.capture import KEPT_CHARS, Capture
 from ace_hitl.drills.redaction import Secrets
 
@@ -108,6 +110,69 @@ def test_a_command_meets_a_gate_only_if_it_succeeds(main):
     assert report["script"]["gates"][3]["observedText"] == "Signed in"
 
 
+def test_a_negated_text_meets_no_gate_and_passes_no_check(main):
+    awaited = {"expectText": "Signed in"}
+    sources = ({}, {"file": "log"}, shell("cat log"))
+    script = {
+        "gates": [gate(**source, **awaited, **BRIEFLY) for source in sources],
+        "checks": [
+            {"name": "Output", **awaited, "timeoutMs": 300},
+            {"name": "File", "file": "log", **awaited, "timeoutMs": 300},
+            shell("cat log", **awaited),
+        ],
+        "ready": {"expectText": "up"},
+    }
+    app = ("sh", "-c", r"echo Not Signed in > log; printf 'up\nNot Signed in\n'; sleep 600")
+
+    report = Drill(main, script, app=app).finish(5)
+
+    assert met_by(report) == [None] * 3
+    checks = [phase for phase in report["phases"] if "check" in phase["id"]]
+    assert [phase["status"] for phase in checks] == ["failed"] * 3
+    assert all("with a negation" in phase["message"] for phase in checks)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "text", "counts"),
+    [
+        ("Signed in", "Not Signed in", False),
+        ("Signed in", "NOT \x1b[1mSigned in", False),
+        ("Signed in", "Not\nSigned in", False),
+        ("signed in", "Unsigned in", False),
+        ("signed in", "un-signed in", False),
+        ("signed in", "You are not yet signed in", False),
+        ("signed in", "You aren\u2019t currently signed in.", False),
+        ("signed in", "No longer signed in", False),
+        ("sign in", "Failed to sign in", False),
+        ("Signed in", "Signed in: no\n", False),
+        ("signedIn", '{"signedIn": false, "user": null}', False),
+        ("READY", "NOT_READY", False),
+        ("0 failed", "10 failed", False),
+        ("ada", "Signed in as adam", False),
+        ("ada", "Signed in as ada", True),
+        ("Not Signed in", "Not Signed in", True),
+        ("Signed in", "Not Signed in\nSigned in as Ada", True),
+        ("Signed in", "Not Signed in\r\x1b[2KSigned in", True),
+        ("Signed in", "No token. Signed in", True),
+        ("Signed in", "Remember me? no\nSigned in", True),
+        ("Signed in", '{"log": "Notice\\nSigned in"}', True),
+        ("Built", "make --no-cache Built: no errors", True),
+        ("http://127.0.0.1:", "INFO Listening on http://127.0.0.1:8000", True),
+        ("ログイン", "太郎でログインしました", True),
+    ],
+)
+def test_a_text_counts_as_whole_words_that_are_not_negated(wanted, text, counts):
+    capture = Capture([wanted])
+    for byte in text.encode():
+        os.write(capture.writer, bytes([byte]))
+        capture.since()
+    capture.start()
+
+    assert bool(capture.sightings(wanted)) == counts
+    assert (matching.find(wanted.encode(), text.encode()) >= 0) == counts
+    assert matching.is_in_page(wanted, text) == counts
+
+
 def test_text_is_found_across_reads_and_after_a_flood():
     capture = Capture(["naïve text"])
     writer = os.dup(capture.writer)
@@ -116,9 +181,9 @@ def test_text_is_found_across_reads_and_after_a_flood():
         os.write(writer, bytes([byte]))
         capture.since()
     with open(writer, "wb") as stream:
-        stream.write(b"x" * 3 * KEPT_CHARS)
+        stream.write(b"." * 3 * KEPT_CHARS)
 
-    assert capture.text == "x" * KEPT_CHARS
+    assert capture.text == "." * KEPT_CHARS
     assert [sighting[:2] for sighting in capture.sightings("naïve text")] == [(0, 10)]
 
 
