@@ -42,6 +42,7 @@ class Agents:
         scripted = [sys.executable, "-I", "-S", str(SCRIPTED), str(self.log)]
         named = {"scripted": scripted}
         named |= {mode: [*scripted, mode] for mode in ("mute", "dead", "locked", "future")}
+        named |= {name: [*scripted, name] for name in ("codex-acp", "gemini-cli")}
         named["example"] = [NODE, str(SDK / "dist/examples/agent.js")]
         self.add_settings(f"agents: {json.dumps(named)}")
 

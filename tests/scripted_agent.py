@@ -20,7 +20,7 @@
 
 A prompt with no such line is answered with `heard: PROMPT`. The first argument is a file that gets
 its pid, folder and environment, and then each message that it receives. The second may be `mute`,
-`dead`, `locked` or `future`, to spoil the handshake.
+`dead`, `locked` or `future`, to spoil the handshake; any other is the name that it gives.
 """
 
 import itertools
@@ -200,7 +200,8 @@ def turn(number, prompt):
 def take(message):
     method, number, params = map(message.get, ("method", "id", "params"))
     if method == "initialize":
-        send(id=number, result={"protocolVersion": 2 if MODE == "future" else 1})
+        named = {"agentInfo": {"name": MODE or "scripted", "version": "1"}}
+        send(id=number, result={"protocolVersion": 2 if MODE == "future" else 1, **named})
     elif method == "session/new" and MODE == "locked":
         send(id=number, error={"code": -32000, "message": "Authentication required"})
     elif method == "session/new":

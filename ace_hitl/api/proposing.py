@@ -35,6 +35,7 @@ class Proposing(Reading):
         from ace_hitl.host.policy import doubt_of
         from ace_hitl.host.proposing import draft
         from ace_hitl.host.snapshots import hash_of
+        from ace_hitl.model.patches import deletions
         from ace_hitl.model.proposals import DIFF
         from ace_hitl.store.files.disk import explained
 
@@ -43,7 +44,8 @@ class Proposing(Reading):
             patch, before = draft(workspace, diff, None if path is None else os.fspath(path))
             files = {DIFF: patch, **originals(workspace.checkout, before)}
         targets = tuple(Target(name, hash_of(file)) for name, file in before.items())
-        action = placed(workspace, Action(risk=risk, cwd=top, targets=targets))
+        action = Action(risk=risk, cwd=top, targets=targets, deletes=deletions(patch))
+        action = placed(workspace, action)
         doubt = doubt_of(workspace, action)
         ask = partial(ask_leave, workspace, action, doubt, title, body, key, expires, files)
         if not workspace.server:

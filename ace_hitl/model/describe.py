@@ -126,7 +126,7 @@ def action_terms(action: Action) -> list[str]:
     if action.command is not None:
         lines.append(labelled("Command", _seen(action.command)))
     lines += [f"Reads: {_quoted(path)}" for path in action.reads]
-    lines += [f"Writes: {_quoted(path)}" for path in action.writes]
+    lines += [f"Writes: {_quoted(path)}" for path in action.writes if path not in action.deletes]
     lines += [f"Deletes, renames or empties: {_quoted(path)}" for path in action.deletes]
     lines += [f"{'Changes' if old else 'Adds'}: {_quoted(path)}" for path, old in action.targets]
     return lines + ([f"  In: {_quoted(action.cwd)}"] if action.cwd else [])

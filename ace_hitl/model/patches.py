@@ -133,9 +133,25 @@ def line_kinds(patch: bytes) -> list[set[bytes]]:
     return [{line[:1] or b" " for line in hunk.split(b"\n")[:-1]} for hunk in hunks]
 
 
-def removes_a_file(patch: bytes) -> bool:
-    """Whether a patch that git wrote deletes, renames or empties one."""
-    return bool(re.search(rb"(?m)^(?:deleted file mode |rename from |@@ \S+ \+0,0 @@)", patch))
+def deletions(patch: bytes) -> tuple[str, ...]:
+    """The files that a patch of git's deletes, renames, or leaves with only white space."""
+    names: list[bytes] = []
+    for part in re.split(rb"(?m)^(?=diff --git )", patch):
+        if renamed := re.search(rb"(?m)^rename from (.+)", part):
+            names.append(_unquoted(renamed[1]))
+        elif re.search(rb"(?m)^deleted file mode ", part) or _empties(part):
+            names += sorted(names_in_gits(part) or [part.partition(b"\n")[0]])
+    return tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in names))
+
+
+def _empties(part: bytes) -> bool:
+    """Git gives three lines of context, so a hunk that ends with three blank ones may mislead."""
+    if re.search(rb"(?m)^@@ \S+ \+0,0 @@|^GIT binary patch\nliteral 0$", part):
+        return True
+    hunks = re.search(rb"(?ms)^@@ \S+ \+1[, ].*", part)
+    lines = hunks[0].replace(codecs.BOM_UTF8, b"").split(b"\n") if hunks else []
+    with_text = {line[:1] for line in lines if line[1:].strip()}
+    return b"-" in with_text and not with_text & {b"+", b" "}
 
 
 def names_in_gits(patch: bytes) -> set[bytes] | None:

@@ -36,12 +36,17 @@ class Verdict(NamedTuple):
 
 def checked_action(action: Action) -> Action:
     """Nothing is trimmed, since a command line is judged as the shell will get it."""
-    paths = (*action.reads, *action.writes, *(target.path for target in action.targets))
+    targets = [target.path for target in action.targets]
+    # A deletion is a write too, for deny rules and for a server that knows only writes.
+    known = {*action.writes, *targets}
+    writes = (*action.writes, *(path for path in action.deletes if path not in known))
+    paths = (*action.reads, *writes, *targets)
     named = [text for text in (action.command, action.tool, *paths) if text is not None]
     if not (named and all(clean_text(text, "command, tool or path") for text in named)):
         raise InvalidInputError("Name a command, a tool or a path, and leave none blank.")
     [risk] = among((action.risk,), RISKS, "risk")
-    return action._replace(risk=risk, reads=tuple(action.reads), writes=tuple(action.writes))
+    reads, deletes = tuple(action.reads), tuple(action.deletes)
+    return action._replace(risk=risk, reads=reads, writes=writes, deletes=deletes)
 
 
 def priority_of(action: Action) -> str:
@@ -49,13 +54,27 @@ def priority_of(action: Action) -> str:
 
 
 def title_of(action: Action) -> str:
-    if action.command is not None:
-        words = f"Run: {action.command}"
-    elif action.targets:
-        words = f"Change {', '.join(target.path for target in action.targets)}"
-    else:
-        verb = action.tool or ("Write" if action.writes else "Read")
-        paths = action.writes or action.reads
-        words = f"{verb} {', '.join(paths)}" if paths else f"Use {verb}"
+    words = _summary(action)
+    if action.unsandboxed:
+        is_command = action.command is not None
+        words = (
+            f"Run outside the sandbox: {action.command}"
+            if is_command
+            else f"Leave the sandbox: {words}"
+        )
     words = one_line(words)
     return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"
+
+
+def _summary(action: Action) -> str:
+    if action.command is not None:
+        return f"Run: {action.command}"
+    if action.targets:
+        return f"Change {', '.join(target.path for target in action.targets)}"
+    if action.deletes:
+        others = ", ".join(path for path in action.writes if path not in action.deletes)
+        words = f"Delete, rename or empty {', '.join(action.deletes)}"
+        return f"{words}; write {others}" if others else words
+    verb = action.tool or ("Write" if action.writes else "Read")
+    paths = action.writes or action.reads
+    return f"{verb} {', '.join(paths)}" if paths else f"Use {verb}"

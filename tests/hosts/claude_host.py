@@ -91,6 +91,14 @@ class Claude(Host):
     guarded = shell
 
     @staticmethod
+    def unsandboxed(command):
+        return Call("Bash", {"command": command, "dangerouslyDisableSandbox": True})
+
+    @staticmethod
+    def emptying(path):
+        return Call("Edit", {"file_path": str(path), "old_string": "text", "new_string": ""})
+
+    @staticmethod
     def question(text, options):
         asked = {"question": text, "header": "Pick", "options": options, "multiSelect": False}
         return Call("AskUserQuestion", {"questions": [asked]})

@@ -123,6 +123,19 @@ class Codex(Host):
         how = {"sandbox_permissions": "require_escalated", "justification": "It needs more."}
         return call._replace(arguments=call.arguments | how)
 
+    def unsandboxed(self, command):
+        """With no justification, its hook is told nothing but the command."""
+        call = self.shell(command)
+        return call._replace(
+            arguments=call.arguments | {"sandbox_permissions": "require_escalated"}
+        )
+
+    def patch(self, text, after=""):
+        return self.shell(f"{after}apply_patch <<'E'\n*** Begin Patch\n{text}\n*** End Patch\nE")
+
+    def emptying(self, path):
+        return self.patch(f"*** Update File: {path}\n@@\n-text")
+
     @staticmethod
     def question(text, options):
         asked = {"id": "pick", "question": text, "header": "Pick", "options": options}

@@ -82,6 +82,15 @@ class Gemini(Host):
     guarded = shell
 
     @staticmethod
+    def unsandboxed(command):
+        more = {"additional_permissions": {"network": True}}
+        return Call("run_shell_command", {"command": command, **more})
+
+    @staticmethod
+    def emptying(path):
+        return Call("write_file", {"file_path": str(path), "content": ""})
+
+    @staticmethod
     def question(text, options):
         asked = {"question": text, "header": "Pick", "type": "choice", "options": options}
         return Call("ask_user", {"questions": [asked]})

@@ -1,7 +1,9 @@
 """Each real host, run with one prompt after `init --agent`. The test plays model and operator."""
 
 import pytest
+from hosts.mock_model import Call
 from hosts.real_host import processes_in, the_question, until
+from policy_support import write_policy
 
 from ace_hitl.quiet import has_listener
 
@@ -69,7 +71,8 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     run, model = host.headless(), host.model
     model.hear()
 
-    model.does(host.guarded("touch allowed"))
+    # Codex prompts only to leave its sandbox.
+    model.does((host.shell if host.name == "codex" else host.guarded)("touch allowed"))
     assert "policy denies" in model.does(host.guarded("touch denied"))
 
     model.play(host.guarded("touch approved"))
@@ -85,6 +88,33 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     model.play("Done")
     assert host.session_in(run.finish()) == event.session
     assert made(host) == {"allowed", "approved"}
+
+
+def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
+    host.plug_in("--approvals")
+    write_policy(main.path, "allow: [touch]\npaths: {write: {allow: ['**']}}")
+    (kept := host.tree.path / "kept").write_text("text\n")
+    run = host.headless(*("--sandbox", "read-only") * (host.name == "codex"))
+    model = host.model
+    model.hear()
+
+    def title(call):
+        model.play(call)
+        event = the_question(hitl)
+        hitl.answer(event.id, "reject")
+        model.hear()
+        return event.title
+
+    assert title(host.unsandboxed("touch outside")) == "Run outside the sandbox: touch outside"
+    if host.name == "claude":
+        model.does(Call("Read", {"file_path": str(kept)}))
+    assert title(host.emptying(kept)) == f"Delete, rename or empty {kept}"
+    if host.name == "codex":
+        elsewhere = host.patch("*** Add File: notes\n+text", after=f"cd {host.home} && ")
+        assert title(elsewhere) == "Leave the sandbox: apply_patch notes"
+    model.play("Done")
+    run.finish()
+    assert made(host) == {"kept"} and kept.read_text() == "text\n"
 
 
 def test_an_unanswered_prompt_runs_nothing(host, hitl):

@@ -26,8 +26,20 @@ def test_it_asks_leave_uses_our_tools_and_hears_when_idle(host, main, hitl):
         model.does(host.shell("touch ruled"))
         assert (host.tree.path / "ruled").exists()
 
+        model.play(host.unsandboxed("touch ruled"))
+        asked = the_question(hitl)
+        assert asked.title == "Run outside the sandbox: touch ruled"
+        hitl.answer(asked.id, "reject")
+        model.hear()
+
         model.does(Call("write_file", {"file_path": "notes.md", "content": "by rule\n"}))
         assert (host.tree.path / "notes.md").read_text() == "by rule\n"
+
+        model.play(host.emptying(host.tree.path / "notes.md"))
+        asked = the_question(hitl)
+        assert asked.action.deletes == (str(host.tree.path / "notes.md"),)
+        hitl.answer(asked.id, "reject")
+        model.hear()
 
         model.play(Call("write_file", {"file_path": "other.md", "content": "refused\n"}))
         asked = the_question(hitl)

@@ -18,9 +18,9 @@ tools: {deny: [mcp__ace-hitl__apply]}
 
 
 class Asker:
-    def __init__(self, hitl, agents):
+    def __init__(self, hitl, agents, agent=None):
         self.hitl, self.agents = hitl, agents
-        self.session = hitl.sessions.start("!say ready").id
+        self.session = hitl.sessions.start("!say ready", agent=agent).id
         agents.reaches(self.session, "idle")
 
     def order(self, line):
@@ -88,6 +88,43 @@ def test_policy_answers_first_and_a_person_the_rest(main, hitl, agents):
 
     asker.asks(kind="execute", rawInput={"command": "git status\0"})
     assert asker.says() == ["rejected"] and "NUL" in hitl.sessions.reports()[-1].text
+
+
+def test_no_rule_allows_leaving_the_sandbox_or_removing_a_file(main, hitl, agents):
+    write_policy(main.path, f"{POLICY}max_risk: high")
+    (main.below("docs").path / "a.md").write_text("one\ntwo\n")
+    asker, codex, gemini = (Asker(hitl, agents, n) for n in (None, "codex-acp", "gemini-cli"))
+
+    def title(asker, options=None, **call):
+        asker.asks(options, **call)
+        event, said = asker.gets("approve")
+        assert said == "allowed" and hitl.policy.offer(event.id) is None
+        return event.title
+
+    def diff(old, new):
+        return [{"type": "diff", "path": "docs/a.md", "oldText": old, "newText": new}]
+
+    status, outside = {"command": "git status"}, "Run outside the sandbox: git status"
+    flagged = status | {"dangerouslyDisableSandbox": True}
+    assert title(asker, kind="execute", rawInput=flagged) == outside
+    assert title(codex, kind="execute", rawInput=status) == outside
+    place = [{"type": "content", "content": {"type": "text", "text": "[in .]"}}]
+    shell = {"toolCallId": "run_shell_command__1", "kind": "execute", "title": "git status"}
+    once = [{"optionId": "allowed", "name": "Allow", "kind": "allow_once"}]
+    assert title(gemini, once, **shell, content=place) == outside
+    gemini.asks(**shell, content=place)
+    assert gemini.says() == ["allowed"]
+
+    for call in (
+        {"kind": "delete", "locations": [{"path": "docs/a.md"}]},
+        {"kind": "move", "locations": [{"path": "docs/a.md"}]},
+        {"kind": "edit", "content": diff("one\ntwo\n", "")},
+        {"kind": "edit", "content": diff(None, "\n")},
+        {"kind": "edit", "rawInput": {"file_path": "docs/a.md", "content": ""}},
+    ):
+        assert title(asker, title="Tidy up", **call) == "Delete, rename or empty docs/a.md"
+    asker.asks(kind="edit", content=diff("one\n", ""))
+    assert asker.says() == ["allowed"]
 
 
 def test_what_a_person_says_beside_an_answer_reaches_the_agent(main, hitl, agents):

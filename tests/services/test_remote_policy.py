@@ -10,7 +10,9 @@ from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdi
 from ace_hitl.host.adding import add
 from ace_hitl.host.policy import _decided
 from ace_hitl.host.team.managing import set_project
+from ace_hitl.model import wire
 from ace_hitl.model.choices import CONFIRM
+from ace_hitl.model.plain import to_plain
 from ace_hitl.model.values import Question
 
 POLICY = """\
@@ -111,3 +113,30 @@ def check_a_team(team, own, admin):
         assert rest.post("/policy/check", json={"reads": [path]}).json()["decision"] == decision
     verdict = rest.post("/policy/authorize", json={"command": "cat secrets/key"}).json()
     assert (verdict["decision"], verdict["event"]["action"]["cwd"]) == ("ask", None)
+
+
+def test_no_server_allows_what_always_asks(either_team, monkeypatch):
+    write_policy(either_team.tree, POLICY)
+    agent = either_team.machine("builder")
+    own = agent.hitl()
+    actions = Action("git status", unsandboxed=True), Action(deletes=["docs/a"])
+    assert [_decided(own._workspace, action, None).decision for action in actions] == ["ask"] * 2
+
+    # An older server skips the fields that it does not know, and an older client sends none.
+    monkeypatch.setattr(wire, "to_plain", lambda value: without_new_fields(to_plain(value)))
+    events = [own.authorize(action).event for action in actions]
+    assert [(event.open, event.action.unsandboxed, event.title) for event in events] == [
+        (True, False, "Run outside the sandbox: git status"),
+        (True, False, "Delete, rename or empty docs/a"),
+    ]
+    assert own.authorize(Action("rm a", unsandboxed=True)).decision == "deny"
+    monkeypatch.setattr("ace_hitl.host.policy.doubt_of", lambda *_: None)
+    (agent.below("docs").path / "a").write_text("old\n")
+    assert own.propose("--- a/docs/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n").open
+
+
+def without_new_fields(value):
+    if not isinstance(value, dict):
+        return value
+    new = ("deletes", "unsandboxed")
+    return {key: without_new_fields(item) for key, item in value.items() if key not in new}

@@ -2,7 +2,7 @@
 
 import re
 
-from acp.schema import ContentToolCallContent, TextContentBlock, ToolCallUpdate
+from acp.schema import ContentToolCallContent, PermissionOption, TextContentBlock, ToolCallUpdate
 
 NAME = "gemini-cli"
 _SHELL = "run_shell_command"
@@ -24,3 +24,9 @@ def completed(call: ToolCallUpdate) -> ToolCallUpdate:
                 given = {"command": call.title, "cwd": place[1]}
                 return call.model_copy(update={"name": _SHELL, "raw_input": given})
     return call
+
+
+def widens_sandbox(call: ToolCallUpdate, options: list[PermissionOption]) -> bool:
+    """Its only sign is that it does not offer to allow the command for the session."""
+    is_shell = call.tool_call_id.startswith(f"{_SHELL}__")
+    return is_shell and not any(option.kind == "allow_always" for option in options)

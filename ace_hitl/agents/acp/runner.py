@@ -73,7 +73,8 @@ class _Runner:
         self, session_id: str, tool_call: ToolCallUpdate, options: list[PermissionOption], **_: Any
     ) -> RequestPermissionResponse:
         self._output.flush()
-        request = self._calls.read(tool_call, self._greeting.program if self._greeting else "")
+        program = self._greeting.program if self._greeting else ""
+        request = self._calls.read(tool_call, options, program)
         return await self._permissions.answer(request, options)
 
     async def create_terminal(self, **_: Any) -> None:

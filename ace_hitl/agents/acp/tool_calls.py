@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from acp.schema import (
     ContentToolCallContent,
     FileEditToolCallContent,
+    PermissionOption,
     TextContentBlock,
     ToolCallProgress,
     ToolCallStart,
     ToolCallUpdate,
 )
 
+from ace_hitl.agents import deletions, sandbox
 from ace_hitl.agents.acp import gemini
 from ace_hitl.agents.wording import fenced
 from ace_hitl.model.text import one_line, storable
@@ -50,22 +52,31 @@ class ToolCalls:
     def forget(self) -> None:
         self._known.clear()
 
-    def read(self, call: ToolCallUpdate, program: str) -> Request:
+    def read(self, call: ToolCallUpdate, options: list[PermissionOption], program: str) -> Request:
         """`program` is the name that the agent gave in the handshake."""
         call = ToolCallUpdate.model_construct(**self._fields(call))
-        return _request(gemini.completed(call) if program == gemini.NAME else call, self._cwd)
+        if program == gemini.NAME:
+            return _request(gemini.completed(call), self._cwd, gemini.widens_sandbox(call, options))
+        return _request(call, self._cwd, "codex" in program.lower() and _may_escalate(call))
 
     def _fields(self, call: ToolCallUpdate | ToolCallStart | ToolCallProgress) -> dict[str, Any]:
         given = {name: value for name, value in call if value is not None}
         return self._known.get(call.tool_call_id, {}) | given
 
 
-def _request(call: ToolCallUpdate, cwd: str) -> Request:
+def _may_escalate(call: ToolCallUpdate) -> bool:
+    """Codex asks about a command that its sandbox would refuse, and its adapters do not say so."""
+    given = call.raw_input if isinstance(call.raw_input, dict) else {}
+    return any(given.get(key) for key in ("command", "url", "permissions"))
+
+
+def _request(call: ToolCallUpdate, cwd: str, unsandboxed: bool) -> Request:
     """A title is only the agent's account of a call, so no rule is matched against it."""
     kind, given = call.kind or "other", call.raw_input
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {}
     rest |= {} if isinstance(given, dict | None) else {"input": given}
     action = Action(tool=call.name or kind, cwd=cwd, risk="high" if kind in _REMOVING else "low")
+    action = action._replace(unsandboxed=unsandboxed or sandbox.is_left_by(call.name, rest))
     # Another kind's `command` might run anywhere, such as on a server.
     if kind in ("execute", *_READING, *_WRITING, *_REMOVING) and (command := _command(rest)):
         folder = next(filter(None, _popped(rest, _FOLDER_KEYS)), "")
@@ -73,11 +84,14 @@ def _request(call: ToolCallUpdate, cwd: str) -> Request:
     if kind in _READING:
         action = action._replace(reads=_paths(call, rest))
     elif kind in (*_WRITING, *_REMOVING):
-        action = action._replace(writes=_paths(call, rest))
+        writes = _paths(call, rest)
+        deletes = (path for path in writes if _is_removed(call, path, rest, cwd))
+        action = action._replace(writes=writes, deletes=tuple(deletes))
     elif call.locations and not action.command:
         rest |= {"locations": [location.path for location in call.locations]}
     said = one_line(storable(call.title or ""))
-    title = None if action.command else said[:_TITLE_LENGTH] or None
+    has_own_title = action.command or action.unsandboxed or action.deletes
+    title = None if has_own_title else said[:_TITLE_LENGTH] or None
     is_shown = said in ("", title, one_line(action.command or ""))
     parts = ["" if is_shown else f"The agent says: {said}"]
     parts += (_content(part, cwd) for part in call.content or ())
@@ -85,6 +99,16 @@ def _request(call: ToolCallUpdate, cwd: str) -> Request:
     rest = {key: value for key, value in rest.items() if value not in in_diffs}
     parts += [fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json")] if rest else []
     return Request(action, title, storable("\n\n".join(filter(None, parts))))
+
+
+def _is_removed(call: ToolCallUpdate, path: str, rest: dict[str, Any], cwd: str) -> bool:
+    """A diff may hold the whole file, or only the part that changes."""
+    diffs = [diff for diff in _edits(call) if os.path.expanduser(diff.path) == path]
+    kinds = (call.kind, *((diff.field_meta or {}).get("kind") for diff in diffs))
+    accounts = ([deletions.Edit(d.old_text, d.new_text) for d in diffs], deletions.edits_in(rest))
+    return any(kind in _REMOVING for kind in kinds) or any(
+        deletions.empties(os.path.join(cwd, path), edits) for edits in accounts
+    )
 
 
 def _command(rest: dict[str, Any]) -> str | None:

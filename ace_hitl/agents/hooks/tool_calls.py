@@ -3,10 +3,10 @@
 import difflib
 import json
 import os
-import re
 import shlex
 from typing import Any
 
+from ace_hitl.agents import deletions, sandbox
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.wording import fenced
 from ace_hitl.model.values import Action
@@ -15,14 +15,16 @@ _SHELLS = ("Bash", "shell", "run_shell_command")
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
 _READERS = ("Read", "Grep", "Glob", "read_file", "list_directory")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
-_PATCHED = r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):\s*(.*?)\s*$"
+_CODEX_COMMAND = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
+_CODEX_PATCH = "Codex does not say which folder these paths start from. It may be any folder."
 
 
 def read(call: Call) -> tuple[Action, str]:
     """The action, and Markdown with every argument that the action does not show."""
     tool, given = call.text("tool_name"), call.fields.get("tool_input")
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {"input": given}
-    action, parts = Action(tool=tool, cwd=call.cwd), []
+    action = Action(tool=tool, cwd=call.cwd, unsandboxed=sandbox.is_left_by(tool, rest))
+    parts = []
     if tool in _SHELLS:
         command = rest.pop("command")
         folder = rest.pop("dir_path", None) or rest.pop("workdir", None) or ""
@@ -32,10 +34,13 @@ def read(call: Call) -> tuple[Action, str]:
         )
     elif tool == "apply_patch":
         patch = rest.pop("command")
-        action = action._replace(writes=tuple(re.findall(_PATCHED, patch)))
+        writes, deletes = deletions.in_codex_patch(patch, call.cwd)
+        action = action._replace(writes=writes, deletes=deletes)
         parts.append(fenced(patch, "diff"))
     elif tool in _WRITERS:
-        action = action._replace(writes=_paths(rest))
+        writes, edits = _paths(rest), deletions.edits_in(rest)
+        emptied = (p for p in writes if deletions.empties(os.path.join(call.cwd, p), edits))
+        action = action._replace(writes=writes, deletes=tuple(emptied))
         parts += _new_text(rest)
     elif tool in _READERS:
         pattern = (rest.pop("pattern"),) if tool == "Glob" and "path" not in rest else ()
@@ -44,9 +49,25 @@ def read(call: Call) -> tuple[Action, str]:
         parts.append(rest.pop("plan", ""))
     if isinstance(rest.get("description"), str):
         parts.insert(0, f"The agent says: {rest.pop('description')}")
+    if doubt := _codex_doubt(call, action):
+        action = action._replace(unsandboxed=True)
+        parts.insert(0, doubt)
     if rest:
         parts.append(fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json"))
     return action, "\n\n".join(parts)
+
+
+def _codex_doubt(call: Call, action: Action) -> str | None:
+    """Codex prompts for what its sandbox would refuse, and leaves out the arguments that say so.
+
+    An escalation with no justification is only its command. A patch behind `cd ELSEWHERE &&` comes
+    with the session's folder, so only its absolute paths are what they seem.
+    """
+    if (call.host, call.event) != ("codex", "PermissionRequest"):
+        return None
+    if action.command is not None:
+        return _CODEX_COMMAND
+    return None if all(map(os.path.isabs, action.writes)) else _CODEX_PATCH
 
 
 def _paths(rest: dict[str, Any]) -> tuple[str, ...]:

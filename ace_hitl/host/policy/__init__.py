@@ -2,12 +2,13 @@
 
 A server judges a client's paths by their names. Only the client can see where they lead, so it
 judges too, by the server's rules, and sends its `doubt`. That counts only where it is stricter.
+It also keeps an older server from allowing an action for want of a field that it does not know.
 """
 
 from contextlib import suppress
 
 from ace_hitl.host.policy import files
-from ace_hitl.host.policy.judging import REMOVAL_ASKS, judge
+from ace_hitl.host.policy.judging import judge
 from ace_hitl.host.policy.logbook import record
 from ace_hitl.host.policy.places import SeenPlace, named_place
 from ace_hitl.host.verbs import verb
@@ -39,17 +40,13 @@ def _decided(workspace: Workspace, action: Action, doubt: Verdict | None) -> Ver
     return logged_verdict(workspace, checked_action(action), doubt)
 
 
-def logged_verdict(
-    workspace: Workspace, action: Action, doubt: Verdict | None, *, removes_a_file: bool = False
-) -> Verdict:
+def logged_verdict(workspace: Workspace, action: Action, doubt: Verdict | None) -> Verdict:
     """An allow or a deny is logged with its rule."""
     if action.cwd and not action.cwd.startswith("/"):
         raise InvalidInputError("An action's folder must be an absolute path.")
     is_here = workspace.is_here(workspace.place)
     place = SeenPlace(workspace.home) if is_here else named_place(workspace.place)
     verdict = _stricter(judge(files.load(workspace), place, action), doubt)
-    if verdict.decision == "allow" and removes_a_file:
-        return Verdict("ask", REMOVAL_ASKS, parts=verdict.parts)
     if verdict.decision == "ask":
         return verdict
     deciding = (part.file or "" for part in verdict.parts if part.decision == verdict.decision)

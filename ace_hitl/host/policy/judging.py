@@ -10,7 +10,6 @@ from ace_hitl.model.text import one_line
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import Ruling, Verdict
 
-REMOVAL_ASKS = "A change that deletes, renames or empties a file always asks."
 _SUBJECT_LENGTH = 100
 
 
@@ -31,11 +30,20 @@ def _rules(parts: Iterable[Ruling]) -> str:
     return ", ".join(dict.fromkeys(part.rule or "" for part in parts))
 
 
+def always_asks(action: Action) -> str | None:
+    """Why no rule can allow it, in any policy."""
+    if action.unsandboxed:
+        return "A request to leave the sandbox always asks."
+    if action.deletes:
+        return "A change that deletes, renames or empties a file always asks."
+    return "Critical risk always asks." if action.risk == "critical" else None
+
+
 def _against_all(policy: RuleSet, action: Action) -> str | None:
     if policy.faults:
         return f"A broken policy allows nothing. {policy.faults[0]}"
-    if action.risk == "critical":
-        return "Critical risk always asks."
+    if reason := always_asks(action):
+        return reason
     if policy.rules and RISKS.index(action.risk) > RISKS.index(policy.max_risk):
         return f"Its risk is {action.risk}, and the policy's max_risk is {policy.max_risk}."
     return None

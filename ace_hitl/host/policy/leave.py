@@ -36,4 +36,5 @@ def verdict_on(
     named = {os.fsdecode(name) for name in patches.names_in_gits(patch) or ()}
     if workspace.origin and named != {target.path for target in action.targets}:
         raise invalid_diff("A proposal's diff must be as git writes it, and for just its targets.")
-    return logged_verdict(workspace, action, doubt, removes_a_file=patches.removes_a_file(patch))
+    # An older client does not say what its diff deletes.
+    return logged_verdict(workspace, action._replace(deletes=patches.deletions(patch)), doubt)

@@ -3,13 +3,13 @@
 import shlex
 
 from ace_hitl.host.policy import editing, files
-from ace_hitl.host.policy.judging import REMOVAL_ASKS, judge, paths_of
+from ace_hitl.host.policy.judging import always_asks, judge, paths_of
 from ace_hitl.host.policy.logbook import record
 from ace_hitl.host.policy.places import Place, SeenPlace, named_place
 from ace_hitl.host.site import Site
 from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
-from ace_hitl.model.patches import removes_a_file
+from ace_hitl.model.patches import deletions
 from ace_hitl.model.rules import (
     PolicyChange,
     Rule,
@@ -69,11 +69,13 @@ def _approved(site: Site, event: Event) -> Action:
         raise NotPermittedError(f"{refusal}: the asker's own session approved it.")
     if event.session and event.session == site.workspace.session:
         raise NotPermittedError(f"{refusal} by the session that asked. Use your own terminal.")
-    if event.action.targets:
+    action = event.action
+    if action.targets:
         with site.entered() as lifecycle:
-            if removes_a_file(patch_of(lifecycle, event)):
-                raise InvalidInputError(f"{refusal}. {REMOVAL_ASKS}")
-    return event.action
+            action = action._replace(deletes=deletions(patch_of(lifecycle, event)))
+    if reason := always_asks(action):
+        raise InvalidInputError(f"{refusal}. {reason}")
+    return action
 
 
 def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None) -> list[Rule]:
