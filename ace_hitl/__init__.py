@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from ace_hitl.model.values import (
         Action,
         Attachment,
+        Binding,
+        Changes,
         Choice,
         Clipboard,
         Duty,
@@ -84,7 +86,9 @@ __all__ = [
     "Archival",
     "Artifact",
     "Attachment",
+    "Binding",
     "BrokenFileError",
+    "Changes",
     "Checkpoint",
     "Choice",
     "Clipboard",

@@ -7,6 +7,7 @@ import re
 import shlex
 
 from ace_hitl.model import describe
+from ace_hitl.model.answers import note_in, whole_answer
 from ace_hitl.model.endings import receipt
 from ace_hitl.model.news import News
 from ace_hitl.model.sessions import PAUSED, PROMPT_KEY, Recovery
@@ -103,14 +104,16 @@ def _ending(event: Event, room: int) -> str:
         problem = _cut(event.problem, room, whole)
         return f"{question} was answered, but gives no go-ahead:\n{problem}"
     if event.request and (event.request.key or "").startswith(PROMPT_KEY):
-        note = _cut(event.answer, room, whole)
+        note = _cut(note_in(event), room, whole)
         return f"The tool call that was just allowed, {named(event)}, came with a note:\n{note}"
     verdict = {"approved": "approved", "rejected": "rejected"}.get(event.outcome or "", "answered")
-    if event.declined and verdict != "rejected":
+    if event.declined and not event.choices:
+        verdict = "answered with no go-ahead"
+    elif event.declined and verdict != "rejected":
         verdict = f"answered with no go-ahead ({event.outcome})"
     lines = [
         f"{question} was {verdict} by {event.answered_by or 'a person'}. The answer:",
-        _cut(event.answer, room, whole),
+        _cut(whole_answer(event), room, whole),
         _next_step(event),
     ]
     return "\n".join(filter(None, lines))

@@ -36,21 +36,25 @@ class Answering(Base):
         *,
         choices: Iterable[str] = (),
         inputs: Mapping[str, object] | None = None,
+        note: str = "",
         expect: str | None = None,
+        accept_changes: str | None = None,
         amend: bool = False,
         detach: bool = False,
         scope: str | None = None,
     ) -> Event:
         """The first answer wins. Returns after any effect that this caller runs has ended.
 
-        Beside `choices`, `text` is a note; `choices="reject"` declines any event. `expect` is the
-        digest that was shown. `amend` replaces an answer that nothing has used. `detach` returns
-        once the effect has started.
+        A `note` is kept apart and decides nothing; beside `choices`, `text` is one too.
+        `choices="reject"` declines any event. `expect` is the digest that was shown, and
+        `accept_changes` that of the event's `changes`. `amend` replaces an answer that nothing has
+        used. `detach` returns once the effect has started.
         """
         from ace_hitl.lifecycle.answering import Reply
         from ace_hitl.lifecycle.fields import FieldEdits
 
         reply = Reply(text, expect, amend, several(choices), inputs or {})
+        reply = reply._replace(note=note, accept=accept_changes)
         return _update(*self._workspace.locate(ref, scope), FieldEdits(), reply, None, detach)
 
     @verb("update", "agent")
@@ -64,7 +68,9 @@ class Answering(Base):
         answer: str | None = None,
         choices: Iterable[str] = (),
         inputs: Mapping[str, object] | None = None,
+        note: str | None = None,
         expect: str | None = None,
+        accept_changes: str | None = None,
         amend: bool = False,
         move_to: str | None = None,
         scope: str | None = None,
@@ -77,10 +83,11 @@ class Answering(Base):
         from ace_hitl.lifecycle.fields import FieldEdits
 
         reply, picked = None, several(choices)
-        if answer is not None or picked or inputs:
+        if answer is not None or picked or inputs or note:
             reply = Reply(answer or "", expect, amend, picked, inputs or {}, exposed=True)
-        elif amend or expect is not None:
-            raise InvalidInputError("--amend and --expect go with an answer.")
+            reply = reply._replace(note=note or "", accept=accept_changes)
+        elif amend or expect is not None or accept_changes is not None:
+            raise InvalidInputError("--amend, --expect and --accept-changes go with an answer.")
         edits = FieldEdits(set or {}, add or {}, remove or {})
         return _update(*self._workspace.find(ref, scope), edits, reply, move_to)
 

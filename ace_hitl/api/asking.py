@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import in_contact, note_ending
 from ace_hitl.host.verbs import verb
+from ace_hitl.model.endings import is_mere_answer
+from ace_hitl.model.errors import DeclinedError
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
@@ -142,6 +144,10 @@ class Asking(Base):
 
             files = read_all(paths)
             asked = asked._replace(attachments=described(files))
+        if asked.effect:
+            from ace_hitl.host.drafting import bound
+
+            asked = bound(workspace, asked, paths)
         return relay.ask(workspace, name, chosen, asked._replace(request=request), files)
 
     def wait(
@@ -153,6 +159,7 @@ class Asking(Base):
         scope: str | None = None,
         provider: str | None = None,
         first: bool = False,
+        any_answer: bool = False,
         on_messages: "OnMessages | None" = None,
         abandoned: Callable[[], bool] | None = None,
     ) -> Event:
@@ -164,12 +171,14 @@ class Asking(Base):
         has been given is a ConflictError, so that two askers with one key do not both act.
         `on_messages` is given what a person has written to the asker, who is then not kept waiting:
         the NoAnswerError has the code `message`. Once `abandoned` returns true, the wait ends and
-        collects nothing.
+        collects nothing. With `any_answer`, a no in words or a choice such as cancel is returned
+        like any other answer; a rejected choice or effect is still a DeclinedError.
         """
         return self._wait(
             ref,
             scope,
             "first" if first else "read",
+            any_answer,
             timeout=positive_or(timeout, DEFAULT_WAIT_S),
             poll_every=positive_or(poll_every, DEFAULT_POLL_S),
             provider=provider or os.environ.get("ACE_PROVIDER"),
@@ -183,6 +192,7 @@ class Asking(Base):
         *,
         timeout: float | None = None,
         scope: str | None = None,
+        any_answer: bool = False,
         on_messages: "OnMessages | None" = None,
     ) -> Event:
         """Like `wait`, but only for the requester, only once, and by default without end.
@@ -190,19 +200,26 @@ class Asking(Base):
         The event that it returns is the only one to have a secret in its `answer` and `values`.
         """
         seconds = positive_or(timeout, math.inf)
-        return self._wait(ref, scope, "take", timeout=seconds, deliver=on_messages)
+        return self._wait(ref, scope, "take", any_answer, timeout=seconds, deliver=on_messages)
 
-    def _wait(self, ref: str, scope: str | None, claim: "Claim", **how: Any) -> Event:
+    def _wait(
+        self, ref: str, scope: str | None, claim: "Claim", any_answer: bool, **how: Any
+    ) -> Event:
         from ace_hitl.host.naps import finish
 
         def send(changed_pins: tuple[str, ...] | None) -> Event:
             return finish(self._waiting(ref, scope, claim, changed_pins=changed_pins, **how))
 
-        if not self._workspace.server:
-            return send(None)
-        from ace_hitl.host.remote.waiting import wait
+        try:
+            if not self._workspace.server:
+                return send(None)
+            from ace_hitl.host.remote.waiting import wait
 
-        return wait(self._workspace, send, how["timeout"], takes=claim == "take")
+            return wait(self._workspace, ref, send, how["timeout"], takes=claim == "take")
+        except DeclinedError as ending:
+            if any_answer and ending.event and is_mere_answer(ending.event):
+                return ending.event
+            raise
 
     @verb("wait", "agent", waits=True)
     def _waiting(

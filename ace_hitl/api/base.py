@@ -39,6 +39,10 @@ class Base:
         return self._workspace.place
 
     @property
+    def branch(self) -> str | None:
+        return self._workspace.branch
+
+    @property
     def server_url(self) -> str | None:
         """The server that `ACE_HITL_URL` names."""
         return self._workspace.server.url if self._workspace.server else None

@@ -78,7 +78,7 @@ class Reading(Base):
         search: str | None = None,
     ) -> builtins.list[Event]:
         """Oldest first. Any one of `tags` matches; `folder` may be `all`. Each word of `search`
-        must be in the id, title, questions, answer, tags or branch."""
+        must be in the id, title, questions, answer, note, tags or branch."""
         found = self.summaries(
             status=status,
             kind=kind,
@@ -153,16 +153,19 @@ class Reading(Base):
         return [_without_answer(event) for event in self.list(folder=ALL, scope=scope)]
 
     @verb("pending", "agent")
-    def pending(self, *, scope: str | None = None) -> builtins.list[Event]:
-        """Open events outside the archive, oldest first."""
-        return [event for event in self._live(scope) if event.open]
+    def pending(
+        self, *, scope: str | None = None, with_changes: bool = True
+    ) -> builtins.list[Event]:
+        """Open events outside the archive, oldest first. `with_changes` runs git for each one that
+        has an effect."""
+        return [event for event in self._live(scope, with_changes) if event.open]
 
     @verb("duty", "agent")
-    def duty(self, *, scope: str | None = None) -> Duty:
+    def duty(self, *, scope: str | None = None, with_changes: bool = True) -> Duty:
         """All that needs a person."""
         from ace_hitl.host.history import lost
 
-        live = self._live(scope)
+        live = self._live(scope, with_changes)
         return Duty(
             pending=[event for event in live if event.open],
             escalated=[event for event in live if event.effect and event.effect.needs_person],
@@ -177,11 +180,13 @@ class Reading(Base):
 
         return [session for _, session in stalled(self._workspace, scope)]
 
-    def _live(self, scope: str | None) -> builtins.list[Event]:
+    def _live(self, scope: str | None, with_changes: bool) -> builtins.list[Event]:
         from ace_hitl.lifecycle.listing import live
 
         workspace, call = self._workspace, self._workspace.call()
-        found = workspace.visit(scope, lambda _, there: live(there, call))
+        found = workspace.visit(
+            scope, lambda _, there: live(there, call, with_changes=with_changes)
+        )
         return _oldest_first(each for each in found if workspace.reaches(scope, each.worktree))
 
     @verb("waiting_times", "agent")
@@ -224,4 +229,5 @@ def _oldest_first(events: Iterable[_Listed]) -> list[_Listed]:
 def _without_answer(event: Event) -> Event:
     effect = event.effect and event.effect._replace(output=None)
     event = event._replace(answer=None, choice=None, outcome=None, draft=None, problem=None)
+    event = event._replace(note=None, accepted_changes=None, lapses_at=None)
     return event._replace(effect=effect, refused=(), metadata={}, selected=(), values={})

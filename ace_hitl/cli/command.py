@@ -269,3 +269,19 @@ expect_option = click.option(
 amend_option = click.option(
     "--amend", is_flag=True, help="Replace an answer that no wait and no effect has used."
 )
+note_option = click.option(
+    "--note",
+    default="",
+    metavar="TEXT",
+    help="A remark for the asker. What you approve still runs now and unchanged.",
+)
+accept_changes_option = click.option(
+    "--accept-changes",
+    metavar="DIGEST",
+    help="Approve although things have changed since the ask. `show` prints what, and this digest.",
+)
+any_answer_option = click.option(
+    "--any-answer",
+    is_flag=True,
+    help="Exit 0 also on a no in words, or a choice such as cancel. A rejection still exits 7.",
+)

@@ -71,6 +71,7 @@ def pending(event: Event) -> dict[str, object]:
         "priority": event.priority,
         "thread_id": event.thread_id,
         "action": event.action,
+        "changes": event.changes,
         "message_count": event.message_count,
         "expires_at": event.expires_at and int(event.expires_at.timestamp()),
     }

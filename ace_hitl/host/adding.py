@@ -40,7 +40,9 @@ def add(
     from ace_hitl.host.remote.asking import declare
     from ace_hitl.host.remote.declared import Declaration
 
-    declaration = Declaration(question.effect, question.pins, question.choices, question.sensitive)
+    declaration = Declaration(
+        question.effect, question.pins, question.choices, question.sensitive, question.baseline
+    )
     key = question.request.key if question.request else None
     return declare(
         workspace, declaration, key, lambda: _received(workspace, question, files or {}, folder)
@@ -79,7 +81,8 @@ def _stored(
     folder: str,
     doubt: "Verdict | None",
 ) -> Added:
-    call, enclosed, verdict = workspace.call(), Enclosures(files), None
+    call = workspace.call()._replace(branch=workspace.branch)
+    enclosed, verdict = Enclosures(files), None
     if question.action:
         from ace_hitl.host.policy.leave import verdict_on
 

@@ -38,10 +38,10 @@ def scripts_of(effect: Effect, worktree: str) -> list[str]:
     program = effect.argv[0]
     own = os.path.realpath(program).startswith(f"{worktree}/")
     scripts = [program] if own or _has_shebang(program) else []
-    return scripts + _scripts_among(effect.argv, str(effect.cwd), start=1)
+    return scripts + scripts_among(effect.argv, str(effect.cwd), start=1)
 
 
-def _scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
+def scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
     scripts: list[str] = []
     awaits_script = inline = False
     for index, word in enumerate(words):
@@ -51,7 +51,7 @@ def _scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
         elif awaits_script and re.fullmatch(_INLINE_CODE, word):
             awaits_script, inline = False, True
             code = "".join(words[index + 1 : index + 2])
-            scripts += _scripts_among(re.findall(_WORD_IN_CODE, code), cwd)
+            scripts += scripts_among(re.findall(_WORD_IN_CODE, code), cwd)
         elif index >= start and os.path.isfile(path):
             if awaits_script or path.endswith(_SCRIPT_SUFFIXES) or _has_shebang(path):
                 scripts.append(path)

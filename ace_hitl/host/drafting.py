@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from ace_hitl.host.pins import pin_all
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.choices import CONFIRM, is_confirm, recommending
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.choices import CONFIRM, declining_by_label, is_confirm, recommending
+from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.questions import checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import LONGEST_S
@@ -43,7 +43,8 @@ def draft(
     kind = question.kind or workspace.settings.default_kind
     if not question.choices and (confirm or (kind == "approval" and not question.secret)):
         question = question._replace(choices=CONFIRM)
-    question = checked(question)
+    choices = declining_by_label(question.choices, question.effect)
+    question = checked(question._replace(choices=choices))
     if recommend:
         question = checked(question._replace(choices=recommending(recommend, question.choices)))
     if not question.kind and question.choices:
@@ -56,3 +57,19 @@ def draft(
         effect = resolve(effect, workspace.directory)
         paths = scripts_of(effect, workspace.checkout.top) + paths
     return question._replace(kind=kind, effect=effect, pins=pin_all(paths))
+
+
+def bound(workspace: Workspace, question: Question, attached: Iterable[str]) -> Question:
+    """With the baseline of its effect. `attached` are the originals of its attachments."""
+    from ace_hitl.host.binding import baseline_of
+
+    assert question.effect
+    sources = pin_all(filter(os.path.isfile, attached))
+    try:
+        baseline = baseline_of(question.effect, workspace.checkout.top, sources)
+    except (HitlError, OSError) as error:
+        raise InvalidInputError(
+            f"The effect cannot be bound to its worktree: {error}\nIf it does not depend on the "
+            "worktree, add --effect-independent."
+        ) from None
+    return question._replace(baseline=baseline)

@@ -14,7 +14,7 @@ from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.text import MAX_TEXT_BYTES
-from ace_hitl.model.values import ESCALATED_STATES, Event
+from ace_hitl.model.values import ESCALATED_STATES, Changes, Event
 
 
 class Handed(NamedTuple):
@@ -42,6 +42,19 @@ def claim(
     obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
     with as_requester(workspace, event_id) as lifecycle:
         return effects.claim(lifecycle, workspace.call(), event_id, answered_at, obstacle)
+
+
+@verb("errand.report", "agent")
+def report(workspace: Workspace, event_id: str, changes: Changes | None) -> None:
+    """What has changed in the worktree, which the server cannot see, while the event is open."""
+    if changes and len(f"{changes}") > MAX_TEXT_BYTES:
+        raise InvalidInputError("A report of changes is short.")
+    call = workspace.call()
+    with as_requester(workspace, event_id) as lifecycle, lifecycle.changing(call, event_id) as it:
+        if it.event.open and it.record.reported != changes:
+            it.record = it.record._replace(reported=changes)
+            it.note("changed", changes=changes.lines if changes else ())
+            it.commit()
 
 
 @verb("errand.finish", "agent")

@@ -12,6 +12,8 @@ def run(
     arguments: Sequence[str], cwd: str, stdin: bytes = b"", variables: Mapping[str, str] = {}
 ) -> "subprocess.CompletedProcess[bytes]":
     inherited = {key: text for key, text in environment().items() if not key.startswith("GIT_")}
+    # Where only the effective ids could be dropped, git must not keep root's real ones.
+    half_dropped = os.getuid() != os.geteuid()
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
@@ -19,6 +21,8 @@ def run(
             capture_output=True,
             cwd=cwd,
             env={**inherited, "LC_ALL": "C", **variables},
+            user=os.geteuid() if half_dropped else None,
+            group=os.getegid() if half_dropped else None,
             check=False,
         )
     except FileNotFoundError as error:

@@ -16,6 +16,7 @@ from ace_hitl.lifecycle import mail, steering, waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import asker_cursor, unread_by_asker
 from ace_hitl.lifecycle.view import view
+from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Cursor, Post, Receipt
@@ -83,7 +84,7 @@ def _read(found: Found, event_id: str) -> Asked | None:
     asked = Asked(site, reading.stored, event, remarks)
     if asked.is_prompt:
         # The host has had the decision, but has no place for the note that came with a yes.
-        has_note = event.action and not event.declined and len((event.answer or "").split()) > 1
+        has_note = event.action and not event.declined and note_in(event)
         return (
             asked._replace(remarks=[]) if event.open or (has_note and event.collected_at) else None
         )
@@ -155,7 +156,7 @@ def _take(
 
 def _text(asked: Asked) -> str:
     event = asked.event
-    said = (event.answer, event.cancel_reason, event.effect and event.effect.output)
+    said = (event.answer, event.note, event.cancel_reason, event.effect and event.effect.output)
     remarks = (f"{post.summary}{post.body}" for post in asked.remarks)
     return "".join([event.title[:200], *filter(None, said), *remarks])
 
@@ -188,4 +189,4 @@ def _collected(found: Found, asked: Asked) -> Event | None:
         with asked.site.entered() as lifecycle:
             return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
     except ConflictError as error:
-        return event._replace(problem=str(error)) if error.code == "changed" else None
+        return event._replace(problem=str(error)) if error.code in ("changed", "lapsed") else None

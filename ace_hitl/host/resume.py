@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ace_hitl.host.commands import run
 from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import resumes
-from ace_hitl.model.answers import stops_resume_command
+from ace_hitl.model.answers import stops_resume_command, whole_answer
 from ace_hitl.model.errors import ResumeError, UnsupportedOperationError
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event, Resumption
@@ -103,8 +103,10 @@ def _session(event: Event) -> _Way | None:
         f"id: {event.id}",
         *(f"{key}: {said[key]}" for key in ("assignment", "step") if key in said),
         f"answered_at: {iso(datetime.now(UTC))}",
-        f"\nanswer:\n{event.answer}",
+        f"\nanswer:\n{whole_answer(event)}",
     ]
-    if event.resume_instructions:
+    if event.declined:
+        lines.append("\nThis answer is no go-ahead.")
+    elif event.resume_instructions:
         lines.append(f"\nresume_instructions: {event.resume_instructions}")
     return _Way("session", f"{provider}:{session}", (*agent, session), "\n".join(lines) + "\n")

@@ -31,7 +31,7 @@ class Settings(NamedTuple):
     default_kind: str = "clarification"
     provider: str | None = None
     answer_on_save: bool = False
-    allow_self_answer: bool = True
+    allow_self_answer: bool = False
     stall_after: float = 300.0
     nudge_every: float = 120.0
     max_nudges: int = 3

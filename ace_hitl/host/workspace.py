@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.host import settings
-from ace_hitl.host.pins import changed_pins
+from ace_hitl.host.pins import changes_in
 from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
 from ace_hitl.host.site import Site, identity
 from ace_hitl.host.worktrees import checkout_of
@@ -77,7 +77,7 @@ class Workspace:
         self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
         self.audit = AuditLog(self.checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
-            self.settings.answer_on_save, self.settings.allow_self_answer, changed_pins, _matches
+            self.settings.answer_on_save, self.settings.allow_self_answer, changes_in, _matches
         )
         self.home = Site(self, self.checkout, self.settings.root_dir)
         if f"{self.checkout.top}/".startswith(f"{self.home.root.rstrip('/')}/"):
@@ -107,6 +107,13 @@ class Workspace:
         if self.server:
             return f"{self.server.machine}:{self.checkout.top}"
         return self.origin.worktree if self.origin else self.checkout.top
+
+    @property
+    def branch(self) -> str | None:
+        """The caller's, at this moment."""
+        if self.origin or self.role:
+            return self.origin.branch if self.origin else None
+        return self.checkout.branch()
 
     def people(self) -> set[str] | None:
         """Whose tokens may answer, where tokens have owners."""

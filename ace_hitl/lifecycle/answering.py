@@ -6,14 +6,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import fields, secrets
+from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
 from ace_hitl.lifecycle.judging import judge, recorded, require_approver
+from ace_hitl.lifecycle.listing import inspected
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
+from ace_hitl.model.choices import require_no_condition
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
+from ace_hitl.model.notes import with_note
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.transitions import require
@@ -23,8 +27,9 @@ _HEAD_START_S = 0.002
 
 
 class Reply(NamedTuple):
-    """`expect` is the digest that the answerer was shown. An `exposed` reply came by a way that
-    others can read, and so may hold no secret."""
+    """`expect` is the digest that the answerer was shown, and `accept` that of any changes. An
+    `exposed` reply came as a command's arguments, which others can read, and so may hold no secret.
+    """
 
     text: str
     expect: str | None = None
@@ -32,10 +37,12 @@ class Reply(NamedTuple):
     choices: tuple[str, ...] = ()
     inputs: Mapping[str, object] = {}
     exposed: bool = False
+    note: str = ""
+    accept: str | None = None
 
     @property
     def said(self) -> Said:
-        return Said(clean_text(self.text, "answer"), self.choices, self.inputs)
+        return Said(clean_text(self.text, "answer"), self.choices, self.inputs, self.note)
 
 
 class Updated(NamedTuple):
@@ -89,6 +96,8 @@ def update(
             with lifecycle.changing(call, event_id) as change:
                 change.note("answer_refused", answer=_quoted(change, reply), reason=error.code)
                 change.commit()
+                if error.code == "changed":
+                    error.event = inspected(lifecycle, change.reading)
         raise
 
 
@@ -122,7 +131,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
     said, quoted = reply.said, _quoted(change, reply)
     if not change.event.thread:
         require_approver(stored, call.user, *lifecycle.rules.aliases)
-    if record.answer and _repeats(change, call, record.answer, said):
+    if record.answer and _repeats(change, call, record.answer, reply):
         return
     if change.event.thread:
         raise ConflictError(
@@ -137,19 +146,30 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
         _require_unused(change, quoted)
     if reply.exposed and holds_secret(said, secrets.as_asked(stored, record)):
         raise secrets.exposed(stored.id)
-    meaning = judge(stored, record, said, lifecycle.rules, reply.expect)
+    meaning = judge(stored, record, said, lifecycle.rules, reply.expect, reply.accept)
+    if reply.exposed and said.choices and said.text:
+        require_no_condition(quoted, stored.question, meaning.selected, meaning.outcome)
     from_asker = call.session is not None and call.session == record.session
     if from_asker and not lifecycle.rules.allow_self_answer:
         raise NotPermittedError(
-            f"HITL event '{stored.id}' was asked by this agent session, and the setting "
-            "allow_self_answer is false. A person must answer it from elsewhere.",
+            f"HITL event '{stored.id}' was asked by this agent session, which cannot answer it "
+            "(allow_self_answer is false). It is still pending.\nIf you are a person typing in "
+            "the agent's shell, open a terminal of your own in this repository, and run "
+            f"`ace-hitl answer {stored.id}` or `ace-hitl inbox` there. The page of an "
+            "`ace-hitl serve` works too.",
             code="self_answer",
         )
     answer = recorded(meaning, call.stamp())
     answer = answer._replace(from_asker=from_asker, amends=record.answer is not None)
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
     change.secret = meaning.secret
-    if not record.answer and not meaning.text.startswith(stored.document.body.answer or ""):
+    if record.answer and has_lapsed(stored, change.record):
+        raise ConflictError(
+            f"HITL event '{stored.id}' is past its deadline, so it must be asked again."
+            f"\nYour answer was refused: {quoted}",
+            code="already_answered",
+        )
+    if not record.answer and not answer.written.startswith(stored.document.body.answer or ""):
         change.record = keep_differing(stored, change.record)
 
 
@@ -159,28 +179,31 @@ def _quoted(change: Change, reply: Reply) -> str:
         return REDACTED
     said = reply.said
     head = f"{', '.join(said.choices)} {said.text}".strip()
-    return "\n".join([head, *(f"{name}: {text}" for name, text in said.inputs.items())]).strip()
+    lines = [head, *(f"{name}: {text}" for name, text in said.inputs.items())]
+    return with_note("\n".join(lines).strip(), said.note)
 
 
-def _repeats(change: Change, call: Call, first: Answer, said: Said) -> bool:
+def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
     if first.stamp.operation == call.operation:
         return True
     if change.event.sensitive:
         return False  # Success would confirm a guess.
-    if said == Said(first.text):
+    if change.event.lapsed or (reply.amend and reply.accept):
+        return False  # It is meant as a new approval.
+    if reply.said == Said(first.written):
         return True
     try:
-        second = read_answer(said, change.stored.question)
+        second = read_answer(reply.said, question := change.stored.question)
     except InvalidAnswerError:
         return False
-    return same_answer(Meaning(first.text, first.outcome, first.chosen, first.values), second)
+    meant = Meaning(first.text, first.outcome, first.chosen, first.values, note=first.note)
+    return same_answer(meant, second, question)
 
 
 def _require_unused(change: Change, text: str) -> None:
     record = change.record
-    resumed = record.dispatch is not None and record.dispatch.state != "failed"
     may_have_run = record.result is not None and record.result.state not in ("mismatch", "blocked")
-    given_out = record.returned or record.collected or resumed
+    given_out = record.returned or record.collected or is_resumed(record)
     if given_out or may_have_run or change.stored.effect_start:
         user = "a waiter" if given_out else "its effect"
         raise ConflictError(

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
+from ace_hitl.model.choices import is_approval
 from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.folders import NEXT, shelf_for
@@ -31,23 +32,26 @@ def create(
     enclosures: Enclosures = Enclosures(),  # noqa: B008
     verdict: "Verdict | None" = None,
 ) -> Event:
-    """With a key, give the event that already has it until that is collected or cancelled."""
+    """With a key, give the event that has it on this branch, until that is used or given up."""
     key, handed = question.request and question.request.key, question.clipboard
     if handed and handed.sensitive:
         enclosures = enclosures._replace(clipboard=handed.value)
     add = partial(add_event, lifecycle, call, question, folder, enclosures, verdict=verdict)
     if not key:
         return add(lambda _: None)
-    store, own_key = lifecycle.store, key_of(call, key)
+    store, own_key = lifecycle.store, key_of(call, key, call.branch)
     with store.lock_key(own_key) as bound:
         if bound and (event := _still_asked(lifecycle, call, bound, key)):
+            return _same_or_conflict(event, call, question)
+        if event := _asked_on_any_branch(lifecycle, call, key):
             return _same_or_conflict(event, call, question)
         # Bound first: a crash then leaves a key with no event, not an event that is asked twice.
         return add(lambda new: store.bind_key(own_key, new))
 
 
-def key_of(call: Call, key: str) -> str:
+def key_of(call: Call, key: str, branch: str | None = None) -> str:
     """A token's keys outlive a machine's name, which a container gets anew at each start."""
+    key += f"\0{branch}" if branch else ""
     if call.role:
         return f"{call.user}:{(call.worktree or '').partition(':')[2]}\n{key}"
     return f"{call.worktree}\n{key}"
@@ -80,6 +84,7 @@ def add_event(
             expires_at=question.expires_at,
             answer=verdict and _automatic(verdict, call.stamp()),
             branch=call.branch,
+            baseline=question.baseline,
         )
         bind(event_id)
         with store.together():
@@ -126,6 +131,7 @@ def _asked(event: Event) -> dict[str, object]:
         "action": event.action,
         "approvers": event.approvers,
         "resume_instructions": event.resume_instructions,
+        "binding": event.binding,
         "digest": event.digest,
     }
     return {key: value for key, value in details.items() if value}
@@ -136,8 +142,19 @@ def _still_asked(lifecycle: Lifecycle, call: Call, event_id: str, key: str) -> E
         event = lifecycle.get(call, event_id)
     except NotFoundError:
         return None
-    used = event.collected_at or event.state == "cancelled"
+    used = event.collected_at or event.state == "cancelled" or event.lapsed
     return event if event.request and event.request.key == key and not used else None
+
+
+def _asked_on_any_branch(lifecycle: Lifecycle, call: Call, key: str) -> Event | None:
+    """File format 1 began with keys that name no branch. No approval is found by one, unless its
+    record has this branch."""
+    bound = lifecycle.store.bound_to(key_of(call, key))
+    if not (call.branch and bound and (event := _still_asked(lifecycle, call, bound, key))):
+        return None
+    asked_on = (record := lifecycle.store.record(bound)) and record.branch
+    is_approved = event.answer and is_approval(event, event.selected, event.outcome)
+    return event if asked_on == call.branch or not (asked_on or is_approved) else None
 
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:

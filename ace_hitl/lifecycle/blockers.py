@@ -11,6 +11,7 @@ from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import require_approver
 from ace_hitl.lifecycle.posting import drafted, posted_by
+from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     BrokenFileError,
     ConflictError,
@@ -87,7 +88,7 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         # Collected first, so that no amend can replace what the worker is about to read.
         with lifecycle.changing(call, question.id) as asked:
             asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
-            text = str(asked.commit().answer)
+            text = whole_answer(asked.commit())
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text)
     else:
         kind, content = "control", Content(f"Your question was cancelled: {question.cancel_reason}")

@@ -138,7 +138,7 @@ class Change:
         self.edit(self.stored.document.with_fields(fields))
 
     def check_size(self) -> None:
-        answer = self.record.answer.text if self.record.answer else ""
+        answer = self.record.answer.written if self.record.answer else ""
         is_large = len(self.stored.document.text) + len(answer) > MAX_FILE_BYTES // 16
         if is_large and len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
             raise too_large("event file", MAX_FILE_BYTES)
@@ -251,6 +251,8 @@ def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, d
         said = {
             "questions": event.questions,
             "answer": answer.text,
+            "note": answer.note,
+            "accepted_changes": answer.accepted and answer.accepted.lines,
             "outcome": answer.outcome,
             "self_answered": answer.from_asker,
             "digest": event.digest,

@@ -7,8 +7,8 @@ leave an effect in doubt, which a person then sees in `duty`, but can never run 
 from datetime import datetime
 
 from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle.approvals import change_since_approval
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.lifecycle.judging import change_since_ask
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import BrokenFileError, ConflictError
 from ace_hitl.model.record import Call, EffectResult
@@ -34,7 +34,7 @@ def claim(
         if start:
             return start.operation == call.operation
         reason = lifecycle.store.exposure(event_id)
-        reason = reason or change_since_ask(change.stored, change.record, lifecycle.rules)
+        reason = reason or change_since_approval(change.stored, change.record, lifecycle.rules)
         if result := EffectResult("blocked", detail=reason) if reason else obstacle:
             _record(change, result)
             return False

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, require_approver, tampering
-from ace_hitl.model.answers import Said, allows, read_answer
+from ace_hitl.model.answers import Meaning, Said, outcome_of_text, read_answer
+from ace_hitl.model.choices import allows, read_picked
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.ids import ruby_id_time
+from ace_hitl.model.notes import split_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
 from ace_hitl.model.times import read_time
@@ -56,7 +58,7 @@ def looks_edited(stored: Stored, rules: Rules) -> bool:
 
 def absorb(stored: Stored, rules: Rules) -> Reading:
     """Also applies a deadline, which an edit that was saved in time still beats."""
-    record = stored.record or _adopted(stored)
+    record = _with_outcome(stored, stored.record) if stored.record else _adopted(stored)
     if stored.last_post and record.phase == "created":
         record = _with_ending(record, stored.last_post)
     deadline = record.expires_at if record.phase == "created" else None
@@ -71,6 +73,17 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
             return reading
     expired = record._replace(cancellation=Cancellation(EXPIRED, Stamp(None, "deadline", deadline)))
     return Reading(stored, keep_differing(stored, expired))
+
+
+def _with_outcome(stored: Stored, record: Record) -> Record:
+    """File format 1 began with no outcome for a no in words. One that is unused gets it now."""
+    answer, question = record.answer, stored.question
+    is_used = record.collected or record.dispatch or record.result or stored.effect_start
+    if not answer or answer.outcome or is_used or question.inputs or record.sensitive:
+        return record
+    if outcome_of_text(answer.text, question) != "rejected":
+        return record
+    return record._replace(answer=answer._replace(outcome="rejected"))
 
 
 def _with_ending(record: Record, post: "Post") -> Record:
@@ -107,8 +120,8 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
     except (InvalidInputError, NotPermittedError) as error:
         return Reading(stored, record, str(error))
     except ConflictError as error:
-        held = "The answer in the file is held, and counts if the change is undone."
-        return Reading(stored, record, f"{str(error).splitlines()[0]} {held}")
+        held = "\nThe answer in the file is held, and counts if the change is undone."
+        return Reading(stored, record, f"{str(error).splitlines()[0]}{held}")
 
 
 def keep_differing(stored: Stored, record: Record) -> Record:
@@ -128,7 +141,8 @@ def _with_refused(record: Record, text: str | None) -> Record:
 
 def _differs(stored: Stored, record: Record) -> bool:
     body = stored.document.body
-    return bool(body.answer) and not body.holds_answer(record.answer.text if record.answer else "")
+    written = record.answer.written if record.answer else ""
+    return bool(body.answer) and not body.holds_answer(written)
 
 
 def _claims_answer(stored: Stored, rules: Rules) -> bool:
@@ -147,10 +161,7 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
             raise InvalidInputError(secrets.right_way(stored.id))
         return record._replace(answer=recorded(meaning, stamp))
     said = stored.document.string
-    if said("answer_outcome") == "rejected" and typed.text:
-        answer = Answer(typed.text, said("answer_choice"), "rejected", stamp)
-    else:
-        answer = recorded(read_answer(typed, stored.question), stamp)
+    answer = _written_answer(stored, typed, stamp)
     consumed = said("lab_request_state") == "consumed"
     dispatched = said("resume_dispatch_status") == "dispatched"
     return record._replace(
@@ -160,6 +171,26 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
         dispatch=Dispatch("dispatched", stamp) if dispatched else None,
         result=_written_result(stored, answer),
     )
+
+
+def _written_answer(stored: Stored, typed: Said, stamp: Stamp) -> Answer:
+    """Of an event with no record. One that was settled stays so, even if its text is unclear."""
+    said = stored.document.string
+    choices = tuple(filter(None, (said("answer_choice") or "").split(", ")))
+    if said("answer_outcome") == "rejected" and typed.text:
+        text, note = split_note(typed.text)
+        return Answer(
+            text or typed.text, said("answer_choice"), "rejected", stamp, note=note or None
+        )
+    try:
+        return recorded(read_answer(typed, stored.question), stamp)
+    except InvalidInputError:
+        if not (typed.text and said("answered_at")):
+            raise
+    if choices:
+        selected, outcome = read_picked(choices, stored.question)
+        return recorded(Meaning(typed.text, outcome, selected), stamp)
+    return Answer(typed.text, None, "rejected", stamp)
 
 
 def _written_result(stored: Stored, answer: Answer) -> EffectResult | None:

@@ -1,29 +1,33 @@
 """Whether an answer may stand. Every face and every hand edit passes through `judge`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
-from ace_hitl.model.choices import opens_with_rejection
+from ace_hitl.model.changes import how_to_accept
+from ace_hitl.model.choices import allows, opens_with_rejection
 from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
+from ace_hitl.model.notes import with_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Record, Stamp, is_elsewhere
-from ace_hitl.model.values import DECLINING, REDACTED, Pin
-from ace_hitl.store.body import Body
+from ace_hitl.model.values import DECLINING, REDACTED, Attachment, Baseline, Changes, Effect, Pin
+from ace_hitl.store.body import ATTACHMENTS, Body
 from ace_hitl.store.protocol import Stored
 
 
 class Rules(NamedTuple):
-    """`changed_pins` gives the paths of pinned files that no longer have their content. Those of an
-    event from another machine are what its requester has `reported`. Without `hand_edits`, no
-    Markdown settles an event that has a record. `approvers` are the project's. `aliases`
-    are other names by which approvers may name the caller."""
+    """`changes` looks at this machine's files. Of an event from another, the pins that have changed
+    are those that its requester has `reported`. Without `hand_edits`, no Markdown settles an event
+    that has a record. `approvers` are the project's. `aliases` are other names by which approvers
+    may name the caller."""
 
     answer_on_save: bool
     allow_self_answer: bool
-    changed_pins: Callable[[tuple[Pin, ...]], list[str]]
+    changes: Callable[
+        [Sequence[Pin], Effect | None, Baseline | None, Sequence[Attachment]], Changes | None
+    ]
     matches: Matcher
     reported: tuple[str, ...] = ()
     hand_edits: bool = True
@@ -42,12 +46,32 @@ def tampering(stored: Stored, record: Record) -> str | None:
     return None
 
 
-def change_since_ask(stored: Stored, record: Record, rules: Rules) -> str | None:
-    if change := tampering(stored, record):
-        return change
-    is_here = record.pins and not is_elsewhere(record.worktree)
-    paths = rules.changed_pins(record.pins) if is_here else rules.reported
-    return f"a pinned file changed since it was asked: {', '.join(paths)}" if paths else None
+def obstacle_to_approval(stored: Stored, record: Record) -> str | None:
+    """A change that nobody can accept."""
+    if record.effect and record.worktree and stored.worktree != record.worktree:
+        return f"its effect was asked for in {record.worktree}, and this is a copy or was moved"
+    return tampering(stored, record)
+
+
+def changes_since_ask(stored: Stored, record: Record, rules: Rules) -> Changes | None:
+    if is_elsewhere(record.worktree):
+        return record.reported
+    if not (record.effect or record.pins):
+        return None
+    # File format 1 began with no baselines. With no operation, the record has been lost.
+    is_bound = record.baseline or not record.asked.operation
+    attached = attachments_of(stored) if record.effect else ()
+    return rules.changes(
+        record.pins, record.effect if is_bound else None, record.baseline, attached
+    )
+
+
+def attachments_of(stored: Stored) -> tuple[Attachment, ...]:
+    folder = stored.path and f"{stored.path.rpartition('/')[0]}/{ATTACHMENTS}"
+    return tuple(
+        item._replace(path=folder and f"{folder}/{item.name}")
+        for item in stored.question.attachments
+    )
 
 
 def approvers_of(stored: Stored) -> tuple[str, ...]:
@@ -73,28 +97,43 @@ def _is_among(name: str, names: tuple[str, ...]) -> bool:
 
 
 def judge(
-    stored: Stored, record: Record, said: Said, rules: Rules, expect: str | None = None
+    stored: Stored,
+    record: Record,
+    said: Said,
+    rules: Rules,
+    expect: str | None = None,
+    accept: str | None = None,
 ) -> Meaning:
-    """Read an answer, and refuse any that does not decline if the event is not what was shown."""
-    change = change_since_ask(stored, record, rules)
+    """Read an answer, and refuse any that does not decline if the event is not what was shown.
+
+    `expect` is the digest of the question that was shown, and `accept` that of any changes.
+    """
+    question = as_asked(stored, record)
+    picks = question.choices and not (said.choices or opens_with_rejection(said.text))
+    if picks and Body(said.text, "\n").has_answer_heading:
+        raise InvalidAnswerError("There is a second `## Answer` heading. Keep one answer.")
+    meaning = read_answer(said, question, rules.matches)
+    runs = record.effect and allows(record.effect, meaning.selected, meaning.outcome)
+    if meaning.outcome in DECLINING or (meaning.outcome in ("skip", "retry") and not runs):
+        return meaning
+    change = obstacle_to_approval(stored, record)
     way_out = "Undo the change, or reject it and have it asked again."
     if not change and expect is not None and expect != digest(stored):
         change = f"it changed since it was shown (its digest is not {expect})"
         way_out = f"Read it again: ace-hitl show {stored.id}"
-    question = as_asked(stored, record)
-    meaning = read_answer(said, question, rules.matches)
-    declined = meaning.outcome in DECLINING
-    if change and not (declined or meaning.secret) and opens_with_rejection(meaning.text):
+    changes = None if change else changes_since_ask(stored, record, rules)
+    if changes and changes.digest != accept:
+        change, way_out = "; ".join(changes.lines), how_to_accept(changes)
+    if change and not (meaning.secret or meaning.selected) and opens_with_rejection(meaning.text):
         return meaning._replace(outcome="rejected")
-    if meaning.selected and not declined and Body(said.text, "\n").has_answer_heading:
-        raise InvalidAnswerError("There is a second `## Answer` heading. Keep one answer.")
-    if change and not declined:
+    if change:
+        quoted = REDACTED if question.sensitive else with_note(meaning.text, meaning.note)
         raise ConflictError(
             f"HITL event '{stored.id}' cannot take this answer: {change}. {way_out}\n"
-            f"Your answer was refused: {REDACTED if question.sensitive else meaning.text}",
+            f"Your answer was refused: {quoted}",
             code="changed",
         )
-    return meaning
+    return meaning._replace(accepted=changes)
 
 
 def recorded(meaning: Meaning, stamp: Stamp) -> Answer:
@@ -107,4 +146,6 @@ def recorded(meaning: Meaning, stamp: Stamp) -> Answer:
         selected=meaning.selected if others else (),
         values=meaning.values,
         has_secret=meaning.secret is not None,
+        note=meaning.note,
+        accepted=meaning.accepted,
     )

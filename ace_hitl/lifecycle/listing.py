@@ -3,9 +3,10 @@
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
-from ace_hitl.lifecycle.judging import change_since_ask
+from ace_hitl.lifecycle.judging import changes_since_ask, obstacle_to_approval
 from ace_hitl.lifecycle.projection import project
-from ace_hitl.lifecycle.view import cannot_approve, summary, view
+from ace_hitl.lifecycle.view import cannot_approve, effect_of, summary, view
+from ace_hitl.model.changes import problem_of
 from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.plain import to_json
@@ -17,13 +18,18 @@ NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
 
 
 def show(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
-    """Unlike a listing, this also reads the pinned files."""
-    reading = lifecycle.look(call, lifecycle.store.read(event_id))
-    event = view(reading)
-    if event.open and not event.problem:
-        change = change_since_ask(reading.stored, reading.record, lifecycle.rules)
-        return event._replace(problem=change and cannot_approve(change))
-    return event
+    return inspected(lifecycle, lifecycle.look(call, lifecycle.store.read(event_id)))
+
+
+def inspected(lifecycle: Lifecycle, reading: Reading) -> Event:
+    """Unlike a listing, this also looks at the pinned files and at an effect's worktree."""
+    (stored, record, _), event = reading, view(reading)
+    if not event.open:
+        return event
+    if obstacle := obstacle_to_approval(stored, record):
+        return event._replace(problem=event.problem or cannot_approve(obstacle))
+    changes = changes_since_ask(stored, record, lifecycle.rules)
+    return event._replace(changes=changes, problem=event.problem or problem_of(changes))
 
 
 def content(lifecycle: Lifecycle, call: Call, event_id: str) -> str:
@@ -83,14 +89,16 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
     stored = reading.stored
     if row.waiting or stored.present or "draft" in row.marks or "problem" in row.marks:
         return False
-    if stored.effect_start and not reading.record.result:
-        return False
+    if reading.record.effect and reading.record.answer and not reading.record.result:
+        effect = effect_of(stored, reading.record)
+        if stored.effect_start or (effect and effect.unfinished):
+            return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
     return stored.record is None or stored.record is reading.record
 
 
-def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
+def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> list[Event]:
     """All that may need a person: open and escalated events, even if the latter are archived.
 
     People approve from these, so they are read from the store itself and never from a cache.
@@ -106,7 +114,8 @@ def live(lifecycle: Lifecycle, call: Call) -> list[Event]:
     for event_id, path in (*wanted, *((event_id, None) for event_id in flagged)):
         try:
             reading = read.get(path or event_id)
-            event = view(reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path)))
+            reading = reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path))
+            event = inspected(lifecycle, reading) if with_changes else view(reading)
             if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
                 found.append(event)
         except NotFoundError:

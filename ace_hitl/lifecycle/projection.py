@@ -29,7 +29,7 @@ def project(stored: Stored, record: Record) -> Document:
             if not _says(document, key, value)
         }
     )
-    answer = record.answer.text if record.answer else ""
+    answer = record.answer.written if record.answer else ""
     if not document.body.holds_answer(answer):
         document = document.with_body(document.body.with_answer(answer))
         if record.refused:

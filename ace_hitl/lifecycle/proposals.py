@@ -3,8 +3,8 @@
 import hashlib
 from typing import NamedTuple
 
+from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.lifecycle.judging import change_since_ask
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotPermittedError
@@ -122,7 +122,7 @@ def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: st
             f"To wait for one: ace-hitl wait {event.id}",
             event=event,
         )
-    require_success(event)
+    require_not_lapsed(require_success(event))
     if record.consumed and not record.applying:
         fact = (
             f"was already applied, at {iso(record.applied.at)}."
@@ -137,7 +137,7 @@ def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: st
             code="already_consumed",
             event=event,
         )
-    reason = change_since_ask(change.stored, record, lifecycle.rules)
+    reason = change_since_approval(change.stored, record, lifecycle.rules)
     if not change.stored.record or not record.asked.operation:
         reason = "the record of what was proposed is gone"
     if reason:

@@ -49,7 +49,7 @@ def harmless_text(stored: Stored, record: Record) -> str | None:
     body = stored.document.body
     if not (body.answer and (record.sensitive or stored.question.sensitive)):
         return body.answer
-    if record.answer and body.holds_answer(record.answer.text):
+    if record.answer and body.holds_answer(record.answer.written):
         return body.answer
     if not stored.record and "answered_at" in stored.document.fields:
         return body.answer  # We wrote it, and the record has been lost since.

@@ -3,15 +3,15 @@
 from datetime import UTC, datetime
 
 from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle.approvals import has_lapsed, lapses_at
 from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
-from ace_hitl.lifecycle.judging import approvers_of, digest, tampering
-from ace_hitl.model.answers import allows
+from ace_hitl.lifecycle.judging import approvers_of, attachments_of, digest, tampering
+from ace_hitl.model.choices import allows
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record, is_elsewhere
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ASKER,
-    Attachment,
     Effect,
     Event,
     Mark,
@@ -19,7 +19,6 @@ from ace_hitl.model.values import (
     ThreadState,
     ThreadStatus,
 )
-from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.codec import metadata
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import typed
@@ -79,7 +78,7 @@ def view(reading: Reading) -> Event:
         inputs=question.inputs,
         secret=secrets.as_asked(stored, record).secret,
         clipboard=question.clipboard,
-        attachments=question.attachments and _attachments(stored),
+        attachments=question.attachments and attachments_of(stored),
         priority=question.priority,
         expires_at=record.expires_at,
         session=_session(stored, record),
@@ -90,6 +89,10 @@ def view(reading: Reading) -> Event:
         thread_id=question.thread_id,
         action=question.action,
         approvers=approvers_of(stored) if is_open else question.approvers,
+        note=answer.note if answer else None,
+        binding=record.baseline.binding if record.baseline else None,
+        accepted_changes=answer.accepted if answer else None,
+        lapses_at=lapses_at(stored, record),
     )
 
 
@@ -101,14 +104,6 @@ def thread_state(stored: Stored, record: Record) -> ThreadState | None:
     failed = record.answer and record.answer.outcome == "failed"
     status: ThreadStatus = "failed" if failed else "done" if record.answer else "cancelled"
     return state._replace(status=status, lease_until=None, question_id=None)
-
-
-def _attachments(stored: Stored) -> tuple[Attachment, ...]:
-    folder = stored.path and f"{stored.path.rpartition('/')[0]}/{ATTACHMENTS}"
-    return tuple(
-        item._replace(path=folder and f"{folder}/{item.name}")
-        for item in stored.question.attachments
-    )
 
 
 def _session(stored: Stored, record: Record) -> str | None:
@@ -199,6 +194,8 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
         return effect._replace(**result._asdict())
     if not answer or not allows(effect, answer.chosen, answer.outcome):
         return effect._replace(state="skipped")
+    if has_lapsed(stored, record):
+        return effect._replace(state="skipped", detail="its approval lapsed")
     if "runner" in stored.present:
         return effect._replace(state="running")
     if stored.effect_start:

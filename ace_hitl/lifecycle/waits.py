@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Literal
 
 from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.lifecycle.judging import change_since_ask
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermittedError
 from ace_hitl.model.record import Call
@@ -49,7 +49,7 @@ def has_errand(event: Event, claim: Claim) -> bool:
     check the pinned files, or fetch a secret that a lost reply would take with it."""
     if event.effect and event.effect.unfinished:
         return True
-    unchecked = event.pins and not (event.effect or event.declined or event.collected_at)
+    unchecked = event.pins and not (event.effect or event.declined)
     untaken = claim == "take" and event.took_secret and not event.consumed_at
     return bool(event.answer and (unchecked or untaken))
 
@@ -110,6 +110,7 @@ def _collect(
     record, event, stamp = change.record, change.event, call.stamp()
     if not record.answer:
         return None
+    require_not_lapsed(event)
     if not event.declined and not event.effect:
         _require_fresh(lifecycle, change, call, claim)
     if not record.collected:
@@ -150,8 +151,8 @@ def _revealed(event: Event, secret: Secret | None) -> Event:
 def _require_fresh(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
     """With no effect the asker itself acts on a go-ahead, so this is the last check."""
     event, collected = change.event, change.record.collected
-    if not collected and (
-        reason := change_since_ask(change.stored, change.record, lifecycle.rules)
+    if (event.pins or not collected) and (
+        reason := change_since_approval(change.stored, change.record, lifecycle.rules)
     ):
         raise ConflictError(
             f"HITL event '{event.id}' is answered, but {reason}. Do not proceed: undo the change, "

@@ -4,16 +4,21 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ace_hitl.model.choices import (
-    CONFIRM,
+    APPROVE,
+    allows,
     is_bare_rejection,
     named,
+    named_alone,
     opens_with_rejection,
     read_picked,
     read_typed,
+    require_no_condition,
 )
 from ace_hitl.model.errors import InvalidAnswerError
+from ace_hitl.model.notes import split_note, with_note
+from ace_hitl.model.phrases import is_clear_yes, is_refusal, opens_with_plain_no
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.values import DECLINING, GO_AHEAD, REDACTED, Effect, Event, Outcome, Question
+from ace_hitl.model.values import GO_AHEAD, REDACTED, Changes, Event, Outcome, Question
 
 PLACEHOLDER = "{answer}"
 Matcher = Callable[[str, str], bool]
@@ -26,6 +31,7 @@ class Said(NamedTuple):
     text: str = ""
     choices: tuple[str, ...] = ()
     inputs: Mapping[str, object] = {}
+    note: str = ""
 
 
 class Secret(NamedTuple):
@@ -36,62 +42,109 @@ class Secret(NamedTuple):
 
 
 class Meaning(NamedTuple):
-    """All but `secret` may be stored and shown."""
+    """All but `secret` may be stored and shown. It was given knowing of `accepted`."""
 
     text: str
     outcome: Outcome | None = None
     selected: tuple[str, ...] = ()
     values: Mapping[str, object] = {}
     secret: Secret | None = None
+    note: str | None = None
+    accepted: Changes | None = None
 
 
 def stops_resume_command(event: Event) -> bool:
-    """Free text has no outcome, but a command must not run after "No, leave it"."""
-    return event.declined or opens_with_rejection(event.answer or "")
+    """A command asks for more than a wait does: not even `no cache needed` runs one."""
+    return event.declined or (not event.selected and opens_with_rejection(event.answer or ""))
 
 
 def note_in(event: Event) -> str:
-    """What the person wrote after the choice, as it was typed."""
+    """All that the person wrote besides the choice, whether or not it was marked as a note."""
     answer = event.answer or ""
-    if event.multiple and event.selected:
-        return answer.partition("\n")[2].strip()
     first, *rest = answer.split(None, 1) or [""]
-    opens_with_choice = first.casefold() in (each.casefold() for each in event.selected)
-    return "".join(rest) if opens_with_choice or not rest else answer
+    if event.multiple and event.selected:
+        unmarked = answer.partition("\n")[2].strip()
+    elif not rest or named(answer, event.choices, False):
+        unmarked = ""
+    else:
+        unmarked = rest[0] if first.casefold() in map(str.casefold, event.selected) else answer
+    return "\n".join(filter(None, (unmarked, event.note)))
 
 
-def allows(effect: Effect, selected: Sequence[str], outcome: Outcome | None) -> bool:
-    return outcome not in DECLINING and (not effect.on or any(c in effect.on for c in selected))
+def whole_answer(event: Event) -> str:
+    """For a reader that is given one text."""
+    return with_note(event.answer or "", event.note)
 
 
 def read_answer(said: Said, question: Question, matches: Matcher | None = None) -> Meaning:
     """Without `matches`, patterns are not checked."""
-    said = said._replace(text=clean_text(said.text, "answer"))
-    if not any(said):
-        raise InvalidAnswerError("The answer is empty, so the event is still pending.")
+    said = _with_note_apart(said, question)
+    if not (said.text or said.choices or said.inputs):
+        fault = "A note alone is no answer" if said.note else "The answer is empty"
+        way_out = " Pick a choice too." if said.note and question.choices else ""
+        raise InvalidAnswerError(f"{fault}, so the event is still pending.{way_out}")
     if question.inputs or said.inputs:
-        return _read_form(said, question, matches)
-    if question.secret and not said.choices and not is_bare_rejection(said.text):
-        return Meaning(REDACTED, secret=Secret(said.text))
-    return _decision(said.text, said.choices, question)
+        meaning = _read_form(said, question, matches)
+    elif question.secret and not said.choices:
+        meaning = _read_secret(said.text)
+    else:
+        meaning = _decision(said.text, said.choices, question)
+    return meaning._replace(note=said.note or None)
+
+
+def _with_note_apart(said: Said, question: Question) -> Said:
+    text, note = clean_text(said.text, "answer"), clean_text(said.note, "note")
+    if said.choices:
+        text, marked = "", text
+    elif question.inputs:
+        from ace_hitl.model.inputs import split_form_note
+
+        text, marked = split_form_note(text, question)
+    else:
+        head, marked = split_note(text)
+        is_marked = head != text and _takes_note(head, question)
+        text, marked = (head, marked) if is_marked else (text, "")
+    return said._replace(text=text, note="\n".join(filter(None, (marked, note))))
+
+
+def _takes_note(head: str, question: Question) -> bool:
+    """Elsewhere `note:` is part of the text."""
+    if question.choices:
+        return not head or bool(named_alone(head, question)) or is_bare_rejection(head)
+    return is_bare_rejection(head) or (_takes_yes(question) and is_clear_yes(head))
+
+
+def _takes_yes(question: Question | Event) -> bool:
+    """As `create --kind approval` does. Any text is stored, as in the Ruby tool."""
+    is_text = not (question.choices or question.inputs or question.effect or question.secret)
+    return is_text and question.kind == "approval"
+
+
+def outcome_of_text(text: str, question: Question | Event) -> Outcome | None:
+    if _takes_yes(question):
+        return "approved" if is_clear_yes(text) else "rejected"
+    return "rejected" if is_refusal(text) else None
+
+
+def _read_secret(text: str) -> Meaning:
+    if is_bare_rejection(text):
+        return Meaning(text, "rejected")
+    # A sentence such as `No, I have none` is not stored, in case it was the secret after all.
+    if (" " in text or text.replace("'", "").isalpha()) and opens_with_plain_no(text):
+        return Meaning("reject", "rejected")
+    return Meaning(REDACTED, secret=Secret(text))
 
 
 def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
     if picked:
         selected, outcome = read_picked(picked, question)
-        gap = "\n\n" if question.multiple else " "
-        return Meaning(f"{', '.join(selected) or 'reject'}{gap}{text}".strip(), outcome, selected)
+        return Meaning(", ".join(selected) or "reject", outcome, selected)
     if question.choices:
         selected, outcome = read_typed(text, question)
         return Meaning(text, outcome, selected)
-    if question.effect or question.secret:
-        return Meaning(text, "rejected" if is_bare_rejection(text) else None)
-    if question.kind != "approval":
-        return Meaning(text)
-    # `create --kind approval` takes any text, as in the Ruby tool, but a plain yes or no counts.
-    if opens_with_rejection(text):
-        return Meaning(text, "rejected")
-    return Meaning(text, "approved" if named(text, CONFIRM[:1], False) else None)
+    if _takes_yes(question) and text.casefold().split()[0] == APPROVE and not is_clear_yes(text):
+        require_no_condition(text, question, (APPROVE,), "approved")
+    return Meaning(text, outcome_of_text(text, question))
 
 
 def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meaning:
@@ -100,7 +153,7 @@ def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meani
     head, typed = inputs.given_in(said, question)
     if said.choices or question.choices:
         meaning = _decision(head, said.choices, question)
-    elif opens_with_rejection(head):
+    elif opens_with_rejection(head) or is_refusal(head) or inputs.refuses(typed, question):
         meaning = Meaning(head, "rejected")
     else:
         inputs.require_any(typed, question.inputs)
@@ -108,6 +161,7 @@ def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meani
     effect, outcome = question.effect, meaning.outcome
     is_used = outcome in (None, *GO_AHEAD) or (effect and allows(effect, meaning.selected, outcome))
     if is_used:
+        inputs.require_no_secret_in(said.note, question)
         values = inputs.checked_values(typed, question.inputs, matches)
     else:
         values = inputs.valid_values(typed)
@@ -120,23 +174,25 @@ def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meani
     )
 
 
-def same_answer(first: Meaning, second: Meaning) -> bool:
-    """`yes` repeats `approve`; `approve carefully` does not."""
+def same_answer(first: Meaning, second: Meaning, question: Question) -> bool:
+    """`yes` repeats `approve`; `approve note: carefully` does not."""
     if not first.selected or first.selected != second.selected:
-        return (first.text, first.outcome) == (second.text, second.outcome)
-    return _after_choices(first) == _after_choices(second)
+        return (first.text, first.outcome, first.note) == (second.text, second.outcome, second.note)
+    return _after_choices(first, question) == _after_choices(second, question)
 
 
-def _after_choices(meaning: Meaning) -> str:
-    return "".join(meaning.text.split("\n" if meaning.selected[1:] else None, 1)[1:]).strip()
+def _after_choices(meaning: Meaning, question: Question) -> list[str]:
+    line, _, below = meaning.text.partition("\n")
+    is_alone = question.multiple or named(line, question.choices, True)
+    return [*([] if is_alone else line.split()[1:]), *f"{below} {meaning.note or ''}".split()]
 
 
 def holds_secret(said: Said, question: Question) -> bool:
-    if question.secret:
-        is_typed = said.text and not (said.choices or is_bare_rejection(said.text))
-        return bool(is_typed or said.inputs)
     if not question.sensitive:
         return False
+    said = _with_note_apart(said, question)
+    if question.secret:
+        return bool(said.inputs or (said.text and _read_secret(said.text).secret))
     from ace_hitl.model.inputs import given_in
 
     return any(field.sensitive for field in given_in(said, question)[1])
@@ -145,7 +201,7 @@ def holds_secret(said: Said, question: Question) -> bool:
 def without_secrets(text: str, question: Question) -> str:
     """What may stay of a text that someone typed into the file of a sensitive event."""
     if question.secret:
-        return text if is_bare_rejection(text) else ""
+        return text if is_bare_rejection(split_note(text)[0]) else ""
     from ace_hitl.model.inputs import harmless_part
 
     return harmless_part(text, question)

@@ -7,11 +7,15 @@ import re
 from collections.abc import Sequence
 
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
+from ace_hitl.model.phrases import opens_with_plain_no
+from ace_hitl.model.text import one_line
 from ace_hitl.model.values import (
     APPROVING_IDS,
+    DECLINING,
     GO_AHEAD,
     REJECTING_IDS,
     Choice,
+    Effect,
     Event,
     Outcome,
     Question,
@@ -20,6 +24,9 @@ from ace_hitl.model.values import (
 APPROVE, *_YES = APPROVING_IDS
 CONFIRM = (Choice(APPROVE), Choice("reject"))
 _PUNCTUATION = ".,:;!?"
+_TAKING_TEXT = ("refine", "resume", "other")
+"""Choices whose point is the text after them."""
+_Asked = Question | Event
 
 
 def declines(choice_id: str) -> bool:
@@ -47,38 +54,102 @@ def recommending(name: str, choices: Sequence[Choice]) -> tuple[Choice, ...]:
     return tuple(c._replace(recommended=True) if c == meant else c for c in choices)
 
 
+def declining_by_label(choices: Sequence[Choice], effect: Effect | None) -> tuple[Choice, ...]:
+    """`keep=No` declines, unless its asker gave it an outcome or has it run the effect."""
+    running = [name.casefold() for name in effect.on] if effect else []
+
+    def is_no(choice: Choice) -> bool:
+        is_open = not choice.outcome and choice.effective_outcome == "continue"
+        is_open = is_open and choice.id.casefold() not in running
+        return is_open and opens_with_plain_no(choice.label or "")
+
+    return tuple(c._replace(outcome="rejected") if is_no(c) else c for c in choices)
+
+
+def allows(effect: Effect, selected: Sequence[str], outcome: Outcome | None) -> bool:
+    return outcome not in DECLINING and (not effect.on or any(c in effect.on for c in selected))
+
+
+def is_approval(question: _Asked, selected: Sequence[str], outcome: Outcome | None) -> bool:
+    """Whether an answer lets something happen as it was asked, rather than informs the asker."""
+    if question.effect and allows(question.effect, selected, outcome):
+        return True
+    if outcome not in (None, "continue"):
+        return outcome == "approved"
+    is_gate = any(choice.effective_outcome not in GO_AHEAD for choice in question.choices)
+    return bool(is_gate or question.kind == "approval" or question.pins)
+
+
 def are_numbered(choices: Sequence[Choice]) -> bool:
-    """Where ids are numbers, a position would be a second reading of the same digit."""
-    return not any(choice.id.isdigit() for choice in choices)
+    """Where ids or labels are numbers, a position would be a second reading of the same digit."""
+    return not any(name.isdigit() for choice in choices for name in (choice.id, *_labels(choice)))
+
+
+def _labels(choice: Choice) -> tuple[str, ...]:
+    """With and without a description after a colon."""
+    label = one_line(choice.label or "").casefold()
+    return (label, label.partition(": ")[0]) if label else ()
 
 
 def named(text: str, choices: Sequence[Choice], numbered: bool) -> Choice | None:
-    word, *note = text.casefold().split(None, 1) or [""]
+    """The choice that the whole of `text` names, by its id before all else."""
+    return next(iter(_readings(text, choices, numbered)), None)
+
+
+def _readings(text: str, choices: Sequence[Choice], numbered: bool) -> list[Choice]:
+    name = one_line(text).casefold()
     by_id = {choice.id.casefold(): choice for choice in choices}
-    if note:
-        return None if word in _YES or word.isdigit() else by_id.get(word)
-    if word in by_id:
-        return by_id[word]
-    if word in _YES:
-        return next((by_id[name] for name in APPROVING_IDS if name in by_id), None)
+    exact = [by_id[name]] if name in by_id else []
+    if exact := exact + [c for c in choices if name in _labels(c) and c not in exact]:
+        return exact
+    if name in _YES:
+        return [by_id[word] for word in APPROVING_IDS if word in by_id][:1]
     by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
-    return by_number.get(word) if numbered else None
+    if not (numbered and (placed := by_number.get(name))):
+        return []
+    # Among `2 workers` and `4 workers`, 2 may mean either.
+    counted = [c for c in choices if name in re.findall(r"[\d.]*\d", "".join(_labels(c)[1:]))]
+    return [placed] if placed in counted else [placed, *counted]
 
 
-def read_typed(text: str, question: Question | Event) -> tuple[tuple[str, ...], Outcome]:
-    """The ids that `text` opens with, and their outcome."""
+def named_alone(text: str, question: _Asked) -> list[Choice]:
+    """The choices that `text` names, if it says nothing else."""
+    choices, attempts = question.choices, [[text]]
+    if question.multiple and "\n" not in text:
+        attempts += [[*filter(str.strip, text.split(","))], text.replace(",", " ").split()]
+    for names in attempts:
+        readings = [_readings(name, choices, are_numbered(choices)) for name in names]
+        if readings and all(readings):
+            if clash := next((each for each in readings if each[1:]), None):
+                raise InvalidAnswerError(
+                    f"This answer may mean {' or '.join(map(spell_choice, clash))}, so the event "
+                    "is still pending. Give the id, with --choice."
+                )
+            return [choice for choice in choices if [choice] in readings]
+    return []
+
+
+def read_typed(text: str, question: _Asked) -> tuple[tuple[str, ...], Outcome]:
+    """The ids that `text` opens with, and their outcome. Any marked note is already apart."""
     choices = question.choices
-    names = [text]
+    if found := named_alone(text, question):
+        return _together(found)
     if question.multiple:
-        names = text.partition("\n")[0].replace(",", " ").split()
-    found = [named(name, choices, are_numbered(choices)) for name in names]
-    if found and None not in found:
-        return _together([choice for choice in choices if choice in found])
-    if opens_with_rejection(text):
+        found = named_alone(text.partition("\n")[0], question)
+    else:
+        first = "".join(text.casefold().split(None, 1)[:1])
+        found = [c for c in choices if c.id.casefold() == first and not first.isdigit()]
+    if found:
+        selected, outcome = _together(found)
+        require_no_condition(text, question, selected, outcome)
+        return selected, outcome
+    said = one_line(text).casefold()
+    going_on = (name for c in choices if c.effective_outcome in GO_AHEAD for name in _labels(c))
+    if opens_with_rejection(text) and not said.startswith(tuple(f"{n} " for n in going_on)):
         return _rejection(choices)
-    rule = "A note may follow a choice's id, after a space; a number or 'yes' counts only alone."
+    rule = "Give an id, a label or a number. A note follows `note:`."
     if question.multiple:
-        rule = "Put ids or numbers on the first line, with commas between. A note may go below."
+        rule = "Put ids, labels or numbers on one line, with commas. A note follows `note:`."
     echo = "." if question.sensitive or not text else f": {text}"
     raise InvalidAnswerError(
         f"This answer names no choice, so the event is still pending{echo}\n"
@@ -86,24 +157,46 @@ def read_typed(text: str, question: Question | Event) -> tuple[tuple[str, ...], 
     )
 
 
+def require_no_condition(
+    text: str, question: _Asked, selected: Sequence[str], outcome: Outcome | None
+) -> None:
+    """For text beside a choice that is not marked as a note. No list of words could tell a remark
+    from a condition, and an approval cannot keep one."""
+    takes_text = not question.effect and all(name in _TAKING_TEXT for name in selected)
+    if is_approval(question, selected, outcome) and not takes_text:
+        chosen = ", ".join(selected)
+        raise InvalidAnswerError(
+            f"This answer is unclear, so the event is still pending"
+            f"{'.' if question.sensitive else f': {text}'}\n"
+            f"`{chosen}` lets it go ahead now and unchanged, whatever follows. To set a condition, "
+            f"reject it and say why. To add a remark, mark it: `{chosen} note: TEXT`, or --note."
+        )
+
+
 def read_picked(picked: Sequence[str], question: Question) -> tuple[tuple[str, ...], Outcome]:
     """As `read_typed`, for choices that come apart from any text. Any event can be rejected."""
-    choices = question.choices
-    names = [name.strip() for given in picked for name in given.split(",")]
-    found = [named(n, choices, are_numbered(choices)) if " " not in n else None for n in names]
-    if found == [None] and declines(names[0]):
-        return _rejection(choices)
+    choices, found = question.choices, []
+    ids = {choice.id.casefold(): choice for choice in choices}
     offered = f"Choices: {spell_choices(choices)}." if choices else "It has no choices."
-    if None in found:
-        name = "That" if question.sensitive else f"'{names[found.index(None)]}'"
-        raise InvalidAnswerError(f"{name} is no choice, so the event is still pending. {offered}")
+    # A button's `reject` must not be taken for a label.
+    if len(picked) == 1 and declines(word := picked[0].strip().casefold()) and word not in ids:
+        return _rejection(choices)
+    for given in picked:
+        for name in [given] if named(given, choices, False) else given.split(","):
+            exact = ids.get(name.strip().casefold())
+            if not (meant := [exact] if exact else named_alone(name, question)):
+                shown = "That" if question.sensitive else f"'{name.strip()}'"
+                raise InvalidAnswerError(
+                    f"{shown} is no choice, so the event is still pending. {offered}"
+                )
+            found += meant
     if len(set(found)) > 1 and not question.multiple:
         raise InvalidAnswerError(f"The event takes one choice, and is still pending. {offered}")
     return _together([choice for choice in choices if choice in found])
 
 
 def _rejection(choices: Sequence[Choice]) -> tuple[tuple[str, ...], Outcome]:
-    ids = [choice.id for choice in choices if choice.effective_outcome == "rejected"]
+    ids = [c.id for c in choices if c.effective_outcome == "rejected"]
     return tuple(sorted(ids, key=declines, reverse=True)[:1]), "rejected"
 
 

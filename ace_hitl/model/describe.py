@@ -4,8 +4,9 @@ import shlex
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from ace_hitl.model.choices import spell_choices
-from ace_hitl.model.endings import receipt
+from ace_hitl.model.changes import how_to_accept, problem_of
+from ace_hitl.model.choices import is_approval, spell_choices
+from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
@@ -104,7 +105,11 @@ def terms(event: Event) -> list[str]:
     if effect := event.effect:
         conditions = {
             "Runs in": _quoted(str(effect.cwd)),
-            "Runs on": ", ".join(effect.on) or "any answer but a bare rejection",
+            "Which is": _real_folder(event, effect),
+            "Runs on": ", ".join(effect.on) or "any answer but a plain no",
+            "Bound to": _binding(event),
+            "Not bound to the worktree": "its asker says that it does not depend on it"
+            * effect.independent,
             "If the answer matches": effect.match and _quoted(effect.match),
             f"With {'its' if elsewhere else 'your'} variables": ", ".join(effect.env),
             "For at most": spell_duration(effect.timeout_s),
@@ -117,6 +122,57 @@ def terms(event: Event) -> list[str]:
     if event.resume_instructions:
         lines.append(labelled("Resume", event.resume_instructions))
     return lines
+
+
+def _real_folder(event: Event, effect: Effect) -> str:
+    folder = event.binding.folder if event.binding else effect.cwd
+    return _quoted(str(folder)) if folder != effect.cwd else ""
+
+
+def _binding(event: Event) -> str:
+    if not (event.binding and event.binding.commit):
+        return ""
+    _, branch, commit = event.binding
+    return f"{_quoted(branch or 'no branch')} at {str(commit)[:10]}, and its files as asked"
+
+
+def changes(event: Event) -> list[str]:
+    """What is no longer as it was asked, and how a command approves that."""
+    if event.accepted_changes:
+        return [labelled("Approved knowing that", line) for line in event.accepted_changes.lines]
+    if not event.changes:
+        return []
+    lines = [labelled("Changed", line) for line in event.changes.lines]
+    return [*lines, f"  {how_to_accept(event.changes)}"]
+
+
+def problem(event: Event) -> str | None:
+    """Unless it only repeats `changes`."""
+    return None if event.problem == problem_of(event.changes) else event.problem
+
+
+def note_hint(event: Event) -> str:
+    """To stand beside each field for a note."""
+    if not any(is_approval(event, (c.id,), c.effective_outcome) for c in event.choices):
+        return "A note goes to the asker, and picks nothing."
+    thing = "runs" if event.effect or (event.action and not event.action.targets) else "goes ahead"
+    return f"If you approve, it {thing} now and unchanged, whatever the note says."
+
+
+def verdict(event: Event) -> str | None:
+    """For whoever has just answered in words, where it is not obvious how they were taken."""
+    if event.choices or event.thread or not event.outcome:
+        return None
+    if not event.declined:
+        return "That is a clear yes, so it is a go-ahead."
+    if spell_ending(event) == "Rejected":
+        return "That is a no, so it is no go-ahead. The asker gets your answer."
+    return "That is not a clear yes, so it is no go-ahead. The asker gets your answer."
+
+
+def taken_as(event: Event) -> list[str]:
+    """What a command tells the answerer at once."""
+    return [*filter(None, [verdict(event)]), *effect_result(event)]
 
 
 def action_terms(action: Action) -> list[str]:
@@ -163,6 +219,10 @@ def decision(event: Event) -> list[str]:
     lines = [f"Choice: {chosen}"] if chosen and chosen != event.answer else []
     if event.outcome not in (None, "approved", "rejected", "continue", "done"):
         lines.append(f"Outcome: {event.outcome}")
+    if event.note:
+        lines.append(labelled("Note", event.note))
+    if event.lapses_at and event.lapsed:
+        lines.append(f"Lapsed: at {iso(event.lapses_at)}, as nobody had used this approval")
     return lines
 
 

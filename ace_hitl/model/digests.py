@@ -35,7 +35,7 @@ _PLACED: dict[type, str] = {
     Target: "path sha256",
 }
 _LEFT_OUT: dict[type, str] = {
-    Question: "tags request labels priority expires_at thread_id",
+    Question: "tags request labels priority expires_at thread_id baseline",
     Effect: "state exit_status output detail acknowledged",
     Attachment: "path",
 }

@@ -8,6 +8,7 @@ from ace_hitl.model.errors import (
     EventCancelledError,
     NoAnswerError,
 )
+from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.times import spell_duration
 from ace_hitl.model.transitions import cancellation_of
 from ace_hitl.model.values import Effect, Event
@@ -23,7 +24,15 @@ _ENDINGS = {
 
 
 def spell_ending(event: Event) -> str:
+    if event.outcome == "rejected" and not (event.choices or is_refusal(event.answer or "")):
+        return "Not approved"
     return _ENDINGS.get(event.outcome or "", "Answered")
+
+
+def is_mere_answer(event: Event) -> bool:
+    """Whether a caller that takes any answer may have this one, though it is no go-ahead."""
+    is_rejected = event.outcome == "rejected" and (event.choices or event.inputs or event.secret)
+    return not (is_rejected or event.effect or event.thread)
 
 
 def require_success(event: Event) -> Event:

@@ -58,6 +58,7 @@ def _choice(shape: Shape) -> Choice:
 
 
 def _named_outcome(choice_id: str) -> ChoiceOutcome | None:
+    """An id that is the name of its outcome shows as that in the event's JSON."""
     word = choice_id.strip().lower()
     return cast(ChoiceOutcome, word) if word in ("retry", "skip", "fail", "abort") else None
 

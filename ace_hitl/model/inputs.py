@@ -1,4 +1,4 @@
-"""A form's inputs in an answer: one `name: value` line each, below any choice and note.
+"""A form's inputs in an answer: one `name: value` line each, below any choice.
 
 An indented line goes on with the value above it. No message here repeats a value.
 """
@@ -13,6 +13,8 @@ from ace_hitl.model.answers import Matcher, Said
 from ace_hitl.model.choices import are_numbered, is_bare_rejection, named, opens_with_rejection
 from ace_hitl.model.describe import spell_input
 from ace_hitl.model.errors import InvalidAnswerError
+from ace_hitl.model.notes import dedented, split_note
+from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.text import TRUTH, clean_text
 from ace_hitl.model.values import Input, Question
 
@@ -40,19 +42,19 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
             shown = "a name" if question.sensitive else f"'{name}'"
             raise _invalid([f"{shown} is no input"], fields)
         found.append((field, ("no", "yes")[value] if isinstance(value, bool) else _text(value)))
-    head, *parts = _parts(said.text, question, is_note=bool(said.choices))
+    head, *parts = _parts(said.text, question)
     if not (said.choices or said.inputs) and _is_sole_value(said.text, question):
         head, parts, found = head._replace(lines=[]), [], [(fields[0], said.text)]
     for part in parts:
         if part.field is None:
-            cause = f"line {part.number} names no input. A note goes above the inputs"
+            cause = f"line {part.number} names no input. A note follows `note:`"
             if question.sensitive:
                 cause = (
                     f"line {part.number} might hold a secret. Start a line with each input's name, "
                     "indent a value's later lines, and pipe it all into `ace-hitl deliver`"
                 )
             raise _invalid([cause], fields)
-        found.append((part.field, "\n".join([part.value, *_dedented(part.lines[1:])])))
+        found.append((part.field, dedented("\n".join([part.value, *part.lines[1:]]))))
     typed: dict[Input, str] = {}
     for field, text in found:
         if text := clean_text(text, f"input {field.id}"):
@@ -60,6 +62,39 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
                 raise _invalid([f"{field.id} is given twice"], fields)
             typed[field] = text
     return "\n".join(head.lines).strip(), {f: typed[f] for f in fields if f in typed}
+
+
+def split_form_note(text: str, question: Question) -> tuple[str, str]:
+    """The text without its marked note, and that. A line that is not indented ends a note, so a
+    misspelt name cannot let a value into it."""
+    lines, last = text.split("\n"), None
+    for number, line in enumerate(lines):
+        if opening := _opening(line, question.inputs):
+            last = opening[0]
+            continue
+        head, _ = split_note(line)
+        in_value = last and last.kind == "multiline" and lines[number - 1].strip()
+        after_choice = number == 0 and (question.choices or is_bare_rejection(head))
+        if head != line and (after_choice if head else not (in_value or line[0].isspace())):
+            if _is_sole_value(text, question) and not is_bare_rejection(head):
+                break
+            ends = (n for n in range(number + 1, len(lines)) if lines[n][:1].strip())
+            end = next(ends, len(lines))
+            rest = "\n".join([*lines[:number], head, *lines[end:]]).strip()
+            return rest, split_note("\n".join(lines[number:end]))[1]
+    return text, ""
+
+
+def refuses(typed: Mapping[Input, str], question: Question) -> bool:
+    """Whether the one text that an effect would be given is a plain no."""
+    [field, *others] = question.inputs
+    is_text = field.kind in ("text", "multiline") and not field.sensitive
+    return bool(question.effect and is_text and not others and is_refusal(typed.get(field, "")))
+
+
+def require_no_secret_in(note: str, question: Question) -> None:
+    if _names_secret(note, question):
+        raise _invalid(["the note names a sensitive input, and would be stored"], question.inputs)
 
 
 def _text(value: object) -> str:
@@ -74,7 +109,7 @@ def _is_sole_value(text: str, question: Question) -> bool:
     return can_be_no or not is_bare_rejection(text)
 
 
-def _parts(text: str, question: Question, *, is_note: bool = False) -> list[_Part]:
+def _parts(text: str, question: Question) -> list[_Part]:
     parts = [_Part(1, None, "", [])]
     for number, line in enumerate(text.split("\n"), 1):
         last = parts[-1]
@@ -83,7 +118,7 @@ def _parts(text: str, question: Question, *, is_note: bool = False) -> list[_Par
             parts.append(_Part(number, None, "", [line]))
         elif opening:
             parts.append(_Part(number, *opening, [line]))
-        elif (is_note and len(parts) == 1) or _goes_on(last, line, number, question):
+        elif _goes_on(last, line, number, question):
             last.lines.append(line)
         else:
             parts.append(_Part(number, None, "", [line]))
@@ -97,9 +132,12 @@ def _misplaces_secret(
     field = opening[0] if opening else last.field
     if field and field.sensitive:
         return False
+    return _names_secret(opening[1] if opening else line, question)
+
+
+def _names_secret(text: str, question: Question) -> bool:
     names = (name for f in question.inputs if f.sensitive for name in (f.id, f.label) if name)
-    rest = opening[1] if opening else line
-    return any(re.search(rf"(?<!\w){re.escape(name)}[ \t]*[:=]", rest, re.I) for name in names)
+    return any(re.search(rf"(?<!\w){re.escape(name)}[ \t]*[:=]", text, re.I) for name in names)
 
 
 def _goes_on(last: _Part, line: str, number: int, question: Question) -> bool:
@@ -124,13 +162,10 @@ def _opening(line: str, fields: Sequence[Input]) -> tuple[Input, str] | None:
     return None
 
 
-def _dedented(lines: list[str]) -> list[str]:
-    indented = all(line.startswith(("  ", "\t")) for line in lines if line.strip())
-    return [re.sub(r"^(?:  |\t)", "", line) for line in lines] if indented else lines
-
-
 def harmless_part(text: str, question: Question) -> str:
     """`text` without sensitive values, and without whatever might be one."""
+    if is_bare_rejection(split_form_note(text, question)[0]):
+        return text
     if _is_sole_value(text, question):
         return ""
     head, *parts = _parts(text, question)

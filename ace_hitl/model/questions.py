@@ -123,7 +123,8 @@ def _checked_effect(effect: Effect) -> Effect:
     if timeout_s > _MAX_EFFECT_TIMEOUT_S:
         raise InvalidInputError("--effect-timeout-s is at most 24h.")
     cwd = str(effect.cwd) if effect.cwd else None
-    return Effect(tuple(effect.argv), cwd, effect.match, timeout_s, effect.on, tuple(effect.env))
+    declared = Effect(tuple(effect.argv), cwd, effect.match, timeout_s, effect.on, (*effect.env,))
+    return declared._replace(independent=bool(effect.independent))
 
 
 def _triggers(named: tuple[str, ...], choices: tuple[Choice, ...]) -> tuple[str, ...]:
@@ -142,7 +143,8 @@ def _triggers(named: tuple[str, ...], choices: tuple[Choice, ...]) -> tuple[str,
     if named and all(name.casefold() in allowing for name in named):
         return tuple(allowing[name.casefold()].id for name in named)
     raise InvalidInputError(
-        "--effect-on must name the choices that run the effect, and none that declines. "
+        "--effect-on must name the choices that run the effect, and none that declines: "
+        "give one such as stop or cancel another id, or an `outcome` in a form. "
         f"Choices: {spell_choices(choices) or 'none; add --choice or --confirm'}"
     )
 

@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from ace_hitl.model.values import Effect, EffectState, Outcome, Phase, Pin, RefusedEdit
+from ace_hitl.model.notes import with_note
+from ace_hitl.model.values import (
+    Baseline,
+    Changes,
+    Effect,
+    EffectState,
+    Outcome,
+    Phase,
+    Pin,
+    RefusedEdit,
+)
 
 Role = Literal["agent", "operator", "admin"]
 """Each may do all that those before it may."""
@@ -27,7 +37,8 @@ class Stamp(NamedTuple):
 class Call(NamedTuple):
     """The actor of a verb and its operation id. A repeated id returns the first result.
 
-    With a `role`, `user` is the owner of a token. Only a caller elsewhere tells its `branch`.
+    With a `role`, `user` is the owner of a token. Only an asker, or a caller elsewhere, tells
+    its `branch`.
     """
 
     user: str
@@ -56,6 +67,12 @@ class Answer(NamedTuple):
     selected: tuple[str, ...] = ()
     values: Mapping[str, object] = {}
     has_secret: bool = False
+    note: str | None = None
+    accepted: Changes | None = None
+
+    @property
+    def written(self) -> str:
+        return with_note(self.text, self.note)
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -94,7 +111,8 @@ class Record(NamedTuple):
 
     The answer is `returned` by anyone's first wait, and `collected` by the requester's.
     A proposal has `applying` from before its first file is touched until all are, or none is.
-    On a server, `applier` tells the worktree that does so from others of the same token.
+    On a server, `applier` tells the worktree that does so from others of the same token, and
+    `reported` is what the requester last said has changed since the `baseline`.
     """
 
     asked: Stamp
@@ -119,6 +137,8 @@ class Record(NamedTuple):
     applied: Stamp | None = None
     branch: str | None = None
     applier: str | None = None
+    baseline: Baseline | None = None
+    reported: Changes | None = None
 
     @property
     def phase(self) -> Phase:

@@ -5,7 +5,7 @@ import unicodedata
 
 from ace_hitl.model.values import Summary
 
-_SEARCHED = ("id", "title", "questions", "answer", "tags", "branch")
+_SEARCHED = ("id", "title", "questions", "answer", "note", "tags", "branch")
 
 
 def words_of(text: str) -> list[str]:

@@ -38,6 +38,8 @@ def require(event: Event, action: Verb, refused_text: str | None = None) -> None
             and not (event.collected_at or event.sensitive)
         ):
             message += "\nIts effect has not run, so --amend can replace that answer."
+        if event.lapsed and not (event.expires_at or event.collected_at or event.sensitive):
+            message += "\nThat approval has lapsed unused. --amend can give it anew."
         message += f"\nYour answer was refused: {refused_text}"
     raise ConflictError(message, code=code, event=event)
 

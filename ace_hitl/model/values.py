@@ -1,7 +1,7 @@
 """What callers give and get: questions, events, effects and messages."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -42,6 +42,14 @@ EffectState = Literal[
 ]
 ESCALATED_STATES = ("failed", "timed_out", "mismatch", "blocked", "unknown")
 DEFAULT_EFFECT_TIMEOUT_S = 120.0
+_OUTCOME_OF_ID: dict[str, ChoiceOutcome] = {
+    **dict.fromkeys(APPROVING_IDS, "approved"),
+    **dict.fromkeys((*REJECTING_IDS, "decline"), "rejected"),
+    **dict.fromkeys(("abort", "cancel", "stop"), "abort"),
+    "retry": "retry",
+    "skip": "skip",
+    "fail": "fail",
+}
 
 
 class Choice(NamedTuple):
@@ -54,11 +62,7 @@ class Choice(NamedTuple):
 
     @property
     def effective_outcome(self) -> ChoiceOutcome:
-        if self.outcome:
-            return self.outcome
-        if self.id.casefold() in REJECTING_IDS:
-            return "rejected"
-        return "approved" if self.id.casefold() in APPROVING_IDS else "continue"
+        return self.outcome or _OUTCOME_OF_ID.get(self.id.casefold(), "continue")
 
 
 class Input(NamedTuple):
@@ -96,8 +100,36 @@ class Pin(NamedTuple):
     sha256: str
 
 
+class Binding(NamedTuple):
+    """Where an effect was asked for: its folder with no links in it, and git's state there."""
+
+    folder: str
+    branch: str | None = None
+    commit: str | None = None
+
+
+class Baseline(NamedTuple):
+    """All that an effect is bound to. `files` has a hash of each tracked file that differs from the
+    commit, and of each recipe and link that it names. `sources` are its attachments' originals."""
+
+    binding: Binding
+    worktree: str
+    files: Mapping[str, str] = {}
+    sources: tuple[Pin, ...] = ()
+
+
+class Changes(NamedTuple):
+    """How things differ from the ask. An approval that gives the `digest` accepts just this."""
+
+    lines: tuple[str, ...]
+    digest: str
+
+
 class Effect(NamedTuple):
-    """A command to run when the answer allows it. The fields from `state` on are its receipt."""
+    """A command to run when the answer allows it. From `state` to `acknowledged` is its receipt.
+
+    An `independent` one is not bound to the branch, the commit or the files of its worktree.
+    """
 
     argv: tuple[str, ...]
     cwd: str | None = None
@@ -110,6 +142,7 @@ class Effect(NamedTuple):
     output: str | None = None
     detail: str | None = None
     acknowledged: bool = False
+    independent: bool = False
 
     @property
     def escalated(self) -> bool:
@@ -196,6 +229,7 @@ class Question(NamedTuple):
     thread_id: str | None = None
     action: Action | None = None
     approvers: tuple[str, ...] = ()
+    baseline: Baseline | None = None
 
     @property
     def sensitive(self) -> bool:
@@ -231,7 +265,10 @@ class RefusedEdit(NamedTuple):
 
 
 class Event(NamedTuple):
-    """One question and its whole lifecycle, as it stood when it was read."""
+    """One question and its whole lifecycle, as it stood when it was read.
+
+    With `changes`, an open event's `problem` says the same in one sentence, unless it has another.
+    """
 
     id: str
     title: str
@@ -287,6 +324,11 @@ class Event(NamedTuple):
     branch: str | None
     action: Action | None = None
     approvers: tuple[str, ...] = ()
+    note: str | None = None
+    binding: Binding | None = None
+    changes: Changes | None = None
+    accepted_changes: Changes | None = None
+    lapses_at: datetime | None = None
 
     @property
     def open(self) -> bool:
@@ -307,6 +349,11 @@ class Event(NamedTuple):
     def declined(self) -> bool:
         """Answered, but with no go-ahead."""
         return self.outcome is not None and self.outcome not in GO_AHEAD
+
+    @property
+    def lapsed(self) -> bool:
+        """Approved, but not used in time."""
+        return self.lapses_at is not None and self.lapses_at <= datetime.now(UTC)
 
 
 Mark = Literal["draft", "problem", "refused", "escalated", "self_answered", "asked_back", "replied"]

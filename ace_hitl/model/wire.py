@@ -28,7 +28,8 @@ class Origin(NamedTuple):
     """What a client says of itself. None of it grants anything.
 
     `process` is the host that runs a hook, and `agent` the caller's name in threads. It `types` if
-    its input is a terminal. `waited` is how long earlier tries of this operation took.
+    its input is a terminal. `waited` is how long earlier tries of this operation took. Unless it
+    `knows_notes`, it is sent each note as part of its answer, where it would otherwise miss it.
     """
 
     operation: str
@@ -41,6 +42,7 @@ class Origin(NamedTuple):
     agent: str | None = None
     types: bool = False
     waited: float = 0
+    knows_notes: bool = False
 
 
 class Fault(NamedTuple):

@@ -29,7 +29,8 @@ def question(event: Event, more: int) -> str:
     lines += ["", *describe.enclosures(event)]
     lines += describe.terms(event._replace(choices=(), inputs=()))
     lines += [labelled("Draft in its file", event.draft)] if event.draft else []
-    lines += [labelled("Problem", event.problem)] if event.problem else []
+    lines += [labelled("Changed", line) for line in event.changes.lines] if event.changes else []
+    lines += [labelled("Problem", event.problem)] if describe.problem(event) else []
     for number, choice in enumerate(event.choices, 1):
         mark = f"{number})" if are_numbered(event.choices) else "-"
         lines.append(f"  {mark} {one_line(spell_choice(choice))}")
@@ -44,6 +45,7 @@ def help_line(event: Event, offered: Sequence[str], default: str | None) -> str:
     hints = []
     if event.choices:
         hints.append("Ids or numbers, with commas." if event.multiple else "An id or a number.")
+        hints.append(f"A remark follows `note:`. {describe.note_hint(event)}")
     if default:
         hints.append(f"Enter takes {default}.")
     elif "skip" in offered and (event.choices or not event.inputs):
@@ -76,7 +78,7 @@ def receipt(event: Event) -> str:
         asker = "The asker is waking."
     else:
         asker = "The asker is not waiting, and gets it at its next wait."
-    return "\n".join([f"✓ Answered {event.id}{outcome}. {asker}", *describe.effect_result(event)])
+    return "\n".join([f"✓ Answered {event.id}{outcome}. {asker}", *describe.taken_as(event)])
 
 
 def offer(event: Event, rule: str) -> str:

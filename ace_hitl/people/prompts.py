@@ -4,10 +4,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from functools import partial
 
 from ace_hitl.api import Hitl
-from ace_hitl.model.answers import allows
-from ace_hitl.model.choices import read_typed
+from ace_hitl.model.choices import allows, read_typed
 from ace_hitl.model.errors import (
     BrokenFileError,
     ConflictError,
@@ -17,6 +17,8 @@ from ace_hitl.model.errors import (
     NoAnswerError,
     NotFoundError,
 )
+from ace_hitl.model.notes import split_note
+from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import GO_AHEAD, Event, Input
@@ -24,7 +26,8 @@ from ace_hitl.people import cards, clipboard
 from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.offers import offer_rule
 
-_SERVER_LOOK_EVERY_S = 1.0
+_COSTLY_LOOK_EVERY_S = 1.0
+_ACCEPT = "To go ahead with it as it is now, type accept: "
 
 
 def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
@@ -81,7 +84,8 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
 def _each_open(hitl: Hitl, scope: str | None) -> Iterator[tuple[str, int]]:
     """Each id, with the number behind it."""
     seen: set[str] = set()
-    while ids := [event.id for event in hitl.pending(scope=scope) if event.id not in seen]:
+    pending = partial(hitl.pending, scope=scope, with_changes=False)
+    while ids := [event.id for event in pending() if event.id not in seen]:
         seen.update(ids)
         yield from zip(ids, reversed(range(len(ids))), strict=True)
 
@@ -176,12 +180,21 @@ class _Dialogue:
         if not (self._text or any(self._values.values())):
             self._text, self._values = None, {}
             return self._obey("skip", "") if self._can_leave else None
-        return self._hitl.answer(event.id, self._text, inputs=self._values, expect=event.digest)
+        accepted = None
+        if event.changes and self._goes_ahead(self._text):
+            self._keyboard.forget_typed_ahead()
+            self._keyboard.say("It is no longer as it was asked: see above.")
+            if self._keyboard.line(_ACCEPT, self._check_open).strip().lower() != "accept":
+                raise NoAnswerError("Nothing was sent.")
+            accepted = event.changes.digest
+        return self._hitl.answer(
+            event.id, self._text, inputs=self._values, expect=event.digest, accept_changes=accepted
+        )
 
     def _ask_text(self) -> str:
         event = self._event
         if event.choices:
-            return self._read("Choice: ").strip() or self._default or ""
+            return self._read("Choice: ", pastes=True).strip() or self._default or ""
         if event.inputs:
             return ""
         if event.secret:
@@ -192,7 +205,13 @@ class _Dialogue:
         event = self._event
         if not (event.choices and event.inputs and text):
             return not event.choices
-        selected, outcome = read_typed(text, event)
+        return self._goes_ahead(text)
+
+    def _goes_ahead(self, text: str) -> bool:
+        event = self._event
+        if not event.choices:
+            return not is_refusal(text)
+        selected, outcome = read_typed(split_note(text)[0] or text, event)
         return outcome in GO_AHEAD or bool(event.effect and allows(event.effect, selected, outcome))
 
     def _ask_input(self, field: Input) -> str:
@@ -244,7 +263,8 @@ class _Dialogue:
     def _check_open(self) -> None:
         """An outage must not cost a half-typed answer."""
         hitl = self._hitl
-        if hitl.server_url and time.monotonic() < self._next_look:
+        # A look at an event with an effect runs git.
+        if (hitl.server_url or self._event.effect) and time.monotonic() < self._next_look:
             return
         try:
             with hitl.retrying_for(0):
@@ -252,12 +272,12 @@ class _Dialogue:
         except HitlError as error:
             if not (isinstance(error, BrokenFileError) or error.code == "unreachable"):
                 raise
-        self._next_look = time.monotonic() + _SERVER_LOOK_EVERY_S
+        self._next_look = time.monotonic() + _COSTLY_LOOK_EVERY_S
 
     def _obey(self, command: str, reason: str) -> Event | None:
         hitl, event = self._hitl, self._event
         if command == "reject":
-            return hitl.answer(event.id, reason, choices="reject")
+            return hitl.answer(event.id, choices="reject", note=reason)
         if command == "cancel":
             return hitl.cancel(event.id, reason=reason)
         if command == "edit":

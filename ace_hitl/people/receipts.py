@@ -9,7 +9,7 @@ from ace_hitl.model.values import Effect, Event
 
 
 class Step(NamedTuple):
-    """`said` is a person's text, and `output` a program's."""
+    """`said` and `note` are a person's text, and `output` a program's."""
 
     sign: Literal["done", "declined", "awaited", "held", "running", "failed"]
     words: str
@@ -17,6 +17,7 @@ class Step(NamedTuple):
     at: datetime | None = None
     said: str | None = None
     output: str | None = None
+    note: str | None = None
 
 
 def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
@@ -29,7 +30,11 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
         return [Step("declined", "Cancelled", by, event.cancelled_at, event.cancel_reason)]
     taken = _application(event, applied) if applied and not event.declined else _collection(event)
-    return [_answer(event), taken, *([_effect(event.effect)] if event.effect else [])]
+    if event.lapsed:
+        taken = Step("declined", "Lapsed", "· nobody used this approval in time", event.lapses_at)
+    accepted = event.accepted_changes.lines if event.accepted_changes else ()
+    known = [Step("done", "Approved knowing that", line) for line in accepted]
+    return [_answer(event), *known, taken, *([_effect(event.effect)] if event.effect else [])]
 
 
 def _answer(event: Event) -> Step:
@@ -40,6 +45,7 @@ def _answer(event: Event) -> Step:
         by + (", from the asker's own session" if event.self_answered else ""),
         event.answered_at,
         None if event.answer in ("approve", "reject") else event.answer,
+        note=event.note,
     )
 
 

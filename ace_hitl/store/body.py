@@ -159,6 +159,7 @@ def _hint(event_id: str, question: Question) -> Iterator[str]:
         yield "write under the heading below, set `status: answered` at the top, and save."
     if question.choices:
         yield f"Choices{' (one or more)' * question.multiple}: {spell_choices(question.choices)}"
+        yield "A remark follows `note:`. An approval goes ahead unchanged, whatever that says."
     if question.inputs:
         from ace_hitl.model.describe import spell_input
 

@@ -180,7 +180,8 @@ def _effect(document: Document) -> Effect | None:
         timeout_s = float(fields["timeout_s"])
     except (AttributeError, KeyError, TypeError, ValueError):
         raise item.fault("needs the list `argv` and the number `timeout_s`") from None
-    return Effect(argv, item.text("cwd"), item.optional("match"), timeout_s, on, env)
+    cwd, match = item.text("cwd"), item.optional("match")
+    return Effect(argv, cwd, match, timeout_s, on, env, independent=item.flag("independent"))
 
 
 def _action(document: Document) -> Action | None:

@@ -3,9 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-from ace_hitl.model.answers import note_in
+from ace_hitl.model.answers import note_in, whole_answer
+from ace_hitl.model.choices import declines
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import Choice, Event
+from ace_hitl.model.values import APPROVING_IDS, Choice, Event
 
 _OTHER = Choice("other", "Something else: say what in a note", "continue")
 
@@ -20,9 +21,8 @@ class HostQuestion(NamedTuple):
 
     def answer_in(self, event: Event) -> str | None:
         """None if the person declined to answer."""
-        answer = event.answer or ""
         if not self.choices:
-            return answer
+            return whole_answer(event)
         if not event.selected:
             return None
         labels = [self.labels[name] for name in event.selected if name in self.labels]
@@ -41,12 +41,13 @@ def _question(asked: dict[str, Any]) -> HostQuestion:
     for number, option in enumerate(asked.get("options") or yes_or_no, 1):
         label = option["label"]
         name = "-".join(re.findall(r"\w+", label.lower())[:4])[:60]
-        # An id made of digits would turn off answering by number.
-        if not name or name.isdigit() or name in labels or name == _OTHER.id:
+        if not name or name in labels or name == _OTHER.id:
             name = f"option-{number}"
         labels[name] = label
         text = one_line(": ".join(filter(None, (label, option.get("description")))))
-        choices.append(Choice(name, text))
+        # An option such as Skip is an answer for the agent, and may be picked with others.
+        is_verdict = declines(name) or name in APPROVING_IDS
+        choices.append(Choice(name, text, None if is_verdict else "continue"))
     offered = (*choices, _OTHER) if choices else ()
     return HostQuestion(
         asked["question"], offered, labels, bool(choices and asked.get("multiSelect"))

@@ -1,6 +1,5 @@
 """The tools of a person's own assistant, by Auditaur's names. Their docstrings are for a model."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -46,10 +45,20 @@ def respond_human_gate(
     choiceId: Annotated[  # noqa: N803
         str | None, Field(description="Several have commas between. `reject` declines any gate.")
     ] = None,
-    text: Annotated[str, Field(description="A free-text answer, or a note beside a choice.")] = "",
+    text: Annotated[
+        str,
+        Field(
+            description="A free-text answer, or a note beside a choice. What is approved runs now "
+            "and unchanged, whatever a note says: for a condition, reject."
+        ),
+    ] = "",
     inputs: dict[str, _Value] | list[Entry] | None = None,
     responder: Annotated[str | None, Field(description="The person who decided.")] = None,
     digest: Annotated[str | None, Field(description="Default: as last listed.")] = None,
+    acceptChanges: Annotated[  # noqa: N803
+        str | None,
+        Field(description="The digest of the gate's `changes`, if your user saw and accepts them."),
+    ] = None,
 ) -> dict[str, Any]:
     """Give your user's answer to a listed gate. The first answer wins, and an approval may run the
     gate's command as your user. It takes no secret."""
@@ -62,28 +71,25 @@ def respond_human_gate(
             "list_pending_human_gates and show it to your user, or pass the digest that they saw."
         )
     given = {entry.id: entry.value for entry in inputs} if isinstance(inputs, list) else inputs
-    event = _answer(hitl, event, text, [choiceId] if choiceId else [], given, digest)
-    receipt = {"outcome": event.outcome, "effect": "\n".join(describe.effect_result(event))}
+    reply: dict[str, Any] = {"inputs": given, "expect": digest, "accept_changes": acceptChanges}
+    reply |= {"choices": choiceId, "note": text} if choiceId else {}
+    text = "" if choiceId else text
+    # `update` refuses a secret, and `answer` need not wait for an effect to end.
+    if event.sensitive:
+        event = hitl.update(event.id, answer=text, **reply)
+    else:
+        event = hitl.answer(event.id, text, detach=True, **reply)
+    receipt = {
+        "outcome": event.outcome,
+        "takenAs": describe.verdict(event),
+        "effect": "\n".join(describe.effect_result(event)),
+    }
     return {
         "requestId": event.id,
         "status": "responded",
         "responder": event.answered_via,
         **present(receipt),
     }
-
-
-def _answer(
-    hitl: Hitl,
-    event: Event,
-    text: str,
-    choices: list[str],
-    inputs: Mapping[str, object] | None,
-    digest: str | None,
-) -> Event:
-    """`update` refuses a secret, and `answer` need not wait for an effect to end."""
-    if event.sensitive:
-        return hitl.update(event.id, answer=text, choices=choices, inputs=inputs, expect=digest)
-    return hitl.answer(event.id, text, choices=choices, inputs=inputs, expect=digest, detach=True)
 
 
 def _face(client: str | None, responder: str | None) -> str:
@@ -100,6 +106,7 @@ def _gate(hitl: Hitl, event: Event) -> dict[str, Any]:
         "expiresAt": event.expires_at and iso(event.expires_at),
         "diff": _diff(hitl, event),
         "problem": event.problem,
+        "changes": to_plain(event.changes),
     }
     return {
         "requestId": event.id,

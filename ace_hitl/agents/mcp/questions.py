@@ -37,7 +37,11 @@ UNSETTLED = ("pending", "asked_back")
 _Result = TypeVar("_Result")
 GLANCE_S = 0.001
 SERVER_LOOK_EVERY_S = 1.0
-_SPOILT: dict[str, Status] = {"changed": "changed", "already_collected": "already_given"}
+_SPOILT: dict[str, Status] = {
+    "changed": "changed",
+    "lapsed": "changed",
+    "already_collected": "already_given",
+}
 
 
 class WaitInterruptedError(Exception):
@@ -66,12 +70,14 @@ def _status(event: Event, has_remarks: bool) -> Status:
         return "effect_failed"
     if event.declined:
         return "declined"
+    if event.lapsed:
+        return "changed"
     return "approved" if event.outcome == "approved" else "answered"
 
 
 def key_for(call: Call, *content: object) -> str:
     """A server whose host names no session goes on with what its predecessor asked."""
-    words = hex_of(to_json(content))[:24]
+    words = hex_of(to_json([call.hitl.branch, *content]))[:24]
     key = f"mcp-{hex_of(call.session)[:12]}-{words}"
     serving = call.serving
     if call.named_session or key in serving.awaited:

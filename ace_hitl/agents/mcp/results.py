@@ -15,6 +15,7 @@ class Outcome(TypedDict):
     id: NotRequired[str]
     question: NotRequired[str]
     answer: NotRequired[str]
+    note: NotRequired[str]
     choices: NotRequired[list[str]]
     values: NotRequired[dict[str, Any]]
     by: NotRequired[str]
@@ -65,12 +66,12 @@ _NEXT: dict[Status, str] = {
         "No answer yet: the person wrote to you first. Do not proceed. "
         'Call wait with id "{id}" and your reply.'
     ),
-    "approved": "Go ahead, once, and heed any note in the answer.",
-    "answered": "Do as the answer says. It may be a refusal.",
+    "approved": "Go ahead, once, and heed any note.",
+    "answered": "Do as the answer says. Read it whole: it may set a condition.",
     "declined": "Do not proceed, and do not try another way to the same end.",
     "cancelled": "It was withdrawn unanswered. Do not proceed.",
     "expired": "Nobody answered in time. Do not proceed.",
-    "changed": "What was asked has changed since, so the answer does not count. Do not proceed.",
+    "changed": "The answer no longer counts, for the reason given. Do not proceed.",
     "effect_failed": "Its command did not succeed, and will not run again. Do not proceed.",
     "already_given": (
         "This answer was handed over before, and is no second go-ahead: it may be acted on only "
@@ -83,6 +84,7 @@ def told(standing: Standing) -> Outcome:
     status, event, remarks = standing
     details: dict[str, Any] = {
         "answer": event.answer if status not in ("pending", "changed") else None,
+        "note": event.note if status != "changed" else None,
         "choices": [*event.selected] if status != "changed" else None,
         "values": dict(event.values) if status != "changed" else None,
         "by": POLICY if event.answered_via == POLICY else event.answered_by,
@@ -104,9 +106,11 @@ def _advice(status: Status, event: Event) -> str:
     if status == "already_given" and event.action and event.action.targets:
         return f'It was approved before. Unless you have done so, call apply with id "{event.id}".'
     if status == "approved" and event.action and event.action.command:
-        return "Run exactly that command line, once, and heed any note in the answer."
+        return "Run exactly that command line, once, and heed any note."
     if status in ("approved", "answered") and event.effect:
         return "Its command has been seen to: do not run it yourself."
     if status == "declined" and event.outcome in ("retry", "skip"):
         return f"This is no go-ahead: the person chose to {event.outcome}."
+    if status == "declined" and not (event.choices or event.effect):
+        return "The answer is a no. Do not go ahead with what you asked about, and heed the rest."
     return _NEXT[status].format(id=event.id)

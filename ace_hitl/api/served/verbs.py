@@ -12,6 +12,7 @@ from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.host.naps import Waiting
 from ace_hitl.host.verbs import VERBS, Verb, require_role
 from ace_hitl.model import wire
+from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.plain import from_plain, to_json
@@ -122,7 +123,11 @@ class Request:
         receipts = tuple(workspace.receipts or ()) if workspace else ()
         fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
         reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
-        return wire.spelled(_pathless(reply) if workspace and workspace.home.has_files else reply)
+        if workspace and workspace.origin and not workspace.origin.knows_notes:
+            reply = _changed(reply, _with_note_in_answer)
+        if workspace and workspace.home.has_files:
+            reply = _changed(reply, _pathless)
+        return wire.spelled(reply)
 
 
 @cache
@@ -143,12 +148,20 @@ def _checked(origin: Origin) -> Origin:
 
 def _pathless(value: Any) -> Any:
     """A path on the server would only mislead."""
+    return value._replace(path=None) if isinstance(value, Event | Summary | Attachment) else value
+
+
+def _with_note_in_answer(value: Any) -> Any:
+    is_noted = isinstance(value, Event) and value.note
+    return value._replace(answer=whole_answer(value)) if is_noted else value
+
+
+def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    """With `change` made to each value within it."""
     if isinstance(value, Summary) and value.json:
-        event = _pathless(from_plain(Event, json.loads(value.json)))
+        event = _changed(from_plain(Event, json.loads(value.json)), change)
         value = value._replace(json=to_json(event))
-    if isinstance(value, Event | Summary | Attachment):
-        value = value._replace(path=None)
-    if not isinstance(value, tuple | list) or isinstance(value, Summary):
+    if not isinstance(value := change(value), tuple | list) or isinstance(value, Summary):
         return value
-    items = [*map(_pathless, value)]
+    items = [_changed(item, change) for item in value]
     return value._make(items) if hasattr(value, "_make") else items

@@ -4,7 +4,15 @@ from typing import Any
 import click
 
 from ace_hitl.cli import relay_fields
-from ace_hitl.cli.command import amend_option, command, expect_option, ref_argument, scope_option
+from ace_hitl.cli.command import (
+    accept_changes_option,
+    amend_option,
+    command,
+    expect_option,
+    note_option,
+    ref_argument,
+    scope_option,
+)
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import InvalidInputError
@@ -19,7 +27,9 @@ from ace_hitl.model.values import Event
     surplus="the answer goes on stdin, where other users cannot see a secret.",
 )
 @ref_argument
+@note_option
 @expect_option
+@accept_changes_option
 @amend_option
 @scope_option
 def deliver(console: Console, /, ref: str, **options: Any) -> None:
@@ -37,6 +47,8 @@ def deliver(console: Console, /, ref: str, **options: Any) -> None:
         )
     event = hitl.answer(ref, console.read_stdin("answer", MAX_TEXT_BYTES), **options)
     fields = relay_fields.names(event) | {"delivered": True, "sensitive": event.sensitive}
+    if event.outcome:
+        fields |= {"outcome": event.outcome, "go_ahead": not event.declined}
     console.relay_result(fields | relay_fields.effect(event), _answered(event))
 
 
@@ -55,7 +67,7 @@ def edit(console: Console, /, ref: str, **options: Any) -> None:
 
 def _answered(event: Event) -> str:
     return "\n".join(
-        [f"HITL event {event.status}: {describe.name(event)}", *describe.effect_result(event)]
+        [f"HITL event {event.status}: {describe.name(event)}", *describe.taken_as(event)]
     )
 
 

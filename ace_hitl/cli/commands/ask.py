@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from ace_hitl.cli.command import (
+    any_answer_option,
     command,
     duration,
     priority_option,
@@ -33,7 +34,7 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     "choices",
     multiple=True,
     metavar="ID[=LABEL]",
-    help="An allowed answer. Repeatable. One named no, deny or reject declines.",
+    help="An allowed answer. Repeatable. One such as no, reject, cancel or skip declines.",
 )
 @click.option("--confirm", is_flag=True, help="Offer approve and reject, as --kind approval does.")
 @click.option("--recommend", metavar="ID", help="Mark this choice as the one that you would take.")
@@ -57,8 +58,11 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     help="Copy this file into the event. Repeatable.",
 )
 @priority_option("Default: normal.")
-@duration("--expires", "Cancel it if it is unanswered after 90, 45s, 10m... Default: never.")
-@click.option("--key", help="Asking again with this key returns the event, until it is collected.")
+@duration("--expires", "After 90, 45s, 10m... cancel it, and let an unused approval lapse.")
+@click.option(
+    "--key",
+    help="Asking again with this key on this branch returns the event, until it is collected.",
+)
 @click.option(
     "--pin",
     "pins",
@@ -76,6 +80,7 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 )
 @click.option("--wait", is_flag=True, help="Then block, as `wait` does.")
 @duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
+@any_answer_option
 @click.option(
     "--effect-arg",
     multiple=True,
@@ -88,6 +93,11 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 @click.option("--effect-on", multiple=True, metavar="ID", help="A choice that runs it. Repeatable.")
 @click.option(
     "--effect-env", multiple=True, metavar="NAME", help="A runner's variable to pass. Repeatable."
+)
+@click.option(
+    "--effect-independent",
+    is_flag=True,
+    help="It does not depend on the branch, the commit or the files, which may then change.",
 )
 @click.option(
     "--provider",
@@ -110,15 +120,15 @@ def ask(
     body_file: str | None,
     wait: bool,
     timeout: float | None,
+    any_answer: bool,
     **options: Any,
 ) -> None:
     """Ask a person a question.
 
-    With --wait, exit 0 means go ahead. A free-text question exits 0 on any answer, so use
-    --confirm for an approval.
+    With --wait, exit 0 means go ahead. For an approval, use --confirm or an effect.
     """
-    if timeout is not None and not wait:
-        raise click.UsageError("--timeout goes with --wait.")
+    if (timeout is not None or any_answer) and not wait:
+        raise click.UsageError(f"{'--any-answer' if any_answer else '--timeout'} goes with --wait.")
     if body_file and options["body"]:
         raise click.UsageError("Give --body or --body-file, not both.")
     if body_file == form == "-":
@@ -143,7 +153,8 @@ def ask(
     from ace_hitl.cli.commands.waiting import report_wait
 
     console.aside("waiting", {"id": event.id, "request_id": event.request_id}, _asked(event))
-    report_wait(console, partial(hitl.wait, event.id, timeout=timeout, first=bool(options["key"])))
+    waiting = partial(hitl.wait, event.id, timeout=timeout, any_answer=any_answer)
+    report_wait(console, partial(waiting, first=bool(options["key"])))
 
 
 def _add_form(console: Console, path: str, options: dict[str, Any]) -> None:
@@ -158,7 +169,7 @@ def _add_form(console: Console, path: str, options: dict[str, Any]) -> None:
 
 
 def _effect(options: dict[str, Any]) -> Effect | None:
-    if all(value in (None, ()) for value in options.values()):
+    if all(value in (None, ()) or value is False for value in options.values()):
         return None
     return Effect(
         argv=options["effect_arg"],
@@ -167,6 +178,7 @@ def _effect(options: dict[str, Any]) -> Effect | None:
         timeout_s=options["effect_timeout_s"] or 0,
         on=options["effect_on"],
         env=options["effect_env"],
+        independent=options["effect_independent"],
     )
 
 

@@ -142,8 +142,9 @@ def _history(event: Event, terminal: bool) -> list[str]:
             labelled("Cancelled", f"{who}at {iso(event.cancelled_at)}: {event.cancel_reason}")
         )
     lines += describe.effect_result(event)
-    if event.problem:
-        lines.append(labelled("Problem", event.problem))
+    lines += describe.changes(event)
+    if problem := describe.problem(event):
+        lines.append(labelled("Problem", problem))
     if event.draft:
         lines.append(labelled("Draft (not sent)", event.draft))
     lines += [labelled("Refused edit", edit.text) for edit in event.refused]

@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 from ace_hitl.cli.command import (
+    accept_changes_option,
     amend_option,
     command,
     expect_option,
+    note_option,
     ref_argument,
     scope_option,
     words,
@@ -78,6 +80,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     "update",
     'ace-hitl update abc123 --answer "Use JWT with refresh tokens"',
     "ace-hitl update abc123 --answer approve --resume",
+    'ace-hitl update abc123 --choice reject --note "Take a backup first"',
     "ace-hitl update abc123 --choice ship --input ticket=OPS-12",
     "ace-hitl update abc123 --set status=on-hold --add tags=legal",
     "ace-hitl update abc123 --move-to archive",
@@ -89,7 +92,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     "choices",
     multiple=True,
     metavar="ID",
-    help="Answer with this choice; --answer is then a note. Repeatable, for a multiple selection.",
+    help="Answer with this choice. Repeatable, for a multiple selection.",
 )
 @click.option(
     "--input",
@@ -99,7 +102,9 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     callback=_inputs,
     help="Answer with this input of its form. Repeatable. Never a sensitive one: use deliver.",
 )
+@note_option
 @expect_option
+@accept_changes_option
 @amend_option
 @_field_option("--set", "Set a key in the header. Repeatable.")
 @_field_option("--add", "Add to a list in the header. Repeatable.")
@@ -115,7 +120,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
 @scope_option
 def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     """Change an event. The order is: set, add, remove, answer, move, resume."""
-    answers = any(options[key] for key in ("answer", "choices", "inputs"))
+    answers = any(options[key] for key in ("answer", "choices", "inputs", "note"))
     if not (resume or answers or any(options[key] for key in ("set", "add", "remove", "move_to"))):
         raise click.UsageError("No update operations specified")
     hitl = console.hitl()
@@ -126,7 +131,7 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     lines = [
         f"HITL event updated: {describe.name(event)}" + f" -> {folder}" * bool(options["move_to"])
     ]
-    lines += describe.effect_result(event) if answers else []
+    lines += describe.taken_as(event) if answers else []
     if answers and event.action and not console.json:
         from ace_hitl.people import cards
 

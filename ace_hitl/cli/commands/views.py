@@ -66,8 +66,8 @@ def _asked(event: Event) -> str:
     lines = [labelled("Question", text) for text in event.questions if text != event.title]
     lines += [f"Context: ace-hitl show {event.id}"] if event.context else []
     lines += [f"Messages: ace-hitl thread show {event.id}"] if event.message_count else []
-    lines += describe.enclosures(event) + describe.terms(event)
-    lines += [labelled("Problem", event.problem)] if event.problem else []
+    lines += describe.enclosures(event) + describe.terms(event) + describe.changes(event)
+    lines += [labelled("Problem", event.problem)] if describe.problem(event) else []
     return _block(_heading(event, "○"), lines)
 
 

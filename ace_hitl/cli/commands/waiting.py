@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ace_hitl.cli import relay_fields
-from ace_hitl.cli.command import command, duration, ref_argument, scope_option, session_option
+from ace_hitl.cli.command import (
+    any_answer_option,
+    command,
+    duration,
+    ref_argument,
+    scope_option,
+    session_option,
+)
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
@@ -25,12 +32,13 @@ if TYPE_CHECKING:
     "--session-id", "--session", help="The waiter's session. Default: the host's variable."
 )
 @click.option("--provider", help="A label for the waiter, such as codex. Default: $ACE_PROVIDER.")
+@any_answer_option
 @scope_option
 def wait(console: Console, /, ref: str, session_id: str | None, **options: Any) -> None:
     """Block until an event is answered and any effect has ended. Anyone may wait, again and again.
 
-    Exit 0: go ahead. 5: no answer yet, or a person asks back. 6: cancelled. 7: declined.
-    8: effect escalated.
+    Exit 0: go ahead. 4: the approval has lapsed, or a pinned file has changed. 5: no answer yet, or
+    a person asks back. 6: cancelled. 7: declined, by a choice or in words. 8: effect escalated.
     """
     report_wait(console, partial(console.hitl(session=session_id).wait, ref, **options))
 
@@ -81,6 +89,7 @@ def _report(
 @command("consume", "ace-hitl consume abc123 | jq -r .answer")
 @ref_argument
 @duration("--timeout", "Give up after 90, 45s, 10m... Default: never.")
+@any_answer_option
 @scope_option
 @session_option
 def consume(console: Console, /, ref: str, **options: Any) -> None:
@@ -95,6 +104,7 @@ def consume(console: Console, /, ref: str, **options: Any) -> None:
 
 def _report_consumed(console: Console, event: Event) -> None:
     answer = {"answer": event.answer, "choice": event.choice, "outcome": event.outcome}
+    answer["note"] = event.note
     form = {"selected": event.selected, "values": event.values, "sensitive": event.sensitive}
     fields = relay_fields.names(event) | answer | form | relay_fields.effect(event)
     console.relay_result(fields, _answered(event))

@@ -28,8 +28,11 @@ def declare(
     with disk.explained(workspace.home.root):
         folder = workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
         added = _repeatable(f"{folder}/asking-{hex_of(key)[:32]}", send) if key else send()
+    declared = Declared(workspace, added.event.id)
+    if not added.new and (first := declared.declaration()):
+        declaration = declaration._replace(baseline=first.baseline)  # As it was first asked.
     if added.new or added.event.open:
-        Declared(workspace, added.event.id).save(declaration)
+        declared.save(declaration)
     return added
 
 

@@ -155,6 +155,7 @@ class Server:
             workspace.host_process() if workspace.face == HOOK else None,
             workspace.agent,
             workspace.types,
+            knows_notes=True,
         )
 
 

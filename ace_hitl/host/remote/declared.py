@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from ace_hitl.host.pins import changes_in
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.record import EffectResult, Stamp, is_elsewhere
-from ace_hitl.model.values import Choice, Effect, Pin
+from ace_hitl.model.values import Baseline, Changes, Choice, Effect, Pin
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE
 from ace_hitl.store.files.state import EventState, load
@@ -26,6 +27,10 @@ class Declaration(NamedTuple):
     pins: tuple[Pin, ...] = ()
     choices: tuple[Choice, ...] = ()
     sensitive: bool = False
+    baseline: Baseline | None = None
+
+    def changes(self) -> Changes | None:
+        return changes_in(self.pins, self.effect if self.baseline else None, self.baseline)
 
 
 class Declared:

@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from ace_hitl.host import errands
 from ace_hitl.host.executing import execute, obstacle_to, secret_gone
-from ace_hitl.host.pins import changed_pins
 from ace_hitl.host.remote.client import Terms, under
 from ace_hitl.host.remote.declared import Declaration, Declared
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.view import RUNNER_GONE
-from ace_hitl.model.answers import allows
+from ace_hitl.model.changes import difference
+from ace_hitl.model.choices import allows
 from ace_hitl.model.digests import terms_of
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.record import EffectResult
@@ -46,10 +46,9 @@ def _see_through(
     if not (obstacle or declared.result()):
         lacks_secret = event.took_secret and not secret
         obstacle = secret_gone() if lacks_secret else obstacle_to(declaration.effect, answer)
-    changed = tuple(changed_pins(declaration.pins))
-    is_ours = errands.claim(workspace, event_id, event.answered_at, obstacle, changed)
+    is_ours = errands.claim(workspace, event_id, event.answered_at, obstacle, ())
     if is_ours and not declared.result():
-        if obstacle or changed or not declared.mark(workspace.call().stamp()):
+        if obstacle or not declared.mark(workspace.call().stamp()):
             result = EffectResult("unknown", detail=RUNNER_GONE)
         else:
             sensitive = declaration.sensitive or event.sensitive
@@ -62,10 +61,10 @@ def _see_through(
 
 
 def _obstacle(event: Event, declared: Declared, declaration: Declaration) -> EffectResult | None:
-    effect, pins, choices, _ = declaration
+    effect, pins, choices = declaration.effect, declaration.pins, declaration.choices
     is_same = terms_of([event.effect, event.pins]) == terms_of([effect, pins])
     if not is_same or event.choices != choices or not allows(effect, event.selected, event.outcome):
         reason: str | None = "it is not the effect that its requester declared"
     else:
-        reason = declared.exposure()
+        reason = declared.exposure() or difference(declaration.changes(), event.accepted_changes)
     return EffectResult("blocked", detail=reason) if reason else None

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from ace_hitl.host import errands
 from ace_hitl.host.launch import launch
@@ -12,12 +13,20 @@ from ace_hitl.host.remote.declared import Declared
 from ace_hitl.host.waiting import ERRAND, MOST_LAUNCHES
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.waits import has_ended
-from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, NoAnswerError
+from ace_hitl.model.errors import (
+    DeclinedError,
+    EscalatedError,
+    EventCancelledError,
+    HitlError,
+    NoAnswerError,
+)
+from ace_hitl.model.ids import event_id_in
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.values import Event
 
 Send = Callable[[tuple[str, ...] | None], Event]
 """Waits on the server. After an errand, it is given the pinned files that have changed."""
+_REPORT_WITHIN_S = 1
 _UNDECLARED = EffectResult(
     "unknown",
     detail="its worktree no longer has what was declared, so it cannot start. If the server was "
@@ -25,8 +34,9 @@ _UNDECLARED = EffectResult(
 )
 
 
-def wait(workspace: Workspace, send: Send, timeout: float, *, takes: bool) -> Event:
+def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: bool) -> Event:
     began = time.monotonic()
+    _report_changes(workspace, ref)
     try:
         with under(Terms(began=began)):
             return _with_errand(workspace, send, began + timeout, takes)
@@ -36,6 +46,14 @@ def wait(workspace: Workspace, send: Send, timeout: float, *, takes: bool) -> Ev
         if event and event.effect and (event.collected_at or event.state == "cancelled"):
             Declared(workspace, event.id).forget()
         raise
+
+
+def _report_changes(workspace: Workspace, ref: str) -> None:
+    """So that the person hears of them before approving. The runner checks again in any case."""
+    event_id = event_id_in(ref.strip().lower())
+    if event_id and (declaration := Declared(workspace, event_id).declaration()):
+        with suppress(HitlError), under(Terms(patience_s=_REPORT_WITHIN_S)):
+            errands.report(workspace, event_id, declaration.changes())
 
 
 def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event:

@@ -64,7 +64,7 @@ class TeamWorkspace(Workspace):
         self.face, self.session, self.warn, self.progress = face, None, warn, local.progress
         self.user, self.role = (member.name, member.role) if member else (local.user, None)
         self.rules = local.rules._replace(
-            changed_pins=lambda _: [], hand_edits=False, approvers=project.approvers
+            changes=lambda *_: None, hand_edits=False, approvers=project.approvers
         )
         keeper = self.user if self.role == "agent" else None
         self.scope = Scope(team.database, team.listener, project.name, keeper, warn)

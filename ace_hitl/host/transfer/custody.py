@@ -36,7 +36,9 @@ def declare(site: Site, reading: Reading) -> None:
         site.workspace.warn(f"The effect of {stored.id} will not run from the server: {reason}.")
         return
     declared = _declared(site, stored.id)
-    declaration = Declaration(record.effect, record.pins, stored.question.choices, record.sensitive)
+    declaration = Declaration(
+        record.effect, record.pins, stored.question.choices, record.sensitive, record.baseline
+    )
     if declared.declaration() != declaration:
         declared.save(declaration)
 
@@ -65,4 +67,8 @@ def taken_home(site: Site, bundle: EventBundle) -> Iterator[EventBundle]:
             declaration = declared.declaration()
             asked = (record.effect, record.pins, parsed(bundle.text, bundle.id)[1].choices)
             is_same = declaration and declaration[:3] == asked and not declared.exposure()
-            yield own._replace(mark=declared.start()) if is_same else bundle
+            if declaration and is_same:
+                record = own.record._replace(baseline=declaration.baseline)
+                yield own._replace(record=record, mark=declared.start())
+            else:
+                yield bundle

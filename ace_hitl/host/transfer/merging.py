@@ -72,7 +72,7 @@ def _answer(held: Record, given: Record) -> Answer | None:
 
 
 def _meaning(answer: Answer) -> object:
-    return answer.text, answer.chosen, answer.outcome, answer.values
+    return answer.text, answer.chosen, answer.outcome, answer.values, answer.note
 
 
 def _progress(record: Record) -> set[str]:

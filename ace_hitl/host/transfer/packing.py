@@ -100,7 +100,9 @@ class Packer:
             is_ours = self._moves_out and not is_elsewhere(stored.worktree)
             if is_ours:
                 custody.declare(site, reading)
-        record = record._replace(worktree=self._place(stored.worktree), branch=stored.branch)
+        record = record._replace(
+            worktree=self._place(stored.worktree), branch=record.branch or stored.branch
+        )
         is_awaited = is_ours and not (record.collected or record.cancellation or stored.is_thread)
         self.has_waiting_agents |= bool(is_awaited and stored.question.request)
         if is_awaited and self._requester:

@@ -253,7 +253,7 @@ def _bind_keys(site: Site, bundle: EventBundle) -> None:
     request, posts = parsed(bundle.text, bundle.id)[1].request, bundle.mail.posts
     role: Any = None if site.has_files else "agent"
     asker = Call(record.asked.by or "", record.asked.face, "", record.worktree, role=role)
-    keys = [key_of(asker, request.key)] if request and request.key else []
+    keys = [key_of(asker, request.key, record.branch)] if request and request.key else []
     if posts and posts[0].thread and posts[0].thread.name:
         keys.append(name_key(posts[0].thread.name))
     for key in (key for key in keys if store.bound_to(key) != bundle.id):

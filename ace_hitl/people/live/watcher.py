@@ -234,7 +234,7 @@ class Watcher:
     def _read_duty(self) -> None:
         """What no listing of live folders shows. It reads every open event, so it is rare."""
         with suppress(HitlError):  # The listing reports the same fault.
-            duty = self._hitl.duty(scope=self._scope)
+            duty = self._hitl.duty(scope=self._scope, with_changes=False)
             self._archived = [_escalated_row(e) for e in duty.escalated if e.folder == ARCHIVE]
             self._problems["lost"] = [
                 f"{entry.id} was open when its worktree was removed: {entry.title}. "

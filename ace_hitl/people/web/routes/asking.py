@@ -8,8 +8,8 @@ from pydantic import Field
 from ace_hitl.api.served.caller import Caller
 from ace_hitl.api.served.polls import Waiting
 from ace_hitl.model import values
-from ace_hitl.model.endings import asked_back
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.endings import asked_back, is_mere_answer
+from ace_hitl.model.errors import DeclinedError, HitlError
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import ChoiceOutcome, Event, InputKind
@@ -70,6 +70,9 @@ class Ask(Body):
 
 class Consume(Body):
     timeout: Seconds = DEFAULT_TIMEOUT_S
+    any_answer: bool = Field(
+        default=False, description="A no in words, or a choice such as cancel, gives 200 too."
+    )
 
 
 class Wait(Consume):
@@ -95,20 +98,20 @@ def ask(hitl: HitlDep, asked: Ask) -> Response:
 async def wait(hitl: HitlDep, id: Name, how: Wait = Wait()) -> Response:  # noqa: B008
     """A long poll. Only 200 is a go-ahead: answered, not declined, and any effect succeeded."""
     claim: Literal["first", "read"] = "first" if how.first else "read"
-    return LongPoll(lambda hand_over: _waiting(hitl, id, claim, how.timeout, hand_over))
+    return LongPoll(lambda hand_over: _waiting(hitl, id, claim, how, hand_over))
 
 
 @router.post("/{id}/consume", **_WAITS)
 async def consume(hitl: HitlDep, id: Name, how: Consume = Consume()) -> Response:  # noqa: B008
     """As `wait`, but only once, and only in the server's own worktree. It alone gives a secret."""
-    return LongPoll(lambda hand_over: _waiting(hitl, id, "take", how.timeout, hand_over))
+    return LongPoll(lambda hand_over: _waiting(hitl, id, "take", how, hand_over))
 
 
 def _waiting(
     hitl: Caller,
     ref: str,
     claim: Literal["first", "read", "take"],
-    timeout: float,
+    how: Consume,
     hand_over: HandOver,
 ) -> Waiting[Response]:
     heard: list[ThreadMessage] = []
@@ -116,11 +119,15 @@ def _waiting(
     def hear(event: Event, messages: list[ThreadMessage]) -> None:
         heard.extend(messages)
         if event.open:
-            ending = asked_back(event, "consume" if claim == "take" else "wait", timeout)
+            ending = asked_back(event, "consume" if claim == "take" else "wait", how.timeout)
             hand_over(refusal(ending, messages=heard))
 
     try:
-        event = yield from hitl.waiting(ref, claim, timeout, hear)
+        event = yield from hitl.waiting(ref, claim, how.timeout, hear)
+    except DeclinedError as error:
+        if not (how.any_answer and error.event and is_mere_answer(error.event)):
+            return refusal(error, messages=heard)
+        event = error.event
     except HitlError as error:
         return refusal(error, messages=heard)
     return result(to_plain(event) | {"messages": heard})

@@ -32,6 +32,10 @@ class Answer(Body):
     )
     choices: list[str] = Field(default=[], description="`reject` declines any event.")
     inputs: dict[str, str | bool | int | float] = Field(default={})
+    note: str = Field(default="", description="Kept apart. It never picks a choice.")
+    accept_changes: str | None = Field(
+        default=None, min_length=1, description="The digest of the `changes` that were shown."
+    )
     expect: str | None = Field(default=None, min_length=1, description="The digest that was shown.")
     amend: bool = False
 

@@ -1,0 +1,57 @@
+"""Whether an approval still holds: it is fresh, and what it was given for has not changed."""
+
+from datetime import UTC, datetime, timedelta
+
+from ace_hitl.lifecycle.judging import Rules, changes_since_ask, obstacle_to_approval
+from ace_hitl.model.changes import difference
+from ace_hitl.model.choices import is_approval
+from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.record import Record, is_elsewhere
+from ace_hitl.model.times import iso
+from ace_hitl.model.values import Event
+from ace_hitl.store.protocol import Stored
+
+_LIFETIME = timedelta(days=1)
+
+
+def lapses_at(stored: Stored, record: Record) -> datetime | None:
+    """None unless it has an approval that nobody has used."""
+    answer, question = record.answer, stored.question
+    if not answer or record.consumed or record.applying or record.result or stored.effect_start:
+        return None
+    # To read the approval of a proposal is not to use it.
+    is_proposal = question.action and question.action.targets
+    if (record.collected and not is_proposal) or is_resumed(record):
+        return None
+    if stored.is_thread or not is_approval(question, answer.chosen, answer.outcome):
+        return None
+    return record.expires_at or answer.stamp.at + _LIFETIME
+
+
+def is_resumed(record: Record) -> bool:
+    return record.dispatch is not None and record.dispatch.state != "failed"
+
+
+def has_lapsed(stored: Stored, record: Record) -> bool:
+    moment = lapses_at(stored, record)
+    return moment is not None and moment <= datetime.now(UTC)
+
+
+def require_not_lapsed(event: Event) -> None:
+    if event.lapses_at and event.lapsed:
+        raise ConflictError(
+            f"The approval of HITL event '{event.id}' lapsed unused at {iso(event.lapses_at)}. "
+            "Do not proceed: ask again.",
+            code="lapsed",
+            event=event,
+        )
+
+
+def change_since_approval(stored: Stored, record: Record, rules: Rules) -> str | None:
+    if obstacle := obstacle_to_approval(stored, record):
+        return obstacle
+    if is_elsewhere(record.worktree):  # Its requester's machine makes the other checks.
+        paths = ", ".join(rules.reported)
+        return f"a pinned file changed since it was asked: {paths}" if paths else None
+    accepted = record.answer.accepted if record.answer else None
+    return difference(changes_since_ask(stored, record, rules), accepted)

@@ -1,0 +1,97 @@
+"""Whether free text is a plain no, or a clear yes.
+
+Doubt never approves, so a no is known by how it opens, and a yes only if there is nothing else.
+"""
+
+import re
+from collections.abc import Iterator
+
+_Words = tuple[str, ...]
+
+
+def _phrases(text: str) -> tuple[_Words, ...]:
+    """Longest first, so that `no way` is not read as `no`."""
+    return tuple(sorted((tuple(each.split()) for each in text.split(",")), key=len, reverse=True))
+
+
+_NO = _phrases(
+    "no, n, nope, nah, negative, never, no way, no go, no-go, deny, denied, reject, rejected, "
+    "decline, declined, stop, cancel, abort, skip, wait, hold, hold on, hold off, later, dont, "
+    "do not, not yet, not now, not right now, not today, not ok, not okay, not ready, not this, "
+    "not that, not approved, absolutely not, certainly not, definitely not, of course not, "
+    "better not, rather not, id rather not, lets not, i dont think so, 👎, ❌, 🛑, ⛔"
+)
+_NO_OPENINGS = _phrases(
+    "dont, do not, never, not yet, not now, not until, not before, not approved, lets not, "
+    "hold off, wait for, wait until, reject, rejected, denied, nope, nah, i dont want, "
+    "i do not want, i dont approve, i do not approve"
+)
+_HARMLESS_OPENINGS = _phrases(
+    "dont care, dont mind, dont know, dont worry, dont forget, do not care, do not mind, "
+    "do not know, do not worry, do not forget, never mind"
+)
+# `no` cannot describe these, as it does `cache` in `no cache needed`.
+_AFTER_NO = _phrases(
+    "i, im, we, you, it, its, that, thats, this, the, a, not, but, because, since, just, only, "
+    "please, thanks, lets, use, keep, leave, try"
+)
+_YES = _phrases(
+    "approve, approved, i approve, yes, y, yep, yeah, ok, okay, sure, lgtm, looks good, "
+    "looks good to me, go ahead, proceed, ship it, do it, 👍"
+)
+_COURTESIES = _phrases("please, thanks, thank you")
+_FILLERS = (*_COURTESIES, *_phrases("sorry, actually, oh, hmm, um, well"))
+_OBJECTS = _phrases("it, this, that, now, yet, for now, do it, do that")
+_CLAUSE_END = r"[,;!?\n(\u2013\u2014\u2026]|[.:](?=[\s.]|$)| -+ "
+_MARKS = '*_`"\u201c\u201d>#-.\ufe0f'
+_LONGEST = 2000
+
+
+def is_refusal(text: str) -> bool:
+    """`no`, `Not yet.` and `No, leave it` are. `no cache needed` is not."""
+    first, *later = [*_clauses(text)] or [()]
+    if _only(first, _YES):  # `Yes. Actually, no.`
+        return any(map(_is_no, later))
+    rest = _after(first, _FILLERS)
+    if rest[:1] == ("no",) and _opens(rest := _after(rest, (("no",),)), _AFTER_NO):
+        return True
+    opens = bool(_opens(rest, _NO_OPENINGS)) and not _opens(rest, _HARMLESS_OPENINGS)
+    return opens or _is_no(first)
+
+
+def opens_with_plain_no(text: str) -> bool:
+    """Narrower, for labels and secrets: `No, keep it` does, and `Never expire` does not."""
+    return _is_no(next(_clauses(text), ()))
+
+
+def is_clear_yes(text: str) -> bool:
+    words = tuple(word for clause in _clauses(text) for word in clause)
+    is_whole = len(text) <= _LONGEST and not re.search(r"[?\u2026]|\.\.", text)
+    return is_whole and bool(_after(words, _COURTESIES)) and _only(words, (*_YES, *_COURTESIES))
+
+
+def _clauses(text: str) -> Iterator[_Words]:
+    """Those that say anything, in lower case and without apostrophes."""
+    for clause in re.split(_CLAUSE_END, re.sub("['\u2019]", "", text[:_LONGEST].casefold())):
+        words = tuple(filter(None, (word.strip(_MARKS) for word in clause.split())))
+        if _after(words, _FILLERS):
+            yield words
+
+
+def _is_no(words: _Words) -> bool:
+    rest = _after(words, _FILLERS)
+    return bool(_opens(rest, _NO)) and _only(rest, (*_NO, *_FILLERS, *_OBJECTS))
+
+
+def _opens(words: _Words, phrases: tuple[_Words, ...]) -> _Words:
+    return next((phrase for phrase in phrases if words[: len(phrase)] == phrase), ())
+
+
+def _after(words: _Words, phrases: tuple[_Words, ...]) -> _Words:
+    while phrase := _opens(words, phrases):
+        words = words[len(phrase) :]
+    return words
+
+
+def _only(words: _Words, phrases: tuple[_Words, ...]) -> bool:
+    return bool(words) and not _after(words, phrases)
