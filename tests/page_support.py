@@ -12,6 +12,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 DESK = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, history.state])"
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 _NOTE_VIOLATIONS = (
@@ -33,6 +34,10 @@ new MutationObserver((changes) => changes
 _TAKE_NOTICE = """(words) => notices
     .splice(0, notices.findIndex((text) => text.includes(words)) + 1).length"""
 _NOTE_KEYS = "addEventListener('keydown', () => (window.lastKeyAt = performance.now()), true)"
+
+
+def settled(hitl, event):
+    return eventually(lambda: not (now := hitl.show(event.id)).open and now)
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +123,12 @@ class Inbox:
         self.page.evaluate(_PAUSE)
         self.page.keyboard.press(key)
 
-    def press_after_hold(self, key):
-        """For a button that stays off for another reason."""
+    def send(self, key=None, when=None):
+        """Selects with `key`, and sends once the page takes an answer."""
+        if key:
+            self.press(key, when)
         self.outlast_hold()
-        self.press(key)
+        self.page.keyboard.press("Control+Enter")
 
     def outlast_hold(self):
         eventually(lambda: self.page.evaluate(_IS_READY))

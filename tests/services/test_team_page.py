@@ -16,7 +16,7 @@ def test_an_operator_sees_who_may_answer_and_where_the_effect_runs(browser, team
 
     expect(inbox.sheet).to_contain_text("Only these may answer: on-call")
     expect(inbox.sheet.locator(".terms")).to_contain_text("runs on the asker's machine")
-    inbox.press("a", when="Approve")
+    inbox.send("a", when="Approve")
     assert agent.json("wait", event.id)["answered_by"] == "on-call"
     expect(inbox.receipt).to_contain_text("Effect succeeded")
     assert (agent.path / "ran").exists()

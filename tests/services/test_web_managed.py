@@ -51,11 +51,15 @@ def test_an_agent_is_started_steered_and_ended(web, main, hitl, agents):
     [first] = hitl.sessions.list(scope="all")
     assert first.worktree == str(side.path)
 
+    inbox.press("Escape")
     for key in "srx":
         inbox.press(key)
+        inbox.press("Enter")
+        inbox.press(" ")
         expect(page.get_by_role("dialog")).to_be_visible()
-        page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_have_count(0)
+    inbox.press("m")
     assert hitl.sessions.show(first.id).managed.state == "running"
 
     inbox.field("Tell").fill("unsent")
@@ -68,7 +72,7 @@ def test_an_agent_is_started_steered_and_ended(web, main, hitl, agents):
     expect(inbox.field("Tell")).to_have_value("unsent")
     expect(tally).to_have_text("1 agent")
 
-    inbox.button("Stop").click()
-    inbox.button("Stop it").click()
+    inbox.press("Escape")
+    inbox.send("s")
     expect(inbox.dock).to_contain_text("This session was stopped")
     assert statuses() == ["crashed", "stopped"]

@@ -5,7 +5,16 @@ import re
 import shutil
 from pathlib import Path
 
-from page_support import PHONE, Inbox, browser, expect, needs_chromium, web  # noqa: F401
+from page_support import (  # noqa: F401
+    PHONE,
+    STORED,
+    Inbox,
+    browser,
+    expect,
+    needs_chromium,
+    settled,
+    web,
+)
 
 from ace_hitl import Action, Choice, Clipboard, Effect, Hitl, Input
 from ace_hitl.model.sessions import ARRIVALS, Step
@@ -21,11 +30,6 @@ PIXEL = base64.b64decode(
 )
 LONG = "\n\n".join(f"Paragraph {number}." for number in range(80))
 READ_ON = "() => { const on = document.querySelector('.read-on'); on?.click(); return !on }"
-STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, history.state])"
-
-
-def settled(hitl, event):
-    return eventually(lambda: not (now := hitl.show(event.id)).open and now)
 
 
 def new_file(name, lines):
@@ -46,7 +50,7 @@ def test_a_question_arrives_is_approved_and_its_receipt_goes_on(web, main, hitl)
     expect(inbox.page).to_have_title("(1) Questions · main · ace-hitl")
     expect(inbox.sheet.locator(".terms")).to_contain_text("git tag v1")
     with inbox.page.expect_request("**/answer") as sent:
-        inbox.press("a", when="Approve")
+        inbox.send("a", when="Approve")
     assert sent.value.post_data_json["expect"] == event.digest
     expect(inbox.receipt).to_contain_text(re.compile("via web.*Not collected.*Effect succeeded"))
     assert main.git("tag") == "v1\n"
@@ -73,8 +77,7 @@ def test_a_form_has_its_errors_at_the_field_and_keeps_no_secret(web, hitl):
     )
     inbox = web.open()
     page, secret = inbox.page, inbox.dock.locator("[type=password]")
-    page.get_by_role("button", name=re.compile("Ship it.*recommended")).click()
-    expect(inbox.field("Ticket")).to_be_focused()
+    page.get_by_role("radio", name=re.compile("Ship it.*recommended")).check()
     inbox.field("Ticket").fill("12")
     inbox.field("Share").fill("0.5")
     page.get_by_label("No", exact=True).check()
@@ -110,7 +113,7 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     rejected, cancelled = hitl.ask("Rejected", confirm=True), hitl.ask("Cancelled")
     inbox = web.open()
 
-    inbox.press("2", when="Green")
+    inbox.send("2", when="Green")
     assert settled(hitl, one).choice == "green"
 
     inbox.select("Several")
@@ -123,14 +126,14 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     inbox.select("Secret")
     expect(inbox.sheet).to_contain_text("goes only to the asker, once")
     inbox.dock.locator("[type=password]").fill("123456")
-    inbox.press("Enter", when="Send")
+    inbox.send()
     settled(hitl, secret)
     assert hitl.consume(secret.id).answer == "123456"
 
     inbox.select("Rejected")
     inbox.press("r")
     inbox.page.keyboard.type("Not today")
-    inbox.press("Enter", when="Reject")
+    inbox.send()
     assert settled(hitl, rejected).answer == "reject Not today"
 
     inbox.select("Cancelled")
@@ -214,32 +217,29 @@ def test_a_key_or_a_tap_never_reaches_the_next_event(web, hitl):
 
     # A held key, while the list reorders and the person moves on.
     expect(inbox.button("Approve")).to_be_enabled()
-    page.keyboard.down("a")
+    page.keyboard.press("a")
+    page.keyboard.down("Control")
+    page.keyboard.down("Enter")
     expect(inbox.receipt).to_be_visible()
     urgent = hitl.ask("Urgent", confirm=True, priority="urgent")
     expect(inbox.rows.first).to_contain_text("Urgent")
     expect(inbox.title).to_have_text("First?")
-    page.keyboard.down("a")
-    inbox.select("Second?")
+    page.keyboard.down("Enter")
+    inbox.row("Second?").evaluate("(row) => row.click()")
+    expect(inbox.title).to_have_text("Second?")
     expect(inbox.button("Approve")).to_be_enabled()
-    page.keyboard.down("a")
-    page.keyboard.up("a")
-
-    # A word that has lost its field.
-    page.evaluate("""() => {
-        const at = { value: performance.now() };
-        for (const key of "back a bit") {
-            const press = new KeyboardEvent("keydown", { key, bubbles: true });
-            document.body.dispatchEvent(Object.defineProperty(press, "timeStamp", at));
-        }
-    }""")
-    inbox.expect_notice("right behind another")
+    inbox.button("Approve").focus()
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    page.keyboard.up("Control")
 
     # A key that was pressed before this event was drawn, and is handled after.
-    page.evaluate("window.early = new KeyboardEvent('keydown', { key: 'a', bubbles: true }); 0")
+    page.evaluate("""() => {
+        window.early = new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true });
+    }""")
     inbox.select("Third?")
-    expect(inbox.button("Approve")).to_be_enabled()
-    page.evaluate("document.body.dispatchEvent(early)")
+    inbox.press("a", when="Approve")
+    page.evaluate("document.activeElement.dispatchEvent(early)")
     inbox.expect_notice("only just appeared")
     assert hitl.show(third.id).open
 
@@ -284,7 +284,7 @@ def test_all_of_a_diff_must_have_been_on_the_screen(web, main, hitl):
     approve = inbox.button("Approve")
     expect(approve).to_be_disabled()
     expect(read_on).to_be_visible()
-    inbox.press_after_hold("a")
+    inbox.send("a")
     inbox.expect_notice("You had not seen all")
     assert hitl.show(event.id).open
 
@@ -357,7 +357,7 @@ def test_an_event_that_changes_or_goes_under_a_form_says_so(web, hitl):
 
     expect(inbox.dock).to_contain_text("This changed while you typed")
     expect(inbox.sheet).to_contain_text("Green or red?")
-    inbox.field("Answer").press("Enter")
+    inbox.field("Answer").press("Control+Enter")
     inbox.button("I have read it").click()
     expect(inbox.field("Answer")).to_have_value("The first")
     assert hitl.show(event.id).open
@@ -430,7 +430,7 @@ def test_sessions_reports_and_threads(web, main, hitl):
     expect(inbox.dock).to_contain_text(ARRIVALS["next_check"])
 
     inbox.field("Tell team/db").fill("Do not push")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     expect(remarks).to_contain_text(["queued"])
     assert [message.text for message in agent.sessions.inbox().messages] == ["Do not push"]
     expect(remarks).to_contain_text(["delivered"])
@@ -448,7 +448,8 @@ def test_sessions_reports_and_threads(web, main, hitl):
     expect(inbox.dock).to_contain_text("has been cleared")
 
     inbox.press("t")
-    page.keyboard.type("Write the notes\n")
+    page.keyboard.type("Write the notes")
+    page.keyboard.press("Control+Enter")
     expect(remarks).to_contain_text(["Write the notes"])
     assert [task.text for task in hitl.sessions.tasks()] == ["Write the notes"]
 
@@ -490,6 +491,7 @@ def test_long_lists_are_filtered_searched_and_paged(web, hitl):
     expect(inbox.title).to_have_text("Open 0.")
     assert inbox.rows.count() < 40
 
+    inbox.press("Escape")
     inbox.press("G")
     expect(inbox.row("Open 99.")).to_be_focused()
     before = inbox.row("Open 95.").bounding_box()
@@ -498,6 +500,7 @@ def test_long_lists_are_filtered_searched_and_paged(web, hitl):
     expect(inbox.row("Open 99.")).to_be_focused()
     assert inbox.row("Open 95.").bounding_box() == before
 
+    inbox.press("Escape")
     inbox.press("/")
     page.keyboard.type("urgent")
     expect(inbox.rows).to_contain_text(["Urgent", "Open 99."])

@@ -86,6 +86,7 @@ def _form(event: Event) -> Sheet:
             _choice(event, choice) | {"key": keys.get(choice.id)} for choice in event.choices
         ],
         "approval": approval and approval.id,
+        "asks_for_secret": any(field.hidden for field in forms.fields(event, "answer")),
         "is_confirmation": is_confirm(event.choices),
         "takes_plain_approval": forms.takes_plain_approval(event),
     }

@@ -5,8 +5,9 @@
 import { signals } from "./core/api.js";
 import { byId, patch, wide } from "./core/dom.js";
 import * as guard from "./core/guard.js";
-import { listen } from "./core/keys.js";
+import { dropTypedAhead, listen } from "./core/keys.js";
 import { go, isPlainClick, leaveFor, onRoute } from "./core/router.js";
+import { onReminder } from "./core/selection.js";
 import { onChange, take } from "./core/store.js";
 import { follow } from "./core/stream.js";
 import { showHelp } from "./parts/help.js";
@@ -39,6 +40,7 @@ function route(cause = guard.means()) {
   }
   selected = id;
   detail?.close();
+  dropTypedAhead();
   guard.holdUntilDrawn();
   hush();
   pane.clearPane();
@@ -49,6 +51,7 @@ function route(cause = guard.means()) {
   list.revealSelected();
   if (!wide.matches && id !== null) pane.focusReader();
   else if (!wide.matches && left !== null) list.focusRow(left);
+  else if (list.hasFocus) list.focusRow(id); // The ring never stays behind on another row.
 }
 
 function draw() {
@@ -123,7 +126,12 @@ const KEYS = {
   "?": showHelp,
 };
 
-listen(() => ({ ...KEYS, ...view.keys, ...detail?.keys }));
+listen({
+  commands: () => ({ ...KEYS, ...view.keys, ...detail?.keys }),
+  form: () => (detail?.composer?.element.isConnected ? detail.composer : null),
+  isLoading: () => Boolean(detail?.isLoading),
+});
+onReminder((text) => say(text, "caution"));
 onRoute(route);
 onChange((concerns) => {
   for (const each of VIEWS) each.hear?.(concerns, each === view);

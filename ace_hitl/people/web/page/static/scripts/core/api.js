@@ -1,5 +1,7 @@
 // Calls to the server. Every failure becomes a Refusal, with words for the person.
 
+import { maySend } from "./guard.js";
+import { SEND_KEY } from "./selection.js";
 import { decoded } from "./words.js";
 
 const PATIENCE_MS = 30_000;
@@ -19,6 +21,8 @@ export const signals = new EventTarget();
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
 export async function request(method, address, body) {
+  if (method !== "GET" && !maySend())
+    throw new Refusal({ code: "unmeant", message: `Nothing was sent. ${SEND_KEY} sends.` });
   const sent = body && {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),

@@ -8,8 +8,6 @@ const HOLD_MS = {
   surprise: 1000, // It came, changed or moved by itself.
 };
 const TYPING_PAUSE_MS = 500;
-const DOUBLE_KEY_MS = 700;
-const WITHIN_WORD_MS = 200;
 
 export const SURPRISE_MS = HOLD_MS.surprise;
 export const TOO_SOON = "This has only just appeared. Wait a second, then try again.";
@@ -17,8 +15,8 @@ export const TOO_SOON = "This has only just appeared. Wait a second, then try ag
 let readyAt = Infinity;
 let timer = 0;
 let whenTurned = () => {};
-let latest = { means: "key", at: -Infinity, hurried: false };
-let latestKey = { key: "", at: -Infinity };
+let latest = { means: "key", at: -Infinity, sends: false };
+let isKeyPressingButton = false;
 let typingUntil = -Infinity;
 let strayUntil = -Infinity;
 
@@ -49,8 +47,10 @@ export const isReady = () => performance.now() >= readyAt;
 /** It counts when the finger came down, not when it lifted. */
 export const admits = () => latest.at >= readyAt;
 
-/** Whether it came too close behind another key: the same one, or a letter, as in "wait". */
-export const isHurried = () => latest.hurried;
+export const isSendKey = (press) => press.key === "Enter" && (press.ctrlKey || press.metaKey);
+
+/** Whether the person last acted by a tap, a click or the send key, which no typed text holds. */
+export const maySend = () => latest.sends;
 
 /** Letters that follow without a pause are text that has lost its field, not commands. */
 export const expectTyping = () => (typingUntil = performance.now() + TYPING_PAUSE_MS);
@@ -68,16 +68,20 @@ export function isStray(moves = false) {
   return stray;
 }
 
-function noteKey({ key, timeStamp: at, repeat }) {
-  const doubled = repeat || (key === latestKey.key && at - latestKey.at < DOUBLE_KEY_MS);
-  const inWord = /^[a-z ]$/i.test(latestKey.key) && at - latestKey.at < WITHIN_WORD_MS;
-  latest = { means: "key", at, hurried: doubled || inWord };
-  latestKey = { key, at };
+function noteKey(press) {
+  latest = { means: "key", at: press.timeStamp, sends: isSendKey(press) };
+  noteButtonKey(press);
+}
+
+/** The click that Enter or Space causes comes in the same task as the key. */
+function noteButtonKey({ key }) {
+  if (key !== "Enter" && key !== " ") return;
+  isKeyPressingButton = true;
+  setTimeout(() => (isKeyPressingButton = false));
 }
 
 function noteTap({ timeStamp: at }) {
-  latest = { means: "tap", at, hurried: false };
-  latestKey = { key: "", at };
+  latest = { means: "tap", at, sends: true };
   typingUntil = strayUntil = -Infinity;
 }
 
@@ -85,10 +89,13 @@ function noteClick(click) {
   // Only the first click of a run can answer, however slow the run is.
   if (click.detail > 1) latest.at = -Infinity;
   // A screen reader or a voice command may click with neither a key nor a pointer.
-  else if (click.detail === 0 && click.timeStamp - latest.at > DOUBLE_KEY_MS) noteTap(click);
+  else if (click.detail === 0 && !isKeyPressingButton) noteTap(click);
+  // A key that is held for the click, such as Shift, may have come after the pointer.
+  else if (click.detail === 1) latest.sends = true;
 }
 
 addEventListener("keydown", noteKey, true);
+addEventListener("keyup", noteButtonKey, true);
 addEventListener("pointerdown", noteTap, true);
 addEventListener("click", noteClick, true);
 // A tab that comes back may show something other than what was left there.

@@ -2,6 +2,7 @@
 
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
+import { select } from "../core/selection.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
@@ -23,6 +24,8 @@ const FORMS = {
   },
 };
 
+const IN_THE_CLEAR = "Stored in the clear: do not type the secret here.";
+
 export function refuse(text) {
   if (guard.means() === "key") guard.expectTyping();
   say(text, "caution");
@@ -34,6 +37,7 @@ export class Answering {
   form = null;
   isSending = false;
   #desk;
+  #isFormHidden = false;
 
   constructor(desk) {
     this.#desk = desk;
@@ -43,10 +47,15 @@ export class Answering {
     return this.#desk.data;
   }
 
-  /** Where no button could be the answer, the dock starts with the form. */
+  /**
+   * Where no button could be the answer, the dock starts with the form. A secret's field is always
+   * there, so that no letter of the secret can be a command that leads to another field.
+   */
   get restsOnForm() {
     const { event, form } = this.#data;
-    return event.multiple || !(form.choices.length || form.takes_plain_approval);
+    if (form.asks_for_secret) return true;
+    const hasButtons = !event.multiple && (form.choices.length || form.takes_plain_approval);
+    return !hasButtons && !this.#isFormHidden;
   }
 
   /** Whether the form is the one that the dock starts with. */
@@ -67,53 +76,83 @@ export class Answering {
     if (open && !this.form && this.restsOnForm) this.#build("answer");
   }
 
-  approve() {
-    if (!this.#isOpen()) return;
+  get #approval() {
+    const { choices, approval } = this.#data.form;
+    return choices.find(({ id }) => id === approval);
+  }
+
+  /** For the key. */
+  selectApproval() {
+    if (!this.#isOpen() || select("approve")) return;
     const { form } = this.#data;
-    if (form.approval) this.pick(form.choices.find(({ id }) => id === form.approval));
-    else if (form.takes_plain_approval && drafts.valuesOf(this.#desk.id)[TEXT])
-      this.write("answer");
-    else if (form.takes_plain_approval) this.#sendAtOnce({ [TEXT]: "approve" });
+    if (form.approval) this.#selectOrTick(this.#approval);
+    else if (form.takes_plain_approval) this.write("answer");
     else if (form.choices.length)
       refuse("No single choice means approval here. Press a choice's number.");
     else refuse("This needs an answer, not an approval. Press enter to write one.");
   }
 
-  choose(digit) {
+  selectChoice(digit) {
     if (!this.#isOpen()) return;
-    const { choices } = this.#data.form;
+    const { choices, is_confirmation: isConfirmation } = this.#data.form;
     const choice = choices.find(({ key }) => key === digit);
+    if (!choice) refuse(`There is no choice ${digit}. Press enter to answer.`);
+    else if (isConfirmation && choice === this.#approval) this.selectApproval();
     // If some choice has no key, this 1 may be the start of 12.
-    if (choice)
-      this.pick(
-        choice,
-        choices.some(({ key }) => !key),
-      );
-    else refuse(`There is no choice ${digit}. Press enter to answer.`);
+    else if (choices.some(({ key }) => !key)) this.#tick(choice, 0);
+    else this.#selectOrTick(choice);
   }
 
-  pick(choice, wantsForm = false) {
-    if (!this.#isOpen()) return;
+  #selectOrTick(choice) {
+    if (!select(`choice ${choice.id}`)) this.#tick(choice);
+  }
+
+  /** Whether its button leads to the form. Without a choice, it is the plain approval's. */
+  needsForm(choice = this.#approval) {
     const { event } = this.#data;
     const draft = drafts.valuesOf(event.id);
     const hasInputs = event.inputs.some(({ id }) => choice.goes_ahead || Object.hasOwn(draft, id));
-    if (!(wantsForm || hasInputs || event.multiple || draft[TEXT] || this.form)) {
-      return this.#sendAtOnce({ [CHOICES]: [choice.id] });
-    }
-    const others = event.multiple ? (draft[CHOICES] ?? []) : [];
+    return Boolean(hasInputs || event.multiple || draft[TEXT]?.trim());
+  }
+
+  /** For the button. */
+  approve() {
+    if (!this.#isOpen()) return;
+    if (this.#approval) this.pick(this.#approval);
+    else if (this.needsForm()) this.write("answer");
+    else this.#sendAtOnce({ [TEXT]: "approve" });
+  }
+
+  pick(choice) {
+    if (!this.#isOpen()) return;
+    if (this.needsForm(choice)) this.#tick(choice);
+    else this.#sendAtOnce({ [CHOICES]: [choice.id] });
+  }
+
+  /** Opens the form with that choice, and the focus on the field at `field`. */
+  #tick(choice, field = this.#data.event.multiple ? 0 : 1) {
+    const { event } = this.#data;
+    const others = event.multiple ? (drafts.valuesOf(event.id)[CHOICES] ?? []) : [];
     drafts.keep(event.id, { [CHOICES]: [...new Set([...others, choice.id])] });
     this.#drop();
-    this.write("answer", event.multiple || wantsForm ? 0 : 1);
+    this.write("answer", field);
   }
 
   write(purpose, field = 0) {
     if (!this.#isOpen()) return;
+    if (purpose === "answer") this.#isFormHidden = false;
     if (this.form?.purpose !== purpose) {
       this.#build(purpose);
       guard.hold();
     }
     this.#desk.refresh();
     this.form.composer.focus(field);
+  }
+
+  /** For Esc. With the form that the dock starts with hidden, letters are commands. */
+  leave() {
+    if (this.isAtRest) this.#isFormHidden = true;
+    this.close();
   }
 
   /** Its text stays as a draft. */
@@ -139,9 +178,15 @@ export class Answering {
   #build(purpose) {
     const { event, form } = this.#data;
     const { placeholder = "Your answer", ...wording } = FORMS[purpose];
+    // The secret may be typed into any other form by mistake.
+    const isBesideSecret = form.asks_for_secret && purpose !== "answer";
+    // Where a digit could as well begin an input, or a longer number, it is text.
+    const hasKeys = !event.inputs.length && !event.secret && form.choices.every(({ key }) => key);
     const specs = form.fields[purpose].map((spec, _, all) => ({
       ...spec,
       options: spec.key === CHOICES ? form.choices : spec.options,
+      hasKeys: hasKeys && spec.key === CHOICES,
+      warning: isBesideSecret ? IN_THE_CLEAR : spec.warning,
       placeholder: all.length === 1 && spec.kind === "text" && placeholder,
     }));
     this.#drop();
@@ -149,10 +194,11 @@ export class Answering {
       ...wording,
       specs,
       subject: event.id,
+      keepsNoDraft: isBesideSecret,
       send: (values) => this.#admits(purpose, values) && this.#send(event, purpose, values),
       sent: () => this.#sent(composer, purpose),
       typed: () => this.#desk.refreshDock(),
-      leave: () => this.close(),
+      leave: () => this.leave(),
     });
     this.form = { purpose, event, composer };
   }
@@ -185,8 +231,6 @@ export class Answering {
   }
 
   async #sendAtOnce(values) {
-    if (guard.isHurried())
-      return refuse("That key came right behind another. Pause, then press it again.");
     if (!this.#admits("answer", values)) return;
     const { event } = this.#data;
     try {
@@ -216,7 +260,6 @@ export class Answering {
 
   #sent(composer, purpose) {
     if (this.#desk.isClosed) return;
-    if (guard.means() === "key") guard.expectTyping();
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;
     const { waiting, thread_id: thread } = this.#data.event;

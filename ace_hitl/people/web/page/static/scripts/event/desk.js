@@ -4,6 +4,7 @@ import { path, post, request } from "../core/api.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { go } from "../core/router.js";
+import { deselect, select } from "../core/selection.js";
 import { Sight } from "../core/sight.js";
 import { changed } from "../core/store.js";
 import { capital, joined } from "../core/words.js";
@@ -26,18 +27,18 @@ export class EventDesk extends Detail {
   #resized = new ResizeObserver(() => requestAnimationFrame(this.#look));
 
   keys = {
-    a: () => this.answering.approve(),
+    a: () => this.answering.selectApproval(),
     Enter: () => this.answering.write("answer"),
     r: () => this.answering.write("reject"),
     x: () => this.answering.write("cancel"),
     m: () => this.answering.write("message"),
     ...Object.fromEntries(
-      [..."0123456789"].map((digit) => [digit, () => this.answering.choose(digit)]),
+      [..."0123456789"].map((digit) => [digit, () => this.answering.selectChoice(digit)]),
     ),
     c: () => this.copy(),
-    d: () => (this.data?.escalated ? this.acknowledge() : this.discardDraft()),
-    e: () => this.archive(),
-    A: () => this.saveRule(),
+    d: () => select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
+    e: () => select("archive") || refuse("Only a settled event that needs no one can be archived."),
+    A: () => select("rule") || refuse("A saves a rule for a command, tool or change that is approved."),
   };
 
   /** `cause` is how it came on the screen. `next` goes to the next that needs the person. */
@@ -48,6 +49,10 @@ export class EventDesk extends Detail {
     this.#addressOf = view.addressOf;
     reader.addEventListener("scroll", this.#look, { passive: true });
     this.#resized.observe(reader);
+  }
+
+  get composer() {
+    return this.answering.form?.composer;
   }
 
   close() {
@@ -67,8 +72,10 @@ export class EventDesk extends Detail {
     const latest = talk?.remarks.at(-1);
     const hasReply = latest && !latest.by_person && latest.at !== before.talk?.remarks.at(-1)?.at;
     const isOwn = this.answering.isSending;
-    if (hasReply || before.event.digest !== event.digest || (before.open !== open && !isOwn))
+    if (hasReply || before.event.digest !== event.digest || (before.open !== open && !isOwn)) {
       guard.hold("surprise");
+      deselect();
+    }
     if (hasReply) say(`${latest.sender} wrote. It is at the end of the conversation.`);
     else if (open && before.event.digest !== event.digest)
       say("This has just changed. Read it again.", "caution");
@@ -118,8 +125,9 @@ export class EventDesk extends Detail {
 
   /** For Esc. It gives whether there was a form to close. */
   dismiss() {
-    if (!this.answering.form || this.answering.isAtRest) return false;
-    this.answering.close();
+    const { form, isAtRest } = this.answering;
+    if (!form || (isAtRest && this.data.form.asks_for_secret)) return false;
+    this.answering.leave();
     return true;
   }
 
@@ -140,10 +148,6 @@ export class EventDesk extends Detail {
   }
 
   discardDraft() {
-    // A stray d must not cost the draft of a question that is still open.
-    const isByKey = guard.means() === "key" && !document.activeElement.matches("button");
-    if (!drafts.hasText(this.id) || (isByKey && this.data?.open))
-      return refuse("There is nothing to acknowledge here.");
     drafts.discard(this.id);
     say("Discarded your draft.");
   }
@@ -156,7 +160,6 @@ export class EventDesk extends Detail {
   }
 
   archive() {
-    if (!this.data || this.data.open) return refuse("Only a settled event can be archived.");
     const isArchived = this.data.event.folder === "archive";
     const move = () =>
       request("PATCH", path`/api/v1/events/${this.id}`, {
@@ -168,8 +171,7 @@ export class EventDesk extends Detail {
   }
 
   saveRule() {
-    const rule = this.data?.offer;
-    if (!rule) return refuse("A saves a rule for a command, tool or change that is approved.");
+    const rule = this.data.offer;
     this.#act(
       () => post(path`/api/v1/events/${this.id}/rule`),
       ({ file }) => `Saved ${rule} in ${file}`,
@@ -177,7 +179,7 @@ export class EventDesk extends Detail {
   }
 
   async #act(call, wordsFor) {
-    if (!guard.admits() || guard.isHurried()) return refuse(guard.TOO_SOON);
+    if (!guard.admits()) return refuse(guard.TOO_SOON);
     guard.hold("tap");
     this.isActing = true;
     try {

@@ -44,7 +44,12 @@ function confirmation(desk, held) {
     data.form.choices[at]?.recommended ? `${label} ★ recommended` : label;
   return h(
     "div.actions",
-    button(starred("Approve", 0), () => answering.approve(), { look: "primary", key: "a", held }),
+    button(starred("Approve", 0), () => answering.approve(), {
+      look: "primary",
+      key: "a",
+      held,
+      sends: !answering.needsForm() && "approve",
+    }),
     opener(desk, starred("Reject", 1), "reject", "r", ""),
     aside(
       desk,
@@ -62,9 +67,13 @@ function choices(desk, isHeld, isUnread) {
       look,
       key: choice.key,
       held,
+      sends: !answering.needsForm(choice) && `choice ${choice.id}`,
       "data-key": choice.id,
     });
   };
+  const reject = opener(desk, "Reject", "reject", "r");
+  if (!data.form.choices.length)
+    return h("div.actions", opener(desk, "Answer", "answer", "Enter", ""), aside(desk, reject));
   const write = opener(
     desk,
     data.event.inputs.length ? "Fill in" : "Add a note",
@@ -77,7 +86,7 @@ function choices(desk, isHeld, isUnread) {
       { role: "group", "aria-label": "Choices" },
       data.form.choices.map(choiceButton),
     ),
-    h("div.actions", aside(desk, write, opener(desk, "Reject", "reject", "r"))),
+    h("div.actions", aside(desk, write, reject)),
   ];
 }
 
@@ -120,18 +129,18 @@ function settled(desk) {
   // The stream can bring the receipt before the call returns, and a hold begins only then.
   const held = !guard.isReady() || desk.answering.isSending || desk.isActing;
   const isArchived = event.folder === "archive";
-  const saveRule = offer && button("Save the rule", () => desk.saveRule(), { key: "A", held });
+  const sending = (label, act, key, sends, look) => button(label, act, { key, sends, look, held });
+  const saveRule = offer && sending("Save the rule", () => desk.saveRule(), "A", "rule");
   return [
     offer && callout("accent", `Allow from now on: ${offer}`, saveRule),
     h(
       "div.actions",
       { "data-key": "settled" },
-      escalated &&
-        button("Acknowledge", () => desk.acknowledge(), { look: "primary", key: "d", held }),
+      escalated && sending("Acknowledge", () => desk.acknowledge(), "d", "acknowledge", "primary"),
       desk.next &&
         button("Next", () => desk.goOn(), { look: escalated ? "" : "primary", key: "n", held }),
       !escalated &&
-        button(isArchived ? "Unarchive" : "Archive", () => desk.archive(), { key: "e", held }),
+        sending(isArchived ? "Unarchive" : "Archive", () => desk.archive(), "e", "archive"),
       h("p.status", receipt.map((step) => step.words).join(" · ")),
     ),
   ];

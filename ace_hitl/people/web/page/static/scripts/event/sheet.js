@@ -88,7 +88,7 @@ export class EventSheet {
         "caution",
         text,
         copy,
-        button("Discard", () => this.#desk.discardDraft()),
+        button("Discard", () => this.#desk.discardDraft(), { sends: "discard" }),
       ),
     );
   }

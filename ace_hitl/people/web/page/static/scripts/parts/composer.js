@@ -2,12 +2,11 @@
 
 import { h, own, patch } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
-import { expectTyping } from "../core/guard.js";
+import { isSendKey } from "../core/guard.js";
 import { isComposing } from "../core/keys.js";
+import { remindOfSendKey, SEND_KEY } from "../core/selection.js";
 import { field } from "./fields.js";
 import { button, callout } from "./widgets.js";
-
-const touch = matchMedia("(pointer: coarse)");
 
 /** A field for a composer that has only that one. */
 export const soleField = (label, placeholder) => [
@@ -22,10 +21,11 @@ export class Composer {
   #state = {};
   #error = null;
   #busy = false;
+  #lastTypedIn = null;
 
   /**
-   * `send` gets the values, and gives false if it has held them back. `subject` names the draft.
-   * `leave` is for Esc, and `sent` hears of success.
+   * `send` gets the values, and gives false if it has held them back. `subject` names the draft,
+   * and with `keepsNoDraft` there is none. `leave` is for Esc, and `sent` hears of success.
    */
   constructor(options) {
     this.#options = options;
@@ -77,6 +77,27 @@ export class Composer {
     (this.#fields[at] ?? this.#fields[0]).focus();
   }
 
+  get takesTyping() {
+    return this.#fields.some(({ insert }) => insert);
+  }
+
+  /** Text that names no field may be the secret, so it goes to a hidden one if there is any. */
+  insert(text) {
+    const all = this.#fields.filter(({ insert }) => insert);
+    const hidden = all.filter(({ spec }) => spec.sensitive);
+    const fields = hidden.length ? hidden : all;
+    (fields.find((each) => each === this.#lastTypedIn) ?? fields[0]).insert(text);
+  }
+
+  focusForTyping() {
+    this.insert("");
+  }
+
+  /** Ticks or clears the option that shows this key. It gives whether there is one. */
+  tick(key) {
+    return this.#fields.some(({ tick }) => tick?.(key));
+  }
+
   wipeSecrets() {
     for (const { spec, clear } of this.#fields) if (spec.sensitive) clear();
   }
@@ -84,12 +105,12 @@ export class Composer {
   /** `obstacle` is a callout that says why nothing can be sent. `more` are further buttons. */
   update(state = this.#state) {
     this.#state = state;
-    const { label = "Send", look = "primary", key = "Enter" } = this.#options;
+    const { label = "Send", look = "primary" } = this.#options;
     const held = Boolean(state.held || state.obstacle?.() || this.#busy);
     patch(this.#messages, state.obstacle?.() || (this.#error && callout("bad", this.#error)));
     patch(
       this.#actions,
-      button(label, () => this.submit(), { look, held, key }),
+      button(label, () => this.submit(), { look, held, key: SEND_KEY, sends: "form" }),
       state.more?.(),
     );
     return this.element;
@@ -129,9 +150,12 @@ export class Composer {
   }
 
   #typed({ target }) {
-    const { spec, read, showFault } = this.#fields.find(({ element }) => element.contains(target));
+    const typedIn = this.#fields.find(({ element }) => element.contains(target));
+    const { spec, read, showFault, insert } = typedIn;
+    const { subject, keepsNoDraft } = this.#options;
+    if (insert) this.#lastTypedIn = typedIn;
     showFault(null);
-    if (!spec.sensitive) drafts.keep(this.#options.subject, { [spec.key]: read() });
+    if (!spec.sensitive && !keepsNoDraft) drafts.keep(subject, { [spec.key]: read() });
     this.#options.typed?.();
   }
 
@@ -142,19 +166,13 @@ export class Composer {
       this.#options.leave();
     }
     const at = this.#fields.findIndex(({ element }) => element.contains(press.target));
-    if (press.key !== "Enter" || at < 0) return;
-    const { kind, sensitive } = this.#fields[at].spec;
-    const sendsNow = press.ctrlKey || press.metaKey;
-    const isTextArea = press.target.matches("textarea");
-    if (!sendsNow && isTextArea && (press.shiftKey || touch.matches || kind === "multiline"))
-      return;
+    if (press.key !== "Enter" || at < 0 || isSendKey(press)) return;
+    if (press.target.matches("textarea")) return;
     press.preventDefault();
     if (press.repeat || press.shiftKey) return;
-    // Enter never leads from a hidden field to the note, which is stored.
-    const next = this.#fields[at + 1];
-    if (next && !sendsNow && !(sensitive && next.spec.kind === "text" && !next.spec.sensitive))
-      return next.focus();
-    expectTyping();
-    this.submit();
+    // Enter never leads from a hidden field to one that is stored.
+    const [{ spec }, next] = this.#fields.slice(at);
+    if (next && !(spec.sensitive && next.insert && !next.spec.sensitive)) next.focus();
+    else remindOfSendKey();
   }
 }

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { hold } from "../core/guard.js";
+import { SEND_KEY } from "../core/selection.js";
 import { changed } from "../core/store.js";
 import { button } from "./widgets.js";
 
@@ -38,8 +39,9 @@ export function confirm(title, text, label, act) {
     act();
   };
   const buttons = [
-    button(label, agree, { look: "danger" }),
-    button("Keep it", () => element.close()),
+    button(label, agree, { look: "danger", key: SEND_KEY, sends: "confirm" }),
+    button("Keep it", () => element.close(), { key: "Escape" }),
   ];
   const element = dialog(title, h("p", text), h("div.actions", buttons));
+  buttons[0].focus();
 }

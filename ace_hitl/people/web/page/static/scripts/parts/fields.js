@@ -2,7 +2,7 @@
 
 import { h, visible } from "../core/dom.js";
 import { capital } from "../core/words.js";
-import { tag } from "./widgets.js";
+import { keyCap, tag } from "./widgets.js";
 
 // A masked field holds one line, so this stands in it for a line's end.
 const LINE_END = "\u2424";
@@ -46,6 +46,9 @@ export function field(spec, initial, isAlone) {
     element,
     read: control.read,
     clear: control.clear,
+    /** Only a field for text has `insert`, and only one with options has `tick`. */
+    insert: control.insert,
+    tick: control.tick,
     focus: () =>
       (element.querySelector(":checked") ?? element.querySelector("input, textarea")).focus(),
     showFault(cause) {
@@ -53,6 +56,13 @@ export function field(spec, initial, isAlone) {
       control.element.setAttribute("aria-invalid", Boolean(cause));
     },
   };
+}
+
+/** Puts the caret after what is there, so that nothing is typed over. */
+function append(input, typed) {
+  input.focus();
+  input.setRangeText(typed, input.value.length, input.value.length, "end");
+  if (typed) input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 function text(spec, id, initial) {
@@ -73,7 +83,9 @@ function text(spec, id, initial) {
     element.value = "";
     fit();
   };
-  return { element, read: () => element.value, clear };
+  const insert = (typed) =>
+    append(element, spec.kind === "line" ? typed.replace(/\r?\n/g, " ") : typed);
+  return { element, read: () => element.value, clear, insert };
 }
 
 function masked(spec, id) {
@@ -99,6 +111,8 @@ function masked(spec, id) {
     element,
     read: () => element.value.replaceAll(LINE_END, "\n"),
     clear: () => (element.value = ""),
+    insert: (typed) =>
+      append(element, typed.includes("\n") ? typed.trim().replace(/\r?\n/g, LINE_END) : typed),
   };
 }
 
@@ -112,7 +126,17 @@ function options(spec, name, initial) {
   if (spec.isNames && !boxes.some((box) => box.checked)) boxes[0].checked = true;
   const words = (option) => (spec.isNames ? h("span.wording", option.id) : wording(option));
   const clear = (except) => boxes.forEach((box) => box === except || (box.checked = false));
-  const labels = spec.options.map((option, at) => h("label.option", boxes[at], words(option)));
+  const labels = spec.options.map((option, at) =>
+    h("label.option", boxes[at], words(option), spec.hasKeys && keyCap(option.key)),
+  );
+  const tick = (key) => {
+    const box = spec.hasKeys && boxes[spec.options.findIndex((option) => option.key === key)];
+    if (!box) return false;
+    box.checked = spec.kind === "one" || !box.checked;
+    box.focus();
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    return true;
+  };
   // Yes and no exclude each other, but unlike radio buttons both can be unset again.
   const element =
     spec.kind === "boolean"
@@ -121,6 +145,7 @@ function options(spec, name, initial) {
   return {
     element,
     clear,
+    tick,
     read: () => spec.options.filter((_, at) => boxes[at].checked).map(({ id }) => id),
   };
 }

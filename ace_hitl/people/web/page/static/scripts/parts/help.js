@@ -3,10 +3,12 @@
 import { h } from "../core/dom.js";
 import { lettersAreOn } from "../core/keys.js";
 import { remember } from "../core/memory.js";
+import { SEND_KEY } from "../core/selection.js";
 import { dialog } from "./dialog.js";
 
 const KEYS = {
   "In every view": [
+    [SEND_KEY.replace("+", " "), "Send the form, or what is selected"],
     ["j k", "Next, previous row"],
     ["g G", "First, last row"],
     ["n", "Next that needs you"],
@@ -20,14 +22,13 @@ const KEYS = {
     ["!", "Problems"],
   ],
   "In a form": [
-    ["Enter", "Next field; in the last, send"],
-    ["Ctrl Enter", "Send"],
-    ["Shift Enter", "New line"],
-    ["Esc", "Leave it, and keep the draft"],
+    ["a–z", "Typed into the field, wherever the focus is"],
+    ["Enter", "New line, or next field"],
+    ["Esc", "Hide it, and keep the draft"],
   ],
   "On a question": [
-    ["a", "Approve"],
-    ["1–9", "Pick that choice"],
+    ["a", "Select Approve"],
+    ["1–9", "Select that choice"],
     ["Enter", "Answer, or add a note"],
     ["r x", "Reject, cancel"],
     ["m", "Ask back"],

@@ -3,7 +3,9 @@
 import { get } from "../core/api.js";
 import { byId, h, patch, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { catchUp } from "../core/keys.js";
 import { leaveFor } from "../core/router.js";
+import { drawSendHint } from "../core/selection.js";
 import { store } from "../core/store.js";
 import { button, callout, empty } from "./widgets.js";
 
@@ -52,6 +54,7 @@ function keepingFocus(part, change) {
   const had = part.contains(document.activeElement);
   change();
   if (had && !part.contains(document.activeElement)) focusReader();
+  drawSendHint();
 }
 
 /** Something that the pane shows, and reads again whenever it may have changed. */
@@ -59,6 +62,7 @@ export class Detail {
   data = null;
   trouble = null;
   isClosed = false;
+  isLoading = true;
   keys = {};
   #address;
   #reading = null;
@@ -97,6 +101,8 @@ export class Detail {
       }
       if (!this.isClosed && this.data !== before) this.took(before);
       this.refresh();
+      this.isLoading = false;
+      catchUp();
     }
   }
 

@@ -4,6 +4,7 @@ import { get, post } from "../core/api.js";
 import { byId, h, patch, visible } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { remember } from "../core/memory.js";
+import { SEND_KEY } from "../core/selection.js";
 import { needsPerson, store } from "../core/store.js";
 import { number, several } from "../core/words.js";
 import { dialog } from "./dialog.js";
@@ -82,7 +83,7 @@ function showAccount() {
   dialog(
     `Signed in as ${about.name}`,
     h("p", `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`),
-    button("Sign out", signOut),
+    button("Sign out", signOut, { key: SEND_KEY, sends: "sign out" }),
   );
 }
 

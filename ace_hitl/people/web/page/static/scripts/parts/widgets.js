@@ -2,18 +2,25 @@
 
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { SEND_CAP, SEND_KEY } from "../core/selection.js";
 
-const CAPS = { Enter: "↵", "Ctrl+Enter": "ctrl ↵", Escape: "esc" };
+const CAPS = { Enter: "↵", [SEND_KEY]: SEND_CAP, Escape: "esc" };
 
-/** `key` is the shortcut to show. One that is `held` looks off, but still says why if pressed. */
-export function button(label, onclick, { look = "", key, sign, held, ...attributes } = {}) {
+/**
+ * `key` is the shortcut to show. One that is `held` looks off, but still says why if pressed.
+ * One that changes anything has a name in `sends`: then Enter and Space do not press it.
+ */
+export function button(label, onclick, options = {}) {
+  const { look = "", key, sign, held, sends, ...attributes } = options;
   return h(
     `button.button.${look}`,
     {
       type: "button",
       "data-key": String(label),
       "aria-disabled": held ? "true" : null,
-      "aria-keyshortcuts": key?.replace("Ctrl", "Control"),
+      "aria-keyshortcuts": key?.replace("Ctrl", "Control").replace("⌘", "Meta"),
+      "data-sends": sends,
+      "aria-description": sends && `${SEND_KEY} presses it`,
       onclick,
       ...attributes,
     },
@@ -24,7 +31,11 @@ export function button(label, onclick, { look = "", key, sign, held, ...attribut
 }
 
 export const keyCap = (key) =>
-  h("kbd", { "aria-hidden": "true" }, CAPS[key] ?? key);
+  h(
+    `kbd.${key === SEND_KEY ? "send" : key.length === 1 ? "letter" : ""}`,
+    { "aria-hidden": "true" },
+    CAPS[key] ?? key,
+  );
 export const tag = (text, tone = "") => h(`span.tag.${tone}`, text);
 export const plain = (text) => h("p.plain", text);
 export const section = (key, title, ...content) =>

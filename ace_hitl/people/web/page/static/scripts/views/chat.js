@@ -6,26 +6,45 @@ import { icon } from "../core/icons.js";
 import { Composer, soleField } from "../parts/composer.js";
 import { announce, say } from "../parts/notices.js";
 import { Detail, drawDock, drawSheet, focusReader, isAtEnd, scrollToEnd } from "../parts/pane.js";
+import { button } from "../parts/widgets.js";
 
 const isSame = (one, other) => one?.at === other?.at && one?.text === other?.text;
 
 export class Chat extends Detail {
   #cause;
   #hasNews = false;
+  #placeholder;
+  #isFieldHidden = false;
 
   /** `send` gets the text. `subject` names the draft. */
   constructor(id, address, home, { cause, subject, placeholder, send }) {
     super(id, address, home);
     this.#cause = cause;
+    this.#placeholder = placeholder;
     this.composer = new Composer({
       subject,
       specs: soleField(placeholder, placeholder),
       send: (values) => send(Object.values(values)[0]),
       sent: () => this.reread().then(() => this.isClosed || scrollToEnd()),
-      leave: focusReader,
+      leave: () => this.dismiss(),
     });
     this.composer.element.classList.add("compact");
-    this.keys = { Enter: () => this.composer.focus(), m: () => this.composer.focus() };
+    this.keys = { Enter: () => this.#write(), m: () => this.#write() };
+  }
+
+  #write() {
+    this.#isFieldHidden = false;
+    this.refresh();
+    this.composer.focus();
+  }
+
+  /** For Esc: with the field hidden, letters are commands. It gives whether there was a field. */
+  dismiss() {
+    if (!this.composer.element.isConnected) return false;
+    this.#isFieldHidden = true;
+    focusReader();
+    this.refresh();
+    return true;
   }
 
   took(before) {
@@ -43,14 +62,16 @@ export class Chat extends Detail {
     drawSheet(this.troubleCallout, sections);
     const note =
       arrival && h(`p.arrival.${tone}`, icon(tone === "good" ? "done" : "clock"), arrival);
-    if (obstacle && !this.composer.isInUse) drawDock(obstacle());
+    const write = button(this.#placeholder, () => this.#write(), { key: "Enter" });
+    if (obstacle && (this.#isFieldHidden || !this.composer.isInUse)) drawDock(obstacle());
+    else if (this.#isFieldHidden) drawDock(note, h("div.actions", write));
     else drawDock(!obstacle && note, this.composer.update({ obstacle }));
     if (follows) scrollToEnd();
   }
 
-  /** For a step that takes one key or tap. */
+  /** For a step that takes no confirmation. */
   async act(call) {
-    if (!guard.admits() || guard.isHurried()) return say(guard.TOO_SOON, "caution");
+    if (!guard.admits()) return say(guard.TOO_SOON, "caution");
     guard.hold("tap");
     await this.run(call);
   }

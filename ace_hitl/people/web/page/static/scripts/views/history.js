@@ -24,7 +24,8 @@ let settledIds = null;
 const CUT = `The chart, the list and the search cover the latest ${number(RECENT)} settled events. For all of them: ace-hitl list --in all`;
 const figure = h("div");
 const cut = h("div");
-const search = searchField("Search the history", () => loadIn(TYPING_MS));
+const firstMatch = () => found?.rows[0] && history.addressOf(found.rows[0].id);
+const search = searchField("Search the history", () => loadIn(TYPING_MS), firstMatch);
 const words = () => search.input.value.trim();
 const query = () => (words() ? `?${new URLSearchParams({ q: words() })}` : "");
 

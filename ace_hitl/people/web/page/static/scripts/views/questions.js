@@ -22,7 +22,7 @@ let filters = NO_FILTERS;
 let selectedRow = null;
 let known = null;
 const receipts = new Map();
-const search = searchField("Filter", (text) => filter({ search: text }));
+const search = searchField("Filter", (text) => filter({ search: text }), firstMatch);
 const chips = h("div.chips", { role: "group", "aria-label": "Filters" });
 
 function filter(change) {
@@ -76,6 +76,18 @@ const byUrgency = (one, other) =>
   RANKS[one.priority] - RANKS[other.priority] || (turnOf(one) < turnOf(other) ? -1 : 1);
 const all = () => [...store.events.values()].filter((row) => !row.thread);
 
+function matching() {
+  const words = filters.search.toLowerCase().split(/\s+/).filter(Boolean);
+  return all().filter((row) => isListed(row) && matches(row, words));
+}
+
+/** Not always the first row: the selected one is listed even if it does not match. */
+function firstMatch() {
+  const found = matching().sort(byUrgency);
+  const row = found.find(needsPerson) ?? found[0];
+  return row && questions.addressOf(row.id);
+}
+
 /** The row of an event that the person has left stays a while, even if word of its end comes late. */
 function keepReceipt(id) {
   const expire = () => {
@@ -124,8 +136,7 @@ export const questions = {
 
   rows(selected) {
     followSelection(selected);
-    const words = filters.search.toLowerCase().split(/\s+/).filter(Boolean);
-    const rows = all().filter((row) => row.id !== selected && isListed(row) && matches(row, words));
+    const rows = matching().filter((row) => row.id !== selected);
     return [...rows, ...(selectedRow ? [selectedRow] : [])].sort(byUrgency);
   },
 

@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { go } from "../core/router.js";
+import { select } from "../core/selection.js";
 import { store } from "../core/store.js";
 import { joined, short } from "../core/words.js";
 import { confirm } from "../parts/dialog.js";
@@ -41,7 +42,7 @@ export class SessionDesk extends Chat {
       placeholder: `Tell ${short(id)}`,
     });
     Object.assign(this.keys, {
-      p: () => this.#pauseOrResume(),
+      p: () => select("pause") || (this.data?.closed && say(this.data.closed, "caution")),
       s: () => this.#stop(),
       r: () => this.#restart(),
       x: () => this.#clear(),
@@ -98,6 +99,7 @@ export class SessionDesk extends Chat {
     const pause = quiet(session.paused ? "Resume" : "Pause", "p", () => this.#pauseOrResume(), {
       held: !guard.isReady(),
       "data-key": "pause",
+      sends: "pause",
     });
     const isOurs = session.managed && !closed;
     return [
@@ -118,6 +120,7 @@ export class SessionDesk extends Chat {
       button("Restart", () => this.act(() => this.#restartNow()), {
         look: "primary",
         key: "r",
+        sends: "restart",
         held: !guard.isReady(),
       });
     return () => callout("", closed, !session.managed.replaced_by && restart());
@@ -209,6 +212,7 @@ export class NextSessionDesk extends Chat {
       placeholder: "A task for the next session",
     });
     this.data = { talk: { remarks: [] } }; // So that the field is there before the tasks are.
+    this.isLoading = false;
   }
 
   draw() {

@@ -32,6 +32,10 @@ export class StartDesk extends Detail {
     );
   }
 
+  get composer() {
+    return this.#composer;
+  }
+
   took(before) {
     this.#build();
     if (!before && wide.matches) this.#composer?.focus();
@@ -54,7 +58,6 @@ export class StartDesk extends Detail {
           subject: START_DRAFT,
           specs: fields.map((spec) => ({ ...spec, ...look })),
           label: "Start",
-          key: "Ctrl+Enter",
           send: (values) => this.#start(values),
           leave: focusReader,
         });
