@@ -12,7 +12,8 @@ from ace_hitl import Action, Effect, Hitl, Input
 pytestmark = needs_chromium
 
 COMMANDS = [
-    *"a y 1 2 r x m d e A p s ls redis xml banana".split(),
+    *"ay12rxmdeAps",
+    *("ls", "redis", "xml", "banana"),
     *("ace-hitl list", "1234 is the ticket", "rm -rf data", "git add -A", "a b", "cd a\t\t"),
     *("make d\t", "x\t", "\t", "\t\t ", "\t\t\t", "p\t ", "/a", "Sp", "Tx\t", "Nhello", "\x1b:x"),
 ]
@@ -23,13 +24,16 @@ SLOW_TYPIST = """() => {
     const stamp = Object.getOwnPropertyDescriptor(Event.prototype, "timeStamp").get;
     let ahead = 0;
     performance.now = () => now() + ahead;
-    Object.defineProperty(Event.prototype, "timeStamp", { get() { return stamp.call(this) + ahead } });
+    function get() { return stamp.call(this) + ahead }
+    Object.defineProperty(Event.prototype, "timeStamp", { get });
     addEventListener("keyup", () => (ahead += window.isSlow ? 2000 : 0));
 }"""
 FOCUS = """(share) => {
     const buttons = [...document.querySelectorAll("#pane button")].filter((b) => b.offsetParent);
     buttons[Math.floor(share * buttons.length)]?.focus();
 }"""
+# A draft would change what the keys of a later round do.
+FORGET_DRAFTS = "localStorage.clear(); dispatchEvent(new Event('storage'))"
 GO = """async (address) => {
     document.querySelector("dialog")?.close();
     const { go } = await import("/page/static/scripts/core/router.js");
@@ -91,9 +95,7 @@ def test_words_and_commands_send_nothing_from_any_screen(web, main, hitl):
             way = chance.choice(["slowly", "slowly", "fast", "pasted"])
             paste(inbox, line) if way == "pasted" else strike(inbox, line, way == "slowly")
         assert writes == [], (address, lines)
-        inbox.page.evaluate(
-            "localStorage.clear(); dispatchEvent(new Event('storage'))"
-        )  # A draft would change what the next round's keys do.
+        inbox.page.evaluate(FORGET_DRAFTS)
 
     assert [hitl.show(event.id).open for event in events] == [True, False, False, *[True] * 6]
     show(inbox, addresses[0])
@@ -182,6 +184,7 @@ def test_a_key_acts_on_the_ringed_match(web, hitl):
     strike(inbox, ["Control+Enter"])
     assert settled(hitl, match).outcome == "approved"
 
+    inbox.button("Clear the filters").click()
     inbox.select("Drop the table?")
     inbox.page.go_back()
     expect(inbox.row("Lint?")).to_be_focused()

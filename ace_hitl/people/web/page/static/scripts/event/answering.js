@@ -24,8 +24,6 @@ const FORMS = {
   },
 };
 
-const IN_THE_CLEAR = "Stored in the clear: do not type the secret here.";
-
 export function refuse(text) {
   if (guard.means() === "key") guard.expectTyping();
   say(text, "caution");
@@ -178,15 +176,12 @@ export class Answering {
   #build(purpose) {
     const { event, form } = this.#data;
     const { placeholder = "Your answer", ...wording } = FORMS[purpose];
-    // The secret may be typed into any other form by mistake.
-    const isBesideSecret = form.asks_for_secret && purpose !== "answer";
     // Where a digit could as well begin an input, or a longer number, it is text.
     const hasKeys = !event.inputs.length && !event.secret && form.choices.every(({ key }) => key);
     const specs = form.fields[purpose].map((spec, _, all) => ({
       ...spec,
       options: spec.key === CHOICES ? form.choices : spec.options,
       hasKeys: hasKeys && spec.key === CHOICES,
-      warning: isBesideSecret ? IN_THE_CLEAR : spec.warning,
       placeholder: all.length === 1 && spec.kind === "text" && placeholder,
     }));
     this.#drop();
@@ -194,7 +189,8 @@ export class Answering {
       ...wording,
       specs,
       subject: event.id,
-      keepsNoDraft: isBesideSecret,
+      // The secret may be typed into any other form by mistake.
+      keepsNoDraft: form.asks_for_secret && purpose !== "answer",
       send: (values) => this.#admits(purpose, values) && this.#send(event, purpose, values),
       sent: () => this.#sent(composer, purpose),
       typed: () => this.#desk.refreshDock(),
