@@ -32,12 +32,13 @@ _Listed = TypeVar("_Listed", Event, Summary)
 
 class Reading(Base):
     @verb("show", "agent")
-    def show(self, ref: str, *, scope: str | None = None) -> Event:
+    def show(self, ref: str, *, scope: str | None = None, with_changes: bool = True) -> Event:
+        """`with_changes` runs git if the event is open and has an effect."""
         from ace_hitl.lifecycle.listing import show
 
         site, event_id = self._workspace.find(ref, scope)
         with site.entered() as lifecycle:
-            return show(lifecycle, self._workspace.call(), event_id)
+            return show(lifecycle, self._workspace.call(), event_id, with_changes=with_changes)
 
     @verb("content", "agent")
     def content(self, ref: str, *, scope: str | None = None) -> str:

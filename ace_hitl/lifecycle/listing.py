@@ -17,18 +17,19 @@ from ace_hitl.store.protocol import Selection, Stored
 NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
 
 
-def show(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
-    return inspected(lifecycle, lifecycle.look(call, lifecycle.store.read(event_id)))
+def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool = True) -> Event:
+    reading = lifecycle.look(call, lifecycle.store.read(event_id))
+    return inspected(lifecycle, reading, with_changes=with_changes)
 
 
-def inspected(lifecycle: Lifecycle, reading: Reading) -> Event:
+def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = True) -> Event:
     """Unlike a listing, this also looks at the pinned files and at an effect's worktree."""
     (stored, record, _), event = reading, view(reading)
     if not event.open:
         return event
     if obstacle := obstacle_to_approval(stored, record):
         return event._replace(problem=event.problem or cannot_approve(obstacle))
-    changes = changes_since_ask(stored, record, lifecycle.rules)
+    changes = changes_since_ask(stored, record, lifecycle.rules) if with_changes else None
     return event._replace(changes=changes, problem=event.problem or problem_of(changes))
 
 

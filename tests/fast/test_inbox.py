@@ -81,7 +81,7 @@ async def test_two_keys_approve_once_and_the_receipt_comes_live(main, hitl, ask,
         await person.type("too risky", "enter")
         await person.sees("Not sent yet. Press ctrl+s to reject.")
         await person.press("f2")
-        await person.sees("Rejected by", "too risky")
+        await person.sees("Rejected by", "Note: too risky")
     waiter.finish()
 
 
@@ -223,7 +223,7 @@ async def test_a_held_enter_sends_no_choice_not_even_the_recommended(main, hitl,
         await person.type("just both", SEND)
     assert hitl.show(one.id).selected == ("redis",)
     assert hitl.show(many.id).selected == ("a1", "c3")
-    assert hitl.show(many.id).answer.endswith("just both")
+    assert hitl.show(many.id).note == "just both"
 
 
 @in_loop

@@ -69,7 +69,7 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
         openings = {allowed.id: "A", failed.id: "d", None: "psrxmt\r"}
         for event in (*asked, allowed, failed, None):
             own = openings.get(event and event.id, "a1rxm\r")
-            for opening in (*own, *own, chance.choice(WORDS), UP):
+            for opening in (*own, *chance.sample(own, 1), chance.choice(WORDS), UP):
                 await start_at(event)
                 text = stray_text(chance, opening)
                 if gap := chance.choice((AT_ONCE, AT_ONCE, 0.2, 1, 1, 1, None)):

@@ -66,6 +66,16 @@ def test_prose_cannot_pose_as_the_effect(hitl):
     assert [n for n, text in enumerate(texts(lines)) if text[:1] in ("╭", "│", "╰")] == [*terms]
 
 
+def test_an_independent_effect_and_a_lapsed_approval_are_shown(hitl):
+    effect = Effect(("true",), independent=True)
+    unbound = hitl.ask("Go?", effect=effect, provider="local")
+    approved = hitl.answer(hitl.ask("Go?", confirm=True, provider="local").id, "approve")
+    lapsed = approved._replace(lapses_at=approved.answered_at)
+
+    for event, words in ((unbound, "│ Not bound to the worktree"), (lapsed, "✗ Lapsed")):
+        assert words in "".join(texts(sheet(event, "", 76, answering=False).lines))
+
+
 def test_a_key_counts_only_after_what_it_is_for_was_drawn():
     guard = Guard(Pace())
     guard.replaced(by_person=True)

@@ -15,11 +15,11 @@ from ace_hitl.people import clipboard
 from ace_hitl.people.inbox import forms, sheet
 from ace_hitl.people.inbox.clerk import Result
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.confirmation import SEND
+from ace_hitl.people.inbox.confirmation import ACCEPT, SEND
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import Desk
-from ace_hitl.people.inbox.forms import CHOICES, TEXT, Purpose, Value
-from ace_hitl.people.inbox.ink import DIM, GOOD
+from ace_hitl.people.inbox.forms import CHOICES, NOTE, TEXT, Purpose, Value
+from ace_hitl.people.inbox.ink import CAUTION, DIM, GOOD
 from ace_hitl.people.inbox.roster import Seat
 from ace_hitl.people.inbox.view import View
 
@@ -101,7 +101,9 @@ class Actions:
         self._view.reader.rewind()
         if not result.error and self._desk.drafts.has_text(event.id):
             result = result._replace(warnings=(*result.warnings, _LEFT_BEHIND))
-        self._courier.report(event.id, result)
+        if result.changes:  # Its words say where the typed text is kept.
+            self._desk.take_changes(result.changes)
+        self._courier.report(event.id, result._replace(changes=None))
 
     @contextmanager
     def _suspended(self, event: Event) -> Iterator[None]:
@@ -166,6 +168,20 @@ class Actions:
 
     # Shared
 
+    def accept_changes(self) -> None:
+        """Sends nothing. A second time takes it back."""
+        desk, event = self._desk, self._desk.event
+        if desk.trouble or not (event and event.open and event.changes):
+            self._view.say("There is no change to accept.", DIM)
+        elif self._guard.repeated:
+            return
+        elif desk.accepted:
+            desk.accepted = None
+            self._view.say("The changes are no longer accepted.", DIM)
+        elif self._has_been_read(event, ACCEPT):
+            desk.accepted = event.changes.digest
+            self._view.say("An approval now takes it as it is, with these changes.", CAUTION)
+
     async def _open_event(self) -> Event | None:
         desk = self._desk
         if not desk.event:
@@ -196,7 +212,7 @@ class Actions:
     async def _pick(self, event: Event, choice: Choice) -> None:
         draft = self._draft_with(event, choice)
         needs_form = event.inputs and (forms.goes_ahead(choice) or _has_text(event, draft))
-        if event.multiple or needs_form or draft.get(TEXT):
+        if event.multiple or needs_form or draft.get(NOTE):
             skip = 0 if event.multiple else 1
             await self._open_form(event, "answer", draft, skip)
         else:
@@ -205,22 +221,27 @@ class Actions:
     def _confirm(self, event: Event, verb: str, values: Mapping[str, Value]) -> None:
         self._courier.confirm(verb, event.title, partial(self._send, event, "answer", values))
 
-    def _has_been_read(self, event: Event, values: Mapping[str, Value]) -> bool:
+    def _has_been_read(self, event: Event, key: str) -> bool:
         reader = self._view.reader
         if self._guard.too_soon:
             self._refuse(TOO_SOON)
-        elif reader.has_shown_terms(sheet.subject(event)) or forms.declines(event, values):
+        elif reader.has_shown_terms(sheet.subject(event)):
             return True
         else:
             self._guard.replaced(by_person=True)
             reader.reveal_terms()
             what = "effect" if event.effect else "diff" if is_proposal(event) else "terms"
-            self._refuse(f"You had not seen all of the {what}. Read on, then press {SEND} again.")
+            self._refuse(f"You had not seen all of the {what}. Read on, then press {key} again.")
         return False
 
     def _send(self, event: Event, purpose: Purpose, values: Mapping[str, Value]) -> None:
-        if purpose != "answer" or self._has_been_read(event, values):
-            method, options = forms.call(event, purpose, values)
+        """`event` is as it was when the person began. Its changes may have come since."""
+        shown = event._replace(changes=self._desk.event and self._desk.event.changes)
+        is_safe = purpose != "answer" or (
+            forms.declines(event, values) and not self._guard.too_soon
+        )
+        if is_safe or self._has_been_read(shown, SEND):
+            method, options = forms.call(event, purpose, values, self._desk.accepted)
             done = _when_heard(event) if purpose == "message" else ""
             self._courier.send(event.id, method, options, [*values], done)
 

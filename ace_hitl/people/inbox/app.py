@@ -16,7 +16,7 @@ from textual.worker import WorkerFailed
 from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions
 from ace_hitl.people.inbox.board import Filters, needs_person
-from ace_hitl.people.inbox.confirmation import SEND, SEND_KEYS, Step
+from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, SEND_KEYS, Confirmation, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
 from ace_hitl.people.inbox.ink import CAUTION, DIM
@@ -164,6 +164,8 @@ class Inbox(App[None], inherit_bindings=False):
         self.desk.drop_stale_confirmation()
         if key in SEND_KEYS:
             await self._send()
+        elif key == ACCEPT and not view.page:
+            self._acts.accept_changes()
         elif key == "ctrl+q":
             self.exit()
         elif key == "ctrl+z":
@@ -177,14 +179,19 @@ class Inbox(App[None], inherit_bindings=False):
             await self._search_key(event)
         elif view.page:
             self._page_key(view.pager, key)
-        elif (picked := self.desk.confirmation) and key == "enter":
-            view.say("" if picked.on_enter else "Not sent yet: enter never sends.", CAUTION)
-            await _take(picked.on_enter)
-        elif self.desk.confirmation and key in ("escape", "ctrl+c"):
-            self.desk.confirmation = None
-            view.say("")
+        elif (picked := self.desk.confirmation) and key in ("enter", "escape", "ctrl+c"):
+            await self._confirmation_key(picked, key)
         else:
             await self._list_key(key, event.is_printable)
+
+    async def _confirmation_key(self, picked: Confirmation, key: str) -> None:
+        self.view.say("")
+        if key != "enter":
+            self.desk.confirmation = None
+        elif picked.on_enter:
+            await _take(picked.on_enter)
+        else:
+            self.view.say("Not sent yet: enter never sends.", CAUTION)
 
     async def _send(self) -> None:
         """The only way to anything that lasts."""

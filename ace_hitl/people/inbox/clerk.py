@@ -7,11 +7,12 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ace_hitl.api import Hitl
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.changes import problem_of
+from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import HUMAN, Event
+from ace_hitl.model.values import HUMAN, Changes, Event
 from ace_hitl.people.inbox import talks
 from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.starts import start_form
@@ -26,12 +27,13 @@ _READ_RETRY_S = 1.5
 
 
 class Result(NamedTuple):
-    """What a method returned, or else its `error`."""
+    """What a method returned, or else its `error`. `changes` are why an approval was refused."""
 
     value: Any = None
     error: str | None = None
     faults: Mapping[str, str] = {}
     warnings: tuple[str, ...] = ()
+    changes: Changes | None = None
 
 
 class Reading(NamedTuple):
@@ -74,6 +76,8 @@ class _Clerk:
         except HitlError as error:
             if reads and error.code == "unreachable":
                 return Result(error=f"{self._hitl.server_url} cannot be reached. Still trying.")
+            if isinstance(error, ConflictError) and error.code == "changed" and error.event:
+                return Result(error=str(error), changes=error.event.changes)
             return Result(error=str(error), faults=dict(getattr(error, "faults", {})))
         except Exception as error:
             # One event that trips a bug must not take the inbox, and its drafts, with it.
@@ -88,8 +92,10 @@ class _Clerk:
             self._warn(f"{session.id} starts in {session.worktree}. To see it: ace-hitl inbox")
         return session
 
-    def _read_event(self, ref: str) -> Reading:
-        event, talk = self._hitl.show(ref, scope=self._scope), None
+    def _read_event(self, ref: str, with_changes: bool) -> Reading:
+        event, talk = self._hitl.show(ref, scope=self._scope, with_changes=with_changes), None
+        if event.problem == problem_of(event.changes):  # They have a frame of their own.
+            event = event._replace(problem=None)
         if event.thread_id:
             # The thread has a copy of the question's own messages.
             with suppress(HitlError):

@@ -100,7 +100,7 @@ class Composer(VerticalScroll, can_focus=False, inherit_bindings=False):
     def enter_moves_on(self) -> bool:
         """From a hidden field, only Tab leads to the note, which is stored."""
         field, *later = self.fields[self._at :]
-        to_note = field.hidden and later == [forms.NOTE]
+        to_note = field.hidden and [each.key for each in later] == [forms.NOTE]
         return bool(later) and field.kind not in _WITH_LINES and not to_note
 
     async def take_key(self, event: events.Key) -> None:

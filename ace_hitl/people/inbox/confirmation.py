@@ -11,6 +11,7 @@ from typing import NamedTuple
 SEND = "ctrl+s"
 # Few terminals tell Ctrl-Enter from Enter, and a multiplexer may keep Ctrl-S for itself.
 SEND_KEYS = (SEND, "ctrl+enter", "f2")
+ACCEPT = "ctrl+y"  # Apart from sending, so that habit accepts no change.
 
 Step = Callable[[], Awaitable[None] | None]
 

@@ -5,8 +5,10 @@ from typing import Any
 
 from textual.app import App
 
+from ace_hitl.model import describe
+from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.inbox.clerk import Result
-from ace_hitl.people.inbox.confirmation import Confirmation, Step
+from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Confirmation, Step
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
 from ace_hitl.people.inbox.view import View
@@ -62,12 +64,17 @@ class Courier:
         self, about: str, doing: str, call: Awaitable[Result], fields: Iterable[str], done: str
     ) -> None:
         self.busy.add(about)
-        self._desk.confirmation = None
+        picked, self._desk.confirmation = self._desk.confirmation, None
         self._view.say(doing, DIM)
-        self._app.run_worker(self._deliver(about, call, fields, done), description="send")
+        self._app.run_worker(self._deliver(about, call, fields, done, picked), description="send")
 
     async def _deliver(
-        self, about: str, call: Awaitable[Result], fields: Iterable[str], done: str
+        self,
+        about: str,
+        call: Awaitable[Result],
+        fields: Iterable[str],
+        done: str,
+        picked: Confirmation | None,
     ) -> None:
         result = await call
         self.busy.discard(about)
@@ -80,6 +87,8 @@ class Courier:
                 self._view.talk.follow()
             if composer:
                 self._view.close_composer()
+        elif result.changes and about == self._desk.cursor.selected_id:
+            self._desk.confirmation = None if composer else picked
         elif composer and composer.show_faults(result.faults):
             self._desk.guard.expect_typing()
             result = result._replace(error="Not sent: see the fields in red.")
@@ -87,13 +96,28 @@ class Courier:
 
     def report(self, about: str, result: Result, done: str = "") -> None:
         opening = "" if about == self._desk.cursor.selected_id else f"{about}: "
-        if result.error:
+        event = result.value if isinstance(result.value, Event) else None
+        verdict = describe.verdict(event) if event else None
+        if result.changes:
+            self._report_changes(opening, result.changes)
+        elif result.error:
             self._view.say(opening + result.error, BAD)
-        elif result.warnings:
-            self._view.say("\n".join(opening + text for text in result.warnings), CAUTION)
+        elif texts := [*filter(None, (verdict, *result.warnings))]:
+            style = CAUTION if result.warnings or (event and event.declined) else GOOD
+            self._view.say("\n".join(opening + text for text in texts), style)
         else:
             self._view.say(done, GOOD)
         self._desk.on_change()
+
+    def _report_changes(self, opening: str, changes: Changes) -> None:
+        """In place of the core's words, which name a command's option."""
+        way_out = f"Press {ACCEPT} to accept that, then {SEND}."
+        if opening:
+            way_out = "Go back to it to see what."
+        else:
+            self._desk.take_changes(changes)
+            self._view.reader.scroll_to_terms()
+        self._view.say(f"{opening}Not sent: things changed since it was asked. {way_out}", BAD)
 
     def refuse(self, why: str) -> None:
         # What follows may be the text for a form that did not open.

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import ApplyState, is_proposal
 from ace_hitl.model.sessions import ENDED, Session
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.inbox.board import Board
 from ace_hitl.people.inbox.clerk import Reading, Result
 from ace_hitl.people.inbox.confirmation import Confirmation
@@ -32,7 +32,7 @@ CLERK_PATIENCE_S = 10  # What is on its way gets to finish.
 
 class Desk:
     """`event`, `proposal` and `talk` are the selected row's, as last read. `trouble` says why
-    they are not."""
+    they are not. `accepted` is the digest of the changes that the person has seen and accepted."""
 
     def __init__(
         self,
@@ -47,6 +47,7 @@ class Desk:
         self._turn, self._wake = asyncio.Lock(), asyncio.Event()
         self._selected: tuple[Tab, str | None] = ("questions", None)
         self._has_seen_sessions = False
+        self._selected_at = self._checked_at = 0.0
         self.drafts = Drafts()
         self.tab: Tab = "questions"
         self.board = Board(self.drafts.has_text)
@@ -57,6 +58,7 @@ class Desk:
         self.talk: Talk | None = None
         self.start_form: StartForm | None = None
         self.confirmation: Confirmation | None = None
+        self.accepted: str | None = None
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
@@ -139,6 +141,7 @@ class Desk:
         if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
             self._selected, self.event, self.talk, self.trouble = selected, None, None, None
             self.proposal, self.is_read = None, self.tab == "reports"
+            self.accepted, self._selected_at = None, time.monotonic()
             as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
             self.guard.replaced(by_person=as_aimed)
             self._wake.set()
@@ -147,7 +150,7 @@ class Desk:
         tab, row_id = selected = self._selected
         seat = self.roster.selected
         if tab == "questions" and row_id:
-            result = await self._exchange("read_event", {"ref": row_id})
+            result = await self._read_event(row_id)
         elif tab == "sessions" and seat == START:
             result = await self._read_start_form()
         elif tab == "sessions" and seat:
@@ -163,6 +166,28 @@ class Desk:
         elif result.error != self.trouble:
             self.trouble, self.is_read = result.error, True
             self.on_change()
+
+    async def _read_event(self, ref: str) -> Result:
+        with_changes = self._is_check_due()
+        result = await self._exchange("read_event", {"ref": ref, "with_changes": with_changes})
+        if with_changes:
+            self._checked_at = time.monotonic()
+        elif not result.error and (event := result.value.event).open and self.event:
+            event = event._replace(changes=self.event.changes)
+            return result._replace(value=result.value._replace(event=event))
+        return result
+
+    def _is_check_due(self) -> bool:
+        """An effect's changes take git, so the wait doubles for as long as no key comes. One that
+        is missed does no harm: the approval is refused, and that brings it."""
+        if not (self.event and self.event.effect):
+            return True
+        idle = self._checked_at - max(self._selected_at, self.guard.pressed_at)
+        return time.monotonic() - self._checked_at >= max(self.guard.pace.recheck, idle)
+
+    def take_changes(self, changes: Changes) -> None:
+        if self.event and self.event.open:
+            self._take(Reading(self.talk, self.event._replace(changes=changes)), self.proposal)
 
     async def _read_start_form(self) -> Result:
         result = await self._exchange("start_form", {})
@@ -236,9 +261,12 @@ class Desk:
         if self.is_read and not self.trouble and is_same:
             return
         reworded = event and self.event and self.event.digest != event.digest
+        changed = event and self.event and event.open and self.event.changes != event.changes
+        if reworded or changed:
+            self.accepted = None
         if reworded or self.trouble:
             self.guard.replaced(by_person=False)
-        elif self.is_read and event and _last_heard(talk) != _last_heard(self.talk):
+        elif changed or (self.is_read and event and _last_heard(talk) != _last_heard(self.talk)):
             self.guard.added_to()
         self.event, self.talk, self.trouble, self.is_read = event, talk, None, True
         self.proposal = proposal

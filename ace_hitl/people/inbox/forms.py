@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ace_hitl.model.describe import note_hint
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 
@@ -11,7 +12,7 @@ Value = str | tuple[str, ...]
 """Text, or the ids that are picked."""
 
 # An input's id cannot hold a space.
-CHOICES, TEXT, REASON, MESSAGE = " choices", " text", " reason", " message"
+CHOICES, TEXT, NOTE, REASON, MESSAGE = " choices", " text", " note", " reason", " message"
 _YES_NO = (Choice("yes"), Choice("no"))
 
 
@@ -31,7 +32,6 @@ class Field(NamedTuple):
 
 FREE_TEXT = Field(TEXT, "Answer", "text")
 FREE_MESSAGE = Field(MESSAGE, "Message", "text")
-NOTE = Field(TEXT, "Note", "text", "optional")
 
 
 def goes_ahead(choice: Choice) -> bool:
@@ -99,11 +99,14 @@ def fields(event: Event, purpose: Purpose) -> list[Field]:
         found.append(field)
     if event.secret:
         return [*found, Field(TEXT, "Secret", "text", "hidden", sensitive=True)]
-    # With no choice before it, a note that opens with "No" would be taken for a rejection.
-    return [*found, NOTE] if event.choices else found or [FREE_TEXT]
+    if event.choices:
+        return [*found, Field(NOTE, "Note", "text", f"optional. {note_hint(event)}")]
+    return found or [FREE_TEXT]
 
 
-def call(event: Event, purpose: Purpose, values: Mapping[str, Value]) -> tuple[str, dict[str, Any]]:
+def call(
+    event: Event, purpose: Purpose, values: Mapping[str, Value], accepted: str | None
+) -> tuple[str, dict[str, Any]]:
     """The clerk's method, and its options."""
     if purpose == "cancel":
         return "cancel", {"ref": event.id, "reason": values.get(REASON) or None}
@@ -111,14 +114,14 @@ def call(event: Event, purpose: Purpose, values: Mapping[str, Value]) -> tuple[s
         return "ask_back", {"ref": event.id, "text": values.get(MESSAGE, "")}
     options: dict[str, Any] = {"ref": event.id, "expect": event.digest, "detach": True}
     if purpose == "reject":
-        return "answer", options | {"choices": ["reject"], "text": values.get(REASON, "")}
+        return "answer", options | {"choices": ["reject"], "note": values.get(REASON, "")}
     inputs = {
         wanted.id: value if isinstance(value, str) else value == ("yes",)
         for wanted in event.inputs
         if (value := values.get(wanted.id))
     }
     given = {"text": values.get(TEXT, ""), "choices": values.get(CHOICES, ()), "inputs": inputs}
-    return "answer", options | given
+    return "answer", options | given | {"note": values.get(NOTE, ""), "accept_changes": accepted}
 
 
 def declines(event: Event, values: Mapping[str, Value]) -> bool:

@@ -6,11 +6,29 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ace_hitl.model import describe
-from ace_hitl.model.values import Event
-from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, PLAIN, Line, span, width_of, wrap
+from ace_hitl.model.values import Changes, Event
+from ace_hitl.people.inbox.confirmation import ACCEPT
+from ace_hitl.people.inbox.ink import (
+    BAD,
+    BOLD,
+    CAUTION,
+    DIM,
+    KEY,
+    PLAIN,
+    Line,
+    span,
+    width_of,
+    wrap,
+)
 
 _INDENT = [span("  ")]
-_ROUTINE_TERMS = ("Runs in", "Runs on", "For at most", "In")
+_ROUTINE_TERMS = ("Runs in", "Runs on", "For at most", "In", "Bound to")
+_NOTABLE_TERMS = (
+    "Not bound to the worktree",
+    "Which is",
+    "Outside the agent's sandbox",
+    "Deletes, renames or empties",
+)
 _COMMANDS = ("Effect", "Command")
 _LOUD = Style(bold=True, reverse=True)
 _RISKS = {"HIGH": CAUTION + _LOUD, "CRITICAL": BAD + _LOUD}
@@ -39,9 +57,14 @@ def _framed(
     conditions: list[Line] = []
     for label, value in labelled:
         style = DIM if label in _ROUTINE_TERMS else BOLD if label == "Tool" else PLAIN
-        parts = [span(f"{label}: ", DIM), span(value, style)]
-        if label == "For at most" and conditions:
-            conditions[-1] += [span(" · ", DIM), *parts]
+        parts = [
+            span(f"{label}: ", CAUTION if label in _NOTABLE_TERMS else DIM),
+            span(value, style),
+        ]
+        if label == "For at most" and (
+            runs_on := [c for c in conditions if c[0].text == "Runs on: "]
+        ):
+            runs_on[0] += [span(" · ", DIM), *parts]
         elif label not in (*_COMMANDS, "Risk"):
             conditions.append(parts)
     lines += [line for parts in conditions for line in wrap(parts, inner, [], _INDENT)]
@@ -49,6 +72,20 @@ def _framed(
     heading = [span("╭─", frame), span(f" {name} ", frame + BOLD)]
     if risk:
         heading += [span(f" {risk} RISK ", _RISKS.get(risk, _LOUD) if is_open else DIM), span(" ")]
+    return _boxed(heading, lines, width, frame)
+
+
+def changes_frame(changes: Changes, is_accepted: bool, width: int) -> list[Line]:
+    frame, inner = CAUTION if is_accepted else BAD, width - 4
+    box = span("[x] " if is_accepted else "[ ] ", KEY)
+    offer = [box, span("Approve it as it is now  "), span(ACCEPT, KEY)]
+    lines = [line for text in changes.lines for line in wrap([span(text)], inner, [], _INDENT)]
+    heading = [span("╭─", frame), span(" Changed ", frame + BOLD)]
+    return _boxed(heading, lines + wrap(offer, inner), width, frame)
+
+
+def _boxed(heading: Line, lines: list[Line], width: int, frame: Style) -> list[Line]:
+    inner = width - 4
     return [
         [*heading, _rule(width - 1 - width_of(heading), "╮", frame)],
         *(

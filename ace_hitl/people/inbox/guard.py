@@ -19,6 +19,7 @@ class Pace(NamedTuple):
     typing: float = 0.5  # A pause that ends a run of typing.
     burst: float = 0.08  # Keys closer than this were pasted or typed ahead.
     forgotten: float = 60  # With no key for this long, a picked action is dropped.
+    recheck: float = 2  # The least time between two looks at what an effect is bound to.
 
 
 class Guard:
@@ -51,7 +52,7 @@ class Guard:
         self._delay = self.pace.glance if by_person else self.pace.surprise
 
     def added_to(self) -> None:
-        """A message has come. A form may still open, but nothing is sent before it is read."""
+        """A message or a change has come. A form may still open, but nothing is sent unread."""
         self._by_person |= time.monotonic() >= self._ready_at
         self._delay, self._ready_at = self.pace.surprise, math.inf
 
@@ -62,6 +63,10 @@ class Guard:
     def unseen_since(self) -> float:
         """What changed after this moment was not yet taken in when the key was pressed."""
         return self._at - self.pace.surprise
+
+    @property
+    def pressed_at(self) -> float:
+        return self._at
 
     @property
     def is_unattended(self) -> bool:

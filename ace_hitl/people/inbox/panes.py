@@ -235,6 +235,12 @@ class Reader(_Pane):
     def has_shown_terms(self, subject: object) -> bool:
         return subject in self._seen_whole
 
+    def scroll_to_terms(self) -> None:
+        self.redraw()
+        if (terms := self._sheet.terms).stop > self.size.height or self._top > terms.start:
+            self._top = terms.start
+            self.redraw()
+
     def reveal_terms(self) -> None:
         """Scroll to the first of their lines that has not been drawn."""
         terms = self._sheet.terms

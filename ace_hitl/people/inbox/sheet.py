@@ -18,7 +18,7 @@ from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.diff_sheet import Chained, diff_lines, tally
-from ace_hitl.people.inbox.frames import terms_frame
+from ace_hitl.people.inbox.frames import changes_frame, terms_frame
 from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, GOOD, KEY, PLAIN, Line, span, wrap
 from ace_hitl.people.inbox.proposal import Proposal
 from ace_hitl.people.inbox.prose import prose
@@ -46,8 +46,8 @@ class Sheet(NamedTuple):
     from_end: bool = False
 
 
-def subject(event: Event) -> tuple[str, str]:
-    return event.id, event.digest
+def subject(event: Event) -> object:
+    return event.id, event.digest, event.changes
 
 
 def outline(row: Summary, trouble: str | None, draft: str, width: int) -> Sheet:
@@ -57,7 +57,12 @@ def outline(row: Summary, trouble: str | None, draft: str, width: int) -> Sheet:
 
 
 def sheet(
-    event: Event, draft: str, width: int, answering: bool, proposal: Proposal | None = None
+    event: Event,
+    draft: str,
+    width: int,
+    answering: bool,
+    proposal: Proposal | None = None,
+    accepted: str | None = None,
 ) -> Sheet:
     """While `answering`, the form itself shows the choices, the inputs and the draft."""
     # Unless the asker gave a title, the whole question is the title.
@@ -75,6 +80,8 @@ def sheet(
         ]
     )
     terms = _change(event, proposal, width) if proposal else terms_frame(event, width)
+    if changes := event.changes:
+        terms = Chained(changes_frame(changes, changes.digest == accepted, width), terms)
     context = _section("Context", prose(event.context, width, _MARGIN)) if event.context else []
     if proposal:
         # The reason for a change would be lost below a long diff.
@@ -190,7 +197,7 @@ def _form(event: Event, width: int) -> list[Line]:
     wanted = [
         f"{one_line(field.label)} ({field.hint})"
         for field in forms.fields(event, "answer")
-        if field.key != forms.CHOICES and (field.key != forms.TEXT or event.secret)
+        if field.key not in (forms.CHOICES, forms.NOTE) and field != forms.FREE_TEXT
     ]
     if wanted:
         parts = [span("Press ", DIM), span("enter", KEY), span(" to fill in: ", DIM)]
@@ -215,4 +222,6 @@ def _receipt(event: Event, proposal: Proposal | None, width: int) -> list[Line]:
         parts = [span(step.words, style), span(f" {details}", DIM)]
         lines += marked(span(sign, style), parts, width)
         lines += plain(text, width) if (text := step.said or step.output) else []
+        if step.note:
+            lines += wrap([span(step.note)], width, [span("  Note: ", DIM)], [span(" " * 8)])
     return lines

@@ -13,7 +13,7 @@ from ace_hitl.model.sessions import Report
 from ace_hitl.people.inbox import chrome, report_sheet, sheet, talk_sheet
 from ace_hitl.people.inbox.chrome import Hint
 from ace_hitl.people.inbox.composer import Composer
-from ace_hitl.people.inbox.confirmation import SEND
+from ace_hitl.people.inbox.confirmation import ACCEPT, SEND
 from ace_hitl.people.inbox.desk import Desk, Tab
 from ace_hitl.people.inbox.fields import TextBox
 from ace_hitl.people.inbox.header import Header
@@ -26,7 +26,7 @@ from ace_hitl.people.inbox.sheet import Sheet
 _SIDE_BY_SIDE_FROM = 110
 _WIDEST_TEXT = 110
 _LINGER_S = 0.1
-_MOST_NOTICE_LINES = 4
+_MOST_NOTICE_LINES = 8
 
 
 class View(Screen[None], inherit_bindings=False):
@@ -204,7 +204,8 @@ class View(Screen[None], inherit_bindings=False):
             return session_sheet(row, desk.board.find, desk.trouble, unsent, width)
         if desk.trouble or not desk.event:
             return sheet.outline(row, desk.trouble, draft, width)
-        return sheet.sheet(desk.event, draft, width, self.composer is not None, desk.proposal)
+        answering = self.composer is not None
+        return sheet.sheet(desk.event, draft, width, answering, desk.proposal, desk.accepted)
 
     def _page_sheet(self, width: int, height: int) -> Sheet:
         desk = self._desk
@@ -246,12 +247,15 @@ class View(Screen[None], inherit_bindings=False):
 
     def _hints(self) -> tuple[list[Hint], list[Hint]]:
         desk = self._desk
+        is_changed = desk.event and desk.event.changes and not desk.accepted
+        accept = [(ACCEPT, "accept changes")] * bool(is_changed)
         if self.composer:
             more = [("pgdn", "more")] * self.reader.has_more
             hints = [] if self.composer.obstacle else self.composer.hints()
-            return hints + more, [("esc", "close")]
+            accept *= bool(hints) and self.composer.purpose == "answer"
+            return hints[:1] + accept + hints[1:] + more, [("esc", "close")]
         if picked := desk.confirmation:
-            return [(SEND, picked.verb), *[("space", "more")] * self.reader.has_more], [
+            return [(SEND, picked.verb), *accept, *[("space", "more")] * self.reader.has_more], [
                 ("esc", "back")
             ]
         if self.searching:
@@ -273,4 +277,4 @@ class View(Screen[None], inherit_bindings=False):
         hints = chrome.event_hints(None if desk.trouble else desk.event, has_draft)
         minor = [hint for hint in hints if hint[0] in ("e", "x")]
         major = [hint for hint in hints if hint not in minor]
-        return [*major, *onward, *minor, ("/", "search")], last
+        return [*accept, *major, *onward, *minor, ("/", "search")], last
