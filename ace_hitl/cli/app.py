@@ -26,7 +26,7 @@ _SECTIONS = {
         "drill": ("drill", "Start an app and have a person take it through gates"),
     },
     "For people": {
-        "inbox": ("inbox", "A live list in the terminal: read, and answer with one key"),
+        "inbox": ("inbox", "A live list in the terminal: read, and answer with two keys"),
         "serve": ("serve", "The same in a browser or on a phone, and an HTTP API"),
         "slack": ("slack", "The same in Slack, where you also start and steer agents"),
         "answer": ("answer", "Answer at a prompt: one event, or each in turn"),
