@@ -19,6 +19,7 @@ from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Gate
 from ace_hitl.drills.stage import Stage
 from ace_hitl.drills.watches import Look, Lookout, describe
+from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import ConflictError, DeclinedError, EventCancelledError, HitlError
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import spell_duration
@@ -55,7 +56,8 @@ def declared(gate: Gate) -> dict[str, object]:
         "timeoutMs": gate.timeout_ms,
         "manualContinue": gate.manual_continue,
         **dict.fromkeys(("satisfiedBy", "observedText", "observedError", "selectedChoice")),
-        **dict.fromkeys(("answer", "responder", "respondedVia", "selfAnswered", "clipboard")),
+        **dict.fromkeys(("answer", "note", "responder", "respondedVia", "selfAnswered")),
+        "clipboard": None,
         "inputs": [],
         "attempts": [],
     }
@@ -79,7 +81,8 @@ class GateRun:
             try:
                 result = self._ask_until_ended()
             except HitlError as error:
-                result = Result(Ending.BROKE, str(error))
+                is_late = error.code == "lapsed"
+                result = self._out_of_time() if is_late else Result(Ending.BROKE, str(error))
         if self._details["satisfiedBy"] in _MET_BY.values():
             # When the thing happened is unknown, so only what preceded this gate is surely stale.
             if self._watch and self._watch.source != "output":
@@ -112,6 +115,7 @@ class GateRun:
         event = stage.hitl.ask(
             hide(gate.instructions),
             title=one_line(hide(title)) + (f" (attempt {number})" if number > 1 else ""),
+            kind="approval",  # So that a condition after `continue` passes no gate.
             body=context,
             tags=["drill"],
             choices=form.choices,
@@ -215,24 +219,27 @@ class GateRun:
         assert event.answered_at
         self._stage.watcher.ignore_all_before(event.answered_at.timestamp())
         # What was consumed has the sensitive values in it.
-        answer = self._stage.hitl.show(event.id).answer
+        shown = self._stage.hitl.show(event.id)
+        # The lines after the first are the inputs.
+        head = str(shown.answer).partition("\n")[0] if shown.inputs else shown.answer
+        note = note_in(shown._replace(answer=head))
+        said = f" Note: {note}" if note else ""
         self._details |= {
             "selectedChoice": choice._asdict() if choice and choice is not PLAIN_CONTINUE else None,
-            "answer": answer,
+            "answer": shown.answer,
+            "note": note or None,
             "responder": event.answered_by,
             "respondedVia": event.answered_via,
             "selfAnswered": event.self_answered,
             "inputs": inputs,
         }
         if not choice or choice.outcome != event.outcome:
-            return Result(Ending.DECLINED, f"{event.answered_by} rejected it: {answer}")
+            return Result(Ending.DECLINED, f"{event.answered_by} rejected it.{said}")
         ending = _ENDINGS[choice.outcome]
         if not ending.is_failure and (lost := self._stage.app_lost(thorough=True)):
             return lost
         if ending is Ending.PASSED:
             self._details["satisfiedBy"] = "choice" if self._gate.choices else "manual_continue"
-        note = " ".join(str(answer).partition("\n")[0].split()[1:])
-        said = f" Note: {note}" if note else ""
         return Result(ending, f"{event.answered_by} chose '{choice.label}'.{said}")
 
     def _take_inputs(self, event: Event) -> list[dict[str, object]]:

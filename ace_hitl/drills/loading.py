@@ -22,6 +22,7 @@ from ace_hitl.drills.script import (
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.shapes import Shape
 from ace_hitl.model.text import clean_text
+from ace_hitl.model.values import Choice
 
 HOOK_TIMEOUT_MS, _GATE_TIMEOUT_MS, _CHECK_TIMEOUT_MS = 30_000, 300_000, 5_000
 _SOURCES = ("selector", "file", "run")
@@ -212,8 +213,12 @@ def _distinct(shapes: list[Shape], read: Callable[[Shape], _Field]) -> tuple[_Fi
 
 def _choice(shape: Shape) -> GateChoice:
     shape.only("id", "label", "outcome")
-    outcome = cast(GateOutcome, shape.one_of("outcome", get_args(GateOutcome), "continue"))
-    return GateChoice(shape.text("id"), shape.text("label"), outcome)
+    name, label = shape.text("id"), shape.text("label")
+    # An id means what it does in any question, so `stop` or `no` passes no gate by default.
+    meant: str = Choice(name.strip(), label).effective_outcome
+    meant = {"approved": "continue", "rejected": "fail"}.get(meant, meant)
+    outcome = cast(GateOutcome, shape.one_of("outcome", get_args(GateOutcome), meant))
+    return GateChoice(name, label, outcome)
 
 
 def _input(shape: Shape) -> GateInput:

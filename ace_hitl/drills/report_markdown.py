@@ -56,6 +56,8 @@ def _row(phase: dict[str, Any]) -> tuple[str, ...]:
 
 def _notes(phase: dict[str, Any], result: dict[str, Any]) -> list[str]:
     notes = [] if phase["status"] == "passed" else [phase["message"]]
+    if result.get("note") and "Note: " not in "".join(notes):
+        notes.append(f"Note: {result['note']}")
     if len(attempts := result.get("attempts", ())) > 1:
         notes.append(f"{len(attempts)} attempts.")
     if result.get("selfAnswered"):

@@ -78,6 +78,47 @@ def test_a_person_can_stop_a_drill(main, answer, code, failure):
     assert drill.torn_down
 
 
+def test_a_choice_with_no_outcome_means_what_its_id_says(main):
+    offered = [{"id": name, "label": f"Pick {name}"} for name in ("done", "skip", "no", "stop")]
+    offered.append({"id": "cancel", "label": "I pressed Cancel", "outcome": "continue"})
+    gates = [gate(choices=offered)] * 6
+    drill = Drill(main, {"gates": gates, "continueOnFailure": True}, app=())
+
+    for answer in ("done", "cancel", "skip", "no", "stop"):
+        drill.pass_gate(answer)
+
+    assert " ".join(statuses(drill.finish(7)).values()) == (
+        "passed passed skipped failed failed skipped passed"
+    )
+
+
+def test_a_note_reaches_the_report_and_a_condition_passes_no_gate(main):
+    only = gate(inputs=[{"id": "pin", "label": "PIN"}])
+    drill = Drill(main, {"gates": [only, gate()]}, app=())
+
+    first = drill.next_gate()
+    with pytest.raises(InvalidAnswerError):
+        drill.hitl.answer(first.id, "continue once it is green")
+    drill.hitl.answer(first.id, choices="continue", inputs={"pin": "hunter2"}, note="It was slow")
+    drill.hitl.answer(drill.next_gate().id, choices="reject", note="hunter2 is wrong")
+    report = drill.finish(7)
+
+    notes = [entry["note"] for entry in report["script"]["gates"]]
+    assert notes == ["It was slow", "[REDACTED] is wrong"]
+    assert all(drill.result.out.count(f"Note: {note}") >= 1 for note in notes)
+
+
+def test_the_session_that_runs_a_drill_cannot_pass_its_gates(main):
+    agent = {"ACE_SESSION_ID": "agent"}
+    drill = Drill(main, {"gates": [gate()]}, app=(), env=agent)
+
+    event = drill.next_gate()
+    main.run("update", event.id, "--answer", "continue", env=agent, code=9)
+    main.run("update", event.id, "--answer", "continue")
+
+    assert drill.finish()["script"]["gates"][0]["selfAnswered"] is False
+
+
 def test_a_script_may_go_on_after_a_failed_gate_but_not_after_an_abort(main):
     gates = [gate(timeoutMs=1), *[gate(choices=choices("continue", "fail", "abort"))] * 4]
     drill = Drill(main, {"gates": gates, "checks": CHECKS, "continueOnFailure": True}, app=())

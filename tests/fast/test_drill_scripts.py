@@ -128,7 +128,8 @@ def test_a_drill_with_nothing_to_do_does_not_pass(main):
 
 
 def test_ids_that_an_event_cannot_have_are_renamed_and_reported_as_written(main):
-    offered = [{"id": name, "label": "L"} for name in ("all good", "all-good", "ALL-GOOD", "no")]
+    names = ("all good", "all-good", "ALL-GOOD", "no")
+    offered = [{"id": name, "label": "L", "outcome": "continue"} for name in names]
     fields = [{"id": "your note?", "label": "Note", "sensitive": False}]
     drill = Drill(main, {"gates": [gate(choices=offered, inputs=fields)]}, app=())
 

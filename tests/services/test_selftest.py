@@ -65,6 +65,7 @@ def test_an_operator_who_does_as_told_passes_and_nothing_is_left(main, hitl, bin
 @pytest.mark.parametrize("steer", [("skip", "skipped it"), ("fail", "sent it, and not a person")])
 def test_each_wrong_answer_fails_its_step_and_skips_only_what_depends_on_it(main, steer):
     agent = {"ACE_SESSION_ID": "agent", "EDITOR": "true"}
+    main.configure("allow_self_answer: true")  # Even so, the test wants a person.
     test = Selftest(main, "--face", "cli,editor,inbox", env=agent)
     cli, editor, inbox = (Hitl(main.path, face=face) for face in ("cli", "editor", "inbox"))
     test.ready()
@@ -189,6 +190,18 @@ def test_at_a_terminal_readiness_is_answered_there(main, hitl):
         terminal.expect(r"(?s)# Self-test: interrupted.*via drill.*Saved: ")
         terminal.expect(pexpect.EOF)
     assert (terminal.exitstatus, hitl.pending()) == (130, [])
+
+
+def test_an_agents_terminal_cannot_say_that_the_operator_is_ready(main, hitl):
+    command = f"env ACE_SESSION_ID=agent {COMMAND} drill selftest --face cli"
+    with pexpect.spawn(command, cwd=main.path, timeout=PATIENCE_S, encoding="utf-8") as terminal:
+        terminal.expect("(?s)Are you ready.*Choice: ")
+        terminal.sendline("approve")
+        terminal.expect("(?s)a terminal of your own.*--answer approve")
+        hitl.answer(hitl.pending()[0].id, "approve")
+        terminal.expect("1 of 7, cli: text")
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
 
 
 def test_a_terminal_that_closes_at_the_prompt_fails_no_step(main, hitl):

@@ -3,7 +3,10 @@
 import os
 from functools import partial
 
+from ace_hitl.drills.narrator import Line
 from ace_hitl.drills.selftest.bench import Bench, SilenceError, UnmetError, require
+from ace_hitl.model.answers import whole_answer
+from ace_hitl.model.errors import NotPermittedError
 from ace_hitl.model.times import spell_duration
 from ace_hitl.model.values import Effect
 
@@ -47,11 +50,14 @@ def readiness(bench: Bench, outline: str) -> str:
 def _ask_if_ready(bench: Bench, instruction: str) -> str:
     event = bench.ask(instruction, confirm=True, expires=bench.options.ready_timeout)
     if bench.desk.attend:
-        bench.interrupts.until_interrupted(partial(bench.desk.attend, event, None))
+        try:
+            bench.interrupts.until_interrupted(partial(bench.desk.attend, event, None))
+        except NotPermittedError as error:  # It is an agent's terminal, and others may answer.
+            bench.desk.write(Line("progress", str(error)))
     if not bench.desk.attend or bench.rig.show(event.id).open:
         bench.require_uninterrupted()
         bench.instruct(event, instruction)
     event = bench.answered(event)
     if event.declined:
-        raise NotReadyError(f"{event.answered_by} is not ready: {event.answer}")
+        raise NotReadyError(f"{event.answered_by} is not ready: {whole_answer(event)}")
     return f"By {event.answered_by} via {event.answered_via}."
