@@ -3,6 +3,7 @@
 from ace_hitl.model.answers import Said, read_answer
 from ace_hitl.model.choices import declines, is_bare_rejection
 from ace_hitl.model.errors import InvalidAnswerError, NotPermittedError
+from ace_hitl.model.notes import split_note
 from ace_hitl.model.values import DECLINING, Event, Question
 
 _CARRYING_ON = ("continue", "resume")
@@ -21,9 +22,11 @@ def require_allowed(said: Said, event: Event, barred: str | None) -> None:
 
 
 def _only_rejects(said: Said) -> bool:
+    if said.note or said.inputs:
+        return False
     if said.choices:
-        return not (said.text or said.inputs) and all(map(declines, said.choices))
-    return not said.inputs and is_bare_rejection(said.text)
+        return not said.text and all(map(declines, said.choices))
+    return is_bare_rejection(said.text)
 
 
 def _outcome_of(said: Said, event: Event) -> str | None:
@@ -44,8 +47,11 @@ def said_by_mention(text: str, event: Event) -> Said:
         return Said(choices=(_carrying_on(event),))
     word, rest = first_word(text)
     if not event.choices:
-        # As text it would be an answer like any other, and run the effect.
-        return Said(rest, ("reject",)) if word.rstrip(".,:;!") == "reject" else Said(text)
+        if word.rstrip(".,:;!") != "reject":
+            return Said(text)
+        # The word declines any event, as the button does.
+        unmarked, note = split_note(rest)
+        return Said(choices=("reject",), note=rest if unmarked else note)
     typed = text.split(None, 1)[0]
     is_marked = typed.casefold() not in (word, *(c.id.casefold() for c in event.choices))
     return Said(word + text[len(typed) :] if is_marked else text)
@@ -53,7 +59,8 @@ def said_by_mention(text: str, event: Event) -> Said:
 
 def _carrying_on(event: Event) -> str:
     """The choice that a bare mention stands for, where going on approves nothing."""
-    grants = event.action or event.effect or event.resume_instructions or event.kind == "approval"
+    terms = (event.action, event.effect, event.pins, event.resume_instructions)
+    grants = any(terms) or event.kind == "approval"
     harmless = {c.id.casefold(): c.id for c in event.choices if c.effective_outcome == "continue"}
     for name in _CARRYING_ON:
         if name in harmless and not grants:

@@ -77,6 +77,7 @@ def test_a_write_rule_says_what_it_covers_and_removes_no_file(main, hitl):
 
 
 def test_only_a_persons_approval_of_what_a_rule_can_allow_is_saved(main, hitl):
+    main.configure("allow_self_answer: true")
     agent = Hitl(main.path, session="agent")
     changed = hitl.show(approved(hitl, "rm small"))
     rewrite(changed.path, "rm small", "rm large")

@@ -10,6 +10,7 @@ from slack_standin.reading import Message, blocks_text, encoded, parts
 from ace_hitl import Action, Attachment, Choice, Clipboard, Effect, Hitl, Input, Target
 from ace_hitl.model import describe
 from ace_hitl.model.text import visible
+from ace_hitl.model.values import Changes
 from ace_hitl.people.slack import cards, dialogs, notes, tickets
 from ace_hitl.people.slack.markup import typed
 from ace_hitl.people.slack.sheets import sheet_of
@@ -49,6 +50,7 @@ def wild(event, random, text):
         return random.choice((None, value, value))
 
     stem, short = random.choice(("c", "漢" * 12, "漢" * 77)), text()[:300]
+    changes = Changes(tuple(text() for _ in range(5)), "0" * 12)
     kinds = ("text", "multiline", "number", "boolean")
     event = event._replace(
         title=text(),
@@ -57,7 +59,8 @@ def wild(event, random, text):
         requester=text(),
         session=maybe(text()),
         branch=maybe(text()),
-        problem=maybe(text()),
+        problem=random.choice((None, None, text())),
+        changes=maybe(changes),
         priority="urgent",
         multiple=random.random() < 0.2,
         choices=some(lambda n: Choice(f"{stem}{n}", short, "approved")),
@@ -68,6 +71,7 @@ def wild(event, random, text):
         attachments=some(lambda n: Attachment(short, 1, "")),
     )
     ending = {"state": "answer-delivered", "answer": text(), "answered_by": text()}
+    ending |= {"note": maybe(text()), "accepted_changes": maybe(changes)}
     return event._replace(**ending) if random.random() < 0.3 else event
 
 
@@ -119,6 +123,7 @@ def test_other_messages(main):
             notes.report(report._replace(text=long, sender=text()), "shop"),
             notes.said(text(), "says", long),
             notes.change(text(), "crashed", long),
+            notes.changed(Changes((long,), "0"), long, tickets.Ticket("1", "C1", "abc123", "0")),
             cards.removed("abc123", long),
             *replies,
         ):

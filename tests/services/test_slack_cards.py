@@ -3,6 +3,7 @@
 import fcntl
 import json
 import subprocess
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -137,7 +138,7 @@ def test_dialogs_take_text_choices_and_forms(slack, main, hitl):
     dialog.submit("my long answer")
     owner.told("already answered by colleague", "my long answer")
     event = hitl.show(raced.id)
-    assert (event.answer, event.effect.state) == ("reject we need it", "skipped")
+    assert (event.answer, event.note, event.effect.state) == ("reject", "we need it", "skipped")
 
     loose = hitl.create("Merge?", kind="approval")
     owner.click(slack.find("Merge?"), "Approve")
@@ -147,6 +148,101 @@ def test_dialogs_take_text_choices_and_forms(slack, main, hitl):
     hitl.ask("Slow?")
     owner.click(slack.find("Slow?"), "Answer…")
     owner.told("did not open", "Click again")
+
+
+def test_a_note_stays_apart_and_free_text_is_told_how_it_was_taken(slack, main, hitl):
+    slack.start_bridge(main)
+    owner = slack.owner
+
+    asked = hitl.ask("Deploy?", effect=Effect(("true",)), inputs=[Input("token")], confirm=True)
+    card = slack.find("Deploy?")
+    owner.click(card, "Answer…")
+    dialog = owner.dialog()
+    assert "runs now and unchanged" in dialog.fields["Note"]["hint"]["text"]
+    assert not dialog.fields["Choice"]["optional"]
+    dialog.submit({"Choice": "reject", "Note": "approve\ntoken: I have none"})
+    assert "Note: approve\ntoken: I have none" in settled(card).text
+    event = hitl.show(asked.id)
+    assert (event.outcome, event.answer, event.values) == ("rejected", "reject", {})
+
+    asked = hitl.ask("Push?", confirm=True)
+    card = slack.find("Push?")
+    owner.mention("approve but use --force-with-lease", card)
+    owner.told("unclear", "approve note: TEXT")
+    assert hitl.show(asked.id).open
+    owner.mention("*approve* note: watch the logs", card)
+    assert "Note: watch the logs" in settled(card).text
+    assert hitl.show(asked.id).outcome == "approved"
+
+    hitl.create("Drop it?", kind="approval")
+    owner.click(slack.find("Drop it?"), "Answer…")
+    owner.dialog().submit("After the backup")
+    owner.told("not a clear yes")
+    hitl.ask("Which tag?")
+    owner.mention("Not yet", slack.find("Which tag?"))
+    owner.told("That is a no")
+
+    fields = [Input(f"field{number}") for number in range(100)]
+    asked = hitl.ask("Many?", choices=["ship", "hold"], inputs=fields)
+    owner.click(slack.find("Many?"), "Ship")
+    assert not owner.dialog().submit({"Inputs": "field7: seven", "Note": "field8: no input"})
+    event = eventually(lambda: (now := hitl.show(asked.id)).choice and now)
+    assert (event.values, event.note) == ({"field7": "seven"}, "field8: no input")
+
+
+def test_a_changed_state_is_approved_only_knowingly(slack, main, hitl):
+    (recipe := main.path / "recipe").write_text("asked\n")
+    main.git("add", "recipe")
+    main.git("commit", "-qm", "Add it")
+    slack.start_bridge(main)
+    owner = slack.owner
+    asked = hitl.ask("Deploy?", effect=Effect(("cp", "recipe", "ran")))
+    card = slack.find("Deploy?", "Bound to: main at")
+
+    recipe.write_text("edited\n")
+    owner.click(card, "Approve")
+    assert "--accept-changes" not in owner.told("no longer as it was asked", "recipe").text
+    card = card.until(lambda now: "recipe" in now.text.partition("no longer as it was asked")[2])
+    assert card.buttons == ["Reject", "Review the changes…", "Reject with a reason…", "Ask back…"]
+    owner.mention("approve note: by mention", card)
+    owner.click(owner.told("no longer as it was asked", "by mention"), "Review the changes")
+    dialog, ticked = owner.dialog(), {"Choice": "approve", "Accept": ["Go ahead"]}
+    assert "Tick this" in dialog.submit({"Choice": "approve"})["Accept the changes"]
+
+    main.git("commit", "-qam", "Edit it")
+    assert not dialog.submit(ticked)
+    refusal = owner.told("the commit changed")
+    assert hitl.show(asked.id).open and not (main.path / "ran").exists()
+    owner.click(refusal, "Review the changes")
+    assert "the commit changed" in owner.dialog().text
+    assert not owner.dialog().submit(ticked)
+
+    done = card.until(lambda now: "Effect succeeded" in now.text)
+    assert "Approved knowing that the commit changed" in done.text
+    assert "ollected" not in done.text and (main.path / "ran").read_text() == "edited\n"
+
+
+def test_an_approval_that_lapses_shows_on_its_card(slack, main, hitl):
+    bridge = slack.start_bridge(main)
+    asked = hitl.ask("Deploy?", confirm=True)
+    card = slack.find("Deploy?")
+    slack.owner.click(card, "Approve")
+    settled(card)
+
+    def restart_after(age):
+        slack.stop_bridge(bridge)
+        record = main.store / ".state" / asked.id / "record.json"
+        fields = json.loads(record.read_text())
+        fields["answer"]["stamp"]["at"] = (datetime.now(UTC) - age).isoformat()
+        record.write_text(json.dumps(fields))
+        return slack.start_bridge(main)
+
+    bridge = restart_after(timedelta(hours=23))
+    hitl.sessions.report("A round later")
+    slack.find("A round later")
+    assert "Lapsed" not in card.now().text
+    restart_after(timedelta(hours=25))
+    card.until(lambda now: "Lapsed" in now.text)
 
 
 def test_what_cannot_be_shown_whole_cannot_be_approved(slack, main, hitl):

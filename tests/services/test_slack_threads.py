@@ -65,7 +65,7 @@ def test_the_first_word_decides_and_doubt_never_approves(slack, agent):
 
     asked = agent.ask("Which file?", effect=Effect(("touch", "{answer}")))
     owner.mention("Reject too risky", slack.find("Which file?"))
-    assert answer_to(agent, asked) == "reject too risky"
+    assert (answer_to(agent, asked), agent.show(asked.id).note) == ("reject", "too risky")
     assert agent.show(asked.id).effect.state == "skipped"
     assert not agent.sessions.messages()
 

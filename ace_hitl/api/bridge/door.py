@@ -66,14 +66,19 @@ class Door(Hitl):
         door._workspace.operation = hex_of(f"{FACE}\n{act}")[:32]
         return door
 
-    def answer_card(self, event: Event, said: Said, digest: str, barred: str | None) -> Event:
-        """The card showed `digest`. If it could not show everything, `barred` says so."""
+    def answer_card(
+        self, event: Event, said: Said, digest: str, barred: str | None, accepted: str | None
+    ) -> Event:
+        """The card showed `digest`. If it could not show everything, `barred` says so. `accepted`
+        is the digest of the changes that the person has seen and accepts."""
         require_allowed(said, event, barred)
         return self.answer(
             event.id,
             said.text,
             choices=said.choices,
             inputs=said.inputs,
+            note=said.note,
+            accept_changes=accepted,
             expect=digest,
             detach=True,
         )

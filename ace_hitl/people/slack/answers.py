@@ -1,24 +1,54 @@
 """An answer from Slack, by whichever way, and what its sender must be told of it."""
 
 from ace_hitl.api.bridge.door import Door
+from ace_hitl.model import describe
 from ace_hitl.model.answers import Said
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.slack import FACE, Posted
 from ace_hitl.model.values import HUMAN, Event
+from ace_hitl.people.slack import notes
+from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk
 
 
-def give(desk: Desk, door: Door, person: str, card: Posted, event: Event, said: Said) -> None:
-    """`card` has the digest that the person saw. A repeat of their own answer is no fault."""
+class ChangedError(ConflictError):
+    """Refused only because things are not as they were at the ask. `reply` offers a way on."""
+
+    def __init__(self, cause: str, reply: Message):
+        super().__init__(cause, code="changed")
+        self.reply = reply
+
+
+def give(
+    desk: Desk,
+    door: Door,
+    person: str,
+    card: Posted,
+    event: Event,
+    said: Said,
+    accepted: str | None = None,
+) -> str | None:
+    """Gives the words on how free text was taken, if there are any.
+
+    `card` has the digest that the person saw. A repeat of their own answer is no fault.
+    """
     try:
-        event = door.answer_card(event, said, str(card.digest), card.barred)
+        event = door.answer_card(event, said, str(card.digest), card.barred, accepted)
+    except ConflictError as error:
+        now = error.event
+        if error.code == "changed" and now and now.changes and now.digest == card.digest:
+            ticket = desk.ticket(now)._replace(choice=said.choices[0] if said.choices else "")
+            reply = notes.changed(now.changes, _typed(said), ticket)
+            raise ChangedError(str(error), reply) from None
+        raise
     finally:
         desk.refresh(event.id)
     if (event.answered_by, event.answered_via) != (person, FACE):
         raise ConflictError(
             f"{event.answered_by} ({event.answered_via}) was first, with the same answer."
         )
+    return None if said.choices else describe.verdict(event)
 
 
 def ask_back(desk: Desk, door: Door, event_id: str, text: str, act: str) -> None:
@@ -26,7 +56,14 @@ def ask_back(desk: Desk, door: Door, event_id: str, text: str, act: str) -> None
     desk.refresh(event_id)
 
 
-def refusal(cause: str, said: Said) -> str:
+def refusal(error: HitlError, said: Said) -> str | Message:
     """With the text that was typed into a dialog, which is gone once that has closed."""
-    typed = "\n".join([said.text, *(f"{name}: {text}" for name, text in said.inputs.items())])
-    return cause if typed.strip() in cause else f"{cause}\nYou wrote: {typed.strip()}"
+    if isinstance(error, ChangedError):
+        return error.reply
+    cause, typed = str(error), _typed(said)
+    return cause if typed in cause else f"{cause}\nYou wrote: {typed}"
+
+
+def _typed(said: Said) -> str:
+    inputs = (f"{name}: {text}" for name, text in said.inputs.items())
+    return "\n".join(filter(None, (said.text, *inputs, said.note))).strip()

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 from urllib.parse import quote as url_quoted
 
+from ace_hitl.model import describe
+from ace_hitl.model.changes import problem_of
 from ace_hitl.model.choices import CONFIRM, is_confirm
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import GO_AHEAD, Choice, Event
+from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 from ace_hitl.people.receipts import Step, receipt_steps
 from ace_hitl.people.slack import blocks, sheets, tickets
 from ace_hitl.people.slack.blocks import Block, Message, code, line, name, ours, quote, rich, span
@@ -33,7 +35,10 @@ class Setting(NamedTuple):
 
 def card(sheet: Sheet, barred: str | None, setting: Setting) -> Message:
     event = sheet.event
-    steps = receipt_steps(event, None)
+    # One step for all accepted changes, as a step for each may not fit.
+    known = event.accepted_changes
+    known = known and known._replace(lines=("; ".join(known.lines),))
+    steps = receipt_steps(event._replace(accepted_changes=known), None)
     urgency = _RISKS.get(event.action.risk if event.action else "") or _PRIORITIES.get(
         event.priority
     )
@@ -43,7 +48,7 @@ def card(sheet: Sheet, barred: str | None, setting: Setting) -> Message:
         parts += _ways_to_answer(event, barred, setting)
     else:
         parts += [rich(*_ending(event, steps)), ours(_footer(event, setting))]
-    lead = steps[0].words if steps else urgency or "Question"
+    lead = "Lapsed" if event.lapsed else steps[0].words if steps else urgency or "Question"
     return Message(f"{lead}: {event.title}", parts)
 
 
@@ -82,8 +87,15 @@ def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
         found.append(line("To copy, ", name(handed.label), ": ", value))
     if event.approvers and event.open:
         found.append(line("Approvers: ", span(one_line(", ".join(event.approvers)), 250, "code")))
-    if event.problem and event.open and not event.sensitive:
-        found.append(line("⚠️ ", span(one_line(event.problem), 250, "code")))
+    if (
+        event.problem not in (None, problem_of(event.changes))
+        and event.open
+        and not event.sensitive
+    ):
+        found.append(line("⚠️ ", span(one_line(event.problem or ""), 250, "code")))
+    if event.changes and event.open:
+        changes = code(sheets.spell_changes(event.changes), 500)
+        found += [line("⚠️ It is no longer as it was asked:"), changes]
     return found
 
 
@@ -109,11 +121,12 @@ def _how_to_mention(event: Event, only_rejects: bool, bot: str) -> str:
     if is_confirm(event.choices):
         words = "`approve`, or `reject` and a reason"
     elif event.choices:
-        words = "the ids of your choices" if event.multiple else "a choice's id, and any text"
+        words = "the ids of your choices" if event.multiple else "a choice's id"
     else:
         words = "the inputs" if event.inputs else "your answer"
     lines = " Give each input a line of its own: `name: value`." * bool(event.inputs)
-    return f"Mention <@{bot}> with {words}.{lines}"
+    note = f" A remark follows `note:`. {describe.note_hint(event)}" * bool(event.choices)
+    return f"Mention <@{bot}> with {words}.{lines}{note}"
 
 
 def _buttons(event: Event, barred: str | None, ticket: Ticket) -> list[Block]:
@@ -127,9 +140,13 @@ def _buttons(event: Event, barred: str | None, ticket: Ticket) -> list[Block]:
         direct = [*CONFIRM]  # It takes any text, and these words decide.
     if barred or not all(fits(choice.id, _BUTTON_ROOM) for choice in direct):
         direct = [Choice("reject")] if barred else []
+    if event.changes:
+        direct = [choice for choice in direct if choice.effective_outcome in DECLINING]
     buttons = [_choice_button(choice, number, ticket) for number, choice in enumerate(direct)]
     if not barred:
-        buttons.append(opening("Answer…", tickets.ANSWER))
+        buttons.append(
+            opening(tickets.REVIEW_LABEL if event.changes else "Answer…", tickets.ANSWER)
+        )
     return [
         *buttons,
         opening("Reject with a reason…", tickets.REJECT),
@@ -165,11 +182,17 @@ def _footer(event: Event, setting: Setting) -> str:
 def _ending(event: Event, steps: list[Step]) -> list[Block]:
     """Without the receipt of collection, which would cost an edit and tell little. An effect's
     output stays on the machine, as it may hold anything."""
-    found = []
-    for step in (steps[0], *steps[2:]):
+    found, shown = [], [*steps]
+    if steps[1:] and not event.lapsed:
+        del shown[-2 if event.effect else -1]
+    for step in shown:
         words = span(one_line(step.words), 200, "bold")
         details = span(f" {one_line(step.details)}", 250) if step.details else ""
         found.append(line(f"{_SIGNS.get(step.sign, '⏳')} ", words, details))
         if step.said and not event.sensitive:
-            found.append(quote(span(step.said, 1500)))
+            found.append(quote(span(step.said, 750 if step.note else 1500)))
+        if step.note and not event.sensitive:
+            found.append(
+                quote(span("Note: ", 10, "bold"), span(step.note, 750 if step.said else 1500))
+            )
     return found

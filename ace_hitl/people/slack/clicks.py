@@ -15,6 +15,7 @@ from ace_hitl.model.transitions import require
 from ace_hitl.model.values import DECLINING, Event
 from ace_hitl.people import cards as wording
 from ace_hitl.people.slack import answers, dialogs, notes, tickets
+from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk, read_sheet
 from ace_hitl.people.slack.faults import explained
 from ace_hitl.people.slack.questions import CARD
@@ -38,9 +39,9 @@ def click(desk: Desk, ticket: Ticket, body: Body) -> None:
     except HitlError as error:
         desk.refresh(ticket.event_id)
         # A card with replies is its own thread, which whoever clicked may not have open.
-        thread = body.get("message", {}).get("thread_ts")
+        thread = (body.get("message") or body["container"]).get("thread_ts")
         is_reply = thread != body["container"]["message_ts"]
-        desk.outbox.whisper(member, str(error), thread if is_reply else None)
+        desk.outbox.whisper(member, answers.refusal(error, Said()), thread if is_reply else None)
 
 
 def _on_card(
@@ -97,19 +98,27 @@ def submit(desk: Desk, ticket: Ticket, body: Body, close: Callable[[dict[str, st
     if not (admitted := desk.admit(member, "dialog", ticket.event_id)):
         return
     door, event, said = admitted[0], None, dialogs.filled_in(view, ())
+    reply: str | Message | None = None
     try:
         event = door.show(ticket.event_id)
         said = dialogs.filled_in(view, event.inputs)
         if view["callback_id"] == tickets.ASK:
             answers.ask_back(desk, door, event.id, said.text, view["id"])
         else:
-            answers.give(desk, *admitted, _card(desk, ticket), event, said)
+            card, accepted = _card(desk, ticket), dialogs.accepted(view)
+            reply = answers.give(desk, *admitted, card, event, said, accepted)
     except HitlError as error:
-        faults = (
-            event and isinstance(error, InvalidInputError) and dialogs.faults(view, event, error)
-        )
-        if faults and close(faults):
+        if event and (faults := _faults(view, event, error)) and close(faults):
             return
-        close({})
-        if desk.ledger.claim(f"refused/{view['id']}"):
-            desk.outbox.whisper(member, answers.refusal(str(error), said))
+        reply = answers.refusal(error, said)
+    close({})
+    if reply and desk.ledger.claim(f"replied/{view['id']}"):
+        posted = desk.ledger.get(f"{CARD}/{ticket.event_id}")
+        desk.outbox.whisper(member, reply, posted and posted.thread)
+
+
+def _faults(view: Body, event: Event, error: HitlError) -> dict[str, str]:
+    """Those that can be mended in the dialog."""
+    if isinstance(error, answers.ChangedError):
+        return dialogs.unticked(view, event)
+    return dialogs.faults(view, event, error) if isinstance(error, InvalidInputError) else {}

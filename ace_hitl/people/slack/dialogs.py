@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ace_hitl.model import describe
 from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import Choice, Event, Input
+from ace_hitl.model.values import Changes, Choice, Event, Input
 from ace_hitl.people.slack import cards, tickets
-from ace_hitl.people.slack.blocks import Block, plain, rich
+from ace_hitl.people.slack.blocks import Block, code, line, plain, rich
 from ace_hitl.people.slack.markup import cut, fits
-from ace_hitl.people.slack.sheets import Sheet
+from ace_hitl.people.slack.sheets import CHANGES_ROOM, Sheet, spell_changes
 from ace_hitl.people.slack.tickets import Ticket
 
-_MOST_OPTIONS, _MOST_INPUTS, _VALUE_ROOM = 100, 95, 150
-_CHOICE, _TEXT, _VALUE = "choice", "text", "value"
+_MOST_OPTIONS, _MOST_INPUTS, _VALUE_ROOM = 100, 94, 150
+_ACCEPT = "accept"
+_CHOICE, _TEXT, _LINES, _NOTE, _VALUE = "choice", "text", "lines", "note", "value"
 _WORDS = {
     tickets.ANSWER: ("Answer", "Send", "Answer"),
     tickets.REJECT: ("Reject", "Reject", "Reason"),
@@ -27,8 +29,12 @@ def dialog(purpose: str, sheet: Sheet, ticket: Ticket) -> Block:
     event = sheet.event
     if purpose == tickets.ANSWER and (event.choices or event.inputs):
         fields = _form(event, ticket.choice)
+    elif purpose == tickets.REJECT:
+        fields = [_field(_NOTE, label, _typed(), optional=True)]
     else:
-        fields = [_field(_TEXT, label, _typed(), optional=purpose == tickets.REJECT)]
+        fields = [_field(_TEXT, label, _typed())]
+    if purpose == tickets.ANSWER and event.changes:
+        fields = [*_acceptance(event.changes), *fields]
     return {
         "type": "modal",
         "callback_id": purpose,
@@ -43,9 +49,22 @@ def dialog(purpose: str, sheet: Sheet, ticket: Ticket) -> Block:
 def _form(event: Event, chosen: str) -> list[Block]:
     fields = [_field(_CHOICE, "Choice", _chooser(event, chosen))] if event.choices else []
     if len(event.inputs) > _MOST_INPUTS:
-        return [*fields, _field(_TEXT, "Inputs, each on a line as name: value", _typed())]
-    fields += [_input(number, field) for number, field in enumerate(event.inputs)]
-    return fields + [_field(_TEXT, "Note", _typed(), optional=True)] * bool(event.choices)
+        fields.append(_field(_LINES, "Inputs, each on a line as name: value", _typed()))
+    else:
+        fields += [_input(number, field) for number, field in enumerate(event.inputs)]
+    hint = {"hint": plain(describe.note_hint(event), 300)}
+    return fields + [_field(_NOTE, "Note", _typed(), optional=True) | hint] * bool(event.choices)
+
+
+def _acceptance(changes: Changes) -> list[Block]:
+    """The box carries the digest of just the changes that stand above it."""
+    said = spell_changes(changes)
+    shown = [line("⚠️ It is no longer as it was asked:"), code(said, CHANGES_ROOM)]
+    if not fits(said, CHANGES_ROOM):
+        return [rich(*shown, line("That is too long to show whole. Approve it elsewhere."))]
+    option = {"text": plain("Go ahead with it as it is now"), "value": changes.digest}
+    box = {"type": "checkboxes", "options": [option]}
+    return [rich(*shown), _field(_ACCEPT, "Accept the changes", box, optional=True)]
 
 
 def _chooser(event: Event, chosen: str) -> Block:
@@ -97,7 +116,24 @@ def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> Said:
     inputs = {field.id: values.get(f"input-{n}") for n, field in enumerate(fields)}
     choice = "reject" if view["callback_id"] == tickets.REJECT else values.get(_CHOICE)
     given = {name: value for name, value in inputs.items() if value}
-    return Said(values.get(_TEXT, "").strip(), (choice,) if choice else (), given)
+    note = values.get(_NOTE, "").strip()
+    if _LINES in values:
+        return Said(f"{choice or ''}\n{values[_LINES]}".strip(), note=note)
+    return Said(values.get(_TEXT, "").strip(), (choice,) if choice else (), given, note)
+
+
+def accepted(view: dict[str, Any]) -> str | None:
+    """The digest of the changes, if their box was ticked."""
+    state = view["state"]["values"].get(_ACCEPT)
+    return (state and _value(state[_VALUE])) or None
+
+
+def unticked(view: dict[str, Any], event: Event) -> dict[str, str]:
+    """The fault of a dialog that shows the present changes, and was sent without accepting them."""
+    boxes = (block["element"] for block in view["blocks"] if block.get("block_id") == _ACCEPT)
+    offered = [box["options"][0]["value"] for box in boxes]
+    is_current = event.changes and offered == [event.changes.digest] and not accepted(view)
+    return {_ACCEPT: "Tick this to go ahead, or else reject it."} if is_current else {}
 
 
 def _value(state: dict[str, Any]) -> str:
@@ -108,6 +144,7 @@ def _value(state: dict[str, Any]) -> str:
 def faults(view: dict[str, Any], event: Event, error: InvalidInputError) -> dict[str, str]:
     """By the field that each belongs under. One that is no field's goes under the first."""
     fields = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    fields = [field for field in fields if field != _ACCEPT]
     by_input = error.faults if isinstance(error, InvalidAnswerError) else {}
     placed = {
         f"input-{number}": cut(f"This {by_input[field.id]}.", 300)

@@ -18,6 +18,7 @@ from ace_hitl.model.slack_answers import first_word, said_by_mention
 from ace_hitl.model.text import one_line
 from ace_hitl.model.transitions import require
 from ace_hitl.people.slack import answers
+from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk
 from ace_hitl.people.slack.faults import explained
 from ace_hitl.people.slack.markup import cut, typed
@@ -80,10 +81,12 @@ def hear(desk: Desk, mention: Mention) -> None:
     if desk.ledger.mark(key):
         return
     _settle_doubts(desk, mention.thread)
-    reply = None
+    reply: str | Message | None = None
     if admitted := desk.admit(mention.member, "mention"):
         try:
             reply = _act(desk, *admitted, mention)
+        except answers.ChangedError as error:
+            reply = error.reply
         except Exception as error:
             reply = explained(error)
     desk.ledger.set_mark(key)
@@ -169,11 +172,11 @@ def _answer(
     if not event.sensitive and (asked := re.fullmatch(r"(?is)ask back\b[:,]?\s+(.+)", text)):
         answers.ask_back(desk, door, card.id, asked[1], f"{desk.channel}/{mention.ts}")
         return None
-    answers.give(desk, door, person, card, event, said_by_mention(text, event))
+    verdict = answers.give(desk, door, person, card, event, said_by_mention(text, event))
     # In this order, or the mention would find its question closed after a crash, and steer.
     desk.ledger.set_mark(f"mention/{mention.ts}")
     desk.ledger.put(card._replace(closed_at=card.closed_at or float(mention.ts)))
-    return None
+    return verdict
 
 
 def _steer(desk: Desk, door: Door, session_id: str, text: str, mention: Mention) -> str:

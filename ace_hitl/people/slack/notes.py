@@ -4,10 +4,11 @@ from ace_hitl.model.endings import receipt
 from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import Effect
+from ace_hitl.model.values import Changes, Effect
 from ace_hitl.people.slack import blocks, tickets
 from ace_hitl.people.slack.blocks import Block, Message, code, line, name, ours, quote, rich, span
 from ace_hitl.people.slack.markup import escaped, pieces
+from ace_hitl.people.slack.sheets import CHANGES_ROOM, spell_changes
 from ace_hitl.people.slack.tickets import Ticket
 
 TEXT_ROOM, RULE_ROOM = 8000, 3000
@@ -87,6 +88,15 @@ def escalation(event_id: str, effect: Effect) -> Message:
 def renewal(event_id: str) -> Message:
     words = " has changed. Read it again before you answer."
     return _note(event_id + words, line(name(event_id), words))
+
+
+def changed(changes: Changes, typed: str, ticket: Ticket) -> Message:
+    """For the person whose approval was refused."""
+    words = " is no longer as it was asked, so your answer was refused. It is still pending."
+    parts = [line("⚠️ ", name(ticket.event_id), words), code(spell_changes(changes), CHANGES_ROOM)]
+    parts += [line("You wrote:"), quote(span(typed, TEXT_ROOM))] if typed else []
+    review = blocks.button(tickets.REVIEW_LABEL, tickets.ANSWER, ticket.spelled())
+    return Message(ticket.event_id + words, [rich(*parts), blocks.actions([review])])
 
 
 def offer(rule: str, ticket: Ticket) -> Message:

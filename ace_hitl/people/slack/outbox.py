@@ -102,8 +102,8 @@ class Outbox:
         self._ledger.set_mark(key)
         self._ledger.drop(key)
 
-    def whisper(self, member: str, text: str, thread: str | None = None) -> None:
-        for message in notes.reply(text):
+    def whisper(self, member: str, said: str | Message, thread: str | None = None) -> None:
+        for message in notes.reply(said) if isinstance(said, str) else [said]:
             self._client.chat_postEphemeral(
                 channel=self._channel, user=member, thread_ts=thread, **message.arguments()
             )

@@ -32,7 +32,9 @@ class Questions:
         # The row at which each open card was found right, and each event that needs none.
         self._right_at: dict[str, Summary] = {}
         self._reread_at = time.monotonic()
-        self._settled_as: dict[str, Event | None] = {}
+        self._settled_as: dict[str, tuple[Event, bool] | None] = {}
+        # Settled cards that can change only when their approval lapses.
+        self._lapses_at: dict[str, datetime] = {}
 
     def follow(self, door: Door, rows: dict[str, Summary]) -> None:
         desk = self._desk
@@ -42,7 +44,8 @@ class Questions:
             self._right_at, self._reread_at = {}, time.monotonic()
         live = {post.id for post in desk.ledger.live() if post.kind == CARD}
         self._right_at = {key: row for key, row in self._right_at.items() if rows.get(key) == row}
-        for event_id in sorted(live - self._right_at.keys()):
+        self._lapses_at = {key: at for key, at in self._lapses_at.items() if at > datetime.now(UTC)}
+        for event_id in sorted(live - self._right_at.keys() - self._lapses_at.keys()):
             if desk.retries.is_due(f"New event {event_id}"):  # Its post may still be on its way.
                 desk.retries.attempt(
                     f"Event {event_id}", partial(self._renew, door, event_id, rows)
@@ -117,7 +120,8 @@ class Questions:
         except NotFoundError:
             self._note_removal(door, post)
             return
-        if self._settled_as.get(event_id) != event:
+        lapsed = event.lapsed
+        if self._settled_as.get(event_id) != (event, lapsed):
             sheet = read_sheet(door, event)
             shown = self._show(door, sheet, post)
             if shown and (unsent := self._attach(door, event, shown)) != shown.unsent:
@@ -127,12 +131,18 @@ class Questions:
             post, is_whole = self._pass_remarks(door, event, shown), not shown.unsent
             if not event.open:
                 self._follow_up(door, event, post)
-                self._settled_as[event_id] = event if is_whole else None
+                self._settled_as[event_id] = (event, lapsed) if is_whole else None
             elif is_whole and event_id in rows and (sheet.fault or not post.barred):
                 self._right_at[event_id] = rows[event_id]
         if _is_final(event):
-            desk.ledger.put(post._replace(live=False))
-            del self._settled_as[event_id]
+            self._retire(post, None if lapsed else event.lapses_at)
+
+    def _retire(self, post: Posted, lapses_at: datetime | None) -> None:
+        if lapses_at:
+            self._lapses_at[post.id] = lapses_at
+        else:
+            self._desk.ledger.put(post._replace(live=False))
+            del self._settled_as[post.id]
 
     def _show(self, door: Door, sheet: Sheet, before: Posted) -> Posted | None:
         """None if somebody has deleted the card. An open one is then posted again."""

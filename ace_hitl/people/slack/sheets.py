@@ -10,10 +10,11 @@ from ace_hitl.model import describe
 from ace_hitl.model.choices import are_numbered, is_confirm, spell_choice
 from ace_hitl.model.proposals import DIFF, is_proposal
 from ace_hitl.model.text import one_line, visible
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.slack.markup import fits, shown, weight
 
 TITLE_ROOM, PROSE_ROOM, FORM_ROOM, TERMS_ROOM = 300, 2200, 1200, 3000
+CHANGES_ROOM = 3000
 _DIFF_LINES = 40
 
 
@@ -50,7 +51,7 @@ def sheet_of(event: Event, diff: str | None) -> Sheet:
     said = (text for text in (*event.questions, event.context) if text and text != event.title)
     prose, form, terms = "\n\n".join(said), _form(event), _terms(event)
     if event.action and diff and not fits(terms, TERMS_ROOM):  # The diff names each file too.
-        terms = _terms(event._replace(action=event.action._replace(targets=())))
+        terms = _terms(event._replace(action=event.action._replace(targets=(), deletes=())))
     files, fault = {}, None
     parts = ((event.title, TITLE_ROOM), (prose, PROSE_ROOM), (form, FORM_ROOM), (terms, TERMS_ROOM))
     if not all(fits(text, room) for text, room in parts):
@@ -65,6 +66,10 @@ def sheet_of(event: Event, diff: str | None) -> Sheet:
     if diff and (diff.count("\n") > _DIFF_LINES or weight(terms + diff) > TERMS_ROOM):
         files[file_of(event, DIFF)], diff = diff, ""
     return Sheet(event, prose, form, terms, diff, files, fault)
+
+
+def spell_changes(changes: Changes) -> str:
+    return visible("\n".join(map(one_line, changes.lines)))
 
 
 def _terms(event: Event) -> str:

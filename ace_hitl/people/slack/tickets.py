@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 CHOOSE, ANSWER, REJECT, ASK, SAVE, DECLINE = "choose", "answer", "reject", "ask", "save", "decline"
 """What a button does: the beginning of its `action_id`, and a dialog's `callback_id`."""
+REVIEW_LABEL = "Review the changes…"
 
 
 class Ticket(NamedTuple):
