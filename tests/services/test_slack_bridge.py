@@ -63,7 +63,7 @@ def test_a_restart_catches_up_and_an_old_mention_answers_no_later_question(slack
     slack.stop_bridge(bridge, kill=True)
 
     owner.mention("approve", thread)
-    agent.answer(first.id, "reject")
+    Hitl(main.path).answer(first.id, "reject")
     later = agent.ask("Later?", confirm=True)
     owner.mention(f"{later.id} approve", thread)
     owner.mention("reject no time", card)
