@@ -72,8 +72,10 @@ def _summary(action: Action) -> str:
     if action.targets:
         return f"Change {', '.join(target.path for target in action.targets)}"
     if action.deletes:
-        others = ", ".join(path for path in action.writes if path not in action.deletes)
-        words = f"Delete, rename or empty {', '.join(action.deletes)}"
+        # Hosts give absolute paths, and a title that is cut would lose the file's name.
+        short = {path: path.removeprefix(f"{action.cwd}/") for path in action.writes}
+        others = ", ".join(short[path] for path in action.writes if path not in action.deletes)
+        words = f"Delete, rename or empty {', '.join(short.get(p, p) for p in action.deletes)}"
         return f"{words}; write {others}" if others else words
     verb = action.tool or ("Write" if action.writes else "Read")
     paths = action.writes or action.reads

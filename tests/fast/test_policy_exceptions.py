@@ -97,7 +97,7 @@ def test_a_codex_patch_that_removes_a_file_asks(main, patch, asks):
     path = main.path / "a"
     given = {"command": f"*** Begin Patch\n{patch.format(a=path)}\n*** End Patch"}
     said = outcome(main, "codex", "apply_patch", given)
-    assert said.startswith("Delete, rename or empty /" if asks else "allow")
+    assert said.startswith(REMOVES if asks else "allow")
 
 
 def test_a_write_to_a_pipe_does_not_hold_up_the_hook(main):

@@ -108,7 +108,7 @@ def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
     assert title(host.unsandboxed("touch outside")) == "Run outside the sandbox: touch outside"
     if host.name == "claude":
         model.does(Call("Read", {"file_path": str(kept)}))
-    assert title(host.emptying(kept)) == f"Delete, rename or empty {kept}"
+    assert title(host.emptying(kept)) == "Delete, rename or empty kept"
     if host.name == "codex":
         elsewhere = host.patch("*** Add File: notes\n+text", after=f"cd {host.home} && ")
         assert title(elsewhere) == "Leave the sandbox: apply_patch notes"
