@@ -11,7 +11,7 @@ from ace_hitl.lifecycle import effects, secrets, waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import Secret
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import ESCALATED_STATES, Changes, Event
@@ -41,6 +41,12 @@ def claim(
     workspace.rules = workspace.rules._replace(reported=changed_pins)
     obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
     with as_requester(workspace, event_id) as lifecycle:
+        record = lifecycle.store.record(event_id)
+        if record and record.baseline and workspace.origin and workspace.origin.level < 2:
+            raise UnsupportedOperationError(
+                "This ace-hitl is older than the one that asked, and cannot check the effect's "
+                f"worktree. Upgrade or restart it, and then: ace-hitl wait {event_id}"
+            )
         return effects.claim(lifecycle, workspace.call(), event_id, answered_at, obstacle)
 
 

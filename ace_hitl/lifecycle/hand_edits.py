@@ -16,7 +16,7 @@ from ace_hitl.model.notes import split_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
 from ace_hitl.model.times import read_time
-from ace_hitl.model.values import ESCALATED_STATES, EffectState, RefusedEdit
+from ace_hitl.model.values import ESCALATED_STATES, GO_AHEAD, EffectState, Outcome, RefusedEdit
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import truth
@@ -76,14 +76,21 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
 
 
 def _with_outcome(stored: Stored, record: Record) -> Record:
-    """File format 1 began with no outcome for a no in words. One that is unused gets it now."""
+    """File format 1 began with a no in words, and a choice such as cancel, as go-aheads. One that
+    nobody has used declines now."""
     answer, question = record.answer, stored.question
     is_used = record.collected or record.dispatch or record.result or stored.effect_start
-    if not answer or answer.outcome or is_used or question.inputs or record.sensitive:
+    if not answer or is_used or answer.outcome not in (None, "continue"):
         return record
-    if outcome_of_text(answer.text, question) != "rejected":
+    if answer.outcome:
+        chosen = (c.effective_outcome for c in question.choices if c.id in answer.chosen)
+        outcome: Outcome | None = next((each for each in chosen if each not in GO_AHEAD), None)
+    else:
+        is_text = not (question.inputs or record.sensitive)
+        outcome = outcome_of_text(answer.text, question) if is_text else None
+    if outcome in (None, *GO_AHEAD):
         return record
-    return record._replace(answer=answer._replace(outcome="rejected"))
+    return record._replace(answer=answer._replace(outcome=outcome))
 
 
 def _with_ending(record: Record, post: "Post") -> Record:

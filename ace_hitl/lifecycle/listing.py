@@ -30,7 +30,9 @@ def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = Tr
     if obstacle := obstacle_to_approval(stored, record):
         return event._replace(problem=event.problem or cannot_approve(obstacle))
     changes = changes_since_ask(stored, record, lifecycle.rules) if with_changes else None
-    return event._replace(changes=changes, problem=event.problem or problem_of(changes))
+    # With no record, nothing is known to be wrong: only the approval needs the person's word.
+    problem = event.problem or (problem_of(changes) if stored.record else None)
+    return event._replace(changes=changes, problem=problem)
 
 
 def content(lifecycle: Lifecycle, call: Call, event_id: str) -> str:

@@ -108,8 +108,7 @@ def terms(event: Event) -> list[str]:
             "Which is": _real_folder(event, effect),
             "Runs on": ", ".join(effect.on) or "any answer but a plain no",
             "Bound to": _binding(event),
-            "Not bound to the worktree": "its asker says that it does not depend on it"
-            * effect.independent,
+            "Not bound to the worktree": _unbound(event, effect),
             "If the answer matches": effect.match and _quoted(effect.match),
             f"With {'its' if elsewhere else 'your'} variables": ", ".join(effect.env),
             "For at most": spell_duration(effect.timeout_s),
@@ -127,6 +126,12 @@ def terms(event: Event) -> list[str]:
 def _real_folder(event: Event, effect: Effect) -> str:
     folder = event.binding.folder if event.binding else effect.cwd
     return _quoted(str(folder)) if folder != effect.cwd else ""
+
+
+def _unbound(event: Event, effect: Effect) -> str:
+    if effect.independent:
+        return "its asker says that it does not depend on it"
+    return "" if event.binding else "no state was noted at the ask"
 
 
 def _binding(event: Event) -> str:

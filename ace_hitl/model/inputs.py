@@ -76,11 +76,12 @@ def split_form_note(text: str, question: Question) -> tuple[str, str]:
         in_value = last and last.kind == "multiline" and lines[number - 1].strip()
         after_choice = number == 0 and (question.choices or is_bare_rejection(head))
         if head != line and (after_choice if head else not (in_value or line[0].isspace())):
-            if _is_sole_value(text, question) and not is_bare_rejection(head):
+            above = "\n".join([*lines[:number], head]).strip()
+            if _is_sole_value(text, question) and not is_bare_rejection(above):
                 break
             ends = (n for n in range(number + 1, len(lines)) if lines[n][:1].strip())
             end = next(ends, len(lines))
-            rest = "\n".join([*lines[:number], head, *lines[end:]]).strip()
+            rest = "\n".join([above, *lines[end:]]).strip()
             return rest, split_note("\n".join(lines[number:end]))[1]
     return text, ""
 

@@ -17,6 +17,9 @@ from ace_hitl.model.values import Event
 PATH = "/remote/v1/"
 BEAT_S = 10
 """How often a server that has nothing to say yet sends a blank line."""
+LEVEL = 2
+"""What a client knows. Agents are upgraded after their server, and one of level 1 neither reads an
+answer's `note` nor checks an effect's baseline."""
 PASSING = ("unavailable", "stopping")
 """The codes of faults that are worth another try."""
 _MODULES = (
@@ -28,8 +31,8 @@ class Origin(NamedTuple):
     """What a client says of itself. None of it grants anything.
 
     `process` is the host that runs a hook, and `agent` the caller's name in threads. It `types` if
-    its input is a terminal. `waited` is how long earlier tries of this operation took. Unless it
-    `knows_notes`, it is sent each note as part of its answer, where it would otherwise miss it.
+    its input is a terminal. `waited` is how long earlier tries of this operation took. `level`
+    is the `LEVEL` of its own version.
     """
 
     operation: str
@@ -42,7 +45,7 @@ class Origin(NamedTuple):
     agent: str | None = None
     types: bool = False
     waited: float = 0
-    knows_notes: bool = False
+    level: int = 1
 
 
 class Fault(NamedTuple):

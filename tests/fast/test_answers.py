@@ -19,7 +19,7 @@ def test_only_plain_words_approve(hitl):
     for typed in (
         "approve",
         "APPROVE",
-        "approve looks good",
+        "approve note: looks good",
         "1",
         "yes",
         "Y",
@@ -224,6 +224,7 @@ def test_notes_in_the_file_do_not_stand_in_the_way(hitl):
 
 
 def test_an_answer_from_the_askers_own_session_is_marked(main):
+    main.configure("allow_self_answer: true\n")
     own, other = (main.ask("Sure?", "--confirm", env=AGENT) for _ in range(2))
 
     assert main.json("update", own["id"], "--answer", "y", env=AGENT)["self_answered"] is True
@@ -232,7 +233,6 @@ def test_an_answer_from_the_askers_own_session_is_marked(main):
 
 
 def test_only_the_main_checkout_can_allow_self_answers(main):
-    main.configure("allow_self_answer: false\n")
     linked = main.worktree("agent")
     linked.configure("allow_self_answer: true\n")
     event = linked.ask("Sure?", "--confirm", env=AGENT)
@@ -240,4 +240,7 @@ def test_only_the_main_checkout_can_allow_self_answers(main):
     refused = linked.run("update", event["id"], "--answer", "y", env=AGENT, code=9)
 
     assert "ignored in a linked worktree" in refused.err
+    assert f"a terminal of your own in this repository, and run `ace-hitl answer {event['id']}" in (
+        refused.err
+    )
     assert main.json("update", event["id"], "--answer", "y")["outcome"] == "approved"

@@ -279,7 +279,10 @@ def test_it_runs_in_its_folder_or_not_at_all(main):
     event = main.ask("Run?", *effect("touch", main.path / "runs"), "--effect-cwd", folder)
     folder.rmdir()
 
-    assert approve(main, event)["state"] == "blocked"
+    assert f"{folder} is gone" in main.run("update", event["id"], "--answer", "y", code=4).err
+    seen = main.show(event["id"])["changes"]["digest"]
+    insisted = main.json("update", event["id"], "--answer", "y", "--accept-changes", seen)
+    assert insisted["effect"]["state"] == "blocked"
     assert not (main.path / "runs").exists()
 
 

@@ -48,11 +48,12 @@ def test_the_manuals_form_is_asked_and_answered_by_flags(main):
     assert main.show(event["id"])["status"] == "pending"
 
     good = ("--input", "ticket=OPS-12", "--input", "share=2.5", "--input", "notes=a=b\n## Answer")
-    main.run("update", event["id"], "--choice", "SHIP", "--answer", "looks good", *good)
+    main.run("update", event["id"], "--choice", "SHIP", "--note", "looks good", *good)
     taken = main.run("consume", event["id"]).json
     assert (taken["choice"], taken["outcome"]) == ("ship", "approved")
     assert taken["values"] == {"ticket": "OPS-12", "share": 2.5, "notes": "a=b\n## Answer"}
-    assert taken["answer"] == "ship looks good\nticket: OPS-12\nshare: 2.5\nnotes: a=b\n  ## Answer"
+    assert taken["answer"] == "ship\nticket: OPS-12\nshare: 2.5\nnotes: a=b\n  ## Answer"
+    assert taken["note"] == "looks good"
 
 
 def test_json_and_yaml_give_one_form_however_they_were_saved(main):
@@ -130,7 +131,7 @@ def test_several_choices(hitl, ask):
         with pytest.raises(InvalidAnswerError):
             hitl.answer(event.id, doubtful)
 
-    answered = hitl.answer(event.id, "3, API\nnot web")
+    answered = hitl.answer(event.id, "3, API\nnote: not web")
     assert (answered.selected, answered.choice) == (("api", "db"), None)
     assert answered.effect.output == "api,db\n"
     assert hitl.answer(event.id, "not web", choices=["api", "db"]) == answered
@@ -191,7 +192,7 @@ def test_in_a_form_an_id_that_names_an_outcome_has_it(main):
 def test_without_choices_a_no_declines_and_a_note_alone_is_no_answer(hitl, ask):
     event = ask(inputs=INPUTS[1:], effect=Effect(("touch", "{answer}")))
     with pytest.raises(InvalidAnswerError, match="no input is given"):
-        hitl.answer(event.id, "Stop")
+        hitl.answer(event.id, "Soon")
     assert hitl.answer(event.id, "No, not this\nshare: 5").effect.state == "skipped"
 
 
@@ -203,7 +204,7 @@ def test_any_event_can_be_rejected_with_a_reason_even_after_it_changed(main, hit
 
     for event in (form, free):
         main.run("update", event.id, "--choice", "reject", "--answer", "wrong branch")
-        assert "Answer: reject wrong branch" in main.run("wait", event.id, code=7).out
+        assert "Answer: reject\nNote: wrong branch" in main.run("wait", event.id, code=7).out
     (main.store / ".state" / free.id / "record.json").unlink()
     assert hitl.show(free.id).outcome == "rejected"
 

@@ -64,7 +64,7 @@ def test_each_open_event_gets_its_turn_oldest_first(main, hitl, ask, sit_down):
     assert r"printf $'done\x1b[2J'" in screen and "\x1b" not in screen
     assert "agent · " in screen and "Settled 3 of 4." in screen
     answers = [hitl.show(ref).answer for ref in (first["id"], left.id, free.id, late.id)]
-    assert answers == ["y", None, "ace", "reject not now"]
+    assert answers == ["y", None, "ace", "reject"]
     assert hitl.show(free.id).answered_via == "prompt"
 
 
@@ -125,7 +125,7 @@ def test_a_mistyped_command_is_no_answer(main, hitl, ask):
     event = ask(effect=Effect(("touch", "{answer}")))
     done = main.run("answer", event.id, stdin=":rejct no\n:skip it\n:Reject wrong repo\n")
     assert done.out.count("That is none of: :reject WHY") == 2
-    assert hitl.show(event.id).answer == "reject wrong repo"
+    assert hitl.show(event.id).note == "wrong repo"
 
 
 def test_an_event_that_changes_while_shown_is_not_approved(main, hitl, ask, sit_down):

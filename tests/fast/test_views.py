@@ -88,7 +88,7 @@ def test_the_log_tells_the_whole_story(main):
     other = main.create("Another")
     event = main.ask("Deploy?", *effect("true"))
     main.run("wait", event["id"], "--timeout", "0.05", code=5)
-    main.run("update", event["id"], "--answer", "approve now")
+    main.run("update", event["id"], "--answer", "approve note: now")
     main.run("consume", event["id"])
     main.run("update", event["id"], "--set", "a=1", "-m", "archive")
 
@@ -99,8 +99,9 @@ def test_the_log_tells_the_whole_story(main):
     assert [step["name"] for step in steps] == [f"hitl.event.{name}" for name in names]
     assert (steps[3]["details"]["questions"], steps[3]["details"]["answer"]) == (
         ["Deploy?"],
-        "approve now",
+        "approve",
     )
+    assert steps[3]["details"]["note"] == "now"
     assert main.run("log").out.splitlines()[0].split()[1:3] == [other["id"], "hitl.event.created"]
     main.run("log", "nosuch", code=3)
 

@@ -99,15 +99,6 @@ def test_a_declined_wait_prints_the_answer_and_exits_7(main):
     assert main.run("consume", event["id"], code=7).json["answer"] == "no, the tests are red"
 
 
-def test_free_text_exits_0_on_any_answer_unless_it_asked_for_approval(main):
-    question, approval = main.create("Keep it?"), main.create("Drop it?", "--kind", "approval")
-    for event in (question, approval):
-        main.run("update", event["id"], "--answer", "no")
-
-    main.run("wait", question["id"])
-    main.run("wait", approval["id"], code=7)
-
-
 def test_the_api_returns_only_on_a_go_ahead(hitl):
     pending, declined, cancelled = (hitl.ask("?", confirm=True, provider="local") for _ in range(3))
     hitl.answer(declined.id, "reject")
@@ -235,7 +226,7 @@ def test_a_change_between_the_approval_and_the_wait_is_no_go_ahead(main):
     plan.write_text("Add a column")
     main.run("wait", pinned["id"])
     plan.unlink()
-    main.run("wait", pinned["id"])
+    main.run("wait", pinned["id"], code=4)
 
 
 def test_a_label_that_is_not_utf8_is_refused_by_name(main):

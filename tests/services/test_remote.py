@@ -49,6 +49,36 @@ def test_the_loop(either_team):
     assert sum(day.settled for day in hitl.waiting_times().days) == 2
 
 
+def test_a_change_in_the_askers_worktree_is_shown_and_can_be_accepted(either_team):
+    agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
+    (agent.path / "app").write_text("one")
+    agent.git("add", "app")
+    seen, unseen = (agent.json("ask", "Deploy?", *shell_effect("cat app"))["id"] for _ in range(2))
+    (agent.path / "app").write_text("two")
+    agent.run("wait", seen, "--timeout", 0.1, code=5)
+
+    assert "asked: app" in person.run("update", seen, "--answer", "approve", code=4).err
+    accepting = ("--accept-changes", person.show(seen)["changes"]["digest"])
+    person.run("update", seen, "--answer", "approve", "--note", "fine", *accepting)
+    ended = agent.json("wait", seen)
+    assert (ended["answer"], ended["note"], ended["effect"]["output"]) == ("approve", "fine", "two")
+
+    person.run("update", unseen, "--answer", "approve")
+    assert "asked: app" in agent.run("wait", unseen, code=8).err
+
+
+def test_a_key_on_a_server_belongs_to_its_branch_and_its_approval_lapses(either_team):
+    agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
+    own, hitl = agent.hitl(), person.hitl()
+    first = own.ask("Ship?", confirm=True, key="ship", expires=5)
+    hitl.answer(first.id, "approve")
+    agent.git("switch", "-qc", "other")
+    assert own.ask("Ship?", confirm=True, key="ship").open
+
+    eventually(lambda: hitl.show(first.id).lapsed)
+    assert "lapsed unused" in agent.run("wait", first.id, code=4).err
+
+
 def test_secrets_sessions_and_threads(either_team):
     agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
     own, hitl = agent.hitl(session="s-1"), person.hitl()

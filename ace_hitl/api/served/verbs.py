@@ -123,7 +123,7 @@ class Request:
         receipts = tuple(workspace.receipts or ()) if workspace else ()
         fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
         reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
-        if workspace and workspace.origin and not workspace.origin.knows_notes:
+        if workspace and workspace.origin and workspace.origin.level < 2:
             reply = _changed(reply, _with_note_in_answer)
         if workspace and workspace.home.has_files:
             reply = _changed(reply, _pathless)

@@ -29,8 +29,11 @@ def declare(
         folder = workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
         added = _repeatable(f"{folder}/asking-{hex_of(key)[:32]}", send) if key else send()
     declared = Declared(workspace, added.event.id)
+    # A repeat of a key stays bound to the first ask, as far as that is still known.
     if not added.new and (first := declared.declaration()):
-        declaration = declaration._replace(baseline=first.baseline)  # As it was first asked.
+        declaration = declaration._replace(baseline=first.baseline)
+    elif declaration.baseline and (shown := added.event.binding):
+        declaration = declaration._replace(baseline=declaration.baseline._replace(binding=shown))
     if added.new or added.event.open:
         declared.save(declaration)
     return added

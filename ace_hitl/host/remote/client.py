@@ -155,7 +155,7 @@ class Server:
             workspace.host_process() if workspace.face == HOOK else None,
             workspace.agent,
             workspace.types,
-            knows_notes=True,
+            level=wire.LEVEL,
         )
 
 
