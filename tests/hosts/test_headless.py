@@ -92,7 +92,7 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
 
 def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
     host.plug_in("--approvals")
-    write_policy(main.path, "allow: [touch]\npaths: {write: {allow: ['**']}}")
+    write_policy(main.path, "allow: [touch, rm]\npaths: {write: {allow: ['**']}}")
     (kept := host.tree.path / "kept").write_text("text\n")
     run = host.headless(*("--sandbox", "read-only") * (host.name == "codex"))
     model = host.model
@@ -112,6 +112,11 @@ def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
     if host.name == "codex":
         elsewhere = host.patch("*** Add File: notes\n+text", after=f"cd {host.home} && ")
         assert title(elsewhere) == "Leave the sandbox: apply_patch notes"
+        # Codex prompts for these too, and they ask for nothing more.
+        model.does(host.patch("*** Add File: notes\n+text"))
+        model.does(host.shell("rm -f absent"))
+        assert [step.name for step in hitl.log()].count("hitl.policy.allowed") == 2
+        (host.tree.path / "notes").unlink()
     model.play("Done")
     run.finish()
     assert made(host) == {"kept"} and kept.read_text() == "text\n"

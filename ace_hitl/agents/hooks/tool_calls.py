@@ -8,6 +8,7 @@ from typing import Any
 
 from ace_hitl.agents import deletions, sandbox
 from ace_hitl.agents.hooks.call import Call
+from ace_hitl.agents.hooks.codex import way_out_of_sandbox
 from ace_hitl.agents.wording import fenced
 from ace_hitl.model.values import Action
 
@@ -15,8 +16,6 @@ _SHELLS = ("Bash", "shell", "run_shell_command")
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
 _READERS = ("Read", "Grep", "Glob", "read_file", "list_directory")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
-_CODEX_COMMAND = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
-_CODEX_PATCH = "Codex does not say which folder these paths start from. It may be any folder."
 
 
 def read(call: Call) -> tuple[Action, str]:
@@ -49,25 +48,12 @@ def read(call: Call) -> tuple[Action, str]:
         parts.append(rest.pop("plan", ""))
     if isinstance(rest.get("description"), str):
         parts.insert(0, f"The agent says: {rest.pop('description')}")
-    if doubt := _codex_doubt(call, action):
+    if isinstance(given, dict) and (doubt := way_out_of_sandbox(call, action, given)):
         action = action._replace(unsandboxed=True)
         parts.insert(0, doubt)
     if rest:
         parts.append(fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json"))
     return action, "\n\n".join(parts)
-
-
-def _codex_doubt(call: Call, action: Action) -> str | None:
-    """Codex prompts for what its sandbox would refuse, and leaves out the arguments that say so.
-
-    An escalation with no justification is only its command. A patch behind `cd ELSEWHERE &&` comes
-    with the session's folder, so only its absolute paths are what they seem.
-    """
-    if (call.host, call.event) != ("codex", "PermissionRequest"):
-        return None
-    if action.command is not None:
-        return _CODEX_COMMAND
-    return None if all(map(os.path.isabs, action.writes)) else _CODEX_PATCH
 
 
 def _paths(rest: dict[str, Any]) -> tuple[str, ...]:
