@@ -121,7 +121,8 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     inbox.page.get_by_label("Blue").check()
     inbox.field("Note").fill("Both")
     inbox.button("Send").click()
-    assert settled(hitl, several).answer == "red, blue\n\nBoth"
+    several = settled(hitl, several)
+    assert (several.answer, several.note) == ("red, blue", "Both")
 
     inbox.select("Secret")
     expect(inbox.sheet).to_contain_text("goes only to the asker, once")
@@ -134,7 +135,8 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     inbox.press("r")
     inbox.page.keyboard.type("Not today")
     inbox.send()
-    assert settled(hitl, rejected).answer == "reject Not today"
+    rejected = settled(hitl, rejected)
+    assert (rejected.answer, rejected.note) == ("reject", "Not today")
 
     inbox.select("Cancelled")
     inbox.button("Cancel").click()

@@ -60,8 +60,8 @@ def glances(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> R
 
 
 @router.get("/page/events/{id}")
-def event_sheet(hitl: HitlDep, id: Name) -> Response:
-    return result(sheets.of_event(hitl, id))
+def event_sheet(hitl: HitlDep, id: Name, with_changes: bool = True) -> Response:
+    return result(sheets.of_event(hitl, id, with_changes=with_changes))
 
 
 @router.get("/page/events/{id}/diff")

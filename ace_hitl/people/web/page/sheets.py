@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ace_hitl.api import Hitl
 from ace_hitl.model import describe
+from ace_hitl.model.changes import problem_of
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF, is_proposal
@@ -28,21 +29,26 @@ _PLAIN_OUTCOMES = ("approved", "rejected", "continue")
 def glance(hitl: Hitl, event_id: str) -> Sheet:
     """What a row of the list shows beyond its summary."""
     try:
-        event = hitl.show(event_id)
+        event = hitl.show(event_id, with_changes=False)
     except HitlError:
         return {}
     return {"risk": event.action and event.action.risk, "expires_at": event.expires_at}
 
 
-def of_event(hitl: Hitl, ref: str) -> Sheet:
-    event = hitl.show(ref)
+def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
+    """`with_changes` runs git, and alters nothing but `changes`."""
+    event = hitl.show(ref, with_changes=with_changes)
+    problem = None if event.problem == problem_of(event.changes) else event.problem
     pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
     # Unless the asker gave a title, the whole question is the title.
     below_title = event.title.partition("\n")[2].strip("\n")
     asked = [text for text in (below_title, *event.questions) if text and text != event.title]
     has_diff = is_proposal(event)
     return {
-        "event": event,
+        "event": event._replace(changes=None, problem=problem),
+        "changes": event.changes,
+        "lapsed": event.lapsed,
+        "verdict": describe.verdict(event),
         "open": event.open,
         "escalated": bool(event.effect and event.effect.needs_person),
         "asked": [prose(text, pictures) for text in asked],

@@ -1,12 +1,13 @@
 // Answering the event in the pane. Every way to answer passes the same checks, in `#admits`.
 
+import { get, path, Refusal } from "../core/api.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { select } from "../core/selection.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
-import { CHOICES, send, TEXT } from "./calls.js";
+import { CHOICES, NOTE, send, TEXT } from "./calls.js";
 
 const FORMS = {
   answer: { label: "Send" },
@@ -24,6 +25,10 @@ const FORMS = {
   },
 };
 
+const CHANGED = "Nothing was sent: this is no longer as it was asked. Look at what changed.";
+
+export const toneOf = ({ outcome }) => (outcome === "approved" ? "good" : "caution");
+
 export function refuse(text) {
   if (guard.means() === "key") guard.expectTyping();
   say(text, "caution");
@@ -34,6 +39,8 @@ export class Answering {
   /** The form in the dock, with its `purpose` and the `event` that it was built for. */
   form = null;
   isSending = false;
+  /** Whether the person has just answered in their own words, and so is told how those counted. */
+  hasWritten = false;
   #desk;
   #isFormHidden = false;
 
@@ -110,7 +117,7 @@ export class Answering {
     const { event } = this.#data;
     const draft = drafts.valuesOf(event.id);
     const hasInputs = event.inputs.some(({ id }) => choice.goes_ahead || Object.hasOwn(draft, id));
-    return Boolean(hasInputs || event.multiple || draft[TEXT]?.trim());
+    return Boolean(hasInputs || event.multiple || (draft[NOTE] ?? draft[TEXT])?.trim());
   }
 
   /** For the button. */
@@ -216,45 +223,70 @@ export class Answering {
     return picked.length > 0 && picked.every((choice) => choice.declines);
   }
 
-  #admits(purpose, values) {
-    if (!guard.admits()) {
-      guard.hold(); // Tapping on and on never gets through.
-      return refuse(guard.TOO_SOON);
-    }
-    if (purpose !== "answer" || this.declines(values) || this.#desk.sight.isComplete) return true;
+  #isInTime() {
+    if (guard.admits()) return true;
+    guard.hold(); // Tapping on and on never gets through.
+    return refuse(guard.TOO_SOON);
+  }
+
+  hasSeenAll() {
+    if (!this.#isInTime()) return false;
+    if (this.#desk.sight.isComplete) return true;
     this.#desk.readOn();
     return refuse("You had not seen all that this approves. Read on, then try again.");
+  }
+
+  #admits(purpose, values) {
+    if (purpose !== "answer" || this.declines(values)) return this.#isInTime();
+    if (values[CHOICES]?.length === 0)
+      throw new Refusal({ faults: { [CHOICES]: "first. A note picks nothing, so nothing was sent" } });
+    if (!this.#desk.hasChangesToAccept) return this.hasSeenAll();
+    this.#desk.showChanges();
+    this.#desk.reread(); // They may have been undone.
+    return refuse(CHANGED);
   }
 
   async #sendAtOnce(values) {
     if (!this.#admits("answer", values)) return;
     const { event } = this.#data;
     try {
-      await this.#send(event, "answer", values);
-      drafts.dropSent(event.id, values);
+      if (await this.#send(event, "answer", values)) drafts.dropSent(event.id, values);
     } catch (refusal) {
       say(refusal.message, "bad");
     }
   }
 
+  /** It gives whether the answer was taken. */
   async #send(event, purpose, values) {
+    const desk = this.#desk;
     this.isSending = true;
-    this.#desk.refreshDock();
-    try {
-      await send(event, purpose, values);
-    } catch (refusal) {
-      // The person may have moved on, and would take silence for success.
-      if (this.#desk.isClosed) say(`Not sent to ${event.id}: ${refusal.message}`, "bad");
-      throw refusal;
-    } finally {
-      await this.#desk.reread();
-      this.isSending = false;
-      if (!this.#desk.isClosed) guard.hold();
-      this.#desk.refresh();
-    }
+    desk.refreshDock();
+    const refusal = await send(event, purpose, values, desk.accepted).then(
+      () => null,
+      (error) => error,
+    );
+    // The person may have moved on, and would take silence for success.
+    if (refusal && desk.isClosed) say(`Not sent to ${event.id}: ${refusal.message}`, "bad");
+    await desk.reread();
+    this.isSending = false;
+    if (!desk.isClosed) guard.hold();
+    desk.refresh();
+    if (!refusal) return true;
+    if (desk.isClosed || refusal.code !== "changed" || !desk.hasChangesToAccept) throw refusal;
+    desk.showChanges();
+    return refuse(CHANGED);
+  }
+
+  /** Also if the person has moved on: they may think that they gave a go-ahead. */
+  async #tellVerdict() {
+    const { id, isClosed } = this.#desk;
+    this.hasWritten = true;
+    const data = isClosed ? await get(path`/page/events/${id}`).catch(() => null) : this.#data;
+    if (data?.verdict) say(isClosed ? `${id}: ${data.verdict}` : data.verdict, toneOf(data.event));
   }
 
   #sent(composer, purpose) {
+    if (purpose === "answer") this.#tellVerdict();
     if (this.#desk.isClosed) return;
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;

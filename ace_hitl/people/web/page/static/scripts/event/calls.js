@@ -3,19 +3,19 @@
 import { path, post } from "../core/api.js";
 
 // The keys of ace_hitl.people.inbox.forms. An input's id cannot hold a space.
-export const [CHOICES, TEXT] = [" choices", " text"];
+export const [CHOICES, TEXT, NOTE] = [" choices", " text", " note"];
 const [REASON, MESSAGE] = [" reason", " message"];
 
-/** `event` is the one that was shown, so an answer carries that digest. */
-export function send(event, purpose, values) {
+/** `event` is the one that was shown, so an answer carries that digest, and that of `accepted`. */
+export function send(event, purpose, values, accepted) {
   const address = path`/api/v1/events/${event.id}`;
   if (purpose === "cancel") return post(`${address}/cancel`, { reason: values[REASON] || null });
   if (purpose === "message")
     return post(path`/api/v1/threads/${event.id}/reply`, { body: values[MESSAGE] });
   const said =
     purpose === "reject"
-      ? { choices: ["reject"], answer: values[REASON] }
-      : answerIn(event, values);
+      ? { choices: ["reject"], note: values[REASON] }
+      : { ...answerIn(event, values), accept_changes: accepted?.digest };
   return post(`${address}/answer`, { ...said, expect: event.digest });
 }
 
@@ -29,6 +29,7 @@ function answerIn(event, values) {
   ]);
   return {
     answer: values[TEXT] ?? "",
+    note: values[NOTE] ?? "",
     choices: values[CHOICES] ?? [],
     inputs: Object.fromEntries(inputs),
   };

@@ -1,6 +1,6 @@
 // One event in the pane: its sheet, its dock, its keys, and what follows an answer.
 
-import { path, post, request } from "../core/api.js";
+import { get, path, post, request } from "../core/api.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { go } from "../core/router.js";
@@ -23,6 +23,9 @@ export class EventDesk extends Detail {
   #cause;
   #addressOf;
   #wasRead = false;
+  #acceptedDigest = null;
+  /** The person may be back from changing the worktree. */
+  #checkChanges = () => document.hidden || this.reread();
   #look = () => this.look();
   #resized = new ResizeObserver(() => requestAnimationFrame(this.#look));
 
@@ -35,6 +38,7 @@ export class EventDesk extends Detail {
     ...Object.fromEntries(
       [..."0123456789"].map((digit) => [digit, () => this.answering.selectChoice(digit)]),
     ),
+    y: () => select("accept") || refuse("There is no change to accept."),
     c: () => this.copy(),
     d: () => select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
     e: () => select("archive") || refuse("Only a settled event that needs no one can be archived."),
@@ -49,6 +53,7 @@ export class EventDesk extends Detail {
     this.#addressOf = view.addressOf;
     reader.addEventListener("scroll", this.#look, { passive: true });
     this.#resized.observe(reader);
+    addEventListener("focus", this.#checkChanges);
   }
 
   get composer() {
@@ -60,6 +65,36 @@ export class EventDesk extends Detail {
     this.answering.form?.composer.wipeSecrets();
     reader.removeEventListener("scroll", this.#look);
     this.#resized.disconnect();
+    removeEventListener("focus", this.#checkChanges);
+  }
+
+  /** To find changes the server runs git, which an idle page must not make it do. */
+  async readCheaply(address) {
+    const data = await get(`${address}?with_changes=false`);
+    return { ...data, changes: data.open ? this.data.changes : null };
+  }
+
+  /** The changes on the screen, once the person has accepted just those. */
+  get accepted() {
+    const { changes } = this.data;
+    return changes?.digest === this.#acceptedDigest ? changes : null;
+  }
+
+  get hasChangesToAccept() {
+    return Boolean(this.data.changes && !this.accepted);
+  }
+
+  /** It sends nothing: approving is a step of its own. */
+  acceptChanges() {
+    if (!this.answering.hasSeenAll()) return;
+    this.#acceptedDigest = this.data.changes.digest;
+    guard.hold(); // Other buttons come under the finger.
+    this.refresh();
+    say("Accepted. Nothing runs until you approve.");
+  }
+
+  showChanges() {
+    reader.querySelector(".changes")?.scrollIntoView({ block: "nearest" });
   }
 
   took(before) {
@@ -72,13 +107,15 @@ export class EventDesk extends Detail {
     const latest = talk?.remarks.at(-1);
     const hasReply = latest && !latest.by_person && latest.at !== before.talk?.remarks.at(-1)?.at;
     const isOwn = this.answering.isSending;
-    if (hasReply || before.event.digest !== event.digest || (before.open !== open && !isOwn)) {
+    const hasOtherChanges = open && before.changes?.digest !== this.data.changes?.digest;
+    if (hasOtherChanges) this.#acceptedDigest = null;
+    const isOther = hasOtherChanges || before.event.digest !== event.digest;
+    if (hasReply || isOther || (before.open !== open && !isOwn)) {
       guard.hold("surprise");
       deselect();
     }
     if (hasReply) say(`${latest.sender} wrote. It is at the end of the conversation.`);
-    else if (open && before.event.digest !== event.digest)
-      say("This has just changed. Read it again.", "caution");
+    else if (open && isOther) say("This has just changed. Read it again.", "caution");
     if (before.open && !open) announce(`${receipt[0].words} ${receipt[0].details}`);
     if (before.open && !open && isOwn) reader.scrollTop = 0;
   }

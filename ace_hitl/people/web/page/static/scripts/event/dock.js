@@ -5,6 +5,7 @@ import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { wording } from "../parts/fields.js";
 import { button, callout } from "../parts/widgets.js";
+import { toneOf } from "./answering.js";
 
 export function dockOf(desk) {
   const { answering, data } = desk;
@@ -16,14 +17,28 @@ export function dockOf(desk) {
       look: "read-on",
       sign: "down",
     });
+  const steps = [readOn, data.open && acceptance(desk, isUnread)];
+  const mayNotApprove = isUnread || desk.hasChangesToAccept;
   if (answering.form)
-    return [answering.form.purpose === "answer" && readOn, composer(desk, isUnread)];
+    return [answering.form.purpose === "answer" && steps, composer(desk, mayNotApprove)];
   const isHeld = !guard.isReady() || answering.isSending || Boolean(desk.trouble);
   const isPlain = data.form.is_confirmation || data.form.takes_plain_approval;
   return [
-    readOn,
-    isPlain ? confirmation(desk, isHeld || isUnread) : choices(desk, isHeld, isUnread),
+    steps,
+    isPlain ? confirmation(desk, isHeld || mayNotApprove) : choices(desk, isHeld, mayNotApprove),
   ];
+}
+
+function acceptance(desk, isUnread) {
+  if (!desk.data.changes) return null;
+  if (desk.accepted)
+    return callout("accent", "You have accepted the changes. An approval is for it as it is now.");
+  const accept = button("Accept the changes", () => desk.acceptChanges(), {
+    key: "y",
+    sends: "accept",
+    held: isUnread || !guard.isReady(),
+  });
+  return callout("caution", "It has changed since it was asked.", accept);
 }
 
 const opener = (desk, label, purpose, key, look = "quiet") =>
@@ -58,11 +73,11 @@ function confirmation(desk, held) {
   );
 }
 
-function choices(desk, isHeld, isUnread) {
+function choices(desk, isHeld, mayNotApprove) {
   const { answering, data } = desk;
   const choiceButton = (choice) => {
     const look = data.form.choices.length === 1 && choice.goes_ahead ? "choice.primary" : "choice";
-    const held = isHeld || (isUnread && !choice.declines);
+    const held = isHeld || (mayNotApprove && !choice.declines);
     return button(wording(choice), () => answering.pick(choice), {
       look,
       key: choice.key,
@@ -90,12 +105,12 @@ function choices(desk, isHeld, isUnread) {
   ];
 }
 
-function composer(desk, isUnread) {
+function composer(desk, mayNotApprove) {
   const { answering } = desk;
   const { purpose, composer: form } = answering.form;
-  const mustRead = isUnread && purpose === "answer" && !answering.declines(form.values);
+  const isHeld = mayNotApprove && purpose === "answer" && !answering.declines(form.values);
   return form.update({
-    held: !guard.isReady() || mustRead,
+    held: !guard.isReady() || isHeld,
     obstacle: () => obstacle(desk),
     more: () =>
       answering.isAtRest
@@ -125,13 +140,14 @@ function obstacle({ answering, data: { event, open }, trouble }) {
 }
 
 function settled(desk) {
-  const { event, escalated, offer, receipt } = desk.data;
+  const { event, escalated, offer, receipt, verdict } = desk.data;
   // The stream can bring the receipt before the call returns, and a hold begins only then.
   const held = !guard.isReady() || desk.answering.isSending || desk.isActing;
   const isArchived = event.folder === "archive";
   const sending = (label, act, key, sends, look) => button(label, act, { key, sends, look, held });
   const saveRule = offer && sending("Save the rule", () => desk.saveRule(), "A", "rule");
   return [
+    desk.answering.hasWritten && verdict && callout(toneOf(event), verdict),
     offer && callout("accent", `Allow from now on: ${offer}`, saveRule),
     h(
       "div.actions",

@@ -68,7 +68,8 @@ function openTags({ id, marks, status, priority }) {
   ];
 }
 
-function endTag({ id, outcome, status }) {
+function endTag({ id, outcome, status, lapses_at: lapsesAt }) {
+  if (Date.parse(lapsesAt) <= Date.now()) return tag("lapsed", "caution");
   return drafts.hasText(id)
     ? tag("not sent", "caution")
     : tag((outcome !== "continue" && outcome) || status);

@@ -4,7 +4,7 @@ import { path } from "../core/api.js";
 import { h, own } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { time } from "../core/time.js";
-import { machine, place, who } from "../core/words.js";
+import { capital, machine, place, who } from "../core/words.js";
 import { prose } from "../parts/prose.js";
 import { conversation } from "../parts/talk.js";
 import { button, callout, fact, head, linkLine, plain, section, tag } from "../parts/widgets.js";
@@ -67,6 +67,7 @@ export class EventSheet {
       open && event.clipboard && this.#handed(event.clipboard),
       // The reason for a change would be lost below a long diff.
       data.has_diff && context,
+      data.changes && changes(data.changes),
       data.terms.length > 0 && terms(data),
       data.has_diff &&
         this.#once("diff", event.digest, () => diffOf(event.id, () => this.#desk.look())),
@@ -102,7 +103,7 @@ export class EventSheet {
   }
 }
 
-function heading({ event, open }) {
+function heading({ event, open, lapsed }) {
   return head(
     event.title.split("\n")[0],
     urgencyTag(event.priority, event.action?.risk),
@@ -114,6 +115,10 @@ function heading({ event, open }) {
     open &&
       event.expires_at &&
       fact("caution", icon("clock"), "expires in ", time("left", event.expires_at)),
+    lapsed && tag("lapsed", "caution"),
+    !lapsed &&
+      event.lapses_at &&
+      fact("", icon("clock"), "unused, lapses in ", time("left", event.lapses_at)),
     place(event) && fact("", icon("branch"), place(event)),
     fact("", icon("terminal"), who(event)),
     time("ago", event.created_at),
@@ -140,8 +145,20 @@ function terms({ event, open, terms: all, has_diff: hasDiff }) {
   );
 }
 
+function changes({ lines, digest }) {
+  return h(
+    "section.terms.changes",
+    { "data-terms": true, "data-key": `changes ${digest}`, "aria-label": "Changes" },
+    h("h3", icon("warning"), "No longer as it was asked"),
+    h(
+      "ul",
+      lines.map((line) => h("li", capital(line))),
+    ),
+  );
+}
+
 function receipt(steps) {
-  const item = ({ sign, words, details, at, said, output }) => {
+  const item = ({ sign, words, details, at, said, note, output }) => {
     const [name, tone] = SIGNS[sign];
     const when = at && [details && ", ", time("ago", at)];
     const line = h("p", h("strong", words), " ", h("span.dim", details, when));
@@ -150,6 +167,7 @@ function receipt(steps) {
       icon(name),
       line,
       said && plain(said),
+      note && h("div.note", h("p.dim", "Note"), plain(note)),
       output && h("pre.output.plain", output),
     );
   };

@@ -32,6 +32,7 @@ const KEYS = {
     ["Enter", "Answer, or add a note"],
     ["r x", "Reject, cancel"],
     ["m", "Ask back"],
+    ["y", "Accept what has changed since it was asked"],
     ["c", "Copy its value, or your draft"],
     ["A", "Save the offered rule"],
     ["d", "Acknowledge; discard a draft"],

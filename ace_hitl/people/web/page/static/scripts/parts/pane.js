@@ -67,8 +67,9 @@ export class Detail {
   #address;
   #reading = null;
   #isStale = false;
+  #isRoutine = true;
   #timer = setInterval(
-    () => document.hidden || store.connection !== "live" || this.reread(),
+    () => document.hidden || store.connection !== "live" || this.reread({ isRoutine: true }),
     REREAD_MS,
   );
 
@@ -80,8 +81,9 @@ export class Detail {
   }
 
   /** Readings take turns, so an older one never replaces a newer. */
-  reread() {
+  reread({ isRoutine = false } = {}) {
     this.#isStale = true;
+    this.#isRoutine &&= isRoutine;
     this.#reading ??= this.#read().finally(() => (this.#reading = null));
     return this.#reading;
   }
@@ -89,9 +91,10 @@ export class Detail {
   async #read() {
     while (this.#isStale && !this.isClosed) {
       this.#isStale = false;
-      const before = this.data;
+      const [before, isRoutine] = [this.data, this.#isRoutine];
+      this.#isRoutine = true;
       try {
-        const data = await get(this.#address);
+        const data = await (isRoutine && before ? this.readCheaply(this.#address) : get(this.#address));
         if (JSON.stringify(data) !== JSON.stringify(before)) this.data = data;
         this.trouble = null;
       } catch (refusal) {
@@ -104,6 +107,11 @@ export class Detail {
       this.isLoading = false;
       catchUp();
     }
+  }
+
+  /** For a reading that only the clock has asked for. */
+  readCheaply(address) {
+    return get(address);
   }
 
   /** `data` is new. */
