@@ -1,15 +1,14 @@
 """On the page, in a real Chromium, an approval is for what was shown, and only while it is fresh."""
 
+import json
 import os
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from page_support import PHONE, browser, expect, needs_chromium, settled, web  # noqa: F401
 
 from ace_hitl import Effect
-
-from support import eventually
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
@@ -31,10 +30,14 @@ def test_a_note_picks_no_choice_and_is_kept_apart(web, hitl):
     inbox.button("Add a note").click()
     expect(inbox.field("Note")).to_have_accessible_name(re.compile("runs now and unchanged"))
 
-    inbox.field("Note").fill("Approve only after the backup")
-    inbox.send()
-    expect(inbox.dock).to_contain_text("A note picks nothing")
-    assert [entry.action for entry in hitl.log(event.id)] == ["asked"]
+    for note in ("1 moment", "Approve only after the backup"):
+        inbox.field("Note").fill("")
+        inbox.title.click()
+        inbox.page.keyboard.type(note)
+        inbox.send()
+        expect(inbox.dock).to_contain_text("A note picks nothing")
+        expect(inbox.field("Note")).to_have_value(note)
+    assert [entry.name for entry in hitl.log(event.id)] == ["hitl.event.created"]
 
     inbox.page.get_by_role("radio", name="Reject").check()
     inbox.send()
@@ -134,14 +137,16 @@ def test_an_idle_page_runs_no_git_and_looks_again_when_the_person_is_back(
     assert calls.read_text()
 
 
-def test_an_unused_approval_says_that_it_lapsed(web, hitl):
-    unused, late = hitl.ask("Merge?", confirm=True), hitl.ask("Tag?", confirm=True, expires=2)
-    for event in (late, unused):
-        hitl.answer(event.id, "approve")
-    inbox = web.open(f"/history/{unused.id}")
+def test_an_unused_approval_says_that_it_lapsed(web, main, hitl):
+    event = hitl.answer(hitl.ask("Merge?", confirm=True).id, "approve")
+    inbox = web.open(f"/e/{event.id}")
     expect(inbox.sheet).to_contain_text("unused, lapses in 23h")
-    eventually(lambda: datetime.now(UTC) > late.expires_at)
 
-    inbox.select("Tag?")
+    path = main.store / ".state" / event.id / "record.json"
+    record = json.loads(path.read_text())
+    record["answer"]["stamp"]["at"] = (datetime.now(UTC) - timedelta(hours=25)).isoformat()
+    path.write_text(json.dumps(record))
+    inbox.page.reload()
+
     expect(inbox.receipt).to_contain_text("Lapsed")
-    expect(inbox.row("Tag?")).to_contain_text("lapsed")
+    expect(inbox.sheet).not_to_contain_text("lapses in")

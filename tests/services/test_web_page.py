@@ -119,6 +119,7 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     inbox.select("Several")
     inbox.page.get_by_label("Red").check()
     inbox.page.get_by_label("Blue").check()
+    inbox.button("Add a note").click()
     inbox.field("Note").fill("Both")
     inbox.button("Send").click()
     several = settled(hitl, several)

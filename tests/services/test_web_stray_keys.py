@@ -132,10 +132,10 @@ def test_what_is_typed_before_the_question_has_loaded_goes_into_its_field(web, h
     expect(inbox.title).to_have_text("First?")
     inbox.page.route("**/page/events/*", lambda call: calls.append(call))
 
-    strike(inbox, "nSjx-9")
+    strike(inbox, "nnSjx-9")
     inbox.page.unroute("**/page/events/*")
 
-    expect(inbox.dock.locator("[type=password]")).to_have_value("Sjx-9")
+    expect(inbox.dock.locator("[type=password]")).to_have_value("nSjx-9")
 
 
 @pytest.mark.parametrize("asked", ["alone", "in a form"])

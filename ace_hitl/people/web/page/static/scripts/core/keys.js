@@ -56,13 +56,14 @@ function pressed(press) {
   }
   if (!isForPage(press)) return;
   if (isTyping(press) && page.form()?.takesTyping) {
-    if (page.form().tick(key)) press.preventDefault();
+    // A key that is still held was meant for the list.
+    if (press.repeat) press.preventDefault();
     else page.form().focusForTyping(); // The browser then types the key there.
     return;
   }
   if (isComposing(press) || press.ctrlKey || press.metaKey || press.altKey) return;
   if (key.startsWith("Arrow") && target.closest("#reader, input")) return;
-  if (isCharacter(key) && page.isLoading() && (typedAhead.length || !MOVING.has(key))) {
+  if (isCharacter(key) && page.isLoading()) {
     press.preventDefault();
     if (!press.repeat) typedAhead.push({ key });
   } else if (run(key, press.repeat)) press.preventDefault();
@@ -108,7 +109,7 @@ export function catchUp() {
     const [{ key, text = key }, ...rest] = typedAhead;
     const form = page.form();
     typedAhead = [];
-    if (form?.takesTyping) form.tick(key) || form.insert(text);
+    if (form?.takesTyping) form.insert(text);
     else if (key) run(key);
     typedAhead = rest;
   }

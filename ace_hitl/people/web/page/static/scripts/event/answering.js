@@ -36,13 +36,14 @@ export function refuse(text) {
 }
 
 export class Answering {
-  /** The form in the dock, with its `purpose` and the `event` that it was built for. */
+  /** The form in the dock, with its `purpose`, the `event` that it was built for, and `isBare`. */
   form = null;
   isSending = false;
   /** Whether the person has just answered in their own words, and so is told how those counted. */
   hasWritten = false;
   #desk;
   #isFormHidden = false;
+  #wantsNote = false;
 
   constructor(desk) {
     this.#desk = desk;
@@ -98,7 +99,7 @@ export class Answering {
   }
 
   selectChoice(digit) {
-    if (!this.#isOpen()) return;
+    if (!this.#isOpen() || this.form?.composer.tick(digit)) return;
     const { choices, is_confirmation: isConfirmation } = this.#data.form;
     const choice = choices.find(({ key }) => key === digit);
     if (!choice) refuse(`There is no choice ${digit}. Press enter to answer.`);
@@ -143,6 +144,15 @@ export class Answering {
     this.write("answer", field);
   }
 
+  /** Opens the form with all its fields. */
+  writeAnswer() {
+    if (!this.#isOpen()) return;
+    const wasBare = this.form?.isBare;
+    this.#wantsNote = true;
+    if (wasBare) this.#drop();
+    this.write("answer", wasBare ? 1 : 0);
+  }
+
   write(purpose, field = 0) {
     if (!this.#isOpen()) return;
     if (purpose === "answer") this.#isFormHidden = false;
@@ -183,12 +193,16 @@ export class Answering {
   #build(purpose) {
     const { event, form } = this.#data;
     const { placeholder = "Your answer", ...wording } = FORMS[purpose];
-    // Where a digit could as well begin an input, or a longer number, it is text.
-    const hasKeys = !event.inputs.length && !event.secret && form.choices.every(({ key }) => key);
-    const specs = form.fields[purpose].map((spec, _, all) => ({
+    // With no note's field to type into, a digit can tick one of several choices.
+    const isBare =
+      purpose === "answer" &&
+      event.multiple &&
+      !(event.inputs.length || this.#wantsNote || drafts.hasText(event.id));
+    const fields = form.fields[purpose].filter(({ key }) => !isBare || key === CHOICES);
+    const specs = fields.map((spec, _, all) => ({
       ...spec,
       options: spec.key === CHOICES ? form.choices : spec.options,
-      hasKeys: hasKeys && spec.key === CHOICES,
+      hasKeys: isBare && form.choices.every(({ key }) => key),
       placeholder: all.length === 1 && spec.kind === "text" && placeholder,
     }));
     this.#drop();
@@ -202,8 +216,9 @@ export class Answering {
       sent: () => this.#sent(composer, purpose),
       typed: () => this.#desk.refreshDock(),
       leave: () => this.leave(),
+      extend: isBare ? () => this.writeAnswer() : null,
     });
-    this.form = { purpose, event, composer };
+    this.form = { purpose, event, composer, isBare };
   }
 
   #isOpen() {

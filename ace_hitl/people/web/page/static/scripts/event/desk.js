@@ -31,7 +31,7 @@ export class EventDesk extends Detail {
 
   keys = {
     a: () => this.answering.selectApproval(),
-    Enter: () => this.answering.write("answer"),
+    Enter: () => this.answering.writeAnswer(),
     r: () => this.answering.write("reject"),
     x: () => this.answering.write("cancel"),
     m: () => this.answering.write("message"),
@@ -163,7 +163,7 @@ export class EventDesk extends Detail {
   /** For Esc. It gives whether there was a form to close. */
   dismiss() {
     const { form, isAtRest } = this.answering;
-    if (!form || (isAtRest && this.data.form.asks_for_secret)) return false;
+    if (!form || (isAtRest && (form.isBare || this.data.form.asks_for_secret))) return false;
     this.answering.leave();
     return true;
   }

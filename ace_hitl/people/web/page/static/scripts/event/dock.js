@@ -42,7 +42,11 @@ function acceptance(desk, isUnread) {
 }
 
 const opener = (desk, label, purpose, key, look = "quiet") =>
-  button(label, () => desk.answering.write(purpose), { look, key });
+  button(
+    label,
+    () => (purpose === "answer" ? desk.answering.writeAnswer() : desk.answering.write(purpose)),
+    { look, key },
+  );
 
 function aside(desk, ...first) {
   return h(
@@ -107,14 +111,18 @@ function choices(desk, isHeld, mayNotApprove) {
 
 function composer(desk, mayNotApprove) {
   const { answering } = desk;
-  const { purpose, composer: form } = answering.form;
+  const { purpose, composer: form, isBare } = answering.form;
   const isHeld = mayNotApprove && purpose === "answer" && !answering.declines(form.values);
   return form.update({
     held: !guard.isReady() || isHeld,
     obstacle: () => obstacle(desk),
     more: () =>
       answering.isAtRest
-        ? aside(desk, opener(desk, "Reject", "reject", "r"))
+        ? aside(
+            desk,
+            isBare && opener(desk, "Add a note", "answer", "Enter"),
+            opener(desk, "Reject", "reject", "r"),
+          )
         : button("Back", () => answering.close(), { key: "Escape" }),
   });
 }
@@ -143,6 +151,8 @@ function settled(desk) {
   const { event, escalated, offer, receipt, verdict } = desk.data;
   // The stream can bring the receipt before the call returns, and a hold begins only then.
   const held = !guard.isReady() || desk.answering.isSending || desk.isActing;
+  // The changes that were accepted follow the answer, a step each.
+  const mainSteps = receipt.toSpliced(1, event.accepted_changes?.lines.length ?? 0);
   const isArchived = event.folder === "archive";
   const sending = (label, act, key, sends, look) => button(label, act, { key, sends, look, held });
   const saveRule = offer && sending("Save the rule", () => desk.saveRule(), "A", "rule");
@@ -157,7 +167,7 @@ function settled(desk) {
         button("Next", () => desk.goOn(), { look: escalated ? "" : "primary", key: "n", held }),
       !escalated &&
         sending(isArchived ? "Unarchive" : "Archive", () => desk.archive(), "e", "archive"),
-      h("p.status", receipt.map((step) => step.words).join(" · ")),
+      h("p.status", mainSteps.map((step) => step.words).join(" · ")),
     ),
   ];
 }

@@ -25,7 +25,8 @@ export class Composer {
 
   /**
    * `send` gets the values, and gives false if it has held them back. `subject` names the draft,
-   * and with `keepsNoDraft` there is none. `leave` is for Esc, and `sent` hears of success.
+   * and with `keepsNoDraft` there is none. `leave` is for Esc, `extend` for Enter in the last field,
+   * and `sent` hears of success.
    */
   constructor(options) {
     this.#options = options;
@@ -173,6 +174,6 @@ export class Composer {
     // Enter never leads from a hidden field to one that is stored.
     const [{ spec }, next] = this.#fields.slice(at);
     if (next && !(spec.sensitive && next.insert && !next.spec.sensitive)) next.focus();
-    else remindOfSendKey();
+    else (this.#options.extend ?? remindOfSendKey)();
   }
 }
