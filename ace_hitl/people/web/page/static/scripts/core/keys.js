@@ -6,7 +6,7 @@
 
 import * as guard from "./guard.js";
 import { recall } from "./memory.js";
-import { deselect, remindOfSendKey, selectedButton } from "./selection.js";
+import { deselect, isForForm, remindOfSendKey, selectedButton } from "./selection.js";
 
 // These change nothing, so they may repeat, and may follow typing at once.
 const HARMLESS = new Set(["ArrowDown", "ArrowUp", "PageDown", "PageUp", "Escape"]);
@@ -87,7 +87,7 @@ function run(key, isRepeat = false) {
 /** It acts on the button that has the focus, or else on the form. */
 function send(press) {
   const button = press.target.closest("button");
-  if (!button && press.target.closest("dialog, [role=search], a:not(.row)")) return;
+  if (!button && !isForForm(press.target)) return;
   press.preventDefault();
   if (press.repeat) return;
   if (button) button.click();

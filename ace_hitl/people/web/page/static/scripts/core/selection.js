@@ -35,7 +35,11 @@ export function deselect() {
 
 /** The button that the send key would press now. With a form, that is its own. */
 const target = () =>
-  selectedButton() ?? (document.activeElement?.matches("button") ? null : senders().find(formOf));
+  selectedButton() ?? (isForForm(document.activeElement) ? senders().find(formOf) : null);
+
+/** Whether the send key goes to the form while `focused` has the focus. */
+export const isForForm = (focused) =>
+  !focused?.closest("button, dialog, [role=search], a:not(.row)");
 
 function labelOf(button) {
   const words = button.querySelector(".wording") ?? button;

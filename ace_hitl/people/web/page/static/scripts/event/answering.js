@@ -254,7 +254,9 @@ export class Answering {
   #admits(purpose, values) {
     if (purpose !== "answer" || this.declines(values)) return this.#isInTime();
     if (values[CHOICES]?.length === 0)
-      throw new Refusal({ faults: { [CHOICES]: "first. A note picks nothing, so nothing was sent" } });
+      throw new Refusal({
+        faults: { [CHOICES]: "first. A note picks nothing, so nothing was sent" },
+      });
     if (!this.#desk.hasChangesToAccept) return this.hasSeenAll();
     this.#desk.showChanges();
     this.#desk.reread(); // They may have been undone.

@@ -40,9 +40,11 @@ export class EventDesk extends Detail {
     ),
     y: () => select("accept") || refuse("There is no change to accept."),
     c: () => this.copy(),
-    d: () => select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
+    d: () =>
+      select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
     e: () => select("archive") || refuse("Only a settled event that needs no one can be archived."),
-    A: () => select("rule") || refuse("A saves a rule for a command, tool or change that is approved."),
+    A: () =>
+      select("rule") || refuse("A saves a rule for a command, tool or change that is approved."),
   };
 
   /** `cause` is how it came on the screen. `next` goes to the next that needs the person. */

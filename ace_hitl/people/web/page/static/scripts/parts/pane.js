@@ -94,7 +94,9 @@ export class Detail {
       const [before, isRoutine] = [this.data, this.#isRoutine];
       this.#isRoutine = true;
       try {
-        const data = await (isRoutine && before ? this.readCheaply(this.#address) : get(this.#address));
+        const data = await (isRoutine && before
+          ? this.readCheaply(this.#address)
+          : get(this.#address));
         if (JSON.stringify(data) !== JSON.stringify(before)) this.data = data;
         this.trouble = null;
       } catch (refusal) {

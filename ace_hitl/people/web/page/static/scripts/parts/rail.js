@@ -82,7 +82,10 @@ function showAccount() {
   const signOut = () => post("/page/sign-out").finally(() => location.assign("/sign-in"));
   dialog(
     `Signed in as ${about.name}`,
-    h("p", `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`),
+    h(
+      "p",
+      `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`,
+    ),
     button("Sign out", signOut, { key: SEND_KEY, sends: "sign out" }),
   );
 }

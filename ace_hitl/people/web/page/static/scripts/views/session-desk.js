@@ -213,6 +213,7 @@ export class NextSessionDesk extends Chat {
     });
     this.data = { talk: { remarks: [] } }; // So that the field is there before the tasks are.
     this.isLoading = false;
+    this.keys.t = this.keys.Enter;
   }
 
   draw() {
