@@ -1,4 +1,4 @@
-"""On the page, in a real Chromium, an approval is for what was shown, and only while it is fresh."""
+"""On the page, in a real Chromium, an approval is for what was shown, while it is fresh."""
 
 import json
 import os
@@ -24,8 +24,9 @@ def recipe(main):
     return path
 
 
-def test_a_note_picks_no_choice_and_is_kept_apart(web, hitl):
+def test_a_note_picks_no_choice_and_free_text_gets_its_verdict(web, hitl):
     event = hitl.ask("Drop it?", effect=Effect(("true",)))
+    hitl.create("Go on?", kind="approval")
     inbox = web.open()
     inbox.button("Add a note").click()
     expect(inbox.field("Note")).to_have_accessible_name(re.compile("runs now and unchanged"))
@@ -45,14 +46,10 @@ def test_a_note_picks_no_choice_and_is_kept_apart(web, hitl):
     assert (event.answer, event.note) == ("reject", "Approve only after the backup")
     expect(inbox.receipt.locator(".note")).to_contain_text("Approve only after the backup")
 
-
-def test_the_answerer_is_told_how_their_words_counted(web, hitl):
-    hitl.create("Drop it?", kind="approval")
-    inbox = web.open()
+    inbox.select("Go on?")
     inbox.button("Write").click()
     inbox.field("Answer").fill("After lunch, perhaps")
     inbox.send()
-
     inbox.expect_notice("not a clear yes")
     expect(inbox.dock).to_contain_text("no go-ahead")
 

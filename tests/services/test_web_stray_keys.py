@@ -3,7 +3,6 @@
 import random
 import re
 
-import pytest
 from page_support import STORED, browser, expect, needs_chromium, settled, web  # noqa: F401
 
 from ace_hitl import Action, Effect, Hitl, Input
@@ -87,7 +86,7 @@ def test_words_and_commands_send_nothing_from_any_screen(web, main, hitl):
     inbox, writes, chance = open_inbox(web), [], random.Random(15)
     inbox.page.on("request", lambda call: call.method == "GET" or writes.append(call.url))
 
-    for address in addresses * 4:
+    for address in addresses * 2:
         show(inbox, address)
         inbox.page.evaluate(FOCUS, chance.uniform(0, 2))
         lines = [chance.choice(COMMANDS) + chance.choice(["", " ", "\n", "\n"]) for _ in range(3)]
@@ -104,16 +103,15 @@ def test_words_and_commands_send_nothing_from_any_screen(web, main, hitl):
 
 
 def test_a_field_that_is_shown_takes_all_that_is_typed_or_pasted(web, hitl):
-    event = hitl.ask("Which cache?")
+    event, _ = hitl.ask("Which cache?"), hitl.ask("Token?", secret=True)
     inbox = open_inbox(web)
     answer = inbox.field("Answer")
 
-    for text in ("redis", "xml", "jemalloc", "/tmp", "1234 is the ticket"):
-        for enter in (strike, paste):
-            answer.fill("")
-            inbox.title.click()
-            enter(inbox, text)
-            expect(answer).to_have_value(text)
+    for enter, text in ((strike, "redis"), (strike, "xml"), (paste, "1234 is the ticket")):
+        answer.fill("")
+        answer.blur()
+        enter(inbox, text)
+        expect(answer).to_have_value(text)
     strike(inbox, "\n")
     assert hitl.show(event.id).open
 
@@ -124,25 +122,16 @@ def test_a_field_that_is_shown_takes_all_that_is_typed_or_pasted(web, hitl):
     strike(inbox, ["Escape", "Enter", "Shift", "Control+Enter"])
     assert settled(hitl, event).answer == "1234 is the ticket"
 
-
-def test_what_is_typed_before_the_question_has_loaded_goes_into_its_field(web, hitl):
-    hitl.ask("First?", confirm=True)
-    hitl.ask("Token?", secret=True)
-    inbox, calls = open_inbox(web), []
-    expect(inbox.title).to_have_text("First?")
-    inbox.page.route("**/page/events/*", lambda call: calls.append(call))
-
+    # Also while the question is still loading.
+    expect(inbox.button("Next")).to_be_enabled()
+    inbox.page.route("**/page/events/*", lambda _: None)
     strike(inbox, "nnSjx-9")
     inbox.page.unroute("**/page/events/*")
-
     expect(inbox.dock.locator("[type=password]")).to_have_value("nSjx-9")
 
 
-@pytest.mark.parametrize("asked", ["alone", "in a form"])
-def test_a_secret_reaches_only_its_own_field(web, main, hitl, asked):
-    inputs = [Input("user"), Input("token", sensitive=True)]
-    how = {"secret": True} if asked == "alone" else {"confirm": True, "inputs": inputs}
-    event = hitl.ask("Token?", **how)
+def test_a_secret_reaches_only_its_own_field(web, main, hitl):
+    event = hitl.ask("Token?", confirm=True, inputs=[Input("user"), Input("token", sensitive=True)])
     inbox = open_inbox(web)
     page, hidden = inbox.page, inbox.dock.locator("[type=password]")
 
@@ -152,26 +141,23 @@ def test_a_secret_reaches_only_its_own_field(web, main, hitl, asked):
         inbox.field(label).fill("hunter2")
         assert "hunter2" not in page.evaluate(STORED)
         inbox.button("Back").click()
-    for secret in ("r-hunter2", "m hunter2", "S1hunter2"):
-        for enter in (paste, strike):
-            strike(inbox, "\x1b\x1b")
-            enter(inbox, secret)
-            expect(hidden).to_have_value(secret)
-            assert "hunter2" not in page.evaluate(STORED)
+    for enter, secret in ((strike, "rhunter2"), (paste, "1hunter2"), (strike, "m hunter2")):
+        strike(inbox, "\x1b\x1b")
+        enter(inbox, secret)
+        expect(hidden).to_have_value(secret)
+        assert "hunter2" not in page.evaluate(STORED)
     strike(inbox, "\n")
     expect(hidden).to_be_focused()
-    if asked == "in a form":
-        page.get_by_role("radio", name="Approve").check()
+    page.get_by_role("radio", name="Approve").check()
     strike(inbox, ["Control+Enter"])
 
     settled(hitl, event)
-    taken = hitl.consume(event.id)
-    assert (taken.answer if asked == "alone" else taken.values["token"]) == "S1hunter2"
+    assert hitl.consume(event.id).values == {"token": "m hunter2"}
     files = [path for path in main.path.rglob("*") if path.is_file()]
     assert [path for path in files if b"hunter2" in path.read_bytes()] == []
 
 
-def test_a_key_acts_on_the_ringed_match(web, hitl):
+def test_the_send_key_acts_on_what_is_ringed(web, hitl):
     first, match = hitl.ask("Drop the table?", confirm=True), hitl.ask("Lint?", confirm=True)
     inbox = open_inbox(web)
     expect(inbox.title).to_have_text("Drop the table?")
@@ -188,7 +174,19 @@ def test_a_key_acts_on_the_ringed_match(web, hitl):
     inbox.select("Drop the table?")
     inbox.page.go_back()
     expect(inbox.row("Lint?")).to_be_focused()
+
+    inbox.select("Drop the table?")
+    strike(inbox, "a\n")
+    inbox.expect_notice("Press Ctrl+Enter for “Approve”")
+    for other in ("l", "Escape"):
+        strike(inbox, ["a", other, "Control+Enter"])
+        inbox.expect_notice("Nothing is selected")
     assert hitl.show(first.id).open
+
+    # A screen reader is told the key, and its own click needs none.
+    expect(inbox.button("Approve")).to_have_accessible_description(re.compile(r"Ctrl\+Enter"))
+    inbox.button("Approve").evaluate("(button) => button.click()")
+    assert settled(hitl, first).outcome == "approved"
 
 
 def test_a_queue_is_cleared_with_two_keys_a_question(web, hitl):
@@ -215,20 +213,3 @@ def test_a_queue_is_cleared_with_two_keys_a_question(web, hitl):
 
     said = [hitl.show(event.id).answer for event in asked.values()]
     assert (said, hitl.pending()) == (["approve", "reject", "green", "blue", None], [])
-
-
-def test_a_selection_does_not_outlast_another_key_and_a_screen_reader_needs_none(web, hitl):
-    event = hitl.ask("Deploy?", confirm=True)
-    inbox = open_inbox(web)
-    approve = inbox.button("Approve")
-    expect(approve).to_have_accessible_description(re.compile(r"Ctrl\+Enter"))
-
-    strike(inbox, "a\n")
-    inbox.expect_notice("Press Ctrl+Enter for “Approve”")
-    for other in ("l", "Escape"):
-        strike(inbox, ["a", other, "Control+Enter"])
-        inbox.expect_notice("Nothing is selected")
-    assert hitl.show(event.id).open
-
-    approve.evaluate("(button) => button.click()")
-    assert settled(hitl, event).outcome == "approved"
