@@ -12,7 +12,7 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n $(WORKERS) tests/fast
 
-test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy ## Needs root, tmux, strace, Chromium, PostgreSQL, Node, micromamba and a package index.
+test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy ## Needs root, tmux, strace, bubblewrap, Chromium, PostgreSQL, Node, micromamba and a package index.
 	$(BIN)/pytest -q -n $(WORKERS) tests/services
 
 test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agents, against scripted models.

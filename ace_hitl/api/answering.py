@@ -182,7 +182,7 @@ def _update(
     from ace_hitl.host.answering import update
 
     try:
-        event, answered = update(site, event_id, edits, reply, move_to, detach)
+        event, answered, _ = update(site, event_id, edits, reply, move_to, detach)
     except ConflictError as error:
         thread = error.event and error.event.thread
         if (
@@ -192,7 +192,7 @@ def _update(
         ):
             raise
         # An answer to a blocked thread is meant for the question that it has put to a person.
-        event, answered = update(site, thread.question_id, edits, reply, None, detach)
+        event, answered, _ = update(site, thread.question_id, edits, reply, None, detach)
     if answered:
         _tell_its_thread(site, event)
     if answered and event.request:

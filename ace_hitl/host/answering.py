@@ -31,19 +31,20 @@ def update(
         # Present before the answer, or the waiter that it wakes would find the effect due and
         # run it in the agent's sandbox. If we die, that is just what should happen.
         with lifecycle.store.attend(event_id, "runner"):
-            event, answered = answering.update(lifecycle, call, event_id, edits, reply, move_to)
-            if answered and event.effect and event.effect.unfinished:
+            updated = answering.update(lifecycle, call, event_id, edits, reply, move_to)
+            effect = updated.event.effect
+            if updated.seal and effect and effect.unfinished:
                 from ace_hitl.host.launch import launch
 
-                started = partial(_has_started, lifecycle.store, event_id)
+                started = partial(_has_started, lifecycle.store, event_id) if detach else None
                 try:
-                    launch(site, call, event_id, until=started if detach else None)
+                    launch(site, call, event_id, until=started, seal=updated.seal)
                 except HitlError as error:
                     lifecycle.warn(f"The answer stands, but: {error}")
         try:
-            return Updated(lifecycle.get(call, event_id), answered)
+            return updated._replace(event=lifecycle.get(call, event_id))
         except HitlError:
-            return Updated(event, answered)  # The effect may have removed its own worktree.
+            return updated  # The effect may have removed its own worktree.
 
 
 def _runs_effect(site: Site, event_id: str) -> bool:

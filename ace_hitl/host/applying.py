@@ -21,7 +21,7 @@ from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import ConflictError, HitlError, StorageError
 from ace_hitl.model.patches import renames
 from ace_hitl.model.proposals import Applied, AppliedFile
-from ace_hitl.model.record import Rewrite
+from ace_hitl.model.record import UNCONFINED_FACES, Rewrite
 from ace_hitl.model.values import Event
 from ace_hitl.store.files import disk
 
@@ -46,6 +46,7 @@ class _Applier:
     def __init__(self, workspace: Workspace, records: Records):
         self._records, self._id, self._warn = records, records.id, workspace.warn
         self._top, self._bounds = workspace.checkout.top, Bounds(workspace)
+        self._is_unconfined = workspace.face in UNCONFINED_FACES
         self._saved = f"{records.folder}/originals"
 
     def apply(self, force: bool) -> Applied:
@@ -121,9 +122,7 @@ class _Applier:
         self._forget()
 
     def _undone(self, event: Event, before: Snapshot, error: OSError) -> HitlError:
-        place = error.filename2 or error.filename or self._top
-        place = os.path.dirname(place) if f".ace-hitl-{self._id}" in str(place) else place
-        cause = f"{error.strerror}: {place}"
+        cause = f"{error.strerror}: {error.filename or self._top}"
         with suppress(OSError, HitlError):
             self._undo(before, cause)
         is_whole = snapshots.read(self._top, before) == before
@@ -137,6 +136,7 @@ class _Applier:
     def _recover(self, event: Event, files: tuple[Rewrite, ...]) -> None:
         """Returns only with every file as it was before the apply that never ended."""
         paths = [file.path for file in files]
+        self._require_as_approved(event, files)
         self._bounds.check(paths)
         snapshots.discard_temporaries(self._top, paths, self._id)
         now = snapshots.read(self._top, paths)
@@ -164,18 +164,35 @@ class _Applier:
                 event=event,
             )
         written = [file for file in files if states[file.path] == "applied"]
-        self._undo({file.path: self._original(file) for file in written}, "it was stopped")
+        self._undo({file.path: self._original(event, file) for file in written}, "it was stopped")
         self._warn(
             f"An earlier apply of {self._id} was stopped after {len(written)} of {len(files)} "
             "files. That is undone, and this one starts again."
         )
         self._records.approved()
 
-    def _original(self, file: Rewrite) -> File | None:
-        if file.mode is None:
-            return None
-        with open(f"{self._saved}/{file.before}", "rb") as saved:
-            return File(saved.read(), file.mode)
+    def _require_as_approved(self, event: Event, files: tuple[Rewrite, ...]) -> None:
+        """The record is the agent's to write. Only a forced apply starts from other originals."""
+        targets = dict(event.action.targets if event.action else ())
+        for file in files:
+            is_forced = file.before != targets.get(file.path)
+            if file.path not in targets or (is_forced and self._is_unconfined):
+                raise ConflictError(
+                    f"An unfinished apply of HITL event '{self._id}' has another {file.path} than "
+                    "was approved, so nothing is written. If it was forced, finish it with: "
+                    f"ace-hitl apply {self._id}",
+                    code="changed",
+                    event=event,
+                )
+
+    def _original(self, event: Event, file: Rewrite) -> File | None:
+        original = None
+        if file.mode is not None:
+            with open(f"{self._saved}/{file.before}", "rb") as saved:
+                original = File(saved.read(), file.mode)
+        if hash_of(original) != file.before:
+            raise _changed(event, f"the saved original of {file.path} has changed")
+        return original
 
 
 def _state(file: Rewrite, now: File | None) -> str:

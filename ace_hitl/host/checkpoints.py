@@ -6,19 +6,18 @@ Git is only read, so this works in a sandbox that cannot write git's folder.
 import hashlib
 import json
 import os
-from typing import Any, Literal
+from typing import Any
 
-from ace_hitl.host import git, sessions
+from ace_hitl.host import git, sessions, tracked
 from ace_hitl.host.sessions import Found
 from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
+from ace_hitl.host.worktrees import checkout_of
 from ace_hitl.lifecycle import mail
 from ace_hitl.model.errors import HitlError, NotFoundError, UnsupportedOperationError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.plain import from_plain, to_plain
 from ace_hitl.model.sessions import Checkpoint, FileChange, Step, TreeState
-
-_Change = Literal["added", "modified", "deleted"]
 
 
 def state_in(top: str) -> TreeState:
@@ -128,16 +127,9 @@ def _checkpoint(post: Post) -> Checkpoint:
     )
 
 
-def _changes(top: str, commit: str | None) -> dict[str, _Change]:
+def _changes(top: str, commit: str | None) -> dict[str, tracked.Change]:
     """How the files that git does not ignore differ from a commit."""
-    base = commit or git.output(top, "hash-object", "-t", "tree", os.devnull).strip()
-    compare = ("diff", "--name-status", "--no-renames", "--no-ext-diff", "-z", "--end-of-options")
-    words = git.output(top, *compare, base, "--").split("\0")
-    meanings: dict[str, _Change] = {"A": "added", "D": "deleted"}
-    changes = {
-        path: meanings.get(how, "modified")
-        for how, path in zip(words[::2], words[1::2], strict=False)
-    }
+    changes = tracked.changes_since(checkout_of(top), commit)
     for path in git.output(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[
         :-1
     ]:

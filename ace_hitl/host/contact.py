@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from ace_hitl.host import panes
 from ace_hitl.host.sessions import Found, exactly, will_hear
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import sessions, steering
@@ -24,6 +25,8 @@ def make(workspace: Workspace, sign: Sign, known: Found | None = None) -> Found:
     else:
         site = workspace.home
         workspace.announce_home()
+    if sign.provider and sign.ref:
+        panes.note(site, sign.provider, sign.ref)
     with site.entered() as lifecycle:
         return Found(site, sessions.contact(lifecycle, call, session_id, sign))
 
@@ -36,6 +39,8 @@ def note(workspace: Workspace, asked: Event | None = None, *, quiet: bool = Fals
             return
         request = asked and asked.request
         has_pane = request and request.ref.pane and workspace.is_here(workspace.place)
+        # A key may have brought back an event whose header names another's pane.
+        has_pane = request and has_pane and panes.is_noted(workspace.home, *request[:2])
         found = make(workspace, Sign(*request[:2]) if request and has_pane else Sign(), known)
         with found.site.entered() as lifecycle:
             if asked and asked.open:

@@ -7,11 +7,22 @@ from collections.abc import Mapping, Sequence
 from ace_hitl.host.privileges import environment
 from ace_hitl.model.errors import HitlError
 
+# A partial clone would fetch what it lacks, by a program that its settings name.
+_NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+
 
 def run(
-    arguments: Sequence[str], cwd: str, stdin: bytes = b"", variables: Mapping[str, str] = {}
+    arguments: Sequence[str],
+    cwd: str,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] = {},
+    *,
+    fetches: bool = False,
 ) -> "subprocess.CompletedProcess[bytes]":
     inherited = {key: text for key, text in environment().items() if not key.startswith("GIT_")}
+    env = {**inherited, "LC_ALL": "C", **({} if fetches else _NO_FETCH), **variables}
+    # In an agent's worktree, an entry such as `bin` would find a git of the agent's.
+    env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env))) or os.defpath
     # Where only the effective ids could be dropped, git must not keep root's real ones.
     half_dropped = os.getuid() != os.geteuid()
     try:
@@ -20,7 +31,7 @@ def run(
             input=stdin,
             capture_output=True,
             cwd=cwd,
-            env={**inherited, "LC_ALL": "C", **variables},
+            env=env,
             user=os.geteuid() if half_dropped else None,
             group=os.getegid() if half_dropped else None,
             check=False,
@@ -31,8 +42,8 @@ def run(
         raise HitlError("This needs git. Install it, or put it on the PATH.") from None
 
 
-def output(top: str, *arguments: str) -> str:
-    done = run(arguments, top)
+def output(top: str, *arguments: str, fetches: bool = False) -> str:
+    done = run(arguments, top, fetches=fetches)
     if done.returncode:
         raise HitlError(f"git {arguments[0]} failed in {top}: {os.fsdecode(done.stderr).strip()}")
     return os.fsdecode(done.stdout)

@@ -12,6 +12,7 @@ from ace_hitl.host.site import Site
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call
 
+SEAL_VARIABLE = "ACE_HITL_SEAL"
 # The runner imports from where we did, and so never from the folder that it happens to be in.
 _BOOT = (
     "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
@@ -25,8 +26,12 @@ def launch(
     event_id: str,
     timeout: float | None = None,
     until: Callable[[], bool] | None = None,
+    seal: str = "",
 ) -> None:
-    """Return when the runner has ended; or leave it running at the timeout, or once `until`."""
+    """Return when the runner has ended; or leave it running at the timeout, or once `until`.
+
+    With a `seal`, it runs only what has that. Other users could read one in its arguments.
+    """
     server = site.workspace.server
     job = {
         "path": sys.path,
@@ -44,7 +49,7 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
-                env=os.environ | server.variables if server else None,
+                env=os.environ | (server.variables if server else {}) | {SEAL_VARIABLE: seal},
             )
     except OSError as error:
         raise HitlError(f"The effect's runner could not start: {error}") from error

@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 def entries(workspace: Workspace, key: str, *, from_clone: bool = False) -> list[Entry]:
     """The one that counts most comes first. A file that came with the project counts only
     `from_clone`, and then for less than the user's."""
-    home, main = os.path.realpath(os.path.expanduser("~")), workspace.checkout.main().top
+    home, main = os.path.realpath(os.path.expanduser("~")), workspace.checkout.governing().top
     top = workspace.checkout.top
     with acting_as(owner_to_become(top, top)):
         for folder in ancestors(workspace.directory):

@@ -156,6 +156,11 @@ def _prepare() -> tuple[int, list[int]]:
     return os.getgid(), os.getgroups()
 
 
+def home() -> str:
+    """Of the user that we act as. Empty if there is no such account."""
+    return environment().get("HOME", "") if _dropped else os.path.expanduser("~")
+
+
 def environment() -> dict[str, str]:
     """The variables for a program that is started now."""
     if not _dropped:

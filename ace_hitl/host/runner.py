@@ -1,19 +1,24 @@
 """The process that claims an effect, runs it and records its result."""
 
+import os
 import sys
 from typing import Any
 
 from ace_hitl.host import privileges
 from ace_hitl.host.executing import execute, obstacle_to, secret_gone
+from ace_hitl.host.launch import SEAL_VARIABLE
 from ace_hitl.host.site import Site
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import Checkout
-from ace_hitl.lifecycle import effects
+from ace_hitl.lifecycle import effects, secrets
+from ace_hitl.lifecycle.proofs import seal_of
+from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.record import Call
+from ace_hitl.model.record import Call, EffectResult
 
 
 def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str) -> None:
+    seal = os.environ.pop(SEAL_VARIABLE, "")
     try:
         workspace = Workspace(directory, Call(*call).face, None, lambda _: None)
         site = Site(workspace, Checkout(*checkout), root_dir)
@@ -23,25 +28,29 @@ def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str)
 
             run(workspace, event_id)
         else:
-            _run(site, Call(*call), event_id)
+            _run(site, Call(*call), event_id, seal)
     except HitlError as error:
         sys.exit(str(error))
 
 
-def _run(site: Site, call: Call, event_id: str) -> None:
+def _run(site: Site, call: Call, event_id: str, seal: str) -> None:
     with site.entered() as lifecycle, lifecycle.store.attend(event_id, "runner"):
-        event = lifecycle.get(call, event_id)
+        stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
+        event = view(reading)
         effect, answer = event.effect, event.answer
         if effect is None or answer is None:
             return
-        obstacle = None
-        if event.took_secret:
-            if secret := effects.secret_for(lifecycle, event_id):
-                answer = secret.text
-            else:
-                obstacle = secret_gone()
-        obstacle = obstacle or obstacle_to(effect, answer)
-        if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle):
+        if seal and not (record.answer and record.answer.stamp.operation == call.operation):
+            return  # Whoever amended the answer runs it.
+        secret, obstacle = secrets.kept(lifecycle.store, stored, record), None
+        if secret:
+            answer = secret.text
+        if event.took_secret and not secret:
+            obstacle = secret_gone()
+        elif seal and seal != seal_of(stored, record, secret):
+            obstacle = EffectResult("blocked", detail=effects.REWRITTEN)
+        obstacle, read = obstacle or obstacle_to(effect, answer), seal_of(stored, record)
+        if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle, read):
             result = execute(effect, event, answer, keep_output=not event.sensitive)
             effects.finish(lifecycle, call, event_id, result)
             if result.state == "succeeded":

@@ -54,7 +54,8 @@ def file_in(folder: str) -> str:
 
 def load(directory: str, checkout: Checkout, warn: Callable[[str], None]) -> tuple[Settings, str]:
     """The settings in `directory`, and the `root_dir` that holds for the whole repository."""
-    main = checkout.main().top
+    main = checkout.governing().top
+    is_linked = main != checkout.top
     shared = users = read_folder(os.path.expanduser("~"), warn)
     with acting_as(owner_to_become(main, main)):
         shared = users | read_folder(main, warn)
@@ -65,10 +66,10 @@ def load(directory: str, checkout: Checkout, warn: Callable[[str], None]) -> tup
         for folder in reversed(ancestors(directory)):
             if folder != main and f"{folder}/".startswith(f"{checkout.top}/"):
                 values |= read_folder(folder, warn)
-    for key in _GUARDS if checkout.linked else ALERT_KEYS:
+    for key in _GUARDS if is_linked else ALERT_KEYS:
         trusted = shared.get(key, Settings._field_defaults[key])
         if values.get(key, trusted) != trusted:
-            where = "a linked worktree" if checkout.linked else "a subfolder"
+            where = "a linked worktree" if is_linked else "a subfolder"
             warn(f"{key} is ignored in {where}. Set it in {file_in(main)}")
             values[key] = trusted
     return Settings(**values), Settings(**shared).root_dir

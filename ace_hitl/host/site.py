@@ -6,13 +6,15 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ace_hitl.host.notes import Notes
 from ace_hitl.host.privileges import Owner, acting_as, owner_to_become
 from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.errors import UnsupportedOperationError
-from ace_hitl.model.record import is_elsewhere
+from ace_hitl.model.errors import NoAccessError, UnsupportedOperationError
+from ace_hitl.model.record import UNCONFINED_FACES, is_elsewhere
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.file_store import FileStore
+from ace_hitl.store.files.names import STATE
 from ace_hitl.store.protocol import Store
 
 if TYPE_CHECKING:
@@ -25,12 +27,14 @@ class Site:
 
     has_files = True
     store: Store
+    notes: Notes | None = None
     whereabouts: Callable[[str | None], tuple[str | None, str | None]]
 
     def __init__(self, workspace: "Workspace", checkout: Checkout, root_dir: str):
         self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
         self.root = self._root_in(checkout.top)
         self.owner = owner_to_become(checkout.top, self.root)
+        self.notes = Notes(checkout.common or checkout.top, checkout.common)
         self.whereabouts = cache(self._whereabouts)
         self.store = self._files = FileStore(
             self.root,
@@ -81,7 +85,22 @@ class Site:
                 "Unset that to use the files here."
             )
         with self.as_owner():
-            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn)
+            if self.has_files and self.workspace.face in UNCONFINED_FACES:
+                self._require_no_new_store_outside()
+            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn, self.notes)
+
+    def _require_no_new_store_outside(self) -> None:
+        """By a link or a setting of its own, an agent could have us write in any folder."""
+        if os.path.lexists(f"{self.root}/{STATE}"):
+            return
+        top, real = self.checkout.top, os.path.realpath(self.root)
+        is_set_above = self.root_dir == self.workspace.shared_root_dir
+        if real.startswith(f"{top}/") or (is_set_above and not self.root.startswith(f"{top}/")):
+            return
+        raise NoAccessError(
+            f"A link or a setting in {top} puts its store outside it, in {real}. If that is "
+            f"meant, make the store: mkdir -p {real}/{STATE}"
+        )
 
     def mark_read(self, cursor: "Cursor") -> None:
         """Of what has been passed on. See `host.receipts`."""

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ace_hitl.model.errors import InvalidInputError
@@ -76,11 +76,37 @@ def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
-def make(path: str, file: File, *, sync: bool) -> None:
+def make(path: str, file: File, *, sync: bool, dir_fd: int | None = None) -> None:
     if file.is_link:
-        os.symlink(file.content, os.fsencode(path))
+        os.symlink(file.content, os.fsencode(path), dir_fd=dir_fd)
     else:
-        disk.write_new(path, file.content, stat.S_IMODE(file.mode), sync=sync)
+        disk.write_new(path, file.content, stat.S_IMODE(file.mode), sync=sync, dir_fd=dir_fd)
+
+
+@contextmanager
+def _opened(top: str, folder: str, *, create: bool = False) -> Iterator[int]:
+    """With no link followed: an agent could put one in a folder's place after every check."""
+    fd = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in filter(None, folder.split("/")):
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=fd)
+            parent, fd = fd, os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=fd)
+            os.close(parent)
+        yield fd
+    except OSError as error:
+        if not str(error.filename).startswith("/"):
+            error.filename, error.filename2 = f"{top}/{folder}".rstrip("/"), None
+        raise
+    finally:
+        os.close(fd)
+
+
+def _remove(top: str, path: str, remove: Callable[..., None]) -> None:
+    folder, name = os.path.split(path)
+    with _opened(top, folder) as fd:
+        remove(name, dir_fd=fd)
 
 
 def replace(top: str, files: Snapshot, tag: str) -> None:
@@ -90,28 +116,30 @@ def replace(top: str, files: Snapshot, tag: str) -> None:
     folder nearly always stops this before it has changed anything.
     """
     staged: dict[str, str] = {}
-    folders = {f"{top}/{above}" for path in files for above in ("", *folders_of(path))}
-    new_folders = [folder for folder in folders if not _is_folder(folder)]
+    folders = {above for path in files for above in ("", *folders_of(path))}
+    new_folders = [folder for folder in folders if not _is_folder(f"{top}/{folder}")]
     try:
         for path, file in files.items():
             if file:
-                staged[path] = _temporary(_nearest_folder(top, path), path, tag)
-                make(staged[path], file, sync=True)
+                staged[path] = _nearest_folder(top, path)
+                with _opened(top, staged[path]) as fd:
+                    make(_temporary(path, tag), file, sync=True, dir_fd=fd)
         for path in files.keys() - staged.keys():
-            os.unlink(f"{top}/{path}")
+            _remove(top, path, os.unlink)
             _prune(top, path)
-        for path, temporary in staged.items():
-            os.makedirs(os.path.dirname(f"{top}/{path}"), exist_ok=True)
-            if _is_folder(f"{top}/{path}"):
-                os.rmdir(f"{top}/{path}")
-            os.rename(temporary, f"{top}/{path}")
+        for path, near in staged.items():
+            folder, name = os.path.split(path)
+            with _opened(top, near) as source, _opened(top, folder, create=True) as target:
+                if _is_folder(f"{top}/{path}"):
+                    os.rmdir(name, dir_fd=target)
+                os.rename(_temporary(path, tag), name, src_dir_fd=source, dst_dir_fd=target)
     except BaseException:
         discard_temporaries(top, staged, tag)
         for folder in sorted(new_folders, reverse=True):
             with suppress(OSError):
-                os.rmdir(folder)
+                _remove(top, folder, os.rmdir)
         raise
-    for folder in filter(_is_folder, folders):
+    for folder in filter(_is_folder, (f"{top}/{folder}" for folder in folders)):
         disk.sync_folder(folder)
 
 
@@ -119,20 +147,20 @@ def discard_temporaries(top: str, paths: Iterable[str], tag: str) -> None:
     for path in paths:
         for folder in ("", *folders_of(path)):
             with suppress(OSError):
-                os.unlink(_temporary(f"{top}/{folder}", path, tag))
+                _remove(top, os.path.join(folder, _temporary(path, tag)), os.unlink)
 
 
-def _temporary(folder: str, path: str, tag: str) -> str:
+def _temporary(path: str, tag: str) -> str:
     """Always the same name, so that one left by a killed process can be found."""
-    return f"{folder}/.ace-hitl-{tag}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
+    return f".ace-hitl-{tag}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
 
 
 def _nearest_folder(top: str, path: str) -> str:
-    nearest = top
+    nearest = ""
     for folder in folders_of(path):
         if not _is_folder(f"{top}/{folder}"):
             break
-        nearest = f"{top}/{folder}"
+        nearest = folder
     return nearest
 
 
@@ -142,4 +170,4 @@ def _prune(top: str, path: str) -> None:
         for folder in reversed(folders_of(path)):
             if os.path.samefile(f"{top}/{folder}", "."):
                 break
-            os.rmdir(f"{top}/{folder}")
+            _remove(top, folder, os.rmdir)

@@ -10,7 +10,7 @@ import json
 import os
 import re
 import stat
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ace_hitl.host import git
 from ace_hitl.host.worktrees import Checkout, checkout_of
@@ -24,6 +24,7 @@ _ENTRY = (
     rb"(?:  ctime: (\d+):(\d+)\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\t.*\n)?"
 )
 _SUBMODULE, _GONE = b"160000", "gone"
+Change = Literal["added", "modified", "deleted"]
 
 
 class State(NamedTuple):
@@ -39,14 +40,28 @@ def state_of(checkout: Checkout) -> State:
         return State(None, None, {})
     branch = _git(checkout, "symbolic-ref", "-q", "HEAD").strip().removeprefix(b"refs/heads/")
     commit = _git(checkout, "rev-parse", "-q", "--verify", "HEAD").decode().strip()
-    tree = _git(checkout, "ls-tree", "-rz", commit) if commit else b""
-    committed = {path: name for name, path in re.findall(rb" (\w+)\t([^\0]+)\0", tree)}
-    modified = {}
+    committed, modified = _committed(checkout, commit), {}
     for path, name in _present(checkout, committed).items():
         # An event that is tracked changes by being answered.
         if name.encode() != committed.get(path) and not path.endswith(SUFFIX.encode()):
             modified[path.decode(errors="backslashreplace")] = name
     return State(branch.decode(errors="backslashreplace") or None, commit or None, modified)
+
+
+def changes_since(checkout: Checkout, commit: str | None) -> dict[str, Change]:
+    """How the tracked files differ from a commit."""
+    committed, changes = _committed(checkout, commit), dict[str, Change]()
+    for path, name in _present(checkout, committed).items():
+        if path not in committed and name != _GONE:
+            changes[os.fsdecode(path)] = "added"
+        elif path in committed and name.encode() != committed[path]:
+            changes[os.fsdecode(path)] = "deleted" if name == _GONE else "modified"
+    return changes
+
+
+def _committed(checkout: Checkout, commit: str | None) -> dict[bytes, bytes]:
+    tree = _git(checkout, "ls-tree", "-rz", "--end-of-options", commit) if commit else b""
+    return {path: name for name, path in re.findall(rb" (\w+)\t([^\0]+)\0", tree)}
 
 
 def _present(checkout: Checkout, committed: dict[bytes, bytes]) -> dict[bytes, str]:
@@ -110,9 +125,6 @@ def _git(checkout: Checkout, *arguments: str) -> bytes:
         "PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath,  # A service's may be bare.
         "GIT_DIR": str(checkout.git_dir),
         "GIT_WORK_TREE": checkout.top,
-        # A partial clone would fetch what it lacks, by a program that its settings name.
-        "GIT_NO_LAZY_FETCH": "1",
-        "GIT_ALLOW_PROTOCOL": "",
     }
     done = git.run(arguments, checkout.top, variables=variables)
     if done.returncode > ("-q" in arguments) or done.returncode < 0:

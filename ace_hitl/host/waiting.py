@@ -22,6 +22,7 @@ from ace_hitl.model.errors import (
     NoAnswerError,
     NotFoundError,
 )
+from ace_hitl.model.record import UNCONFINED_FACES
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
@@ -30,6 +31,7 @@ from ace_hitl.store.protocol import Stored, Watch
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from ace_hitl.host.workspace import Workspace
     from ace_hitl.model.mail import Post
     from ace_hitl.model.threads import ThreadMessage
 
@@ -81,6 +83,15 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
     return require_success(event)
 
 
+def require_own_wait(workspace: "Workspace", event: Event) -> None:
+    """Its agent could have made the effect due, so it may run only where the agent does."""
+    if workspace.face in UNCONFINED_FACES:
+        raise NoAnswerError(
+            f"The effect of HITL event '{event.id}' is due. To run it: ace-hitl wait {event.id}",
+            event=event,
+        )
+
+
 def _ends_at_once(reading: Reading) -> bool:
     """Then nobody need see the waiter."""
     return reading.record.phase != "created" and not reading.record.effect
@@ -125,7 +136,8 @@ class _Waiter:
                         return event
                     watch = presence.enter_context(self._watch())
             except NoAccessError:
-                if claim != "read":
+                # What only reads checks no proof, and an agent can close its own store.
+                if claim != "read" or call.face in UNCONFINED_FACES:
                     raise
                 self._listening = None
                 with self._watch() as watch:
@@ -240,6 +252,7 @@ class _Waiter:
             with self._lifecycle.changing(self._call, self._id) as change:
                 effect = change.event.effect
             if effect and effect.state == "due":
+                require_own_wait(self._site.workspace, change.event)
                 self._launches += 1
                 if self._launches > MOST_LAUNCHES:
                     raise HitlError(

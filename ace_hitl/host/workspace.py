@@ -74,7 +74,7 @@ class Workspace:
         self.progress: Progress = progress or (lambda *_: None)
         self.user = disk.user_name(caller_uid())
         self.checkout = checkout_of(directory)
-        self.settings, self._shared_root_dir = settings.load(directory, self.checkout, warn)
+        self.settings, self.shared_root_dir = settings.load(directory, self.checkout, warn)
         self.audit = AuditLog(self.checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
             self.settings.answer_on_save, self.settings.allow_self_answer, changes_in, _matches
@@ -168,13 +168,13 @@ class Workspace:
 
     @cached_property
     def main(self) -> Site:
-        return Site(self, self.checkout.main(), self._shared_root_dir)
+        return Site(self, self.checkout.main(), self.shared_root_dir)
 
     def announce_home(self) -> None:
         """A store that only nearer settings name leaves a pointer, so that others find it."""
-        if self.settings.root_dir == self._shared_root_dir:
+        if self.settings.root_dir == self.shared_root_dir:
             return
-        usual = Site(self, self.checkout, self._shared_root_dir)
+        usual = Site(self, self.checkout, self.shared_root_dir)
         with usual.entered(), disk.locked(f"{usual.files.prepare()}/.stores-lock"):
             known = _pointers(usual)
             if self.settings.root_dir not in known:
@@ -190,7 +190,7 @@ class Workspace:
         # By path too, as a store that is made meanwhile changes its identity.
         seen = {home.root, identity(home.root)}
         for checkout in self.checkout.all() if is_everywhere else [self.checkout]:
-            usual = Site(self, checkout, self._shared_root_dir)
+            usual = Site(self, checkout, self.shared_root_dir)
             try:
                 with usual.entered():
                     pointers = _pointers(usual)

@@ -1,8 +1,15 @@
-"""Git's worktrees, read from its files: starting `git` would cost more than most commands do."""
+"""Git's worktrees, read from its files: starting `git` would cost more than most commands do.
+
+An agent that is confined to a linked worktree may be able to rewrite its `.git`, and so make a
+folder of its own the main checkout, whose policy and settings count. So the first look at a linked
+worktree leaves a note, which outranks that file for as long as git lists the worktree.
+"""
 
 import os
 import re
 from typing import NamedTuple
+
+from ace_hitl.host.notes import Notes
 
 _PROJECT_MARKERS = (
     "Gemfile",
@@ -44,6 +51,12 @@ class Checkout(NamedTuple):
         found = _checkout_at(top)
         return found if found and found.git_dir == self.common else _bare(self.common)
 
+    def governing(self) -> "Checkout":
+        """The main checkout whose policy and settings count here. A repository that lies in a
+        linked worktree is as open to that worktree's agent as any other folder of it."""
+        around = filter(None, map(_checkout_at, reversed(ancestors(self.top)[1:])))
+        return next((checkout for checkout in around if checkout.linked), self).main()
+
     def all(self) -> list["Checkout"]:
         """This one first."""
         found = [self, self.main()]
@@ -51,7 +64,7 @@ class Checkout(NamedTuple):
         for name in sorted(os.listdir(registry)) if self.common and os.path.isdir(registry) else ():
             git_dir = f"{registry}/{name}"
             if pointer := _text(f"{git_dir}/gitdir"):
-                top = os.path.dirname(_resolved(git_dir, pointer))
+                top = _resolved(git_dir, os.path.dirname(pointer))  # Its `.git` may be a link.
                 found += [Checkout(top, git_dir, self.common)] if os.path.isdir(top) else []
         return list({checkout.top: checkout for checkout in found}.values())
 
@@ -74,14 +87,36 @@ def checkout_of(directory: str) -> Checkout:
 
 
 def _checkout_at(folder: str) -> Checkout | None:
+    notes = Notes(f"{folder}/.git")
+    if (git_dir := notes.get("gitdir")) and _is_listed(noted := _with_git_dir(folder, git_dir)):
+        return noted
+    found = _as_it_says(folder)
+    if found and _is_listed(found):
+        notes.put("gitdir", str(found.git_dir))
+    return found
+
+
+def _is_listed(checkout: Checkout) -> bool:
+    """As a linked worktree, by a repository that lies outside it."""
+    git_dir = str(checkout.git_dir)
+    if not checkout.linked or git_dir.startswith(f"{checkout.top}/"):
+        return False
+    pointer = _text(f"{git_dir}/gitdir")
+    return bool(pointer) and _resolved(git_dir, os.path.dirname(pointer)) == checkout.top
+
+
+def _as_it_says(folder: str) -> Checkout | None:
     entry = os.path.join(folder, ".git")
     if os.path.isfile(f"{entry}/HEAD"):
         return Checkout(folder, os.path.realpath(entry), os.path.realpath(entry))
     if (pointer := _text(entry)).startswith("gitdir: "):
-        git_dir = _resolved(folder, pointer.removeprefix("gitdir: "))
-        return Checkout(folder, git_dir, _resolved(git_dir, _text(f"{git_dir}/commondir")))
+        return _with_git_dir(folder, _resolved(folder, pointer.removeprefix("gitdir: ")))
     is_bare = os.path.isfile(f"{folder}/HEAD") and "bare = true" in _text(f"{folder}/config")
     return _bare(folder) if is_bare else None
+
+
+def _with_git_dir(folder: str, git_dir: str) -> Checkout:
+    return Checkout(folder, git_dir, _resolved(git_dir, _text(f"{git_dir}/commondir")))
 
 
 def _bare(folder: str) -> Checkout:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.lifecycle import fields, secrets
+from ace_hitl.lifecycle import fields, proofs, secrets
 from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
@@ -46,10 +46,12 @@ class Reply(NamedTuple):
 
 
 class Updated(NamedTuple):
-    """`answered` is true if it is this operation's answer that stands."""
+    """`answered` is true if it is this operation's answer that stands. If it was given just now,
+    `seal` is of the effect as it was then."""
 
     event: Event
     answered: bool
+    seal: str | None = None
 
 
 def update(
@@ -70,8 +72,7 @@ def update(
             shelf = None if move_to is None else shelf_for(own_folder(move_to), dated)
             if any(edits):
                 fields.apply(change, edits, answering=reply is not None)
-            if reply is not None:
-                _answer(lifecycle, call, change, reply)
+            counts = reply is not None and _answer(lifecycle, call, change, reply)
             if shelf is not None and before.thread and before.open:
                 raise ConflictError(
                     f"Thread '{event_id}' is open, and must stay where agents look."
@@ -79,12 +80,13 @@ def update(
             if shelf and folder_of(shelf) == ARCHIVE:
                 _require_archivable(change.event)
             change.check_size()
+            seal = proofs.note_answer(lifecycle, change) if counts else None
             answer = change.record.answer
             answered = answer is not None and answer.stamp.operation == call.operation
             only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
             holds_up_waiter = before.waiting and not lifecycle.store.is_atomic
             if not (only_answers and holds_up_waiter and not before.effect):
-                return Updated(change.commit(shelf), answered)
+                return Updated(change.commit(shelf), answered, seal)
             event = change.commit_record()
         # The lock is given up here so that the waiter can collect before the slower writes.
         time.sleep(_HEAD_START_S)
@@ -126,13 +128,14 @@ def _require_agents_own(call: Call, change: Change, edits: FieldEdits, reply: Re
         raise ConflictError(f"HITL event '{change.stored.id}' is answered, so its title must stay.")
 
 
-def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> None:
+def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> bool:
+    """False for a repeat that says nothing new."""
     record, stored = change.record, change.stored
     said, quoted = reply.said, _quoted(change, reply)
     if not change.event.thread:
         require_approver(stored, call.user, *lifecycle.rules.aliases)
     if record.answer and _repeats(change, call, record.answer, reply):
-        return
+        return _confirms(lifecycle, call, change, reply)
     if change.event.thread:
         raise ConflictError(
             f"'{stored.id}' is a thread between agents, which asks you nothing now. To write to "
@@ -171,6 +174,17 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> N
         )
     if not record.answer and not answer.written.startswith(stored.document.body.answer or ""):
         change.record = keep_differing(stored, change.record)
+    return True
+
+
+def _confirms(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> bool:
+    """Whether this repeat is the proof that an action's approval lacks."""
+    stored, record, rules = change.stored, change.record, lifecycle.rules
+    if not stored.question.action or proofs.is_proven(lifecycle, stored, record):
+        return False
+    if call.session is not None and call.session == record.session and not rules.allow_self_answer:
+        return False
+    return judge(stored, record, reply.said, rules, reply.expect).outcome == "approved"
 
 
 def _quoted(change: Change, reply: Reply) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
 from ace_hitl.model.choices import is_approval
 from ace_hitl.model.digests import digest_of
@@ -11,7 +12,7 @@ from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.folders import NEXT, shelf_for
 from ace_hitl.model.ids import candidate_ids, request_id_for
 from ace_hitl.model.questions import is_guarded
-from ace_hitl.model.record import Answer, Call, Record, Stamp
+from ace_hitl.model.record import UNCONFINED_FACES, Answer, Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode, encode
@@ -87,6 +88,8 @@ def add_event(
             baseline=question.baseline,
         )
         bind(event_id)
+        if question.action and not store.record(event_id):
+            proofs.note_action(lifecycle, event_id, record)
         with store.together():
             if store.add(event_id, question.title, document, record, shelf, enclosures):
                 event = lifecycle.get(call, event_id)
@@ -143,6 +146,8 @@ def _still_asked(lifecycle: Lifecycle, call: Call, event_id: str, key: str) -> E
     except NotFoundError:
         return None
     used = event.collected_at or event.state == "cancelled" or event.lapsed
+    if event.outcome == "approved" and call.face in UNCONFINED_FACES:
+        used = used or not proofs.holds_for(lifecycle, event, unused_by=call)
     return event if event.request and event.request.key == key and not used else None
 
 

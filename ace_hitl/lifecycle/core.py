@@ -7,7 +7,7 @@ to a crash or to an editor, the next reader that can write makes it again.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import is_not
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.lifecycle import hand_edits, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
@@ -34,11 +34,23 @@ if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
 
 
-class Lifecycle:
-    """A store with the rules that hold in it."""
+class Notes(Protocol):
+    """Texts by name, out of a confined agent's reach. See `proofs`."""
 
-    def __init__(self, store: Store, rules: Rules, warn: Callable[[str], None]):
-        self.store, self.rules, self.warn = store, rules, warn
+    def get(self, name: str) -> str | None: ...
+
+    def put(self, name: str, text: str, *, sync: bool = False) -> bool: ...
+
+    def tidy(self) -> None: ...
+
+
+class Lifecycle:
+    """A store with the rules that hold in it. One that no agent can write needs no `notes`."""
+
+    def __init__(
+        self, store: Store, rules: Rules, warn: Callable[[str], None], notes: Notes | None = None
+    ):
+        self.store, self.rules, self.warn, self.notes = store, rules, warn, notes
 
     def read(self, stored: Stored) -> Reading:
         if not stored.still and looks_edited(stored, self.rules):

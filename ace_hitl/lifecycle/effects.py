@@ -6,13 +6,14 @@ leave an effect in doubt, which a person then sees in `duty`, but can never run 
 
 from datetime import datetime
 
-from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.approvals import change_since_approval
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import BrokenFileError, ConflictError
 from ace_hitl.model.record import Call, EffectResult
 from ace_hitl.model.values import Event
+
+REWRITTEN = "its files were rewritten after the approval"
 
 
 def claim(
@@ -21,11 +22,13 @@ def claim(
     event_id: str,
     answered_at: datetime | None,
     obstacle: EffectResult | None = None,
+    seal: str | None = None,
 ) -> bool:
     """True if the caller, and nobody else ever, may now start the effect.
 
     `answered_at` names the answer that the caller has checked, since an amend may replace it.
-    An `obstacle` that the caller found is recorded as the result instead.
+    An `obstacle` that the caller found is recorded as the result instead. `seal` is of the
+    files that it has read.
     """
     with lifecycle.changing(call, event_id) as change:
         event, start = change.event, change.stored.effect_start
@@ -35,6 +38,8 @@ def claim(
             return start.operation == call.operation
         reason = lifecycle.store.exposure(event_id)
         reason = reason or change_since_approval(change.stored, change.record, lifecycle.rules)
+        if seal and seal != proofs.seal_of(change.stored, change.record):
+            reason = reason or REWRITTEN
         if result := EffectResult("blocked", detail=reason) if reason else obstacle:
             _record(change, result)
             return False
@@ -45,12 +50,6 @@ def claim(
         change.note("effect_started", argv=event.effect.argv, cwd=event.effect.cwd)
         change.commit()
         return True
-
-
-def secret_for(lifecycle: Lifecycle, event_id: str) -> Secret | None:
-    """To be read before the claim, which drops it."""
-    stored, record, _ = lifecycle.read(lifecycle.store.read(event_id))
-    return secrets.kept(lifecycle.store, stored, record)
 
 
 def finish(lifecycle: Lifecycle, call: Call, event_id: str, result: EffectResult) -> None:

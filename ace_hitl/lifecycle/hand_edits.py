@@ -14,7 +14,15 @@ from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermitted
 from ace_hitl.model.ids import ruby_id_time
 from ace_hitl.model.notes import split_note
 from ace_hitl.model.questions import is_guarded
-from ace_hitl.model.record import Answer, Cancellation, Dispatch, EffectResult, Record, Stamp
+from ace_hitl.model.record import (
+    UNCONFINED_FACES,
+    Answer,
+    Cancellation,
+    Dispatch,
+    EffectResult,
+    Record,
+    Stamp,
+)
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import ESCALATED_STATES, GO_AHEAD, EffectState, Outcome, RefusedEdit
 from ace_hitl.store.document import Document
@@ -166,6 +174,12 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
         require_approver(stored, stored.owner)
         if (meaning := judge(stored, record, typed, rules)).secret:
             raise InvalidInputError(secrets.right_way(stored.id))
+        needs_proof = stored.question.action and record.asked.face in UNCONFINED_FACES
+        if needs_proof and meaning.outcome == "approved":
+            raise InvalidInputError(
+                "An edit cannot approve this, as its agent could have made it. Use an inbox, or: "
+                f"ace-hitl answer {stored.id}"
+            )
         return record._replace(answer=recorded(meaning, stamp))
     said = stored.document.string
     answer = _written_answer(stored, typed, stamp)

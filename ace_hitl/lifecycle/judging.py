@@ -7,7 +7,7 @@ from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
 from ace_hitl.model.changes import how_to_accept
 from ace_hitl.model.choices import allows, opens_with_rejection
-from ace_hitl.model.digests import digest_of
+from ace_hitl.model.digests import digest_of, terms_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.notes import with_note
 from ace_hitl.model.questions import is_guarded
@@ -41,7 +41,10 @@ def digest(stored: Stored) -> str:
 
 def tampering(stored: Stored, record: Record) -> str | None:
     guarded = stored.record is not None and (record.guarded or is_guarded(stored.question))
-    if guarded and digest(stored) != record.digest:
+    # The record's effect is the one that runs, and the document's the one that is shown.
+    shown, kept = ((each.effect, each.pins) for each in (stored.question, record))
+    is_other = shown != kept and terms_of(shown) != terms_of(kept)
+    if is_other or (guarded and digest(stored) != record.digest):
         return "its title, question, context, form or command changed since it was asked"
     return None
 

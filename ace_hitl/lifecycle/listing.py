@@ -1,6 +1,6 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
-from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle import proofs, secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.judging import changes_since_ask, obstacle_to_approval
@@ -27,7 +27,8 @@ def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = Tr
     (stored, record, _), event = reading, view(reading)
     if not event.open:
         return event
-    if obstacle := obstacle_to_approval(stored, record):
+    obstacle = obstacle_to_approval(stored, record) or proofs.rewriting(lifecycle, stored, record)
+    if obstacle:
         return event._replace(problem=event.problem or cannot_approve(obstacle))
     changes = changes_since_ask(stored, record, lifecycle.rules) if with_changes else None
     # With no record, nothing is known to be wrong: only the approval needs the person's word.
@@ -118,7 +119,7 @@ def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> lis
         try:
             reading = read.get(path or event_id)
             reading = reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path))
-            event = inspected(lifecycle, reading) if with_changes else view(reading)
+            event = inspected(lifecycle, reading, with_changes=with_changes)
             if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
                 found.append(event)
         except NotFoundError:

@@ -3,6 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
+from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.waits import is_requester
@@ -83,7 +84,9 @@ def finish(
         )
         paths = [file.path for file in record.applying or ()]
         change.note("applied", files=paths, forced=forced or None, digest=record.digest)
-        return change.commit()
+        event = change.commit()
+        proofs.use_up(lifecycle, event_id, call)
+        return event
 
 
 def abandon(
@@ -146,3 +149,4 @@ def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: st
             code="changed",
             event=event,
         )
+    proofs.require_proof(lifecycle, change, call, unused=True)

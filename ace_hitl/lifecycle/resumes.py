@@ -1,5 +1,6 @@
 """Claiming and finishing a resume, so that it is dispatched once."""
 
+from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.approvals import require_not_lapsed
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import tampering
@@ -33,6 +34,7 @@ def claim(lifecycle: Lifecycle, call: Call, seen: Event, wanted: bool) -> Resump
         if not wanted:
             return None
         reason = tampering(change.stored, change.record)
+        reason = reason or proofs.rewriting(lifecycle, change.stored, change.record)
         if reason or (event.digest, event.answer) != (seen.digest, seen.answer):
             reason = reason or "it changed just now"
             raise ConflictError(f"Cannot resume '{event.id}': {reason}.", code="changed")

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from ace_hitl.lifecycle import secrets
+from ace_hitl.lifecycle import proofs, secrets
 from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermittedError
+from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.record import Call
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
@@ -111,8 +112,8 @@ def _collect(
     if not record.answer:
         return None
     require_not_lapsed(event)
-    if not event.declined and not event.effect:
-        _require_fresh(lifecycle, change, call, claim)
+    if not event.declined:
+        _require_go_ahead(lifecycle, change, call, claim)
     if not record.collected:
         change.record = record._replace(returned=record.returned or stamp)
         if is_asker(call, change.stored):
@@ -129,6 +130,16 @@ def _collect(
         change.note("consumed")
         return secret
     return None
+
+
+def _require_go_ahead(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
+    event = change.event
+    is_use = claim != "read" and not (event.collected_at or is_proposal(event))
+    proofs.require_proof(lifecycle, change, call, unused=is_use)
+    if not event.effect:
+        _require_fresh(lifecycle, change, call, claim)
+    if is_use and event.action:
+        proofs.use_up(lifecycle, event.id, call)
 
 
 def _take_secret(lifecycle: Lifecycle, change: Change) -> Secret | None:

@@ -18,6 +18,8 @@ from ace_hitl.model.values import (
 
 Role = Literal["agent", "operator", "admin"]
 """Each may do all that those before it may."""
+UNCONFINED_FACES = ("hook", "mcp", "acp")
+"""These act for an agent, and may do so from outside its sandbox."""
 
 
 def is_elsewhere(worktree: str | None) -> bool:

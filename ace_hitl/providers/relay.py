@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from ace_hitl.host import panes
 from ace_hitl.host.adding import Added, add, withdraw
 from ace_hitl.host.site import Site
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.core import log_entry
 from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnsupportedOperationError
-from ace_hitl.model.values import Event, Question
+from ace_hitl.model.values import Event, Question, Ref
 from ace_hitl.providers.base import Provider, nudge_line, session_line
 from ace_hitl.providers.registry import load
 
@@ -37,6 +38,8 @@ def ask(
             raise
         return made[0].event
 
+    if question.request:
+        panes.note(workspace.home, name, question.request.ref)
     try:
         provider.ask(question, submit)
         if not made:
@@ -65,6 +68,14 @@ def _orphaned(workspace: Workspace, added: Added, cause: str) -> ProviderUnavail
     )
 
 
+def _require_own_pane(site: Site, provider: str, ref: Ref) -> None:
+    if not panes.is_noted(site, provider, ref):
+        raise ProviderUnavailableError(
+            f"there is no proof that pane {ref.pane} is the asker's. One that asks from a sandbox "
+            "can leave none"
+        )
+
+
 def nudge(site: Site, event: Event) -> None:
     """Of an answer, or of a message on an open event. Whatever goes wrong here, that stands."""
     request = event.request
@@ -81,6 +92,7 @@ def nudge(site: Site, event: Event) -> None:
     try:
         provider = load(request.provider)
         with site.entered():
+            _require_own_pane(site, request.provider, request.ref)
             if event.open:
                 provider.nudge(request.ref, nudge_line(event))
             else:
@@ -101,6 +113,7 @@ def nudge_session(site: Site, session: "SessionRecord", warns: bool) -> None:
     try:
         provider = load(str(session.provider))
         with site.entered():
+            _require_own_pane(site, str(session.provider), session.ref)
             provider.nudge(session.ref, session_line(session.id))
     except Exception as error:
         if warns:

@@ -123,7 +123,7 @@ def test_an_edited_ref_is_not_passed_to_herdr(main, prompts):
     event = main.json("ask", "Go?", env=LAB)
     rewrite(event["path"], "w1:p2", "--help")
 
-    assert "is not valid" in main.run("deliver", event["id"], stdin="go").err
+    assert "no proof that pane" in main.run("deliver", event["id"], stdin="go").err
     assert prompts() == []
 
 

@@ -32,8 +32,9 @@ def server():
 
 
 @pytest.fixture
-def main(server, started):
+def main(server, started, home, monkeypatch):
     path, _ = server
+    monkeypatch.setenv("HOME", str(path.parent))  # Where the proof of an approval is left.
     for entry in path.iterdir():
         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
     (path / "a.txt").write_text(OLD)

@@ -82,7 +82,7 @@ def check_applying(team, agent, hitl):
     assert files_in(agent) == before
 
     strace = shutil.which("strace", path="/usr/bin:/bin")
-    kill = ("-o", "/dev/null", "-e", "inject=rename,renameat,renameat2:signal=KILL:when=3")
+    kill = ("-o", "/dev/null", "-e", "inject=renameat:signal=KILL:when=2")
     variables = os.environ | agent.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
     argv = [strace, *kill, COMMAND, "apply", event.id]
     subprocess.run(argv, cwd=agent.path, env=variables, check=False)

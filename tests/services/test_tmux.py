@@ -229,7 +229,7 @@ def test_an_edited_ref_reaches_no_other_pane(main, tmux):
     tmux("split-window", "-d", "cat")
     rewrite(event["path"], PANE, "%1")
 
-    assert "not in tmux pane %1" in answer(main, event)
+    assert "no proof that pane %1" in answer(main, event)
 
 
 def test_a_pane_that_tmux_does_not_have_stops_the_ask(main, tmux):

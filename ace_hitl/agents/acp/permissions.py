@@ -114,7 +114,7 @@ class Permissions:
                         abandoned=abandoned.is_set,
                     )
                     self._keep_note("approved", answered)
-                    return answered.outcome == "approved"
+                    return answered.outcome == "approved" and answered.action is not None
         except DeclinedError as declined:
             self._keep_note("rejected", declined.event or event)
         except EventCancelledError:

@@ -12,7 +12,13 @@ from contextlib import suppress
 from ace_hitl.agents.hooks import decisions, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.door import hitl_for, prompt_key
-from ace_hitl.model.errors import DeclinedError, EventCancelledError, HitlError, NoAnswerError
+from ace_hitl.model.errors import (
+    ConflictError,
+    DeclinedError,
+    EventCancelledError,
+    HitlError,
+    NoAnswerError,
+)
 from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import Event
 
@@ -26,6 +32,8 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
         decision = prompt.put_questions() if is_question else prompt.ask_leave()
     except (NoAnswerError, EventCancelledError):
         decision = prompt.unanswered()
+    except ConflictError as error:
+        decision = decisions.undecided(call, str(error))
     finally:
         prompt.withdraw()
     send(decision)
@@ -58,7 +66,7 @@ class _Prompt:
             return decisions.denied(call, f"The operator's policy denies this. {verdict.reason}")
         self._events.append(verdict.event)
         event = self._answered(verdict.event)
-        if event.outcome == "approved":
+        if event.outcome == "approved" and event.action:  # Only that needed a proof.
             return decisions.allowed(call, f"{event.answered_by} approved it ({event.id}).")
         return decisions.denied(call, f"The operator declined this ({event.id}): {event.answer}")
 

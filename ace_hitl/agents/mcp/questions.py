@@ -118,7 +118,10 @@ def leave_for(
     try:
         verdict = call.hitl.authorize(action, body=body, key=key, expires=expires)
     except ConflictError as error:
-        verdict = Verdict("ask", "", event=_holder(error))
+        verdict = Verdict("ask", "", event=(holder := _holder(error)))
+        # The agent can give any question this key.
+        if not holder.action or holder.action._replace(cwd=action.cwd) != action:
+            raise
     if verdict.event:
         call.serving.awaited[key] = verdict.event.id
         return verdict.event.id

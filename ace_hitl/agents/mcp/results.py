@@ -107,6 +107,8 @@ def _advice(status: Status, event: Event) -> str:
         return f'It was approved before. Unless you have done so, call apply with id "{event.id}".'
     if status == "approved" and event.action and event.action.command:
         return "Run exactly that command line, once, and heed any note."
+    if status == "pending" and event.effect and event.effect.state == "due":
+        return f"Its command is due, and no tool runs that. In your shell: ace-hitl wait {event.id}"
     if status in ("approved", "answered") and event.effect:
         return "Its command has been seen to: do not run it yourself."
     if status == "declined" and event.outcome in ("retry", "skip"):

@@ -4,6 +4,7 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 
 from ace_hitl.agents.mcp.calls import Call, Serving
+from ace_hitl.api import Hitl
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.version import __version__
 
@@ -53,6 +55,9 @@ def build_server(
         from ace_hitl.api.served import stay_the_same_user
 
         stay_the_same_user()
+    if not service:
+        with suppress(HitlError):  # Sees the worktree before its agent can change what it is.
+            Hitl(directory, on_warning=lambda _: None)
     offered = [tool for tool in tool_set.TOOLS if not (service and tool.__name__ in _LOCAL)]
     said = tool_set.INSTRUCTIONS + ("" if len(offered) == len(tool_set.TOOLS) else _WITHOUT_LOCAL)
     server = _Server("ace-hitl", version=__version__, instructions=said, log_level="WARNING")

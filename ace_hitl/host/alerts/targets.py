@@ -48,7 +48,7 @@ class Targets(NamedTuple):
 
 def read_targets(workspace: Workspace) -> Targets:
     """Read anew, since a face and a sender outlive an edit."""
-    home, main = os.path.expanduser("~"), workspace.checkout.main().top
+    home, main = os.path.expanduser("~"), workspace.checkout.governing().top
     files = {file_in(home): read_folder(home, workspace.warn)}
     ignored: tuple[str, ...] = ()
     if main != os.path.realpath(home):

@@ -6,6 +6,7 @@ from ace_hitl.host import git, named_workspaces
 from ace_hitl.host.privileges import owner_to_become
 from ace_hitl.host.sessions import Found
 from ace_hitl.host.workspace import Workspace
+from ace_hitl.host.worktrees import checkout_of
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotFoundError, NotPermittedError
 from ace_hitl.model.sessions import Managed
 
@@ -23,7 +24,8 @@ def former(found: Found, run: Managed) -> Workspace:
     is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
     if not is_worktree:
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")
-    return _at(workspace, cwd if f"{cwd}/".startswith(f"{top}/") and os.path.isdir(cwd) else top)
+    # Nor a repository in it, whose settings could name any program.
+    return _at(workspace, cwd if os.path.isdir(cwd) and checkout_of(cwd).top == top else top)
 
 
 def in_new_worktree(place: Workspace, branch: str) -> Workspace:
@@ -33,14 +35,15 @@ def in_new_worktree(place: Workspace, branch: str) -> Workspace:
         raise InvalidInputError(f"A new worktree needs a git repository, and {top} is none.")
     if branch.startswith("-") or git.run(["check-ref-format", f"heads/{branch}"], top).returncode:
         raise InvalidInputError(f"Git does not take '{branch}' as the name of a branch.")
-    if git.run(["rev-parse", "--verify", "-q", "HEAD"], top).returncode:
+    if not (commit := git.run(["rev-parse", "--verify", "-q", "HEAD"], top).stdout.strip()):
         raise InvalidInputError(f"A new worktree needs a commit, and {top} has none yet.")
     path = f"{main.removesuffix('/.git')}-{branch.replace('/', '-')}"
     if os.path.lexists(path):
         raise ConflictError(f"{path} exists. Start the session there, or name another branch.")
     if not git.run(["show-ref", "--verify", "-q", f"refs/heads/{branch}"], top).returncode:
         raise ConflictError(f"The branch '{branch}' exists. Name another.")
-    git.output(top, "worktree", "add", "-q", "-b", branch, path, "HEAD")
+    # From the main checkout: this runs git's hooks, which a linked worktree's agent could write.
+    git.output(main, "worktree", "add", "-q", "-b", branch, path, commit.decode(), fetches=True)
     below = os.path.normpath(os.path.join(path, os.path.relpath(place.directory, top)))
     return _at(place, below if os.path.isdir(below) else path)
 

@@ -15,7 +15,14 @@ from ace_hitl.host.managed.settings import Agent, Terms
 from ace_hitl.host.sessions import Found
 from ace_hitl.host.workspace import SESSION_VARIABLES, Workspace
 from ace_hitl.lifecycle import mail, runs, steering
-from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, missing_extra
+from ace_hitl.model.errors import (
+    ConflictError,
+    HitlError,
+    InvalidInputError,
+    NotPermittedError,
+    missing_extra,
+)
+from ace_hitl.model.ids import session_key
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
@@ -60,6 +67,8 @@ def restart(old: Found) -> Found:
     place = places.former(old, run)
     known, terms = equipment(place)
     agent = settings.choose(known, run.agent)
+    if len(known) > 1:
+        _require_as_started(old, agent)
     ending.stop(old, f"{place.user} restarted it.")
     with _admission(place, terms):
         _replaceable(sessions.find(old.site.workspace, old.id))
@@ -69,6 +78,19 @@ def restart(old: Found) -> Found:
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
         posts = [mail.draft(place.call(), post.kind, post.body, post.sender) for post in earlier]
         return _begin(place, _new_id(place, agent), agent, terms, posts, old)
+
+
+def _require_as_started(old: Found, agent: Agent) -> None:
+    """A confined agent could name, in its record, one that has no sandbox."""
+    if old.site.notes and old.site.notes.get(_agent_note(old.id)) != agent.name:
+        raise NotPermittedError(
+            f"There is no proof that session '{old.id}' was started with the agent '{agent.name}', "
+            "which its record names. Start a new one: ace-hitl session start"
+        )
+
+
+def _agent_note(session_id: str) -> str:
+    return f"{session_key(session_id)}.agent"
 
 
 def greeted(found: Found) -> Found:
@@ -135,6 +157,8 @@ def _begin(
     shown = prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN)
     run = Managed(agent.name, shown, place.directory, place.face, replaces=old.id if old else None)
     place.announce_home()
+    if place.home.notes:
+        place.home.notes.put(_agent_note(session_id), agent.name)
     # We stand in for the runner until it is there, so that only a dead session has none.
     with place.home.entered() as lifecycle, lifecycle.store.sessions().run(session_id):
         runs.begin(lifecycle, place.call(), session_id, run, posts)

@@ -17,7 +17,7 @@ from ace_hitl.store.files import disk
 
 
 def folder_for(workspace: Workspace, *, user: bool) -> str:
-    return os.path.expanduser("~") if user else workspace.checkout.main().top
+    return os.path.expanduser("~") if user else workspace.checkout.governing().top
 
 
 def as_owner_of(folder: str) -> AbstractContextManager[None]:
@@ -85,7 +85,7 @@ def _ignored(workspace: Workspace, in_force: list[str]) -> tuple[str, ...]:
     """A committed policy lies in every worktree, so only a copy that differs is worth a warning."""
     top = workspace.checkout.top
     with as_owner_of(top):
-        paths = files_in(top) if workspace.checkout.linked else []
+        paths = files_in(top) if top != folder_for(workspace, user=False) else []
         for path in paths:
             with suppress(HitlError):
                 if read(path) in in_force:

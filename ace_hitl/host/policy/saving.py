@@ -7,6 +7,7 @@ from ace_hitl.host.policy.judging import always_asks, judge, paths_of
 from ace_hitl.host.policy.logbook import record
 from ace_hitl.host.policy.places import Place, SeenPlace, named_place
 from ace_hitl.host.site import Site
+from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
 from ace_hitl.model.patches import deletions
@@ -70,8 +71,10 @@ def _approved(site: Site, event: Event) -> Action:
     if event.session and event.session == site.workspace.session:
         raise NotPermittedError(f"{refusal} by the session that asked. Use your own terminal.")
     action = event.action
-    if action.targets:
-        with site.entered() as lifecycle:
+    with site.entered() as lifecycle:
+        if not proofs.holds_for(lifecycle, event):
+            raise proofs.unproven(event)
+        if action.targets:
             action = action._replace(deletes=deletions(patch_of(lifecycle, event)))
     if reason := always_asks(action):
         raise InvalidInputError(f"{refusal}. {reason}")

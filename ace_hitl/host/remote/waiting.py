@@ -10,7 +10,7 @@ from ace_hitl.host.launch import launch
 from ace_hitl.host.pins import changed_pins
 from ace_hitl.host.remote.client import Terms, under
 from ace_hitl.host.remote.declared import Declared
-from ace_hitl.host.waiting import ERRAND, MOST_LAUNCHES
+from ace_hitl.host.waiting import ERRAND, MOST_LAUNCHES, require_own_wait
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.waits import has_ended
 from ace_hitl.model.errors import (
@@ -21,7 +21,7 @@ from ace_hitl.model.errors import (
     NoAnswerError,
 )
 from ace_hitl.model.ids import event_id_in
-from ace_hitl.model.record import EffectResult
+from ace_hitl.model.record import UNCONFINED_FACES, EffectResult
 from ace_hitl.model.values import Event
 
 Send = Callable[[tuple[str, ...] | None], Event]
@@ -85,6 +85,9 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
                 f"here. It waits for a wait in {event.worktree}."
             )
         return
+    if workspace.face in UNCONFINED_FACES and event.effect and event.effect.state == "running":
+        return
+    require_own_wait(workspace, event)
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
         if not declared.declaration() or (left := deadline - time.monotonic()) <= 0:
             return

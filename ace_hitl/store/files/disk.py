@@ -76,9 +76,18 @@ def read_if_there(path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         return None
 
 
-def write_new(path: str, text: str | bytes, mode: int | None = None, *, sync: bool = True) -> None:
+def write_new(
+    path: str,
+    text: str | bytes,
+    mode: int | None = None,
+    *,
+    sync: bool = True,
+    dir_fd: int | None = None,
+) -> None:
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with open(os.open(path, flags, FILE_MODE if mode is None else mode), "wb") as file:
+    with open(
+        os.open(path, flags, FILE_MODE if mode is None else mode, dir_fd=dir_fd), "wb"
+    ) as file:
         if mode is not None:
             os.fchmod(file.fileno(), mode)
         file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)

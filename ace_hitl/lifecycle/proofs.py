@@ -1,0 +1,130 @@
+"""What acts outside an agent's sandbox takes nothing on the store's word.
+
+A confined agent can write every file of its store: an answer, a record, a digest that fits. So two
+facts about an event are noted where it cannot write. One is its terms when it was first seen from
+outside, and no others can be approved. The other is that an action was approved, which the process
+that took the answer notes before it saves the record. A crash in between leaves only a proof of
+what the person did say.
+
+An effect needs no note. Its answerer hands the runner a seal of what was approved, and no hook or
+server runs one that is merely due.
+"""
+
+from typing import TYPE_CHECKING
+
+from ace_hitl.lifecycle.judging import digest
+from ace_hitl.model.answers import Secret
+from ace_hitl.model.choices import CONFIRM
+from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.plain import to_json
+from ace_hitl.model.record import UNCONFINED_FACES, Call, Record, is_elsewhere
+from ace_hitl.model.values import DECLINING, Event
+from ace_hitl.store.protocol import Stored
+
+if TYPE_CHECKING:
+    from ace_hitl.lifecycle.core import Change, Lifecycle
+
+
+def _terms(stored: Stored, record: Record) -> str:
+    """Empty if it would run and allow nothing, so that it may be reworded."""
+    question, baseline = stored.question, record.baseline
+    if not (question.effect or question.action or question.resume_instructions):
+        return ""
+    state = baseline and (baseline.binding, baseline.files, baseline.sources)
+    return hex_of(to_json([digest(stored), state])) if state else digest(stored)
+
+
+def seal_of(stored: Stored, record: Record, secret: Secret | None = None) -> str:
+    """Of all that decides what an effect runs."""
+    declared = (record.effect, record.pins, record.worktree, record.baseline)
+    return hex_of(to_json([digest(stored), declared, record.answer, secret]))
+
+
+def note_action(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
+    """Before its event is in the store, where it could be changed at once."""
+    if notes := lifecycle.notes:
+        notes.tidy()
+        notes.put(f"{event_id}.seen", record.digest)
+        if record.answer and record.answer.outcome == "approved":
+            notes.put(f"{event_id}.approved", record.digest, sync=True)
+
+
+def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
+    """Says so, if it is not as it was first seen. This counts as seeing it."""
+    if not (notes := lifecycle.notes):
+        return None
+    name, terms = f"{stored.id}.seen", _terms(stored, record)
+    if (first := notes.get(name)) is None and notes.put(name, terms):
+        notes.tidy()
+    return None if first in (None, terms) else "its files were rewritten after it was first seen"
+
+
+def note_answer(lifecycle: "Lifecycle", change: "Change") -> str | None:
+    """Refuses all but a no to an event that was rewritten. Gives the seal of an effect here."""
+    stored, record, notes = change.stored, change.record, lifecycle.notes
+    if not (notes and record.answer):
+        return None
+    if record.answer.outcome not in DECLINING and (cause := rewriting(lifecycle, stored, record)):
+        raise ConflictError(
+            f"HITL event '{stored.id}' cannot take this answer: {cause}. Reject it, and have it "
+            "asked again.",
+            code="changed",
+        )
+    name, question = f"{stored.id}.approved", stored.question
+    if question.action and question.choices == CONFIRM and record.answer.outcome == "approved":
+        is_kept = notes.put(name, _terms(stored, record), sync=True)
+        if not is_kept and record.asked.face in UNCONFINED_FACES:
+            lifecycle.warn(
+                "No proof of this approval could be left in ~/.ace/hitl/notes, so no hook or MCP "
+                "server will take it. Approve it from outside the sandbox."
+            )
+    elif notes.get(name):
+        notes.put(name, "", sync=True)
+    is_here = record.effect and not is_elsewhere(record.worktree)
+    return seal_of(stored, record, change.secret) if is_here else None
+
+
+def is_proven(
+    lifecycle: "Lifecycle", stored: Stored, record: Record, unused_by: Call | None = None
+) -> bool:
+    """With `unused_by`, an approval that any other call has used does not count."""
+    if not (notes := lifecycle.notes):
+        return True
+    terms = _terms(stored, record)
+    if notes.get(f"{stored.id}.seen") not in (None, terms):
+        return False
+    if not stored.question.action:
+        return True
+    approved, _, used_by = (notes.get(f"{stored.id}.approved") or "").partition(" ")
+    return approved == terms and (not unused_by or used_by in ("", unused_by.operation))
+
+
+def holds_for(lifecycle: "Lifecycle", event: Event, unused_by: Call | None = None) -> bool:
+    """Of an event that was read earlier."""
+    stored, record, _ = lifecycle.read(lifecycle.store.read(event.id))
+    return digest(stored) == event.digest and is_proven(lifecycle, stored, record, unused_by)
+
+
+def require_proof(lifecycle: "Lifecycle", change: "Change", call: Call, *, unused: bool) -> None:
+    """A command is as confined as whoever runs it, so it needs none."""
+    if call.face in UNCONFINED_FACES and not is_proven(
+        lifecycle, change.stored, change.record, call if unused else None
+    ):
+        raise unproven(change.event)
+
+
+def use_up(lifecycle: "Lifecycle", event_id: str, call: Call) -> None:
+    notes, name = lifecycle.notes, f"{event_id}.approved"
+    if notes and (approved := notes.get(name)) and " " not in approved:
+        notes.put(name, f"{approved} {call.operation}", sync=True)
+
+
+def unproven(event: Event) -> ConflictError:
+    return ConflictError(
+        f"HITL event '{event.id}' reads as approved, but there is no proof that a person approved "
+        "it as it stands, or that approval was used. Do not proceed. Ask again, or have the person "
+        f"confirm it in a terminal of their own: ace-hitl answer {event.id}",
+        code="changed",
+        event=event,
+    )
