@@ -127,6 +127,9 @@ def judge(
     changes = None if change else changes_since_ask(stored, record, rules)
     if changes and changes.digest != accept:
         change, way_out = "; ".join(changes.lines), how_to_accept(changes)
+    elif accept and not (change or changes):
+        change = "the changes that you accepted are undone, and it is as it was asked"
+        way_out = "To approve that, answer without accepting any."
     if change and not (meaning.secret or meaning.selected) and opens_with_rejection(meaning.text):
         return meaning._replace(outcome="rejected")
     if change:

@@ -138,8 +138,9 @@ def test_a_person_can_approve_just_the_state_that_they_saw(shop):
         "Changed: files changed since it was asked: Makefile" in shop.run("show", event["id"]).out
     )
 
-    write(shop, {"Makefile": "three"})
-    shop.run(*approve, "--accept-changes", seen, code=4)
+    for text in ("deploy:\n", "three"):
+        write(shop, {"Makefile": text})
+        shop.run(*approve, "--accept-changes", seen, code=4)
     shop.run("answer", event["id"], stdin="approve\ny\n", code=5)
     assert not (shop.path / "runs").exists()
     shop.run("answer", event["id"], stdin="approve\naccept\n")
