@@ -12,16 +12,20 @@ from ace_hitl.model.values import Ref
 
 def note(site: Site, provider: str, ref: Ref) -> None:
     """`ref` is the caller's own, and was not read from a store."""
-    if site.notes and _is_address(ref) and not (site.workspace.server or site.workspace.origin):
+    if (
+        site.proof_store
+        and _is_address(ref)
+        and not (site.workspace.server or site.workspace.origin)
+    ):
         with site.as_owner():
-            site.notes.put(_name(site, provider, ref), "")
+            site.proof_store.put(_name(site, provider, ref), "")
 
 
 def is_noted(site: Site, provider: str, ref: Ref) -> bool:
-    if not (site.notes and _is_address(ref)):
+    if not (site.proof_store and _is_address(ref)):
         return True
     with site.as_owner():
-        return site.notes.get(_name(site, provider, ref)) is not None
+        return site.proof_store.get(_name(site, provider, ref)) is not None
 
 
 def _is_address(ref: Ref) -> bool:

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ace_hitl.host.notes import Notes
 from ace_hitl.host.privileges import Owner, acting_as, owner_to_become
+from ace_hitl.host.proof_store import ProofStore
 from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NoAccessError, UnsupportedOperationError
@@ -27,14 +27,14 @@ class Site:
 
     has_files = True
     store: Store
-    notes: Notes | None = None
+    proof_store: ProofStore | None = None
     whereabouts: Callable[[str | None], tuple[str | None, str | None]]
 
     def __init__(self, workspace: "Workspace", checkout: Checkout, root_dir: str):
         self.workspace, self.checkout, self.root_dir = workspace, checkout, root_dir
         self.root = self._root_in(checkout.top)
         self.owner = owner_to_become(checkout.top, self.root)
-        self.notes = Notes(checkout.common or checkout.top, checkout.common)
+        self.proof_store = ProofStore(checkout.common or checkout.top, checkout.common)
         self.whereabouts = cache(self._whereabouts)
         self.store = self._files = FileStore(
             self.root,
@@ -87,7 +87,7 @@ class Site:
         with self.as_owner():
             if self.has_files and self.workspace.face in UNCONFINED_FACES:
                 self._require_no_new_store_outside()
-            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn, self.notes)
+            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn, self.proof_store)
 
     def _require_no_new_store_outside(self) -> None:
         """By a link or a setting of its own, an agent could have us write in any folder."""

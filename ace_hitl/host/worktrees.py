@@ -2,14 +2,14 @@
 
 An agent that is confined to a linked worktree may be able to rewrite its `.git`, and so make a
 folder of its own the main checkout, whose policy and settings count. So the first look at a linked
-worktree leaves a note, which outranks that file for as long as git lists the worktree.
+worktree leaves a proof, which outranks that file for as long as git lists the worktree.
 """
 
 import os
 import re
 from typing import NamedTuple
 
-from ace_hitl.host.notes import Notes
+from ace_hitl.host.proof_store import ProofStore
 
 _PROJECT_MARKERS = (
     "Gemfile",
@@ -87,12 +87,12 @@ def checkout_of(directory: str) -> Checkout:
 
 
 def _checkout_at(folder: str) -> Checkout | None:
-    notes = Notes(f"{folder}/.git")
-    if (git_dir := notes.get("gitdir")) and _is_listed(noted := _with_git_dir(folder, git_dir)):
+    kept = ProofStore(f"{folder}/.git")
+    if (git_dir := kept.get("gitdir")) and _is_listed(noted := _with_git_dir(folder, git_dir)):
         return noted
     found = _as_it_says(folder)
     if found and _is_listed(found):
-        notes.put("gitdir", str(found.git_dir))
+        kept.put("gitdir", str(found.git_dir))
     return found
 
 

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
 
 
-class Notes(Protocol):
+class ProofStore(Protocol):
     """Texts by name, out of a confined agent's reach. See `proofs`."""
 
     def get(self, name: str) -> str | None: ...
@@ -45,12 +45,16 @@ class Notes(Protocol):
 
 
 class Lifecycle:
-    """A store with the rules that hold in it. One that no agent can write needs no `notes`."""
+    """A store with the rules that hold in it. One that no agent can write needs no proofs."""
 
     def __init__(
-        self, store: Store, rules: Rules, warn: Callable[[str], None], notes: Notes | None = None
+        self,
+        store: Store,
+        rules: Rules,
+        warn: Callable[[str], None],
+        proof_store: ProofStore | None = None,
     ):
-        self.store, self.rules, self.warn, self.notes = store, rules, warn, notes
+        self.store, self.rules, self.warn, self.proof_store = store, rules, warn, proof_store
 
     def read(self, stored: Stored) -> Reading:
         if not stored.still and looks_edited(stored, self.rules):

@@ -6,7 +6,7 @@ outside, and no others can be approved. The other is that an action was approved
 that took the answer notes before it saves the record. A crash in between leaves only a proof of
 what the person did say.
 
-An effect needs no note. Its answerer hands the runner a seal of what was approved, and no hook or
+An effect needs no proof. Its answerer hands the runner a seal of what was approved, and no hook or
 server runs one that is merely due.
 """
 
@@ -32,7 +32,13 @@ def _terms(stored: Stored, record: Record) -> str:
     if not (question.effect or question.action or question.resume_instructions):
         return ""
     state = baseline and (baseline.binding, baseline.files, baseline.sources)
-    return hex_of(to_json([digest(stored), state])) if state else digest(stored)
+    return f"{digest(stored)}:{hex_of(to_json(state))}" if state else digest(stored)
+
+
+def _is_as_seen(first: str | None, terms: str, record: Record) -> bool:
+    """A lost record takes its baseline along, which the person is told and must accept."""
+    is_lost = not record.asked.operation
+    return first is None or terms == (first.partition(":")[0] if is_lost else first)
 
 
 def seal_of(stored: Stored, record: Record, secret: Secret | None = None) -> str:
@@ -43,27 +49,28 @@ def seal_of(stored: Stored, record: Record, secret: Secret | None = None) -> str
 
 def note_action(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
     """Before its event is in the store, where it could be changed at once."""
-    if notes := lifecycle.notes:
-        notes.tidy()
-        notes.put(f"{event_id}.seen", record.digest)
+    if kept := lifecycle.proof_store:
+        kept.tidy()
+        kept.put(f"{event_id}.seen", record.digest)
         if record.answer and record.answer.outcome == "approved":
-            notes.put(f"{event_id}.approved", record.digest, sync=True)
+            kept.put(f"{event_id}.approved", record.digest, sync=True)
 
 
 def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
     """Says so, if it is not as it was first seen. This counts as seeing it."""
-    if not (notes := lifecycle.notes):
+    if not (kept := lifecycle.proof_store):
         return None
     name, terms = f"{stored.id}.seen", _terms(stored, record)
-    if (first := notes.get(name)) is None and notes.put(name, terms):
-        notes.tidy()
-    return None if first in (None, terms) else "its files were rewritten after it was first seen"
+    if (first := kept.get(name)) is None and kept.put(name, terms):
+        kept.tidy()
+    is_same = _is_as_seen(first, terms, record)
+    return None if is_same else "its files were rewritten after it was first seen"
 
 
 def note_answer(lifecycle: "Lifecycle", change: "Change") -> str | None:
     """Refuses all but a no to an event that was rewritten. Gives the seal of an effect here."""
-    stored, record, notes = change.stored, change.record, lifecycle.notes
-    if not (notes and record.answer):
+    stored, record, kept = change.stored, change.record, lifecycle.proof_store
+    if not (kept and record.answer):
         return None
     if record.answer.outcome not in DECLINING and (cause := rewriting(lifecycle, stored, record)):
         raise ConflictError(
@@ -73,14 +80,14 @@ def note_answer(lifecycle: "Lifecycle", change: "Change") -> str | None:
         )
     name, question = f"{stored.id}.approved", stored.question
     if question.action and question.choices == CONFIRM and record.answer.outcome == "approved":
-        is_kept = notes.put(name, _terms(stored, record), sync=True)
+        is_kept = kept.put(name, _terms(stored, record), sync=True)
         if not is_kept and record.asked.face in UNCONFINED_FACES:
             lifecycle.warn(
-                "No proof of this approval could be left in ~/.ace/hitl/notes, so no hook or MCP "
+                "No proof of this approval could be left in ~/.ace/hitl/proofs, so no hook or MCP "
                 "server will take it. Approve it from outside the sandbox."
             )
-    elif notes.get(name):
-        notes.put(name, "", sync=True)
+    elif kept.get(name):
+        kept.put(name, "", sync=True)
     is_here = record.effect and not is_elsewhere(record.worktree)
     return seal_of(stored, record, change.secret) if is_here else None
 
@@ -89,14 +96,14 @@ def is_proven(
     lifecycle: "Lifecycle", stored: Stored, record: Record, unused_by: Call | None = None
 ) -> bool:
     """With `unused_by`, an approval that any other call has used does not count."""
-    if not (notes := lifecycle.notes):
+    if not (kept := lifecycle.proof_store):
         return True
     terms = _terms(stored, record)
-    if notes.get(f"{stored.id}.seen") not in (None, terms):
+    if not _is_as_seen(kept.get(f"{stored.id}.seen"), terms, record):
         return False
     if not stored.question.action:
         return True
-    approved, _, used_by = (notes.get(f"{stored.id}.approved") or "").partition(" ")
+    approved, _, used_by = (kept.get(f"{stored.id}.approved") or "").partition(" ")
     return approved == terms and (not unused_by or used_by in ("", unused_by.operation))
 
 
@@ -115,9 +122,9 @@ def require_proof(lifecycle: "Lifecycle", change: "Change", call: Call, *, unuse
 
 
 def use_up(lifecycle: "Lifecycle", event_id: str, call: Call) -> None:
-    notes, name = lifecycle.notes, f"{event_id}.approved"
-    if notes and (approved := notes.get(name)) and " " not in approved:
-        notes.put(name, f"{approved} {call.operation}", sync=True)
+    kept, name = lifecycle.proof_store, f"{event_id}.approved"
+    if kept and (approved := kept.get(name)) and " " not in approved:
+        kept.put(name, f"{approved} {call.operation}", sync=True)
 
 
 def unproven(event: Event) -> ConflictError:

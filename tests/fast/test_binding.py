@@ -180,8 +180,11 @@ def test_an_effect_that_has_run_keeps_its_result_whatever_it_changed(shop, hitl)
 
 def test_a_lost_record_does_not_unbind_an_effect(shop, hitl):
     event = ask(hitl)
+    hitl.show(event.id)
     (shop.store / ".state" / event.id / "record.json").unlink()
-    assert "its record is gone" in str(refusal(hitl, event))
+    changes = refusal(hitl, event).event.changes
+    assert "its record is gone" in changes.lines[0]
+    assert hitl.answer(event.id, "y", accept_changes=changes.digest).effect.state == "succeeded"
 
 
 def test_a_copy_of_the_repository_runs_nothing(shop, hitl, started):

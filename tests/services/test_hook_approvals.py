@@ -57,7 +57,7 @@ def test_a_prompt_is_an_event_and_the_answer_is_the_hosts_decision(main, name):
     assert decision(host.output(hook))[0] == "allow"
 
     hook, again = host.prompts(shell(name), DEPLOY)
-    main.run("update", again.id, "--answer", "no, use staging")
+    main.run("update", again.id, "--choice", "reject", "--note", "use staging")
     verdict, reason = decision(host.output(hook))
     assert verdict == "deny" and "use staging" in reason
     assert host.stop() is None
@@ -65,9 +65,9 @@ def test_a_prompt_is_an_event_and_the_answer_is_the_hosts_decision(main, name):
 
 def test_a_note_that_came_with_a_yes_follows_as_news(host, hitl):
     hook, event = host.prompts("Bash", DEPLOY)
-    hitl.answer(event.id, "approve but watch the logs")
+    hitl.answer(event.id, "approve note: watch the logs")
     assert host.output(hook)["hookSpecificOutput"]["decision"] == {"behavior": "allow"}
-    assert "with a note:\n    approve but watch the logs" in host.context("PostToolUse")
+    assert "with a note:\n    watch the logs" in host.context("PostToolUse")
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def test_what_a_person_says_beside_an_answer_reaches_the_agent(main, hitl, agent
     asker = Asker(hitl, agents)
     for answer, option, note in (
         ("reject use pnpm", "rejected", "and said:\n    use pnpm"),
-        ("approve but only once", "allowed", "and said:\n    but only once"),
+        ("approve note: thanks", "allowed", "and said:\n    thanks"),
     ):
         asker.order("!run npm i")
         hitl.answer(agents.question(asker.session).id, answer)

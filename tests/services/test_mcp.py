@@ -36,7 +36,7 @@ def test_each_kind_of_answer_comes_back_with_no_pane(main):
     main.configure("provider: tmux\n")
     with serving(main) as agent:
         got = answered(main, agent.start("ask", question="Name?"), "--answer", "no")
-        assert (got["status"], got["answer"]) == ("answered", "no")
+        assert (got["status"], got["answer"]) == ("declined", "no")
         got = answered(main, agent.start("ask", question="Go?", confirm=True), "--answer", "yes")
         assert (got["status"], got["choices"]) == ("approved", ["approve"])
         call = agent.start("ask", question="Go?", confirm=True)

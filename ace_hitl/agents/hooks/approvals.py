@@ -12,6 +12,7 @@ from contextlib import suppress
 from ace_hitl.agents.hooks import decisions, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.door import hitl_for, prompt_key
+from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     ConflictError,
     DeclinedError,
@@ -68,7 +69,8 @@ class _Prompt:
         event = self._answered(verdict.event)
         if event.outcome == "approved" and event.action:  # Only that needed a proof.
             return decisions.allowed(call, f"{event.answered_by} approved it ({event.id}).")
-        return decisions.denied(call, f"The operator declined this ({event.id}): {event.answer}")
+        said = whole_answer(event)
+        return decisions.denied(call, f"The operator declined this ({event.id}): {said}")
 
     def put_questions(self) -> object:
         call = self._call
@@ -89,7 +91,8 @@ class _Prompt:
         for question, event in zip(asked, self._events, strict=True):
             event = self._answered(event)
             if (answer := question.answer_in(event)) is None:
-                return decisions.denied(call, f"The operator declined to answer: {event.answer}")
+                said = whole_answer(event)
+                return decisions.denied(call, f"The operator declined to answer: {said}")
             answers[question.text] = answer
         if call.host == "claude" and isinstance(given, dict):
             return decisions.allowed(call, "The operator answered.", {**given, "answers": answers})

@@ -82,14 +82,14 @@ def restart(old: Found) -> Found:
 
 def _require_as_started(old: Found, agent: Agent) -> None:
     """A confined agent could name, in its record, one that has no sandbox."""
-    if old.site.notes and old.site.notes.get(_agent_note(old.id)) != agent.name:
+    if old.site.proof_store and old.site.proof_store.get(_agent_proof(old.id)) != agent.name:
         raise NotPermittedError(
             f"There is no proof that session '{old.id}' was started with the agent '{agent.name}', "
             "which its record names. Start a new one: ace-hitl session start"
         )
 
 
-def _agent_note(session_id: str) -> str:
+def _agent_proof(session_id: str) -> str:
     return f"{session_key(session_id)}.agent"
 
 
@@ -157,8 +157,8 @@ def _begin(
     shown = prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN)
     run = Managed(agent.name, shown, place.directory, place.face, replaces=old.id if old else None)
     place.announce_home()
-    if place.home.notes:
-        place.home.notes.put(_agent_note(session_id), agent.name)
+    if place.home.proof_store:
+        place.home.proof_store.put(_agent_proof(session_id), agent.name)
     # We stand in for the runner until it is there, so that only a dead session has none.
     with place.home.entered() as lifecycle, lifecycle.store.sessions().run(session_id):
         runs.begin(lifecycle, place.call(), session_id, run, posts)

@@ -1,5 +1,5 @@
-"""`~/.ace/hitl/notes/`: small facts, kept where an agent that is confined to a worktree cannot
-write. It may read them, so none is a secret: that a note is there is all its proof.
+"""`~/.ace/hitl/proofs/`: small facts, kept where an agent that is confined to a worktree cannot
+write. It may read them, so none is a secret: that it is there is all the proof.
 
 Git's folder would not do, as many sandboxes leave it open so that the agent can commit. It serves
 only an account that has no home folder.
@@ -19,7 +19,7 @@ _KEPT_DAYS = 90
 _LONGEST_NAME = 200
 
 
-class Notes:
+class ProofStore:
     """Those about one `subject`: a repository, or a linked worktree's `.git`."""
 
     def __init__(self, subject: str, common: str | None = None):
@@ -28,10 +28,10 @@ class Notes:
     def _folder(self) -> str | None:
         """Anew each time, since root changes its user."""
         if not os.path.isdir(home := privileges.home()):
-            return self._common and f"{self._common}/ace-hitl/notes"
+            return self._common and f"{self._common}/ace-hitl/proofs"
         name = self._subject.replace("%", "%%").replace("/", "%-")
         is_short = len(os.fsencode(name)) <= _LONGEST_NAME  # Hashing costs an import.
-        return f"{home}/.ace/hitl/notes/{name if is_short else hex_of(name)}"
+        return f"{home}/.ace/hitl/proofs/{name if is_short else hex_of(name)}"
 
     def get(self, name: str) -> str | None:
         with suppress(OSError, BrokenFileError):
