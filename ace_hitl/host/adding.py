@@ -81,7 +81,7 @@ def _stored(
     folder: str,
     doubt: "Verdict | None",
 ) -> Added:
-    call = workspace.call()._replace(branch=workspace.branch)
+    call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
     enclosed, verdict = Enclosures(files), None
     if question.action:
         from ace_hitl.host.policy.leave import verdict_on

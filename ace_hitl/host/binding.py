@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from ace_hitl.host.pins import sha256_of
-from ace_hitl.host.recipes import recipes_of
-from ace_hitl.host.tracked import state_of
-from ace_hitl.host.worktrees import checkout_of
+from ace_hitl.host.recipes import recipes_of, words_in
+from ace_hitl.host.tracked import between, read_by_git, state_of
+from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.model.changes import OTHER_FILES
+from ace_hitl.model.errors import HitlError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.values import Baseline, Binding, Effect, Pin
 
@@ -21,26 +23,40 @@ def baseline_of(effect: Effect, worktree: str, sources: Iterable[Pin] = ()) -> B
     folder = os.path.realpath(cwd) if os.path.isdir(cwd) else ""
     binding, files = Binding(folder), _links_in(effect)
     if folder and not effect.independent:
-        checkout, own = checkout_of(folder), checkout_of(worktree)
-        if not checkout.git_dir:
-            checkout = own
+        checkout, own = _checkout(folder, worktree), checkout_of(worktree)
         branch, commit, modified = state_of(checkout)
         binding = Binding(folder, branch, commit)
         if own != checkout and own.git_dir:
             files[own.top] = hex_of(json.dumps(state_of(own)))
         files |= {path: sha256_of(path) or "unreadable" for path in recipes_of(effect.argv, folder)}
+        if checkout.git_dir and "git" in map(os.path.basename, words := words_in(effect.argv)):
+            files |= read_by_git(checkout, words)
         files |= _cut({f"{checkout.top}/{path}": name for path, name in modified.items()})
     return Baseline(binding, worktree, files, tuple(sources))
 
 
+def commits_between(asked: Baseline, now: Baseline) -> tuple[str, list[str]] | None:
+    """For the person to read. The old commit may be gone, or the folder in another repository."""
+    old, new = asked.binding.commit, now.binding.commit
+    if old and new and old != new:
+        with suppress(HitlError):
+            return between(_checkout(now.binding.folder, now.worktree), old, new)
+    return None
+
+
+def _checkout(folder: str, worktree: str) -> Checkout:
+    checkout = checkout_of(folder)
+    return checkout if checkout.git_dir else checkout_of(worktree)
+
+
 def _links_in(effect: Effect) -> dict[str, str]:
-    """An argument such as `staging/` may come to lead elsewhere."""
+    """An argument such as `staging/db` may come to lead elsewhere."""
     cwd = os.path.realpath(str(effect.cwd))
-    paths = {os.path.normpath(os.path.join(cwd, word)) for word in effect.argv[1:]}
+    words = (word.rpartition("=")[2] for word in words_in(effect.argv[1:]))
+    paths = {os.path.normpath(os.path.join(cwd, word)) for word in words}
     # Some of these lead elsewhere for each process.
-    paths = {path for path in paths if not path.startswith(("/dev/", "/proc/"))}
-    ends = {path: os.path.realpath(path) for path in paths if os.path.isdir(path)}
-    return {f"{path}/": end for path, end in ends.items() if end != path}
+    ends = {p: os.path.realpath(p) for p in paths if not p.startswith(("/dev/", "/proc/"))}
+    return {f"{path} (a link)": end for path, end in ends.items() if end != path}
 
 
 def _cut(files: dict[str, str]) -> dict[str, str]:

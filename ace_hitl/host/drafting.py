@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from ace_hitl.host.pins import pin_all
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.choices import CONFIRM, declining_by_label, is_confirm, recommending
+from ace_hitl.model.choices import CONFIRM, declining_by_name, is_confirm, recommending
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.questions import checked
 from ace_hitl.model.text import clean_text
@@ -43,7 +43,7 @@ def draft(
     kind = question.kind or workspace.settings.default_kind
     if not question.choices and (confirm or (kind == "approval" and not question.secret)):
         question = question._replace(choices=CONFIRM)
-    choices = declining_by_label(question.choices, question.effect)
+    choices = declining_by_name(question.choices, question.effect)
     question = checked(question._replace(choices=choices))
     if recommend:
         question = checked(question._replace(choices=recommending(recommend, question.choices)))

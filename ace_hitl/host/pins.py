@@ -38,15 +38,16 @@ def changes_in(
     for item in attachments:
         if item.path and (content := sha256_of(item.path)) != item.sha256:
             attached[item.name] = content
-    now = None
+    now = commits = None
     if effect:
-        from ace_hitl.host.binding import baseline_of
+        from ace_hitl.host.binding import baseline_of, commits_between
 
         try:
             now = baseline_of(effect, baseline.worktree if baseline else str(effect.cwd))
         except (HitlError, OSError) as error:
             return Changes((f"its worktree cannot be checked ({error})",), "unchecked")
-    return changes_between(baseline, now, changed_pins(pins), attached)
+        commits = baseline and commits_between(baseline, now)
+    return changes_between(baseline, now, changed_pins(pins), attached, commits)
 
 
 def sha256_of(path: str) -> str | None:

@@ -61,8 +61,11 @@ _DEEPEST = 4
 
 def recipes_of(argv: Sequence[str], cwd: str) -> list[str]:
     """Any word may be a program, as after `env`, or in the code of `sh -c`."""
-    words = [word for each in argv for word in dict.fromkeys((each, *re.findall(_WORD, each)))]
-    return sorted(set(_among(words, cwd, _DEEPEST)))
+    return sorted(set(_among(words_in(argv), cwd, _DEEPEST)))
+
+
+def words_in(argv: Sequence[str]) -> list[str]:
+    return [word for each in argv for word in dict.fromkeys((each, *re.findall(_WORD, each)))]
 
 
 def _among(words: Sequence[str], cwd: str, depth: int) -> Iterator[str]:
@@ -90,18 +93,21 @@ def _read_by(program: _Program, arguments: Sequence[str], cwd: str) -> list[str]
 
 
 def _read_in_turn(path: str, program: str, arguments: Sequence[str], depth: int) -> Iterator[str]:
-    """A makefile's includes, and what a package's script runs."""
+    """A makefile's includes and shell scripts, and what a package's script runs."""
     folder = os.path.dirname(path)
     if program.endswith("make") and depth:
-        names = " ".join(re.findall(_INCLUDE, _text(path))).split()
+        text = _text(path)
+        scripts = {word.lstrip("@") for word in re.findall(_WORD, text) if word.endswith(".sh")}
+        yield from _files(folder, [*map(glob.escape, scripts)])
+        names = " ".join(re.findall(_INCLUDE, text)).split()
         for included in _files(folder, names):
             yield included
             yield from _read_in_turn(included, program, (), depth - 1)
     elif os.path.basename(path) == "package.json":
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            scripts = json.loads(_text(path))["scripts"]
+            named = json.loads(_text(path))["scripts"]
             names = [f"{when}{name}" for name in arguments for when in ("pre", "", "post")]
-            words = re.findall(_WORD, " ".join(scripts.get(name, "") for name in names))
+            words = re.findall(_WORD, " ".join(named.get(name, "") for name in names))
             yield from scripts_among(words, folder)
             yield from _among(words, folder, depth)
 
@@ -116,9 +122,10 @@ def _values(arguments: Sequence[str], options: str) -> list[str]:
     values = []
     for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
         for option in options.split():
-            if word == option:
+            is_short = len(option) == 2
+            if word == option or (is_short and re.fullmatch(f"-[a-zA-Z]+{option[1]}", word)):
                 values.append(following)
-            elif word.startswith(joined := option if len(option) == 2 else f"{option}="):
+            elif word.startswith(joined := option if is_short else f"{option}="):
                 values.append(word.removeprefix(joined))
     return values
 

@@ -6,16 +6,19 @@ tree, and we hash each file whose times or size are not those in the index.
 """
 
 import hashlib
+import io
 import json
 import os
 import re
 import stat
-from typing import Literal, NamedTuple
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
 
 from ace_hitl.host import git
 from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.ids import hex_of
+from ace_hitl.model.text import MAX_FILE_BYTES, one_line
 from ace_hitl.store.files.layout import SUFFIX
 
 # The part from `--debug` is optional, so that a git that spells it otherwise only costs time.
@@ -24,6 +27,7 @@ _ENTRY = (
     rb"(?:  ctime: (\d+):(\d+)\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\t.*\n)?"
 )
 _SUBMODULE, _GONE = b"160000", "gone"
+_LONGEST_SUBJECT = 100
 Change = Literal["added", "modified", "deleted"]
 
 
@@ -59,6 +63,28 @@ def changes_since(checkout: Checkout, commit: str | None) -> dict[str, Change]:
     return changes
 
 
+def between(checkout: Checkout, old: str, new: str) -> tuple[str, list[str]]:
+    """The subject of the `new` commit, and the files in which the two differ."""
+    message = _git(checkout, "cat-file", "commit", "--end-of-options", new).partition(b"\n\n")[2]
+    before, after = _committed(checkout, old), _committed(checkout, new)
+    paths = sorted({path for path, _ in before.items() ^ after.items()})
+    subject = one_line(message.partition(b"\n")[0].decode(errors="replace"))
+    return subject[:_LONGEST_SUBJECT], [path.decode(errors="backslashreplace") for path in paths]
+
+
+def read_by_git(checkout: Checkout, words: Collection[str]) -> dict[str, str]:
+    """What a git command among `words` would act on, besides the files."""
+    parts = {}
+    if "commit" in words:
+        parts["git's index"] = _git(checkout, "ls-files", "-z", "--stage")
+    if "push" in words:
+        settings = _git(checkout, "config", "--list", "-z").split(b"\0")
+        parts["git's remotes"] = b"".join(
+            s for s in settings if s.startswith((b"remote.", b"url."))
+        )
+    return {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
+
+
 def _committed(checkout: Checkout, commit: str | None) -> dict[bytes, bytes]:
     tree = _git(checkout, "ls-tree", "-rz", "--end-of-options", commit) if commit else b""
     return {path: name for name, path in re.findall(rb" (\w+)\t([^\0]+)\0", tree)}
@@ -66,49 +92,56 @@ def _committed(checkout: Checkout, commit: str | None) -> dict[bytes, bytes]:
 
 def _present(checkout: Checkout, committed: dict[bytes, bytes]) -> dict[bytes, str]:
     """The id that git would give each tracked file, but for its filters."""
-    top, index = os.fsencode(f"{checkout.top}/"), f"{checkout.git_dir}/index"
-    indexed_ns = os.stat(index).st_mtime_ns if os.path.exists(index) else 0
+    top, present = os.fsencode(f"{checkout.top}/"), {}
     listed = _git(checkout, "ls-files", "-zt", "--stage", "--debug")
-    present = {}
     for tag, mode, name, path, *noted in re.findall(_ENTRY, listed):
         if mode == _SUBMODULE:
             present[path] = _submodule(os.fsdecode(top + path)) or name.decode()
-        elif _is_as_indexed(top + path, noted, indexed_ns) or (
+        elif (name == committed.get(path) and _is_as_indexed(top + path, noted)) or (
             tag == b"S" and not os.path.lexists(top + path)  # Left out of a sparse checkout.
         ):
             present[path] = name.decode()
         else:
-            present[path] = _blob_id(top + path, name)
+            present[path] = _blob_id(top + path, committed.get(path, name))
     unstaged = committed.keys() - present.keys()
     return present | {path: _blob_id(top + path, committed[path]) for path in unstaged}
 
 
-def _is_as_indexed(path: bytes, noted: list[bytes], indexed_ns: int) -> bool:
+def _is_as_indexed(path: bytes, noted: list[bytes]) -> bool:
     try:
         status = os.lstat(path)
     except OSError:
         return False
     times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
-    # A file as new as the index may have changed again within the same tick of the clock.
-    is_older = status.st_ctime_ns < indexed_ns
-    return is_older and all(noted) and [*map(int, noted)] == [*times, status.st_size]
+    return all(noted) and [*map(int, noted)] == [*times, status.st_size]
 
 
-def _blob_id(path: bytes, like: bytes) -> str:
-    algorithm = "sha1" if len(like) == 40 else "sha256"
+def _blob_id(path: bytes, committed: bytes) -> str:
+    """A text that git has checked out with CRLF line ends has the id that it was committed with."""
+    algorithm = "sha1" if len(committed) == 40 else "sha256"
+
+    def begun(size: int) -> Any:
+        return hashlib.new(algorithm, b"blob %d\0" % size, usedforsecurity=False)
+
+    def id_of(content: bytes) -> str:
+        return hashlib.file_digest(io.BytesIO(content), lambda: begun(len(content))).hexdigest()
+
     try:
         status = os.lstat(path)
-        digest = hashlib.new(algorithm, b"blob %d\0" % status.st_size, usedforsecurity=False)
         if stat.S_ISLNK(status.st_mode):
-            digest.update(os.readlink(path))
-        elif stat.S_ISREG(status.st_mode):
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        else:
+            return id_of(os.readlink(path))
+        if not stat.S_ISREG(status.st_mode):
             return _GONE
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            if status.st_size > MAX_FILE_BYTES:
+                return hashlib.file_digest(file, lambda: begun(status.st_size)).hexdigest()
+            content = file.read()
     except OSError:
         return _GONE
-    return digest.hexdigest()
+    text = content.replace(b"\r\n", b"\n")
+    if text != content and id_of(text) == committed.decode():
+        return committed.decode()
+    return id_of(content)
 
 
 def _submodule(folder: str) -> str | None:

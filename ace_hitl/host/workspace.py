@@ -115,6 +115,12 @@ class Workspace:
             return self.origin.branch if self.origin else None
         return self.checkout.branch()
 
+    @property
+    def detached_at(self) -> str | None:
+        if self.origin or self.role:
+            return self.origin.detached_at if self.origin else None
+        return self.checkout.detached_at()
+
     def people(self) -> set[str] | None:
         """Whose tokens may answer, where tokens have owners."""
         return None

@@ -41,6 +41,11 @@ class Checkout(NamedTuple):
         # With reftable, HEAD holds only this stand-in.
         return name if name != head and name != ".invalid" else None
 
+    def detached_at(self) -> str | None:
+        """The commit, where there is no branch."""
+        head = _text(f"{self.git_dir}/HEAD") if self.git_dir else ""
+        return head if head.isalnum() else None
+
     def main(self) -> "Checkout":
         """A bare repository has no main checkout; its own folder then stands in."""
         if not self.linked or not self.common:

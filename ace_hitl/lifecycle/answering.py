@@ -202,7 +202,8 @@ def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
         return True
     if change.event.sensitive:
         return False  # Success would confirm a guess.
-    if change.event.lapsed or (reply.amend and reply.accept):
+    is_blocked = change.event.effect and change.event.effect.state == "blocked"
+    if change.event.lapsed or (reply.amend and (reply.accept or is_blocked)):
         return False  # It is meant as a new approval.
     if reply.said == Said(first.written):
         return True

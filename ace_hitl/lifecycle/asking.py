@@ -40,7 +40,7 @@ def create(
     add = partial(add_event, lifecycle, call, question, folder, enclosures, verdict=verdict)
     if not key:
         return add(lambda _: None)
-    store, own_key = lifecycle.store, key_of(call, key, call.branch)
+    store, own_key = lifecycle.store, key_of(call, key, call.branch or call.detached_at)
     with store.lock_key(own_key) as bound:
         if bound and (event := _still_asked(lifecycle, call, bound, key)):
             return _same_or_conflict(event, call, question)
@@ -155,11 +155,17 @@ def _asked_on_any_branch(lifecycle: Lifecycle, call: Call, key: str) -> Event | 
     """File format 1 began with keys that name no branch. No approval is found by one, unless its
     record has this branch."""
     bound = lifecycle.store.bound_to(key_of(call, key))
-    if not (call.branch and bound and (event := _still_asked(lifecycle, call, bound, key))):
+    if not (
+        (call.branch or call.detached_at)
+        and bound
+        and (event := _still_asked(lifecycle, call, bound, key))
+    ):
         return None
     asked_on = (record := lifecycle.store.record(bound)) and record.branch
     is_approved = event.answer and is_approval(event, event.selected, event.outcome)
-    return event if asked_on == call.branch or not (asked_on or is_approved) else None
+    return (
+        event if (asked_on and asked_on == call.branch) or not (asked_on or is_approved) else None
+    )
 
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ace_hitl.model.choices import (
     APPROVE,
     allows,
+    is_approval,
     is_bare_rejection,
     named,
     named_alone,
@@ -16,7 +17,7 @@ from ace_hitl.model.choices import (
 )
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.notes import split_note, with_note
-from ace_hitl.model.phrases import is_clear_yes, is_refusal, opens_with_plain_no
+from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import GO_AHEAD, REDACTED, Changes, Event, Outcome, Question
 
@@ -89,6 +90,12 @@ def read_answer(said: Said, question: Question, matches: Matcher | None = None) 
         meaning = _read_secret(said.text)
     else:
         meaning = _decision(said.text, said.choices, question)
+    says_no = opens_with_rejection(said.note) and is_refusal(said.note)
+    if says_no and is_approval(question, meaning.selected, meaning.outcome):
+        raise InvalidAnswerError(
+            "This answer approves and its note says no, so the event is still pending. Reject it, "
+            "or change the note."
+        )
     return meaning._replace(note=said.note or None)
 
 
@@ -111,6 +118,8 @@ def _takes_note(head: str, question: Question) -> bool:
     """Elsewhere `note:` is part of the text."""
     if question.choices:
         return not head or bool(named_alone(head, question)) or is_bare_rejection(head)
+    if head and question.effect and not question.secret:
+        return True
     return is_bare_rejection(head) or (_takes_yes(question) and is_clear_yes(head))
 
 
@@ -130,7 +139,7 @@ def _read_secret(text: str) -> Meaning:
     if is_bare_rejection(text):
         return Meaning(text, "rejected")
     # A sentence such as `No, I have none` is not stored, in case it was the secret after all.
-    if (" " in text or text.replace("'", "").isalpha()) and opens_with_plain_no(text):
+    if (" " in text or text.replace("'", "").isalpha()) and is_declining_name(text):
         return Meaning("reject", "rejected")
     return Meaning(REDACTED, secret=Secret(text))
 
@@ -142,7 +151,8 @@ def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
     if question.choices:
         selected, outcome = read_typed(text, question)
         return Meaning(text, outcome, selected)
-    if _takes_yes(question) and text.casefold().split()[0] == APPROVE and not is_clear_yes(text):
+    is_approve = text.casefold().split()[0] == APPROVE and not is_clear_yes(text)
+    if is_approve and (_takes_yes(question) or (question.effect and not question.effect.match)):
         require_no_condition(text, question, (APPROVE,), "approved")
     return Meaning(text, outcome_of_text(text, question))
 

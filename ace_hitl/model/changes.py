@@ -16,9 +16,14 @@ def changes_between(
     now: Baseline | None,
     pins: Mapping[str, str | None],
     attachments: Mapping[str, str | None],
+    commits: tuple[str, list[str]] | None = None,
 ) -> Changes | None:
-    """`pins` and `attachments` have the new hash of each that has changed."""
+    """`pins` and `attachments` have the new hash of each that has changed. `commits` has the
+    subject of a new commit, and the files in which it differs from the old."""
     lines = _lines(asked, now) if asked and now else []
+    if commits:
+        subject, files = commits[0], _listed(commits[1]) or "no file"
+        lines.append(f'the commit is now "{subject}", which changes {files}')
     if now and not asked:
         lines.append("its record is gone, so nothing shows what changed since it was asked")
     if pins:

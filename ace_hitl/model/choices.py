@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
-from ace_hitl.model.phrases import opens_with_plain_no
+from ace_hitl.model.phrases import is_declining_name
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import (
     APPROVING_IDS,
@@ -54,14 +54,15 @@ def recommending(name: str, choices: Sequence[Choice]) -> tuple[Choice, ...]:
     return tuple(c._replace(recommended=True) if c == meant else c for c in choices)
 
 
-def declining_by_label(choices: Sequence[Choice], effect: Effect | None) -> tuple[Choice, ...]:
-    """`keep=No` declines, unless its asker gave it an outcome or has it run the effect."""
+def declining_by_name(choices: Sequence[Choice], effect: Effect | None) -> tuple[Choice, ...]:
+    """`keep=No` and `do-not-deploy` decline, unless given an outcome or the effect to run."""
     running = [name.casefold() for name in effect.on] if effect else []
 
     def is_no(choice: Choice) -> bool:
         is_open = not choice.outcome and choice.effective_outcome == "continue"
         is_open = is_open and choice.id.casefold() not in running
-        return is_open and opens_with_plain_no(choice.label or "")
+        # The label is what the person reads.
+        return is_open and is_declining_name(choice.label or re.sub("[-_]", " ", choice.id))
 
     return tuple(c._replace(outcome="rejected") if is_no(c) else c for c in choices)
 

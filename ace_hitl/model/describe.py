@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ace_hitl.model.changes import how_to_accept, problem_of
 from ace_hitl.model.choices import is_approval, spell_choices
 from ace_hitl.model.endings import receipt, spell_ending
+from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
@@ -138,7 +139,7 @@ def _binding(event: Event) -> str:
     if not (event.binding and event.binding.commit):
         return ""
     _, branch, commit = event.binding
-    return f"{_quoted(branch or 'no branch')} at {str(commit)[:10]}, and its files as asked"
+    return f"{_quoted(branch or 'no branch')} at {str(commit)[:10]}, and its tracked files as asked"
 
 
 def changes(event: Event) -> list[str]:
@@ -166,8 +167,11 @@ def note_hint(event: Event) -> str:
 
 def verdict(event: Event) -> str | None:
     """For whoever has just answered in words, where it is not obvious how they were taken."""
-    if event.choices or event.thread or not event.outcome:
+    if event.choices or event.thread:
         return None
+    if not event.outcome:
+        is_doubtful = event.request and not event.inputs and has_negation(event.answer or "")
+        return "That is not a plain no, so the asker goes ahead with it." if is_doubtful else None
     if not event.declined:
         return "That is a clear yes, so it is a go-ahead."
     if spell_ending(event) == "Rejected":

@@ -2,6 +2,7 @@
 
 import math
 
+from ace_hitl.model.choices import declines
 from ace_hitl.model.errors import (
     DeclinedError,
     EscalatedError,
@@ -31,7 +32,8 @@ def spell_ending(event: Event) -> str:
 
 def is_mere_answer(event: Event) -> bool:
     """Whether a caller that takes any answer may have this one, though it is no go-ahead."""
-    is_rejected = event.outcome == "rejected" and (event.choices or event.inputs or event.secret)
+    is_picked = event.selected and not any(map(declines, event.selected))
+    is_rejected = (event.choices and not is_picked) or event.sensitive
     return not (is_rejected or event.effect or event.thread)
 
 

@@ -87,10 +87,10 @@ def split_form_note(text: str, question: Question) -> tuple[str, str]:
 
 
 def refuses(typed: Mapping[Input, str], question: Question) -> bool:
-    """Whether the one text that an effect would be given is a plain no."""
+    """Whether the one text that a form asks for is a plain no."""
     [field, *others] = question.inputs
     is_text = field.kind in ("text", "multiline") and not field.sensitive
-    return bool(question.effect and is_text and not others and is_refusal(typed.get(field, "")))
+    return is_text and not others and is_refusal(typed.get(field, ""))
 
 
 def require_no_secret_in(note: str, question: Question) -> None:

@@ -18,14 +18,17 @@ _NO = _phrases(
     "no, n, nope, nah, negative, never, no way, no go, no-go, deny, denied, reject, rejected, "
     "decline, declined, stop, cancel, abort, skip, wait, hold, hold on, hold off, later, dont, "
     "do not, not yet, not now, not right now, not today, not ok, not okay, not ready, not this, "
-    "not that, not approved, absolutely not, certainly not, definitely not, of course not, "
-    "better not, rather not, id rather not, lets not, i dont think so, 👎, ❌, 🛑, ⛔"
+    "not that, not really, not at all, not at the moment, not at this time, not approved, "
+    "absolutely not, certainly not, definitely not, of course not, better not, rather not, "
+    "lets not, i dont think so, i said no, you cant, 👎, ❌, 🛑, ⛔"
 )
 _NO_OPENINGS = _phrases(
     "dont, do not, never, not yet, not now, not until, not before, not approved, lets not, "
-    "hold off, wait for, wait until, reject, rejected, denied, nope, nah, i dont want, "
-    "i do not want, i dont approve, i do not approve"
+    "hold off, wait for, wait until, wait a, reject, rejected, denied, nope, nah, i dont want, "
+    "i do not want, i dont approve, i do not approve, i cant approve, i cannot approve, "
+    "i wont approve, id rather not, id rather you didnt, id rather we didnt, you must not"
 )
+_STOPPING = ("stop", "cancel", "abort", "skip", "hold")
 _HARMLESS_OPENINGS = _phrases(
     "dont care, dont mind, dont know, dont worry, dont forget, do not care, do not mind, "
     "do not know, do not worry, do not forget, never mind"
@@ -40,28 +43,45 @@ _YES = _phrases(
     "looks good to me, go ahead, proceed, ship it, do it, 👍"
 )
 _COURTESIES = _phrases("please, thanks, thank you")
-_FILLERS = (*_COURTESIES, *_phrases("sorry, actually, oh, hmm, um, well"))
+_FILLERS = (
+    *_COURTESIES,
+    *_phrases("sorry, actually, but, oh, hm, hmm, uh, um, ugh, well, hell, god"),
+)
 _OBJECTS = _phrases("it, this, that, now, yet, for now, do it, do that")
-_CLAUSE_END = r"[,;!?\n(\u2013\u2014\u2026]|[.:](?=[\s.]|$)| -+ "
-_MARKS = '*_`"\u201c\u201d>#-.\ufe0f'
+_CLAUSE_END = r"[,;!?\n()\u2013\u2014\u2026]|[.:](?=[\s.]|$)| -+ "
+_SKIN_TONES = "\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
+_MARKS = "'*_`\"\u201c\u201d>#-.\ufe0f" + _SKIN_TONES
 _LONGEST = 2000
 
 
 def is_refusal(text: str) -> bool:
     """`no`, `Not yet.` and `No, leave it` are. `no cache needed` is not."""
     first, *later = [*_clauses(text)] or [()]
-    if _only(first, _YES):  # `Yes. Actually, no.`
-        return any(map(_is_no, later))
-    rest = _after(first, _FILLERS)
-    if rest[:1] == ("no",) and _opens(rest := _after(rest, (("no",),)), _AFTER_NO):
+    if _opens(_after(first, _FILLERS), _YES):  # `Yes, but not yet`
+        return any(map(_refuses, (_after(first, (*_YES, *_FILLERS)), *later)))
+    # Other clauses may answer other things, as in a list, unless they take the first back.
+    takes_back = (words for words in later if words[0] in ("actually", "but", "wait", "dont"))
+    return _refuses(first) or any(map(_is_no, takes_back))
+
+
+def is_declining_name(text: str) -> bool:
+    """Of a choice's id or label. `Never` and `Later` may well answer `when?`."""
+    return is_refusal(text) and next(_clauses(text))[0] not in ("never", "later")
+
+
+def has_negation(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:no|not|never|dont|cant)\b|n['\u2019]t\b", text[:_LONGEST]))
+
+
+def _refuses(clause: _Words) -> bool:
+    words = _after(clause, _FILLERS)
+    if _is_no(words):
         return True
-    opens = bool(_opens(rest, _NO_OPENINGS)) and not _opens(rest, _HARMLESS_OPENINGS)
-    return opens or _is_no(first)
-
-
-def opens_with_plain_no(text: str) -> bool:
-    """Narrower, for labels and secrets: `No, keep it` does, and `Never expire` does not."""
-    return _is_no(next(_clauses(text), ()))
+    if words[:1] == ("no",) and _opens(words := _after(words, (("no",),)), _AFTER_NO):
+        return True
+    if words and words[0] in _STOPPING and len(words) <= 3:  # Not `stop the old worker first`.
+        return words[0] == "abort" or words[1:2] in (("the",), ("this",), ("everything",))
+    return bool(_opens(words, _NO_OPENINGS)) and not _opens(words, _HARMLESS_OPENINGS)
 
 
 def is_clear_yes(text: str) -> bool:
@@ -72,7 +92,8 @@ def is_clear_yes(text: str) -> bool:
 
 def _clauses(text: str) -> Iterator[_Words]:
     """Those that say anything, in lower case and without apostrophes."""
-    for clause in re.split(_CLAUSE_END, re.sub("['\u2019]", "", text[:_LONGEST].casefold())):
+    plain = re.sub(r"(?<=\w)['`\u00b4\u2019](?=\w)", "", text[:_LONGEST].casefold())
+    for clause in re.split(_CLAUSE_END, re.sub(r"\b(?:no+)+\b", "no", plain)):
         words = tuple(filter(None, (word.strip(_MARKS) for word in clause.split())))
         if _after(words, _FILLERS):
             yield words

@@ -40,7 +40,7 @@ class Call(NamedTuple):
     """The actor of a verb and its operation id. A repeated id returns the first result.
 
     With a `role`, `user` is the owner of a token. Only an asker, or a caller elsewhere, tells
-    its `branch`.
+    its `branch`, or with none the commit that it is `detached_at`.
     """
 
     user: str
@@ -50,6 +50,7 @@ class Call(NamedTuple):
     session: str | None = None
     role: Role | None = None
     branch: str | None = None
+    detached_at: str | None = None
 
     def part(self, name: str) -> "Call":
         """For one of several steps of a kind, which would otherwise be taken for repeats."""

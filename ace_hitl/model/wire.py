@@ -46,6 +46,7 @@ class Origin(NamedTuple):
     types: bool = False
     waited: float = 0
     level: int = 1
+    detached_at: str | None = None
 
 
 class Fault(NamedTuple):

@@ -71,7 +71,8 @@ def prompt(field: Input) -> str:
 def receipt(event: Event) -> str:
     if not event.answer:
         return f"✗ Cancelled {event.id}."
-    outcome = f": {event.outcome}" if event.outcome else ""
+    said = ", ".join(event.selected) if event.outcome == "continue" else event.outcome
+    outcome = f": {said}" if said else ""
     if event.collected_at:
         asker = "The asker has it."
     elif event.waiting:

@@ -157,6 +157,7 @@ def _hint(event_id: str, question: Question) -> Iterator[str]:
         yield f"run `ace-hitl answer {event_id}`. Never type a secret into this file."
     else:
         yield "write under the heading below, set `status: answered` at the top, and save."
+        yield "In `ace-hitl edit`, saving and quitting sends it, whatever the status."
     if question.choices:
         yield f"Choices{' (one or more)' * question.multiple}: {spell_choices(question.choices)}"
         yield "A remark follows `note:`. An approval goes ahead unchanged, whatever that says."

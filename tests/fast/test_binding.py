@@ -62,6 +62,10 @@ def edit_unseen_by_git(tree):
         (lambda tree: (write(tree, {"new": ""}), tree.git("add", "new")), ": new"),
         (edit_unseen_by_git, ": app.py"),
         (lambda tree: tree.git("commit", "-qm", "More", "--allow-empty"), "the commit changed"),
+        (
+            lambda tree: (write(tree, {"app.py": ""}), tree.git("commit", "-qam", "Use prod")),
+            'is now "Use prod", which changes app.py',
+        ),
         (lambda tree: tree.git("switch", "-qc", "other"), "from main to other"),
         (lambda tree: write(tree, {"staging/GNUmakefile": "deploy:\n"}), ": staging/GNUmakefile"),
         (link_to_production, "/staging now leads to"),
@@ -80,16 +84,21 @@ def test_a_change_refuses_the_approval_and_is_named(shop, hitl, change, said):
     ("argv", "recipe"),
     [
         (("make", "-C", "ops", "-f", "x.mk"), "ops/x.mk"),
+        (("make", "-sf", "x.mk"), "x.mk"),
+        (("make", "-C", "ops"), "ops/tool.sh"),
         (("sh", "-c", "cd ops && make"), "ops/local.mk"),
         (("npm", "run", "deploy"), "package.json"),
         (("npm", "run", "deploy"), "ship.js"),
-        (("env", "A=b", "python3", "-m", "ops.ship"), "ops/util.py"),
+        (("env", "A=b", "python3", "-um", "ops.ship"), "ops/util.py"),
         (("terraform", "apply", "plan"), "plan"),
     ],
 )
 def test_an_untracked_recipe_counts(shop, hitl, argv, recipe):
     package = json.dumps({"scripts": {"deploy": "node ship.js"}})
-    write(shop, {recipe: "one", "package.json": package, "ops/Makefile": "-include local.mk\n"})
+    write(
+        shop,
+        {recipe: "one", "package.json": package, "ops/Makefile": "-include local.mk\n\t@./tool.sh"},
+    )
     event = ask(hitl, *argv)
     write(shop, {recipe: "two"})
     assert refusal(hitl, event).event.changes.lines == (
@@ -104,6 +113,33 @@ def test_what_changes_no_content_does_not_count(shop, hitl):
     shop.git("add", "app.py")
 
     assert hitl.answer(event.id, "approve").effect.state == "succeeded"
+
+
+def test_line_ends_that_git_has_converted_are_no_change(shop, hitl):
+    write(shop, {".gitattributes": "*.bat text eol=crlf\n", "a.bat": "x\r\n", "b.bat": "x\r\n"})
+    shop.git("add", ".")
+    shop.git("commit", "-qm", "Add")
+    write(shop, {"b.bat": "y\r\n"})
+    event = ask(hitl)
+    (shop.path / "a.bat").touch()
+    shop.git("add", "b.bat")
+    assert hitl.show(event.id).changes is None
+
+
+@pytest.mark.parametrize(
+    ("argv", "change", "said"),
+    [
+        (("sh", "-c", "cat staging/a"), link_to_production, "staging/a (a link)"),
+        (("env", "--chdir=staging", "true"), link_to_production, "staging (a link)"),
+        (("git", "commit"), lambda tree: tree.git("add", "app.py"), "git's index"),
+        (("git", "push"), lambda tree: tree.git("remote", "add", "origin", "x"), "git's remotes"),
+    ],
+)
+def test_what_its_arguments_lead_to_counts(shop, hitl, argv, change, said):
+    write(shop, {"app.py": "uncommitted"})
+    event = ask(hitl, *argv)
+    change(shop)
+    assert said in str(refusal(hitl, event))
 
 
 def test_a_submodule_and_the_askers_own_worktree_count(shop, hitl, tmp_path):

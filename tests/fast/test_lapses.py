@@ -95,6 +95,9 @@ def test_a_key_belongs_to_its_branch(main, hitl, ask):
     main.git("switch", "-qc", "other")
     assert ask(confirm=True, key="deploy").open
     main.git("switch", "-q", "--detach")
+    detached = hitl.answer(ask(confirm=True, key="deploy").id, "approve")
+    assert ask(confirm=True, key="deploy").id == detached.id != first.id
+    main.git("commit", "-qm", "More", "--allow-empty")
     assert ask(confirm=True, key="deploy").open
     main.git("switch", "-q", "main")
     assert ask(confirm=True, key="deploy").id == first.id

@@ -14,12 +14,17 @@ REFUSALS = (
     *("no thanks", "**No**", "stop", "wait", "Hold on", "Sorry, no", "please don't", "👎"),
     *("No, do not tag anything", "no do not", "no I disagree", "No - use Postgres", "No\nIt broke"),
     *("Do not drop it", "Don't deploy today", "wait for CI", "Never push there", "reject too big"),
-    *("Yes. Actually, no", "yes\nactually no"),
+    *("Yes. Actually, no", "yes\nactually no", "v1.4\nActually no", "OK, do not tag anything"),
+    *("Cancel the release", "stop the deploy", "wait a minute", "Not at the moment", "(no)"),
+    *("I can't approve this", "thanks, but no thanks", "Don\u00b4t", "👎🏻", "Sure, but not yet"),
+    *("yeah no", "Uh, no", "hell no", "NOOO", "nono", "ok wait no", "I'd rather you didn't"),
+    *("we still need it, don't", "yes but not until the backup is done", "abort mission"),
 )
 ANSWERS = (
     *("no cache needed", "node 20", "no-cache", "nothing else", "note the port", "n/a", "no.1"),
     *("No problem", "no preference", "don't care", "stop the old worker first", "stop.sh"),
     *("Redis, not Postgres", "yes", "Yes, and don't forget the docs", "see note: 3"),
+    *("Redis, but don't cache sessions", "1. yes\n2. no", "cancel button in red", "noon"),
 )
 SIGN_IN = (Input("token", "Deploy token", required=True, sensitive=True), Input("region"))
 WHY = "Deploy token: I have none"
@@ -54,6 +59,11 @@ def test_the_commands_tell_both_sides(main):
     assert main.run("consume", event["id"], "--any-answer").json["answer"] == "not yet"
 
 
+def test_the_answerer_hears_when_a_negation_was_no_plain_no(main):
+    said = main.run("update", main.ask("Drop it?")["id"], "--answer", "I'm not keen").out
+    assert "not a plain no, so the asker goes ahead" in said
+
+
 def test_any_answer_lets_no_rejection_through(hitl, ask):
     for terms in ({"confirm": True}, {"effect": Effect(("touch", "{answer}"))}):
         assert not goes_ahead(hitl, hitl.answer(ask(**terms).id, "no"), any_answer=True)
@@ -64,7 +74,11 @@ def test_a_no_is_not_put_into_an_effect(main, hitl, ask):
     hitl.answer(ask(effect=tag).id, "No, do not tag anything")
     hitl.answer(ask(effect=tag, inputs=[Input("tag")]).id, inputs={"tag": "Don't"})
     hitl.answer(ask(effect=tag).id, "node 20")
-    assert [path.name for path in main.path.glob("tag-*")] == ["tag-node 20"]
+    assert hitl.answer(ask(effect=tag).id, "v1 note: thanks").note == "thanks"
+    with pytest.raises(InvalidAnswerError, match="unclear"):
+        hitl.answer(ask(effect=tag).id, "approve but only after the backup")
+    assert {path.name for path in main.path.glob("tag-*")} == {"tag-node 20", "tag-v1"}
+    assert not goes_ahead(hitl, hitl.answer(ask(inputs=[Input("tag")]).id, "No, do not"))
 
 
 def test_a_no_is_not_taken_for_a_secret_nor_stored_in_case_it_was_one(hitl, ask):
@@ -85,9 +99,13 @@ def test_an_id_declines_alike_as_an_option_and_in_a_form(main, hitl, word):
     assert not goes_ahead(hitl, first)
 
 
-def test_a_label_that_is_a_no_declines(hitl, ask):
-    offered = (Choice("drop", "Yes, drop it"), Choice("keep", "No, keep it"))
-    assert not goes_ahead(hitl, hitl.answer(ask(choices=offered).id, choices="keep"))
+def test_a_label_or_an_id_that_is_a_no_declines(hitl, ask):
+    labels = {"No, keep it": False, "Don't deploy": False, "No cache": True, "Never": True}
+    named = {Choice("b", label): goes for label, goes in labels.items()}
+    for choice, goes in (named | {Choice("do-not-deploy"): False, Choice("hold"): False}).items():
+        event = hitl.answer(ask(choices=["go", choice]).id, choices=choice.id)
+        assert goes_ahead(hitl, event) is goes, choice
+        assert goes_ahead(hitl, event, any_answer=True)
 
 
 def test_only_a_clear_yes_to_a_created_approval_runs_its_command(main):
@@ -135,6 +153,13 @@ def test_a_note_never_picks_a_choice(hitl, ask):
     for said in ({"note": "Approve only after the backup"}, {"text": "note: approve"}):
         with pytest.raises(InvalidAnswerError, match="A note alone is no answer"):
             hitl.answer(event.id, **said)
+
+
+def test_an_approval_whose_note_is_a_no_is_refused(hitl, ask):
+    event = ask(confirm=True)
+    with pytest.raises(InvalidAnswerError, match="its note says no"):
+        hitl.answer(event.id, choices="approve", note="NO not before the backup")
+    assert hitl.answer(event.id, choices="approve", note="no rush").outcome == "approved"
 
 
 def test_a_marked_note_is_kept_apart_whichever_way_it_comes(main, hitl):

@@ -54,13 +54,15 @@ def test_a_change_in_the_askers_worktree_is_shown_and_can_be_accepted(either_tea
     (agent.path / "app").write_text("one")
     agent.git("add", "app")
     seen, unseen = (agent.json("ask", "Deploy?", *shell_effect("cat app"))["id"] for _ in range(2))
+    waiter = agent.start("wait", seen, "--json")
+    eventually(lambda: person.show(seen)["waiting"])
     (agent.path / "app").write_text("two")
-    agent.run("wait", seen, "--timeout", 0.1, code=5)
+    eventually(lambda: person.show(seen)["changes"])
 
     assert "asked: app" in person.run("update", seen, "--answer", "approve", code=4).err
     accepting = ("--accept-changes", person.show(seen)["changes"]["digest"])
     person.run("update", seen, "--answer", "approve", "--note", "fine", *accepting)
-    ended = agent.json("wait", seen)
+    ended = waiter.finish().json
     assert (ended["answer"], ended["note"], ended["effect"]["output"]) == ("approve", "fine", "two")
 
     person.run("update", unseen, "--answer", "approve")

@@ -156,6 +156,7 @@ class Server:
             workspace.agent,
             workspace.types,
             level=wire.LEVEL,
+            detached_at=workspace.checkout.detached_at(),
         )
 
 

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from ace_hitl.host import errands
 from ace_hitl.host.launch import launch
@@ -22,11 +22,11 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.ids import event_id_in
 from ace_hitl.model.record import UNCONFINED_FACES, EffectResult
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Changes, Event
 
 Send = Callable[[tuple[str, ...] | None], Event]
 """Waits on the server. After an errand, it is given the pinned files that have changed."""
-_REPORT_WITHIN_S = 1
+_REPORT_WITHIN_S, _LEAST_PAUSE_S, _PAUSES_PER_LOOK = 1, 1.0, 100
 _UNDECLARED = EffectResult(
     "unknown",
     detail="its worktree no longer has what was declared, so it cannot start. If the server was "
@@ -36,9 +36,8 @@ _UNDECLARED = EffectResult(
 
 def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: bool) -> Event:
     began = time.monotonic()
-    _report_changes(workspace, ref)
     try:
-        with under(Terms(began=began)):
+        with _reporting_changes(workspace, ref), under(Terms(began=began)):
             return _with_errand(workspace, send, began + timeout, takes)
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
         event = ending.event
@@ -48,12 +47,35 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
         raise
 
 
-def _report_changes(workspace: Workspace, ref: str) -> None:
+@contextmanager
+def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
     """So that the person hears of them before approving. The runner checks again in any case."""
     event_id = event_id_in(ref.strip().lower())
-    if event_id and (declaration := Declared(workspace, event_id).declaration()):
-        with suppress(HitlError), under(Terms(patience_s=_REPORT_WITHIN_S)):
-            errands.report(workspace, event_id, declaration.changes())
+    if not (event_id and (declaration := Declared(workspace, event_id).declaration())):
+        yield
+        return
+    ended, reported = threading.Event(), list[Changes | None]()
+
+    def report() -> float:
+        """Gives the pause that keeps this to a hundredth of the time."""
+        began = time.monotonic()
+        changes = declaration.changes()
+        pause_s = max(_LEAST_PAUSE_S, _PAUSES_PER_LOOK * (time.monotonic() - began))
+        if reported != [changes] and not ended.is_set():
+            with suppress(HitlError), under(Terms(patience_s=_REPORT_WITHIN_S)):
+                errands.report(workspace, event_id, changes)
+                reported[:] = [changes]
+        return pause_s
+
+    def go_on(pause_s: float) -> None:
+        while not ended.wait(pause_s):
+            pause_s = report()
+
+    threading.Thread(target=go_on, args=(report(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event:
