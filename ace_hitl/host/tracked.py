@@ -6,13 +6,12 @@ tree, and we hash each file whose times or size are not those in the index.
 """
 
 import hashlib
-import io
 import json
 import os
 import re
 import stat
-from collections.abc import Collection
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
 
 from ace_hitl.host import git
 from ace_hitl.host.worktrees import Checkout, checkout_of
@@ -120,28 +119,28 @@ def _blob_id(path: bytes, committed: bytes) -> str:
     """A text that git has checked out with CRLF line ends has the id that it was committed with."""
     algorithm = "sha1" if len(committed) == 40 else "sha256"
 
-    def begun(size: int) -> Any:
-        return hashlib.new(algorithm, b"blob %d\0" % size, usedforsecurity=False)
-
-    def id_of(content: bytes) -> str:
-        return hashlib.file_digest(io.BytesIO(content), lambda: begun(len(content))).hexdigest()
+    def id_of(chunks: Iterable[bytes], size: int) -> str:
+        digest = hashlib.new(algorithm, b"blob %d\0" % size, usedforsecurity=False)
+        for chunk in chunks:
+            digest.update(chunk)
+        return digest.hexdigest()
 
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
-            return id_of(os.readlink(path))
+            return id_of([os.readlink(path)], status.st_size)
         if not stat.S_ISREG(status.st_mode):
             return _GONE
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             if status.st_size > MAX_FILE_BYTES:
-                return hashlib.file_digest(file, lambda: begun(status.st_size)).hexdigest()
+                return id_of(iter(lambda: file.read(MAX_FILE_BYTES), b""), status.st_size)
             content = file.read()
     except OSError:
         return _GONE
     text = content.replace(b"\r\n", b"\n")
-    if text != content and id_of(text) == committed.decode():
+    if text != content and id_of([text], len(text)) == committed.decode():
         return committed.decode()
-    return id_of(content)
+    return id_of([content], len(content))
 
 
 def _submodule(folder: str) -> str | None:
