@@ -73,7 +73,7 @@ def _measure(rig: Rig, templates: Templates, count: int) -> dict[str, float]:
         for event_id in ids[1 : _KEYS + 1]:
             _idle(child, _KEY_GAP_S)
             began = time.perf_counter()
-            child.send("j")
+            child.send("\x1b[B")
             keys.append(_until(child, event_id, began))
         before = _cpu_seconds(child.pid)
         _idle(child, _IDLE_S)

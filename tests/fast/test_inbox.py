@@ -36,6 +36,7 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
 
         await person.sees("3 open · ● 1 waiting", "feature · db-agent", "expires in 9:")
         assert titles() == ["Roll back?", "Which colour?", "Tidy up?"]
+        await person.press("escape")
         for key in "wpt":
             await person.press(key)
             assert titles() == ["Roll back?"]
@@ -46,9 +47,9 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
         await person.press("/")
         await person.type("MAIN colx", "backspace", "enter")
         assert titles() == ["Which colour?"]
-        await person.press("/", "z")
+        await person.press("escape", "/", "z")
         await person.sees("Nothing matches")
-        await person.press("escape", "escape")
+        await person.press("escape", "escape", "escape")
         assert len(titles()) == 3
         await person.reads(urgent)
         await person.pilot.click("#list", offset=(5, 3))
@@ -66,8 +67,6 @@ async def test_two_keys_approve_once_and_the_receipt_comes_live(main, hitl, ask,
     async with inbox(main, first) as person:
         await person.press("a")
         await person.sees("Press ctrl+s to approve: Deploy?")
-        await person.press("enter")
-        await person.sees("Not sent yet", "Press ctrl+s to approve")
         assert hitl.show(first.id).open
         await person.press(SEND, SEND, SEND, gap=0.03)
         await person.press(SEND, "a")
@@ -235,9 +234,10 @@ async def test_typed_text_survives_and_never_acts_as_keys(main, hitl, ask, bin_d
         await person.press("enter")
         await person.type("firsx", "backspace", "t", "ctrl+j")
         await person.paste("second\r\nthird")
-        await person.type("", "escape", *"ja q")
+        await person.press("escape", "down")
+        await person.type("za q")
         await person.paste("ja")
-        await person.press("j", "k")
+        await person.press("k")
         await person.reads(event)
         await person.sees("Your draft, not sent", "third")
 
@@ -246,7 +246,7 @@ async def test_typed_text_survives_and_never_acts_as_keys(main, hitl, ask, bin_d
         await person.sees("answered while you typed", "theirs")
         await person.type(" ja", SEND)
         await person.press("escape", "j")
-        await person.sees("not sent")
+        await person.sees("draft answered")
         await person.press("k", "c")
         await person.sees("Copied your draft")
         assert (tmp_path / "copied").read_text() == "first\nsecond\nthird ja"
@@ -321,7 +321,7 @@ async def test_a_broken_file_is_named_and_hides_nothing(main, hitl, ask):
         await person.sees("ace-hitl doctor")
         await person.press("escape", "?")
         await person.sees("Pick that choice")
-        await person.press("q", "x")
+        await person.press("q", "x", "enter")
         await person.type("not needed", SEND)
         await person.sees("Cancelled by")
         for size in ((20, 6), (200, 50), (1, 1)):

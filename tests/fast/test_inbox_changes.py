@@ -47,7 +47,7 @@ async def test_a_change_is_shown_and_approved_only_once_accepted(main, hitl, rec
         await person.sees("Not sent: things changed", "Press ctrl+s to approve")
         await press(ACCEPT, "j")
         await person.reads(other)
-        await press("k", "a", SEND)
+        await press("up", "a", SEND)
         assert hitl.show(event.id).open
         await press(ACCEPT, SEND)
         await person.sees("Approved knowing that", "Effect succeeded", "second")

@@ -3,7 +3,7 @@
 import random
 import string
 
-from inbox_support import AT_ONCE, SEND, in_loop, inbox
+from inbox_support import AT_ONCE, PAUSE, SEND, in_loop, inbox
 
 from ace_hitl import Action, Effect, Hitl, Input
 from ace_hitl.people.inbox.board import Filters
@@ -13,9 +13,8 @@ from support import eventually
 
 # No delay helps, so that this holds for any speed.
 UNGUARDED = Pace(glance=-1e9, surprise=-1e9, repeat=0, typing=0)
-# `q` is left out, since it quits.
-LETTERS = string.printable[:95].replace("q", "")
-ACTING = "aArxmedpstN12"
+LETTERS = string.printable[:95]
+ACTING = "aArxmedpstNq12"
 WORDS = ("ls", "y", "yes", "no", "cd ..", "git status", "ace-hitl list", "1234 is the ticket", "rm")
 UP, BACKSPACE = "\x10", "\x7f"
 NAMES = {"\r": "enter", "\n": "ctrl+j", "\t": "tab", UP: "up", BACKSPACE: "backspace"}
@@ -69,7 +68,7 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
         openings = {allowed.id: "A", failed.id: "d", None: "psrxmt\r"}
         for event in (*asked, allowed, failed, None):
             own = openings.get(event and event.id, "a1rxm\r")
-            for opening in (*own, *chance.sample(own, 1), chance.choice(WORDS), UP):
+            for opening in (*own, "q", chance.choice(WORDS), UP):
                 await start_at(event)
                 text = stray_text(chance, opening)
                 if gap := chance.choice((AT_ONCE, AT_ONCE, 0.2, 1, 1, 1, None)):
@@ -77,6 +76,7 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
                 else:
                     await person.paste(text)
                 assert state() == before, (event and event.title, text, gap)
+                assert not person.app._exit, (event and event.title, text, gap)
 
         await start_at(asked[0])
         await person.press("a", "-", SEND, "a", "j", "k", SEND)
@@ -84,3 +84,58 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
         await start_at(asked[0])
         await person.press("a", SEND)
     assert hitl.show(asked[0].id).outcome == "approved"
+
+
+@in_loop
+async def test_a_sentence_at_a_free_text_question_is_its_answer(main, hitl):
+    first, second, third = (hitl.ask(f"{title}?", provider="local") for title in "ABC")
+
+    async with inbox(main, first) as person:
+        desk = person.app.desk
+        await person.sees("type to answer", "↑↓ move", "r reject", "x cancel", "m ask back")
+        for opening in (*"uxmeqajnsS1/", "r ", "rr"):
+            for gap in (AT_ONCE, PAUSE):
+                await person.press(*f"{opening}o", "escape", gap=gap)
+                assert desk.drafts.unsent() == {first.id: f"{opening}o"}
+                desk.drafts.drop(first.id)
+        await person.press("escape", *"remove", "escape")
+        await person.paste(" the prefix")
+        await person.press(SEND)
+        assert hitl.show(first.id).answer == "remove the prefix"
+
+        await person.press("n", *"no", "escape", "r")
+        await person.sees("It is: no", "Press ctrl+s to reject: B?")
+        await person.drawn()
+        await person.press(SEND)
+        assert (hitl.show(second.id).outcome, hitl.show(second.id).note) == ("rejected", "no")
+        await person.press("n")
+        await person.reads(third)
+        await person.press("x", SEND)
+        assert hitl.show(third.id).status == "cancelled" and not desk.drafts.unsent()
+
+
+@in_loop
+async def test_a_note_follows_a_pick_and_becomes_the_reason_of_a_rejection(main, hitl):
+    noted, refused = (hitl.ask(f"{title}?", confirm=True, provider="local") for title in "AB")
+    plain = hitl.create("Plain?", kind="approval")
+
+    async with inbox(main, noted) as person:
+        await person.press("a")
+        await person.sees("ctrl+s approve  enter note")
+        await person.press("enter", *"just ok", SEND)
+        await person.press("a", SEND)
+        await person.sees("Nothing was sent. This is already answered. Press n for the next.")
+        await person.press("n")
+        await person.reads(refused)
+        await person.press("a", "enter", *"no, don't", "escape", "r", "escape", "r", "!", "escape")
+        await person.press("r", SEND)
+        await person.press("n")
+        await person.reads(plain)
+        await person.press("a", "enter", *"ok", SEND)
+        assert not person.app.desk.drafts.unsent()
+    said = [hitl.show(event.id) for event in (noted, refused, plain)]
+    assert [(event.outcome, event.note) for event in said] == [
+        ("approved", "just ok"),
+        ("rejected", "no, don't!"),
+        ("approved", "ok"),
+    ]

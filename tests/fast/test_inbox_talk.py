@@ -34,7 +34,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
 
     async with inbox(main, other) as person:
         await person.sees("Sessions 1")
-        await person.press("p", "tab")
+        await person.press("escape", "p", "tab")
         await person.sees("waiting · feature", "Indexing", "▸ Build", "Waits on: Migrate?")
         await person.press("enter", *"Hold on")
         await person.sees("until it next checks its inbox")
@@ -46,7 +46,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
         await person.press("o")
         await person.reads(asked)
 
-        await person.press("S")
+        await person.press("tab")
         await person.drawn()
         await person.press("p", SEND)
         await person.sees("p resume")
@@ -100,5 +100,5 @@ async def test_a_new_report_outlives_its_worktree_until_it_is_seen(main, hitl):
         main.git("worktree", "remove", "--force", "../agent")
         hitl.sessions.report("Later")
         await person.sees("Reports 2 new")
-        await person.press("R")
+        await person.press("escape", "R")
         await person.sees("Production is down")

@@ -108,7 +108,7 @@ def test_an_agent_asks_and_wakes_on_two_keys(main, terminal):
     inbox.sees("Approved by", "Collected", "Effect succeeded", "tagged v1")
     agent.finish()
     helpers = inbox.helpers()
-    inbox.send("q")
+    inbox.send(f"q{SEND}")
     assert inbox.ends() == 0 and ALTERNATE_SCREEN_OFF in inbox.output
     assert len(helpers) == 2 and all(map(has_ended, helpers))
 
@@ -131,7 +131,7 @@ def test_what_is_typed_or_pasted_into_the_wrong_tmux_window_settles_nothing(main
         assert hitl.show(event.id).open
 
     sees("a approve")
-    for line in ("ace-hitl list", "a", "echo", "yes"):
+    for line in ("quick fix is fine", "ace-hitl list", "a", "echo", "yes"):
         tmux.type(line)
         recovers()
     tmux("set-buffer", "1234 is the ticket\n", ";", "paste-buffer")
@@ -145,7 +145,7 @@ def test_what_is_typed_or_pasted_into_the_wrong_tmux_window_settles_nothing(main
 def test_keys_that_come_in_one_burst_keep_their_order(main, hitl, terminal):
     event = hitl.ask("Name?", provider="local")
     inbox = terminal()
-    inbox.sees("enter answer")
+    inbox.sees("type to answer")
 
     inbox.send("\rabx\x7fc 日本\x1b[200~ pasted\rline\x1b[201~\r" + SEND)
 
@@ -157,11 +157,11 @@ def test_typing_ahead_approves_nothing_and_a_draft_outlives_the_inbox(main, hitl
     first = hitl.ask("First?", provider="local", priority="high")
     second = hitl.ask("Second?", confirm=True, provider="local")
     inbox = terminal(guarded=True)
-    inbox.sees("enter answer")
+    inbox.sees("type to answer")
 
-    inbox.send("\rhalf a thought\x03ja1q")
+    inbox.send("half a thought\x03\x1b[Bza1q")
 
-    inbox.sees("Your draft, not sent", "Keys are ignored")
+    inbox.sees("draft", "Keys are ignored")
     inbox.child.kill(signal.SIGTERM)
     inbox.ends()
     after = inbox.output.rpartition(ALTERNATE_SCREEN_OFF)[2].decode()
@@ -173,7 +173,7 @@ def test_the_editor_gets_the_terminal_and_its_ctrl_c(main, hitl, terminal, tmp_p
     editor = script(tmp_path / "ed", 'echo "Your line:"; read -r line; echo "$line" >> "$1"')
     event = hitl.ask("Why?", provider="local")
     inbox = terminal(env={"EDITOR": str(editor)})
-    inbox.sees("enter answer")
+    inbox.sees("type to answer")
 
     inbox.send(f"e{SEND}")
     inbox.sees("Your line:")
@@ -191,7 +191,7 @@ def test_the_editor_says_that_it_leaves_a_draft_behind(main, hitl, terminal, tmp
     editor = script(tmp_path / "ed", 'echo "from the editor" >> "$1"')
     event = hitl.ask("Why?", provider="local")
     inbox = terminal(env={"EDITOR": str(editor)})
-    inbox.sees("enter answer")
+    inbox.sees("type to answer")
 
     inbox.send("\rhalf a thought\x03e")
     inbox.sees("The editor will not have your draft")
@@ -212,7 +212,7 @@ def test_it_paints_all_again_after_ctrl_z(main, hitl):
         shell.sees("Stopped")
         shell.send("printf '\\033[2J'; fg\r")
         eventually(lambda: "Stopped" not in shell.text)
-        shell.sees("○ Second?", "─" * 80, "q quit")
+        shell.sees("○ Second?", "─" * 80, "type to answer")
 
 
 def test_a_handed_secret_is_copied_through_the_terminal_and_never_shown(main, hitl, terminal):

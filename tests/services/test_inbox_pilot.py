@@ -23,11 +23,11 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
 
     async with inbox(main, hitl.show(blocked.question_id), size=(130, 30)) as person:
         await person.sees("Thread: Fix the login", "lead · ", "Use the old API", "1 open")
-        await person.press("s")
+        await person.press("escape", "s")
         assert [row.id for row in person.app.desk.board.rows] == [blocked.question_id]
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
-        await person.press("m", *"Of what?", SEND)
+        await person.press("m", "enter", *"Of what?", SEND)
         heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=PATIENCE_S)
         assert heard.message.body == "Of what?"
         hitl.threads.reply(work.id, "Of the API", agent="ada")

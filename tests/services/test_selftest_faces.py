@@ -22,7 +22,7 @@ async def test_in_the_terminal_inbox(main, hitl):
         while step := await asyncio.to_thread(next, test.steps(), None):
             await person.sees(step.title)
             if step.scenario == "steer":
-                await person.press("S")
+                await person.press("tab")
                 await person.sees(step.session)
                 await person.press("g", "enter")
                 await person.type(step.lines[0])
@@ -31,7 +31,7 @@ async def test_in_the_terminal_inbox(main, hitl):
                 await person.press("escape", "escape")
                 continue
             if step.scenario == "report":
-                await person.press("R")
+                await person.press("tab", "tab")
                 await person.until(
                     lambda: re.search(
                         r"\d{6} is the code.*to be read in the terminal", person.screen
@@ -39,7 +39,7 @@ async def test_in_the_terminal_inbox(main, hitl):
                 )
                 step.lines = [code_in(person.screen, step, "in the terminal inbox")]
                 await person.press("escape")
-            await person.press("G")
+            await person.press("end")
             await person.reads(hitl.show(step.id))
             await person.press(re.search(r"press `?(a|r|Enter)\b", step.text)[1].lower())
             if step.scenario == "form":

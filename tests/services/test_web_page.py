@@ -343,11 +343,11 @@ def test_live_changes_disturb_nothing_and_a_draft_outlasts_them(web, hitl):
     hitl.answer(event.id, "orders")
     expect(inbox.dock).to_contain_text("This was answered while you typed")
     expect(answer).to_be_focused()
-    expect(inbox.row("Which name?")).to_contain_text("not sent")
+    expect(inbox.row("Which name?")).to_contain_text("draftanswered")
     inbox.button("Back").click()
     expect(inbox.sheet).to_contain_text("Your draft, not sentCall it 名前")
     inbox.button("Discard").click()
-    expect(inbox.row("Which name?")).not_to_contain_text("not sent")
+    expect(inbox.row("Which name?")).not_to_contain_text("draft")
 
 
 def test_an_event_that_changes_or_goes_under_a_form_says_so(web, hitl):

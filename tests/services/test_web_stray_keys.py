@@ -213,3 +213,22 @@ def test_a_queue_is_cleared_with_two_keys_a_question(web, hitl):
 
     said = [hitl.show(event.id).answer for event in asked.values()]
     assert (said, hitl.pending()) == (["approve", "reject", "green", "blue", None], [])
+
+
+def test_a_note_becomes_the_reason_and_what_is_settled_says_so(web, hitl):
+    asked = {ending: hitl.ask(f"Deploy{ending}?", confirm=True) for ending in ("", " now")}
+    inbox = open_inbox(web)
+
+    for ending, event in asked.items():
+        show(inbox, f"/e/{event.id}")
+        strike(inbox, "\nno, don't\x1br")
+        expect(inbox.field("Reason")).to_have_value("no, don't")
+        strike(inbox, [*ending, "Escape", "r", "Shift", "Control+Enter"])
+        assert settled(hitl, event).note == f"no, don't{ending}"
+        expect(inbox.button("Next")).to_be_enabled()
+        expect(inbox.row(event.title)).to_contain_text("rejected")
+        assert "don't" not in inbox.page.evaluate(STORED)
+
+    inbox.page.evaluate("notices.length = 0")
+    strike(inbox, ["z", "Control+Enter"])
+    inbox.expect_notice("This is already answered. Press n for the next.")

@@ -96,9 +96,9 @@ INBOX = Face(
         "form": f"{_IN_INBOX} this question, press Enter, choose ship, "
         f"and send with Ctrl-S:{_FORM}",
         "proposal": f"{_IN_INBOX} this change, read it to its end, press `a`, and then Ctrl-S.",
-        "steer": "In `ace-hitl inbox`, press `S`, select {session}, press Enter, "
+        "steer": "In `ace-hitl inbox`, Tab to Sessions, select {session}, press Enter, "
         "and send with Ctrl-S:" + _TEXT,
-        "report": "In `ace-hitl inbox`, press `R` and find the latest code of {run}. "
+        "report": "In `ace-hitl inbox`, Tab to Reports and find the latest code of {run}. "
         "Press Esc, select this question, press Enter, and send the code with Ctrl-S.",
     },
     lambda _: needs_extra("tui", "textual"),

@@ -10,15 +10,16 @@ from textual.app import App, SuspendNotSupported
 
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.sessions import ENDED, Report
+from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people import clipboard
 from ace_hitl.people.inbox import forms, sheet
 from ace_hitl.people.inbox.clerk import Result
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.confirmation import ACCEPT, SEND
+from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import Desk
-from ace_hitl.people.inbox.forms import CHOICES, NOTE, TEXT, Purpose, Value
+from ace_hitl.people.inbox.forms import BECOME_REASON, CHOICES, NOTE, REASON, TEXT, Purpose, Value
 from ace_hitl.people.inbox.ink import CAUTION, DIM, GOOD
 from ace_hitl.people.inbox.roster import Seat
 from ace_hitl.people.inbox.view import View
@@ -46,7 +47,7 @@ class Actions:
         if choice := forms.approval(event):
             await self._pick(event, choice)
         elif forms.takes_plain_approval(event) and TEXT not in self._desk.drafts.values(event.id):
-            self._confirm(event, "approve", {TEXT: "approve"})
+            await self._approve_plainly(event)
         elif event.choices:
             self._refuse("No single choice means approval here. Press a choice's number.")
         else:
@@ -66,17 +67,29 @@ class Actions:
     async def write(self, purpose: Purpose) -> None:
         if not (event := await self._open_event()):
             return
-        write = partial(self._open_form, event, purpose, self._desk.drafts.values(event.id))
-        # This letter may be the first of the secret, whose rest must not land in a stored field.
-        if not event.sensitive or purpose == "answer":
+        draft = self._desk.drafts.values(event.id)
+        reason = forms.reason_in(draft)
+        write = partial(self._open_form, event, purpose, {**draft, REASON: reason})
+        # This letter may be the first of a secret or an answer, whose rest is no reason or message.
+        if not (event.sensitive or self._desk.takes_typing) or purpose == "answer":
             await write()
         elif purpose == "message":
             self._courier.confirm("write a message", event.title, write, on_enter=write)
         else:
-            send = partial(self._send, event, purpose, {})
-            self._courier.confirm(
-                purpose, event.title, send, "To give a reason, press enter.", write
-            )
+            send = partial(self._send, event, purpose, {REASON: reason})
+            remark = "To give a reason, press enter."
+            if reason:
+                remark = f"To change the reason, press enter. It is: {one_line(reason)[:200]}"
+            self._courier.confirm(purpose, event.title, send, remark, write)
+
+    async def start_answer(self, text: str) -> None:
+        """However new the question is: this sends nothing, and no letter may be lost."""
+        event, drafts = self._desk.event, self._desk.drafts
+        if event and event.id not in self._courier.busy:
+            draft = {TEXT: f"{drafts.values(event.id).get(TEXT, '')}{visible(text)}"}
+            drafts.keep(event.id, [forms.FREE_TEXT], draft)
+            self._view.say("")
+            await self._open_form(event, "answer", draft)
 
     async def edit(self) -> None:
         if not (event := await self._open_event()):
@@ -192,7 +205,7 @@ class Actions:
         elif not event or event.id in self._courier.busy:
             self._guard.expect_typing()
         elif not event.open:
-            self._refuse(f"This is already {event.status}. Press n for the next.")
+            self._refuse(already_settled(event))
         elif self._guard.surprised:
             self._refuse(TOO_SOON)
         else:
@@ -202,6 +215,7 @@ class Actions:
     async def _open_form(
         self, event: Event, purpose: Purpose, draft: Mapping[str, Value], skip: int = 0
     ) -> None:
+        self._desk.letters_are_keys = False
         fields, send = forms.fields(event, purpose), partial(self._send, event, purpose)
         form = Form(event.id, _TITLES[purpose], purpose, fields, send, event)
         await self._view.open_composer(Composer(form, draft, skip))
@@ -212,14 +226,30 @@ class Actions:
     async def _pick(self, event: Event, choice: Choice) -> None:
         draft = self._draft_with(event, choice)
         needs_form = event.inputs and (forms.goes_ahead(choice) or _has_text(event, draft))
+        write = partial(self._open_form, event, "answer", draft, 0 if event.multiple else 1)
         if event.multiple or needs_form or draft.get(NOTE):
-            skip = 0 if event.multiple else 1
-            await self._open_form(event, "answer", draft, skip)
+            await write()
         else:
-            self._confirm(event, forms.verb([choice]), {CHOICES: (choice.id,)})
+            self._confirm(event, forms.verb([choice]), {CHOICES: (choice.id,)}, write)
 
-    def _confirm(self, event: Event, verb: str, values: Mapping[str, Value]) -> None:
-        self._courier.confirm(verb, event.title, partial(self._send, event, "answer", values))
+    async def _approve_plainly(self, event: Event) -> None:
+        draft, approval = self._desk.drafts.values(event.id), {TEXT: "approve"}
+
+        def send(values: Mapping[str, Value]) -> None:
+            self._send(event, "answer", {**values, **approval})
+
+        async def write() -> None:
+            form = Form(event.id, "Approve", "answer", [forms.note_field(event)], send, event)
+            await self._view.open_composer(Composer(form, draft))
+
+        if NOTE in draft:
+            await write()
+        else:
+            self._confirm(event, "approve", approval, write)
+
+    def _confirm(self, event: Event, verb: str, values: Mapping[str, Value], write: Step) -> None:
+        send = partial(self._send, event, "answer", values)
+        self._courier.confirm(verb, event.title, send, on_enter=write)
 
     def _has_been_read(self, event: Event, key: str) -> bool:
         reader = self._view.reader
@@ -243,7 +273,12 @@ class Actions:
         if is_safe or self._has_been_read(shown, SEND):
             method, options = forms.call(event, purpose, values, self._desk.accepted)
             done = _when_heard(event) if purpose == "message" else ""
-            self._courier.send(event.id, method, options, [*values], done)
+            sent = [*values, *(BECOME_REASON if REASON in values else ())]
+            self._courier.send(event.id, method, options, sent, done)
+
+
+def already_settled(event: Event) -> str:
+    return f"This is already {event.status}. Press n for the next."
 
 
 def _is_over(row: Summary | Seat | Report) -> bool:

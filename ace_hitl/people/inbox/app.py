@@ -14,11 +14,12 @@ from textual.app import App
 from textual.worker import WorkerFailed
 
 from ace_hitl.model.describe import place
-from ace_hitl.people.inbox.actions import Actions
+from ace_hitl.people.inbox.actions import Actions, already_settled
 from ace_hitl.people.inbox.board import Filters, needs_person
 from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, SEND_KEYS, Confirmation, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
+from ace_hitl.people.inbox.free_text import FreeText
 from ace_hitl.people.inbox.ink import CAUTION, DIM
 from ace_hitl.people.inbox.offers import Offers
 from ace_hitl.people.inbox.panes import Reader
@@ -49,6 +50,7 @@ class Inbox(App[None], inherit_bindings=False):
         self.failure: BaseException | None = None
         self._courier = courier = Courier(self, desk, self.view)
         self._acts = Actions(self, desk, self.view, courier)
+        self._free_text = FreeText(desk, self._acts)
         self._offers = Offers(self, desk, self.view, courier)
         self._typist = Typist(desk, self.view, courier)
         self._starter = Starter(desk, self.view, courier)
@@ -67,7 +69,7 @@ class Inbox(App[None], inherit_bindings=False):
             **dict.fromkeys(("k", "up"), partial(self._move, -1)),
             **dict.fromkeys(("g", "home"), partial(self._move_to_end, last=False)),
             **dict.fromkeys(("G", "end"), partial(self._move_to_end, last=True)),
-            "n": self._next,
+            **dict.fromkeys(("n", "ctrl+n"), self._next),
             **{key: partial(view.reader.scroll_pages, by) for key, by in _PAGES.items()},
             "J": partial(view.reader.scroll_lines, 1),
             "K": partial(view.reader.scroll_lines, -1),
@@ -80,7 +82,8 @@ class Inbox(App[None], inherit_bindings=False):
             "escape": partial(view.turn_to, "questions"),
             "?": partial(view.open_page, "help"),
             "!": partial(view.open_page, "problems"),
-            **dict.fromkeys(("q", "ctrl+c"), self.exit),
+            "q": self._pick_quit,
+            "ctrl+c": self.exit,
         }
 
     def _question_keys(self) -> dict[str, Step]:
@@ -101,7 +104,7 @@ class Inbox(App[None], inherit_bindings=False):
             "w": partial(self._toggle, "waiting"),
             "p": partial(self._toggle, "pressing"),
             "t": self._toggle_place,
-            "escape": self._clear,
+            "escape": self._escape,
         }
 
     def _session_keys(self, steering: Steering) -> dict[str, Step]:
@@ -150,7 +153,7 @@ class Inbox(App[None], inherit_bindings=False):
             self.app_focus = True
             await self._take_key(event)
         elif isinstance(event, events.Paste):
-            self._take_paste(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+            await self._take_paste(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         else:
             await super().on_event(event)
             return
@@ -162,6 +165,8 @@ class Inbox(App[None], inherit_bindings=False):
         key = (event.is_printable and (event.character or "").strip()) or event.key
         guard.press(key, event.time)
         self.desk.drop_stale_confirmation()
+        if not event.is_printable:
+            self._free_text.forget_letter()
         if key in SEND_KEYS:
             await self._send()
         elif key == ACCEPT and not view.page:
@@ -170,7 +175,12 @@ class Inbox(App[None], inherit_bindings=False):
             self.exit()
         elif key == "ctrl+z":
             self.action_suspend_process()
-        elif view.composer and key in ("pageup", "pagedown"):
+        else:
+            await self._route_key(event, key)
+
+    async def _route_key(self, event: events.Key, key: str) -> None:
+        view = self.view
+        if view.composer and key in ("pageup", "pagedown"):
             view.reader.scroll_pages(_PAGES[key])
         elif view.composer:
             view.say("")
@@ -181,17 +191,25 @@ class Inbox(App[None], inherit_bindings=False):
             self._page_key(view.pager, key)
         elif (picked := self.desk.confirmation) and key in ("enter", "escape", "ctrl+c"):
             await self._confirmation_key(picked, key)
-        else:
+        elif not await self._starts_answer(event, key):
             await self._list_key(key, event.is_printable)
+
+    async def _starts_answer(self, event: events.Key, key: str) -> bool:
+        text = event.character if event.is_printable else None
+        return bool(
+            text and await self._free_text.take_key(text, key in self._commands["questions"])
+        )
 
     async def _confirmation_key(self, picked: Confirmation, key: str) -> None:
         self.view.say("")
-        if key != "enter":
+        if key == "ctrl+c" and picked.run == self.exit:
+            self.exit()
+        elif key != "enter":
             self.desk.confirmation = None
         elif picked.on_enter:
             await _take(picked.on_enter)
         else:
-            self.view.say("Not sent yet: enter never sends.", CAUTION)
+            self._courier.refuse(f"Enter never sends. Press {SEND} to {picked.verb}.")
 
     async def _send(self) -> None:
         """The only way to anything that lasts."""
@@ -200,14 +218,16 @@ class Inbox(App[None], inherit_bindings=False):
         if composer and (composer.obstacle or composer.about in self._courier.busy):
             return
         if not (composer or picked):
+            event, advice = self.desk.event, f"First pick what to do, then press {SEND}."
             if not guard.repeated:
-                view.say(f"Nothing was sent. First pick what to do, then press {SEND}.", CAUTION)
+                advice = already_settled(event) if event and not event.open else advice
+                view.say(f"Nothing was sent. {advice}", CAUTION)
         elif guard.repeated:
             view.say("That key came twice in a row. Pause, then press it again.", CAUTION)
         elif composer:
             composer.secret_break = None
             composer.send(composer.values)
-        elif guard.too_soon:
+        elif picked and picked.needs_reading and guard.too_soon:
             view.say(TOO_SOON, CAUTION)
         elif picked:
             await _take(picked.run)
@@ -217,7 +237,8 @@ class Inbox(App[None], inherit_bindings=False):
         if self.desk.confirmation and key not in _SCROLLING:
             self.desk.confirmation = None
             view.say("")
-        if (is_printable or key == "enter") and guard.is_stray(key in _HARMLESS):
+        may_be_stray = (is_printable or key == "enter") and not self.desk.takes_typing
+        if may_be_stray and guard.is_stray(key in _HARMLESS):
             view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
         elif command := self._commands[self.desk.tab].get(key):
             view.say("")
@@ -225,16 +246,22 @@ class Inbox(App[None], inherit_bindings=False):
         elif is_printable:
             guard.expect_typing()
 
-    def _take_paste(self, text: str) -> None:
+    async def _take_paste(self, text: str) -> None:
         view = self.view
         if view.composer:
             self._typist.paste_into(view.composer, text)
         elif view.searching:
             view.search.take_paste(text)
             self._filter(search=view.search.text)
-        else:
+        elif view.page or not await self._free_text.take_text(text):
             self.desk.confirmation = None
             view.say("To paste, first open a form: press enter.", DIM)
+
+    def _pick_quit(self) -> None:
+        """At once, it would leave the rest of a line such as `quick fix` to the shell."""
+        self.desk.confirmation = Confirmation(
+            "quit", "the inbox", self.exit, self.desk.subject, needs_reading=False
+        )
 
     # The list
 
@@ -273,7 +300,9 @@ class Inbox(App[None], inherit_bindings=False):
             place=None if board.filters.place else board.selected and place(board.selected)
         )
 
-    def _clear(self) -> None:
+    async def _escape(self) -> None:
+        if await self._free_text.take_escape():
+            return
         self.view.search.clear()
         self.desk.board.clear_receipts()
         self._filter(**Filters()._asdict())

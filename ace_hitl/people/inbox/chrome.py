@@ -16,6 +16,7 @@ _HELP: dict[str, list[Hint]] = {
     "Send": [
         (SEND, "Do what you picked, or send the form. So do f2 and ctrl+enter, and no other key"),
         ("esc", "Take back what you picked"),
+        ("q", "Pick quitting; ctrl+q and ctrl+c quit at once"),
     ],
     "Views": [
         ("tab", "Questions, sessions and reports in turn; shift+tab goes back"),
@@ -33,6 +34,11 @@ _HELP: dict[str, list[Hint]] = {
         ("e", "Answer in $VISUAL or $EDITOR"),
         ("c", "Copy the value that the asker handed you, or else your draft"),
         ("d", "Acknowledge an escalated effect, or discard a leftover draft"),
+    ],
+    "On a free-text question": [
+        ("type", "Start the answer. r, x, m, e and q pick their action, until more text follows"),
+        ("↓ ↑", "Move; ctrl+n goes to the next that needs you"),
+        ("esc", "Make all letters keys, until you move"),
     ],
     "Sessions": [
         ("enter m", "Tell it something"),
@@ -116,6 +122,19 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
         ("x", "cancel"),
     ]
     return [hint for hint in hints if hint[1]]
+
+
+def free_text_hints(event: Event) -> list[Hint]:
+    copy = [("esc c", "copy")] * bool(event.clipboard)
+    settle = [("r", "reject"), ("x", "cancel"), ("m", "ask back")]
+    return [("type", "to answer"), ("↑↓", "move"), *copy, *settle, ("?", "help"), ("e", "editor")]
+
+
+def enter_hints(picked: Confirmation, event: Event | None) -> list[Hint]:
+    """A pick with a remark says there what Enter does."""
+    if not (event and picked.on_enter) or picked.remark or picked.on_enter == picked.run:
+        return []
+    return [("enter", "fill in" if event.inputs else "note")]
 
 
 def session_hints(seat: Seat, has_draft: bool, can_start: bool) -> list[Hint]:

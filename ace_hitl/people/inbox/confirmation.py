@@ -18,7 +18,8 @@ Step = Callable[[], Awaitable[None] | None]
 
 class Confirmation(NamedTuple):
     """`verb` and `what` complete "Press ctrl+s to". `subject` is the row as it was when the
-    action was picked, which is void once that differs. `on_enter` opens a form for it."""
+    action was picked, which is void once that differs. `on_enter` opens a form for it.
+    `needs_reading` is false for what does not act on the row."""
 
     verb: str
     what: str
@@ -26,3 +27,4 @@ class Confirmation(NamedTuple):
     subject: object
     remark: str = ""
     on_enter: Step | None = None
+    needs_reading: bool = True

@@ -15,6 +15,7 @@ from ace_hitl.people.inbox.clerk import Reading, Result
 from ace_hitl.people.inbox.confirmation import Confirmation
 from ace_hitl.people.inbox.drafts import Drafts
 from ace_hitl.people.inbox.feed import Feed
+from ace_hitl.people.inbox.forms import is_free_text
 from ace_hitl.people.inbox.guard import Guard
 from ace_hitl.people.inbox.proposal import Proposal
 from ace_hitl.people.inbox.roster import START, Roster, is_in_trouble
@@ -59,6 +60,7 @@ class Desk:
         self.start_form: StartForm | None = None
         self.confirmation: Confirmation | None = None
         self.accepted: str | None = None
+        self.letters_are_keys = False  # By Esc, on the selected free-text question.
         self.trouble: str | None = None
         self.is_read = False
         self.problems: list[str] = []
@@ -79,6 +81,16 @@ class Desk:
         if self.tab == "sessions" and seat and (session := seat.session):
             return seat.id, session.paused, session.status in ENDED, session.status == "cleared"
         return self._selected, self.trouble, event and (event.digest, event.open)
+
+    @property
+    def takes_typing(self) -> bool:
+        """Whether the selected row is a free-text question that can be answered."""
+        event = None if self.trouble or self.tab != "questions" else self.event
+        return bool(event and event.open and is_free_text(event))
+
+    @property
+    def letters_are_text(self) -> bool:
+        return self.takes_typing and not self.letters_are_keys
 
     def drop_stale_confirmation(self) -> None:
         picked = self.confirmation
@@ -142,6 +154,7 @@ class Desk:
             self._selected, self.event, self.talk, self.trouble = selected, None, None, None
             self.proposal, self.is_read = None, self.tab == "reports"
             self.accepted, self._selected_at = None, time.monotonic()
+            self.letters_are_keys = False
             as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
             self.guard.replaced(by_person=as_aimed)
             self._wake.set()

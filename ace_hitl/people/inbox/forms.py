@@ -13,6 +13,7 @@ Value = str | tuple[str, ...]
 
 # An input's id cannot hold a space.
 CHOICES, TEXT, NOTE, REASON, MESSAGE = " choices", " text", " note", " reason", " message"
+BECOME_REASON = (TEXT, NOTE)
 _YES_NO = (Choice("yes"), Choice("no"))
 
 
@@ -67,6 +68,11 @@ def by_digit(choices: Sequence[Choice], digit: str) -> Choice | None:
     return next((choice for choice in choices if keys.get(choice.id) == digit), None)
 
 
+def is_free_text(event: Event) -> bool:
+    """Whether only words can answer it, and those are no secret."""
+    return not (event.choices or event.inputs or event.secret or takes_plain_approval(event))
+
+
 def takes_plain_approval(event: Event) -> bool:
     """As made by `create --kind approval`: free text, in which the word counts."""
     plain = not (event.choices or event.inputs or event.secret or event.effect)
@@ -100,8 +106,17 @@ def fields(event: Event, purpose: Purpose) -> list[Field]:
     if event.secret:
         return [*found, Field(TEXT, "Secret", "text", "hidden", sensitive=True)]
     if event.choices:
-        return [*found, Field(NOTE, "Note", "text", f"optional. {note_hint(event)}")]
+        return [*found, note_field(event)]
     return found or [FREE_TEXT]
+
+
+def note_field(event: Event) -> Field:
+    return Field(NOTE, "Note", "text", f"optional. {note_hint(event)}")
+
+
+def reason_in(draft: Mapping[str, Value]) -> str:
+    """Whoever writes a note or an answer, and then rejects or cancels, has said why."""
+    return "\n".join(str(draft[key]) for key in (*BECOME_REASON, REASON) if key in draft)
 
 
 def call(

@@ -61,7 +61,7 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
     if "escalated" in row.marks:
         return [span(" escalated", BAD)]
     if not row.open:
-        return [span(" not sent", CAUTION) if draft else span(f" {outcome}", DIM)]
+        return [span(" draft" * draft, CAUTION), span(f" {outcome}", DIM)]
     words = (
         "draft" if draft or "draft" in row.marks else "",
         "problem" if "problem" in row.marks else "",

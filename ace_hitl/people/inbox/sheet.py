@@ -174,7 +174,8 @@ def _handed(event: Event, width: int, answering: bool) -> list[Line]:
     if not (event.open and (handed := event.clipboard)):
         return []
     value = span("hidden", DIM) if handed.sensitive else span(handed.value, BOLD)
-    hint = [] if answering else [span("  c", KEY), span(" copies it", DIM)]
+    keys = "esc c" if forms.is_free_text(event) else "c"
+    hint = [] if answering else [span(f"  {keys}", KEY), span(" copies it", DIM)]
     return wrap([span(f"{one_line(handed.label)}: "), value, *hint], width, _INDENT)
 
 

@@ -10,8 +10,9 @@ from ace_hitl.people.inbox.talks import Remark, Talk
 _STATES = {"queued": ("○", CAUTION), "delivered": ("✓", DIM), "replied": ("✓✓", GOOD)}
 
 
-def heading(talk: Talk, width: int, has_more: bool) -> Line:
-    more = [span(" ↑ ", DIM), span("v", ink.KEY), span(" shows all", DIM)] if has_more else []
+def heading(talk: Talk, width: int, keys: str = "") -> Line:
+    """`keys` show what does not fit."""
+    more = [span(" ↑ ", DIM), span(keys, ink.KEY), span(" shows all", DIM)] if keys else []
     room = width - ink.width_of(more)
     name = ink.fitted(talk.title, room - 4, DIM + BOLD)
     return [name, span(" " + "─" * (room - name.cell_length - 1), DIM), *more]

@@ -6,6 +6,7 @@ from ace_hitl.people.inbox.composer import Composer
 from ace_hitl.people.inbox.confirmation import SEND
 from ace_hitl.people.inbox.courier import Courier
 from ace_hitl.people.inbox.desk import Desk
+from ace_hitl.people.inbox.forms import BECOME_REASON, REASON
 from ace_hitl.people.inbox.ink import CAUTION
 from ace_hitl.people.inbox.view import View
 
@@ -39,5 +40,7 @@ class Typist:
             self._keep_draft(composer)
 
     def _keep_draft(self, composer: Composer) -> None:
+        if REASON in composer.values:  # It opened with their text, which lives on in it.
+            self._desk.drafts.drop(composer.about, BECOME_REASON)
         self._desk.drafts.keep(composer.about, composer.fields, composer.values)
         composer.redraw()

@@ -121,8 +121,9 @@ class View(Screen[None], inherit_bindings=False):
 
     def _talk_title(self, _: int) -> list[Line]:
         talk, width = self._desk.talk, min(self.reader.text_width, _WIDEST_TEXT)
+        keys = "esc v" if self._desk.letters_are_text else "v"
         has_more = self.talk.has_earlier and not self.composer
-        return [[], talk_sheet.heading(talk, width, has_more)] if talk else []
+        return [[], talk_sheet.heading(talk, width, keys * has_more)] if talk else []
 
     async def turn_to(self, tab: Tab) -> None:
         await self._desk.turn_to(tab)
@@ -215,7 +216,7 @@ class View(Screen[None], inherit_bindings=False):
             return Sheet(chrome.problems_page(desk.problems, width, desk.is_remote), self.page)
         if self.page == "talk" and desk.talk:
             width = min(width, _WIDEST_TEXT)
-            heading = talk_sheet.heading(desk.talk, width, has_more=False)
+            heading = talk_sheet.heading(desk.talk, width)
             return Sheet([heading, *talk_sheet.body(desk.talk, width)], self.page, from_end=True)
         if desk.is_remote and desk.problems:
             return Sheet(chrome.doubtful_page(desk.problems[0], width, height))
@@ -255,9 +256,9 @@ class View(Screen[None], inherit_bindings=False):
             accept *= bool(hints) and self.composer.purpose == "answer"
             return hints[:1] + accept + hints[1:] + more, [("esc", "close")]
         if picked := desk.confirmation:
-            return [(SEND, picked.verb), *accept, *[("space", "more")] * self.reader.has_more], [
-                ("esc", "back")
-            ]
+            more = [("pgdn" if desk.takes_typing else "space", "more")] * self.reader.has_more
+            write = chrome.enter_hints(picked, desk.event)
+            return [(SEND, picked.verb), *accept, *write, *more], [("esc", "back")]
         if self.searching:
             return [("enter", "keep"), ("↑↓", "move")], [("esc", "clear")]
         if self.page:
@@ -274,6 +275,9 @@ class View(Screen[None], inherit_bindings=False):
         has_draft = desk.drafts.has_text(row.id)
         if isinstance(row, Seat):
             return chrome.session_hints(row, has_draft, not desk.is_remote) + onward, last
+        if desk.letters_are_text and desk.event:
+            more = [("space", "more")] * self.reader.has_more
+            return [*accept, *chrome.free_text_hints(desk.event), *onward], [*more, ("esc", "keys")]
         hints = chrome.event_hints(None if desk.trouble else desk.event, has_draft)
         minor = [hint for hint in hints if hint[0] in ("e", "x")]
         major = [hint for hint in hints if hint not in minor]

@@ -130,6 +130,7 @@ listen({
   commands: () => ({ ...KEYS, ...view.keys, ...detail?.keys }),
   form: () => (detail?.composer?.element.isConnected ? detail.composer : null),
   isLoading: () => Boolean(detail?.isLoading),
+  alreadySettled: () => detail?.alreadySettled,
 });
 onReminder((text) => say(text, "caution"));
 onRoute(route);

@@ -15,7 +15,10 @@ const MAY_REPEAT = new Set([...HARMLESS, "j", "k", "J", "K", " ", "b"]);
 const TEXT_FIELD = "textarea, input:not([type=radio], [type=checkbox])";
 const CONTROL = "button, summary, input, a:not(.row[aria-current])";
 
-/** `commands()` by key, the `form()` that is shown, and whether the pane `isLoading()`. */
+/**
+ * `commands()` by key, the `form()` that is shown, whether the pane `isLoading()`, and the words
+ * for its event if that is `alreadySettled()`.
+ */
 let page = null;
 /** Keys and pastes that came while the pane was loading, since it may turn out to have a field. */
 let typedAhead = [];
@@ -92,7 +95,7 @@ function send(press) {
   if (press.repeat) return;
   if (button) button.click();
   else if (page.form()) page.form().submit();
-  else remindOfSendKey();
+  else remindOfSendKey(page.alreadySettled());
 }
 
 function pasted(paste) {

@@ -46,10 +46,11 @@ function labelOf(button) {
   return [...words.childNodes].find((node) => node.nodeType === Node.TEXT_NODE)?.data;
 }
 
-export function remindOfSendKey() {
+/** `whyNot` is for when nothing is selected since nothing can be answered. */
+export function remindOfSendKey(whyNot) {
   const button = target();
   if (button) remind(`Nothing was sent. Press ${SEND_KEY} for “${labelOf(button)}”.`);
-  else remind(`Nothing is selected. Press a button's key, then ${SEND_KEY}.`);
+  else remind(whyNot ?? `Nothing is selected. Press a button's key, then ${SEND_KEY}.`);
 }
 
 export function drawSendHint() {

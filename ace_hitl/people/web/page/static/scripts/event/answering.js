@@ -7,7 +7,7 @@ import { select } from "../core/selection.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
-import { CHOICES, NOTE, send, TEXT } from "./calls.js";
+import { CHOICES, NOTE, REASON, send, TEXT } from "./calls.js";
 
 const FORMS = {
   answer: { label: "Send" },
@@ -210,6 +210,8 @@ export class Answering {
       ...wording,
       specs,
       subject: event.id,
+      // Whoever writes a note or an answer, and then rejects or cancels, has said why.
+      takesOver: new Map([[REASON, [TEXT, NOTE]]]),
       // The secret may be typed into any other form by mistake.
       keepsNoDraft: form.asks_for_secret && purpose !== "answer",
       send: (values) => this.#admits(purpose, values) && this.#send(event, purpose, values),
@@ -227,9 +229,7 @@ export class Answering {
       return false;
     }
     if (this.#desk.trouble) return refuse("This cannot be read now, so it cannot be answered.");
-    return (
-      this.#data.open || refuse(`This is already ${this.#data.event.status}. Press n for the next.`)
-    );
+    return this.#data.open || refuse(this.#desk.alreadySettled);
   }
 
   /** Whether these values are sure to run nothing. */

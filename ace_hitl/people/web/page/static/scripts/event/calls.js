@@ -4,7 +4,7 @@ import { path, post } from "../core/api.js";
 
 // The keys of ace_hitl.people.inbox.forms. An input's id cannot hold a space.
 export const [CHOICES, TEXT, NOTE] = [" choices", " text", " note"];
-const [REASON, MESSAGE] = [" reason", " message"];
+export const [REASON, MESSAGE] = [" reason", " message"];
 
 /** `event` is the one that was shown, so an answer carries that digest, and that of `accepted`. */
 export function send(event, purpose, values, accepted) {

@@ -62,6 +62,12 @@ export class EventDesk extends Detail {
     return this.answering.form?.composer;
   }
 
+  /** What to tell someone who tries to answer it, if it is not open. */
+  get alreadySettled() {
+    if (!this.data || this.data.open) return null;
+    return `This is already ${this.data.event.status}.${this.next ? " Press n for the next." : ""}`;
+  }
+
   close() {
     super.close();
     this.answering.form?.composer.wipeSecrets();

@@ -69,8 +69,9 @@ function openTags({ id, marks, status, priority }) {
 }
 
 function endTag({ id, outcome, status, lapses_at: lapsesAt }) {
-  if (Date.parse(lapsesAt) <= Date.now()) return tag("lapsed", "caution");
-  return drafts.hasText(id)
-    ? tag("not sent", "caution")
-    : tag((outcome !== "continue" && outcome) || status);
+  const ending =
+    Date.parse(lapsesAt) <= Date.now()
+      ? tag("lapsed", "caution")
+      : tag((outcome !== "continue" && outcome) || status);
+  return [drafts.hasText(id) && tag("draft", "caution"), ending];
 }

@@ -22,16 +22,26 @@ export class Composer {
   #error = null;
   #busy = false;
   #lastTypedIn = null;
+  /** The drafts that a field was made of. They go once it is edited or sent. */
+  #takenOver = {};
 
   /**
    * `send` gets the values, and gives false if it has held them back. `subject` names the draft,
    * and with `keepsNoDraft` there is none. `leave` is for Esc, `extend` for Enter in the last field,
-   * and `sent` hears of success.
+   * and `sent` hears of success. `takesOver` has, by field, the other drafts that it starts with.
    */
   constructor(options) {
     this.#options = options;
     const { subject, specs, title } = options;
     const saved = new Map(Object.entries(drafts.valuesOf(subject)));
+    for (const { key } of specs) {
+      const others = (options.takesOver?.get(key) ?? []).filter((other) => saved.has(other));
+      if (!others.length) continue;
+      for (const other of others) this.#takenOver[other] = saved.get(other);
+      const texts = [...others, key].map((each) => saved.get(each));
+      saved.set(key, texts.filter(Boolean).join("\n"));
+      this.#takenOver[key] = texts.at(-1);
+    }
     this.#fields = specs.map((spec) =>
       field(spec, saved.get(spec.key), specs.length === 1 && spec.kind === "text"),
     );
@@ -135,6 +145,7 @@ export class Composer {
     if (wasSent) {
       for (const { spec, read, clear } of this.#fields)
         if (String(read()) === String(values[spec.key])) clear();
+      drafts.dropSent(subject, this.#takenOver);
       drafts.dropSent(subject, values);
       sent?.();
     }
@@ -156,7 +167,11 @@ export class Composer {
     const { subject, keepsNoDraft } = this.#options;
     if (insert) this.#lastTypedIn = typedIn;
     showFault(null);
-    if (!spec.sensitive && !keepsNoDraft) drafts.keep(subject, { [spec.key]: read() });
+    if (!spec.sensitive && !keepsNoDraft) {
+      drafts.dropSent(subject, this.#takenOver);
+      this.#takenOver = {};
+      drafts.keep(subject, { [spec.key]: read() });
+    }
     this.#options.typed?.();
   }
 
