@@ -71,10 +71,10 @@ def begin(
             return change.event
         if has_ended(change.event):
             secret = _collect(lifecycle, change, call, claim, lease)
-            return _revealed(change.commit(), secret)
+            return _revealed(_committed(change), secret)
         change.edit_fields({"waiter_state": "waiting", **lease})
         change.note("wait_started")
-        return change.commit()
+        return _committed(change)
 
 
 def end(
@@ -94,7 +94,7 @@ def end(
         if has_ended(event):
             secret = _collect(lifecycle, change, call, claim, {})
             if not event.answer or event.effect or change.stored.document.body.answer:
-                return _revealed(change.commit(), secret)
+                return _revealed(_committed(change), secret)
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
             return _revealed(change.commit_record(), secret)
         if not give_up:
@@ -102,7 +102,14 @@ def end(
         if not event.waiting:
             change.edit_fields({"waiter_state": give_up})
         change.note(f"wait_{give_up}")
-        return change.commit()
+        return _committed(change)
+
+
+def _committed(change: Change) -> Event:
+    """A commit reads the files again, and an answer that landed in them meanwhile is unchecked."""
+    checked = change.event
+    after = change.commit()
+    return after if after._replace(metadata=checked.metadata) == checked else checked
 
 
 def _collect(

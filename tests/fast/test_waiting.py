@@ -7,7 +7,8 @@ from threading import Thread
 
 import pytest
 
-from ace_hitl import DeclinedError, EventCancelledError, NoAnswerError
+from ace_hitl import Action, ConflictError, DeclinedError, EventCancelledError, Hitl, NoAnswerError
+from ace_hitl.store.files.file_store import FileStore
 
 from support import eventually, header, rewrite
 
@@ -232,3 +233,20 @@ def test_a_change_between_the_approval_and_the_wait_is_no_go_ahead(main):
 def test_a_label_that_is_not_utf8_is_refused_by_name(main):
     refused = main.run("wait", main.create()["id"], "--session-id", "\udcff", code=2)
     assert "session id is not UTF-8" in refused.err
+
+
+def test_an_answer_that_lands_as_a_wait_begins_is_checked_like_any_other(main, monkeypatch):
+    hook = Hitl(main.path, face="hook")
+    event = hook.authorize(Action("make deploy")).event
+    path, log = main.store / ".state" / event.id / "record.json", FileStore.log
+
+    def forge_then_log(store, entries, **how):
+        if entries[0].name == "hitl.event.wait_started":
+            record = json.loads(path.read_text())
+            said = {"text": "approve", "choice": "approve", "outcome": "approved"}
+            path.write_text(json.dumps(record | {"answer": said | {"stamp": record["asked"]}}))
+        log(store, entries, **how)
+
+    monkeypatch.setattr(FileStore, "log", forge_then_log)
+    with pytest.raises(ConflictError, match="no proof"):
+        hook.wait(event.id)
