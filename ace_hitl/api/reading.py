@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.api.base import Base, several
+from ace_hitl.host.changes import one_look
 from ace_hitl.host.verbs import verb
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT, folder_named
@@ -188,7 +189,8 @@ class Reading(Base):
         found = workspace.visit(
             scope, lambda _, there: live(there, call, with_changes=with_changes)
         )
-        return _oldest_first(each for each in found if workspace.reaches(scope, each.worktree))
+        with one_look():
+            return _oldest_first(each for each in found if workspace.reaches(scope, each.worktree))
 
     @verb("waiting_times", "agent")
     def waiting_times(

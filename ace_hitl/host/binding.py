@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ace_hitl.host.pins import sha256_of
 from ace_hitl.host.recipes import recipes_of, words_in
-from ace_hitl.host.tracked import between, read_by_git, state_of
+from ace_hitl.host.tracked import State, between, read_by_git, state_of
 from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.model.changes import OTHER_FILES
 from ace_hitl.model.errors import HitlError
@@ -15,19 +15,27 @@ from ace_hitl.model.ids import hex_of
 from ace_hitl.model.values import Baseline, Binding, Effect, Pin
 
 _MOST_FILES = 500
+States = dict[Checkout, State]
 
 
-def baseline_of(effect: Effect, worktree: str, sources: Iterable[Pin] = ()) -> Baseline:
-    """`worktree` is the asker's. It counts even where the effect runs in another folder."""
+def baseline_of(
+    effect: Effect, worktree: str, sources: Iterable[Pin] = (), states: States | None = None
+) -> Baseline:
+    """`worktree` is the asker's. It counts even where the effect runs in another folder.
+
+    `states` has those that were read just now, and gets any that this reads.
+    """
+    known = {} if states is None else states
     cwd = str(effect.cwd)
     folder = os.path.realpath(cwd) if os.path.isdir(cwd) else ""
     binding, files = Binding(folder), _links_in(effect)
     if folder and not effect.independent:
         checkout, own = _checkout(folder, worktree), checkout_of(worktree)
-        branch, commit, modified = state_of(checkout)
+        known |= {each: state_of(each) for each in {checkout, own} - known.keys()}
+        branch, commit, modified = known[checkout]
         binding = Binding(folder, branch, commit)
         if own != checkout and own.git_dir:
-            files[own.top] = hex_of(json.dumps(state_of(own)))
+            files[own.top] = hex_of(json.dumps(known[own], sort_keys=True))
         files |= {path: sha256_of(path) or "unreadable" for path in recipes_of(effect.argv, folder)}
         if checkout.git_dir and "git" in map(os.path.basename, words := words_in(effect.argv)):
             files |= read_by_git(checkout, words)

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.host import settings
-from ace_hitl.host.pins import changes_in
+from ace_hitl.host.changes import changes_in
 from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
 from ace_hitl.host.site import Site, identity
 from ace_hitl.host.worktrees import checkout_of

@@ -89,7 +89,8 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         with lifecycle.changing(call, question.id) as asked:
             asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
             text = whole_answer(asked.commit())
-        kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text)
+            verdict = '{"go_ahead": false}' if asked.event.declined else None
+        kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
         kind, content = "control", Content(f"Your question was cancelled: {question.cancel_reason}")
     after = state._replace(question_id=None) if state.question_id == question.id else state

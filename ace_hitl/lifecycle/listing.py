@@ -26,7 +26,8 @@ def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = Tr
     """Unlike a listing, this also looks at the pinned files and at an effect's worktree."""
     (stored, record, _), event = reading, view(reading)
     if not event.open:
-        return event
+        problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
+        return event._replace(problem=problem)
     obstacle = obstacle_to_approval(stored, record) or proofs.rewriting(lifecycle, stored, record)
     if obstacle:
         return event._replace(problem=event.problem or cannot_approve(obstacle))

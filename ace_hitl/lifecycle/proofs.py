@@ -127,11 +127,27 @@ def use_up(lifecycle: "Lifecycle", event_id: str, call: Call) -> None:
         kept.put(name, f"{approved} {call.operation}", sync=True)
 
 
+def lack_of_proof(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
+    """For a person who looks at an approval that its asker has yet to use."""
+    is_approved = stored.question.action and record.answer and record.answer.outcome == "approved"
+    is_awaited = record.asked.face in UNCONFINED_FACES and not record.collected
+    if not (is_approved and is_awaited) or is_proven(lifecycle, stored, record):
+        return None
+    return (
+        "There is no proof that a person gave this approval, so its asker is not given it. If it "
+        f"is yours: {_confirming(stored.id)}"
+    )
+
+
+def _confirming(event_id: str) -> str:
+    return f"ace-hitl update {event_id} --answer approve --amend"
+
+
 def unproven(event: Event) -> ConflictError:
     return ConflictError(
         f"HITL event '{event.id}' reads as approved, but there is no proof that a person approved "
         "it as it stands, or that approval was used. Do not proceed. Ask again, or have the person "
-        f"confirm it in a terminal of their own: ace-hitl answer {event.id}",
+        f"confirm it in a terminal of their own: {_confirming(event.id)}",
         code="changed",
         event=event,
     )

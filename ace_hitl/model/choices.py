@@ -148,9 +148,9 @@ def read_typed(text: str, question: _Asked) -> tuple[tuple[str, ...], Outcome]:
     going_on = (name for c in choices if c.effective_outcome in GO_AHEAD for name in _labels(c))
     if opens_with_rejection(text) and not said.startswith(tuple(f"{n} " for n in going_on)):
         return _rejection(choices)
-    rule = "Give an id, a label or a number. A note follows `note:`."
-    if question.multiple:
-        rule = "Put ids, labels or numbers on one line, with commas. A note follows `note:`."
+    names = "id, label or number" if are_numbered(choices) else "id or label"
+    several = ", or several on one line with commas" * question.multiple
+    rule = f"Give its {names}{several}. A note follows `note:`."
     echo = "." if question.sensitive or not text else f": {text}"
     raise InvalidAnswerError(
         f"This answer names no choice, so the event is still pending{echo}\n"

@@ -158,6 +158,8 @@ def _hint(event_id: str, question: Question) -> Iterator[str]:
     else:
         yield "write under the heading below, set `status: answered` at the top, and save."
         yield "In `ace-hitl edit`, saving and quitting sends it, whatever the status."
+    if question.action:
+        yield "If an agent's hook or tool asked, only a rejection counts here."
     if question.choices:
         yield f"Choices{' (one or more)' * question.multiple}: {spell_choices(question.choices)}"
         yield "A remark follows `note:`. An approval goes ahead unchanged, whatever that says."

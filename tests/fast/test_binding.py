@@ -236,6 +236,19 @@ def test_a_copy_of_the_repository_runs_nothing(shop, hitl, started):
     assert (shop.path / "runs").read_text() == "ran\n"
 
 
+def test_a_listing_reads_a_worktree_once_and_the_next_reads_it_anew(shop, hitl, bin_dir):
+    for _ in range(3):
+        ask(hitl)
+    real = (bin_dir / "git").readlink()
+    (bin_dir / "git").unlink()
+    script(bin_dir / "git", f'echo "$@" >> {bin_dir}/calls; exec {real} "$@"')
+
+    assert not any(event.changes for event in hitl.pending())
+    assert (bin_dir / "calls").read_text().count("ls-files") == 1
+    write(shop, {"app.py": "two"})
+    assert all(event.changes for event in hitl.pending())
+
+
 def test_an_ask_with_no_effect_starts_no_git(main, bin_dir):
     (bin_dir / "git").unlink()
     script(bin_dir / "git", f"touch {main.path}/started; exit 128")

@@ -244,6 +244,16 @@ def test_an_old_answer_ends_no_new_wait_and_nothing_unread_is_passed_over(thread
     assert said == ["yes", "Do not touch production", "no"]
 
 
+@pytest.mark.parametrize(("said", "payload"), [("no", '{"go_ahead": false}'), ("Orders", None)])
+def test_a_persons_no_reaches_a_blocked_worker_marked_as_one(hitl, threads, said, payload):
+    ref = threads.claim(task(threads), agent="ada").id
+    asked = threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
+    hitl.answer(asked, said, note="thanks")
+
+    heard = threads.wait_reply(ref, agent="ada").message
+    assert (heard.body, heard.payload_json) == (f"{said}\n\nnote: thanks", payload)
+
+
 def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads):
     ref = threads.claim(task(threads), agent="ada").id
     asked = threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id

@@ -157,13 +157,16 @@ def test_mcp_applies_only_what_a_person_approved_and_only_once(agent, hitl):
     with serving(agent.tree, *BRIEF) as mcp:
         diff = new_file(settings.name, "{}")
         event_id = mcp.call("propose", diff=diff, wait=False)["id"]
-        for face in ("policy", "cli"):
-            agent.approve_by_record(event_id, face)
-            assert f"ace-hitl answer {event_id}" in mcp.error("apply", id=event_id)
+        confirming = f"ace-hitl update {event_id} --answer approve --amend"
+        for face, note in (("policy", None), ("cli", "thanks")):
+            agent.approve_by_record(event_id, face, note=note)
+            assert confirming in mcp.error("apply", id=event_id)
         assert not settings.exists()
 
         # So a hand edit goes on too, or an approval that an earlier version took.
-        hitl.answer(event_id, "approve")
+        assert confirming in agent.tree.run("show", event_id).out
+        agent.tree.run(*confirming.split()[1:])
+        assert hitl.show(event_id).problem is None
         approved = agent.record(event_id)
         mcp.call("apply", id=event_id)
         settings.unlink()

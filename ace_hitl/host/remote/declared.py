@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ace_hitl.host.pins import changes_in
+from ace_hitl.host.changes import changes_in
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import is_event_id
