@@ -5,6 +5,7 @@ Any history agrees with a model. Real processes, let go together, lose nothing a
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from services.torture.races import (
 )
 from team_support import Team
 
-from ace_hitl import Hitl
+from ace_hitl import ConflictError, Hitl
 
 from support import Tree, eventually
 
@@ -184,9 +185,15 @@ def test_one_of_8_claims_or_takers_wins(main, hitl, check):
 
 
 def test_one_of_8_new_sessions_gets_a_task(main, hitl):
+    def queue(text):
+        try:
+            return hitl.sessions.tell(None, text)
+        except ConflictError as error:
+            assert error.code == "flood"  # On a fast machine, the rounds pass a server's limit.
+
     with Rivals(8) as rivals:
         for turn in range(ROUNDS):
-            hitl.sessions.tell(None, f"Task {turn}")
+            eventually(partial(queue, f"Task {turn}"))
 
             results = rivals.race([(main, [step("take", f"s{turn}-{n}")]) for n in range(8)])
 
