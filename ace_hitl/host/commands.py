@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 
-from ace_hitl.host.privileges import environment
+from ace_hitl.host.privileges import environment, ids_for_child
 
 _OUTPUT_BYTES = 16 * 1024
 
@@ -19,8 +19,7 @@ def run(
     timeout: float | None = None,
 ) -> tuple[int | None, str]:
     """The exit status, or None if there is none; and its last output, or else what went wrong."""
-    # Where only the effective ids could be dropped, the child must not keep root's real ones.
-    half_dropped = os.getuid() != os.geteuid()
+    user, group = ids_for_child()
     try:
         # Not a pipe, which a child left in the background would hold open.
         with tempfile.TemporaryFile() as output:
@@ -32,8 +31,8 @@ def run(
                 cwd=cwd,
                 env=environment() if env is None else env,
                 timeout=timeout,
-                user=os.geteuid() if half_dropped else None,
-                group=os.getegid() if half_dropped else None,
+                user=user,
+                group=group,
                 check=False,
             )
             start = max(0, os.fstat(output.fileno()).st_size - _OUTPUT_BYTES)

@@ -13,7 +13,7 @@ from ace_hitl.model.values import Effect
 _INTERPRETER = r"(?:(?:ba|da|k|z|fi)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|pwsh)"
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
 _INLINE_CODE = r"-[a-z]*c|-m|--eval"
-_WORD_IN_CODE = r"""[^\s;&|()<>`"']+"""
+WORD_IN_CODE = r"""[^\s;&|()<>`"']+"""
 
 
 def resolve(effect: Effect, directory: str) -> Effect:
@@ -51,7 +51,7 @@ def scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
         elif awaits_script and re.fullmatch(_INLINE_CODE, word):
             awaits_script, inline = False, True
             code = "".join(words[index + 1 : index + 2])
-            scripts += scripts_among(re.findall(_WORD_IN_CODE, code), cwd)
+            scripts += scripts_among(re.findall(WORD_IN_CODE, code), cwd)
         elif index >= start and os.path.isfile(path):
             if awaits_script or path.endswith(_SCRIPT_SUFFIXES) or _has_shebang(path):
                 scripts.append(path)

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from ace_hitl.host.privileges import environment
+from ace_hitl.host.privileges import environment, ids_for_child
 from ace_hitl.model.errors import HitlError
 
 # A partial clone would fetch what it lacks, by a program that its settings name.
@@ -23,8 +23,7 @@ def run(
     env = {**inherited, "LC_ALL": "C", **({} if fetches else _NO_FETCH), **variables}
     # In an agent's worktree, an entry such as `bin` would find a git of the agent's.
     env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env))) or os.defpath
-    # Where only the effective ids could be dropped, git must not keep root's real ones.
-    half_dropped = os.getuid() != os.geteuid()
+    user, group = ids_for_child()
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
@@ -32,8 +31,8 @@ def run(
             capture_output=True,
             cwd=cwd,
             env=env,
-            user=os.geteuid() if half_dropped else None,
-            group=os.getegid() if half_dropped else None,
+            user=user,
+            group=group,
             check=False,
         )
     except FileNotFoundError as error:

@@ -156,6 +156,11 @@ def _prepare() -> tuple[int, list[int]]:
     return os.getgid(), os.getgroups()
 
 
+def ids_for_child() -> Owner | tuple[None, None]:
+    """Where only the effective ids could be dropped, a child must not keep root's real ones."""
+    return Owner(os.geteuid(), os.getegid()) if os.getuid() != os.geteuid() else (None, None)
+
+
 def home() -> str:
     """Of the user that we act as. Empty if there is no such account."""
     return environment().get("HOME", "") if _dropped else os.path.expanduser("~")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.host.declaring import scripts_among
+from ace_hitl.host.declaring import WORD_IN_CODE, scripts_among
 from ace_hitl.host.worktrees import ancestors
 from ace_hitl.model.text import MIB
 
@@ -54,7 +54,6 @@ _PROGRAMS = {
 _BY_NAME = {name: program for names, program in _PROGRAMS.items() for name in names.split()}
 _PLANS = {"ansible-playbook": r".*\.ya?ml", "terraform": r"[^-].*", "tofu": r"[^-].*"}
 """Programs that take a recipe as a plain argument, and how one is spelled."""
-_WORD = r"""[^\s;&|()<>`"']+"""
 _INCLUDE = r"(?m)^ *(?:-|s)?include[ \t]+([^#\n]+)"
 _DEEPEST = 4
 
@@ -65,7 +64,9 @@ def recipes_of(argv: Sequence[str], cwd: str) -> list[str]:
 
 
 def words_in(argv: Sequence[str]) -> list[str]:
-    return [word for each in argv for word in dict.fromkeys((each, *re.findall(_WORD, each)))]
+    return [
+        word for each in argv for word in dict.fromkeys((each, *re.findall(WORD_IN_CODE, each)))
+    ]
 
 
 def _among(words: Sequence[str], cwd: str, depth: int) -> Iterator[str]:
@@ -97,7 +98,9 @@ def _read_in_turn(path: str, program: str, arguments: Sequence[str], depth: int)
     folder = os.path.dirname(path)
     if program.endswith("make") and depth:
         text = _text(path)
-        scripts = {word.lstrip("@") for word in re.findall(_WORD, text) if word.endswith(".sh")}
+        scripts = {
+            word.lstrip("@") for word in re.findall(WORD_IN_CODE, text) if word.endswith(".sh")
+        }
         yield from _files(folder, [*map(glob.escape, scripts)])
         names = " ".join(re.findall(_INCLUDE, text)).split()
         for included in _files(folder, names):
@@ -107,7 +110,7 @@ def _read_in_turn(path: str, program: str, arguments: Sequence[str], depth: int)
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             named = json.loads(_text(path))["scripts"]
             names = [f"{when}{name}" for name in arguments for when in ("pre", "", "post")]
-            words = re.findall(_WORD, " ".join(named.get(name, "") for name in names))
+            words = re.findall(WORD_IN_CODE, " ".join(named.get(name, "") for name in names))
             yield from scripts_among(words, folder)
             yield from _among(words, folder, depth)
 

@@ -154,18 +154,14 @@ def _still_asked(lifecycle: Lifecycle, call: Call, event_id: str, key: str) -> E
 def _asked_on_any_branch(lifecycle: Lifecycle, call: Call, key: str) -> Event | None:
     """File format 1 began with keys that name no branch. No approval is found by one, unless its
     record has this branch."""
-    bound = lifecycle.store.bound_to(key_of(call, key))
-    if not (
-        (call.branch or call.detached_at)
-        and bound
-        and (event := _still_asked(lifecycle, call, bound, key))
-    ):
+    if not (call.branch or call.detached_at):
         return None
-    asked_on = (record := lifecycle.store.record(bound)) and record.branch
-    is_approved = event.answer and is_approval(event, event.selected, event.outcome)
-    return (
-        event if (asked_on and asked_on == call.branch) or not (asked_on or is_approved) else None
-    )
+    bound = lifecycle.store.bound_to(key_of(call, key))
+    if not (bound and (event := _still_asked(lifecycle, call, bound, key))):
+        return None
+    if asked_on := (record := lifecycle.store.record(bound)) and record.branch:
+        return event if asked_on == call.branch else None
+    return None if event.answer and is_approval(event, event.selected, event.outcome) else event
 
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:

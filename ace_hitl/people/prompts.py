@@ -26,7 +26,7 @@ from ace_hitl.people import cards, clipboard
 from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.offers import offer_rule
 
-_COSTLY_LOOK_EVERY_S = 1.0
+_SERVER_LOOK_EVERY_S = 1.0
 _ACCEPT = "To go ahead with it as it is now, type accept: "
 
 
@@ -62,7 +62,7 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
                 break  # The remaining lines were written for other events.
             seen += 1
             try:
-                if withdrawn and hitl.show(event_id).open:
+                if withdrawn and hitl.show(event_id, with_changes=False).open:
                     # The person may not have noticed, and still be answering the last one.
                     keyboard.pause("Press Enter for the next. ")
                     withdrawn = False
@@ -263,16 +263,15 @@ class _Dialogue:
     def _check_open(self) -> None:
         """An outage must not cost a half-typed answer."""
         hitl = self._hitl
-        # A look at an event with an effect runs git.
-        if (hitl.server_url or self._event.effect) and time.monotonic() < self._next_look:
+        if hitl.server_url and time.monotonic() < self._next_look:
             return
         try:
             with hitl.retrying_for(0):
-                require(hitl.show(self._event.id), "answer")
+                require(hitl.show(self._event.id, with_changes=False), "answer")
         except HitlError as error:
             if not (isinstance(error, BrokenFileError) or error.code == "unreachable"):
                 raise
-        self._next_look = time.monotonic() + _COSTLY_LOOK_EVERY_S
+        self._next_look = time.monotonic() + _SERVER_LOOK_EVERY_S
 
     def _obey(self, command: str, reason: str) -> Event | None:
         hitl, event = self._hitl, self._event

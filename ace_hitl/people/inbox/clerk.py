@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ace_hitl.api import Hitl
-from ace_hitl.model.changes import problem_of
+from ace_hitl.model import describe
 from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.sessions import Session
@@ -94,8 +94,7 @@ class _Clerk:
 
     def _read_event(self, ref: str, with_changes: bool) -> Reading:
         event, talk = self._hitl.show(ref, scope=self._scope, with_changes=with_changes), None
-        if event.problem == problem_of(event.changes):  # They have a frame of their own.
-            event = event._replace(problem=None)
+        event = event._replace(problem=describe.problem(event))  # Changes have their own frame.
         if event.thread_id:
             # The thread has a copy of the question's own messages.
             with suppress(HitlError):

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from urllib.parse import quote as url_quoted
 
 from ace_hitl.model import describe
-from ace_hitl.model.changes import problem_of
 from ace_hitl.model.choices import CONFIRM, is_confirm
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
@@ -87,12 +86,8 @@ def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
         found.append(line("To copy, ", name(handed.label), ": ", value))
     if event.approvers and event.open:
         found.append(line("Approvers: ", span(one_line(", ".join(event.approvers)), 250, "code")))
-    if (
-        event.problem not in (None, problem_of(event.changes))
-        and event.open
-        and not event.sensitive
-    ):
-        found.append(line("⚠️ ", span(one_line(event.problem or ""), 250, "code")))
+    if (problem := describe.problem(event)) and event.open and not event.sensitive:
+        found.append(line("⚠️ ", span(one_line(problem), 250, "code")))
     if event.changes and event.open:
         changes = code(sheets.spell_changes(event.changes), 500)
         found += [line("⚠️ It is no longer as it was asked:"), changes]

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from ace_hitl.api import Hitl
 from ace_hitl.model import describe
-from ace_hitl.model.changes import problem_of
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF, is_proposal
@@ -38,7 +37,7 @@ def glance(hitl: Hitl, event_id: str) -> Sheet:
 def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
     """`with_changes` runs git, and alters nothing but `changes`."""
     event = hitl.show(ref, with_changes=with_changes)
-    problem = None if event.problem == problem_of(event.changes) else event.problem
+    problem = describe.problem(event)
     pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
     # Unless the asker gave a title, the whole question is the title.
     below_title = event.title.partition("\n")[2].strip("\n")
