@@ -21,7 +21,8 @@ _NO = r"(?<![\w/-])(?:no|none|nobody|nothing|neither|nor|without|unable to|faile
 _NEGATION = re.compile(rf"(?i)(?:{_NOT}|{_NO})(?![\w/]|-[a-z]+\])|\b(?:non|un|dis)-\Z")
 _WRAPPED_NEGATION = re.compile(rf"(?i){_NOT}(?:\s+yet)?\s+\Z")
 _NO_AFTER = re.compile(
-    r"""(?i)[ \t:=?"']+(?:no|false|never|not yet|failed)["']?[ \t]*(?:[\n\r,;.!|()}]|\Z)"""
+    r"""(?i)[ \t:=?"']+(?:(?:no|false|never|not yet)["']?[ \t]*(?:[\n\r,;:.!|()}]|\Z)"""
+    r"|failed\b(?![ :=]+0(?!\w)))"
 )
 
 
