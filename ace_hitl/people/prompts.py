@@ -27,7 +27,8 @@ from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.offers import offer_rule
 
 _SERVER_LOOK_EVERY_S = 1.0
-_ACCEPT = "To go ahead with it as it is now, type accept: "
+_ACCEPT = "It is no longer as it was asked: see above.\nTo go ahead with it as it is now"
+_RUN = "This answer runs the effect above.\nTo send it"
 
 
 def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
@@ -182,14 +183,22 @@ class _Dialogue:
             return self._obey("skip", "") if self._can_leave else None
         accepted = None
         if event.changes and self._goes_ahead(self._text):
-            self._keyboard.forget_typed_ahead()
-            self._keyboard.say("It is no longer as it was asked: see above.")
-            if self._keyboard.line(_ACCEPT, self._check_open).strip().lower() != "accept":
-                raise NoAnswerError("Nothing was sent.")
+            self._confirm(_ACCEPT, "accept")
             accepted = event.changes.digest
+        elif self._any_line_runs_effect() and self._goes_ahead(self._text):
+            self._confirm(_RUN, "run")
         return self._hitl.answer(
             event.id, self._text, inputs=self._values, expect=event.digest, accept_changes=accepted
         )
+
+    def _any_line_runs_effect(self) -> bool:
+        """Even a command that was meant for the shell in another window."""
+        return self._keyboard.is_terminal and bool(self._event.effect) and not self._event.choices
+
+    def _confirm(self, lead: str, word: str) -> None:
+        self._keyboard.forget_typed_ahead()
+        if self._keyboard.line(f"{lead}, type {word}: ", self._check_open).strip().lower() != word:
+            raise NoAnswerError("Nothing was sent.")
 
     def _ask_text(self) -> str:
         event = self._event

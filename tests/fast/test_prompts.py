@@ -121,6 +121,23 @@ def test_the_rest_of_a_secret_is_not_shown_after_its_event_is_withdrawn(hitl, as
     assert ("tail" in screen, hitl.show(second.id).open) == (False, True)
 
 
+def test_a_line_meant_for_the_shell_runs_no_effect(main, hitl, ask, sit_down):
+    event = ask(effect=Effect(("touch", "tag-{answer}")))
+
+    person = sit_down(event.id).at("Answer: ", "ls\n").at("type run: ", "ls\n")
+    person.at("Nothing was sent.").at("Answer: ")
+    assert hitl.show(event.id).open
+
+    person.at("", "v2\n").at("type run: ", "run\n").finish()
+    assert [path.name for path in main.path.glob("tag-*")] == ["tag-v2"]
+
+
+def test_a_refusal_of_an_effect_needs_no_second_word(hitl, ask, sit_down):
+    event = ask(effect=Effect(("touch", "tag-{answer}")))
+    sit_down(event.id).at("Answer: ", "not yet\n").finish()
+    assert hitl.show(event.id).declined
+
+
 def test_a_mistyped_command_is_no_answer(main, hitl, ask):
     event = ask(effect=Effect(("touch", "{answer}")))
     done = main.run("answer", event.id, stdin=":rejct no\n:skip it\n:Reject wrong repo\n")
