@@ -58,6 +58,18 @@ async def test_a_long_conversation_shows_its_end_and_a_secret_event_warns(main, 
 
 
 @in_loop
+async def test_a_page_key_counts_before_the_conversation_is_laid_out(main, hitl):
+    event = hitl.ask("Code?", secret=True, provider="local")
+    for number in range(60):
+        hitl.threads.reply(event.id, f"Line {number}.", agent="asker")
+
+    async with inbox(main, event) as person:
+        await person.sees("v shows all")
+        await person.press("v", *"b" * 15)
+        await person.sees(f"Earlier ones: ace-hitl thread show {event.id}", "Line 10.")
+
+
+@in_loop
 async def test_a_stalled_session_shows_everywhere_and_is_nudged_then_escalated(main):
     main.configure("stall_after: 0.1\nnudge_every: 0.1\nmax_nudges: 1\n")
     Hitl(main.path, session="resting").sessions.ping(idle=True)

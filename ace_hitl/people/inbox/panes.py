@@ -247,3 +247,20 @@ class Reader(_Pane):
         self._top = next((n for n in terms if n - terms.start not in self._seen), self._top)
         self.redraw()
         self.refresh()
+
+
+class Pager(Reader):
+    """Has no size until the layout pass after it opens. Pages turned before that still count."""
+
+    _pages_due = 0
+
+    def scroll_pages(self, count: int) -> None:
+        if self.size.width:
+            super().scroll_pages(count)
+        else:
+            self._pages_due += count
+
+    def on_resize(self) -> None:
+        self.redraw()
+        pages, self._pages_due = self._pages_due, 0
+        self.scroll_pages(pages)

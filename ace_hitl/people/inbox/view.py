@@ -18,7 +18,7 @@ from ace_hitl.people.inbox.desk import Desk, Tab
 from ace_hitl.people.inbox.fields import TextBox
 from ace_hitl.people.inbox.header import Header
 from ace_hitl.people.inbox.ink import CAUTION, KEY, PLAIN, Line, span, wrap
-from ace_hitl.people.inbox.panes import Lines, Reader, RowList, Tail
+from ace_hitl.people.inbox.panes import Lines, Pager, Reader, RowList, Tail
 from ace_hitl.people.inbox.roster import START, Seat
 from ace_hitl.people.inbox.session_sheet import session_sheet, start_sheet
 from ace_hitl.people.inbox.sheet import Sheet
@@ -46,7 +46,7 @@ class View(Screen[None], inherit_bindings=False):
         self.reader = Reader("reader", self._row_sheet, self._drawn)
         self.talk = Tail("talk")
         self._talk_heading = Lines(self._talk_title, "talk-heading")
-        self.pager = Reader("pager", self._page_sheet)
+        self.pager = Pager("pager", self._page_sheet)
         self._column = Vertical(self.reader, self._talk_heading, self.talk, id="column")
         self._bars = [
             Header(desk, name, self._tab_clicked),
