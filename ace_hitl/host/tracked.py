@@ -3,6 +3,9 @@
 `git status` and `git diff` run the filters that a repository's settings name, and this is called
 outside the sandbox of an agent that may have written those. So git only lists its index and its
 tree, and we hash each file whose times or size are not those in the index.
+
+What Git LFS would make of a file is known without running it. What another filter would is not, so
+such a file is always hashed, and one state can be compared with the next.
 """
 
 import hashlib
@@ -27,6 +30,8 @@ _ENTRY = (
 )
 _SUBMODULE, _GONE = b"160000", "gone"
 _LONGEST_SUBJECT = 100
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize %d\n"
+_FILTERED = (":(exclude,attr:!filter !ident !working-tree-encoding)", ":(exclude,attr:filter=lfs)")
 Change = Literal["added", "modified", "deleted"]
 
 
@@ -44,7 +49,8 @@ def state_of(checkout: Checkout) -> State:
     branch = _git(checkout, "symbolic-ref", "-q", "HEAD").strip().removeprefix(b"refs/heads/")
     commit = _git(checkout, "rev-parse", "-q", "--verify", "HEAD").decode().strip()
     committed, modified = _committed(checkout, commit), {}
-    for path, name in _present(checkout, committed).items():
+    filtered = set(_git(checkout, "ls-files", "-z", "--", *_FILTERED).split(b"\0"))
+    for path, name in _present(checkout, committed, filtered).items():
         # An event that is tracked changes by being answered.
         if name.encode() != committed.get(path) and not path.endswith(SUFFIX.encode()):
             modified[path.decode(errors="backslashreplace")] = name
@@ -89,14 +95,17 @@ def _committed(checkout: Checkout, commit: str | None) -> dict[bytes, bytes]:
     return {path: name for name, path in re.findall(rb" (\w+)\t([^\0]+)\0", tree)}
 
 
-def _present(checkout: Checkout, committed: dict[bytes, bytes]) -> dict[bytes, str]:
-    """The id that git would give each tracked file, but for its filters."""
+def _present(
+    checkout: Checkout, committed: dict[bytes, bytes], always_hashed: Collection[bytes] = ()
+) -> dict[bytes, str]:
+    """The id that git would give each tracked file, but for filters other than Git LFS."""
     top, present = os.fsencode(f"{checkout.top}/"), {}
     listed = _git(checkout, "ls-files", "-zt", "--stage", "--debug")
     for tag, mode, name, path, *noted in re.findall(_ENTRY, listed):
+        is_known = name == committed.get(path) and path not in always_hashed
         if mode == _SUBMODULE:
             present[path] = _submodule(os.fsdecode(top + path)) or name.decode()
-        elif (name == committed.get(path) and _is_as_indexed(top + path, noted)) or (
+        elif (is_known and _is_as_indexed(top + path, noted)) or (
             tag == b"S" and not os.path.lexists(top + path)  # Left out of a sparse checkout.
         ):
             present[path] = name.decode()
@@ -116,7 +125,8 @@ def _is_as_indexed(path: bytes, noted: list[bytes]) -> bool:
 
 
 def _blob_id(path: bytes, committed: bytes) -> str:
-    """A text that git has checked out with CRLF line ends has the id that it was committed with."""
+    """A file that git has checked out with CRLF line ends, or from Git LFS, has the id that it was
+    committed with."""
     algorithm = "sha1" if len(committed) == 40 else "sha256"
 
     def id_of(chunks: Iterable[bytes], size: int) -> str:
@@ -132,6 +142,11 @@ def _blob_id(path: bytes, committed: bytes) -> str:
         if not stat.S_ISREG(status.st_mode):
             return _GONE
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            oid = hashlib.file_digest(file, "sha256").hexdigest().encode()
+            pointer = _LFS_POINTER % (oid, status.st_size)
+            if id_of([pointer], len(pointer)) == committed.decode():
+                return committed.decode()
+            file.seek(0)
             if status.st_size > MAX_FILE_BYTES:
                 return id_of(iter(lambda: file.read(MAX_FILE_BYTES), b""), status.st_size)
             content = file.read()

@@ -223,6 +223,27 @@ def test_a_lost_record_does_not_unbind_an_effect(shop, hitl):
     assert hitl.answer(event.id, "y", accept_changes=changes.digest).effect.state == "succeeded"
 
 
+LFS_POINTER = (
+    r'f=$(mktemp); cat > $f; printf "version https://git-lfs.github.com/spec/v1\n'
+    r'oid sha256:%s\nsize %s\n" $(sha256sum < $f | cut -c-64) $(wc -c < $f); rm $f'
+)
+
+
+@pytest.mark.parametrize(("name", "clean"), [("lfs", LFS_POINTER), ("crypt", "tr a-z n-za-m")])
+def test_a_filtered_file_counts_by_its_content(shop, hitl, name, clean):
+    shop.git("config", f"filter.{name}.clean", f"PATH={os.defpath}; {clean}")
+    write(shop, {".gitattributes": f"model filter={name}\n", "model": "weights"})
+    shop.git("add", ".")
+    shop.git("commit", "-qm", "Add a model")
+    assert shop.git("show", "HEAD:model") != "weights"
+    event = ask(hitl)
+
+    write(shop, {"model": "heights"})
+    assert ": model" in str(refusal(hitl, event))
+    write(shop, {"model": "weights"})
+    assert hitl.answer(event.id, "approve").effect.state == "succeeded"
+
+
 def test_a_copy_of_the_repository_runs_nothing(shop, hitl, started):
     due, still_open = ask(hitl), ask(hitl)
     answer_by_hand(due.path, "approve")
@@ -244,7 +265,7 @@ def test_a_listing_reads_a_worktree_once_and_the_next_reads_it_anew(shop, hitl, 
     script(bin_dir / "git", f'echo "$@" >> {bin_dir}/calls; exec {real} "$@"')
 
     assert not any(event.changes for event in hitl.pending())
-    assert (bin_dir / "calls").read_text().count("ls-files") == 1
+    assert (bin_dir / "calls").read_text().count("ls-tree") == 1
     write(shop, {"app.py": "two"})
     assert all(event.changes for event in hitl.pending())
 
