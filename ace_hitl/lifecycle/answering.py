@@ -18,7 +18,7 @@ from ace_hitl.model.choices import require_no_condition
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
 from ace_hitl.model.notes import with_note
-from ace_hitl.model.record import Answer, Call, Cancellation
+from ace_hitl.model.record import Answer, Call, Cancellation, Record
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import REDACTED, Event
@@ -152,8 +152,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
     meaning = judge(stored, record, said, lifecycle.rules, reply.expect, reply.accept)
     if reply.exposed and said.choices and said.text:
         require_no_condition(quoted, stored.question, meaning.selected, meaning.outcome)
-    from_asker = call.session is not None and call.session == record.session
-    if from_asker and not lifecycle.rules.allow_self_answer:
+    if _is_forbidden_self_answer(lifecycle, call, record):
         raise NotPermittedError(
             f"HITL event '{stored.id}' was asked by this agent session, which cannot answer it "
             "(allow_self_answer is false). It is still pending.\nIf you are a person typing in "
@@ -163,7 +162,9 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
             code="self_answer",
         )
     answer = recorded(meaning, call.stamp())
-    answer = answer._replace(from_asker=from_asker, amends=record.answer is not None)
+    answer = answer._replace(
+        from_asker=_is_from_asker(call, record), amends=record.answer is not None
+    )
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
     change.secret = meaning.secret
     if record.answer and has_lapsed(stored, change.record):
@@ -177,12 +178,20 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
     return True
 
 
+def _is_from_asker(call: Call, record: Record) -> bool:
+    return call.session is not None and call.session == record.session
+
+
+def _is_forbidden_self_answer(lifecycle: Lifecycle, call: Call, record: Record) -> bool:
+    return _is_from_asker(call, record) and not lifecycle.rules.allow_self_answer
+
+
 def _confirms(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> bool:
     """Whether this repeat is the proof that an action's approval lacks."""
     stored, record, rules = change.stored, change.record, lifecycle.rules
     if not stored.question.action or proofs.is_proven(lifecycle, stored, record):
         return False
-    if call.session is not None and call.session == record.session and not rules.allow_self_answer:
+    if _is_forbidden_self_answer(lifecycle, call, record):
         return False
     return judge(stored, record, reply.said, rules, reply.expect).outcome == "approved"
 

@@ -105,9 +105,9 @@ def _automatic(verdict: "Verdict", stamp: Stamp) -> Answer | None:
 
     stamp = stamp._replace(by=POLICY, face=POLICY)
     if verdict.decision == "allow":
-        return Answer(f"approve {verdict.reason}", "approve", "approved", stamp)
+        return Answer("approve", "approve", "approved", stamp, note=verdict.reason)
     if verdict.decision == "deny":
-        return Answer(f"reject {verdict.reason}", "reject", "rejected", stamp)
+        return Answer("reject", "reject", "rejected", stamp, note=verdict.reason)
     return None
 
 

@@ -139,3 +139,8 @@ def test_no_rule_is_offered_or_saved(main, hitl, action, why):
 
 def test_a_rule_against_writes_denies_a_deletion(hitl):
     assert decisions(hitl, Action(deletes=["locked"]), Action(deletes=["a"])) == ["deny", "ask"]
+
+
+def test_policys_reason_is_a_note_and_no_part_of_its_answer(main, hitl):
+    event = hitl.propose("text\n", path="locked")
+    assert (event.answer, "locked" in event.note) == ("reject", True)

@@ -13,7 +13,7 @@ from ace_hitl.cli.command import (
     words,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model.describe import action_terms, labelled, name
+from ace_hitl.model.describe import action_terms, decision, labelled, name
 from ace_hitl.model.diffs import legible
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import InvalidInputError
@@ -91,8 +91,8 @@ def _proposed(event: Event) -> list[str]:
 def _next_step(event: Event) -> list[str]:
     if event.open:
         return [f"Next: ace-hitl wait {event.id} && ace-hitl apply {event.id}"]
-    answer = labelled(f"Answered by {event.answered_by}", event.answer)
-    return [answer] if event.declined else [answer, f"Next: ace-hitl apply {event.id}"]
+    lines = [labelled(f"Answered by {event.answered_by}", event.answer), *decision(event)]
+    return lines if event.declined else [*lines, f"Next: ace-hitl apply {event.id}"]
 
 
 @command("apply", "ace-hitl apply abc123", "ace-hitl wait abc123 && ace-hitl apply abc123")
