@@ -149,6 +149,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         stored.branch,
         _is_waiting(stored),
         text,
+        lapses_at(stored, record),
     )
 
 

@@ -353,7 +353,11 @@ class Event(NamedTuple):
     @property
     def lapsed(self) -> bool:
         """Approved, but not used in time."""
-        return self.lapses_at is not None and self.lapses_at <= datetime.now(UTC)
+        return _is_past(self.lapses_at)
+
+
+def _is_past(moment: datetime | None) -> bool:
+    return moment is not None and moment <= datetime.now(UTC)
 
 
 Mark = Literal["draft", "problem", "refused", "escalated", "self_answered", "asked_back", "replied"]
@@ -382,6 +386,11 @@ class Summary(NamedTuple):
     branch: str | None
     waiting: bool
     json: str | None
+    lapses_at: datetime | None = None
+
+    @property
+    def lapsed(self) -> bool:
+        return _is_past(self.lapses_at)
 
 
 class Resumption(NamedTuple):

@@ -4,8 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from inbox_support import in_loop, inbox
 
 from ace_hitl import ConflictError, Effect, Hitl
+from ace_hitl.store.files import index, layout
 
 from support import answer_by_hand
 
@@ -108,3 +110,24 @@ def test_a_sessions_news_gives_no_go_ahead_on_a_lapsed_approval(main, hitl, age)
     age(hitl.answer(agent.ask("Go?", confirm=True, provider="local").id, "approve"), 25)
     [event] = agent.sessions.news().events
     assert "lapsed unused" in event.problem
+
+
+def test_a_list_says_lapsed_even_from_its_index(main, hitl, ask, age, monkeypatch):
+    monkeypatch.setattr(index, "WORTHWHILE", 1)
+    monkeypatch.setattr(layout, "QUIET_S", -1)
+    stale, used = (hitl.answer(ask(confirm=True).id, "approve") for _ in range(2))
+    age(stale, 25)
+    hitl.summaries()
+    age(hitl.wait(used.id), 25)
+
+    assert (main.store / ".state/.index").exists()
+    assert f"✗   {stale.id}  Go? — lapsed\n✓   {used.id}  Go?\n" in main.run("list").out
+
+
+@in_loop
+async def test_the_inbox_lists_a_lapsed_approval_as_that(main, hitl, ask, age):
+    age(hitl.answer(ask(confirm=True).id, "approve"), 25)
+    async with inbox(main) as person:
+        await person.press("s")
+        await person.until(lambda: person.app.desk.board.rows and " lapsed" in person.screen)
+        assert " approved" not in person.screen

@@ -45,7 +45,7 @@ _MARKS = {
 @priority_option("Only this priority.")
 @scope_option
 def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
-    """List events, oldest first: ○ open, ✓ answered, ✗ cancelled."""
+    """List events, oldest first: ○ open, ✓ answered, ✗ cancelled or lapsed."""
     hitl = console.hitl()
     events = hitl.summaries(scope=scope, with_json=console.json, **filters)
     if console.json:
@@ -62,21 +62,22 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     def frame(
         status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...], priority: str
     ) -> list[str]:
-        cancelled = status == "cancelled"
+        is_void = status in ("cancelled", "lapsed")
         before_id, after_id = console.dim("ID").split("ID")
         return [
-            f"{'✗' if cancelled else _ICONS.get(status, '○')}   {before_id}",
+            f"{'✗' if is_void else _ICONS.get(status, '○')}   {before_id}",
             f"{after_id}  ",
             console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
             + console.dim(f" ({folder})" if folder != NEXT else "")
-            + " — cancelled" * cancelled
+            + f" — {status}" * is_void
             + f" — {priority} priority" * (priority != "normal")
             + "".join(f" — {_MARKS[mark]}" for mark in marks),
         ]
 
     for event in events:
         priority = event.priority if event.open and console.terminal else "normal"
-        start, middle, end = frame(event.status, event.tags, event.folder, event.marks, priority)
+        status = "lapsed" if event.lapses_at and event.lapsed else event.status
+        start, middle, end = frame(status, event.tags, event.folder, event.marks, priority)
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"
         yield row + console.dim(f"  {describe.situation(event)}") if wide else row

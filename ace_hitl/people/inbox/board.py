@@ -100,11 +100,13 @@ class Board(Cursor[Summary]):
         if row.open or escalated != ("escalated" in row.marks):
             marks: tuple[Mark, ...] = ("escalated",) if escalated else ()
             settled = row._replace(open=False, status=event.status, outcome=event.outcome)
-            self.take([settled._replace(marks=marks)])
+            self.take([settled._replace(marks=marks, lapses_at=event.lapses_at)])
 
     def outcome(self, row: Summary) -> str:
         if row.id in self._gone and not row.outcome:
             return "gone"
+        if row.lapsed:
+            return "lapsed"
         return (row.outcome != "continue" and row.outcome) or row.status
 
     def filter(self, filters: Filters) -> None:

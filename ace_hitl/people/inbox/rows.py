@@ -53,7 +53,7 @@ def _sign(row: Summary, outcome: str) -> Segment:
         return span("!", BAD + ink.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
-    declined = row.outcome not in (None, *GO_AHEAD) or outcome in ("cancelled", "gone")
+    declined = row.outcome not in (None, *GO_AHEAD) or outcome in ("cancelled", "gone", "lapsed")
     return span("✗", DIM) if declined else span("✓", GOOD)
 
 

@@ -196,7 +196,7 @@ class _Listing:
         if not (lasting and versions):
             return []
         has_effect = stored.question.effect or (stored.record and stored.record.effect)
-        state = versions[1] if summary.open or has_effect else None
+        state = versions[1] if summary.open or has_effect or summary.lapses_at else None
         return [(shelf, name, place.files[0], versions[0], state, *_columns(summary), versions[1])]
 
     def _follow_move(self, name: str) -> None:
