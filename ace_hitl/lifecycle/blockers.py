@@ -24,6 +24,7 @@ from ace_hitl.model.mail import Content, Post, gist
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line
+from ace_hitl.model.threads import NO_GO_AHEAD
 from ace_hitl.model.values import HUMAN, Event, Question
 
 _SUMMARY_LENGTH = 200
@@ -89,10 +90,11 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         with lifecycle.changing(call, question.id) as asked:
             asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
             text = whole_answer(asked.commit())
-            verdict = '{"go_ahead": false}' if asked.event.declined else None
+            verdict = NO_GO_AHEAD if asked.event.declined else None
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
-        kind, content = "control", Content(f"Your question was cancelled: {question.cancel_reason}")
+        text = f"Your question was cancelled: {question.cancel_reason}"
+        kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state
     change.post(drafted(own, HUMAN, state.assigned_to, kind, content)._replace(thread=after))
     change.commit()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 TYPE_CHECKING = False  # A hook with nothing to do has no time to import `typing` or the values.
 if TYPE_CHECKING:
+    from ace_hitl.model.threads import Wake
     from ace_hitl.model.values import Event
 
 
@@ -109,8 +110,11 @@ class EventCancelledError(HitlError):
 
 
 class DeclinedError(HitlError):
+    """From a thread's `wait_reply`, it has the reply as `wake`."""
+
     code = "declined"
     exit_code = 7
+    wake: "Wake | None" = None
 
 
 class EscalatedError(HitlError):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import ConflictError, DeclinedError
 from ace_hitl.model.mail import Artifact, Post
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import ASKER, HUMAN, Event, ThreadState, ThreadStatus
@@ -13,6 +13,8 @@ ENDED = ("done", "failed", "cancelled")
 KINDS = ("task", "progress", "question", "answer", "result", "control", "event")
 REPLY_KINDS = ("answer", "control", "result")
 DEFAULT_LEASE_S = 900
+NO_GO_AHEAD = '{"go_ahead": false}'
+"""The payload of what a person's question came to, if that is a no or a cancel."""
 _PEOPLE = (HUMAN, "operator", "user")
 
 
@@ -70,6 +72,23 @@ class Wake(NamedTuple):
 
 def is_person(name: str | None) -> bool:
     return name is not None and name.lower() in _PEOPLE
+
+
+def refusal_in(wake: Wake) -> DeclinedError | None:
+    """A person's no, whether they answered the question or wrote to its thread."""
+    message = wake.message
+    if not is_person(message.from_agent):
+        return None
+    from ace_hitl.model.phrases import is_refusal
+
+    texts = (message.summary or "", message.body) if message.kind == "answer" else ()
+    if not (message.payload_json == NO_GO_AHEAD or any(map(is_refusal, texts))):
+        return None
+    error = DeclinedError(
+        f"The reply in thread '{wake.thread.id}' is no go-ahead. Do not do what you asked about."
+    )
+    error.wake = wake
+    return error
 
 
 def status_of(event: Event) -> ThreadStatus:

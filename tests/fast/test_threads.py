@@ -244,14 +244,39 @@ def test_an_old_answer_ends_no_new_wait_and_nothing_unread_is_passed_over(thread
     assert said == ["yes", "Do not touch production", "no"]
 
 
-@pytest.mark.parametrize(("said", "payload"), [("no", '{"go_ahead": false}'), ("Orders", None)])
-def test_a_persons_no_reaches_a_blocked_worker_marked_as_one(hitl, threads, said, payload):
+def blocked_on_a_person(threads):
     ref = threads.claim(task(threads), agent="ada").id
-    asked = threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
-    hitl.answer(asked, said, note="thanks")
+    return ref, threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
 
-    heard = threads.wait_reply(ref, agent="ada").message
-    assert (heard.body, heard.payload_json) == (f"{said}\n\nnote: thanks", payload)
+
+def test_a_persons_no_is_printed_and_exits_7(main, hitl, threads):
+    ref, asked = blocked_on_a_person(threads)
+    hitl.answer(asked, "no", note="thanks")
+
+    done = main.run("thread", "wait-reply", ref, "--agent=ada", "--json", code=7)
+    heard = done.json["message"]
+    assert (heard["body"], heard["payload_json"]) == ("no\n\nnote: thanks", '{"go_ahead": false}')
+    assert done.error["code"] == "declined"
+    assert "thanks" in main.run("thread", "wait-reply", ref, "--after-event=0", "--any-answer").out
+
+
+@pytest.mark.parametrize("way", ["reject", "cancel", "reply"])
+def test_no_other_refusal_of_a_persons_is_a_go_ahead(hitl, threads, way):
+    ref, asked = blocked_on_a_person(threads)
+    {
+        "reject": lambda: hitl.answer(asked, choices="reject", note="Keep it"),
+        "cancel": lambda: hitl.cancel(asked, reason="Keep it"),
+        "reply": lambda: threads.reply(ref, Content(body="No. Keep it")),
+    }[way]()
+    with pytest.raises(DeclinedError) as declined:
+        threads.wait_reply(ref, agent="ada")
+    assert "Keep it" in str(declined.value.wake.message)
+
+
+def test_an_answer_that_only_starts_with_no_is_a_go_ahead(hitl, threads):
+    ref, asked = blocked_on_a_person(threads)
+    hitl.answer(asked, "no cache needed")
+    assert threads.wait_reply(ref, agent="ada").message.payload_json is None
 
 
 def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads):
@@ -264,7 +289,7 @@ def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads)
     assert threads.wait_reply(asked).message.summary == "Orders"
 
     hitl.answer(asked, "No")
-    assert threads.wait_reply(ref, agent="ada").message.body == "No"
+    assert threads.wait_reply(ref, agent="ada", any_answer=True).message.body == "No"
 
 
 def test_a_watcher_hears_once_of_a_lease_that_runs_out(threads):

@@ -181,3 +181,15 @@ def test_work_goes_round_between_agents(main, server):
     assert api.post(f"{at}/done", json={**worker, "summary": "Ported"}).json()["status"] == "done"
     assert api.post(f"{at}/read", json={"agent": "lead"}).json()["unread"]
     assert api.get(at, params={"agent": "lead"}).json()["unread"] == 0
+
+
+def test_a_persons_no_in_a_thread_is_412(hitl, server):
+    ref = hitl.threads.claim(hitl.threads.send(agent="lead", subject="Fix it").id, agent="ada").id
+    hitl.threads.update(ref, "blocked", "Drop it?", agent="ada", to="human")
+    hitl.answer(ref, "not yet")
+
+    refused = server.api.post(f"/threads/{ref}/wait", json={"agent": "ada"})
+    assert code_of(refused) == (412, "declined")
+    assert refused.json()["error"]["wake"]["message"]["body"] == "not yet"
+    taken = server.api.post(f"/threads/{ref}/wait", json={"any_answer": True})
+    assert taken.json()["message"]["body"] == "not yet"

@@ -4,7 +4,7 @@ import getpass
 
 import pytest
 
-from ace_hitl import ConflictError, Hitl, NotPermittedError
+from ace_hitl import ConflictError, DeclinedError, Hitl, NotPermittedError
 from ace_hitl.people.inbox.board import who
 
 
@@ -30,7 +30,9 @@ def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer
     assert other.show(question.id).open
 
     admin.hitl().threads.reply(thread, "No")
-    assert worker.wait_reply(thread).message.summary == "No"
+    with pytest.raises(DeclinedError) as declined:
+        worker.wait_reply(thread)
+    assert declined.value.wake.message.summary == "No"
     assert not other.show(question.id).open
 
 

@@ -140,15 +140,20 @@ class Reading(Base):
         after_message: str | None = None,
         after_event: int | None = None,
         timeout: float | None = None,
+        any_answer: bool = False,
         deliver: Deliver | None = None,
     ) -> Wake:
         """The next message from someone else, by default past the agent's cursor.
 
         The cursor moves once `deliver` has returned. A timeout raises NoAnswerError, and a
-        cancelled thread EventCancelledError.
+        cancelled thread EventCancelledError. Without `any_answer`, a person's no is delivered and
+        then raises DeclinedError, which has it as `.wake`.
         """
         after, seconds = (after_message, after_event), positive_or(timeout, DEFAULT_WAIT_S)
-        return finish(self._waiting_for_reply(ref, agent, kinds, *after, seconds, deliver))
+        wake = finish(self._waiting_for_reply(ref, agent, kinds, *after, seconds, deliver))
+        if not any_answer and (refusal := rules.refusal_in(wake)):
+            raise refusal
+        return wake
 
     @verb("threads.wait_reply", "agent", waits=True)
     def _waiting_for_reply(

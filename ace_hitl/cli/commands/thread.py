@@ -236,9 +236,13 @@ def watch(console: Console, /, **options: Any) -> None:
     help="Default: answer, control, result, and a person's question.",
 )
 @timeout_option
+@click.option("--any-answer", is_flag=True, help="Exit 0 also on a person's no.")
 @session_option
 def wait_reply(console: Console, /, **options: Any) -> None:
-    """Block until someone else writes. Exit 5: not yet. 6: it was cancelled. 4: it has ended."""
+    """Block until someone else writes.
+
+    Exit 7: a person said no, which is printed. 5: not yet. 6: it was cancelled. 4: it has ended.
+    """
     _threads(console).wait_reply(pop_ref(options), deliver=partial(_say_wake, console), **options)
 
 

@@ -10,11 +10,11 @@ from pydantic import Field
 from ace_hitl.api.served.polls import Waiting
 from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.mail import Artifact, Content
-from ace_hitl.model.threads import Thread, Wake
+from ace_hitl.model.threads import Thread, Wake, refusal_in
 from ace_hitl.model.values import HUMAN, ThreadStatus
 from ace_hitl.people.web.door import HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
-from ace_hitl.people.web.replies import result
+from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds, Words
 from ace_hitl.people.web.shapes import Body, gives
 
@@ -82,6 +82,7 @@ class ReplyWait(Agent):
     after_message: str | None = None
     after_event: int | None = Field(default=None, ge=0, le=10**9)
     timeout: Seconds = DEFAULT_TIMEOUT_S
+    any_answer: bool = Field(default=False, description="Give 200 also on a person's no.")
 
 
 class WorkWait(Agent):
@@ -168,13 +169,20 @@ def cancel_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:  # 
     return result(hitl.threads.cancel(id, said.content, agent=said.agent))
 
 
-@router.post("/threads/{id}/wait", **gives(Wake, 408, 410))
+@router.post("/threads/{id}/wait", **gives(Wake, 408, 410, 412))
 async def wait_for_reply(hitl: HitlDep, id: Name, how: ReplyWait = ReplyWait()) -> Response:  # noqa: B008
-    """A long poll for the next message from someone else, by default past the agent's cursor."""
+    """A long poll for the next message from someone else, by default past the agent's cursor.
+
+    A person's no is a 412, whose error has it as `wake`.
+    """
+
+    def response(wake: Wake) -> Response:
+        declined = None if how.any_answer else refusal_in(wake)
+        return refusal(declined, wake=wake) if declined else result(wake)
 
     def waiting(hand_over: HandOver) -> Waiting[Wake]:
-        threads = hitl.threads
-        return threads.waiting_for_reply(id, **dict(how), deliver=lambda w: hand_over(result(w)))
+        given = how.model_dump(exclude={"any_answer"})
+        return hitl.threads.waiting_for_reply(id, **given, deliver=lambda w: hand_over(response(w)))
 
     return LongPoll(waiting)
 
