@@ -1,5 +1,6 @@
 """Stores a question that the asker's machine has completed."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -82,6 +83,8 @@ def _stored(
     doubt: "Verdict | None",
 ) -> Added:
     call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
+    if workspace.home.has_files and workspace.is_here(call.worktree):
+        call = call._replace(inode=os.stat(workspace.checkout.top).st_ino)
     enclosed, verdict = Enclosures(files), None
     if question.action:
         from ace_hitl.host.policy.leave import verdict_on

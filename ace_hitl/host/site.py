@@ -11,7 +11,7 @@ from ace_hitl.host.proof_store import ProofStore
 from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NoAccessError, UnsupportedOperationError
-from ace_hitl.model.record import UNCONFINED_FACES, is_elsewhere
+from ace_hitl.model.record import UNCONFINED_FACES, Record, is_elsewhere
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.files.names import STATE
@@ -73,6 +73,14 @@ class Site:
             return recorded, checkout_of(recorded).branch() if os.path.isdir(recorded) else None
         return self.checkout.top, self.checkout.branch()
 
+    def _is_copy(self, event_id: str, record: Record) -> bool:
+        """Rather than renamed. An early record has no inode, and a snapshot keeps the number."""
+        if not self.has_files or not record.worktree:
+            return False
+        if os.path.lexists(f"{self._root_in(record.worktree)}/{STATE}/{event_id}"):
+            return True
+        return record.inode is not None and record.inode != os.stat(self.checkout.top).st_ino
+
     def as_owner(self) -> AbstractContextManager[None]:
         """For work on its worktree's files."""
         return _working(self.owner, self.root)
@@ -87,7 +95,8 @@ class Site:
         with self.as_owner():
             if self.has_files and self.workspace.face in UNCONFINED_FACES:
                 self._require_no_new_store_outside()
-            yield Lifecycle(self.store, self.workspace.rules, self.workspace.warn, self.proof_store)
+            rules = self.workspace.rules._replace(is_copy=self._is_copy)
+            yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 
     def _require_no_new_store_outside(self) -> None:
         """By a link or a setting of its own, an agent could have us write in any folder."""

@@ -142,7 +142,7 @@ class _Waiter:
                 self._listening = None
                 with self._watch() as watch:
                     yield from self._rest(watch, may_run=False)
-                return lifecycle.get(call, self._id)
+                return waits.end_unrecorded(lifecycle, call, self._id)
             # Nothing can have happened between that look and the watch, if they were one step.
             seen = event if lifecycle.store.is_atomic else None
             while (yield from self._rest(watch, self._may_run, seen)):

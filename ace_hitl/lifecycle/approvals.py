@@ -1,4 +1,4 @@
-"""Whether an approval still holds: it is fresh, and what it was given for has not changed."""
+"""Whether an approval still holds: it is fresh, no copy, and for what has not changed since."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -43,6 +43,17 @@ def require_not_lapsed(event: Event) -> None:
             f"The approval of HITL event '{event.id}' lapsed unused at {iso(event.lapses_at)}. "
             "Do not proceed: ask again.",
             code="lapsed",
+            event=event,
+        )
+
+
+def require_no_copy(stored: Stored, record: Record, rules: Rules, event: Event) -> None:
+    """Only the original knows whether its answer has been used."""
+    if stored.worktree != record.worktree and rules.is_copy(stored.id, record):
+        raise ConflictError(
+            f"HITL event '{stored.id}' was asked in {record.worktree}, and this is a copy, in "
+            "which its answer cannot be used. Do not proceed: use it there, or ask again here.",
+            code="changed",
             event=event,
         )
 

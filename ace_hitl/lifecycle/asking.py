@@ -86,6 +86,7 @@ def add_event(
             answer=verdict and _automatic(verdict, call.stamp()),
             branch=call.branch,
             baseline=question.baseline,
+            inode=call.inode,
         )
         bind(event_id)
         if question.action and not store.record(event_id):

@@ -21,7 +21,7 @@ class Rules(NamedTuple):
     """`changes` looks at this machine's files. Of an event from another, the pins that have changed
     are those that its requester has `reported`. Without `hand_edits`, no Markdown settles an event
     that has a record. `approvers` are the project's. `aliases` are other names by which approvers
-    may name the caller."""
+    may name the caller. `is_copy` judges an event that was asked in a folder of another name."""
 
     answer_on_save: bool
     allow_self_answer: bool
@@ -33,6 +33,7 @@ class Rules(NamedTuple):
     hand_edits: bool = True
     approvers: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    is_copy: Callable[[str, Record], bool] = lambda *_: False
 
 
 def digest(stored: Stored) -> str:
@@ -65,8 +66,19 @@ def changes_since_ask(stored: Stored, record: Record, rules: Rules) -> Changes |
     is_bound = record.baseline or not record.asked.operation
     attached = attachments_of(stored) if record.effect else ()
     return rules.changes(
-        record.pins, record.effect if is_bound else None, record.baseline, attached
+        _pins_here(stored, record), record.effect if is_bound else None, record.baseline, attached
     )
+
+
+def _pins_here(stored: Stored, record: Record) -> Sequence[Pin]:
+    """Those in the worktree have moved with it."""
+    if not (record.worktree and stored.worktree) or record.worktree == stored.worktree:
+        return record.pins
+    old, new = f"{record.worktree}/", f"{stored.worktree}/"
+    return [
+        pin._replace(path=new + pin.path.removeprefix(old)) if pin.path.startswith(old) else pin
+        for pin in record.pins
+    ]
 
 
 def attachments_of(stored: Stored) -> tuple[Attachment, ...]:

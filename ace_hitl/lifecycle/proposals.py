@@ -4,7 +4,7 @@ import hashlib
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import proofs
-from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
+from ace_hitl.lifecycle.approvals import change_since_approval, require_no_copy, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
@@ -126,6 +126,7 @@ def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: st
             event=event,
         )
     require_not_lapsed(require_success(event))
+    require_no_copy(change.stored, record, lifecycle.rules, event)
     if record.consumed and not record.applying:
         fact = (
             f"was already applied, at {iso(record.applied.at)}."

@@ -1,7 +1,7 @@
 """Claiming and finishing a resume, so that it is dispatched once."""
 
 from ace_hitl.lifecycle import proofs
-from ace_hitl.lifecycle.approvals import require_not_lapsed
+from ace_hitl.lifecycle.approvals import require_no_copy, require_not_lapsed
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import tampering
 from ace_hitl.model.errors import ConflictError, NoAnswerError, NotPermittedError
@@ -31,6 +31,7 @@ def claim(lifecycle: Lifecycle, call: Call, seen: Event, wanted: bool) -> Resump
             change.note("resume_skipped_waiter_active")
             return Resumption("waiter_active" if event.waiting else "collected", change.commit())
         require_not_lapsed(event)
+        require_no_copy(change.stored, change.record, lifecycle.rules, event)
         if not wanted:
             return None
         reason = tampering(change.stored, change.record)

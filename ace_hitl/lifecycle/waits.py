@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Literal
 
 from ace_hitl.lifecycle import proofs, secrets
-from ace_hitl.lifecycle.approvals import change_since_approval, require_not_lapsed
+from ace_hitl.lifecycle.approvals import change_since_approval, require_no_copy, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
+from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import Secret
+from ace_hitl.model.choices import is_approval
 from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermittedError
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.record import Call
@@ -105,6 +107,21 @@ def end(
         return _committed(change)
 
 
+def end_unrecorded(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
+    """For a waiter that may only read the store."""
+    stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
+    require_not_lapsed(event := view(reading))
+    if _leaves_asker_to_act(event):
+        require_no_copy(stored, record, lifecycle.rules, event)
+    return event
+
+
+def _leaves_asker_to_act(event: Event) -> bool:
+    """Whether its answer is an approval with no effect."""
+    is_answered = event.answer is not None and not (event.effect or event.thread)
+    return is_answered and is_approval(event, event.selected, event.outcome)
+
+
 def _committed(change: Change) -> Event:
     """A commit reads the files again, and an answer that landed in them meanwhile is unchecked."""
     checked = change.event
@@ -141,6 +158,8 @@ def _collect(
 
 def _require_go_ahead(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
     event = change.event
+    if claim == "take" or _leaves_asker_to_act(event):
+        require_no_copy(change.stored, change.record, lifecycle.rules, event)
     is_use = claim != "read" and not (event.collected_at or is_proposal(event))
     proofs.require_proof(lifecycle, change, call, unused=is_use)
     if not event.effect:

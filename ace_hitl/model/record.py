@@ -40,7 +40,8 @@ class Call(NamedTuple):
     """The actor of a verb and its operation id. A repeated id returns the first result.
 
     With a `role`, `user` is the owner of a token. Only an asker, or a caller elsewhere, tells
-    its `branch`, or with none the commit that it is `detached_at`.
+    its `branch`, or with none the commit that it is `detached_at`. An asker on files tells the
+    `inode` of its worktree, which a rename keeps and a copy does not.
     """
 
     user: str
@@ -51,6 +52,7 @@ class Call(NamedTuple):
     role: Role | None = None
     branch: str | None = None
     detached_at: str | None = None
+    inode: int | None = None
 
     def part(self, name: str) -> "Call":
         """For one of several steps of a kind, which would otherwise be taken for repeats."""
@@ -142,6 +144,7 @@ class Record(NamedTuple):
     applier: str | None = None
     baseline: Baseline | None = None
     reported: Changes | None = None
+    inode: int | None = None
 
     @property
     def phase(self) -> Phase:

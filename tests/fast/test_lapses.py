@@ -1,13 +1,17 @@
-"""An approval is fresh."""
+"""An approval is fresh, and no copy of one counts."""
 
+import errno
 import json
+import os
+import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from inbox_support import in_loop, inbox
 
 from ace_hitl import ConflictError, Effect, Hitl
-from ace_hitl.store.files import index, layout
+from ace_hitl.store.files import disk, index, layout
 
 from support import answer_by_hand
 
@@ -131,3 +135,65 @@ async def test_the_inbox_lists_a_lapsed_approval_as_that(main, hitl, ask, age):
         await person.press("s")
         await person.until(lambda: person.app.desk.board.rows and " lapsed" in person.screen)
         assert " approved" not in person.screen
+
+
+@pytest.fixture
+def approvals(main, hitl, ask):
+    """One for each way to use an answer."""
+    (main.path / "plan").write_text("Drop nothing")
+    asked = {
+        "wait": ask(confirm=True, key="deploy", pins=["plan"]),
+        "consume": ask(),
+        "resume": hitl.create("Go?", kind="approval", resume=": > ran"),
+        "apply": hitl.propose(DIFF),
+    }
+    return {verb: hitl.answer(event.id, "approve").id for verb, event in asked.items()}
+
+
+@pytest.mark.parametrize("original", ["stays", "is gone", "has no inode on record"])
+def test_a_copy_cannot_use_an_answer_again(main, hitl, approvals, original):
+    if original == "has no inode on record":
+        for path in main.store.glob(".state/*/record.json"):
+            path.write_text(json.dumps(json.loads(path.read_text()) | {"inode": None}))
+    subprocess.run(["cp", "-a", main.path, path := main.path.with_name("copy")], check=True)
+    for verb, event_id in approvals.items():
+        getattr(hitl, verb)(event_id)
+    if original == "is gone":
+        shutil.rmtree(main.path)
+
+    copy = Hitl(path)
+    for verb, event_id in approvals.items():
+        with pytest.raises(ConflictError, match="this is a copy"):
+            getattr(copy, verb)(event_id)
+    assert not {"ran", "new"} & set(os.listdir(path))
+    assert copy.wait(approvals["consume"]).answer == "approve"
+    again = copy.ask("Go?", confirm=True, key="deploy", pins=["plan"], provider="local")
+    assert again.open and copy.consume(copy.answer(again.id, "approve").id)
+
+
+def test_a_renamed_repository_keeps_its_answers(main, approvals):
+    renamed = Hitl(path := main.path.rename(main.path.with_name("renamed")))
+    for verb, event_id in approvals.items():
+        getattr(renamed, verb)(event_id)
+    assert {"ran", "new"} <= set(os.listdir(path))
+    (path / "plan").write_text("Drop all")
+    with pytest.raises(ConflictError, match="renamed/plan"):
+        renamed.wait(approvals["wait"])
+
+
+def test_a_moved_worktree_keeps_its_approval(main, hitl):
+    event_id = main.worktree("side").ask("Go?", "--confirm")["id"]
+    hitl.answer(event_id, "approve")
+    main.git("worktree", "move", "../side", "../moved")
+    assert Hitl(main.path.with_name("moved")).consume(event_id).outcome == "approved"
+
+
+def test_a_waiter_that_cannot_write_gets_no_lapsed_approval(hitl, ask, age, monkeypatch):
+    """Root, as which tests may run, is refused by no mode."""
+    stale = age(hitl.answer(ask(confirm=True).id, "approve"), 25)
+
+    def closed(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(disk, "locked", closed)
+    assert_lapsed(hitl.wait, stale)
