@@ -143,7 +143,7 @@ class Rig(Hitl):
             site.files.prepare()
             disk.make_path(folder)
             disk.write_new(probe := disk.temporary_in(folder), "", sync=False)
-            os.unlink(probe)
+            disk.remove(probe)
         return folder
 
     def save(self, path: str, text: str) -> None:

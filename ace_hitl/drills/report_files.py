@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from functools import partial
 
 from ace_hitl.drills.report import Report
 from ace_hitl.drills.report_markdown import render
@@ -38,7 +39,8 @@ class ReportFile:
         target = self._path if self._is_stream else f"{self._path}.{os.getpid()}.tmp"
         try:
             os.makedirs(os.path.dirname(target) or ".", exist_ok=True)
-            with open(target, "a" if self._is_stream else "x", encoding="utf-8") as file:
+            mode, private = "a" if self._is_stream else "x", partial(os.open, mode=0o600)
+            with open(target, mode, encoding="utf-8", opener=private) as file:
                 file.write(f"{visible(text)}\n")
             if not self._is_stream:
                 os.replace(target, self._path)

@@ -6,7 +6,6 @@ goes by those, so a server cannot choose what is written.
 
 import hashlib
 import os
-import shutil
 from typing import NamedTuple, Protocol
 
 from ace_hitl.host.errands import as_requester
@@ -106,9 +105,9 @@ class ClientsRecords:
 
     def finish(self, *, forced: bool) -> Event:
         event = _finish(self._workspace, self.id, self._own.applier, forced)
-        os.unlink(self._path)  # Then no server, not even a restored one, has it applied again.
+        disk.remove(self._path)  # Then no server, not even a restored one, has it applied again.
         disk.sync_folder(self.folder)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        disk.remove_tree(self.folder, ignore_errors=True)
         return event
 
     def abandon(self, reason: str) -> None:

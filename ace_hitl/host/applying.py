@@ -6,7 +6,6 @@ Whatever stops that, the saved originals go back: at once, or after a kill by th
 """
 
 import os
-import shutil
 import stat
 from contextlib import suppress
 
@@ -107,13 +106,13 @@ class _Applier:
 
     def _save(self, before: Snapshot) -> None:
         self._forget()
-        os.mkdir(self._saved, 0o700)
+        disk.make_folder(self._saved, sync=False)
         for name, file in {hash_of(file): file for file in before.values() if file}.items():
             disk.write_new(f"{self._saved}/{name}", file.content, 0o600)
         disk.sync_folder(self._saved)
 
     def _forget(self) -> None:
-        shutil.rmtree(self._saved, ignore_errors=True)
+        disk.remove_tree(self._saved, ignore_errors=True)
 
     def _undo(self, before: Snapshot, reason: str) -> None:
         now = snapshots.read(self._top, before)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from ace_hitl.host.proof_store import make_own_folder
 from ace_hitl.model.errors import InvalidInputError, NotPermittedError, StorageError
 
 _SHORTEST_SAFE = 16
@@ -64,7 +65,7 @@ def _kept_in(path: str, credential: Credential) -> str:
 
 def _make(path: str) -> None:
     """Linked into place when whole, so that two servers which start together agree."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    make_own_folder(os.path.dirname(path))
     with tempfile.NamedTemporaryFile("w", dir=os.path.dirname(path), prefix=".token-") as file:
         print(secrets.token_hex(32), file=file, flush=True)
         os.fsync(file.fileno())

@@ -93,6 +93,6 @@ def _install(path: str, text: str, force: bool) -> SetupStep:
 
 def _write(path: str, text: str) -> SetupStep:
     target, existed = os.path.realpath(path), os.path.exists(path)
-    disk.make_path(os.path.dirname(target))
-    disk.write(target, text, stat.S_IMODE(os.stat(target).st_mode) if existed else None)
+    disk.make_path(os.path.dirname(target), private=False)
+    disk.write(target, text, stat.S_IMODE(os.stat(target).st_mode) if existed else disk.USUAL)
     return SetupStep(path, "updated" if existed else "created")

@@ -19,6 +19,15 @@ _KEPT_DAYS = 90
 _LONGEST_NAME = 200
 
 
+def make_own_folder(path: str) -> None:
+    """One in `~/.ace/hitl`, which is closed to others: its settings hold credentials too."""
+    disk.make_path(path)
+    top = "".join(path.rpartition("/.ace/hitl")[:2])
+    with suppress(OSError):
+        if top and (status := os.stat(top)).st_mode & 0o077 and status.st_uid == os.geteuid():
+            os.chmod(top, disk.FOLDER_MODE)
+
+
 class ProofStore:
     """Those about one `subject`: a repository, or a linked worktree's `.git`."""
 
@@ -42,7 +51,7 @@ class ProofStore:
         """False where that is not allowed, as in a sandbox."""
         if folder := self._folder():
             with suppress(OSError, StorageError):
-                disk.make_path(folder)
+                make_own_folder(folder)
                 disk.write(f"{folder}/{name}", text, 0o600, sync=sync)
                 return True
         return False

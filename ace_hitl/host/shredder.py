@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 
 from ace_hitl.host.privileges import regained
+from ace_hitl.store.files import disk
 
 _TIMER = """
 import os, sys, time
@@ -26,7 +27,7 @@ if os.fstat(0).st_nlink:
 def shred_later(path: str, seconds: float) -> None:
     """If the timer cannot start, the next look at the event still drops the secret."""
     with suppress(OSError):
-        fd = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        fd = disk.open_file(path, os.O_WRONLY | os.O_NONBLOCK)
         try:
             with regained():
                 subprocess.run(

@@ -1,7 +1,7 @@
 """One store, as a workspace reaches it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ class Site:
 
     has_files = True
     store: Store
+    _areas: Sequence[disk.Area] = ()
     proof_store: ProofStore | None = None
     whereabouts: Callable[[str | None], tuple[str | None, str | None]]
 
@@ -35,6 +36,7 @@ class Site:
         self.root = self._root_in(checkout.top)
         self.owner = owner_to_become(checkout.top, self.root)
         self.proof_store = ProofStore(checkout.common or checkout.top, checkout.common)
+        self._areas = [area.protect() for area in self._own_areas()]
         self.whereabouts = cache(self._whereabouts)
         self.store = self._files = FileStore(
             self.root,
@@ -44,6 +46,15 @@ class Site:
             warn=workspace.warn,
             progress=workspace.progress,
         )
+
+    def _own_areas(self) -> Iterator[disk.Area]:
+        top, common = self.checkout.top, self.checkout.common
+        is_set_above = self.root_dir == self.workspace.shared_root_dir
+        is_meant = is_set_above and not self.root.startswith(f"{top}/")
+        is_strict = self.workspace.face in UNCONFINED_FACES and not is_meant
+        yield disk.Area(self.root, top, common, is_strict=is_strict)
+        if common:
+            yield disk.Area(f"{common}/ace-hitl", common, common)
 
     @property
     def files(self) -> FileStore:
@@ -93,8 +104,10 @@ class Site:
                 "Unset that to use the files here."
             )
         with self.as_owner():
-            if self.has_files and self.workspace.face in UNCONFINED_FACES:
+            if self._areas and self._areas[0].is_strict:
                 self._require_no_new_store_outside()
+            for area in self._areas:
+                area.tighten()
             rules = self.workspace.rules._replace(is_copy=self._is_copy)
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 
@@ -103,8 +116,7 @@ class Site:
         if os.path.lexists(f"{self.root}/{STATE}"):
             return
         top, real = self.checkout.top, os.path.realpath(self.root)
-        is_set_above = self.root_dir == self.workspace.shared_root_dir
-        if real.startswith(f"{top}/") or (is_set_above and not self.root.startswith(f"{top}/")):
+        if real.startswith(f"{top}/"):
             return
         raise NoAccessError(
             f"A link or a setting in {top} puts its store outside it, in {real}. If that is "

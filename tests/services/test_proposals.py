@@ -16,9 +16,6 @@ GONE = (
     "diff --git a/gone b/gone\ndeleted file mode 100644\n--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n"
 )
 THREE = f"{GONE}-x\n{adding('new/b')}diff --git a/a.txt b/a.txt\n{FIFTH}"
-# strace counts each call by itself. The store makes the first, and an apply the second.
-OF_RECORDS, OF_FILES = "rename", "renameat"
-RENAMES = [(OF_RECORDS, 1), (OF_RECORDS, 2), (OF_FILES, 1), (OF_FILES, 2), (OF_RECORDS, 3)]
 
 
 @pytest.fixture
@@ -28,8 +25,8 @@ def hitl(main):
     return Hitl(main.path)
 
 
-def apply_with(main, event, call, fault):
-    trace = ["strace", "-o", "/dev/null", "-e", f"inject={call}:{fault}"]
+def apply_with(main, event, fault, *only):
+    trace = ["strace", "-o", "/dev/null", "-e", f"inject=renameat:{fault}", *only]
     argv = [shutil.which(trace[0], path="/usr/bin:/bin"), *trace[1:], COMMAND, "apply", event.id]
     return subprocess.run(argv, cwd=main.path, capture_output=True, text=True, check=False)
 
@@ -43,10 +40,10 @@ def test_one_of_many_racing_applies_wins(main, hitl):
 
 
 @pytest.mark.parametrize("fault", ["error=ENOSPC", "signal=KILL"])
-@pytest.mark.parametrize(("call", "step"), RENAMES)
-def test_a_fault_at_any_rename_leaves_all_or_nothing(main, hitl, fault, call, step):
+@pytest.mark.parametrize("step", range(1, 7))
+def test_a_fault_at_any_rename_leaves_all_or_nothing(main, hitl, fault, step):
     event, before = approved(main, THREE), files_in(main)
-    first = apply_with(main, event, call, f"{fault}:when={step}")
+    first = apply_with(main, event, f"{fault}:when={step}")
     state = hitl.apply_state(event.id)
     assert state != "not_applied" or files_in(main) == before, first.stderr
     assert "Traceback" not in first.stderr
@@ -59,7 +56,7 @@ def test_a_fault_at_any_rename_leaves_all_or_nothing(main, hitl, fault, call, st
 
 def test_an_edit_after_a_kill_is_kept_and_named(main, hitl):
     event = approved(main, THREE)
-    apply_with(main, event, OF_FILES, "signal=KILL:when=1")
+    apply_with(main, event, "signal=KILL:when=1", "-P", main.path)
     (main.path / "a.txt").write_text("mine\n")
     said = main.run("apply", event.id, code=4).err
     for line in ("a.txt: edited since", "gone: applied", "new/b: not applied"):

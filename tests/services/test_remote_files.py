@@ -83,6 +83,7 @@ def check_applying(team, agent, hitl):
 
     strace = shutil.which("strace", path="/usr/bin:/bin")
     kill = ("-o", "/dev/null", "-e", "inject=renameat:signal=KILL:when=2")
+    kill += ("-P", agent.path, "-P", agent.path / "new")  # Not the store's own renames.
     variables = os.environ | agent.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
     argv = [strace, *kill, COMMAND, "apply", event.id]
     subprocess.run(argv, cwd=agent.path, env=variables, check=False)

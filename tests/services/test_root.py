@@ -5,6 +5,7 @@ import json
 import os
 import pwd
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -58,6 +59,8 @@ def commands():
 
 
 class TreeAs(Tree):
+    groups = ()
+
     def __init__(self, path, started, name, command):
         super().__init__(path, started)
         self._account, self._command = pwd.getpwnam(name), command
@@ -71,7 +74,7 @@ class TreeAs(Tree):
             executable=self._command,
             user=account.pw_uid,
             group=account.pw_gid,
-            extra_groups=[account.pw_gid],
+            extra_groups=[account.pw_gid, *self.groups],
         )
 
 
@@ -87,6 +90,13 @@ def give(folder, name):
     account = pwd.getpwnam(name)
     for path in (folder, *folder.rglob("*")):
         os.lchown(path, account.pw_uid, account.pw_gid)
+
+
+def share(store, name, rights):
+    """As docs/file-format.md says, with that user's group."""
+    group = str(pwd.getpwnam(name).pw_gid)
+    for line in (["chgrp", "-R", group], ["chmod", "-R", f"g+{rights}"], ["chmod", "g+s"]):
+        subprocess.run([shutil.which(line[0], path=os.defpath), *line[1:], store], check=True)
 
 
 def owners(folder):
@@ -242,6 +252,7 @@ def test_a_user_name_in_the_files_does_not_decide_who_runs(agent, broker, forged
 def test_only_the_requester_consumes(agent, acting, name):
     event = agent.ask()
     agent.run("update", event["id"], "--answer", "go")
+    share(agent.store, STRANGER, "rX")
 
     refused = acting(name, agent).run("consume", event["id"], code=9)
 
@@ -251,6 +262,8 @@ def test_only_the_requester_consumes(agent, acting, name):
 
 def test_a_reader_who_cannot_write_sees_all_and_records_nothing(agent, acting):
     reader, event = acting(STRANGER, agent), agent.ask()
+    assert str(agent.store) in reader.run("list", code=9).err
+    share(agent.store, STRANGER, "rX")
     before = contents(agent.path)
 
     assert [listed["id"] for listed in reader.json("list")] == [event["id"]]
@@ -267,6 +280,21 @@ def test_a_reader_who_cannot_write_sees_all_and_records_nothing(agent, acting):
 
     assert waiter.finish().json["answer"] == "by hand"
     assert contents(agent.path) == edited
+
+
+def test_users_who_share_a_store_exchange_answers_and_others_see_nothing(agent, acting):
+    agent.create("Before")
+    share(agent.store, STRANGER, "rwX")
+    agent.groups = [pwd.getpwnam(STRANGER).pw_gid]
+    other, event = acting(STRANGER, agent), agent.ask("After")
+
+    other.run("update", event["id"], "--answer", "go")
+
+    assert agent.json("consume", event["id"])["answer"] == "go"
+    assert agent.show(other.create("Theirs")["id"])["title"] == "Theirs"
+    assert "hitl.event.answered" in other.run("log").out + agent.run("log").out
+    other.run("duty")
+    assert not [path for path in (agent.store, *agent.store.rglob("*")) if path.stat().st_mode & 7]
 
 
 @pytest.fixture
@@ -332,6 +360,11 @@ def test_a_confined_agent_is_steered_in_its_own_store_and_told_what_to_allow(
     broker.run("tell", "--next", "Upgrade the linter")
     own = {"ACE_SESSION_ID": "s1"}
 
+    assert f"llow access to {main.store}" in confined.run("session", "ping", env=own).err
+    assert confined.show(confined.ask(env=own)["id"])["status"] == "pending"
+    for command in ("list", "pending", "duty", "log"):
+        confined.run(command, env=own)
+    share(main.store, OWNER, "rX")
     assert f"allow {main.store}" in confined.run("session", "ping", env=own).err
     broker.run("tell", "s1", "Hello")
     assert "Hello" in confined.run("session", "inbox", env=own).out

@@ -120,7 +120,8 @@ class _Hook:
             if path := os.environ.get("ACE_HITL_HOOK_LOG"):
                 import traceback
 
-                with open(path, "a", encoding="utf-8") as log:
+                fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+                with open(fd, "a", encoding="utf-8") as log:
                     traceback.print_exception(error, file=log)
         except OSError:
             pass  # There is nobody left to tell.

@@ -104,8 +104,8 @@ def _stage(file: File, on_failure: ExitStack) -> str | None:
             return None
         temporary = disk.temporary_in(folder)
         on_failure.callback(_clear_away, file, temporary)
-        disk.make_path(folder)
-        mode = 0o600 if file.path.endswith(_PRIVATE) else None
+        disk.make_path(folder, private=False)
+        mode = 0o600 if file.path.endswith(_PRIVATE) else disk.USUAL
         if file.old is not None:
             mode = stat.S_IMODE(os.stat(file.target).st_mode)
         disk.write_new(temporary, file.new, mode)

@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 
 from ace_hitl.host.privileges import owner_to_become
+from ace_hitl.host.proof_store import make_own_folder
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.ids import hex_of
 from ace_hitl.store.files import disk
@@ -39,7 +40,7 @@ class Desk:
         return any(owner_to_become(folder, folder) for folder in (self._home, self.top))
 
     def prepare(self) -> str:
-        os.makedirs(self.folder, 0o700, exist_ok=True)
+        make_own_folder(self.folder)
         return self.folder
 
     def summon(self, *, tended: bool) -> None:

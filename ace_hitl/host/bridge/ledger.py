@@ -78,7 +78,7 @@ class Database:
             disk.make_path(folder := _folder(workspace))
             _lock(f"{folder}/{_LOCK}", workspace.checkout.top)
             self._path, self._turn = f"{folder}/.slack-ledger", threading.Lock()
-            os.close(os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+            os.close(disk.open_file(self._path, os.O_RDWR | os.O_CREAT))
         self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
         for statement in _SCHEMA:
             self.run(statement)
@@ -95,7 +95,7 @@ class Database:
 
 
 def _lock(path: str, top: str) -> None:
-    lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, disk.FILE_MODE)
+    lock = disk.open_file(path, os.O_RDWR | os.O_CREAT)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

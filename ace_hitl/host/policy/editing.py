@@ -46,14 +46,15 @@ def _add_to_file(
     with files.as_owner_of(folder), disk.explained(f"{folder}/.ace/hitl"):
         path = files.file_to_write(folder)
         if (rules or max_risk) and not dry_run:
-            disk.make_path(os.path.dirname(path))
+            disk.make_path(os.path.dirname(path), private=False)
         real = os.path.realpath(path)
         with disk.folder_locked(os.path.dirname(real), shared=dry_run):
             exists = os.path.lexists(path)
             text = files.read(path) if exists else _HEADING
             text, change = _extended(text, path, rules, max_risk)
             if (change.added or change.max_risk) and not dry_run:
-                disk.write(real, text, stat.S_IMODE(os.stat(real).st_mode) if exists else None)
+                mode = stat.S_IMODE(os.stat(real).st_mode) if exists else disk.USUAL
+                disk.write(real, text, mode)
     return change
 
 

@@ -44,7 +44,7 @@ def _repeatable(path: str, send: Callable[[], "Added"]) -> "Added":
         with as_operation(earlier):
             added = send()
         with suppress(FileNotFoundError):
-            os.unlink(path)
+            disk.remove(path)
         if not (added.event.collected_at or added.event.state == "cancelled"):
             return added
     try:

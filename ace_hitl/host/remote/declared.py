@@ -5,7 +5,6 @@ one that has lost its own, as by a restore from a backup, cannot have it run aga
 """
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -89,6 +88,6 @@ class Declared:
         """With no declaration nothing runs, so the mark can go with it."""
         with disk.explained(self._files.root):
             if os.path.lexists(path := f"{self.folder}/declared.json"):
-                os.unlink(path)
+                disk.remove(path)
                 disk.sync_folder(self.folder)
-                shutil.rmtree(self.folder, ignore_errors=True)
+                disk.remove_tree(self.folder, ignore_errors=True)

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO
 
+from ace_hitl.model.errors import StorageError
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.values import LogEntry
@@ -39,7 +40,7 @@ class AuditLog:
         spool = f"{store_root}/{SPOOL}"
         if self._folder:
             self.take_over(store_root)
-            with suppress(OSError):
+            with suppress(OSError, StorageError):
                 self.append_shared(entries, followed=followed)
                 return
         try:
@@ -49,9 +50,7 @@ class AuditLog:
 
     def append_shared(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         with self._as_keeper():
-            for folder in (str(self._folder), f"{self._folder}/open"):
-                with suppress(FileExistsError):
-                    os.mkdir(folder, disk.FOLDER_MODE)
+            disk.make_path(f"{self._folder}/open")
             _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)
             if followed:
                 return
@@ -60,13 +59,13 @@ class AuditLog:
                     if entry.open:
                         disk.write(f"{self._folder}/open/{entry.id}", to_json(entry), sync=False)
                     else:
-                        os.unlink(f"{self._folder}/open/{entry.id}")
+                        disk.remove(f"{self._folder}/open/{entry.id}")
 
     def take_over(self, store_root: str) -> None:
         """Move a store's spool into the log, if we can."""
         spool = f"{store_root}/{SPOOL}"
         if self._folder and (disk.version_at(spool) or (0, 0))[1]:
-            with suppress(OSError), disk.locked(spool) as fd:
+            with suppress(OSError, StorageError), disk.locked(spool) as fd:
                 self.append_shared(list(_read(spool)))
                 os.ftruncate(fd, 0)
 
@@ -76,9 +75,17 @@ class AuditLog:
     def entries(self, spooled: Iterable[LogEntry], mentioning: str = "") -> list[LogEntry]:
         """Lines that do not hold `mentioning` may be left out, unparsed."""
         with self._as_keeper():
-            shared = _read(f"{self._folder}/audit.jsonl", mentioning) if self._folder else ()
+            shared = _read(f"{self._folder}/audit.jsonl", mentioning) if self._is_open() else ()
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
+
+    def _is_open(self) -> bool:
+        """Another user's log is private, and what is spooled still counts."""
+        folder = self._folder or ""
+        if os.path.isdir(folder) and not os.access(folder, os.X_OK, effective_ids=True):
+            self._warn(f"The audit log in {folder} is closed to this user, and was left out.")
+            return False
+        return bool(folder)
 
     def extent(self, store_roots: Iterable[str]) -> list[object]:
         with self._as_keeper():
@@ -93,7 +100,7 @@ class AuditLog:
 
     def open_entries(self, but: set[str]) -> list[LogEntry]:
         with self._as_keeper():
-            names = set(disk.names_in(f"{self._folder}/open") if self._folder else ()) - but
+            names = set(disk.names_in(f"{self._folder}/open") if self._is_open() else ()) - but
             return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
 
 

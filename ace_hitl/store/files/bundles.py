@@ -1,7 +1,6 @@
 """What moving a store needs of a folder, beyond the Store protocol."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
@@ -40,16 +39,16 @@ class FileDepot:
         for left in os.listdir(state.folder):
             if left.startswith(disk.TEMPORARY):  # By a try that was killed.
                 path = f"{state.folder}/{left}"
-                (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+                (disk.remove_tree if os.path.isdir(path) else disk.remove)(path)
         fill()
         state.save_location(f"{bundle.shelf}/{name}".lstrip("/"))
         state.save(bundle.record)
-        os.mkdir(staging := disk.temporary_in(state.folder), disk.FOLDER_MODE)
+        disk.make_folder(staging := disk.temporary_in(state.folder), sync=False)
         _enclose(staging, state, Enclosures(bundle.attachments))
         disk.write_new(f"{staging}/{file}", bundle.text)
-        os.utime(f"{staging}/{file}", (bundle.modified_at.timestamp(),) * 2)
+        disk.set_time(f"{staging}/{file}", bundle.modified_at.timestamp())
         disk.sync_folder(staging)
-        os.rename(staging, f"{parent}/{name}")
+        disk.rename(staging, f"{parent}/{name}")
         disk.sync_folder(parent)
 
     def hand_over(self, event_id: str, requester: str) -> None:

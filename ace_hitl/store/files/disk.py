@@ -3,7 +3,10 @@
 A write goes to a temporary name, is synced, is renamed into place, and then its folder is synced.
 So a reader sees the old file or the new one, and what was acknowledged survives a power cut.
 Locks are `flock`s on files that are never renamed; the kernel frees them when their holder dies.
-No link is followed at the last step of a path, and nothing made here is writable by others.
+
+No link is followed at the last step of a path. In an `Area` none is followed on the way either: a
+change is made relative to its open folder, so swapping that for a link cannot lead it outside.
+What is made here is private to its user, unless its area was shared on purpose.
 """
 
 import errno
@@ -12,14 +15,19 @@ import os
 import pwd
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 
 from ace_hitl.model.errors import BrokenFileError, HitlError, NoAccessError, StorageError
 from ace_hitl.model.text import MAX_FILE_BYTES, MIB
+from ace_hitl.store.files.names import DEFAULT_ROOT, STATE
 
-FILE_MODE, FOLDER_MODE = 0o644, 0o755
+FILE_MODE, FOLDER_MODE = 0o600, 0o700
+USUAL = -1
+"""In place of a mode: what the umask allows, for a project's file that is meant for git."""
+
 TEMPORARY = ".tmp-"
+_SEARCH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
 def explain(error: OSError | HitlError, folder: str) -> HitlError:
@@ -76,6 +84,202 @@ def read_if_there(path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         return None
 
 
+class Area:
+    """A store, or our folder in git's: one whose folders an agent may swap for links.
+
+    From `top` down no link is followed, but for one that leads to `root` itself. If `is_strict`,
+    that leads out of `top` only to a store that is there already.
+    """
+
+    def __init__(self, root: str, top: str, common: str | None = None, *, is_strict: bool = True):
+        self.root, self.top, self.common, self.is_strict = root, top, common, is_strict
+
+    def protect(self) -> "Area":
+        """From now on, for every change that this module makes below `root`."""
+        _areas[self.root] = self
+        return self
+
+    def _is_inside(self, path: str) -> bool:
+        return path.startswith(f"{self.top}/")
+
+    def _refusal(self) -> OSError:
+        return PermissionError(errno.EPERM, "A link or a setting leads out to no store", self.root)
+
+    def open(self) -> int:
+        if self._is_inside(self.root):
+            with suppress(NotADirectoryError):
+                return _descend(None, self.top, self.root)
+        if self._is_inside(real := os.path.realpath(self.root)):
+            return _descend(None, self.top, real)
+        fd = os.open(self.root, _SEARCH)
+        if self.is_strict and not os.access(STATE, os.F_OK, dir_fd=fd, effective_ids=True):
+            os.close(fd)
+            raise self._refusal()
+        return fd
+
+    def make(self) -> bool:
+        """Its parents are not ours alone, so they get the usual rights."""
+        if os.path.lexists(self.root):
+            return _found(self.root, os.path.isdir(self.root))
+        parent, name = os.path.split(self.root)
+        if self._is_inside(f"{(real := os.path.realpath(parent))}/"):
+            fd = _descend(None, self.top, real, makes=True)
+        elif self.is_strict:
+            raise self._refusal()
+        else:
+            make_path(parent, private=False)
+            fd = os.open(parent, _SEARCH)
+        try:
+            with _naming(self.root):
+                os.mkdir(name, FOLDER_MODE, dir_fd=fd)
+        except FileExistsError:
+            return False
+        finally:
+            os.close(fd)
+        self._set_rights(is_new=True)
+        sync_folder(parent)
+        return True
+
+    def tighten(self) -> None:
+        """Close what an earlier release, the Ruby tool or git left open. Once the root is closed,
+        this costs one `stat`."""
+        with suppress(OSError):
+            status = os.stat(self.root)
+            is_open = status.st_mode & 0o077 and status.st_uid == os.geteuid()
+            if is_open and not self.shared_mode(status):
+                self._set_rights(is_new=False)
+
+    def _is_ours(self, fd: int) -> bool:
+        """A link or a setting could name any folder, and only a store is ours to close."""
+        real = os.path.realpath(self.root)
+        if not os.path.samestat(os.fstat(fd), os.lstat(real)):
+            return False
+        if real == self.root and (self.top == self.common or real.endswith(f"/{DEFAULT_ROOT}")):
+            return True
+        marks = [STATE] if self._is_inside(real) else [STATE, ".gitignore"]
+        is_above = f"{self.top}/".startswith(f"{real.rstrip('/')}/")
+        return not is_above and set(marks) <= set(os.listdir(fd))
+
+    def shared_mode(self, status: os.stat_result) -> int | None:
+        """The mode of the folders below, if the root with this status is shared."""
+        if not status.st_mode & 0o077:
+            return None
+        from ace_hitl.store.files.sharing import is_shared
+
+        # In a sticky folder each user's files are meant to stay their own.
+        kept = 0o2755 if status.st_mode & stat.S_ISVTX else 0o2777
+        return status.st_mode & kept if is_shared(self.root, status) else None
+
+    def _set_rights(self, *, is_new: bool) -> None:
+        from ace_hitl.store.files import sharing
+
+        mode = sharing.repository_mode(self.common)
+        if self.top != self.common:
+            mode &= ~0o022  # No effect runs from a store that others can write.
+        if is_new and mode == FOLDER_MODE:
+            return
+        with suppress(OSError), ExitStack() as stack:
+            stack.callback(os.close, found := self.open())
+            stack.callback(os.close, fd := os.open(".", os.O_RDONLY, dir_fd=found))
+            if (is_new and not os.listdir(fd)) or self._is_ours(fd):
+                if self.common and mode != FOLDER_MODE:
+                    with suppress(PermissionError):
+                        os.fchown(fd, -1, os.stat(self.common).st_gid)
+                os.fchmod(fd, mode)
+                # Some file systems ignore that, and would be walked by every command.
+                if os.fstat(fd).st_mode & 0o077 == mode & 0o077:
+                    sharing.restrict(fd, mode)
+
+
+_areas: dict[str, Area] = {}
+
+
+def _area_of(folder: str) -> Area | None:
+    while folder and folder not in _areas:
+        folder = folder.rpartition("/")[0]
+    return _areas.get(folder)
+
+
+def _descend(fd: int | None, start: str, end: str, *, makes: bool = False) -> int:
+    """Open the folder `end` from `start`, following no link. An `fd` of `start` is used up."""
+    fd = os.open(start, _SEARCH) if fd is None else fd
+    for name in filter(None, end[len(start) :].split("/")):
+        parent, start = fd, f"{start}/{name}"
+        try:
+            if makes:
+                with suppress(FileExistsError):
+                    os.mkdir(name, 0o755, dir_fd=parent)
+                    sync_folder(os.path.dirname(start))
+            fd = os.open(name, _SEARCH | os.O_NOFOLLOW, dir_fd=parent)
+        except OSError as error:
+            if error.errno in (errno.ELOOP, errno.ENOTDIR):
+                raise NotADirectoryError(errno.ENOTDIR, "Not a real folder", start) from None
+            error.filename = start
+            raise
+        finally:
+            os.close(parent)
+    return fd
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """A call that is relative to a descriptor knows only the last name."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename and "/" not in str(error.filename):
+            error.filename = path
+        raise
+
+
+class _Entry:
+    """A path as a name in an open folder, which nobody can swap any more. Outside an area, the
+    name is the whole path. `shared` is the mode of a shared area's folders, and their group."""
+
+    def __init__(self, path: str, dir_fd: int | None = None):
+        self.name, self.fd = path, dir_fd
+        self.shared: tuple[int, int] | None = None
+
+    def beside(self, path: str) -> str:
+        return path if self.fd is None else os.path.basename(path)
+
+    def share(self, fd: int, mode: int) -> None:
+        if self.shared:
+            with suppress(PermissionError):  # It is another's, or we are not of that group.
+                os.fchown(fd, -1, self.shared[1])
+            with suppress(PermissionError):
+                os.fchmod(fd, self.shared[0] & mode)
+
+    def write_new(self, name: str, text: str | bytes, mode: int | None, sync: bool) -> None:
+        first = FILE_MODE if mode is None else 0o644 if mode == USUAL else mode
+        fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first, dir_fd=self.fd)
+        with open(fd, "wb") as file:
+            self.share(fd, 0o666 if mode is None else first)
+            if mode not in (None, USUAL):
+                os.fchmod(fd, first)
+            file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
+            file.flush()
+            if sync:
+                os.fsync(fd)
+
+
+@contextmanager
+def _entry(path: str) -> Iterator[_Entry]:
+    folder, _, name = path.rpartition("/")
+    if not (area := _area_of(folder)):
+        yield _Entry(path)
+        return
+    status = os.fstat(root := area.open())
+    entry = _Entry(name, fd := _descend(root, area.root, folder))
+    try:
+        if mode := area.shared_mode(status):
+            entry.shared = mode, status.st_gid
+        with _naming(path):
+            yield entry
+    finally:
+        os.close(fd)
+
+
 def write_new(
     path: str,
     text: str | bytes,
@@ -84,39 +288,70 @@ def write_new(
     sync: bool = True,
     dir_fd: int | None = None,
 ) -> None:
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with open(
-        os.open(path, flags, FILE_MODE if mode is None else mode, dir_fd=dir_fd), "wb"
-    ) as file:
-        if mode is not None:
-            os.fchmod(file.fileno(), mode)
-        file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
-        file.flush()
-        if sync:
-            os.fsync(file.fileno())
+    """With no `mode` the file is private, or in a shared area as open as that is."""
+    with _entry(path) if dir_fd is None else nullcontext(_Entry(path, dir_fd)) as entry:
+        entry.write_new(entry.name, text, mode, sync)
 
 
 @contextmanager
-def staged(path: str, text: str, mode: int | None = None, *, sync: bool = True) -> Iterator[None]:
+def staged(
+    path: str, text: str | bytes, mode: int | None = None, *, sync: bool = True
+) -> Iterator[None]:
     """Replace `path` with `text` when the block ends, unless it raises."""
     folder = os.path.dirname(path)
-    temporary = temporary_in(folder)
-    try:
-        write_new(temporary, text, mode, sync=sync)
-        yield
-        os.rename(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
-        raise
+    with _entry(path) as entry:
+        temporary = entry.beside(temporary_in(folder))
+        try:
+            entry.write_new(temporary, text, mode, sync)
+            yield
+            os.rename(temporary, entry.name, src_dir_fd=entry.fd, dst_dir_fd=entry.fd)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(temporary, dir_fd=entry.fd)
+            raise
     if sync:
         sync_folder(folder)
 
 
-def write(path: str, text: str, mode: int | None = None, *, sync: bool = True) -> None:
+def write(path: str, text: str | bytes, mode: int | None = None, *, sync: bool = True) -> None:
     """Without `sync`, for what can be worked out again."""
     with staged(path, text, mode, sync=sync):
         pass
+
+
+def open_file(path: str, flags: int) -> int:
+    with _entry(path) as entry:
+        fd = os.open(entry.name, flags | os.O_NOFOLLOW, FILE_MODE, dir_fd=entry.fd)
+        if flags & os.O_CREAT:
+            entry.share(fd, 0o666)
+        return fd
+
+
+def rename(path: str, target: str) -> None:
+    with _entry(target) as new, _entry(path) as old:
+        os.rename(old.name, new.name, src_dir_fd=old.fd, dst_dir_fd=new.fd)
+
+
+def link(path: str, target: str) -> None:
+    with _entry(target) as new, _entry(path) as old:
+        os.link(old.name, new.name, src_dir_fd=old.fd, dst_dir_fd=new.fd, follow_symlinks=False)
+
+
+def set_time(path: str, seconds: float) -> None:
+    with _entry(path) as entry:
+        os.utime(entry.name, (seconds, seconds), dir_fd=entry.fd, follow_symlinks=False)
+
+
+def remove(path: str) -> None:
+    with _entry(path) as entry:
+        os.unlink(entry.name, dir_fd=entry.fd)
+
+
+def remove_tree(path: str, *, ignore_errors: bool = False) -> None:
+    import shutil
+
+    with suppress(OSError) if ignore_errors else nullcontext(), _entry(path) as entry:
+        shutil.rmtree(entry.name, ignore_errors, dir_fd=entry.fd)
 
 
 def sync_folder(path: str) -> None:
@@ -127,16 +362,30 @@ def sync_folder(path: str) -> None:
         os.close(fd)
 
 
-def make_folder(path: str) -> bool:
+def make_folder(path: str, *, sync: bool = True, private: bool = True) -> bool:
     """Make one folder, or find a real one there. True if this call made it."""
-    try:
-        os.mkdir(path, FOLDER_MODE)
-    except FileExistsError:
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            raise StorageError(f"{path} is a link or a file. Put a real folder there.") from None
-        return False
-    sync_folder(os.path.dirname(path))
+    if area := _areas.get(path):
+        return area.make()
+    with _entry(path) as entry:
+        try:
+            os.mkdir(entry.name, FOLDER_MODE if private else 0o755, dir_fd=entry.fd)
+        except FileExistsError:
+            return _found(path, stat.S_ISDIR(os.lstat(entry.name, dir_fd=entry.fd).st_mode))
+        if entry.shared:
+            fd = os.open(entry.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=entry.fd)
+            try:
+                entry.share(fd, 0o2777)
+            finally:
+                os.close(fd)
+    if sync:
+        sync_folder(os.path.dirname(path))
     return True
+
+
+def _found(path: str, is_folder: bool) -> bool:
+    if not is_folder:
+        raise StorageError(f"{path} is a link or a file. Put a real folder there.") from None
+    return False
 
 
 def make_below(root: str, relative: str) -> str:
@@ -147,11 +396,12 @@ def make_below(root: str, relative: str) -> str:
     return root
 
 
-def make_path(path: str) -> None:
-    """Make `path` and its parents; those that exist may be links."""
+def make_path(path: str, *, private: bool = True) -> None:
+    """Make `path` and its parents; outside an area, those that exist may be links."""
     if not os.path.isdir(path):
-        make_path(os.path.dirname(path))
-        make_folder(path)
+        if path not in _areas:
+            make_path(os.path.dirname(path), private=private)
+        make_folder(path, private=private)
 
 
 def names_in(folder: str) -> list[str]:
@@ -164,7 +414,7 @@ def names_in(folder: str) -> list[str]:
 
 @contextmanager
 def locked(path: str, flags: int = 0) -> Iterator[int]:
-    fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | flags, FILE_MODE)
+    fd = open_file(path, os.O_RDWR | os.O_CREAT | flags)
     try:
         fcntl.flock(fd, fcntl.LOCK_EX)
         yield fd

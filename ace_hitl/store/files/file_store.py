@@ -1,7 +1,6 @@
 """The Store protocol on a folder."""
 
 import os
-import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import (
     AbstractContextManager,
@@ -123,25 +122,23 @@ class FileStore:
         if not disk.make_folder(state.folder):
             return False
         if any(os.path.lexists(f"{root}/{STATE}/{event_id}") for root in self._siblings()):
-            os.rmdir(state.folder)
+            disk.remove_tree(state.folder)
             return False
         name, file = layout.names_for(event_id, title)
         state.save_location(f"{shelf}/{name}".lstrip("/"))
         state.save(record)
         staging = disk.temporary_in(state.folder)
-        os.mkdir(staging, disk.FOLDER_MODE)
+        disk.make_folder(staging, sync=False)
         try:
             _enclose(staging, state, enclosures)
         except OSError:
-            import shutil
-
-            shutil.rmtree(state.folder, ignore_errors=True)  # Half a copy may fill the disk.
+            disk.remove_tree(state.folder, ignore_errors=True)  # Half a copy may fill the disk.
             raise
         if enclosures.first_post:
             self.mailbox(event_id).post(enclosures.first_post)
         disk.write_new(f"{staging}/{file}", document.text)
         disk.sync_folder(staging)
-        os.rename(staging, f"{parent}/{name}")
+        disk.rename(staging, f"{parent}/{name}")
         disk.sync_folder(parent)
         return True
 
@@ -176,8 +173,9 @@ class FileStore:
     def save_document(self, stored: Stored, document: Document) -> None:
         path = str(stored.path)
         with disk.explained(self.root):
-            mode = stat.S_IMODE(os.lstat(path).st_mode)
-            with disk.staged(path, document.text, mode):
+            mode = os.lstat(path).st_mode & 0o777
+            # That others could have written it must still show, or its effect would run.
+            with disk.staged(path, document.text, mode if mode & 0o022 else None):
                 if disk.version_at(path) != stored.version:
                     raise ConflictError(f"{path} was saved by someone else just now. Try again.")
 
@@ -185,7 +183,7 @@ class FileStore:
         place = self._reader.place(event_id)
         target = f"{self._make_shelf(shelf)}/{place.name}"
         with disk.folder_locked(self.root, shared=False):
-            os.rename(place.folder, target)
+            disk.rename(place.folder, target)
             self._state(event_id).save_location(place._replace(shelf=shelf).relative)
         disk.sync_folder(os.path.dirname(target))
         disk.sync_folder(os.path.dirname(place.folder))
@@ -229,7 +227,7 @@ class FileStore:
             disk.write(path, "")
         elif not raised and not os.path.islink(os.path.dirname(path)):
             with suppress(OSError):  # A flag that stays only costs `duty` a look.
-                os.unlink(path)
+                disk.remove(path)
 
     def flagged(self) -> list[str]:
         return list(filter(is_event_id, disk.names_in(f"{self.root}/{STATE}/.duty")))

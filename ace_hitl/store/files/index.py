@@ -3,18 +3,22 @@
 It is only a cache. Writers never touch it; whoever lists checks each row against the files, and
 stores what it had to read. So it can be deleted, damaged, locked or read-only at any time, and
 the only cost is time. A small store does not get one.
+
+SQLite opens files by name and follows links, so it is left to make none, not even a journal, and
+writes only to a file that says it was made for this store.
 """
 
 import os
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.model.version import __version__
+from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.files.state import prepare
 
@@ -62,7 +66,8 @@ class Index:
         import sqlite3
 
         with suppress(sqlite3.Error):
-            db = sqlite3.connect(self.path, timeout=_BUSY_S, isolation_level=None)
+            name = "".join(f"%{byte:02x}" for byte in os.fsencode(self.path))
+            db = sqlite3.connect(f"file:{name}?mode=rw", _BUSY_S, isolation_level=None, uri=True)
             db.execute("PRAGMA trusted_schema = OFF")
             return db
         return None
@@ -100,7 +105,7 @@ class Index:
             if self._damaged:
                 for path in (self.path, f"{self.path}-journal"):
                     with suppress(FileNotFoundError):
-                        os.unlink(path)
+                        disk.remove(path)
             if self._writes and (self._db or self._weight >= WORTHWHILE):
                 self._commit()
         self._drop()
@@ -109,19 +114,33 @@ class Index:
         import sqlite3
 
         prepare(self._root)
-        db = self._db = self._db or self._connect()
         with suppress(sqlite3.Error):
-            if db:
-                db.execute("PRAGMA busy_timeout = 0")  # Another listing is storing the same.
-                db.execute("BEGIN IMMEDIATE")
-                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    for statement in _SCHEMA:
-                        db.execute(statement)
-                    db.execute("INSERT INTO made_for VALUES (?)", (self._origin,))
-                if db.execute("SELECT origin FROM made_for").fetchall() == [(self._origin,)]:
-                    for statement, rows in self._writes:
-                        _execute(db, statement, rows)
-                    db.execute("COMMIT")
+            if not (self._db or os.path.lexists(self.path)):
+                self._create()
+            if not (db := self._db or self._connect()):
+                return
+            self._db = db
+            db.execute("PRAGMA busy_timeout = 0")  # Another listing is storing the same.
+            db.execute("PRAGMA journal_mode = MEMORY")
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            # With no journal a crash can tear it, so meanwhile it is made for no store.
+            disown = "UPDATE made_for SET origin = '' WHERE origin = ?"
+            if db.execute(disown, (self._origin,)).rowcount:
+                db.execute("BEGIN")
+                for statement, rows in self._writes:
+                    _execute(db, statement, rows)
+                db.execute("COMMIT")
+                db.execute("UPDATE made_for SET origin = ?", (self._origin,))
+
+    def _create(self) -> None:
+        import sqlite3
+
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            for statement in _SCHEMA:
+                db.execute(statement)
+            db.execute("INSERT INTO made_for VALUES (?)", (self._origin,))
+            if hasattr(db, "serialize"):  # SQLite before 3.36 may lack it.
+                disk.write(self.path, db.serialize(), sync=False)
 
 
 @cache

@@ -6,7 +6,6 @@ reused. So a temporary file is dead only if it is also old and its event's lock 
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -85,7 +84,7 @@ def drop_index(root: str) -> None:
     if is_real_folder(f"{root}/{STATE}"):
         for name in (".index", ".index-journal"):
             with suppress(OSError):  # Like any cache that cannot be written, it only costs time.
-                os.unlink(f"{root}/{STATE}/{name}")
+                disk.remove(f"{root}/{STATE}/{name}")
 
 
 def _removed(finding: Finding, fix: bool) -> Finding:
@@ -93,7 +92,7 @@ def _removed(finding: Finding, fix: bool) -> Finding:
         return finding._replace(fixable=True)
     try:
         with suppress(FileNotFoundError):
-            (shutil.rmtree if is_real_folder(finding.path) else os.unlink)(finding.path)
+            (disk.remove_tree if is_real_folder(finding.path) else disk.remove)(finding.path)
     except OSError as error:
         message = f"{finding.message}, and cannot be removed: {error.strerror}"
         return finding._replace(message=message)

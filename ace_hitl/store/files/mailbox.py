@@ -59,9 +59,9 @@ class FileMailbox:
             if post.number == 1:
                 disk.write(self._hint, "0")  # Says that there is a mailbox to look into.
             with suppress(FileNotFoundError):
-                os.unlink(hidden)
+                disk.remove(hidden)
             disk.write_new(hidden, posts.encode(post))
-            os.link(hidden, self._path(post.number))
+            disk.link(hidden, self._path(post.number))
             with suppress(OSError):
                 disk.write(self._hint, str(post.number), sync=False)
             disk.sync_folder(self.folder)
@@ -132,8 +132,8 @@ class FileMailbox:
             if not (post := self.find(post_id)):
                 return False
             disk.write(self._hint, str(self.count()))
-            os.unlink(self._path(post.number))
-            os.unlink(f"{self.folder}/.{post_id}")
+            disk.remove(self._path(post.number))
+            disk.remove(f"{self.folder}/.{post_id}")
             disk.sync_folder(self.folder)
         return True
 

@@ -35,7 +35,7 @@ def mark(folder: str, name: str, there: bool) -> None:
         if there:
             disk.write_new(f"{folder}/{name}", "", sync=False)
         else:
-            os.unlink(f"{folder}/{name}")
+            disk.remove(f"{folder}/{name}")
 
 
 def fingerprint(path: str) -> object:
@@ -59,6 +59,7 @@ def folder_of(directory: str, session_id: str) -> str | None:
         if top == (top := os.path.dirname(top)):
             return None
     owners = {os.lstat(path).st_uid for path in (top, folder)}
+    disk.Area(f"{top}/{DEFAULT_ROOT}", top).protect()
     return folder if owners == {os.geteuid()} else None
 
 

@@ -1,7 +1,6 @@
 """Gives an event that has no record another id. The id is its folder's, so one rename decides."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -26,7 +25,7 @@ def id_locked(place: Place, *, shared_here: bool) -> Iterator[None]:
     with disk.locked(state.lock_path):
         yield
         if not (shared_here or os.path.lexists(place.folder) or state.record()):
-            shutil.rmtree(state.folder)
+            disk.remove_tree(state.folder)
 
 
 def rename(place: Place, new_id: str) -> Place | None:
@@ -37,15 +36,15 @@ def rename(place: Place, new_id: str) -> Place | None:
     moved = place._replace(name=new_id + place.name.removeprefix(place.id))
     try:
         state.save_location(moved.relative)
-        os.rename(place.folder, moved.folder)
+        disk.rename(place.folder, moved.folder)
     except OSError:
         with suppress(OSError):
-            shutil.rmtree(state.folder)
+            disk.remove_tree(state.folder)
         raise
     disk.sync_folder(os.path.dirname(moved.folder))
     if not place.files[0].startswith(place.id):
         return moved
     renamed = moved._replace(files=(new_id + place.files[0].removeprefix(place.id),))
-    os.rename(moved.path, renamed.path)
+    disk.rename(moved.path, renamed.path)
     disk.sync_folder(moved.folder)
     return renamed

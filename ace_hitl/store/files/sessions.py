@@ -55,11 +55,9 @@ class FileSessions:
         quiet.touch(folder, idle)
 
     def remove(self, session_id: str) -> None:
-        import shutil
-
         state = self.state(session_id)
-        os.unlink(state.record_path)
-        shutil.rmtree(state.folder, ignore_errors=True)
+        disk.remove(state.record_path)
+        disk.remove_tree(state.folder, ignore_errors=True)
 
     def asked_folder(self, session_id: str) -> str:
         return f"{self.state(session_id).folder}/asked"
@@ -68,20 +66,19 @@ class FileSessions:
         return list(filter(is_event_id, disk.names_in(self.asked_folder(session_id))))
 
     def note_asked(self, session_id: str, event_id: str) -> None:
-        with suppress(FileExistsError):
-            os.mkdir(self.asked_folder(session_id), disk.FOLDER_MODE)
+        disk.make_folder(self.asked_folder(session_id), sync=False)
         with suppress(FileExistsError):
             disk.write_new(f"{self.asked_folder(session_id)}/{event_id}", "", sync=False)
 
     def forget_asked(self, session_id: str, event_id: str) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(f"{self.asked_folder(session_id)}/{event_id}")
+            disk.remove(f"{self.asked_folder(session_id)}/{event_id}")
 
     @contextmanager
     def listen(self, session_id: str) -> Iterator[bool]:
         # Two locks, since one who only looks holds the second for a moment.
         folder = self._prepared(session_id).folder
-        with open(f"{folder}/.{quiet.LISTENER}", "ab") as claim:
+        with open(f"{folder}/.{quiet.LISTENER}", "ab", opener=disk.open_file) as claim:
             try:
                 fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -47,16 +47,16 @@ class StateFolder:
         for name in disk.names_in(self.folder):
             if name.startswith(role) and not disk.is_locked(f"{self.folder}/{name}"):
                 with suppress(FileNotFoundError):
-                    os.unlink(f"{self.folder}/{name}")
+                    disk.remove(f"{self.folder}/{name}")
         temporary = disk.temporary_in(self.folder)
         path = f"{self.folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
         with disk.locked(temporary):
-            os.rename(temporary, path)
+            disk.rename(temporary, path)
             try:
                 yield
             finally:
                 with suppress(OSError):
-                    os.unlink(path)
+                    disk.remove(path)
 
 
 class EventState(StateFolder):
@@ -84,12 +84,12 @@ class EventState(StateFolder):
         temporary = disk.temporary_in(self.folder)
         try:
             disk.write_new(temporary, dumped(stamp))
-            os.link(temporary, f"{self.folder}/{_MARK}")
+            disk.link(temporary, f"{self.folder}/{_MARK}")
         except FileExistsError:
             return False
         finally:
             with suppress(OSError):
-                os.unlink(temporary)
+                disk.remove(temporary)
         disk.sync_folder(self.folder)
         return True
 
@@ -107,7 +107,7 @@ class EventState(StateFolder):
 
     def drop_secret(self, slot: Slot) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(self.secret_path(slot))
+            disk.remove(self.secret_path(slot))
             disk.sync_folder(self.folder)
 
     def read(

@@ -1,12 +1,11 @@
 """Whether anyone but its owner could have written an event."""
 
-import grp
 import os
-import pwd
 import stat
 from collections.abc import Iterable
 
 from ace_hitl.store.files.disk import user_name
+from ace_hitl.store.files.sharing import others_can_write
 
 
 def exposure(root: str, files: Iterable[str]) -> str | None:
@@ -24,15 +23,6 @@ def _exposure_of(path: str, status: os.stat_result) -> str | None:
         return f"{path} is a symbolic link"
     if status.st_uid not in (os.geteuid(), 0):
         return f"{path} belongs to {user_name(status.st_uid)}"
-    if status.st_mode & stat.S_IWOTH or (status.st_mode & stat.S_IWGRP and _is_shared(status)):
+    if others_can_write(status):
         return f"other users can write {path} (mend it with chmod go-w)"
     return None
-
-
-def _is_shared(status: os.stat_result) -> bool:
-    """Many systems give each user a group of their own, and a umask that lets it write."""
-    try:
-        user, group = pwd.getpwuid(status.st_uid), grp.getgrgid(status.st_gid)
-    except KeyError:
-        return True
-    return group.gr_name != user.pw_name or any(name != user.pw_name for name in group.gr_mem)

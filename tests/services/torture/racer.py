@@ -22,7 +22,7 @@ def hold_before_the_change(event, arguments):
     """Stop between the check and the change, where only the lock keeps a rival out."""
     if holding and event == "open" and isinstance(path := arguments[0], str):
         # A post is written under its id first.
-        reached = "/.msg-" in path and arguments[2] & os.O_CREAT
+        reached = path.startswith(".msg-") and arguments[2] & os.O_CREAT
     else:
         reached = event == "os.rename" and str(arguments[1]).endswith("record.json")
     if holding and reached:
