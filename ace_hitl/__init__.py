@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ace_hitl.api.policy import Policy
     from ace_hitl.api.sessions import Sessions
     from ace_hitl.api.threads import Threads
+    from ace_hitl.api.trust import Trust
     from ace_hitl.model.errors import (
         AmbiguousError,
         BrokenFileError,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     )
     from ace_hitl.model.statistics import WaitingDay, WaitingTimes
     from ace_hitl.model.threads import Lease, Thread, ThreadMessage, Wake
+    from ace_hitl.model.trust import Grant, Review
     from ace_hitl.model.upkeep import AgentSetup, Archival, Finding, HookStatus, SetupStep
     from ace_hitl.model.values import (
         Action,
@@ -103,6 +105,7 @@ __all__ = [
     "EventCancelledError",
     "FileChange",
     "Finding",
+    "Grant",
     "Hitl",
     "HitlError",
     "HookStatus",
@@ -132,6 +135,7 @@ __all__ = [
     "Request",
     "ResumeError",
     "Resumption",
+    "Review",
     "Rule",
     "RuleSet",
     "Ruling",
@@ -147,6 +151,7 @@ __all__ = [
     "ThreadMessage",
     "ThreadState",
     "Threads",
+    "Trust",
     "UnknownProviderError",
     "UnsupportedOperationError",
     "Verdict",
@@ -160,6 +165,7 @@ _HOMES = {
     "api.policy": "Policy",
     "api.sessions": "Sessions",
     "api.threads": "Threads",
+    "api.trust": "Trust",
     "model.mail": "Artifact Content",
     "model.news": "News",
     "model.proposals": "Applied AppliedFile",
@@ -169,6 +175,7 @@ _HOMES = {
     ),
     "model.statistics": "WaitingDay WaitingTimes",
     "model.threads": "Lease Thread ThreadMessage Wake",
+    "model.trust": "Grant Review",
     "model.upkeep": "AgentSetup Archival Finding HookStatus SetupStep",
     "model.verdicts": "Ruling Verdict",
     "providers.base": "Provider",

@@ -1,6 +1,7 @@
 """Reads a form or a drill's script: one map, in JSON or YAML, whose scalars stay as written."""
 
 import json
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,8 @@ import yaml
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.model.shapes import Place, Shape
-from ace_hitl.store.yaml_parse import Loader, parse_mapping
+from ace_hitl.store.yaml_parse import Loader, cut_at_hash, parse_mapping
+from ace_hitl.store.yaml_values import truth
 
 
 def parse(text: str, name: str) -> Shape:
@@ -16,10 +18,22 @@ def parse(text: str, name: str) -> Shape:
     # YAML's parser would take most JSON, but not a tab for an indent or an escaped emoji.
     is_json = text.lstrip().startswith("{") and not name.lower().endswith((".yml", ".yaml"))
     try:
-        value = _from_json(text) if is_json else parse_mapping(text)
+        value = _from_json(text) if is_json else _from_yaml(text)
     except BrokenFileError as error:
         raise InvalidInputError(str(error.at(name))) from None
     return Shape(value, partial(_source, text, name))
+
+
+def _from_yaml(text: str) -> object:
+    """`label: Fix #12` would lose its number. `#why` after a number or a flag is a comment."""
+    lines = text.splitlines()
+    with suppress(yaml.YAMLError):  # That may be the cut's doing, within brackets.
+        for event in yaml.parse(text, Loader) if " #" in text or "\t#" in text else ():
+            if isinstance(event, yaml.ScalarEvent) and event.end_mark:
+                is_text = truth(event.value) is None and not event.value.isdecimal()
+                if lost := cut_at_hash(event, lines, r"#\w" if is_text else r"#\d"):
+                    raise BrokenFileError(f"the text {lost}", event.end_mark.line + 1)
+    return parse_mapping(text)
 
 
 def _from_json(text: str) -> object:

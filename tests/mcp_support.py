@@ -9,6 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp_types import Implementation
+from policy_support import write_policy
 
 from ace_hitl import Hitl
 
@@ -67,10 +68,7 @@ def awaited(tree):
 
 
 def allow(tree, policy):
-    path = tree.path / ".ace/hitl/policy.yml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(policy)
-    return path
+    return write_policy(tree.path, policy)
 
 
 def new_file(name, line):

@@ -2,11 +2,15 @@
 
 from ace_hitl.model.values import Action
 
+from support import trust
 
-def write_policy(folder, text):
+
+def write_policy(folder, text, trusted=True):
     path = folder / ".ace/hitl/policy.yml"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
+    if trusted:
+        trust(folder)
     return path
 
 

@@ -6,11 +6,14 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
-from ace_hitl import Hitl
+from ace_hitl import Hitl, HitlError
+from ace_hitl.host.trust import survey
+from ace_hitl.host.worktrees import checkout_of
 
 PROJECT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("ace-hitl"))
@@ -42,6 +45,14 @@ def answer_by_hand(path, answer):
     path = Path(path)
     text = path.read_text(encoding="utf-8").replace("status: pending", "status: answered")
     path.write_text(f"{text}{answer}\n", encoding="utf-8")
+
+
+def trust(folder):
+    """As `ace-hitl trust --yes` there, but with no line in the log."""
+    folder = os.path.realpath(folder)
+    with suppress(HitlError):  # Some tests break a file on purpose.
+        if (found := survey(folder, checkout_of(folder))).review.grants:
+            found.record()
 
 
 def script(path, body):
@@ -111,9 +122,11 @@ class Tree:
         (self.path / relative).mkdir(parents=True, exist_ok=True)
         return Tree(self.path / relative, self._started)
 
-    def configure(self, text):
+    def configure(self, text, trusted=True):
         (self.path / ".ace/hitl").mkdir(parents=True, exist_ok=True)
         (self.path / ".ace/hitl/config.yml").write_bytes(text.encode())
+        if trusted:
+            trust(self.path)
 
     def start(self, *arguments, env=None, **popen):
         process = subprocess.Popen(

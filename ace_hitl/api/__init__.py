@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ace_hitl.api.policy import Policy
     from ace_hitl.api.sessions import Sessions
     from ace_hitl.api.threads import Threads
+    from ace_hitl.api.trust import Trust
 
 
 class Hitl(Asking, Approving, Proposing, Answering, Reading, Upkeep):
@@ -46,6 +47,12 @@ class Hitl(Asking, Approving, Proposing, Answering, Reading, Upkeep):
         from ace_hitl.api.policy import Policy
 
         return Policy(self._workspace)
+
+    @property
+    def trust(self) -> "Trust":
+        from ace_hitl.api.trust import Trust
+
+        return Trust(self._workspace)
 
     @property
     def notifications(self) -> "Notifications":

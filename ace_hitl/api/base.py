@@ -68,14 +68,7 @@ class Base:
     @property
     def public_url(self) -> str | None:
         """Where a phone reaches the web inbox, by the settings."""
-        if not self._workspace.settings.public_url:
-            return None
-        from ace_hitl.host.alerts.targets import read_targets
-
-        targets = read_targets(self._workspace)
-        if "public_url" in targets.ignored:
-            self._workspace.warn(f"{targets.file}: {targets.complaint}")
-        return targets.settings.public_url
+        return self._workspace.settings.public_url
 
 
 def _existing(directory: "str | os.PathLike[str] | None") -> str:

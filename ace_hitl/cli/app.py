@@ -60,6 +60,7 @@ _SECTIONS = {
     "Set-up": {
         "init": ("setup", "Write the settings; --agent plugs in claude, codex or gemini"),
         "policy": ("policy", "What needs no person: check a command, save a rule"),
+        "trust": ("trust", "See what this project's files grant, and agree to it"),
         "notify": ("notify", "Notifications by ntfy, mail and more: send a test"),
         "mcp": ("mcp", "Serve the tools for an agent, over stdio"),
         "hook": ("hook", "An agent's hooks: install, status, uninstall"),

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Collection
 from itertools import pairwise
 
-from ace_hitl.host.settings import Settings
 from ace_hitl.host.snapshots import Snapshot, folders_of
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import ancestors
 from ace_hitl.model.proposals import path_violation
+from ace_hitl.store.files.names import DEFAULT_ROOT
 
 _MOST_LINKS = 40
 _GITS, _SETTINGS, _STORE = (
@@ -21,7 +21,7 @@ class Bounds:
     def __init__(self, workspace: Workspace):
         checkout = workspace.checkout
         self._top = top = checkout.top
-        stores = [site.root for site in workspace.sites("all")] + [f"{top}/{Settings().root_dir}"]
+        stores = [site.root for site in workspace.sites("all")] + [f"{top}/{DEFAULT_ROOT}"]
         homes = (*ancestors(workspace.directory), checkout.main().top, os.path.expanduser("~"))
         places = {
             **dict.fromkeys(filter(None, (checkout.git_dir, checkout.common)), _GITS),

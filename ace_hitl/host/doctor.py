@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
+from ace_hitl.host import trust
 from ace_hitl.host.agent_setup import coverage
 from ace_hitl.host.alerts import checkup as alerts
 from ace_hitl.host.duplicates import Copy, duplicates
@@ -53,7 +54,8 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
         with site.entered():
             leftovers.drop_index(site.root)
     # A damaged record is met through its event and again in its folder.
-    return [*{finding[:2]: finding for finding in findings}.values(), *alerts.findings(workspace)]
+    distinct = {finding[:2]: finding for finding in findings}.values()
+    return [*distinct, *trust.findings(workspace), *alerts.findings(workspace)]
 
 
 def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:

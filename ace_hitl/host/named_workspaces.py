@@ -3,7 +3,7 @@
 import os
 import re
 
-from ace_hitl.host.own_settings import Entry, entries
+from ace_hitl.host.settings import Entry, entries
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import checkout_of
 from ace_hitl.model.errors import NotFoundError
@@ -19,8 +19,6 @@ _PLACE_RULE = "a folder, or {path: FOLDER, channel: ID}"
 def every(workspace: Workspace) -> list[NamedWorkspace]:
     found: dict[str, NamedWorkspace] = {}
     for entry in entries(workspace, "workspaces"):
-        if not isinstance(entry.value, dict):
-            raise entry.refusal("a map from names to folders, such as {shop: ~/code/shop}")
         for name, value in entry.value.items():
             found.setdefault(name, _read(workspace, entry, name, value))
     return list(found.values())

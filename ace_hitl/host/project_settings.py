@@ -3,9 +3,10 @@
 Projects do not see each other, so the same keys at the top level are for `default` alone.
 """
 
-from ace_hitl.host.own_settings import Entry, entries
+from ace_hitl.host.settings import Entry, entries
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.shapes import nearest
 from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 
 _KEYS = ("notify", "escalate_to", "slack_channel", "slack_users")
@@ -18,8 +19,6 @@ def every(workspace: Workspace) -> dict[str, Own]:
     """The keys that each project has under `projects`. `default` is always there."""
     found: dict[str, Own] = {DEFAULT_PROJECT: {}}
     for entry in reversed(entries(workspace, "projects")):
-        if not isinstance(entry.value, dict):
-            raise entry.refusal("a map from projects to their settings, as {shop: {notify: URL}}")
         for name, written in entry.value.items():
             found.setdefault(_checked(entry, name), {}).update(_own(entry, name, written or {}))
     return found
@@ -37,6 +36,6 @@ def _own(entry: Entry, name: str, written: object) -> Own:
         raise entry.refusal(_RULE, name)
     fields = {key.lower(): value for key, value in written.items()}
     if strange := [key for key in fields if key not in _KEYS]:
-        raise entry.refusal(f"{_RULE}, and has {strange[0]}", name)
+        raise entry.refusal(f"{_RULE}, and has {strange[0]}.{nearest(strange[0], _KEYS)}", name)
     given = {key: value for key, value in fields.items() if value is not None}
     return {key: Entry(f"projects.{name}.{key}", given[key], entry.folder) for key in given}

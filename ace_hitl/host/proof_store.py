@@ -28,6 +28,12 @@ def make_own_folder(path: str) -> None:
             os.chmod(top, disk.FOLDER_MODE)
 
 
+def name_for(path: str) -> str:
+    name = path.replace("%", "%%").replace("/", "%-")
+    is_short = len(os.fsencode(name)) <= _LONGEST_NAME  # Hashing costs an import.
+    return name if is_short else hex_of(name)
+
+
 class ProofStore:
     """Those about one `subject`: a repository, or a linked worktree's `.git`."""
 
@@ -38,9 +44,7 @@ class ProofStore:
         """Anew each time, since root changes its user."""
         if not os.path.isdir(home := privileges.home()):
             return self._common and f"{self._common}/ace-hitl/proofs"
-        name = self._subject.replace("%", "%%").replace("/", "%-")
-        is_short = len(os.fsencode(name)) <= _LONGEST_NAME  # Hashing costs an import.
-        return f"{home}/.ace/hitl/proofs/{name if is_short else hex_of(name)}"
+        return f"{home}/.ace/hitl/proofs/{name_for(self._subject)}"
 
     def get(self, name: str) -> str | None:
         with suppress(OSError, BrokenFileError):

@@ -4,7 +4,7 @@ import os
 import re
 
 from ace_hitl.host import named_workspaces, project_settings
-from ace_hitl.host.own_settings import Entry, entries
+from ace_hitl.host.settings import Entry, anew, entries
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
@@ -48,13 +48,7 @@ def by_project(workspace: Workspace) -> dict[str, SlackSettings]:
 
 
 def _threads_for_all(workspace: Workspace) -> bool:
-    return any(map(_is_all, entries(workspace, "slack_threads")[:1]))
-
-
-def _is_all(entry: Entry) -> bool:
-    if (word := str(entry.value).strip().lower()) not in ("managed", "all"):
-        raise entry.refusal("managed or all")
-    return word == "all"
+    return bool(anew(workspace, "slack_threads").value("slack_threads") == "all")
 
 
 def _users(entry: Entry) -> dict[str, str | None]:

@@ -11,10 +11,13 @@ client, and `abandoned` stays there.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args
 
-from ace_hitl.model.errors import NotPermittedError
+from ace_hitl.model.errors import NotPermittedError, UnsupportedOperationError
 from ace_hitl.model.record import Role
+
+if TYPE_CHECKING:
+    from ace_hitl.host.workspace import Workspace
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _ROLES = get_args(Role)
@@ -56,4 +59,13 @@ def require_role(held: Role | None, needed: Role) -> None:
     if held and _ROLES.index(held) < _ROLES.index(needed):
         raise NotPermittedError(
             f"This is an {held}'s token, and that needs an {needed}'s.", code="wrong_role"
+        )
+
+
+def require_own_machine(workspace: "Workspace", done: str, command: str) -> None:
+    """A client's own settings say nothing of what its server does."""
+    if workspace.server:
+        raise UnsupportedOperationError(
+            f"{done} by the server that ACE_HITL_URL names, by its own settings. There, run: "
+            f"{command}\nTo use the files here, unset ACE_HITL_URL."
         )

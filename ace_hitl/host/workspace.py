@@ -11,7 +11,7 @@ from ace_hitl.host import settings
 from ace_hitl.host.changes import changes_in
 from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
 from ace_hitl.host.site import Site, identity
-from ace_hitl.host.worktrees import checkout_of
+from ace_hitl.host.worktrees import Checkout, checkout_of
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.model.errors import (
@@ -178,13 +178,15 @@ class Workspace:
 
     def announce_home(self) -> None:
         """A store that only nearer settings name leaves a pointer, so that others find it."""
-        if self.settings.root_dir == self.shared_root_dir:
-            return
-        usual = Site(self, self.checkout, self.shared_root_dir)
+        if self.settings.root_dir != self.shared_root_dir:
+            self.announce(self.checkout, self.settings.root_dir)
+
+    def announce(self, checkout: Checkout, root_dir: str) -> None:
+        usual = Site(self, checkout, self.shared_root_dir)
         with usual.entered(), disk.locked(f"{usual.files.prepare()}/.stores-lock"):
             known = _pointers(usual)
-            if self.settings.root_dir not in known:
-                lines = "".join(f"{line}\n" for line in (*known, self.settings.root_dir))
+            if root_dir not in known:
+                lines = "".join(f"{line}\n" for line in (*known, root_dir))
                 disk.write(f"{usual.root}/{STATE}/.stores", lines)
 
     def sites(self, scope: str | None) -> Iterator[Site]:

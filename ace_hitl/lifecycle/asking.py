@@ -37,7 +37,12 @@ def create(
     key, handed = question.request and question.request.key, question.clipboard
     if handed and handed.sensitive:
         enclosures = enclosures._replace(clipboard=handed.value)
-    add = partial(add_event, lifecycle, call, question, folder, enclosures, verdict=verdict)
+    shown = question
+    if verdict and verdict.notice:
+        from ace_hitl.model.verdicts import with_notice
+
+        shown = question._replace(context=with_notice(question.context, verdict.notice))
+    add = partial(add_event, lifecycle, call, shown, folder, enclosures, verdict=verdict)
     if not key:
         return add(lambda _: None)
     store, own_key = lifecycle.store, key_of(call, key, call.branch or call.detached_at)
@@ -166,6 +171,11 @@ def _asked_on_any_branch(lifecycle: Lifecycle, call: Call, key: str) -> Event | 
 
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:
+    if question.action:
+        from ace_hitl.model.verdicts import without_notice
+
+        if without_notice(event.context) == question.context:
+            question = question._replace(context=event.context)
     digest = _digest(encode(event.id, event.request_id, question, call.stamp().at))
     if digest == event.digest:
         return event

@@ -38,7 +38,7 @@ _RUNNING_OPTIONS = {
     "printf": r"-v|.*%[^a-zA-Z]*[hjlLtz]*n",
     "test": r"-[vR]$",
     # An agent that may ask must not thereby answer, or add rules.
-    "ace-hitl": r"(update|answer|deliver|edit|inbox|drill|mcp|hook|init|save|import)$",
+    "ace-hitl": r"(update|answer|deliver|edit|inbox|drill|mcp|hook|init|save|import|trust)$",
 }
 
 

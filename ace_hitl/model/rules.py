@@ -34,7 +34,9 @@ class Rule(NamedTuple):
 class RuleSet(NamedTuple):
     """With any `faults`, nothing is allowed.
 
-    `ignored` files lie in a linked worktree, or are the caller's where the rules are a server's.
+    `ignored` files can only deny, as one in a linked worktree; or they are the caller's, where the
+    rules are a server's. `untrusted` has the project's allow rules that the user has not agreed
+    to, and the deny rules that were removed without that. `untrusted_max_risk` likewise waits.
     """
 
     rules: tuple[Rule, ...] = ()
@@ -42,6 +44,8 @@ class RuleSet(NamedTuple):
     files: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    untrusted: tuple[Rule, ...] = ()
+    untrusted_max_risk: str | None = None
 
     def of(self, decision: str, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.decision == decision and rule.kind in kinds]

@@ -8,6 +8,14 @@ from ace_hitl.model.text import TRUTH
 Place = tuple[str | int, ...]
 
 
+def nearest(key: str, known: Collection[str]) -> str:
+    """A sentence to add to the complaint of an unknown key, if a known one is like it."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(key[:100].lower().replace("-", "_"), known, n=1, cutoff=0.5)
+    return f" Did you mean '{close[0]}'?" if close else ""
+
+
 class Shape:
     """A value at `place`. Scalars may all be text, as YAML's are here. A null counts as absent.
 
@@ -28,7 +36,8 @@ class Shape:
             raise self.fault(f"must be a map, with the keys {', '.join(keys)}")
         for key in self.value:
             if key not in keys:
-                raise self.fault(f"is not a known key. Allowed: {', '.join(keys)}", key)
+                hint = nearest(key, keys)
+                raise self.fault(f"is not a known key.{hint} Allowed: {', '.join(keys)}", key)
         return self
 
     def _get(self, key: str) -> object:

@@ -15,6 +15,7 @@ FindingKind = Literal[
     "outdated",
     "notifier",
     "server",
+    "untrusted",
 ]
 HookState = Literal["installed", "outdated", "not-installed"]
 

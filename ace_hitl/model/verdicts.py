@@ -8,6 +8,7 @@ from ace_hitl.model.values import RISKS, Action, Event
 
 POLICY = "policy"
 """The `answered_by` and `answered_via` of an answer that no person gave."""
+_NOTICE = "Why this asks: "
 _TITLE_LENGTH = 100
 _PRIORITIES = {"low": "normal", "high": "high", "critical": "urgent"}
 
@@ -25,13 +26,27 @@ class Ruling(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """`rule` names the rules that allowed or denied. `event` is the question put to a person."""
+    """`rule` names the rules that allowed or denied. `event` is the question put to a person.
+
+    `notice` is for that person, where the policy is broken or is not trusted.
+    """
 
     decision: Decision
     reason: str
     rule: str | None = None
     event: Event | None = None
     parts: tuple[Ruling, ...] = ()
+    notice: str | None = None
+
+
+def with_notice(context: str | None, notice: str) -> str:
+    return "\n\n".join(filter(None, (f"{_NOTICE}{one_line(notice)}", context)))
+
+
+def without_notice(context: str | None) -> str | None:
+    if not (context and context.startswith(_NOTICE)):
+        return context
+    return context.partition("\n\n")[2] or None
 
 
 def checked_action(action: Action) -> Action:

@@ -4,7 +4,8 @@ Its own loaders turn `no`, `012345` and `12:30` into other things, follow aliase
 and let a repeated key win silently.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -27,6 +28,19 @@ def parse_mapping(text: str, first_line: int = 1) -> dict[str, Any]:
     except yaml.reader.ReaderError as error:
         line = first_line + text.encode()[: error.position].count(b"\n")
         raise BrokenFileError(f"invalid YAML: {error.reason}", line) from None
+
+
+def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
+    """A complaint, if a comment that looks like more of its text follows a scalar with no quotes.
+    `start` matches how such a comment starts."""
+    mark = scalar.end_mark
+    rest = lines[mark.line][mark.column :] if mark.line < len(lines) else ""
+    if scalar.style or not re.match(rf"[ \t]+{start}", rest):
+        return None
+    return (
+        f"is cut at '{rest.split()[0][:40]}', as YAML starts a comment there. Put the whole text "
+        "in quotes, or a space after the # of a comment"
+    )
 
 
 def _never_closed(error: yaml.MarkedYAMLError) -> bool:

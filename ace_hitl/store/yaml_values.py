@@ -5,6 +5,8 @@ from typing import Any
 from ace_hitl.model.text import TRUTH, as_written
 
 MAX_DEPTH = 32
+CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+"""A word processor puts these in place of quotes, and YAML takes them for text."""
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 

@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from policy_support import write_policy
 from proposal_support import CHANGED, FIFTH, LINES, adding, approved, diff_of, files_in
 
 from ace_hitl import Hitl, HitlError
@@ -67,8 +68,7 @@ def test_a_changed_target_does_not_use_up_the_approval(main, hitl):
 
 
 def test_policy_answers_first(main, hitl):
-    (main.path / ".ace/hitl").mkdir(parents=True)
-    (main.path / ".ace/hitl/policy.yml").write_text(POLICY)
+    write_policy(main.path, POLICY)
     hitl.apply(hitl.propose(FIFTH).id)
     assert hitl.propose(adding("b.txt"), risk="critical").open
     assert (

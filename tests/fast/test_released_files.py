@@ -73,4 +73,5 @@ def test_what_guarded_an_approval_still_does(hitl, home, old):
 
 
 def test_the_rest_goes_on(main, hitl, old):
+    hitl.trust.agree()
     carry_on(old.ids, Hitl(main.path, session="s-1"), hitl)

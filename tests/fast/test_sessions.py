@@ -5,6 +5,7 @@ import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from policy_support import write_policy
 
 from ace_hitl import AmbiguousError, ConflictError, Hitl, NoAnswerError, NotFoundError, Step
 
@@ -321,7 +322,7 @@ def test_a_stall_is_nudged_a_few_times_and_escalated_once(main, agent):
 )
 def test_the_detail_level_picks_the_reports_that_are_announced(main, level, expected):
     main.configure(f"detail_level: {level}")
-    (main.path / ".ace/hitl/policy.yml").write_text("allow: [ls]")
+    write_policy(main.path, "allow: [ls]")
     hitl = Hitl(main.path)
     hitl.sessions.report("Fine")
     hitl.sessions.report("Broken", level="error")

@@ -67,7 +67,7 @@ def test_a_tool_and_a_command_ask_as_the_hosts_session(host, main, hitl):
 
 def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     host.plug_in("--approvals")
-    (main.path / ".ace/hitl/policy.yml").write_text("allow: [touch allowed]\ndeny: [touch denied]")
+    write_policy(main.path, "allow: [touch allowed]\ndeny: [touch denied]")
     run, model = host.headless(), host.model
     model.hear()
 

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from hook_support import Host
+from policy_support import write_policy
 
 from support import eventually
 
@@ -146,9 +147,7 @@ def test_an_answer_for_a_killed_hook_approves_nothing_later(host, hitl):
 
 
 def test_policy_answers_first_and_no_event_is_made(main, host, hitl):
-    main.below(".ace/hitl").path.joinpath("policy.yml").write_text(
-        "allow: [git status]\ndeny: [rm]\npaths: {write: {allow: ['**']}}\n"
-    )
+    write_policy(main.path, "allow: [git status]\ndeny: [rm]\npaths: {write: {allow: ['**']}}\n")
 
     def verdict(tool, **given):
         fields = {"tool_name": tool, "tool_input": given}

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from policy_support import write_policy
 from web_support import Server, ask, code_of
 
 from ace_hitl import Action, Effect
@@ -67,8 +68,7 @@ def test_lists_search_and_statistics_cover_every_worktree(main, hitl, server):
     far = main.worktree("cache-work").ask("Which Größe?", "--tags", "db")["id"]
     near = hitl.create('Say "when"').id
     hitl.answer(near, "In the café at noon")
-    (main.path / ".ace/hitl").mkdir(parents=True)
-    (main.path / ".ace/hitl/policy.yml").write_text("paths: {write: {allow: ['*.md']}}\n")
+    write_policy(main.path, "paths: {write: {allow: ['*.md']}}\n")
     auto = hitl.propose("--- /dev/null\n+++ b/a.md\n@@ -0,0 +1 @@\n+hi\n")
     assert auto.answered_via == "policy"
 

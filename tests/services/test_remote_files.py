@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from policy_support import write_policy
 from proposal_support import CHANGED, FIFTH, LINES, adding, diff_of, files_in
 from twice_support import sent_twice  # noqa: F401
 
@@ -37,8 +38,7 @@ ODD_NAMES = (
 def test_the_callers_files(either_team, monkeypatch):
     team = either_team
     agent, person = team.machine("builder"), team.machine("on-call", "operator")
-    (team.tree.path / ".ace/hitl").mkdir(parents=True)
-    (team.tree.path / ".ace/hitl/policy.yml").write_text("paths: {write: {allow: [docs/**]}}\n")
+    write_policy(team.tree.path, "paths: {write: {allow: [docs/**]}}\n")
     (agent.path / "a.txt").write_text(LINES)
     check_verdicts(agent)
     check_applying(team, agent, person.hitl())

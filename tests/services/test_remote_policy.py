@@ -5,6 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from policy_support import write_policy
 
 from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdict
 from ace_hitl.host.adding import add
@@ -24,17 +25,12 @@ paths:
 """
 
 
-def write_policy(tree, text):
-    (tree.path / ".ace/hitl").mkdir(parents=True, exist_ok=True)
-    (tree.path / ".ace/hitl/policy.yml").write_text(text)
-
-
 def test_the_server_judges(either_team):
     team = either_team
     agent, admin = team.machine("builder"), team.machine("release-manager", "admin")
     own, hitl = agent.hitl(), admin.hitl()
-    write_policy(team.tree, POLICY)
-    write_policy(agent, "allow: [make]\ndeny: [cat]\n")
+    write_policy(team.tree.path, POLICY)
+    write_policy(agent.path, "allow: [make]\ndeny: [cat]\n")
     shown = agent.run("policy", "show").out
     assert f"Policy is that of {team.server.url}" in shown
     assert f"Ignored, on this machine: {agent.path}/.ace/hitl/policy.yml" in shown
@@ -116,7 +112,7 @@ def check_a_team(team, own, admin):
 
 
 def test_no_server_allows_what_always_asks(either_team, monkeypatch):
-    write_policy(either_team.tree, POLICY)
+    write_policy(either_team.tree.path, POLICY)
     agent = either_team.machine("builder")
     own = agent.hitl()
     actions = Action("git status", unsandboxed=True), Action(deletes=["docs/a"])

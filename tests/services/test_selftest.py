@@ -11,6 +11,7 @@ import pexpect
 import pytest
 from acp_support import SCRIPTED, agents  # noqa: F401
 from notify_support import configure_user, webhook
+from policy_support import write_policy
 from selftest_support import Selftest, all_pass, code_in, statuses
 
 from ace_hitl import Hitl
@@ -23,7 +24,7 @@ from support import COMMAND, PATIENCE_S, script
 def test_an_operator_who_does_as_told_passes_and_nothing_is_left(main, hitl, bin_dir):
     editor = script(bin_dir / "editor", 'printf "%s\\n" "$TYPED" >> "$1"')
     main.configure("detail_level: minimal\n")
-    (main.path / ".ace/hitl/policy.yml").write_text("paths:\n  write:\n    allow: ['**']\n")
+    write_policy(main.path, "paths:\n  write:\n    allow: ['**']\n")
     hitl.sessions.tell(None, "For the next real agent")
     before = main.git("status", "--porcelain")
     test = Selftest(main, "--face", "CLI, editor,web,slack,hooks", env={"EDITOR": str(editor)})

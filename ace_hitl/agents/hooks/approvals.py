@@ -46,6 +46,7 @@ class _Prompt:
         self._deadline = time.monotonic() + timeout
         self._events: list[Event] = []
         self._remarks: list[str] = []
+        self._notice: str | None = None
         self._signals: list[int] = []
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda number, _: self._signals.append(number))
@@ -66,6 +67,7 @@ class _Prompt:
         if not verdict.event:
             return decisions.denied(call, f"The operator's policy denies this. {verdict.reason}")
         self._events.append(verdict.event)
+        self._notice = verdict.notice
         event = self._answered(verdict.event)
         if event.outcome == "approved" and event.action:  # Only that needed a proof.
             return decisions.allowed(call, f"{event.answered_by} approved it ({event.id}).")
@@ -119,7 +121,7 @@ class _Prompt:
         if self._remarks:
             asks = "\n".join(self._remarks)
             return decisions.denied(self._call, f"The operator asks first: {asks}")
-        return decisions.undecided(self._call, _NO_ANSWER)
+        return decisions.undecided(self._call, " ".join(filter(None, (_NO_ANSWER, self._notice))))
 
     def withdraw(self) -> None:
         reason = "the agent no longer waits for it"

@@ -6,10 +6,10 @@ from functools import partial
 
 from ace_hitl.api import Hitl
 from ace_hitl.host import sessions, slack_settings
-from ace_hitl.host.own_settings import require_own_machine
 from ace_hitl.host.site import Site
 from ace_hitl.host.team import Team
 from ace_hitl.host.team.acting import acting_in
+from ace_hitl.host.verbs import require_own_machine
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.answers import Said

@@ -5,9 +5,11 @@ from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError, NoAnswerError
 from ace_hitl.model.rules import PolicyChange, Rule, extent
 from ace_hitl.model.text import one_line
+from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
 
 _EXIT_CODES = {"allow": 0, "ask": NoAnswerError.exit_code, "deny": DeclinedError.exit_code}
+_UNTRUSTED = {"allow": "  (not trusted)", "deny": "  (removed, which is not trusted)"}
 _user_option = click.option(
     "--user", is_flag=True, help="Write to ~/.ace/hitl/policy.yml, which holds in every project."
 )
@@ -58,13 +60,16 @@ def show(console: Console, /) -> None:
     hitl = console.hitl()
     policy = hitl.policy.show()
     lines = []
-    for file in policy.files:
+    for file in dict.fromkeys((*policy.files, *(str(rule.file) for rule in policy.untrusted))):
         lines += [file, *(_row(rule) for rule in policy.rules if rule.file == file)]
+        lines += [_row(r) + _UNTRUSTED[r.decision] for r in policy.untrusted if r.file == file]
     lines += [f"max_risk: {policy.max_risk}" if lines else "There is no .ace/hitl/policy.yml."]
+    if policy.untrusted or policy.untrusted_max_risk:
+        lines.append(f"The project's policy has changes that are not trusted. {ADVICE}")
     if hitl.server_url:
         lines.insert(0, f"Policy is that of {hitl.server_url}. Files here count for nothing.")
-    where = "on this machine" if hitl.server_url else "in a linked worktree"
-    lines += [f"Ignored, {where}: {file}" for file in policy.ignored]
+    how = "Ignored, on this machine" if hitl.server_url else "Only its deny rules count"
+    lines += [f"{how}: {file}" for file in policy.ignored]
     console.result(policy, "\n".join(lines))
     if policy.faults:
         said = "\n".join((*policy.faults, "Nothing is allowed until that is mended."))
@@ -108,7 +113,7 @@ def import_(console: Console, /, file: str | None, dry_run: bool, user: bool) ->
 
 
 def _row(rule: Rule) -> str:
-    return f"  {rule.line:>4}  {rule.decision:<5}  {rule.name}"
+    return f"  {rule.line or '':>4}  {rule.decision:<5}  {rule.name}"
 
 
 def _changed(change: PolicyChange, verb: str, *, explained: bool = False) -> list[str]:

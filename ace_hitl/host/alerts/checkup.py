@@ -11,8 +11,8 @@ from ace_hitl.host.alerts.notices import Attempt, Send, notice_of
 from ace_hitl.host.alerts.office import HomeOffice
 from ace_hitl.host.alerts.sender import SENDER
 from ace_hitl.host.alerts.targets import own_targets, read_targets
-from ace_hitl.host.own_settings import require_own_machine
 from ace_hitl.host.settings import file_in
+from ace_hitl.host.verbs import require_own_machine
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.alerts import Trial
 from ace_hitl.model.errors import HitlError, NotPermittedError, missing_extra
@@ -27,8 +27,6 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
     if desk.is_foreign:
         return
     targets, faults = read_targets(workspace), dict[str, list[str]]()
-    if targets.ignored:
-        faults[targets.file] = [targets.complaint]
     if targets.all and not find_spec("apprise"):
         faults.setdefault(targets.all[0].file, []).append(_NO_EXTRA)
     elif targets.all:
@@ -55,8 +53,6 @@ def test(workspace: Workspace, send: Send) -> list[Trial]:
             "Root sends no alerts from another user's repository or home folder. "
             "Run this as that user."
         )
-    if targets.ignored:
-        workspace.warn(f"{targets.file}: {targets.complaint}")
     if not every:
         raise HitlError(
             f"No target is set. Add a line to {file_in(os.path.expanduser('~'))}, such as: "

@@ -1,17 +1,11 @@
-"""Where alerts go, by the settings that the user alone can have written.
-
-A clone brings its author's settings. Those could send questions, and the buttons that approve
-them, to a stranger. So the main checkout's file counts only while git does not track it, and its
-targets add to the user's own.
-"""
+"""Where alerts go. The main checkout's targets, once trusted, add to the user's own."""
 
 import os
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from ace_hitl.host import privileges, project_settings
-from ace_hitl.host.own_settings import came_with, came_with_complaint
-from ace_hitl.host.settings import ALERT_KEYS, TARGET_KEYS, Settings, file_in, read_folder, urls_in
+from ace_hitl.host import project_settings
+from ace_hitl.host.settings import TARGET_KEYS, Entry, Loaded, Settings
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.alerts import masked
 from ace_hitl.model.ids import hex_of
@@ -33,36 +27,19 @@ class Target(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """`ignored` has the keys of the main checkout's `file` that do not count."""
-
     settings: Settings
     all: tuple[Target, ...]
     plan: Plan
-    file: str
-    ignored: tuple[str, ...]
-
-    @property
-    def complaint(self) -> str:
-        return came_with_complaint(self.ignored)
 
 
 def read_targets(workspace: Workspace) -> Targets:
     """Read anew, since a face and a sender outlive an edit."""
-    home, main = os.path.expanduser("~"), workspace.checkout.governing().top
-    files = {file_in(home): read_folder(home, workspace.warn)}
-    ignored: tuple[str, ...] = ()
-    if main != os.path.realpath(home):
-        with privileges.acting_as(privileges.owner_to_become(main, main)):
-            values = read_folder(main, workspace.warn)
-            if (claimed := tuple(key for key in ALERT_KEYS if key in values)) and came_with(main):
-                ignored = claimed
-        files[file_in(main)] = {key: item for key, item in values.items() if key not in ignored}
-    settings = Settings(**{key: item for values in files.values() for key, item in values.items()})
-    found = tuple(target for key in TARGET_KEYS for target in _targets(files, key))
+    main = workspace.checkout.governing()
+    loaded = Loaded(main.top, main)
+    found = tuple(t for key in TARGET_KEYS for t in _targets(reversed(loaded.entries(key)), key))
     # Turning alerts on is an edit of such a file, so what is older than that is no news.
-    edits = (_changed_at(path) for path, values in files.items() if {*values} & _SWITCHES)
-    plan = _plan(settings, found, max(edits, default=0))
-    return Targets(settings, found, plan, file_in(main), ignored)
+    edits = (_changed_at(entry.file) for key in _SWITCHES for entry in loaded.entries(key))
+    return Targets(loaded.settings, found, _plan(loaded.settings, found, max(edits, default=0)))
 
 
 def project_targets(workspace: Workspace, project: str) -> Targets:
@@ -76,10 +53,7 @@ def project_targets(workspace: Workspace, project: str) -> Targets:
 def own_targets(own: project_settings.Own) -> Iterator[Target]:
     for key, entry in own.items():
         if key in TARGET_KEYS:
-            if (urls := urls_in(entry.value)) is None:
-                raise entry.refusal("a URL or a list of URLs")
-            for target in _targets({file_in(entry.folder): {entry.key: urls}}, entry.key):
-                yield target._replace(key=key)
+            yield from (target._replace(key=key) for target in _targets([entry], entry.key))
 
 
 def _plan(settings: Settings, targets: tuple[Target, ...], since: float) -> Plan:
@@ -98,8 +72,8 @@ def _changed_at(path: str) -> float:
         return 0
 
 
-def _targets(files: dict[str, dict[str, Any]], key: str) -> list[Target]:
-    urls = {url: path for path, values in files.items() for url in values.get(key, ())}
+def _targets(entries: Iterable[Entry], key: str) -> list[Target]:
+    urls = {url: entry.file for entry in entries for url in entry.value}
     return [
         Target(url, key, f"{key} {number} ({masked(url)})", path)
         for number, (url, path) in enumerate(urls.items(), 1)

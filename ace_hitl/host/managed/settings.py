@@ -6,14 +6,11 @@ import shutil
 from typing import NamedTuple
 
 from ace_hitl.host.named_workspaces import NAME, NAME_RULE
-from ace_hitl.host.own_settings import Entry, entries
-from ace_hitl.host.settings import file_in
+from ace_hitl.host.settings import TABLE, Entry, anew, entries, file_in
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.errors import HitlError, InvalidInputError, NotFoundError
-from ace_hitl.model.times import read_duration
+from ace_hitl.model.errors import HitlError, NotFoundError
 
 _EXAMPLE = "{gemini: [gemini, --acp]}"
-_TOOLS = ("default", "intercom", "none")
 
 
 class Agent(NamedTuple):
@@ -25,17 +22,15 @@ class Agent(NamedTuple):
 
 
 class Terms(NamedTuple):
-    max_sessions: int = 5
-    startup_timeout: float = 30.0
-    agent_tools: str = "default"
+    max_sessions: int
+    startup_timeout: float
+    agent_tools: str
 
 
 def agents(workspace: Workspace) -> dict[str, Agent]:
     """The default comes first."""
     found: dict[str, Agent] = {}
-    for entry in entries(workspace, "agents", from_clone=True):
-        if not isinstance(entry.value, dict):
-            raise entry.refusal(f"a map from names to argument lists, such as {_EXAMPLE}")
+    for entry in entries(workspace, "agents"):
         for name, argv in entry.value.items():
             found.setdefault(name, _agent(entry, name, argv))
     return found
@@ -84,19 +79,8 @@ def choose(known: dict[str, Agent], name: str | None) -> Agent:
 
 
 def terms(workspace: Workspace) -> Terms:
-    values = Terms()
-    for entry in entries(workspace, "max_sessions", from_clone=True)[:1]:
-        if not re.fullmatch(r"[0-9]{1,9}", str(entry.value).strip()):
-            raise entry.refusal("a whole number")
-        values = values._replace(max_sessions=int(entry.value))
-    for entry in entries(workspace, "startup_timeout", from_clone=True)[:1]:
-        try:
-            seconds = read_duration(str(entry.value).strip())
-        except InvalidInputError:
-            raise entry.refusal("a time such as 30s") from None
-        values = values._replace(startup_timeout=seconds) if seconds > 0 else values
-    for entry in entries(workspace, "agent_tools", from_clone=True)[:1]:
-        if (tools := str(entry.value).strip().lower()) not in _TOOLS:
-            raise entry.refusal(f"one of {', '.join(_TOOLS)}")
-        values = values._replace(agent_tools=tools)
-    return values
+    values = Terms(*map(anew(workspace, *Terms._fields).value, Terms._fields))
+    timeout = values.startup_timeout
+    return values._replace(
+        startup_timeout=timeout if timeout > 0 else TABLE["startup_timeout"].default
+    )

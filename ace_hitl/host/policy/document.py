@@ -9,8 +9,9 @@ import yaml
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.model.rules import Rule, RuleKind, checked
-from ace_hitl.store.yaml_parse import Loader, parse_mapping
-from ace_hitl.store.yaml_values import unquoted
+from ace_hitl.model.shapes import nearest
+from ace_hitl.store.yaml_parse import Loader, cut_at_hash, parse_mapping
+from ace_hitl.store.yaml_values import CURLY_QUOTES, unquoted
 
 SECTIONS: dict[RuleKind, tuple[str, ...]] = {
     "command": (),
@@ -30,9 +31,11 @@ class Document:
 
     def __init__(self, text: str, path: str):
         self.path = path
+        self.text: str | None = text
         self.rules: list[Rule] = []
         self.faults: list[str] = []
         self.max_risk: str | None = None
+        self.risk_line: int | None = None
         text = text.removeprefix("\ufeff")
         try:
             self._read(text)
@@ -43,7 +46,14 @@ class Document:
             self.faults = [str(error.at(path))]
             self.rules = list(dict.fromkeys(rule for rule in self.rules if rule.decision == "deny"))
 
+    @classmethod
+    def unread(cls, path: str, fault: str) -> "Document":
+        document = cls("", path)
+        document.text, document.faults = None, [fault]
+        return document
+
     def _read(self, text: str) -> None:
+        self._lines = text.splitlines()
         root = root_of(text)
         if root is not None:
             self._section(root, ())
@@ -59,7 +69,8 @@ class Document:
         for key, value in node.value:
             name = key.value.lower()
             if name not in known:
-                self._fault(key, f"unknown key '{key.value}'. Known here: {', '.join(known)}")
+                hint = f"{nearest(name, known)} Known here: {', '.join(known)}"
+                self._fault(key, f"unknown key '{key.value}'.{hint}")
             elif is_empty(value):
                 continue
             elif name == "max_risk":
@@ -71,7 +82,7 @@ class Document:
 
     def _risk(self, node: Any) -> None:
         if str(node.value).lower() in ("low", "high"):
-            self.max_risk = node.value.lower()
+            self.max_risk, self.risk_line = node.value.lower(), node.start_mark.line + 1
         else:
             self._fault(node, "max_risk is low or high; critical always asks")
 
@@ -81,9 +92,25 @@ class Document:
             self._fault(node, f"`{blank.decision}` takes a list; put `- ` before each rule")
         for item in node.value if is_list else [node]:
             try:
-                self.rules.append(checked(_rule(item, blank)))
+                rule = _rule(item, blank)
+                meant = self._as_meant(rule, item)
+                if meant == rule or rule.decision == "deny":
+                    self.rules.append(checked(meant))
             except InvalidInputError as error:
                 self._fault(item, str(error))
+
+    def _as_meant(self, rule: Rule, node: Any) -> Rule:
+        """Names a slip that YAML takes without a word. A deny rule holds in spite of it."""
+        for scalar in [node] if isinstance(node, yaml.ScalarNode) else [v for _, v in node.value]:
+            if lost := cut_at_hash(scalar, self._lines, r"#\d"):
+                self._fault(node, f"the rule '{rule.text}' {lost}")
+        # An apostrophe within a name is the name's own.
+        curly = rf"(?<![^\W_])[{CURLY_QUOTES}]|[{CURLY_QUOTES}](?![^\W_])"
+        if getattr(node, "style", None) or not re.search(curly, rule.text):
+            return rule
+        self._fault(node, f"the rule {rule.text} has curly quotes; write straight ones, or none")
+        text = re.sub(curly, '"', rule.text)
+        return rule._replace(text=text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text)
 
 
 def root_of(text: str) -> Any:

@@ -31,7 +31,10 @@ def add(
     if user and not workspace.is_here(workspace.place):
         raise InvalidInputError("Policy is the server's, which has no file of yours. Drop --user.")
     if workspace.home.has_files:
-        return _add_to_file(files.folder_for(workspace, user=user), rules, max_risk, dry_run)
+        change = _add_to_file(files.folder_for(workspace, user=user), rules, max_risk, dry_run)
+        if (rules or change.max_risk) and not (user or dry_run):
+            files.trust_own(workspace, (*change.added, *change.present), change.max_risk)
+        return change
 
     def extend(old: str | None) -> tuple[str | None, PolicyChange]:
         new, change = _extended(old or _HEADING, projects.name_of(workspace), rules, max_risk)

@@ -7,6 +7,7 @@ from ace_hitl.host.policy.places import Place
 from ace_hitl.host.policy.rulings import doubted, ruled, unruled
 from ace_hitl.model.rules import Rule, RuleKind, RuleSet, covers, matches_name
 from ace_hitl.model.text import one_line
+from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import Ruling, Verdict
 
@@ -14,6 +15,35 @@ _SUBJECT_LENGTH = 100
 
 
 def judge(policy: RuleSet, place: Place, action: Action) -> Verdict:
+    verdict = _by_rules(policy, place, action)
+    if verdict.decision == "deny":
+        return verdict
+    if policy.faults:
+        return verdict._replace(notice=verdict.reason)
+    removed = tuple(rule for rule in policy.untrusted if rule.decision == "deny")
+    if removed and verdict.decision == "allow":
+        before = _by_rules(policy._replace(rules=(*policy.rules, *removed)), place, action)
+        if before.decision != "allow":
+            rules = _rules(part for part in before.parts if part.decision != "allow")
+            said = f"The deny rule `{rules}` was removed, and that change is not trusted."
+            return _for_want_of_trust(verdict, said)
+    waiting = tuple(rule for rule in policy.untrusted if rule.decision == "allow")
+    if verdict.decision == "allow" or not (waiting or policy.untrusted_max_risk):
+        return verdict
+    risk = policy.untrusted_max_risk or policy.max_risk
+    trusting = policy._replace(rules=(*policy.rules, *waiting), max_risk=risk)
+    if _by_rules(trusting, place, action).decision == "allow":
+        return _for_want_of_trust(verdict, "The project's policy allows it, but is not trusted.")
+    said = f"{verdict.reason} The project's policy also has rules that are not trusted."
+    return _for_want_of_trust(verdict, said)
+
+
+def _for_want_of_trust(verdict: Verdict, reason: str) -> Verdict:
+    notice = f"{reason} {ADVICE}"
+    return Verdict("ask", notice, parts=verdict.parts, notice=notice)
+
+
+def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
     parts = tuple(_findings(policy, place, action))
     if denied := [part for part in parts if part.decision == "deny"]:
         return Verdict("deny", f"Denied by {_rules(denied)}.", _rules(denied), parts=parts)

@@ -6,10 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
-from ace_hitl.host.settings import Settings
 from ace_hitl.host.site import Site
 from ace_hitl.model.rules import Rule, reach
-from ace_hitl.store.files.names import STATE
+from ace_hitl.store.files.names import DEFAULT_ROOT, STATE
 
 # Whoever writes these can run commands later, or answer for the person.
 _SETTINGS = (".git", ".ace/hitl", ".ace-local/hitl", ".claude", ".codex", ".gemini", ".mcp.json")
@@ -57,7 +56,7 @@ class Place:
 
     @property
     def _store(self) -> str:
-        return os.path.join(self.top, Settings().root_dir)
+        return os.path.join(self.top, DEFAULT_ROOT)
 
     def _guarded_paths(self) -> list[str]:
         return _settings_in(self.top, self._expanded("~"))

@@ -28,8 +28,7 @@ from ace_hitl.model.verdicts import POLICY
 
 def offer(site: Site, event: Event) -> str | None:
     try:
-        action, policy = _approved(site, event), files.load(site.workspace)
-        place = _place(site, event)
+        action, (policy, place) = _approved(site, event), _where_asked(site, event)
         if judge(policy, place, action).decision == "allow":
             return None
         rules = _rules_for(policy, place, action, None)
@@ -40,19 +39,20 @@ def offer(site: Site, event: Event) -> str | None:
 
 def save(site: Site, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
     workspace, action = site.workspace, _approved(site, event)
-    rules = _rules_for(files.load(workspace), _place(site, event), action, prefix)
+    rules = _rules_for(*_where_asked(site, event), action, prefix)
     change = editing.add(workspace, rules, user=user)
     if change.added:
         record(workspace, "saved", event.id, rule=names(change.added), file=change.file)
     return change
 
 
-def _place(site: Site, event: Event) -> Place:
+def _where_asked(site: Site, event: Event) -> tuple[RuleSet, Place]:
     """Worktrees may share one store."""
     if not site.workspace.is_here(event.worktree):
-        return named_place(event.worktree or "")
-    checkouts = (c for c in site.checkout.all() if c.top == event.worktree)
-    return SeenPlace(Site(site.workspace, next(checkouts, site.checkout), site.root_dir))
+        return files.load(site.workspace), named_place(event.worktree or "")
+    checkout = next((c for c in site.checkout.all() if c.top == event.worktree), site.checkout)
+    place = SeenPlace(Site(site.workspace, checkout, site.root_dir))
+    return files.load_for(site.workspace, checkout), place
 
 
 def _approved(site: Site, event: Event) -> Action:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _GLANCE_S = 0.15
 _REPORTS, _TENDING = Rest(1000, 30), Rest(100, 3, 30)
 _ALERTING = Rest(100, 3, 30)
+_CHECKING = Rest(300, 3, 30)
 _LATEST_SETTLED = 200
 _FIRST_DUTY_S_PER_ROW = 0.03
 _LATEST_REPORTS = 100
@@ -141,8 +142,9 @@ class Watcher:
         sessions, tending = Chore(self._list_sessions, pace.sessions), Chore(self._tend, _TENDING)
         marking, duty = Chore(self._read_mark, pace.mark), Chore(self._read_duty, pace.duty)
         alerting = [Chore(self._tend_alerts, _ALERTING)] * (pace is _ON_FILES)
+        files = Chore(self._check_files, pace.duty if pace is not _ON_FILES else _CHECKING)
         listings, allowance = (events, reports, sessions), Allowance()
-        for chore in (marking, *listings):
+        for chore in (marking, *listings, files):
             chore.run()
         self._wire.send(Listed())
         listed_at = self._mark
@@ -156,7 +158,7 @@ class Watcher:
                 allowance.spend(sum(chore.run() for chore in listings))
                 if self._face == slack.FACE:
                     self._wire.send(Stepped())
-            for chore in (duty, *alerting, *listings):
+            for chore in (duty, files, *alerting, *listings):
                 chore.run_if_due()
             if self._needs_tending and pace is not _IN_A_DATABASE:  # There the leader tends.
                 tending.run_if_due()
@@ -216,6 +218,14 @@ class Watcher:
             self._send_if_new(Sessions(found))
         if not self._needs_tending:
             self._problems.pop("tending", None)
+
+    def _check_files(self) -> None:
+        """The settings and the policy. What the start said of them goes once it is mended."""
+        with self._noting_problems("files"):
+            self._heard += self._hitl.trust._problems()
+            self._problems["settings"] = [
+                text for text in self._problems["settings"] if text not in self._heard
+            ]
 
     def _tend(self) -> None:
         with self._noting_problems("tending"):
