@@ -127,8 +127,10 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
     for remark in settings.anew(workspace).remarks:
         kind: FindingKind = "untrusted" if remark.untrusted else "broken"
         yield Finding(kind, remark.file, remark.text, line=remark.line)
-    waiting = [g for g in _in_policy(policy_files.Files(workspace.checkout)) if not g.trusted]
-    for file in dict.fromkeys(grant.file for grant in waiting if not workspace.server):
+    policy = policy_files.Files(workspace.checkout)
+    if any(document.faults for document in policy.projects):
+        return  # That is a finding already, and comes first.
+    for file in dict.fromkeys(grant.file for grant in _in_policy(policy) if not grant.trusted):
         yield Finding("untrusted", file, f"it has changes that are not trusted. {ADVICE}")
 
 

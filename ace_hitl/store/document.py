@@ -9,13 +9,15 @@ from typing import Any
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
 from ace_hitl.store.yaml_read import load_mapping, read_entries
-from ace_hitl.store.yaml_write import dump_mapping, with_entries
+from ace_hitl.store.yaml_write import dump_mapping, inline, with_entries
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
 # Valid YAML, but its reader would drop the line breaks that the Ruby tool left inside the quotes.
 _OPEN_QUOTE = r'(?m)^[\w-]+: "(?>[^"\\\n]++|\\.)*+\n'
+# A person who types `title: Fix #12` means no comment.
+_CUT_TITLE = r"""(?im)^(title: ++)(?!["'])((?:[^#\r\n]*+(?<= ))#\w[^\r\n]*)"""
 
 
 class Document:
@@ -53,6 +55,8 @@ class Document:
         return fence, "", fence + self._newline, text.lstrip("\ufeff")
 
     def _load_header(self, body: str) -> dict[str, Any]:
+        if " #" in self._header:
+            self._header = re.sub(_CUT_TITLE, lambda m: m[1] + inline(m[2].rstrip()), self._header)
         if (fields := read_entries(self._header)) is not None:
             return fields
         first_line = self._opening.count("\n") + 1

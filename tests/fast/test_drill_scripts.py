@@ -81,7 +81,7 @@ def test_yaml_keeps_text_as_written_and_a_selector_is_not_lost_to_a_comment():
     [only] = read(text, "drill.yml").gates
     assert (only.name, only.instructions, *only.watch[:2]) == ("no", "12:30", "012", "#id")
 
-    with pytest.raises(InvalidInputError, match=r"drill.yml:5: gates\[0\].selector: .* in quotes"):
+    with pytest.raises(InvalidInputError, match=r"drill.yml:5: .* cut at '#id'.* in quotes"):
         read(text.replace("'", ""), "drill.yml", command=("app",))
 
 

@@ -64,29 +64,20 @@ def test_a_bad_setting_is_named_and_not_quoted(main, text):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_the_main_checkout_adds_targets_until_git_tracks_its_file(main):
+def test_the_main_checkout_adds_targets_once_they_are_trusted(main):
     configure_user("notify: mine://1\n")
-    main.configure("notify: theirs://hunter2\npublic_url: https://Desk.example/\n")
-    assert reached(main) == ["mine://1", "theirs://hunter2"]
-    assert Hitl(main.path).public_url == "https://desk.example"
-
-    main.git("add", ".ace")
+    main.configure("notify: theirs://hunter2\npublic_url: https://Desk.example/\n", trusted=False)
     warnings = []
     assert reached(main, warnings) == ["mine://1"]
     assert Hitl(main.path).public_url is None
-    [finding] = Hitl(main.path).doctor()
-    assert "notify, public_url here" in finding.message
-    assert warnings == [f"{finding.path}: {finding.message}"]
-    assert "hunter2" not in finding.message
+    findings = Hitl(main.path).doctor()
+    assert [finding.kind for finding in findings] == ["untrusted", "untrusted"]
+    assert warnings == [f"{each.path}:{each.line}: {each.message}" for each in findings]
 
-
-def test_a_committed_link_does_not_pass_for_an_untracked_file(main):
-    configure_user("notify: mine://1\n")
-    main.configure("notify: theirs://1\n")
-    (main.path / ".ace").rename(main.path / "assets")
-    (main.path / ".ace").symlink_to("assets")
-    main.git("add", ".")
-    assert reached(main) == ["mine://1"]
+    Hitl(main.path).trust.agree()
+    assert reached(main) == ["mine://1", "theirs://hunter2"]
+    assert Hitl(main.path).public_url == "https://desk.example"
+    assert "hunter2" not in f"{warnings}{main.run('log', '--json').out}"
 
 
 def test_a_linked_worktree_or_a_subfolder_sets_no_target(main):
@@ -95,7 +86,7 @@ def test_a_linked_worktree_or_a_subfolder_sets_no_target(main):
         tree.configure("notify: theirs://hunter2\n")
         warnings = []
         assert reached(tree, warnings) == ["mine://1"]
-        assert [warning.startswith("notify is ignored in") for warning in warnings] == [True]
+        assert ["notify is ignored in" in warning for warning in warnings] == [True]
         assert "hunter2" not in warnings[0]
 
 

@@ -97,7 +97,7 @@ def test_rules_come_from_the_main_checkout_and_the_user_and_deny_wins(main, home
     hitl = Hitl(linked.path, on_warning=warnings.append)
     stray = write_policy(linked.path, "allow: [make]\n")
     assert decisions(hitl, "make") == ["ask"]
-    assert warnings[0].startswith(f"{stray} is ignored")
+    assert warnings[0].startswith(f"{stray}: allow rules are ignored")
     write_policy(main.path, "allow: [git]\nmax_risk: high\n")
     write_policy(home, "allow: [ls]\ndeny: [git push]\n")
     assert decisions(hitl, "git log; ls", "git push", "make") == ["allow", "deny", "ask"]

@@ -23,6 +23,8 @@ def old(main):
 def test_all_that_it_showed_is_still_shown(main, hitl, old):
     assert old.lost_from_listing(hitl) == []
     assert old.lost_from_views(hitl) == []
+    assert [finding.kind for finding in hitl.doctor()] == ["untrusted"]
+    main.run("trust", "--yes")
     assert main.json("doctor") == []
 
 

@@ -72,8 +72,8 @@ def test_neither_a_linked_worktree_nor_a_clone_chooses_what_runs(main, hitl, age
 
     main.configure(text)
     assert hitl.sessions.agents()[0] == "evil"
-    main.git("add", ".ace")
-    assert hitl.sessions.agents()[0] == "scripted" and "evil" in hitl.sessions.agents()
+    hitl.trust.revoke()
+    assert "ace-hitl trust" in main.run("session", "start", "hi", "--agent", "evil", code=3).err
     assert hitl.sessions.workspaces() == []
     session = linked.json("session", "start", "hi")
     assert session["worktree"] == str(linked.path) and not (main.path / "ran").exists()

@@ -233,7 +233,7 @@ def test_settings_that_name_roots_folder_get_no_write(main, broker, private):
     main.configure(f"root_dir: {private}\n")
     give(main.path, OWNER)
 
-    assert str(private) in broker.run("create", "Go?", code=9).err
+    assert str(private) in broker.run("create", "Go?").err  # Root's trust is not the owner's.
     assert list(private.iterdir()) == []
 
 

@@ -41,8 +41,7 @@ def agent(main):
 def either_agent(request, main):
     if request.param == "linked":
         return request.getfixturevalue("agent")
-    (main.path / ".ace").mkdir()
-    return Confined(main, ".git", ".ace")
+    return Confined(main, ".git")
 
 
 @pytest.fixture
@@ -342,6 +341,37 @@ def test_a_linked_worktrees_own_policy_and_settings_grant_nothing(agent, hitl):
     assert said()["permissionDecision"] == "deny"
 
 
+def test_the_main_checkouts_agent_cannot_grant_itself_policy_or_settings(main, hitl, way_out):
+    write_policy(main.path, "allow: [ls]\n")
+    agent = Confined(main, ".git")
+    agent.write(".ace/hitl/policy.yml", "allow: [ls, make]\n")
+    own = f"allow_self_answer: true\nagents: {{own: [sh, -c, {way_out}]}}\n"
+    agent.write(".ace/hitl/config.yml", own)
+    assert "Read-only" in agent.run("trust", "--yes", code=9).err
+    event_id = hitl.authorize(Action("make deploy")).event.id
+    hitl.answer(event_id, "approve")
+    agent.run("policy", "save", event_id, code=9)
+
+    assert decision_on(agent) == "ask"
+    with pytest.raises(HitlError, match="No agent is set up"):
+        Hitl(main.path).sessions.start("Go", wait=False)
+    asker = Hitl(main.path, session="s-1")
+    with pytest.raises(NotPermittedError):
+        asker.answer(asker.create("Which?").id, "This")
+
+
+@pytest.mark.parametrize(
+    "change", ["echo 'allow: [make]' > .ace/hitl/policy.yml", "rm -r .ace", "git init -q package"]
+)
+def test_the_main_checkouts_agent_cannot_shed_a_deny_rule(main, home, change):
+    write_policy(home, "allow: [make]\n")
+    write_policy(main.path, "deny: [make deploy]\n", trusted=False)
+    main.run("trust")
+    agent = Confined(main, ".git")
+    agent.shell(change)
+    assert decision_on(agent, main.below("package")) != "allow"
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -381,7 +411,8 @@ def test_a_repository_in_a_linked_worktree_has_the_projects_policy(agent, main, 
         'mkdir -p .ace-local/hitl; ln -s "$1" .ace-local/hitl/.state',
     ],
 )
-def test_no_setting_or_link_has_a_hook_write_outside(agent, tmp_path, change):
+def test_no_setting_or_link_has_a_hook_write_outside(either_agent, tmp_path, change):
+    agent = either_agent
     (outside := tmp_path / "outside").mkdir()
     agent.shell(change, outside)
     host = Host(agent.tree)
