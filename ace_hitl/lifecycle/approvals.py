@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from ace_hitl.lifecycle.judging import Rules, changes_since_ask, obstacle_to_approval
+from ace_hitl.lifecycle.judging import Rules, changes_since_ask, obstacle_to_approval, tampering
 from ace_hitl.model.changes import difference
 from ace_hitl.model.choices import is_approval
 from ace_hitl.model.errors import ConflictError
@@ -59,7 +59,9 @@ def require_no_copy(stored: Stored, record: Record, rules: Rules, event: Event) 
 
 
 def change_since_approval(stored: Stored, record: Record, rules: Rules) -> str | None:
-    if obstacle := obstacle_to_approval(stored, record):
+    # Only an approval that has been used is masked, and a wait may read it again.
+    is_read_again = record.masked and not record.effect and (record.collected or is_resumed(record))
+    if obstacle := (tampering if is_read_again else obstacle_to_approval)(stored, record):
         return obstacle
     if is_elsewhere(record.worktree):  # Its requester's machine makes the other checks.
         paths = ", ".join(rules.reported)

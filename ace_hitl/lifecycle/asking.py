@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ace_hitl.lifecycle import proofs
+from ace_hitl.lifecycle import masking, proofs
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
 from ace_hitl.model.choices import is_approval
 from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.folders import NEXT, shelf_for
 from ace_hitl.model.ids import candidate_ids, request_id_for
+from ace_hitl.model.masking import named_by_hash
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import UNCONFINED_FACES, Answer, Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
@@ -74,6 +75,7 @@ def add_event(
 ) -> Event:
     store, stamp = lifecycle.store, call.stamp()
     shelf = shelf_for(folder, stamp.at)
+    to_mask = masking.holding_credentials(enclosures.attachments) or None
     for event_id in candidate_ids(call.operation):
         document = encode(event_id, request_id_for(event_id, call.operation), question, stamp.at)
         if len(document.text.encode()) > MAX_FILE_BYTES - _ROOM_FOR_RECEIPTS:
@@ -92,6 +94,7 @@ def add_event(
             branch=call.branch,
             baseline=question.baseline,
             inode=call.inode,
+            to_mask=to_mask,
         )
         bind(event_id)
         if question.action and not store.record(event_id):
@@ -130,7 +133,7 @@ def _digest(document: Document) -> str:
 def _asked(event: Event) -> dict[str, object]:
     details = {
         "questions": event.questions,
-        "context": event.context,
+        "context": event.context and named_by_hash(event.context),
         "choices": [choice.id for choice in event.choices],
         "inputs": [field.id for field in event.inputs],
         "secret": event.secret,

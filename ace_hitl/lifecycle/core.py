@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from operator import is_not
 from typing import TYPE_CHECKING, Protocol
 
-from ace_hitl.lifecycle import hand_edits, secrets
+from ace_hitl.lifecycle import hand_edits, masking, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.lifecycle.projection import project
@@ -23,6 +23,7 @@ from ace_hitl.model.errors import (
     StorageError,
 )
 from ace_hitl.model.folders import ARCHIVE, THREADS, folder_of
+from ace_hitl.model.masking import named_by_hash
 from ace_hitl.model.record import Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, LogEntry
@@ -74,6 +75,7 @@ class Lifecycle:
             record != stored.record
             or project(stored, record) is not stored.document
             or (stored.holds_secret and secrets.is_spent(stored, record))
+            or masking.is_due(stored, record)
         ):
             with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
                 # Another path is a copy of the event, or the event after a move.
@@ -172,6 +174,7 @@ class Change:
         return event
 
     def commit(self, move_to: str | None = None) -> Event:
+        attachments = self._mask()
         event, before = self.event, self._as_read
         document = project(self.stored, self.record)
         moves = move_to is not None and move_to != before.shelf
@@ -180,7 +183,7 @@ class Change:
         settling = _steps_since(before, self.record, event)
         notes = list(self._notes)
         unchanged = self.record == before.record and document.text == before.document.text
-        if unchanged and not (moves or notes):
+        if unchanged and not (moves or notes or attachments):
             self._drop_spent_secrets()
             return event
         if _needs_duty(event):
@@ -189,6 +192,8 @@ class Change:
         # Before the Markdown: a file that lags is the sign that these may not have been logged.
         self._log(self.event, settling)
         try:
+            for name, content in attachments.items():
+                self._store.replace_attachment(event.id, name, content)
             self._save(document)
             if moves:
                 self._store.move(event.id, str(move_to))
@@ -205,6 +210,15 @@ class Change:
             self._start_from(self.stored._replace(record=self.record, document=document))
             return event
         return self.event
+
+    def _mask(self) -> dict[str, bytes]:
+        """Gives the attachments to replace. Like the Markdown, they follow the record."""
+        if not masking.is_due(self.stored, self.record):
+            return {}
+        self.stored, self.record, attachments = masking.apply(
+            self._lifecycle, self.stored, self.record
+        )
+        return attachments
 
     def _save_record(self) -> None:
         if self.secret:
@@ -243,7 +257,8 @@ class Change:
 
 def logged(post: "Post") -> dict[str, object]:
     said = {"from": post.sender, "to": post.to, "kind": post.kind, "summary": post.summary}
-    return {key: value for key, value in (said | {"text": post.body}).items() if value}
+    text = post.body and named_by_hash(post.body)
+    return {key: value for key, value in {**said, "text": text}.items() if value}
 
 
 def _needs_duty(event: Event) -> bool:

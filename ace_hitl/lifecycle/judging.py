@@ -9,6 +9,7 @@ from ace_hitl.model.changes import how_to_accept
 from ace_hitl.model.choices import allows, opens_with_rejection
 from ace_hitl.model.digests import digest_of, terms_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
+from ace_hitl.model.masking import masked_effect
 from ace_hitl.model.notes import with_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Record, Stamp, is_elsewhere
@@ -36,14 +37,23 @@ class Rules(NamedTuple):
     is_copy: Callable[[str, Record], bool] = lambda *_: False
 
 
-def digest(stored: Stored) -> str:
+def written_digest(stored: Stored) -> str:
     return digest_of(stored.question, stored.document.body.bullets)
+
+
+def digest(stored: Stored) -> str:
+    """To mask a settled event's credentials is not to change its question."""
+    written, record = written_digest(stored), stored.record
+    is_masked = record and record.masked == written and record.phase != "created"
+    return record.digest if record and is_masked else written
 
 
 def tampering(stored: Stored, record: Record) -> str | None:
     guarded = stored.record is not None and (record.guarded or is_guarded(stored.question))
     # The record's effect is the one that runs, and the document's the one that is shown.
     shown, kept = ((each.effect, each.pins) for each in (stored.question, record))
+    if record.masked and record.phase != "created" and shown != kept:  # The file may lag.
+        shown = masked_effect(shown[0]), shown[1]
     is_other = shown != kept and terms_of(shown) != terms_of(kept)
     if is_other or (guarded and digest(stored) != record.digest):
         return "its title, question, context, form or command changed since it was asked"
@@ -54,7 +64,13 @@ def obstacle_to_approval(stored: Stored, record: Record) -> str | None:
     """A change that nobody can accept."""
     if record.effect and record.worktree and stored.worktree != record.worktree:
         return f"its effect was asked for in {record.worktree}, and this is a copy or was moved"
+    if record.masked and (record.effect or stored.question.action or _resumes(stored)):
+        return "its credentials were masked when it was settled"
     return tampering(stored, record)
+
+
+def _resumes(stored: Stored) -> bool:
+    return REDACTED in (stored.question.resume_instructions or "")
 
 
 def changes_since_ask(stored: Stored, record: Record, rules: Rules) -> Changes | None:
@@ -133,6 +149,8 @@ def judge(
         return meaning
     change = obstacle_to_approval(stored, record)
     way_out = "Undo the change, or reject it and have it asked again."
+    if record.masked:
+        way_out = "Have it asked again."
     if not change and expect is not None and expect != digest(stored):
         change = f"it changed since it was shown (its digest is not {expect})"
         way_out = f"Read it again: ace-hitl show {stored.id}"

@@ -1,6 +1,6 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
-from ace_hitl.lifecycle import proofs, secrets
+from ace_hitl.lifecycle import masking, proofs, secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.judging import changes_since_ask, obstacle_to_approval
@@ -99,6 +99,8 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
         if stored.effect_start or (effect and effect.unfinished):
             return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
+        return False
+    if masking.is_pending(stored, reading.record):
         return False
     return stored.record is None or stored.record is reading.record
 

@@ -12,7 +12,7 @@ server runs one that is merely due.
 
 from typing import TYPE_CHECKING
 
-from ace_hitl.lifecycle.judging import digest
+from ace_hitl.lifecycle.judging import digest, written_digest
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.errors import ConflictError
@@ -54,6 +54,12 @@ def note_action(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
         kept.put(f"{event_id}.seen", record.digest)
         if record.answer and record.answer.outcome == "approved":
             kept.put(f"{event_id}.approved", record.digest, sync=True)
+
+
+def note_masking(lifecycle: "Lifecycle", before: Stored, masked: str) -> None:
+    """Or an agent could pass any question off as the masked form of one that was approved."""
+    if (kept := lifecycle.proof_store) and before.question.action:
+        kept.put(f"{before.id}.masked", f"{written_digest(before)} {masked}")
 
 
 def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
@@ -103,6 +109,9 @@ def is_proven(
         return False
     if not stored.question.action:
         return True
+    asked, written = digest(stored), written_digest(stored)
+    if asked != written and kept.get(f"{stored.id}.masked") != f"{asked} {written}":
+        return False
     approved, _, used_by = (kept.get(f"{stored.id}.approved") or "").partition(" ")
     return approved == terms and (not unused_by or used_by in ("", unused_by.operation))
 

@@ -197,6 +197,8 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
         return effect._replace(state="skipped")
     if has_lapsed(stored, record):
         return effect._replace(state="skipped", detail="its approval lapsed")
+    if record.masked:
+        return effect._replace(state="skipped")
     if "runner" in stored.present:
         return effect._replace(state="running")
     if stored.effect_start:

@@ -118,6 +118,9 @@ class Record(NamedTuple):
     A proposal has `applying` from before its first file is touched until all are, or none is.
     On a server, `applier` tells the worktree that does so from others of the same token, and
     `reported` is what the requester last said has changed since the `baseline`.
+
+    Once its credentials are masked, `masked` is the digest of the question as it then reads.
+    Until then `to_mask` names the attachments that hold any.
     """
 
     asked: Stamp
@@ -145,6 +148,8 @@ class Record(NamedTuple):
     baseline: Baseline | None = None
     reported: Changes | None = None
     inode: int | None = None
+    masked: str | None = None
+    to_mask: tuple[str, ...] | None = None
 
     @property
     def phase(self) -> Phase:

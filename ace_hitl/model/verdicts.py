@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.masking import masked
 from ace_hitl.model.text import among, clean_text, one_line
 from ace_hitl.model.values import RISKS, Action, Event
 
@@ -69,6 +70,9 @@ def priority_of(action: Action) -> str:
 
 
 def title_of(action: Action) -> str:
+    """With no credential, since a title is copied to names, lists and notifications."""
+    if action.command:
+        action = action._replace(command=masked(action.command, is_command=True))
     words = _summary(action)
     if action.unsandboxed:
         is_command = action.command is not None

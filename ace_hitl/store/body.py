@@ -1,7 +1,7 @@
 """The Markdown below an event's header: its sections, and how text is kept from faking one."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from ace_hitl.model.choices import spell_choices
@@ -115,6 +115,17 @@ class Body:
             return self._spliced(found[0].start(), end, _bullets(questions))
         _, start, _ = self._spans.get("questions", (0, 0, 0))
         return self._spliced(start, start, f"\n\n{_bullets(questions)}") if start else self.text
+
+    def with_question(self, change: Callable[[str], str], of_context: Callable[[str], str]) -> str:
+        """With all above the answer changed, section by section."""
+        parts, at = [], 0
+        for name, (heading, start, end) in self._spans.items():
+            section = self.text[start:end]
+            if name != "answer":
+                section = (of_context if name == "context" else change)(section)
+            parts += [change(self.text[at:heading]), self.text[heading:start], section]
+            at = end
+        return "".join(parts) + self.text[at:] if parts else change(self.text)
 
     def with_refused(self, edits: tuple[RefusedEdit, ...]) -> str:
         """Quote the latest refused edits above the answer. The record keeps them all, whole."""

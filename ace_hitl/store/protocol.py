@@ -194,6 +194,8 @@ class Store(Protocol):
     def attachment(self, event_id: str, name: str) -> bytes | None:
         """As it is now, which may not be as it was attached. None if it is gone."""
 
+    def replace_attachment(self, event_id: str, name: str, content: bytes) -> None: ...
+
     def lock(self, event_id: str) -> AbstractContextManager[None]: ...
 
     def together(self) -> AbstractContextManager[None]:

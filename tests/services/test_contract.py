@@ -15,6 +15,7 @@ from histories import Histories
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 from postgres_support import sql
+from proposal_support import adding
 from services.torture import FULL
 from services.torture.races import (
     Rivals,
@@ -198,3 +199,11 @@ def test_one_of_8_new_sessions_gets_a_task(main, hitl):
             results = rivals.race([(main, [step("take", f"s{turn}-{n}")]) for n in range(8)])
 
             assert [text for result in results for text in result["said"]] == [f"Task {turn}"]
+
+
+def test_no_credential_stays_in_a_settled_event_or_the_log(hitl):
+    event = hitl.propose(adding(".env", "REGION=madeup1"), title="Use TOKEN=madeup2")
+    assert "madeup1" in hitl.diff(event.id)
+    after = hitl.answer(event.id, "reject")
+    assert (after.problem, after.digest) == (None, event.digest)
+    assert "madeup" not in f"{hitl.content(event.id)} {hitl.diff(event.id)} {hitl.log()}"

@@ -58,3 +58,8 @@ def test_priority_is_the_services_own_unless_the_url_sets_one(posted):
     gotify = "gotify://127.0.0.1/token"
     assert [posted(gotify, "x", p)["priority"] for p in ("low", "normal", "urgent")] == [0, 5, 8]
     assert posted(f"{gotify}?priority=low", "x", "urgent")["priority"] == 0
+
+
+def test_a_credential_is_masked_before_its_text_is_cut(posted):
+    content = posted(DISCORD, f"{'x' * 1870} https://bob:{'madeup' * 40}@example.com")["content"]
+    assert "madeup" not in content and "bob:" in content

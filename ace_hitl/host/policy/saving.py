@@ -10,6 +10,7 @@ from ace_hitl.host.site import Site
 from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
+from ace_hitl.model.masking import masked
 from ace_hitl.model.patches import deletions
 from ace_hitl.model.rules import (
     PolicyChange,
@@ -22,7 +23,7 @@ from ace_hitl.model.rules import (
     words_of,
 )
 from ace_hitl.model.shell import UnreadError, read_line
-from ace_hitl.model.values import Action, Event
+from ace_hitl.model.values import REDACTED, Action, Event
 from ace_hitl.model.verdicts import POLICY
 
 
@@ -83,6 +84,7 @@ def _approved(site: Site, event: Event) -> Action:
 
 def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None) -> list[Rule]:
     """Only rules that would take effect: the action is judged again with them."""
+    action = _without_credentials(action, prefix)
     paths = paths_of(place, action)
     if action.tool is not None and action.command is None and not paths:
         rules = [_tool_rule(action.tool, prefix)]
@@ -103,6 +105,18 @@ def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None
     if verdict.decision != "allow":
         raise InvalidInputError(f"No rule was saved, as it would not hold. {verdict.reason}")
     return rules
+
+
+def _without_credentials(action: Action, prefix: str | None) -> Action:
+    """A policy file is tracked and shared. A plain word stands in for each, to judge the line."""
+    if action.command is None:
+        return action
+    if REDACTED in masked(action.command if prefix is None else prefix, is_command=True):
+        raise InvalidInputError(
+            "No rule was saved: it would put a credential in a policy file. Give --prefix with "
+            "the words before it, or have the agent pass it in a variable that is already set."
+        )
+    return action._replace(command=action.command.replace(REDACTED, "masked"))
 
 
 def _checked(rule: Rule) -> Rule:

@@ -4,6 +4,7 @@ from ace_hitl.host.transfer.custody import resumption_in
 from ace_hitl.model.bundles import EventBundle
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.folders import ARCHIVE, NEXT, folder_of
+from ace_hitl.model.masking import masked_effect
 from ace_hitl.model.record import Answer, Record, is_elsewhere
 
 _RECEIPTS = ("returned", "collected", "consumed", "result", "acknowledged", "dispatch", "applied")
@@ -11,8 +12,9 @@ _RECEIPTS = ("returned", "collected", "consumed", "result", "acknowledged", "dis
 
 def require_same_question(held: Record, given: Record) -> None:
     def asked(record: Record) -> object:
+        effect = masked_effect(record.effect)  # One side may have masked it.
         # A Ruby file's record is made from its Markdown, so it has no operation to tell it by.
-        return record.asked.operation or record.digest, record.asked.at, record.effect, record.pins
+        return record.asked.operation or record.digest, record.asked.at, effect, record.pins
 
     if asked(held) != asked(given):
         raise ConflictError("the target has another question under this id")
@@ -32,7 +34,8 @@ def merged(held: EventBundle, given: EventBundle) -> EventBundle:
         return joined._replace(flagged=held.flagged or (gains and given.flagged))
     if _depth(given.shelf) > _depth(held.shelf):
         joined = joined._replace(shelf=given.shelf)
-    if given.text != held.text and given.modified_at > held.modified_at:
+    is_masked = record.masked or given.record.masked  # Each side masks its own text.
+    if given.text != held.text and given.modified_at > held.modified_at and not is_masked:
         if not is_elsewhere(record.worktree) and resumption_in(given) != resumption_in(held):
             raise ConflictError("the two sides resume its agent in different ways")
         if not record.guarded:  # It may have been reworded.

@@ -12,6 +12,7 @@ from ace_hitl.model import describe
 from ace_hitl.model.alerts import Alert, Notice
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.endings import receipt
+from ace_hitl.model.masking import masked, masked_event
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import PRIORITIES, Event
 
@@ -58,7 +59,9 @@ def is_alarming(notice: Notice) -> bool:
 
 
 def body(notice: Notice) -> str:
-    alerts, event = notice.alerts, notice.event
+    """Masked before anything is cut, which could leave half a credential."""
+    alerts = tuple(alert._replace(text=masked(alert.text)) for alert in notice.alerts)
+    event = notice.event and masked_event(notice.event)
     if not alerts:
         lines = ["Alerts reach you here."]
     elif len(alerts) > 1:

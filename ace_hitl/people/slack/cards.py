@@ -5,6 +5,7 @@ from urllib.parse import quote as url_quoted
 
 from ace_hitl.model import describe
 from ace_hitl.model.choices import CONFIRM, is_confirm
+from ace_hitl.model.masking import masked
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
@@ -52,6 +53,7 @@ def card(sheet: Sheet, barred: str | None, setting: Setting) -> Message:
 
 
 def removed(event_id: str, title: str | None) -> Message:
+    title = title and masked(title)
     words = " was removed unanswered, perhaps with its worktree. Nothing was approved."
     titled = [quote(span(one_line(title), TITLE_ROOM))] if title else []
     return Message(

@@ -12,6 +12,7 @@ from ace_hitl.api.bridge.door import Door
 from ace_hitl.api.bridge.repositories import Repository
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.ids import hex_of
+from ace_hitl.model.masking import masked
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.slack import Posted, SlackSettings
 from ace_hitl.model.values import Event
@@ -59,7 +60,7 @@ class Desk:
     def post_whole(self, intent: Posted, message: Message, text: str) -> Posted:
         """`message` shows `text`. If only its beginning, all of it goes up as a file."""
         posted = self.outbox.post(intent, message)
-        if not fits(text, TEXT_ROOM):
+        if not fits(text := masked(text), TEXT_ROOM):
             name = f"{intent.kind}-{hex_of(intent.key)[:8]}.txt"
             try:
                 self.outbox.upload(intent.key, name, shown(text).encode, posted.thread or posted.ts)

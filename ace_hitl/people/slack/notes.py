@@ -1,6 +1,7 @@
 """The messages that are no cards: sessions, reports, remarks, offers and private replies."""
 
 from ace_hitl.model.endings import receipt
+from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
@@ -26,7 +27,8 @@ _STATES = {
 
 
 def _note(gist: str, heading: Block, text: str | None = None) -> Message:
-    return Message(gist, [rich(heading, *([quote(span(text, TEXT_ROOM))] if text else []))])
+    quoted = [quote(span(masked(text), TEXT_ROOM))] if text else []
+    return Message(gist, [rich(heading, *quoted)])
 
 
 def opening(
@@ -50,14 +52,15 @@ def change(session_id: str, state: str, detail: str | None) -> Message:
 
 
 def said(sender: str, verb: str, text: str) -> Message:
-    return _note(f"{sender}: {text[:500]}", line(name(sender), f" {verb}"), text)
+    return _note(f"{sender}: {masked(text)[:500]}", line(name(sender), f" {verb}"), text)
 
 
 def report(sent: Report, workspace: str) -> Message:
     level = _LEVELS.get(sent.level, "💬 Info")
     branch = name(sent.branch) if sent.branch else ""
     where = (" from ", name(sent.sender), f" in {workspace}", " on " * bool(branch), branch)
-    return _note(f"{level}: {sent.text[:500]}", line(span(level, 50, "bold"), *where), sent.text)
+    gist = f"{level}: {masked(sent.text)[:500]}"
+    return _note(gist, line(span(level, 50, "bold"), *where), sent.text)
 
 
 def stall(session: Session) -> Message:
@@ -79,7 +82,7 @@ def unshown(event_id: str, cause: str) -> Message:
 
 
 def escalation(event_id: str, effect: Effect) -> Message:
-    result = span(one_line(receipt(effect)), 300, "code")
+    result = span(one_line(masked(receipt(effect))), 300, "code")
     advice = f". It will not run again. For its output: ace-hitl show {event_id}"
     heading = line("❌ The effect of ", name(event_id), " needs a person: ", result, advice)
     return _note(f"The effect of {event_id} needs a person", heading)
@@ -116,6 +119,7 @@ def offer_ended(person: str, saved: str | None) -> Message:
 
 def reply(text: str, fixed: str | None = None) -> list[Message]:
     """Ours, though it may quote others. Whatever does not fit is said to be left out."""
+    text, fixed = masked(text), fixed and masked(fixed)
     heads, left = pieces(text, TEXT_ROOM // 2, _MOST_PARTS)
     rows, more = pieces(fixed or "", TEXT_ROOM, min(_MOST_PARTS, _MOST_PARTS + 1 - len(heads)))
     parts = [[line(span(head, TEXT_ROOM))] for head in heads or ["Done."] * (not rows)]

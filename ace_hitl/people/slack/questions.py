@@ -8,6 +8,7 @@ from itertools import islice
 from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import hex_of
+from ace_hitl.model.masking import masked_file
 from ace_hitl.model.slack import FACE, Posted
 from ace_hitl.model.values import ASKER, PRIORITIES, Event, Summary
 from ace_hitl.people.slack import cards, notes
@@ -186,7 +187,10 @@ class Questions:
         desk, thread = self._desk, post.thread or post.ts
 
         def sends(name: str) -> bool:
-            read, file = partial(door.attachment, event.id, name), file_of(event, name)
+            def read() -> bytes:
+                return masked_file(name, door.attachment(event.id, name))
+
+            file = file_of(event, name)
             upload = partial(desk.outbox.upload, f"{event.id}/attached", file, read, thread)
             return desk.retries.attempt(f"File {file}", upload)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ace_hitl.model import describe
 from ace_hitl.model.choices import are_numbered, is_confirm, spell_choice
+from ace_hitl.model.masking import masked, masked_event
 from ace_hitl.model.proposals import DIFF, is_proposal
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Changes, Event
@@ -48,6 +49,7 @@ def attached(event: Event) -> list[str]:
 
 def sheet_of(event: Event, diff: str | None) -> Sheet:
     """`diff` is None for a proposal whose change cannot be read."""
+    event, diff = masked_event(event), diff and masked(diff)
     said = (text for text in (*event.questions, event.context) if text and text != event.title)
     prose, form, terms = "\n\n".join(said), _form(event), _terms(event)
     if event.action and diff and not fits(terms, TERMS_ROOM):  # The diff names each file too.

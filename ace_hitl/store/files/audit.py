@@ -16,6 +16,7 @@ from typing import BinaryIO
 
 from ace_hitl.model.errors import StorageError
 from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.masking import masked_step
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files import disk
@@ -44,11 +45,12 @@ class AuditLog:
                 self.append_shared(entries, followed=followed)
                 return
         try:
-            _append(spool, entries)
+            _append(spool, [*map(masked_step, entries)])
         except OSError as error:
             self._warn(f"The audit log {spool} could not be written: {error.strerror}")
 
     def append_shared(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
+        entries = [*map(masked_step, entries)]
         with self._as_keeper():
             disk.make_path(f"{self._folder}/open")
             _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)

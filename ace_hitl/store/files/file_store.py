@@ -92,6 +92,9 @@ class FileStore:
             with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
                 return file.read(MAX_ATTACHMENT_BYTES + 1)
 
+    def replace_attachment(self, event_id: str, name: str, content: bytes) -> None:
+        disk.write(f"{self._reader.place(event_id).folder}/{ATTACHMENTS}/{name}", content)
+
     def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
         from ace_hitl.store.files.summaries import summaries
 

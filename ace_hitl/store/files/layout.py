@@ -40,7 +40,9 @@ class Place(NamedTuple):
 
 def names_for(event_id: str, title: str) -> tuple[str, str]:
     """The names of a new event's folder and file."""
-    slug = re.sub(r"[^a-z0-9]+", "-", re.sub(r"[./\\]", "", title.lower())).strip("-")
+    from ace_hitl.model.masking import masked
+
+    slug = re.sub(r"[^a-z0-9]+", "-", re.sub(r"[./\\]", "", masked(title).lower())).strip("-")
     if len(slug) > 55:
         slug = slug[:55].rpartition("-")[0] or slug[:55]
     words = (slug or "hitl").split("-")

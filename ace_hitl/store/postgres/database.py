@@ -17,6 +17,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 from ace_hitl.model.errors import HitlError, InvalidInputError, StorageError
+from ace_hitl.model.masking import masked_step
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store import bells
@@ -190,7 +191,7 @@ class Database:
 
     def log(self, project: str, entries: Sequence[LogEntry]) -> None:
         with self.transaction() as current:
-            current.entries += [(project, entry) for entry in entries]
+            current.entries += [(project, masked_step(entry)) for entry in entries]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -120,6 +120,11 @@ class PostgresStore:
         content: bytes | None = self.scope.first(query, id=event_id, name=name)
         return content
 
+    def replace_attachment(self, event_id: str, name: str, content: bytes) -> None:
+        statement = """UPDATE attachments SET content = %(content)b
+            WHERE project = %(project)s AND event_id = %(id)s AND name = %(name)s"""
+        self.scope.run(statement, id=event_id, name=name, content=content)
+
     def save_record(self, event_id: str, record: Record) -> None:
         before = rows.record_of(self._existing(event_id))
         self._change(event_id, **rows.recorded(record))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ace_hitl.api.bridge.door import Door
 from ace_hitl.api.slash import Homes
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import OVER, NamedWorkspace, Session
 from ace_hitl.model.slack import FACE, member_in
 from ace_hitl.model.text import one_line
@@ -169,7 +170,7 @@ def spelled_as(name: str, known: list[str]) -> str:
 
 
 def gist(session: Session) -> str:
-    said = one_line(session.managed.prompt if session.managed else session.message or "")
+    said = one_line(masked(session.managed.prompt if session.managed else session.message or ""))
     return said if len(said) <= _GIST_LENGTH else f"{said[: _GIST_LENGTH - 1]}…"
 
 

@@ -1,0 +1,437 @@
+"""Finds the credentials in a text, and nothing that a shell would run.
+
+People approve from masked text, so three things hold:
+
+1. What is found has no space, quote or operator. It cannot end one word or command and begin
+   another. Only a value whose quotes are certain is taken whole.
+2. A variable's value is left if the text runs that variable.
+3. A word that could be a program or its operand is left, unless it looks generated.
+
+Each pattern begins only where a word does and never gives back, so the time is linear.
+"""
+
+import re
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ace_hitl.model.masking import is_secret_file
+from ace_hitl.model.shell_quotes import Quoting, quoting_of
+
+Span = tuple[int, int]
+
+_INERT = r"\w!#%*+,./:=?@^~\-"
+_VALUE = re.compile(rf"[{_INERT}]++")
+_VALUE_IN_SINGLE_QUOTES = re.compile(rf"(?>[{_INERT}]++|\$(?![({{\[]))++")
+_PHRASE = re.compile(rf"""'[{_INERT} $&;<>()\[\]{{}}]*+'|"[{_INERT} &;<>()\[\]{{}}]*+\"""")
+_EXPANSION = re.compile(r"\$[({\[]|[`\n]|[<>]\(")
+_SHAPE = re.compile(
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:"
+    r"(?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|xox[abeoprs]-|xapp-|[sr]k_(?:live|test)_"
+    r"|whsec_|sk-(?:ant-|proj-)?|npm_|pypi-|hf_|do[opr]_v1_|shp(?:at|ss|ca)_|AIza|GOCSPX-|tk_"
+    r"|lin_api_|AGE-SECRET-KEY-|hitl_)([A-Za-z0-9_-]{16,}+)"
+    r"|(?:SG|ya29|hv[sb])\.([A-Za-z0-9_.-]{20,}+)"
+    r"|A[KS]IA([A-Z0-9]{16})(?![A-Za-z0-9])"
+    r"|(?<![_-])eyJ([A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_.-]{8,}+)"
+    r"|(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]{16,}+)"
+    r")"
+)
+_URL = re.compile(rf"://[\w%+.~@-]*+:(?=[{_INERT}])|://(?=[\w-]{{20,}}+@)")
+_USER = re.compile(r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])['"]?[\w%+.@-]*+:(?!\d++\s|//)""")
+_SHORT_OPTION = re.compile(
+    r"""(?:\b(?:mysql\w{0,5}|mariadb)\b[^\n;&|]{0,200}? -p"""
+    r"""|(?:\bsshpass|\blogin\b[^\n;&|]{0,200}?) -p ?|\bredis-cli\b[^\n;&|]{0,200}? -a )['"]?"""
+)
+_LABEL = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?['"])?"""
+    r"""(?P<sign>=|[ \t]++:?=[ \t]++|:=|:[ \t]*+|[ \t]++)(?![=>])(?=(?P<mark>\\?['"]|))"""
+)
+_OPTION = re.compile(r"--\w")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|bot|key)[ \t]++")
+_COOKIE = re.compile(r"; ?[\w.-]++=")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = re.compile(r"(?>\r?\n|\\n|[ \t>])++[+-]?(?:[A-Z][\w-]++: [\w,-]++|([A-Za-z0-9+/=]++))")
+_KEY_END = re.compile(r"[\s\\n>+-]{1,20}END ")
+_NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z][a-z])|[A-Z]?[a-z]++")
+_LONG_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{16,}+")
+_BEFORE_A_KEY = re.compile(r"""[ \t>+#-]*+(?:(?:export|const|let|var|ENV|ARG) )?['"]?""")
+_AFTER_A_VALUE = re.compile(r"""['",;]*+[ \t\r]*+(?:$|\n|\#)""")
+
+_SECRET = re.compile(
+    r"(?:token|secret|password|passwd|passphrase|credentials?|(?:api|access|secret|private)key)$"
+    r"|^(?:authorization|cookie|bearer)$"
+)
+_KINDS_OF_KEY = re.compile(
+    "api|access|private|secret|signing|encryption|master|license|auth|account|client|app|session"
+)
+_OTHER_KEYS = re.compile("public|pub|sort|cache|primary|foreign|partition|idempotency|host|hot")
+# A name with such an ending says where a credential is, or what gets it.
+_NO_CREDENTIAL = re.compile(
+    "files?|path|dir|folder|url|uri|endpoint|host|name|id|ids|type|kind|count|length|len|size|limit"
+    "|ttl|usage|header|prefix|field|env|var|stdin|mode|policy|store|provider|required|enabled"
+    "|command|cmd|helper|process|program|script|exec|bin|hook|shell|ref|arn|at|expiry|budget"
+)
+_NAMES_A_PROGRAM = re.compile(
+    r"(?i)(?:command|cmd|helper|process|program|script|exec|bin|hook|shell|askpass|path|preload"
+    r"|options|opts|flags|editor|visual|pager|browser|ssh|bash_env|startup)$|^(?:env|cc|cxx)$"
+)
+_KEYWORD = re.compile(
+    r"(?i)true|false|yes|no|on|off|null|nil|none|undefined|str|string|int|bool|boolean|number|bytes"
+    r"|any|required|optional|write|read|include|omit|inherit|\d{1,3}|[\W_]+"
+)
+_PATH = re.compile(r"[-~/]|\.\.?(?:/|$)|.*/\.\.(?:/|$)|\w+://")
+
+_INTERPRETERS = r"(?:ba|da|z|k|fi|c)?sh|python[\d.]*|node|perl|ruby|php|xargs|parallel"
+_TAKES_A_COMMAND = re.compile(
+    rf"(?<![\w.-])(?:{_INTERPRETERS}|sudo|doas|su|runuser|env|exec|eval|command|builtin|time|nice"
+    r"|timeout|nohup|setsid|stdbuf|flock|chroot|unshare|nsenter|strace|watch|ssh|find|run|npx|make"
+    r"|trap|alias|source|rm|rmdir|mv|cp|dd|ln|shred|chmod|chown|kill|pkill|tee|push)(?![\w.=:-])"
+)
+_PIPELINE = re.compile(
+    rf"(?P<pipe>(?<!\|)\|&?[ \t]*+(?:sudo )?(?:[\w/]{{0,20}}/)?(?:{_INTERPRETERS})(?![\w.-])"
+    r"(?! -m| [\w/]++\.))|(?P<separator>;|&&|\|\||(?<![\\|])\n|\$\()"
+    r"|(?P<evaluator>(?<![\w/-])(?:eval |(?:system|[pP]open|exec\w{0,4}|eval)\(|subprocess\.)"
+    r"|(?:sh|source|\.) (?:<[(<]|-c \"?(?:\$\(|`)))"
+)
+_DOWNLOAD = re.compile(r"[ \t]*+(?:curl|wget) [^|`]*+")
+_GROUP_END = re.compile(r"(?:[)}]|\b(?:done|fi|esac))[ \t]*+\|")
+_USE = re.compile(r"(?:\$\{?!?|\bprintenv |\benv(?:iron)?(?:\.get)?[.(\[{]['\"]?)(\w++)")
+_AS_A_CREDENTIAL = re.compile(
+    r"(?i)(?:(?:bearer|basic|token|secret|password|key|echo|printf \S+|\[ -[nz]):? "
+    r"""|(?:token|secret|password|key)\\?['"]?[=:] ?| -p|(?:://|-u ['"]?)[\w${}.-]*+:?)\\?['"]?$"""
+)
+_AS_A_COMMAND = re.compile(
+    r"""(?:^|[\n;&|({`!]|\b(?:then|do|else|if|while|until)|\s-\w*[ce])[ \t]*+['"]?[\w./]*+$"""
+)
+_FILE_IN_A_DIFF = re.compile(
+    r"(?m)^(?:(?:\+\+\+|---|\*\*\* (?:Add|Update|Delete) File:) ([^\t\n]++)|[^-+ @\\\n])"
+)
+_WRITES = re.compile(r"""(?:>|\btee(?: -a)? )[ \t]*+['"]?([^\s'";&|<>]++)""")
+_ECHO = re.compile(r"\b(?:echo|printf) [^\n;&|>]*+")
+_SAID_BEFORE = ("bearer", "token", "password")
+_NEAR, _LONGEST = 80, 4096
+
+
+def find(text: str, *, is_command: bool, in_secret_file: bool) -> list[Span]:
+    """In order, and none within another."""
+    return _joined(_Text(text, is_command, in_secret_file).spans())
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    found: list[Span] = []
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1]:
+            found[-1] = (found[-1][0], max(end, found[-1][1]))
+        elif start < end:
+            found.append((start, end))
+    return found
+
+
+def _is_within(spans: list[Span], at: int) -> bool:
+    index = bisect(spans, at, key=lambda span: span[0])
+    return bool(index) and at < spans[index - 1][1]
+
+
+def _is_secret_name(name: str) -> bool:
+    parts = [part.lower() for part in _NAME_PART.findall(name[-_NEAR:])]
+    own = len(_NAME_PART.findall(name[-_NEAR:].rpartition(".")[2]))
+    if not own or _NO_CREDENTIAL.fullmatch(parts[-1]):
+        return False
+    if any(map(_SECRET.search, parts[-own:])):
+        return True
+    before = parts[-2] if parts[1:] else ""
+    if parts[-1] == "key" and before:
+        return bool(
+            _KINDS_OF_KEY.fullmatch(before)
+            or (name.isupper() and not _OTHER_KEYS.fullmatch(before))
+        )
+    return parts[-1] in ("pass", "pwd", "pw", "pat", "auth") and bool(before or name[0] == "_")
+
+
+def _looks_generated(value: str) -> bool:
+    """Unlike the name of a program or a file."""
+    runs = re.findall(r"[A-Za-z0-9]{8,}+", value)
+    mixed = (run for run in runs if not run.isalpha() and not run.isdigit())
+    return len(value) >= 16 and sum(map(len, mixed)) >= 8
+
+
+def _is_literal(value: str) -> bool:
+    """A path or an option says what is acted on. A key in base64 may begin like one."""
+    is_base64 = len(value) >= 32 and _looks_generated(value) and not value.islower()
+    is_path = _PATH.match(value) and not (is_base64 and re.fullmatch(r"[A-Za-z0-9+/=]+", value))
+    return not (is_path or _KEYWORD.fullmatch(value))
+
+
+class _Text:
+    def __init__(self, text: str, is_command: bool, in_secret_file: bool):
+        self._text, self._is_command, self._in_secret_file = text, is_command, in_secret_file
+
+    def spans(self) -> Iterator[Span]:
+        yield from self._shapes()
+        yield from self._private_keys()
+        yield from self._passwords()
+        yield from self._labelled()
+        for start, end in self._secret_files:
+            words = _LONG_WORD.finditer(self._text, start, end)
+            for word in words:
+                bare = word[0].lstrip("+-")
+                if "=" not in bare.rstrip("=") and _looks_generated(bare) and _is_literal(bare):
+                    yield word.end() - len(bare), word.end()
+
+    def _shapes(self) -> Iterator[Span]:
+        """The prefix stays, and says what kind of token it was."""
+        for found in _SHAPE.finditer(self._text):
+            group = found.lastindex or 0
+            is_distinct = group > 1 or found[0].startswith(("gh", "xox", "gl", "AIza", "sk-ant"))
+            if is_distinct or _looks_generated(found[1]) or re.search(r"[^\W_]{16}", found[1]):
+                yield found.span(group)
+
+    def _private_keys(self) -> Iterator[Span]:
+        at = 0
+        while opening := _PRIVATE_KEY.search(self._text, at):
+            at, follows_data = opening.end(), False
+            while line := _KEY_LINE.match(self._text, at):
+                at = line.end()
+                if not (data := line[1]):
+                    continue
+                is_last = follows_data and _KEY_END.match(self._text, at)
+                if not (data.islower() or (len(data) < 16 and not is_last)):
+                    yield line.span(1)
+                elif not is_last:
+                    break
+                follows_data = True
+
+    def _passwords(self) -> Iterator[Span]:
+        text = self._text
+        for found in _URL.finditer(text):
+            slash = text.find("/", found.end(), found.end() + _LONGEST)
+            value = self._word(found.end(), found.end() + _LONGEST if slash < 0 else slash)
+            password = re.split(r"[?#](?![^@?#=]*@)", value, maxsplit=1)[0].rpartition("@")[0]
+            yield found.end(), found.end() + len(password)
+        for pattern in (_USER, _SHORT_OPTION):
+            for found in pattern.finditer(text):
+                value = self._word(found.end(), found.end() + _LONGEST)
+                is_own_word = found[0].rstrip("'\"").endswith(" ")
+                is_safe = not (is_own_word and self._follows_a_runner(found.start()))
+                is_owner = pattern is _USER and (value.isdecimal() or value in ("root", "nogroup"))
+                is_safe = _looks_generated(value) or (
+                    is_safe and not self._is_evaluated(found.end())
+                )
+                if is_safe and _is_literal(value) and not is_owner:
+                    yield found.end(), found.end() + len(value)
+
+    def _labelled(self) -> Iterator[Span]:
+        """What follows a name that says that it is secret."""
+        text, reached = self._text, 0
+        for label in _LABEL.finditer(text):
+            if label.start() < reached or not (name := self._secret_name(label)):
+                continue
+            is_content = self._is_content(label)
+            if quoted := self._whole_quote(label, is_content):
+                reached = quoted[1]
+                yield quoted
+                continue
+            start = label.end() + len(label["mark"])
+            if scheme := name.lower().endswith("authorization") and _SCHEME.match(text, start):
+                start = scheme.end()
+            word = self._word(start, len(text))
+            value = word if label["mark"] else word.rstrip(",.:")
+            if not (value and _is_literal(value)):
+                reached = start + len(word) if len(word) > _LONGEST else reached
+                continue
+            reached = start + len(word)
+            is_cookie = name.lower().endswith("cookie") and label["sign"][0] == ":" and "=" in value
+            is_certain = is_content or bool(scheme) or is_cookie
+            if self._is_credential(label, name, value, start, is_certain):
+                yield start, start + len(value)
+            while is_cookie and (more := _COOKIE.match(text, reached)):
+                reached = more.end() + len(word := self._word(more.end(), len(text)))
+                if _looks_generated(word) and _is_literal(word):
+                    yield more.end(), reached
+
+    def _secret_name(self, label: re.Match[str]) -> str | None:
+        before = self._text[label.start() - 1 : label.start()]
+        name = label["name"][before == "\\" :]  # As in JSON's `\nTOKEN=`.
+        is_label = label["sign"].strip() or _OPTION.match(name) or name.lower() in _SAID_BEFORE
+        if before in ("/", "$") or not is_label:
+            return None
+        return name if self._is_content(label) or _is_secret_name(name) else None
+
+    def _is_content(self, label: re.Match[str]) -> bool:
+        """A setting in a secret file, unless it names a program."""
+        is_inside = _is_within(self._secret_files, label.start())
+        return is_inside and not _NAMES_A_PROGRAM.search(label["name"][-_NEAR:])
+
+    def _whole_quote(self, label: re.Match[str], is_content: bool) -> Span | None:
+        text, start = self._text, label.end()
+        if not label["mark"]:
+            return None
+        if start in self._quoting.assigned:
+            end = self._quoting.quotes[start]
+        elif (is_content or not self._is_command) and self._begins_line(label.start()):
+            if not (phrase := _PHRASE.match(text, start)):
+                return None
+            end = phrase.end()
+            is_closing = self._quote_around(start) is not None and not is_content
+            if is_closing or not _AFTER_A_VALUE.match(text, end):
+                return None
+            if not self._in_secret_file and re.search("[&;<>()]", phrase[0]):
+                return None
+        else:
+            return None
+        value = text[start + 1 : end - 1]
+        if _EXPANSION.search(value) or ("$" in value and text[start] == '"'):
+            return None
+        uses = self._uses.get(label["name"], ())
+        is_quiet = all(use == "credential" for use in uses)
+        is_plain = is_quiet and value and _is_literal(value) and not self._is_evaluated(start)
+        return (start + 1, end - 1) if is_plain else None
+
+    def _is_credential(
+        self, label: re.Match[str], name: str, value: str, start: int, is_certain: bool
+    ) -> bool:
+        text, sign, end = self._text, label["sign"], start + len(value)
+        uses = self._uses.get(name, ())
+        if "command" in uses:
+            return False
+        is_code = text[end : end + 1] in ("(", "[") or re.fullmatch(r"[a-z_]+(\.\w+)+", value)
+        if is_code and not (label["mark"] or is_certain or name.isupper()):
+            return False
+        if _looks_generated(value):
+            return True
+        if "other" in uses or self._is_evaluated(start):
+            return False
+        if sign == "=" and start <= label.end() + 2:
+            return is_certain or name.isupper() or value.lower() != name.lower()
+        is_own_word = sign != sign.strip() or start > label.end() + 2
+        if is_own_word and self._could_be_operand(label):
+            return False
+        return is_certain or self._reads_as_one(label, name, value, end)
+
+    def _reads_as_one(self, label: re.Match[str], name: str, value: str, end: int) -> bool:
+        """And not as prose, such as `invalid token: expired`."""
+        text, sign = self._text, label["sign"]
+        if name.startswith("--"):
+            return not (name == "--secret" and value.isalpha())  # Often an option with no value.
+        if not sign.strip():
+            return name.lower() == "bearer" and not value.isalpha()
+        if label["mark"] and text.startswith(label["mark"], end):
+            return True
+        is_alone = self._begins_line(label.start()) and _AFTER_A_VALUE.match(text, end)
+        is_header = label.start() - 1 in self._quoting.quotes and text[end : end + 1] in "'\""
+        if sign[0] == ":" and sign[1:].isspace() and (is_alone or is_header):
+            return True
+        return len(value) >= 6 and any(map(str.isdigit, value)) and not value.isdigit()
+
+    def _word(self, start: int, end: int) -> str:
+        is_unexpanded = self._quote_around(start) == "'" and not self._follows_a_runner(start)
+        if self._text.startswith("$", start):
+            return ""
+        found = (_VALUE_IN_SINGLE_QUOTES if is_unexpanded else _VALUE).match(self._text, start, end)
+        return found[0] if found else ""
+
+    def _quote_around(self, at: int) -> str | None:
+        starts = self._quote_starts
+        if (index := bisect(starts, at - 1)) and at < self._quoting.quotes[starts[index - 1]]:
+            return self._text[starts[index - 1]]
+        return None
+
+    def _could_be_operand(self, label: re.Match[str]) -> bool:
+        """As the last word of `sudo -p password: reboot`."""
+        start = label.start()
+        if (
+            not self._follows_a_runner(start)
+            or self._quoting.quotes.get(start - 1, 0) > label.end()
+        ):
+            return False
+        before = self._text[max(0, start - _NEAR) : start].split()[-1:]
+        is_option = label["name"].startswith("--") and not label["sign"].strip()
+        follows_word = before and before[0][0].isalnum() and not _TAKES_A_COMMAND.search(before[0])
+        return not (is_option and follows_word)
+
+    def _follows_a_runner(self, at: int) -> bool:
+        return self._runners.get(self._line(at), at) < at
+
+    def _is_evaluated(self, at: int) -> bool:
+        return _is_within(self._evaluated, at)
+
+    def _begins_line(self, at: int) -> bool:
+        start = self._line_starts[self._line(at)]
+        return at - start < _NEAR and bool(_BEFORE_A_KEY.fullmatch(self._text, start, at))
+
+    def _line(self, at: int) -> int:
+        return bisect(self._line_starts, at) - 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(r"(?<!\\)\n", self._text))]
+
+    @cached_property
+    def _quoting(self) -> Quoting:
+        return quoting_of(self._text)
+
+    @cached_property
+    def _quote_starts(self) -> list[int]:
+        return list(self._quoting.quotes)
+
+    @cached_property
+    def _runners(self) -> dict[int, int]:
+        """For each line, where its first program stands that runs or changes its operands."""
+        starts = [found.start() for found in _TAKES_A_COMMAND.finditer(self._text)]
+        return {self._line(start): start for start in reversed(starts)}
+
+    @cached_property
+    def _evaluated(self) -> list[Span]:
+        """What is given to something that runs text. curl and wget do not print their arguments."""
+        text, spans, start = self._text, list[Span](), 0
+        for found in _PIPELINE.finditer(text):
+            at, line = found.start(), self._line(found.start())
+            if found["separator"]:
+                start = start if self._quote_around(at) else found.end()
+            elif found["evaluator"]:
+                spans.append((at, next(iter(self._line_starts[line + 1 : line + 2]), len(text))))
+            else:
+                if _GROUP_END.search(text, start, at + 1):
+                    spans.append((self._line_starts[line], at))
+                elif not _DOWNLOAD.fullmatch(text, start, at):
+                    spans.append((start, at))
+                start = at
+        return _joined(spans)
+
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
+        uses: dict[str, set[str]] = {}
+        for found in _USE.finditer(self._text):
+            before = self._text[max(0, found.start() - _NEAR) : found.start()]
+            if _AS_A_CREDENTIAL.search(before) and not self._is_evaluated(found.start()):
+                kind = "credential"
+            else:
+                kind = "command" if _AS_A_COMMAND.search(before) else "other"
+            uses.setdefault(found[1], set()).add(kind)
+        return uses
+
+    @cached_property
+    def _secret_files(self) -> list[Span]:
+        """Where the text is the content of one. In a command, a diff's header could be a trick."""
+        text = self._text
+        if self._in_secret_file:
+            return [(0, len(text))]
+        spans = [found.span() for found in _ECHO.finditer(text) if self._redirects(found.end())]
+        written: dict[int, bool] = {}
+        for line, start, end in self._quoting.heredocs if "<<" in text else ():
+            if line not in written:
+                written[line] = any(map(is_secret_file, _WRITES.findall(text, line, start)))
+            spans += [(start, end)] * written[line]
+        opened = None
+        for header in () if self._is_command else _FILE_IN_A_DIFF.finditer(text):
+            if header[1] and is_secret_file(header[1].strip('"\r')):
+                opened = header.end() if opened is None else opened
+            elif opened is not None and not header[0].startswith(("+++ /dev/null", "--- ")):
+                spans.append((opened, header.start()))
+                opened = None
+        return _joined(spans if opened is None else [*spans, (opened, len(text))])
+
+    def _redirects(self, at: int) -> bool:
+        """To a secret file."""
+        written = _WRITES.match(self._text, at + self._text.startswith(">>", at))
+        return bool(written and is_secret_file(written[1]))

@@ -1,0 +1,156 @@
+"""Hides credentials in what leaves the machine or lasts. `credentials` says what one is."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.plain import to_plain
+from ace_hitl.model.values import REDACTED, Action, Effect, Event, LogEntry, Question
+
+_SECRET_NAMES = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".envrc")
+_SECRET_STEMS = ("credentials", ".git-credentials", "secrets", ".secrets", "secret", "kubeconfig")
+_DATA = ("", "json", "yml", "yaml", "toml", "ini", "txt", "properties")
+_SECRET_ENDINGS = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".tfvars", ".dev.vars")
+_SAMPLES = (".example", ".sample", ".template", ".dist", ".pub")
+_SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+# Each pattern in `credentials` needs one of these, and compiling those costs more than a command.
+_HINTS = (
+    *("token", "secret", "pass", "credential", "key", "auth", "bearer", "cookie", "_pw", "-pw"),
+    *("pwd", "pat=", "pat:", "_pat", "@", " -u", "-user", "mysql", "mariadb", "login", "redis-cli"),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "gldt-", "glrt-", "glptt-", "xox", "xapp-"),
+    *("k_live_", "k_test_", "whsec_", "sk-", "npm_", "pypi-", "hf_", "_v1_", "shpat_", "shpss_"),
+    *("shpca_", "aiza", "gocspx-", "tk_", "lin_api_", "hitl_", "sg.", "ya29.", "hvs.", "hvb."),
+    *("akia", "asia", "eyj", "hooks.slack", "/webhooks/", "kubeconfig", "netrc", "npmrc", "pypirc"),
+    *_SECRET_ENDINGS,
+    *_SSH_KEYS,
+)
+_Asked = TypeVar("_Asked", Question, Event)
+
+
+def masked(text: str, *, is_command: bool = False, in_secret_file: bool = False) -> str:
+    """With `[REDACTED]` for each credential. `in_secret_file`, every value counts as one."""
+    return _without(text, _find(text, is_command, in_secret_file))
+
+
+def credentials_in(text: str) -> list[str]:
+    return [text[start:end] for start, end in _find(text, False, False)]
+
+
+def _find(text: str, is_command: bool, in_secret_file: bool) -> list[tuple[int, int]]:
+    if not (in_secret_file or any(map(text.lower().__contains__, _HINTS))):
+        return []
+    from ace_hitl.model.credentials import find
+
+    return find(text, is_command=is_command, in_secret_file=in_secret_file)
+
+
+def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    kept = zip((0, *(end for _, end in spans)), (*(start for start, _ in spans), None), strict=True)
+    return REDACTED.join(text[start:end] for start, end in kept)
+
+
+def is_secret_file(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    stem, _, ending = name[1:].partition(".")
+    return not name.endswith(_SAMPLES) and (
+        name in _SECRET_NAMES
+        or name.endswith(_SECRET_ENDINGS)
+        or name.startswith((".env.", ".env-", ".env_", *_SSH_KEYS))
+        or (name[:1] + stem in _SECRET_STEMS and ending in _DATA)
+    )
+
+
+def masked_file(name: str, content: bytes) -> bytes:
+    """Nothing can be masked within a binary file, so a secret one goes whole."""
+    if b"\0" in content:
+        return REDACTED.encode() if is_secret_file(name) else content
+    text = masked(content.decode(errors="surrogateescape"), in_secret_file=is_secret_file(name))
+    return text.encode(errors="surrogateescape")
+
+
+def masked_argv(argv: Sequence[str]) -> tuple[str, ...]:
+    """As one line, since a value may follow its option. A quote mark in an argument quotes nothing,
+    and the backtick keeps any from being taken as certain."""
+    line = " ".join(("`", *argv))
+    spans, found = _find(line, True, False)[::-1], []
+    for argument, start in zip(
+        argv, accumulate((len(a) + 1 for a in argv), initial=2), strict=False
+    ):
+        own = []
+        while spans and spans[-1][0] < start + len(argument):
+            first, last = spans.pop()
+            own.append((max(0, first - start), last - start))
+        found.append(_without(argument, own))
+    return tuple(found)
+
+
+def masked_step(step: LogEntry) -> LogEntry:
+    return step._replace(title=_optional(step.title), details=_plain(to_plain(dict(step.details))))
+
+
+def named_by_hash(text: str) -> dict[str, object]:
+    """Stands for a content or a body in the audit log."""
+    return {"bytes": len(text.encode(errors="surrogateescape")), "sha256": hex_of(text)}
+
+
+def _plain(value: Any, name: str = "") -> Any:
+    """Each text within a value as JSON holds it. `name` is its key."""
+    if isinstance(value, dict):
+        return {key: _plain(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list) and name in ("argv", "effect") and {*map(type, value)} == {str}:
+        return list(masked_argv(value))
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if name == "command":
+        return masked(value, is_command=True)
+    value, label = masked(value), f"{name}="
+    pair = masked(label + value) if name and " " not in value else label + value
+    return pair.removeprefix(label) if pair.startswith(label) else value
+
+
+def masked_effect(effect: Effect | None) -> Effect | None:
+    return effect and effect._replace(argv=masked_argv(effect.argv))
+
+
+def writes_secret_file(action: Action | None) -> bool:
+    """Then its context has that file's content. A proposal's is in its diff."""
+    return bool(action and action.command is None and any(map(is_secret_file, action.writes)))
+
+
+def masked_question(asked: _Asked) -> _Asked:
+    """Paths and ids stay, as answers and rules name them."""
+    action, handed, resume = asked.action, asked.clipboard, asked.resume_instructions
+    if action and action.command:
+        action = action._replace(command=masked(action.command, is_command=True))
+    return asked._replace(
+        title=masked(asked.title),
+        questions=tuple(map(masked, asked.questions)),
+        context=asked.context and masked(asked.context, in_secret_file=writes_secret_file(action)),
+        choices=tuple(c._replace(label=c.label and masked(c.label)) for c in asked.choices),
+        effect=masked_effect(asked.effect),
+        action=action,
+        resume_instructions=resume and masked(resume, is_command=True),
+        clipboard=handed and handed._replace(value=masked(handed.value)),
+    )
+
+
+def masked_event(event: Event) -> Event:
+    """For a face that is off this machine. Its digest is still that of what was asked."""
+    event = masked_question(event)
+    effect = event.effect and event.effect._replace(
+        output=_optional(event.effect.output), detail=_optional(event.effect.detail)
+    )
+    return event._replace(
+        effect=effect,
+        answer=_optional(event.answer),
+        note=_optional(event.note),
+        cancel_reason=_optional(event.cancel_reason),
+        problem=_optional(event.problem),
+    )
+
+
+def _optional(text: str | None) -> str | None:
+    return text and masked(text)
