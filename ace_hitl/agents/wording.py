@@ -128,6 +128,8 @@ def _next_step(event: Event) -> str:
         return f"Its declared command: {state}. It will not run again. Any output: {wait}"
     if event.declined:
         return ""
+    if event.secret_expired:
+        return "Its secret expired before it was taken. Do not proceed: ask again."
     if event.took_secret:
         return f"The secret is not shown here. This prints it, once: ace-hitl consume {event.id}"
     if event.action and event.action.targets:

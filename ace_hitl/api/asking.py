@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
 from ace_hitl.api.base import Base, several
@@ -202,6 +203,15 @@ class Asking(Base):
         seconds = positive_or(timeout, math.inf)
         return self._wait(ref, scope, "take", any_answer, timeout=seconds, deliver=on_messages)
 
+    def give_back(self, event: Event) -> None:
+        """Undo the `consume` that returned `event`, if you could pass its secret on to nobody.
+
+        The next `consume` gets it, in what is left of its ten minutes.
+        """
+        from ace_hitl.host.errands import give_back
+
+        give_back(self._workspace, event)
+
     def _wait(
         self, ref: str, scope: str | None, claim: "Claim", any_answer: bool, **how: Any
     ) -> Event:
@@ -235,7 +245,7 @@ class Asking(Base):
         changed_pins: tuple[str, ...] | None = None,
     ) -> "Generator[Any, None, Event]":
         """A client gives `changed_pins` once it has run any errand."""
-        from ace_hitl.host.waiting import Wait, waiting
+        from ace_hitl.host.waiting import Wait, guarding_secret, waiting
 
         workspace = self._workspace
         errands = workspace.origin is not None and changed_pins is None
@@ -243,7 +253,8 @@ class Asking(Base):
             workspace.rules = workspace.rules._replace(reported=changed_pins)
         how = Wait(timeout, poll_every, claim, workspace.session, provider, deliver, abandoned)
         how = how._replace(runs_effect=self._runs_due_effects, errands=errands)
-        with in_contact(workspace, waits=True):
+        with ExitStack() as guard, in_contact(workspace, waits=True):
             event = yield from waiting(*workspace.locate(ref, scope), how)
+            guard.enter_context(guarding_secret(workspace, event))
             note_ending(workspace, event)
             return event

@@ -59,7 +59,7 @@ def _received(
     doubt: "Verdict | None" = None,
 ) -> Added:
     """A client's checks count for nothing, and labels could stand in for any key of the header."""
-    from ace_hitl.host.attachments import checked_files, described
+    from ace_hitl.host.attachments import checked_files, described, require_room
     from ace_hitl.model.questions import check_kind, checked
     from ace_hitl.model.verdicts import checked_action
 
@@ -67,6 +67,7 @@ def _received(
         raise InvalidInputError("A question cannot name a thread, or labels of its own.")
     if question.effect and not question.effect.cwd:
         raise InvalidInputError("An effect needs its folder.")
+    require_room([*map(len, files.values())])
     question = checked(question)._replace(
         kind=check_kind(question.kind),
         attachments=described(checked_files(files)),

@@ -2,18 +2,26 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
+from ace_hitl.model.text import (
+    MAX_ATTACHED_BYTES,
+    MAX_ATTACHMENT_BYTES,
+    MAX_ATTACHMENTS,
+    MIB,
+    clean_text,
+)
 from ace_hitl.model.values import Attachment
 
 
 def read_all(paths: Iterable[str]) -> dict[str, bytes]:
     """By name. A second `log.txt` becomes `log-2.txt`."""
     contents: dict[str, bytes] = {}
-    for path in dict.fromkeys(paths):
+    paths = list(dict.fromkeys(paths))
+    require_room([min(_size_of(path), MAX_ATTACHMENT_BYTES) for path in paths])
+    for path in paths:
         name = clean_text(os.path.basename(path), "attachment's name")
         name = "".join(letter if letter.isprintable() else "_" for letter in name) or "_"
         stem, suffix = os.path.splitext(name)
@@ -21,7 +29,25 @@ def read_all(paths: Iterable[str]) -> dict[str, bytes]:
         taken = {known.casefold() for known in contents}
         names = (f"{stem}-{number}{suffix}" if number > 1 else name for number in count(1))
         contents[next(free for free in names if free.casefold() not in taken)] = _read(path)
+        require_room([*map(len, contents.values())])  # A pipe shows its size only now.
     return contents
+
+
+def require_room(sizes: Sequence[int]) -> None:
+    if len(sizes) > MAX_ATTACHMENTS or sum(sizes) > MAX_ATTACHED_BYTES:
+        raise InvalidInputError(
+            f"The attachments are over the limit of {MAX_ATTACHMENTS} files and "
+            f"{MAX_ATTACHED_BYTES // MIB} MiB in all. Attach fewer, or name their paths in the "
+            "question.",
+            code="too_large",
+        )
+
+
+def _size_of(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0  # Reading it says why.
 
 
 def checked_files(contents: Mapping[str, bytes]) -> dict[str, bytes]:

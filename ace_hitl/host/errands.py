@@ -15,6 +15,7 @@ from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import ESCALATED_STATES, Changes, Event
+from ace_hitl.store.files.state import EventState
 
 
 class Handed(NamedTuple):
@@ -28,6 +29,35 @@ def handed(workspace: Workspace, event_id: str) -> Handed:
     with as_requester(workspace, event_id) as lifecycle:
         reading = lifecycle.read(lifecycle.store.read(event_id))
         return Handed(view(reading), secrets.kept(lifecycle.store, reading.stored, reading.record))
+
+
+def give_back(workspace: Workspace, event: Event) -> None:
+    """`event` is as a consume returned it."""
+    if not (event.has_secret_in_it and event.consumed_at):
+        raise InvalidInputError("Only the event that `consume` returned has its secret.")
+    _give_back(workspace, event.id, Secret(str(event.answer), event.values), event.consumed_at)
+
+
+@verb("errand.return", "agent")
+def _give_back(workspace: Workspace, event_id: str, secret: Secret, taken_at: datetime) -> None:
+    if len(secret.text) + len(f"{secret.values}") > 4 * MAX_TEXT_BYTES:
+        raise InvalidInputError("That is longer than any answer.")
+    site, _ = workspace.find(event_id, "all")
+    with as_requester(workspace, event_id) as lifecycle:
+        seconds = waits.give_back(lifecycle, workspace.call(), event_id, secret, taken_at)
+        if site.has_files:
+            from ace_hitl.host.shredder import shred_later
+
+            shred_later(EventState(site.root, event_id).secret_path("secret"), seconds)
+
+
+@contextmanager
+def returned_on_error(workspace: Workspace, event: Event) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        give_back(workspace, event)
+        raise
 
 
 @verb("errand.claim", "agent")

@@ -21,10 +21,6 @@ _MATCH_LIMIT_S = 1.0
 _GRACE_S = 2.0
 
 
-def secret_gone() -> EffectResult:
-    return EffectResult("blocked", detail="its secret expired before it could run")
-
-
 def _placed(event: Event) -> str:
     """What `{answer}` stands for: the choices, the value of a sole input, or else the text."""
     if event.selected:

@@ -17,7 +17,7 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import asker_cursor, unread_by_asker
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import note_in
-from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
+from ace_hitl.model.errors import ConflictError, EventCancelledError, HitlError, NotFoundError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Cursor, Post, Receipt
 from ace_hitl.model.news import News
@@ -190,3 +190,5 @@ def _collected(found: Found, asked: Asked) -> Event | None:
             return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
     except ConflictError as error:
         return event._replace(problem=str(error)) if error.code in ("changed", "lapsed") else None
+    except EventCancelledError as error:  # Its secret has expired.
+        return error.event

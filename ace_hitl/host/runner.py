@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from ace_hitl.host import privileges
-from ace_hitl.host.executing import execute, obstacle_to, secret_gone
+from ace_hitl.host.executing import execute, obstacle_to
 from ace_hitl.host.launch import SEAL_VARIABLE
 from ace_hitl.host.site import Site
 from ace_hitl.host.workspace import Workspace
@@ -46,7 +46,7 @@ def _run(site: Site, call: Call, event_id: str, seal: str) -> None:
         if secret:
             answer = secret.text
         if event.took_secret and not secret:
-            obstacle = secret_gone()
+            obstacle = secrets.TOO_LATE
         elif seal and seal != seal_of(stored, record, secret):
             obstacle = EffectResult("blocked", detail=effects.REWRITTEN)
         obstacle, read = obstacle or obstacle_to(effect, answer), seal_of(stored, record)

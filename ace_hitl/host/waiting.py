@@ -66,7 +66,8 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
             event = yield from waiter.wait()
             if waiter.has_errand(event):
                 raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
-            was_written_to = waiter.hand_over_messages(event)
+            with guarding_secret(site.workspace, event):
+                was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
             if not site.has_files:
                 raise
@@ -81,6 +82,15 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
         ending = asked_back if was_written_to and event.open else timed_out
         raise ending(event, "consume" if how.claim == "take" else "wait", how.timeout)
     return require_success(event)
+
+
+def guarding_secret(workspace: "Workspace", event: Event) -> AbstractContextManager[None]:
+    """For what is still done between a consume and its caller."""
+    if not event.has_secret_in_it:
+        return nullcontext()
+    from ace_hitl.host.errands import returned_on_error
+
+    return returned_on_error(workspace, event)
 
 
 def require_own_wait(workspace: "Workspace", event: Event) -> None:

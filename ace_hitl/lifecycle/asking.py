@@ -89,6 +89,7 @@ def add_event(
             worktree=call.worktree,
             session=call.session,
             sensitive=question.sensitive,
+            markdown=document.text if question.sensitive else None,
             expires_at=question.expires_at,
             answer=verdict and _automatic(verdict, call.stamp()),
             branch=call.branch,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.lifecycle import hand_edits, masking, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
-from ace_hitl.lifecycle.judging import Rules
+from ace_hitl.lifecycle.judging import Rules, tampering
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import Secret
@@ -73,6 +73,7 @@ class Lifecycle:
         stored, record = reading.stored, reading.record
         if stored.record and (
             record != stored.record
+            or stored.stray
             or project(stored, record) is not stored.document
             or (stored.holds_secret and secrets.is_spent(stored, record))
             or masking.is_due(stored, record)
@@ -106,6 +107,8 @@ class Lifecycle:
 class Change:
     """One event under its lock. Nothing is stored until `commit`."""
 
+    secret: Secret | None
+
     def __init__(self, lifecycle: Lifecycle, call: Call, event_id: str):
         self._lifecycle, self._store, self._call = lifecycle, lifecycle.store, call
         self._viewed: tuple[Reading, Event] | None = None
@@ -114,12 +117,14 @@ class Change:
     def _load(self, event_id: str) -> None:
         stored, self.record, self._problem = self._lifecycle.read(self._store.read(event_id))
         self._start_from(stored)
+        if self.record.answer and not secrets.is_spent(stored, self.record):
+            self.secret = secrets.left_by_ruby(stored)
 
     def _start_from(self, stored: Stored) -> None:
         self.stored = self._as_read = stored
         self._notes: list[tuple[str, dict[str, object]]] = []
         self._document_matters = False
-        self.secret: Secret | None = None
+        self.secret = None
 
     @property
     def reading(self) -> Reading:
@@ -183,9 +188,14 @@ class Change:
         settling = _steps_since(before, self.record, event)
         notes = list(self._notes)
         unchanged = self.record == before.record and document.text == before.document.text
-        if unchanged and not (moves or notes or attachments):
+        if unchanged and not (moves or notes or attachments or before.stray):
             self._drop_spent_secrets()
             return event
+        # A record that had none must not take over a title or context with a secret in it.
+        if self.record.markdown or (
+            self.record.sensitive and not tampering(self.stored, self.record)
+        ):
+            self.record = self.record._replace(markdown=document.text)
         if _needs_duty(event):
             self._store.flag(event.id, True)
         self._save_record()
@@ -232,6 +242,8 @@ class Change:
         if stored.holds_secret and secrets.is_spent(stored, self.record):
             self._store.drop_secret(stored.id, "secret")
             self.stored = stored._replace(holds_secret=False)
+            if secrets.has_expired(stored, self.record):
+                self._log(self.event, [("secret_expired", {})])
         if stored.question.clipboard and self.record.phase != "created":
             self._store.drop_secret(stored.id, "clipboard")
 
@@ -241,7 +253,7 @@ class Change:
 
     def _save(self, document: Document) -> None:
         before = self._as_read
-        if document.text == before.document.text:
+        if document.text == before.document.text and not before.stray:
             return
         try:
             if not before.still and looks_edited(before, self._lifecycle.rules):
@@ -271,7 +283,7 @@ def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, d
 
     Each has the record's time, so readers of the log drop one that is logged again.
     """
-    old, written = before.record, before.document.fields
+    old, written = before.record, {} if before.stray else before.document.fields
     steps: list[tuple[str, dict[str, object]]] = []
     answer, cancellation = new.answer, new.cancellation
     if (
@@ -292,6 +304,8 @@ def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, d
         steps.append(
             ("amended" if answer.amends else "answered", {**details, "stamp": answer.stamp})
         )
+    if event.is_report:
+        return steps
     if cancellation and not (old and old.cancellation and "cancelled_at" in written):
         steps.append(("cancelled", {"reason": cancellation.reason, "stamp": cancellation.stamp}))
     for edit in new.refused[len(old.refused) if old else 0 :]:

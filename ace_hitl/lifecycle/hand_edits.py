@@ -24,7 +24,15 @@ from ace_hitl.model.record import (
     Stamp,
 )
 from ace_hitl.model.times import read_time
-from ace_hitl.model.values import ESCALATED_STATES, GO_AHEAD, EffectState, Outcome, RefusedEdit
+from ace_hitl.model.values import (
+    ESCALATED_STATES,
+    GO_AHEAD,
+    REPORT,
+    EffectState,
+    Outcome,
+    RefusedEdit,
+)
+from ace_hitl.store.codec import is_report
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml_values import truth
@@ -47,13 +55,17 @@ class Reading(NamedTuple):
 
 
 def written_status(document: Document) -> str:
+    application = document.fields.get("application")  # Where the Ruby tool records a cancel.
+    is_rubys = isinstance(application, dict) and "format_version" not in document.fields
+    if is_rubys and cast(dict[str, object], application).get("state") == "cancelled":
+        return "cancelled"
     return (document.string("status") or "pending").strip().lower()
 
 
 def looks_edited(stored: Stored, rules: Rules) -> bool:
     """Whether the document says something that matters and that may be only half saved."""
     record = stored.record
-    if not stored.document.body.has_answer_heading:
+    if stored.stray or not stored.document.body.has_answer_heading:
         return True
     if record and record.phase != "created":
         return _differs(stored, record)
@@ -67,6 +79,10 @@ def looks_edited(stored: Stored, rules: Rules) -> bool:
 def absorb(stored: Stored, rules: Rules) -> Reading:
     """Also applies a deadline, which an edit that was saved in time still beats."""
     record = _with_outcome(stored, stored.record) if stored.record else _adopted(stored)
+    if stored.question.secret and not record.sensitive:
+        record = _as_secret(stored, record)
+    if is_report(stored.document) and not record.answer:
+        return Reading(stored, record._replace(cancellation=Cancellation(REPORT, record.asked)))
     if stored.last_post and record.phase == "created":
         record = _with_ending(record, stored.last_post)
     deadline = record.expires_at if record.phase == "created" else None
@@ -81,6 +97,14 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
             return reading
     expired = record._replace(cancellation=Cancellation(EXPIRED, Stamp(None, "deadline", deadline)))
     return Reading(stored, keep_differing(stored, expired))
+
+
+def _as_secret(stored: Stored, record: Record) -> Record:
+    """File format 1 began by ignoring `secret: true` in a file of the Ruby tool's."""
+    earlier = digest(stored._replace(question=stored.question._replace(secret=False)))
+    if "format_version" in stored.document.fields or record.digest != earlier:
+        return record
+    return record._replace(sensitive=True, guarded=True, digest=digest(stored))
 
 
 def _with_outcome(stored: Stored, record: Record) -> Record:
@@ -126,7 +150,7 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
         reason = stored.document.string("cancel_reason") or "cancelled in its file"
         cancellation = Cancellation(reason, _stamp(stored, "cancelled"))
         return Reading(stored, keep_differing(stored, record._replace(cancellation=cancellation)))
-    if secrets.was_typed(stored, record):
+    if secrets.was_typed(stored, record) and not secrets.left_by_ruby(stored):
         return Reading(stored, _with_refused(record, secrets.removal_notice(stored.id)))
     if not _claims_answer(stored, rules):
         return Reading(stored, record)
@@ -141,10 +165,10 @@ def _absorbed(stored: Stored, record: Record, rules: Rules) -> Reading:
 
 def keep_differing(stored: Stored, record: Record) -> Record:
     """Take text that is not the answer into the record, before the file is put right."""
-    if not _differs(stored, record):
-        return record
     if secrets.was_typed(stored, record):
         record = _with_refused(record, secrets.removal_notice(stored.id))
+    if not _differs(stored, record):
+        return record
     return _with_refused(record, secrets.harmless_text(stored, record))
 
 

@@ -98,6 +98,8 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
         effect = effect_of(stored, reading.record)
         if stored.effect_start or (effect and effect.unfinished):
             return False
+    if stored.stray or secrets.seconds_left(reading.record) > 0:
+        return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
     if masking.is_pending(stored, reading.record):

@@ -6,15 +6,16 @@ twice; whoever looks next drops it.
 """
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from ace_hitl.model.answers import Secret, without_secrets
 from ace_hitl.model.errors import InvalidAnswerError
-from ace_hitl.model.record import Record
-from ace_hitl.model.values import Question
+from ace_hitl.model.record import EffectResult, Record
+from ace_hitl.model.values import REDACTED, Question
 from ace_hitl.store.protocol import Store, Stored
 
 LIFETIME_S = 600
+TOO_LATE = EffectResult("blocked", detail="its secret expired before it could run")
 
 
 def as_asked(stored: Stored, record: Record) -> Question:
@@ -51,20 +52,41 @@ def harmless_text(stored: Stored, record: Record) -> str | None:
         return body.answer
     if record.answer and body.holds_answer(record.answer.written):
         return body.answer
-    if not stored.record and "answered_at" in stored.document.fields:
+    if not stored.record and {"answered_at", "format_version"} <= stored.document.fields.keys():
         return body.answer  # We wrote it, and the record has been lost since.
     return without_secrets(body.answer, as_asked(stored, record)) or None
 
 
 def was_typed(stored: Stored, record: Record) -> bool:
-    return harmless_text(stored, record) != stored.document.body.answer
+    return stored.stray == "typed" or harmless_text(stored, record) != stored.document.body.answer
+
+
+def left_by_ruby(stored: Stored) -> Secret | None:
+    """The Ruby tool stores a secret like any answer. Our first write takes it out of the file."""
+    fields, text = stored.document.fields, stored.document.body.answer
+    if stored.record or "format_version" in fields or "answered_at" not in fields:
+        return None
+    return Secret(text) if stored.question.secret and text and text != REDACTED else None
 
 
 def is_spent(stored: Stored, record: Record) -> bool:
+    return went_to_effect(stored, record) or seconds_left(record) <= 0
+
+
+def seconds_left(record: Record) -> float:
     answer = record.answer
-    if not (answer and answer.has_secret) or record.consumed or went_to_effect(stored, record):
-        return True
-    return (datetime.now(UTC) - answer.stamp.at).total_seconds() >= LIFETIME_S
+    if not (answer and answer.has_secret) or record.consumed:
+        return 0
+    return (answer.stamp.at + timedelta(seconds=LIFETIME_S) - datetime.now(UTC)).total_seconds()
+
+
+def has_expired(stored: Stored, record: Record) -> bool:
+    """Before its taker came."""
+    if not (record.answer and record.answer.has_secret):
+        return False
+    if went_to_effect(stored, record):
+        return record.result == TOO_LATE
+    return not record.consumed and seconds_left(record) <= 0
 
 
 def went_to_effect(stored: Stored, record: Record) -> bool:

@@ -12,6 +12,8 @@ from ace_hitl.model.record import Record, is_elsewhere
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ASKER,
+    RECORDED,
+    REPORT,
     Effect,
     Event,
     Mark,
@@ -33,6 +35,7 @@ def view(reading: Reading) -> Event:
     question, document = stored.question, stored.document
     answer, cancellation = record.answer, record.cancellation
     is_open = record.phase == "created"
+    cancelled = cancellation.stamp if cancellation and cancellation.reason != REPORT else None
     steps = (record.asked, answer and answer.stamp, cancellation and cancellation.stamp)
     return Event(
         id=stored.id,
@@ -64,8 +67,8 @@ def view(reading: Reading) -> Event:
         answered_by=answer.stamp.by if answer else None,
         answered_via=answer.stamp.face if answer else None,
         self_answered=bool(answer and answer.from_asker),
-        cancelled_at=cancellation.stamp.at if cancellation else None,
-        cancelled_by=cancellation.stamp.by if cancellation else None,
+        cancelled_at=cancelled.at if cancelled else None,
+        cancelled_by=cancelled.by if cancelled else None,
         cancel_reason=cancellation.reason if cancellation else None,
         collected_at=record.collected.at if record.collected else None,
         consumed_at=record.consumed.at if record.consumed else None,
@@ -93,6 +96,7 @@ def view(reading: Reading) -> Event:
         binding=record.baseline.binding if record.baseline else None,
         accepted_changes=answer.accepted if answer else None,
         lapses_at=lapses_at(stored, record),
+        secret_expired=secrets.has_expired(stored, record),
     )
 
 
@@ -150,6 +154,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         _is_waiting(stored),
         text,
         lapses_at(stored, record),
+        secret_expired=record.sensitive and secrets.has_expired(stored, record),
     )
 
 
@@ -178,6 +183,8 @@ def cannot_approve(change: str) -> str:
 
 
 def _status(stored: Stored, record: Record) -> str:
+    if record.cancellation and record.cancellation.reason == REPORT:
+        return RECORDED
     if record.phase != "created":
         return "answered" if record.answer else "cancelled"
     if written_status(stored.document) in ("pending", "answered", *CANCELLED):

@@ -1,6 +1,7 @@
 """The steps of a wait. Blocking between them is the caller's part."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Literal
 
 from ace_hitl.lifecycle import proofs, secrets
@@ -142,10 +143,13 @@ def _collect(
         change.record = record._replace(returned=record.returned or stamp)
         if is_asker(call, change.stored):
             change.record = change.record._replace(collected=stamp)
-            change.note("collected")
+            if not event.secret_expired:
+                change.note("collected")
         said = change.stored.document.string("waiter_state")
         if change.record != record and (lease or said != "waiting"):
             change.edit_fields({"waiter_state": "answered", **lease})
+    if event.secret_expired and not secrets.went_to_effect(change.stored, record):
+        raise _secret_gone(change)
     if claim == "take" and not (record.consumed and record.consumed.operation == call.operation):
         require_requester(call, change.stored, event)
         require(event, "consume")
@@ -172,8 +176,30 @@ def _take_secret(lifecycle: Lifecycle, change: Change) -> Secret | None:
     secret = secrets.kept(lifecycle.store, change.stored, change.record)
     if secret or secrets.went_to_effect(change.stored, change.record):
         return secret
-    raise EventCancelledError(
-        f"The secret of HITL event '{change.stored.id}' is gone. A secret is kept for "
+    raise _secret_gone(change)
+
+
+def give_back(
+    lifecycle: Lifecycle, call: Call, event_id: str, secret: Secret, taken_at: datetime
+) -> float:
+    """Undo the consume of a secret that reached nobody. Gives the seconds that it has left."""
+    with lifecycle.changing(call, event_id) as change:
+        require_requester(call, change.stored, change.event)
+        record = change.record
+        has_secret = record.answer and record.answer.has_secret
+        if not has_secret or secrets.went_to_effect(change.stored, record):
+            raise ConflictError(f"No consume was given a secret by HITL event '{event_id}'.")
+        if record.consumed and record.consumed.at == taken_at:  # Or this is a repeat.
+            change.record = record._replace(consumed=None)
+            change.secret = secret if secrets.seconds_left(change.record) > 0 else None
+            change.note("secret_returned")
+            change.commit()
+        return secrets.seconds_left(change.record)
+
+
+def _secret_gone(change: Change) -> EventCancelledError:
+    return EventCancelledError(
+        f"The secret of HITL event '{change.stored.id}' has expired. A secret is kept for "
         f"{secrets.LIFETIME_S // 60} minutes, and only in the store where it was given. "
         "Do not proceed: ask again.",
         code="secret_expired",

@@ -230,6 +230,8 @@ def decision(event: Event) -> list[str]:
         lines.append(f"Outcome: {event.outcome}")
     if event.note:
         lines.append(labelled("Note", event.note))
+    if event.secret_expired:
+        lines.append("Expired: nobody took the secret in time")
     if event.lapses_at and event.lapsed:
         lines.append(f"Lapsed: at {iso(event.lapses_at)}, as nobody had used this approval")
     return lines

@@ -118,6 +118,7 @@ class Record(NamedTuple):
     A proposal has `applying` from before its first file is touched until all are, or none is.
     On a server, `applier` tells the worktree that does so from others of the same token, and
     `reported` is what the requester last said has changed since the `baseline`.
+    A `sensitive` event keeps its `markdown` as ace-hitl last wrote it; see `store.screening`.
 
     Once its credentials are masked, `masked` is the digest of the question as it then reads.
     Until then `to_mask` names the attachments that hold any.
@@ -140,6 +141,7 @@ class Record(NamedTuple):
     dispatch: Dispatch | None = None
     refused: tuple[RefusedEdit, ...] = ()
     sensitive: bool = False
+    markdown: str | None = None
     expires_at: datetime | None = None
     applying: tuple[Rewrite, ...] | None = None
     applied: Stamp | None = None

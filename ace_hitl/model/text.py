@@ -8,6 +8,8 @@ MIB = 1024 * 1024
 MAX_TEXT_BYTES = MIB
 MAX_FILE_BYTES = 4 * MIB
 MAX_ATTACHMENT_BYTES = 50 * MIB
+MAX_ATTACHED_BYTES, MAX_ATTACHMENTS = 100 * MIB, 500
+"""Of one event."""
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # Controls, line separators and direction overrides: all can make a display lie.

@@ -45,6 +45,8 @@ def require(event: Event, action: Verb, refused_text: str | None = None) -> None
 
 
 def cancellation_of(event: Event) -> str:
+    if event.is_report:
+        return f"HITL event '{event.id}' is a report, which awaits no answer."
     who = f" by {event.cancelled_by}" if event.cancelled_by else ""
     what = "Thread" if event.thread else "HITL event"
     return f"{what} '{event.id}' was cancelled{who} (reason: {event.cancel_reason})."

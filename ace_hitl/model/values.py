@@ -13,6 +13,8 @@ RISKS = ("low", "high", "critical")
 MODES = ("local", "remote", "hybrid")
 DETAIL_LEVELS = ("minimal", "standard", "verbose")
 REF_SCHEMA = "ace.hitl.ref/v1"
+REPORT, RECORDED = "a report awaits no answer", "recorded"
+"""A report of the Ruby tool's is closed from the start: the reason, and its status."""
 REDACTED = "[REDACTED]"
 APPROVING_IDS = ("approve", "yes", "y", "approved")
 REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
@@ -329,6 +331,7 @@ class Event(NamedTuple):
     changes: Changes | None = None
     accepted_changes: Changes | None = None
     lapses_at: datetime | None = None
+    secret_expired: bool = False
 
     @property
     def open(self) -> bool:
@@ -344,6 +347,17 @@ class Event(NamedTuple):
         """Whether a secret was given. It may have been used since."""
         given = any(field.sensitive and field.id in self.values for field in self.inputs)
         return given or (self.secret and self.answer is not None and not self.declined)
+
+    @property
+    def has_secret_in_it(self) -> bool:
+        """Only as a consume returns it."""
+        hidden = [self.values.get(field.id) for field in self.inputs if field.sensitive]
+        shown = {*map(str, filter(None, [self.answer] if self.secret else hidden))}
+        return self.took_secret and bool(self.consumed_at and shown - {REDACTED})
+
+    @property
+    def is_report(self) -> bool:
+        return self.cancel_reason == REPORT
 
     @property
     def declined(self) -> bool:
@@ -387,6 +401,7 @@ class Summary(NamedTuple):
     waiting: bool
     json: str | None
     lapses_at: datetime | None = None
+    secret_expired: bool = False
 
     @property
     def lapsed(self) -> bool:

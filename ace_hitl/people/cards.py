@@ -73,7 +73,7 @@ def receipt(event: Event) -> str:
         return f"✗ Cancelled {event.id}."
     said = ", ".join(event.selected) if event.outcome == "continue" else event.outcome
     outcome = f": {said}" if said else ""
-    if event.collected_at:
+    if event.collected_at and not (event.took_secret and not event.consumed_at):
         asker = "The asker has it."
     elif event.waiting:
         asker = "The asker is waking."

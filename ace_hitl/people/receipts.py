@@ -24,6 +24,8 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
     """`applied` is None unless the event is a proposal."""
     if event.open:
         return []
+    if event.is_report:
+        return [Step("done", "Report", "· it awaits no answer", event.created_at)]
     if event.state == "cancelled":
         if event.cancel_reason == "expired":
             return [Step("declined", "Expired", at=event.cancelled_at)]
@@ -50,8 +52,12 @@ def _answer(event: Event) -> Step:
 
 
 def _collection(event: Event) -> Step:
+    if event.secret_expired:
+        return Step("declined", "Expired", "· nobody took the secret in time")
     if event.consumed_at:
         return Step("done", "Consumed", "by the asker", event.consumed_at)
+    if event.took_secret and not (event.effect or event.declined):
+        return Step("awaited", "The secret is not taken yet")
     if event.collected_at:
         return Step("done", "Collected", "by the asker", event.collected_at)
     return Step("awaited", "Not collected yet")

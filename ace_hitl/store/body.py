@@ -88,6 +88,12 @@ class Body:
         return re.sub(rf"(?im)^\\(?=\\*{_BOUNDARY})", "", text) if text else None
 
     @property
+    def report(self) -> str | None:
+        """All below the Ruby tool's `## Report`."""
+        parts = re.split(r"(?im)^##[ \t]*report[ \t]*\r?$", self.text, maxsplit=1)
+        return parts[-1].replace("\r\n", "\n").strip() or None
+
+    @property
     def has_answer_heading(self) -> bool:
         return "answer" in self._spans
 

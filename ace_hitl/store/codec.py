@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from ace_hitl.model.times import ruby_time
-from ace_hitl.model.values import PRIORITIES, REF_SCHEMA, Question, Ref, Request
+from ace_hitl.model.values import PRIORITIES, RECORDED, REF_SCHEMA, Question, Ref, Request
 from ace_hitl.store import terms
 from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document, document_of
-from ace_hitl.store.yaml_values import Quoted, typed
+from ace_hitl.store.yaml_values import Quoted, truth, typed
 
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
 _OUR_KEYS = (
@@ -100,10 +100,21 @@ def decode(document: Document, fallback_title: str) -> Question:
         request=_request(document),
         priority=_priority(document),
     )
-    # In a Ruby file these names are the user's own keys.
-    if "format_version" not in document.fields or document.fields.keys().isdisjoint(terms.KEYS):
+    # In a Ruby file the other terms' names are the user's own keys.
+    if "format_version" not in document.fields:
+        if is_report(document):
+            return question._replace(kind="report", context=document.body.report)
+        return question._replace(secret=True) if truth(document.fields.get("secret")) else question
+    if document.fields.keys().isdisjoint(terms.KEYS):
         return question
     return terms.decoded(document, question)
+
+
+def is_report(document: Document) -> bool:
+    """Of the Ruby tool's, from 0.19 on. Before that, `type` on a question was a user's own key."""
+    if (document.string("type") or "").lower() != "report" or "format_version" in document.fields:
+        return False
+    return document.string("status") == RECORDED or not document.body.has_answer_heading
 
 
 def _priority(document: Document) -> str:

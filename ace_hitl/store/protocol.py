@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Presence = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
 """A secret that the person gave, or one that the asker hands to the person."""
+Stray = Literal["stale", "typed"]
+"""How the file of a sensitive event differs from its document, and so must be written again."""
 
 
 class Stored(NamedTuple):
@@ -38,6 +40,7 @@ class Stored(NamedTuple):
     holds_secret: bool
     last_post: "Post | None"
     approvers: tuple[str, ...] = ()
+    stray: Stray | None = None
 
     @property
     def is_thread(self) -> bool:

@@ -1,11 +1,12 @@
 """Files that are copied into an event."""
 
 import hashlib
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from ace_hitl import BrokenFileError, ConflictError
+from ace_hitl import BrokenFileError, ConflictError, InvalidInputError
 
 from support import rewrite
 
@@ -57,3 +58,19 @@ def test_a_name_in_the_header_cannot_lead_out_of_the_event(main, hitl):
     rewrite(event.path, "name: plan", "name: ../../plan")
     with pytest.raises(BrokenFileError, match="plain name"):
         hitl.show(event.id)
+
+
+def test_too_much_in_all_is_refused_before_any_is_read(main, hitl):
+    paths = [main.path / f"{number}.bin" for number in range(12)]
+    for path in paths:
+        with path.open("wb") as file:
+            file.truncate(50 * 2**20)
+
+    tracemalloc.start()
+    try:
+        with pytest.raises(InvalidInputError, match="100 MiB in all"):
+            hitl.ask("Look?", provider="local", attachments=paths)
+        assert tracemalloc.get_traced_memory()[1] < 40 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert hitl.list() == []

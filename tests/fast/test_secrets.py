@@ -1,7 +1,12 @@
 """A secret reaches its one taker, and nothing else."""
 
 import json
+import os
+import select
 import stat
+import subprocess
+import sys
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,8 +23,18 @@ from ace_hitl import (
     NotFoundError,
 )
 from ace_hitl.lifecycle import secrets
+from ace_hitl.people.receipts import receipt_steps
 
-from support import answer_by_hand, effect, eventually, header, rewrite, shell_effect
+from support import (
+    COMMAND,
+    PATIENCE_S,
+    answer_by_hand,
+    effect,
+    eventually,
+    header,
+    rewrite,
+    shell_effect,
+)
 
 CODE = "012345"
 TOKEN = "s3cr3t-token"
@@ -162,11 +177,132 @@ def test_no_way_of_typing_it_into_the_file_passes_it_on(main, hitl, ask, fate):
 def test_taking_the_mark_out_of_the_header_does_not_expose_it(main, hitl, ask):
     event = ask()
     rewrite(event.path, "secret: true\n", "")
-    for text in (TOKEN, f"no-{TOKEN}"):
-        with pytest.raises(ConflictError) as refusal:
-            hitl.answer(event.id, text)
-        assert TOKEN not in str(refusal.value)
-    assert TOKEN not in repr((hitl.log(), hitl.content(event.id)))
+    hitl.answer(event.id, TOKEN)
+    assert (header(event.path)["secret"], holders(main, TOKEN)) == (
+        True,
+        [secret_file(main, event.id)],
+    )
+
+
+PLACES = {
+    "title": ('title: "Code?"', f'title: "Code? {TOKEN}"'),
+    "key": ("tags: []", f"tags: []\ncode: {TOKEN}"),
+    "status": ("status: pending", f"status: {TOKEN}"),
+    "lease": ("tags: []", f"tags: []\nwaiter_provider: {TOKEN}"),
+    "no yaml": ("tags: []", f"tags: []\n{TOKEN}"),
+    "above": ("---\nid:", f"{TOKEN}\n---\nid:"),
+    "bullet": ("- Code?", f"- Code? {TOKEN}"),
+    "context": ("By text.", f"By text. {TOKEN}"),
+    "hint": (" -->", f" {TOKEN} -->"),
+    "section": ("\n## Answer", f"\n## Refused edits\n\n{TOKEN}\n\n## Answer"),
+    "heading": ("\n## Answer", f"\n## Answer {TOKEN}"),
+    "reason": ("status: pending", f"status: cancelled\ncancel_reason: {TOKEN}"),
+}
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+@pytest.mark.parametrize("place", PLACES)
+def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, place, is_late):
+    monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
+    monkeypatch.setattr("ace_hitl.host.shredder.shred_later", lambda *_: None)
+    event = hitl.update(ask(secret=True, body="By text.").id, set={"ticket": "T-1"})
+    path, stale = Path(event.path), Path(event.path).read_text()
+    if is_late:
+        hitl.answer(event.id, CODE)
+    path.write_text(stale)
+    rewrite(path, *PLACES[place])
+    for copy in (f"{path.name}~", f".{path.name}.swp"):
+        path.with_name(copy).write_text(path.read_text())
+
+    seen = (hitl.list(), shown := hitl.show(event.id), hitl.content(event.id), hitl.log())
+
+    assert TOKEN not in repr(seen)
+    assert holders(main, TOKEN) == []
+    assert (shown.title, shown.context, shown.metadata["ticket"]) == ("Code?", "By text.", "T-1")
+    assert place == "lease" or "refused and removed" in shown.refused[-1].text
+    if place == "reason" and not is_late:
+        assert shown.state == "cancelled"
+    else:
+        assert is_late or hitl.answer(event.id, CODE)
+        assert hitl.consume(event.id).answer == CODE
+
+
+def test_a_stale_save_is_put_right_without_a_word_and_a_no_by_hand_counts(hitl, ask, monkeypatch):
+    monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
+    event = ask()
+    path, stale = Path(event.path), Path(event.path).read_text()
+    hitl.update(event.id, add={"tags": "kept"})
+    path.write_bytes(stale.replace("\n", "\r\n").encode())
+    answer_by_hand(path, "no")
+
+    shown = hitl.show(event.id)
+
+    assert (shown.outcome, shown.refused, header(path)["tags"]) == ("rejected", (), ["kept"])
+
+
+def consume_into(main, event_id, **how):
+    return subprocess.Popen(
+        [COMMAND, "consume", event_id], cwd=main.path, stderr=subprocess.PIPE, **how
+    )
+
+
+def is_filled(pipe):
+    return select.select([pipe], [], [], PATIENCE_S)[0]
+
+
+@pytest.mark.parametrize("reader", ["gone", "leaves", "leaves late", "full disk", "closed"])
+def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, reader):
+    if reader != "gone" and sys.platform != "linux":
+        pytest.skip("Only Linux shows what lies in a pipe.")
+    event = ask(**FORM)
+    hitl.answer(event.id, f"go\ntoken: {TOKEN}")
+    read_end, write_end = os.pipe()
+    with open(read_end, "rb") as pipe, open(write_end, "wb") as out, ExitStack() as stack:
+        how = {
+            "stdout": stack.enter_context(open("/dev/full", "wb")) if reader == "full disk" else out
+        }
+        if reader == "closed":
+            how["preexec_fn"] = lambda: os.close(1)
+        if reader == "gone":
+            pipe.close()
+        taker = stack.enter_context(consume_into(main, event.id, **how))
+        if reader == "leaves late":
+            assert taker.wait(PATIENCE_S) == 0
+        if reader.startswith("leaves"):
+            assert is_filled(pipe)
+            pipe.close()
+        said = taker.communicate(timeout=PATIENCE_S)[1].decode()
+    if not reader.startswith("leaves"):
+        assert (taker.returncode, "was not taken" in said) == (1, True)
+
+    eventually(lambda: not hitl.show(event.id).consumed_at)
+    assert hitl.consume(event.id).values == {"token": TOKEN}
+    assert holders(main, TOKEN) == []
+
+
+@pytest.mark.parametrize("size", [1, -1])
+def test_one_that_was_read_even_late_or_in_part_is_never_given_again(main, hitl, ask, size):
+    event = ask()
+    hitl.answer(event.id, TOKEN)
+    with consume_into(main, event.id, stdout=subprocess.PIPE, bufsize=0) as taker:
+        assert (taker.wait(PATIENCE_S) == 0) if size < 0 else is_filled(taker.stdout)
+        assert size > 0 or TOKEN.encode() in taker.stdout.read()
+        taker.stdout.read(1)
+        taker.stdout.close()
+    with pytest.raises(ConflictError, match="already consumed"):
+        hitl.consume(event.id)
+
+
+def test_a_failure_on_the_way_to_the_caller_keeps_it(hitl, ask):
+    def fail(*_):
+        raise BrokenPipeError
+
+    event = ask()
+    hitl.threads.reply(event.id, "Which account?")
+    hitl.answer(event.id, TOKEN)
+    with pytest.raises(HitlError):
+        hitl.consume(event.id, on_messages=fail)
+    assert hitl.consume(event.id).answer == TOKEN
 
 
 def test_a_sensitive_input_is_kept_the_same_way(main, hitl, ask):
@@ -219,6 +355,24 @@ def test_after_ten_minutes_it_is_gone(main, hitl, ask):
     assert main.run("consume", event.id, "--json", code=6).error["code"] == "secret_expired"
 
 
+def test_one_that_expired_is_shown_as_expired(main, hitl, ask):
+    def receipt():
+        return receipt_steps(hitl.show(event.id), None)[-1].words
+
+    event = ask(secret=True, key="code")
+    hitl.answer(event.id, TOKEN)
+    assert (hitl.wait(event.id).secret_expired, receipt()) == (False, "The secret is not taken yet")
+    age_answer(main, event.id)
+
+    waited, shown = main.run("wait", event.id, code=6).out, main.run("show", event.id).out
+
+    assert "Expired: " in waited and "consume" not in waited
+    assert "Expired: " in shown and "Collected" not in shown
+    assert "secret expired" in main.run("list").out
+    assert (receipt(), hitl.log(event.id)[-1].name) == ("Expired", "hitl.event.secret_expired")
+    assert ask(secret=True, key="code").id != event.id
+
+
 def test_an_effect_whose_secret_is_gone_does_not_run(main, hitl, ask, monkeypatch):
     def cannot_start(*_, **__):
         raise HitlError("no runner")
@@ -231,7 +385,7 @@ def test_an_effect_whose_secret_is_gone_does_not_run(main, hitl, ask, monkeypatc
 
     with pytest.raises(EscalatedError, match="its secret expired"):
         hitl.wait(event.id)
-    assert not (main.path / "ran").exists()
+    assert (hitl.show(event.id).secret_expired, (main.path / "ran").exists()) == (True, False)
 
 
 def test_it_leaves_the_disk_in_time_even_if_nobody_looks(main, hitl, ask, monkeypatch):

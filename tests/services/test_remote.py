@@ -86,6 +86,9 @@ def test_secrets_sessions_and_threads(either_team):
     own, hitl = agent.hitl(session="s-1"), person.hitl()
     event = own.ask("Sign in", inputs=[Input("code", sensitive=True), Input("n", kind="number")])
     hitl.answer(event.id, inputs={"code": "424242", "n": 3})
+    with agent.start("consume", event.id).process as unread:
+        unread.stdout.close()
+        assert "was not taken" in unread.stderr.read().decode()
     assert own.consume(event.id).values == {"code": "424242", "n": 3}
     assert "424242" not in str([hitl.log(), hitl.show(event.id), hitl.content(event.id)])
 

@@ -68,6 +68,8 @@ def _status(event: Event, has_remarks: bool) -> Status:
         return "expired" if event.cancel_reason == "expired" else "cancelled"
     if event.effect and event.effect.escalated:
         return "effect_failed"
+    if event.secret_expired:
+        return "expired"
     if event.declined:
         return "declined"
     if event.lapsed:

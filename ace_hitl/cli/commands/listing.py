@@ -10,7 +10,7 @@ from ace_hitl.cli.console import Console, Styled
 from ace_hitl.model import describe
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT
 from ace_hitl.model.text import one_line, visible
-from ace_hitl.model.values import KINDS, Summary
+from ace_hitl.model.values import KINDS, RECORDED, Summary
 
 _ICONS = {"pending": "○", "answered": "✓"}
 _MARKS = {
@@ -62,14 +62,16 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     def frame(
         status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...], priority: str
     ) -> list[str]:
-        is_void = status in ("cancelled", "lapsed")
+        is_void = status in ("cancelled", "lapsed", "secret expired")
+        icon = "•" if status == RECORDED else _ICONS.get(status, "○")
         before_id, after_id = console.dim("ID").split("ID")
         return [
-            f"{'✗' if is_void else _ICONS.get(status, '○')}   {before_id}",
+            f"{'✗' if is_void else icon}   {before_id}",
             f"{after_id}  ",
             console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
             + console.dim(f" ({folder})" if folder != NEXT else "")
             + f" — {status}" * is_void
+            + " — report" * (status == RECORDED)
             + f" — {priority} priority" * (priority != "normal")
             + "".join(f" — {_MARKS[mark]}" for mark in marks),
         ]
@@ -77,6 +79,7 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     for event in events:
         priority = event.priority if event.open and console.terminal else "normal"
         status = "lapsed" if event.lapses_at and event.lapsed else event.status
+        status = "secret expired" if event.secret_expired else status
         start, middle, end = frame(status, event.tags, event.folder, event.marks, priority)
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"

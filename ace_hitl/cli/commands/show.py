@@ -149,7 +149,8 @@ def _history(event: Event, terminal: bool) -> list[str]:
         lines.append(labelled("Draft (not sent)", event.draft))
     lines += [labelled("Refused edit", edit.text) for edit in event.refused]
     if full:
-        receipts = {"Collected": event.collected_at, "Consumed": event.consumed_at}
+        collected_at = None if event.secret_expired else event.collected_at
+        receipts = {"Collected": collected_at, "Consumed": event.consumed_at}
         lines += [f"{label}: {iso(at)}" for label, at in receipts.items() if at]
         lines.append(f"Asked by: {describe.asker(event)} · {describe.situation(event)}")
         lines += [f"Request: {event.request_id}"] if event.request_id else []

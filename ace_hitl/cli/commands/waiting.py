@@ -17,7 +17,7 @@ from ace_hitl.cli.command import (
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
-from ace_hitl.model.plain import to_plain
+from ace_hitl.model.plain import to_json, to_plain
 from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
@@ -95,7 +95,8 @@ def _report(
 def consume(console: Console, /, ref: str, **options: Any) -> None:
     """Wait for the answer and take it. Only the requester can, and only once.
 
-    It exits as `wait` does, or 4 if the answer was taken before. Only this prints a secret.
+    It exits as `wait` does, or 4 if the answer was taken before. Only this prints a secret, and
+    one that nothing reads is kept.
     """
     passing_on = partial(_pass_on, console, console.relay_result)
     taking = partial(console.hitl().consume, ref, on_messages=passing_on, **options)
@@ -107,7 +108,13 @@ def _report_consumed(console: Console, event: Event) -> None:
     answer["note"] = event.note
     form = {"selected": event.selected, "values": event.values, "sensitive": event.sensitive}
     fields = relay_fields.names(event) | answer | form | relay_fields.effect(event)
-    console.relay_result(fields, _answered(event))
+    if not event.has_secret_in_it or console.terminal:
+        console.relay_result(fields, _answered(event))
+        return
+    from ace_hitl.cli.handing_over import hand_over
+
+    data = f"{to_json(fields)}\n".encode(errors="surrogateescape")
+    hand_over(data, lambda: console.hitl().give_back(event), event.id)
 
 
 def _answered(event: Event) -> str:
@@ -128,7 +135,8 @@ def _answered(event: Event) -> str:
 
 def _awaits_consume(event: Event) -> bool:
     went_to_effect = event.effect and event.effect.state != "skipped"
-    return event.took_secret and not (event.consumed_at or event.declined or went_to_effect)
+    is_spent = event.consumed_at or event.secret_expired or went_to_effect
+    return event.took_secret and not (is_spent or event.declined)
 
 
 def _lab_receipt(event: Event) -> list[str]:

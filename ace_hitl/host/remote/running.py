@@ -7,10 +7,11 @@ server's mark keeps out a copy of this machine, and ours a server that has forgo
 from contextlib import suppress
 
 from ace_hitl.host import errands
-from ace_hitl.host.executing import execute, obstacle_to, secret_gone
+from ace_hitl.host.executing import execute, obstacle_to
 from ace_hitl.host.remote.client import Terms, under
 from ace_hitl.host.remote.declared import Declaration, Declared
 from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle.secrets import TOO_LATE
 from ace_hitl.lifecycle.view import RUNNER_GONE
 from ace_hitl.model.changes import difference
 from ace_hitl.model.choices import allows
@@ -45,7 +46,7 @@ def _see_through(
     obstacle = None if declared.result() else _obstacle(event, declared, declaration)
     if not (obstacle or declared.result()):
         lacks_secret = event.took_secret and not secret
-        obstacle = secret_gone() if lacks_secret else obstacle_to(declaration.effect, answer)
+        obstacle = TOO_LATE if lacks_secret else obstacle_to(declaration.effect, answer)
     is_ours = errands.claim(workspace, event_id, event.answered_at, obstacle, ())
     if is_ours and not declared.result():
         if obstacle or not declared.mark(workspace.call().stamp()):

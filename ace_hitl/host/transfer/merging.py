@@ -40,6 +40,7 @@ def merged(held: EventBundle, given: EventBundle) -> EventBundle:
             raise ConflictError("the two sides resume its agent in different ways")
         if not record.guarded:  # It may have been reworded.
             record = record._replace(digest=given.record.digest, guarded=given.record.guarded)
+        record = record._replace(markdown=record.markdown and given.text)
         joined = joined._replace(text=given.text, record=record)
     return joined._replace(flagged=given.flagged)
 

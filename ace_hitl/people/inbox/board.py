@@ -105,6 +105,8 @@ class Board(Cursor[Summary]):
     def outcome(self, row: Summary) -> str:
         if row.id in self._gone and not row.outcome:
             return "gone"
+        if row.secret_expired:
+            return "expired"
         if row.lapsed:
             return "lapsed"
         return (row.outcome != "continue" and row.outcome) or row.status

@@ -53,7 +53,12 @@ def _sign(row: Summary, outcome: str) -> Segment:
         return span("!", BAD + ink.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
-    declined = row.outcome not in (None, *GO_AHEAD) or outcome in ("cancelled", "gone", "lapsed")
+    declined = row.outcome not in (None, *GO_AHEAD) or outcome in (
+        "cancelled",
+        "gone",
+        "lapsed",
+        "expired",
+    )
     return span("✗", DIM) if declined else span("✓", GOOD)
 
 

@@ -180,7 +180,7 @@ def _ending(event: Event, steps: list[Step]) -> list[Block]:
     """Without the receipt of collection, which would cost an edit and tell little. An effect's
     output stays on the machine, as it may hold anything."""
     found, shown = [], [*steps]
-    if steps[1:] and not event.lapsed:
+    if steps[1:] and not (event.lapsed or event.secret_expired):
         del shown[-2 if event.effect else -1]
     for step in shown:
         words = span(one_line(step.words), 200, "bold")

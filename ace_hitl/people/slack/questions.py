@@ -223,7 +223,10 @@ class Questions:
 def _is_final(event: Event) -> bool:
     is_fresh = event.answered_at and datetime.now(UTC) - event.answered_at < _AMENDABLE
     may_change = (event.effect and event.effect.unfinished) or (is_fresh and not event.collected_at)
-    return not (event.open or may_change)
+    may_expire = event.took_secret and not (
+        event.effect or event.consumed_at or event.secret_expired
+    )
+    return not (event.open or may_change or may_expire)
 
 
 def _most_pressing(row: Summary) -> tuple[int, datetime]:

@@ -181,6 +181,8 @@ class FileStore:
             with disk.staged(path, document.text, mode if mode & 0o022 else None):
                 if disk.version_at(path) != stored.version:
                     raise ConflictError(f"{path} was saved by someone else just now. Try again.")
+            if stored.question.sensitive:
+                _remove_editors_copies(path)
 
     def move(self, event_id: str, shelf: str) -> None:
         place = self._reader.place(event_id)
@@ -278,6 +280,15 @@ class FileStore:
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         self._audit.append(entries, self.root, followed=followed)
+
+
+def _remove_editors_copies(path: str) -> None:
+    """Such as `NAME~`, `.NAME.swp` and `#NAME#`, which may hold a secret."""
+    folder, name = os.path.split(path)
+    for other in os.listdir(folder):
+        if other != name and name.removesuffix(".md") in other:
+            with suppress(OSError):
+                disk.remove(f"{folder}/{other}")
 
 
 def _enclose(folder: str, state: EventState, enclosures: Enclosures) -> None:

@@ -121,10 +121,18 @@ class Reader:
     def _stored(self, place: Place, path: str, rested: object) -> Stored:
         """`rested` is a version of the file that has been seen to stay."""
         text, status = disk.read_text(path)
-        document, question = parsed(text, place.name)
+        has_effect = False
+        with suppress(BrokenFileError):  # Its record may have the text to go by.
+            has_effect = parsed(text, place.name)[1].effect is not None
         event_id, version = place.id, disk.version_of(status)
         state = EventState(self.root, event_id)
-        mark, present, record, has_mail = state.read(question.effect is not None)
+        mark, present, record, has_mail = state.read(has_effect)
+        stray = None
+        if record and record.markdown and record.markdown != text:
+            from ace_hitl.store.screening import screened
+
+            text, stray = screened(text, record)
+        document, question = parsed(text, place.name)
         sensitive = record.sensitive if record else question.sensitive
         worktree, branch = self.whereabouts(record.worktree if record else None)
         return Stored(
@@ -139,6 +147,7 @@ class Reader:
             owner=disk.user_name(status.st_uid),
             modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
             version=version,
+            stray=stray,
             still=version == rested or not layout.unrest(status),
             effect_start=mark,
             present=present,

@@ -50,6 +50,7 @@ export function eventRow(row) {
 
 function signOf({ open, waiting, outcome, status }) {
   if (open) return waiting ? ["dot", "good", "Waiting"] : ["ring", "dim", "Not waiting"];
+  if (status === "recorded") return ["check", "dim", "Report"];
   return status === "answered" && GO_AHEAD.includes(outcome)
     ? ["check", "good", "Settled"]
     : ["cross", "dim", "Settled"];
@@ -68,10 +69,10 @@ function openTags({ id, marks, status, priority }) {
   ];
 }
 
-function endTag({ id, outcome, status, lapses_at: lapsesAt }) {
-  const ending =
-    Date.parse(lapsesAt) <= Date.now()
-      ? tag("lapsed", "caution")
-      : tag((outcome !== "continue" && outcome) || status);
+function endTag({ id, outcome, status, lapses_at: lapsesAt, secret_expired: hasExpired }) {
+  const unused = hasExpired ? "expired" : Date.parse(lapsesAt) <= Date.now() && "lapsed";
+  const ending = unused
+    ? tag(unused, "caution")
+    : tag((outcome !== "continue" && outcome) || status);
   return [drafts.hasText(id) && tag("draft", "caution"), ending];
 }
