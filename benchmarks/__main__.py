@@ -22,6 +22,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
     "append": ("Appending to a long thread", talk.measure_append),
     "list": ("Listing", listings.measure_flat),
     "archive": ("A large archive over many worktrees", listings.measure_archive),
+    "log": ("A large audit log", listings.measure_log),
     "wake": ("Answer sent, to waiter awake", waiters.measure_wake),
     "messages": ("Message sent, to waiter awake", waiters.measure_messages),
     "idle": ("An idle waiter", waiters.measure_idle),

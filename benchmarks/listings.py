@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 
 from benchmarks.dbos_store import dbos_cells
 from benchmarks.report import NOT_APPLICABLE, Row
@@ -77,6 +78,35 @@ def measure_archive(rig: Rig) -> list[Row]:
         growth = f"time x{time:.2f}, memory x{memory:.2f}"
         rows.append(Row(name, growth, f"x{GROWTH}", max(time, memory) <= GROWTH))
     return rows
+
+
+def measure_log(rig: Rig) -> list[Row]:
+    top, size = rig.repository("log"), rig.scale.log_mb
+    rig.run(top, rig.hitl, "create", "Which database?")
+    small = peak_mib(rig, top, rig.hitl, "log")
+    path = top / ".git/ace-hitl/audit.jsonl"
+    line = path.read_text()
+    count, now = size * 10**6 // len(line), datetime.now(UTC)
+    moments = (now - timedelta(minutes=count - number) for number in range(count))
+    at = json.loads(line)["at"]
+    path.write_text("".join(line.replace(at, f"{m:%Y-%m-%dT%H:%M:%S.%fZ}") for m in moments))
+
+    def lines(least: int, most: int, *arguments: str) -> Call:
+        return Call(arguments, lambda output: least <= output.count("\n") <= most)
+
+    runs = {
+        "log into head -1": (("sh", "-c"), lines(1, 1, '"$0" log | head -1', rig.hitl)),
+        "log --limit 20": ((rig.hitl,), lines(20, 20, "log", "--limit", "20")),
+        "log --since 1h": ((rig.hitl,), lines(1, 60, "log", "--since", "1h")),
+    }
+    rows = [
+        Row(f"{name}, {size} MB", str(timed(rig, top, program, call.again, rig.scale.rounds)))
+        for name, (program, call) in runs.items()
+    ]
+    whole = timed(rig, top, (rig.hitl,), lines(count, count, "log").again, 1)
+    peak = peak_mib(rig, top, rig.hitl, "log")
+    memory = f"{peak:.1f} MiB, against {small:.1f} MiB for one line"
+    return [*rows, Row(f"log, all {count:,} steps", f"{whole}, {memory}")]
 
 
 def _views(archived: int) -> dict[str, Call]:

@@ -30,6 +30,7 @@ class Scale(NamedTuple):
     messages: int
     team_events: int
     team_waiters: int
+    log_mb: int
     dbos_poll_s: float = 0.03
 
 
@@ -49,6 +50,7 @@ FULL = Scale(
     messages=10_000,
     team_events=1_000_000,
     team_waiters=2_000,
+    log_mb=50,
 )
 SMALL = Scale(
     sizes=(100, 500),
@@ -66,6 +68,7 @@ SMALL = Scale(
     messages=500,
     team_events=5_000,
     team_waiters=50,
+    log_mb=2,
 )
 
 

@@ -3,7 +3,7 @@
 import builtins
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
@@ -218,11 +218,20 @@ class Reading(Base):
         return hex_of(str(self._workspace.change_mark()))
 
     @verb("log", "agent")
-    def log(self, ref: str | None = None) -> builtins.list[LogEntry]:
-        """The audit log of the whole repository, or of one event, even a removed one."""
-        from ace_hitl.host.history import entries
+    def log(
+        self, ref: str | None = None, *, since: datetime | None = None, limit: int | None = None
+    ) -> builtins.list[LogEntry]:
+        """The audit log of the whole repository, or of one event, even a removed one. Oldest
+        first; `limit` keeps the latest so many."""
+        from ace_hitl.host.history import entries, zoned
 
-        return entries(self._workspace, ref)
+        return entries(self._workspace, ref, zoned(since), limit)
+
+    def iter_log(self, *, since: datetime | None = None) -> Iterator[LogEntry]:
+        """As `log`, in constant memory. A step that was logged over 1,000 steps late comes late."""
+        from ace_hitl.host.history import stream
+
+        return stream(self._workspace, since)
 
 
 def _oldest_first(events: Iterable[_Listed]) -> list[_Listed]:

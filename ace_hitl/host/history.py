@@ -1,20 +1,86 @@
 """What the audit log knows, which includes events whose store is gone."""
 
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from datetime import UTC, datetime
+from heapq import heappop, heappush
+from itertools import chain, islice
 
+from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.model.errors import AmbiguousError, HitlError, NotFoundError
-from ace_hitl.model.values import LogEntry
+from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files import disk
 
+_WINDOW = 1000
+"""A step that is logged later than so many newer ones can be out of order in a stream."""
 
-def entries(workspace: Workspace, ref: str | None) -> list[LogEntry]:
-    found = workspace.steps(ref and ref.strip().lower())
-    if ref is None:
-        return found
-    # An event from the Ruby tool may exist and have no history yet.
-    event_id = _id_among(found, ref) or workspace.find(ref, None)[1]
-    return [entry for entry in found if entry.id == event_id]
+
+def entries(
+    workspace: Workspace, ref: str | None, since: datetime | None, limit: int | None
+) -> list[LogEntry]:
+    if limit is not None and not 0 < limit < 2**31:
+        raise InvalidInputError("The limit is a number of steps, from 1.")
+    if ref is not None:
+        found = workspace.steps(ref.strip().lower())
+        # An event from the Ruby tool may exist and have no history yet.
+        event_id = _id_among(found, ref) or workspace.find(ref, None)[1]
+        found = [e for e in found if e.id == event_id and not (since and e.at < since)]
+    elif limit:
+        found = workspace.latest_steps(limit + _WINDOW, since)
+    else:
+        found = list(_logged(workspace, since))
+    distinct = {entry[:3]: entry for entry in found}.values()
+    return sorted(distinct, key=lambda entry: entry.at)[-(limit or 0) :]
+
+
+def stream(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]:
+    """Oldest first and each once, in constant memory."""
+    window: list[tuple[datetime, int, LogEntry]] = []
+    for number, entry in enumerate(_distinct(_logged(workspace, since))):
+        heappush(window, (entry.at, number, entry))
+        if len(window) > _WINDOW:
+            yield heappop(window)[2]
+    yield from (entry for _, _, entry in sorted(window))
+
+
+def _distinct(steps: Iterator[LogEntry]) -> Iterator[LogEntry]:
+    """A repeat may come any time later. SQLite keeps what has come on disk, once that is much."""
+    first = {step[:3]: step for step in islice(steps, _WINDOW)}
+    yield from first.values()
+    if not (following := next(steps, None)):
+        return
+    import sqlite3
+
+    with closing(sqlite3.connect("", check_same_thread=False)) as seen:
+        seen.execute("CREATE TABLE seen (hash INTEGER PRIMARY KEY)")
+        insert = "INSERT OR IGNORE INTO seen VALUES (?)"
+        seen.executemany(insert, ((hash(key),) for key in first))
+        for step in chain([following], steps):
+            is_new = True  # With no room for its file, a repeat is better than no log.
+            with suppress(sqlite3.Error):
+                is_new = bool(seen.execute(insert, (hash(step[:3]),)).rowcount)
+            if is_new:
+                yield step
+
+
+def _logged(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]:
+    cursor: tuple[int, ...] | None = ()
+    while cursor is not None:
+        steps, cursor = _page(workspace, cursor, since)
+        yield from steps
+
+
+@verb("log.page", "agent")
+def _page(workspace: Workspace, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
+    if len(cursor) not in (0, 2) or not all(0 <= number < 2**62 for number in cursor):
+        raise InvalidInputError("This is no place in the log.")
+    return workspace.steps_after(cursor, zoned(since))
+
+
+def zoned(since: datetime | None) -> datetime | None:
+    """No zone means UTC, as in an event's file."""
+    return since if not since or since.tzinfo else since.replace(tzinfo=UTC)
 
 
 def _id_among(known: list[LogEntry], typed: str) -> str | None:

@@ -36,9 +36,10 @@ def left_open(
 ) -> Recovery:
     """All but its mail. `names` are those under which it may hold threads.
 
-    Unless it `searches` every event, it goes by the sessions' pointers, which a power cut may lose.
+    Unless it `searches` every event, it goes by the sessions' pointers, which a power cut may lose,
+    and looks at only the last few of its neighbours.
     """
-    here = sessions.every(workspace, "current")
+    here = sessions.every(workspace, "current") if searches else sessions.recent(workspace)
     asked = sessions.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
 
     def unfinished(session: Found) -> list[Event]:
@@ -66,7 +67,7 @@ def left_open(
         answers=tuple(event for event in events if event.answer),
         tasks=(),
         messages=(),
-        threads=tuple(_held(workspace, names)),
+        threads=tuple(_held(workspace, names)) if searches or _may_hold(workspace, names) else (),
         checkpoint=next(reversed(checkpoints.listed(found)), None),
         others=tuple(
             other.id
@@ -103,6 +104,13 @@ def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
             # The answer to a host's prompt is for that call alone.
             if not (event.collected_at or (record and record.asked.face in HOSTS)):
                 yield event
+
+
+def _may_hold(workspace: Workspace, names: set[str]) -> bool:
+    if workspace.home.has_files:
+        with suppress(NoAccessError), workspace.main.entered():
+            workspace.audit.take_over(workspace.main.root)
+    return any(sessions.may_have_been(workspace, "holder", name) for name in names)
 
 
 def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:

@@ -12,10 +12,18 @@ from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import steering
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.sessions import StallRules
-from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.lifecycle.view import summary
+from ace_hitl.model.errors import (
+    AmbiguousError,
+    HitlError,
+    InvalidInputError,
+    NoAccessError,
+    NotFoundError,
+)
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession
 from ace_hitl.model.values import Summary
+from ace_hitl.store.files.audit import Role
 from ace_hitl.store.protocol import Selection
 
 _LATEST_QUESTIONS = 3
@@ -48,7 +56,30 @@ def exactly(workspace: Workspace, session_id: str) -> Found | None:
         stored = site.store.sessions().read(session_id)
         return [Found(site, stored)] if stored else []
 
+    if session_id == workspace.session and workspace.home.has_files:
+        with suppress(NoAccessError), workspace.home.entered() as lifecycle:
+            workspace.audit.take_over(workspace.home.root)
+            if here := look(workspace.home, lifecycle):
+                return here[0]
+        if not may_have_been(workspace, "session", session_id):
+            return None
     return next(workspace.visit("all", look), None)
+
+
+def may_have_been(workspace: Workspace, role: Role, name: str) -> bool:
+    """If not, a search of every worktree or thread is spared."""
+    if not workspace.home.has_files:
+        return True
+    return workspace.audit.may_know(role, name, lambda: [f.id for f in every(workspace, "all")])
+
+
+def recent(workspace: Workspace) -> list[Found]:
+    """The last few of this worktree, in the order in which they began."""
+
+    def look(site: Site, _: object) -> list[Found]:
+        return [Found(site, stored) for stored in site.store.sessions().recent(workspace.place)]
+
+    return sorted(workspace.visit("current", look), key=lambda f: f.stored.record.first_seen_at)
 
 
 def hosting(workspace: Workspace) -> str | None:
@@ -165,6 +196,21 @@ def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
     sessions = [*map(reaped, sessions)]
     asked = questions_by_session(workspace, sessions) if sessions else {}
     return [view(found, asked.get(found.id, [])) for found in sessions]
+
+
+def own_view(found: Found) -> Session:
+    """For its agent. It goes by the session's pointers to its questions, and lists no events."""
+    with found.site.entered() as lifecycle:
+        ids = lifecycle.store.sessions().asked(found.id)
+    workspace, rows = found.site.workspace, []
+    for event_id in ids:
+        with suppress(HitlError):
+            site, _ = workspace.find(event_id, "all")
+            with site.entered() as lifecycle:
+                reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
+            rows.append(summary(reading, None))
+    own = (row for row in rows if row.session == found.id and row.folder not in (ARCHIVE, THREADS))
+    return view(reaped(found), sorted(own, key=lambda row: row[:2]))
 
 
 def reaped(found: Found) -> Found:

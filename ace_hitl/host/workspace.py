@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,8 +26,8 @@ from ace_hitl.model.folders import ALL
 from ace_hitl.model.ids import event_id_in, is_request_id, request_id_for
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import Call, Role, is_elsewhere
-from ace_hitl.model.values import LogEntry
-from ace_hitl.store.files import disk
+from ace_hitl.model.values import LogEntry, LogPage
+from ace_hitl.store.files import audit, disk
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.files.reader import Progress
@@ -254,9 +255,43 @@ class Workspace:
 
     def steps(self, about: str | None = None) -> list[LogEntry]:
         """The audit log. Those that do not have `about` in an id may be left out."""
-        spooled = list(self.visit("all", lambda site, _: self.audit.spooled(site.root)))
+        spelled = to_json(about or "")[1:-1]
+        spooled = list(self.visit("all", lambda site, _: self.audit.spooled(site.root, spelled)))
         with disk.explained(self.checkout.common or self.home.root):
-            return self.audit.entries(spooled, to_json(about or "")[1:-1])
+            return self.audit.entries(spooled, spelled)
+
+    def steps_after(self, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
+        """The log, and then each spool that could not be moved into it. A cursor has the number of
+        that file, and an offset."""
+        number, offset = cursor or (0, 0)
+        spools = self._spools() if number or not cursor else []
+        if number:
+            found = LogPage([], None)
+            for site in spools[number - 1 : number]:
+                with site.entered():
+                    found = audit.page(f"{site.root}/{audit.SPOOL}", offset, since)
+        else:
+            with disk.explained(self.checkout.common or self.home.root):
+                found = self.audit.page(offset, since)
+        if found.next:
+            return found._replace(next=(number, *found.next))
+        return found._replace(next=(number + 1, 0) if not number or number < len(spools) else None)
+
+    def latest_steps(self, count: int, since: datetime | None) -> list[LogEntry]:
+        """At least so many of those that were logged last."""
+        spooled = list(
+            self.visit(
+                "all", lambda site, _: audit.latest(f"{site.root}/{audit.SPOOL}", count, since)
+            )
+        )
+        with disk.explained(self.checkout.common or self.home.root):
+            return self.audit.latest(count, since) + spooled
+
+    def _spools(self) -> list[Site]:
+        def if_spooling(site: Site, _: Lifecycle) -> list[Site]:
+            return [site] if (disk.version_at(f"{site.root}/{audit.SPOOL}") or (0, 0))[1] else []
+
+        return list(self.visit("all", if_spooling))
 
     def left_open(self, but: set[str]) -> list[LogEntry]:
         """The last step of each event that the log takes to be open."""

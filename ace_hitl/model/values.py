@@ -441,6 +441,13 @@ class LogEntry(NamedTuple):
     details: Mapping[str, object]
 
 
+class LogPage(NamedTuple):
+    """Steps in the order in which they were logged. `next` is where to go on, unless at the end."""
+
+    steps: list[LogEntry]
+    next: tuple[int, ...] | None
+
+
 class Duty(NamedTuple):
     """What needs a person. `lost` has the last step of each open event whose store is gone."""
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
     from ace_hitl.model.sessions import SessionRecord, StoredSession
 
+RECENT_SESSIONS = 16
 Presence = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
 """A secret that the person gave, or one that the asker hands to the person."""
@@ -119,6 +120,10 @@ class Sessions(Protocol):
 
     def all(self) -> "Iterator[StoredSession]":
         """Broken ones are warned of."""
+
+    def recent(self, worktree: str) -> "Iterator[StoredSession]":
+        """The `RECENT_SESSIONS` that changed last, at a cost that does not grow with the others.
+        Only a server's store tells worktrees apart."""
 
     def read(self, session_id: str) -> "StoredSession | None": ...
 

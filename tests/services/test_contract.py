@@ -207,3 +207,11 @@ def test_no_credential_stays_in_a_settled_event_or_the_log(hitl):
     after = hitl.answer(event.id, "reject")
     assert (after.problem, after.digest) == (None, event.digest)
     assert "madeup" not in f"{hitl.content(event.id)} {hitl.diff(event.id)} {hitl.log()}"
+
+
+def test_the_log_comes_in_pages_from_a_time_and_up_to_a_limit(hitl):
+    for title in "abc":
+        hitl.create(title)
+    steps = hitl.log()
+    assert list(hitl.iter_log(since=steps[1].at)) == hitl.log(limit=2) == steps[1:]
+    assert hitl.log(since=steps[2].at, limit=2) == steps[2:]

@@ -71,6 +71,7 @@ def try_events(own, hitl):
     made, asked = own.create("Which?"), own.ask("Go?", confirm=True)
     assert [e.id for e in hitl.list()] == [e.id for e in hitl.states()] == [made.id, asked.id]
     assert own.sessions.owns(asked)
+    assert list(hitl.iter_log()) == hitl.log()
     assert own.cancel(made.id).state == "cancelled"
     assert hitl.edit(asked.id).outcome == own.wait(asked.id).outcome == "approved"
     assert own.consume(asked.id).state == "consumed"

@@ -4,7 +4,7 @@ import builtins
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.served.talk import CallersSessions, CallersThreads
@@ -18,7 +18,6 @@ from ace_hitl.model.values import Event, LogEntry, Summary
 from ace_hitl.store.protocol import Selection
 
 if TYPE_CHECKING:
-    from ace_hitl.host.team.workspace import TeamWorkspace
     from ace_hitl.host.waiting import OnMessages
 
 # What `resume` would run, or be led by.
@@ -77,11 +76,7 @@ class Caller(Hitl):
         return rows
 
     def latest_steps(self, most: int) -> builtins.list[LogEntry]:
-        if self._workspace.home.has_files:
-            return self.log()[-most:]
-        from ace_hitl.store.postgres import audit
-
-        return audit.entries(cast("TeamWorkspace", self._workspace).scope, None, most)
+        return self._workspace.latest_steps(most, None)
 
     def backlog(self) -> Backlog:
         rows, now = self._latest(0, "all"), datetime.now(UTC)

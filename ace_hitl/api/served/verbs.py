@@ -30,6 +30,7 @@ _MODULES = (
     "host.apply_records",
     "host.checkpoints",
     "host.errands",
+    "host.history",
     "host.introduction",
     "host.receipts",
     "host.transfer",

@@ -49,7 +49,7 @@ class AgentSide(Base):
         if found.stored.record.knows_pause and not found.stored.record.paused:
             with found.site.entered() as lifecycle:
                 note_told(lifecycle, found.id, False)
-        return self._view(found)
+        return sessions.own_view(found)
 
     def inbox(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.host.site import Site
@@ -10,7 +11,7 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NotFoundError, UnsupportedOperationError
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.team import Member, Project
-from ace_hitl.model.values import LogEntry
+from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.postgres import audit, roster
 from ace_hitl.store.postgres.scope import Scope
@@ -120,6 +121,12 @@ class TeamWorkspace(Workspace):
             with suppress(NotFoundError):
                 return audit.entries(self.scope, self.find(about, None)[1])
         return found if about else audit.entries(self.scope, None)
+
+    def steps_after(self, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
+        return audit.page(self.scope, cursor[-1] if cursor else 0, since)
+
+    def latest_steps(self, count: int, since: datetime | None) -> list[LogEntry]:
+        return audit.entries(self.scope, None, count, since)
 
     def left_open(self, but: set[str]) -> list[LogEntry]:
         return []

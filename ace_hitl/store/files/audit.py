@@ -5,23 +5,31 @@ that store and can reach the common folder copies the spool over. A crash may co
 readers drop repeated lines.
 
 Beside the log, `open/ID` holds the latest step of each event that still needs someone, so that
-finding what a removed worktree left open does not read the whole log.
+finding what a removed worktree left open does not read the whole log. Likewise `names/` has an
+empty file for each session that has begun and each agent that has claimed a thread, so that a new
+session need not be looked for in every worktree and thread.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import BinaryIO
+from datetime import UTC, datetime
+from itertools import islice
+from typing import BinaryIO, Literal
 
 from ace_hitl.model.errors import StorageError
-from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.ids import is_event_id, session_key
 from ace_hitl.model.masking import masked_step
-from ace_hitl.model.plain import from_plain, to_json
-from ace_hitl.model.values import LogEntry
+from ace_hitl.model.plain import from_plain, to_json, to_plain
+from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files import disk
 
 SPOOL = ".audit.jsonl"
+_PAGE_BYTES = 256 * 1024
+_TIME = slice(len(b'{"at": "'), len(b'{"at": "2026-01-01T00:00:00.000000Z'))
+_COMPLETE = "complete"
+Role = Literal["session", "holder"]
 
 
 class AuditLog:
@@ -54,6 +62,8 @@ class AuditLog:
         with self._as_keeper():
             disk.make_path(f"{self._folder}/open")
             _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)
+            for role, name in filter(None, map(_name_in, entries)):
+                self._note(f"{role}-{session_key(name)}")
             if followed:
                 return
             for entry in {entry.id: entry for entry in entries if _is_of_event(entry)}.values():
@@ -71,8 +81,40 @@ class AuditLog:
                 self.append_shared(list(_read(spool)))
                 os.ftruncate(fd, 0)
 
-    def spooled(self, store_root: str) -> list[LogEntry]:
-        return list(_read(f"{store_root}/{SPOOL}"))
+    def _note(self, name: str) -> None:
+        if not os.path.lexists(path := f"{self._folder}/names/{name}"):
+            with suppress(OSError, StorageError):
+                disk.make_path(os.path.dirname(path))
+                disk.write_new(path, "", sync=False)
+
+    def may_know(self, role: Role, name: str, sessions: Callable[[], Iterable[str]]) -> bool:
+        """False only if the name has never had that role. `sessions` gives all that there are, for
+        a log that is older than `names/`."""
+        names = f"{self._folder}/names"
+        with self._as_keeper():
+            if not (self._folder and os.access(self._folder, os.W_OK, effective_ids=True)):
+                return True
+            is_complete = os.path.lexists(f"{names}/{_COMPLETE}")
+        earlier = [] if is_complete else [*(f"session-{session_key(s)}" for s in sessions())]
+        with self._as_keeper():
+            for each in () if is_complete else (*earlier, _COMPLETE):
+                self._note(each)
+            is_noted = os.path.lexists(f"{names}/{role}-{session_key(name)}")
+            return is_noted or not os.path.lexists(f"{names}/{_COMPLETE}")
+
+    def spooled(self, store_root: str, mentioning: str = "") -> list[LogEntry]:
+        return list(_read(f"{store_root}/{SPOOL}", mentioning))
+
+    def page(self, offset: int, since: datetime | None) -> LogPage:
+        with self._as_keeper():
+            is_open = self._is_open()
+            return (
+                page(f"{self._folder}/audit.jsonl", offset, since) if is_open else LogPage([], None)
+            )
+
+    def latest(self, count: int, since: datetime | None) -> list[LogEntry]:
+        with self._as_keeper():
+            return latest(f"{self._folder}/audit.jsonl", count, since) if self._is_open() else []
 
     def entries(self, spooled: Iterable[LogEntry], mentioning: str = "") -> list[LogEntry]:
         """Lines that do not hold `mentioning` may be left out, unparsed."""
@@ -122,6 +164,44 @@ class Tail:
             lines = [line for line in file if line.endswith(b"\n")]
         self._offset += sum(map(len, lines))
         return list(_parsed(lines))
+
+
+def page(path: str, offset: int, since: datetime | None) -> LogPage:
+    with suppress(FileNotFoundError), _opened(path) as file:
+        file.seek(offset)
+        while lines := file.readlines(_PAGE_BYTES):
+            if steps := list(_since(lines, since)):
+                return LogPage(steps, (file.tell(),))
+    return LogPage([], None)
+
+
+def latest(path: str, count: int, since: datetime | None) -> list[LogEntry]:
+    """Those that were logged last, in that order. It reads from the end."""
+    found: list[LogEntry] = []
+    with suppress(FileNotFoundError), _opened(path) as file:
+        end, begun = file.seek(0, os.SEEK_END), b""
+        while end and len(found) < count:
+            start = file.seek(max(0, end - max(_PAGE_BYTES, len(begun))))
+            lines, end = (file.read(end - start) + begun).split(b"\n"), start
+            begun = lines.pop(0) if start else b""
+            found += islice(_since(reversed(lines), since), count - len(found))
+    return found[::-1]
+
+
+def _since(lines: Iterable[bytes], since: datetime | None) -> Iterator[LogEntry]:
+    """A line begins with its time, so an earlier one is passed over unparsed."""
+    if not since:
+        return _parsed(lines)
+    first = to_plain(since.astimezone(UTC)).encode()
+    later = (line for line in lines if not (line[_TIME] < first and line[_TIME].endswith(b"Z")))
+    return (entry for entry in _parsed(later) if entry.at >= since)
+
+
+def _name_in(entry: LogEntry) -> tuple[Role, str] | None:
+    if entry.name == "hitl.session.started":
+        return "session", entry.id
+    is_claim = entry.name == "hitl.event.message" and entry.details.get("kind") == "event"
+    return ("holder", str(entry.details.get("from"))) if is_claim else None
 
 
 def _is_of_event(entry: LogEntry) -> bool:

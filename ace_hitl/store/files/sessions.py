@@ -10,11 +10,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.ids import is_event_id, session_key
+from ace_hitl.model.ids import hex_of, is_event_id, session_key
+from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.sessions import SessionRecord, StoredSession
 from ace_hitl.store.files import disk, quiet
 from ace_hitl.store.files.names import SESSIONS, STATE
 from ace_hitl.store.files.state import StateFolder, load, prepare
+from ace_hitl.store.protocol import RECENT_SESSIONS
 from ace_hitl.store.records import dumped
 
 _MAIL_WAITER = "waiter-mail"
@@ -33,7 +35,36 @@ class FileSessions:
         return self.state(session_id)
 
     def all(self) -> Iterator[StoredSession]:
-        for key in disk.names_in(f"{self._root}/{STATE}/{SESSIONS}"):
+        return self._among(disk.names_in(f"{self._root}/{STATE}/{SESSIONS}"))
+
+    def recent(self, worktree: str) -> Iterator[StoredSession]:
+        return self._among(self._recent_keys(worktree))
+
+    def _recent_path(self, worktree: str | None) -> str:
+        own = f"-{hex_of(str(worktree))[:16]}" if is_elsewhere(worktree) else ""
+        return f"{self._root}/{STATE}/{SESSIONS}/.recent{own}"
+
+    def _recent_keys(self, worktree: str | None) -> list[str]:
+        """The latest last. The file is only a hint, and is made anew from the records."""
+        with suppress(BrokenFileError):
+            if (text := disk.read_if_there(self._recent_path(worktree))) is not None:
+                keys = text.split()[-RECENT_SESSIONS:]
+                return [key for key in keys if key.replace("-", "").isalnum()]
+        own = (s for s in self.all() if not is_elsewhere(worktree) or s.record.worktree == worktree)
+        latest = sorted(own, key=lambda stored: stored.seen_at)[-RECENT_SESSIONS:]
+        return [session_key(stored.record.id) for stored in latest]
+
+    def _note_recent(self, record: SessionRecord) -> None:
+        key, path = session_key(record.id), self._recent_path(record.worktree)
+        if os.path.lexists(path) and self._recent_keys(record.worktree)[-1:] == [key]:
+            return
+        with suppress(OSError), disk.locked(f"{path}-lock"):
+            folder, keys = os.path.dirname(path), self._recent_keys(record.worktree)
+            others = [each for each in keys if each != key and os.path.isdir(f"{folder}/{each}")]
+            disk.write(path, "\n".join([*others, key][-RECENT_SESSIONS:]), sync=False)
+
+    def _among(self, keys: list[str]) -> Iterator[StoredSession]:
+        for key in keys:
             try:
                 if stored := _read(StateFolder(self._root, f"{SESSIONS}/{key}")):
                     yield stored
@@ -48,6 +79,7 @@ class FileSessions:
 
     def save(self, record: SessionRecord) -> None:
         disk.write(self.state(record.id).record_path, dumped(record))
+        self._note_recent(record)
 
     def touch(self, session_id: str, idle: bool | None) -> None:
         folder = self.state(session_id).folder

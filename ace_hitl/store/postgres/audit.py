@@ -1,26 +1,39 @@
 """Reads a project's audit log. An agent sees its own steps, and those of events that it sees."""
 
 import json
+from datetime import datetime
 
 from ace_hitl.model.plain import from_plain
-from ace_hitl.model.values import LogEntry
+from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.postgres.scope import Scope
 
-_RECENT = 1000
+_RECENT = _PAGE = 1000
 
 
-def entries(scope: Scope, about: str | None, latest: int | None = None) -> list[LogEntry]:
+def entries(
+    scope: Scope, about: str | None, latest: int | None = None, since: datetime | None = None
+) -> list[LogEntry]:
     """`about` is a whole id."""
-    conditions = ["project = %(project)s", *["id = %(about)s"] * bool(about)]
+    query = _selected(scope, since) + " AND id = %(about)s" * bool(about)
+    query += " ORDER BY number DESC LIMIT %(latest)s" if latest else ""
+    query = f"SELECT entry FROM ({query}) log ORDER BY at, number"
+    found = scope.run(query, about=about, latest=latest, since=since)
+    return [from_plain(LogEntry, json.loads(text)) for (text,) in found]
+
+
+def page(scope: Scope, after: int, since: datetime | None) -> LogPage:
+    query = f"{_selected(scope, since)} AND number > %(after)s ORDER BY number LIMIT {_PAGE}"
+    found = scope.run(query, after=after, since=since)
+    steps = [from_plain(LogEntry, json.loads(text)) for _, _, text in found]
+    return LogPage(steps, (0, found[-1][0]) if len(found) == _PAGE else None)
+
+
+def _selected(scope: Scope, since: datetime | None) -> str:
+    conditions = ["project = %(project)s", *["at >= %(since)s"] * bool(since)]
     if scope.keeper is not None:
         seen = f'SELECT FROM events WHERE {scope.seen} AND events.id = log.id COLLATE "C"'
         conditions.append(f"(actor = %(keeper)s OR EXISTS ({seen}))")
-    query = f"SELECT * FROM log WHERE {' AND '.join(conditions)}"
-    query += " ORDER BY number DESC LIMIT %(latest)s" if latest else ""
-    found = scope.run(
-        f"SELECT entry FROM ({query}) log ORDER BY at, number", about=about, latest=latest
-    )
-    return [from_plain(LogEntry, json.loads(text)) for (text,) in found]
+    return f"SELECT number, at, entry FROM log WHERE {' AND '.join(conditions)}"
 
 
 def extent(scope: Scope) -> object:

@@ -1,5 +1,6 @@
 """A project's sessions. Each belongs to the token that began it."""
 
+import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from ace_hitl.model.sessions import SessionRecord, StoredSession
 from ace_hitl.store import records
 from ace_hitl.store.postgres.listener import ALIVE
 from ace_hitl.store.postgres.scope import Scope
+from ace_hitl.store.protocol import RECENT_SESSIONS
 
 _SUBJECT = "session "
 _WAITER, _MAIL_WAITER = "waiter", "waiter-mail"
@@ -25,7 +27,16 @@ class PostgresSessions:
         self._scope = scope
 
     def all(self) -> Iterator[StoredSession]:
-        for row in self._scope.run(f"{_SELECT} WHERE {self._scope.seen}"):
+        return self._selected("")
+
+    def recent(self, worktree: str) -> Iterator[StoredSession]:
+        own = " AND position(%(worktree)s IN record) > 0"
+        spelled = f'"worktree": {json.dumps(worktree)},'
+        return self._selected(f"{own} ORDER BY seen_at DESC LIMIT {RECENT_SESSIONS}", spelled)
+
+    def _selected(self, clauses: str, worktree: str = "") -> Iterator[StoredSession]:
+        query = f"{_SELECT} WHERE {self._scope.seen}{clauses}"
+        for row in self._scope.run(query, worktree=worktree):
             try:
                 yield _stored(*row)
             except BrokenFileError as error:

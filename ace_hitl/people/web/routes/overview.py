@@ -1,5 +1,6 @@
 """The repository as a whole."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -45,9 +46,9 @@ def duty(hitl: HitlDep, scope: Scope = "all") -> Response:
 
 
 @router.get("/log", **gives(list[LogEntry]))
-def log(hitl: HitlDep, latest: Latest = 1000) -> Response:
+def log(hitl: HitlDep, latest: Latest = 1000, since: datetime | None = None) -> Response:
     """The audit log, oldest first."""
-    return result(hitl.latest_steps(latest))
+    return result(hitl.log(since=since, limit=latest))
 
 
 @router.get("/stats/folders", **gives(dict[str, int]))
