@@ -10,7 +10,7 @@ class Trust:
         self._workspace = workspace
 
     def review(self) -> Review:
-        return trust.survey(self._workspace.directory, self._workspace.checkout).review
+        return trust.whole_survey(self._workspace).review
 
     def agree(self, *, expect: str | None = None) -> Review:
         """Trust all that the files grant now; with `expect`, only if a review had that digest.

@@ -287,7 +287,7 @@ class Loaded:
         is_copy = is_nearer and self._in_main.get(key) == entry.written
         if is_nearer and TABLE[key].where == "main":
             if not is_copy:
-                where = "a subfolder" if top == self.main else "a linked worktree"
+                where = "a subfolder" if top == self.main else "a linked worktree or submodule"
                 self._remark(entry, f"{key} is ignored in {where}. Set it in {file_in(self.main)}")
             return False
         if not self._needs_trust(entry, top):

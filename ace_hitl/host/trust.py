@@ -26,6 +26,7 @@ class Survey(NamedTuple):
     review: Review
     items: trust_store.Trusted
     files: set[str]
+    faults: list[str]
 
     def record(self) -> None:
         """What was trusted in another worktree's file, or a subfolder's, stays."""
@@ -47,7 +48,8 @@ def survey(directory: str, checkout: Checkout) -> Survey:
         grants.append(Grant("setting", text, str(meaning), entry.file, entry.line, is_trusted))
     digest = hex_of(ascii(sorted({(grant.kind, grant.text) for grant in grants})))[:16]
     files = {*map(settings.file_in, loaded.folders), *policy.paths}
-    return Survey(Review(loaded.main, tuple(grants), digest), items, files)
+    faults = [fault for document in policy.projects for fault in document.faults]
+    return Survey(Review(loaded.main, tuple(grants), digest), items, files, faults)
 
 
 def _in_policy(policy: policy_files.Files) -> Iterator[Grant]:
@@ -77,9 +79,19 @@ def require_person(workspace: Workspace) -> None:
         )
 
 
+def whole_survey(workspace: Workspace) -> Survey:
+    """A broken policy hides rules, which would be neither shown nor kept."""
+    found = survey(workspace.directory, workspace.checkout)
+    if found.faults:
+        raise InvalidInputError(
+            f"{found.faults[0]}\nMend that first. Nothing was trusted.", code="invalid_settings"
+        )
+    return found
+
+
 def agree(workspace: Workspace, expect: str | None) -> Review:
     require_person(workspace)
-    found = survey(workspace.directory, workspace.checkout)
+    found = whole_survey(workspace)
     if expect is not None and expect.strip() != found.review.digest:
         raise ConflictError(
             "What the project's files grant has changed since it was shown, so nothing was "

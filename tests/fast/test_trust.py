@@ -56,6 +56,16 @@ def test_only_a_change_that_loosens_needs_trust_again(main, hitl):
         assert decisions(hitl, "git log", "git push", RM, risky) == expected, text
 
 
+def test_a_broken_policy_is_not_trusted_and_costs_no_trust(main, hitl):
+    write_policy(main.path, "allow: [ls]\n")
+    write_policy(main.path, "allow: [ls\n", trusted=False)
+    for step in (hitl.trust.review, hitl.trust.agree):
+        with pytest.raises(InvalidInputError, match=r"policy\.yml:1: invalid YAML"):
+            step()
+    write_policy(main.path, "allow: [ls]\n", trusted=False)
+    assert decisions(hitl, "ls") == ["allow"]
+
+
 def test_a_removed_limit_is_shown_and_outlives_a_revoke(main, hitl, home):
     write_policy(home, "allow: [git]\nmax_risk: high\n")
     path = write_policy(main.path, "deny: [git push]\nmax_risk: low\n", trusted=False)

@@ -146,6 +146,16 @@ def test_an_answer_for_a_killed_hook_approves_nothing_later(host, hitl):
     assert (host.stop(), hitl.pending()) == (None, [])
 
 
+def test_a_clones_rule_allows_nothing_and_both_prompts_say_why(main, host, hitl):
+    write_policy(main.path, "allow: [rm]\n", trusted=False)
+    fields = {"tool_name": "Bash", "tool_input": {"command": "rm -r build"}}
+    said = host("PreToolUse", "--approvals", "--timeout=0.1", **fields)["hookSpecificOutput"]
+    [event] = hitl.list()
+    assert said["permissionDecision"] == "ask"
+    for text in (said["permissionDecisionReason"], event.context):
+        assert "allows it, but is not trusted" in text and "ace-hitl trust" in text
+
+
 def test_policy_answers_first_and_no_event_is_made(main, host, hitl):
     write_policy(main.path, "allow: [git status]\ndeny: [rm]\npaths: {write: {allow: ['**']}}\n")
 

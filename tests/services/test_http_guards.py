@@ -202,4 +202,4 @@ def test_root_passes_over_the_worktrees_of_others(main):
         assert server.api.get(f"/events/{hidden}").status_code == 404
         snapshot = next(frames)[1]
         assert [row["id"] for row in snapshot["events"]] == [own]
-        assert "runs as root" in snapshot["problems"][0]
+        assert any("runs as root" in problem for problem in snapshot["problems"])

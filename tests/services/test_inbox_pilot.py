@@ -4,6 +4,7 @@ import functools
 
 import pytest
 from inbox_support import NEVER_READY, SEND, in_loop, inbox
+from policy_support import write_policy
 
 from ace_hitl import Content, Hitl, Input
 
@@ -161,3 +162,14 @@ async def test_a_digit_is_never_read_in_two_ways(main, hitl, ask):
         assert hitl.show(dozen.id).open
         await person.press(*["down"] * 10, SEND)
     assert [hitl.show(event.id).choice for event in (replicas, dozen)] == ["2", "m12"]
+
+
+@in_loop
+async def test_a_broken_policy_is_a_problem_until_it_is_mended(main, hitl):
+    write_policy(main.path, "deny:\n  - \u201cgit push\u201d\n")
+    async with inbox(main, size=(120, 24)) as person:
+        await person.sees("policy.yml:2: the rule")
+        await person.press("!")
+        await person.sees("allows nothing")
+        write_policy(main.path, "deny:\n  - git push\n")
+        await person.sees("No file is broken")

@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from page_support import PHONE, browser, expect, needs_chromium, settled, web  # noqa: F401
+from policy_support import write_policy
 
-from ace_hitl import Effect
+from ace_hitl import Action, Effect
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
@@ -147,3 +148,14 @@ def test_an_unused_approval_says_that_it_lapsed(web, main, hitl):
 
     expect(inbox.receipt).to_contain_text("Lapsed")
     expect(inbox.sheet).not_to_contain_text("lapses in")
+
+
+def test_the_page_says_why_it_asks_and_that_the_policy_is_broken(web, main, hitl):
+    write_policy(main.path, "allow: [rm]\n", trusted=False)
+    hitl.authorize(Action("rm -r build"))
+    write_policy(main.path, "alow: [rm]\n")
+    inbox = web.open()
+    inbox.select("Run: rm -r build")
+    expect(inbox.sheet).to_contain_text("allows it, but is not trusted")
+    inbox.page.get_by_role("button", name="1 problem").click()
+    expect(inbox.page.get_by_role("dialog")).to_contain_text("policy.yml:1: unknown key 'alow'")

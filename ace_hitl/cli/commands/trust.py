@@ -8,6 +8,8 @@ from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError
 from ace_hitl.model.trust import Grant, Review
 
+_RESTART = " An inbox, a server or an agent that is running here needs a restart for settings."
+
 
 @command(
     "trust",
@@ -30,7 +32,7 @@ def trust(console: Console, /, dry_run: bool, expect: str | None, yes: bool, rev
     hitl = Hitl(face="cli", on_warning=lambda text: _warn(console, text))
     if revoke:
         review = hitl.trust.revoke()
-        console.result(review, f"The files of {review.project} grant nothing now.")
+        console.result(review, f"The files of {review.project} grant nothing now.{_RESTART}")
         return
     review = hitl.trust.review()
     if dry_run:
@@ -44,8 +46,7 @@ def trust(console: Console, /, dry_run: bool, expect: str | None, yes: bool, rev
     agreed = hitl.trust.agree(expect=expect or review.digest)
     if console.json or review.untrusted:
         has_settings = any(grant.kind == "setting" for grant in review.untrusted)
-        restart = " Restart any inbox, server or agent that runs here, for the settings."
-        console.result(agreed, f"Trusted.{restart * has_settings}")
+        console.result(agreed, f"Trusted.{_RESTART * has_settings}")
 
 
 def _warn(console: Console, text: str) -> None:
@@ -63,7 +64,9 @@ def _ask(console: Console, review: Review) -> None:
     import termios
 
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is no answer to this.
-    console.say_as_is("Trust what is marked + or -? Type yes: ", end="")
+    count = len(review.untrusted)  # A long list may have left the screen.
+    marked = f"{count} marked changes" if count > 1 else "marked change"
+    console.say_as_is(f"Trust the {marked}? Type yes: ", end="")
     if sys.stdin.readline().strip().lower() != "yes":
         raise DeclinedError("Nothing was trusted.")
 

@@ -199,8 +199,8 @@ def _warn_of_own_allow_rules(workspace: Workspace, checkout: Checkout, files: Fi
     for rule in _rules(files.others, "allow"):
         if item_of(rule) not in known and rule.file in files_in(checkout.top):
             workspace.warn(
-                f"{rule.file}: allow rules are ignored in a linked worktree. Put them in "
-                f"{file_to_write(files.project)}"
+                f"{rule.file}: allow rules are ignored in a linked worktree or submodule. Put them "
+                f"in {file_to_write(files.project)}"
             )
             return
 
