@@ -23,13 +23,13 @@ Span = tuple[int, int]
 _INERT = r"\w!#%*+,./:=?@^~\-"
 _VALUE = re.compile(rf"[{_INERT}]++")
 _VALUE_IN_SINGLE_QUOTES = re.compile(rf"(?>[{_INERT}]++|\$(?![({{\[]))++")
-_PHRASE = re.compile(rf"""'[{_INERT} $&;<>()\[\]{{}}]*+'|"[{_INERT} &;<>()\[\]{{}}]*+\"""")
+_PHRASE = re.compile(rf"""'[{_INERT} $&;|<>()\[\]{{}}]*+'|"[{_INERT} &;|<>()\[\]{{}}]*+\"""")
 _EXPANSION = re.compile(r"\$[({\[]|[`\n]|[<>]\(")
 _SHAPE = re.compile(
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:"
     r"(?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|xox[abeoprs]-|xapp-|[sr]k_(?:live|test)_"
     r"|whsec_|sk-(?:ant-|proj-)?|npm_|pypi-|hf_|do[opr]_v1_|shp(?:at|ss|ca)_|AIza|GOCSPX-|tk_"
-    r"|lin_api_|AGE-SECRET-KEY-|hitl_)([A-Za-z0-9_-]{16,}+)"
+    r"|lin_api_|AGE-SECRET-KEY-|hitl_)([A-Za-z0-9_-]{10,}+)"
     r"|(?:SG|ya29|hv[sb])\.([A-Za-z0-9_.-]{20,}+)"
     r"|A[KS]IA([A-Z0-9]{16})(?![A-Za-z0-9])"
     r"|(?<![_-])eyJ([A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_.-]{8,}+)"
@@ -37,6 +37,7 @@ _SHAPE = re.compile(
     r")"
 )
 _URL = re.compile(rf"://[\w%+.~@-]*+:(?=[{_INERT}])|://(?=[\w-]{{20,}}+@)")
+_REST_OF_A_PASSWORD = re.compile(r"""[$&;(\[{][^\s/@'"]{0,200}+@""")
 _USER = re.compile(r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])['"]?[\w%+.@-]*+:(?!\d++\s|//)""")
 _SHORT_OPTION = re.compile(
     r"""(?:\b(?:mysql\w{0,5}|mariadb)\b[^\n;&|]{0,200}? -p"""
@@ -54,6 +55,7 @@ _KEY_LINE = re.compile(r"(?>\r?\n|\\n|[ \t>])++[+-]?(?:[A-Z][\w-]++: [\w,-]++|([
 _KEY_END = re.compile(r"[\s\\n>+-]{1,20}END ")
 _NAME_PART = re.compile(r"[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z][a-z])|[A-Z]?[a-z]++")
 _LONG_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{16,}+")
+_LONE_WORD = re.compile(r"(?m)^[ +-]?([\w!@%*^][\w!#@%*^+-]{7,}+)\r?$")
 _BEFORE_A_KEY = re.compile(r"""[ \t>+#-]*+(?:(?:export|const|let|var|ENV|ARG) )?['"]?""")
 _AFTER_A_VALUE = re.compile(r"""['",;]*+[ \t\r]*+(?:$|\n|\#)""")
 
@@ -152,7 +154,9 @@ def _looks_generated(value: str) -> bool:
     """Unlike the name of a program or a file."""
     runs = re.findall(r"[A-Za-z0-9]{8,}+", value)
     mixed = (run for run in runs if not run.isalpha() and not run.isdigit())
-    return len(value) >= 16 and sum(map(len, mixed)) >= 8
+    capitals = sum(map(str.isupper, value)) / max(len(value), 1)
+    is_base64 = len(value) >= 32 and 0.25 < capitals < 0.75 and not re.search("[._]", value)
+    return is_base64 or (len(value) >= 16 and sum(map(len, mixed)) >= 8)
 
 
 def _is_literal(value: str) -> bool:
@@ -172,17 +176,18 @@ class _Text:
         yield from self._passwords()
         yield from self._labelled()
         for start, end in self._secret_files:
-            words = _LONG_WORD.finditer(self._text, start, end)
-            for word in words:
+            for word in _LONG_WORD.finditer(self._text, start, end):
                 bare = word[0].lstrip("+-")
                 if "=" not in bare.rstrip("=") and _looks_generated(bare) and _is_literal(bare):
                     yield word.end() - len(bare), word.end()
+            lines = _LONE_WORD.finditer(self._text, start, end)
+            yield from (line.span(1) for line in lines if any(map(str.isdigit, line[1])))
 
     def _shapes(self) -> Iterator[Span]:
         """The prefix stays, and says what kind of token it was."""
         for found in _SHAPE.finditer(self._text):
             group = found.lastindex or 0
-            is_distinct = group > 1 or found[0].startswith(("gh", "xox", "gl", "AIza", "sk-ant"))
+            is_distinct = group > 1 or found[0].startswith(("gh", "xox", "glpat", "AIza", "sk-ant"))
             if is_distinct or _looks_generated(found[1]) or re.search(r"[^\W_]{16}", found[1]):
                 yield found.span(group)
 
@@ -207,6 +212,8 @@ class _Text:
             slash = text.find("/", found.end(), found.end() + _LONGEST)
             value = self._word(found.end(), found.end() + _LONGEST if slash < 0 else slash)
             password = re.split(r"[?#](?![^@?#=]*@)", value, maxsplit=1)[0].rpartition("@")[0]
+            if not password and _REST_OF_A_PASSWORD.match(text, found.end() + len(value)):
+                password = value if _is_literal(value) else ""
             yield found.end(), found.end() + len(password)
         for pattern in (_USER, _SHORT_OPTION):
             for found in pattern.finditer(text):
@@ -234,9 +241,9 @@ class _Text:
             start = label.end() + len(label["mark"])
             if scheme := name.lower().endswith("authorization") and _SCHEME.match(text, start):
                 start = scheme.end()
-            word = self._word(start, len(text))
+            word = self._word(start, len(text), is_content)
             value = word if label["mark"] else word.rstrip(",.:")
-            if not (value and _is_literal(value)):
+            if not (value and (_is_literal(value) or (is_content and "://" in value))):
                 reached = start + len(word) if len(word) > _LONGEST else reached
                 continue
             reached = start + len(word)
@@ -253,8 +260,13 @@ class _Text:
         before = self._text[label.start() - 1 : label.start()]
         name = label["name"][before == "\\" :]  # As in JSON's `\nTOKEN=`.
         is_label = label["sign"].strip() or _OPTION.match(name) or name.lower() in _SAID_BEFORE
-        if before in ("/", "$") or not is_label:
+        if before in ("/", "$"):
             return None
+        if not is_label:  # As in `aws configure set`.
+            is_setting = "_" in name and _LONG_WORD.match(self._text, label.end())
+            return name if is_setting and _is_secret_name(name) else None
+        if label["sign"] == "=" and name in ("KEY", "PASS", "AUTH"):
+            return name
         return name if self._is_content(label) or _is_secret_name(name) else None
 
     def _is_content(self, label: re.Match[str]) -> bool:
@@ -275,7 +287,7 @@ class _Text:
             is_closing = self._quote_around(start) is not None and not is_content
             if is_closing or not _AFTER_A_VALUE.match(text, end):
                 return None
-            if not self._in_secret_file and re.search("[&;<>()]", phrase[0]):
+            if not self._in_secret_file and re.search("[&;|<>()]", phrase[0]):
                 return None
         else:
             return None
@@ -304,7 +316,7 @@ class _Text:
         if sign == "=" and start <= label.end() + 2:
             return is_certain or name.isupper() or value.lower() != name.lower()
         is_own_word = sign != sign.strip() or start > label.end() + 2
-        if is_own_word and self._could_be_operand(label):
+        if is_own_word and self._could_be_operand(label, start):
             return False
         return is_certain or self._reads_as_one(label, name, value, end)
 
@@ -323,8 +335,9 @@ class _Text:
             return True
         return len(value) >= 6 and any(map(str.isdigit, value)) and not value.isdigit()
 
-    def _word(self, start: int, end: int) -> str:
-        is_unexpanded = self._quote_around(start) == "'" and not self._follows_a_runner(start)
+    def _word(self, start: int, end: int, is_content: bool = False) -> str:
+        is_quoted = self._quote_around(start) == "'" and not self._follows_a_runner(start)
+        is_unexpanded = is_quoted or (is_content and not self._is_command)
         if self._text.startswith("$", start):
             return ""
         found = (_VALUE_IN_SINGLE_QUOTES if is_unexpanded else _VALUE).match(self._text, start, end)
@@ -336,7 +349,7 @@ class _Text:
             return self._text[starts[index - 1]]
         return None
 
-    def _could_be_operand(self, label: re.Match[str]) -> bool:
+    def _could_be_operand(self, label: re.Match[str], value_at: int) -> bool:
         """As the last word of `sudo -p password: reboot`."""
         start = label.start()
         if (
@@ -344,10 +357,13 @@ class _Text:
             or self._quoting.quotes.get(start - 1, 0) > label.end()
         ):
             return False
-        before = self._text[max(0, start - _NEAR) : start].split()[-1:]
-        is_option = label["name"].startswith("--") and not label["sign"].strip()
-        follows_word = before and before[0][0].isalnum() and not _TAKES_A_COMMAND.search(before[0])
-        return not (is_option and follows_word)
+        words = self._text[max(0, start - _NEAR) : start].rstrip("\\'\"").split()
+        if not words or _TAKES_A_COMMAND.search(words[-1]):
+            return True
+        if words[-1] in ("-H", "--header", "--header=") or (words[-1] == "--" and "run" in words):
+            return False
+        has_scheme = value_at > label.end() + len(label["mark"])
+        return not ((has_scheme or label["name"].startswith("--")) and words[-1][0] != "-")
 
     def _follows_a_runner(self, at: int) -> bool:
         return self._runners.get(self._line(at), at) < at

@@ -134,6 +134,14 @@ def test_a_stale_save_is_masked_again_and_the_persons_answer_stays(main, hitl):
     assert "madeup1answer" not in main.run("log").out
 
 
+def test_an_event_that_asks_for_a_secret_is_masked_too(main, hitl):
+    event = hitl.ask(f"The code for TOKEN={TOKEN}?", secret=True, provider="local")
+    hitl.answer(event.id, "424242")
+    assert hitl.consume(event.id).answer == "424242"
+    after = hitl.show(event.id)
+    assert (after.problem, after.refused, holding(main.path)) == (None, (), [])
+
+
 def test_every_kind_of_step_is_masked_or_named_by_its_hash(main, hitl):
     (main.path / ".ace/hitl").mkdir(parents=True)
     (main.path / ".ace/hitl/policy.yml").write_text("deny:\n  - curl\n")

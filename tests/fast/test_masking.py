@@ -20,6 +20,9 @@ git push https://«{MADE_UP}»@example.com/x redis://:«madeup»@localhost
 curl -u bob:«madeup» 'https://example.com/?a=1&access_token=«madeup»&b=2'
 curl -d '{{"user":"bob","password":"«madeup»"}}' -d "{{\\"client_secret\\": \\"«madeup»\\"}}"
 PGPASSWORD=«hunter2» psql; mysql -u root -p«madeup» db; tool --api-key «madeup» --token=«x1y2»
+sh -c 'curl -H "Authorization: Bearer «madeup»" x'; npm run deploy -- --token «madeup»
+aws configure set aws_secret_access_key «MadeUpMADEUP/madeUP/MadeUpMadeUpEXAMPLE»; KEY=«madeup» redis-cli -u redis://u:«made»$up@h
++++ b/.env⏎+URL=«https://example.com/hook/madeup»⏎+P=«made$up»⏎+«madeup123»⏎+PORT=80
 sudo mysql --password «madeup»
 docker login -u bob -p «madeup» && sshpass -p «madeup» ssh host
 export DB_PASS='«two words; and | more»' STRIPE_KEY="«made up»" && make
@@ -86,7 +89,13 @@ RUNS = (
     *("cat >.env <<E\n{}$(RUN)\nE", "cat >.env <<E\n{}\nE\nRUN", "echo {} >.env;RUN"),
     *("cat <<E\n'\nE\necho '\n{}';RUN;echo ''", "echo $'\\'\n{}';RUN;echo ''"),
     *("TOKEN=RUN; $TOKEN", "SECRET='RUN now'; sh -c \"$SECRET\"", "env TOKEN=x RUN", "TOKEN= RUN"),
-    *("sudo -p password: RUN", "sudo -p --token RUN", "xargs -I Bearer RUN", "echo A=RUN|sh"),
+    *(
+        "sudo -p password: RUN",
+        "sudo -p --token RUN",
+        "xargs -I Bearer RUN",
+        "ssh -l Authorization: Bearer RUN",
+        "echo A=RUN|sh",
+    ),
     *(
         "(echo token=RUN;)|cut -c7-|sh",
         "TOKEN=RUN; echo $TOKEN | sh",
