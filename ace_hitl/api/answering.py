@@ -39,6 +39,7 @@ class Answering(Base):
         note: str = "",
         expect: str | None = None,
         accept_changes: str | None = None,
+        outside_sandbox: bool = False,
         amend: bool = False,
         detach: bool = False,
         scope: str | None = None,
@@ -48,13 +49,14 @@ class Answering(Base):
         A `note` is kept apart and decides nothing; beside `choices`, `text` is one too.
         `choices="reject"` declines any event. `expect` is the digest that was shown, and
         `accept_changes` that of the event's `changes`. `amend` replaces an answer that nothing has
-        used. `detach` returns once the effect has started.
+        used. `detach` returns once the effect has started. With `outside_sandbox`, this caller runs
+        an effect that would be left to a confined asker.
         """
         from ace_hitl.lifecycle.answering import Reply
         from ace_hitl.lifecycle.fields import FieldEdits
 
         reply = Reply(text, expect, amend, several(choices), inputs or {})
-        reply = reply._replace(note=note, accept=accept_changes)
+        reply = reply._replace(note=note, accept=accept_changes, outside_sandbox=outside_sandbox)
         return _update(*self._workspace.locate(ref, scope), FieldEdits(), reply, None, detach)
 
     @verb("update", "agent")
@@ -71,6 +73,7 @@ class Answering(Base):
         note: str | None = None,
         expect: str | None = None,
         accept_changes: str | None = None,
+        outside_sandbox: bool = False,
         amend: bool = False,
         move_to: str | None = None,
         scope: str | None = None,
@@ -86,8 +89,11 @@ class Answering(Base):
         if answer is not None or picked or inputs or note:
             reply = Reply(answer or "", expect, amend, picked, inputs or {}, exposed=True)
             reply = reply._replace(note=note or "", accept=accept_changes)
-        elif amend or expect is not None or accept_changes is not None:
-            raise InvalidInputError("--amend, --expect and --accept-changes go with an answer.")
+            reply = reply._replace(outside_sandbox=outside_sandbox)
+        elif amend or outside_sandbox or expect is not None or accept_changes is not None:
+            raise InvalidInputError(
+                "--amend, --expect, --accept-changes and --outside-sandbox go with an answer."
+            )
         edits = FieldEdits(set or {}, add or {}, remove or {})
         return _update(*self._workspace.find(ref, scope), edits, reply, move_to)
 

@@ -280,6 +280,11 @@ accept_changes_option = click.option(
     metavar="DIGEST",
     help="Approve although things have changed since the ask. `show` prints what, and this digest.",
 )
+outside_sandbox_option = click.option(
+    "--outside-sandbox",
+    is_flag=True,
+    help="Run a confined asker's effect here, as you. Its agent can still change what that reads.",
+)
 any_answer_option = click.option(
     "--any-answer",
     is_flag=True,

@@ -72,6 +72,7 @@ def pending(event: Event) -> dict[str, object]:
         "thread_id": event.thread_id,
         "action": event.action,
         "changes": event.changes,
+        "left_to_asker": event.left_to_asker,
         "message_count": event.message_count,
         "expires_at": event.expires_at and int(event.expires_at.timestamp()),
     }

@@ -29,7 +29,7 @@ def update(
         if not (reply and _runs_effect(site, event_id)):
             return answering.update(lifecycle, call, event_id, edits, reply, move_to)
         # Present before the answer, or the waiter that it wakes would find the effect due and
-        # run it in the agent's sandbox. If we die, that is just what should happen.
+        # run it in the agent's sandbox. If we die or get no seal, that is just what should happen.
         with lifecycle.store.attend(event_id, "runner"):
             updated = answering.update(lifecycle, call, event_id, edits, reply, move_to)
             effect = updated.event.effect

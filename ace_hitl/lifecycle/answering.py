@@ -29,6 +29,7 @@ _HEAD_START_S = 0.002
 class Reply(NamedTuple):
     """`expect` is the digest that the answerer was shown, and `accept` that of any changes. An
     `exposed` reply came as a command's arguments, which others can read, and so may hold no secret.
+    With `outside_sandbox`, the answerer starts even a confined asker's effect.
     """
 
     text: str
@@ -39,6 +40,7 @@ class Reply(NamedTuple):
     exposed: bool = False
     note: str = ""
     accept: str | None = None
+    outside_sandbox: bool = False
 
     @property
     def said(self) -> Said:
@@ -80,7 +82,8 @@ def update(
             if shelf and folder_of(shelf) == ARCHIVE:
                 _require_archivable(change.event)
             change.check_size()
-            seal = proofs.note_answer(lifecycle, change) if counts else None
+            is_outside = reply is not None and reply.outside_sandbox
+            seal = proofs.note_answer(lifecycle, change, is_outside) if counts else None
             answer = change.record.answer
             answered = answer is not None and answer.stamp.operation == call.operation
             only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
@@ -212,7 +215,9 @@ def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
     if change.event.sensitive:
         return False  # Success would confirm a guess.
     is_blocked = change.event.effect and change.event.effect.state == "blocked"
-    if change.event.lapsed or (reply.amend and (reply.accept or is_blocked)):
+    if change.event.lapsed or (
+        reply.amend and (reply.accept or reply.outside_sandbox or is_blocked)
+    ):
         return False  # It is meant as a new approval.
     if reply.said == Said(first.written):
         return True

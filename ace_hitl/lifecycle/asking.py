@@ -100,6 +100,8 @@ def add_event(
         bind(event_id)
         if question.action and not store.record(event_id):
             proofs.note_action(lifecycle, event_id, record)
+        if question.effect and not store.record(event_id):
+            proofs.note_effect(lifecycle, event_id, record)
         with store.together():
             if store.add(event_id, question.title, document, record, shelf, enclosures):
                 event = lifecycle.get(call, event_id)

@@ -25,6 +25,8 @@ def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool 
 def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = True) -> Event:
     """Unlike a listing, this also looks at the pinned files and at an effect's worktree."""
     (stored, record, _), event = reading, view(reading)
+    if event.effect and event.effect.state in ("declared", "due"):
+        event = event._replace(left_to_asker=proofs.is_left_to_asker(lifecycle, stored, record))
     if not event.open:
         problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
         return event._replace(problem=problem)

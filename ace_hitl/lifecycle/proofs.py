@@ -6,8 +6,10 @@ outside, and no others can be approved. The other is that an action was approved
 that took the answer notes before it saves the record. A crash in between leaves only a proof of
 what the person did say.
 
-An effect needs no proof. Its answerer hands the runner a seal of what was approved, and no hook or
-server runs one that is merely due.
+An effect runs on live files, which an agent at work can change after any check. So its answerer
+starts it only if its asker left a proof, as one that is confined cannot, or if the person says so.
+The runner is then handed a seal of what was approved. Any other effect is due, and runs in the
+asker's own wait: no hook or server runs one that is merely due.
 """
 
 from typing import TYPE_CHECKING
@@ -28,11 +30,17 @@ if TYPE_CHECKING:
 
 def _terms(stored: Stored, record: Record) -> str:
     """Empty if it would run and allow nothing, so that it may be reworded."""
-    question, baseline = stored.question, record.baseline
+    question = stored.question
     if not (question.effect or question.action or question.resume_instructions):
         return ""
-    state = baseline and (baseline.binding, baseline.files, baseline.sources)
-    return f"{digest(stored)}:{hex_of(to_json(state))}" if state else digest(stored)
+    return _with_baseline(digest(stored), record)
+
+
+def _with_baseline(question_digest: str, record: Record) -> str:
+    if not (baseline := record.baseline):
+        return question_digest
+    state = (baseline.binding, baseline.files, baseline.sources)
+    return f"{question_digest}:{hex_of(to_json(state))}"
 
 
 def _is_as_seen(first: str | None, terms: str, record: Record) -> bool:
@@ -62,6 +70,26 @@ def note_masking(lifecycle: "Lifecycle", before: Stored, masked: str) -> None:
         kept.put(f"{before.id}.masked", f"{written_digest(before)} {masked}")
 
 
+def note_effect(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
+    """That its asker is not confined."""
+    if not (kept := lifecycle.proof_store) or is_elsewhere(record.worktree):
+        return
+    kept.tidy()
+    if not kept.put(f"{event_id}.asked", _with_baseline(record.digest, record)):
+        lifecycle.warn(
+            "This seems to be a sandbox, as ~/.ace/hitl/proofs cannot be written. So the effect "
+            f"runs in here, once it is approved and you wait for it: ace-hitl wait {event_id}"
+        )
+
+
+def is_left_to_asker(lifecycle: "Lifecycle", stored: Stored, record: Record) -> bool:
+    """Whether it has an effect here whose asker may be confined."""
+    if not ((kept := lifecycle.proof_store) and record.effect) or is_elsewhere(record.worktree):
+        return False
+    asked, terms = kept.get(f"{stored.id}.asked"), _with_baseline(written_digest(stored), record)
+    return asked is None or not _is_as_seen(asked, terms, record)
+
+
 def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
     """Says so, if it is not as it was first seen. This counts as seeing it."""
     if not (kept := lifecycle.proof_store):
@@ -73,8 +101,9 @@ def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | N
     return None if is_same else "its files were rewritten after it was first seen"
 
 
-def note_answer(lifecycle: "Lifecycle", change: "Change") -> str | None:
-    """Refuses all but a no to an event that was rewritten. Gives the seal of an effect here."""
+def note_answer(lifecycle: "Lifecycle", change: "Change", outside_sandbox: bool) -> str | None:
+    """Refuses all but a no to an event that was rewritten. Gives the seal of an effect that its
+    answerer may start."""
     stored, record, kept = change.stored, change.record, lifecycle.proof_store
     if not (kept and record.answer):
         return None
@@ -94,6 +123,10 @@ def note_answer(lifecycle: "Lifecycle", change: "Change") -> str | None:
             )
     elif kept.get(name):
         kept.put(name, "", sync=True)
+    if is_left_to_asker(lifecycle, stored, record):
+        if not (outside_sandbox and change.event.effect and change.event.effect.unfinished):
+            return None
+        change.note("outside_sandbox")
     is_here = record.effect and not is_elsewhere(record.worktree)
     return seal_of(stored, record, change.secret) if is_here else None
 

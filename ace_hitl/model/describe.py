@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.changes import how_to_accept, problem_of
-from ace_hitl.model.choices import is_approval, spell_choices
+from ace_hitl.model.choices import is_approval, is_confirm, spell_choices
 from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.record import is_elsewhere
@@ -107,6 +107,7 @@ def terms(event: Event) -> list[str]:
         conditions = {
             "Runs in": _quoted(str(effect.cwd)),
             "Which is": _real_folder(event, effect),
+            "Run by": _runner(event),
             "Runs on": ", ".join(effect.on) or "any answer but a plain no",
             "Bound to": _binding(event),
             "Not bound to the worktree": _unbound(event, effect),
@@ -122,6 +123,16 @@ def terms(event: Event) -> list[str]:
     if event.resume_instructions:
         lines.append(labelled("Resume", event.resume_instructions))
     return lines
+
+
+def _runner(event: Event) -> str:
+    if not event.left_to_asker:
+        return ""
+    return (
+        "the asker's own wait, inside any sandbox that it has. To run it outside instead: "
+        f"ace-hitl update {event.id} --answer {'approve' if is_confirm(event.choices) else 'TEXT'}"
+        f" --outside-sandbox{'' if event.open else ' --amend'}"
+    )
 
 
 def _real_folder(event: Event, effect: Effect) -> str:

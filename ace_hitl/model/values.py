@@ -270,6 +270,7 @@ class Event(NamedTuple):
     """One question and its whole lifecycle, as it stood when it was read.
 
     With `changes`, an open event's `problem` says the same in one sentence, unless it has another.
+    An effect that is `left_to_asker` runs in that one's own wait, and so inside any sandbox.
     """
 
     id: str
@@ -332,6 +333,7 @@ class Event(NamedTuple):
     accepted_changes: Changes | None = None
     lapses_at: datetime | None = None
     secret_expired: bool = False
+    left_to_asker: bool = False
 
     @property
     def open(self) -> bool:

@@ -48,7 +48,7 @@ def test_its_index_is_not_believed(main, hitl, old):
 
     assert len(rows) == 3
     for _, name, _ in rows:
-        assert listed[name[:6]] == shown(hitl, "show", name[:6])
+        assert listed[name[:6]] == shown(hitl, "show", name[:6]) | {"left_to_asker": False}
 
 
 def test_an_effect_that_was_open_runs_once(main, home, old):

@@ -160,8 +160,8 @@ def test_agents_go_on_after_a_move_and_each_effect_runs_once(team, tmp_path, mon
     assert export_files(here, None, remote)[0][:3] == (3, 2, 0)
     assert here.show(there_first.id).state == "consumed"
     assert ask(here, key="back", effect=counting("back")).id == own.id
-    assert here.answer(own.id, "approve").effect.state == "succeeded"
-    assert here.consume(own.id).state == "consumed"
+    assert here.answer(own.id, "approve").effect.state == "due"
+    assert here.consume(own.id).effect.state == "succeeded"
     person.answer(own.id, "approve")
     agent.run("wait", own.id, code=8)
     for event in foreign:

@@ -213,7 +213,8 @@ def test_one_broker_serves_the_private_worktrees_of_different_owners(main, actin
 
     assert [(event["title"], event["requester"]) for event in pending] == [(n, n) for n in trees]
     for event in pending:
-        broker.run("deliver", event["id"], stdin="approve")
+        # With no home, and git's folder closed to them, they are as good as confined.
+        broker.run("deliver", event["id"], "--outside-sandbox", stdin="approve")
     for name, tree in trees.items():
         assert (tree.path / "ran").read_text() == f"{name}\n"
         assert owners(tree.path) == {name}

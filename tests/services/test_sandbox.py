@@ -254,7 +254,7 @@ def test_only_the_agents_own_wait_runs_an_effect_that_is_due(either_agent, main,
 def test_a_deleted_mark_has_no_effect_run_again(agent, hitl, tmp_path):
     runs = tmp_path / "runs"
     event_id = agent.ask("Go?", *shell_effect(f"echo >> {runs}"))
-    hitl.answer(event_id, "approve")
+    hitl.answer(event_id, "approve", outside_sandbox=True)
     agent.shell('rm "$1"', agent.record_path(event_id).with_name("effect-started"))
     agent.rewrite_record(event_id, result=None)
     with serving(agent.tree, *BRIEF) as mcp:
@@ -308,7 +308,7 @@ def test_an_effect_that_is_rewritten_after_the_approval_does_not_run(
 
     on_time = launch.launch
     monkeypatch.setattr(launch, "launch", late)
-    assert hitl.answer(event_id, "approve").effect.state == "blocked"
+    assert hitl.answer(event_id, "approve", outside_sandbox=True).effect.state == "blocked"
 
 
 def test_a_resume_command_that_is_rewritten_after_the_approval_does_not_run(agent, main, way_out):
@@ -431,10 +431,8 @@ def test_no_file_stands_in_for_our_code_or_for_git(agent, main, way_out, bin_dir
     agent.write("bin/git", f"#!/bin/sh\n{way_out}\n")
     env = {"PATH": f"bin:{bin_dir}"}
     event_id = agent.ask("Go?", *effect(bin_dir / "true"))
-    assert (
-        main.json("update", event_id, "--answer", "approve", env=env)["effect"]["state"]
-        == "succeeded"
-    )
+    approved = main.json("update", event_id, "--answer", "approve", "--outside-sandbox", env=env)
+    assert approved["effect"]["state"] == "succeeded"
     with serving(agent.tree, *BRIEF, env=env) as mcp:
         mcp.call("propose", diff="--- a/json.py\n+++ b/json.py\n@@ -1,0 +1 @@\n+#\n", wait=False)
 

@@ -10,6 +10,7 @@ from ace_hitl.cli.command import (
     command,
     expect_option,
     note_option,
+    outside_sandbox_option,
     ref_argument,
     scope_option,
 )
@@ -30,6 +31,7 @@ from ace_hitl.model.values import Event
 @note_option
 @expect_option
 @accept_changes_option
+@outside_sandbox_option
 @amend_option
 @scope_option
 def deliver(console: Console, /, ref: str, **options: Any) -> None:

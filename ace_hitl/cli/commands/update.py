@@ -10,6 +10,7 @@ from ace_hitl.cli.command import (
     command,
     expect_option,
     note_option,
+    outside_sandbox_option,
     ref_argument,
     scope_option,
     words,
@@ -105,6 +106,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
 @note_option
 @expect_option
 @accept_changes_option
+@outside_sandbox_option
 @amend_option
 @_field_option("--set", "Set a key in the header. Repeatable.")
 @_field_option("--add", "Add to a list in the header. Repeatable.")

@@ -26,6 +26,7 @@ _ROUTINE_TERMS = ("Runs in", "Runs on", "For at most", "In", "Bound to")
 _NOTABLE_TERMS = (
     "Not bound to the worktree",
     "Which is",
+    "Run by",
     "Outside the agent's sandbox",
     "Deletes, renames or empties",
 )

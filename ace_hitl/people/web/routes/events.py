@@ -37,6 +37,9 @@ class Answer(Body):
         default=None, min_length=1, description="The digest of the `changes` that were shown."
     )
     expect: str | None = Field(default=None, min_length=1, description="The digest that was shown.")
+    outside_sandbox: bool = Field(
+        default=False, description="Have the server run an effect that is `left_to_asker`."
+    )
     amend: bool = False
 
 
