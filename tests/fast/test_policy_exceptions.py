@@ -1,5 +1,6 @@
 """What no rule allows: leaving the host's sandbox, and deleting, renaming or emptying a file."""
 
+import json
 import os
 
 import pytest
@@ -48,7 +49,7 @@ def outcome(main, name, tool, given):
         ("claude", "WebSearch", {"query": "x", "allowed_domains": ["example.invalid"]}, "allow"),
         ("claude", "SandboxNetworkAccess", {}, "Leave the sandbox: Use SandboxNetworkAccess"),
         ("codex", "Bash", TEST | {"description": "network-access example.invalid"}, OUTSIDE),
-        ("codex", "Bash", TEST, "allow"),
+        ("codex", "Bash", TEST, OUTSIDE),
         ("codex", "Bash", {"command": "make deploy"}, "deny"),
         ("codex", "write_stdin", {"sandbox_permissions": "require_escalated"}, "Leave the"),
         ("gemini", "run_shell_command", TEST, "allow"),
@@ -57,6 +58,26 @@ def outcome(main, name, tool, given):
 )
 def test_a_request_to_leave_the_sandbox_asks_and_says_so(main, name, tool, given, expected):
     assert outcome(main, name, tool, given).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ({}, None),
+        ({"sandbox_permissions": "require_escalated"}, "does not say how far"),
+        (None, "keeps no transcript"),
+    ],
+)
+def test_only_its_transcript_shows_that_codex_stays_inside(main, hitl, tmp_path, arguments, why):
+    path = tmp_path / "rollout.jsonl"
+    if arguments is not None:
+        given = json.dumps({"cmd": "make test", **arguments})
+        call = {"type": "function_call", "call_id": "1", "arguments": given}
+        path.write_text(json.dumps({"payload": call}))
+    fields = {"tool_name": "Bash", "tool_input": TEST, "transcript_path": str(path)}
+    said = Host(main, "codex")("PermissionRequest", "--approvals", "--timeout=0.01", **fields)
+    assert ("allow" in str(said)) == (why is None)
+    assert [why in event.context for event in hitl.list()] == [True] * bool(why)
 
 
 def cut(old, new=""):

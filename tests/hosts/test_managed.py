@@ -11,7 +11,9 @@ from policy_support import write_policy
 @pytest.mark.parametrize("name", ["gemini"])
 def test_it_asks_leave_uses_our_tools_and_hears_when_idle(host, main, hitl):
     main.configure(f"agents: {json.dumps({'gemini': ['gemini', '--acp']})}\nstartup_timeout: 2m")
-    write_policy(main.path, "allow: [touch ruled]\npaths: {write: {allow: [notes.md]}}")
+    write_policy(
+        main.path, "allow: [touch ruled, make]\npaths: {write: {allow: [notes.md, Makefile]}}"
+    )
     host.trust()
     session = host.tree.json("session", "start", "Begin", "--no-wait", env=host.env)["id"]
     try:
@@ -29,6 +31,14 @@ def test_it_asks_leave_uses_our_tools_and_hears_when_idle(host, main, hitl):
         model.play(host.unsandboxed("touch ruled"))
         asked = the_question(hitl)
         assert asked.title == "Run outside the sandbox: touch ruled"
+        hitl.answer(asked.id, "reject")
+        model.hear()
+
+        # Its own warning about a new build file hides the request for more.
+        model.does(Call("write_file", {"file_path": "Makefile", "content": "all:\n"}))
+        model.play(host.unsandboxed("make all"))
+        asked = the_question(hitl)
+        assert asked.title == "Run outside the sandbox: make all"
         hitl.answer(asked.id, "reject")
         model.hear()
 

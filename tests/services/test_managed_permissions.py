@@ -90,7 +90,7 @@ def test_policy_answers_first_and_a_person_the_rest(main, hitl, agents):
     assert asker.says() == ["rejected"] and "NUL" in hitl.sessions.reports()[-1].text
 
 
-def test_no_rule_allows_leaving_the_sandbox_or_removing_a_file(main, hitl, agents):
+def test_no_rule_allows_leaving_the_sandbox_or_removing_a_file(main, hitl, agents, home):
     write_policy(main.path, f"{POLICY}max_risk: high")
     (main.below("docs").path / "a.md").write_text("one\ntwo\n")
     asker, codex, gemini = (Asker(hitl, agents, n) for n in (None, "codex-acp", "gemini-cli"))
@@ -112,6 +112,11 @@ def test_no_rule_allows_leaving_the_sandbox_or_removing_a_file(main, hitl, agent
     shell = {"toolCallId": "run_shell_command__1", "kind": "execute", "title": "git status"}
     once = [{"optionId": "allowed", "name": "Allow", "kind": "allow_once"}]
     assert title(gemini, once, **shell, content=place) == outside
+    assert title(gemini, **shell, content=place) == outside
+    assert "not in Gemini CLI's transcript" in hitl.list()[-1].context
+    (chats := home / ".gemini/tmp/main/chats").mkdir(parents=True)
+    noted = {"toolCalls": [{"id": shell["toolCallId"], "args": status}]}
+    (chats / "session-2026-own-id.jsonl").write_text(json.dumps(noted))
     gemini.asks(**shell, content=place)
     assert gemini.says() == ["allowed"]
 

@@ -1,11 +1,22 @@
 """Gemini CLI sends no input with a tool call, so policy would have nothing to judge."""
 
+import glob
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from acp.schema import ContentToolCallContent, PermissionOption, TextContentBlock, ToolCallUpdate
 
+from ace_hitl.agents import sandbox
+
 NAME = "gemini-cli"
 _SHELL = "run_shell_command"
+_LEAVES = "Gemini CLI does not say how far it would leave its sandbox. Take it to be wholly."
+_NOT_FOUND = (
+    "This call is not in Gemini CLI's transcript, so whether it would leave its sandbox cannot be "
+    "told. Take it that it would."
+)
 # With a bracket in the folder or the description, it is unclear where the folder ends.
 _PLACE = r"\[(?:in|current working directory) ([^\]\n]+)\](?: \([^\]]*\))?(?: \[background\])?"
 
@@ -26,7 +37,28 @@ def completed(call: ToolCallUpdate) -> ToolCallUpdate:
     return call
 
 
-def widens_sandbox(call: ToolCallUpdate, options: list[PermissionOption]) -> bool:
-    """Its only sign is that it does not offer to allow the command for the session."""
-    is_shell = call.tool_call_id.startswith(f"{_SHELL}__")
-    return is_shell and not any(option.kind == "allow_always" for option in options)
+def way_out_of_sandbox(
+    call: ToolCallUpdate, options: list[PermissionOption], session: str
+) -> str | None:
+    """What to tell the person, if a command leaves it or cannot be found in the transcript.
+
+    Gemini does not offer to allow such a command for the session, unless it has a warning of its
+    own about it, as for a build after an edit of the build file. Then only its arguments tell.
+    """
+    if not call.tool_call_id.startswith(f"{_SHELL}__"):
+        return None
+    if not any(option.kind == "allow_always" for option in options):
+        return _LEAVES
+    if not (found := _arguments_of(call.tool_call_id, session)):
+        return _NOT_FOUND
+    return _LEAVES if any(sandbox.is_left_by(_SHELL, each) for each in found) else None
+
+
+def _arguments_of(call_id: str, session: str) -> list[dict[str, object]]:
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    found = []
+    for path in home.glob(f".gemini/tmp/*/chats/session-*-{glob.escape(session[:8])}.jsonl"):
+        for record in sandbox.latest_records(str(path), "toolCalls"):
+            with suppress(ValueError, LookupError, TypeError):
+                found += [dict(c["args"]) for c in record["toolCalls"] if c["id"] == call_id]
+    return found

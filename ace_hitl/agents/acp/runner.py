@@ -74,7 +74,7 @@ class _Runner:
     ) -> RequestPermissionResponse:
         self._output.flush()
         program = self._greeting.program if self._greeting else ""
-        request = self._calls.read(tool_call, options, program)
+        request = self._calls.read(tool_call, options, program, session_id)
         return await self._permissions.answer(request, options)
 
     async def create_terminal(self, **_: Any) -> None:

@@ -52,11 +52,15 @@ class ToolCalls:
     def forget(self) -> None:
         self._known.clear()
 
-    def read(self, call: ToolCallUpdate, options: list[PermissionOption], program: str) -> Request:
-        """`program` is the name that the agent gave in the handshake."""
+    def read(
+        self, call: ToolCallUpdate, options: list[PermissionOption], program: str, session: str
+    ) -> Request:
+        """`program` and `session` are as the agent named them in the handshake."""
         call = ToolCallUpdate.model_construct(**self._fields(call))
         if program == gemini.NAME:
-            return _request(gemini.completed(call), self._cwd, gemini.widens_sandbox(call, options))
+            doubt = gemini.way_out_of_sandbox(call, options, session)
+            request = _request(gemini.completed(call), self._cwd, doubt is not None)
+            return request._replace(body="\n\n".join(filter(None, (doubt, request.body))))
         return _request(call, self._cwd, "codex" in program.lower() and _may_escalate(call))
 
     def _fields(self, call: ToolCallUpdate | ToolCallStart | ToolCallProgress) -> dict[str, Any]:

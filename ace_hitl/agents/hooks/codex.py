@@ -11,10 +11,13 @@ from typing import Any
 
 from ace_hitl.agents import sandbox
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.model.text import MAX_FILE_BYTES
 from ace_hitl.model.values import Action
 
 _COMMAND = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
+_NO_TRANSCRIPT = (
+    "Codex keeps no transcript of this session, so whether this would leave its sandbox cannot be "
+    "told. Take it that it would."
+)
 _PATCH = "Codex does not say which folder these paths start from. It may be any folder."
 
 
@@ -27,7 +30,7 @@ def way_out_of_sandbox(call: Call, action: Action, given: dict[str, Any]) -> str
     if action.command and given.get("description"):  # A justification, or a host on the network.
         return _COMMAND
     if not os.path.isfile(transcript := call.text("transcript_path")):
-        return None
+        return _NO_TRANSCRIPT
     text, calls = action.command or given["command"].strip(), _unanswered_calls(transcript)
     if is_patch:
         found = [each for each in calls if text in str(each.get("cmd"))]
@@ -45,15 +48,13 @@ def _starts_in(folder: str, arguments: dict[str, Any]) -> bool:
 def _unanswered_calls(transcript: str) -> list[dict[str, Any]]:
     """The arguments of each. A tool that takes one text has that as its `cmd`."""
     calls: dict[str, dict[str, Any]] = {}
-    with suppress(OSError), open(transcript, "rb") as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - MAX_FILE_BYTES))
-        for line in (line for line in file if b'"call_id"' in line):
-            with suppress(ValueError, LookupError, TypeError):
-                item = json.loads(line)["payload"]
-                if item["type"] == "function_call":
-                    calls[item["call_id"]] = dict(json.loads(item["arguments"]))
-                elif item["type"] == "custom_tool_call":
-                    calls[item["call_id"]] = {"cmd": item["input"]}
-                elif item["type"] in ("function_call_output", "custom_tool_call_output"):
-                    calls.pop(item["call_id"], None)
+    for record in sandbox.latest_records(transcript, "call_id"):
+        with suppress(ValueError, LookupError, TypeError):
+            item = record["payload"]
+            if item["type"] == "function_call":
+                calls[item["call_id"]] = dict(json.loads(item["arguments"]))
+            elif item["type"] == "custom_tool_call":
+                calls[item["call_id"]] = {"cmd": item["input"]}
+            elif item["type"] in ("function_call_output", "custom_tool_call_output"):
+                calls.pop(item["call_id"], None)
     return [*calls.values()]
