@@ -41,15 +41,17 @@ def _quoted(text: str) -> str:
     return "\n" + "\n".join(f"  │ {line}".rstrip() for line in text.split("\n"))
 
 
-def help_line(event: Event, offered: Sequence[str], default: str | None) -> str:
+def help_line(event: Event, offered: Sequence[str], default: str | None, on_terminal: bool) -> str:
     hints = []
     if event.choices:
         hints.append("Ids or numbers, with commas." if event.multiple else "An id or a number.")
         hints.append(f"A remark follows `note:`. {describe.note_hint(event)}")
+    elif on_terminal:
+        hints.append("Ctrl-S sends what you have typed.")
     if default:
         hints.append(f"Enter takes {default}.")
     elif "skip" in offered and (event.choices or not event.inputs):
-        hints.append("Enter leaves it for later.")
+        hints.append("Enter alone leaves it for later.")
     return "\n".join(filter(None, (" ".join(hints), f"Also: {commands(offered)}")))
 
 

@@ -20,6 +20,7 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.notes import split_note
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.proposals import is_proposal
+from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import GO_AHEAD, Event, Input
 from ace_hitl.people import cards, clipboard
@@ -27,15 +28,16 @@ from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.offers import offer_rule
 
 _SERVER_LOOK_EVERY_S = 1.0
-_ACCEPT = "It is no longer as it was asked: see above.\nTo go ahead with it as it is now"
-_RUN = "This answer runs the effect above.\nTo send it"
+_ACCEPT = (
+    "It is no longer as it was asked: see above.\nTo go ahead with it as it is now, type accept: "
+)
 
 
 def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
     """Prompt until the event is settled, by anyone, or input ends. Enter takes `default`."""
     keyboard = Keyboard(sys.stderr)
     keyboard.forget_typed_ahead()
-    with suppress(EOFError, ConflictError, NotFoundError):
+    with keyboard.taking_ctrl_s(), suppress(EOFError, ConflictError, NotFoundError):
         _Dialogue(hitl, keyboard, event, default, can_leave=False).settle()
     keyboard.forget_typed_ahead()
 
@@ -44,7 +46,8 @@ def answer_one(hitl: Hitl, keyboard: Keyboard, ref: str, scope: str | None) -> E
     event = hitl.show(ref, scope=scope)
     require(event, "answer")
     try:
-        return _Dialogue(hitl, keyboard, event).settle()
+        with keyboard.taking_ctrl_s():
+            return _Dialogue(hitl, keyboard, event).settle()
     except (EOFError, _LeftError):
         raise NoAnswerError(
             f"Nothing was sent. {event.id} is still pending.", event=event
@@ -57,7 +60,7 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
     """The events that were settled here. Those that arrive meanwhile get their turn."""
     settled: list[Event] = []
     seen, withdrawn = 0, False
-    with suppress(EOFError):
+    with keyboard.taking_ctrl_s(), suppress(EOFError):
         for event_id, more in _each_open(hitl, scope):
             if withdrawn and not keyboard.is_terminal:
                 break  # The remaining lines were written for other events.
@@ -72,6 +75,7 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
             except _LeftError:
                 keyboard.say("Left pending.")
             except HitlError as error:
+                _stop_if_endless(keyboard, error)
                 keyboard.say(str(error))
                 withdrawn = True
             finally:
@@ -89,6 +93,12 @@ def _each_open(hitl: Hitl, scope: str | None) -> Iterator[tuple[str, int]]:
     while ids := [event.id for event in pending() if event.id not in seen]:
         seen.update(ids)
         yield from zip(ids, reversed(range(len(ids))), strict=True)
+
+
+def _stop_if_endless(keyboard: Keyboard, error: HitlError) -> None:
+    """A person can try again. In a pipe, what follows is the rest of the same text."""
+    if error.code == "too_large" and not keyboard.is_terminal:
+        raise error
 
 
 class _LeftError(Exception):
@@ -131,6 +141,7 @@ class _Dialogue:
             try:
                 event = self._next_step()
             except (InvalidInputError, NoAnswerError) as error:
+                _stop_if_endless(self._keyboard, error)
                 self._start_over(error)
             except ConflictError as error:
                 if error.code != "changed":
@@ -157,7 +168,9 @@ class _Dialogue:
                 self._keyboard.show_diff(self._hitl.diff(self._event.id))
             except ConflictError as error:
                 self._keyboard.say(str(error))
-        self._keyboard.say(cards.help_line(self._event, self._commands, self._default))
+        self._keyboard.say(
+            cards.help_line(self._event, self._commands, self._default, self._keyboard.is_terminal)
+        )
 
     def _start_over(self, error: HitlError) -> None:
         """Inputs that were right are kept."""
@@ -183,22 +196,29 @@ class _Dialogue:
             return self._obey("skip", "") if self._can_leave else None
         accepted = None
         if event.changes and self._goes_ahead(self._text):
-            self._confirm(_ACCEPT, "accept")
+            self._require_acceptance()
             accepted = event.changes.digest
-        elif self._any_line_runs_effect() and self._goes_ahead(self._text):
-            self._confirm(_RUN, "run")
+        elif self._keyboard.is_terminal and not event.choices:
+            self._require_send_key(self._text)
         return self._hitl.answer(
             event.id, self._text, inputs=self._values, expect=event.digest, accept_changes=accepted
         )
 
-    def _any_line_runs_effect(self) -> bool:
-        """Even a command that was meant for the shell in another window."""
-        return self._keyboard.is_terminal and bool(self._event.effect) and not self._event.choices
-
-    def _confirm(self, lead: str, word: str) -> None:
+    def _require_acceptance(self) -> None:
         self._keyboard.forget_typed_ahead()
-        if self._keyboard.line(f"{lead}, type {word}: ", self._check_open).strip().lower() != word:
+        if self._keyboard.line(_ACCEPT, self._check_open).strip().lower() != "accept":
             raise NoAnswerError("Nothing was sent.")
+
+    def _require_send_key(self, text: str) -> None:
+        """Any line would do as this answer, even one that was meant for a shell."""
+        keyboard = self._keyboard
+        runs = " and runs the effect" if self._event.effect and self._goes_ahead(text) else ""
+        prompt = f"Ctrl-S sends this answer{runs}. Any other text drops it. "
+        while not keyboard.was_sent:
+            with keyboard.hidden():
+                typed = keyboard.line(prompt, self._check_open)
+            if typed.strip():
+                raise NoAnswerError("Nothing was sent.")
 
     def _ask_text(self) -> str:
         event = self._event
@@ -239,6 +259,7 @@ class _Dialogue:
                 try:
                     return self._lines(prompt, several, pastes)
                 except InvalidInputError as error:
+                    _stop_if_endless(self._keyboard, error)
                     self._keyboard.say(str(error))
                 except HitlError:
                     # A secret's rest would show, and an Enter would pass the next gate unread.
@@ -247,16 +268,21 @@ class _Dialogue:
                     raise
 
     def _lines(self, prompt: str, several: bool, pastes: bool) -> str:
-        """Several lines end at an empty one that is not part of a paste."""
+        """Several lines end at an empty one that is not part of a paste, or at Ctrl-S."""
         keyboard = self._keyboard
         lines = [keyboard.line(prompt, self._check_open)]
         self._raise_any_command(lines[0].strip())
-        if pastes and keyboard.is_pasting():
+        if pastes and not keyboard.was_sent and keyboard.is_pasting():
             keyboard.say("(several lines: end with an empty one)")
             several = True
+        length = len(lines[0])
         with suppress(EOFError):
-            while several and (lines[-1].strip() or keyboard.is_pasting()):
+            while (
+                several and not keyboard.was_sent and (lines[-1].strip() or keyboard.is_pasting())
+            ):
                 lines.append(keyboard.line("", self._check_open))
+                if (length := length + len(lines[-1]) + 1) > MAX_TEXT_BYTES + 1:
+                    keyboard.refuse_as_too_large()
         return "\n".join(lines)
 
     def _raise_any_command(self, line: str) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import termios
 
 import pexpect
 import pytest
@@ -9,6 +10,8 @@ import pytest
 from ace_hitl import Choice, Clipboard, Effect, Input
 
 from support import COMMAND, PATIENCE_S, rewrite, script
+
+SEND, F2, HELD = "\x13", "\x1bOQ", "Any other text drops it. "
 
 
 class Person:
@@ -33,6 +36,7 @@ class Person:
         """All that was on the screen."""
         self.terminal.expect(pexpect.EOF)
         assert self.terminal.getecho(), "the terminal was left hiding what is typed"
+        assert termios.tcgetattr(self.terminal.child_fd)[0] & termios.IXON, "or taking Ctrl-S"
         assert self.terminal.wait() == code, self._screen.getvalue()
         return self._screen.getvalue()
 
@@ -58,7 +62,7 @@ def test_each_open_event_gets_its_turn_oldest_first(main, hitl, ask, sit_down):
     person = sit_down().at("Choice: ", "Yes, but\n").at("names no choice").at("Choice: ", "y\n")
     person.at("Effect result: succeeded").at("Later?")
     late = ask("Just in?", confirm=True)
-    person.at("Choice: ", "\n").at("Answer: ", "ace\n").at("Choice: ", ":r not now\n")
+    person.at("Choice: ", "\n").at("Answer: ", f"ace{SEND}").at("Choice: ", ":r not now\n")
     screen = person.finish()
 
     assert r"printf $'done\x1b[2J'" in screen and "\x1b" not in screen
@@ -88,7 +92,7 @@ def test_a_form_asks_again_only_for_what_was_wrong(hitl, ask, sit_down):
 
 def test_a_long_secret_is_typed_unseen_and_whole(hitl, ask, sit_down):
     event, token = ask(secret=True), "0123456789" * 600
-    assert "0123456789" not in sit_down().at("Secret (hidden): ", f"{token}\n").finish()
+    assert "0123456789" not in sit_down().at("Secret (hidden): ", f"{token}{SEND}").finish()
     assert hitl.consume(event.id).answer == token
 
 
@@ -121,21 +125,33 @@ def test_the_rest_of_a_secret_is_not_shown_after_its_event_is_withdrawn(hitl, as
     assert ("tail" in screen, hitl.show(second.id).open) == (False, True)
 
 
-def test_a_line_meant_for_the_shell_runs_no_effect(main, hitl, ask, sit_down):
-    event = ask(effect=Effect(("touch", "tag-{answer}")))
+@pytest.mark.parametrize(
+    ("terms", "prompt"),
+    [
+        ({}, "Answer: "),
+        ({"secret": True}, "Secret (hidden): "),
+        ({"inputs": [Input("name")]}, "name (optional): "),
+    ],
+)
+def test_lines_meant_for_the_shell_settle_nothing(hitl, ask, sit_down, terms, prompt):
+    event = ask(**terms)
 
-    person = sit_down(event.id).at("Answer: ", "ls\n").at("type run: ", "ls\n")
-    person.at("Nothing was sent.").at("Answer: ")
+    person = sit_down(event.id).at(prompt, "ls\n").at(HELD, "\n").at(HELD, "git status\n")
+    person.at("Nothing was sent.").at(prompt, "stop\n").at(HELD, f"mine{SEND}")
+    person.at("Nothing was sent.").at(prompt)
     assert hitl.show(event.id).open
 
-    person.at("", "v2\n").at("type run: ", "run\n").finish()
-    assert [path.name for path in main.path.glob("tag-*")] == ["tag-v2"]
+    screen = person.at("", "v2\n").at(HELD, SEND).finish()
+    taken = hitl.consume(event.id)
+    assert (taken.values.get("name", taken.answer), "mine" in screen) == ("v2", False)
 
 
-def test_a_refusal_of_an_effect_needs_no_second_word(hitl, ask, sit_down):
+def test_pasted_commands_run_no_effect(main, hitl, ask, sit_down):
     event = ask(effect=Effect(("touch", "tag-{answer}")))
-    sit_down(event.id).at("Answer: ", "not yet\n").finish()
-    assert hitl.show(event.id).declined
+
+    person = sit_down(event.id).at("Answer: ", "ls\nrun\n\n").at("runs the effect")
+    person.at(HELD, "run\n").at("Nothing was sent.").at("Answer: ", "v2\n").at(HELD, F2).finish()
+    assert [path.name for path in main.path.glob("tag-*")] == ["tag-v2"]
 
 
 def test_a_mistyped_command_is_no_answer(main, hitl, ask):
@@ -158,7 +174,7 @@ def test_an_event_that_changes_while_shown_is_not_approved(main, hitl, ask, sit_
 
 def test_a_paste_of_several_lines_is_one_answer(hitl, ask, sit_down):
     first, second = ask(), ask("Next?", confirm=True)
-    person = sit_down().at("Answer: ", "one\n\napprove\n").at("several lines", "\n")
+    person = sit_down().at("Answer: ", "one\n\napprove\n").at("several lines", SEND)
     person.at("Choice: ", ":q\n").finish()
     assert (hitl.show(first.id).answer, hitl.show(second.id).open) == ("one\n\napprove", True)
 
