@@ -8,7 +8,7 @@ from ace_hitl.host.pins import pin_all
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.choices import CONFIRM, declining_by_name, is_confirm, recommending
 from ace_hitl.model.errors import HitlError, InvalidInputError
-from ace_hitl.model.questions import checked
+from ace_hitl.model.questions import check_count, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import LONGEST_S
 from ace_hitl.model.values import Question
@@ -50,6 +50,7 @@ def draft(
     if not question.kind and question.choices:
         kind = "approval" if is_confirm(question.choices) else "decision"
     paths = [os.path.abspath(os.path.join(workspace.directory, path)) for path in pins]
+    check_count(paths, "pins")
     effect = question.effect
     if effect:
         from ace_hitl.host.declaring import resolve, scripts_of

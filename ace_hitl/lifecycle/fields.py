@@ -8,7 +8,7 @@ from ace_hitl.lifecycle.hand_edits import CANCELLED
 from ace_hitl.lifecycle.judging import digest
 from ace_hitl.model.errors import BrokenFileError, ConflictError, InvalidInputError
 from ace_hitl.model.plain import to_json
-from ace_hitl.model.questions import is_guarded
+from ace_hitl.model.questions import check_title, is_guarded
 from ace_hitl.model.text import clean_text
 from ace_hitl.store.codec import is_ours
 from ace_hitl.store.document import Document
@@ -68,6 +68,8 @@ def _is_editable(change: Change, path: list[str], verb: str, value: Any, answeri
         verb != "set" or path[1:] or isinstance(value, list | dict)
     ):
         raise InvalidInputError(f"'{key}' holds one piece of text. Use --set '{key}=\"...\"'.")
+    if key == "title":
+        check_title(str(value))
     if key not in ("status", "answered"):
         return True
     wanted = str(value).strip().lower()

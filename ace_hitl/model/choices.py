@@ -5,6 +5,7 @@ Doubt never approves: punctuation is forgiven after a word that rejects, and now
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
 from ace_hitl.model.phrases import is_declining_name
@@ -118,9 +119,12 @@ def named_alone(text: str, question: _Asked) -> list[Choice]:
     choices, attempts = question.choices, [[text]]
     if question.multiple and "\n" not in text:
         attempts += [[*filter(str.strip, text.split(","))], text.replace(",", " ").split()]
+    numbered = are_numbered(choices)
     for names in attempts:
-        readings = [_readings(name, choices, are_numbered(choices)) for name in names]
-        if readings and all(readings):
+        # Each costs a look at every choice, and an answer may have any number of words.
+        distinct = dict.fromkeys(one_line(name).casefold() for name in names)
+        readings = [*takewhile(bool, (_readings(name, choices, numbered) for name in distinct))]
+        if readings and len(readings) == len(distinct):
             if clash := next((each for each in readings if each[1:]), None):
                 raise InvalidAnswerError(
                     f"This answer may mean {' or '.join(map(spell_choice, clash))}, so the event "

@@ -1,9 +1,11 @@
 """A form as an asker writes it in a file: choices, inputs, and whether several may be chosen."""
 
+from bisect import bisect
 from typing import NamedTuple, cast, get_args
 
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.form_rules import checked_form
+from ace_hitl.model.questions import check_count
 from ace_hitl.model.shapes import Shape
 from ace_hitl.model.values import Choice, ChoiceOutcome, Input, InputKind, Question
 
@@ -26,21 +28,30 @@ def read_form(shape: Shape) -> Form:
     choices, inputs = shape.items("choices"), shape.items("inputs")
     if not (choices or inputs):
         raise shape.fault("a form needs `choices` or `inputs`")
-    # Checked as it grows, so that a fault has the place of the item that brought it.
-    form = Form((), (), shape.flag("multiple", False))
-    for item in choices:
-        form = _checked(form._replace(choices=(*form.choices, _choice(item))), item)
-    for item in inputs:
-        form = _checked(form._replace(inputs=(*form.inputs, _input(item))), item)
+    for name, items in (("choices", choices), ("inputs", inputs)):
+        try:
+            check_count(items, name)
+        except InvalidInputError as error:
+            raise InvalidInputError(str(shape.fault(str(error), name)), code=error.code) from None
+    form = Form((*map(_choice, choices),), (*map(_input, inputs),), shape.flag("multiple", False))
+    places = [*choices, *inputs]
+    if _fault_in(form, len(places)):
+        # A fault has the place of the item that brought it.
+        at = bisect(range(len(places)), False, key=lambda n: bool(_fault_in(form, n + 1)))
+        raise places[at].fault(str(_fault_in(form, at + 1)))
     return form
 
 
-def _checked(form: Form, place: Shape) -> Form:
+def _fault_in(form: Form, count: int) -> str | None:
+    """Among its first `count` items."""
+    inputs = form.inputs[: max(0, count - len(form.choices))]
     try:
-        checked_form(Question("", "", **form._asdict()))
+        checked_form(
+            Question("", "", choices=form.choices[:count], inputs=inputs, multiple=form.multiple)
+        )
     except InvalidInputError as error:
-        raise place.fault(str(error)) from None
-    return form
+        return str(error)
+    return None
 
 
 def _choice(shape: Shape) -> Choice:

@@ -1,6 +1,6 @@
 """The rules that a new question must meet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.choices import APPROVE, CONFIRM, declines, spell_choices
@@ -18,6 +18,9 @@ from ace_hitl.model.values import (
     Question,
 )
 
+_MAX_TITLE_LENGTH = 1000
+_MAX_ITEMS = 500
+_CUT_TITLE_LENGTH = 200
 _MAX_ARGUMENTS = 64
 _MAX_ARGUMENT_LENGTH = 4096
 _MAX_EFFECT_TIMEOUT_S = 24 * 3600
@@ -35,11 +38,39 @@ def check_priority(priority: str) -> str:
     return word
 
 
+def check_count(items: Sized, name: str) -> None:
+    if len(items) > _MAX_ITEMS:
+        raise InvalidInputError(
+            f"{len(items):,} {name} are over the limit of {_MAX_ITEMS}. Give fewer, or put the "
+            "list in the body or in a file.",
+            code="too_large",
+        )
+
+
+def check_title(title: str) -> str:
+    if len(title) > _MAX_TITLE_LENGTH:
+        raise InvalidInputError(
+            f"The title is over the limit of {_MAX_TITLE_LENGTH:,} characters. Shorten it, and put "
+            "the rest in the question or the body.",
+            code="too_large",
+        )
+    return title
+
+
+def _checked_title(question: Question) -> str:
+    """One that only repeats the question can be cut with no loss."""
+    if not (title := clean_text(question.title, "title")):
+        raise InvalidInputError("Title required")
+    if len(title) > _MAX_TITLE_LENGTH and question.title in question.questions:
+        return f"{one_line(title)[: _CUT_TITLE_LENGTH - 1]}…"
+    return check_title(title)
+
+
 def checked(question: Question) -> Question:
     """Return `question` trimmed and completed, or say what is wrong with it."""
-    title = clean_text(question.title, "title")
-    if not title:
-        raise InvalidInputError("Title required")
+    title = _checked_title(question)
+    for name in ("choices", "inputs", "tags", "questions"):
+        check_count(getattr(question, name), name)
     if question.choices or question.inputs or question.multiple:
         from ace_hitl.model.form_rules import checked_form
 
@@ -77,7 +108,8 @@ def checked_approvers(names: Iterable[str]) -> tuple[str, ...]:
         return ()
     from ace_hitl.model.mail import checked_name
 
-    split = (part for name in given for part in name.split(","))
+    split = [part for name in given for part in name.split(",")]
+    check_count(split, "approvers")
     return tuple(dict.fromkeys(checked_name(name, "approver's name") for name in split))
 
 

@@ -10,6 +10,8 @@ MAX_FILE_BYTES = 4 * MIB
 MAX_ATTACHMENT_BYTES = 50 * MIB
 MAX_ATTACHED_BYTES, MAX_ATTACHMENTS = 100 * MIB, 500
 """Of one event."""
+MAX_JSON_LINE_BYTES = 64 * MIB
+"""Of what an agent or its host sends as one message, which may hold a whole diff."""
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # Controls, line separators and direction overrides: all can make a display lie.

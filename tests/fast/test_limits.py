@@ -3,6 +3,7 @@
 A command that takes too much memory or processor time is killed, so nothing here is timed.
 """
 
+import json
 import os
 import resource
 import shutil
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from ace_hitl import Effect, HitlError, InvalidInputError, NotFoundError
+from ace_hitl import Action, Effect, HitlError, Input, InvalidInputError, NotFoundError
 
 from ruby_files import answered, put, ruby_text
 from support import COMMAND, PATIENCE_S, Result, effect, rewrite
@@ -233,3 +234,69 @@ def test_a_long_run_of_blanks_in_a_list_is_read_within_the_cap(main):
     item = f"a{' ' * 120_000}b"
     updated = capped(main, "update", main.create()["id"], "--set", f"k=[{item}, c]", code=0)
     assert updated.json["metadata"] == {"k": [item, "c"]}
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_an_endless_line_to_the_prompt_is_refused(main, hitl, named):
+    event = hitl.create("Which?")
+    done = capped(main, "answer", *[event.id] * named, stdin="/dev/zero", code=2)
+    assert done.error["code"] == "too_large" and hitl.show(event.id).open
+
+
+def test_an_input_of_endless_lines_is_refused(main, hitl):
+    hitl.ask("Go?", inputs=[Input("notes", kind="multiline")], provider="local")
+    code = "while True: print('x' * 9999)"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as lines:
+        done = capped(main, "answer", stdin=os.dup(lines.stdout.fileno()), code=2)
+        lines.kill()
+    assert done.error["code"] == "too_large"
+
+
+def test_a_hook_refuses_endless_input(main, tmp_path):
+    log = tmp_path / "log"
+    env = os.environ | {"ACE_HITL_HOOK_LOG": str(log), "ACE_HITL_HOOK_SLACK": "30"}
+    with open("/dev/zero") as endless:
+        argv = [COMMAND, "hook", "gemini", "--approvals"]
+        said = subprocess.check_output(argv, cwd=main.path, stdin=endless, env=env, preexec_fn=_cap)
+    assert b'"deny"' in said and "over the limit of 64 MiB" in log.read_text()
+
+
+@pytest.mark.parametrize("name", ["choices", "inputs", "tags", "pins", "approvers"])
+def test_a_list_holds_500(hitl, name):
+    items = [Input(f"n{n}") if name == "inputs" else f"n{n}" for n in range(501)]
+    with pytest.raises(InvalidInputError, match=f"501 {name} are over the limit of 500"):
+        hitl.ask("Go?", provider="local", **{name: items})
+
+
+def test_a_long_form_and_a_long_answer_to_it_cost_little(main, tmp_path):
+    form, ask = tmp_path / "form.json", ("ask", "Go?", "--provider=local", "--form")
+    ids = [f"n{n}" for n in range(20_000)]
+    form.write_text(json.dumps({"choices": ids}))
+    assert "form.json:1: choices: 20,000" in capped(main, *ask, form, code=2).error["message"]
+    form.write_text(json.dumps({"choices": [*ids[:300], "N7", *ids[300:400], "a b"]}))
+    assert "choices[300]: The choice 'N7'" in capped(main, *ask, form, code=2).error["message"]
+
+    form.write_text(json.dumps({"choices": ids[:500], "multiple": True}))
+    event = capped(main, *ask, form, code=0).json
+    form.write_text("n1,n2," * 50_000)
+    capped(main, "deliver", event["id"], stdin=form, code=0)
+    assert main.show(event["id"])["selected"] == ["n1", "n2"]
+
+
+def test_a_long_title_is_refused_unless_it_was_made_or_is_stored(main, hitl):
+    long, event = "Is it so? " * 12_000 + "Say.", hitl.create("Which?")
+    for give in (
+        lambda: hitl.create(long),
+        lambda: hitl.ask("Go?", title=long, provider="local"),
+        lambda: hitl.update(event.id, set={"title": long}),
+    ):
+        with pytest.raises(InvalidInputError, match="title is over the limit of 1,000 characters"):
+            give()
+
+    asked = hitl.ask(long, provider="local")
+    assert (asked.title, asked.questions) == (f"{long[:199]}…", (long,))
+    leave = hitl.authorize(Action(f"echo {long}")).event
+    assert len(leave.title) <= 200 and leave.action.command.endswith(long)
+
+    rewrite(event.path, "Which?", long)
+    assert capped(main, "update", event.id, "--answer=Yes", code=0).json["title"] == long

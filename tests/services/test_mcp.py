@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 from mcp_support import allow, awaited, finish, new_file, serving
@@ -254,3 +255,28 @@ def test_another_session_cannot_wait_for_an_approval(main, hitl):
         hitl.answer(theirs.id, "approve")
         assert "not a question of this session" in agent.error("wait", id=theirs.id)
     assert not hitl.show(theirs.id).collected_at
+
+
+def test_a_line_past_the_limit_is_refused_and_the_server_goes_on(main):
+    server = main.start("mcp")
+    wire, replies = server.process.stdin, map(json.loads, server.process.stdout)
+
+    def send(head, mebibytes=0):
+        wire.writelines([head.encode(), *[b"x" * 2**20] * mebibytes])
+        wire.flush()
+
+    def refused():
+        reply = next(replies)
+        assert "over the limit of 64 MiB" in reply["error"]["message"]
+        return reply["id"]
+
+    send('{"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"id": 9, "a": "', 65)
+    assert refused() == 1  # Before its line has ended.
+    send("", 500)
+    send('"}}\n{"method": "ping", "params": {"id": 9, "a": "', 65)
+    send('"}, "jsonrpc": "2.0", "id": "two"}\n{"jsonrpc": "2.0", "id": 3, "method": "ping"}\n')
+    assert (refused(), refused()) == (None, "two")
+    assert next(replies) == {"jsonrpc": "2.0", "id": 3, "result": {}}
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(status.partition("VmHWM:")[2].split()[0]) < 400 * 1024
+    server.finish()

@@ -8,9 +8,8 @@ from typing import SupportsIndex
 
 from ace_hitl.children.child import Child
 from ace_hitl.children.program import Program
-from ace_hitl.model.text import MIB
+from ace_hitl.model.text import MAX_JSON_LINE_BYTES, MIB
 
-_LONGEST_LINE = 64 * MIB
 _TAIL_BYTES = 1500
 _OWN_EXIT_S = 1.0
 
@@ -24,8 +23,8 @@ class _Lines(asyncio.StreamReader):
     def feed_data(self, data: Iterable[SupportsIndex]) -> None:
         _, newline, rest = bytes(data).rpartition(b"\n")
         self._line_length = len(rest) + (0 if newline else self._line_length)
-        if self._line_length > _LONGEST_LINE:
-            self.set_exception(ValueError(f"wrote a line of over {_LONGEST_LINE // MIB} MiB"))
+        if self._line_length > MAX_JSON_LINE_BYTES:
+            self.set_exception(ValueError(f"wrote a line of over {MAX_JSON_LINE_BYTES // MIB} MiB"))
         super().feed_data(data)
 
 

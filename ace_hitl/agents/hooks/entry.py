@@ -11,6 +11,7 @@ import sys
 from ace_hitl import quiet
 from ace_hitl.agents.hooks import decisions
 from ace_hitl.agents.hooks.call import END, LEAVE, START, STOP, Call, write_out
+from ace_hitl.model.text import MAX_JSON_LINE_BYTES, too_large
 
 # What is left of 1.5 s is for starting Python.
 _DELIVERY_S, _RECEIPTS_S = 1.0, 0.25
@@ -48,7 +49,9 @@ class _Hook:
         if (slack := os.environ.get("ACE_HITL_HOOK_SLACK", "")).isdecimal():
             self._slack = min(max(1, int(slack)), 1000)
         self._allow(_DELIVERY_S)
-        data = sys.stdin.buffer.read()
+        data = sys.stdin.buffer.read(MAX_JSON_LINE_BYTES + 1)
+        if len(data) > MAX_JSON_LINE_BYTES:
+            raise too_large("host's JSON", MAX_JSON_LINE_BYTES)
         if os.environ.get("ACE_HITL_MANAGED", "0") not in ("", "0"):
             return 0
         call = Call(self._host, data)

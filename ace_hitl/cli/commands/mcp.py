@@ -24,13 +24,15 @@ def mcp(console: Console, /, tools: str, longest_call: float | None) -> None:
     """Serve the Model Context Protocol on stdin and stdout. An agent's host starts this."""
     require_extra("mcp", "mcp", "The MCP server")
     from ace_hitl.agents.mcp.server import build_server
+    from ace_hitl.agents.mcp.stdio import serve
 
     # Python's own handler would wait for the thread that reads stdin.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    build_server(
+    server = build_server(
         tools,
         os.getcwd(),
         session=console.session,
         longest_call_s=positive_or(longest_call, _LONGEST_CALL_S),
         on_warning=console.warn,
-    ).run()
+    )
+    serve(server, console.warn)
