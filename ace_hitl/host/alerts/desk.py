@@ -15,6 +15,7 @@ from contextlib import suppress
 from ace_hitl.host.privileges import owner_to_become
 from ace_hitl.host.proof_store import make_own_folder
 from ace_hitl.host.workspace import Workspace
+from ace_hitl.model.errors import StorageError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.store.files import disk
 
@@ -47,7 +48,7 @@ class Desk:
         """Have a sender look. Where a sandbox forbids that, a running face does it later."""
         if self.is_foreign:
             return
-        with suppress(OSError):
+        with suppress(OSError, StorageError):
             os.close(self._open(TENDED if tended else RUNG))
             if (lock := self.take_lock()) is not None:
                 try:
