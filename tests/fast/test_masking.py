@@ -21,7 +21,8 @@ curl -u bob:«madeup» 'https://example.com/?a=1&access_token=«madeup»&b=2'
 curl -d '{{"user":"bob","password":"«madeup»"}}' -d "{{\\"client_secret\\": \\"«madeup»\\"}}"
 PGPASSWORD=«hunter2» psql; mysql -u root -p«madeup» db; tool --api-key «madeup» --token=«x1y2»
 sh -c 'curl -H "Authorization: Bearer «madeup»" x'; npm run deploy -- --token «madeup»
-aws configure set aws_secret_access_key «MadeUpMADEUP/madeUP/MadeUpMadeUpEXAMPLE»; KEY=«madeup» redis-cli -u redis://u:«made»$up@h
+aws configure set aws_secret_access_key «MadeUpMADEUP/madeUP/MadeUpMadeUpEXAMPLE»
+KEY=«madeup» redis-cli -u redis://u:«made»$up@h
 +++ b/.env⏎+URL=«https://example.com/hook/madeup»⏎+P=«made$up»⏎+«madeup123»⏎+PORT=80
 sudo mysql --password «madeup»
 docker login -u bob -p «madeup» && sshpass -p «madeup» ssh host
