@@ -12,7 +12,7 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n $(WORKERS) tests/fast
 
-test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy ## Needs root, tmux, strace, bubblewrap, Chromium, PostgreSQL, Node, micromamba and a package index.
+test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy .tools/git/bin/git ## Needs root, tmux, strace, bubblewrap, Chromium, PostgreSQL, Node, micromamba and a package index.
 	$(BIN)/pytest -q -n $(WORKERS) tests/services
 
 test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agents, against scripted models.
@@ -32,6 +32,10 @@ lint: $(READY)
 
 .tools/bin/ntfy:
 	micromamba create -q -y -p "$(CURDIR)/.tools" -c conda-forge ntfy=2.21.0
+
+# Debian's has no reftable.
+.tools/git/bin/git: | .tools/bin/ntfy
+	micromamba create -q -y -p "$(CURDIR)/.tools/git" -c conda-forge git=2.56.0
 
 %/node_modules: %/package-lock.json
 	cd $* && npm ci --silent --no-audit --no-fund

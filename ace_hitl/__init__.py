@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.statistics import WaitingDay, WaitingTimes
     from ace_hitl.model.threads import Lease, Thread, ThreadMessage, Wake
     from ace_hitl.model.trust import Grant, Review
-    from ace_hitl.model.upkeep import AgentSetup, Archival, Finding, HookStatus, SetupStep
+    from ace_hitl.model.upkeep import AgentSetup, Archival, Finding, HookStatus, Pruned, SetupStep
     from ace_hitl.model.values import (
         Action,
         Attachment,
@@ -127,6 +127,7 @@ __all__ = [
     "PolicyChange",
     "Provider",
     "ProviderUnavailableError",
+    "Pruned",
     "Question",
     "Recovery",
     "Ref",
@@ -176,7 +177,7 @@ _HOMES = {
     "model.statistics": "WaitingDay WaitingTimes",
     "model.threads": "Lease Thread ThreadMessage Wake",
     "model.trust": "Grant Review",
-    "model.upkeep": "AgentSetup Archival Finding HookStatus SetupStep",
+    "model.upkeep": "AgentSetup Archival Finding HookStatus Pruned SetupStep",
     "model.verdicts": "Ruling Verdict",
     "providers.base": "Provider",
 }

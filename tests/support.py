@@ -55,6 +55,11 @@ def trust(folder):
             found.record()
 
 
+def backup_of(tree):
+    """Of a main checkout's store."""
+    return tree.path / ".git/ace-hitl-backups/main@.ace-local%-hitl/store"
+
+
 def script(path, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
@@ -167,6 +172,9 @@ class Tree:
         store = next(folder for folder in path.parents if (folder / ".state").is_dir())
         with (store / ".state" / event.id / "lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
+        # And its backup follows those, unless it is confined.
+        unsaved = store / ".state/.unsaved"
+        eventually(lambda: (unsaved / "confined").exists() or not any(unsaved.glob(f"{event.id}*")))
         return waiter
 
     def on_terminal(self, *arguments):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Connection,
         Finding,
         HookStatus,
+        Pruned,
         SetupStep,
     )
 
@@ -47,6 +48,16 @@ class Upkeep(Base):
         from ace_hitl.host.archiving import archive
 
         return archive(self._workspace, older_than, dry_run, scope)
+
+    @verb("prune", "admin")
+    def prune(
+        self, older_than: float, *, dry_run: bool = False, scope: str | None = None
+    ) -> "Pruned":
+        """Delete for good the settled events and threads whose last step was over `older_than`
+        seconds ago, and reports of that age. One that somebody still needs is kept."""
+        from ace_hitl.host.pruning import prune
+
+        return prune(self._workspace, older_than, dry_run, scope)
 
     @verb("overseer.send", "agent")
     def overseer_send(self, text: str, *, reply_to: str | None = None) -> Message:

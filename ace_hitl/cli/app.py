@@ -50,6 +50,7 @@ _SECTIONS = {
     "Upkeep": {
         "doctor": ("upkeep", "Find what is wrong in the store; --fix mends what is safe"),
         "archive": ("upkeep", "Archive settled events, by age"),
+        "prune": ("upkeep", "Delete settled events and reports, by age"),
     },
     "For a team, whose server is `serve --database`": {
         "token": ("team", "Create, list and revoke the tokens of a team server"),

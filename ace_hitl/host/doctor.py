@@ -25,8 +25,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk, leftovers
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.reader import Reader
-from ace_hitl.store.files.state import EventState
+from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
 
 _PATIENCE_S = 1
@@ -42,7 +41,9 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
     findings: list[Finding] = []
     copies: list[Copy] = []
     for site in sites:
-        with site.entered() as lifecycle:
+        with site.entered(restores=fix) as lifecycle:
+            if fix:
+                site.location.catch_up()
             checkup = _Checkup(site, lifecycle, fix)
             findings += checkup.findings()
             copies += [Copy(site, place) for place in checkup.places]
@@ -52,6 +53,8 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
     findings += _in_policy(workspace)
     for site in sites if fix else ():
         with site.entered():
+            if all(finding.kind != "broken" for finding in findings):  # Or a good copy would go.
+                site.location.save_everything()
             leftovers.drop_index(site.root)
     # A damaged record is met through its event and again in its folder.
     distinct = {finding[:2]: finding for finding in findings}.values()
@@ -96,9 +99,8 @@ class _Checkup:
 
     def __init__(self, site: Site, lifecycle: Lifecycle, fix: bool):
         self._root, self._lifecycle, self._fix = site.root, lifecycle, fix
-        self._workspace = workspace = site.workspace
-        here = (site.checkout.top, None)
-        self._reader = Reader(site.root, lambda _: here, workspace.warn, workspace.progress)
+        self._store = site.files
+        self._workspace = site.workspace
         self._survey = Survey(site.root)
         self.places = sorted(self._survey.places)
 
@@ -112,6 +114,9 @@ class _Checkup:
         found += survey.faults
         unsound = survey.hidden | {finding.id for finding in found if finding.kind == "broken"}
         ids, gone = {place.id for place in self.places}, set()
+        for event_id in self._deleted(ids):
+            found += _tried(partial(self._missing, event_id), self._root, event_id)
+        ids |= {finding.id for finding in found if finding.kind == "missing" and finding.id}
         for event_id, names in states.items():
             state = EventState(self._root, event_id)
             if event_id not in ids:
@@ -132,11 +137,36 @@ class _Checkup:
         return found
 
     def _event(self, place: Place) -> Finding | None:
-        event = view(self._lifecycle.read(self._reader.read_at(place)))
+        event = view(self._lifecycle.read(self._store.read_at(place)))
         if not is_doubtful(event):
             return None
         way_out = f"Find out, then: ace-hitl duty --ack {event.id}"
         return Finding("doubtful", place.path, f"its effect may or may not have run. {way_out}")
+
+    def _deleted(self, ids: set[str]) -> list[str]:
+        """Those that only the backup has."""
+        backup = self._store.location.backup_root
+        if backup in (None, self._root) or not self._survey.whole:
+            return []
+        only_there = {place.id for place in Survey(str(backup)).places} - ids
+        return sorted(only_there - self._seen_again) if only_there else []
+
+    def _missing(self, event_id: str) -> Finding | None:
+        """One that was deleted unanswered was not wanted, and its leftovers are an orphan's."""
+        location = self._store.location
+        copy = EventState(str(location.backup_root), event_id)
+        mark, _, record, has_mail = copy.read(has_effect=True)
+        if record and not (mark or has_mail or record.phase != "created" or record.refused):
+            if self._fix:
+                location.forget(event_id)
+            return None
+        place = hinted_place(str(location.backup_root), event_id)
+        path = f"{self._root}/{place.relative}" if place else self._root
+        message = "was deleted, and is still in the backup. To delete history: ace-hitl prune"
+        if self._fix:
+            location.restore_event(event_id)
+            message = "was deleted. Put back from the backup"
+        return Finding("missing", path, message, fixable=True, fixed=self._fix)
 
     def _orphan(self, event_id: str) -> Finding | None:
         state = EventState(self._root, event_id)
@@ -144,7 +174,9 @@ class _Checkup:
             return None
         if not self._survey.whole or event_id in self._seen_again:
             return None
-        return leftovers.orphan(state, lambda: bool(self._reader.hinted(event_id)), fix=self._fix)
+        return leftovers.orphan(
+            state, lambda: bool(hinted_place(self._root, event_id)), fix=self._fix
+        )
 
     @cached_property
     def _seen_again(self) -> set[str]:
@@ -178,7 +210,7 @@ def _tried(check: Callable[[], Finding | None], path: str, event_id: str | None)
 
 
 def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
-    if not (common := workspace.checkout.common):
+    if not (common := workspace.project_checkout.common):
         return
     folder, found = f"{common}/ace-hitl/open", []
     with acting_as(owner_to_become(workspace.checkout.top, common)), disk.explained(folder):

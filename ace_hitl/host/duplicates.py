@@ -14,6 +14,7 @@ from ace_hitl.model.ids import candidate_ids
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import renaming
 from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.names import REMOVED
 from ace_hitl.store.files.state import EventState
 
 _BY_HAND = "Change one of the six leading characters of this folder's name, or delete it if a copy"
@@ -84,7 +85,11 @@ def _renamed(workspace: Workspace, copy: Copy, group: Sequence[Copy]) -> Place:
     site, place = copy
     call, roots = workspace.call(), [other.root for other in workspace.sites("all")]
     shared_here = sum(other.site is site and other.is_there() for other in group) > 1
-    with site.entered() as lifecycle, renaming.id_locked(place, shared_here=shared_here):
+    with (
+        site.entered() as lifecycle,
+        site.location.writing(f"{REMOVED}{place.id}"),
+        renaming.id_locked(place, shared_here=shared_here),
+    ):
         reading = copy.read()
         if tie := tie_to_id(reading):
             raise ConflictError(f"{tie} now relies on that id")

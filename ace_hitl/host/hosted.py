@@ -11,6 +11,7 @@ from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.store.files import quiet
+from ace_hitl.store.files.names import STATE, UNSAVED
 from ace_hitl.store.files.sessions import FileSessions
 from ace_hitl.store.files.state import EventState
 
@@ -24,7 +25,7 @@ def leave_note(found: Found, recovered: bool) -> None:
     site, workspace = found.site, found.site.workspace
     if workspace.origin:
         return
-    own = FileSessions(site.root, workspace.warn)
+    own = FileSessions(site.location, workspace.warn)
     earlier = [*news.questions(found)]
     files = _would_change(found, own, earlier)
     if not (now := sessions.exactly(workspace, found.id)):
@@ -51,6 +52,8 @@ def _would_change(found: Found, own: FileSessions, asked: list[news.Asked]) -> d
     with site.entered():
         paths = (own.state(found.id).record_path, own.asked_folder(found.id))
         files = {path: quiet.fingerprint(path) for path in paths}
+        if site.location.has_backup:  # What its confined agent writes is for us to copy.
+            files[f"{site.root}/{STATE}/{UNSAVED}"] = []
         files[site.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
     with main.entered():
         files[main.files.mailbox(mail.TASKS).next_path()] = []

@@ -64,6 +64,10 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
 
 
 def _require_here(site: Site, event: Event) -> None:
+    if event.worktree_gone:
+        raise UnsupportedOperationError(
+            f"HITL event '{event.id}' cannot be resumed: its worktree {event.worktree} is gone."
+        )
     if not site.workspace.is_here(event.worktree):
         raise UnsupportedOperationError(
             f"HITL event '{event.id}' was asked in {event.worktree}, so it cannot be resumed "

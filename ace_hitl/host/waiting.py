@@ -21,8 +21,9 @@ from ace_hitl.model.errors import (
     NoAccessError,
     NoAnswerError,
     NotFoundError,
+    StorageError,
 )
-from ace_hitl.model.record import UNCONFINED_FACES
+from ace_hitl.model.record import UNCONFINED_FACES, Call
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     OnMessages = Callable[[Event, list[ThreadMessage]], None]
 
 ERRAND = "errand"
-MOST_LAUNCHES = 3
+MOST_LAUNCHES = _MOST_SETBACKS = 3
 _DEADLINE_CHECK_S = 10
 _ABANDON_CHECK_S = 0.1
 
@@ -63,7 +64,7 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
     with site.entered() as lifecycle:
         try:
             waiter = _Waiter(site, lifecycle, event_id, how)
-            event = yield from waiter.wait()
+            event = yield from waiter.wait_wherever()
             if waiter.has_errand(event):
                 raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
             with guarding_secret(site.workspace, event):
@@ -73,9 +74,8 @@ def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
                 raise
             logged = site.workspace.was_open(event_id)
             raise NotFoundError(
-                f"HITL event '{event_id}' was removed from {site.root} during the wait, perhaps "
-                "with its worktree. Do not proceed."
-                + (f" Its history: ace-hitl log {event_id}" if logged else ""),
+                f"HITL event '{event_id}' was deleted from {site.root} during the wait. "
+                "Do not proceed." + (f" Its history: ace-hitl log {event_id}" if logged else ""),
                 code="removed",
             ) from None
     if not waits.has_ended(event):
@@ -119,12 +119,17 @@ def _until_deadline(event: Event | None) -> float:
 class _Waiter:
     def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str, how: Wait):
         self._site, self._lifecycle, self._id, self._how = site, lifecycle, event_id, how
-        self._call = site.workspace.call()
+        self._first_call = site.workspace.call()
         self._deadline = site.workspace.deadline(how.timeout)
         self._problem: str | None = None
-        self._launches = 0
+        self._launches = self._setbacks = 0
         self._listening: Stored | None = None
         self._errands = self._may_run = False
+
+    @property
+    def _call(self) -> Call:
+        """Its worktree may be moved meanwhile."""
+        return self._first_call._replace(worktree=self._site.workspace.place)
 
     def has_errand(self, event: Event) -> bool:
         return self._errands and waits.has_errand(event, self._how.claim)
@@ -134,6 +139,20 @@ class _Waiter:
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
+
+    def wait_wherever(self) -> Waiting[Event]:
+        """Git may remove or move the store in the middle of a step, which is then taken again."""
+        location = self._site.location
+        while True:
+            own = location.own
+            try:
+                return (yield from self.wait())
+            except (StorageError, NotFoundError, FileNotFoundError):
+                location.await_rest()
+                self._setbacks += 1
+                has_left = self._site.has_files and location.root != own
+                if not has_left or self._setbacks > _MOST_SETBACKS:
+                    raise
 
     def wait(self) -> Waiting[Event]:
         lifecycle, call, claim = self._lifecycle, self._call, self._how.claim
@@ -156,7 +175,7 @@ class _Waiter:
             # Nothing can have happened between that look and the watch, if they were one step.
             seen = event if lifecycle.store.is_atomic else None
             while (yield from self._rest(watch, self._may_run, seen)):
-                seen = None
+                seen, call = None, self._call
                 # Before we get the lock, an editor may undo what we saw, or break the file.
                 with suppress(BrokenFileError), self._one_step():
                     event = waits.end(
@@ -168,7 +187,7 @@ class _Waiter:
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
         return waits.end(
             lifecycle,
-            call,
+            self._call,
             self._id,
             claim,
             give_up="interrupted" if self._left() > 0 else "timed_out",

@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.host import settings
+from ace_hitl.host.backups import unlisted
 from ace_hitl.host.changes import changes_in
 from ace_hitl.host.privileges import acting_as, caller_uid, owner_to_become
 from ace_hitl.host.site import Site, identity
@@ -29,7 +30,7 @@ from ace_hitl.model.record import Call, Role, is_elsewhere
 from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files import audit, disk
 from ace_hitl.store.files.audit import AuditLog
-from ace_hitl.store.files.names import STATE
+from ace_hitl.store.files.names import DEFAULT_ROOT, POINTERS, STATE
 from ace_hitl.store.files.reader import Progress
 from ace_hitl.store.protocol import Selection
 
@@ -45,6 +46,7 @@ SESSION_VARIABLES = (
     "CLAUDE_CODE_SESSION_ID",
     "CODEX_SESSION_ID",
 )
+_FOLDERS_BELOW = ".projects"
 T = TypeVar("T")
 
 
@@ -75,13 +77,14 @@ class Workspace:
         self.progress: Progress = progress or (lambda *_: None)
         self.user = disk.user_name(caller_uid())
         self.checkout = checkout_of(directory)
+        self.project_checkout = self.checkout.outermost()
         self.settings, self.shared_root_dir = settings.load(directory, self.checkout, warn)
-        self.audit = AuditLog(self.checkout.common, self._as_log_keeper, warn)
+        self.audit = AuditLog(self.project_checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
             self.settings.answer_on_save, self.settings.allow_self_answer, changes_in, _matches
         )
         self.home = Site(self, self.checkout, self.settings.root_dir)
-        if f"{self.checkout.top}/".startswith(f"{self.home.root.rstrip('/')}/"):
+        if f"{self.checkout.top}/".startswith(f"{self.home.location.own.rstrip('/')}/"):
             raise InvalidInputError(
                 f"root_dir '{self.settings.root_dir}' would make the whole project the store. "
                 "Name a folder of its own, such as .ace-local/hitl",
@@ -93,7 +96,16 @@ class Workspace:
             self.server = Server(self, url)
 
     def _as_log_keeper(self) -> AbstractContextManager[None]:
-        return acting_as(owner_to_become(self.checkout.top, self.checkout.common or self.home.root))
+        top, _, common = self.project_checkout
+        return acting_as(owner_to_become(top, common or self.home.location.own))
+
+    def follow(self, before: Checkout, now: Checkout) -> None:
+        """A worktree has been moved. If that is ours, we have moved with it."""
+        if self.checkout == before:
+            self.directory = now.top + self.directory.removeprefix(before.top)
+            self.checkout, self.project_checkout = now, now.outermost()
+            self.home = Site(self, now, self.settings.root_dir)
+            vars(self).pop("main", None)
 
     def call(self) -> Call:
         operation, branch = (
@@ -161,7 +173,14 @@ class Workspace:
 
     @property
     def default_scope(self) -> str:
-        return "current" if self.checkout.linked and not (self.server or self.origin) else "all"
+        """A bare repository has no main checkout for the operator to sit in."""
+        is_narrow = self._is_linked and not self.project_checkout.is_of_bare_repository
+        return "current" if is_narrow else "all"
+
+    @property
+    def _is_linked(self) -> bool:
+        is_linked = self.checkout.linked or self.project_checkout.linked
+        return is_linked and not (self.server or self.origin)
 
     def checked_scope(self, scope: str | None) -> str:
         scope = self.default_scope if scope is None else scope.strip()
@@ -178,37 +197,49 @@ class Workspace:
         return Site(self, self.checkout.main(), self.shared_root_dir)
 
     def announce_home(self) -> None:
-        """A store that only nearer settings name leaves a pointer, so that others find it."""
+        """A store that others would not look for leaves a pointer: one that only nearer settings
+        name, and outside git one below the folder where `init` ran."""
         if self.settings.root_dir != self.shared_root_dir:
             self.announce(self.checkout, self.settings.root_dir)
+        if not self.checkout.git_dir and (above := self.project_checkout) != self.checkout:
+            below = os.path.relpath(self.checkout.top, above.top)
+            with suppress(NoAccessError):
+                _point(Site(self, above, DEFAULT_ROOT), _FOLDERS_BELOW, below)
 
     def announce(self, checkout: Checkout, root_dir: str) -> None:
-        usual = Site(self, checkout, self.shared_root_dir)
-        with usual.entered(), disk.locked(f"{usual.files.prepare()}/.stores-lock"):
-            known = _pointers(usual)
-            if root_dir not in known:
-                lines = "".join(f"{line}\n" for line in (*known, root_dir))
-                disk.write(f"{usual.root}/{STATE}/.stores", lines)
+        _point(Site(self, checkout, self.shared_root_dir), POINTERS, root_dir)
+
+    def _checkouts(self, *, everywhere: bool) -> Iterator[Checkout]:
+        project = self.project_checkout
+        for checkout in [*self.checkout.all(), *project.all()] if everywhere else [self.checkout]:
+            yield from checkout.with_submodules() if checkout.git_dir else [checkout]
+        if everywhere and not project.git_dir:
+            below = _pointers(Site(self, project, DEFAULT_ROOT), _FOLDERS_BELOW)
+            tops = (os.path.realpath(f"{project.top}/{relative}") for relative in below)
+            yield from (Checkout(top) for top in tops if top.startswith(f"{project.top}/"))
 
     def sites(self, scope: str | None) -> Iterator[Site]:
-        """Our own first, before any other worktree is looked at."""
-        is_everywhere = self.checked_scope(scope) == "all" or self.origin
+        """Our own first, before any other worktree is looked at; last, those that are gone."""
+        is_everywhere = self.checked_scope(scope) == "all" or bool(self.origin)
         # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
+        self.home.location.follow()
         home = Site(self, self.checkout, self.settings.root_dir)
         yield home
         # By path too, as a store that is made meanwhile changes its identity.
-        seen = {home.root, identity(home.root)}
-        for checkout in self.checkout.all() if is_everywhere else [self.checkout]:
+        seen, keys = _names_of(home), {home.backup_key}
+        for checkout in dict.fromkeys(self._checkouts(everywhere=is_everywhere)):
             usual = Site(self, checkout, self.shared_root_dir)
-            try:
-                with usual.entered():
-                    pointers = _pointers(usual)
-            except HitlError:
-                pointers = []  # Whoever uses the store next reports the fault.
-            for site in (usual, *(Site(self, checkout, root_dir) for root_dir in pointers)):
-                if seen.isdisjoint(names := {site.root, identity(site.root)}):
+            root_dirs = _pointers(usual, POINTERS)
+            if checkout.common != self.checkout.common or not checkout.git_dir:
+                root_dirs.append(DEFAULT_ROOT)  # It has settings of its own, or once had.
+            for site in (usual, *(Site(self, checkout, root_dir) for root_dir in root_dirs)):
+                if seen.isdisjoint(names := _names_of(site)):
                     seen |= names
                     yield site
+                    keys.add(site.backup_key)
+        if is_everywhere and (common := self.project_checkout.common):
+            for holder in unlisted(common, keys, self.warn):
+                yield Site(self, holder.checkout, holder.root_dir, holder)
 
     def visit(
         self, scope: str | None, read: Callable[[Site, Lifecycle], Iterable[T]]
@@ -218,9 +249,12 @@ class Workspace:
             try:
                 with site.entered() as lifecycle:
                     self.audit.take_over(site.root)
+                    if site.checkout.common:
+                        self.audit.take_over_from(site.checkout.common)
+                    site.location.catch_up()
                     found = list(read(site, lifecycle))
             except NoAccessError as error:
-                if site.root == self.home.root:
+                if site.location.own == self.home.location.own:
                     raise
                 self.warn(str(error))
             else:
@@ -233,7 +267,7 @@ class Workspace:
             raise InvalidInputError("Missing required argument: ref")
         for found in self.visit("all" if scope is None else scope, partial(_asked_in, ref)):
             return found
-        for reach in [scope] if scope else sorted({self.default_scope, "all"}, reverse=True):
+        for reach in [scope] if scope else ["current"] * self._is_linked + ["all"]:
             matches = list(self.visit(reach, partial(_searched_in, ref)))
             if len(matches) == 1:
                 return matches[0][:2]
@@ -311,9 +345,26 @@ def _matches(pattern: str, text: str) -> bool:
     return matches(pattern, text)
 
 
-def _pointers(site: Site) -> list[str]:
-    text = disk.read_if_there(f"{site.root}/{STATE}/.stores") or ""
-    return [line for line in text.split("\n") if line and "\0" not in line]
+def _names_of(site: Site) -> set[object]:
+    own = site.location.own
+    return {own, identity(own), site.location.backup_root or own}
+
+
+def _pointers(site: Site, file: str) -> list[str]:
+    text = None
+    with suppress(HitlError), site.as_owner():  # Whoever uses the store next reports the fault.
+        text = disk.read_if_there(f"{site.root}/{STATE}/{file}")
+    return [line for line in (text or "").split("\n") if line and "\0" not in line]
+
+
+def _point(site: Site, file: str, line: str) -> None:
+    if line in _pointers(site, file):
+        return
+    with site.entered(), site.location.writing(f"{STATE}/{POINTERS}"):
+        folder = site.files.prepare()
+        with disk.locked(f"{folder}/.stores-lock"):
+            lines = dict.fromkeys((*_pointers(site, file), line))
+            disk.write(f"{folder}/{file}", "".join(f"{each}\n" for each in lines))
 
 
 def _asked_in(ref: str, site: Site, _: Lifecycle) -> list[tuple[Site, str]]:

@@ -7,10 +7,16 @@ worktree leaves a proof, which outranks that file for as long as git lists the w
 
 import os
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from ace_hitl.host.proof_store import ProofStore
+from ace_hitl.model.errors import HitlError
+from ace_hitl.store.files.names import DEFAULT_ROOT
 
+_ON_BRANCH = "ref: refs/heads/"
+_REFTABLE_HEAD = f"{_ON_BRANCH}.invalid"
 _PROJECT_MARKERS = (
     "Gemfile",
     "package.json",
@@ -35,32 +41,63 @@ class Checkout(NamedTuple):
     def linked(self) -> bool:
         return self.git_dir != self.common
 
-    def branch(self) -> str | None:
+    @property
+    def is_of_bare_repository(self) -> bool:
+        return self.linked and _says_bare(str(self.common))
+
+    def _head(self) -> str:
         head = _text(f"{self.git_dir}/HEAD") if self.git_dir else ""
-        name = head.removeprefix("ref: refs/heads/")
-        # With reftable, HEAD holds only this stand-in.
-        return name if name != head and name != ".invalid" else None
+        if head != _REFTABLE_HEAD:
+            return head
+        return _head_in_reftable(str(self.git_dir), _text(f"{self.git_dir}/reftable/tables.list"))
+
+    def branch(self) -> str | None:
+        head = self._head()
+        return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else None
 
     def detached_at(self) -> str | None:
         """The commit, where there is no branch."""
-        head = _text(f"{self.git_dir}/HEAD") if self.git_dir else ""
-        return head if head.isalnum() else None
+        return head if (head := self._head()).isalnum() else None
 
     def main(self) -> "Checkout":
         """A bare repository has no main checkout; its own folder then stands in."""
         if not self.linked or not self.common:
             return self
-        # A submodule's checkout is named in its settings.
-        named = re.search(r"(?m)^\s*worktree = (.+)", _text(f"{self.common}/config"))
-        top = _resolved(self.common, named[1] if named else "..")
-        found = _checkout_at(top)
-        return found if found and found.git_dir == self.common else _bare(self.common)
+        return _main_of(self.common) or _bare(self.common)
+
+    def outermost(self) -> "Checkout":
+        """Itself, or the checkout that has it as a submodule. Outside git, the folder above it
+        where `init` ran."""
+        if not self.git_dir:
+            above = _initialised_above(self.top)
+            return Checkout(above).outermost() if above else self
+        top = self.main().top
+        for folder in ancestors(top)[1:]:
+            if top in _submodules_of(folder) and (outer := _checkout_at(folder)):
+                return outer.outermost()
+        return self
 
     def governing(self) -> "Checkout":
         """The main checkout whose policy and settings count here. A repository that lies in a
         linked worktree is as open to that worktree's agent as any other folder of it."""
         around = filter(None, map(_checkout_at, reversed(ancestors(self.top)[1:])))
-        return next((checkout for checkout in around if checkout.linked), self).main()
+        found = next((checkout for checkout in around if checkout.linked), self)
+        return (found.outermost() if found.git_dir else found).main()
+
+    def with_submodules(self) -> list["Checkout"]:
+        """This one first."""
+        found = [self]
+        for inner in filter(None, map(_checkout_at, _submodules_of(self.top))):
+            found += inner.with_submodules()
+            found += [other for other in inner.all() if other != inner]
+        return found
+
+    def now(self) -> "Checkout | None":
+        """After any `git worktree move`. None if it is gone."""
+        pointer = _text(f"{self.git_dir}/gitdir") if self.linked else ""
+        listed = [_resolved(str(self.git_dir), os.path.dirname(pointer))] if pointer else []
+        found = filter(None, map(_noted_or_said, (*listed, self.top)))
+        return next((checkout for checkout in found if checkout.git_dir == self.git_dir), None)
 
     def all(self) -> list["Checkout"]:
         """This one first."""
@@ -88,10 +125,67 @@ def checkout_of(directory: str) -> Checkout:
     if named and os.path.realpath(named) in folders:
         return Checkout(os.path.realpath(named))
     marked = (f for f in folders if any(os.path.exists(f"{f}/{m}") for m in _PROJECT_MARKERS))
-    return Checkout(next(marked, directory))
+    top = next(marked, directory)
+    is_in_use = _is_initialised(top) or os.path.lexists(f"{top}/{DEFAULT_ROOT}")
+    return Checkout(top if is_in_use else _initialised_above(top) or top)
+
+
+def _is_initialised(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/.ace/hitl/config.{ending}") for ending in ("yml", "yaml"))
+
+
+def _initialised_above(top: str) -> str | None:
+    """The home folder's settings are the user's, and anyone can leave some in `/tmp`."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    above = (folder for folder in ancestors(top)[1:] if folder != home and _is_initialised(folder))
+    found = next(above, None)
+    return found if found and os.lstat(f"{found}/.ace").st_uid == os.stat(top).st_uid else None
+
+
+def _submodules_of(top: str) -> list[str]:
+    named = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', _text(f"{top}/.gitmodules"))
+    paths = (_resolved(top, path) for path in named if "\0" not in path)
+    return [path for path in dict.fromkeys(paths) if path.startswith(f"{top}/")]
+
+
+def _main_of(common: str) -> Checkout | None:
+    """A submodule's is named in its settings. Git has no note of one that was made with
+    `--separate-git-dir`, so we keep our own."""
+    named = re.search(r"(?m)^\s*worktree = (.+)", _text(f"{common}/config"))
+    found = _noted_or_said(_resolved(common, named[1] if named else ".."))
+    if not (found and found.git_dir == common) and (top := ProofStore(common).get("main")):
+        found = _noted_or_said(top)
+    return found if found and found.git_dir == common else None
+
+
+def _note_if_main(checkout: Checkout) -> None:
+    """Not a folder that an agent has made to look like one, in its linked worktree."""
+    top, common = checkout.top, str(checkout.common)
+    if checkout.linked or common in (top, f"{top}/.git") or _main_of(common):
+        return
+    if not any(found and found.linked for found in map(_noted_or_said, ancestors(top)[1:])):
+        ProofStore(common).put("main", top)
+
+
+@lru_cache(maxsize=512)
+def _head_in_reftable(git_dir: str, _tables: str) -> str:
+    """As a file `HEAD` would have it. Only git reads that format; each change renames a table."""
+    from ace_hitl.host import git
+
+    with suppress(HitlError, OSError):
+        if name := git.run(["--git-dir", git_dir, "symbolic-ref", "-q", "HEAD"], git_dir).stdout:
+            return f"ref: {os.fsdecode(name).strip()}"
+        return git.output(git_dir, "--git-dir", git_dir, "rev-parse", "HEAD").strip()
+    return ""
 
 
 def _checkout_at(folder: str) -> Checkout | None:
+    if found := _noted_or_said(folder):
+        _note_if_main(found)
+    return found
+
+
+def _noted_or_said(folder: str) -> Checkout | None:
     kept = ProofStore(f"{folder}/.git")
     if (git_dir := kept.get("gitdir")) and _is_listed(noted := _with_git_dir(folder, git_dir)):
         return noted
@@ -116,8 +210,11 @@ def _as_it_says(folder: str) -> Checkout | None:
         return Checkout(folder, os.path.realpath(entry), os.path.realpath(entry))
     if (pointer := _text(entry)).startswith("gitdir: "):
         return _with_git_dir(folder, _resolved(folder, pointer.removeprefix("gitdir: ")))
-    is_bare = os.path.isfile(f"{folder}/HEAD") and "bare = true" in _text(f"{folder}/config")
-    return _bare(folder) if is_bare else None
+    return _bare(folder) if os.path.isfile(f"{folder}/HEAD") and _says_bare(folder) else None
+
+
+def _says_bare(git_dir: str) -> bool:
+    return "bare = true" in _text(f"{git_dir}/config")
 
 
 def _with_git_dir(folder: str, git_dir: str) -> Checkout:

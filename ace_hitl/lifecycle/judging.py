@@ -17,6 +17,8 @@ from ace_hitl.model.values import DECLINING, REDACTED, Attachment, Baseline, Cha
 from ace_hitl.store.body import ATTACHMENTS, Body
 from ace_hitl.store.protocol import Stored
 
+WORKTREE_GONE = "its worktree is gone"
+
 
 class Rules(NamedTuple):
     """`changes` looks at this machine's files. Of an event from another, the pins that have changed
@@ -62,6 +64,8 @@ def tampering(stored: Stored, record: Record) -> str | None:
 
 def obstacle_to_approval(stored: Stored, record: Record) -> str | None:
     """A change that nobody can accept."""
+    if stored.worktree_gone and (record.effect or stored.question.action):
+        return WORKTREE_GONE
     if record.effect and record.worktree and stored.worktree != record.worktree:
         return f"its effect was asked for in {record.worktree}, and this is a copy or was moved"
     if record.masked and (record.effect or stored.question.action or _resumes(stored)):

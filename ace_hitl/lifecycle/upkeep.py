@@ -1,11 +1,13 @@
-"""The rules for tidying a store: what may be archived, and what may change its id."""
+"""The rules for tidying a store: what may be archived or deleted, and what may change its id."""
 
+from contextlib import suppress
 from datetime import datetime
 
-from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.core import Lifecycle, log_entry
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.view import view
 from ace_hitl.lifecycle.waits import has_ended
+from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.folders import ARCHIVE
 from ace_hitl.model.record import Call, Stamp
 from ace_hitl.model.values import Event
@@ -15,6 +17,39 @@ from ace_hitl.store.yaml_values import Quoted
 def is_done_with(event: Event, cutoff: datetime | None) -> bool:
     old = cutoff is None or event.updated_at < cutoff
     return old and has_ended(event) and not event.waiting and event.folder != ARCHIVE
+
+
+def is_still_needed(lifecycle: Lifecycle, reading: Reading) -> bool:
+    """Of a settled event: its asker, a person or an open thread has yet to act on it."""
+    event = view(reading)
+    if not has_ended(event) or event.waiting or (event.effect and event.effect.needs_person):
+        return True
+    if event.worktree_gone:
+        return False
+    if reading.record.applying or reading.stored.holds_secret:
+        return True
+    with suppress(NotFoundError):
+        if event.thread_id and lifecycle.glance(event.thread_id).open:
+            return True
+    is_awaited = event.request and event.answer and event.folder != ARCHIVE and not event.effect
+    return bool(is_awaited and not (event.collected_at or event.lapsed or event.thread_id))
+
+
+def prune(lifecycle: Lifecycle, call: Call, event_id: str, cutoff: datetime) -> bool:
+    with lifecycle.store.lock(event_id):
+        reading = lifecycle.read(lifecycle.store.read(event_id))
+        if last_step(reading) >= cutoff or is_still_needed(lifecycle, reading):
+            return False
+        lifecycle.store.remove(event_id)
+        lifecycle.store.log([log_entry(view(reading), call, "pruned", {})])
+    return True
+
+
+def last_step(reading: Reading) -> datetime:
+    record, post = reading.record, reading.stored.last_post
+    stamps = (record.collected, record.acknowledged, record.applied, reading.stored.effect_start)
+    times = [stamp.at for stamp in stamps if stamp] + ([post.created_at] if post else [])
+    return max([view(reading).updated_at, *times])
 
 
 def is_doubtful(event: Event) -> bool:

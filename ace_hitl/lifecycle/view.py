@@ -5,7 +5,13 @@ from datetime import UTC, datetime
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.approvals import has_lapsed, lapses_at
 from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
-from ace_hitl.lifecycle.judging import approvers_of, attachments_of, digest, tampering
+from ace_hitl.lifecycle.judging import (
+    WORKTREE_GONE,
+    approvers_of,
+    attachments_of,
+    digest,
+    tampering,
+)
 from ace_hitl.model.choices import allows
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record, is_elsewhere
@@ -97,6 +103,7 @@ def view(reading: Reading) -> Event:
         accepted_changes=answer.accepted if answer else None,
         lapses_at=lapses_at(stored, record),
         secret_expired=secrets.has_expired(stored, record),
+        worktree_gone=stored.worktree_gone,
     )
 
 
@@ -155,6 +162,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         text,
         lapses_at(stored, record),
         secret_expired=record.sensitive and secrets.has_expired(stored, record),
+        worktree_gone=stored.worktree_gone,
     )
 
 
@@ -214,6 +222,8 @@ def effect_of(stored: Stored, record: Record) -> Effect | None:
         if is_elsewhere(record.worktree) and age_s < effect.timeout_s + _REPORT_WITHIN_S:
             return effect._replace(state="running")
         return effect._replace(state="unknown", detail=RUNNER_GONE)
+    if stored.worktree_gone:
+        return effect._replace(state="blocked", detail=WORKTREE_GONE)
     return effect._replace(state="due")
 
 

@@ -62,7 +62,8 @@ def machine(worktree: str | None) -> str:
 def place(of: "Event | Summary | Session | Report") -> str:
     """Its branch, or else its folder, after any machine."""
     folder = (of.worktree or "").rpartition("/")[2]
-    return ":".join(filter(None, (machine(of.worktree), of.branch or folder)))
+    name = ":".join(filter(None, (machine(of.worktree), of.branch or folder)))
+    return f"{name} (worktree gone)" if getattr(of, "worktree_gone", False) else name
 
 
 def situation(event: Event | Summary) -> str:

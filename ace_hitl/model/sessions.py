@@ -177,6 +177,7 @@ class Report(NamedTuple):
     branch: str | None
     created_at: datetime
     announced: bool = True
+    worktree_gone: bool = False
 
 
 class Checkpoint(NamedTuple):

@@ -3,13 +3,14 @@
 from typing import Literal, NamedTuple
 
 from ace_hitl.model.record import Role
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Event, Summary
 
 FindingKind = Literal[
     "broken",
     "duplicate",
     "temporary",
     "orphan",
+    "missing",
     "doubtful",
     "uncovered",
     "outdated",
@@ -31,6 +32,16 @@ class Finding(NamedTuple):
     fixable: bool = False
     fixed: bool = False
     new_id: str | None = None
+
+
+class Pruned(NamedTuple):
+    """What `prune` deleted, or would: events with their messages, and a count of reports. `kept`
+    has the old events that someone still needs, and `failed` the ids of those that could not go."""
+
+    events: list[Summary]
+    reports: int
+    kept: list[Summary]
+    failed: list[str]
 
 
 class Connection(NamedTuple):

@@ -334,6 +334,7 @@ class Event(NamedTuple):
     lapses_at: datetime | None = None
     secret_expired: bool = False
     left_to_asker: bool = False
+    worktree_gone: bool = False
 
     @property
     def open(self) -> bool:
@@ -404,6 +405,7 @@ class Summary(NamedTuple):
     json: str | None
     lapses_at: datetime | None = None
     secret_expired: bool = False
+    worktree_gone: bool = False
 
     @property
     def lapsed(self) -> bool:

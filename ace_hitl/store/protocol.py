@@ -42,6 +42,7 @@ class Stored(NamedTuple):
     last_post: "Post | None"
     approvers: tuple[str, ...] = ()
     stray: Stray | None = None
+    worktree_gone: bool = False
 
     @property
     def is_thread(self) -> bool:
@@ -215,6 +216,9 @@ class Store(Protocol):
         """Raises ConflictError if the document is no longer the version in `stored`."""
 
     def move(self, event_id: str, shelf: str) -> None: ...
+
+    def remove(self, event_id: str) -> None:
+        """For good, with its messages. Needs its lock."""
 
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         """Create the effect's mark. True only once for an event."""

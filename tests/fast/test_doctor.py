@@ -13,7 +13,7 @@ import pytest
 from ace_hitl import Hitl
 
 from ruby_files import answered, put, ruby_text
-from support import rewrite, shell_effect
+from support import backup_of, rewrite, shell_effect
 
 DEAD = 2**22 + 1  # Above the highest pid of Linux and of macOS.
 HOUR, DAY = 3600, 86400
@@ -154,6 +154,7 @@ def test_a_state_folder_with_no_event_goes_unless_it_holds_a_decision(main, hitl
     (states / made[3].id / "effect-started").write_text(stamp)
     for event in made:
         shutil.rmtree(Path(event.path).parent)
+    shutil.rmtree(backup_of(main).parent)
     for name in ("unborn", "coming", "paused"):
         (states / name).mkdir()
     left(states / "unborn")
@@ -169,7 +170,7 @@ def test_a_state_folder_with_no_event_goes_unless_it_holds_a_decision(main, hitl
         *(("orphan", states / event.id, event.title == "Open") for event in made),
     }
     kept = {"coming", "paused", moved.id, *(event.id for event in made[1:])}
-    assert {path.name for path in states.iterdir()} == kept
+    assert {path.name for path in states.glob("[!.]*")} == kept
 
 
 def test_a_doubtful_effect_is_reported_until_a_person_acknowledges_it(main, hitl):

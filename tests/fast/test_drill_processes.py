@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from drill_support import TEARDOWN, Drill, free_port, gate, is_alive, server, shell, statuses
@@ -200,12 +201,12 @@ def test_a_killed_drill_takes_its_app_along_and_leaves_no_old_report(main):
     assert not (main.path / "report.json").exists()
 
 
-def test_a_gate_whose_store_is_removed_fails(main):
+def test_a_gate_that_is_deleted_fails(main):
     drill = Drill(main, {"gates": [gate()]})
 
     event = drill.next_gate()
     eventually(lambda: "waiter_pid" in drill.hitl.content(event.id))
-    (main.path / ".ace-local").rename(main.path / "elsewhere")
+    Path(event.path).parent.rename(main.path / "elsewhere")
 
     assert drill.finish(1)["status"] == "error"
     assert drill.torn_down

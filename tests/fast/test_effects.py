@@ -9,7 +9,16 @@ import pytest
 
 from ace_hitl import ConflictError, Effect, HitlError, InvalidInputError
 
-from support import answer_by_hand, effect, eventually, header, rewrite, script, shell_effect
+from support import (
+    answer_by_hand,
+    backup_of,
+    effect,
+    eventually,
+    header,
+    rewrite,
+    script,
+    shell_effect,
+)
 
 COUNT = shell_effect("echo ran >> runs")
 # Says who its runner is, then holds on until the test lets it go.
@@ -210,10 +219,12 @@ def test_losing_the_record_never_runs_it_again(main):
     event = main.ask("Run?", *COUNT)
     pending = Path(event["path"]).read_text()
     approve(main, event)
-    shutil.rmtree(main.store / ".state")
+    for folder in (main.store / ".state", backup_of(main).parent):
+        shutil.rmtree(folder)
     assert main.json("wait", event["id"])["effect"]["state"] == "succeeded"
 
-    shutil.rmtree(main.store / ".state")
+    for folder in (main.store / ".state", backup_of(main).parent):
+        shutil.rmtree(folder)
     Path(event["path"]).write_text(pending)
     answer_by_hand(event["path"], "approve")
 

@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import shutil
 import signal
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -162,16 +164,15 @@ def test_racing_asks_with_one_key_make_one_event(main):
     assert len(main.json("list")) == 1
 
 
-def test_a_removed_worktree_ends_the_wait_and_shows_in_duty(main):
+def test_deleting_an_open_event_ends_the_wait_and_shows_in_duty(main):
     agent = main.worktree("agent")
     event, settled = agent.ask("Still needed?"), agent.ask("Done?")
     main.run("update", settled["id"], "--answer", "yes")
     waiter = agent.start_waiting(event["id"])
 
-    main.git("worktree", "remove", str(agent.path))
+    shutil.rmtree(Path(event["path"]).parent)
 
     assert f"ace-hitl log {event['id']}" in waiter.finish(3).err
-    assert not agent.path.exists()
     assert "Still needed?" in main.run("log", event["id"]).out
     [lost] = main.run("duty").json["escalated"]
     assert (lost["ace_hitl_id"], lost["state"]) == (event["id"], "lost")

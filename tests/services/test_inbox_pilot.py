@@ -1,6 +1,7 @@
 """More of the inbox through Pilot, kept out of tests/fast for their CPU time."""
 
 import functools
+import shutil
 
 import pytest
 from inbox_support import NEVER_READY, SEND, in_loop, inbox
@@ -145,6 +146,8 @@ async def test_a_removed_worktree_takes_no_draft_with_it(main, ask):
     async with inbox(main, event) as person:
         await person.press("enter", *"mine", "escape")
         main.git("worktree", "remove", "--force", "../brief")
+        await person.sees("worktree gone", "1 open", "mine")
+        shutil.rmtree(main.path / ".git/ace-hitl-backups")
         await person.sees("not found", "0 open", "mine")
         await person.press("enter")
         await person.sees("cannot be answered")

@@ -322,13 +322,16 @@ def test_the_audit_log_spools_until_a_writer_reaches_the_common_folder(main, con
     assert steps == ["hitl.event.created", "hitl.event.answered"]
 
 
-def test_a_broker_saves_a_confined_worktrees_log_by_looking(confined, broker):
+def test_a_broker_saves_a_confined_worktrees_events_by_looking(main, confined, broker):
     event = confined.create("Go?")
     broker.run("pending")
 
     shutil.rmtree(confined.path)
 
-    assert [row["id"] for row in broker.run("duty").json["escalated"]] == [event["id"]]
+    assert [row["id"] for row in broker.run("duty").json["pending"]] == [event["id"]]
+    assert broker.json("update", event["id"], "--answer", "Later")["worktree_gone"]
+    [backup] = (main.path / ".git/ace-hitl-backups").iterdir()
+    assert 0 not in {path.lstat().st_uid for path in (backup, *backup.rglob("*"))}
 
 
 def test_root_writes_another_users_git_folder_only_as_that_user(main, tmp_path):

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -67,7 +68,7 @@ def test_every_other_ending_shows_on_the_card(slack, main, hitl):
     hitl.sessions.report("Old news")
     titles = ("Elsewhere", "By hand", "Withdrawn", "Expiring")
     asked = {title: hitl.ask(title, confirm=True, expires=600) for title in titles}
-    Hitl(tree.path).ask("Removed", confirm=True)
+    removed = Hitl(tree.path).ask("Removed", confirm=True)
     slack.start_bridge(main)
     cards = {title: slack.find(title) for title in (*titles, "Removed")}
     assert "on agent" in cards["Removed"].text
@@ -81,7 +82,7 @@ def test_every_other_ending_shows_on_the_card(slack, main, hitl):
         json.dumps(json.loads(record.read_text()) | {"expires_at": "2020-01-01T00:00Z"})
     )
     past.replace(record)
-    main.git("worktree", "remove", "--force", str(tree.path))
+    shutil.rmtree(Path(removed.path).parent)
 
     assert "via cli\nreject too early" in settled(cards["Elsewhere"]).text
     assert "Approved" in settled(cards["By hand"]).text

@@ -9,7 +9,7 @@ from services.torture.syncs import Replay, check_an_answer_lasts, state_of
 
 from ace_hitl import Hitl
 
-from support import answer_by_hand, effect
+from support import answer_by_hand, backup_of, effect
 
 
 def test_a_first_event_and_every_folder_above_it(main):
@@ -18,6 +18,10 @@ def test_a_first_event_and_every_folder_above_it(main):
     event, disk = json.loads(created.out), created.at_success()
     disk.require_lasting(event["path"])
     disk.require_lasting(state_of(main, event["id"]))
+    for path in (Path(event["path"]), state_of(main, event["id"])):
+        disk.require_lasting(backup_of(main) / path.relative_to(main.store))
+    disk.require_lasting(backup_of(main).with_name("journal"))
+    disk.require_lasting(main.store / ".state/.backup")
 
 
 def test_a_request_and_its_key(main):
@@ -70,6 +74,7 @@ def test_the_mark_before_the_effect_starts_and_its_result_before_success(main, c
     disk = replay.at_start_of(event["effect"]["argv"][0])
     disk.require_lasting(state_of(main, event["id"]))
     disk.require_lasting(state_of(main, event["id"], "effect-started"))
+    disk.require_lasting(backup_of(main) / ".state" / event["id"] / "effect-started")
     disk.require_lasting(main.store / ".state/.duty" / event["id"])
     replay.at_success().require_lasting(state_of(main, event["id"]))
 

@@ -110,7 +110,11 @@ class OperatorSide(Base):
         """Oldest first."""
         detail = self._workspace.settings.detail_level
         found = self._workspace.visit(
-            scope, lambda site, there: reports.latest(there, latest, site.whereabouts(None), detail)
+            scope,
+            lambda site, there: (
+                report._replace(worktree_gone=site.is_gone)
+                for report in reports.latest(there, latest, site.whereabouts(None), detail)
+            ),
         )
         reached = (each for each in found if self._workspace.reaches(scope, each.worktree))
         return sorted(reached, key=lambda report: report.created_at)[-latest:]

@@ -83,7 +83,9 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
         start, middle, end = frame(status, event.tags, event.folder, event.marks, priority)
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"
-        yield row + console.dim(f"  {describe.situation(event)}") if wide else row
+        if wide:
+            row += console.dim(f"  {describe.situation(event)}")
+        yield f"{row} — worktree gone" if event.worktree_gone and not wide else row
 
 
 def _footer(console: Console, events: list[Summary], folders: dict[str, int]) -> str:

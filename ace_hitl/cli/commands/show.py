@@ -61,6 +61,7 @@ def show(
         console.result(to_plain(event) | {"content": text}, _exact(console, whole))
     else:
         lines = [*_summary(event, console.terminal), *_history(event, console.terminal), *elsewhere]
+        lines += [f"Its worktree is gone: {event.worktree}"] * event.worktree_gone
         lines.append(f"Path: {event.path}" if event.path else labelled("Worktree", event.worktree))
         fields, parts = to_plain(event), [visible("\n".join(lines))]
         if event.action and event.action.targets:

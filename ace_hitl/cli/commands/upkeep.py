@@ -76,3 +76,27 @@ def archive(console: Console, /, older_than: str | None, dry_run: bool, scope: s
     console.result(result, "\n".join([*rows, verdict]))
     if result.failed:
         click.get_current_context().exit(1)
+
+
+@command("prune", "ace-hitl prune --older-than 90d --dry-run", "ace-hitl prune --older-than 90d")
+@click.option(
+    "--older-than", metavar="TIME", help="Required. Time since the last step; 0 means any."
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@scope_option
+def prune(console: Console, /, older_than: str | None, dry_run: bool, scope: str | None) -> None:
+    """Delete settled events and threads for good, with their messages, attachments and backups,
+    and reports of that age. An answer that its asker has not collected stays, as does an effect
+    that needs a person, and the audit log. Exits 1 if one could not be deleted."""
+    if older_than is None:
+        message = "--older-than is required: a time such as 90d, or 0 for all that is settled."
+        raise click.UsageError(message, click.get_current_context())
+    result = console.hitl().prune(read_duration(older_than), dry_run=dry_run, scope=scope)
+    rows = [f"{row.id}  {one_line(row.title)}" for row in result.events]
+    rows += [f"{row.id}  {one_line(row.title)} — kept: still needed" for row in result.kept]
+    verdict = f"{'Would delete' if dry_run else 'Deleted'}: events {len(result.events)}"
+    verdict += f", reports {result.reports}"
+    verdict += f". Failed: {len(result.failed)}" if result.failed else ""
+    console.result(result, "\n".join([*rows, verdict]))
+    if result.failed:
+        click.get_current_context().exit(1)

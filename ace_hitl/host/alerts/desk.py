@@ -30,7 +30,7 @@ RUNG, TENDED = "rung", "tended"
 
 class Desk:
     def __init__(self, workspace: Workspace):
-        self._home, checkout = os.path.expanduser("~"), workspace.checkout
+        self._home, checkout = os.path.expanduser("~"), workspace.project_checkout
         self.top, self.repository = checkout.main().top, checkout.common or checkout.top
         name = hex_of(ascii(self.repository))[:16]
         self.folder = f"{self._home}/.ace/hitl/alerts/{name}"

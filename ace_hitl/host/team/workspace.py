@@ -12,6 +12,7 @@ from ace_hitl.model.errors import NotFoundError, UnsupportedOperationError
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.team import Member, Project
 from ace_hitl.model.values import LogEntry, LogPage
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.postgres import audit, roster
 from ace_hitl.store.postgres.scope import Scope
@@ -28,9 +29,12 @@ class TeamSite(Site):
 
     def __init__(self, workspace: "TeamWorkspace"):
         self.workspace, self.checkout, self.owner = workspace, workspace.checkout, None
-        self.root = self.root_dir = "the database"
+        self.root_dir = "the database"
+        self.location = Location(self.root_dir)
         self.store = PostgresStore(workspace.scope)
-        self.whereabouts = lambda recorded: (recorded, None)
+
+    def whereabouts(self, recorded: str | None) -> tuple[str | None, None]:
+        return recorded, None
 
     @property
     def files(self) -> FileStore:
@@ -62,6 +66,7 @@ class TeamWorkspace(Workspace):
             local.checkout,
             local.settings,
         )
+        self.project_checkout = local.project_checkout
         self.face, self.session, self.warn, self.progress = face, None, warn, local.progress
         self.user, self.role = (member.name, member.role) if member else (local.user, None)
         self.rules = local.rules._replace(

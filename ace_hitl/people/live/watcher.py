@@ -247,7 +247,7 @@ class Watcher:
             duty = self._hitl.duty(scope=self._scope, with_changes=False)
             self._archived = [_escalated_row(e) for e in duty.escalated if e.folder == ARCHIVE]
             self._problems["lost"] = [
-                f"{entry.id} was open when its worktree was removed: {entry.title}. "
+                f"{entry.id} was deleted while open: {entry.title}. "
                 f"To clear this: ace-hitl duty --ack {entry.id}"
                 for entry in duty.lost
             ]

@@ -75,7 +75,14 @@ class AuditLog:
 
     def take_over(self, store_root: str) -> None:
         """Move a store's spool into the log, if we can."""
-        spool = f"{store_root}/{SPOOL}"
+        self._absorb(f"{store_root}/{SPOOL}")
+
+    def take_over_from(self, common: str) -> None:
+        """Likewise the log that a submodule had while it was no part of this project."""
+        if f"{common}/ace-hitl" != self._folder:
+            self._absorb(f"{common}/ace-hitl/audit.jsonl")
+
+    def _absorb(self, spool: str) -> None:
         if self._folder and (disk.version_at(spool) or (0, 0))[1]:
             with suppress(OSError, StorageError), disk.locked(spool) as fd:
                 self.append_shared(list(_read(spool)))

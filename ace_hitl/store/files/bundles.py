@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 from ace_hitl.model.bundles import EventBundle, SessionBundle
@@ -11,22 +11,28 @@ from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files import audit, disk, layout, quiet
 from ace_hitl.store.files.file_store import FileStore, _enclose
+from ace_hitl.store.files.mailbox import CURSOR
 from ace_hitl.store.files.names import MAIL
 from ace_hitl.store.files.sessions import FileSessions
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.protocol import Enclosures
 
-_CURSOR = ".read-"
-
 
 class FileDepot:
     def __init__(self, store: FileStore):
-        self._store, self._root = store, store.root
+        self._store = store
 
-    def reserved(self, event_id: str) -> AbstractContextManager[object]:
+    @property
+    def _root(self) -> str:
+        return self._store.root
+
+    @contextmanager
+    def reserved(self, event_id: str) -> Iterator[None]:
         """The event's lock, whether or not it is there yet."""
-        self._store.prepare(event_id)
-        return disk.locked(EventState(self._root, event_id).lock_path)
+        with self._store.location.writing():
+            self._store.prepare(event_id)
+            with disk.locked(EventState(self._root, event_id).lock_path):
+                yield
 
     def has(self, event_id: str) -> bool:
         """By its hint alone: enough to see one that a rival has just added."""
@@ -34,6 +40,10 @@ class FileDepot:
 
     def add(self, bundle: EventBundle, title: str, fill: Callable[[], object]) -> None:
         """`fill` stores its mark, flag and mail. The Markdown comes last, and makes it exist."""
+        with self._store.location.writing(bundle.id):
+            self._add(bundle, title, fill)
+
+    def _add(self, bundle: EventBundle, title: str, fill: Callable[[], object]) -> None:
         state, parent = EventState(self._root, bundle.id), self._store._make_shelf(bundle.shelf)
         name, file = layout.names_for(bundle.id, title)
         for left in os.listdir(state.folder):
@@ -62,20 +72,17 @@ class FileDepot:
         folder = self._store.mailbox(mailbox).folder
         names = os.listdir(folder) if os.path.isdir(folder) else []
         texts = {
-            name.removeprefix(_CURSOR): disk.read_if_there(f"{folder}/{name}") or ""
+            name.removeprefix(CURSOR): disk.read_if_there(f"{folder}/{name}") or ""
             for name in names
-            if name.startswith(_CURSOR)
+            if name.startswith(CURSOR)
         }
         return {key: int(text) for key, text in texts.items() if text.isdecimal()}
 
     def move_cursor(self, mailbox: str, key: str, number: int) -> None:
-        box = self._store.mailbox(mailbox)
-        with box._locked():
-            if number > self.cursors(mailbox).get(key, 0):
-                disk.write(f"{box.folder}/{_CURSOR}{key}", str(number))
+        self._store.mailbox(mailbox).move_cursor_by_key(key, number)
 
     def sessions(self, on_broken: Callable[[str], None]) -> FileSessions:
-        return FileSessions(self._root, on_broken)
+        return FileSessions(self._store.location, on_broken)
 
     def save_session(self, bundle: SessionBundle) -> None:
         """Needs the session's lock. Its sign of life comes last, as a repeat goes by that."""

@@ -10,11 +10,13 @@ from contextlib import (
     nullcontext,
     suppress,
 )
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.errors import (
     ConflictError,
     InvalidInputError,
+    NotFoundError,
 )
 from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
@@ -25,10 +27,11 @@ from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.names import LAST_POST, SESSIONS, STATE
+from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, REMOVED, SESSIONS, STATE
 from ace_hitl.store.files.reader import Progress, Reader
-from ace_hitl.store.files.state import EventState, prepare
+from ace_hitl.store.files.state import EventState, hinted_place, prepare
 from ace_hitl.store.protocol import (
     Enclosures,
     Presence,
@@ -43,6 +46,8 @@ from ace_hitl.store.protocol import (
 if TYPE_CHECKING:
     from ace_hitl.store.files.mailbox import FileMailbox
 
+_REMOVING = "removing"
+
 
 class FileStore:
     """Raises the system's errors as they are, except where the lifecycle must tell them apart."""
@@ -51,7 +56,7 @@ class FileStore:
 
     def __init__(
         self,
-        root: str,
+        location: Location,
         *,
         whereabouts: Callable[[str | None], tuple[str, str | None]],
         siblings: Callable[[], Sequence[str]],
@@ -61,15 +66,38 @@ class FileStore:
     ):
         """`whereabouts` turns a recorded worktree into today's, with its branch. `siblings` gives
         the other worktrees' stores."""
-        self.root = root
-        self._reader = Reader(root, whereabouts, warn, progress)
+        self.location, self._whereabouts, self._progress = location, whereabouts, progress
         self._siblings, self._audit, self._warn = siblings, audit, warn
+        self._readers: dict[tuple[str, str | None, bool], Reader] = {}
+
+    @property
+    def root(self) -> str:
+        return self.location.root
+
+    @property
+    def _reader(self) -> Reader:
+        location = self.location
+        root, backup = location.root, location.backup_root
+        is_gone = root != location.own and location.is_gone
+        if (key := (root, backup, is_gone)) not in self._readers:
+            self._readers[key] = Reader(
+                root, self._whereabouts, self._warn, self._progress, backup, is_gone=is_gone
+            )
+        return self._readers[key]
 
     def _state(self, event_id: str) -> EventState:
-        return EventState(self.root, event_id)
+        return EventState(self.root, event_id, self.location.backup_root)
 
     def prepare(self, relative: str = "") -> str:
-        return prepare(self.root, relative)
+        with self.location.writing() as root:
+            return prepare(root, relative)
+
+    def read_at(self, place: Place) -> Stored:
+        return self._reader.read_at(place)
+
+    def is_in_backup(self, event_id: str) -> bool:
+        backup = self.location.backup_root
+        return bool(backup and hinted_place(backup, event_id))
 
     def made(self, event_id: str) -> bool:
         record = self.record(event_id)
@@ -79,7 +107,13 @@ class FileStore:
         return [(place.id, place.path) for place in self._reader.search(ending)]
 
     def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
-        return self._reader.read(event_id, still, path)
+        try:
+            return self._reader.read(event_id, still, path)
+        except (NotFoundError, FileNotFoundError):
+            if not self.is_in_backup(event_id):
+                raise
+        self.location.await_rest()
+        return self._reader.read(event_id, still, None)
 
     def record(self, event_id: str) -> Record | None:
         return self._state(event_id).record()
@@ -119,7 +153,22 @@ class FileStore:
         shelf: str,
         enclosures: Enclosures,
     ) -> bool:
-        self.prepare()
+        with self.location.writing():
+            self.prepare()
+            if enclosures.clipboard is not None:
+                self._require_worktree()
+            with self.location.writing(event_id):
+                return self._add(event_id, title, document, record, shelf, enclosures)
+
+    def _add(
+        self,
+        event_id: str,
+        title: str,
+        document: Document,
+        record: Record,
+        shelf: str,
+        enclosures: Enclosures,
+    ) -> bool:
         parent = self._make_shelf(shelf)
         state = self._state(event_id)
         if not disk.make_folder(state.folder):
@@ -154,28 +203,34 @@ class FileStore:
 
     def _claim_state(self, event_id: str) -> EventState:
         """An event from the Ruby tool gets its state folder at its first write."""
-        state = self._state(event_id)
         place = None if self._reader.hinted(event_id) else self._reader.place(event_id)
         self.prepare(event_id)
+        state = self._state(event_id)
         if place:
             state.save_location(place.relative)
         return state
 
     @contextmanager
     def lock(self, event_id: str) -> Iterator[None]:
-        with disk.explained(self.root), disk.locked(self._claim_state(event_id).lock_path):
+        with (
+            disk.explained(self.root),
+            self.location.writing(),
+            disk.locked(self._claim_state(event_id).lock_path),
+        ):
             yield
 
     def together(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def save_record(self, event_id: str, record: Record) -> None:
-        self._state(event_id).save(record)
+        # A waiter that wakes must not wait for the backup. The document, or the log, follows.
+        with self.location.writing(event_id, saves=False):
+            self._state(event_id).save(record)
         bells.ring(event_id)
 
     def save_document(self, stored: Stored, document: Document) -> None:
         path = str(stored.path)
-        with disk.explained(self.root):
+        with disk.explained(self.root), self.location.writing(stored.id):
             mode = os.lstat(path).st_mode & 0o777
             # That others could have written it must still show, or its effect would run.
             with disk.staged(path, document.text, mode if mode & 0o022 else None):
@@ -187,16 +242,57 @@ class FileStore:
     def move(self, event_id: str, shelf: str) -> None:
         place = self._reader.place(event_id)
         target = f"{self._make_shelf(shelf)}/{place.name}"
-        with disk.folder_locked(self.root, shared=False):
+        with self.location.writing(event_id), disk.folder_locked(self.root, shared=False):
             disk.rename(place.folder, target)
             self._state(event_id).save_location(place._replace(shelf=shelf).relative)
         disk.sync_folder(os.path.dirname(target))
         disk.sync_folder(os.path.dirname(place.folder))
 
+    def remove(self, event_id: str) -> None:
+        """One rename decides. If it is killed after that, `finish_removals` does the rest."""
+        place, state = self._reader.place(event_id), self._state(event_id)
+        with self.location.writing(f"{REMOVED}{event_id}"):
+            with disk.folder_locked(self.root, shared=False):
+                disk.rename(place.folder, f"{state.folder}/{_REMOVING}")
+            disk.sync_folder(os.path.dirname(place.folder))
+            self._finish_removal(event_id)
+
+    def _finish_removal(self, event_id: str) -> None:
+        with suppress(FileNotFoundError):
+            disk.remove_tree(self.mailbox(event_id).folder)
+        folder = self._state(event_id).folder
+        for name in sorted(os.listdir(folder), key=lambda name: name == _REMOVING):
+            path = f"{folder}/{name}"
+            (disk.remove_tree if os.path.isdir(path) else disk.remove)(path)
+        disk.remove_tree(folder, ignore_errors=True)
+        disk.sync_folder(os.path.dirname(folder))
+
+    def finish_removals(self) -> None:
+        for event_id in filter(is_event_id, disk.names_in(states := f"{self.root}/{STATE}")):
+            if os.path.lexists(f"{states}/{event_id}/{_REMOVING}"):
+                with self.location.writing(f"{REMOVED}{event_id}"), suppress(FileNotFoundError):
+                    self._finish_removal(event_id)
+
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
-        return self._state(event_id).mark(stamp)
+        """It must be in the backup before the effect starts, which may clean the worktree."""
+        with self.location.writing(event_id):
+            is_first = self._state(event_id).mark(stamp)
+            self.location.save()
+        return is_first
+
+    def _require_worktree(self) -> None:
+        if self.root != self.location.own:
+            way_out = (
+                "Its worktree is gone, so nobody could use one. Cancel it instead."
+                if self.location.is_gone
+                else "Run `git stash pop` there if it is stashed, or else any ace-hitl command."
+            )
+            raise ConflictError(
+                f"A secret is never put in a backup, and {self.location.own} is missing. {way_out}"
+            )
 
     def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
+        self._require_worktree()
         self._state(event_id).keep_secret(slot, text)
 
     def secret(self, event_id: str, slot: Slot) -> str | None:
@@ -219,41 +315,44 @@ class FileStore:
             return next(iter(self._reader.places(event_id)), None)
 
         def count_posts() -> int:
-            has_mail = os.path.lexists(f"{state.folder}/{LAST_POST}")
+            has_mail = os.path.lexists(f"{state().folder}/{LAST_POST}")
             return self.mailbox(event_id).count() if has_mail else 0
 
-        state = self._state(event_id)
+        state = partial(self._state, event_id)
         return closing(EventWatch(event_id, state, locate, count_posts, check_every))
 
     def flag(self, event_id: str, raised: bool) -> None:
-        path = f"{self.root}/{STATE}/.duty/{event_id}"
-        if raised and not os.path.lexists(path):
-            self.prepare(".duty")
-            disk.write(path, "")
-        elif not raised and not os.path.islink(os.path.dirname(path)):
-            with suppress(OSError):  # A flag that stays only costs `duty` a look.
-                disk.remove(path)
+        part = f"{STATE}/{FLAGS}/{event_id}"
+        if raised == os.path.lexists(f"{self.root}/{part}"):
+            return
+        with self.location.writing(part) as root:
+            if raised:
+                self.prepare(FLAGS)
+                disk.write(f"{root}/{part}", "")
+            else:
+                with suppress(OSError):  # A flag that stays only costs `duty` a look.
+                    disk.remove(f"{root}/{part}")
 
     def flagged(self) -> list[str]:
-        return list(filter(is_event_id, disk.names_in(f"{self.root}/{STATE}/.duty")))
+        return list(filter(is_event_id, disk.names_in(f"{self.root}/{STATE}/{FLAGS}")))
 
     @contextmanager
     def lock_key(self, key: str) -> Iterator[str | None]:
-        folder = self.prepare(".keys")
-        with disk.locked(f"{folder}/lock"):
+        with self.location.writing(), disk.locked(f"{self.prepare(KEYS)}/lock"):
             yield self.bound_to(key)
 
     def bound_to(self, key: str) -> str | None:
-        bound = disk.read_if_there(f"{self.root}/{STATE}/.keys/{hex_of(key)}") or ""
+        bound = disk.read_if_there(f"{self.root}/{STATE}/{KEYS}/{hex_of(key)}") or ""
         return bound if is_event_id(bound) else None
 
     def bind_key(self, key: str, event_id: str) -> None:
-        disk.write(f"{self.root}/{STATE}/.keys/{hex_of(key)}", event_id)
+        with self.location.writing(part := f"{STATE}/{KEYS}/{hex_of(key)}") as root:
+            disk.write(f"{root}/{part}", event_id)
 
     def mailbox(self, name: str) -> "FileMailbox":
         from ace_hitl.store.files.mailbox import FileMailbox
 
-        return FileMailbox(self.root, name, self._warn)
+        return FileMailbox(self.location, name, self._warn)
 
     def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
         from ace_hitl.store.files.watch import FolderWatch
@@ -276,10 +375,12 @@ class FileStore:
     def sessions(self) -> Sessions:
         from ace_hitl.store.files.sessions import FileSessions
 
-        return FileSessions(self.root, self._warn)
+        return FileSessions(self.location, self._warn)
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         self._audit.append(entries, self.root, followed=followed)
+        if not followed:
+            self.location.save_soon()
 
 
 def _remove_editors_copies(path: str) -> None:

@@ -10,7 +10,7 @@ probe past it. It is never behind a gap, because a removal first makes it durabl
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import is_event_id, is_message_id, reader_key
@@ -18,27 +18,49 @@ from ace_hitl.model.mail import Post
 from ace_hitl.model.text import MIB
 from ace_hitl.store import posts
 from ace_hitl.store.files import disk
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.names import LAST_POST, MAIL, STATE
 from ace_hitl.store.files.state import prepare
 
 _MAX_POST_BYTES = 32 * MIB
+CURSOR = ".read-"
 
 
 class FileMailbox:
-    def __init__(self, root: str, name: str, warn: Callable[[str], None]):
-        self._root, self._name, self._warn = root, name, warn
-        self.folder = f"{root}/{MAIL}/{name}"
+    def __init__(self, location: Location, name: str, warn: Callable[[str], None]):
+        self._location, self._name, self._warn = location, name, warn
+        self._part = f"{MAIL}/{name}"
         # An event's hint lies in its state folder, which its waiters and the index look at.
-        self.bell = f"{root}/{STATE}/{name}" if is_event_id(name) else self.folder
-        self._hint = f"{self.bell}/{LAST_POST}"
+        self._hint_part = name if is_event_id(name) else f"{self._part}/{LAST_POST}"
+
+    @property
+    def folder(self) -> str:
+        return f"{self._location.root}/{self._part}"
+
+    @property
+    def bell(self) -> str:
+        is_event = is_event_id(self._name)
+        return f"{self._location.root}/{STATE}/{self._name}" if is_event else self.folder
+
+    @property
+    def _hint(self) -> str:
+        return f"{self.bell}/{LAST_POST}"
 
     def prepare(self) -> None:
-        prepare(self._root, self._name if is_event_id(self._name) else "")
-        disk.make_below(self._root, f"{MAIL}/{self._name}")
+        with self._location.writing() as root:
+            prepare(root, self._name if is_event_id(self._name) else "")
+            disk.make_below(root, self._part)
 
-    def _locked(self, name: str = "lock") -> AbstractContextManager[int]:
-        self.prepare()
-        return disk.locked(f"{self.folder}/.{name}")
+    @contextmanager
+    def _locked(self, name: str = "lock") -> Iterator[None]:
+        with self._location.writing():
+            self.prepare()
+            with disk.locked(f"{self.folder}/.{name}"):
+                yield
+
+    def _changing_post(self, post: Post) -> AbstractContextManager[str]:
+        names = (f".{post.id}", os.path.basename(self._path(post.number)))
+        return self._location.writing(*(f"{self._part}/{name}" for name in names), self._hint_part)
 
     def taking(self) -> AbstractContextManager[object]:
         return self._locked("taking")
@@ -56,15 +78,16 @@ class FileMailbox:
                 disk.sync_folder(self.folder)  # Its first writer may have died just before this.
                 return first
             post, hidden = post._replace(number=self.count() + 1), f"{self.folder}/.{post.id}"
-            if post.number == 1:
-                disk.write(self._hint, "0")  # Says that there is a mailbox to look into.
-            with suppress(FileNotFoundError):
-                disk.remove(hidden)
-            disk.write_new(hidden, posts.encode(post))
-            disk.link(hidden, self._path(post.number))
-            with suppress(OSError):
-                disk.write(self._hint, str(post.number), sync=False)
-            disk.sync_folder(self.folder)
+            with self._changing_post(post):
+                if post.number == 1:
+                    disk.write(self._hint, "0")  # Says that there is a mailbox to look into.
+                with suppress(FileNotFoundError):
+                    disk.remove(hidden)
+                disk.write_new(hidden, posts.encode(post))
+                disk.link(hidden, self._path(post.number))
+                with suppress(OSError):
+                    disk.write(self._hint, str(post.number), sync=False)
+                disk.sync_folder(self.folder)
         return post
 
     def ring(self) -> None:
@@ -131,25 +154,36 @@ class FileMailbox:
         with self._locked():
             if not (post := self.find(post_id)):
                 return False
-            disk.write(self._hint, str(self.count()))
-            disk.remove(self._path(post.number))
-            disk.remove(f"{self.folder}/.{post_id}")
-            disk.sync_folder(self.folder)
+            with self._changing_post(post):
+                disk.write(self._hint, str(self.count()))
+                disk.remove(self._path(post.number))
+                disk.remove(f"{self.folder}/.{post_id}")
+                disk.sync_folder(self.folder)
         return True
 
-    def _cursor_path(self, reader: str) -> str:
-        return f"{self.folder}/.read-{reader_key(reader)}"
+    def _cursor_path(self, key: str) -> str:
+        return f"{self.folder}/{CURSOR}{key}"
 
     def cursor(self, reader: str) -> int:
-        return _number_in(self._cursor_path(reader)) or 0
+        return _number_in(self._cursor_path(reader_key(reader))) or 0
 
-    def advancing(self, reader: str, number: int) -> AbstractContextManager[None]:
-        return disk.staged(self._cursor_path(reader), str(max(number, self.cursor(reader))))
+    @contextmanager
+    def advancing(self, reader: str, number: int) -> Iterator[None]:
+        key = reader_key(reader)
+        with (
+            self._location.writing(f"{self._part}/{CURSOR}{key}"),
+            disk.staged(self._cursor_path(key), str(max(number, self.cursor(reader)))),
+        ):
+            yield
 
     def move_cursor(self, reader: str, number: int) -> None:
+        self.move_cursor_by_key(reader_key(reader), number)
+
+    def move_cursor_by_key(self, key: str, number: int) -> None:
         with self._locked():
-            if number > self.cursor(reader):
-                disk.write(self._cursor_path(reader), str(number))
+            if number > (_number_in(path := self._cursor_path(key)) or 0):
+                with self._location.writing(f"{self._part}/{CURSOR}{key}"):
+                    disk.write(path, str(number))
 
 
 def _number_in(path: str) -> int | None:

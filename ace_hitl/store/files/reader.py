@@ -16,8 +16,9 @@ from ace_hitl.model.errors import AmbiguousError, BrokenFileError, NotFoundError
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.state import EventState
+from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.protocol import Stored
 
 if TYPE_CHECKING:
@@ -38,14 +39,19 @@ class Reader:
         whereabouts: Callable[[str | None], tuple[str, str | None]],
         warn: Callable[[str], None],
         progress: Progress,
+        backup: str | None = None,
+        *,
+        is_gone: bool = False,
     ):
+        self._backup, self._is_gone = backup, is_gone
         self.root, self.whereabouts, self.warn, self.progress = root, whereabouts, warn, progress
         self._searched: list[Place] = []
 
     def catalog(self) -> "closing[Catalog]":
         from ace_hitl.store.files.catalog import Catalog
 
-        return closing(Catalog(self.root, self.whereabouts(None)[0], self.warn, self.progress))
+        worktree = self.whereabouts(None)[0] + "\ngone" * self._is_gone
+        return closing(Catalog(self.root, worktree, self.warn, self.progress))
 
     def no_moves(self) -> AbstractContextManager[None]:
         """A walk over the shelves would miss an event that moves, or meet it twice. A mover holds
@@ -53,15 +59,7 @@ class Reader:
         return disk.folder_locked(self.root, shared=True)
 
     def hinted(self, event_id: str) -> Place | None:
-        relative = EventState(self.root, event_id).location() or ""
-        shelf, _, name = relative.rpartition("/")
-        if not name.startswith(event_id):
-            return None
-        while relative:
-            if os.path.islink(f"{self.root}/{relative}"):
-                return None
-            relative = relative.rpartition("/")[0]
-        return layout.place_at(self.root, shelf, name)
+        return hinted_place(self.root, event_id)
 
     def search(self, ending: str) -> list[Place]:
         with self.catalog() as catalog, self.no_moves():
@@ -125,7 +123,7 @@ class Reader:
         with suppress(BrokenFileError):  # Its record may have the text to go by.
             has_effect = parsed(text, place.name)[1].effect is not None
         event_id, version = place.id, disk.version_of(status)
-        state = EventState(self.root, event_id)
+        state = EventState(self.root, event_id, self._backup)
         mark, present, record, has_mail = state.read(has_effect)
         stray = None
         if record and record.markdown and record.markdown != text:
@@ -153,13 +151,14 @@ class Reader:
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
             last_post=self._last_post(event_id, document) if has_mail else None,
+            worktree_gone=self._is_gone,
         )
 
     def _last_post(self, event_id: str, document: Document) -> "Post | None":
         from ace_hitl.store.files.mailbox import FileMailbox
 
         try:
-            return FileMailbox(self.root, event_id, self.warn).last()
+            return FileMailbox(Location(self.root), event_id, self.warn).last()
         except BrokenFileError as error:
             if "thread_status" in document.fields:
                 raise  # That post has the thread's state.

@@ -14,6 +14,7 @@ from ace_hitl.model.ids import hex_of, is_event_id, session_key
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.sessions import SessionRecord, StoredSession
 from ace_hitl.store.files import disk, quiet
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.names import SESSIONS, STATE
 from ace_hitl.store.files.state import StateFolder, load, prepare
 from ace_hitl.store.protocol import RECENT_SESSIONS
@@ -24,25 +25,35 @@ _MAIL_WAITER = "waiter-mail"
 
 
 class FileSessions:
-    def __init__(self, root: str, warn: Callable[[str], None]):
-        self._root, self._warn = root, warn
+    def __init__(self, location: Location, warn: Callable[[str], None]):
+        self._location, self._warn = location, warn
+
+    def _state_at(self, name: str) -> StateFolder:
+        return StateFolder(self._location.root, name, self._location.backup_root)
 
     def state(self, session_id: str) -> StateFolder:
-        return StateFolder(self._root, f"{SESSIONS}/{session_key(session_id)}")
+        return self._state_at(_name_of(session_id))
 
     def _prepared(self, session_id: str) -> StateFolder:
-        prepare(self._root, f"{SESSIONS}/{session_key(session_id)}")
-        return self.state(session_id)
+        with self._location.writing() as root:
+            prepare(root, _name_of(session_id))
+            return self.state(session_id)
+
+    def _changing(
+        self, session_id: str, file: str = "", *, saves: bool = True
+    ) -> AbstractContextManager[str]:
+        part = f"{STATE}/{_name_of(session_id)}/{file}".removesuffix("/")
+        return self._location.writing(part, saves=saves)
 
     def all(self) -> Iterator[StoredSession]:
-        return self._among(disk.names_in(f"{self._root}/{STATE}/{SESSIONS}"))
+        return self._among(disk.names_in(f"{self._location.root}/{STATE}/{SESSIONS}"))
 
     def recent(self, worktree: str) -> Iterator[StoredSession]:
         return self._among(self._recent_keys(worktree))
 
     def _recent_path(self, worktree: str | None) -> str:
         own = f"-{hex_of(str(worktree))[:16]}" if is_elsewhere(worktree) else ""
-        return f"{self._root}/{STATE}/{SESSIONS}/.recent{own}"
+        return f"{self._location.root}/{STATE}/{SESSIONS}/.recent{own}"
 
     def _recent_keys(self, worktree: str | None) -> list[str]:
         """The latest last. The file is only a hint, and is made anew from the records."""
@@ -64,22 +75,26 @@ class FileSessions:
             disk.write(path, "\n".join([*others, key][-RECENT_SESSIONS:]), sync=False)
 
     def _among(self, keys: list[str]) -> Iterator[StoredSession]:
-        for key in keys:
+        """Those of a worktree that is gone have ended with it."""
+        for key in () if self._location.is_gone else keys:
             try:
-                if stored := _read(StateFolder(self._root, f"{SESSIONS}/{key}")):
+                if stored := _read(self._state_at(f"{SESSIONS}/{key}")):
                     yield stored
             except BrokenFileError as error:
                 self._warn(str(error))
 
     def read(self, session_id: str) -> StoredSession | None:
-        return _read(self.state(session_id))
+        return None if self._location.is_gone else _read(self.state(session_id))
 
-    def lock(self, session_id: str) -> AbstractContextManager[object]:
-        return disk.locked(self._prepared(session_id).lock_path)
+    @contextmanager
+    def lock(self, session_id: str) -> Iterator[None]:
+        with self._location.writing(), disk.locked(self._prepared(session_id).lock_path):
+            yield
 
     def save(self, record: SessionRecord) -> None:
-        disk.write(self.state(record.id).record_path, dumped(record))
-        self._note_recent(record)
+        with self._changing(record.id):
+            disk.write(self.state(record.id).record_path, dumped(record))
+            self._note_recent(record)
 
     def touch(self, session_id: str, idle: bool | None) -> None:
         folder = self.state(session_id).folder
@@ -87,9 +102,10 @@ class FileSessions:
         quiet.touch(folder, idle)
 
     def remove(self, session_id: str) -> None:
-        state = self.state(session_id)
-        disk.remove(state.record_path)
-        disk.remove_tree(state.folder, ignore_errors=True)
+        with self._changing(session_id):
+            state = self.state(session_id)
+            disk.remove(state.record_path)
+            disk.remove_tree(state.folder, ignore_errors=True)
 
     def asked_folder(self, session_id: str) -> str:
         return f"{self.state(session_id).folder}/asked"
@@ -98,12 +114,20 @@ class FileSessions:
         return list(filter(is_event_id, disk.names_in(self.asked_folder(session_id))))
 
     def note_asked(self, session_id: str, event_id: str) -> None:
-        disk.make_folder(self.asked_folder(session_id), sync=False)
-        with suppress(FileExistsError):
+        if os.path.lexists(f"{self.asked_folder(session_id)}/{event_id}"):
+            return
+        with self._changing(session_id, f"asked/{event_id}"), suppress(FileExistsError):
+            disk.make_folder(self.asked_folder(session_id), sync=False)
             disk.write_new(f"{self.asked_folder(session_id)}/{event_id}", "", sync=False)
 
     def forget_asked(self, session_id: str, event_id: str) -> None:
-        with suppress(FileNotFoundError):
+        if not os.path.lexists(f"{self.asked_folder(session_id)}/{event_id}"):
+            return
+        # A waiter that has woken does this, and a stale hint would only repeat some news.
+        with (
+            self._changing(session_id, f"asked/{event_id}", saves=False),
+            suppress(FileNotFoundError),
+        ):
             disk.remove(f"{self.asked_folder(session_id)}/{event_id}")
 
     @contextmanager
@@ -135,6 +159,10 @@ class FileSessions:
 
     def has_runner(self, session_id: str) -> bool:
         return self.state(session_id).is_present("runner")
+
+
+def _name_of(session_id: str) -> str:
+    return f"{SESSIONS}/{session_key(session_id)}"
 
 
 def _read(state: StateFolder) -> StoredSession | None:

@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar, get_args
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MIB
-from ace_hitl.store.files import disk
-from ace_hitl.store.files.names import LAST_POST, STATE
+from ace_hitl.store.files import disk, layout
+from ace_hitl.store.files.names import LAST_POST, MARK, STATE
 from ace_hitl.store.protocol import Presence, Slot
 from ace_hitl.store.records import dumped, parsed
 
-_MARK = "effect-started"
 _MAX_RECORD_BYTES = 64 * MIB
 _PRESENCES = get_args(Presence)
 T = TypeVar("T")
@@ -29,34 +28,59 @@ def prepare(root: str, relative: str = "") -> str:
 
 
 class StateFolder:
-    """A record, its lock, and a locked file for each process that is present."""
+    """A record, its lock, and a locked file for each process that is present.
 
-    def __init__(self, root: str, name: str):
+    That file is in the `backup` too, so that its process is still seen after a `git clean`.
+    """
+
+    def __init__(self, root: str, name: str, backup: str | None = None):
         self.folder = f"{root}/{STATE}/{name}"
         self.record_path = f"{self.folder}/record.json"
         self.lock_path = f"{self.folder}/lock"
+        self._in_backup = f"{backup}/{STATE}/{name}" if backup and backup != root else None
+
+    def _presences(self, names: list[str]) -> list[tuple[str, str]]:
+        found = [(self.folder, name) for name in names]
+        with suppress(OSError):
+            if folder := self._in_backup:
+                found += [(folder, name) for name in os.listdir(folder)]
+        return found
 
     def is_present(self, role: str) -> bool:
-        names = (name for name in disk.names_in(self.folder) if name.startswith(role))
-        return any(disk.is_locked(f"{self.folder}/{name}") for name in names)
+        return _is_held(self._presences(disk.names_in(self.folder)), role)
 
     @contextmanager
     def attend(self, role: str) -> Iterator[None]:
-        """Hold a lock file of one's own. It gets its name only when locked, so that a named
-        file without a lock was left by the dead and can go."""
-        for name in disk.names_in(self.folder):
-            if name.startswith(role) and not disk.is_locked(f"{self.folder}/{name}"):
-                with suppress(FileNotFoundError):
-                    disk.remove(f"{self.folder}/{name}")
-        temporary = disk.temporary_in(self.folder)
-        path = f"{self.folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
-        with disk.locked(temporary):
-            disk.rename(temporary, path)
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    disk.remove(path)
+        with _present_in(self.folder, role), ExitStack() as stack:
+            with suppress(OSError):
+                if self._in_backup:
+                    stack.enter_context(_present_in(self._in_backup, role))
+            yield
+
+
+def _is_held(files: list[tuple[str, str]], role: str) -> bool:
+    return any(
+        disk.is_locked(f"{folder}/{name}") for folder, name in files if name.startswith(role)
+    )
+
+
+@contextmanager
+def _present_in(folder: str, role: str) -> Iterator[None]:
+    """Hold a lock file of one's own. It gets its name only when locked, so that a named file
+    without a lock was left by the dead and can go."""
+    for name in disk.names_in(folder):
+        if name.startswith(role) and not disk.is_locked(f"{folder}/{name}"):
+            with suppress(FileNotFoundError):
+                disk.remove(f"{folder}/{name}")
+    temporary = disk.temporary_in(folder)
+    path = f"{folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
+    with disk.locked(temporary):
+        disk.rename(temporary, path)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                disk.remove(path)
 
 
 class EventState(StateFolder):
@@ -84,7 +108,7 @@ class EventState(StateFolder):
         temporary = disk.temporary_in(self.folder)
         try:
             disk.write_new(temporary, dumped(stamp))
-            disk.link(temporary, f"{self.folder}/{_MARK}")
+            disk.link(temporary, f"{self.folder}/{MARK}")
         except FileExistsError:
             return False
         finally:
@@ -114,20 +138,29 @@ class EventState(StateFolder):
         self, has_effect: bool
     ) -> tuple[Stamp | None, frozenset[Presence], Record | None, bool]:
         """The mark, who is present, the record and whether it has mail, in `reader`'s order."""
-        mark = load(Stamp, f"{self.folder}/{_MARK}") if has_effect else None
+        mark = load(Stamp, f"{self.folder}/{MARK}") if has_effect else None
         try:
             names = os.listdir(self.folder)
         except (FileNotFoundError, NotADirectoryError):
             names = []
-        present = frozenset(
-            role
-            for role in _PRESENCES
-            if any(disk.is_locked(f"{self.folder}/{n}") for n in names if n.startswith(role))
-        )
+        files = self._presences(names)
+        present = frozenset(role for role in _PRESENCES if _is_held(files, role))
         record = self.record()
         if record and record.effect and not has_effect:
             return self.read(has_effect=True)
         return mark, present, record, LAST_POST in names
+
+
+def hinted_place(root: str, event_id: str) -> layout.Place | None:
+    relative = EventState(root, event_id).location() or ""
+    shelf, _, name = relative.rpartition("/")
+    if not name.startswith(event_id):
+        return None
+    while relative:
+        if os.path.islink(f"{root}/{relative}"):
+            return None
+        relative = relative.rpartition("/")[0]
+    return layout.place_at(root, shelf, name)
 
 
 def load(kind: type[T], path: str) -> T | None:

@@ -122,14 +122,14 @@ class FileWatch(_Watch):
 
 
 class EventWatch(_Watch):
-    """An event's file can move, and editors save it in many ways."""
+    """An event's file can move, as can its store, and editors save it in many ways."""
 
     _seen: tuple[object, ...]
 
     def __init__(
         self,
         event_id: str,
-        state: EventState,
+        state: Callable[[], EventState],
         locate: Callable[[], Place | None],
         count_posts: Callable[[], int],
         check_every: float,
@@ -144,18 +144,19 @@ class EventWatch(_Watch):
             raise
 
     def wait(self, timeout: float) -> None:
-        file = self._seen[0]
+        file = self._seen[:2]
         super().wait(timeout)
-        if self._seen[0] is None or self._seen[0] != file:
+        if self._seen[0] is None or self._seen[:2] != file:
             self._follow()
 
     def _follow(self) -> None:
         if place := self._locate():
             self._path = place.path
-            self._notices.add(self._state.folder, _RENAMES)
+            self._notices.add(self._state().folder, _RENAMES)
             self._notices.add(place.folder, _WRITES)
         self._seen = self._versions()
 
     def _versions(self) -> tuple[object, ...]:
-        file, record = disk.version_at(self._path), disk.version_at(self._state.record_path)
-        return file, record, self._state.is_present("runner"), self._count_posts()
+        state = self._state()
+        file, record = disk.version_at(self._path), disk.version_at(state.record_path)
+        return file, state.folder, record, state.is_present("runner"), self._count_posts()

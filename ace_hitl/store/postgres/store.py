@@ -138,6 +138,18 @@ class PostgresStore:
     def move(self, event_id: str, shelf: str) -> None:
         self._change(event_id, **rows.shelved(shelf))
 
+    def remove(self, event_id: str) -> None:
+        for table, column in (
+            ("posts", "mailbox"),
+            ("cursors", "mailbox"),
+            ("mailboxes", "name"),
+            ("keys", "event_id"),
+            ("unheard", "event_id"),
+            ("events", "id"),
+        ):
+            statement = f"DELETE FROM {table} WHERE project = %(project)s AND {column} = %(id)s"
+            self.scope.run(statement, id=event_id)
+
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         if is_first := self._existing(event_id)["mark"] is None:
             self._change(event_id, mark=records.dumped(stamp))

@@ -4,6 +4,7 @@
 but never by halves.
 """
 
+import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -48,6 +49,8 @@ def see_effect_through(hitl, event_id):
 class Scene:
     stdin = ""
     id = question_id = None
+    git = ()
+    """What git does to the store once it is arranged."""
 
     def arrange(self, hitl):
         """Earlier events, which the fault must leave alone."""
@@ -242,3 +245,35 @@ class Move(Scene):
         with pytest.raises(EscalatedError, match="exit status 3"):
             hitl.wait(self.id, timeout=PATIENCE_S)
         assert (titled(hitl, "Run?"), escalated(hitl), runs(hitl)) == ([self.id], [self.id], 1)
+
+
+class Restore(Consume):
+    """The first command after `git clean`."""
+
+    git = ("clean", "-xdfq", ".ace-local")
+
+
+class DeliverToBackup(DeliverPlain):
+    """While a stash has the store."""
+
+    git = ("stash", "--all", "-q")
+
+    def carry_on(self, hitl, acknowledged):
+        subprocess.run(["git", "stash", "pop", "-q"], cwd=hitl.worktree, check=True)
+        super().carry_on(hitl, acknowledged)
+
+
+class Prune(Scene):
+    def arrange(self, hitl):
+        hitl.create("Open before")
+        self.id = hitl.create("Old").id
+        hitl.threads.reply(self.id, "Why?")
+        hitl.answer(self.id, "Pruned words")
+        self.command = ("prune", "--older-than", "0", "--json")
+
+    def carry_on(self, hitl, acknowledged):
+        left = [event.answer for event in hitl.list() if event.id == self.id]
+        assert left == [] or (left == ["Pruned words"] and not acknowledged)
+        assert hitl.prune(0).failed == [] == titled(hitl, "Old")
+        files = (path for path in Path(hitl.worktree).rglob("*") if path.is_file())
+        assert [path for path in files if self.id in str(path.relative_to(hitl.worktree))] == []

@@ -8,11 +8,12 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
 from services.torture import SOURCE, strace
 
 from ace_hitl import Hitl
 
-from support import header
+from support import backup_of, header
 
 FAULTS = {"kill": "signal=KILL", "ENOSPC": "error=ENOSPC", "EIO": "error=EIO"}
 
@@ -25,6 +26,8 @@ class Sweep:
         scene.arrange(hitl)
         struck = (scene.id, scene.question_id)
         self._earlier = [event for event in hitl.list(folder="all") if event.id not in struck]
+        if scene.git:
+            tree.git(*scene.git)
         shutil.copytree(tree.path, self._saved)
         self._run()  # Python may compile modules, which shifts the numbers of later calls.
         clean = self._run()
@@ -54,15 +57,32 @@ class Sweep:
         for sign in ("Traceback", "Unexpected", "Exception ignored"):
             assert sign not in "".join([done.err, *said]), done.err
         assert done.code <= 0 or done.err, "it failed without a word"
+        if done.code == 0 and not done.err and self._process == "command":
+            self._check_backup()  # With no later command to finish it.
         self._check_store()
+        self._check_backup()
         warnings = []
         hitl = Hitl(self._tree.path, on_warning=warnings.append)
         self._scene.carry_on(hitl, json.loads(done.out) if done.code == 0 else None)
         assert warnings == []
         self._check_store()
 
+    def _check_backup(self):
+        """A copy of the repository shows the same with its store as without."""
+        seen = []
+        for ignored in (".ace-local", "nothing"):
+            copy = self._tree.path.with_name("cleaned")
+            shutil.copytree(self._tree.path, copy, ignore=shutil.ignore_patterns(ignored))
+            hitl = Hitl(copy, on_warning=pytest.fail)
+            seen.append([(*_story(e), e.message_count) for e in hitl.list(folder="all")])
+            shutil.rmtree(copy)
+        assert seen[0] == seen[1]
+
     def _check_store(self):
         store, warnings = self._tree.store, []
+        if self._scene.git:
+            Hitl(self._tree.path, on_warning=warnings.append).counts()  # Finishes a restore.
+            store = store if store.exists() else backup_of(self._tree)
         files = [path for path in store.rglob("*.hitl.s.md") if "/." not in _below(store, path)]
         for path in files:
             assert header(path)["id"] == path.name[:6]

@@ -9,7 +9,8 @@ export const oneLine = (text) => text.slice(0, 300).replace(/[ \t\n]+/g, " ");
 
 export const machine = (item) => /^([^/].*?):\//.exec(item.worktree ?? "")?.[1];
 export const place = (item) =>
-  [machine(item), item.branch || (item.worktree ?? "").split("/").pop()].filter(Boolean).join(":");
+  [machine(item), item.branch || (item.worktree ?? "").split("/").pop()].filter(Boolean).join(":") +
+  (item.worktree_gone ? " (worktree gone)" : "");
 export const short = (id) =>
   /^([^-]*-){4}[^-]*$/.test(id) && id.length === 36 ? id.slice(0, 8) : id;
 /** From another machine, the requester is the only name that the asker did not choose. */

@@ -1,0 +1,250 @@
+"""Copies parts of one store to another: to a backup, or back from it.
+
+A part is an event, by its id, or a path in `.state` or `.mail`. Of an event only the files that
+are named here are copied, so never a secret, a lock or an editor's swap file. Git may be deleting
+the source meanwhile, so nothing of an event is removed from the target unless its part says so.
+"""
+
+import os
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.text import MIB
+from ace_hitl.store.body import ATTACHMENTS
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.names import (
+    EVERYTHING,
+    FLAGS,
+    KEYS,
+    LAST_POST,
+    MAIL,
+    MARK,
+    POINTERS,
+    REMOTE,
+    REMOVED,
+    SESSIONS,
+    STATE,
+)
+from ace_hitl.store.files.state import EventState, hinted_place
+
+_OF_AN_EVENT = (MARK, "record.json", LAST_POST)
+"""In the order in which they are first written."""
+_FOLDERS = (MAIL, *(f"{STATE}/{name}" for name in (FLAGS, KEYS, SESSIONS, REMOTE, POINTERS)))
+# Locks, signs of a living process, and caches.
+_LEFT_OUT = (
+    *(disk.TEMPORARY, "lock", ".lock", ".taking", ".rung", "waiter-", "runner-", "listener"),
+    *(".listener", ".recent", "quiet", "recovered", "secret", "clipboard", "originals"),
+)
+_LARGEST_FILE = 64 * MIB
+
+Screen = Callable[[Place, bytes], bytes | None]
+"""What may be kept of an event's Markdown."""
+
+
+def is_part(name: str) -> bool:
+    """Parts are read from where an agent can write."""
+    if name == EVERYTHING or is_event_id(name.removeprefix(REMOVED)):
+        return True
+    steps = name.split("/")
+    is_plain = name.isascii() and name.isprintable() and " " not in name
+    is_below = any(f"{name}/".startswith(f"{folder}/") for folder in _FOLDERS)
+    return is_plain and is_below and not {"", ".", ".."}.intersection(steps)
+
+
+class Copy:
+    """With `replaces` false, it only adds what the target lacks. A large copy is synced
+    once, at its end."""
+
+    def __init__(
+        self, source: str, target: str, screen: Screen | None = None, *, replaces: bool = True
+    ):
+        self._source, self._target, self._screen = source, target, screen
+        self._replaces, self._folders = replaces, {target}
+        self._changed: set[str] = set()
+        self._syncs_each = True
+
+    def parts(self, parts: Iterable[str]) -> list[str]:
+        """Gives the ids of the events among them."""
+        copied: list[str] = []
+        for part in sorted(filter(is_part, parts), key=lambda part: part != EVERYTHING):
+            if part == EVERYTHING:
+                copied += self._everything()
+            elif part.startswith(REMOVED):
+                copied += self._replace_event(part.removeprefix(REMOVED))
+            elif is_event_id(part):
+                self._event(part, self._places_of(part))
+                copied.append(part)
+            else:
+                self._path(part, removes=self._replaces)
+        for folder in self._changed:
+            with suppress(FileNotFoundError):
+                disk.sync_folder(folder)
+        if not self._syncs_each:
+            os.sync()
+        return copied
+
+    def _everything(self) -> list[str]:
+        places = self._in_source
+        ids = {*places, *filter(is_event_id, disk.names_in(f"{self._source}/{STATE}"))}
+        self._syncs_each = len(ids) < 50
+        for path in (".gitignore", *_FOLDERS):
+            self._path(path, removes=False)
+        for event_id in ids:
+            self._event(event_id, places.get(event_id, []))
+        return [*ids]
+
+    @cached_property
+    def _in_source(self) -> dict[str, list[Place]]:
+        return _all_places(self._source)
+
+    @cached_property
+    def _in_target(self) -> dict[str, list[Place]]:
+        return _all_places(self._target)
+
+    def _places_of(self, event_id: str) -> list[Place]:
+        place = hinted_place(self._source, event_id)
+        return [place] if place else self._in_source.get(event_id, [])
+
+    def _replace_event(self, event_id: str) -> list[str]:
+        """Another event may have the same id, and stay."""
+        state, places = EventState(self._target, event_id), self._in_source.get(event_id, [])
+        gone = [place.folder for place in self._in_target.pop(event_id, [])]
+        for path in (*gone, f"{self._target}/{MAIL}/{event_id}", state.folder):
+            self._remove(path)
+        if places:
+            self._path(f"{MAIL}/{event_id}", removes=False)
+            self._event(event_id, places)
+        return [event_id] * bool(places)
+
+    def _event(self, event_id: str, places: list[Place]) -> None:
+        # Read before the record and written after it, so that it is never ahead.
+        texts = [(p, name, self._read(f"{p.relative}/{name}")) for p in places for name in p.files]
+        there = self._found_in_target(event_id)
+        if not self._replaces and there:
+            places, texts = places[:1], []
+        state = EventState(self._target, event_id)
+        for name in _OF_AN_EVENT:
+            self._file(f"{STATE}/{event_id}/{name}")
+        if len(places) == len(there) == 1 and self._replaces:
+            self._follow_move(there[0], places[0])
+        for place in places:
+            home = there[0] if there and not self._replaces else place
+            for name in self._names(f"{place.relative}/{ATTACHMENTS}"):
+                below = f"{ATTACHMENTS}/{name}"
+                self._file(f"{place.relative}/{below}", f"{home.relative}/{below}")
+        for place, name, found in texts:
+            if found and (text := self._screen(place, found[0]) if self._screen else found[0]):
+                self._write(f"{place.relative}/{name}", text, found[1])
+        if len(places) == 1 and texts and state.location() != places[0].relative:
+            self._make(f"{STATE}/{event_id}")
+            state.save_location(places[0].relative)
+
+    def _found_in_target(self, event_id: str) -> list[Place]:
+        if place := hinted_place(self._target, event_id):
+            return [place]
+        is_new = self._replaces and not os.path.lexists(EventState(self._target, event_id).folder)
+        return [] if is_new else self._in_target.get(event_id, [])
+
+    def _follow_move(self, old: Place, new: Place) -> None:
+        folder = f"{self._target}/{new.relative}"
+        if old.relative != new.relative and not os.path.lexists(folder):
+            self._make(new.shelf)
+            with disk.folder_locked(self._target, shared=False):
+                disk.rename(old.folder, folder)
+            self._changed |= {os.path.dirname(old.folder), os.path.dirname(folder)}
+        if len(old.files) == len(new.files) == 1 and old.files != new.files:
+            disk.rename(f"{folder}/{old.files[0]}", f"{folder}/{new.files[0]}")
+
+    def _path(self, relative: str, *, removes: bool) -> None:
+        """A file, or a folder with all that it holds."""
+        name, target = os.path.basename(relative), f"{self._target}/{relative}"
+        if name.startswith(_LEFT_OUT):
+            return
+        if not os.path.lexists(source := f"{self._source}/{relative}"):
+            if removes:
+                self._remove(target)
+        elif os.path.isdir(source):
+            names = self._names(relative)
+            gone = set(os.listdir(target)) - set(names) if removes and os.path.isdir(target) else ()
+            for inner in (*names, *gone):
+                self._path(f"{relative}/{inner}", removes=removes)
+        else:
+            self._file(relative)
+
+    def _names(self, relative: str) -> list[str]:
+        folder = f"{self._source}/{relative}"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return [] if os.path.islink(folder) else sorted(os.listdir(folder))
+        return []
+
+    def _file(self, relative: str, to: str | None = None) -> None:
+        target = f"{self._target}/{to or relative}"
+        source, there = disk.version_at(f"{self._source}/{relative}"), disk.version_at(target)
+        if not source or (there and not self._replaces):
+            return
+        # A small file can change twice in one tick of the clock.
+        if there and MIB < source[1] == there[1] and abs(source[2] - there[2]) < 10_000:
+            return
+        if found := self._read(relative):
+            self._write(to or relative, *found)
+
+    def _read(self, relative: str) -> tuple[bytes, int] | None:
+        return _content(f"{self._source}/{relative}")
+
+    def _write(self, relative: str, content: bytes, modified_ns: int) -> None:
+        path = f"{self._target}/{relative}"
+        if (there := _content(path)) and there[0] == content:
+            return
+        self._make(os.path.dirname(relative))
+        temporary = disk.temporary_in(folder := os.path.dirname(path))
+        try:
+            disk.write_new(temporary, content, sync=self._syncs_each)
+            disk.set_time(temporary, modified_ns / 1e9)
+            disk.rename(temporary, path)
+        except OSError:
+            with suppress(OSError):
+                disk.remove(temporary)
+            raise
+        if self._syncs_each:
+            self._changed.add(folder)
+
+    def _make(self, relative: str) -> None:
+        if (folder := f"{self._target}/{relative}".removesuffix("/")) not in self._folders:
+            self._make(os.path.dirname(relative))
+            if disk.make_folder(folder, sync=False) and self._syncs_each:
+                self._changed.add(os.path.dirname(folder))
+            self._folders.add(folder)
+
+    def _remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            (disk.remove_tree if stat.S_ISDIR(os.lstat(path).st_mode) else disk.remove)(path)
+            self._folders = {self._target}
+            self._changed.add(os.path.dirname(path))
+
+
+def _content(path: str) -> tuple[bytes, int] | None:
+    """None for what is missing, a link, or no file that we could have written."""
+    try:
+        if not stat.S_ISREG(os.lstat(path).st_mode):
+            return None
+        fd = disk.open_file(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    with open(fd, "rb") as file:
+        status = os.fstat(fd)
+        is_ours = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_FILE
+        return (file.read(status.st_size), status.st_mtime_ns) if is_ours else None
+
+
+def _all_places(root: str) -> dict[str, list[Place]]:
+    from ace_hitl.store.files.survey import Survey
+
+    found: dict[str, list[Place]] = {}
+    with disk.folder_locked(root, shared=True):
+        for place in Survey(root).places:
+            found.setdefault(place.id, []).append(place)
+    return found

@@ -1,0 +1,299 @@
+"""Where a store lives now, and the guard around every write that keeps its backup whole.
+
+A store lives in its worktree while that folder has all that the backup has. Otherwise it lives in
+the backup, which is a store like any other, until it is restored. So there is one live copy, and
+one set of locks: writers share a lock on the backup's folder, which a restore takes for itself.
+
+A writer in the worktree first leaves a file in `.state/.unsaved` that names the part it changes.
+Whoever can write the backup copies those parts: the writer itself before it returns, or the next
+command if it was killed or is confined to its worktree.
+"""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Protocol
+
+from ace_hitl.model.errors import HitlError, StorageError
+from ace_hitl.store.files import disk, layout
+from ace_hitl.store.files.backup.journal import Journal, Stamp
+from ace_hitl.store.files.names import (
+    BACKUP_STAMP,
+    CONFINED,
+    EVERYTHING,
+    MAIL,
+    REMOVED,
+    STATE,
+    UNSAVED,
+)
+from ace_hitl.store.files.state import prepare
+
+if TYPE_CHECKING:
+    from ace_hitl.store.files.backup.copying import Screen
+
+_PATIENCE_S = 3.0
+
+
+class Worktree(Protocol):
+    """The one that holds a store."""
+
+    def backup_folder(self) -> str | None:
+        """None until it has been given one."""
+
+    def may_back_up(self) -> bool: ...
+
+    def prepare_backup(self) -> str:
+        """Make the folder, and note there what must be known of the worktree once it is gone."""
+
+    def store_root(self) -> str | None:
+        """Today's, with no link in it. None if the worktree is gone."""
+
+    def stashed_stamps(self) -> list[str]: ...
+
+
+class _Write:
+    """The outermost `writing` of a thread."""
+
+    def __init__(self, root: str):
+        self.root, self.must_save = root, False
+        self.parts: set[str] = set()
+
+
+_writes: ContextVar[Mapping[str, _Write]] = ContextVar("writes")
+
+
+class Location:
+    """With no `worktree`, the store has no backup and stays where it is."""
+
+    def __init__(
+        self,
+        own: str,
+        worktree: Worktree | None = None,
+        warn: Callable[[str], None] = lambda _: None,
+        screen: "Screen | None" = None,
+    ):
+        self.own, self._worktree, self._warn, self._screen = own, worktree, warn, screen
+        self._held_at: object = None
+        self._is_gone = False
+
+    @property
+    def _folder(self) -> str | None:
+        return self._worktree.backup_folder() if self._worktree else None
+
+    @property
+    def backup_root(self) -> str | None:
+        return f"{folder}/store" if (folder := self._folder) else None
+
+    @property
+    def root(self) -> str:
+        write = _writes.get({}).get(self.own)
+        return write.root if write else self._find()
+
+    @property
+    def is_gone(self) -> bool:
+        return self.root != self.own and self._is_gone
+
+    def follow(self) -> None:
+        """Notice that its worktree has been moved."""
+        self._find()
+
+    def _find(self) -> str:
+        if not (self._worktree and (folder := self._folder)) or self._is_held(folder):
+            return self.own
+        now = self._worktree.store_root()
+        self._is_gone = now is None
+        if now and now != os.path.realpath(self.own):
+            self.own = now
+            if self._is_held(folder):
+                return self.own
+        return f"{folder}/store"
+
+    def _is_held(self, folder: str) -> bool:
+        journal = Journal(folder)
+        seen = disk.version_at(f"{self.own}/{BACKUP_STAMP}"), journal.size()
+        # A backup that is closed to us is another user's, whose next command looks after it.
+        with suppress(PermissionError):
+            if seen != self._held_at and not journal.is_held_by(self.own):
+                return False
+        self._held_at = seen
+        return True
+
+    @property
+    def has_backup(self) -> bool:
+        """Whether this process keeps one."""
+        return bool(self._worktree and self._worktree.may_back_up())
+
+    @contextmanager
+    def writing(self, *parts: str, saves: bool = True) -> Iterator[str]:
+        """Gives the root, which stays the same until the outermost block ends. `parts` are what
+        the block changes. Unless it `saves`, they may be left to the writer that follows."""
+        with ExitStack() as stack:
+            write = _writes.get({}).get(self.own) or stack.enter_context(self._begun())
+            if self._worktree and (new := set(parts) - write.parts):
+                self._announce(write.root, new)
+                write.parts |= new
+            write.must_save |= saves and bool(parts)
+            yield write.root
+
+    @contextmanager
+    def _begun(self) -> Iterator[_Write]:
+        if self._find() != self.own and not self.has_backup:
+            self.restore()
+        with ExitStack() as stack:
+            with suppress(PermissionError):
+                if folder := self._folder:
+                    stack.enter_context(disk.folder_locked(folder, shared=True))
+            write = _Write(self._find())
+            stack.callback(_writes.reset, _writes.set({**_writes.get({}), self.own: write}))
+            try:
+                yield write
+            finally:
+                if write.parts and write.root == self.own:
+                    self._end(write)
+            if write.parts and write.root == self.own and self._find() == self.backup_root:
+                raise StorageError(
+                    f"{write.root} was removed during this step, which may be lost. "
+                    "Look whether it was done, and if not, run the command again."
+                )
+
+    def _announce(self, root: str, parts: set[str]) -> None:
+        if root == self.own:
+            self._mark_unsaved(parts)
+            return
+        stamp = disk.version_at(f"{self.own}/{BACKUP_STAMP}")
+        Journal(str(self._folder)).add_direct(parts)
+        if disk.version_at(f"{self.own}/{BACKUP_STAMP}") != stamp:
+            raise StorageError(f"{self.own} came back just now. Run the command again.")
+
+    def _mark_unsaved(self, parts: set[str]) -> None:
+        if not os.path.isdir(folder := f"{self.own}/{STATE}/{UNSAVED}"):
+            prepare(self.own, UNSAVED)
+        for part in parts:
+            with suppress(FileExistsError):
+                disk.write_new(f"{folder}/{part.replace('/', '%')}", "", sync=False)
+
+    def _end(self, write: _Write) -> None:
+        """Marked again, since another process may have copied the parts half done."""
+        with suppress(OSError, HitlError):
+            if self._find() == self.own and os.path.isdir(f"{self.own}/{STATE}"):
+                self._mark_unsaved(write.parts | (set() if self.has_backup else {CONFINED}))
+        if write.must_save:
+            self.catch_up()
+
+    def save_soon(self) -> None:
+        """When the block that is under way ends."""
+        if write := _writes.get({}).get(self.own):
+            write.must_save = True
+
+    def save_everything(self) -> None:
+        """Also what no command has written: hand edits, and the Ruby tool's events."""
+        if self.root == self.own and self.has_backup and os.path.isdir(f"{self.own}/{STATE}"):
+            self._mark_unsaved({EVERYTHING})
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Copy what is unsaved. The store has it, so a failure is only a warning."""
+        try:
+            self.save()
+        except (OSError, HitlError) as error:
+            with suppress(OSError):
+                if os.path.isdir(f"{self.own}/{STATE}") and self._find() == self.own:
+                    self._warn(
+                        f"{self.own} is not backed up: {disk.explain(error, str(self._folder))}"
+                    )
+
+    def save(self) -> None:
+        if not (self._worktree and self._is_due() and self.has_backup):
+            return
+        from ace_hitl.store.files.backup.saving import save
+
+        folder = self._worktree.prepare_backup()
+        with disk.folder_locked(folder, shared=True), disk.locked(f"{folder}/lock"):
+            if self._find() == self.own:
+                save(self.own, folder, self._screen)
+
+    def _is_due(self) -> bool:
+        try:
+            if os.listdir(f"{self.own}/{STATE}/{UNSAVED}"):
+                return True
+        except OSError:  # A store of an earlier release has no such folder. A Ruby one has neither.
+            return os.path.isdir(f"{self.own}/{STATE}")
+        return not (folder := self._folder) or not Journal(folder).size()
+
+    def is_stashed(self) -> bool:
+        """Then restoring it would make `git stash pop` fail on the files that are in its way."""
+        if not self._worktree or os.path.lexists(f"{self.own}/{BACKUP_STAMP}"):
+            return False
+        journal = Journal(str(self._folder))
+        stamps = filter(None, map(journal.parse, self._worktree.stashed_stamps()))
+        return any(map(journal.is_latest, stamps))
+
+    def await_rest(self) -> None:
+        """Git may be half way through deleting the store, or bringing it back."""
+        give_up = time.monotonic() + (_PATIENCE_S if self._worktree else 0)
+        folders = (self.own, f"{self.own}/{STATE}", f"{self.own}/{MAIL}")
+        while time.monotonic() < give_up and any(map(_has_just_changed, folders)):
+            time.sleep(0.01)
+
+    def restore(self) -> None:
+        """Bring the store back to its worktree. If it is in use, a later command does that."""
+        if not self._worktree or self.own in _writes.get({}) or self.root == self.own:
+            return
+        self.await_rest()
+        folder = str(self._folder)
+        with _alone_in(folder) as is_alone:
+            if is_alone and self._find() != self.own and (root := self._worktree.store_root()):
+                self._copy_back(folder, root)
+
+    def forget(self, event_id: str) -> None:
+        """Drop from the backup an event that the store no longer has."""
+        self._mark_unsaved({f"{REMOVED}{event_id}"})
+        self.catch_up()
+
+    def restore_event(self, event_id: str) -> None:
+        """One that has been deleted by hand."""
+        from ace_hitl.store.files.backup.copying import Copy
+
+        with self.writing() as root:
+            Copy(str(self.backup_root), root, replaces=False).parts(
+                [f"{MAIL}/{event_id}", event_id]
+            )
+
+    def _copy_back(self, folder: str, root: str) -> None:
+        from ace_hitl.store.files.backup.copying import Copy
+
+        journal = Journal(folder)
+        stamp: Stamp | None = journal.stamp_of(root)
+        had_files = os.path.lexists(root)
+        prepare(root, UNSAVED)
+        Copy(f"{folder}/store", root).parts(journal.missed(stamp) - {EVERYTHING})
+        Copy(f"{folder}/store", root, replaces=False).parts([EVERYTHING])
+        if had_files and not stamp:
+            self._mark_unsaved({EVERYTHING})
+        journal.stamp(root)
+
+
+def _has_just_changed(folder: str) -> bool:
+    with suppress(OSError):
+        return bool(layout.unrest(os.lstat(folder)))
+    return False
+
+
+@contextmanager
+def _alone_in(folder: str) -> Iterator[bool]:
+    """It gives up, as a writer may be held up by whoever reads its output."""
+    fd, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + _PATIENCE_S
+    try:
+        is_alone = False
+        while not is_alone and time.monotonic() < give_up:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_alone = True
+            except BlockingIOError:
+                time.sleep(0.01)
+        yield is_alone
+    finally:
+        os.close(fd)

@@ -1,0 +1,259 @@
+"""What was acknowledged outlives `git clean`, `git stash --all` and its worktree."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ace_hitl import ConflictError, Hitl, NotFoundError
+
+from support import eventually, rewrite, shell_effect
+
+
+@pytest.fixture
+def agent(main):
+    return main.worktree("agent")
+
+
+def ask(tree, question="Go ahead?", **terms):
+    return Hitl(tree.path).ask(question, provider="local", **terms)
+
+
+def counting(tmp_path, then="true"):
+    """An effect that counts its runs outside the worktree."""
+    runs = tmp_path / "runs"
+    return shell_effect(f'printf x >> "$1"; {then}', runs), runs
+
+
+def remove(main, tree):
+    main.git("worktree", "remove", tree.path)
+
+
+def in_backups(main):
+    files = (main.path / ".git/ace-hitl-backups").rglob("*")
+    return b"".join(path.read_bytes() for path in files if path.is_file())
+
+
+def everything(hitl):
+    """All that a person can see, but for where it lies."""
+    events = hitl.list(folder="all", scope="all")
+    return (
+        [(e.id, e.title, e.state, e.answer, e.folder, e.branch, e.worktree) for e in events],
+        [hitl.attachment(e.id, each.name) for e in events for each in e.attachments],
+        [hitl.threads.show(e.id).messages for e in events if e.message_count],
+        [(report.text, report.branch) for report in hitl.sessions.reports(scope="all")],
+    )
+
+
+def fill(tree, tmp_path):
+    (log := tmp_path / "build.log").write_bytes(b"\xff failed")
+    hitl = Hitl(tree.path, session="one")
+    done, archived, open_ = ask(tree, attachments=[log]), ask(tree, "Old?"), ask(tree, "Open?")
+    person = Hitl(tree.path)
+    person.answer(done.id, "Use Postgres")
+    person.cancel(archived.id, reason="Not needed")
+    person.update(archived.id, move_to="archive")
+    person.threads.reply(open_.id, "Why?")
+    hitl.threads.send("Port the parser", agent="lead", to="worker", subject="Parser")
+    hitl.sessions.report("Half done")
+    return done, open_
+
+
+def test_a_removed_worktrees_events_are_still_there_and_marked(main, agent, hitl, tmp_path):
+    done, open_ = fill(agent, tmp_path)
+    before = everything(hitl)
+    assert all(before)
+    remove(main, agent)
+
+    assert everything(hitl) == before
+    assert [row.worktree_gone for row in hitl.summaries(folder="all")] == [True] * 3 + [False]
+    assert f"{open_.id}  Open? — asked back — worktree gone" in main.run("list").out
+    assert f"Its worktree is gone: {agent.path}" in main.run("show", done.id).out
+    assert "agent (worktree gone)" in main.run("reports").out
+    duty = hitl.duty()
+    assert ([e.id for e in duty.pending], duty.lost, duty.stalled) == ([open_.id], [], [])
+    assert hitl.answer(open_.id, "Later").answer == hitl.show(open_.id).answer == "Later"
+    assert hitl.doctor() == []
+    assert not agent.path.exists()
+
+
+def test_its_effect_never_runs_even_in_a_new_worktree_at_the_same_path(main, agent, tmp_path):
+    effect, runs = counting(tmp_path)
+    due, open_ = agent.ask("Deploy?", *effect), agent.ask("Publish?", *effect)
+    rewrite(due["path"], "status: pending", "status: answered")
+    Path(due["path"]).write_text(Path(due["path"]).read_text() + "approve\n")
+    assert agent.show(due["id"])["effect"]["state"] == "due"
+    remove(main, agent)
+    main.git("worktree", "add", "-q", agent.path, "agent")
+    new = ask(agent, "New?")
+
+    assert [row.id for row in Hitl(agent.path).summaries()] == [new.id]
+    assert "its worktree is gone" in main.run("deliver", open_["id"], stdin="approve", code=4).err
+    assert "its worktree is gone" in agent.run("wait", due["id"], code=8).err
+    assert Hitl(main.path).cancel(open_["id"], reason="Gone").state == "cancelled"
+    assert not runs.exists()
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_the_next_command_after_git_clean_carries_on(main, agent, hitl, tmp_path, is_linked):
+    tree = agent if is_linked else main
+    done, _ = fill(tree, tmp_path)
+    own = Hitl(tree.path)
+    sent, keyed = own.overseer_send("Status?"), ask(tree, "Once?", key="once")
+    own.overseer_ack(own.overseer_send("Handled").id)
+    Hitl(tree.path, session="one").sessions.ping()
+    own.sessions.tell("one", "Stop at five")
+    before = everything(hitl)
+    for each in (main, agent):
+        each.git("clean", "-xdfq")
+
+    assert everything(hitl) == before
+    assert tree.run("consume", done.id).json["answer"] == "Use Postgres"
+    assert own.show(done.id).path == done.path and Path(done.path).exists()
+    assert own.overseer_pending() == [sent]
+    assert ask(tree, "Once?", key="once").id == keyed.id
+    assert "Stop at five" in tree.run("session", "inbox", env={"ACE_SESSION_ID": "one"}).out
+    assert tree.git("status", "--porcelain") == "" and hitl.doctor() == []
+
+
+def test_an_effect_that_cleans_its_worktree_runs_once_and_keeps_its_result(main, agent, tmp_path):
+    code = 'git clean -xdfq; while [ ! -e "$1.go" ]; do sleep 0.01; done'
+    effect, runs = counting(tmp_path, code)
+    event = agent.ask("Clean?", *effect)
+    waiter = agent.start_waiting(event["id"])
+    answerer = main.start("update", event["id"], "--answer", "approve")
+    eventually(lambda: not agent.store.parent.exists())
+
+    assert Hitl(agent.path).show(event["id"]).effect.state == "running"
+    Path(f"{runs}.go").touch()
+    answerer.finish()
+    waiter.finish()
+    agent.git("clean", "-xdfq")
+    assert Hitl(agent.path).wait(event["id"]).effect.state == "succeeded"
+    assert runs.read_text() == "x"
+
+
+def test_a_stash_comes_back_whatever_was_done_meanwhile(main, agent, hitl, tmp_path):
+    effect, runs = counting(tmp_path)
+    event, moved, edited = agent.ask("Deploy?", *effect), ask(agent, "Old?"), ask(agent, "Edit?")
+    rewrite(edited.path, "## Answer", "## Notes\n\nMine\n\n## Answer")
+    agent.git("stash", "--all")
+    own = Hitl(agent.path)
+    own.answer(event["id"], "approve")
+    own.cancel(moved.id, reason="Not needed")
+    own.update(moved.id, move_to="archive")
+    new = ask(agent, "New?")
+    agent.git("stash", "pop")
+
+    assert own.wait(event["id"]).effect.state == "succeeded" and runs.read_text() == "x"
+    events = {e.id: e for e in own.list(folder="all")}
+    assert (len(events), events[moved.id].folder) == (4, "archive")
+    assert events[new.id].path.startswith(str(agent.store))
+    assert "Mine" in own.content(edited.id)
+    assert hitl.doctor() == []
+
+
+def test_an_old_copy_of_the_store_undoes_nothing(agent, tmp_path):
+    effect, runs = counting(tmp_path)
+    event, plain, own = agent.ask("Deploy?", *effect), ask(agent), Hitl(agent.path)
+    agent.git("stash", "--all")
+    agent.git("stash", "apply")
+    own.answer(event["id"], "approve")
+    own.answer(plain.id, "yes")
+    own.consume(plain.id)
+    agent.git("clean", "-xdfq")
+    assert own.show(plain.id).path == plain.path  # That stash is too old to wait for.
+    agent.git("clean", "-xdfq")
+    agent.git("stash", "pop")
+
+    with pytest.raises(ConflictError):
+        own.answer(event["id"], "reject")
+    assert own.wait(event["id"]).effect.state == "succeeded"
+    with pytest.raises(ConflictError):
+        own.consume(plain.id)
+    assert runs.read_text() == "x"
+
+
+@pytest.mark.parametrize("step", ["move", "remove", "clean", "stash"])
+def test_a_blocked_waiter_gets_its_answer(main, agent, hitl, step):
+    event = ask(agent)
+    waiter = agent.start_waiting(event.id, command="consume")
+    commands = {
+        "move": ["worktree", "move", ".", "../renamed"],
+        "remove": ["worktree", "remove", "."],
+        "clean": ["clean", "-xdfq"],
+        "stash": ["stash", "--all"],
+    }
+    agent.git(*commands[step])
+    assert hitl.show(event.id).waiting
+    hitl.answer(event.id, "yes")
+
+    assert waiter.finish().json["answer"] == "yes"
+    assert hitl.show(event.id).consumed_at
+    assert agent.path.exists() == (step in ("clean", "stash"))
+
+
+def test_a_secret_is_never_in_the_backup(main, agent, hitl):
+    given, typed, late = (ask(agent, secret=True) for _ in range(3))
+    main.run("deliver", given.id, stdin="code-111111")
+    Path(typed.path).write_text(Path(typed.path).read_text() + "code-222222\n")
+    shutil.rmtree(main.path / ".git/ace-hitl-backups")
+    Hitl(agent.path).overseer_pending()
+    hitl.counts()
+    assert typed.id.encode() in in_backups(main)
+    remove(main, agent)
+
+    assert "Cancel it instead" in main.run("deliver", late.id, stdin="code-333333", code=4).err
+    assert b"code-" not in in_backups(main)
+    assert hitl.show(late.id).open
+
+
+def test_a_copy_of_the_repository_or_of_a_worktree_leaves_the_original_alone(main, agent, hitl):
+    event = ask(agent)
+    for tree in (main, agent):
+        shutil.copytree(tree.path, f"{tree.path}-copy", symlinks=True)
+    Hitl(f"{agent.path}-copy").cancel(event.id, reason="In the copy", scope="current")
+    later = Hitl(f"{main.path}-copy").answer(ask(agent, "Later?").id, "Through the copy")
+    remove(main, agent)
+
+    assert [(e.id, e.answer) for e in hitl.list()] == [(event.id, None), (later.id, later.answer)]
+
+
+def test_doctor_puts_back_a_settled_event_that_was_deleted_by_hand(main, hitl):
+    settled, unwanted = hitl.answer(ask(main).id, "This"), ask(main, "Unwanted?")
+    for event in (settled, unwanted):
+        shutil.rmtree(Path(event.path).parent)
+
+    assert {(f.kind, f.id) for f in hitl.doctor()} == {
+        ("missing", settled.id),
+        ("orphan", unwanted.id),
+    }
+    assert all(finding.fixed for finding in hitl.doctor(fix=True))
+    main.git("clean", "-xdfq")
+    assert [(e.id, e.answer) for e in hitl.list()] == [(settled.id, "This")]
+
+
+def test_prune_deletes_what_is_settled_from_store_and_backup(main, agent, hitl, tmp_path):
+    uncollected, open_ = fill(main, tmp_path)
+    collected = hitl.wait(hitl.answer(ask(main, "Collected?").id, "Pruned words").id)
+    gone = hitl.answer(ask(agent, "Gone?").id, "Pruned words")
+    remove(main, agent)
+    before = everything(hitl)
+
+    assert hitl.prune(3600)[:2] == ([], 0)
+    planned = main.run("prune", "--older-than", "0", "--dry-run").out
+    assert "Would delete: events 3, reports 1" in planned
+    assert f"{uncollected.id}  Go ahead? — kept: still needed" in planned
+    assert "--older-than is required" in main.run("prune", code=2).err
+    main.run("prune", "--older-than", "0", env={"ACE_SESSION_ID": "one"}, code=9)
+    assert everything(hitl) == before
+
+    assert {collected.id, gone.id} < {row.id for row in hitl.prune(0).events}
+    assert b"Pruned words" not in in_backups(main) and b"Half done" not in in_backups(main)
+    assert len(list((main.path / ".git/ace-hitl-backups").iterdir())) == 1
+    main.git("clean", "-xdfq")
+    assert [e.id for e in hitl.list()] == [uncollected.id, open_.id]
+    with pytest.raises(NotFoundError):
+        hitl.show(collected.id)
+    assert hitl.log(collected.id)[-1].name == "hitl.event.pruned"
+    assert hitl.doctor() == [] and hitl.duty().lost == []
