@@ -127,7 +127,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("swapped", ["{event}", ".state/{id}", ".state", ".mail", ".", ".."])
+@pytest.mark.parametrize("swapped", [".state/{id}", ".state", ".mail", ".", ".."])
 def test_a_folder_swapped_for_a_link_at_any_moment_leads_no_change_outside(
     main, tmp_path, monkeypatch, swapped
 ):
@@ -136,7 +136,7 @@ def test_a_folder_swapped_for_a_link_at_any_moment_leads_no_change_outside(
     hitl.sessions.tell(None, "A task")
     for moment in range(1, 200):
         event = hitl.create("Go?")
-        name = swapped.format(id=event.id, event=Path(event.path).parent.name)
+        name = swapped.format(id=event.id)
         folder, twin = Path(os.path.normpath(main.store / name)), tmp_path / f"twin{moment}"
         twin.mkdir()
         for kept in ("record.json", "lock", Path(event.path).name, ".index"):

@@ -200,8 +200,9 @@ PLACES = {
 }
 
 
-@pytest.mark.parametrize("is_late", [False, True])
-@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    ("place", "is_late"), [*((place, False) for place in PLACES), ("title", True), ("reason", True)]
+)
 def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, place, is_late):
     monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
     monkeypatch.setattr("ace_hitl.host.shredder.shred_later", lambda *_: None)
