@@ -163,6 +163,7 @@ class Site:
 
     @contextmanager
     def entered(self, *, restores: bool = True) -> Iterator[Lifecycle]:
+        """Unless it `restores`, this writes neither the store nor its backup."""
         if server := self.workspace.server:
             raise UnsupportedOperationError(
                 f"This works only on a store's own files, and ACE_HITL_URL names {server.url}. "
@@ -178,6 +179,8 @@ class Site:
                     self.workspace.warn(str(disk.explain(error, self.location.own)))
             for area in self._areas:
                 area.tighten()
+            if restores and self.has_files and self.location.has_confined_steps:
+                self.location.catch_up()
             rules = self.workspace.rules._replace(is_copy=self._is_copy)
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 

@@ -88,7 +88,9 @@ class Files:
 
         self.users = _documents_in(home)
         self.projects = documents(main.top)
-        if checkout.common == main.common and checkout.linked and _has_no_checkout(main):
+        # Then each worktree's file is the project's.
+        has_no_checkout = main.top == main.common or checkout.is_of_bare_repository
+        if checkout.common == main.common and checkout.linked and has_no_checkout:
             self.projects += documents(checkout.top)
         around = (folder for folder in ancestors(checkout.top) if os.path.lexists(f"{folder}/.git"))
         texts = {document.text for document in (*self.users, *self.projects)} - {None}
@@ -130,16 +132,6 @@ class Files:
     def removed_risk_limit(self) -> str | None:
         """The file that had `max_risk: low`."""
         return None if _LOW_RISK in self.limits() else self.trusted.get(_LOW_RISK)
-
-
-def _has_no_checkout(main: Checkout) -> bool:
-    """Then each worktree's file is the project's. A bare repository may also be named by a `.git`
-    in the folder that holds its worktrees."""
-    with as_owner_of(main.top):
-        try:
-            return main.top == main.common or "bare = true" in read(f"{main.common}/config")
-        except BrokenFileError:
-            return False
 
 
 def _documents_in(folder: str) -> list[Document]:

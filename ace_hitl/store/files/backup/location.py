@@ -126,6 +126,11 @@ class Location:
         """Whether this process keeps one."""
         return bool(self._worktree and self._worktree.may_back_up())
 
+    @property
+    def has_confined_steps(self) -> bool:
+        """Which no writer of theirs will come back to copy."""
+        return os.path.lexists(f"{self.own}/{STATE}/{UNSAVED}/{CONFINED}")
+
     @contextmanager
     def writing(self, *parts: str, saves: bool = True) -> Iterator[str]:
         """Gives the root, which stays the same until the outermost block ends. `parts` are what
@@ -206,7 +211,7 @@ class Location:
                     )
 
     def save(self) -> None:
-        if not (self._worktree and self._is_due() and self.has_backup):
+        if not (self._worktree and self._is_due() and self.has_backup) or self.root != self.own:
             return
         from ace_hitl.store.files.backup.saving import save
 

@@ -53,4 +53,4 @@ def _guard_effect(root: str, backup: str, event_id: str, has_confined_writers: b
     place = hinted_place(root, event_id)
     files = [EventState(root, event_id).record_path, *([place.path] if place else [])]
     if (has_confined_writers and record.answer) or exposure(root, files):
-        copy.mark(Stamp(None, "backup", datetime.now(UTC)))
+        copy.mark(Stamp("ace-hitl", "backup", datetime.now(UTC)))
