@@ -1,5 +1,6 @@
 """Drives the web inbox in a real Chromium, against a real server."""
 
+import base64
 import shutil
 
 import pytest
@@ -12,6 +13,9 @@ CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 DESK = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, history.state])"
 expect.set_options(timeout=PATIENCE_S * 1000)
 
@@ -77,6 +81,7 @@ class Visits:
         context.on("request", self._requested)
         page = context.new_page()
         page.goto(f"{self._sign_in or self.server.sign_in}&next={path}")
+        page.wait_for_url(lambda url: "/sign-in" not in url)
         return Inbox(page)
 
     def _said(self, message):
@@ -85,7 +90,7 @@ class Visits:
             self.faults.append(message.text)
 
     def _requested(self, request):
-        if not request.url.startswith(f"{self.server.url}/"):
+        if not request.url.removeprefix("blob:").startswith(f"{self.server.url}/"):
             self.faults.append(request.url)
 
 

@@ -1,6 +1,7 @@
 """Runs `ace-hitl serve` on a free loopback port, and calls it."""
 
 import json
+import re
 import signal
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -40,6 +41,11 @@ class Server:
         )
         self._clients.append(client)
         return client
+
+    def signed_in(self, token):
+        """A client that calls as the page does."""
+        welcome = self.stranger.post("/sign-in", data={"token": token}).text
+        return self.connect(headers={"Ace-Sign-In": re.search('data-key="(.+?)"', welcome)[1]})
 
     def poll(self, path, body):
         """Sends a POST under /api/v1, and does not wait for its response."""

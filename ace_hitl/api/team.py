@@ -1,6 +1,6 @@
 """A team's tokens and projects, for the command line. None of this is public."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import cast, get_args
 
@@ -9,7 +9,7 @@ from ace_hitl.host.team import Team, managing
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.record import Role
-from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, hash_of, new_token
+from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, Recovery, hash_of, new_token
 from ace_hitl.model.text import among
 
 
@@ -36,6 +36,24 @@ class Roster:
     ) -> Project:
         policy = policy and managing.checked_policy(policy, policy_file)
         return managing.set_project(self._workspace, name, approvers, policy)
+
+
+def recover(
+    hitl: Hitl,
+    database: str,
+    keep: Sequence[str],
+    *,
+    nothing_lost: bool,
+    force: bool,
+    dry_run: bool,
+) -> Recovery:
+    team = Team(database, hitl._workspace, recovering=True)
+    from ace_hitl.host.team import recovering
+
+    with closing(team.database):
+        return recovering.recover(
+            team, keep, nothing_lost=nothing_lost, force=force, dry_run=dry_run
+        )
 
 
 @contextmanager

@@ -55,6 +55,7 @@ _SECTIONS = {
     "For a team, whose server is `serve --database`": {
         "token": ("team", "Create, list and revoke the tokens of a team server"),
         "project": ("team", "A project's approvers and policy"),
+        "recover": ("team", "Let a database that was restored from a backup serve again"),
         "import": ("transfer", "Copy the files here to a team server"),
         "export": ("transfer", "Copy a project from a team server to files here"),
     },

@@ -13,7 +13,6 @@ from ace_hitl.host import trust
 from ace_hitl.host.agent_setup import coverage
 from ace_hitl.host.alerts import checkup as alerts
 from ace_hitl.host.duplicates import Copy, duplicates
-from ace_hitl.host.introduction import is_exposed
 from ace_hitl.host.policy import files as policy_files
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.site import Site
@@ -22,6 +21,7 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.upkeep import is_doubtful
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk, leftovers
 from ace_hitl.store.files.layout import Place
@@ -64,7 +64,7 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
 def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
     from ace_hitl.host.remote.client import Terms, under
 
-    if is_exposed(url):
+    if is_exposed(url) and workspace.settings.allow_http:
         workspace.warn(
             f"{url} is plain http to another host, so the token, answers and secrets travel "
             "unencrypted. Use https."

@@ -83,14 +83,34 @@ def claim(
 @verb("errand.report", "agent")
 def report(workspace: Workspace, event_id: str, changes: Changes | None) -> None:
     """What has changed in the worktree, which the server cannot see, while the event is open."""
-    if changes and len(f"{changes}") > MAX_TEXT_BYTES:
-        raise InvalidInputError("A report of changes is short.")
+    _require_short(changes)
     call = workspace.call()
     with as_requester(workspace, event_id) as lifecycle, lifecycle.changing(call, event_id) as it:
         if it.event.open and it.record.reported != changes:
             it.record = it.record._replace(reported=changes)
             it.note("changed", changes=changes.lines if changes else ())
             it.commit()
+
+
+@verb("errand.reopen", "agent")
+def reopen(
+    workspace: Workspace, event_id: str, answered_at: datetime | None, changes: Changes | None
+) -> bool:
+    """Puts an approval that did not accept these `changes` to the person again."""
+    from ace_hitl.host import sessions
+    from ace_hitl.lifecycle import withdrawing
+
+    _require_short(changes)
+    with as_requester(workspace, event_id) as lifecycle:
+        event = withdrawing.reopen(lifecycle, workspace.call(), event_id, answered_at, changes)
+    if not event:
+        return False
+    # Its hooks may have told it of the first answer, and must tell it of the next.
+    if event.session and (found := sessions.exactly(workspace, event.session)):
+        with found.site.entered() as lifecycle:
+            lifecycle.store.sessions().note_asked(found.id, event_id)
+    workspace.wake_sender()
+    return True
 
 
 @verb("errand.finish", "agent")
@@ -111,6 +131,11 @@ def as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
         reading = lifecycle.read(lifecycle.store.read(event_id))
         waits.require_requester(workspace.call(), reading.stored, view(reading))
         yield lifecycle
+
+
+def _require_short(changes: Changes | None) -> None:
+    if changes and len(f"{changes}") > MAX_TEXT_BYTES:
+        raise InvalidInputError("A report of changes is short.")
 
 
 def _checked(result: EffectResult, states: tuple[str, ...]) -> EffectResult:

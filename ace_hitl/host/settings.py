@@ -131,6 +131,7 @@ TABLE = {
         _one_of(*MODES), "hybrid", "main", "sends questions off this machine", _to("local")
     ),
     "public_url": Key(_ADDRESS, None, "main", "gets the clicks on links that approve"),
+    "allow_http": Key(_FLAG, False, "main", "sends tokens unencrypted", _to(False)),
     "notify": Key(_URLS, (), "main", "gets your questions, and links that approve", _to_nothing),
     "notify_after": Key(_TIME, 3.0, "main", "says when you are told"),
     "remind_after": Key(_TIME, 900.0, "main", "says when you are reminded"),
@@ -166,6 +167,7 @@ class Settings(NamedTuple):
     detail_level: str
     mode: str
     public_url: str | None
+    allow_http: bool
     notify: tuple[str, ...]
     notify_after: float
     remind_after: float
@@ -243,6 +245,8 @@ class Loaded:
         # A project can add targets, and cannot take the user's away.
         for key in TARGET_KEYS:
             values[key] = tuple(url for entry in self.entries(key) for url in entry.value)
+        said = os.environ.get("ACE_HITL_ALLOW_HTTP", "").strip()
+        values["allow_http"] |= said == "1" or bool(truth(said))
         return Settings(**values)
 
     @property

@@ -21,9 +21,9 @@ def current(lifecycle: Lifecycle, call: Call, where: reports.Place, detail: str)
     for row in rows:
         if row.open and not row.thread:
             place = _place(row.worktree, row.branch)
-            yield Alert(
-                "question", row.id, row.created_at, row.title, row.priority, place, row.session
-            )
+            again = _reopened_at(lifecycle, row.id) if row.message_count else None
+            asked = (row.id, again or row.created_at, row.title, row.priority, place, row.session)
+            yield Alert("question", *asked, is_reopened=bool(again))
     escalated = {row.id for row in rows if "escalated" in row.marks}
     for event_id in escalated.union(lifecycle.store.flagged()):
         with suppress(HitlError):
@@ -32,6 +32,12 @@ def current(lifecycle: Lifecycle, call: Call, where: reports.Place, detail: str)
                 at, place = event.updated_at, _place(event.worktree, event.branch)
                 yield Alert("effect", event.id, at, event.title, "high", place, event.session)
     yield from _reports(lifecycle, where, detail)
+
+
+def _reopened_at(lifecycle: Lifecycle, event_id: str) -> datetime | None:
+    with suppress(HitlError):
+        return record.reopened_at if (record := lifecycle.store.record(event_id)) else None
+    return None
 
 
 def _reports(lifecycle: Lifecycle, where: reports.Place, detail: str) -> Iterator[Alert]:

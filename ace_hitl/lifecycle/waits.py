@@ -153,6 +153,13 @@ def _collect(
     if claim == "take" and not (record.consumed and record.consumed.operation == call.operation):
         require_requester(call, change.stored, event)
         require(event, "consume")
+        if record.restored_at and not event.declined:
+            raise ConflictError(
+                f"The server's database was restored from a backup, and HITL event '{event.id}' "
+                "may have been consumed since. Do not proceed: ask again.",
+                code="already_consumed",
+                event=event,
+            )
         secret = _take_secret(lifecycle, change) if record.answer.has_secret else None
         change.record = change.record._replace(consumed=stamp)
         change.note("consumed")

@@ -23,15 +23,17 @@ class Alert(NamedTuple):
     place: str
     session: str | None = None
     level: str | None = None
+    is_reopened: bool = False
 
     @property
     def key(self) -> str:
-        return f"{self.kind}/{self.id}"
+        return f"{self.kind}/{self.id}" + f"/{self.at.timestamp()}" * self.is_reopened
 
 
 class Notice(NamedTuple):
     """One message, before it is worded. One about a single event has that `event`, and may have
-    `buttons`: a signed address for each decision."""
+    `buttons`: a signed address for each decision. Only with `allows_http` may those, or a target's
+    own credentials, go to another host over plain HTTP."""
 
     stage: Stage
     project: str
@@ -39,6 +41,7 @@ class Notice(NamedTuple):
     link: str | None = None
     event: Event | None = None
     buttons: tuple[tuple[str, str], ...] = ()
+    allows_http: bool = False
 
 
 class Trial(NamedTuple):

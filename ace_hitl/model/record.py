@@ -122,6 +122,9 @@ class Record(NamedTuple):
 
     Once its credentials are masked, `masked` is the digest of the question as it then reads.
     Until then `to_mask` names the attachments that hold any.
+    `reported` is what the requester last said has changed since the `baseline`. A change that it
+    found only after the approval has had the event `reopened_at`. An answer from a backup that was
+    `restored_at` may have been consumed since, and cannot be again.
     """
 
     asked: Stamp
@@ -152,6 +155,8 @@ class Record(NamedTuple):
     inode: int | None = None
     masked: str | None = None
     to_mask: tuple[str, ...] | None = None
+    reopened_at: datetime | None = None
+    restored_at: datetime | None = None
 
     @property
     def phase(self) -> Phase:

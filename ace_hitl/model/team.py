@@ -35,6 +35,22 @@ class Project(NamedTuple):
     policy: str | None = None
 
 
+class Doubt(NamedTuple):
+    """An event in a backup, of which nobody knows what became of it since."""
+
+    project: str
+    id: str
+    title: str
+    answered: bool
+    effect_may_have_run: bool
+
+
+class Recovery(NamedTuple):
+    revoked: list[Member]
+    kept: list[Member]
+    events: list[Doubt]
+
+
 def checked_team_name(name: str, what: str) -> str:
     """In lower case, so that no two names look the same in the audit log."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9._@+-]{0,63}", plain := name.strip().lower()):

@@ -2,8 +2,10 @@
 
 import os
 import pwd
+import shutil
 import socket
 import stat
+import time
 
 import pytest
 from web_support import Server, ask, code_of
@@ -24,7 +26,7 @@ def test_every_route_but_health_needs_the_token(server):
         assert stranger.get(path).json()["ok"]
     paths = server.api.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if "health" not in path]
-    others = ("/api/v1/openapi.json", "/mcp", "/nothing", "/page/static/x.js", "/health/", "//")
+    others = ("/api/v1/openapi.json", "/mcp", "/nothing", "/page/events/x", "/health/", "//")
     for method, path in (*routes, *(("GET", path) for path in others)):
         refused = stranger.request(method, server.url + path)
         assert code_of(refused) == (401, "unauthorized"), path
@@ -39,7 +41,7 @@ def test_every_route_but_health_needs_the_token(server):
     assert [guess.status_code for guess in guesses] == [401] * 20 + [429]
     assert 0 < int(guesses[-1].headers["retry-after"]) <= 60
     assert server.api.get("/duty").status_code == 200
-    assert stranger.get(server.sign_in).status_code == 303
+    assert stranger.get(server.sign_in).status_code == 200
     assert server.stop().err == ""
 
 
@@ -64,30 +66,24 @@ def test_only_our_own_hosts_and_origins_pass(server):
         assert status(Origin=origin) == 403
 
 
-def test_a_browser_signs_in_and_its_cookie_serves_no_other_site(hitl, server):
-    browser, event = server.connect(), ask(server)
-    form = browser.get(f"/e/{event}")
-    assert (form.status_code, f'value="/e/{event}"' in form.text) == (401, True)
-    assert browser.post("/sign-in", data={"token": "wrong"}).status_code == 401
+def test_a_sign_in_serves_no_other_site_and_lasts_thirty_days(home, server):
+    stranger, event = server.stranger, ask(server)
+    assert stranger.get(f"/e/{event}").text == stranger.get("/").text
+    assert stranger.get("/page/static/..%2Froutes.py").status_code in (404, 422)
+    assert stranger.get("/page/static/%2E%2E/routes.py").status_code == 404
+    assert stranger.post("/sign-in", data={"token": "wrong"}).status_code == 401
     for target in ("//other.example", "/\\other.example", "https://other.example", "/\t/x"):
-        led = browser.post("/sign-in", data={"token": server.sign_in, "next": target})
-        assert (led.status_code, led.headers["location"]) == (303, "/")
-    entered = browser.get(f"{server.sign_in}&next=/e/{event}")
-    assert entered.headers["location"] == f"/e/{event}"
-    cookie = entered.headers["set-cookie"]
-    assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, "Secure" in cookie) == (
-        True,
-        True,
-        False,
-    )
-    assert server.token not in cookie
-    proxied = server.connect().get(server.sign_in, headers={"Host": "desk.example.net"})
-    assert "Secure" in proxied.headers["set-cookie"]
+        led = stranger.post("/sign-in", data={"token": server.sign_in, "next": target})
+        assert 'data-next="/"' in led.text
+    entered = stranger.get(f"{server.sign_in}&next=/e/{event}")
+    assert f'data-next="/e/{event}"' in entered.text
+    assert server.token not in entered.text and "set-cookie" not in entered.headers
     assert server.printed["public_sign_in"] == server.sign_in.replace(server.url, PUBLIC)
 
-    [(name, value)] = browser.cookies.items()
-    for forged in ({"Authorization": f"Bearer {value}"}, {"Cookie": f"{name}=9{value}"}):
-        assert server.stranger.get("/api/v1/duty", headers=forged).status_code == 401
+    browser = server.signed_in(server.token)
+    key = browser.headers["Ace-Sign-In"]
+    for forged in ({"Authorization": f"Bearer {key}"}, {"Ace-Sign-In": server.token}):
+        assert stranger.get("/api/v1/duty", headers=forged).status_code == 401
     assert browser.post("/mcp", json={}).status_code == 401
 
     def answer(headers):
@@ -99,6 +95,22 @@ def test_a_browser_signs_in_and_its_cookie_serves_no_other_site(hitl, server):
     assert answer(followed).status_code == 403
     assert browser.get("/api/v1/duty", headers=followed).status_code == 200
     assert answer({"Origin": server.url}).json()["answered_via"] == "web"
+
+    for path in (home / ".ace/hitl/sign-ins").iterdir():
+        os.utime(path, (0, time.time() - 30 * 24 * 3600))
+    assert browser.get("/api/v1/duty").status_code == 401
+
+
+def test_a_new_token_ends_each_sign_in_and_none_needs_a_home(main, home):
+    with Server(main) as server:
+        earlier = server.signed_in(server.token).headers
+    with Server(main, env={"ACE_HITL_TOKEN": "another-made-up-token"}) as server:
+        assert server.stranger.get("/page/about", headers=earlier).status_code == 401
+        shutil.rmtree(home / ".ace/hitl/sign-ins")
+        (home / ".ace/hitl/sign-ins").touch()
+        browser = server.signed_in(server.token)
+        assert [browser.post("/page/sign-out").status_code for _ in "12"] == [200, 401]
+        assert "ends when this server stops" in server.stop().err
 
 
 def test_no_body_is_too_much(server):

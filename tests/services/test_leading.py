@@ -9,7 +9,7 @@ from postgres_support import sql
 from team_support import Team
 from web_support import Server, code_of
 
-from ace_hitl import InvalidInputError, NotFoundError
+from ace_hitl import Effect, InvalidInputError, NotFoundError
 from ace_hitl.api.bridge.door import Door
 
 from support import eventually
@@ -135,6 +135,31 @@ def test_buttons_work_on_any_server_and_a_bridge_needs_no_other_to_stop(
         for command in (["slack"], ["notify", "test"]):
             said = machine.start(*command, env=slack.env).finish(None)
             assert said.code and "by the server that ACE_HITL_URL names" in said.err
+
+
+def test_an_approval_that_is_taken_back_needs_the_person_again(main, database, slack, hook):
+    slack.settings(notify=hook.url("first"), notify_after=0)
+    with Team(main, database, "--slack", env=slack.env | KEY) as team:
+        agent, owner = team.machine("builder"), slack.owner
+        (agent.path / "recipe").write_text("asked")
+        agent.git("add", "recipe")
+        event = agent.hitl().ask("Deploy?", effect=Effect(("cp", "recipe", "ran")))
+        card = slack.find("Deploy?")
+        eventually(lambda: hook.got("first"))
+        (agent.path / "recipe").write_text("edited")
+        owner.click(card, "Approve")
+        card.until(lambda now: not now.buttons)
+
+        waiter = agent.start("wait", event.id)
+        slack.find("nothing has run", "asked: recipe")
+        [again] = eventually(lambda: hook.got("first")[1:])
+        assert "asked: recipe" in again["message"]
+        card = card.until(lambda now: "Review the changes…" in now.buttons)
+        owner.click(card, "Review the changes…")
+        assert not owner.dialog().submit({"Choice": "approve", "Accept": ["Go ahead"]})
+        waiter.finish()
+        card.until(lambda now: "Effect succeeded" in now.text)
+        assert (agent.path / "ran").read_text() == "edited"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from postgres_support import programs
+from postgres_support import programs, sql
 from released.carrying_on import carry_on
 from released.packing import DATA, SECRET_KEY, moved, unpack
 from released.views import Shown, differences
@@ -23,6 +23,8 @@ def old_team(main, database):
     restore = [programs() / "psql", "--no-psqlrc", "-v", "ON_ERROR_STOP=1", database]
     dump = moved("database.sql", main.path.parent).encode()
     subprocess.run(restore, input=dump, check=True, stdout=subprocess.DEVNULL)
+    main.run("recover", "--nothing-lost", "--database", database)
+    sql(database, "DELETE FROM log WHERE name = 'hitl.project.recovered'")
     with Team(main, database, env={"ACE_HITL_SECRET_KEY": SECRET_KEY}) as team:
         yield team
 

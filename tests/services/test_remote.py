@@ -2,7 +2,16 @@
 
 import pytest
 
-from ace_hitl import Content, DeclinedError, Input, InvalidAnswerError, NoAnswerError, Step
+from ace_hitl import (
+    ConflictError,
+    Content,
+    DeclinedError,
+    Effect,
+    Input,
+    InvalidAnswerError,
+    NoAnswerError,
+    Step,
+)
 
 from support import eventually, shell_effect
 
@@ -53,7 +62,7 @@ def test_a_change_in_the_askers_worktree_is_shown_and_can_be_accepted(either_tea
     agent, person = either_team.machine("builder"), either_team.machine("on-call", "operator")
     (agent.path / "app").write_text("one")
     agent.git("add", "app")
-    seen, unseen = (agent.json("ask", "Deploy?", *shell_effect("cat app"))["id"] for _ in range(2))
+    seen = agent.json("ask", "Deploy?", *shell_effect("cat app"))["id"]
     waiter = agent.start("wait", seen, "--json")
     eventually(lambda: person.show(seen)["waiting"])
     (agent.path / "app").write_text("two")
@@ -65,8 +74,54 @@ def test_a_change_in_the_askers_worktree_is_shown_and_can_be_accepted(either_tea
     ended = waiter.finish().json
     assert (ended["answer"], ended["note"], ended["effect"]["output"]) == ("approve", "fine", "two")
 
-    person.run("update", unseen, "--answer", "approve")
-    assert "asked: app" in agent.run("wait", unseen, code=8).err
+
+def test_a_change_that_is_found_after_the_approval_is_put_to_the_person(either_team):
+    agent, hitl = either_team.machine("builder"), either_team.machine("on-call", "operator").hitl()
+    app, runs, session = agent.path / "app", agent.path / "runs", {"ACE_SESSION_ID": "s-1"}
+    app.write_text("one")
+    agent.git("add", "app")
+    ref = agent.json("ask", "Deploy?", *shell_effect("cat app >> runs"), env=session)["id"]
+
+    def open_again():
+        event = eventually(lambda: (now := hitl.show(ref)).open and now.waiting and now)
+        assert [each.id for each in hitl.duty().pending] == [ref] and not runs.exists()
+        assert (event.status, event.answered_by, event.draft) == ("pending", None, None)
+        return event
+
+    app.write_text("two")
+    hitl.answer(ref, "approve")
+    waiter = agent.start("wait", ref, env=session)
+    changes = open_again().changes
+    assert changes.lines == ("files changed since it was asked: app",)
+    with pytest.raises(ConflictError, match="asked: app"):
+        hitl.answer(ref, "approve")
+
+    # What was accepted is undone, unseen.
+    waiter.kill()
+    hitl.answer(ref, "approve", accept_changes=changes.digest)
+    app.write_text("one")
+    waiter = agent.start("wait", ref, env=session)
+    assert open_again().changes is None
+    assert "back as it was asked" in hitl.threads.show(ref).messages[-1].body
+
+    app.write_text("three")
+    changes = eventually(lambda: hitl.show(ref).changes)
+    hitl.answer(ref, "approve", accept_changes=changes.digest)
+    assert "this wait goes on" in waiter.finish().err
+    assert runs.read_text() == "three"
+    steps = [e for e in hitl.log(ref) if e.name.endswith(("answered", "reopened"))]
+    assert [e.name[11:] for e in steps] == ["answered", "reopened"] * 2 + ["answered"]
+    assert steps[-1].details["accepted_changes"]
+
+    ref = agent.hitl().ask("Code?", secret=True, effect=Effect(("sh", "-c", "cat > code"))).id
+    app.write_text("four")
+    hitl.answer(ref, "made-up-first")
+    waiter = agent.start("wait", ref)
+    event = eventually(lambda: (now := hitl.show(ref)).open and now)
+    assert event.refused == () and "made-up" not in str(hitl.log(ref))
+    hitl.answer(ref, "made-up-second", accept_changes=event.changes.digest)
+    waiter.finish()
+    assert (agent.path / "code").read_text() == "made-up-second\n"
 
 
 def test_a_key_on_a_server_belongs_to_its_branch_and_its_approval_lapses(either_team):

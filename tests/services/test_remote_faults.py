@@ -135,8 +135,10 @@ def test_only_what_was_declared_here_runs_and_only_once(team):
     pinned = script(agent.path / "deploy", "echo >> runs")
     changed, unchecked = approved(effect=Effect(("./deploy",))), approved(confirm=True, pins=pinned)
     script(pinned, "echo >> other")
-    with pytest.raises(EscalatedError, match="pinned file changed"):
-        own.wait(changed)
+    waiter = agent.start("wait", changed)
+    assert "pinned file changed" in eventually(lambda: hitl.show(changed).changes).lines[0]
+    hitl.answer(changed, "reject")
+    waiter.finish(7)
     with pytest.raises(HitlError, match="pinned file changed"):
         own.wait(unchecked)
 

@@ -22,7 +22,6 @@ from ace_hitl import (
 )
 from ace_hitl.host.adding import add
 from ace_hitl.host.apply_records import _approved
-from ace_hitl.host.introduction import is_exposed
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
 
@@ -134,9 +133,3 @@ def check_doctor(team, agent):
     team.server.stop()
     [finding] = agent.hitl().doctor()
     assert finding.message.startswith("cannot be reached")
-
-
-def test_which_addresses_doctor_warns_of():
-    quiet = ["http://localhost:1", "http://127.0.0.2", "http://[::1]:1", "https://a.example"]
-    exposed = ["http://a.example", "http://127.0.0.1.example", "http://192.0.2.1"]
-    assert [url for url in quiet + exposed if is_exposed(url)] == exposed

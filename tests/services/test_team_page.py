@@ -1,6 +1,7 @@
 """The web inbox of a team server, in a real Chromium."""
 
 from page_support import Visits, browser, expect, needs_chromium  # noqa: F401
+from web_support import code_of
 
 from ace_hitl import Effect
 
@@ -21,7 +22,7 @@ def test_an_operator_sees_who_may_answer_and_where_the_effect_runs(browser, team
     expect(inbox.receipt).to_contain_text("Effect succeeded")
     assert (agent.path / "ran").exists()
 
-    refused = inbox.page.request.post(f"{team.server.url}/api/v1/sessions", data={"prompt": "Go"})
-    assert (refused.status, refused.json()["error"]["code"]) == (501, "unsupported_operation")
+    refused = team.server.signed_in(token).post("/api/v1/sessions", json={"prompt": "Go"})
+    assert code_of(refused) == (501, "unsupported_operation")
     inbox.page.context.close()
     assert visits.faults == []

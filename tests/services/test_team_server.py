@@ -28,7 +28,8 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
     with cluster(fsync="off") as postgres, Team(main, postgres.new_database(), env=env) as team:
         one, two = team.server, team.add_server()
         assert one.sign_in == f"{one.url}/sign-in"
-        assert one.stranger.get("/", headers=bearer(env["ACE_HITL_TOKEN"])).status_code == 401
+        stray = bearer(env["ACE_HITL_TOKEN"])
+        assert one.stranger.get("/page/about", headers=stray).status_code == 401
         builder, on_call = team.token("builder", "agent"), team.token("on-call", "operator")
         elsewhere = bearer(team.token("on-call", "operator", "shop"))
         agent = one.connect("/api/v1", headers=bearer(builder) | {"Host": "hitl.internal"})
@@ -36,14 +37,13 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
         # Signing in
         refused = one.stranger.post("/sign-in", data={"token": builder})
         assert code_of(refused) == (403, "wrong_role")
-        cookies = one.connect().post("/sign-in", data={"token": on_call}).cookies
-        page = two.connect(cookies=cookies)
+        page = two.connect(headers=one.signed_in(on_call).headers)
         assert page.get("/page/about").json()["name"] == "on-call"
         assert page.get("/page/about", headers={"Host": "hitl.internal"}).status_code == 421
-        [(name, cookie)] = cookies.items()
-        [(other,)] = sql(team.database, "SELECT hash FROM tokens WHERE project = 'shop'")
-        swapped = two.connect(cookies={name: other + cookie[len(other) :]})
-        assert swapped.get("/page/about").status_code == 401
+        for (kept,) in sql(
+            team.database, "SELECT hash FROM sign_ins UNION SELECT hash FROM tokens"
+        ):
+            assert two.stranger.get("/page/about", headers={"Ace-Sign-In": kept}).status_code == 401
         foreign = bearer(builder) | {"Origin": "http://elsewhere.example"}
         refused = one.stranger.post("/remote/v1/counts", headers=foreign)
         assert code_of(refused) == (403, "foreign_origin")

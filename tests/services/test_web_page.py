@@ -1,12 +1,12 @@
 """The web inbox, in a real Chromium."""
 
-import base64
 import re
 import shutil
 from pathlib import Path
 
 from page_support import (  # noqa: F401
     PHONE,
+    PIXEL,
     STORED,
     Inbox,
     browser,
@@ -25,9 +25,6 @@ from support import eventually, rewrite
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
-PIXEL = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-)
 LONG = "\n\n".join(f"Paragraph {number}." for number in range(80))
 READ_ON = "() => { const on = document.querySelector('.read-on'); on?.click(); return !on }"
 
@@ -396,7 +393,7 @@ def test_a_lost_server_and_a_lost_sign_in_cost_no_text(web, hitl):
     expect(inbox.row("Asked meanwhile")).to_be_visible()
     expect(banner).to_be_empty()
 
-    page.context.clear_cookies()
+    shutil.rmtree(Path.home() / ".ace/hitl/sign-ins")
     inbox.button("Send").click()
     banner.get_by_role("link", name="Sign in").click()
     page.get_by_label("Token").fill(web.server.token)

@@ -38,7 +38,7 @@ class RemoteTools:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         if request.state.face != "http":
-            raise HitlError("MCP takes the token, and not a cookie.", code="unauthorized")
+            raise HitlError("MCP takes the token, and not a sign-in.", code="unauthorized")
         if unknown := request.query_params.keys() - {"tools", "session"}:
             raise InvalidInputError(
                 f"Unknown query parameter '{min(unknown)}'. Known: tools, session."

@@ -12,6 +12,7 @@ from ace_hitl.api import Hitl
 from ace_hitl.api.notifications import verified
 from ace_hitl.api.served.caller import Backlog, Caller, Gauges
 from ace_hitl.host import credentials, lookout, privileges
+from ace_hitl.host.sign_ins import FileSignIns, SignIn, SignIns, TeamSignIns
 from ace_hitl.host.team import Pass, Team
 from ace_hitl.host.verbs import require_role
 from ace_hitl.host.workspace import SESSION_VARIABLES, Workspace
@@ -30,7 +31,7 @@ _OWN_VARIABLES = (
     "ACE_HITL_URL",
 )
 
-__all__ = ["Pass", "Service", "Team", "stay_the_same_user"]
+__all__ = ["Pass", "Service", "SignIn", "Team", "stay_the_same_user"]
 stay_the_same_user = privileges.stay_the_same_user
 
 
@@ -49,6 +50,7 @@ class Service:
         self._forged_links = Gauge(FORGED_LINKS)
         local = Hitl(directory, face="http", on_warning=warn)._workspace
         self.own, self.directory = Caller(local, self._gauges[None]), local.directory
+        self.allows_http = local.settings.allow_http
         self.team = None if database is None else Team(database, local)
         if self.team:
             os.environ.pop(credentials.TOKEN.variable, None)  # It is some client's.
@@ -68,14 +70,13 @@ class Service:
         """For what tells of a whole project."""
         require_role(held.member.role if held else None, "operator")
 
-    def is_ready(self) -> bool:
-        try:
-            team = self.team
-            return not team or (
-                team.listener.connected.is_set() and team.database.first("SELECT true")
-            )
-        except HitlError:
-            return False
+    def require_ready(self) -> None:
+        if self.team:
+            self.team.require_ready()
+
+    def sign_ins(self, token: str) -> SignIns:
+        """`token` is the one of a server on files."""
+        return TeamSignIns(self.team) if self.team else FileSignIns(token, self.warn)
 
     def backlogs(self, project: str | None) -> dict[str, Backlog]:
         """With no `project`, of each."""

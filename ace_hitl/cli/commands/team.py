@@ -7,8 +7,8 @@ import click
 from ace_hitl.cli.command import command, database_option, group, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.record import Role
-from ace_hitl.model.team import Member, Project
-from ace_hitl.model.text import MAX_TEXT_BYTES
+from ace_hitl.model.team import Doubt, Member, Project
+from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.times import iso
 
 if TYPE_CHECKING:
@@ -123,6 +123,79 @@ def set_project(
     with _roster(console, database) as roster:
         changed = roster.set_project(name, wanted, text, policy or "")
     console.result(changed, _projects([changed]))
+
+
+@command(
+    "recover",
+    "ace-hitl recover --dry-run",
+    "ace-hitl recover --keep builder --keep shop/on-call",
+    "ace-hitl recover --nothing-lost   # a planned move",
+)
+@click.option(
+    "--database",
+    metavar="URL",
+    envvar="ACE_HITL_DATABASE",
+    required=True,
+    help="The restored PostgreSQL. Default: $ACE_HITL_DATABASE.",
+)
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="[PROJECT/]NAME",
+    help="Keep this token: it was not revoked or replaced since the backup. Repeatable.",
+)
+@click.option(
+    "--nothing-lost",
+    is_flag=True,
+    help="Keep everything: the servers were stopped before the dump, and have not run since.",
+)
+@click.option("--force", is_flag=True, help="Even if the database shows no sign of a restore.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+def recover(
+    console: Console,
+    /,
+    database: str,
+    keep: tuple[str, ...],
+    nothing_lost: bool,
+    force: bool,
+    dry_run: bool,
+) -> None:
+    """Let a restored database serve again, with no old token and no old approval.
+
+    It revokes the tokens, ends the sign-ins, and cancels each question that may have been answered
+    or used since the backup.
+    """
+    from ace_hitl.api import team
+
+    done = team.recover(
+        console.hitl(), database, keep, nothing_lost=nothing_lost, force=force, dry_run=dry_run
+    )
+    tokens = [
+        (member.name, member.role, member.project, fate)
+        for fate, members in (("revoked", done.revoked), ("kept", done.kept))
+        for member in members
+    ]
+    events = [(e.id, e.project, _fate_of(e), one_line(e.title)[:60]) for e in done.events]
+    if dry_run:
+        ending = "Nothing was changed: this is a dry run."
+    elif nothing_lost:
+        ending = "The database serves again, as it was."
+    else:
+        ending = (
+            "The database serves again. Approvers and policy are those of the backup: check them "
+            "with `ace-hitl project list`. Then make new tokens with `ace-hitl token create`."
+        )
+    parts = (
+        _table(("TOKEN", "ROLE", "PROJECT", "NOW"), tokens),
+        _table(("EVENT", "PROJECT", "NOW", "TITLE"), events),
+        ending,
+    )
+    console.result(done, "\n\n".join(filter(None, parts)))
+
+
+def _fate_of(event: Doubt) -> str:
+    fate = "escalated" if event.answered and event.effect_may_have_run else "cancelled"
+    return fate + "; its effect may have run" * event.effect_may_have_run
 
 
 def _whose(member: Member) -> str:

@@ -45,7 +45,7 @@ def _on(events: str) -> tuple[Trigger, ...]:
 # Codex starts a server with little more than HOME and PATH, unless the others are named.
 # No pane's are: its sessions can share a daemon that has those of the first terminal.
 _VARIABLES = "ACE_HITL_PROVIDER ACE_HITL_AGENT ACE_AGENT_SESSION_ID ACE_SESSION_ID"
-_REMOTE = "ACE_HITL_URL ACE_HITL_TOKEN ACE_HITL_MACHINE ACE_HITL_RETRY_FOR"
+_REMOTE = "ACE_HITL_URL ACE_HITL_TOKEN ACE_HITL_MACHINE ACE_HITL_RETRY_FOR ACE_HITL_ALLOW_HTTP"
 _NETWORK = "SSL_CERT_FILE https_proxy HTTPS_PROXY no_proxy NO_PROXY"
 # Gemini withholds a token from a server, and in GitHub Actions nearly everything from hooks too.
 # It fills these in as it reads its settings, so the file holds no value.

@@ -61,7 +61,7 @@ def test(workspace: Workspace, send: Send) -> list[Trial]:
         )
     if targets.settings.mode == "local":
         workspace.warn("The mode is local, so alerts are not sent. This test is.")
-    notice = notice_of(office, targets.settings.public_url, "test", ())
+    notice = notice_of(office, targets.settings, "test", ())
     attempts = [(target, Attempt(send, target.url, notice)) for target in every]
     faults = [(target, attempt.finish(office, target.id)) for target, attempt in attempts]
     return [Trial(target.name, not fault, fault) for target, fault in faults]

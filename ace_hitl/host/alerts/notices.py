@@ -9,9 +9,11 @@ from urllib.parse import quote
 
 from ace_hitl.host.alerts import links
 from ace_hitl.host.alerts.office import Office
+from ace_hitl.host.settings import Settings
 from ace_hitl.lifecycle.listing import show
 from ace_hitl.model.alerts import Alert, Notice, Stage, is_plain_approval
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.times import iso
 
 Send = Callable[[str, Notice], str | None]
@@ -19,11 +21,11 @@ Send = Callable[[str, Notice], str | None]
 _PATIENCE_S = 20
 
 
-def notice_of(
-    office: Office, public_url: str | None, stage: Stage, alerts: Sequence[Alert]
-) -> Notice:
+def notice_of(office: Office, settings: Settings, stage: Stage, alerts: Sequence[Alert]) -> Notice:
+    public_url, allows_http = settings.public_url, settings.allow_http
     oldest_first = tuple(sorted(alerts, key=lambda alert: alert.at))
     notice = Notice(stage, office.name, oldest_first, public_url and f"{public_url}/")
+    notice = notice._replace(allows_http=allows_http)
     if len(alerts) != 1 or alerts[0].kind == "report":
         return notice
     notice = notice._replace(link=public_url and f"{public_url}/e/{quote(alerts[0].id, safe='')}")
@@ -33,7 +35,8 @@ def notice_of(
         with site.entered() as lifecycle:
             event = show(lifecycle, workspace.call(), event_id)
         notice = notice._replace(event=event)
-        if public_url and is_plain_approval(event) and not event.approvers:  # A link names nobody.
+        is_safe = public_url and (allows_http or not is_exposed(public_url))
+        if is_safe and is_plain_approval(event) and not event.approvers:  # A link names nobody.
             decisions = (links.Decision(event.id, c.id, event.digest) for c in event.choices)
             buttons = ((d.choice, f"{public_url}/act/{office.sign(d)}") for d in decisions)
             notice = notice._replace(buttons=tuple(buttons))

@@ -77,7 +77,7 @@ class Shift:
                 later.append(batch.due)
                 continue
             alerts = [outlook.alerts[key] for key in batch.keys]
-            notice = notice_of(office, targets.settings.public_url, batch.stage, alerts)
+            notice = notice_of(office, targets.settings, batch.stage, alerts)
             if may_send():
                 attempt = Attempt(self._send, urls[batch.target], notice)
                 self._under_way[batch.target] = batch, attempt

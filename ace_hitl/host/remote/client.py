@@ -26,7 +26,7 @@ from ace_hitl.store.files.names import REMOTE
 if TYPE_CHECKING:
     from ace_hitl.host.workspace import Workspace
 
-_VARIABLES = ("ACE_HITL_URL", "ACE_HITL_TOKEN", "ACE_HITL_MACHINE")
+_VARIABLES = ("ACE_HITL_URL", "ACE_HITL_TOKEN", "ACE_HITL_MACHINE", "ACE_HITL_ALLOW_HTTP")
 _PATIENCE = "ACE_HITL_RETRY_FOR"
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _WARN_AFTER_S = 0.02, 1.0, 2.0
 
@@ -62,7 +62,9 @@ def machine_name() -> str:
 class Server:
     def __init__(self, workspace: "Workspace", url: str):
         self._workspace = workspace
-        self._endpoint = Endpoint(url, os.environ.get("ACE_HITL_TOKEN", ""))
+        self._endpoint = Endpoint(
+            url, os.environ.get("ACE_HITL_TOKEN", ""), allows_http=workspace.settings.allow_http
+        )
         self.url = self._endpoint.url
         self.machine = machine_name()
         self.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}

@@ -13,7 +13,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from ace_hitl.model import wire
+from ace_hitl.model import plain_http, wire
 from ace_hitl.model.errors import HitlError, InvalidInputError, NotPermittedError
 from ace_hitl.model.version import __version__
 
@@ -31,12 +31,18 @@ class PassingError(Exception):
 
 
 class Endpoint:
-    def __init__(self, url: str, token: str):
+    """It follows no redirect, and gives a proxy only what is within TLS."""
+
+    def __init__(self, url: str, token: str, *, allows_http: bool = False):
         self._url, self._token = _checked(url), token.strip()
         self.url = self._url.geturl()
+        self._is_barred = plain_http.is_exposed(self.url) and not allows_http
 
     def post(self, verb: str, body: bytes, abandoned: Callable[[], bool] | None) -> Any:
         """The reply's JSON."""
+        if self._is_barred:
+            what = f"ACE_HITL_URL, {self.url},"
+            raise plain_http.refusal(what, "Nothing was sent. Use its https:// address.")
         if not re.fullmatch(r"[!-~]+", self._token):
             fault = "is not one word of plain ASCII" if self._token else "is not set"
             raise NotPermittedError(

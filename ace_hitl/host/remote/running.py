@@ -38,7 +38,8 @@ def run(workspace: Workspace, event_id: str) -> None:
 def _see_through(
     workspace: Workspace, event_id: str, declared: Declared, declaration: Declaration
 ) -> bool:
-    """False if the effect is not this runner's to start, or its answer was amended just now."""
+    """False if the effect is not this runner's to start, its answer was amended just now, or it is
+    open again."""
     event, secret = errands.handed(workspace, event_id)
     if not (event.effect and event.effect.unfinished) and not declared.result():
         return False
@@ -47,6 +48,14 @@ def _see_through(
     if not (obstacle or declared.result()):
         lacks_secret = event.took_secret and not secret
         obstacle = TOO_LATE if lacks_secret else obstacle_to(declaration.effect, answer)
+    if not (obstacle or declared.result()):
+        changes = declaration.changes()
+        if reason := difference(changes, event.accepted_changes):
+            if not declared.start() and errands.reopen(
+                workspace, event_id, event.answered_at, changes
+            ):
+                return False
+            obstacle = EffectResult("blocked", detail=reason)
     is_ours = errands.claim(workspace, event_id, event.answered_at, obstacle, ())
     if is_ours and not declared.result():
         if obstacle or not declared.mark(workspace.call().stamp()):
@@ -67,5 +76,5 @@ def _obstacle(event: Event, declared: Declared, declaration: Declaration) -> Eff
     if not is_same or event.choices != choices or not allows(effect, event.selected, event.outcome):
         reason: str | None = "it is not the effect that its requester declared"
     else:
-        reason = declared.exposure() or difference(declaration.changes(), event.accepted_changes)
+        reason = declared.exposure()
     return EffectResult("blocked", detail=reason) if reason else None

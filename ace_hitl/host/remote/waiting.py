@@ -37,8 +37,10 @@ _UNDECLARED = EffectResult(
 def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: bool) -> Event:
     began = time.monotonic()
     try:
-        with _reporting_changes(workspace, ref), under(Terms(began=began)):
-            return _with_errand(workspace, send, began + timeout, takes)
+        while True:
+            with _reporting_changes(workspace, ref), under(Terms(began=began)):
+                if ended := _with_errand(workspace, send, began + timeout, takes):
+                    return ended
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
         event = ending.event
         # An amend can still bring an effect to run that has never started.
@@ -78,7 +80,8 @@ def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
         ended.set()
 
 
-def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event:
+def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event | None:
+    """None if the event is open again."""
     try:
         return send(None)
     except NoAnswerError as error:
@@ -87,18 +90,24 @@ def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool)
         event = error.event
     secret = None
     if not has_ended(event):
-        _run_effect(workspace, event, deadline)
+        if _run_effect(workspace, event, deadline):
+            workspace.warn(
+                f"The effect of {event.id} has not run, as its worktree is not as it was approved. "
+                "The person is asked again, and this wait goes on."
+            )
+            return None
     elif takes and event.took_secret:
         secret = errands.handed(workspace, event.id).secret
     ended = send(() if event.effect else tuple(changed_pins(event.pins)))
     return ended._replace(answer=secret.text, values=secret.values) if secret else ended
 
 
-def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
+def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
+    """True if its approval was taken back instead."""
     declared = Declared(workspace, event.id)
     if not declared.declaration():
         if not (event.effect and event.effect.state == "due"):
-            return
+            return False
         if event.worktree == workspace.place:
             errands.claim(workspace, event.id, event.answered_at, _UNDECLARED, ())
         else:
@@ -106,11 +115,16 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> None:
                 f"The effect of {event.id} was not declared in this worktree, so it does not run "
                 f"here. It waits for a wait in {event.worktree}."
             )
-        return
+        return False
     if workspace.face in UNCONFINED_FACES and event.effect and event.effect.state == "running":
-        return
+        return False
     require_own_wait(workspace, event)
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
         if not declared.declaration() or (left := deadline - time.monotonic()) <= 0:
-            return
+            break
         launch(workspace.home, workspace.call(), event.id, min(left, threading.TIMEOUT_MAX))
+        if declared.declaration() and (left := deadline - time.monotonic()) > 0:
+            with suppress(HitlError), under(Terms(patience_s=left)):
+                if errands.handed(workspace, event.id).event.open:
+                    return True
+    return False

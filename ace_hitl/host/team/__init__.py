@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ace_hitl.host import credentials
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle.secrets import LIFETIME_S
-from ace_hitl.model.errors import HitlError, missing_extra
+from ace_hitl.model.errors import HitlError, StorageError, missing_extra
 from ace_hitl.model.team import Member, Project
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Pass(NamedTuple):
 class Team:
     """`local` is the process's own place, whose settings hold for every project."""
 
-    def __init__(self, url: str, local: Workspace):
+    def __init__(self, url: str, local: Workspace, *, recovering: bool = False):
         if not all(map(find_spec, ("psycopg", "psycopg_pool", "cryptography"))):
             raise missing_extra("postgres", "'psycopg[binary,pool]' cryptography", "--database")
         import logging
@@ -42,8 +42,8 @@ class Team:
 
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # Our errors say the same.
         key = cache(lambda: SecretKey(credentials.load(credentials.SECRET_KEY, local.warn)))
-        self.local, self.database = local, Database(url, key)
-        self.listener = Listener(self.database)
+        self.local, self.database = local, Database(url, key, recovering=recovering)
+        self.listener = Listener(self.database, local.warn)
         self.listener.on_bell.append(self._hear)
         self._passes: dict[str, Pass] = {}
         self.leading: set[str] = set()
@@ -69,6 +69,18 @@ class Team:
 
         threading.Thread(target=sweep, daemon=True, name="sweep").start()
 
+    def require_listening(self) -> None:
+        """This never blocks."""
+        if not self.listener.connected.is_set():
+            cause = self.listener.refusal or "The server's database is unavailable."
+            raise StorageError(cause, code="unavailable")
+
+    def require_ready(self) -> None:
+        from ace_hitl.store.postgres.database import CHECK
+
+        self.require_listening()
+        self.database.run(CHECK)
+
     def remembered(self, token_hash: str) -> Pass | None:
         """This never blocks. Nothing is remembered while a revocation could go unheard."""
         return self._passes.get(token_hash)
@@ -77,8 +89,9 @@ class Team:
         from ace_hitl.store.postgres import roster
 
         passes, is_listening = self._passes, self.listener.connected.is_set()
-        if not (found := roster.holder(self.database, token_hash)):
-            return None
+        with self.database.transaction():  # Which a restored database refuses.
+            if not (found := roster.holder(self.database, token_hash)):
+                return None
         held = Pass(*found, token_hash)
         if is_listening:
             passes[token_hash] = held  # A bell meanwhile has put another map in its place.

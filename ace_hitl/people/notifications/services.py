@@ -7,10 +7,12 @@ from bisect import bisect
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
+from urllib.request import getproxies, proxy_bypass
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from apprise.conversion import convert_between
 
+from ace_hitl.model import plain_http
 from ace_hitl.model.alerts import Notice
 from ace_hitl.people.notifications import wording
 
@@ -43,6 +45,15 @@ def deliver(url: str, notice: Notice) -> str | None:
         return "Apprise cannot use this URL: it is misspelt, or its service lacks a package here."
     title, (body, is_whole) = wording.title(notice), _body(service, notice)
     options = {"overflow": "truncate", "emojis": "no"}
+    if not notice.allows_http and _is_self_hosted(service):
+        if _is_exposed(service):
+            if _has_credentials(service):
+                way_out = "Use the scheme with TLS, such as ntfys://, or see to no_proxy."
+                return str(plain_http.refusal("This target", way_out))
+            notice = notice._replace(buttons=())
+        has_pass = _has_credentials(service) or (notice.buttons and _name(service) == _NTFY)
+        if has_pass and not re.search(r"(?i)[?&;]redirect=", url):
+            options["redirect"] = "no"  # It could lead to plain HTTP, with our headers.
     if not re.search(r"(?i)[?&;]priority=", url):
         options |= _priority(service, wording.priority(notice))
     if _name(service) == _NTFY:
@@ -60,6 +71,27 @@ def deliver(url: str, notice: Notice) -> str | None:
 
 def _name(service: Any) -> str:
     return type(service).__name__
+
+
+def _is_self_hosted(service: Any) -> bool:
+    """Whether its URL names an HTTP server, with one scheme for TLS and one for none."""
+    is_cloud = _name(service) == "NotifyEmail" or getattr(service, "mode", None) == "cloud"
+    return bool(service.protocol and service.secure_protocol and service.host and not is_cloud)
+
+
+def _is_exposed(service: Any) -> bool:
+    proxies = {} if proxy_bypass(service.host) else getproxies()
+    address = f"http{'s' * bool(service.secure)}://{service.host}"
+    return plain_http.is_exposed(address, proxies.get("http") or proxies.get("all"))
+
+
+def _has_credentials(service: Any) -> bool:
+    tokens = service.template_tokens.items()
+    private = (token.get("map_to", name) for name, token in tokens if token.get("private"))
+    headers = "\n".join(getattr(service, "headers", None) or ())
+    return any(getattr(service, name, None) for name in private) or bool(
+        re.search(r"(?i)auth|token|key|secret", headers)
+    )
 
 
 def _body(service: Any, notice: Notice) -> tuple[str, bool]:

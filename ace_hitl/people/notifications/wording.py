@@ -100,6 +100,8 @@ def _question(event: Event) -> list[str]:
     terms = describe.terms(event._replace(choices=()) if is_confirm(event.choices) else event)
     asked = dict.fromkeys(text for text in (event.title, *event.questions) if text != heading)
     lines = [f"{event.id}: {heading}", *terms]
+    if event.changes:
+        lines += [describe.labelled("Changed", masked(line)) for line in event.changes.lines]
     lines += [describe.labelled("Question", text) for text in asked]
     lines += [describe.labelled("Context", event.context)] if event.context else []
     lines += [describe.labelled("Attachment", item.name) for item in event.attachments]

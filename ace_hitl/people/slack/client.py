@@ -3,11 +3,13 @@
 import os
 import re
 from typing import NamedTuple
+from urllib.request import proxy_bypass
 
 from slack_sdk import WebClient
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.plain_http import is_exposed
 
 _RATE_LIMIT_RETRIES = 5
 
@@ -76,4 +78,11 @@ def web_client(token: str) -> WebClient:
     """It waits out a 429. Unlike the SDK's default, it does not repeat a call whose connection
     broke: Slack may have acted on it, and a message would be posted twice."""
     patient = RateLimitErrorRetryHandler(max_retry_count=_RATE_LIMIT_RETRIES)
-    return WebClient(token, base_url=api_url(), retry_handlers=[patient])
+    client = WebClient(token, base_url=(url := api_url()), retry_handlers=[patient])
+    if is_exposed(url) or (is_exposed(url, client.proxy) and not proxy_bypass(url.split("/")[2])):
+        raise InvalidInputError(
+            "SLACK_API_URL is plain HTTP to another host, or through a proxy on one, which shows "
+            "the token to the network. Use https://.",
+            code="plain_http",
+        )
+    return client

@@ -149,9 +149,10 @@ class Questions:
         """None if somebody has deleted the card. An open one is then posted again."""
         desk, event = self._desk, sheet.event
         post, message = self._drafted(door, sheet, before)
-        if event.open and (post.digest, post.barred) != (before.digest, before.barred):
+        is_changed = (post.digest, post.barred) != (before.digest, before.barred)
+        if event.open and (is_changed or before.closed_at):
             # An edit has no time of its own, so no mention counts until a note has marked it.
-            post = post._replace(since=None, changes=before.changes + 1)
+            post = post._replace(since=None, closed_at=None, changes=before.changes + 1)
             desk.ledger.put(post._replace(look=None))
         if post.look != before.look and not self._edit(post, message) and event.open:
             desk.ledger.drop(post.key)

@@ -7,6 +7,18 @@ from ace_hitl.model.errors import InvalidInputError
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_VIEWS = ("/sessions", "/threads", "/reports", "/history")
+PAGES = (
+    *("/", "/next-session", "/new-session", *_VIEWS),
+    *(f"{view}/{{id}}" for view in ("/e", *_VIEWS)),
+)
+STATIC = "/page/static/"
+
+
+def is_of_the_page(path: str) -> bool:
+    """Whether it gives only the page's own files, which are the same for everyone."""
+    view, _, name = path.rpartition("/")
+    return path.startswith(STATIC) or path in PAGES or bool(name and f"{view}/{{id}}" in PAGES)
 
 
 class Addresses:
@@ -14,8 +26,7 @@ class Addresses:
         self.port, name = port, _WILDCARDS.get(host, host.lower())
         self.url = f"http://{_spelled(name, port)}"
         places = [("http", each, port) for each in (*_LOOPBACK, name)]
-        self._public = _place_of(public_url) if public_url else None
-        places += [self._public] if self._public else []
+        places += [_place_of(public_url)] if public_url else []
         self._hosts = {spelling for place in places for spelling in _hosts_of(*place)}
         self._origins = {f"{place[0]}://{host}" for place in places for host in _hosts_of(*place)}
 
@@ -26,10 +37,6 @@ class Addresses:
     def has_origin(self, origin: str, reached_at: str) -> bool:
         own = (f"http://{host}" for host in _hosts_of("http", reached_at, self.port))
         return origin.lower() in self._origins or origin in own
-
-    def is_https(self, host: str) -> bool:
-        public = self._public
-        return bool(public and public[0] == "https" and host.lower() in _hosts_of(*public))
 
 
 def _spelled(name: str, port: int | None) -> str:

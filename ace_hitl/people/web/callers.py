@@ -1,13 +1,27 @@
-"""Knows a caller by a token or a cookie: the one token of a server on files, or a team's."""
+"""Knows a caller by a token or a sign-in: of the one token of a server on files, or of a team's.
+
+No look-up runs on the event loop.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
 from starlette.requests import Request
 
-from ace_hitl.api.served import Pass, Service
+from ace_hitl.api.served import Pass, Service, SignIn
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.floods import WRONG_TOKENS, Gauge
 from ace_hitl.model.team import hash_of
-from ace_hitl.people.web.passes import Passes
+from ace_hitl.people.web.tenures import Tenures
 from ace_hitl.people.web.tokens import Token
+
+T = TypeVar("T")
+_SIGN_IN = "ace-sign-in"
+"""A header, since a browser would send a cookie to every other port of the host too."""
+_RECONNECT_S, _GLANCE_S = 1, 0.05
+_pool = ThreadPoolExecutor(4, "tokens")
 
 
 def bearer_of(request: Request) -> str | None:
@@ -15,53 +29,83 @@ def bearer_of(request: Request) -> str | None:
     return given if scheme.lower() == "bearer" else None  # Any other may be a proxy's own.
 
 
-class Callers:
-    def __init__(self, service: Service, port: int):
-        self.passes = Passes(service.team) if service.team else None
-        self.token = None if service.team else Token(service.own_token())
-        self._wrong_tokens = Gauge(WRONG_TOKENS)
-        # A browser shares cookies among ports.
-        self.cookie_name = self.passes.cookie_name if self.passes else f"ace_hitl_{port}"
+class Identity(NamedTuple):
+    """`held` is what a team's token gives. With a `key`, it is a browser's sign-in."""
 
-    async def identify(self, request: Request) -> tuple[str, Pass | None]:
-        """The face, and on a team server what the token gives."""
+    held: Pass | None = None
+    key: str | None = None
+
+
+class Callers:
+    def __init__(self, service: Service):
+        self._team = service.team
+        self.token = None if service.team else Token(service.own_token())
+        self._sign_ins = service.sign_ins(self.token.text if self.token else "")
+        self._wrong_tokens = Gauge(WRONG_TOKENS)
+        self.tenures = Tenures(self._still_holds)
+        if self._team:
+            self._team.on_roster.append(self.tenures.recheck)
+
+    async def identify(self, request: Request) -> Identity:
         if (given := bearer_of(request)) is not None:
-            return "http", await self._holder(request, given)
-        cookie = request.cookies.get(self.cookie_name, "")
-        if self.token and self.token.issued(cookie):
-            return "web", None
-        if self.passes and (held := await self.passes.of_cookie(cookie)):
-            return "web", held
+            return Identity(await self._holder(request, given))
+        key = request.headers.get(_SIGN_IN)
+        if key and (found := await self._looked_up(self._sign_ins.find, key)):
+            return Identity(found.held, key)
         raise HitlError(
             "This needs a token, as `Authorization: Bearer TOKEN`. An admin makes one with "
             "`ace-hitl token create`."
-            if self.passes
+            if self._team
             else "This needs the server's token, as `Authorization: Bearer TOKEN`. In a browser, "
             "open the link that `ace-hitl serve` printed.",
             code="unauthorized",
         )
 
-    async def cookie_for(self, request: Request, given: str) -> str:
+    async def sign_in(self, request: Request, given: str) -> str:
+        """Its key."""
         held = await self._holder(request, given)
-        if self.token:
-            return self.token.cookie()
-        if not (self.passes and held) or not held.member.may_answer:
+        if held and not held.member.may_answer:
             raise NotPermittedError(
                 "That is an agent's token. Sign in with an operator's or an admin's.",
                 code="wrong_role",
             )
-        return self.passes.cookie(held)
+        return (await self._looked_up(self._sign_ins.begin, held)).key
+
+    async def sign_out(self, identity: Identity) -> None:
+        if identity.key:
+            await self._looked_up(self._sign_ins.end, SignIn(identity.key, identity.held))
+            self.tenures.recheck()
+
+    async def _still_holds(self, identity: Identity) -> bool:
+        if identity.key:
+            return bool(await self._looked_up(self._sign_ins.find, identity.key))
+        return not identity.held or bool(await self._pass_of(identity.held.token_hash))
 
     async def _holder(self, request: Request, given: str) -> Pass | None:
         """The right one always passes, so that a guesser locks nobody out."""
         if self.token and self.token.matches(given):
             return None
-        if self.passes and (held := await self.passes.find(hash_of(given))):
+        if self._team and (held := await self._pass_of(hash_of(given))):
             return held
         self._wrong_tokens.admit(request.client.host if request.client else "")
         raise HitlError(
             "That token is unknown here, or has been revoked."
-            if self.passes
+            if self._team
             else "That is not this server's token.",
             code="unauthorized",
         )
+
+    async def _pass_of(self, token_hash: str) -> Pass | None:
+        assert self._team
+        held = self._team.remembered(token_hash)
+        return held or await self._looked_up(self._team.look_up, token_hash)
+
+    async def _looked_up(self, step: Callable[..., T], given: object) -> T:
+        # In an outage, requests would queue behind each other's attempts to connect.
+        if team := self._team:
+            for _ in range(round(_RECONNECT_S / _GLANCE_S)):
+                if team.listener.connected.is_set() or team.listener.refusal:
+                    break
+                await asyncio.sleep(_GLANCE_S)
+            team.require_listening()
+        return await asyncio.wrap_future(_pool.submit(step, given))

@@ -15,7 +15,7 @@ from ace_hitl.api.served import Service
 from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.people.web import bodies, probes, remote, sign_in
-from ace_hitl.people.web.addresses import Addresses
+from ace_hitl.people.web.addresses import Addresses, is_of_the_page
 from ace_hitl.people.web.callers import Callers, bearer_of
 from ace_hitl.people.web.replies import JSON, refusal, unexpected
 from ace_hitl.people.web.tokens import Token
@@ -23,9 +23,9 @@ from ace_hitl.people.web.tokens import Token
 SLASH = "\0"
 """Stands for `%2F` in a path, so that a session's id with a slash in it stays one segment."""
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+    "connect-src 'self'; manifest-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _HEADERS = {
     b"content-security-policy": POLICY.encode(),
@@ -46,6 +46,7 @@ class Guard:
     def __init__(self, app: FastAPI, addresses: Addresses, callers: Callers, service: Service):
         self._app, self._addresses, self._callers = app, addresses, callers
         self._warn, self._is_team = service.warn, bool(service.team)
+        self._form = sign_in.Form(self._is_team, service.allows_http)
         self._scraper = (text := service.metrics_token()) and Token(text)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -74,7 +75,7 @@ class Guard:
                 self._warn(f"A request failed on an unexpected {type(error).__name__}:\n{where}")
                 error = unexpected(error)
             if not started:
-                await _refusal_for(request, error, self._is_team)(scope, receive, send_with_headers)
+                await refusal(error)(scope, receive, send_with_headers)
 
     async def _serve(self, request: Request, send: Send) -> None:
         scope, raw_path = request.scope, request.scope["raw_path"].decode("latin-1")
@@ -82,20 +83,21 @@ class Guard:
         # A page that has pointed its own name at us has no token, and a probe tells it nothing.
         if not (self._is_team and (path in _PROBES or _goes_by_token(request))):
             self._require_our_host(request)
-        # A signed link uses no cookie, and a notifier's own page may be what sends it.
+        # A signed link uses no sign-in, and a notifier's own page may be what sends it.
         is_signed = path.startswith(_SIGNED)
         if not is_signed:
             self._require_our_origin(request)
-        is_open = is_signed or path in _OPEN
-        state, passes = request.state, self._callers.passes
+        is_open = is_signed or path in _OPEN or (request.method in _READS and is_of_the_page(path))
+        state = request.state
         if is_open or (path == probes.METRICS and self._is_scraper(request)):
             state.face = "web"
-        else:
-            state.face, state.held = await self._callers.identify(request)
-            state.project = probes.project_of(state.held)
-        if not (passes and state.held):
             return await self._route(request, is_open, request.receive, send)
-        with passes.tenure(state.held, request.receive, send) as tenure:
+        identity = state.identity = await self._callers.identify(request)
+        state.face, state.held = "web" if identity.key else "http", identity.held
+        state.project = probes.project_of(state.held)
+        if not any(identity):  # The token of a server on files holds as long as it runs.
+            return await self._route(request, is_open, request.receive, send)
+        with self._callers.tenures.of(identity, request.receive, send) as tenure:
             await self._route(request, is_open, tenure.receive, tenure.send)
             return await tenure.finish()
 
@@ -133,7 +135,7 @@ class Guard:
             )
 
     def _require_our_origin(self, request: Request) -> None:
-        """To a cookie, another local port is the same site. Only a link may lead from one."""
+        """Another local port is the same site, but not ours. Only a link may lead from one."""
         headers = request.headers
         origin = headers.get("origin")
         is_link = request.method in _READS and headers.get("sec-fetch-dest") == "document"
@@ -153,15 +155,11 @@ class Guard:
     async def _sign_in(self, request: Request, body: bytes) -> Response:
         token, target = sign_in.form_of(request, body)
         if not token:
-            return sign_in.page(target, self._is_team)
+            return self._form.page(target)
         try:
-            cookie = await self._callers.cookie_for(request, token)
+            return sign_in.welcome(target, await self._callers.sign_in(request, token))
         except HitlError as error:
-            is_browser = _is_browser(request)
-            return sign_in.page(target, self._is_team, error) if is_browser else refusal(error)
-        proxied = request.headers.get("x-forwarded-proto", "").lower().startswith("https")
-        secure = proxied or self._addresses.is_https(request.headers["host"])
-        return sign_in.welcome(target, self._callers.cookie_name, cookie, secure)
+            return self._form.page(target, error) if _is_browser(request) else refusal(error)
 
 
 def _goes_by_token(request: Request) -> bool:
@@ -174,14 +172,6 @@ def _reached_at(request: Request) -> str:
 
 def _is_browser(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
-
-
-def _refusal_for(request: Request, error: HitlError, is_team: bool) -> Response:
-    path = request.scope["path"]
-    is_page = path == "/" or path.startswith("/e/") or _is_browser(request)
-    if error.code == "unauthorized" and request.method in _READS and is_page:
-        return sign_in.page(quote(path).replace("%00", "%2F"), is_team)
-    return refusal(error)
 
 
 def _completed(given: list[tuple[bytes, bytes]], warnings: list[str]) -> list[tuple[bytes, bytes]]:

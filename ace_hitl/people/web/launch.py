@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import gc
-import ipaddress
 import resource
 import signal
 import socket
@@ -18,6 +17,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from ace_hitl.api.served import Service
+from ace_hitl.model import plain_http
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web import sign_in
 from ace_hitl.people.web.addresses import Addresses
@@ -57,10 +57,12 @@ def run(
     service: Service, tools: Tools, host: str, port: int, announce: Callable[[Listening], None]
 ) -> None:
     public_url = service.own.public_url
-    with _listen(host, port) as listener:
+    if public_url and plain_http.is_exposed(public_url) and not service.allows_http:
+        raise plain_http.refusal(f"public_url, {public_url},", "Give your proxy or tunnel TLS.")
+    with _listen(host, port, service.allows_http) as listener:
         address, port = listener.getsockname()[:2]
-        addresses, callers = Addresses(host, port, public_url), Callers(service, port)
-        if not ipaddress.ip_address(address).is_loopback:
+        addresses, callers = Addresses(host, port, public_url), Callers(service)
+        if not plain_http.is_loopback(address):
             service.warn(
                 f"{host} can be reached from other machines, and plain HTTP shows the token to "
                 "the network. Prefer loopback, behind a proxy or tunnel with TLS."
@@ -99,9 +101,8 @@ async def _serve(
     app: FastAPI, server: _Server, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
     state, loop = app.state, asyncio.get_running_loop()
-    passes = state.callers.passes
-    state.revoking = passes and asyncio.create_task(passes.end_revoked())
-    on_files = None if passes else state.listings.follow(None)
+    state.revoking = asyncio.create_task(state.callers.tenures.end_revoked())
+    on_files = None if state.service.team else state.listings.follow(None)
 
     def stop() -> None:
         server.force_exit, server.should_exit = server.should_exit, True
@@ -123,10 +124,14 @@ async def _serve(
     await server.serve([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, allows_http: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, kind, protocol, _, address = min(found, key=lambda each: each[0])
+        # Any client would have sent its token by the time that we could refuse it.
+        if not (allows_http or plain_http.is_loopback(str(address[0]))):
+            way_out = "Stay on loopback, behind a proxy or tunnel with TLS."
+            raise plain_http.refusal(f"Serving on {host}", way_out)
         made = socket.create_server(address, family=family, backlog=_BACKLOG)
         # With its protocol named, or asyncio leaves Nagle's delay on.
         return socket.socket(family, kind, protocol, made.detach())

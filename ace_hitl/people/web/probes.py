@@ -66,11 +66,19 @@ async def _require_ready(state: State) -> None:
     if state.is_stopping:
         raise stopping()
     if not state.probe or state.probe.done():
-        state.probe = asyncio.create_task(asyncio.to_thread(state.service.is_ready))
+        state.probe = asyncio.create_task(asyncio.to_thread(_fault_of, state.service))
     probe = state.probe
     await asyncio.wait([probe], timeout=_PATIENCE_S)
-    if not (probe.done() and probe.result()):
-        raise StorageError("The server's database is unavailable.", code="unavailable")
+    if fault := probe.result() if probe.done() else "The server's database is unavailable.":
+        raise StorageError(fault, code="unavailable")
+
+
+def _fault_of(service: Service) -> str | None:
+    try:
+        service.require_ready()
+    except HitlError as error:
+        return str(error)
+    return None
 
 
 @router.get(METRICS)

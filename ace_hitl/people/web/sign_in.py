@@ -1,17 +1,17 @@
-"""Trades the token for a cookie. Its page has no file of its own, since those need the token."""
+"""Trades the token for a sign-in, whose key the page's script keeps."""
 
 import base64
 import hashlib
 import re
 from html import escape
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web.replies import refusal
-from ace_hitl.people.web.tokens import COOKIE_LIFE_S
 
 PATH = "/sign-in"
 _STYLE = """
@@ -28,6 +28,7 @@ button { border: 0; font-weight: 600; cursor: pointer;
 """
 _POLICY = (
     "default-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+    "script-src 'self'; connect-src 'self'; "
     f"style-src 'sha256-{base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}'"
 )
 _ON_FILES = (
@@ -43,9 +44,15 @@ _PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Sign in · ace-hitl</title>
 <style>{style}</style>
-<main>
+<script type="module" src="/page/static/scripts/signing-in.js"></script>
+<main {data}>
 <h1>Sign in to ace-hitl</h1>
-<p>{advice}</p>
+<noscript><p role="alert">This needs JavaScript.</p></noscript>
+{content}
+</main>
+</html>
+"""
+_FORM = """<p>{advice}</p>
 {alert}
 <form method="post" action="{path}">
 <input type="hidden" name="next" value="{target}">
@@ -53,8 +60,6 @@ _PAGE = """<!doctype html>
 <input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
 <button>Sign in</button>
 </form>
-</main>
-</html>
 """
 
 
@@ -68,19 +73,25 @@ def form_of(request: Request, body: bytes) -> tuple[str, str]:
     return token, target if is_ours else "/"
 
 
-def page(target: str, is_team: bool, error: HitlError | None = None) -> Response:
-    alert = f'<p role="alert">{escape(str(error))}</p>' if error else ""
-    plain = refusal(error or HitlError("", code="unauthorized"))
-    headers = {k: v for k, v in plain.headers.items() if not k.startswith("content-")}
-    advice = _IN_A_TEAM if is_team else _ON_FILES
-    return HTMLResponse(
-        _PAGE.format(style=_STYLE, advice=advice, alert=alert, path=PATH, target=escape(target)),
-        plain.status_code,
-        headers | {"Content-Security-Policy": _POLICY},
-    )
+class Form(NamedTuple):
+    is_team: bool
+    allows_http: bool
+
+    def page(self, target: str, error: HitlError | None = None) -> Response:
+        alert = f'<p role="alert">{escape(str(error))}</p>' if error else ""
+        plain = refusal(error or HitlError("", code="unauthorized"))
+        headers = {k: v for k, v in plain.headers.items() if not k.startswith("content-")}
+        advice = _IN_A_TEAM if self.is_team else _ON_FILES
+        form = _FORM.format(advice=advice, alert=alert, path=PATH, target=escape(target))
+        return _page("data-allows-http" * self.allows_http, form, plain.status_code, headers)
 
 
-def welcome(target: str, name: str, cookie: str, secure: bool) -> Response:
-    response = RedirectResponse(target, 303)
-    response.set_cookie(name, cookie, COOKIE_LIFE_S, secure=secure, httponly=True, samesite="lax")
-    return response
+def welcome(target: str, key: str) -> Response:
+    """The key is in no address, which the browser's history would keep. This one has the token."""
+    data = f'data-key="{key}" data-next="{escape(target)}"'
+    return _page(data, "", 200, {"Referrer-Policy": "no-referrer"})
+
+
+def _page(data: str, content: str, status: int, headers: dict[str, str]) -> Response:
+    text = _PAGE.format(style=_STYLE, data=data, content=content)
+    return HTMLResponse(text, status, headers | {"Content-Security-Policy": _POLICY})

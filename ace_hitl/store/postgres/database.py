@@ -21,7 +21,7 @@ from ace_hitl.model.masking import masked_step
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store import bells
-from ace_hitl.store.postgres.migrating import migrate
+from ace_hitl.store.postgres.migrating import VERSION, migrate
 from ace_hitl.store.postgres.sealing import SecretKey
 
 CHANNEL = "ace_hitl"
@@ -35,12 +35,22 @@ _CLIENT = {
     "keepalives_count": 3,
     "tcp_user_timeout": 20_000,
 }
-_SESSION = """
+_SESSION = f"""
+    SET ace_hitl.known = {VERSION};
     SET search_path = ace_hitl; SET client_encoding = 'UTF8'; SET timezone = 'UTC'; SET jit = off;
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '10s'; SET idle_in_transaction_session_timeout = '30s';
     SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3
 """
+CHECK = "SELECT require_current()"
+"""Fails if the database is newer than we are, or was restored. So does every write."""
+_NEWER, _RESTORED = "55A01", "55A02"
+_REFUSALS: dict[str | None, str] = {
+    _NEWER: "A newer ace-hitl has migrated the database, so this one cannot use it. Upgrade it.",
+    _RESTORED: "The database was restored from a backup, or copied. It may hold tokens that were "
+    "revoked and approvals that were used, so it serves nothing until an admin has run: "
+    "ace-hitl recover --database URL",
+}
 _LOG = """
     INSERT INTO log (project, id, at, name, actor, entry)
     SELECT e ->> 0, e ->> 1, (e ->> 2)::timestamptz, e ->> 3, e ->> 4, e ->> 5
@@ -92,24 +102,29 @@ class Transaction:
 
 
 class Database:
-    """Opening one migrates it. `key` is only called for when a secret is."""
+    """Opening one migrates it. `key` is only called for when a secret is. One that was restored
+    opens only for `recovering`."""
 
-    def __init__(self, url: str, key: Callable[[], SecretKey]):
+    def __init__(self, url: str, key: Callable[[], SecretKey], *, recovering: bool = False):
         self.key, self._local, self._url = key, threading.local(), url.strip()
+        self._session = f"SET ace_hitl.recovering = {'on' if recovering else 'off'}; {_SESSION}"
         given = _parameters(self._url)
         self.name = f"{given.get('dbname', '')} on {given.get('host', 'the local socket')}".strip()
         self._options: dict[str, Any] = {**_CLIENT, **given, "autocommit": True}
         try:
             with self.connect() as connection:
                 migrate(connection)
+                connection.execute(CHECK)
         except psycopg.Error as error:
+            if error.sqlstate == _RESTORED:
+                raise StorageError(_REFUSALS[_RESTORED], code="restored_database") from None
             raise StorageError(
                 f"The database cannot be opened: {_cause(error)}. Check --database.",
                 code="unavailable",
             ) from None
         self.pool = ConnectionPool[Connection[Any]](
             kwargs=self._options,
-            configure=_configure,
+            configure=self._configure,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
             timeout=_PATIENCE_S,
@@ -121,8 +136,11 @@ class Database:
     def connect(self) -> Connection[Any]:
         """One outside the pool."""
         connection = psycopg.connect(**self._options)
-        _configure(connection)
+        self._configure(connection)
         return connection
+
+    def _configure(self, connection: Connection[Any]) -> None:
+        connection.execute(self._session)
 
     def close(self) -> None:
         self.pool.close()
@@ -163,7 +181,7 @@ class Database:
             connection = self.pool.getconn()
             current = self._local.transaction = Transaction(connection)
             try:
-                connection.execute("BEGIN")
+                connection.execute(f"BEGIN; {CHECK}")
                 try:
                     yield current
                 except HitlError:
@@ -226,10 +244,6 @@ def _rows(connection: Connection[Any], statement: str, values: Values) -> list[A
     return cursor.fetchall() if cursor.rownumber is not None else []
 
 
-def _configure(connection: Connection[Any]) -> None:
-    connection.execute(_SESSION)
-
-
 def _parameters(url: str) -> dict[str, Any]:
     """The library's complaint would quote the password."""
     with suppress(psycopg.Error, UnicodeError):
@@ -241,7 +255,14 @@ def _parameters(url: str) -> dict[str, Any]:
     )
 
 
+def refusal_in(error: Exception) -> str | None:
+    """Why `CHECK` failed, if that is the error."""
+    return _REFUSALS.get(getattr(error, "sqlstate", None))
+
+
 def _unavailable(error: psycopg.Error) -> StorageError:
+    if refusal := refusal_in(error):  # As an outage, so that a client tries another server.
+        return StorageError(refusal, code="unavailable")
     if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
         return StorageError("The server's database is unavailable.", code="unavailable")
     return StorageError(f"The database refused a step: {_cause(error)}.")

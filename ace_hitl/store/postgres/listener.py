@@ -15,7 +15,7 @@ from psycopg import Connection
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.store import bells
-from ace_hitl.store.postgres.database import CHANNEL, Database, bell_of
+from ace_hitl.store.postgres.database import CHANNEL, CHECK, Database, bell_of, refusal_in
 
 ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
 """Of a row of `presence`."""
@@ -27,9 +27,12 @@ _TIDY = "DELETE FROM presence WHERE process = %s AND serial = ANY(%s::bigint[])"
 
 class Listener:
     """`on_bell` hears each project and name, or None where some may have been missed. `on_tick` is
-    given the connection every few seconds, and None once that is lost."""
+    given the connection every few seconds, and None once that is lost. It stays away from a
+    database that is newer or was restored, and `refusal` then says so."""
 
-    def __init__(self, database: Database):
+    def __init__(self, database: Database, warn: Callable[[str], None]):
+        self._warn = warn
+        self.refusal: str | None = None
         self._database, self._process = database, random.SystemRandom().getrandbits(63)
         self._serials, self._starting = count(), threading.Lock()
         self._present: dict[int, tuple[str, str, str]] = {}
@@ -63,9 +66,14 @@ class Listener:
 
     def _run(self) -> None:
         while not self._database.pool.closed:
-            with suppress(psycopg.Error, HitlError), self._database.connect() as connection:
-                self._arrive(connection)
-                self._listen(connection)
+            try:
+                with self._database.connect() as connection:
+                    self._arrive(connection)
+                    self._listen(connection)
+            except (psycopg.Error, HitlError) as error:
+                earlier, self.refusal = self.refusal, refusal_in(error)
+                if self.refusal and self.refusal != earlier:
+                    self._warn(self.refusal)
             if self.connected.is_set():
                 self.connected.clear()
                 self._missed()
@@ -73,10 +81,12 @@ class Listener:
                     on_tick(None)
                 with suppress(psycopg.Error):
                     self._database.pool.drain()  # The others have most likely gone with it.
-            time.sleep(_RECONNECT_S)
+            time.sleep(_TICK_S if self.refusal else _RECONNECT_S)
 
     def _arrive(self, connection: Connection[Any]) -> None:
         """A crash of the database empties `presence`."""
+        connection.execute(CHECK)
+        self.refusal = None
         connection.execute(f"LISTEN {CHANNEL}")
         connection.execute("SELECT pg_advisory_lock(%s)", (self._process,))
         for serial, (project, subject, presence) in self._present.copy().items():
@@ -92,7 +102,8 @@ class Listener:
     def _listen(self, connection: Connection[Any]) -> None:
         while not self._database.pool.closed:
             left = self._left.copy()
-            connection.execute(_TIDY, (self._process, left))  # Fails if the other end has vanished.
+            # This fails if the other end has vanished, and as any write does.
+            connection.execute(_TIDY, (self._process, left))
             del self._left[: len(left)]
             for on_tick in self.on_tick:
                 on_tick(connection)

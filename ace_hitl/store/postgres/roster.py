@@ -1,4 +1,4 @@
-"""Projects and tokens. Of a token, only its hash is kept."""
+"""Projects, tokens and sign-ins. Of a token or a sign-in's key, only a hash is kept."""
 
 from typing import Any
 
@@ -19,6 +19,25 @@ def holder(database: Database, token_hash: str) -> tuple[Member, Project] | None
     for *member, approvers, policy in database.run(query, (token_hash,)):
         return Member(*member), _project(member[2], approvers, policy)
     return None
+
+
+def signed_in(database: Database, key_hash: str) -> str | None:
+    """The hash of the token that a sign-in was given for, while that lasts."""
+    query = "SELECT token_hash FROM sign_ins WHERE hash = %s AND expires_at > now()"
+    token_hash: str | None = database.first(query, (key_hash,))
+    return token_hash
+
+
+def sign_in(database: Database, key_hash: str, token_hash: str, life_s: int) -> None:
+    statement = """WITH expired AS (DELETE FROM sign_ins WHERE expires_at < now())
+        INSERT INTO sign_ins VALUES (%s, %s, now() + make_interval(secs => %s))"""
+    database.run(statement, (key_hash, token_hash, life_s))
+
+
+def sign_out(database: Database, project: str, key_hash: str) -> None:
+    with database.transaction():
+        database.run("DELETE FROM sign_ins WHERE hash = %s", (key_hash,))
+        database.ring(project, BELL)
 
 
 def admit(database: Database, project: str, name: str, role: Role, token_hash: str) -> Member:

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from ace_hitl.model.diffs import legible
 from ace_hitl.people.diff_rows import diff_rows
 from ace_hitl.people.inbox.starts import start_form
+from ace_hitl.people.web.addresses import PAGES, STATIC
 from ace_hitl.people.web.door import HitlDep, Name
 from ace_hitl.people.web.page import sheets
 from ace_hitl.people.web.replies import result
@@ -19,8 +20,6 @@ router = APIRouter(include_in_schema=False)
 
 _STATIC = Path(__file__).with_name("static")
 _FILES = StaticFiles(directory=_STATIC)
-_VIEWS = ("/sessions", "/threads", "/reports", "/history")
-_FORMS = ("/next-session", "/new-session")
 
 
 async def page() -> Response:
@@ -28,11 +27,11 @@ async def page() -> Response:
     return FileResponse(_STATIC / "index.html")
 
 
-for address in ("/", *_VIEWS, *_FORMS, *(f"{view}/{{id}}" for view in ("/e", *_VIEWS))):
+for address in PAGES:
     router.get(address)(page)
 
 
-@router.get("/page/static/{path:path}")
+@router.get(STATIC + "{path:path}")
 async def static_file(request: Request, path: str) -> Response:
     response = await _FILES.get_response(path, request.scope)
     response.headers["Cache-Control"] = "no-cache"
@@ -49,9 +48,8 @@ def about(request: Request, hitl: HitlDep) -> Response:
 
 @router.post("/page/sign-out")
 async def sign_out(request: Request) -> Response:
-    response = result({})
-    response.delete_cookie(request.app.state.callers.cookie_name)
-    return response
+    await request.app.state.callers.sign_out(request.state.identity)
+    return result({})
 
 
 @router.get("/page/glances")

@@ -8,6 +8,7 @@ import * as guard from "./core/guard.js";
 import { dropTypedAhead, listen } from "./core/keys.js";
 import { go, isPlainClick, leaveFor, onRoute } from "./core/router.js";
 import { onReminder } from "./core/selection.js";
+import * as signIn from "./core/sign-in.js";
 import { onChange, take } from "./core/store.js";
 import { follow } from "./core/stream.js";
 import { showHelp } from "./parts/help.js";
@@ -142,8 +143,18 @@ onChange((concerns) => {
 guard.onTurn(() => detail?.refresh());
 wide.addEventListener("change", draw);
 signals.addEventListener("warning", ({ detail: text }) => say(text, "caution"));
-route("surprise");
-follow((name, value) => {
-  take(name, value);
-  if (name === "snapshot") learnProject().then(() => drawRail(VIEWS, view));
-});
+
+// A page that has shown something stays, with what was typed, and says that it is signed out.
+let hasShown = false;
+const toSignIn = () => location.replace(signIn.formAddress());
+signIn.onSignOut(toSignIn);
+if (signIn.key()) {
+  route("surprise");
+  follow((name, value) => {
+    if (value === "signed out" && !hasShown) return toSignIn();
+    take(name, value);
+    if (name !== "snapshot") return;
+    hasShown = true;
+    learnProject().then(() => drawRail(VIEWS, view));
+  });
+} else toSignIn();

@@ -2,6 +2,7 @@
 
 import { maySend } from "./guard.js";
 import { SEND_KEY } from "./selection.js";
+import { headers } from "./sign-in.js";
 import { decoded } from "./words.js";
 
 const PATIENCE_MS = 30_000;
@@ -20,6 +21,19 @@ export const signals = new EventTarget();
 /** A tag for paths, which escapes each value: path`/api/v1/events/${id}`. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
+/** `read` takes what is wanted from a response that is no refusal. */
+async function call(address, options, read) {
+  let response, content;
+  try {
+    response = await fetch(address, { ...options, headers: { ...options.headers, ...headers() } });
+    content = await (response.ok ? read(response) : response.text());
+  } catch {
+    throw new Refusal({ code: "unreached", message: UNREACHED });
+  }
+  if (!response.ok) throw refusalIn(response, content);
+  return content;
+}
+
 export async function request(method, address, body) {
   if (method !== "GET" && !maySend())
     throw new Refusal({ code: "unmeant", message: `Nothing was sent. ${SEND_KEY} sends.` });
@@ -27,18 +41,36 @@ export async function request(method, address, body) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  let response, text;
-  try {
-    response = await fetch(address, { method, signal: AbortSignal.timeout(PATIENCE_MS), ...sent });
-    text = await response.text();
-  } catch {
-    throw new Refusal({ code: "unreached", message: UNREACHED });
-  }
-  if (!response.ok) throw refusalIn(response, text);
-  const warning = method !== "GET" && response.headers.get("Ace-Warning");
+  const options = { method, signal: AbortSignal.timeout(PATIENCE_MS), ...sent };
+  const reply = await call(address, options, async (response) => ({
+    text: await response.text(),
+    headers: response.headers,
+  }));
+  const warning = method !== "GET" && reply.headers.get("Ace-Warning");
   if (warning) signals.dispatchEvent(new CustomEvent("warning", { detail: decoded(warning) }));
-  return { text, headers: response.headers };
+  return reply;
 }
+
+// A picture, a link or an EventSource cannot carry the sign-in, so these stand in for them.
+export const blobAt = (address) => call(address, {}, (response) => response.blob());
+
+/** Gives `take` each server-sent event's name and value, until the stream ends. */
+export const eventsAt = (address, signal, take) =>
+  call(address, { signal }, async ({ body }) => {
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+    let [rest, name] = ["", ""];
+    for (let part; !(part = await reader.read()).done && !signal.aborted; ) {
+      const lines = part.value.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop();
+      for (const line of lines) {
+        if (line.startsWith("event: ")) name = line.slice(7);
+        // Apart from this loop, so that a fault in the page is not taken for a lost connection.
+        else if (line.startsWith("data: "))
+          queueMicrotask(take.bind(null, name, JSON.parse(line.slice(6))));
+      }
+    }
+  });
 
 function refusalIn(response, text) {
   if (response.status === 401) {

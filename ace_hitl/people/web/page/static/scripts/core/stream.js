@@ -4,9 +4,8 @@
 // opens with a snapshot, so taking it over needs no hand-over. This uses no lock or shared worker:
 // a page that is served over plain HTTP has neither on a phone.
 
-import { get, signals } from "./api.js";
+import { eventsAt, signals } from "./api.js";
 
-const NAMES = ["snapshot", "events", "sessions", "reports", "problems", "touched", "beat"];
 const SILENCE_MS = 40_000; // The server beats every 15 seconds.
 const RETRY_MS = { first: 500, longest: 5000 };
 
@@ -24,7 +23,7 @@ export function follow(take) {
   }
 
   function release() {
-    source?.close();
+    source?.abort();
     source = null;
   }
 
@@ -33,32 +32,22 @@ export function follow(take) {
     take(name, value);
   }
 
-  function claim() {
+  async function claim() {
     release();
     // The fraction settles a tie.
     latestClaim = Math.max(Date.now(), Math.ceil(latestClaim)) + Math.random();
     tabs.postMessage({ name: "claim", value: latestClaim });
-    const mine = (source = new EventSource("/api/v1/stream"));
+    const mine = (source = new AbortController());
     claimIn(SILENCE_MS);
-    for (const name of NAMES) {
-      mine.addEventListener(name, ({ data }) => {
-        pause = RETRY_MS.first;
-        claimIn(SILENCE_MS);
-        share(name, JSON.parse(data));
-      });
-    }
-    mine.onerror = async () => {
-      mine.close();
-      // An EventSource does not say why it failed.
-      const refusal = await get("/page/about").then(
-        () => null,
-        (error) => error,
-      );
-      if (source !== mine) return;
-      share("connection", refusal?.code === "unauthorized" ? "signed out" : "lost");
-      claimIn(pause);
-      pause = Math.min(pause * 2, RETRY_MS.longest);
-    };
+    const refusal = await eventsAt("/api/v1/stream", mine.signal, (name, value) => {
+      pause = RETRY_MS.first;
+      claimIn(SILENCE_MS);
+      share(name, value);
+    }).catch((error) => error);
+    if (source !== mine) return;
+    share("connection", refusal?.code === "unauthorized" ? "signed out" : "lost");
+    claimIn(pause);
+    pause = Math.min(pause * 2, RETRY_MS.longest);
   }
 
   function leave() {

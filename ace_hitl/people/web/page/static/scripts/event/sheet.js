@@ -9,7 +9,7 @@ import { prose } from "../parts/prose.js";
 import { conversation } from "../parts/talk.js";
 import { button, callout, fact, head, linkLine, plain, section, tag } from "../parts/widgets.js";
 import { diffOf } from "./diff.js";
-import { addressOfFile, filesOf } from "./files.js";
+import { filesOf, pictureOf } from "./files.js";
 
 const PRIORITIES = { urgent: "bad", high: "caution", low: "" };
 const SIGNS = {
@@ -45,7 +45,7 @@ export class EventSheet {
 
   sections(data, unsent) {
     const { event, open } = data;
-    const written = (nodes) => prose(nodes, (name) => addressOfFile(event.id, name));
+    const written = (nodes) => prose(nodes, (name) => pictureOf(event.id, name));
     const context =
       data.context &&
       this.#once("context", data.context, () =>

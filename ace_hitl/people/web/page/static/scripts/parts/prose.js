@@ -20,8 +20,8 @@ const BUILDERS = new Map([
   ["a", link],
   [
     "img",
-    ({ name }, inside, addressOf) => [
-      h("img", { src: addressOf(name), alt: name }),
+    ({ name }, inside, pictureOf) => [
+      pictureOf(name),
       h("span.caption", `Attached picture ${name}`, inside.some(Boolean) && [": ", inside]),
     ],
   ],
@@ -39,12 +39,12 @@ function link({ address, children }, inside) {
   return isBare ? to(url.href) : [to(inside), h("span.destination", ` (${url.href})`)];
 }
 
-/** `addressOf` gives the address of one of the event's own attachments. */
-export function prose(nodes, addressOf) {
+/** `pictureOf` gives one of the event's own attachments. */
+export function prose(nodes, pictureOf) {
   const build = (node) => {
     if (typeof node === "string") return node;
     const inside = node.children.map(build);
-    return BUILDERS.get(node.tag)?.(node, inside, addressOf) ?? inside;
+    return BUILDERS.get(node.tag)?.(node, inside, pictureOf) ?? inside;
   };
   return h("div.prose", nodes.map(build));
 }

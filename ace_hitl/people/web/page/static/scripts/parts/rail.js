@@ -5,6 +5,7 @@ import { byId, h, patch, visible } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { remember } from "../core/memory.js";
 import { SEND_KEY } from "../core/selection.js";
+import { forget, formAddress } from "../core/sign-in.js";
 import { needsPerson, store } from "../core/store.js";
 import { number, several } from "../core/words.js";
 import { dialog } from "./dialog.js";
@@ -72,21 +73,33 @@ function drawExtras() {
     byId("extras"),
     store.problems.length > 0 &&
       extra("caution", "warning", several(store.problems.length, "problem"), showProblems, "!"),
-    about?.name && extra("", "person", about.name, showAccount),
+    about && extra("", "person", about.name ?? "Signed in", showAccount),
     extra("", "theme", isDark() ? "Light theme" : "Dark theme", switchTheme),
     extra("for-keyboards", "keyboard", "Keys", showHelp, "?"),
   );
 }
 
 function showAccount() {
-  const signOut = () => post("/page/sign-out").finally(() => location.assign("/sign-in"));
+  const fault = h("div", { role: "alert" });
+  // The key is kept until the server has ended it, or nothing could end it any more.
+  async function signOut() {
+    try {
+      await post("/page/sign-out");
+    } catch ({ code, message }) {
+      const text = `You are still signed in. ${message} Try again.`;
+      if (code !== "unauthorized") return patch(fault, callout("bad", text));
+    }
+    forget();
+    location.replace("/sign-in");
+  }
+  const who = about.name
+    ? `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`
+    : "This browser has the rights of the server's token.";
   dialog(
-    `Signed in as ${about.name}`,
-    h(
-      "p",
-      `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`,
-    ),
-    button("Sign out", signOut, { key: SEND_KEY, sends: "sign out" }),
+    about.name ? `Signed in as ${about.name}` : "Signed in",
+    h("p", who),
+    fault,
+    h("div.actions", button("Sign out", signOut, { key: SEND_KEY, sends: "sign out" })),
   );
 }
 
@@ -118,11 +131,7 @@ function drawConnection() {
   }
   clearTimeout(graceTimer);
   graceTimer = 0;
-  const signIn = h(
-    "a.button",
-    { href: `/sign-in?${new URLSearchParams({ next: location.pathname })}` },
-    "Sign in",
-  );
+  const signIn = h("a.button", { href: formAddress() }, "Sign in");
   const how = about?.name
     ? "Your token may have been revoked."
     : "Open the link that ace-hitl serve printed, or give its token.";
