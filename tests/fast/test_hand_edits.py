@@ -139,10 +139,10 @@ def test_a_wait_rides_out_a_broken_file(main):
 def test_a_file_broken_right_after_a_write_does_not_fail_that_step(main, hitl, monkeypatch):
     event, rename = hitl.create("Which?"), os.rename
 
-    def rename_and_break(source, target):
-        rename(source, target)
-        if target == event.path:
-            rewrite(target, "tags: []", "tags: [half")
+    def rename_and_break(source, target, **folders):
+        rename(source, target, **folders)
+        if target == Path(event.path).name and "tags: []" in Path(event.path).read_text():
+            rewrite(event.path, "tags: []", "tags: [half")
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "rename", rename_and_break)

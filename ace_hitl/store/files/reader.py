@@ -124,7 +124,11 @@ class Reader:
             has_effect = parsed(text, place.name)[1].effect is not None
         event_id, version = place.id, disk.version_of(status)
         state = EventState(self.root, event_id, self._backup)
-        mark, present, record, has_mail = state.read(has_effect)
+        try:
+            mark, present, record, has_mail = state.read(has_effect)
+        except BrokenFileError:
+            parsed(text, place.name)  # The file's own fault comes first.
+            raise
         stray = None
         if record and record.markdown and record.markdown != text:
             from ace_hitl.store.screening import screened
