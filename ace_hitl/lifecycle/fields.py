@@ -8,7 +8,7 @@ from ace_hitl.lifecycle.hand_edits import CANCELLED
 from ace_hitl.lifecycle.judging import digest
 from ace_hitl.model.errors import BrokenFileError, ConflictError, InvalidInputError
 from ace_hitl.model.plain import to_json
-from ace_hitl.model.questions import check_title, is_guarded
+from ace_hitl.model.questions import check_count, check_title, is_guarded
 from ace_hitl.model.text import clean_text
 from ace_hitl.store.codec import is_ours
 from ace_hitl.store.document import Document
@@ -107,6 +107,8 @@ def _edit(change: Change, path: list[str], verb: str, value: Any) -> None:
     if verb != "set" or is_text_list:
         given = _listed(value, as_text=is_text_list)
         value = given if verb == "set" else _merged(_listed(current), verb, given)
+    if is_text_list and verb != "remove":
+        check_count(value, key)
     try:
         change.edit(_with_value(document, path, value), essential=True)
     except BrokenFileError as error:
@@ -133,12 +135,13 @@ def _listed(value: Any, *, as_text: bool = False) -> list[Any]:
 
 
 def _merged(current: list[Any], verb: str, given: list[Any]) -> list[Any]:
+    """Items are compared as JSON, since a list or a map cannot be hashed."""
     if verb == "remove":
-        return [item for item in current if typed(item) not in given]
-    for item in given:
-        if item not in typed(current):
-            current = [*current, item]
-    return current
+        unwanted = set(map(to_json, given))
+        return [item for item in current if to_json(typed(item)) not in unwanted]
+    present = {to_json(typed(item)) for item in current}
+    new = {to_json(item): item for item in given}
+    return [*current, *(item for text, item in new.items() if text not in present)]
 
 
 def _with_value(document: Document, path: list[str], value: Any) -> Document:

@@ -268,6 +268,14 @@ def test_a_list_holds_500(hitl, name):
         hitl.ask("Go?", provider="local", **{name: items})
 
 
+def test_a_long_list_in_an_update_costs_little(main, hitl):
+    event, items = hitl.create("Which?"), ",".join(f"t{n}" for n in range(10_000))
+    refused = capped(main, "update", event.id, "--add", f"tags=[{items}]", code=2)
+    assert "10,000 tags are over the limit" in refused.error["message"]
+    for verb in ("--add", "--remove"):
+        capped(main, "update", event.id, verb, f"own=[{items}]", code=0)
+
+
 def test_a_long_form_and_a_long_answer_to_it_cost_little(main, tmp_path):
     form, ask = tmp_path / "form.json", ("ask", "Go?", "--provider=local", "--form")
     ids = [f"n{n}" for n in range(20_000)]
