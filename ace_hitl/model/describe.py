@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.changes import how_to_accept, problem_of
-from ace_hitl.model.choices import is_approval, is_confirm, spell_choices
+from ace_hitl.model.choices import is_approval, spell_choices
 from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.record import is_elsewhere
@@ -108,7 +108,7 @@ def terms(event: Event) -> list[str]:
         conditions = {
             "Runs in": _quoted(str(effect.cwd)),
             "Which is": _real_folder(event, effect),
-            "Run by": _runner(event),
+            "Run by": _runner(event, effect),
             "Runs on": ", ".join(effect.on) or "any answer but a plain no",
             "Bound to": _binding(event),
             "Not bound to the worktree": _unbound(event, effect),
@@ -126,12 +126,12 @@ def terms(event: Event) -> list[str]:
     return lines
 
 
-def _runner(event: Event) -> str:
+def _runner(event: Event, effect: Effect) -> str:
     if not event.left_to_asker:
         return ""
     return (
         "the asker's own wait, inside any sandbox that it has. To run it outside instead: "
-        f"ace-hitl update {event.id} --answer {'approve' if is_confirm(event.choices) else 'TEXT'}"
+        f"ace-hitl update {event.id} --answer {effect.on[0] if effect.on else 'TEXT'}"
         f" --outside-sandbox{'' if event.open else ' --amend'}"
     )
 

@@ -256,14 +256,14 @@ def test_without_textual_it_names_the_other_way(main, terminal):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_root_answers_as_the_stores_owner(main, hitl, terminal):
-    event = hitl.ask("Who?", effect=Effect(("id", "-u")), provider="local")
+def test_root_answers_as_the_stores_owner(main, terminal):
     for path in (main.path, *main.path.rglob("*")):
         os.chown(path, NOBODY, NOBODY, follow_symlinks=False)
+    event = main.ask("Who?", "--effect-arg=id", "--effect-arg=-u")
     inbox = terminal()
     inbox.sees("╰─", "a approve")
 
     inbox.send(f"a{SEND}")
 
     inbox.sees("Effect succeeded", str(NOBODY))
-    assert Path(event.path).stat().st_uid == NOBODY
+    assert Path(event["path"]).stat().st_uid == NOBODY
