@@ -63,7 +63,9 @@ class _Agent:
 
     def wait(self) -> Call:
         event_id = self.run(*self.ask().args[:-1])
-        self.run("update", event_id, "--answer", _TEXT)
+        # A session cannot answer its own question.
+        person = ("env", "-u", "ACE_SESSION_ID", self._rig.hitl)
+        self._rig.run(self._top, *person, "update", event_id, "--answer", _TEXT)
         return _giving(("wait", event_id), answer=_TEXT)
 
     def send(self) -> Call:

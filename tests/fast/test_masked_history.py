@@ -154,3 +154,16 @@ def test_every_kind_of_step_is_masked_or_named_by_its_hash(main, hitl):
     log = main.run("log", "--json").out
     assert log.count("[REDACTED]") > 5 and "hitl.policy.denied" in log
     assert TOKEN not in log and "A plain" not in log
+
+
+@pytest.mark.parametrize("lagging", [("*.md",), ("*.md", "attachments/*")])
+def test_files_that_a_crash_left_behind_the_record_are_masked_next(main, hitl, lagging):
+    event = hitl.propose(adding(".env", f"REGION={TOKEN}"), title=CURL)
+    folder = Path(event.path).parent
+    before = {path: path.read_bytes() for pattern in lagging for path in folder.glob(pattern)}
+    hitl.cancel(event.id)
+    for path, content in before.items():
+        path.write_bytes(content)
+    after = hitl.show(event.id)
+    assert (after.problem, after.digest, holding(main.path)) == (None, event.digest, [])
+    assert "[REDACTED]" in hitl.diff(event.id)
