@@ -20,9 +20,9 @@ from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.record import Rewrite
 from ace_hitl.model.text import clean_text, storable
 from ace_hitl.model.values import Event, Target
-from ace_hitl.store.files import disk
 from ace_hitl.store.files.state import EventState, load
-from ace_hitl.store.records import dumped
+
+_PROPOSED = "proposed.json"
 
 
 class Records(Protocol):
@@ -70,14 +70,13 @@ class ClientsRecords:
     def __init__(self, workspace: Workspace, event_id: str):
         self._workspace, self._declared = workspace, Declared(workspace, event_id)
         self.id, self.folder = event_id, self._declared.folder
-        self._path = f"{self.folder}/proposed.json"
+        self._path = f"{self.folder}/{_PROPOSED}"
 
     def declare(self, patch: bytes, targets: tuple[Target, ...]) -> None:
         """A key may bring back an event that is half applied, whose record must stay."""
         if not os.path.lexists(self._path):
-            self._declared.prepare()
             own = _Proposal(*self._facts(patch), targets, os.urandom(16).hex())
-            disk.write(self._path, dumped(own))
+            self._declared.write(_PROPOSED, own)
 
     def approved(self) -> Approved:
         own = load(_Proposal, self._path)
@@ -100,19 +99,18 @@ class ClientsRecords:
         return Approved(event, patch, own.applying)
 
     def begin(self, files: tuple[Rewrite, ...]) -> None:
-        disk.write(self._path, dumped(self._own._replace(applying=files)))
+        self._declared.write(_PROPOSED, self._own._replace(applying=files))
         _begin(self._workspace, self.id, files, self._own.applier)
 
     def finish(self, *, forced: bool) -> Event:
         event = _finish(self._workspace, self.id, self._own.applier, forced)
-        disk.remove(self._path)  # Then no server, not even a restored one, has it applied again.
-        disk.sync_folder(self.folder)
-        disk.remove_tree(self.folder, ignore_errors=True)
+        # Then no server, not even a restored one, has it applied again.
+        self._declared.remove(_PROPOSED)
         return event
 
     def abandon(self, reason: str) -> None:
         _abandon(self._workspace, self.id, reason, self._own.applier)
-        disk.write(self._path, dumped(self._own._replace(applying=())))
+        self._declared.write(_PROPOSED, self._own._replace(applying=()))
 
     def _facts(self, patch: bytes) -> tuple[str, str]:
         return self._workspace.checkout.top, hashlib.sha256(patch).hexdigest()

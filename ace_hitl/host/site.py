@@ -172,11 +172,8 @@ class Site:
         with self.as_owner():
             if self._areas and (self._areas[0].is_strict or self._is_behind_tracked_link()):
                 self._require_no_new_store_outside()
-            if restores and self.has_files and self._should_restore():
-                try:
-                    self.location.restore()
-                except OSError as error:  # Its backup serves meanwhile.
-                    self.workspace.warn(str(disk.explain(error, self.location.own)))
+            if restores and self.has_files:
+                self.restore()
             for area in self._areas:
                 area.tighten()
             if restores and self.has_files and self.location.has_confined_steps:
@@ -184,13 +181,17 @@ class Site:
             rules = self.workspace.rules._replace(is_copy=self._is_copy)
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 
-    def _should_restore(self) -> bool:
+    def restore(self) -> None:
         """Not from another worktree, unless its folder is back: git may be removing that one."""
         location = self.location
         if location.root == location.own or location.is_gone:
-            return False
+            return
         is_wanted = self.checkout == self.workspace.checkout or os.path.lexists(location.own)
-        return is_wanted and not location.is_stashed()
+        if is_wanted and not location.is_stashed():
+            try:
+                location.restore()
+            except OSError as error:  # Its backup serves meanwhile.
+                self.workspace.warn(str(disk.explain(error, location.own)))
 
     def _is_behind_tracked_link(self) -> bool:
         """One that may have come with a clone. The user's own may lead anywhere."""

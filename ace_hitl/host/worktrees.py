@@ -96,7 +96,8 @@ class Checkout(NamedTuple):
         """After any `git worktree move`. None if it is gone."""
         pointer = _text(f"{self.git_dir}/gitdir") if self.linked else ""
         listed = [_resolved(str(self.git_dir), os.path.dirname(pointer))] if pointer else []
-        found = filter(None, map(_noted_or_said, (*listed, self.top)))
+        tops = (top for top in (*listed, self.top) if os.path.lexists(f"{top}/.git"))
+        found = filter(None, map(_noted_or_said, tops))
         return next((checkout for checkout in found if checkout.git_dir == self.git_dir), None)
 
     def all(self) -> list["Checkout"]:

@@ -193,6 +193,18 @@ def test_a_blocked_waiter_gets_its_answer(main, agent, hitl, step):
     assert agent.path.exists() == (step in ("clean", "stash"))
 
 
+def test_a_worktree_that_was_moved_or_deleted_behind_gits_back(main, agent, hitl):
+    event, elsewhere = ask(agent), agent.path.with_name("elsewhere")
+    agent.path.rename(elsewhere)
+    assert hitl.answer(event.id, "Meanwhile").worktree_gone and not agent.path.exists()
+
+    main.git("worktree", "repair", elsewhere)
+    assert Hitl(elsewhere).consume(event.id).answer == "Meanwhile"
+    assert [e.worktree_gone for e in hitl.list()] == [False]
+    shutil.rmtree(elsewhere)
+    assert [(e.state, e.worktree_gone) for e in hitl.list()] == [("consumed", True)]
+
+
 def test_a_secret_is_never_in_the_backup(main, agent, hitl):
     given, typed, late = (ask(agent, secret=True) for _ in range(3))
     main.run("deliver", given.id, stdin="code-111111")

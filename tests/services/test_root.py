@@ -217,7 +217,9 @@ def test_one_broker_serves_the_private_worktrees_of_different_owners(main, actin
         broker.run("deliver", event["id"], "--outside-sandbox", stdin="approve")
     for name, tree in trees.items():
         assert (tree.path / "ran").read_text() == f"{name}\n"
-        assert owners(tree.path) == {name}
+        assert owners(tree.store.parent) == {name}
+    backups = (main.path / ".git/ace-hitl-backups").iterdir()
+    assert sorted(map(sorted, map(owners, backups))) == sorted([name] for name in trees)
 
 
 @pytest.mark.parametrize("link", [".ace-local", ".ace-local/hitl", ".ace-local/hitl/.state"])

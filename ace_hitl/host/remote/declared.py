@@ -6,7 +6,7 @@ one that has lost its own, as by a restore from a backup, cannot have it run aga
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from ace_hitl.host.changes import changes_in
@@ -16,7 +16,7 @@ from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.record import EffectResult, Stamp, is_elsewhere
 from ace_hitl.model.values import Baseline, Changes, Choice, Effect, Pin
 from ace_hitl.store.files import disk
-from ace_hitl.store.files.names import REMOTE
+from ace_hitl.store.files.names import REMOTE, STATE
 from ace_hitl.store.files.state import EventState, load
 from ace_hitl.store.records import dumped
 
@@ -38,15 +38,25 @@ class Declared:
             raise NotFoundError(f"The server named an event '{event_id}', which is no id.")
         self._files, self._name = workspace.home.files, f"{REMOTE}/{event_id}"
         self._id = event_id
-        self._state = EventState(self._files.root, self._name)
-        self.folder = self._state.folder
+        workspace.home.restore()
 
-    def prepare(self) -> str:
-        return self._files.prepare(self._name)
+    @property
+    def _state(self) -> EventState:
+        return EventState(self._files.root, self._name)
+
+    @property
+    def folder(self) -> str:
+        return self._state.folder
+
+    def changing(self) -> AbstractContextManager[str]:
+        return self._files.location.writing(f"{STATE}/{self._name}")
+
+    def write(self, name: str, value: object) -> None:
+        with disk.explained(self._files.root), self.changing():
+            disk.write(f"{self._files.prepare(self._name)}/{name}", dumped(value))
 
     def save(self, declaration: Declaration) -> None:
-        with disk.explained(self._files.root):
-            disk.write(f"{self.prepare()}/declared.json", dumped(declaration))
+        self.write("declared.json", declaration)
 
     def declaration(self) -> Declaration | None:
         return load(Declaration, f"{self.folder}/declared.json")
@@ -63,7 +73,8 @@ class Declared:
             yield
 
     def operation(self) -> str:
-        """Of the claim. It is kept, so that the next runner can take over from a killed one."""
+        """Of the claim. It is kept, so that the next runner can take over from a killed one.
+        It has no backup, since the mark that goes with it may have none."""
         if not (kept := disk.read_if_there(path := f"{self.folder}/operation")):
             disk.write(path, kept := os.urandom(16).hex())
         return kept
@@ -73,7 +84,9 @@ class Declared:
         there. So its mark there is made as well, and whichever side makes that first runs it."""
         twin = EventState(self._files.root, self._id)
         is_own = (record := twin.record()) and not is_elsewhere(record.worktree)
-        return self._state.mark(stamp) and (not is_own or twin.mark(stamp))
+        with self.changing():
+            is_first = self._state.mark(stamp)
+        return is_first and (not is_own or self._files.mark_effect(self._id, stamp))
 
     def start(self) -> Stamp | None:
         return self._state.read(has_effect=True)[0]
@@ -82,12 +95,16 @@ class Declared:
         return load(EffectResult, f"{self.folder}/result.json")
 
     def save_result(self, result: EffectResult) -> None:
-        disk.write(f"{self.folder}/result.json", dumped(result))
+        self.write("result.json", result)
 
     def forget(self) -> None:
         """With no declaration nothing runs, so the mark can go with it."""
-        with disk.explained(self._files.root):
-            if os.path.lexists(path := f"{self.folder}/declared.json"):
-                disk.remove(path)
+        self.remove("declared.json")
+
+    def remove(self, name: str) -> None:
+        """That file for good, and then the folder."""
+        if os.path.lexists(f"{self.folder}/{name}"):
+            with disk.explained(self._files.root), self.changing():
+                disk.remove(f"{self.folder}/{name}")
                 disk.sync_folder(self.folder)
                 disk.remove_tree(self.folder, ignore_errors=True)

@@ -34,11 +34,12 @@ from ace_hitl.store.files.state import EventState, hinted_place
 _OF_AN_EVENT = (MARK, "record.json", LAST_POST)
 """In the order in which they are first written."""
 _FOLDERS = (MAIL, *(f"{STATE}/{name}" for name in (FLAGS, KEYS, SESSIONS, REMOTE, POINTERS)))
-# Locks, signs of a living process, and caches.
 _LEFT_OUT = (
-    *(disk.TEMPORARY, "lock", ".lock", ".taking", ".rung", "waiter-", "runner-", "listener"),
-    *(".listener", ".recent", "quiet", "recovered", "secret", "clipboard", "originals"),
+    *("secret", "clipboard", "originals"),
+    *("lock", ".lock", ".taking", "taking-", "listener", ".listener", "waiter-", "runner-"),
+    *(disk.TEMPORARY, ".rung", ".recent", "quiet", "recovered", "operation", "asking-"),
 )
+"""The starts of names: what is private; locks; and what holds only for a process or a moment."""
 _LARGEST_FILE = 64 * MIB
 
 Screen = Callable[[Place, bytes], bytes | None]
