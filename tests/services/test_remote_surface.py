@@ -28,8 +28,8 @@ from support import script
 NEEDS_MORE = {
     "operator": "acknowledge archive edit overseer.ack overseer.pending sessions.clear "
     "sessions.pause sessions.reports sessions.resume sessions.tell sessions.tend",
-    "admin": "policy.import policy.save project.list project.set token.create token.list "
-    "token.revoke",
+    "admin": "policy.import policy.save project.list project.set prune token.create "
+    "token.list token.revoke",
 }
 
 
@@ -75,6 +75,9 @@ def try_events(own, hitl):
     assert own.cancel(made.id).state == "cancelled"
     assert hitl.edit(asked.id).outcome == own.wait(asked.id).outcome == "approved"
     assert own.consume(asked.id).state == "consumed"
+    secret = hitl.answer(own.ask("Code?", secret=True).id, "made-up")
+    own.give_back(own.consume(secret.id))
+    assert own.consume(secret.id).answer == "made-up"
     with pytest.raises(UnsupportedOperationError, match="Drop --resume"):
         hitl.resume(asked.id)
     proposed = hitl.answer(own.propose(adding("a")).id, "approve")

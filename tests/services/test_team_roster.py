@@ -2,7 +2,7 @@
 
 import re
 
-from postgres_support import dump
+from postgres_support import dump, sql
 from team_support import Team
 
 
@@ -51,3 +51,27 @@ def test_tokens_and_projects_are_managed_before_and_through_a_server(main, datab
         ("token.revoked", "token:builder"),
     ]
     assert steps[1].by == "owner"
+
+
+def test_an_admin_prunes_the_history_of_one_project(team):
+    agent, admin = team.machine("builder"), team.machine("lead", "admin")
+    own, hitl = agent.hitl(session="s-1"), admin.hitl()
+    other = team.machine("seller", "operator", "shop").hitl()
+    (agent.path / "plan").write_text("Pruned plan")
+    old = own.ask("Which?", key="old", attachments=[agent.path / "plan"])
+    hitl.threads.reply(old.id, "Pruned remark")
+    own.wait(hitl.answer(old.id, "This").id, on_messages=lambda *_: None)
+    own.sessions.report("Pruned report")
+    uncollected, still_open = hitl.answer(own.ask("Or?").id, "That"), own.ask("Else?")
+    elsewhere = other.cancel(other.ask("Refund?").id)
+
+    assert hitl.prune(3600)[:2] == ([], 0)
+    planned = admin.json("prune", "--older-than", 0, "--dry-run")
+    assert admin.json("prune", "--older-than", 0) == planned
+    assert ([row["id"] for row in planned["events"]], planned["reports"]) == ([old.id], 1)
+    assert {event.id for event in hitl.list()} == {uncollected.id, still_open.id}
+    assert sum(hitl.counts().values()) == 2 and other.show(elsewhere.id)
+    assert hitl.log(old.id)[-1].name == "hitl.event.pruned"
+    for table in ("attachments", "posts", "cursors", "keys"):
+        assert sql(team.database, f"SELECT * FROM {table}") == []
+    assert own.ask("Which?", key="old").open

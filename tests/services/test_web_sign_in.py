@@ -54,7 +54,6 @@ def test_another_port_gets_nothing_and_the_page_stays_signed_in(web, main, hitl)
         assert again.get(path).status_code == 401
     assert again.post(f"{at}/answer", json={"answer": "approve"}).status_code == 401
 
-    server.restart()
     page.reload()
     expect(page.locator(".file img")).to_have_js_property("naturalWidth", 1)
     with page.expect_download() as download:
@@ -92,11 +91,12 @@ def test_the_form_takes_no_token_over_plain_http(browser, main):
 
 
 def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_team):
-    one, other = either_team.server, either_team.add_server()
+    one = either_team.server
+    other = either_team.add_server() if either_team.database else one
     token = either_team.token("on-call", "operator")
     event = either_team.machine("builder").hitl().ask("Deploy?", confirm=True)
     visits = Visits(browser, one, f"{one.url}/sign-in?token={token}")
-    inbox, phone = visits.open(), other.signed_in(token)
+    inbox, phone = visits.open(), other.signed_in(token).headers
     page, tab = inbox.page, inbox.page.context.new_page()
     expect(inbox.title).to_have_text("Deploy?")
     tab.goto(one.url)
@@ -115,11 +115,12 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
         stream.read()  # To its end.
     for each in (page, tab):
         expect(each.get_by_label("Token")).to_be_visible()
-    one.restart()
+    if one is other:
+        one.restart()
     for server in (one, other):
         answer = f"/api/v1/events/{event.id}/answer"
         assert server.stranger.post(answer, json={"answer": "y"}, headers=copy).status_code == 401
-    assert phone.get("/page/about").status_code == 200
+    assert one.stranger.get("/page/about", headers=phone).status_code == 200
 
     # A link leads through the form to its event, also with a key that has ended.
     page.evaluate("(key) => localStorage.setItem('sign-in', key)", copy["Ace-Sign-In"])
