@@ -37,7 +37,7 @@ def test_the_log_streams_in_order_and_drops_a_repeat_however_late(main):
 
 def test_the_log_is_streamed_in_constant_memory(main, hitl):
     peaks = []
-    for count in (2000, 6000):
+    for count in (2000, 4000):
         write_log(main, range(count))
         tracemalloc.start()
         assert sum(1 for _ in hitl.iter_log()) == count

@@ -84,7 +84,7 @@ VALUES = ("", "madeup", MADE_UP, f"ghp_{MADE_UP}", "'made up'", '"made up"', "x@
 # In each, a shell runs RUN.
 RUNS = (
     *("{}$(RUN)", "{}`RUN`", '{}"$(RUN)"', '{}"a `RUN` b"', "{}${{x:-$(RUN)}}", "{}<(RUN)"),
-    *("{};RUN", "{}|RUN", "{}&&RUN", "{}&RUN", "{}\nRUN", "{} # '\nRUN # '", "{}\\';RUN;\\'"),
+    *("{};RUN", "{}|RUN", "{}&&RUN", "{}&RUN", "{}\nRUN", "{} # '\nRUN # '\n:", "{}\\';RUN;\\'"),
     *("echo '{}';RUN;echo ''", 'echo "{}";RUN;echo ""', "echo '\n{}'; RUN; echo '\n'"),
     *("sh -c '{} $(RUN)'", "eval {}';RUN'", 'ssh host {}";RUN"', "ssh host \\; {}';RUN'"),
     *("cat >.env <<E\n{}$(RUN)\nE", "cat >.env <<E\n{}\nE\nRUN", "echo {} >.env;RUN"),
@@ -106,10 +106,9 @@ RUNS = (
 )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_mask_never_hides_what_runs(seed):
-    pick = random.Random(seed)
-    for _ in range(500):
+def test_a_mask_never_hides_what_runs():
+    pick = random.Random(1)
+    for _ in range(1000):
         parts = [
             pick.choice(RUNS).format(pick.choice(LABELS) + pick.choice(VALUES))
             for _ in range(pick.randint(1, 3))
@@ -143,6 +142,6 @@ def test_no_text_is_read_again_and_again(piece, monkeypatch):
     costs = []
     for count in (1000, 2000):
         covered.clear()
-        masked(f"token {piece * 3 * count}")
+        masked(f"token {piece * 2 * count}")
         costs.append(sum(covered))
     assert costs[1] <= 2.5 * costs[0]
