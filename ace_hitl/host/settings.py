@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.worktrees import Checkout, ancestors
-from ace_hitl.model.errors import BrokenFileError, InvalidInputError
+from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError
 from ace_hitl.model.times import read_duration
 from ace_hitl.model.values import DETAIL_LEVELS, MODES
 from ace_hitl.store.files import disk
@@ -339,6 +339,10 @@ def load(directory: str, checkout: Checkout, warn: Callable[[str], None]) -> tup
     return loaded.settings, loaded.shared_root_dir
 
 
+def defaults() -> tuple[Settings, str]:
+    return Settings(*(TABLE[key].default for key in Settings._fields)), DEFAULT_ROOT
+
+
 def anew(workspace: "Workspace", *keys: str) -> Loaded:
     """For a face that outlives an edit. It warns of each of `keys` that is ignored."""
     loaded = Loaded(workspace.directory, workspace.checkout)
@@ -350,6 +354,18 @@ def anew(workspace: "Workspace", *keys: str) -> Loaded:
 
 def entries(workspace: "Workspace", key: str) -> list[Entry]:
     return anew(workspace, key).entries(key)
+
+
+def has_dropped(path: str, trusted: str) -> bool:
+    """Whether the file no longer has a trusted setting. To distrust a `root_dir` hides events."""
+    from ace_hitl.host.trust_store import item
+
+    if not trusted.startswith('["setting"') or trusted.startswith('["setting", "root_dir"'):
+        return False
+    with suppress(HitlError):
+        fields = read_yaml(path)[1]
+        return all(item("setting", key.lower(), fields[key]) != trusted for key in fields)
+    return False
 
 
 def file_in(folder: str) -> str:

@@ -72,13 +72,17 @@ class Workspace:
         session: str | None,
         warn: Callable[[str], None],
         progress: Progress | None = None,
+        *,
+        reads_settings: bool = True,
     ):
         self.directory, self.face, self.session, self.warn = directory, face, session, warn
         self.progress: Progress = progress or (lambda *_: None)
         self.user = disk.user_name(caller_uid())
         self.checkout = checkout_of(directory)
         self.project_checkout = self.checkout.outermost()
-        self.settings, self.shared_root_dir = settings.load(directory, self.checkout, warn)
+        self.settings, self.shared_root_dir = (
+            settings.load(directory, self.checkout, warn) if reads_settings else settings.defaults()
+        )
         self.audit = AuditLog(self.project_checkout.common, self._as_log_keeper, warn)
         self.rules = Rules(
             self.settings.answer_on_save, self.settings.allow_self_answer, changes_in, _matches

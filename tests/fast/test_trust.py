@@ -4,6 +4,7 @@ import json
 
 import pexpect
 import pytest
+from hook_support import Host
 from policy_support import approved, decisions, write_policy
 
 from ace_hitl import Action, ConflictError, Hitl, InvalidInputError, NotPermittedError
@@ -54,6 +55,35 @@ def test_only_a_change_that_loosens_needs_trust_again(main, hitl):
     ):
         write_policy(main.path, text, trusted)
         assert decisions(hitl, "git log", "git push", RM, risky) == expected, text
+
+
+def test_a_tightening_that_was_seen_cannot_be_undone_without_trust(main, hitl):
+    write_policy(main.path, "allow: [git, rm]\n")
+    main.configure("allow_self_answer: true\nanswer_on_save: true\n")
+    write_policy(main.path, "allow: [git]\ndeny: [git push]\n", trusted=False)
+    main.configure("answer_on_save: true\n", trusted=False)
+    assert decisions(hitl, "git log", "git push", RM) == ["allow", "deny", "ask"]
+
+    write_policy(main.path, "allow: [git, rm]\n", trusted=False)
+    main.configure("allow_self_answer: true\nanswer_on_save: true\n", trusted=False)
+    assert decisions(hitl, "git log", "git push", RM) == ["allow", "ask", "ask"]
+    assert [grant.text for grant in hitl.trust.review().untrusted] == [
+        *("allow command:rm", "deny command:git push", "allow_self_answer: true")
+    ]
+
+
+@pytest.mark.parametrize("broken", ["notify: [\n", "root_dir: .\n"])
+def test_broken_settings_switch_off_no_deny_rule(main, broken):
+    def hook(command):
+        given = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return host("PreToolUse", "--approvals", **given)["hookSpecificOutput"]
+
+    host = Host(main)
+    write_policy(main.path, "allow: [ls]\ndeny: [curl]\n")
+    main.configure(broken, trusted=False)
+    assert hook("curl x")["permissionDecision"] == "deny"
+    assert hook("ls")["permissionDecision"] == "ask"
+    assert [step.name for step in host.hitl.log()][-1] == "hitl.policy.denied"
 
 
 def test_a_broken_policy_is_not_trusted_and_costs_no_trust(main, hitl):

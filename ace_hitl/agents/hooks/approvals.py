@@ -12,6 +12,7 @@ from contextlib import suppress
 from ace_hitl.agents.hooks import decisions, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.door import hitl_for, prompt_key
+from ace_hitl.api.approving import denial_without_settings
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     ConflictError,
@@ -20,14 +21,20 @@ from ace_hitl.model.errors import (
     HitlError,
     NoAnswerError,
 )
+from ace_hitl.model.sessions import HOOK
 from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import Event
 
 _NO_ANSWER = "Nobody approved this in time, through ace-hitl."
+_DENIED = "The operator's policy denies this."
 
 
 def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
-    prompt = _Prompt(call, timeout)
+    try:
+        prompt = _Prompt(call, timeout)
+    except HitlError as fault:
+        send(_without_settings(call, fault))
+        return
     try:
         is_question = call.text("tool_name") in decisions.QUESTION_TOOLS
         decision = prompt.put_questions() if is_question else prompt.ask_leave()
@@ -38,6 +45,13 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
     finally:
         prompt.withdraw()
     send(decision)
+
+
+def _without_settings(call: Call, fault: HitlError) -> object:
+    action = tool_calls.read(call)[0]
+    if verdict := denial_without_settings(call.directory, HOOK, call.session, action):
+        return decisions.denied(call, f"{_DENIED} {verdict.reason}")
+    return decisions.undecided(call, f"ace-hitl could not ask for an approval. {fault}")
 
 
 class _Prompt:
@@ -65,7 +79,7 @@ class _Prompt:
         if verdict.decision == "allow":
             return decisions.allowed(call, f"ace-hitl's policy: {verdict.reason}")
         if not verdict.event:
-            return decisions.denied(call, f"The operator's policy denies this. {verdict.reason}")
+            return decisions.denied(call, f"{_DENIED} {verdict.reason}")
         self._events.append(verdict.event)
         self._notice = verdict.notice
         event = self._answered(verdict.event)

@@ -27,6 +27,12 @@ def decide(workspace: Workspace, action: Action) -> Verdict:
     return _decided(workspace, action, doubt_of(workspace, action))
 
 
+def denial(workspace: Workspace, action: Action) -> Verdict | None:
+    """For a caller that can neither allow nor ask. Only a deny is logged."""
+    verdict = judge(files.load(workspace), SeenPlace(workspace.home), action)
+    return _decided(workspace, action, verdict) if verdict.decision == "deny" else None
+
+
 def doubt_of(workspace: Workspace, action: Action) -> Verdict | None:
     """What a client has against an allow."""
     if not workspace.server:

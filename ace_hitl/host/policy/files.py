@@ -8,16 +8,16 @@ What loosens a project's policy counts only once the user has trusted it: an all
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
-from ace_hitl.host import trust_store
+from ace_hitl.host import settings, trust_store
 from ace_hitl.host.policy import projects
 from ace_hitl.host.policy.document import Document
 from ace_hitl.host.privileges import acting_as, owner_to_become
 from ace_hitl.host.verbs import verb
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.host.worktrees import Checkout, ancestors
-from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.model.errors import BrokenFileError, HitlError
 from ace_hitl.model.rules import Rule, RuleSet
 from ace_hitl.store.files import disk
 
@@ -133,6 +133,26 @@ class Files:
         """The file that had `max_risk: low`."""
         return None if _LOW_RISK in self.limits() else self.trusted.get(_LOW_RISK)
 
+    def record_tightening(self) -> None:
+        """That needs no trust, but to undo it does. A broken file hides rules, and costs none."""
+        if any(document.faults for document in self.projects):
+            return
+        added = {item: file for item, file in self.limits().items() if item not in self.trusted}
+        there = {*map(item_of, _rules(self.projects, "allow")), self.raising() and HIGH_RISK}
+        # Where there is no main checkout, another worktree's file may still have a rule.
+        own = {*(document.path for document in self.projects), file_to_write(self.project)}
+        gone = [
+            item
+            for item, file in self.trusted.items()
+            if not (is_limit(item) or item in there)
+            and (file in own or settings.has_dropped(file, item))
+        ]
+        if added or gone:
+            with suppress(HitlError), trust_store.changing(self.project) as trusted:
+                trusted |= added
+                for item in gone:
+                    trusted.pop(item, None)
+
 
 def _documents_in(folder: str) -> list[Document]:
     found = []
@@ -156,6 +176,7 @@ def load(workspace: Workspace) -> RuleSet:
 
 def load_for(workspace: Workspace, checkout: Checkout) -> RuleSet:
     files, text = Files(checkout), projects.read(workspace)
+    files.record_tightening()
     teams = [] if text is None else [Document(text, projects.name_of(workspace))]
     documents = [*files.projects, *files.others, *files.users, *teams]
     untrusted = [rule for rule in files.allowing() if not files.is_trusted(rule)]
