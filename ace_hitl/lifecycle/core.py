@@ -77,6 +77,7 @@ class Lifecycle:
             or project(stored, record) is not stored.document
             or (stored.holds_secret and secrets.is_spent(stored, record))
             or masking.is_due(stored, record)
+            or masking.with_old_output_masked(stored, record) is not record
         ):
             with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
                 # Another path is a copy of the event, or the event after a move.
@@ -223,6 +224,9 @@ class Change:
 
     def _mask(self) -> dict[str, bytes]:
         """Gives the attachments to replace. Like the Markdown, they follow the record."""
+        if (record := masking.with_old_output_masked(self.stored, self.record)) is not self.record:
+            self.record = record
+            self.note("output_masked")
         if not masking.is_due(self.stored, self.record):
             return {}
         self.stored, self.record, attachments = masking.apply(

@@ -81,6 +81,9 @@ def absorb(stored: Stored, rules: Rules) -> Reading:
     record = _with_outcome(stored, stored.record) if stored.record else _adopted(stored)
     if stored.question.secret and not record.sensitive:
         record = _as_secret(stored, record)
+    if rules.hand_edits and record.sensitive and record.phase == "created" and not record.markdown:
+        stored = secrets.screened_without_copy(stored, record)
+        record = record if stored.record else _adopted(stored)
     if is_report(stored.document) and not record.answer:
         return Reading(stored, record._replace(cancellation=Cancellation(REPORT, record.asked)))
     if stored.last_post and record.phase == "created":

@@ -104,6 +104,8 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
         return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
+    if masking.output_holds_credentials(reading.record):
+        return False
     if masking.is_pending(stored, reading.record):
         return False
     return stored.record is None or stored.record is reading.record

@@ -6,10 +6,11 @@ command can be neither approved nor run. The answer is the person's own, and sta
 """
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ace_hitl.lifecycle import proofs
+from ace_hitl.lifecycle import proofs, secrets
 from ace_hitl.lifecycle.approvals import has_lapsed
 from ace_hitl.lifecycle.judging import tampering, written_digest
 from ace_hitl.lifecycle.view import effect_of
@@ -53,6 +54,25 @@ def is_pending(stored: Stored, record: Record) -> bool:
 
 def is_due(stored: Stored, record: Record) -> bool:
     return _is_over(stored, record) and is_pending(stored, record)
+
+
+def output_holds_credentials(record: Record) -> bool:
+    output = record.result and record.result.output
+    return bool(output and masking.masked(output) != output)
+
+
+def with_old_output_masked(stored: Stored, record: Record) -> Record:
+    """The asker may have asked for a new token, so it has as long for that as for a secret."""
+    if not (record.result and record.result.output and record.answer):
+        return record
+    is_awaited = stored.question.request and folder_of(stored.shelf) != ARCHIVE
+    since = record.collected or (None if is_awaited else stored.effect_start)
+    if not since or (datetime.now(UTC) - since.at).total_seconds() < secrets.LIFETIME_S:
+        return record
+    output = masking.masked(record.result.output)
+    if output == record.result.output:
+        return record
+    return record._replace(result=record.result._replace(output=output))
 
 
 def _is_over(stored: Stored, record: Record) -> bool:

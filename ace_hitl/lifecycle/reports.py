@@ -3,6 +3,7 @@
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.mail import Post
+from ace_hitl.model.masking import masked
 from ace_hitl.model.record import Call, is_elsewhere
 from ace_hitl.model.sessions import Report
 
@@ -18,8 +19,11 @@ def send(
     sender: str | None,
     about: str | None = None,
 ) -> Post:
-    """`about` is the session that it concerns, where that is not its sender."""
-    drafted = mail.draft(call, level, text, sender)._replace(reply_to=about)
+    """`about` is the session that it concerns, where that is not its sender.
+
+    A report lasts, and no agent reads it back, so it is masked from the start.
+    """
+    drafted = mail.draft(call, level, masked(text), sender)._replace(reply_to=about)
     if is_elsewhere(call.worktree):
         drafted = drafted._replace(worktree=call.worktree, branch=call.branch)
     return mail.post(lifecycle, call, mail.REPORTS, drafted)

@@ -6,15 +6,19 @@ twice; whoever looks next drops it.
 """
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from ace_hitl.model.answers import Secret, without_secrets
+from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.record import EffectResult, Record
 from ace_hitl.model.values import REDACTED, Question
+from ace_hitl.store.codec import decode
 from ace_hitl.store.protocol import Store, Stored
 
 LIFETIME_S = 600
+_MOST_LINES = 40
 TOO_LATE = EffectResult("blocked", detail="its secret expired before it could run")
 
 
@@ -59,6 +63,29 @@ def harmless_text(stored: Stored, record: Record) -> str | None:
 
 def was_typed(stored: Stored, record: Record) -> bool:
     return stored.stray == "typed" or harmless_text(stored, record) != stored.document.body.answer
+
+
+def screened_without_copy(stored: Stored, record: Record) -> Stored:
+    """The Ruby tool, and file format 1 at first, kept no copy of the Markdown. Then all goes that
+    is no part of the question, and the digest tells what was added to that."""
+    from ace_hitl.store.screening import has_more, rebuilt
+
+    guesses = _without_one_addition(stored.question)
+    asked = next((q for q in guesses if digest_of(q, q.questions) == record.digest), None)
+    kept = rebuilt(stored, asked or stored.question, record)
+    if not has_more(stored.document, kept):
+        return stored
+    return stored._replace(document=kept, question=decode(kept, stored.id), stray="typed")
+
+
+def _without_one_addition(question: Question) -> Iterator[Question]:
+    yield question
+    yield question._replace(title=question.title.rpartition(" ")[0])
+    lines = (question.context or "").split("\n")
+    for at, line in enumerate(lines[:_MOST_LINES]):
+        for rest in ([], [""], [line.rpartition(" ")[0]]):
+            context = "\n".join((*lines[:at], *rest, *lines[at + 1 :])).strip("\n")
+            yield question._replace(context=context or None)
 
 
 def left_by_ruby(stored: Stored) -> Secret | None:

@@ -24,6 +24,12 @@ _INERT = r"\w!#%*+,./:=?@^~\-"
 _VALUE = re.compile(rf"[{_INERT}]++")
 _VALUE_IN_SINGLE_QUOTES = re.compile(rf"(?>[{_INERT}]++|\$(?![({{\[]))++")
 _PHRASE = re.compile(rf"""'[{_INERT} $&;|<>()\[\]{{}}]*+'|"[{_INERT} &;|<>()\[\]{{}}]*+\"""")
+_WORDS = re.compile(rf"[{_INERT}]++(?: (?!#)[{_INERT}]++)++")
+# After each operator comes an assignment, or a word with a digit that is unlike a program's name.
+_JOINED = re.compile(
+    rf"[{_INERT}]++(?:[&;|]\w++=[{_INERT}]*+"
+    r"|[&;| ](?=[A-Za-z!%@^]*+\d)(?![A-Za-z][a-z\d]*+(?![A-Z!#%@^]))[\w!#%@^]++)++"
+)
 _EXPANSION = re.compile(r"\$[({\[]|[`\n]|[<>]\(")
 _SHAPE = re.compile(
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:"
@@ -38,7 +44,7 @@ _SHAPE = re.compile(
 )
 _URL = re.compile(rf"://[\w%+.~@-]*+:(?=[{_INERT}])|://(?=[\w-]{{20,}}+@)")
 _REST_OF_A_PASSWORD = re.compile(r"""[$&;(\[{][^\s/@'"]{0,200}+@""")
-_USER = re.compile(r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])['"]?[\w%+.@-]*+:(?!\d++\s|//)""")
+_USER = re.compile(r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])['"]?[\w%+.@-]*+:(?!\d++\s|//)['"]?""")
 _SHORT_OPTION = re.compile(
     r"""(?:\b(?:mysql\w{0,5}|mariadb)\b[^\n;&|]{0,200}? -p"""
     r"""|(?:\bsshpass|\blogin\b[^\n;&|]{0,200}?) -p ?|\bredis-cli\b[^\n;&|]{0,200}? -a )['"]?"""
@@ -95,6 +101,15 @@ _PIPELINE = re.compile(
     r"|(?P<evaluator>(?<![\w/-])(?:eval |(?:system|[pP]open|exec\w{0,4}|eval)\(|subprocess\.)"
     r"|(?:sh|source|\.) (?:<[(<]|-c \"?(?:\$\(|`)))"
 )
+# These give their arguments to a shell or a file, where the quotes are gone.
+_DROPS_QUOTES = re.compile(
+    rf"(?<![\w.-])(?:{_INTERPRETERS}|eval|ssh|[mr]o?sh|pdsh|su|runuser|watch|make|alias|trap|flock"
+    r"|script|shell|tmux|screen|expect|echo|printf|sed|awk|npx|sudo -\w*[si]|env -\w*S)(?![\w.=:-])"
+    r"""|(?:^|[;&|(])[ \t]*+"?\$|<<<| -[a-z]{0,3}c ['"]| --(?:command|cmd|exec|run)\b""",
+    re.M,
+)
+_TAKES_A_PAIR = re.compile(r"(?: -e|--env|--build-arg|--from-literal|--data-urlencode)[ =]$")
+_QUOTED_URL = re.compile(r"""(?:\w++=)?[\w+:]++//[\w%+.~@-]*+:([^'"/@\n]++)@[\w.\[-]""")
 _DOWNLOAD = re.compile(r"[ \t]*+(?:curl|wget) [^|`]*+")
 _GROUP_END = re.compile(r"(?:[)}]|\b(?:done|fi|esac))[ \t]*+\|")
 _USE = re.compile(r"(?:\$\{?!?|\bprintenv |\benv(?:iron)?(?:\.get)?[.(\[{]['\"]?)(\w++)")
@@ -175,6 +190,7 @@ class _Text:
         yield from self._private_keys()
         yield from self._passwords()
         yield from self._labelled()
+        yield from self._quoted_urls()
         for start, end in self._secret_files:
             for word in _LONG_WORD.finditer(self._text, start, end):
                 bare = word[0].lstrip("+-")
@@ -224,8 +240,51 @@ class _Text:
                 is_safe = _looks_generated(value) or (
                     is_safe and not self._is_evaluated(found.end())
                 )
-                if is_safe and _is_literal(value) and not is_owner:
+                if whole := not is_owner and self._rest_of_argument(found.end()):
+                    yield whole
+                elif is_safe and _is_literal(value) and not is_owner:
                     yield found.end(), found.end() + len(value)
+
+    def _quoted_urls(self) -> Iterator[Span]:
+        for start, end in self._quoting.quotes.items() if "://" in self._text else ():
+            url = _QUOTED_URL.match(self._text, start + 1, end)
+            if url and self._is_data(*url.span(1)) and not re.search("[?#].*=", url[1]):
+                yield url.span(1)
+
+    def _rest_of_argument(self, start: int) -> Span | None:
+        """As of `-p'a b'` or `-u 'bob:a&b'`, where the quote begins no earlier than the word."""
+        opening = self._opening_of(start)
+        if opening is None or start - opening > _NEAR or " " in self._text[opening:start]:
+            return None
+        end = self._quoting.quotes[opening] - 1
+        return (start, end) if self._is_data(start, end) else None
+
+    def _is_data(self, start: int, end: int) -> bool:
+        """Whether this quoted text gets to its program as it stands, and no shell reads it."""
+        if end - start > _LONGEST or not (value := self._text[start:end]):
+            return False
+        if _EXPANSION.search(value) or ("$" in value and self._quote_around(start) == '"'):
+            return False
+        is_passed_on = self._quote_droppers.get(self._line(start), start) < start
+        return _is_literal(value) and not (is_passed_on or self._is_evaluated(start))
+
+    def _whole_argument(self, label: re.Match[str]) -> Span | None:
+        """As of `--password 'a b'`, `-e 'PASSWORD=a b'` or `'{"password": "a b"}'`."""
+        text, name, start = self._text, label["name"], label.end() + len(label["mark"])
+        opening = self._opening_of(start)
+        if opening is None or set(self._uses.get(name, ())) - {"credential"}:
+            return None
+        if opening == label.end():
+            is_named = label["sign"] == "=" or (_OPTION.match(name) and name != "--secret")
+            return self._rest_of_argument(start) if is_named else None
+        if opening == label.start() - 1 and label["sign"] == "=":
+            is_pair = _OPTION.match(name) or _TAKES_A_PAIR.search(text, opening - 20, opening)
+            return self._rest_of_argument(start) if is_pair else None
+        if text.startswith(("'{", "'[{"), opening) and text[label.start() - 1] == '"':
+            end = text.find('"', start, min(start + _LONGEST, self._quoting.quotes[opening]))
+            is_json = label["mark"] == '"' and end > 0 and text[end + 1] in ",} "
+            return (start, end) if is_json and self._is_data(start, end) else None
+        return None
 
     def _labelled(self) -> Iterator[Span]:
         """What follows a name that says that it is secret."""
@@ -234,7 +293,7 @@ class _Text:
             if label.start() < reached or not (name := self._secret_name(label)):
                 continue
             is_content = self._is_content(label)
-            if quoted := self._whole_quote(label, is_content):
+            if quoted := self._whole_quote(label, is_content) or self._whole_argument(label):
                 reached = quoted[1]
                 yield quoted
                 continue
@@ -242,6 +301,8 @@ class _Text:
             if scheme := name.lower().endswith("authorization") and _SCHEME.match(text, start):
                 start = scheme.end()
             word = self._word(start, len(text), is_content)
+            if is_content and not (self._is_command or label["mark"]):
+                word = self._rest_of_setting(label, start) or word
             value = word if label["mark"] else word.rstrip(",.:")
             if not (value and (_is_literal(value) or (is_content and "://" in value))):
                 reached = start + len(word) if len(word) > _LONGEST else reached
@@ -255,6 +316,13 @@ class _Text:
                 reached = more.end() + len(word := self._word(more.end(), len(text)))
                 if _looks_generated(word) and _is_literal(word):
                     yield more.end(), reached
+
+    def _rest_of_setting(self, label: re.Match[str], start: int) -> str | None:
+        """In a secret file. One such as `.envrc` is also run, where `A=x y` and `A=x&y` run y."""
+        if not self._begins_line(label.start()):
+            return None
+        found = (_JOINED if label["sign"] == "=" else _WORDS).match(self._text, start)
+        return found[0] if found and _AFTER_A_VALUE.match(self._text, found.end()) else None
 
     def _secret_name(self, label: re.Match[str]) -> str | None:
         before = self._text[label.start() - 1 : label.start()]
@@ -343,11 +411,14 @@ class _Text:
         found = (_VALUE_IN_SINGLE_QUOTES if is_unexpanded else _VALUE).match(self._text, start, end)
         return found[0] if found else ""
 
-    def _quote_around(self, at: int) -> str | None:
+    def _opening_of(self, at: int) -> int | None:
         starts = self._quote_starts
         if (index := bisect(starts, at - 1)) and at < self._quoting.quotes[starts[index - 1]]:
-            return self._text[starts[index - 1]]
+            return starts[index - 1]
         return None
+
+    def _quote_around(self, at: int) -> str | None:
+        return None if (opening := self._opening_of(at)) is None else self._text[opening]
 
     def _could_be_operand(self, label: re.Match[str], value_at: int) -> bool:
         """As the last word of `sudo -p password: reboot`."""
@@ -393,7 +464,14 @@ class _Text:
     @cached_property
     def _runners(self) -> dict[int, int]:
         """For each line, where its first program stands that runs or changes its operands."""
-        starts = [found.start() for found in _TAKES_A_COMMAND.finditer(self._text)]
+        return self._first_in_each_line(_TAKES_A_COMMAND)
+
+    @cached_property
+    def _quote_droppers(self) -> dict[int, int]:
+        return self._first_in_each_line(_DROPS_QUOTES)
+
+    def _first_in_each_line(self, pattern: re.Pattern[str]) -> dict[int, int]:
+        starts = [found.start() for found in pattern.finditer(self._text)]
         return {self._line(start): start for start in reversed(starts)}
 
     @cached_property

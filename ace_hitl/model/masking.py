@@ -1,6 +1,7 @@
 """Hides credentials in what leaves the machine or lasts. `credentials` says what one is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -72,6 +73,7 @@ def masked_file(name: str, content: bytes) -> bytes:
 def masked_argv(argv: Sequence[str]) -> tuple[str, ...]:
     """As one line, since a value may follow its option. A quote mark in an argument quotes nothing,
     and the backtick keeps any from being taken as certain."""
+    argv = _with_whole_values_masked(argv)
     line = " ".join(("`", *argv))
     spans, found = _find(line, True, False)[::-1], []
     for argument, start in zip(
@@ -83,6 +85,18 @@ def masked_argv(argv: Sequence[str]) -> tuple[str, ...]:
             own.append((max(0, first - start), last - start))
         found.append(_without(argument, own))
     return tuple(found)
+
+
+def _with_whole_values_masked(argv: Sequence[str]) -> Sequence[str]:
+    """In quotes, an argument such as `two words` is certainly one value."""
+    if not _find(" ".join(argv), True, False):
+        return argv
+    import shlex
+
+    with suppress(ValueError):
+        if len(found := shlex.split(masked(shlex.join(argv), is_command=True))) == len(argv):
+            return found
+    return argv
 
 
 def masked_step(step: LogEntry) -> LogEntry:

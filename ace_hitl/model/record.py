@@ -122,9 +122,8 @@ class Record(NamedTuple):
 
     Once its credentials are masked, `masked` is the digest of the question as it then reads.
     Until then `to_mask` names the attachments that hold any.
-    `reported` is what the requester last said has changed since the `baseline`. A change that it
-    found only after the approval has had the event `reopened_at`. An answer from a backup that was
-    `restored_at` may have been consumed since, and cannot be again.
+    A change that the requester found only after the approval has had the event `reopened_at`.
+    An answer from a backup that was `restored_at` may have been used since, and cannot be again.
     """
 
     asked: Stamp

@@ -18,6 +18,7 @@ _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
 _OPEN_QUOTE = r'(?m)^[\w-]+: "(?>[^"\\\n]++|\\.)*+\n'
 # A person who types `title: Fix #12` means no comment.
 _CUT_TITLE = r"""(?im)^(title: ++)(?!["'])((?:[^#\r\n]*+(?<= ))#\w[^\r\n]*)"""
+_COMMENT = r"""(?m)^[ \t]*+#.*\n|[ \t]#[^"'\r\n]*+(?=\r?$)"""
 
 
 class Document:
@@ -103,6 +104,13 @@ class Document:
         if not fields:
             return self
         return self._rebuilt(with_entries(self._header, fields, self._newline), self.body.text)
+
+    def without_comments(self) -> "Document":
+        """Unless what looks like one is part of a value."""
+        with suppress(BrokenFileError):
+            bare = self._rebuilt(re.sub(_COMMENT, "", self._header), self.body.text)
+            return bare if bare.fields == self.fields else self
+        return self
 
     def with_body(self, body: str) -> "Document":
         return self._rebuilt(self._header, body)

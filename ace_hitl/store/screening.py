@@ -10,13 +10,17 @@ from contextlib import suppress
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.record import Record
+from ace_hitl.model.values import Question
+from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document, document_of
-from ace_hitl.store.protocol import Stray
+from ace_hitl.store.protocol import Stored, Stray
 from ace_hitl.store.yaml_values import truth
 
 _STATUSES = ("pending", "answered", "cancelled", "canceled")
 # What an editor's stale save brings back.
 _EARLIER_WORDS = {*_STATUSES, "true", "false", "created", "answer", "delivered", "due", "started"}
+_LIKELY_KEYS = ("answer", "code", "otp", "pin", "token", "password", "value")
+_RUBYS_WORDS = {"context", "pending", "human", "input"}
 _LEASE = re.compile(r"(?m)^waiter_\w+:.*")
 
 
@@ -29,6 +33,21 @@ def screened(text: str, record: Record) -> tuple[str, Stray | None]:
         return text, None
     is_stale = _words(_LEASE.sub("", text)) <= _words(kept.text) | _EARLIER_WORDS
     return kept.text, "stale" if is_stale else "typed"
+
+
+def rebuilt(stored: Stored, question: Question, record: Record) -> Document:
+    """For a file whose record has no copy: its header with no remarks, its question, its answer."""
+    document = stored.document.without_comments()
+    guessed = {key: None for key in _LIKELY_KEYS if key in document.fields}
+    title = {"title": question.title} if question.title != stored.question.title else {}
+    document = document.with_fields(guessed | title).with_body(new_body(stored.id, question))
+    if record.refused:
+        document = document.with_body(document.body.with_refused(record.refused))
+    return document.with_body(document.body.with_answer(stored.document.body.answer))
+
+
+def has_more(found: Document, kept: Document) -> bool:
+    return not _words(found.text) <= _words(kept.text) | _RUBYS_WORDS
 
 
 def _with_answer_of(found: Document, kept: Document, *, is_open: bool) -> Document:

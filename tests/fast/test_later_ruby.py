@@ -142,3 +142,11 @@ def test_a_question_that_a_user_labelled_as_a_report_stays_open(hitl, write):
 def test_one_that_ruby_cancelled_is_cancelled(hitl, write):
     write(QUESTION.replace("secret: true", "application:\n  state: cancelled"))
     assert hitl.show(ID).state == "cancelled"
+
+
+@pytest.mark.parametrize("after", ["# Code?", "- The code?", "## Questions\n", "tags: []\ncode:"])
+def test_one_that_is_typed_elsewhere_leaves_the_file_at_our_first_write(main, hitl, write, after):
+    write(QUESTION.replace(after.removesuffix("\ncode:"), f"{after} {CODE}"))
+    assert CODE not in repr((hitl.list(), hitl.show(ID), hitl.content(ID)))
+    hitl.answer(ID, "another")
+    assert (holders(main), hitl.consume(ID).answer) == ([], "another")

@@ -81,6 +81,22 @@ def test_another_command_cannot_pass_for_the_masked_one(main, hitl):
         hitl.policy.save(event_id, prefix="rm -r")
 
 
+def test_a_report_keeps_none_and_an_output_only_until_its_asker_has_had_time(
+    main, hitl, tmp_path, monkeypatch
+):
+    Hitl(main.path, session="s-1").sessions.report(f"Ran {CURL}")
+    assert not holding(tmp_path)
+    mint = Effect(("sh", "-c", "printf 'API_TO%s=made%s' KEN up0token"))
+    event = hitl.ask("Go?", effect=mint, provider="local")
+    hitl.answer(event.id, "approve")
+    for _ in range(2):
+        assert hitl.wait(event.id).effect.output == f"API_TOKEN={TOKEN}"
+    hitl.summaries()
+    monkeypatch.setattr("ace_hitl.lifecycle.secrets.LIFETIME_S", 0)
+    hitl.summaries()
+    assert not holding(tmp_path)
+
+
 def test_an_effect_runs_whole_and_a_masked_one_never(main, hitl, tmp_path):
     effect = Effect(("sh", "-c", 'echo "$2"; [ ${#2} = 12 ]', "name", "--token", TOKEN))
     ran, refused = (hitl.ask("Go?", effect=effect, provider="local") for _ in range(2))

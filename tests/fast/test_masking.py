@@ -27,6 +27,12 @@ KEY=«madeup» redis-cli -u redis://u:«made»$up@h
 sudo mysql --password «madeup»
 docker login -u bob -p «madeup» && sshpass -p «madeup» ssh host
 export DB_PASS='«two words; and | more»' STRIPE_KEY="«made up»" && make
+curl -u 'bob:«two words»' -u bob:'«a&b»' -d '{{"password": "«a b&c»", "user": "bob"}}' x
+sudo mysql -p'«two words»' && ./deploy --password "«a b&c»" --token='«a;b»' '--api-key=«a b»'
+docker run -e DB_PASSWORD='«a b»' -e 'API_TOKEN=«a&b»' image && docker login -p '«a b»'
+psql 'postgres://u:«a&b c»@db/x' && DATABASE_URL="mysql://u:«a&b»@db" make
++++ b/.env⏎+DSN=«a?b=1&password=c;d=e»⏎+A=«x»&python3⏎+B=«madeUp&9x;aB3»⏎+password: «two words»
+tmux new TOKEN='«x1»;reboot'; tool -c 'TOKEN=«x1»; reboot' 'https://u:«x1»@h;reboot'
 AWS_SECRET_ACCESS_KEY=«/MadeUp0123456789/madeup0123456789+abcd» aws s3 ls
 TOKEN=«madeup»; curl -H "Authorization: Bearer $TOKEN" example.com
 TOKEN=«{MADE_UP}»; ./deploy "$TOKEN"
@@ -74,6 +80,9 @@ def test_an_effects_arguments_are_read_together_and_stay_apart():
     assert masked_argv(argv) == (
         *("tool", "--token", "[REDACTED]", "", "sh", "-c", "SECRET='[REDACTED];reboot' x"),
     )
+    assert masked_argv(("tool", "--password", "a b&c", "it's")) == (
+        *("tool", "--password", "[REDACTED]", "it's"),
+    )
 
 
 LABELS = (
@@ -87,6 +96,7 @@ RUNS = (
     *("{};RUN", "{}|RUN", "{}&&RUN", "{}&RUN", "{}\nRUN", "{} # '\nRUN # '\n:", "{}\\';RUN;\\'"),
     *("echo '{}';RUN;echo ''", 'echo "{}";RUN;echo ""', "echo '\n{}'; RUN; echo '\n'"),
     *("sh -c '{} $(RUN)'", "eval {}';RUN'", 'ssh host {}";RUN"', "ssh host \\; {}';RUN'"),
+    *("watch x {}'a;RUN'", "$SSH host {}'a;RUN'", "sudo -s x {}'a&RUN'", "x -c '{} ;RUN'"),
     *("cat >.env <<E\n{}$(RUN)\nE", "cat >.env <<E\n{}\nE\nRUN", "echo {} >.env;RUN"),
     *("cat <<E\n'\nE\necho '\n{}';RUN;echo ''", "echo $'\\'\n{}';RUN;echo ''"),
     *("TOKEN=RUN; $TOKEN", "SECRET='RUN now'; sh -c \"$SECRET\"", "env TOKEN=x RUN", "TOKEN= RUN"),

@@ -406,3 +406,20 @@ def test_a_sensitive_hand_off_is_only_there_to_be_copied(main, hitl, ask):
     assert not secret_file(main, event.id).with_name("clipboard").exists()
     with pytest.raises(NotFoundError):
         hitl.clipboard(event.id)
+
+
+@pytest.mark.parametrize(
+    "place", ["title", "key", "bullet", "context", "hint", "section", "remark"]
+)
+def test_it_is_removed_too_where_an_earlier_record_has_no_copy_of_the_file(
+    main, hitl, ask, place, monkeypatch
+):
+    monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
+    event = ask(secret=True, body="By text.")
+    path = main.store / ".state" / event.id / "record.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"markdown": None}))
+    rewrite(event.path, *PLACES.get(place, ("tags: []", f"tags: [] # {TOKEN}")))
+    assert "refused and removed" in hitl.show(event.id).problem
+    assert holders(main, TOKEN) == []
+    hitl.answer(event.id, CODE)
+    assert hitl.consume(event.id).answer == CODE
