@@ -1,7 +1,6 @@
 """Any text comes back as it went in, from the record and from the Markdown alone."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -48,7 +47,7 @@ def header(event):
 def readings(main, hitl, event):
     """The event as returned, as read again, and as read with no record."""
     again = hitl.show(event.id)
-    shutil.rmtree(main.store / ".state")
+    (main.store / ".state" / event.id / "record.json").unlink()
     return event, again, hitl.show(event.id)
 
 

@@ -18,8 +18,8 @@ from ace_hitl.store.files import index, layout
 
 class EditedHistories(Histories):
     def __init__(self, tree):
-        shutil.rmtree(tree.store, ignore_errors=True)
-        shutil.rmtree(tree.path / ".git/ace-hitl", ignore_errors=True)
+        for folder in (tree.store, *tree.path.glob(".git/ace-hitl*")):
+            shutil.rmtree(folder, ignore_errors=True)
         super().__init__(partial(Hitl, tree.path))
         self.copies = defaultdict(list)
 
