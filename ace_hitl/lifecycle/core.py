@@ -173,7 +173,7 @@ class Change:
         Whoever next brings the Markdown up to date also logs the answer.
         """
         event = self.event
-        self._save_record()
+        self._save_record(followed=True)
         if self._notes:
             entries = [log_entry(event, self._call, *note) for note in self._notes]
             self._store.log(entries, followed=True)
@@ -234,11 +234,11 @@ class Change:
         )
         return attachments
 
-    def _save_record(self) -> None:
+    def _save_record(self, *, followed: bool = False) -> None:
         if self.secret:
             secrets.keep(self._store, self.stored.id, self.secret)
         if self.record != self._as_read.record:
-            self._store.save_record(self.stored.id, self.record)
+            self._store.save_record(self.stored.id, self.record, followed=followed)
         self._drop_spent_secrets()
 
     def _drop_spent_secrets(self) -> None:

@@ -210,7 +210,8 @@ class Store(Protocol):
     def together(self) -> AbstractContextManager[None]:
         """As a lock that keeps nobody out."""
 
-    def save_record(self, event_id: str, record: Record) -> None: ...
+    def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:
+        """It is `followed` if the document now lags, so that somebody is sure to save that."""
 
     def save_document(self, stored: Stored, document: Document) -> None:
         """Raises ConflictError if the document is no longer the version in `stored`."""

@@ -203,12 +203,12 @@ class FileStore:
 
     def _claim_state(self, event_id: str) -> EventState:
         """An event from the Ruby tool gets its state folder at its first write."""
-        place = None if self._reader.hinted(event_id) else self._reader.place(event_id)
-        self.prepare(event_id)
-        state = self._state(event_id)
-        if place:
-            state.save_location(place.relative)
-        return state
+        with self.location.writing():
+            if not self._reader.hinted(event_id):
+                place = self._reader.place(event_id)
+                self.prepare(event_id)
+                self._state(event_id).save_location(place.relative)
+            return self._state(event_id)
 
     @contextmanager
     def lock(self, event_id: str) -> Iterator[None]:
@@ -222,9 +222,9 @@ class FileStore:
     def together(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def save_record(self, event_id: str, record: Record) -> None:
-        # A waiter that wakes must not wait for the backup. The document, or the log, follows.
-        with self.location.writing(event_id, saves=False):
+    def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:
+        """A waiter that wakes does not wait for the backup, which the document's write brings."""
+        with self.location.writing(event_id, is_marked_later=followed):
             self._state(event_id).save(record)
         bells.ring(event_id)
 
@@ -379,8 +379,6 @@ class FileStore:
 
     def log(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         self._audit.append(entries, self.root, followed=followed)
-        if not followed:
-            self.location.save_soon()
 
 
 def _remove_editors_copies(path: str) -> None:

@@ -125,7 +125,7 @@ class PostgresStore:
             WHERE project = %(project)s AND event_id = %(id)s AND name = %(name)s"""
         self.scope.run(statement, id=event_id, name=name, content=content)
 
-    def save_record(self, event_id: str, record: Record) -> None:
+    def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:
         before = rows.record_of(self._existing(event_id))
         self._change(event_id, **rows.recorded(record))
         # Commits that ring go one at a time, so a receipt, which wakes nobody, rings nothing.

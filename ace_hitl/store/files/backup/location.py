@@ -13,7 +13,7 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol
 
@@ -132,15 +132,18 @@ class Location:
         return os.path.lexists(f"{self.own}/{STATE}/{UNSAVED}/{CONFINED}")
 
     @contextmanager
-    def writing(self, *parts: str, saves: bool = True) -> Iterator[str]:
+    def writing(
+        self, *parts: str, saves: bool = True, is_marked_later: bool = False
+    ) -> Iterator[str]:
         """Gives the root, which stays the same until the outermost block ends. `parts` are what
-        the block changes. Unless it `saves`, they may be left to the writer that follows."""
-        with ExitStack() as stack:
-            write = _writes.get({}).get(self.own) or stack.enter_context(self._begun())
-            if self._worktree and (new := set(parts) - write.parts):
+        the block changes. Unless it `saves`, copying them may be left to the next command."""
+        write = _writes.get({}).get(self.own)
+        with nullcontext(write) if write else self._begun() as write:
+            new = set() if is_marked_later and write.root == self.own else set(parts) - write.parts
+            if self._worktree and new:
                 self._announce(write.root, new)
                 write.parts |= new
-            write.must_save |= saves and bool(parts)
+            write.must_save |= saves and bool(parts) and not is_marked_later
             yield write.root
 
     @contextmanager
@@ -187,11 +190,6 @@ class Location:
                 self._mark_unsaved(write.parts | (set() if self.has_backup else {CONFINED}))
         if write.must_save:
             self.catch_up()
-
-    def save_soon(self) -> None:
-        """When the block that is under way ends."""
-        if write := _writes.get({}).get(self.own):
-            write.must_save = True
 
     def save_everything(self) -> None:
         """Also what no command has written: hand edits, and the Ruby tool's events."""
