@@ -155,6 +155,8 @@ def judge(
     way_out = "Undo the change, or reject it and have it asked again."
     if record.masked:
         way_out = "Have it asked again."
+    elif stored.worktree_gone:
+        way_out = "Reject it or cancel it."
     if not change and expect is not None and expect != digest(stored):
         change = f"it changed since it was shown (its digest is not {expect})"
         way_out = f"Read it again: ace-hitl show {stored.id}"

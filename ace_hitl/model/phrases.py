@@ -20,6 +20,9 @@ _NO = _phrases(
     "do not, not yet, not now, not right now, not today, not ok, not okay, not ready, not this, "
     "not that, not really, not at all, not at the moment, not at this time, not approved, "
     "absolutely not, certainly not, definitely not, of course not, better not, rather not, "
+    "leave it, leave it alone, leave it be, leave it as is, leave it as it is, forget it, "
+    "forget about it, never mind, nevermind, nvm, hang on, hang on a sec, hang on a second, "
+    "hang on a minute, hold on a sec, hold on a second, hold on a minute, one sec, one moment, "
     "lets not, i dont think so, i said no, you cant, 👎, ❌, 🛑, ⛔"
 )
 _NO_OPENINGS = _phrases(

@@ -50,7 +50,7 @@ def read_duration(text: str) -> float:
     except ValueError:
         seconds = math.nan
     if not abs(seconds) <= LONGEST_S:
-        raise InvalidInputError(f"Invalid time '{text}'. Examples: 90, 0.5, 45s, 10m, 2h")
+        raise InvalidInputError(f"Invalid time '{text}'. Examples: 90, 0.5, 45s, 10m, 2h, 30d")
     return seconds
 
 

@@ -257,6 +257,7 @@ def test_prune_deletes_what_is_settled_from_store_and_backup(main, agent, hitl, 
     assert "Would delete: events 3, reports 1" in planned
     assert f"{uncollected.id}  Go ahead? — kept: still needed" in planned
     assert "--older-than is required" in main.run("prune", code=2).err
+    assert "such as 30d for days" in main.run("prune", "--older-than", "30", code=2).err
     main.run("prune", "--older-than", "0", env={"ACE_SESSION_ID": "one"}, code=9)
     assert everything(hitl) == before
 

@@ -11,6 +11,7 @@ from support import answer_by_hand, effect, shell_effect
 
 REFUSALS = (
     *("no", "NO!", "n", "nope", "Don't", "don\u2019t.", "Dont", "not yet", "Not now, thanks"),
+    *("leave it alone", "Forget it.", "never mind", "hang on a sec"),
     *("no thanks", "**No**", "stop", "wait", "Hold on", "Sorry, no", "please don't", "👎"),
     *("No, do not tag anything", "no do not", "no I disagree", "No - use Postgres", "No\nIt broke"),
     *("Do not drop it", "Don't deploy today", "wait for CI", "Never push there", "reject too big"),
@@ -22,6 +23,7 @@ REFUSALS = (
 )
 ANSWERS = (
     *("no cache needed", "node 20", "no-cache", "nothing else", "note the port", "n/a", "no.1"),
+    *("leave it at 5", "never mind the warning"),
     *("No problem", "no preference", "don't care", "stop the old worker first", "stop.sh"),
     *("Redis, not Postgres", "yes", "Yes, and don't forget the docs", "see note: 3"),
     *("Redis, but don't cache sessions", "1. yes\n2. no", "cancel button in red", "noon"),

@@ -68,7 +68,7 @@ def _ask(console: Console, review: Review) -> None:
     marked = f"{count} marked changes" if count > 1 else "marked change"
     console.say_as_is(f"Trust the {marked}? Type yes: ", end="")
     if sys.stdin.readline().strip().lower() != "yes":
-        raise DeclinedError("Nothing was trusted.")
+        raise DeclinedError("Nothing was trusted. To agree, type the whole word: yes")
 
 
 def _listing(review: Review) -> str:

@@ -80,7 +80,7 @@ def archive(console: Console, /, older_than: str | None, dry_run: bool, scope: s
 
 @command("prune", "ace-hitl prune --older-than 90d --dry-run", "ace-hitl prune --older-than 90d")
 @click.option(
-    "--older-than", metavar="TIME", help="Required. Time since the last step; 0 means any."
+    "--older-than", metavar="TIME", help="Required. Time since the last step, as 90d; 0 is any."
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
 @scope_option
@@ -91,7 +91,11 @@ def prune(console: Console, /, older_than: str | None, dry_run: bool, scope: str
     if older_than is None:
         message = "--older-than is required: a time such as 90d, or 0 for all that is settled."
         raise click.UsageError(message, click.get_current_context())
-    result = console.hitl().prune(read_duration(older_than), dry_run=dry_run, scope=scope)
+    seconds = read_duration(older_than)
+    if seconds and not older_than.strip()[-1].isalpha():  # Elsewhere a bare number is seconds.
+        message = f"--older-than needs a unit, such as {older_than.strip()}d for days."
+        raise click.UsageError(message, click.get_current_context())
+    result = console.hitl().prune(seconds, dry_run=dry_run, scope=scope)
     rows = [f"{row.id}  {one_line(row.title)}" for row in result.events]
     rows += [f"{row.id}  {one_line(row.title)} — kept: still needed" for row in result.kept]
     verdict = f"{'Would delete' if dry_run else 'Deleted'}: events {len(result.events)}"
