@@ -42,6 +42,7 @@ class BackedUp:
     def __init__(self, checkout: Checkout, root_dir: str, common: str, key: str | None = None):
         self.checkout, self.root_dir, self.common, self._key = checkout, root_dir, common, key
         self._folder: str | None = None
+        self.is_removed = False
         self._on_move: Callable[[Checkout, Checkout], None] = lambda *_: None
 
     def watched(self, on_move: Callable[[Checkout, Checkout], None]) -> "BackedUp":
@@ -123,7 +124,8 @@ class BackedUp:
         return origin.branch if origin else None
 
     def store_root(self) -> str | None:
-        now = self.checkout.now() if self._key == self._stored_key() else None
+        self.is_removed = self._key != self._stored_key()
+        now = None if self.is_removed else self.checkout.now()
         if now and now != self.checkout:
             before, self.checkout = self.checkout, now
             self._on_move(before, now)

@@ -25,6 +25,7 @@ from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk, leftovers
 from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.names import EVERYTHING
 from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
 
@@ -54,7 +55,7 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
     for site in sites if fix else ():
         with site.entered():
             if all(finding.kind != "broken" for finding in findings):  # Or a good copy would go.
-                site.location.save_everything()
+                site.location.save_unannounced({EVERYTHING})
             leftovers.drop_index(site.root)
     # A damaged record is met through its event and again in its folder.
     distinct = {finding[:2]: finding for finding in findings}.values()

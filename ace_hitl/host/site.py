@@ -170,16 +170,20 @@ class Site:
                 "Unset that to use the files here."
             )
         with self.as_owner():
-            if self._areas and (self._areas[0].is_strict or self._is_behind_tracked_link()):
-                self._require_no_new_store_outside()
-            if restores and self.has_files:
-                self.restore()
-            for area in self._areas:
-                area.tighten()
-            if restores and self.has_files and self.location.has_confined_steps:
-                self.location.catch_up()
+            if not self.is_gone:
+                self._tend(restores)
             rules = self.workspace.rules._replace(is_copy=self._is_copy)
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
+
+    def _tend(self, restores: bool) -> None:
+        if self._areas and (self._areas[0].is_strict or self._is_behind_tracked_link()):
+            self._require_no_new_store_outside()
+        if restores and self.has_files:
+            self.restore()
+        for area in self._areas:
+            area.tighten()
+        if restores and self.has_files and self.location.has_confined_steps:
+            self.location.catch_up()
 
     def restore(self) -> None:
         """Not from another worktree, unless its folder is back: git may be removing that one."""

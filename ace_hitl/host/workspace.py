@@ -111,6 +111,13 @@ class Workspace:
             self.home = Site(self, now, self.settings.root_dir)
             vars(self).pop("main", None)
 
+    def current_directory(self) -> str:
+        """For a server, which opens each call anew and may outlive a `git worktree move`."""
+        if self.checkout.linked and not os.path.isdir(self.directory):
+            now = self.checkout.now() or self.checkout
+            return now.top + self.directory.removeprefix(self.checkout.top)
+        return self.directory
+
     def call(self) -> Call:
         operation, branch = (
             self.operation or os.urandom(16).hex(),

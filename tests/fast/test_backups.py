@@ -174,6 +174,42 @@ def test_an_old_copy_of_the_store_undoes_nothing(agent, tmp_path):
     assert runs.read_text() == "x"
 
 
+def test_a_copy_from_before_there_were_backups_undoes_nothing(agent, tmp_path):
+    event, own = ask(agent), Hitl(agent.path)
+    shutil.copytree(agent.store, tmp_path / "old", ignore=shutil.ignore_patterns(".backup"))
+    own.answer(event.id, "yes")
+    own.consume(event.id)
+    shutil.rmtree(agent.store)
+    (tmp_path / "old").rename(agent.store)
+
+    assert [e.state for e in own.list()] == ["consumed"]
+
+
+def test_what_a_listing_has_seen_is_kept_whoever_wrote_it(main, agent, hitl):
+    edited, secret, foreign = ask(agent), ask(agent, secret=True), ask(main, "By another tool?")
+    rewrite(edited.path, "## Answer", "## Notes\n\nMine\n\n## Answer")
+    Path(secret.path).write_text(Path(secret.path).read_text() + "code-444444\n")
+    folder = Path(foreign.path).parent
+    folder.rename(agent.store / folder.name)
+    eventually(lambda: hitl.list() and b"Mine" in in_backups(main))
+    eventually(lambda: hitl.list() and in_backups(main).count(b"# By another tool?") == 2)
+    saved = in_backups(main)
+    hitl.list()
+    assert in_backups(main) == saved and b"code-" not in saved
+    remove(main, agent)
+
+    assert "Mine" in hitl.content(edited.id) and hitl.show(foreign.id).worktree_gone
+
+
+def test_a_session_is_kept_whatever_its_name(main, hitl):
+    names = {"lockfile-fix", "secrets", "operations", "runner"}
+    for name in names:
+        Hitl(main.path, session=name).sessions.ping()
+    main.git("clean", "-xdfq")
+
+    assert {session.id for session in hitl.sessions.list()} == names
+
+
 @pytest.mark.parametrize("step", ["move", "remove", "clean", "stash"])
 def test_a_blocked_waiter_gets_its_answer(main, agent, hitl, step):
     event = ask(agent)

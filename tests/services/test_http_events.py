@@ -219,3 +219,16 @@ def test_the_server_tends_stalled_sessions(main, hitl):
         [nudge] = eventually(lambda: server.api.get("/sessions/quiet/messages").json())
     assert nudge["kind"] == "nudge"
     assert hitl.sessions.show("quiet").nudges == 1
+
+
+def test_a_server_outlives_the_worktree_where_it_was_started(main, hitl):
+    with Server(main.worktree("side")) as server:
+        asked = [ask(server)]
+        for step in (["move", "side", "../renamed"], ["remove", "renamed"]):
+            main.git("worktree", *step)
+            asked.append(ask(server))
+            listed = server.api.get("/events", params={"scope": "all"}).json()
+            assert {event["id"] for event in listed} == set(asked)
+    assert {event.id: event.worktree_gone for event in hitl.list()} == dict(
+        zip(asked, [True, True, False], strict=True)
+    )

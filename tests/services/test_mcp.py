@@ -280,3 +280,10 @@ def test_a_line_past_the_limit_is_refused_and_the_server_goes_on(main):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400 * 1024
     server.finish()
+
+
+def test_the_server_follows_its_worktree_when_git_moves_it(main, hitl):
+    with serving(main.worktree("side")) as agent:
+        main.git("worktree", "move", "side", "../renamed")
+        finish(agent.start("report", text="Still here"))
+    assert [Path(each.worktree).name for each in hitl.sessions.reports()] == ["renamed"]

@@ -44,7 +44,8 @@ class Serving:
 
     `awaited` has, by key, each event whose end its asker has yet to hear; `inherited` the keys that
     an earlier server used in place of ours; `unsent` the events whose answer was collected just as
-    the call was cancelled; `listed` the digests that were shown.
+    the call was cancelled; `listed` the digests that were shown. `first` was opened at the start,
+    and knows where the worktree has been moved.
     """
 
     directory: str
@@ -52,6 +53,7 @@ class Serving:
     longest_call_s: float
     warn: Callable[[str], None]
     service: "Service | None" = None
+    first: Hitl | None = None
     own_session: str = field(default_factory=made_up_session)
     awaited: dict[str, str] = field(default_factory=dict)
     inherited: dict[str, str] = field(default_factory=dict)
@@ -108,9 +110,9 @@ class Call:
     def open(self, face: str, session: str | None) -> Hitl:
         if self.serving.service:
             return self.serving.service.open(face, session, self.serving.warn, self._held)
-        return Hitl(
-            self.serving.directory, face=face, session=session, on_warning=self.serving.warn
-        )
+        first = self.serving.first
+        directory = first._workspace.current_directory() if first else self.serving.directory
+        return Hitl(directory, face=face, session=session, on_warning=self.serving.warn)
 
     def time_left(self) -> float:
         return self._deadline - time.monotonic()

@@ -57,7 +57,7 @@ def build_server(
         stay_the_same_user()
     if not service:
         with suppress(HitlError):  # Sees the worktree before its agent can change what it is.
-            Hitl(directory, on_warning=lambda _: None)
+            serving.first = Hitl(directory, on_warning=lambda _: None)
     offered = [tool for tool in tool_set.TOOLS if not (service and tool.__name__ in _LOCAL)]
     said = tool_set.INSTRUCTIONS + ("" if len(offered) == len(tool_set.TOOLS) else _WITHOUT_LOCAL)
     server = _Server("ace-hitl", version=__version__, instructions=said, log_level="WARNING")

@@ -49,7 +49,7 @@ class Service:
         self.warn, self._gauges = warn, defaultdict[str | None, Gauges](Gauges)
         self._forged_links = Gauge(FORGED_LINKS)
         local = Hitl(directory, face="http", on_warning=warn)._workspace
-        self.own, self.directory = Caller(local, self._gauges[None]), local.directory
+        self.own = Caller(local, self._gauges[None])
         self.allows_http = local.settings.allow_http
         self.team = None if database is None else Team(database, local)
         if self.team:
@@ -57,6 +57,16 @@ class Service:
         else:
             self.own.change_mark()  # Refused if the log is another user's.
             self.own.counts(scope="current")
+
+    @property
+    def directory(self) -> str:
+        """Git may have removed the one where it was started, and the project is still served."""
+        local = self.own._workspace
+        if os.path.isdir(directory := local.current_directory()) or self.team:
+            return directory
+        if os.path.isdir(main := local.project_checkout.main().top):
+            return main
+        raise StorageError(f"{directory} is gone. Start the server again where the project is now.")
 
     def own_token(self) -> str:
         """The one token of a server on files."""

@@ -11,7 +11,7 @@ from contextlib import (
     suppress,
 )
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ace_hitl.model.errors import (
     ConflictError,
@@ -132,7 +132,19 @@ class FileStore:
     def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
         from ace_hitl.store.files.summaries import summaries
 
-        return summaries(self._reader, selection, summarise)
+        edited: set[str] = set()
+
+        def noting_edits(stored: Stored) -> tuple[Summary, bool]:
+            modified_ns = cast("tuple[int, int, int]", stored.version)[2]
+            if stored.still and self.location.lacks(str(stored.path), modified_ns):
+                edited.add(stored.id)
+            return summarise(stored)
+
+        found = summaries(self._reader, selection, noting_edits)
+        if edited:
+            with suppress(OSError):  # Whoever can write the store will see the same.
+                self.location.save_unannounced(edited)
+        return found
 
     def counts(self) -> dict[str, int]:
         with self._reader.catalog() as catalog, self._reader.no_moves():

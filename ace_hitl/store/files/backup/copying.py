@@ -15,6 +15,7 @@ from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.text import MIB
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.files import disk
+from ace_hitl.store.files.backup.location import is_later
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import (
     EVERYTHING,
@@ -163,7 +164,8 @@ class Copy:
     def _path(self, relative: str, *, removes: bool) -> None:
         """A file, or a folder with all that it holds."""
         name, target = os.path.basename(relative), f"{self._target}/{relative}"
-        if name.startswith(_LEFT_OUT):
+        is_session = os.path.dirname(relative) == f"{STATE}/{SESSIONS}" and name[0] != "."
+        if name.startswith(_LEFT_OUT) and not is_session:  # Its host chose its name.
             return
         if not os.path.lexists(source := f"{self._source}/{relative}"):
             if removes:
@@ -199,6 +201,8 @@ class Copy:
     def _write(self, relative: str, content: bytes, modified_ns: int) -> None:
         path = f"{self._target}/{relative}"
         if (there := _content(path)) and there[0] == content:
+            if is_later(modified_ns, there[1]):
+                disk.set_time(path, modified_ns / 1e9)
             return
         self._make(os.path.dirname(relative))
         temporary = disk.temporary_in(folder := os.path.dirname(path))
@@ -225,6 +229,18 @@ class Copy:
             (disk.remove_tree if stat.S_ISDIR(os.lstat(path).st_mode) else disk.remove)(path)
             self._folders = {self._target}
             self._changed.add(os.path.dirname(path))
+
+
+def other_records(source: str, target: str) -> set[str]:
+    """The events of which the two stores have different records."""
+
+    def record(root: str, event_id: str) -> bytes | None:
+        found = _content(EventState(root, event_id).record_path)
+        return found[0] if found else None
+
+    ids = filter(is_event_id, disk.names_in(f"{target}/{STATE}"))
+    pairs = {each: {record(source, each), record(target, each)} for each in ids}
+    return {each for each, pair in pairs.items() if len(pair - {None}) == 2}
 
 
 def _content(path: str) -> tuple[bytes, int] | None:

@@ -40,6 +40,9 @@ _PATIENCE_S = 3.0
 class Worktree(Protocol):
     """The one that holds a store."""
 
+    is_removed: bool
+    """Once `store_root` has found that git has forgotten it."""
+
     def backup_folder(self) -> str | None:
         """None until it has been given one."""
 
@@ -101,7 +104,11 @@ class Location:
         self._find()
 
     def _find(self) -> str:
-        if not (self._worktree and (folder := self._folder)) or self._is_held(folder):
+        if not (self._worktree and (folder := self._folder)):
+            return self.own
+        if self._worktree.is_removed and not os.access(self.own, os.F_OK):
+            return f"{folder}/store"
+        if self._is_held(folder):
             return self.own
         now = self._worktree.store_root()
         self._is_gone = now is None
@@ -191,10 +198,17 @@ class Location:
         if write.must_save:
             self.catch_up()
 
-    def save_everything(self) -> None:
-        """Also what no command has written: hand edits, and the Ruby tool's events."""
+    def lacks(self, path: str, modified_ns: int) -> bool:
+        """Whether the backup is without this version of a file in the worktree."""
+        if not (path.startswith(f"{self.own}/") and (backup := self.backup_root)):
+            return False
+        copy = disk.version_at(backup + path.removeprefix(self.own))
+        return not copy or is_later(modified_ns, copy[2])
+
+    def save_unannounced(self, parts: set[str]) -> None:
+        """What no command has written: hand edits, and the Ruby tool's events."""
         if self.root == self.own and self.has_backup and os.path.isdir(f"{self.own}/{STATE}"):
-            self._mark_unsaved({EVERYTHING})
+            self._mark_unsaved(parts)
             self.catch_up()
 
     def catch_up(self) -> None:
@@ -266,17 +280,25 @@ class Location:
             )
 
     def _copy_back(self, folder: str, root: str) -> None:
-        from ace_hitl.store.files.backup.copying import Copy
+        from ace_hitl.store.files.backup.copying import Copy, other_records
 
-        journal = Journal(folder)
+        journal, backup = Journal(folder), f"{folder}/store"
         stamp: Stamp | None = journal.stamp_of(root)
         had_files = os.path.lexists(root)
+        missed = journal.missed(stamp) - {EVERYTHING}
+        if not os.path.lexists(f"{root}/{BACKUP_STAMP}"):  # It may be from before the first one.
+            missed |= other_records(backup, root)
         prepare(root, UNSAVED)
-        Copy(f"{folder}/store", root).parts(journal.missed(stamp) - {EVERYTHING})
-        Copy(f"{folder}/store", root, replaces=False).parts([EVERYTHING])
+        Copy(backup, root).parts(missed)
+        Copy(backup, root, replaces=False).parts([EVERYTHING])
         if had_files and not stamp:
             self._mark_unsaved({EVERYTHING})
         journal.stamp(root)
+
+
+def is_later(modified_ns: int, copy_ns: int) -> bool:
+    """A copy has its original's time, but for rounding."""
+    return modified_ns - copy_ns > 10_000
 
 
 def _has_just_changed(folder: str) -> bool:
