@@ -133,6 +133,20 @@ def test_an_effect_that_cleans_its_worktree_runs_once_and_keeps_its_result(main,
     assert runs.read_text() == "x"
 
 
+def test_an_effect_stays_due_while_its_mark_cannot_be_backed_up(main, tmp_path):
+    effect, runs = counting(tmp_path)
+    event = main.ask("Deploy?", *effect)
+    [lock] = main.path.glob(".git/ace-hitl-backups/*/lock")
+    lock.unlink()
+    lock.mkdir()
+    assert "is not backed up" in main.run("update", event["id"], "--answer", "approve").err
+    assert not runs.exists()
+    lock.rmdir()
+
+    assert Hitl(main.path).wait(event["id"]).effect.state == "succeeded"
+    assert runs.read_text() == "x"
+
+
 def test_a_stash_comes_back_whatever_was_done_meanwhile(main, agent, hitl, tmp_path):
     effect, runs = counting(tmp_path)
     event, moved, edited = agent.ask("Deploy?", *effect), ask(agent, "Old?"), ask(agent, "Edit?")

@@ -29,7 +29,7 @@ from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, REMOVED, SESSIONS, STATE
+from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, MARK, REMOVED, SESSIONS, STATE
 from ace_hitl.store.files.reader import Progress, Reader
 from ace_hitl.store.files.state import EventState, hinted_place, prepare
 from ace_hitl.store.protocol import (
@@ -288,8 +288,13 @@ class FileStore:
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         """It must be in the backup before the effect starts, which may clean the worktree."""
         with self.location.writing(event_id):
-            is_first = self._state(event_id).mark(stamp)
-            self.location.save()
+            is_first = (state := self._state(event_id)).mark(stamp)
+            try:
+                self.location.save()
+            except OSError as error:
+                if is_first:  # Nothing has started, so it is still due.
+                    disk.remove(f"{state.folder}/{MARK}")
+                raise disk.explain(error, str(self.location.backup_root)) from error
         return is_first
 
     def _require_worktree(self) -> None:

@@ -218,8 +218,10 @@ class Location:
         except (OSError, HitlError) as error:
             with suppress(OSError):
                 if os.path.isdir(f"{self.own}/{STATE}") and self._find() == self.own:
+                    cause = error.strerror if isinstance(error, OSError) else error
                     self._warn(
-                        f"{self.own} is not backed up: {disk.explain(error, str(self._folder))}"
+                        f"{self.own} is not backed up in {self._folder or 'git'}: {cause}. "
+                        "The store has all, and a later command makes the copy."
                     )
 
     def save(self) -> None:
