@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import yaml
@@ -183,3 +184,10 @@ class Tree:
 
         shown = pexpect.run(f"{COMMAND} {' '.join(arguments)}", cwd=self.path, timeout=PATIENCE_S)
         return shown.decode().replace("\r\n", "\n")
+
+
+def age_answer(tree, event_id):
+    path = tree.store / ".state" / event_id / "record.json"
+    record = json.loads(path.read_text())
+    record["answer"]["stamp"]["at"] = (datetime.now(UTC) - timedelta(minutes=10)).isoformat()
+    path.write_text(json.dumps(record))

@@ -23,11 +23,11 @@ Span = tuple[int, int]
 _INERT = r"\w!#%*+,./:=?@^~\-"
 _VALUE = re.compile(rf"[{_INERT}]++")
 _VALUE_IN_SINGLE_QUOTES = re.compile(rf"(?>[{_INERT}]++|\$(?![({{\[]))++")
-_PHRASE = re.compile(rf"""'[{_INERT} $&;|<>()\[\]{{}}]*+'|"[{_INERT} &;|<>()\[\]{{}}]*+\"""")
+_PHRASE = re.compile(rf"""'[{_INERT} $&;|<>()\[\]{{}}]*+'|"[{_INERT} $&;|<>()\[\]{{}}]*+\"""")
 _WORDS = re.compile(rf"[{_INERT}]++(?: (?!#)[{_INERT}]++)++")
-# After each operator comes an assignment, or a word with a digit that is unlike a program's name.
+# After each operator comes an assignment, or a word that is unlike a program's name.
 _JOINED = re.compile(
-    rf"[{_INERT}]++(?:[&;|]\w++=[{_INERT}]*+"
+    rf"[{_INERT}]++(?:[&;|]\w++=[{_INERT}]*+|&\w++@[{_INERT}]++"
     r"|[&;| ](?=[A-Za-z!%@^]*+\d)(?![A-Za-z][a-z\d]*+(?![A-Z!#%@^]))[\w!#%@^]++)++"
 )
 _EXPANSION = re.compile(r"\$[({\[]|[`\n]|[<>]\(")
@@ -103,7 +103,8 @@ _PIPELINE = re.compile(
 )
 # These give their arguments to a shell or a file, where the quotes are gone.
 _DROPS_QUOTES = re.compile(
-    rf"(?<![\w.-])(?:{_INTERPRETERS}|eval|ssh|[mr]o?sh|pdsh|su|runuser|watch|make|alias|trap|flock"
+    rf"(?<![\w.-])(?:(?:{_INTERPRETERS})(?! [\w./]++(?<=\.py|\.sh|\.js|\.rb))|eval|ssh|[mr]o?sh"
+    r"|pdsh|su|runuser|watch|make|alias|trap|flock|xargs|parallel"
     r"|script|shell|tmux|screen|expect|echo|printf|sed|awk|npx|sudo -\w*[si]|env -\w*S)(?![\w.=:-])"
     r"""|(?:^|[;&|(])[ \t]*+"?\$|<<<| -[a-z]{0,3}c ['"]| --(?:command|cmd|exec|run)\b""",
     re.M,
@@ -265,7 +266,9 @@ class _Text:
             return False
         if _EXPANSION.search(value) or ("$" in value and self._quote_around(start) == '"'):
             return False
-        is_passed_on = self._quote_droppers.get(self._line(start), start) < start
+        command = self._quoting.commands[bisect(self._quoting.commands, start) - 1]
+        droppers = self._quote_droppers
+        is_passed_on = bisect(droppers, start - 1) > bisect(droppers, command - 1)
         return _is_literal(value) and not (is_passed_on or self._is_evaluated(start))
 
     def _whole_argument(self, label: re.Match[str]) -> Span | None:
@@ -280,6 +283,10 @@ class _Text:
         if opening == label.start() - 1 and label["sign"] == "=":
             is_pair = _OPTION.match(name) or _TAKES_A_PAIR.search(text, opening - 20, opening)
             return self._rest_of_argument(start) if is_pair else None
+        if opening == label.start() - 1 and text.endswith((" -H ", " --header "), 0, opening):
+            end = self._quoting.quotes[opening] - 1
+            has_parts = name.lower().endswith(("authorization", "cookie"))
+            return (start, end) if not has_parts and self._is_data(start, end) else None
         if text.startswith(("'{", "'[{"), opening) and text[label.start() - 1] == '"':
             end = text.find('"', start, min(start + _LONGEST, self._quoting.quotes[opening]))
             is_json = label["mark"] == '"' and end > 0 and text[end + 1] in ",} "
@@ -355,12 +362,17 @@ class _Text:
             is_closing = self._quote_around(start) is not None and not is_content
             if is_closing or not _AFTER_A_VALUE.match(text, end):
                 return None
-            if not self._in_secret_file and re.search("[&;|<>()]", phrase[0]):
+            is_whole = self._in_secret_file or start in self._quotes_in_files
+            if not is_whole and re.search("[&;|<>()]", phrase[0]):
+                return None
+        elif is_content and (phrase := _PHRASE.match(text, start)):
+            end = phrase.end()  # As in `echo 'A="b c"' >> .env`.
+            if self._quoting.quotes.get(label.start() - 1) != end + 1:
                 return None
         else:
             return None
-        value = text[start + 1 : end - 1]
-        if _EXPANSION.search(value) or ("$" in value and text[start] == '"'):
+        value, is_double = text[start + 1 : end - 1], text[start] == '"'
+        if _EXPANSION.search(value) or ("$" in value[: 1 if is_content else None] and is_double):
             return None
         uses = self._uses.get(label["name"], ())
         is_quiet = all(use == "credential" for use in uses)
@@ -462,17 +474,20 @@ class _Text:
         return list(self._quoting.quotes)
 
     @cached_property
-    def _runners(self) -> dict[int, int]:
-        """For each line, where its first program stands that runs or changes its operands."""
-        return self._first_in_each_line(_TAKES_A_COMMAND)
+    def _quotes_in_files(self) -> set[int]:
+        """Where each begins, for a shell that reads the secret file."""
+        files = ((start, quoting_of(self._text[start:end])) for start, end in self._secret_files)
+        return {start + at for start, quoting in files for at in quoting.quotes}
 
     @cached_property
-    def _quote_droppers(self) -> dict[int, int]:
-        return self._first_in_each_line(_DROPS_QUOTES)
-
-    def _first_in_each_line(self, pattern: re.Pattern[str]) -> dict[int, int]:
-        starts = [found.start() for found in pattern.finditer(self._text)]
+    def _runners(self) -> dict[int, int]:
+        """For each line, where its first program stands that runs or changes its operands."""
+        starts = [found.start() for found in _TAKES_A_COMMAND.finditer(self._text)]
         return {self._line(start): start for start in reversed(starts)}
+
+    @cached_property
+    def _quote_droppers(self) -> list[int]:
+        return [found.end() - 1 for found in _DROPS_QUOTES.finditer(self._text)]
 
     @cached_property
     def _evaluated(self) -> list[Span]:

@@ -14,6 +14,7 @@ _BETWEEN = re.compile(
     r"""(?P<blank>[ \t]++|\\\n)|(?P<comment>\#[^\n]*+)"""
     r"""|<<(?P<tabs>-?)[ \t]*+(?P<mark>['"]?)(?P<heredoc>\w++)(?P=mark)(?=[ \t\n])"""
     r"""|(?P<redirect>>[>&|]?|&>|<<<|<(?!<)[&>]?)|(?P<separator>[;&|\n])"""
+    r"""|(?P<opening>\$?\((?!\())|(?P<closing>\)(?![^ \t\n;&|)]))"""
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
 
@@ -28,15 +29,18 @@ class Heredoc(NamedTuple):
 
 class Quoting(NamedTuple):
     """`quotes` has the end of each by its start, marks included. `assigned` are those that are the
-    whole value of a variable of this shell."""
+    whole value of a variable of this shell. `commands` has where each begins that is in no
+    parentheses."""
 
     quotes: dict[int, int]
     assigned: set[int]
     heredocs: list[Heredoc]
+    commands: list[int]
 
 
 def quoting_of(text: str) -> Quoting:
-    found, at, line, leading = Quoting({}, set(), []), 0, 0, True
+    found, at, line, leading = Quoting({}, set(), [], [0]), 0, 0, True
+    depth = 0
     closings: list[tuple[str, str]] = []
     while at < len(text):
         if between := _BETWEEN.match(text, at):
@@ -44,22 +48,31 @@ def quoting_of(text: str) -> Quoting:
             if between["heredoc"]:
                 closings.append((between["heredoc"], "\t" * bool(between["tabs"])))
             if not (between["blank"] or between["comment"]):
-                leading = bool(between["separator"])
+                leading = bool(between["separator"] or between["opening"])
+            depth += bool(between["opening"]) - bool(between["closing"])
+            if depth < 0 or (closings and (between["opening"] or between["closing"])):
+                break
+            if between["separator"] and not depth:
+                found.commands.append(at)
             if between[0] == "\n":
                 at = line = _after_heredocs(text, at, line, closings, found.heredocs)
             continue
-        start = at
-        while part := _PART.match(text, at):
-            at = part.end()
-            if part[1]:
-                found.quotes[part.start()] = at
-        if at == start:
+        start, at = at, _after_word(text, at, found.quotes)
+        if at == start or (depth and text[start:at] == "case"):
             break
         assignment = _ASSIGNMENT.match(text, start, at)
         if leading and assignment and found.quotes.get(assignment.end()) == at:
             found.assigned.add(assignment.end())
         leading = leading and (bool(assignment) or text[start:at] == "export")
     return found
+
+
+def _after_word(text: str, at: int, quotes: dict[int, int]) -> int:
+    while part := _PART.match(text, at):
+        at = part.end()
+        if part[1]:
+            quotes[part.start()] = at
+    return at
 
 
 def _after_heredocs(

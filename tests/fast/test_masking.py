@@ -31,7 +31,11 @@ curl -u 'bob:«two words»' -u bob:'«a&b»' -d '{{"password": "«a b&c»", "use
 sudo mysql -p'«two words»' && ./deploy --password "«a b&c»" --token='«a;b»' '--api-key=«a b»'
 docker run -e DB_PASSWORD='«a b»' -e 'API_TOKEN=«a&b»' image && docker login -p '«a b»'
 psql 'postgres://u:«a&b c»@db/x' && DATABASE_URL="mysql://u:«a&b»@db" make
-+++ b/.env⏎+DSN=«a?b=1&password=c;d=e»⏎+A=«x»&python3⏎+B=«madeUp&9x;aB3»⏎+password: «two words»
++++ b/.env⏎+DSN=«a?b=1&password=c;d=e»⏎+A=«x»&python3
++++ b/.env⏎+C=«pg://u:p&w@h/db»⏎+B=«madeUp&9x;aB3»⏎+password: «two words»
+cd $(pwd) && PGPASSWORD='«a b&c»' psql; echo hi && (mysql -p'«a b»' || true)
+make x; python3 x.py --password '«a b»'; curl -H "X-Api-Key: «a&b»" example.com
+echo 'A="«two words»"' >> .env; cat > .env <<'E'⏎B="«a b&c$d»"⏎E
 tmux new TOKEN='«x1»;reboot'; tool -c 'TOKEN=«x1»; reboot' 'https://u:«x1»@h;reboot'
 AWS_SECRET_ACCESS_KEY=«/MadeUp0123456789/madeup0123456789+abcd» aws s3 ls
 TOKEN=«madeup»; curl -H "Authorization: Bearer $TOKEN" example.com
@@ -97,6 +101,7 @@ RUNS = (
     *("echo '{}';RUN;echo ''", 'echo "{}";RUN;echo ""', "echo '\n{}'; RUN; echo '\n'"),
     *("sh -c '{} $(RUN)'", "eval {}';RUN'", 'ssh host {}";RUN"', "ssh host \\; {}';RUN'"),
     *("watch x {}'a;RUN'", "$SSH host {}'a;RUN'", "sudo -s x {}'a&RUN'", "x -c '{} ;RUN'"),
+    *("eval $(a; b) {}'a;RUN'", "echo $(a)#'\n{}';RUN;echo ''", "ssh h 2>&1 {}'a;RUN'"),
     *("cat >.env <<E\n{}$(RUN)\nE", "cat >.env <<E\n{}\nE\nRUN", "echo {} >.env;RUN"),
     *("cat <<E\n'\nE\necho '\n{}';RUN;echo ''", "echo $'\\'\n{}';RUN;echo ''"),
     *("TOKEN=RUN; $TOKEN", "SECRET='RUN now'; sh -c \"$SECRET\"", "env TOKEN=x RUN", "TOKEN= RUN"),

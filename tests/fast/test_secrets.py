@@ -7,7 +7,6 @@ import stat
 import subprocess
 import sys
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -28,6 +27,7 @@ from ace_hitl.people.receipts import receipt_steps
 from support import (
     COMMAND,
     PATIENCE_S,
+    age_answer,
     answer_by_hand,
     effect,
     eventually,
@@ -336,13 +336,6 @@ def test_a_sensitive_number_keeps_its_zeros_and_a_rejection_keeps_nothing(main, 
 
     hitl.answer(ask(**FORM).id, choices="reject", inputs={"token": TOKEN})
     assert holders(main, TOKEN) == []
-
-
-def age_answer(tree, event_id):
-    path = tree.store / ".state" / event_id / "record.json"
-    record = json.loads(path.read_text())
-    record["answer"]["stamp"]["at"] = (datetime.now(UTC) - timedelta(minutes=10)).isoformat()
-    path.write_text(json.dumps(record))
 
 
 def test_after_ten_minutes_it_is_gone(main, hitl, ask):

@@ -9,7 +9,7 @@ from policy_support import write_policy
 
 from ace_hitl import Content, Hitl, Input
 
-from support import PATIENCE_S
+from support import PATIENCE_S, age_answer
 
 
 @pytest.fixture
@@ -165,6 +165,14 @@ async def test_a_digit_is_never_read_in_two_ways(main, hitl, ask):
         assert hitl.show(dozen.id).open
         await person.press(*["down"] * 10, SEND)
     assert [hitl.show(event.id).choice for event in (replicas, dozen)] == ["2", "m12"]
+
+
+@in_loop
+async def test_a_secret_that_nobody_took_is_listed_as_expired(main, hitl, ask):
+    age_answer(main, hitl.answer(ask("Code?", secret=True).id, "made-up").id)
+    async with inbox(main) as person:
+        await person.press("s")
+        await person.sees("✗ Code?", " expired ")
 
 
 @in_loop

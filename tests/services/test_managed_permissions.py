@@ -64,6 +64,11 @@ def test_policy_answers_first_and_a_person_the_rest(main, hitl, agents):
     assert (event.action.command, said) == ("make all", "allowed: make all")
     assert event.session == asker.session and hitl.policy.offer(event.id)
 
+    write_policy(main.path, POLICY.replace("git status", "git status, ls"), trusted=False)
+    asker.order("!run ls")
+    assert asker.gets("reject")[0].context.startswith("Why this asks: ")
+    write_policy(main.path, POLICY)
+
     # None of these is what a rule allows, though each looks like it.
     docs = [{"path": "docs/a.md"}]
     edit = {"type": "diff", "path": "src/b.py", "oldText": "a\n```\n", "newText": "b\n```\n"}

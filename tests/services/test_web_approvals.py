@@ -11,6 +11,8 @@ from policy_support import write_policy
 
 from ace_hitl import Action, Effect
 
+from support import age_answer
+
 # ruff: noqa: F811
 pytestmark = needs_chromium
 DEPLOY = Effect(("sh", "deploy.sh"))
@@ -148,6 +150,14 @@ def test_an_unused_approval_says_that_it_lapsed(web, main, hitl):
 
     expect(inbox.receipt).to_contain_text("Lapsed")
     expect(inbox.sheet).not_to_contain_text("lapses in")
+
+
+def test_a_secret_that_nobody_took_is_listed_as_expired(web, main, hitl):
+    event = hitl.answer(hitl.ask("Code?", secret=True).id, "made-up")
+    age_answer(main, event.id)
+    inbox = web.open()
+    inbox.view("History")
+    expect(inbox.row("Code?")).to_contain_text("expired")
 
 
 def test_the_page_says_why_it_asks_and_that_the_policy_is_broken(web, main, hitl):
