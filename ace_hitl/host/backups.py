@@ -115,9 +115,21 @@ class BackedUp:
                 os.chmod(parent, os.stat(self.common).st_mode & 0o2777)
             if not (folder := self.backup_folder()):
                 raise StorageError(f"{git_dir}/{_KEY_FILE} cannot be read. Delete it.")
-            if disk.make_folder(folder) and owner:
+            if earlier := self._earlier_folder(folder):
+                os.rename(earlier, folder)
+            elif disk.make_folder(folder) and owner:
                 os.lchown(folder, *owner)
         return folder
+
+    def _earlier_folder(self, folder: str) -> str | None:
+        """The backup of this very store, if its owner has moved it to another `root_dir`."""
+        stamp = disk.read_if_there(f"{self.checkout.top}/{self.root_dir}/{BACKUP_STAMP}") or ""
+        name = stamp.partition("\n")[0]
+        if "/" in name or _key_in(name) != self._key or os.path.lexists(folder):
+            return None
+        origin = load(Origin, f"{(earlier := f'{os.path.dirname(folder)}/{name}')}/origin.json")
+        is_moved = origin and not os.path.lexists(f"{self.checkout.top}/{origin.root_dir}")
+        return earlier if is_moved else None
 
     def last_branch(self) -> str | None:
         origin = load(Origin, f"{self.backup_folder()}/origin.json")
@@ -172,13 +184,9 @@ def backup_roots(common: str) -> list[str]:
     return []
 
 
-def unlisted(
-    common: str, known: set[str | None], warn: Callable[[str], None]
-) -> Iterator[BackedUp]:
-    """The worktrees that have a backup whose key is not `known`. Most are gone."""
-    for folder in sorted(map(os.path.dirname, backup_roots(common))):
-        if (key := key_in(folder)) in known:
-            continue
+def unlisted(common: str, known: set[object], warn: Callable[[str], None]) -> Iterator[BackedUp]:
+    """The worktrees of the backups whose roots are not `known`. Most are gone."""
+    for folder in sorted(os.path.dirname(r) for r in backup_roots(common) if r not in known):
         try:
             origin = load(Origin, f"{folder}/origin.json")
         except PermissionError:
@@ -187,8 +195,8 @@ def unlisted(
             warn(str(disk.explain(error, folder)))
             continue
         if origin:
-            yield BackedUp(Checkout(*origin[:3]), origin.root_dir, common, key)
+            yield BackedUp(Checkout(*origin[:3]), origin.root_dir, common, _key_in(folder))
 
 
-def key_in(folder: str) -> str:
+def _key_in(folder: str) -> str:
     return os.path.basename(folder).partition("@")[0]

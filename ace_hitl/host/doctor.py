@@ -127,7 +127,10 @@ class _Checkup:
                     continue
             elif event_id in unsound:
                 found += _tried(partial(_check_state, state), state.folder, event_id)
-            for path in (f"{state.folder}/{n}" for n in names if n.startswith(leftovers.PRESENCE)):
+            # After a stash, a living waiter holds only its file in the backup.
+            held = EventState(self._root, event_id, self._store.location.backup_root).is_present
+            left = (name for name in names if name.startswith(leftovers.PRESENCE))
+            for path in (f"{state.folder}/{name}" for name in left if not held(name)):
                 found += _tried(partial(leftovers.presence, path, fix=self._fix), path, event_id)
         for path, owner in survey.temporaries:
             own = EventState(self._root, str(owner)) if owner in states else None

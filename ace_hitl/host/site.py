@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ace_hitl.host.backups import BackedUp, backup_roots, key_in
+from ace_hitl.host.backups import BackedUp, backup_roots
 from ace_hitl.host.privileges import Owner, acting_as, owner_to_become
 from ace_hitl.host.proof_store import ProofStore
 from ace_hitl.host.worktrees import Checkout, ancestors, checkout_of
@@ -62,6 +62,7 @@ class Site:
             self.location,
             whereabouts=self.whereabouts,
             siblings=self._siblings,
+            users=self,
             audit=workspace.audit,
             warn=workspace.warn,
             progress=workspace.progress,
@@ -71,11 +72,6 @@ class Site:
     def root(self) -> str:
         """In its worktree or, while that lacks it, in its backup."""
         return self.location.root
-
-    @property
-    def backup_key(self) -> str | None:
-        folder = self.holder and self.holder.backup_folder()
-        return key_in(folder) if folder else None
 
     def _protect(self) -> None:
         top, own = self.checkout.top, self._root_in(self.checkout.top)
@@ -143,6 +139,19 @@ class Site:
         if self.holder and self.is_gone:
             return self.checkout.top, self.holder.last_branch()
         return self.checkout.top, self.checkout.branch()
+
+    def has_left(self, record: Record) -> bool:
+        """Whether the worktree that asked in this shared store is gone, or is a newer one."""
+        top = record.worktree
+        if not (top and self.checkout.common) or is_elsewhere(top):
+            return False
+        if (self.holder and self.holder.checkout.top == top) or not self.is_used_by(top):
+            return False
+        return not os.path.isdir(top) or checkout_of(top).added_at() > record.asked.at.timestamp()
+
+    def version(self) -> str:
+        is_shared = os.path.normpath(self.root_dir).startswith(("/", "~", ".."))
+        return str(disk.version_at(f"{self.checkout.common}/worktrees")) if is_shared else ""
 
     def _is_copy(self, event_id: str, record: Record) -> bool:
         """Rather than renamed. An early record has no inode, and a snapshot keeps the number."""

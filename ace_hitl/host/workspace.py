@@ -230,14 +230,14 @@ class Workspace:
             yield from (Checkout(top) for top in tops if top.startswith(f"{project.top}/"))
 
     def sites(self, scope: str | None) -> Iterator[Site]:
-        """Our own first, before any other worktree is looked at; last, those that are gone."""
+        """Our own first, before any other worktree is looked at; last, what only a backup names."""
         is_everywhere = self.checked_scope(scope) == "all" or bool(self.origin)
         # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
         self.home.location.follow()
         home = Site(self, self.checkout, self.settings.root_dir)
         yield home
         # By path too, as a store that is made meanwhile changes its identity.
-        seen, keys = _names_of(home), {home.backup_key}
+        seen = _names_of(home)
         for checkout in dict.fromkeys(self._checkouts(everywhere=is_everywhere)):
             usual = Site(self, checkout, self.shared_root_dir)
             root_dirs = _pointers(usual, POINTERS)
@@ -247,9 +247,10 @@ class Workspace:
                 if seen.isdisjoint(names := _names_of(site)):
                     seen |= names
                     yield site
-                    keys.add(site.backup_key)
+                    seen.add(site.location.backup_root)  # It may have got one just now.
         if is_everywhere and (common := self.project_checkout.common):
-            for holder in unlisted(common, keys, self.warn):
+            # Of worktrees that are gone, and stores that an earlier `root_dir` named.
+            for holder in unlisted(common, seen | _names_of(home), self.warn):
                 yield Site(self, holder.checkout, holder.root_dir, holder)
 
     def visit(
@@ -290,8 +291,10 @@ class Workspace:
                     "of the folders."
                 )
         hint = "List them all: ace-hitl list --in all --scope all"
-        if scope is None and (event_id := event_id_in(ref)) and self.was_open(event_id):
-            hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
+        if scope is None and (event_id := event_id_in(ref)):
+            hint += f"\nIf it was pruned, its steps are still in: ace-hitl log {event_id}"
+            if self.was_open(event_id):
+                hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
         raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
 
     def locate(self, typed: str, scope: str | None) -> tuple[Site, str]:

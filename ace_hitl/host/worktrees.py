@@ -92,6 +92,12 @@ class Checkout(NamedTuple):
             found += [other for other in inner.all() if other != inner]
         return found
 
+    def added_at(self) -> float:
+        """Of a linked worktree: git writes this file once."""
+        with suppress(OSError):
+            return os.stat(f"{self.git_dir}/commondir").st_mtime
+        return 0.0
+
     def now(self) -> "Checkout | None":
         """After any `git worktree move`. None if it is gone."""
         pointer = _text(f"{self.git_dir}/gitdir") if self.linked else ""

@@ -95,6 +95,8 @@ def update(
         time.sleep(_HEAD_START_S)
         with suppress(HitlError):
             event = lifecycle.get(call, event_id)
+        if event.open:  # The woken agent has cleaned its worktree before there was a backup.
+            return update(lifecycle, call, event_id, edits, reply, move_to)
         return Updated(event, answered)
     except (ConflictError, NotPermittedError) as error:
         if reply is not None and error.code in _REFUSALS:

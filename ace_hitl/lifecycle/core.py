@@ -167,13 +167,14 @@ class Change:
         if is_large and len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
             raise too_large("event file", MAX_FILE_BYTES)
 
-    def commit_record(self) -> Event:
+    def commit_record(self, *, followed: bool = True) -> Event:
         """Only the point of no return, for an event with no effect, while a waiter is held up.
 
-        Whoever next brings the Markdown up to date also logs the answer.
+        Whoever next brings the Markdown up to date also logs the answer, and backs the event up if
+        this is `followed`.
         """
         event = self.event
-        self._save_record(followed=True)
+        self._save_record(followed=followed)
         if self._notes:
             entries = [log_entry(event, self._call, *note) for note in self._notes]
             self._store.log(entries, followed=True)

@@ -99,7 +99,7 @@ def end(
             if not event.answer or event.effect or change.stored.document.body.answer:
                 return _revealed(_committed(change), secret)
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
-            return _revealed(change.commit_record(), secret)
+            return _revealed(change.commit_record(followed=claim != "take"), secret)
         if not give_up:
             return event
         if not event.waiting:

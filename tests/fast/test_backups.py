@@ -1,11 +1,14 @@
 """What was acknowledged outlives `git clean`, `git stash --all` and its worktree."""
 
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from ace_hitl import ConflictError, Hitl, NotFoundError
+from ace_hitl.lifecycle import answering
 
 from support import eventually, rewrite, shell_effect
 
@@ -235,6 +238,10 @@ def test_a_blocked_waiter_gets_its_answer(main, agent, hitl, step):
         "stash": ["stash", "--all"],
     }
     agent.git(*commands[step])
+    if step == "stash":
+        agent.git("stash", "pop")
+        assert hitl.doctor() == []
+        agent.git("stash", "--all")
     assert hitl.show(event.id).waiting
     hitl.answer(event.id, "yes")
 
@@ -253,6 +260,46 @@ def test_a_worktree_that_was_moved_or_deleted_behind_gits_back(main, agent, hitl
     assert [e.worktree_gone for e in hitl.list()] == [False]
     shutil.rmtree(elsewhere)
     assert [(e.state, e.worktree_gone) for e in hitl.list()] == [("consumed", True)]
+
+
+def test_an_answer_outlives_a_clean_by_the_agent_that_it_woke(main, hitl, monkeypatch):
+    event = ask(main)
+    waiter = main.start_waiting(event.id)
+
+    def head_start(_):
+        waiter.finish()
+        main.git("clean", "-xdfq")
+        monkeypatch.setattr(answering, "time", time)
+
+    monkeypatch.setattr(answering, "time", SimpleNamespace(sleep=head_start))
+    hitl.answer(event.id, "This")
+    assert waiter.process.returncode == 0 and hitl.show(event.id).answer == "This"
+
+
+def test_a_shared_store_knows_that_a_worktree_is_gone(main, agent, tmp_path):
+    main.configure(f"root_dir: {tmp_path}/store\n")
+    effect, runs = counting(tmp_path)
+    event, hitl = agent.ask("Deploy?", *effect), Hitl(main.path)
+    remove(main, agent)
+    assert [row.worktree_gone for row in hitl.summaries()] == [True]
+
+    main.git("worktree", "add", "-q", agent.path, "agent")
+    with pytest.raises(ConflictError, match="its worktree is gone"):
+        hitl.answer(event["id"], "approve")
+    assert not runs.exists() and not ask(agent).worktree_gone
+
+
+def test_a_change_of_root_dir_hides_no_question(main):
+    first = ask(main)
+    main.configure("root_dir: .ace-locl/hitl\n")
+    second = ask(main)
+    assert [event.id for event in Hitl(main.path).pending()] == [first.id, second.id]
+
+    (main.path / ".ace-locl").rename(main.path / ".asked")
+    main.configure("root_dir: .asked/hitl\n")
+    for _ in range(2):
+        assert [event.id for event in Hitl(main.path).pending()] == [first.id, second.id]
+    assert not (main.path / ".ace-locl").exists()
 
 
 def test_a_secret_is_never_in_the_backup(main, agent, hitl):

@@ -59,7 +59,8 @@ def test_without_a_sync_an_answer_would_not_last(main, without, call, complaint)
 
 def test_without_the_mark_an_effect_runs_twice(main, without):
     sweep = Sweep(main, scenes.Deliver(), "runner", without(r"os\.link(?=\()"))
-    last_save = [call for call in sweep.calls if call.paths[-1].endswith("/record.json")][-1]
+    saves = (call for call in sweep.calls if call.paths[-1].endswith("/record.json"))
+    last_save = [call for call in saves if call.paths[-1].startswith(str(main.store))][-1]
 
     with pytest.raises(AssertionError, match="the effect ran twice"):
         sweep.strike(last_save, "kill")

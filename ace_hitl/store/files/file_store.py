@@ -30,7 +30,7 @@ from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, MARK, REMOVED, SESSIONS, STATE
-from ace_hitl.store.files.reader import Progress, Reader
+from ace_hitl.store.files.reader import Progress, Reader, Users
 from ace_hitl.store.files.state import EventState, hinted_place, prepare
 from ace_hitl.store.protocol import (
     Enclosures,
@@ -60,6 +60,7 @@ class FileStore:
         *,
         whereabouts: Callable[[str | None], tuple[str, str | None]],
         siblings: Callable[[], Sequence[str]],
+        users: Users,
         audit: AuditLog,
         warn: Callable[[str], None],
         progress: Progress,
@@ -68,6 +69,7 @@ class FileStore:
         the other worktrees' stores."""
         self.location, self._whereabouts, self._progress = location, whereabouts, progress
         self._siblings, self._audit, self._warn = siblings, audit, warn
+        self._users = users
         self._readers: dict[tuple[str, str | None, bool], Reader] = {}
 
     @property
@@ -81,7 +83,13 @@ class FileStore:
         is_gone = root != location.own and location.is_gone
         if (key := (root, backup, is_gone)) not in self._readers:
             self._readers[key] = Reader(
-                root, self._whereabouts, self._warn, self._progress, backup, is_gone=is_gone
+                root,
+                self._whereabouts,
+                self._warn,
+                self._progress,
+                backup,
+                is_gone=is_gone,
+                users=self._users,
             )
         return self._readers[key]
 

@@ -10,9 +10,10 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.model.errors import AmbiguousError, BrokenFileError, NotFoundError
+from ace_hitl.model.record import Record
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
@@ -32,6 +33,15 @@ _PATIENCE_S = 3.0
 """How long a reader waits for a file that keeps changing."""
 
 
+class Users(Protocol):
+    """The worktrees that use a store which may lie in none of them, and so outlive them."""
+
+    def has_left(self, record: Record) -> bool: ...
+
+    def version(self) -> str:
+        """Differs once one may have left."""
+
+
 class Reader:
     def __init__(
         self,
@@ -42,8 +52,9 @@ class Reader:
         backup: str | None = None,
         *,
         is_gone: bool = False,
+        users: "Users | None" = None,
     ):
-        self._backup, self._is_gone = backup, is_gone
+        self._backup, self._is_gone, self._users = backup, is_gone, users
         self.root, self.whereabouts, self.warn, self.progress = root, whereabouts, warn, progress
         self._searched: list[Place] = []
 
@@ -51,6 +62,7 @@ class Reader:
         from ace_hitl.store.files.catalog import Catalog
 
         worktree = self.whereabouts(None)[0] + "\ngone" * self._is_gone
+        worktree += self._users.version() if self._users else ""
         return closing(Catalog(self.root, worktree, self.warn, self.progress))
 
     def no_moves(self) -> AbstractContextManager[None]:
@@ -155,7 +167,8 @@ class Reader:
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
             last_post=self._last_post(event_id, document) if has_mail else None,
-            worktree_gone=self._is_gone,
+            worktree_gone=self._is_gone
+            or bool(record and self._users and self._users.has_left(record)),
         )
 
     def _last_post(self, event_id: str, document: Document) -> "Post | None":

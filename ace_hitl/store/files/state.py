@@ -51,10 +51,11 @@ class StateFolder:
 
     @contextmanager
     def attend(self, role: str) -> Iterator[None]:
-        with _present_in(self.folder, role), ExitStack() as stack:
+        name = f"{role}-{disk.temporary_in('').rpartition(disk.TEMPORARY)[2]}"
+        with _present_in(self.folder, role, name), ExitStack() as stack:
             with suppress(OSError):
                 if self._in_backup:
-                    stack.enter_context(_present_in(self._in_backup, role))
+                    stack.enter_context(_present_in(self._in_backup, role, name))
             yield
 
 
@@ -65,15 +66,14 @@ def _is_held(files: list[tuple[str, str]], role: str) -> bool:
 
 
 @contextmanager
-def _present_in(folder: str, role: str) -> Iterator[None]:
+def _present_in(folder: str, role: str, own: str) -> Iterator[None]:
     """Hold a lock file of one's own. It gets its name only when locked, so that a named file
     without a lock was left by the dead and can go."""
     for name in disk.names_in(folder):
         if name.startswith(role) and not disk.is_locked(f"{folder}/{name}"):
             with suppress(FileNotFoundError):
                 disk.remove(f"{folder}/{name}")
-    temporary = disk.temporary_in(folder)
-    path = f"{folder}/{role}-{temporary.rpartition(disk.TEMPORARY)[2]}"
+    temporary, path = disk.temporary_in(folder), f"{folder}/{own}"
     with disk.locked(temporary):
         disk.rename(temporary, path)
         try:
