@@ -1,5 +1,7 @@
 """The same commands and API against a server, on files and on PostgreSQL."""
 
+import shutil
+
 import pytest
 
 from ace_hitl import (
@@ -73,6 +75,22 @@ def test_a_change_in_the_askers_worktree_is_shown_and_can_be_accepted(either_tea
     person.run("update", seen, "--answer", "approve", "--note", "fine", *accepting)
     ended = waiter.finish().json
     assert (ended["answer"], ended["note"], ended["effect"]["output"]) == ("approve", "fine", "two")
+
+
+def test_a_copy_of_the_askers_worktree_leaves_the_effect_to_the_original(team):
+    agent, person = team.machine("builder"), team.machine("on-call", "operator")
+    event_id = agent.json("ask", "Deploy?", *shell_effect("echo ran >> runs"))["id"]
+    person.hitl().answer(event_id, "approve")
+    copy = agent.below("../copy")
+    shutil.copytree(agent.path, copy.path, dirs_exist_ok=True)
+
+    waiter = copy.start("wait", event_id, env=agent.variables)
+
+    assert b"does not run here" in waiter.process.stderr.readline()
+    assert not (agent.path / "runs").exists()
+    agent.run("wait", event_id)
+    waiter.finish()
+    assert (agent.path / "runs").read_text() == "ran\n"
 
 
 def test_git_clean_takes_no_effect_from_an_asker_on_a_server(team):

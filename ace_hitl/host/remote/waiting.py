@@ -105,7 +105,9 @@ def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool)
 def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
     """True if its approval was taken back instead."""
     declared = Declared(workspace, event.id)
-    if not declared.declaration():
+    # A copy has the declaration too. The machine's name is left out, as a container's may change.
+    is_askers = (event.worktree or "").endswith(f":{workspace.checkout.top}")
+    if not (is_askers and declared.declaration()):
         if not (event.effect and event.effect.state == "due"):
             return False
         if event.worktree == workspace.place:
