@@ -1,6 +1,7 @@
 """What the inbox says of an answer's fate: changes since the ask, notes, verdicts and refusals."""
 
 import os
+import shutil
 
 import pytest
 from inbox_support import SEND, in_loop, inbox
@@ -10,7 +11,7 @@ from ace_hitl.people.inbox.guard import Pace
 
 from support import script
 
-ACCEPT = "ctrl+y"
+ACCEPT, OUTSIDE = "ctrl+y", "ctrl+o"
 NEVER_RECHECKS = Pace(recheck=1e9)
 
 
@@ -76,6 +77,30 @@ async def test_a_change_that_was_not_on_the_screen_is_never_accepted(main, hitl,
         await person.press(ACCEPT, SEND)
         await person.sees("Note: Mind it", "Effect succeeded")
     assert hitl.show(event.id).note == "Mind it"
+
+
+@in_loop
+async def test_an_effect_leaves_the_sandbox_only_where_that_was_chosen(main, hitl, home, recipe):
+    first, second = ask_to_deploy(hitl, priority="high"), ask_to_deploy(hitl)
+    shutil.rmtree(home / ".ace/hitl/proofs")  # A confined asker leaves none.
+
+    async with inbox(main, first, size=(80, 40)) as person:
+        await person.sees("[ ] Run it outside")
+        await person.drawn()
+        await person.press(OUTSIDE)
+        await person.sees("[x] Run it outside")
+        await person.press("j")
+        await person.reads(second)
+        await person.drawn()
+        await person.press("a", SEND)
+        await person.sees("Effect due", "--outside-sandbox")
+        await person.press("up")
+        await person.reads(first)
+        await person.sees("[ ] Run it outside")
+        await person.drawn()
+        await person.press(OUTSIDE, "a", SEND)
+        await person.sees("Effect succeeded")
+    assert hitl.show(second.id).effect.state == "due"
 
 
 @in_loop

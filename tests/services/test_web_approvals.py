@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -107,6 +108,27 @@ def test_the_keys_that_approve_never_accept_a_change(web, hitl, recipe):
 
     inbox.send("a")
     assert "deploy.sh" in settled(hitl, event).accepted_changes.lines[0]
+
+
+def test_an_effect_leaves_the_sandbox_only_where_that_was_chosen(web, hitl, home, recipe):
+    kept, let_out = (hitl.ask(title, effect=DEPLOY) for title in ("Keep?", "Let out?"))
+    shutil.rmtree(home / ".ace/hitl/proofs")  # A confined asker leaves none.
+    inbox = web.open(f"/e/{let_out.id}")
+    inbox.button("Run it outside instead").click()
+    expect(inbox.button("Leave it to the asker")).to_be_enabled()
+    inbox.select("Keep?")
+    inbox.button("Approve").click()
+    expect(inbox.receipt).to_contain_text("Effect due")
+
+    inbox.select("Let out?")
+    expect(inbox.button("Run it outside instead")).to_be_enabled()
+    inbox.send("o")
+    expect(inbox.dock).to_contain_text("runs it outside the sandbox")
+    assert hitl.show(let_out.id).open
+    inbox.button("Approve").click()
+
+    expect(inbox.receipt).to_contain_text("Effect succeeded")
+    assert hitl.show(kept.id).effect.state == "due"
 
 
 def test_an_idle_page_runs_no_git_and_looks_again_when_the_person_is_back(

@@ -16,7 +16,7 @@ from ace_hitl.people import clipboard
 from ace_hitl.people.inbox import forms, sheet
 from ace_hitl.people.inbox.clerk import Result
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Step
+from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.forms import BECOME_REASON, CHOICES, NOTE, REASON, TEXT, Purpose, Value
@@ -195,6 +195,20 @@ class Actions:
             desk.accepted = event.changes.digest
             self._view.say("An approval now takes it as it is, with these changes.", CAUTION)
 
+    def toggle_outside_sandbox(self) -> None:
+        """Sends nothing."""
+        desk, event = self._desk, self._desk.event
+        if desk.trouble or not (event and event.open and event.left_to_asker):
+            self._view.say("There is no effect here that would run in a sandbox.", DIM)
+        elif self._guard.repeated:
+            return
+        elif desk.outside_sandbox:
+            desk.outside_sandbox = False
+            self._view.say("An approval leaves it to the asker again.", DIM)
+        elif self._has_been_read(event, OUTSIDE):
+            desk.outside_sandbox = True
+            self._view.say("An approval now runs it outside the sandbox, as you.", CAUTION)
+
     async def _open_event(self) -> Event | None:
         desk = self._desk
         if not desk.event:
@@ -272,6 +286,8 @@ class Actions:
         )
         if is_safe or self._has_been_read(shown, SEND):
             method, options = forms.call(event, purpose, values, self._desk.accepted)
+            if purpose == "answer" and self._desk.outside_sandbox:
+                options["outside_sandbox"] = True
             done = _when_heard(event) if purpose == "message" else ""
             sent = [*values, *(BECOME_REASON if REASON in values else ())]
             self._courier.send(event.id, method, options, sent, done)

@@ -16,7 +16,7 @@ from textual.worker import WorkerFailed
 from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions, already_settled
 from ace_hitl.people.inbox.board import Filters, needs_person
-from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, SEND_KEYS, Confirmation, Step
+from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, SEND_KEYS, Confirmation, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
 from ace_hitl.people.inbox.free_text import FreeText
@@ -171,6 +171,8 @@ class Inbox(App[None], inherit_bindings=False):
             await self._send()
         elif key == ACCEPT and not view.page:
             self._acts.accept_changes()
+        elif key == OUTSIDE and not view.page:
+            self._acts.toggle_outside_sandbox()
         elif key == "ctrl+q":
             self.exit()
         elif key == "ctrl+z":

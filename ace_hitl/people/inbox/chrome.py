@@ -6,7 +6,7 @@ from ace_hitl.model.sessions import OVER
 from ace_hitl.model.values import Event
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import Filters
-from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Confirmation
+from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, Confirmation
 from ace_hitl.people.inbox.ink import ACCENT, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
 from ace_hitl.people.inbox.roster import START, Seat
 
@@ -25,6 +25,7 @@ _HELP: dict[str, list[Hint]] = {
     "Answer": [
         ("a", "Approve"),
         (ACCEPT, "Accept what has changed since it was asked, so that it can be approved"),
+        (OUTSIDE, "Have your approval run the effect outside the asker's sandbox"),
         ("A", "After approving a command, tool or change: allow just that from now on"),
         ("1-9", "Pick that choice"),
         ("enter", "Write an answer, fill in a form, or add a note to a choice"),

@@ -12,6 +12,7 @@ SEND = "ctrl+s"
 # Few terminals tell Ctrl-Enter from Enter, and a multiplexer may keep Ctrl-S for itself.
 SEND_KEYS = (SEND, "ctrl+enter", "f2")
 ACCEPT = "ctrl+y"  # Apart from sending, so that habit accepts no change.
+OUTSIDE = "ctrl+o"
 
 Step = Callable[[], Awaitable[None] | None]
 

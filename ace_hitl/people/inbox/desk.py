@@ -60,6 +60,7 @@ class Desk:
         self.start_form: StartForm | None = None
         self.confirmation: Confirmation | None = None
         self.accepted: str | None = None
+        self.outside_sandbox = False  # Chosen for the selected event, as it reads now.
         self.letters_are_keys = False  # By Esc, on the selected free-text question.
         self.trouble: str | None = None
         self.is_read = False
@@ -154,7 +155,7 @@ class Desk:
             self._selected, self.event, self.talk, self.trouble = selected, None, None, None
             self.proposal, self.is_read = None, self.tab == "reports"
             self.accepted, self._selected_at = None, time.monotonic()
-            self.letters_are_keys = False
+            self.letters_are_keys = self.outside_sandbox = False
             as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
             self.guard.replaced(by_person=as_aimed)
             self._wake.set()
@@ -276,7 +277,7 @@ class Desk:
         reworded = event and self.event and self.event.digest != event.digest
         changed = event and self.event and event.open and self.event.changes != event.changes
         if reworded or changed:
-            self.accepted = None
+            self.accepted, self.outside_sandbox = None, False
         if reworded or self.trouble:
             self.guard.replaced(by_person=False)
         elif changed or (self.is_read and event and _last_heard(talk) != _last_heard(self.talk)):

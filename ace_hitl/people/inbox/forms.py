@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from ace_hitl.model.describe import note_hint
+from ace_hitl.model import describe
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 
@@ -79,6 +79,12 @@ def takes_plain_approval(event: Event) -> bool:
     return plain and event.kind == "approval"
 
 
+def terms(event: Event) -> list[str]:
+    """Without those that an inbox shows as fields, or as a step before the answer."""
+    is_due = event.left_to_asker and not event.open
+    return describe.terms(event._replace(choices=(), inputs=(), secret=False, left_to_asker=is_due))
+
+
 def fields(event: Event, purpose: Purpose) -> list[Field]:
     warning = "Stored in the clear: do not type the secret here." * event.sensitive
     if purpose == "message":
@@ -111,7 +117,7 @@ def fields(event: Event, purpose: Purpose) -> list[Field]:
 
 
 def note_field(event: Event) -> Field:
-    return Field(NOTE, "Note", "text", f"optional. {note_hint(event)}")
+    return Field(NOTE, "Note", "text", f"optional. {describe.note_hint(event)}")
 
 
 def reason_in(draft: Mapping[str, Value]) -> str:

@@ -5,9 +5,9 @@ from functools import lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
-from ace_hitl.model import describe
 from ace_hitl.model.values import Changes, Event
-from ace_hitl.people.inbox.confirmation import ACCEPT
+from ace_hitl.people.inbox import forms
+from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE
 from ace_hitl.people.inbox.ink import (
     BAD,
     BOLD,
@@ -38,7 +38,7 @@ _RISKS = {"HIGH": CAUTION + _LOUD, "CRITICAL": BAD + _LOUD}
 def terms_frame(event: Event, width: int, summary: Line | None = None) -> list[Line]:
     """A `summary` stands in for the list of a proposal's files, which its diff has too."""
     action = event.action._replace(targets=()) if event.action and summary else event.action
-    terms = describe.terms(event._replace(choices=(), inputs=(), secret=False, action=action))
+    terms = forms.terms(event._replace(action=action))
     return _framed(tuple(terms), tuple(summary or ()), width, event.open) if terms else []
 
 
@@ -83,6 +83,15 @@ def changes_frame(changes: Changes, is_accepted: bool, width: int) -> list[Line]
     lines = [line for text in changes.lines for line in wrap([span(text)], inner, [], _INDENT)]
     heading = [span("╭─", frame), span(" Changed ", frame + BOLD)]
     return _boxed(heading, lines + wrap(offer, inner), width, frame)
+
+
+def sandbox_frame(is_outside: bool, width: int) -> list[Line]:
+    frame, inner = BAD if is_outside else CAUTION, width - 4
+    default = span("It runs in the asker's own wait, inside any sandbox that it has.")
+    box = span("[x] " if is_outside else "[ ] ", KEY)
+    offer = [box, span("Run it outside instead, as you  "), span(OUTSIDE, KEY)]
+    heading = [span("╭─", frame), span(" Sandbox ", frame + BOLD)]
+    return _boxed(heading, wrap([default], inner) + wrap(offer, inner), width, frame)
 
 
 def _boxed(heading: Line, lines: list[Line], width: int, frame: Style) -> list[Line]:

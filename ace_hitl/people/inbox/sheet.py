@@ -18,7 +18,7 @@ from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.diff_sheet import Chained, diff_lines, tally
-from ace_hitl.people.inbox.frames import changes_frame, terms_frame
+from ace_hitl.people.inbox.frames import changes_frame, sandbox_frame, terms_frame
 from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, GOOD, KEY, PLAIN, Line, span, wrap
 from ace_hitl.people.inbox.proposal import Proposal
 from ace_hitl.people.inbox.prose import prose
@@ -63,6 +63,7 @@ def sheet(
     answering: bool,
     proposal: Proposal | None = None,
     accepted: str | None = None,
+    outside_sandbox: bool = False,
 ) -> Sheet:
     """While `answering`, the form itself shows the choices, the inputs and the draft."""
     # Unless the asker gave a title, the whole question is the title.
@@ -80,6 +81,8 @@ def sheet(
         ]
     )
     terms = _change(event, proposal, width) if proposal else terms_frame(event, width)
+    if event.open and event.left_to_asker:
+        terms = Chained(terms, sandbox_frame(outside_sandbox, width))
     if changes := event.changes:
         terms = Chained(changes_frame(changes, changes.digest == accepted, width), terms)
     context = _section("Context", prose(event.context, width, _MARGIN)) if event.context else []

@@ -206,7 +206,9 @@ class View(Screen[None], inherit_bindings=False):
         if desk.trouble or not desk.event:
             return sheet.outline(row, desk.trouble, draft, width)
         answering = self.composer is not None
-        return sheet.sheet(desk.event, draft, width, answering, desk.proposal, desk.accepted)
+        return sheet.sheet(
+            desk.event, draft, width, answering, desk.proposal, desk.accepted, desk.outside_sandbox
+        )
 
     def _page_sheet(self, width: int, height: int) -> Sheet:
         desk = self._desk

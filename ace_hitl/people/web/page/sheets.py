@@ -74,7 +74,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
 
 def _terms(event: Event) -> list[list[str]]:
     """Each is a label and its text."""
-    lines = describe.terms(event._replace(choices=(), inputs=(), secret=False))
+    lines = forms.terms(event)
     return [line.lstrip().replace("\n    ", "\n").split(": ", 1) for line in lines]
 
 

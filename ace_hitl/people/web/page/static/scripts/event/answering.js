@@ -278,7 +278,7 @@ export class Answering {
     const desk = this.#desk;
     this.isSending = true;
     desk.refreshDock();
-    const refusal = await send(event, purpose, values, desk.accepted).then(
+    const refusal = await send(event, purpose, values, desk).then(
       () => null,
       (error) => error,
     );

@@ -7,7 +7,7 @@ export const [CHOICES, TEXT, NOTE] = [" choices", " text", " note"];
 export const [REASON, MESSAGE] = [" reason", " message"];
 
 /** `event` is the one that was shown, so an answer carries that digest, and that of `accepted`. */
-export function send(event, purpose, values, accepted) {
+export function send(event, purpose, values, { accepted, isOutsideSandbox }) {
   const address = path`/api/v1/events/${event.id}`;
   if (purpose === "cancel") return post(`${address}/cancel`, { reason: values[REASON] || null });
   if (purpose === "message")
@@ -15,7 +15,11 @@ export function send(event, purpose, values, accepted) {
   const said =
     purpose === "reject"
       ? { choices: ["reject"], note: values[REASON] }
-      : { ...answerIn(event, values), accept_changes: accepted?.digest };
+      : {
+          ...answerIn(event, values),
+          accept_changes: accepted?.digest,
+          outside_sandbox: isOutsideSandbox,
+        };
   return post(`${address}/answer`, { ...said, expect: event.digest });
 }
 

@@ -24,6 +24,8 @@ export class EventDesk extends Detail {
   #addressOf;
   #wasRead = false;
   #acceptedDigest = null;
+  /** Whether the person has chosen that, for the event as it reads now. */
+  isOutsideSandbox = false;
   /** The person may be back from changing the worktree. */
   #checkChanges = () => document.hidden || this.reread();
   #look = () => this.look();
@@ -39,6 +41,7 @@ export class EventDesk extends Detail {
       [..."0123456789"].map((digit) => [digit, () => this.answering.selectChoice(digit)]),
     ),
     y: () => select("accept") || refuse("There is no change to accept."),
+    o: () => select("outside") || refuse("There is no effect here that would run in a sandbox."),
     c: () => this.copy(),
     d: () =>
       select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
@@ -101,6 +104,15 @@ export class EventDesk extends Detail {
     say("Accepted. Nothing runs until you approve.");
   }
 
+  /** This sends nothing either. */
+  toggleOutsideSandbox() {
+    if (!(this.isOutsideSandbox || this.answering.hasSeenAll())) return;
+    this.isOutsideSandbox = !this.isOutsideSandbox;
+    guard.hold();
+    deselect();
+    this.refresh();
+  }
+
   showChanges() {
     reader.querySelector(".changes")?.scrollIntoView({ block: "nearest" });
   }
@@ -118,6 +130,7 @@ export class EventDesk extends Detail {
     const hasOtherChanges = open && before.changes?.digest !== this.data.changes?.digest;
     if (hasOtherChanges) this.#acceptedDigest = null;
     const isOther = hasOtherChanges || before.event.digest !== event.digest;
+    if (isOther) this.isOutsideSandbox = false;
     if (hasReply || isOther || (before.open !== open && !isOwn)) {
       guard.hold("surprise");
       deselect();

@@ -17,7 +17,7 @@ export function dockOf(desk) {
       look: "read-on",
       sign: "down",
     });
-  const steps = [readOn, data.open && acceptance(desk, isUnread)];
+  const steps = [readOn, data.open && acceptance(desk, isUnread), sandbox(desk, isUnread)];
   const mayNotApprove = isUnread || desk.hasChangesToAccept;
   if (answering.form)
     return [answering.form.purpose === "answer" && steps, composer(desk, mayNotApprove)];
@@ -39,6 +39,19 @@ function acceptance(desk, isUnread) {
     held: isUnread || !guard.isReady(),
   });
   return callout("caution", "It has changed since it was asked.", accept);
+}
+
+function sandbox(desk, isUnread) {
+  if (!(desk.data.open && desk.data.event.left_to_asker)) return null;
+  const [tone, text, label] = desk.isOutsideSandbox
+    ? ["caution", "An approval runs it outside the sandbox, as you.", "Leave it to the asker"]
+    : ["accent", "It runs in the asker's own wait, inside any sandbox.", "Run it outside instead"];
+  const toggle = button(label, () => desk.toggleOutsideSandbox(), {
+    key: "o",
+    sends: "outside",
+    held: isUnread || !guard.isReady(),
+  });
+  return callout(tone, text, toggle);
 }
 
 const opener = (desk, label, purpose, key, look = "quiet") =>

@@ -33,6 +33,7 @@ const KEYS = {
     ["r x", "Reject, cancel"],
     ["m", "Ask back"],
     ["y", "Accept what has changed since it was asked"],
+    ["o", "Run its effect outside the asker's sandbox"],
     ["c", "Copy its value, or your draft"],
     ["A", "Save the offered rule"],
     ["d", "Acknowledge; discard a draft"],
