@@ -95,10 +95,10 @@ def _labels(choice: Choice) -> tuple[str, ...]:
 
 def named(text: str, choices: Sequence[Choice], numbered: bool) -> Choice | None:
     """The choice that the whole of `text` names, by its id before all else."""
-    return next(iter(_readings(text, choices, numbered)), None)
+    return next(iter(readings(text, choices, numbered)), None)
 
 
-def _readings(text: str, choices: Sequence[Choice], numbered: bool) -> list[Choice]:
+def readings(text: str, choices: Sequence[Choice], numbered: bool) -> list[Choice]:
     name = one_line(text).casefold()
     by_id = {choice.id.casefold(): choice for choice in choices}
     exact = [by_id[name]] if name in by_id else []
@@ -123,14 +123,14 @@ def named_alone(text: str, question: _Asked) -> list[Choice]:
     for names in attempts:
         # Each costs a look at every choice, and an answer may have any number of words.
         distinct = dict.fromkeys(one_line(name).casefold() for name in names)
-        readings = [*takewhile(bool, (_readings(name, choices, numbered) for name in distinct))]
-        if readings and len(readings) == len(distinct):
-            if clash := next((each for each in readings if each[1:]), None):
+        meant = [*takewhile(bool, (readings(name, choices, numbered) for name in distinct))]
+        if meant and len(meant) == len(distinct):
+            if clash := next((each for each in meant if each[1:]), None):
                 raise InvalidAnswerError(
                     f"This answer may mean {' or '.join(map(spell_choice, clash))}, so the event "
                     "is still pending. Give the id, with --choice."
                 )
-            return [choice for choice in choices if [choice] in readings]
+            return [choice for choice in choices if [choice] in meant]
     return []
 
 

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 from ace_hitl.api import Hitl
-from ace_hitl.model.choices import allows, read_typed
+from ace_hitl.model.choices import allows, named_alone, read_typed
 from ace_hitl.model.errors import (
     BrokenFileError,
     ConflictError,
@@ -198,7 +198,7 @@ class _Dialogue:
         if event.changes and self._goes_ahead(self._text):
             self._require_acceptance()
             accepted = event.changes.digest
-        elif self._keyboard.is_terminal and not event.choices:
+        elif self._keyboard.is_terminal and self._may_be_stray(self._text):
             self._require_send_key(self._text)
         return self._hitl.answer(
             event.id, self._text, inputs=self._values, expect=event.digest, accept_changes=accepted
@@ -209,8 +209,13 @@ class _Dialogue:
         if self._keyboard.line(_ACCEPT, self._check_open).strip().lower() != "accept":
             raise NoAnswerError("Nothing was sent.")
 
+    def _may_be_stray(self, text: str) -> bool:
+        """Any line would do as free text, and `npm install` would pick the choice `npm`."""
+        if not self._event.choices:
+            return True
+        return self._goes_ahead(text) and not named_alone(split_note(text)[0] or text, self._event)
+
     def _require_send_key(self, text: str) -> None:
-        """Any line would do as this answer, even one that was meant for a shell."""
         keyboard = self._keyboard
         runs = " and runs the effect" if self._event.effect and self._goes_ahead(text) else ""
         prompt = f"Ctrl-S sends this answer{runs}. Any other text drops it. "

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from inbox_support import SEND, in_loop, inbox
 
-from ace_hitl import Effect, Hitl, Input
+from ace_hitl import Choice, Effect, Hitl, Input
 from ace_hitl.people.inbox.guard import Pace
 
 from support import script
@@ -115,6 +115,17 @@ async def test_rereading_an_effect_starts_no_git(main, hitl, recipe, bin_dir, tm
         for _ in range(5):
             await person.app.desk.reread()
         assert calls.read_text() == before
+
+
+@in_loop
+async def test_a_digit_picks_the_choice_with_that_label(main, hitl):
+    choices = [Choice("small", "2"), Choice("medium", "4"), Choice("large", "8")]
+    event = hitl.ask("How many?", choices=choices, provider="local")
+
+    async with inbox(main, event) as person:
+        await person.press("2", SEND)
+        await person.sees("Not collected yet")
+    assert hitl.show(event.id).selected == ("small",)
 
 
 @in_loop

@@ -90,6 +90,15 @@ def test_a_form_asks_again_only_for_what_was_wrong(hitl, ask, sit_down):
     assert "hush" not in screen
 
 
+def test_a_shell_command_that_opens_with_a_choice_does_not_pick_it(hitl, ask, sit_down):
+    event = ask(choices=["npm", "yarn"])
+
+    person = sit_down(event.id).at("Choice: ", "npm install\n").at(HELD, "ls\n")
+    person.at("Choice: ", "yarn as it is there\n").at(HELD, SEND).finish()
+
+    assert hitl.show(event.id).selected == ("yarn",)
+
+
 def test_a_long_secret_is_typed_unseen_and_whole(hitl, ask, sit_down):
     event, token = ask(secret=True), "0123456789" * 600
     assert "0123456789" not in sit_down().at("Secret (hidden): ", f"{token}{SEND}").finish()

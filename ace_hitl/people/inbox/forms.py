@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model import describe
+from ace_hitl.model.choices import are_numbered, readings
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 
@@ -56,11 +57,11 @@ def verb(picked: Sequence[Choice]) -> str:
 
 
 def digits(choices: Sequence[Choice]) -> dict[str, str]:
-    """The key of each choice that has one, by id. An id that is a number has no second number."""
-    ids = [choice.id for choice in choices]
-    if any(map(str.isdigit, ids)):
-        return {name: name for name in ids if len(name) == 1 and name in "0123456789"}
-    return dict(zip(ids, "123456789", strict=False))
+    """The key of each choice that has one, by id. A digit means what it would if typed out."""
+    if are_numbered(choices):
+        return dict(zip((choice.id for choice in choices), "123456789", strict=False))
+    meant = {digit: readings(digit, choices, numbered=False) for digit in "0123456789"}
+    return {found[0].id: digit for digit, found in meant.items() if len(found) == 1}
 
 
 def by_digit(choices: Sequence[Choice], digit: str) -> Choice | None:
