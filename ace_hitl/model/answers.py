@@ -17,7 +17,7 @@ from ace_hitl.model.choices import (
 )
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.notes import split_note, with_note
-from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal
+from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal, may_be_refusal
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import GO_AHEAD, REDACTED, Changes, Event, Outcome, Question
 
@@ -152,8 +152,14 @@ def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
         selected, outcome = read_typed(text, question)
         return Meaning(text, outcome, selected)
     is_approve = text.casefold().split()[0] == APPROVE and not is_clear_yes(text)
-    if is_approve and (_takes_yes(question) or (question.effect and not question.effect.match)):
+    runs_on_any_text = question.effect and not question.effect.match
+    if is_approve and (_takes_yes(question) or runs_on_any_text):
         require_no_condition(text, question, (APPROVE,), "approved")
+    if runs_on_any_text and may_be_refusal(text) and not is_refusal(text):
+        raise InvalidAnswerError(
+            f"This answer is unclear, so the event is still pending: {text}\n"
+            "It may be a no, and would run the effect. Reject it, or put it another way."
+        )
     return Meaning(text, outcome_of_text(text, question))
 
 

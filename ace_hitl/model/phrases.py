@@ -23,6 +23,7 @@ _NO = _phrases(
     "leave it, leave it alone, leave it be, leave it as is, leave it as it is, forget it, "
     "forget about it, never mind, nevermind, nvm, hang on, hang on a sec, hang on a second, "
     "hang on a minute, hold on a sec, hold on a second, hold on a minute, one sec, one moment, "
+    "not tonight, not this time, not safe, not good, no good, no need, no chance, "
     "lets not, i dont think so, i said no, you cant, 👎, ❌, 🛑, ⛔"
 )
 _NO_OPENINGS = _phrases(
@@ -39,7 +40,12 @@ _HARMLESS_OPENINGS = _phrases(
 # `no` cannot describe these, as it does `cache` in `no cache needed`.
 _AFTER_NO = _phrases(
     "i, im, we, you, it, its, that, thats, this, the, a, not, but, because, since, just, only, "
-    "please, thanks, lets, use, keep, leave, try"
+    "please, thanks, lets, use, keep, leave, try, sorry, wrong"
+)
+_DOUBTFUL_OPENINGS = _phrases(
+    "not, no need, no idea, im not, i am not, were not, we are not, its not, it is not, thats not, "
+    "that is not, this is not, this isnt, i dont, i do not, i cant, we dont, we do not, we cant, "
+    "we shouldnt, you shouldnt, you should not"
 )
 _YES = _phrases(
     "approve, approved, i approve, yes, y, yep, yeah, ok, okay, sure, lgtm, looks good, "
@@ -70,6 +76,11 @@ def is_refusal(text: str) -> bool:
 def is_declining_name(text: str) -> bool:
     """Of a choice's id or label. `Never` and `Later` may well answer `when?`."""
     return is_refusal(text) and next(_clauses(text))[0] not in ("never", "later")
+
+
+def may_be_refusal(text: str) -> bool:
+    """`I'm not sure` and `no need to tag` may inform an agent, but are nothing to run with."""
+    return bool(_opens(_after(next(_clauses(text), ()), _FILLERS), _DOUBTFUL_OPENINGS))
 
 
 def has_negation(text: str) -> bool:

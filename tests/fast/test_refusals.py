@@ -20,6 +20,7 @@ REFUSALS = (
     *("I can't approve this", "thanks, but no thanks", "Don\u00b4t", "👎🏻", "Sure, but not yet"),
     *("yeah no", "Uh, no", "hell no", "NOOO", "nono", "ok wait no", "I'd rather you didn't"),
     *("we still need it, don't", "yes but not until the backup is done", "abort mission"),
+    *("not tonight", "Not safe", "No need", "no sorry wrong branch"),
 )
 ANSWERS = (
     *("no cache needed", "node 20", "no-cache", "nothing else", "note the port", "n/a", "no.1"),
@@ -77,8 +78,10 @@ def test_a_no_is_not_put_into_an_effect(main, hitl, ask):
     hitl.answer(ask(effect=tag, inputs=[Input("tag")]).id, inputs={"tag": "Don't"})
     hitl.answer(ask(effect=tag).id, "node 20")
     assert hitl.answer(ask(effect=tag).id, "v1 note: thanks").note == "thanks"
-    with pytest.raises(InvalidAnswerError, match="unclear"):
-        hitl.answer(ask(effect=tag).id, "approve but only after the backup")
+    event = ask(effect=tag)
+    for text in ("approve but only after the backup", "no need to tag", "Hm, I'm not sure"):
+        with pytest.raises(InvalidAnswerError, match="unclear"):
+            hitl.answer(event.id, text)
     assert {path.name for path in main.path.glob("tag-*")} == {"tag-node 20", "tag-v1"}
     assert not goes_ahead(hitl, hitl.answer(ask(inputs=[Input("tag")]).id, "No, do not"))
 
