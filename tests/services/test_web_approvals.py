@@ -114,7 +114,9 @@ def test_an_effect_leaves_the_sandbox_only_where_that_was_chosen(web, hitl, home
     kept, let_out = (hitl.ask(title, effect=DEPLOY) for title in ("Keep?", "Let out?"))
     shutil.rmtree(home / ".ace/hitl/proofs")  # A confined asker leaves none.
     inbox = web.open(f"/e/{let_out.id}")
+    expect(inbox.sheet).to_contain_text("the asker runs it")
     inbox.button("Run it outside instead").click()
+    expect(inbox.sheet).to_contain_text("runs as you, outside the sandbox")
     expect(inbox.button("Leave it to the asker")).to_be_enabled()
     inbox.select("Keep?")
     inbox.button("Approve").click()

@@ -68,7 +68,7 @@ export class EventSheet {
       // The reason for a change would be lost below a long diff.
       data.has_diff && context,
       data.changes && changes(data.changes),
-      data.terms.length > 0 && terms(data),
+      data.terms.length > 0 && terms(data, this.#desk.isOutsideSandbox),
       data.has_diff &&
         this.#once("diff", event.digest, () => diffOf(event.id, () => this.#desk.look())),
       !data.has_diff && context,
@@ -126,10 +126,12 @@ function heading({ event, open, lapsed }) {
   );
 }
 
-function terms({ event, open, terms: all, has_diff: hasDiff }) {
+function terms({ event, open, terms: all, has_diff: hasDiff }, isOutsideSandbox) {
   const isCommand = ([label]) => label === "Effect" || label === "Command";
   const title = event.effect ? "Effect" : hasDiff ? "Change" : event.action ? "Action" : "Terms";
-  const runs = machine(event) ? "runs on the asker's machine" : "runs as you, outside the sandbox";
+  const isLeft = event.left_to_asker && !isOutsideSandbox;
+  const here = isLeft ? "the asker runs it" : "runs as you, outside the sandbox";
+  const runs = machine(event) ? "runs on the asker's machine" : here;
   const note = event.effect ? runs : event.action && "the agent does this itself";
   const condition = ([label, text]) => [
     h("dt", label),
