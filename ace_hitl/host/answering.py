@@ -27,7 +27,10 @@ def update(
     call = site.workspace.call()
     with site.entered() as lifecycle, _timing_any_secret(site, call, event_id):
         if not (reply and _runs_effect(site, event_id)):
-            return answering.update(lifecycle, call, event_id, edits, reply, move_to)
+            updated = answering.update(lifecycle, call, event_id, edits, reply, move_to)
+            if site.has_files:  # The step that follows a waiter's head start may have failed.
+                site.files.back_up_record(event_id)
+            return updated
         # Present before the answer, or the waiter that it wakes would find the effect due and
         # run it in the agent's sandbox. If we die or get no seal, that is just what should happen.
         with lifecycle.store.attend(event_id, "runner"):

@@ -23,11 +23,15 @@ def without(tmp_path):
     """Gives a copy of the package in which the calls that match a pattern do nothing."""
 
     def mutate(call):
+        # The backup's own lock stays, or the mutant would fail in another way.
+        nothing = "(lambda *_, **__: None)"
+        if call == LOCK:
+            nothing = f"(fcntl.flock if '-backups/' in path else {nothing})"
         copy = tmp_path / "mutant"
         shutil.copytree(SOURCE / "ace_hitl", copy / "ace_hitl")
         changed = 0
         for path in copy.rglob("*.py"):
-            text, count = re.subn(call, "(lambda *_, **__: None)", path.read_text())
+            text, count = re.subn(call, nothing, path.read_text())
             if count:
                 path.write_text(text)
                 changed += count

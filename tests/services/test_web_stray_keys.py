@@ -32,7 +32,7 @@ FOCUS = """(share) => {
     buttons[Math.floor(share * buttons.length)]?.focus();
 }"""
 # A draft would change what the keys of a later round do.
-FORGET_DRAFTS = "localStorage.clear(); dispatchEvent(new Event('storage'))"
+FORGET_DRAFTS = "localStorage.removeItem('drafts'); dispatchEvent(new Event('storage'))"
 GO = """async (address) => {
     document.querySelector("dialog")?.close();
     const { go } = await import("/page/static/scripts/core/router.js");

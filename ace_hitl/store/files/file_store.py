@@ -248,6 +248,14 @@ class FileStore:
             self._state(event_id).save(record)
         bells.ring(event_id)
 
+    def back_up_record(self, event_id: str) -> None:
+        version = disk.version_at(path := self._state(event_id).record_path)
+        if version and self.location.lacks(path, version[2]):
+            try:
+                self.location.save_unannounced({event_id})
+            except OSError as error:
+                self._warn(f"HITL event '{event_id}' is not backed up yet: {error.strerror}.")
+
     def save_document(self, stored: Stored, document: Document) -> None:
         path = str(stored.path)
         with disk.explained(self.root), self.location.writing(stored.id):

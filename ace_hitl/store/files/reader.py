@@ -167,9 +167,11 @@ class Reader:
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
             last_post=self._last_post(event_id, document) if has_mail else None,
-            worktree_gone=self._is_gone
-            or bool(record and self._users and self._users.has_left(record)),
+            worktree_gone=self._is_gone or bool(record and self._has_left(record)),
         )
+
+    def _has_left(self, record: Record) -> bool:
+        return self._users is not None and self._users.has_left(record)
 
     def _last_post(self, event_id: str, document: Document) -> "Post | None":
         from ace_hitl.store.files.mailbox import FileMailbox

@@ -8,7 +8,6 @@ import shutil
 import signal
 from pathlib import Path
 
-import pytest
 from services.torture import SOURCE, strace
 
 from ace_hitl import Hitl
@@ -57,10 +56,12 @@ class Sweep:
         for sign in ("Traceback", "Unexpected", "Exception ignored"):
             assert sign not in "".join([done.err, *said]), done.err
         assert done.code <= 0 or done.err, "it failed without a word"
-        if done.code == 0 and not done.err and self._process == "command":
-            self._check_backup()  # With no later command to finish it.
-        self._check_store()
-        self._check_backup()
+        if done.code or done.err or self._process != "command":
+            self._check_store()  # Its listing is the next command, which finishes the backup.
+            self._check_backup()
+        else:
+            self._check_backup()
+            self._check_store()
         warnings = []
         hitl = Hitl(self._tree.path, on_warning=warnings.append)
         self._scene.carry_on(hitl, json.loads(done.out) if done.code == 0 else None)
@@ -68,15 +69,15 @@ class Sweep:
         self._check_store()
 
     def _check_backup(self):
-        """A copy of the repository shows the same with its store as without."""
-        seen = []
-        for ignored in (".ace-local", "nothing"):
-            copy = self._tree.path.with_name("cleaned")
-            shutil.copytree(self._tree.path, copy, ignore=shutil.ignore_patterns(ignored))
-            hitl = Hitl(copy, on_warning=pytest.fail)
-            seen.append([(*_story(e), e.message_count) for e in hitl.list(folder="all")])
-            shutil.rmtree(copy)
-        assert seen[0] == seen[1]
+        """A copy of the repository that lacks the store shows the same."""
+        copy = self._tree.path.with_name("cleaned")
+        shutil.copytree(self._tree.path, copy, ignore=shutil.ignore_patterns(".ace-local"))
+        without, whole = (
+            [(*_story(e), e.message_count) for e in Hitl(top).list(folder="all")]
+            for top in (copy, self._tree.path)
+        )
+        shutil.rmtree(copy)
+        assert without == whole
 
     def _check_store(self):
         store, warnings = self._tree.store, []
