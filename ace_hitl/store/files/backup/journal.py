@@ -48,9 +48,10 @@ class Journal:
     def is_held_by(self, root: str) -> bool:
         stamp = self.stamp_of(root)
         while not (stamp and stamp.line.startswith(self._read(stamp.offset, len(stamp.line) + 1))):
-            # A writer may have added a line since the stamp was read.
+            # A writer may have added a line since the stamp was read. Its stamp came first.
+            is_empty = not self.size()
             if (again := self.stamp_of(root)) == stamp:
-                return not self.size()
+                return is_empty
             stamp = again
         return True
 

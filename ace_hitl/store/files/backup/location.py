@@ -9,7 +9,6 @@ Whoever can write the backup copies those parts: the writer itself before it ret
 command if it was killed or is confined to its worktree.
 """
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,11 +18,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.store.files import disk, layout
-from ace_hitl.store.files.backup.journal import Journal, Stamp
+from ace_hitl.store.files.backup.journal import Journal
 from ace_hitl.store.files.names import (
     BACKUP_STAMP,
     CONFINED,
-    EVERYTHING,
     MAIL,
     REMOVED,
     STATE,
@@ -261,11 +259,13 @@ class Location:
         """Bring the store back to its worktree. If it is in use, a later command does that."""
         if not self._worktree or self.own in _writes.get({}) or self.root == self.own:
             return
+        from ace_hitl.store.files.backup.restoring import alone_in, restore
+
         self.await_rest()
         folder = str(self._folder)
-        with _alone_in(folder) as is_alone:
+        with alone_in(folder, _PATIENCE_S) as is_alone:
             if is_alone and self._find() != self.own and (root := self._worktree.store_root()):
-                self._copy_back(folder, root)
+                restore(root, folder)
 
     def forget(self, event_id: str) -> None:
         """Drop from the backup an event that the store no longer has."""
@@ -281,22 +281,6 @@ class Location:
                 [f"{MAIL}/{event_id}", event_id]
             )
 
-    def _copy_back(self, folder: str, root: str) -> None:
-        from ace_hitl.store.files.backup.copying import Copy, other_records
-
-        journal, backup = Journal(folder), f"{folder}/store"
-        stamp: Stamp | None = journal.stamp_of(root)
-        had_files = os.path.lexists(root)
-        missed = journal.missed(stamp) - {EVERYTHING}
-        if not os.path.lexists(f"{root}/{BACKUP_STAMP}"):  # It may be from before the first one.
-            missed |= other_records(backup, root)
-        prepare(root, UNSAVED)
-        Copy(backup, root).parts(missed)
-        Copy(backup, root, replaces=False).parts([EVERYTHING])
-        if had_files and not stamp:
-            self._mark_unsaved({EVERYTHING})
-        journal.stamp(root)
-
 
 def is_later(modified_ns: int, copy_ns: int) -> bool:
     """A copy has its original's time, but for rounding."""
@@ -307,20 +291,3 @@ def _has_just_changed(folder: str) -> bool:
     with suppress(OSError):
         return bool(layout.unrest(os.lstat(folder)))
     return False
-
-
-@contextmanager
-def _alone_in(folder: str) -> Iterator[bool]:
-    """It gives up, as a writer may be held up by whoever reads its output."""
-    fd, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + _PATIENCE_S
-    try:
-        is_alone = False
-        while not is_alone and time.monotonic() < give_up:
-            try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_alone = True
-            except BlockingIOError:
-                time.sleep(0.01)
-        yield is_alone
-    finally:
-        os.close(fd)
