@@ -4,6 +4,7 @@ Any history agrees with a model. Real processes, let go together, lose nothing a
 """
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
@@ -53,7 +54,6 @@ PROJECTS = (f"project-{number}" for number in count())
 def store(request, main, monkeypatch):
     """Gives a function that opens an empty store. This process and its rivals use the latest."""
     team = request.getfixturevalue("servers") if request.param == "postgres" else None
-    names = (f"store-{number}" for number in count())
 
     def open_empty(**options):
         if team:
@@ -61,7 +61,8 @@ def store(request, main, monkeypatch):
             monkeypatch.setenv("RIVALS_URLS", " ".join(server.url for server in team.servers))
             monkeypatch.setenv("ACE_HITL_TOKEN", team.token("tester", "operator", next(PROJECTS)))
         else:
-            main.configure(f"root_dir: .ace-local/{next(names)}")
+            for folder in (main.store.parent, *main.path.glob(".git/ace-hitl*")):
+                shutil.rmtree(folder, ignore_errors=True)
         return Hitl(main.path, **options)
 
     return open_empty
