@@ -179,15 +179,16 @@ class Site:
                 "Unset that to use the files here."
             )
         with self.as_owner():
-            if not self.is_gone:
-                self._tend(restores)
+            is_there = not self.has_files or self.root == self.location.own
+            if is_there or not self.is_gone:
+                self._tend(restores, is_there)
             rules = self.workspace.rules._replace(is_copy=self._is_copy)
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 
-    def _tend(self, restores: bool) -> None:
+    def _tend(self, restores: bool, is_there: bool) -> None:
         if self._areas and (self._areas[0].is_strict or self._is_behind_tracked_link()):
             self._require_no_new_store_outside()
-        if restores and self.has_files:
+        if restores and not is_there:
             self.restore()
         for area in self._areas:
             area.tighten()

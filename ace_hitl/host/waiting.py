@@ -125,6 +125,7 @@ class _Waiter:
         self._launches = self._setbacks = 0
         self._listening: Stored | None = None
         self._errands = self._may_run = False
+        self._may_lock = True
 
     @property
     def _call(self) -> Call:
@@ -168,7 +169,7 @@ class _Waiter:
                 # What only reads checks no proof, and an agent can close its own store.
                 if claim != "read" or call.face in UNCONFINED_FACES:
                     raise
-                self._listening = None
+                self._listening, self._may_lock = None, False
                 with self._watch() as watch:
                     yield from self._rest(watch, may_run=False)
                 return waits.end_unrecorded(lifecycle, call, self._id)
@@ -257,6 +258,16 @@ class _Waiter:
                 if self._lifecycle.store.is_atomic and self._left() > 0:
                     self._require_wanted()
                     return True  # It rings only for news, so a look first would be lost time.
+                if self._may_lock and self._is_answered():
+                    self._require_wanted()
+                    return True
+
+    def _is_answered(self) -> bool:
+        """By its record alone, so that we have the lock before its answerer takes that back."""
+        with suppress(BrokenFileError):
+            record = self._lifecycle.store.record(self._id)
+            return bool(record and record.answer and not record.effect)
+        return False
 
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""

@@ -119,7 +119,8 @@ def _is_no(words: _Words) -> bool:
 
 
 def _opens(words: _Words, phrases: tuple[_Words, ...]) -> _Words:
-    return next((phrase for phrase in phrases if words[: len(phrase)] == phrase), ())
+    first = words[0] if words else None
+    return next((p for p in phrases if p[0] == first and words[: len(p)] == p), ())
 
 
 def _after(words: _Words, phrases: tuple[_Words, ...]) -> _Words:

@@ -223,17 +223,16 @@ class FileStore:
 
     def _claim_state(self, event_id: str) -> EventState:
         """An event from the Ruby tool gets its state folder at its first write."""
-        with self.location.writing():
-            if not self._reader.hinted(event_id):
-                place = self._reader.place(event_id)
-                self.prepare(event_id)
-                self._state(event_id).save_location(place.relative)
-            return self._state(event_id)
+        if not self._reader.hinted(event_id):
+            place = self._reader.place(event_id)
+            self.prepare(event_id)
+            self._state(event_id).save_location(place.relative)
+        return self._state(event_id)
 
     @contextmanager
     def lock(self, event_id: str) -> Iterator[None]:
         with (
-            disk.explained(self.root),
+            disk.explained(self.location.own),
             self.location.writing(),
             disk.locked(self._claim_state(event_id).lock_path),
         ):
@@ -337,7 +336,7 @@ class FileStore:
     @contextmanager
     def attend(self, event_id: str, role: Presence) -> Iterator[None]:
         with ExitStack() as stack:
-            with disk.explained(self.root):
+            with disk.explained(self.root), self.location.writing():
                 stack.enter_context(self._claim_state(event_id).attend(role))
             yield
 

@@ -17,6 +17,7 @@ from ace_hitl.model.text import MIB
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import BACKUP_STAMP
 
+JOURNAL = "journal"
 _DIRECT = "-"
 """Begins a line for a change that was made in the backup itself."""
 
@@ -28,7 +29,7 @@ class Stamp(NamedTuple):
 
 class Journal:
     def __init__(self, folder: str):
-        self.path, self._name = f"{folder}/journal", os.path.basename(folder)
+        self.path, self._name = f"{folder}/{JOURNAL}", os.path.basename(folder)
 
     def size(self) -> int:
         return (disk.version_at(self.path) or (0, 0))[1]

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.store.files import disk, layout
-from ace_hitl.store.files.backup.journal import Journal
+from ace_hitl.store.files.backup.journal import JOURNAL, Journal
 from ace_hitl.store.files.names import (
     BACKUP_STAMP,
     CONFINED,
@@ -117,11 +117,12 @@ class Location:
         return f"{folder}/store"
 
     def _is_held(self, folder: str) -> bool:
-        journal = Journal(folder)
-        seen = disk.version_at(f"{self.own}/{BACKUP_STAMP}"), journal.size()
+        seen = disk.version_at(f"{self.own}/{BACKUP_STAMP}"), disk.version_at(f"{folder}/{JOURNAL}")
+        if seen == self._held_at:
+            return True
         # A backup that is closed to us is another user's, whose next command looks after it.
         with suppress(PermissionError):
-            if seen != self._held_at and not journal.is_held_by(self.own):
+            if not Journal(folder).is_held_by(self.own):
                 return False
         self._held_at = seen
         return True
