@@ -52,6 +52,22 @@ class Base:
         """False with an agent's token."""
         return self._workspace.role != "agent"
 
+    def _user_name(self) -> str:
+        """The name that the caller's steps carry. With a server, this asks it."""
+        if server := self._workspace.server:
+            from ace_hitl.host.introduction import introduce
+
+            return introduce(self._workspace, server.url).name
+        return self._workspace.user
+
+    def _repeating(self, operation: str | None) -> AbstractContextManager[None]:
+        """Within the block, a call that reached the server before changes nothing more."""
+        if not (operation and self._workspace.server):
+            return nullcontext()
+        from ace_hitl.host.remote.client import as_operation
+
+        return as_operation(operation)
+
     def retrying_for(self, seconds: float) -> AbstractContextManager[None]:
         """In place of `ACE_HITL_RETRY_FOR`, for this thread's calls within the block."""
         if not self._workspace.server:

@@ -96,7 +96,9 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         text = f"Your question was cancelled: {question.cancel_reason}"
         kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state
-    change.post(drafted(own, HUMAN, state.assigned_to, kind, content)._replace(thread=after))
+    post = drafted(own, HUMAN, state.assigned_to, kind, content)
+    # The caller may be any reader of the thread.
+    change.post(post._replace(thread=after, author=question.answered_by or question.cancelled_by))
     change.commit()
 
 

@@ -25,7 +25,8 @@ def drafted(call: Call, sender: str, to: str | None, kind: str, content: Content
     if kind not in ("progress", "result", "control") and not any(content):
         raise InvalidInputError("The message is empty. Give --summary, --body or --body-file.")
     post_id, at = message_id_for(call.operation), call.stamp().at
-    return Post(post_id, sender, at, kind, to=to, **content._asdict())
+    author = call.user if sender == HUMAN else None
+    return Post(post_id, sender, at, kind, to=to, author=author, **content._asdict())
 
 
 def posted_by(lifecycle: Lifecycle, call: Call, event_id: str) -> Post | None:

@@ -32,7 +32,8 @@ class Content(NamedTuple):
 
 class Post(NamedTuple):
     """Its mailbox gives the `number`. In a thread, `thread` is the state that it brought about.
-    Only a report from another machine has a `worktree` and a `branch`."""
+    Only a report from another machine has a `worktree` and a `branch`. The `author` is the person
+    behind the sender `human`."""
 
     id: str
     sender: str
@@ -48,6 +49,7 @@ class Post(NamedTuple):
     thread: ThreadState | None = None
     worktree: str | None = None
     branch: str | None = None
+    author: str | None = None
 
 
 class Cursor(NamedTuple):

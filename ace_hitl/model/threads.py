@@ -30,6 +30,7 @@ class ThreadMessage(NamedTuple):
     payload_json: str | None
     artifacts: tuple[Artifact, ...]
     created_at: datetime
+    author: str | None = None
 
 
 class Lease(NamedTuple):
@@ -111,6 +112,7 @@ def message_in(event_id: str, post: Post) -> ThreadMessage:
         payload_json=post.payload_json,
         artifacts=post.artifacts,
         created_at=post.created_at,
+        author=post.author,
     )
 
 

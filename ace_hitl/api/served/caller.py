@@ -10,10 +10,11 @@ from ace_hitl.api import Hitl
 from ace_hitl.api.served.talk import CallersSessions, CallersThreads
 from ace_hitl.host.naps import Waiting
 from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle.posting import posted_by
 from ace_hitl.lifecycle.waits import Claim
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.floods import SESSION_MESSAGES, WRITES, Gauge
-from ace_hitl.model.ids import hex_of
+from ace_hitl.model.ids import hex_of, message_id_for
 from ace_hitl.model.values import Event, LogEntry, Summary
 from ace_hitl.store.protocol import Selection
 
@@ -66,6 +67,20 @@ class Caller(Hitl):
     def repeatable_as(self, key: str) -> None:
         """Under its owner's name, so that no token can pass for another by repeating its key."""
         self._workspace.operation = hex_of(f"{self._workspace.user}\n{key}")[:32]
+
+    def has_written(self, event_id: str | None) -> bool:
+        """Whether the repeatable operation has answered, cancelled or written to that event. With
+        no event, whether it has left a session a message or a task."""
+        workspace, call = self._workspace, self._workspace.call()
+        if event_id is None:
+            message_id = message_id_for(call.operation)
+            return any(step.id == message_id for step in workspace.steps(message_id))
+        site, event_id = workspace.find(event_id, "all")
+        with site.entered() as lifecycle:
+            record = lifecycle.store.read(event_id).record
+            endings = (record.answer, record.cancellation) if record else ()
+            has_ended = any(each and each.stamp.operation == call.operation for each in endings)
+            return has_ended or bool(posted_by(lifecycle, call, event_id))
 
     def _selected(self, selection: Selection, scope: str | None) -> builtins.list[Summary]:
         most = self.most_settled

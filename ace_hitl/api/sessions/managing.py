@@ -62,7 +62,8 @@ class Managing(Base):
 
         self._require_managing()
         place = places.named(self._workspace, workspace)
-        return _started(starting.start(place, prompt, agent, new_worktree, branch), wait)
+        found = starting.start(place, prompt, agent, new_worktree, branch, self._workspace.call())
+        return _started(found, wait)
 
     def stop(self, session: str, *, wait: bool = True) -> Session:
         """Cancel its turn, end all of its processes, and withdraw its questions."""

@@ -54,9 +54,12 @@ class OperatorSide(Base):
         """Queue an instruction. With no `session`, a task for the next one that starts."""
         workspace, call = self._workspace, self._workspace.call()
         if session is None:
-            with workspace.main.entered() as lifecycle:
-                task = mail.post(lifecycle, call, mail.TASKS, mail.draft(call, "task", text))
+            task = mail.draft(call, "task", text)
+            # A task leaves its queue when it is delivered, so only the log can tell a repeat.
+            if workspace.operation and any(s.id == task.id for s in workspace.steps(task.id)):
                 return mail.as_message(task)
+            with workspace.main.entered() as lifecycle:
+                return mail.as_message(mail.post(lifecycle, call, mail.TASKS, task))
         found = self._running(session)
         with found.site.entered() as lifecycle:
             message = steering.tell(

@@ -22,8 +22,9 @@ from ace_hitl.model.errors import (
     NotPermittedError,
     missing_extra,
 )
-from ace_hitl.model.ids import session_key
+from ace_hitl.model.ids import hex_of, session_key
 from ace_hitl.model.mail import Post
+from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
@@ -46,15 +47,24 @@ _PROMPT_SHOWN = 2000
 
 
 def start(
-    place: Workspace, prompt: str, name: str | None, new_worktree: bool, branch: str | None
+    place: Workspace,
+    prompt: str,
+    name: str | None,
+    new_worktree: bool,
+    branch: str | None,
+    call: Call,
 ) -> Found:
+    """A `call` that is repeated gives the session that it started the first time."""
     if not clean_text(prompt, "prompt"):
         raise InvalidInputError("The prompt is empty. Say what the agent is to do.")
-    post = mail.draft(place.call(), "instruction", prompt)
+    post = mail.draft(call, "instruction", prompt)
     known, terms = equipment(place)
     agent = settings.choose(known, name)
-    with _admission(place, terms):
-        session_id = _new_id(place, agent)
+    with _alone(place):
+        session_id, earlier = _id_for(place, agent, post)
+        if earlier:
+            return earlier
+        _require_room(place, terms)
         if new_worktree or branch is not None:
             place = places.in_new_worktree(place, session_id if branch is None else branch.strip())
         return _begin(place, session_id, agent, terms, [post], None)
@@ -70,14 +80,15 @@ def restart(old: Found) -> Found:
     if len(known) > 1:
         _require_as_started(old, agent)
     ending.stop(old, f"{place.user} restarted it.")
-    with _admission(place, terms):
+    with _alone(place):
+        _require_room(place, terms)
         _replaceable(sessions.find(old.site.workspace, old.id))
         with old.site.entered() as lifecycle:
             first, *given = runs.opening(lifecycle, old.id)
             unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
         posts = [mail.draft(place.call(), post.kind, post.body, post.sender) for post in earlier]
-        return _begin(place, _new_id(place, agent), agent, terms, posts, old)
+        return _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
 
 
 def _require_as_started(old: Found, agent: Agent) -> None:
@@ -124,25 +135,33 @@ def equipment(place: Workspace) -> tuple[dict[str, Agent], Terms]:
 
 
 @contextmanager
-def _admission(place: Workspace, terms: Terms) -> Iterator[None]:
+def _alone(place: Workspace) -> Iterator[None]:
     """Keeps the repository's other starters out, until the new session counts."""
     with place.main.entered() as lifecycle, lifecycle.store.mailbox(mail.STARTS).taking():
-        known = map(ending.reaped, sessions.every(place, "all"))
-        live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
-        if len(live) >= terms.max_sessions:
-            raise ConflictError(
-                f"max_sessions is {terms.max_sessions}, and these are running: "
-                f"{', '.join(live) or 'none'}. Stop one, or raise that setting.",
-                code="session_limit",
-            )
         yield
 
 
-def _new_id(place: Workspace, agent: Agent) -> str:
-    """The digits come first, so that a short beginning names it."""
-    while sessions.exactly(place, session_id := f"{os.urandom(3).hex()}-{agent.name}"):
-        continue
-    return session_id
+def _require_room(place: Workspace, terms: Terms) -> None:
+    known = map(ending.reaped, sessions.every(place, "all"))
+    live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
+    if len(live) >= terms.max_sessions:
+        raise ConflictError(
+            f"max_sessions is {terms.max_sessions}, and these are running: "
+            f"{', '.join(live) or 'none'}. Stop one, or raise that setting.",
+            code="session_limit",
+        )
+
+
+def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, Found | None]:
+    """With the session, if this very prompt has started it. The digits come first, so that a
+    short beginning names it."""
+    digits = hex_of(prompt.id)
+    while found := sessions.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
+        with found.site.entered() as lifecycle:
+            if lifecycle.store.mailbox(mail.inbox_of(session_id)).find(prompt.id):
+                break
+        digits = hex_of(digits)
+    return session_id, found
 
 
 def _begin(

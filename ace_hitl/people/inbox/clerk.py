@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from ace_hitl.api import Hitl
@@ -56,6 +56,7 @@ class _Clerk:
     def __init__(self, hitl: Hitl, scope: str, warn: Callable[[str], None]):
         self._hitl, self._scope, self._warn = hitl, scope, warn
         self._talk = lru_cache(maxsize=32)(self._read_talk)
+        self._reader = cache(hitl._user_name)
         self._methods: dict[str, Callable[..., object]] = {
             **{name: partial(getattr(hitl, name), scope=scope) for name in _ON_EVENTS},
             **{name: partial(self._steer, name) for name in _ON_SESSIONS},
@@ -69,9 +70,9 @@ class _Clerk:
         }
 
     def call(self, method: str, options: dict[str, Any]) -> Result:
-        reads = method in _READS
+        reads, repeating = method in _READS, self._hitl._repeating(options.pop("operation", None))
         try:
-            with self._hitl.retrying_for(_READ_RETRY_S) if reads else nullcontext():
+            with self._hitl.retrying_for(_READ_RETRY_S) if reads else repeating:
                 return Result(self._methods[method](**options))
         except HitlError as error:
             if reads and error.code == "unreachable":
@@ -107,15 +108,16 @@ class _Clerk:
 
     def _read_talk(self, event_id: str, _count: int, title: str, asker: str) -> Talk:
         """Cached by the count, since this reads every message."""
-        return talks.of_thread(self._hitl.threads.show(event_id), title, asker)
+        return talks.of_thread(self._hitl.threads.show(event_id), title, asker, self._reader())
 
     def _read_session(self, session: str | None) -> Reading:
         """None stands for the next session."""
         sessions = self._hitl.sessions
         if session is None:
-            talk = talks.of_messages(sessions.tasks(), "Tasks", "the next session gets them all")
+            rest = "the next session gets them all"
+            talk = talks.of_messages(sessions.tasks(), "Tasks", rest, self._reader())
         else:
             command = f"ace-hitl session show {shlex.quote(session)}"
             messages = sessions.messages(session, latest=talks.LATEST + 1)
-            talk = talks.of_messages(messages, "Conversation", command)
+            talk = talks.of_messages(messages, "Conversation", command, self._reader())
         return Reading(talk if talk.remarks else None)

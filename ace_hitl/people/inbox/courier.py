@@ -14,6 +14,8 @@ from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
 from ace_hitl.people.inbox.view import View
 
 TOO_SOON = "This has only just appeared. Read it, then press the key again."
+_MESSAGES = ("tell", "ask_back")
+"""Any other step changes nothing when it is taken twice."""
 
 
 class Courier:
@@ -39,6 +41,8 @@ class Courier:
         done: str = "",
     ) -> None:
         """In the background: a store that is slow or locked must not take the keyboard."""
+        if method in _MESSAGES:
+            options = {**options, "operation": self._desk.drafts.operation(about, options)}
         self._set_off(about, "Sending…", self._desk.call(method, **options), fields, done)
 
     def send_aside(

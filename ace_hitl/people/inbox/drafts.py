@@ -1,5 +1,6 @@
 """What was typed and not sent, by event. A secret never gets here."""
 
+import os
 from collections.abc import Iterable, Mapping
 
 from ace_hitl.people.inbox.forms import Field, Value
@@ -9,6 +10,14 @@ class Drafts:
     def __init__(self) -> None:
         self._values: dict[str, dict[str, Value]] = {}
         self._labels: dict[tuple[str, str], str] = {}
+        self._operations: dict[str, tuple[object, str]] = {}
+
+    def operation(self, event_id: str, call: object) -> str:
+        """The same id for the same `call`, until its draft is sent, emptied or discarded. So what
+        is sent again after a lost reply arrives once."""
+        if self._operations.get(event_id, (None,))[0] != call:
+            self._operations[event_id] = call, os.urandom(16).hex()
+        return self._operations[event_id][1]
 
     def keep(self, event_id: str, fields: Iterable[Field], values: Mapping[str, Value]) -> None:
         draft = self._values.setdefault(event_id, {})
@@ -19,9 +28,12 @@ class Drafts:
                 self._labels[event_id, field.key] = field.label
             else:
                 draft.pop(field.key, None)
+        if not draft:
+            self._operations.pop(event_id, None)
 
     def drop(self, event_id: str, keys: Iterable[str] | None = None) -> None:
         draft = self._values.get(event_id, {})
+        self._operations.pop(event_id, None)
         for key in [*(draft if keys is None else keys)]:
             draft.pop(key, None)
 

@@ -1,11 +1,7 @@
 """The latest messages of an event, a thread or a session, in one shape. The clerk makes them."""
 
-import os
-import pwd
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
-from functools import cache
 from typing import NamedTuple
 
 from ace_hitl.model.threads import Thread, ThreadMessage
@@ -32,43 +28,38 @@ class Talk(NamedTuple):
     earlier: bool = False
 
 
-def of_thread(thread: Thread, title: str, asker: str) -> Talk:
+def of_thread(thread: Thread, title: str, asker: str, reader: str) -> Talk:
+    """`reader` is the name of the person who is shown it."""
     # A claim or a renewal says nothing.
     said = [message for message in thread.messages if message.kind != "event"]
     command = f"ace-hitl thread show {thread.id}"
-    remarks = tuple(_in_thread(message, asker, command) for message in said[-LATEST:])
+    remarks = tuple(_in_thread(message, asker, command, reader) for message in said[-LATEST:])
     return Talk(title, remarks, command, len(said) > LATEST)
 
 
-def _in_thread(message: ThreadMessage, asker: str, command: str) -> Remark:
+def _in_thread(message: ThreadMessage, asker: str, command: str, reader: str) -> Remark:
     summary = message.summary if not message.body.startswith(message.summary or "") else None
     files = (item.absolute_path or item.path for item in message.artifacts)
     text = "\n".join(filter(None, (summary, message.body.strip(), message.payload_json, *files)))
     by_person = message.to_agent == ASKER or message.from_agent == HUMAN
     sender = asker if message.from_agent == ASKER else message.from_agent
-    if by_person and sender in (HUMAN, _user()):
-        sender = "you"
+    if by_person:
+        sender = _named(message.author or sender, reader)
     return Remark(sender, by_person, message.created_at, cut(text, command))
 
 
-@cache
-def _user() -> str | None:
-    with suppress(KeyError):
-        return pwd.getpwuid(os.getuid()).pw_name
-    return None
+def _named(person: str, reader: str) -> str:
+    return "you" if person == reader else person
 
 
-def of_messages(messages: Sequence[Message], title: str, command: str) -> Talk:
-    """By kind, since the operator and the agents are often one OS user. Another person, as
-    from Slack, is named."""
-    remarks = tuple(
-        Remark(
-            said.sender if said.kind == "instruction" and said.sender != _user() else said.kind,
-            said.kind != "reply",
-            said.created_at,
-            cut(said.text, command),
-            said.state if said.kind != "reply" else "",
-        )
-        for said in messages[-LATEST:]
-    )
-    return Talk(title, remarks, command, len(messages) > LATEST)
+def of_messages(messages: Sequence[Message], title: str, command: str, reader: str) -> Talk:
+    """A reply is told by its kind, since the operator and the agents are often one OS user."""
+
+    def remark(said: Message) -> Remark:
+        text = cut(said.text, command)
+        if said.kind == "reply":
+            return Remark(said.kind, False, said.created_at, text)
+        sender = _named(said.sender, reader) + " (task)" * (said.kind == "task")
+        return Remark(sender, True, said.created_at, text, said.state)
+
+    return Talk(title, tuple(map(remark, messages[-LATEST:])), command, len(messages) > LATEST)

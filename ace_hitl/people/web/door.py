@@ -26,9 +26,10 @@ async def open_for(request: Request, session: str | None) -> Caller:
         request.state.face, session, request.state.warnings.append, request.state.held
     )
     if request.method == "POST" and (key := request.headers.get("idempotency-key", "").strip()):
-        # Another request under the same key must not be given the first one's answer.
+        # Another request under the same key must not be given the first one's answer. The page
+        # has a key for each request, and asks by that alone what became of one.
         sent = (key, request.scope["raw_path"], session, sha256(request.state.body).hexdigest())
-        caller.repeatable_as(ascii(sent))
+        caller.repeatable_as(key if request.state.face == "web" else ascii(sent))
     return caller
 
 

@@ -52,6 +52,13 @@ async def sign_out(request: Request) -> Response:
     return result({})
 
 
+@router.get("/page/writes/{key}")
+def write_outcome(hitl: HitlDep, key: Name, event: str | None = None) -> Response:
+    """For a write whose reply was lost, by its Idempotency-Key."""
+    hitl.repeatable_as(key)
+    return result({"arrived": hitl.has_written(event)})
+
+
 @router.get("/page/glances")
 def glances(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> Response:
     return result({event_id: sheets.glance(hitl, event_id) for event_id in id})

@@ -118,10 +118,13 @@ def _talk(hitl: Hitl, event: Event) -> talks.Talk | None:
         # The thread has a copy of the question's own messages.
         with suppress(HitlError):
             thread = hitl.threads.show(event.thread_id)
-            return talks.of_thread(thread, f"Thread: {one_line(thread.subject)}", "asker")
+            title = f"Thread: {one_line(thread.subject)}"
+            return talks.of_thread(thread, title, "asker", hitl._user_name())
     if not event.message_count:
         return None
-    return talks.of_thread(hitl.threads.show(event.id), "Conversation", who(event))
+    return talks.of_thread(
+        hitl.threads.show(event.id), "Conversation", who(event), hitl._user_name()
+    )
 
 
 def _offer(hitl: Hitl, event: Event) -> str | None:
@@ -136,7 +139,7 @@ def of_thread(hitl: Hitl, ref: str) -> Sheet:
     return {
         "thread": thread._replace(messages=()),
         "open": thread.status not in ENDED,
-        "talk": talks.of_thread(thread, "Messages", "asker"),
+        "talk": talks.of_thread(thread, "Messages", "asker", hitl._user_name()),
     }
 
 
@@ -148,10 +151,10 @@ def of_session(hitl: Hitl, ref: str) -> Sheet:
         "session": session,
         "arrival": ARRIVALS[session.hears],
         "closed": why_closed(session),
-        "talk": talks.of_messages(messages, "Conversation", command),
+        "talk": talks.of_messages(messages, "Conversation", command, hitl._user_name()),
     }
 
 
 def of_next_session(hitl: Hitl) -> Sheet:
-    tasks = hitl.sessions.tasks()
-    return {"talk": talks.of_messages(tasks, "Tasks", "the next session gets them all")}
+    tasks, rest = hitl.sessions.tasks(), "the next session gets them all"
+    return {"talk": talks.of_messages(tasks, "Tasks", rest, hitl._user_name())}

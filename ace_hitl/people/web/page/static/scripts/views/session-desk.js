@@ -71,8 +71,8 @@ export class SessionDesk extends Chat {
     const { session, talk, arrival } = this.data;
     const { managed, status } = session;
     drawBar(home, managed ? joined(status, short(session.id)) : "Session", this.#buttons());
-    const nameOf = ({ sender }) =>
-      ({ reply: managed?.agent ?? short(session.id), instruction: "you" })[sender] ?? sender;
+    const nameOf = ({ sender, by_person: byPerson }) =>
+      byPerson ? sender : (managed?.agent ?? short(session.id));
     const asked = questions(session.waiting_on);
     const sections = [
       heading(session),
@@ -220,8 +220,6 @@ export class NextSessionDesk extends Chat {
     drawBar(home, "Session");
     const about = h("p.dim", "A session is one running agent, listed from its first ask or ping.");
     const arrival = "A task goes to the next session that starts, or that recovers from a restart.";
-    this.drawChat([head("Next session", about), conversation(this.data.talk, () => "you")], {
-      arrival,
-    });
+    this.drawChat([head("Next session", about), conversation(this.data.talk)], { arrival });
   }
 }
