@@ -19,7 +19,7 @@ from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, 
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
 from ace_hitl.model.notes import with_note
 from ace_hitl.model.record import Answer, Call, Cancellation, Record
-from ace_hitl.model.text import clean_text
+from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import REDACTED, Event
 
@@ -44,7 +44,8 @@ class Reply(NamedTuple):
 
     @property
     def said(self) -> Said:
-        return Said(clean_text(self.text, "answer"), self.choices, self.inputs, self.note)
+        text = clean_text(self.text, "answer", trim=with_indent)
+        return Said(text, self.choices, self.inputs, self.note)
 
 
 class Updated(NamedTuple):
@@ -206,9 +207,9 @@ def _quoted(change: Change, reply: Reply) -> str:
     if change.event.sensitive:
         return REDACTED
     said = reply.said
-    head = f"{', '.join(said.choices)} {said.text}".strip()
+    head = " ".join(filter(None, (", ".join(said.choices), said.text)))
     lines = [head, *(f"{name}: {text}" for name, text in said.inputs.items())]
-    return with_note("\n".join(lines).strip(), said.note)
+    return with_note(trimmed("\n".join(lines)), said.note)
 
 
 def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
@@ -255,7 +256,7 @@ def _require_archivable(event: Event) -> None:
 
 
 def cancel(lifecycle: Lifecycle, call: Call, event_id: str, reason: str | None) -> Event:
-    reason = clean_text(reason or "", "reason") or "unspecified"
+    reason = clean_text(reason or "", "reason", trim=trimmed) or "unspecified"
     with lifecycle.changing(call, event_id) as change:
         earlier = change.record.cancellation
         if not (earlier and earlier.stamp.operation == call.operation):

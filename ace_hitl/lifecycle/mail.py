@@ -8,7 +8,7 @@ from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.ids import message_id_for, session_key
 from ace_hitl.model.mail import Post
 from ace_hitl.model.record import Call, is_elsewhere
-from ace_hitl.model.text import clean_text
+from ace_hitl.model.text import clean_text, trimmed
 from ace_hitl.model.values import LogEntry, Message
 
 OVERSEER, TASKS, REPORTS = "overseer", "tasks", "reports"
@@ -26,7 +26,7 @@ def checkpoints_of(session_id: str) -> str:
 
 
 def draft(call: Call, kind: str, text: str, sender: str | None = None) -> Post:
-    if not (text := clean_text(text, "message")):
+    if not (text := clean_text(text, "message", trim=trimmed)):
         raise InvalidInputError("The message is empty.")
     return Post(
         message_id_for(call.operation), sender or call.user, call.stamp().at, kind, body=text

@@ -18,7 +18,7 @@ from ace_hitl.model.choices import (
 from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.notes import split_note, with_note
 from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal, may_be_refusal
-from ace_hitl.model.text import clean_text
+from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.values import GO_AHEAD, REDACTED, Changes, Event, Outcome, Question
 
 PLACEHOLDER = "{answer}"
@@ -100,15 +100,18 @@ def read_answer(said: Said, question: Question, matches: Matcher | None = None) 
 
 
 def _with_note_apart(said: Said, question: Question) -> Said:
-    text, note = clean_text(said.text, "answer"), clean_text(said.note, "note")
+    text = clean_text(said.text, "answer", trim=with_indent)
+    note = clean_text(said.note, "note", trim=trimmed)
     if said.choices:
-        text, marked = "", text
+        text, marked = "", trimmed(text)
     elif question.inputs:
         from ace_hitl.model.inputs import split_form_note
 
         text, marked = split_form_note(text, question)
     else:
+        text = text.lstrip() if question.choices else trimmed(text)
         head, marked = split_note(text)
+        head = trimmed(head)
         is_marked = head != text and _takes_note(head, question)
         text, marked = (head, marked) if is_marked else (text, "")
     return said._replace(text=text, note="\n".join(filter(None, (marked, note))))
@@ -217,7 +220,7 @@ def holds_secret(said: Said, question: Question) -> bool:
 def without_secrets(text: str, question: Question) -> str:
     """What may stay of a text that someone typed into the file of a sensitive event."""
     if question.secret:
-        return text if is_bare_rejection(split_note(text)[0]) else ""
+        return text if is_bare_rejection(split_note(text.lstrip())[0]) else ""
     from ace_hitl.model.inputs import harmless_part
 
     return harmless_part(text, question)

@@ -13,9 +13,9 @@ from ace_hitl.model.answers import Matcher, Said
 from ace_hitl.model.choices import are_numbered, is_bare_rejection, named, opens_with_rejection
 from ace_hitl.model.describe import spell_input
 from ace_hitl.model.errors import InvalidAnswerError
-from ace_hitl.model.notes import dedented, split_note
+from ace_hitl.model.notes import read_value, spell_value, split_note
 from ace_hitl.model.phrases import is_refusal
-from ace_hitl.model.text import TRUTH, clean_text
+from ace_hitl.model.text import TRUTH, clean_text, with_indent
 from ace_hitl.model.values import Input, Question
 
 _BULLET = r"(?:[-*+] +)?"
@@ -42,8 +42,8 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
             shown = "a name" if question.sensitive else f"'{name}'"
             raise _invalid([f"{shown} is no input"], fields)
         found.append((field, ("no", "yes")[value] if isinstance(value, bool) else _text(value)))
-    head, *parts = _parts(said.text, question)
-    if not (said.choices or said.inputs) and _is_sole_value(said.text, question):
+    head, *parts = _parts(said.text.lstrip(), question)
+    if not (said.choices or said.inputs) and _is_sole_value(said.text.lstrip(), question):
         head, parts, found = head._replace(lines=[]), [], [(fields[0], said.text)]
     for part in parts:
         if part.field is None:
@@ -54,10 +54,11 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
                     "indent a value's later lines, and pipe it all into `ace-hitl deliver`"
                 )
             raise _invalid([cause], fields)
-        found.append((part.field, dedented("\n".join([part.value, *part.lines[1:]]))))
+        found.append((part.field, read_value("\n".join([part.value, *part.lines[1:]]))))
     typed: dict[Input, str] = {}
     for field, text in found:
-        if text := clean_text(text, f"input {field.id}"):
+        trim = with_indent if field.kind == "multiline" else str.strip
+        if text := clean_text(text, f"input {field.id}", trim=trim):
             if field in typed:
                 raise _invalid([f"{field.id} is given twice"], fields)
             typed[field] = text
@@ -67,7 +68,8 @@ def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
 def split_form_note(text: str, question: Question) -> tuple[str, str]:
     """The text without its marked note, and that. A line that is not indented ends a note, so a
     misspelt name cannot let a value into it."""
-    lines, last = text.split("\n"), None
+    bare = text.lstrip()
+    lines, last = bare.split("\n"), None
     for number, line in enumerate(lines):
         if opening := _opening(line, question.inputs):
             last = opening[0]
@@ -77,7 +79,7 @@ def split_form_note(text: str, question: Question) -> tuple[str, str]:
         after_choice = number == 0 and (question.choices or is_bare_rejection(head))
         if head != line and (after_choice if head else not (in_value or line[0].isspace())):
             above = "\n".join([*lines[:number], head]).strip()
-            if _is_sole_value(text, question) and not is_bare_rejection(above):
+            if _is_sole_value(bare, question) and not is_bare_rejection(above):
                 break
             ends = (n for n in range(number + 1, len(lines)) if lines[n][:1].strip())
             end = next(ends, len(lines))
@@ -165,11 +167,12 @@ def _opening(line: str, fields: Sequence[Input]) -> tuple[Input, str] | None:
 
 def harmless_part(text: str, question: Question) -> str:
     """`text` without sensitive values, and without whatever might be one."""
-    if is_bare_rejection(split_form_note(text, question)[0]):
+    bare = text.lstrip()
+    if is_bare_rejection(split_form_note(bare, question)[0]):
         return text
-    if _is_sole_value(text, question):
+    if _is_sole_value(bare, question):
         return ""
-    head, *parts = _parts(text, question)
+    head, *parts = _parts(bare, question)
     unsafe = [
         part
         for part in parts
@@ -187,7 +190,7 @@ def harmless_part(text: str, question: Question) -> str:
 
 
 def spelled(head: str, typed: Mapping[Input, str]) -> str:
-    lines = [f"{field.id}: " + text.replace("\n", "\n  ") for field, text in typed.items()]
+    lines = [spell_value(field.id, text) for field, text in typed.items()]
     return clean_text("\n".join([head, *lines]), "answer")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sized
 from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.choices import APPROVE, CONFIRM, declines, spell_choices
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.text import MAX_FILE_BYTES, clean_text, one_line
+from ace_hitl.model.text import MAX_FILE_BYTES, clean_text, one_line, with_indent
 from ace_hitl.model.times import positive_or
 from ace_hitl.model.values import (
     DECLINING,
@@ -126,10 +126,8 @@ def _non_blank(texts: Iterable[str], what: str) -> tuple[str, ...]:
 
 
 def _checked_context(context: str) -> str | None:
-    text = clean_text(context, "body", MAX_FILE_BYTES)
     # The first line's indent can be meaningful: it may open a code block or a diff.
-    indent = context[: len(context) - len(context.lstrip())].rpartition("\n")[2]
-    return indent + text if text else None
+    return clean_text(context, "body", MAX_FILE_BYTES, with_indent) or None
 
 
 def _checked_effect(effect: Effect) -> Effect:

@@ -4,6 +4,7 @@ from ace_hitl.model.answers import Said, read_answer
 from ace_hitl.model.choices import declines, is_bare_rejection
 from ace_hitl.model.errors import InvalidAnswerError, NotPermittedError
 from ace_hitl.model.notes import split_note
+from ace_hitl.model.text import split_word
 from ace_hitl.model.values import DECLINING, Event, Question
 
 _CARRYING_ON = ("continue", "resume")
@@ -36,10 +37,10 @@ def _outcome_of(said: Said, event: Event) -> str | None:
 
 def first_word(text: str) -> tuple[str, str]:
     """In lower case and without bold, italic or code marks; and the rest of the text."""
-    word, *rest = text.split(None, 1) or [""]
+    word, rest = split_word(text)
     while len(word) > 2 and word[0] == word[-1] and word[0] in _MARKS:
         word = word[1:-1]
-    return word.casefold(), "".join(rest)
+    return word.casefold(), rest
 
 
 def said_by_mention(text: str, event: Event) -> Said:
@@ -52,6 +53,7 @@ def said_by_mention(text: str, event: Event) -> Said:
         # The word declines any event, as the button does.
         unmarked, note = split_note(rest)
         return Said(choices=("reject",), note=rest if unmarked else note)
+    text = text.lstrip()
     typed = text.split(None, 1)[0]
     is_marked = typed.casefold() not in (word, *(c.id.casefold() for c in event.choices))
     return Said(word + text[len(typed) :] if is_marked else text)

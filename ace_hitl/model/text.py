@@ -1,6 +1,7 @@
 """Users' text: its limits, and how it is made safe to show."""
 
 import re
+from collections.abc import Callable
 
 from ace_hitl.model.errors import InvalidInputError
 
@@ -21,9 +22,28 @@ _DECEPTIVE = (
 )
 
 
-def clean_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+def with_indent(text: str) -> str:
+    """Without the blanks around it, but for its first line's indent."""
+    indent = text[: len(text) - len(text.lstrip())].rpartition("\n")[2]
+    return (indent + text.lstrip()).rstrip()
+
+
+def trimmed(text: str) -> str:
+    """Of several lines the first keeps its indent, or pasted code would come out crooked."""
+    return kept if "\n" in (kept := with_indent(text)) else kept.lstrip()
+
+
+def split_word(text: str) -> tuple[str, str]:
+    """The first word, and the rest. Blanks on the word's own line are no indent of that."""
+    word, *_ = text.split(None, 1) or [""]
+    return word, trimmed(text.lstrip()[len(word) :].lstrip(" \t"))
+
+
+def clean_text(
+    text: str, what: str, limit: int = MAX_TEXT_BYTES, trim: Callable[[str], str] = str.strip
+) -> str:
     """Trim `text` and give it LF line ends, or say why it cannot be stored."""
-    text = (re.sub(r"(?<!\r)\r+\n", "\n", text) if "\r" in text else text).strip()
+    text = trim(re.sub(r"(?<!\r)\r+\n", "\n", text) if "\r" in text else text)
     try:
         size = len(text.encode())
     except UnicodeEncodeError:

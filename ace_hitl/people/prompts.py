@@ -232,8 +232,8 @@ class _Dialogue:
         if event.inputs:
             return ""
         if event.secret:
-            return self._read("Secret (hidden): ", hidden=True, pastes=True).strip()
-        return self._read("Answer: ", pastes=True).strip()
+            return self._read("Secret (hidden): ", hidden=True, pastes=True).rstrip()
+        return self._read("Answer: ", pastes=True).rstrip()
 
     def _needs_inputs(self, text: str) -> bool:
         event = self._event
@@ -251,7 +251,7 @@ class _Dialogue:
     def _ask_input(self, field: Input) -> str:
         several = field.kind == "multiline"
         while True:
-            text = self._read(cards.prompt(field), hidden=field.sensitive, several=several).strip()
+            text = self._read(cards.prompt(field), hidden=field.sensitive, several=several).rstrip()
             if text or not field.required:
                 return text
             self._keyboard.say(f"{field.id} is required.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from ace_hitl.model.choices import spell_choices
-from ace_hitl.model.text import one_line, visible
+from ace_hitl.model.text import one_line, trimmed, visible
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Question, RefusedEdit
 
@@ -99,7 +99,7 @@ class Body:
 
     @cached_property
     def answer(self) -> str | None:
-        return self._section("answer").strip() or None
+        return trimmed(self._section("answer")) or None
 
     def holds_answer(self, answer: str) -> bool:
         """Spacing aside, which editors change freely."""

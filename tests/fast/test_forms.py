@@ -224,7 +224,7 @@ PIECES = st.sampled_from(["ticket: x", "## Answer", "---", "  ", "\t", "\n", "no
 def test_a_value_stays_text_with_and_without_the_record(main, hitl, ask, monkeypatch, notes):
     monkeypatch.setattr(layout, "QUIET_S", 0)
     event = ask(choices=CHOICES, inputs=INPUTS)
-    expected = {"ticket": "012345", "notes": notes.strip()}
+    expected = {"ticket": "012345", "notes": re.sub(r"\A\s*\n", "", notes).rstrip()}
     answered = hitl.answer(event.id, choices="ship", inputs={"notes": notes, "ticket": "012345"})
     (main.store / ".state" / event.id / "record.json").unlink()
     assert answered.values == hitl.show(event.id).values == expected

@@ -66,4 +66,4 @@ def refusal(error: HitlError, said: Said) -> str | Message:
 
 def _typed(said: Said) -> str:
     inputs = (f"{name}: {text}" for name, text in said.inputs.items())
-    return "\n".join(filter(None, (said.text, *inputs, said.note))).strip()
+    return "\n".join(filter(None, (said.text, *inputs, said.note))).rstrip()

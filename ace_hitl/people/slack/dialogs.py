@@ -116,10 +116,10 @@ def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> Said:
     inputs = {field.id: values.get(f"input-{n}") for n, field in enumerate(fields)}
     choice = "reject" if view["callback_id"] == tickets.REJECT else values.get(_CHOICE)
     given = {name: value for name, value in inputs.items() if value}
-    note = values.get(_NOTE, "").strip()
+    note = values.get(_NOTE, "").rstrip()
     if _LINES in values:
         return Said(f"{choice or ''}\n{values[_LINES]}".strip(), note=note)
-    return Said(values.get(_TEXT, "").strip(), (choice,) if choice else (), given, note)
+    return Said(values.get(_TEXT, "").rstrip(), (choice,) if choice else (), given, note)
 
 
 def accepted(view: dict[str, Any]) -> str | None:

@@ -13,9 +13,9 @@ from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, 
 from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import OVER, NamedWorkspace, Session
 from ace_hitl.model.slack import FACE, member_in
-from ace_hitl.model.text import one_line
+from ace_hitl.model.text import one_line, split_word
 from ace_hitl.people.slack.commands.request import Request
-from ace_hitl.people.slack.commands.words import bare, first_word, nothing_more
+from ace_hitl.people.slack.commands.words import bare, nothing_more
 
 _GIST_LENGTH = 80
 _SURE_LENGTH = 8
@@ -99,13 +99,13 @@ class Channel:
 
     def meant(self, text: str, fits: Fits, kind: str) -> Seen:
         """For a verb that takes an id and nothing else."""
-        word, rest = first_word(text)
+        word, rest = split_word(text)
         nothing_more(rest)
         return self.named(word) if word else self.only(fits, kind)
 
     def meant_and_rest(self, text: str, fits: Fits, kind: str) -> tuple[Seen, str]:
         """For a verb whose id may be followed by text, or give way to it."""
-        word, rest = first_word(text)
+        word, rest = split_word(text)
         if self.is_id(word):
             return self.named(word), rest
         if word and (_LIKE_AN_ID.fullmatch(bare(word)) or self._is_elsewhere(word)):

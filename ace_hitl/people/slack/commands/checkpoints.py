@@ -3,7 +3,7 @@
 from ace_hitl.api.slash import checkpoint_for
 from ace_hitl.model.errors import AmbiguousError, NotFoundError
 from ace_hitl.model.sessions import Checkpoint, Session
-from ace_hitl.model.text import one_line
+from ace_hitl.model.text import one_line, split_word
 from ace_hitl.model.times import iso
 from ace_hitl.people.slack.commands import words
 from ace_hitl.people.slack.commands.channel import Channel, Seen, is_running
@@ -29,7 +29,7 @@ def listing(channel: Channel, text: str) -> Reply:
 
 
 def changes(channel: Channel, text: str) -> Reply:
-    word, rest = words.first_word(text)
+    word, rest = split_word(text)
     has_id = channel.is_id(word)
     candidates = [channel.named(word)] if has_id else channel.sessions
     ref = words.unquoted(rest if has_id else text)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.text import split_word
 from ace_hitl.people.slack.commands import checkpoints, control, steering, words
 from ace_hitl.people.slack.commands.channel import Channel
 from ace_hitl.people.slack.commands.request import Reply, Request
@@ -109,10 +110,10 @@ def _is_possible(verb: Verb, request: Request) -> bool:
 
 
 def _name_in(text: str) -> tuple[str, str]:
-    word, rest = words.first_word(text)
+    word, rest = split_word(text)
     name = words.keyword(word).lstrip("-")
     if name == "session" and rest:
-        word, rest = words.first_word(rest)
+        word, rest = split_word(rest)
         name = f"session-{words.keyword(word).lstrip('-')}"
     if name in ("session", "session-help"):
         return "help", "session"

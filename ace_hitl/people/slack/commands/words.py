@@ -4,16 +4,12 @@ import re
 from collections.abc import Mapping
 
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.text import split_word, trimmed
 
 # A phone or a Mac turns two hyphens into a dash.
 _DASHES = "(?:--|[\u2013\u2014]-?)"
 _WRAPPING = "`'\"\u2018\u2019\u201c\u201d"
 _HYPHENS = re.compile("[_\u2010-\u2014]")
-
-
-def first_word(text: str) -> tuple[str, str]:
-    word, rest = [*text.split(None, 1), "", ""][:2]
-    return word, rest
 
 
 def bare(word: str) -> str:
@@ -35,7 +31,7 @@ def options(text: str, takes_value: Mapping[str, bool]) -> tuple[dict[str, str],
     """The options that `text` opens with, and what follows them or a lone `--`."""
     given: dict[str, str] = {}
     while True:
-        word, rest = first_word(text)
+        word, rest = split_word(text)
         if re.fullmatch(_DASHES, word):
             return given, rest
         if not (name := option_in(word)):
@@ -56,7 +52,7 @@ def _value(name: str, word: str, rest: str, is_wanted: bool) -> tuple[str, str]:
     if equals and not is_wanted:
         raise InvalidInputError(f"--{name} takes no value.")
     if is_wanted and not equals:
-        value, rest = first_word(rest)
+        value, rest = split_word(rest)
     if is_wanted and (not bare(value) or re.match(_DASHES, value)):
         raise InvalidInputError(f"--{name} needs a name after it.")
     return bare(value), rest
@@ -70,4 +66,4 @@ def nothing_more(rest: str) -> None:
 def unquoted(text: str) -> str:
     """Without quotes that enclose all of it."""
     inner = re.fullmatch(f"[{_WRAPPING}]([^{_WRAPPING}]*)[{_WRAPPING}]", text.strip())
-    return inner[1] if inner else text.strip()
+    return inner[1] if inner else trimmed(text)

@@ -13,7 +13,7 @@ export const valuesOf = (subject) => drafts.get(subject)?.values ?? {};
 
 export function textOf(subject) {
   const typed = Object.values(valuesOf(subject)).filter((value) => typeof value === "string");
-  return typed.join("\n").trim();
+  return typed.join("\n").replace(/^\s*\n/, "").trimEnd();
 }
 
 export const hasText = (subject) => drafts.has(subject) && textOf(subject) !== "";

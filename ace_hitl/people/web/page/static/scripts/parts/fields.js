@@ -102,7 +102,7 @@ function masked(spec, id) {
     const pasted = paste.clipboardData.getData("text");
     if (!pasted.includes("\n")) return;
     paste.preventDefault();
-    insert(pasted.trim());
+    insert(pasted.trimEnd());
   };
   element.onkeydown = (press) => {
     if (press.key === "Enter" && press.shiftKey && spec.kind !== "line") insert("\n");
@@ -112,7 +112,7 @@ function masked(spec, id) {
     read: () => element.value.replaceAll(LINE_END, "\n"),
     clear: () => (element.value = ""),
     insert: (typed) =>
-      append(element, typed.includes("\n") ? typed.trim().replace(/\r?\n/g, LINE_END) : typed),
+      append(element, typed.includes("\n") ? typed.trimEnd().replace(/\r?\n/g, LINE_END) : typed),
   };
 }
 
