@@ -36,7 +36,8 @@ def trimmed(text: str) -> str:
 def split_word(text: str) -> tuple[str, str]:
     """The first word, and the rest. Blanks on the word's own line are no indent of that."""
     word, *_ = text.split(None, 1) or [""]
-    return word, trimmed(text.lstrip()[len(word) :].lstrip(" \t"))
+    line, end, below = text.lstrip()[len(word) :].partition("\n")
+    return word, trimmed(line.lstrip() + end + below)
 
 
 def clean_text(

@@ -15,7 +15,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.sessions import ARRIVALS
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.slack_answers import first_word, said_by_mention
-from ace_hitl.model.text import one_line, trimmed
+from ace_hitl.model.text import one_line, split_word
 from ace_hitl.model.transitions import require
 from ace_hitl.people.slack import answers
 from ace_hitl.people.slack.blocks import Message
@@ -145,7 +145,7 @@ def _addressed(text: str, bot: str) -> str:
     rest, found = re.subn(rf"\A\s*{name}[:,]?|{name}\s*\Z", "", text)
     if not found:
         raise InvalidInputError("I did nothing. To answer or steer, begin with the mention.")
-    return trimmed(typed(rest).lstrip(" "))  # On the mention's own line, blanks are no indent.
+    return split_word(f"@ {typed(rest)}")[1]  # On the mention's own line, blanks are no indent.
 
 
 def _was_open(card: Posted, mention: Mention) -> bool:
