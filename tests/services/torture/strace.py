@@ -98,7 +98,8 @@ def trace(tree, source, arguments, stdin="", *, process="all", inject=None):
         done = subprocess.run(
             [*program, *arguments],
             cwd=tree.path,
-            env=importing_from(source),
+            # The order of a set must not change the numbers of the calls between runs.
+            env=importing_from(source) | {"PYTHONHASHSEED": "0"},
             input=stdin.encode(),
             stdout=out,
             stderr=subprocess.PIPE,
