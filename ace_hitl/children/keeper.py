@@ -2,6 +2,7 @@
 
 On Linux it adopts orphans, so its descendants are exactly the program's tree, daemons included.
 Elsewhere it remembers the descendants that it has seen, and the members of the program's group.
+Where it can see no process at all, it signals that group.
 It stops the tree when its socket closes, which also happens if its starter is killed outright.
 
 It reads the argument list from the socket. It writes `started PID` or `failed CAUSE`, then
@@ -80,7 +81,7 @@ class _Tree:
             argv[0], argv, os.environ, setpgroup=0, setsigdef=ignored_by_python
         )
         self._seen: set[str] = set()
-        self._owns_group = not self._adopts
+        self._owns_group, self._is_blind = not self._adopts, False
         _tell(socket, "started", self._pid)
         # The output must end when the program's does.
         for stream in (0, 1, 2):
@@ -98,11 +99,12 @@ class _Tree:
 
     def members(self) -> list[processes.Process]:
         table = processes.every()
+        self._is_blind = not table
         roots = [one for one in table if one.parent == os.getpid() or one.name in self._seen]
         if self._owns_group:
             # Once the group has been empty, its number may be given to a stranger.
             group = [one for one in table if one.group == self._pid]
-            self._owns_group = bool(group)
+            self._owns_group = processes.signal(-self._pid, 0) if self._is_blind else bool(group)
             roots += group
         found = processes.with_descendants(roots, table)
         self._seen = {one.name for one in found}
@@ -118,15 +120,15 @@ class _Tree:
         while self._lives() and time.monotonic() < deadline:
             self._signal(signal.SIGKILL)
             time.sleep(0.01)
-        return [one.pid for one in self.members()] if self._lives() else []
+        return [abs(target) for target in self._targets()] if self._lives() else []
+
+    def _targets(self) -> list[int]:
+        pids = [one.pid for one in self.members()]
+        return [-self._pid] if self._is_blind and self._owns_group else pids
 
     def _lives(self) -> bool:
-        return self.reap() or (not self._adopts and bool(self.members()))
+        return self.reap() or (not self._adopts and bool(self._targets()))
 
     def _signal(self, *numbers: int) -> None:
-        for member in self.members():
-            try:
-                for number in numbers:
-                    os.kill(member.pid, number)
-            except (ProcessLookupError, PermissionError):
-                continue
+        for target in self._targets():
+            processes.signal(target, *numbers)

@@ -1,4 +1,7 @@
-"""The machine's living processes. A pid is reused, so one is known by its start time too."""
+"""The machine's living processes. A pid is reused, so one is known by its start time too.
+
+A sandbox on macOS refuses `ps`. There the table is empty, and a process is known by its pid alone.
+"""
 
 import os
 from collections.abc import Iterable
@@ -21,12 +24,30 @@ class Process:
 
 
 def find(pid: int) -> Process | None:
-    return _from_proc(pid) if HAS_PROC else next(iter(_from_ps("-p", str(pid))), None)
+    if HAS_PROC:
+        return _from_proc(pid)
+    try:
+        return next(iter(_from_ps("-p", str(pid))), None)
+    except OSError:
+        return Process(pid, 0, 0, "") if signal(pid, 0) else None
+
+
+def signal(target: int, *numbers: int) -> bool:
+    """Whether the process, or with a negative `target` the group, is there and is ours."""
+    try:
+        for number in numbers:
+            os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
 def every() -> list[Process]:
     if not HAS_PROC:
-        return _from_ps("-A")
+        try:
+            return _from_ps("-A")
+        except OSError:
+            return []
     pids = (int(name) for name in os.listdir("/proc") if name.isdecimal())
     return list(filter(None, map(_from_proc, pids)))
 

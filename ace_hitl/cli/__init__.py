@@ -5,6 +5,8 @@ import sys
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("ace-hitl needs WSL on Windows. Install it, and run it and your agents, in there.")
     # Nearly all that a command makes lives until it exits, so collecting it is wasted time:
     # both while modules load and in the last collections at exit.
     gc.set_threshold(200_000)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ace_hitl.host.proof_store import make_own_folder
 from ace_hitl.model.errors import InvalidInputError, NotPermittedError, StorageError
+from ace_hitl.store.files import disk
 
 _SHORTEST_SAFE = 16
 
@@ -68,6 +69,7 @@ def _make(path: str) -> None:
     make_own_folder(os.path.dirname(path))
     with tempfile.NamedTemporaryFile("w", dir=os.path.dirname(path), prefix=".token-") as file:
         print(secrets.token_hex(32), file=file, flush=True)
-        os.fsync(file.fileno())
+        disk.sync_file(file.fileno())
         with suppress(FileExistsError):
             os.link(file.name, path)
+    disk.sync_folder(os.path.dirname(path))

@@ -3,13 +3,15 @@
 A pid alone is reused, so a process is named by its pid and its start time. Both survive `exec`,
 as in `agent; exec bash`, so a shell that takes its commands from the terminal never counts as
 being there: it would run whatever is typed.
+
+A sandbox on macOS refuses `ps`. A name that is made there has no start time, and all that can be
+learnt there is whether a pid is taken. That keeps a session alive, but lets nothing be typed.
 """
 
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 _SHELL = r"-?(\S*/)?(a|ba|c|da|fi|k|mk|tc|z)?sh"
@@ -34,13 +36,14 @@ class Process(NamedTuple):
         return re.fullmatch(_PROMPT, self.command) is not None
 
 
-def is_alive(name: str) -> bool:
-    process = _named(name)
-    return process is not None and not process.is_prompt
+def is_alive(name: str, *, in_doubt: bool = True) -> bool:
+    if process := _named(name):
+        return not process.is_prompt
+    return in_doubt and _is_taken(_pid_in(name)) and _read(os.getpid()) is None
 
 
-def own_name() -> str | None:
-    return process.name if (process := _read(os.getpid())) else None
+def own_name() -> str:
+    return process.name if (process := _read(os.getpid())) else f"{os.getpid()}@"
 
 
 def kill(name: str, marks: Iterable[str]) -> None:
@@ -73,14 +76,32 @@ def own_foreground() -> str | None:
 
 def own_host() -> str | None:
     """The nearest ancestor that is no shell: the agent that runs this hook, tool or command."""
-    ancestors = islice(_lineage(), 1, None)
+    ancestors = _lineage()
+    if next(ancestors, None) is None:
+        # A shell gives way to a lone command. That of Gemini's hooks has two, and soon ends.
+        is_host = os.getppid() > 1 and "GEMINI_PROJECT_DIR" not in os.environ
+        return f"{os.getppid()}@" if is_host else None
     return next((p.name for p in ancestors if not re.match(rf"{_SHELL}( |$)", p.command)), None)
 
 
-def _named(name: str) -> Process | None:
+def _pid_in(name: str) -> int:
     pid = name.partition("@")[0]
-    process = _read(int(pid)) if pid.isdecimal() else None
-    return process if process and process.name == name else None
+    return int(pid) if pid.isdecimal() and len(pid) < 10 else 0
+
+
+def _named(name: str) -> Process | None:
+    process = _read(_pid_in(name))
+    return process if process and name in (process.name, f"{process.pid}@") else None
+
+
+def _is_taken(pid: int) -> bool:
+    if not pid:
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _lineage() -> Iterator[Process]:

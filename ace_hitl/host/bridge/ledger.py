@@ -25,6 +25,8 @@ _KEPT_S = 30 * 86400
 _REACH_S = _KEPT_S / 2
 """Nothing older is posted or replayed, so what has been forgotten cannot happen again."""
 _SCHEMA = (
+    "PRAGMA fullfsync = ON",  # For macOS, as in `disk.sync_file`.
+    "PRAGMA synchronous = FULL",
     "PRAGMA journal_mode = WAL",
     "CREATE TABLE IF NOT EXISTS posts "
     "(channel, key, ts, thread, live, touched, fields, PRIMARY KEY (channel, key))",

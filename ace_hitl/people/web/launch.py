@@ -73,7 +73,8 @@ def run(
         app.state.service, app.state.listings = service, Listings(service)
         app.state.callers, app.state.meters, app.state.probe = callers, Meters(), None
         app.state.polls, app.state.finishing, app.state.is_stopping = {}, set(), False
-        app.state.most_polls = max(1, (_raise_file_limit() - _SPARE_FILES) // _FILES_PER_POLL)
+        files = _raise_file_limit()
+        app.state.most_polls = max(1, (files - min(_SPARE_FILES, files // 2)) // _FILES_PER_POLL)
         config = uvicorn.Config(
             Guard(app, addresses, callers, service),
             lifespan="off",
@@ -154,5 +155,10 @@ def _raise_file_limit() -> int:
     wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
     if soft == resource.RLIM_INFINITY or soft >= wanted:
         return wanted
-    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    return wanted
+    # macOS has a ceiling of its own, below the hard limit, and a sandbox may allow no change.
+    while wanted > soft:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return wanted
+        wanted //= 2
+    return soft

@@ -23,7 +23,7 @@ def prompt(ref: Ref, line: str) -> None:
         raise UnsupportedOperationError("herdr is not on PATH")
     if not (is_token(ref.session) and is_token(ref.pane)):
         raise InvalidRefError("the event's ref_session or ref_pane is not valid")
-    if ref.process and not is_alive(ref.process):
+    if ref.process and not is_alive(ref.process, in_doubt=False):
         raise ProviderUnavailableError(f"the process that asked is not in pane {ref.pane}")
     # The answerer's own variables would pick the answerer's server.
     env = {name: value for name, value in environment().items() if not name.startswith("HERDR_")}

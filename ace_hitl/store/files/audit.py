@@ -225,7 +225,7 @@ def _append(path: str, entries: Sequence[LogEntry], *, sync: bool = True) -> Non
         while data:
             data = data[os.write(fd, data) :]
         if sync:
-            os.fsync(fd)
+            disk.sync_file(fd)
     if not size:
         disk.sync_folder(os.path.dirname(path))
 

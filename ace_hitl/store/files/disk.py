@@ -28,6 +28,7 @@ USUAL = -1
 
 TEMPORARY = ".tmp-"
 _SEARCH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
+_FULL_SYNC: int | None = getattr(fcntl, "F_FULLFSYNC", None)
 
 
 def explain(error: OSError | HitlError, folder: str) -> HitlError:
@@ -260,7 +261,7 @@ class _Entry:
             file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
             file.flush()
             if sync:
-                os.fsync(fd)
+                sync_file(fd)
 
 
 @contextmanager
@@ -354,12 +355,41 @@ def remove_tree(path: str, *, ignore_errors: bool = False) -> None:
         shutil.rmtree(entry.name, ignore_errors, dir_fd=entry.fd)
 
 
+def sync_file(fd: int) -> None:
+    """On macOS `fsync` leaves the bytes in the drive's cache, which a power cut empties."""
+    if _FULL_SYNC is not None:
+        try:
+            fcntl.fcntl(fd, _FULL_SYNC)
+            return
+        except OSError as error:
+            # A network share may not know the request. A failed write must not look like that.
+            if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+                raise
+    os.fsync(fd)
+
+
 def sync_folder(path: str) -> None:
     fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        os.fsync(fd)
+        sync_file(fd)
     finally:
         os.close(fd)
+
+
+def sync_tree(root: str) -> None:
+    """For many files at once. On macOS `sync` need not wait, so each file is handed to the drive,
+    and the last step empties the drive's cache for them all."""
+    if _FULL_SYNC is None:
+        os.sync()
+        return
+    for _, _, names, folder in os.fwalk(root):
+        for name in (*names, "."):
+            with suppress(FileNotFoundError), ExitStack() as stack:
+                if not stat.S_ISLNK(os.lstat(name, dir_fd=folder).st_mode):
+                    fd = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+                    stack.callback(os.close, fd)
+                    os.fsync(fd)
+    sync_folder(root)
 
 
 def make_folder(path: str, *, sync: bool = True, private: bool = True) -> bool:

@@ -1,8 +1,8 @@
 """Wakes a waiter when its event, or its mailbox, changes.
 
 Notices from watchdog are only hints to look: what decides is a fingerprint of the files.
-The same fingerprint is taken on a timer, so a file system that sends no notices, or a machine
-with no inotify instance to spare, costs a moment and no more.
+The same fingerprint is taken on a timer, so a file system that sends no notices, a sandbox that
+denies them or a machine with no inotify instance to spare costs a moment and no more.
 """
 
 import os
@@ -47,7 +47,8 @@ class _Notices(events.FileSystemEventHandler):
     def add(self, folder: str, wanted: _Filter) -> None:
         if folder not in self._watched:
             self._watched.add(folder)
-            with suppress(OSError):
+            # A sandbox on macOS denies FSEvents, which watchdog reports as a SystemError.
+            with suppress(OSError, SystemError):
                 self._observer.schedule(self, folder, event_filter=wanted)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:

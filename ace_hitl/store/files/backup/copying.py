@@ -86,7 +86,7 @@ class Copy:
             with suppress(FileNotFoundError):
                 disk.sync_folder(folder)
         if not self._syncs_each:
-            os.sync()
+            disk.sync_tree(self._target)
         return copied
 
     def _everything(self) -> list[str]:

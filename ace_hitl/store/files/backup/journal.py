@@ -101,6 +101,6 @@ class Journal:
             data, is_new = line.encode(), not os.fstat(fd).st_size
             while data:
                 data = data[os.write(fd, data) :]
-            os.fsync(fd)
+            disk.sync_file(fd)
         if is_new:
             disk.sync_folder(os.path.dirname(self.path))
