@@ -1,13 +1,14 @@
 """A worker's question for a person: an ordinary event, so that every face can answer it.
 
 Its answer is copied into the thread by the answerer, and failing that by whoever looks next. The
-copy's id follows from the question's, so it is made once.
+copy's id follows from the question's, so it is made once. A person's reply in the thread answers
+the question first, and is then itself the copy.
 """
 
 from contextlib import suppress
 
 from ace_hitl.lifecycle import asking
-from ace_hitl.lifecycle.answering import cancel
+from ace_hitl.lifecycle.answering import Reply, cancel, update
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import require_approver
 from ace_hitl.lifecycle.posting import drafted, posted_by
@@ -21,6 +22,7 @@ from ace_hitl.model.errors import (
     NotPermittedError,
 )
 from ace_hitl.model.mail import Content, Post, gist
+from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line
@@ -28,6 +30,7 @@ from ace_hitl.model.threads import NO_GO_AHEAD
 from ace_hitl.model.values import HUMAN, Event, Question
 
 _SUMMARY_LENGTH = 200
+_IN_THREAD = "/in thread"
 
 
 def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
@@ -58,6 +61,23 @@ def require_answerer(lifecycle: Lifecycle, call: Call, question_id: str) -> None
         require_approver(question, call.user, *lifecycle.rules.aliases)
 
 
+def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
+    """Needs the thread's lock. Gives the post, marked if it is no go-ahead."""
+    words = [text for text in (post.summary, post.body.strip()) if text]
+    if len(words) == 2 and words[1].startswith(words[0]):
+        del words[0]
+    files = (item.absolute_path or item.path for item in post.artifacts)
+    text = "\n\n".join(filter(None, (*words, post.payload_json, *files)))
+    is_no = post.payload_json == NO_GO_AHEAD or any(map(is_refusal, words))
+    reply = Reply(text, choices=("reject",) if is_no and not is_refusal(text) else ())
+    own = call._replace(operation=call.operation + _IN_THREAD)
+    # A question whose file is broken or gone must not keep the worker from its answer.
+    with suppress(NotFoundError, BrokenFileError):
+        update(lifecycle, own, question_id, reply=reply)
+        is_no = _collected(lifecycle, call, question_id).declined
+    return post._replace(payload_json=post.payload_json or (NO_GO_AHEAD if is_no else None))
+
+
 def catch_up(lifecycle: Lifecycle, call: Call, change: Change) -> None:
     state = change.event.thread
     if state and state.question_id:
@@ -80,17 +100,30 @@ def current(lifecycle: Lifecycle, call: Call, event: Event) -> Event:
     return event
 
 
+def _collected(lifecycle: Lifecycle, call: Call, question_id: str) -> Event:
+    """Before the post, so that no amend can replace what the worker is about to read."""
+    with lifecycle.changing(call, question_id) as asked:
+        asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
+        return asked.commit()
+
+
+def _copying(lifecycle: Lifecycle, call: Call, question_id: str) -> Call:
+    record = lifecycle.store.record(question_id)
+    operation = (record and record.answer and record.answer.stamp.operation) or ""
+    if operation.endswith(_IN_THREAD):
+        return call._replace(operation=operation.removesuffix(_IN_THREAD))
+    return call._replace(operation=f"{question_id}/answer")
+
+
 def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Event) -> None:
-    thread, own = change.event, call._replace(operation=f"{question.id}/answer")
-    state = thread.thread
-    if question.open or not (state and thread.open) or posted_by(lifecycle, own, thread.id):
+    thread, state = change.event, change.event.thread
+    if question.open or not (state and thread.open):
+        return
+    if posted_by(lifecycle, own := _copying(lifecycle, call, question.id), thread.id):
         return
     if question.answer:
-        # Collected first, so that no amend can replace what the worker is about to read.
-        with lifecycle.changing(call, question.id) as asked:
-            asked.record = asked.record._replace(collected=asked.record.collected or call.stamp())
-            text = whole_answer(asked.commit())
-            verdict = NO_GO_AHEAD if asked.event.declined else None
+        question = _collected(lifecycle, call, question.id)
+        text, verdict = whole_answer(question), NO_GO_AHEAD if question.declined else None
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
         text = f"Your question was cancelled: {question.cancel_reason}"
@@ -108,7 +141,7 @@ def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> 
     if post.thread and post.kind != "answer":
         reason = f"its thread is now {post.thread.status.replace('_', ' ')}"
     with suppress(ConflictError, NotFoundError, BrokenFileError):
-        cancel(lifecycle, call, question_id, reason)
+        cancel(lifecycle, call.by_system(), question_id, reason)
 
 
 def withdraw_if_stray(lifecycle: Lifecycle, call: Call, question: Event) -> bool:
@@ -123,6 +156,6 @@ def withdraw_if_stray(lifecycle: Lifecycle, call: Call, question: Event) -> bool
             # Only under the lock is the step that asks it sure to be over.
             with lifecycle.changing(call, str(question.thread_id)) as change:
                 if is_stray(change.event):
-                    cancel(lifecycle, call, question.id, "its thread no longer asks it")
+                    cancel(lifecycle, call.by_system(), question.id, "its thread no longer asks it")
                     return True
     return False

@@ -86,9 +86,9 @@ def _step(
 ) -> Posted:
     """`decide` gives the post, with the state after it, or raises."""
     with lifecycle.changing(call, event_id) as change:
+        blockers.catch_up(lifecycle, call, change)  # It may finish this very step.
         if earlier := posted_by(lifecycle, call, event_id):
             return Posted(change.event, earlier)
-        blockers.catch_up(lifecycle, call, change)
         before = _state_of(change)
         post = change.post(decide(change.event, before))
         event = change.commit()
@@ -203,16 +203,19 @@ def say(
     kind: str,
     content: Content,
 ) -> Posted:
-    """Anyone may. Another's answer takes the place of a person's, if one was asked."""
+    """Anyone may. If a person was asked, their reply answers that, and an agent's withdraws it."""
 
     def decide(_: Event, state: ThreadState) -> Post:
         is_holder = sender == state.assigned_to
         awaited = HUMAN if state.question_id else state.created_by
         other = awaited if is_holder else state.assigned_to
+        post = drafted(call, sender, to or other, kind, content)
         if state.question_id and kind == "answer" and not is_holder:
             blockers.require_answerer(lifecycle, call, state.question_id)
+            if threads.is_person(sender):
+                post = blockers.answer_with(lifecycle, call, state.question_id, post)
             state = state._replace(question_id=None)
-        return drafted(call, sender, to or other, kind, content)._replace(thread=state)
+        return post._replace(thread=state)
 
     return _step(lifecycle, call, event_id, decide)
 

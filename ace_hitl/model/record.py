@@ -20,6 +20,7 @@ Role = Literal["agent", "operator", "admin"]
 """Each may do all that those before it may."""
 UNCONFINED_FACES = ("hook", "mcp", "acp")
 """These act for an agent, and may do so from outside its sandbox."""
+SYSTEM = "ace-hitl"
 
 
 def is_elsewhere(worktree: str | None) -> bool:
@@ -57,6 +58,10 @@ class Call(NamedTuple):
     def part(self, name: str) -> "Call":
         """For one of several steps of a kind, which would otherwise be taken for repeats."""
         return self._replace(operation=f"{self.operation}/{name}")
+
+    def by_system(self) -> "Call":
+        """For a step that no person chose, whoever's process happens to take it."""
+        return self._replace(user=SYSTEM)
 
     def stamp(self) -> Stamp:
         return Stamp(self.user, self.face, datetime.now(UTC), self.operation)

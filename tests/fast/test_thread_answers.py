@@ -1,0 +1,68 @@
+"""A person answers a blocked worker in its thread."""
+
+import pytest
+
+from ace_hitl import ConflictError, Content, DeclinedError, NotPermittedError
+from ace_hitl.lifecycle import blockers
+from ace_hitl.lifecycle.core import Change
+
+
+@pytest.fixture
+def blocked(hitl):
+    ref = hitl.threads.send(to="ada", subject="Fix it").id
+    hitl.threads.claim(ref, agent="ada")
+    return ref, hitl.threads.update(ref, "blocked", "Which API?", agent="ada").question_id
+
+
+def answers(hitl, ref):
+    return [said for said in hitl.threads.show(ref).messages if said.kind == "answer"]
+
+
+def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, blocked):
+    ref, asked = blocked
+    main.run("thread", "reply", ref, "--summary=Version 2", "--body=It pages", "--payload-json=[2]")
+
+    question = hitl.show(asked)
+    assert (question.status, question.answer) == ("answered", "Version 2\n\nIt pages\n\n[2]")
+    assert question.collected_at and not question.cancelled_by
+    with hitl._workspace.main.entered() as lifecycle:  # As a worker does that looked just before.
+        blockers.relay(lifecycle, hitl._workspace.call(), question)
+    heard = hitl.threads.wait_reply(ref, agent="ada").message
+    assert answers(hitl, ref) == [heard]
+    assert (heard.summary, heard.body, heard.payload_json) == ("Version 2", "It pages", "[2]")
+    with pytest.raises(ConflictError):
+        hitl.answer(asked, "Version 3", amend=True)
+
+
+@pytest.mark.parametrize("said", [Content(body="No. Keep it"), Content("About that", "Not yet")])
+def test_a_no_is_an_answer_and_no_go_ahead(hitl, blocked, said):
+    ref, asked = blocked
+    hitl.threads.reply(ref, said)
+    question = hitl.show(asked)
+    assert (question.status, question.outcome) == ("answered", "rejected")
+    assert said.body in f"{question.answer}{question.note}"
+    with pytest.raises(DeclinedError):
+        hitl.threads.wait_reply(ref, agent="ada")
+
+
+def test_an_answer_that_is_cut_off_before_its_message_still_arrives(hitl, blocked, monkeypatch):
+    ref, _ = blocked
+
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Change, "post", killed)
+        hitl.threads.reply(ref, "Version 2")
+    assert hitl.threads.wait_reply(ref, agent="ada").message.body == "Version 2"
+    assert len(answers(hitl, ref)) == 1
+
+
+def test_an_agent_neither_answers_for_a_person_nor_cancels_in_their_name(main, hitl, blocked):
+    ref, asked = blocked
+    with pytest.raises(NotPermittedError):
+        type(hitl)(main.path, session="ada").threads.reply(ref, "Yes", agent="human")
+    hitl.threads.reply(ref, "Version 2", agent="lead")
+    question = hitl.show(asked)
+    assert (question.answer, question.cancelled_by) == (None, "ace-hitl")
+    assert question.cancel_reason == "lead answered it in its thread"
