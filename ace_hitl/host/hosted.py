@@ -94,7 +94,7 @@ def withdraw_prompts(found: Found, key_start: str, reason: str) -> None:
         key = asked.event.request and asked.event.request.key
         if asked.is_prompt and asked.event.open and (key or "").startswith(key_start):
             with suppress(ConflictError), asked.site.entered() as lifecycle:
-                cancel(lifecycle, found.site.workspace.call(), asked.event.id, reason)
+                cancel(lifecycle, found.site.workspace.call().by_system(), asked.event.id, reason)
 
 
 def end(found: Found) -> None:

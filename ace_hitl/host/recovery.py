@@ -85,10 +85,25 @@ def _follow(workspace: Workspace, found: Found, events: list[Event]) -> None:
     """The caller's session takes them over, so that its hooks tell it how they end."""
     heir = sessions.exactly(workspace, workspace.session or found.id) if events else None
     if heir:
-        with suppress(NoAccessError), heir.site.entered() as lifecycle:
-            for event in events:
-                lifecycle.store.sessions().note_asked(heir.id, event.id)
-    if heir and heir.id != found.id:
+        _pass_to(heir, found, events)
+
+
+def hand_over(old: Found, new: Found) -> None:
+    """At the restart of a managed session."""
+    workspace = old.site.workspace
+    rows = sessions.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
+    events = [*_unfinished(workspace, rows)]
+    _pass_to(new, old, events)
+    for earlier in {event.session for event in events} - {old.id}:
+        if asker := sessions.exactly(workspace, str(earlier)):
+            _pass_to(new, asker, [])
+
+
+def _pass_to(heir: Found, found: Found, events: list[Event]) -> None:
+    with suppress(NoAccessError), heir.site.entered() as lifecycle:
+        for event in events:
+            lifecycle.store.sessions().note_asked(heir.id, event.id)
+    if heir.id != found.id:
         with suppress(NoAccessError), found.site.entered() as lifecycle:
             bequeath(lifecycle, found.id, heir.id)
 

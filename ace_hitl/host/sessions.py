@@ -176,7 +176,9 @@ def stall_rules(workspace: Workspace) -> StallRules:
 def questions_by_session(
     workspace: Workspace, sessions: Iterable[Found], settled: int = _LATEST_QUESTIONS
 ) -> dict[str | None, list[Summary]]:
-    """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`."""
+    """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`.
+    A managed session's belong to its restart."""
+    sessions = [*sessions]
     call, owners = workspace.call(), {found.id: found.stored.record.user for found in sessions}
     selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=tuple(owners))
     rows = workspace.visit("all", lambda _, there: summaries(there, call, selection))
@@ -189,6 +191,13 @@ def questions_by_session(
             or row.requester == owners.get(str(row.session))
         ):
             asked[row.session].append(row)
+    for found in sessions:
+        run = found.stored.record.managed
+        if run and run.replaced_by:
+            asked.pop(found.id, None)
+        elif run and run.replaces:
+            inherited = (row for row in _unheard(found) if row.session != found.id)
+            asked[found.id] = sorted((*inherited, *asked[found.id]), key=lambda row: row[:2])
     return asked
 
 
@@ -200,6 +209,11 @@ def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
 
 def own_view(found: Found) -> Session:
     """For its agent. It goes by the session's pointers to its questions, and lists no events."""
+    own = (row for row in _unheard(found) if row.session == found.id or found.stored.record.managed)
+    return view(reaped(found), sorted(own, key=lambda row: row[:2]))
+
+
+def _unheard(found: Found) -> list[Summary]:
     with found.site.entered() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
     workspace, rows = found.site.workspace, []
@@ -209,8 +223,7 @@ def own_view(found: Found) -> Session:
             with site.entered() as lifecycle:
                 reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
             rows.append(summary(reading, None))
-    own = (row for row in rows if row.session == found.id and row.folder not in (ARCHIVE, THREADS))
-    return view(reaped(found), sorted(own, key=lambda row: row[:2]))
+    return [row for row in rows if row.folder not in (ARCHIVE, THREADS)]
 
 
 def reaped(found: Found) -> Found:

@@ -123,7 +123,7 @@ class Permissions:
             with suppress(HitlError):
                 if self._hitl.show(event.id).open:
                     why = "the agent was given the question that was asked back" * bool(asked_back)
-                    self._hitl.cancel(event.id, reason=why or self.refusal or _TAKEN_BACK)
+                    self._run.withdraw_request(event.id, why or self.refusal or _TAKEN_BACK)
         for message in asked_back:
             self.notes.append(
                 f"Your request {named(event)} was refused for now, since {message.from_agent} asks "

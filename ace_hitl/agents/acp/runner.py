@@ -36,6 +36,10 @@ _GOES_ON = (
     "The agent has not ended its turn since the pause, and may still be at work. Its permission "
     "requests are refused until it does. To end it for certain, stop the session."
 )
+_INHERITED = (
+    "This session is a restart. The one before it asked question {0}, which is still open. Its "
+    "answer will come to this session, so it need not be asked again."
+)
 _CUT_SHORT = {
     "max_tokens": "ran out of tokens",
     "max_turn_requests": "reached its limit of requests",
@@ -173,6 +177,8 @@ class _Runner:
 
     async def _greet(self) -> None:
         self._greeting = await self._handshake.make(self._agent)
+        inherited = map(wording.named, self._run.open_questions())
+        self._permissions.notes += map(_INHERITED.format, inherited)
         self._run.greeted()
 
     async def _turn(self, prompt: str) -> None:

@@ -1,5 +1,6 @@
 """What only a runner does for its managed session. None of this is public."""
 
+import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -10,10 +11,12 @@ from ace_hitl.host import contact, news, processes, sessions, tasks
 from ace_hitl.host.managed import ending
 from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import mail, reports, runs
+from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.sessions import Sign, note_told
 from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.sessions import RunState, Step
 from ace_hitl.model.text import storable
+from ace_hitl.model.values import Event
 
 _LOOK_EVERY_S = 1.0
 """An order, an answer or a message rings. A hand edit and a deadline do not."""
@@ -59,6 +62,14 @@ class Run(Sessions):
         """Unlike `news`, it is no sign of life."""
         found = ending.anew(self._found)
         return news.is_waiting(found, [*news.questions(found)])
+
+    def open_questions(self) -> builtins.list[Event]:
+        return [asked.event for asked in news.questions(self._found) if asked.event.open]
+
+    def withdraw_request(self, event_id: str, reason: str) -> None:
+        site, event_id = self._workspace.find(event_id, None)
+        with site.entered() as lifecycle:
+            cancel(lifecycle, self._workspace.call().by_system(), event_id, reason)
 
     def greeted(self) -> None:
         with self._found.site.entered() as lifecycle:

@@ -16,7 +16,7 @@ from ace_hitl.model.errors import (
     NotFoundError,
     StorageError,
 )
-from ace_hitl.model.sessions import ACP, Managed, RunState
+from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
 
 RUNNER_MODULE = "ace_hitl.agents.acp.entry"
 _STOP_LIMIT_S, _EXIT_LIMIT_S = 15.0, 5.0
@@ -51,8 +51,9 @@ def _kill_runner(found: Found) -> None:
     processes.kill(found.stored.record.process or "", (RUNNER_MODULE, found.id))
 
 
-def stop(found: Found, why: str) -> Found:
-    """Returns once no process of it is left."""
+def stop(found: Found, why: str, *, withdraws: bool = True) -> Found:
+    """Returns once no process of it is left. Unless it `withdraws` them, the questions stay of one
+    that had ended by itself."""
     order_stop(found, why)
     found = watch(found, lambda run: run.ended, _STOP_LIMIT_S)
     if not run_of(found).ended:
@@ -61,7 +62,8 @@ def stop(found: Found, why: str) -> Found:
     if not run_of(found).ended:
         raise HitlError(f"Session '{found.id}' was told to stop, and its runner does not answer.")
     await_exit(found)
-    finish(found, "stopped", why)  # An agent can still ask just after its runner was killed.
+    # An agent can still ask just after its runner was killed.
+    finish(found, "stopped", why, ordered=withdraws)
     return found
 
 
@@ -105,16 +107,20 @@ def reaped(found: Found) -> Found:
     return anew(found)
 
 
-def finish(found: Found, state: RunState, detail: str) -> None:
-    """Its questions go first, so that no session that has ended has one open."""
-    workspace = found.site.workspace
-    call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
+def finish(found: Found, state: RunState, detail: str, *, ordered: bool = False) -> None:
+    """Its permission requests go first, so that no session that has ended has one open. Its
+    questions go only if a person has ended it. Otherwise they are kept for a restart."""
+    workspace, record = found.site.workspace, found.stored.record
+    call = workspace.call().by_system()._replace(face=ACP, session=found.id)
+    is_ordered = ordered or record.cleared or run_of(found).state == "stopping"
     for row in sessions.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:
                 site, event_id = workspace.find(row.id, "all")
                 with site.entered() as lifecycle:
-                    cancel(lifecycle, call, event_id, f"session {found.id} has ended")
+                    stored = lifecycle.store.record(event_id)
+                    if is_ordered or (stored and stored.asked.face in HOSTS):
+                        cancel(lifecycle, call, event_id, f"session {found.id} has ended")
     tasks.release(found)
     with found.site.entered() as lifecycle:
         runs.advance(lifecycle, call, found.id, state, detail)

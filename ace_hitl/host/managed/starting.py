@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from ace_hitl.host import sessions
 from ace_hitl.host.managed import ending, places, settings
 from ace_hitl.host.managed.settings import Agent, Terms
+from ace_hitl.host.recovery import hand_over
 from ace_hitl.host.sessions import Found
 from ace_hitl.host.workspace import SESSION_VARIABLES, Workspace
 from ace_hitl.lifecycle import mail, runs, steering
@@ -71,15 +72,15 @@ def start(
 
 
 def restart(old: Found) -> Found:
-    """Its prompt, the tasks that came with that, and the instructions that it never took go
-    to the new one."""
+    """Its prompt, the tasks that came with that, the instructions that it never took, and the
+    questions whose answers it has not had go to the new one."""
     run = _replaceable(old)
     place = places.former(old, run)
     known, terms = equipment(place)
     agent = settings.choose(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
-    ending.stop(old, f"{place.user} restarted it.")
+    ending.stop(ending.reaped(old), f"{place.user} restarted it.", withdraws=False)
     with _alone(place):
         _require_room(place, terms)
         _replaceable(sessions.find(old.site.workspace, old.id))
@@ -182,6 +183,7 @@ def _begin(
     with place.home.entered() as lifecycle, lifecycle.store.sessions().run(session_id):
         runs.begin(lifecycle, place.call(), session_id, run, posts)
         if old:  # Before the launch, so that a restart that is cut off cannot start two.
+            hand_over(old, sessions.find(place, session_id))
             with old.site.entered() as there:
                 runs.note_successor(there, old.id, session_id)
         if complaint := _launch(place.directory, session_id, agent, terms):
