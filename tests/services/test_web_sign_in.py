@@ -10,7 +10,7 @@ from web_support import Server
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
-KEY = "localStorage.getItem('sign-in')"
+KEY = "JSON.parse(localStorage.getItem('sign-in')).key"
 
 
 @contextmanager
@@ -114,7 +114,7 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
         inbox.button("Sign out").click()
         stream.read()  # To its end.
     for each in (page, tab):
-        expect(each.get_by_label("Token")).to_be_visible()
+        expect(each.get_by_text("You have signed out of this browser.")).to_be_visible()
     if one is other:
         one.restart()
     for server in (one, other):
@@ -123,7 +123,9 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
     assert one.stranger.get("/page/about", headers=phone).status_code == 200
 
     # A link leads through the form to its event, also with a key that has ended.
-    page.evaluate("(key) => localStorage.setItem('sign-in', key)", copy["Ace-Sign-In"])
+    page.evaluate(
+        "(key) => localStorage.setItem('sign-in', JSON.stringify({key}))", copy["Ace-Sign-In"]
+    )
     page.goto(f"{one.url}/e/{event.id}")
     page.get_by_label("Token").fill(token)
     inbox.button("Sign in").click()

@@ -61,15 +61,14 @@ class Callers:
             code="unauthorized",
         )
 
-    async def sign_in(self, request: Request, given: str) -> str:
-        """Its key."""
+    async def sign_in(self, request: Request, given: str) -> SignIn:
         held = await self._holder(request, given)
         if held and not held.member.may_answer:
             raise NotPermittedError(
                 "That is an agent's token. Sign in with an operator's or an admin's.",
                 code="wrong_role",
             )
-        return (await self._looked_up(self._sign_ins.begin, held)).key
+        return await self._looked_up(self._sign_ins.begin, held)
 
     async def sign_out(self, identity: Identity) -> None:
         if identity.key:

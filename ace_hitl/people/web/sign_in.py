@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from ace_hitl.api.served import SignIn
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web.replies import refusal
 
@@ -86,9 +87,11 @@ class Form(NamedTuple):
         return _page("data-allows-http" * self.allows_http, form, plain.status_code, headers)
 
 
-def welcome(target: str, key: str) -> Response:
+def welcome(target: str, signed_in: SignIn) -> Response:
     """The key is in no address, which the browser's history would keep. This one has the token."""
-    data = f'data-key="{key}" data-next="{escape(target)}"'
+    data = f'data-key="{signed_in.key}" data-next="{escape(target)}"'
+    if member := signed_in.held and signed_in.held.member:
+        data += f' data-project="{escape(member.project)}" data-name="{escape(member.name)}"'
     return _page(data, "", 200, {"Referrer-Policy": "no-referrer"})
 
 

@@ -9,7 +9,7 @@ import { dropTypedAhead, listen } from "./core/keys.js";
 import { go, isPlainClick, leaveFor, onRoute } from "./core/router.js";
 import { onReminder } from "./core/selection.js";
 import * as signIn from "./core/sign-in.js";
-import { onChange, take } from "./core/store.js";
+import { changed, onChange, take } from "./core/store.js";
 import { follow } from "./core/stream.js";
 import { showHelp } from "./parts/help.js";
 import { List } from "./parts/list.js";
@@ -147,14 +147,20 @@ signals.addEventListener("warning", ({ detail: text }) => say(text, "caution"));
 // A page that has shown something stays, with what was typed, and says that it is signed out.
 let hasShown = false;
 const toSignIn = () => location.replace(signIn.formAddress());
-signIn.onSignOut(toSignIn);
+// This address may mean something else in another project.
+const followSignIn = () => (signIn.stored().key ? location.replace("/") : toSignIn());
+signIn.onReplaced(followSignIn);
 if (signIn.key()) {
   route("surprise");
   follow((name, value) => {
-    if (value === "signed out" && !hasShown) return toSignIn();
+    if (value === "signed out") {
+      if (signIn.stored().isEnding) signIn.forget();
+      if (signIn.isReplaced()) return followSignIn();
+      if (!hasShown) return toSignIn();
+    }
     take(name, value);
     if (name !== "snapshot") return;
     hasShown = true;
-    learnProject().then(() => drawRail(VIEWS, view));
+    learnProject().then(() => changed());
   });
 } else toSignIn();

@@ -1,6 +1,6 @@
 // For /sign-in: keeps the key that the server has just given, or guards the form.
 
-import { headers, keep, key } from "./core/sign-in.js";
+import { headers, keep, stored } from "./core/sign-in.js";
 
 const { dataset } = document.querySelector("main");
 
@@ -10,9 +10,9 @@ function refuse(text) {
 }
 
 if (dataset.key) {
-  const earlier = key();
+  const earlier = stored().key;
   try {
-    keep(dataset.key);
+    keep({ key: dataset.key, project: dataset.project, name: dataset.name });
     // Nothing else could end the one that this replaces.
     const ending = { method: "POST", headers: headers(earlier), keepalive: true };
     if (earlier) fetch("/page/sign-out", ending).catch(() => {});
@@ -26,4 +26,7 @@ if (dataset.key) {
     "This address is plain HTTP, which would show your token to the network. Use its https " +
       "address. If the network is yours alone, set allow_http: true on the server.",
   );
+} else if (stored().isEnding && !stored().key) {
+  const status = { role: "status", textContent: "You have signed out of this browser." };
+  document.querySelector("h1").after(Object.assign(document.createElement("p"), status));
 }

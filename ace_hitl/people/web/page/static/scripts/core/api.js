@@ -2,16 +2,18 @@
 
 import { maySend } from "./guard.js";
 import { SEND_KEY } from "./selection.js";
-import { headers } from "./sign-in.js";
+import { headers, isReplaced, key } from "./sign-in.js";
 import { decoded } from "./words.js";
 
 const PATIENCE_MS = 30_000;
 const UNREACHED = "The server could not be reached, or did not reply.";
 
 export class Refusal extends Error {
-  constructor({ code, message, faults = {} }) {
+  constructor({ code, message, faults = {} }, status) {
     super(message);
-    Object.assign(this, { code, faults });
+    // A write that fails in these ways may still have been made.
+    const isInDoubt = code === "unreached" || status === 500 || status === 503;
+    Object.assign(this, { code, faults, isInDoubt });
   }
 }
 
@@ -23,6 +25,7 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 
 /** `read` takes what is wanted from a response that is no refusal. */
 async function call(address, options, read) {
+  const sentKey = key();
   let response, content;
   try {
     response = await fetch(address, { ...options, headers: { ...options.headers, ...headers() } });
@@ -30,15 +33,21 @@ async function call(address, options, read) {
   } catch {
     throw new Refusal({ code: "unreached", message: UNREACHED });
   }
+  // The same person has signed in again meanwhile, which ended that key.
+  if (response.status === 401 && key() !== sentKey) return call(address, options, read);
   if (!response.ok) throw refusalIn(response, content);
   return content;
 }
 
-export async function request(method, address, body) {
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** A write that is repeated under its `writeKey` changes nothing more. */
+export async function request(method, address, body, writeKey = randomKey()) {
   if (method !== "GET" && !maySend())
     throw new Refusal({ code: "unmeant", message: `Nothing was sent. ${SEND_KEY} sends.` });
+  if (method !== "GET" && isReplaced()) throw signedOut();
   const sent = body && {
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", "Idempotency-Key": writeKey },
     body: JSON.stringify(body),
   };
   const options = { method, signal: AbortSignal.timeout(PATIENCE_MS), ...sent };
@@ -72,16 +81,18 @@ export const eventsAt = (address, signal, take) =>
     }
   });
 
+function signedOut() {
+  signals.dispatchEvent(new Event("unauthorized"));
+  return new Refusal({
+    code: "unauthorized",
+    message: "You are signed out. Sign in again, then try once more.",
+  });
+}
+
 function refusalIn(response, text) {
-  if (response.status === 401) {
-    signals.dispatchEvent(new Event("unauthorized"));
-    return new Refusal({
-      code: "unauthorized",
-      message: "You are signed out. Sign in again, then try once more.",
-    });
-  }
+  if (response.status === 401) return signedOut();
   try {
-    return new Refusal(JSON.parse(text).error);
+    return new Refusal(JSON.parse(text).error, response.status);
   } catch {
     return new Refusal({ code: "unreached", message: UNREACHED }); // A proxy's own page.
   }

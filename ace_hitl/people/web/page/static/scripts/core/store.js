@@ -1,9 +1,10 @@
 // What the stream has told so far.
 
 export const store = {
-  /** "starting", "live", "lost" or "signed out". */
+  /** "starting", "live", "lost", "no database" or "signed out". */
   connection: "starting",
   loaded: false,
+  project: null,
   /** It grows whenever anything may have had a step. */
   steps: 0,
   events: new Map(),

@@ -5,13 +5,15 @@
 // a page that is served over plain HTTP has neither on a phone.
 
 import { eventsAt, signals } from "./api.js";
+import { owner } from "./sign-in.js";
 
 const SILENCE_MS = 40_000; // The server beats every 15 seconds.
 const RETRY_MS = { first: 500, longest: 5000 };
+const STATES = { unauthorized: "signed out", unavailable: "no database" };
 
-/** `take` gets each message's name and value, and "connection" with "lost" or "signed out". */
+/** `take` gets each message's name and value, and "connection" with why it is down. */
 export function follow(take) {
-  const tabs = new BroadcastChannel("ace-hitl stream");
+  const tabs = new BroadcastChannel(`ace-hitl stream ${owner}`);
   let source = null;
   let timer = 0;
   let latestClaim = 0;
@@ -45,7 +47,7 @@ export function follow(take) {
       share(name, value);
     }).catch((error) => error);
     if (source !== mine) return;
-    share("connection", refusal?.code === "unauthorized" ? "signed out" : "lost");
+    share("connection", STATES[refusal?.code] ?? "lost");
     claimIn(pause);
     pause = Math.min(pause * 2, RETRY_MS.longest);
   }

@@ -32,7 +32,9 @@ export function drawBar(home, where, ...buttons) {
     { type: "button", "aria-label": "Back to the list", onclick: () => leaveFor(home()) },
     icon("back"),
   );
-  keepingFocus(bar, () => patch(bar, back, h(isAlone ? "h1.where" : "span.where", where), buttons));
+  const project = !wide.matches && store.project && h("span.project", store.project);
+  const place = h(isAlone ? "h1.where" : "span.where", where);
+  keepingFocus(bar, () => patch(bar, back, project, place, buttons));
 }
 
 /** What the person is reading stays where it is, whatever comes or goes above it. */

@@ -5,7 +5,7 @@ import { byId, h, patch, visible } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { remember } from "../core/memory.js";
 import { SEND_KEY } from "../core/selection.js";
-import { forget, formAddress } from "../core/sign-in.js";
+import * as signIn from "../core/sign-in.js";
 import { needsPerson, store } from "../core/store.js";
 import { number, several } from "../core/words.js";
 import { dialog } from "./dialog.js";
@@ -16,18 +16,25 @@ const GRACE_MS = 1500; // A restart of the server is over before anyone needs to
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
+const OUTAGES = {
+  lost: "Reconnecting to ace-hitl serve…",
+  "no database": "The server's database is unavailable. This page goes on when it is back.",
+};
 let about = null;
 let graceTimer = 0;
 
 export async function learnProject() {
   about ??= await get("/page/about").catch(() => null);
+  store.project = about?.project ?? signIn.project;
 }
 
 export function drawRail(views, current) {
+  const project = store.project ?? signIn.project;
+  patch(byId("index-project"), project);
   patch(
     byId("project"),
     h("img", { src: "/page/static/icon.svg", alt: "" }),
-    h("span", about?.project ?? "ace-hitl"),
+    h("span", { title: project }, project ?? "ace-hitl"),
   );
   patch(
     byId("views"),
@@ -36,7 +43,6 @@ export function drawRail(views, current) {
   drawExtras();
   drawConnection();
   const count = [...store.events.values()].filter(needsPerson).length;
-  const project = about?.project;
   const title = [`${count ? `(${number(count)}) ` : ""}${current.title}`, project, "ace-hitl"];
   document.title = visible(title.filter(Boolean).join(" · "));
   const address = `/page/static/${count ? "icon-open" : "icon"}.svg`;
@@ -73,7 +79,7 @@ function drawExtras() {
     byId("extras"),
     store.problems.length > 0 &&
       extra("caution", "warning", several(store.problems.length, "problem"), showProblems, "!"),
-    about && extra("", "person", about.name ?? "Signed in", showAccount),
+    extra("", "person", signIn.name ?? "Signed in", showAccount),
     extra("", "theme", isDark() ? "Light theme" : "Dark theme", switchTheme),
     extra("for-keyboards", "keyboard", "Keys", showHelp, "?"),
   );
@@ -84,19 +90,22 @@ function showAccount() {
   // The key is kept until the server has ended it, or nothing could end it any more.
   async function signOut() {
     try {
+      signIn.noteEnding(true); // Other tabs may hear from the server first.
       await post("/page/sign-out");
-    } catch ({ code, message }) {
+    } catch ({ code, message, isInDoubt }) {
+      if (code !== "unauthorized" && !isInDoubt) signIn.noteEnding(false);
       const text = `You are still signed in. ${message} Try again.`;
       if (code !== "unauthorized") return patch(fault, callout("bad", text));
     }
-    forget();
+    signIn.forget();
     location.replace("/sign-in");
   }
-  const who = about.name
-    ? `An ${about.role} of the project ${about.project}. Your answers are logged by this name.`
+  const who = signIn.name
+    ? `${about ? `An ${about.role} of` : "In"} the project ${signIn.project}. ` +
+      "Your answers are logged by this name."
     : "This browser has the rights of the server's token.";
   dialog(
-    about.name ? `Signed in as ${about.name}` : "Signed in",
+    signIn.name ? `Signed in as ${signIn.name}` : "Signed in",
     h("p", who),
     fault,
     h("div.actions", button("Sign out", signOut, { key: SEND_KEY, sends: "sign out" })),
@@ -123,18 +132,19 @@ export function showProblems() {
 
 function drawConnection() {
   const banner = byId("connection");
-  if (store.connection === "lost") {
-    const text =
-      "Reconnecting to ace-hitl serve… What you see may be out of date. Your drafts are safe.";
-    graceTimer ||= setTimeout(() => patch(banner, text), GRACE_MS);
+  if (OUTAGES[store.connection]) {
+    const stale = store.loaded ? " What you see may be out of date." : "";
+    const show = () => patch(banner, `${OUTAGES[store.connection]}${stale} Your drafts are safe.`);
+    if (banner.hasChildNodes() || !store.loaded) show();
+    else graceTimer ||= setTimeout(show, GRACE_MS);
     return;
   }
   clearTimeout(graceTimer);
   graceTimer = 0;
-  const signIn = h("a.button", { href: formAddress() }, "Sign in");
-  const how = about?.name
-    ? "Your token may have been revoked."
+  const link = h("a.button", { href: signIn.formAddress() }, "Sign in");
+  const how = signIn.name
+    ? "Your sign-in has expired, or its token was revoked."
     : "Open the link that ace-hitl serve printed, or give its token.";
   const text = `You are signed out. ${how} Your drafts are safe.`;
-  patch(banner, store.connection === "signed out" && [h("span", text), signIn]);
+  patch(banner, store.connection === "signed out" && [h("span", text), link]);
 }
