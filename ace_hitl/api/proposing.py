@@ -35,8 +35,9 @@ class Proposing(Reading):
         from ace_hitl.host.policy import doubt_of
         from ace_hitl.host.proposing import draft
         from ace_hitl.host.snapshots import hash_of
-        from ace_hitl.model.patches import deletions
+        from ace_hitl.model.patches import changed_files, deletions
         from ace_hitl.model.proposals import DIFF
+        from ace_hitl.model.verdicts import title_of
         from ace_hitl.store.files.disk import explained
 
         workspace, top = self._workspace, self.worktree
@@ -47,9 +48,11 @@ class Proposing(Reading):
         action = Action(risk=risk, cwd=top, targets=targets, deletes=deletions(patch))
         action = placed(workspace, action)
         doubt = doubt_of(workspace, action)
+        changed = changed_files(patch)
+        title = title or title_of(action, changed)
         ask = partial(ask_leave, workspace, action, doubt, title, body, key, expires, files)
         if not workspace.server:
-            return ask()
+            return ask()._replace(changed_files=changed)
         from ace_hitl.host.apply_records import ClientsRecords
         from ace_hitl.store.files.names import REMOTE
 
@@ -58,7 +61,7 @@ class Proposing(Reading):
         event = ask()
         with workspace.home.as_owner():
             ClientsRecords(workspace, event.id).declare(patch, targets)
-        return event
+        return event._replace(changed_files=changed)
 
     def apply(self, ref: str, *, force: bool = False, scope: str | None = None) -> "Applied":
         """Apply an approved change: only for the requester, once, and wholly or not at all.

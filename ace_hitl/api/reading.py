@@ -80,7 +80,7 @@ class Reading(Base):
         search: str | None = None,
     ) -> builtins.list[Event]:
         """Oldest first. Any one of `tags` matches; `folder` may be `all`. Each word of `search`
-        must be in the id, title, questions, answer, note, tags or branch."""
+        must be in what was asked, in the command, or in the answer or the name of its giver."""
         found = self.summaries(
             status=status,
             kind=kind,

@@ -26,6 +26,7 @@ from ace_hitl.model.record import (
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ESCALATED_STATES,
+    EXPIRED,
     GO_AHEAD,
     REPORT,
     EffectState,
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
 
 FACE = "file"
-EXPIRED = "expired"
 _ONLY_BY_COMMAND = "An edit cannot end a thread. Use `ace-hitl thread done`, `fail` or `cancel`."
 CANCELLED = ("cancelled", "canceled")
 

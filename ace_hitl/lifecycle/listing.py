@@ -23,8 +23,12 @@ def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool 
 
 
 def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = True) -> Event:
-    """Unlike a listing, this also looks at the pinned files and at an effect's worktree."""
+    """Unlike a listing, this also looks at pins, a proposal's diff and an effect's worktree."""
     (stored, record, _), event = reading, view(reading)
+    if event.action and event.action.targets:
+        from ace_hitl.lifecycle.proposals import with_changed_files
+
+        event = with_changed_files(lifecycle, event)
     if event.effect and event.effect.state in ("declared", "due"):
         event = event._replace(left_to_asker=proofs.is_left_to_asker(lifecycle, stored, record))
     if not event.open:

@@ -9,6 +9,7 @@ from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotPermittedError
+from ace_hitl.model.patches import changed_files
 from ace_hitl.model.proposals import DIFF, ApplyState, is_proposal
 from ace_hitl.model.record import Call, Rewrite
 from ace_hitl.model.times import iso
@@ -36,6 +37,14 @@ def patch_of(lifecycle: Lifecycle, event: Event) -> bytes:
             event=event,
         )
     return patch
+
+
+def with_changed_files(lifecycle: Lifecycle, event: Event) -> Event:
+    """From the diff itself, and not from what its asker says of it."""
+    try:
+        return event._replace(changed_files=changed_files(patch_of(lifecycle, event)))
+    except ConflictError:
+        return event
 
 
 def state_of(lifecycle: Lifecycle, event_id: str) -> ApplyState:

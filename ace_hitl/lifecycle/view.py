@@ -12,12 +12,13 @@ from ace_hitl.lifecycle.judging import (
     digest,
     tampering,
 )
-from ace_hitl.model.choices import allows
+from ace_hitl.model.choices import allows, labels_of
 from ace_hitl.model.folders import folder_of
 from ace_hitl.model.record import Record, is_elsewhere
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ASKER,
+    EXPIRED,
     RECORDED,
     REPORT,
     Effect,
@@ -139,6 +140,8 @@ def summary(reading: Reading, text: str | None) -> Summary:
     post = stored.last_post
     if post and is_open and not post.thread:
         marks["asked_back" if post.to == ASKER else "replied"] = True
+    answer, cancellation = record.answer, record.cancellation
+    ending = answer or (cancellation if cancellation and cancellation.reason != REPORT else None)
     return Summary(
         record.asked.at,
         stored.id,
@@ -162,6 +165,10 @@ def summary(reading: Reading, text: str | None) -> Summary:
         text,
         lapses_at(stored, record),
         secret_expired=record.sensitive and secrets.has_expired(stored, record),
+        settled_at=ending.stamp.at if ending else None,
+        expired=bool(cancellation and cancellation.reason == EXPIRED and record.expires_at),
+        chosen=labels_of(answer.chosen, question.choices) if answer and answer.chosen else (),
+        answered_by=answer.stamp.by if answer else None,
         worktree_gone=stored.worktree_gone,
     )
 

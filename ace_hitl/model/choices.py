@@ -224,6 +224,12 @@ def spell_choice(choice: Choice) -> str:
     return choice.id + label + (f" [{', '.join(remarks)}]" if remarks else "")
 
 
+def labels_of(selected: Sequence[str], choices: Sequence[Choice]) -> tuple[str, ...]:
+    """One with no label goes by its id."""
+    labels = {choice.id: choice.label for choice in choices}
+    return tuple([labels.get(name) or name for name in selected])
+
+
 def spell_choices(choices: Sequence[Choice]) -> str:
     numbered = are_numbered(choices)
     return ", ".join(

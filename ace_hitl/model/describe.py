@@ -5,16 +5,25 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.changes import how_to_accept, problem_of
-from ace_hitl.model.choices import is_approval, spell_choices
+from ace_hitl.model.choices import is_approval, labels_of, spell_choices
 from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
-from ace_hitl.model.values import Action, Attachment, Effect, Event, Input, Summary
+from ace_hitl.model.values import Action, Attachment, ChangedFile, Effect, Event, Input, Summary
 
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import Report, Session
+
+_FILE_VERBS = {
+    "deleted": "Deletes",
+    "renamed": "Renames",
+    "emptied": "Empties",
+    "modified": "Changes",
+    "added": "Adds",
+}
+"""What cannot be undone comes first."""
 
 
 def labelled(label: str, text: object) -> str:
@@ -118,7 +127,7 @@ def terms(event: Event) -> list[str]:
         }
         lines.append(f"Effect: {command_line(effect)}")
         lines += [labelled(f"  {label}", text) for label, text in conditions.items() if text]
-    lines += action_terms(event.action) if event.action else []
+    lines += action_terms(event.action, event.changed_files) if event.action else []
     lines += [f"  Machine: {elsewhere}"] if elsewhere and (effect or event.action) else []
     lines += [f"Pinned: {_quoted(pin.path)}" for pin in event.pins]
     if event.resume_instructions:
@@ -196,7 +205,7 @@ def taken_as(event: Event) -> list[str]:
     return [*filter(None, [verdict(event)]), *effect_result(event)]
 
 
-def action_terms(action: Action) -> list[str]:
+def action_terms(action: Action, files: tuple[ChangedFile, ...] = ()) -> list[str]:
     lines = [f"Risk: {action.risk.upper()}"] if action.risk != "low" else []
     lines += ["Outside the agent's sandbox: yes"] if action.unsandboxed else []
     lines += [f"Tool: {_quoted(action.tool)}"] if action.tool else []
@@ -204,9 +213,33 @@ def action_terms(action: Action) -> list[str]:
         lines.append(labelled("Command", _seen(action.command)))
     lines += [f"Reads: {_quoted(path)}" for path in action.reads]
     lines += [f"Writes: {_quoted(path)}" for path in action.writes if path not in action.deletes]
-    lines += [f"Deletes, renames or empties: {_quoted(path)}" for path in action.deletes]
-    lines += [f"{'Changes' if old else 'Adds'}: {_quoted(path)}" for path, old in action.targets]
+    lines += file_terms(files) or _declared_files(action)
     return lines + ([f"  In: {_quoted(action.cwd)}"] if action.cwd else [])
+
+
+def file_terms(files: tuple[ChangedFile, ...]) -> list[str]:
+    return [
+        f"{verb}: {' → '.join(map(_quoted, filter(None, (file.path, file.new_path))))}"
+        for change, verb in _FILE_VERBS.items()
+        for file in files
+        if file.change == change
+    ]
+
+
+def with_only_losses(event: Event) -> Event:
+    """For terms that leave out the files which a proposal merely adds or edits."""
+    losses = tuple(file for file in event.changed_files if file.change not in ("added", "modified"))
+    action = event.action and event.action._replace(targets=())
+    return event._replace(action=action, changed_files=losses)
+
+
+def _declared_files(action: Action) -> list[str]:
+    """With no diff to tell more."""
+    return [f"Deletes, renames or empties: {_quoted(path)}" for path in action.deletes] + [
+        f"{'Changes' if old else 'Adds'}: {_quoted(path)}"
+        for path, old in action.targets
+        if path not in action.deletes
+    ]
 
 
 def _seen(text: str) -> str:
@@ -234,10 +267,23 @@ def enclosures(event: Event) -> list[str]:
     return lines
 
 
+def chosen(event: Event) -> str:
+    """A label keeps its id beside it, since the id is what decides."""
+    labels = map(one_line, labels_of(event.selected, event.choices))
+    return ", ".join(
+        label if label.casefold() == name.casefold() else f"{label} ({name})"
+        for name, label in zip(event.selected, labels, strict=True)
+    )
+
+
+def has_chosen_label(event: Event) -> bool:
+    return labels_of(event.selected, event.choices) != event.selected
+
+
 def decision(event: Event) -> list[str]:
     """What the answer's own text does not make plain."""
-    chosen = ", ".join(event.selected)
-    lines = [f"Choice: {chosen}"] if chosen and chosen != event.answer else []
+    ids = ", ".join(event.selected)
+    lines = [f"Choice: {ids}"] if ids and ids != event.answer else []
     if event.outcome not in (None, "approved", "rejected", "continue", "done"):
         lines.append(f"Outcome: {event.outcome}")
     if event.note:

@@ -159,6 +159,10 @@ def masked_event(event: Event) -> Event:
     )
     return event._replace(
         effect=effect,
+        changed_files=tuple(
+            file._replace(path=masked(file.path), new_path=_optional(file.new_path))
+            for file in event.changed_files
+        ),
         answer=_optional(event.answer),
         note=_optional(event.note),
         cancel_reason=_optional(event.cancel_reason),

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ace_hitl.model.proposals import invalid_diff
+from ace_hitl.model.values import ChangedFile
 
 NO_FILE = b"/dev/null"
 _HUNK = re.compile(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
@@ -141,7 +142,31 @@ def deletions(patch: bytes) -> tuple[str, ...]:
             names.append(_unquoted(renamed[1]))
         elif re.search(rb"(?m)^deleted file mode ", part) or _empties(part):
             names += sorted(names_in_gits(part) or [part.partition(b"\n")[0]])
-    return tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in names))
+    return tuple(dict.fromkeys(map(_decoded, names)))
+
+
+def changed_files(patch: bytes) -> tuple[ChangedFile, ...]:
+    """What a patch of git's does to each file. None of them, if a name cannot be read."""
+    files = []
+    for part in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
+        header = part.partition(b"\n@@ ")[0] + b"\n"
+        if moved := renames(header):
+            new, old = moved.popitem()
+            file = ChangedFile(_decoded(old), "renamed", _decoded(new))
+        elif len(names := names_in_gits(header) or set()) != 1:
+            return ()
+        elif b"\ndeleted file mode " in header:
+            file = ChangedFile(_decoded(*names), "deleted")
+        elif b"\nnew file mode " in header:
+            file = ChangedFile(_decoded(*names), "added")
+        else:
+            file = ChangedFile(_decoded(*names), "emptied" if _empties(part) else "modified")
+        files.append(file)
+    return tuple(files)
+
+
+def _decoded(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
 
 
 def _empties(part: bytes) -> bool:

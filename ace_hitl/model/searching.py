@@ -2,10 +2,22 @@
 
 import json
 import unicodedata
+from collections.abc import Iterator
+from typing import Any
 
 from ace_hitl.model.values import Summary
 
-_SEARCHED = ("id", "title", "questions", "answer", "note", "tags", "branch")
+_TEXTS = (
+    "id",
+    "title",
+    "context",
+    "answer",
+    "note",
+    "answered_by",
+    "cancelled_by",
+    "cancel_reason",
+    "branch",
+)
 
 
 def words_of(text: str) -> list[str]:
@@ -18,9 +30,20 @@ def has_words(row: Summary, words: list[str]) -> bool:
     # Parsing is the dear part. JSON spells quotes and backslashes otherwise.
     if not all(word in whole or '"' in word or "\\" in word for word in words):
         return False
-    values = map(json.loads(str(row.json)).get, _SEARCHED)
-    text = _folded(" ".join(" ".join(v) if isinstance(v, list) else v or "" for v in values))
+    text = _folded(" ".join(filter(None, _texts_of(json.loads(str(row.json))))))
     return all(word in text for word in words)
+
+
+def _texts_of(event: dict[str, Any]) -> Iterator[str | None]:
+    yield from map(event.get, _TEXTS)
+    yield from (*event["questions"], *event["tags"])
+    for choice in event["choices"]:
+        yield choice["label"]
+    if effect := event["effect"]:
+        yield from effect["argv"]
+    if action := event["action"]:
+        yield from (action["command"], action["tool"], *action["reads"], *action["writes"])
+        yield from (target["path"] for target in action["targets"])
 
 
 def _folded(text: str) -> str:

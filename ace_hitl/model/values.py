@@ -15,6 +15,8 @@ DETAIL_LEVELS = ("minimal", "standard", "verbose")
 REF_SCHEMA = "ace.hitl.ref/v1"
 REPORT, RECORDED = "a report awaits no answer", "recorded"
 """A report of the Ruby tool's is closed from the start: the reason, and its status."""
+EXPIRED = "expired"
+"""The reason of a cancellation by the deadline."""
 REDACTED = "[REDACTED]"
 APPROVING_IDS = ("approve", "yes", "y", "approved")
 REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
@@ -166,6 +168,14 @@ class Target(NamedTuple):
     sha256: str | None = None
 
 
+class ChangedFile(NamedTuple):
+    """What a proposal's diff does to a file. Only one that is renamed has a `new_path`."""
+
+    path: str
+    change: Literal["added", "modified", "emptied", "deleted", "renamed"]
+    new_path: str | None = None
+
+
 class Action(NamedTuple):
     """What an agent wants leave to do itself: run a command line, call a tool, or apply a change.
 
@@ -271,6 +281,7 @@ class Event(NamedTuple):
 
     With `changes`, an open event's `problem` says the same in one sentence, unless it has another.
     An effect that is `left_to_asker` runs in that one's own wait, and so inside any sandbox.
+    Like `changes`, a proposal's `changed_files` are not in a listing.
     """
 
     id: str
@@ -335,6 +346,7 @@ class Event(NamedTuple):
     secret_expired: bool = False
     left_to_asker: bool = False
     worktree_gone: bool = False
+    changed_files: tuple[ChangedFile, ...] = ()
 
     @property
     def open(self) -> bool:
@@ -363,6 +375,15 @@ class Event(NamedTuple):
         return self.cancel_reason == REPORT
 
     @property
+    def expired(self) -> bool:
+        """Cancelled by its deadline, and by nobody."""
+        return self.cancel_reason == EXPIRED and self.expires_at is not None
+
+    @property
+    def settled_at(self) -> datetime | None:
+        return self.answered_at or self.cancelled_at
+
+    @property
     def declined(self) -> bool:
         """Answered, but with no go-ahead."""
         return self.outcome is not None and self.outcome not in GO_AHEAD
@@ -381,7 +402,10 @@ Mark = Literal["draft", "problem", "refused", "escalated", "self_answered", "ask
 
 
 class Summary(NamedTuple):
-    """An event as a row of a list: cheap enough to make by the ten thousand."""
+    """An event as a row of a list: cheap enough to make by the ten thousand.
+
+    `chosen` has the label, or else the id, of each choice that was selected.
+    """
 
     created_at: datetime
     id: str
@@ -406,10 +430,23 @@ class Summary(NamedTuple):
     lapses_at: datetime | None = None
     secret_expired: bool = False
     worktree_gone: bool = False
+    settled_at: datetime | None = None
+    expired: bool = False
+    chosen: tuple[str, ...] = ()
+    answered_by: str | None = None
 
     @property
     def lapsed(self) -> bool:
         return _is_past(self.lapses_at)
+
+    @property
+    def declined(self) -> bool:
+        return self.outcome is not None and self.outcome not in GO_AHEAD
+
+    @property
+    def dated_at(self) -> datetime:
+        """When it was settled, or else asked."""
+        return self.settled_at or self.created_at
 
 
 class Resumption(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.masking import masked
 from ace_hitl.model.text import among, clean_text, one_line
-from ace_hitl.model.values import RISKS, Action, Event
+from ace_hitl.model.values import RISKS, Action, ChangedFile, Event
 
 POLICY = "policy"
 """The `answered_by` and `answered_via` of an answer that no person gave."""
@@ -69,11 +69,11 @@ def priority_of(action: Action) -> str:
     return _PRIORITIES[action.risk]
 
 
-def title_of(action: Action) -> str:
+def title_of(action: Action, files: tuple[ChangedFile, ...] = ()) -> str:
     """With no credential, since a title is copied to names, lists and notifications."""
     if action.command:
         action = action._replace(command=masked(action.command, is_command=True))
-    words = _summary(action)
+    words = _summary_of_files(files) or _summary(action)
     if action.unsandboxed:
         is_command = action.command is not None
         words = (
@@ -83,6 +83,16 @@ def title_of(action: Action) -> str:
         )
     words = one_line(words)
     return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"
+
+
+def _summary_of_files(files: tuple[ChangedFile, ...]) -> str:
+    """What is lost comes first, since a title is cut."""
+    paths: dict[str, list[str]] = {"delete": [], "rename": [], "empty": [], "change": []}
+    verbs = {"deleted": "delete", "renamed": "rename", "emptied": "empty"}
+    for path, change, new_path in files:
+        paths[verbs.get(change, "change")].append(f"{path} to {new_path}" if new_path else path)
+    words = "; ".join(f"{verb} {', '.join(names)}" for verb, names in paths.items() if names)
+    return words[:1].upper() + words[1:]
 
 
 def _summary(action: Action) -> str:

@@ -73,7 +73,11 @@ def prompt(field: Input) -> str:
 def receipt(event: Event) -> str:
     if not event.answer:
         return f"✗ Cancelled {event.id}."
-    said = ", ".join(event.selected) if event.outcome == "continue" else event.outcome
+    said: str | None = event.outcome
+    if event.outcome == "continue":
+        said = describe.chosen(event)
+    elif describe.has_chosen_label(event):
+        said = f"{describe.chosen(event)}, {event.outcome}"
     outcome = f": {said}" if said else ""
     if event.collected_at and not (event.took_secret and not event.consumed_at):
         asker = "The asker has it."

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from ace_hitl.model import describe
 from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.proposals import ApplyState
 from ace_hitl.model.values import Effect, Event
@@ -27,7 +28,7 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
     if event.is_report:
         return [Step("done", "Report", "· it awaits no answer", event.created_at)]
     if event.state == "cancelled":
-        if event.cancel_reason == "expired":
+        if event.expired:
             return [Step("declined", "Expired", at=event.cancelled_at)]
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
         return [Step("declined", "Cancelled", by, event.cancelled_at, event.cancel_reason)]
@@ -46,9 +47,17 @@ def _answer(event: Event) -> Step:
         spell_ending(event),
         by + (", from the asker's own session" if event.self_answered else ""),
         event.answered_at,
-        None if event.answer in ("approve", "reject") else event.answer,
+        _said(event),
         note=event.note,
     )
+
+
+def _said(event: Event) -> str | None:
+    if not describe.has_chosen_label(event):
+        return None if event.answer in ("approve", "reject") else event.answer
+    chosen, ids = describe.chosen(event), ",".join(event.selected)
+    says_more = (event.answer or ids).replace(", ", ",").casefold() != ids.casefold()
+    return f"{chosen}\n{event.answer}" if says_more else chosen
 
 
 def _collection(event: Event) -> Step:

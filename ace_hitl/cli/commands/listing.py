@@ -45,7 +45,7 @@ _MARKS = {
 @priority_option("Only this priority.")
 @scope_option
 def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
-    """List events, oldest first: ○ open, ✓ answered, ✗ cancelled or lapsed."""
+    """List events, oldest first: ○ open, ✓ answered, ✗ declined, cancelled or run out."""
     hitl = console.hitl()
     events = hitl.summaries(scope=scope, with_json=console.json, **filters)
     if console.json:
@@ -60,17 +60,21 @@ def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
 def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     @cache  # Most rows differ only in their id and title.
     def frame(
-        status: str, tags: tuple[str, ...], folder: str, marks: tuple[str, ...], priority: str
+        status: str,
+        void: str,
+        tags: tuple[str, ...],
+        folder: str,
+        marks: tuple[str, ...],
+        priority: str,
     ) -> list[str]:
-        is_void = status in ("cancelled", "lapsed", "secret expired")
         icon = "•" if status == RECORDED else _ICONS.get(status, "○")
         before_id, after_id = console.dim("ID").split("ID")
         return [
-            f"{'✗' if is_void else icon}   {before_id}",
+            f"{'✗' if void else icon}   {before_id}",
             f"{after_id}  ",
             console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
             + console.dim(f" ({folder})" if folder != NEXT else "")
-            + f" — {status}" * is_void
+            + f" — {void}" * bool(void)
             + " — report" * (status == RECORDED)
             + f" — {priority} priority" * (priority != "normal")
             + "".join(f" — {_MARKS[mark]}" for mark in marks),
@@ -78,14 +82,26 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
 
     for event in events:
         priority = event.priority if event.open and console.terminal else "normal"
-        status = "lapsed" if event.lapses_at and event.lapsed else event.status
-        status = "secret expired" if event.secret_expired else status
-        start, middle, end = frame(status, event.tags, event.folder, event.marks, priority)
+        void = "" if event.open else _why_void(event)
+        start, middle, end = frame(
+            event.status, void, event.tags, event.folder, event.marks, priority
+        )
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"
         if wide:
             row += console.dim(f"  {describe.situation(event)}")
         yield f"{row} — worktree gone" if event.worktree_gone and not wide else row
+
+
+def _why_void(event: Summary) -> str:
+    """Empty for an event that its asker can go ahead with."""
+    if event.secret_expired:
+        return "secret expired"
+    if event.lapses_at and event.lapsed:
+        return "lapsed"
+    if event.status == "cancelled":
+        return "expired" if event.expired else "cancelled"
+    return str(event.outcome) if event.outcome and event.declined else ""
 
 
 def _footer(console: Console, events: list[Summary], folders: dict[str, int]) -> str:

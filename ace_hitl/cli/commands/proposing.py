@@ -84,7 +84,8 @@ def _read(console: Console, path: str) -> bytes:
 
 
 def _proposed(event: Event) -> list[str]:
-    terms = action_terms(event.action._replace(cwd=None)) if event.action else []
+    action = event.action and event.action._replace(cwd=None)
+    terms = action_terms(action, event.changed_files) if action else []
     return [f"HITL event: {event.id}", *terms]
 
 

@@ -134,7 +134,8 @@ def _summary(event: Event, terminal: bool) -> list[str]:
 def _history(event: Event, terminal: bool) -> list[str]:
     """For a plain event in a pipe, nothing is added to the Ruby tool's lines but warnings."""
     full = terminal or event.request is not None
-    lines = describe.decision(event)
+    lines = [f"Chosen: {describe.chosen(event)}"] if describe.has_chosen_label(event) else []
+    lines += describe.decision(event)
     if event.answered_by and (full or event.self_answered):
         lines.append(describe.answerer(event))
     if event.cancelled_at:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from ace_hitl.model.choices import labels_of
 from ace_hitl.model.describe import place
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
@@ -100,12 +101,19 @@ class Board(Cursor[Summary]):
         if row.open or escalated != ("escalated" in row.marks):
             marks: tuple[Mark, ...] = ("escalated",) if escalated else ()
             settled = row._replace(open=False, status=event.status, outcome=event.outcome)
-            self.take([settled._replace(marks=marks, lapses_at=event.lapses_at)])
+            settled = settled._replace(
+                marks=marks,
+                lapses_at=event.lapses_at,
+                settled_at=event.settled_at,
+                expired=event.expired,
+                chosen=labels_of(event.selected, event.choices),
+            )
+            self.take([settled])
 
     def outcome(self, row: Summary) -> str:
         if row.id in self._gone and not row.outcome:
             return "gone"
-        if row.secret_expired:
+        if row.secret_expired or row.expired:
             return "expired"
         if row.lapsed:
             return "lapsed"
@@ -149,7 +157,7 @@ class Board(Cursor[Summary]):
 
     def _history_last(self, rows: list[Summary]) -> list[Summary]:
         history = [row for row in rows if not self._is_current(row)]
-        history.sort(key=lambda row: row.created_at, reverse=True)
+        history.sort(key=lambda row: row.dated_at, reverse=True)
         return [row for row in rows if self._is_current(row)] + history
 
     def _matches(self, row: Summary, words: list[str]) -> bool:
@@ -163,7 +171,7 @@ class Board(Cursor[Summary]):
         if words and row.id not in self._words:
             folder = (row.worktree or "").rpartition("/")[2]
             about = (row.id, row.title, place(row), folder, row.requester, row.session)
-            traits = (row.priority, row.kind, row.status, *row.tags)
+            traits = (row.priority, row.kind, row.status, row.answered_by, *row.chosen, *row.tags)
             self._words[row.id] = " ".join(filter(None, (*about, *traits))).casefold()
         return all(word in self._words[row.id] for word in words)
 

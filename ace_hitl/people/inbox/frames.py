@@ -5,6 +5,7 @@ from functools import lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
+from ace_hitl.model import describe
 from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.inbox import forms
 from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE
@@ -29,6 +30,9 @@ _NOTABLE_TERMS = (
     "Run by",
     "Outside the agent's sandbox",
     "Deletes, renames or empties",
+    "Deletes",
+    "Renames",
+    "Empties",
 )
 _COMMANDS = ("Effect", "Command")
 _LOUD = Style(bold=True, reverse=True)
@@ -36,9 +40,8 @@ _RISKS = {"HIGH": CAUTION + _LOUD, "CRITICAL": BAD + _LOUD}
 
 
 def terms_frame(event: Event, width: int, summary: Line | None = None) -> list[Line]:
-    """A `summary` stands in for the list of a proposal's files, which its diff has too."""
-    action = event.action._replace(targets=()) if event.action and summary else event.action
-    terms = forms.terms(event._replace(action=action))
+    """A `summary` stands in for the files that a proposal adds or edits, which its diff has too."""
+    terms = forms.terms(describe.with_only_losses(event) if summary else event)
     return _framed(tuple(terms), tuple(summary or ()), width, event.open) if terms else []
 
 

@@ -4,11 +4,12 @@ from rich.segment import Segment
 
 from ace_hitl.model.describe import age, place
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import GO_AHEAD, Summary
+from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import ink
 from ace_hitl.people.inbox.board import needs_person, who
 from ace_hitl.people.inbox.ink import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN, Line, cell, span
 
+_LONGEST_CHOICE = 16
 _TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
 
 
@@ -31,7 +32,7 @@ def event_row(
 ) -> list[Line]:
     style = ink.KEY if chosen else PLAIN if needs_person(row) else DIM
     sign, title = _sign(row, outcome), [ink.fitted(row.title, width, style)]
-    tail, when = _tags(row, draft, outcome), age(row.created_at)
+    tail, when = _tags(row, draft, outcome), age(row.dated_at)
     if is_column:
         presence = ("waiting" if row.waiting else "not waiting") if row.open else ""
         about = " · ".join(filter(None, (place(row), who(row))))
@@ -53,7 +54,7 @@ def _sign(row: Summary, outcome: str) -> Segment:
         return span("!", BAD + ink.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
-    declined = row.outcome not in (None, *GO_AHEAD) or outcome in (
+    declined = row.declined or outcome in (
         "cancelled",
         "gone",
         "lapsed",
@@ -66,7 +67,8 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
     if "escalated" in row.marks:
         return [span(" escalated", BAD)]
     if not row.open:
-        return [span(" draft" * draft, CAUTION), span(f" {outcome}", DIM)]
+        said = ", ".join(row.chosen) if outcome == "answered" and row.chosen else outcome
+        return [span(" draft" * draft, CAUTION), span(" "), ink.fitted(said, _LONGEST_CHOICE, DIM)]
     words = (
         "draft" if draft or "draft" in row.marks else "",
         "problem" if "problem" in row.marks else "",

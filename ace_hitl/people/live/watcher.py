@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from ace_hitl.api import Hitl
 from ace_hitl.model import slack
+from ace_hitl.model.choices import labels_of
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.folders import ARCHIVE, THREADS
 from ace_hitl.model.sessions import Report, Session
@@ -260,4 +261,5 @@ class Watcher:
 
 def _escalated_row(event: Event) -> Summary:
     shared = {name: getattr(event, name, None) for name in Summary._fields}
-    return Summary._make((shared | {"marks": ("escalated",)}).values())
+    own = {"marks": ("escalated",), "chosen": labels_of(event.selected, event.choices)}
+    return Summary._make((shared | own).values())

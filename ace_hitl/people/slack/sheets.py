@@ -53,7 +53,7 @@ def sheet_of(event: Event, diff: str | None) -> Sheet:
     said = (text for text in (*event.questions, event.context) if text and text != event.title)
     prose, form, terms = "\n\n".join(said), _form(event), _terms(event)
     if event.action and diff and not fits(terms, TERMS_ROOM):  # The diff names each file too.
-        terms = _terms(event._replace(action=event.action._replace(targets=(), deletes=())))
+        terms = _short_terms(describe.with_only_losses(event))
     files, fault = {}, None
     parts = ((event.title, TITLE_ROOM), (prose, PROSE_ROOM), (form, FORM_ROOM), (terms, TERMS_ROOM))
     if not all(fits(text, room) for text, room in parts):
@@ -76,6 +76,15 @@ def spell_changes(changes: Changes) -> str:
 
 def _terms(event: Event) -> str:
     return visible("\n".join(describe.terms(event._replace(choices=(), inputs=()))))
+
+
+def _short_terms(event: Event) -> str:
+    """Files that are too many to name are counted."""
+    if fits(terms := _terms(event), TERMS_ROOM) or not event.action:
+        return terms
+    count = len(event.changed_files or event.action.deletes)
+    rest = _terms(event._replace(action=event.action._replace(deletes=()), changed_files=()))
+    return f"Deletes, renames or empties: {count:,} files\n{rest}" if count else terms
 
 
 def _form(event: Event) -> str:

@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 WORTHWHILE = 50
 """How many events it takes to make an index."""
 
-_LAYOUT = 5
+_LAYOUT = 6
 _SCHEMA = (
     "CREATE TABLE made_for (origin BLOB)",
     "CREATE TABLE shelves (shelf TEXT PRIMARY KEY, version, count, below BLOB, names BLOB)",
-    "CREATE TABLE events (shelf TEXT, name TEXT, file, version, state, created_at, title, traits,"
-    " PRIMARY KEY (shelf, name)) WITHOUT ROWID",
+    "CREATE TABLE events (shelf TEXT, name TEXT, file, version, state, created_at, settled_at,"
+    " title, traits, PRIMARY KEY (shelf, name)) WITHOUT ROWID",
     "CREATE TABLE texts (shelf TEXT, name TEXT, version, state, json, UNIQUE (shelf, name))",
 )
 _BUSY_S = 1.0

@@ -31,13 +31,14 @@ from ace_hitl.store.files.reader import Reader
 from ace_hitl.store.protocol import Selection, Summariser
 
 _ROWS = (
-    "SELECT name, file, version, {}, created_at, title, traits, {} FROM events {} WHERE shelf = ?"
+    "SELECT name, file, version, {}, created_at, settled_at, title, traits, {} FROM events {} "
+    "WHERE shelf = ?"
 )
 _WITH_JSON = _ROWS.format("texts.state", "json", "JOIN texts USING (shelf, name, version)")
 _WITHOUT_JSON = _ROWS.format("state", "NULL", "")
 _MANY = 1000
 
-_OWN = ("created_at", "id", "title", "path", "json")
+_OWN = ("created_at", "settled_at", "id", "title", "path", "json")
 _SHARED = tuple(name for name in Summary._fields if name not in _OWN)
 _TRAITS = tuple(name for name in _SHARED if name not in ("folder", "worktree", "branch"))
 """They share one column, as few combinations of them occur. A new field is one of them."""
@@ -136,11 +137,12 @@ class _Listing:
 
         return [
             tuple.__new__(Summary, _in_order(own + shared))  # `_make` is slower.
-            for name, file, _, _, at, title, traits, text in rows
+            for name, file, _, _, at, settled_at, title, traits, text in rows
             for shared, ending in (unpacked(traits),)
             for own in (
                 (
                     datetime.fromisoformat(at),
+                    settled_at and datetime.fromisoformat(settled_at),
                     name[:ID_LENGTH],
                     title,
                     f"{above}{name}/{file}",
@@ -214,9 +216,11 @@ class _Listing:
         rows.sort(key=itemgetter(0, 1))
         write = self._catalog.index.write
         write(
-            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [r[:8] for r in rows], len(rows)
+            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [r[:9] for r in rows],
+            len(rows),
         )
-        texts = [(*row[:2], row[3], row[9], row[8]) for row in rows if row[8]]
+        texts = [(*row[:2], row[3], row[10], row[9]) for row in rows if row[9]]
         write("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", texts)
 
 
@@ -238,6 +242,7 @@ def _columns(summary: Summary) -> _Row:
     recorded = (worktree, summary.branch) if is_elsewhere(worktree) else worktree
     return (
         summary.created_at.isoformat(),
+        summary.settled_at and summary.settled_at.isoformat(),
         summary.title,
         _spelled((_traits_of(summary), recorded)),
         summary.json and _without_branch(summary.json, summary.branch),

@@ -4,6 +4,10 @@
 /api/v1.
 """
 
-from ace_hitl.people.web.page.routes import router
+from fastapi import APIRouter
 
-__all__ = ["router"]
+from ace_hitl.people.web.page import lists, routes
+
+router = APIRouter()
+router.include_router(routes.router)
+router.include_router(lists.router)

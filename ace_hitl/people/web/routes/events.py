@@ -71,7 +71,7 @@ def list_events(
     scope: Scope = "all",
     open: bool | None = None,
     q: Annotated[
-        str, Query(description="Words of the id, title, questions, answer, tags or branch.")
+        str, Query(description="Words of what was asked, the command, the answer or its giver.")
     ] = "",
     order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int | None, Query(ge=0, le=10**9)] = None,

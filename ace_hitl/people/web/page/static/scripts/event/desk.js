@@ -22,6 +22,7 @@ export class EventDesk extends Detail {
   #sheet = new EventSheet(this);
   #cause;
   #addressOf;
+  #showsEndedThreads;
   #wasRead = false;
   #acceptedDigest = null;
   /** Whether the person has chosen that, for the event as it reads now. */
@@ -56,6 +57,7 @@ export class EventDesk extends Detail {
     this.next = next;
     this.#cause = cause;
     this.#addressOf = view.addressOf;
+    this.#showsEndedThreads = view.showsEndedThreads;
     reader.addEventListener("scroll", this.#look, { passive: true });
     this.#resized.observe(reader);
     addEventListener("focus", this.#checkChanges);
@@ -119,7 +121,8 @@ export class EventDesk extends Detail {
 
   took(before) {
     const { event, talk, receipt, open } = this.data;
-    if (event.thread) return go(path`/threads/${event.id}`, { replace: true });
+    if (event.thread && (open || !this.#showsEndedThreads))
+      return go(path`/threads/${event.id}`, { replace: true });
     // The address may hold a request id, or the end of an id.
     if (event.id !== this.id)
       return go(this.#addressOf(event.id), { replace: true, cause: "surprise" });

@@ -12,6 +12,7 @@ import { urgencyTag } from "./sheet.js";
 
 const GO_AHEAD = [null, "approved", "continue", "done"];
 const GATHER_MS = 60;
+const LONGEST_LABEL = 24;
 
 // A summary has neither the risk nor the deadline, so those are read for the rows in sight.
 const glances = new Map();
@@ -41,19 +42,25 @@ export function eventRow(row) {
   return rowOf({
     sign: isEscalated ? ["alert", "bad", "Escalated"] : signOf(row),
     title: oneLine(row.title),
-    at: row.created_at,
-    about: joined(place(row), who(row)),
+    at: row.settled_at ?? row.created_at,
+    about: joined(row.thread && "thread", place(row), who(row)),
     tags: isEscalated ? tag("escalated", "bad") : row.open ? openTags(row) : endTag(row),
     isOver: !row.open && !isEscalated,
   });
 }
 
-function signOf({ open, waiting, outcome, status }) {
+function signOf(row) {
+  const { open, waiting, outcome, status } = row;
   if (open) return waiting ? ["dot", "good", "Waiting"] : ["ring", "dim", "Not waiting"];
   if (status === "recorded") return ["check", "dim", "Report"];
-  return status === "answered" && GO_AHEAD.includes(outcome)
+  return status === "answered" && GO_AHEAD.includes(outcome) && !howRunOut(row)
     ? ["check", "good", "Settled"]
     : ["cross", "dim", "Settled"];
+}
+
+function shortened(text) {
+  const letters = [...text];
+  return letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : text;
 }
 
 function openTags({ id, marks, status, priority }) {
@@ -69,10 +76,15 @@ function openTags({ id, marks, status, priority }) {
   ];
 }
 
-function endTag({ id, outcome, status, lapses_at: lapsesAt, secret_expired: hasExpired }) {
-  const unused = hasExpired ? "expired" : Date.parse(lapsesAt) <= Date.now() && "lapsed";
-  const ending = unused
-    ? tag(unused, "caution")
-    : tag((outcome !== "continue" && outcome) || status);
+/** An answer that never came, or that nobody used in time. */
+function howRunOut({ expired, secret_expired: hasSecretExpired, lapses_at: lapsesAt }) {
+  return expired || hasSecretExpired ? "expired" : Date.parse(lapsesAt) <= Date.now() && "lapsed";
+}
+
+function endTag(row) {
+  const { id, outcome, status, chosen } = row;
+  const label = oneLine(chosen.join(", "));
+  const said = outcome === "continue" ? shortened(label) : outcome;
+  const ending = howRunOut(row) ? tag(howRunOut(row), "caution") : tag(said || status);
   return [drafts.hasText(id) && tag("draft", "caution"), ending];
 }

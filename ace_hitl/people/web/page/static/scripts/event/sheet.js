@@ -12,6 +12,7 @@ import { diffOf } from "./diff.js";
 import { filesOf, pictureOf } from "./files.js";
 
 const PRIORITIES = { urgent: "bad", high: "caution", low: "" };
+const GRAVE_TERMS = /^(Risk|Deletes|Renames|Empties)/;
 const SIGNS = {
   done: ["done", "good"],
   declined: ["declined", "caution"],
@@ -45,6 +46,7 @@ export class EventSheet {
 
   sections(data, unsent) {
     const { event, open } = data;
+    const threadId = event.thread ? event.id : event.thread_id;
     const written = (nodes) => prose(nodes, (name) => pictureOf(event.id, name));
     const context =
       data.context &&
@@ -76,7 +78,7 @@ export class EventSheet {
       event.draft && section("in file", "Typed in the file, not sent", plain(event.draft)),
       event.refused.map((edit) => section(edit.at, "A later edit, refused", plain(edit.text))),
       conversation(data.talk),
-      event.thread_id && linkLine(path`/threads/${event.thread_id}`, "exchange", "Open the thread"),
+      threadId && linkLine(path`/threads/${threadId}`, "exchange", "Open the thread"),
     ];
   }
 
@@ -121,7 +123,7 @@ function heading({ event, open, lapsed }) {
       fact("", icon("clock"), "unused, lapses in ", time("left", event.lapses_at)),
     place(event) && fact("", icon("branch"), place(event)),
     fact("", icon("terminal"), who(event)),
-    time("ago", event.created_at),
+    open ? time("ago", event.created_at) : fact("", "asked ", time("ago", event.created_at)),
     event.tags.map((name) => fact("", `#${name}`)),
   );
 }
@@ -135,7 +137,7 @@ function terms({ event, open, terms: all, has_diff: hasDiff }, isOutsideSandbox)
   const note = event.effect ? runs : event.action && "the agent does this itself";
   const condition = ([label, text]) => [
     h("dt", label),
-    h(label === "Risk" ? "dd.bad" : "dd", text),
+    h(GRAVE_TERMS.test(label) ? "dd.bad" : "dd", text),
   ];
   return h(
     open ? "section.terms" : "section.terms.over",

@@ -1,7 +1,7 @@
 // How long agents have waited on people. Bars start at zero, and a day with no answer has none.
 
 import { h } from "../core/dom.js";
-import { duration } from "../core/time.js";
+import { duration, time } from "../core/time.js";
 import { number, several } from "../core/words.js";
 import { dialog } from "./dialog.js";
 import { button } from "./widgets.js";
@@ -11,7 +11,8 @@ const ROUND_TOPS_S = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 2
 const DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
 const named = (day) => DAY.format(new Date(day.date));
 
-export function chart({ days, open, longest_open_s: longestOpen }) {
+/** `open` counts the open questions, of which the oldest was asked at `openSince`. */
+export function chart(days, open, openSince) {
   const settled = days.filter((day) => day.settled);
   const highest = Math.max(0, ...settled.map((day) => day.median_s));
   const top =
@@ -30,7 +31,7 @@ export function chart({ days, open, longest_open_s: longestOpen }) {
     h("div.days", h("span", named(days[0])), h("span", "Today")),
   );
   const stillOpen = open
-    ? `${number(open)} still open, the oldest for ${duration(longestOpen)}`
+    ? [`${number(open)} still open, the oldest for `, time("age", openSince)]
     : "None is open now";
   return h(
     "figure.chart",

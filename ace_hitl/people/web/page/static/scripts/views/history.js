@@ -1,6 +1,6 @@
-// Every settled event, the archive too, newest first, under the chart of waiting times.
+// Every settled event, the archive too, by when it was settled, under the chart of waiting times.
 
-import { path, request } from "../core/api.js";
+import { get, path } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { go, idUnder } from "../core/router.js";
 import { changed, store } from "../core/store.js";
@@ -14,73 +14,86 @@ import { button, callout, empty } from "../parts/widgets.js";
 const PAGE = 50;
 const RECENT = 1000; // A team may have millions. A server on files reads them all.
 const TYPING_MS = 200;
-const REFRESH_MS = 2000; // A search reads the whole archive, so changes are gathered.
+// A reading may go through the whole archive, so changes are gathered, and for longer if it is slow.
+const REFRESH_MS = 1000;
+const REST_PER_READING = 10;
+const CUT = `The chart, the list and the search cover the latest ${number(RECENT)} settled events. For all of them: ace-hitl list --in all`;
 
 let found = null;
+let times = null;
 let trouble = null;
+let limit = PAGE;
 let latestLoad = 0;
-let timer = 0;
-let settledIds = null;
-const CUT = `The chart, the list and the search cover the latest ${number(RECENT)} settled events. For all of them: ace-hitl list --in all`;
+let loadMs = 0;
+let typingTimer = 0;
+let refreshTimer = 0;
+let heard = null;
 const figure = h("div");
 const cut = h("div");
 const firstMatch = () => found?.rows[0] && history.addressOf(found.rows[0].id);
-const search = searchField("Search the history", () => loadIn(TYPING_MS), firstMatch);
+const search = searchField("Search the history", searchSoon, firstMatch);
 const words = () => search.input.value.trim();
 const query = () => (words() ? `?${new URLSearchParams({ q: words() })}` : "");
 
-function loadIn(delay, afterwards) {
-  clearTimeout(timer);
-  timer = setTimeout(() => load().then(afterwards), delay);
+function searchSoon() {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(() => load(PAGE), TYPING_MS);
 }
 
-/** Reads the newest page again, or with `offset` an older one. Rows that are there already stay. */
-async function load(offset = 0) {
-  const [turn, q] = [++latestLoad, words()];
+function refreshSoon() {
+  refreshTimer ||= setTimeout(
+    () => {
+      refreshTimer = 0;
+      load();
+      loadTimes();
+    },
+    Math.max(REFRESH_MS, loadMs * REST_PER_READING),
+  );
+}
+
+/** Reads all the rows again, so that one which was deleted goes. */
+async function load(count = limit) {
+  const [turn, q, began] = [++latestLoad, words(), performance.now()];
   const isNewSearch = found !== null && found.q !== q;
-  const asked = new URLSearchParams({
-    folder: "all",
-    open: false,
-    order: "newest",
-    q,
-    limit: PAGE,
-    offset,
-    recent: RECENT,
-  });
+  limit = count;
   try {
-    const { text, headers } = await request("GET", `/api/v1/events?${asked}`);
+    const page = await get(`/page/history?${new URLSearchParams({ q, limit, recent: RECENT })}`);
     if (turn !== latestLoad) return;
-    const page = JSON.parse(text).map((event) => ({ ...event, open: false, marks: [] }));
-    const rows = new Map(
-      [...(isNewSearch ? [] : (found?.rows ?? [])), ...page].map((row) => [row.id, row]),
-    );
-    const newestFirst = [...rows.values()].sort((one, other) =>
-      one.created_at < other.created_at ? 1 : -1,
-    );
-    found = { q, rows: newestFirst, total: Number(headers.get("Ace-Total")) };
-    patch(cut, headers.has("Ace-Cut") && h("div.finder", h("p.dim", CUT)));
+    found = { ...page, q };
+    patch(cut, page.cut && h("div.finder", h("p.dim", CUT)));
     trouble = null;
   } catch (refusal) {
+    if (turn !== latestLoad) return;
     trouble = refusal.message;
   }
+  loadMs = performance.now() - began;
   if (isNewSearch && history.rowIn(location.pathname) !== undefined)
     go(history.home(), { replace: true });
   changed();
 }
 
-async function drawChart() {
+async function loadTimes() {
   const asked = new URLSearchParams({
     utc_offset: -new Date().getTimezoneOffset(),
     recent: RECENT,
   });
-  const times = await request("GET", `/api/v1/stats/waiting?${asked}`).catch(() => null);
-  if (times) patch(figure, chart(JSON.parse(times.text)));
+  times = await get(`/api/v1/stats/waiting?${asked}`).catch(() => times);
+  drawChart();
+}
+
+/** What is open comes from the stream, so that it agrees with the menu. */
+function drawChart() {
+  if (!times || !store.loaded) return;
+  const open = [...store.events.values()].filter((row) => row.open);
+  const since = open.reduce((at, row) => Math.min(at, Date.parse(row.created_at)), Date.now());
+  patch(figure, chart(times.days, open.length, new Date(since).toISOString()));
 }
 
 export const history = {
   title: "History",
   sign: "clock",
   tools: h("div", figure, h("div.finder", search.element), cut),
+  showsEndedThreads: true,
   home: () => `/history${query()}`,
   addressOf: (id) => path`/history/${id}` + query(),
   rowIn: (address) => idUnder("/history", address),
@@ -93,21 +106,25 @@ export const history = {
   enter() {
     search.input.value = new URLSearchParams(location.search).get("q") ?? "";
     found = null;
-    load();
-    drawChart();
+    load(PAGE);
+    loadTimes();
   },
 
-  leave: () => clearTimeout(timer),
+  leave() {
+    clearTimeout(typingTimer);
+    clearTimeout(refreshTimer);
+    refreshTimer = 0;
+  },
 
   hear(_, isShown) {
     if (!store.loaded) return;
-    const before = settledIds;
-    settledIds = [...store.events.values()]
-      .filter((row) => !row.open)
-      .map((row) => row.id)
-      .join();
-    if (!isShown || before === null || settledIds === before) return;
-    loadIn(REFRESH_MS, drawChart);
+    // The stream lists neither threads nor the archive, so any step may have changed the history.
+    const settled = [...store.events.values()].filter((row) => !row.open).map((row) => row.id);
+    const before = heard;
+    heard = `${store.steps} ${settled}`;
+    if (!isShown) return;
+    drawChart();
+    if (before !== null && heard !== before) refreshSoon();
   },
 
   end(rows) {
@@ -121,15 +138,17 @@ export const history = {
     if (rows.length)
       return (
         rows.length < found.total &&
-        button(`Show older (${number(found.total - rows.length)} more)`, () => load(rows.length), {
-          "data-key": "older",
-        })
+        button(
+          `Show older (${number(found.total - rows.length)} more)`,
+          () => load(rows.length + PAGE),
+          { "data-key": "older" },
+        )
       );
     if (found.q)
       return empty(
         "search",
         "Nothing matches",
-        "The search covers ids, titles, questions, answers, tags and branches.",
+        "The search covers questions, their context, choices and commands, answers and who gave them, ids, tags and branches.",
       );
     return empty(
       "clock",

@@ -1,0 +1,23 @@
+"""The page's lists that the stream does not carry whole."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from ace_hitl.model.folders import ALL
+from ace_hitl.people.web.door import HitlDep
+from ace_hitl.people.web.replies import result
+from ace_hitl.people.web.routes.fields import Recent
+
+router = APIRouter(include_in_schema=False)
+
+Limit = Annotated[int, Query(ge=1, le=10**9)]
+
+
+@router.get("/page/history")
+def history(hitl: HitlDep, limit: Limit, q: str = "", recent: Recent = None) -> Response:
+    """What was settled last comes first."""
+    hitl.most_settled = recent
+    found = [row for row in hitl.summaries(folder=ALL, scope="all", search=q) if not row.open]
+    rows = sorted(found, key=lambda row: row.dated_at)[::-1]
+    return result({"rows": rows[:limit], "total": len(rows), "cut": hitl.was_cut})
