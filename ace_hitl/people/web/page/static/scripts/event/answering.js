@@ -199,10 +199,12 @@ export class Answering {
       event.multiple &&
       !(event.inputs.length || this.#wantsNote || drafts.hasText(event.id));
     const fields = form.fields[purpose].filter(({ key }) => !isBare || key === CHOICES);
+    // Any digit may be a part of the secret.
+    const hasKeys = event.multiple && !form.asks_for_secret && form.choices.every(({ key }) => key);
     const specs = fields.map((spec, _, all) => ({
       ...spec,
       options: spec.key === CHOICES ? form.choices : spec.options,
-      hasKeys: isBare && form.choices.every(({ key }) => key),
+      hasKeys: hasKeys && spec.key === CHOICES,
       placeholder: all.length === 1 && spec.kind === "text" && placeholder,
     }));
     this.#drop();

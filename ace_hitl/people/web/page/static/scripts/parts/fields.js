@@ -1,6 +1,7 @@
 // One field of a form: its element, its value, and what is wrong with it.
 
 import { h, visible } from "../core/dom.js";
+import { lettersAreOn } from "../core/keys.js";
 import { capital } from "../core/words.js";
 import { keyCap, tag } from "./widgets.js";
 
@@ -137,11 +138,18 @@ function options(spec, name, initial) {
     box.dispatchEvent(new Event("input", { bubbles: true }));
     return true;
   };
+  // While the focus is on an option, its digits are not text for another field.
+  const pressed = (press) => {
+    const isPlain = !(press.ctrlKey || press.metaKey || press.altKey) && lettersAreOn();
+    if (!(isPlain && spec.hasKeys && spec.options.some(({ key }) => key === press.key))) return;
+    press.preventDefault();
+    if (!press.repeat) tick(press.key);
+  };
   // Yes and no exclude each other, but unlike radio buttons both can be unset again.
   const element =
     spec.kind === "boolean"
       ? h("div.options.inline", { oninput: ({ target }) => clear(target) }, labels)
-      : h("div.options", labels);
+      : h("div.options", { onkeydown: pressed }, labels);
   return {
     element,
     clear,

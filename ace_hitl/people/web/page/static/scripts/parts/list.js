@@ -22,6 +22,8 @@ export class List {
   #pick;
   #scrolled = new Map();
   #earlierOrders = [];
+  /** The id of a row to scroll to, once it is listed and the list is shown. */
+  #wanted = null;
 
   /** `pick` gets a click on a row, and that row's index. */
   constructor(pick) {
@@ -42,7 +44,7 @@ export class List {
   show(view, rows, selected) {
     const isSameView = view === this.#view;
     const top = isSameView ? this.#topAfter(rows) : (this.#scrolled.get(view) ?? 0);
-    if (!isSameView) this.#earlierOrders = [];
+    if (!isSameView) [this.#earlierOrders, this.#wanted] = [[], null];
     else if (
       rows.length !== this.rows.length ||
       rows.some((row, at) => row.id !== this.rows[at].id)
@@ -81,7 +83,17 @@ export class List {
   }
 
   revealSelected() {
-    holder.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+    this.#wanted = this.#selected ?? this.#wanted;
+    this.#draw();
+  }
+
+  #scrollToWanted(height) {
+    const at = this.#wanted === null ? -1 : this.rows.findIndex(({ id }) => id === this.#wanted);
+    if (at < 0) return;
+    this.#wanted = null;
+    const { top, bottom } = scroller.getBoundingClientRect();
+    const rowTop = holder.getBoundingClientRect().top + at * height;
+    scroller.scrollTop += Math.min(rowTop - top, Math.max(0, Math.ceil(rowTop + height - bottom)));
   }
 
   focusRow(id) {
@@ -92,6 +104,7 @@ export class List {
   #draw() {
     if (!this.#view || !scroller.clientHeight) return;
     const height = this.#height;
+    this.#scrollToWanted(height);
     this.#scrolled.set(this.#view, scroller.scrollTop);
     const from = Math.floor(scroller.scrollTop / height) - BEYOND_SIGHT;
     const to = from + Math.ceil(scroller.clientHeight / height) + 2 * BEYOND_SIGHT;
