@@ -59,7 +59,8 @@ def session_row(session: "Session") -> str:
         f"seen {age(session.last_seen_at)} ago",
         session.waiting_on and f"asks {', '.join(session.waiting_on)}",
         session.progress and f"{_done(session.progress)} of {len(session.progress)} done",
-        session.unread and f"{session.unread} unread",
+        session.unseen_reply and "new reply",
+        session.unread and f"{session.unread} queued",
         session.nudges and f"nudged {session.nudges}x",
         session.escalated_at and "escalated",
     )
@@ -67,7 +68,7 @@ def session_row(session: "Session") -> str:
     doing = session.message
     if managed := session.managed:
         doing = one_line(managed.detail or doing or managed.prompt)[:_DOING_LENGTH]
-    return f"{session.id}  {session.status}  ({said})  {one_line(doing or '')}".rstrip()
+    return f"{session.id}  {session.shown_status}  ({said})  {one_line(doing or '')}".rstrip()
 
 
 def run(session: "Session") -> list[str]:

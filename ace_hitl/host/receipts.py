@@ -22,6 +22,9 @@ def passing_on(found: Found, receipt: Receipt) -> Iterator[None]:
     """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
     workspace = found.site.workspace
     if workspace.receipts is not None:
+        if receipt.posts:
+            with found.site.entered() as lifecycle:
+                steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
         yield
         if receipt != Receipt():
             posts = tuple(post._replace(body="") for post in receipt.posts)

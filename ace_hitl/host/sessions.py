@@ -21,7 +21,8 @@ from ace_hitl.model.errors import (
     NotFoundError,
 )
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
-from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession
+from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession, short_session
+from ace_hitl.model.times import read_time
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
 from ace_hitl.store.protocol import Selection
@@ -138,12 +139,13 @@ def hears(found: Found) -> Hears:
 
 
 def find(workspace: Workspace, typed: str) -> Found:
-    """By its id, or a unique beginning of it."""
+    """By its id, a unique beginning of it, or the short form that the inboxes show."""
     if not (ref := typed.strip()):
         raise InvalidInputError("Missing required argument: session")
     if found := exactly(workspace, ref):
         return found
-    matches = [each for each in every(workspace, "all") if each.id.startswith(ref)]
+    known = every(workspace, "all")
+    matches = [each for each in known if each.id.startswith(ref) or short_session(each.id) == ref]
     if matches and _was_known(workspace, ref):
         # `agent-1` must not come to mean `agent-10`.
         raise NotFoundError(
@@ -204,7 +206,51 @@ def questions_by_session(
 def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
     sessions = [*map(reaped, sessions)]
     asked = questions_by_session(workspace, sessions) if sessions else {}
-    return [view(found, asked.get(found.id, [])) for found in sessions]
+    return [_for_operator(found, asked.get(found.id, [])) for found in sessions]
+
+
+def _for_operator(found: Found, asked: list[Summary]) -> Session:
+    session = view(found, asked)
+    # All that a managed agent says is a reply, and only the end of its turn is news.
+    is_talking = session.managed and session.status in ("active", "cleared")
+    with found.site.entered() as lifecycle:
+        reply = None if is_talking else steering.unseen_reply(lifecycle, found.id)
+    is_gone = session.status == "waiting" and _is_gone(found, [row for row in asked if row.open])
+    return session._replace(gone=is_gone, unseen_reply=reply)
+
+
+def _is_gone(found: Found, asked: list[Summary]) -> bool:
+    """Its process says so, if we know that. Otherwise its last wait does, or its silence."""
+    from ace_hitl.host.processes import is_alive
+
+    workspace, (record, seen_at, waiting, idle) = found.site.workspace, found.stored
+    if not asked or record.managed or record.heir:
+        return False
+    process = record.process or record.ref.process
+    if record.exited:
+        return True
+    if process and workspace.is_here(record.worktree):
+        return not is_alive(process)  # A wait of its may have outlived it.
+    if idle or waiting or any(row.waiting for row in asked):
+        return False
+    patience = timedelta(seconds=stall_rules(workspace).after_s)
+    if patience and seen_at < datetime.now(UTC) - patience:
+        return True
+    return any(_wait_was_killed(workspace, row, seen_at) for row in asked[-_LATEST_QUESTIONS:])
+
+
+def _wait_was_killed(workspace: Workspace, row: Summary, seen_at: datetime) -> bool:
+    """A wait that ends in any other way says so in the header, and is a sign of life."""
+    with suppress(HitlError):
+        site, event_id = workspace.find(row.id, "all")
+        with site.entered() as lifecycle:
+            stored = lifecycle.store.read(event_id)
+        header = stored.document.string
+        began = read_time(header("waiter_last_seen_at"))
+        is_own = header("waiter_session_id") == row.session
+        is_left = header("waiter_state") == "waiting" and "waiter" not in stored.present
+        return bool(is_own and is_left and began and began >= seen_at.replace(microsecond=0))
+    return False
 
 
 def own_view(found: Found) -> Session:

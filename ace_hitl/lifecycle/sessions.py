@@ -39,7 +39,7 @@ def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> St
         idle = bool(known and known.idle) if sign.idle is None else sign.idle
         fields = sign._asdict().items()
         told = {key: item for key, item in fields if item is not None and key != "deaf"}
-        told["idle"] = False
+        told["idle"] = told["exited"] = False
         record = before or new_record(call, session_id)
         # A managed agent that was cleared may still speak as it dies.
         told["cleared"] = record.cleared and record.managed is not None
@@ -101,7 +101,9 @@ def end(lifecycle: Lifecycle, call: Call, session_id: str, *, leaves_work: bool)
         change(
             lifecycle,
             session_id,
-            lambda s: s.record._replace(process=None, provider=None, cleared=not leaves_work),
+            lambda s: s.record._replace(
+                process=None, provider=None, cleared=not leaves_work, exited=True
+            ),
         )
         store.sessions().touch(session_id, idle=True)
     else:

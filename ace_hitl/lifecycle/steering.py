@@ -1,18 +1,20 @@
-"""A session's inbox. It holds both ways of the talk; two cursors give each message its state."""
+"""A session's inbox. It holds both ways of the talk; cursors give each message its state."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.errors import ConflictError, NotFoundError
+from ace_hitl.model.errors import BrokenFileError, ConflictError, NotFoundError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.record import Call
 from ace_hitl.model.values import Message
 from ace_hitl.store.protocol import Mailbox
 
 _DELIVERED, _REPLIED = "delivered", "replied"
+_SENT_OUT, _SEEN = "sent out", "seen"
 _REPLY = "reply"
+WITHDRAWABLE = ("instruction", "task")
 _MOST_QUEUED = 200
 
 
@@ -48,6 +50,40 @@ def delivering(
     with _inbox(lifecycle, session_id).advancing(_DELIVERED, posts[-1].number):
         yield
     mail.log(lifecycle, call, "session.delivered", session_id, messages=[p.id for p in posts])
+
+
+def note_sent_out(lifecycle: Lifecycle, session_id: str, post: Post) -> None:
+    """To a server's client, whose receipt is yet to come."""
+    _inbox(lifecycle, session_id).move_cursor(_SENT_OUT, post.number)
+
+
+def withdraw(lifecycle: Lifecycle, session_id: str, post: Post) -> bool:
+    inbox = _inbox(lifecycle, session_id)
+    with inbox.taking():
+        if post.number <= max(map(inbox.cursor, (_DELIVERED, _SENT_OUT))):
+            raise ConflictError(
+                f"Session '{session_id}' has been given that message already, so it cannot be "
+                "withdrawn. Tell it what to do instead.",
+                code="invalid_state",
+            )
+        return inbox.remove(post.id)
+
+
+def unseen_reply(lifecycle: Lifecycle, session_id: str) -> str | None:
+    """The id of its latest reply, unless a person has seen that."""
+    inbox = _inbox(lifecycle, session_id)
+    for number in range(inbox.count(), inbox.cursor(_SEEN), -1):
+        with suppress(BrokenFileError):
+            if (post := inbox.get(number)) and post.kind == _REPLY:
+                return post.id
+    return None
+
+
+def mark_seen(lifecycle: Lifecycle, session_id: str, message_id: str) -> None:
+    inbox = _inbox(lifecycle, session_id)
+    if not (post := inbox.find(message_id)):
+        raise NotFoundError(f"Session '{session_id}' has no message '{message_id}'.")
+    inbox.move_cursor(_SEEN, post.number)
 
 
 def history(lifecycle: Lifecycle, session_id: str, latest: int | None = None) -> list[Message]:

@@ -43,6 +43,10 @@ ARRIVALS: dict[Hears, str] = {
     "when_resumed": "It is paused, and nothing wakes it for a message until you resume it.",
     "never": "It has ended or was cleared, so it takes no messages.",
 }
+GONE = (
+    "Its agent seems to be gone. Its questions are kept, and an answer or a message waits for it "
+    "to come back."
+)
 STEP_STATUSES = ("done", "in_progress", "pending")
 LEVELS = ("info", "success", "warning", "error")
 HOOK, ACP, MCP = "hook", "acp", "mcp"
@@ -56,6 +60,12 @@ PAUSED = (
     "A person has paused this session. Do no more work until it is resumed. "
     "To wait for that: ace-hitl session inbox --wait"
 )
+
+
+def short_session(session_id: str) -> str:
+    """Both ends of a UUID, since those that are made in one minute may begin alike."""
+    is_uuid = len(session_id) == 36 and session_id.count("-") == 4
+    return f"{session_id[:4]}…{session_id[-4:]}" if is_uuid else session_id
 
 
 class Step(NamedTuple):
@@ -99,7 +109,8 @@ class NamedWorkspace(NamedTuple):
 class SessionRecord(NamedTuple):
     """`knows_pause` means that the last it heard was a pause. `nudges`, `nudged_at` and
     `escalated_at` count the present silence. `process` is the host that runs its hooks, and `heir`
-    the session that has recovered it. `idle` is only read: it is a part of the sign of life."""
+    the session that has recovered it. `idle` is only read: it is a part of the sign of life.
+    Its host has `exited` if that said so, and nothing has been heard since."""
 
     id: str
     user: str
@@ -122,6 +133,7 @@ class SessionRecord(NamedTuple):
     protocol: str | None = None
     managed: Managed | None = None
     branch: str | None = None
+    exited: bool = False
 
 
 class StoredSession(NamedTuple):
@@ -136,7 +148,8 @@ class StoredSession(NamedTuple):
 class Session(NamedTuple):
     """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages.
     `hears` says when a message that is sent now would reach it. `protocol` is the face that it
-    first came by."""
+    first came by. One that is `gone` has an open question, and no agent to take the answer.
+    `unseen_reply` is the id of its latest reply, until a person has seen that."""
 
     id: str
     status: SessionStatus
@@ -156,6 +169,17 @@ class Session(NamedTuple):
     hears: Hears = "next_check"
     protocol: str | None = None
     managed: Managed | None = None
+    gone: bool = False
+    unseen_reply: str | None = None
+
+    @property
+    def shown_status(self) -> str:
+        return "gone" if self.gone else self.status
+
+    @property
+    def arrival(self) -> str:
+        """When a message would reach it, in words."""
+        return GONE if self.gone else ARRIVALS[self.hears]
 
 
 class Delivery(NamedTuple):

@@ -27,7 +27,8 @@ from support import script
 # Spelled out, so that a verb cannot fall to a lower role unnoticed.
 NEEDS_MORE = {
     "operator": "acknowledge archive edit overseer.ack overseer.pending sessions.clear "
-    "sessions.pause sessions.reports sessions.resume sessions.tell sessions.tend",
+    "sessions.pause sessions.reports sessions.resume sessions.tell sessions.tend "
+    "sessions.withdraw sessions.mark_seen",
     "admin": "policy.import policy.save project.list project.set prune token.create "
     "token.list token.revoke",
 }
@@ -90,6 +91,7 @@ def try_events(own, hitl):
 
 def try_talk(own, hitl):
     assert own.sessions.ping("Working").message == "Working"
+    hitl.sessions.withdraw("s-1", hitl.sessions.tell("s-1", "Not this").id)
     hitl.sessions.tell("s-1", "Go on")
     assert [message.text for message in own.sessions.inbox().messages] == ["Go on"]
     assert own.sessions.hosting() is None

@@ -8,7 +8,8 @@ from ace_hitl.host.sessions import Found
 from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle import sessions as records
-from ace_hitl.model.errors import ConflictError, HitlError
+from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
+from ace_hitl.model.ids import is_message_id
 from ace_hitl.model.sessions import (
     Checkpoint,
     FileChange,
@@ -67,6 +68,21 @@ class OperatorSide(Base):
             )
         self._nudge(found)
         return message
+
+    @verb("sessions.withdraw", "operator")
+    def withdraw(self, session: str | None, message_id: str) -> None:
+        """Take back a message that is still queued. With no `session`, a task for the next one."""
+        from ace_hitl.host.withdrawing import withdraw
+
+        found = None if session is None else sessions.find(self._workspace, session)
+        withdraw(self._workspace, found, _message_id(message_id))
+
+    @verb("sessions.mark_seen", "operator")
+    def mark_seen(self, session: str, message_id: str) -> None:
+        """A person has seen its replies up to this one, such as its `unseen_reply`."""
+        found = sessions.find(self._workspace, session)
+        with found.site.entered() as lifecycle:
+            steering.mark_seen(lifecycle, found.id, _message_id(message_id))
 
     @verb("sessions.tasks", "agent")
     def tasks(self) -> builtins.list[Message]:
@@ -200,3 +216,9 @@ class OperatorSide(Base):
                 code="invalid_state",
             )
         return found
+
+
+def _message_id(typed: str) -> str:
+    if not is_message_id(message_id := typed.strip().lower()):
+        raise NotFoundError(f"'{typed}' is no message's id. See those: ace-hitl session show")
+    return message_id

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ from ace_hitl.cli.command import command, duration, group, scope_option, session
 from ace_hitl.cli.commands.managed import restart, start, stop
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
+from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.sessions import PAUSED, Delivery, Recovery, Session, Step
 from ace_hitl.model.values import Event
@@ -37,12 +39,15 @@ def _say(console: Console, session: Session) -> None:
 @click.option("--all", "cleared", is_flag=True, help="Also those that were cleared.")
 @scope_option
 def list_sessions(console: Console, /, **options: Any) -> None:
-    """Each agent: where, when last seen, its progress, what it waits on, and unread messages."""
+    """Each agent: where, when last seen, its progress, what it waits on, and queued messages."""
     sessions = console.hitl().sessions
     found = sessions.list(**options)
     lines = [*map(talk.session_row, found)] or ["No session is known."]
     if not console.json:
-        lines += [describe.labelled("For the next session", task.text) for task in sessions.tasks()]
+        lines += [
+            describe.labelled(f"For the next session ({task.id})", task.text)
+            for task in sessions.tasks()
+        ]
     console.result(found, "\n".join(lines))
 
 
@@ -57,11 +62,15 @@ def show(console: Console, /, target: str | None) -> None:
     lines = [
         talk.session_row(session),
         f"Worktree: {session.worktree}",
+        *[session.arrival] * session.gone,
         *talk.run(session),
         *talk.steps(session.progress),
     ]
     blocks = ["\n".join(lines), *(talk.message(said, with_state=True) for said in messages)]
     console.result(to_plain(session) | {"messages": messages}, "\n\n".join(blocks))
+    if session.unseen_reply and not (console.json or console.hitl()._workspace.session):
+        with suppress(HitlError):  # Whoever may only read has still been shown it.
+            sessions.mark_seen(session.id, session.unseen_reply)
 
 
 @command(

@@ -10,12 +10,24 @@ from ace_hitl.model.sessions import LEVELS
     "tell",
     'ace-hitl tell 3f2a "Stop after the tests, and do not push"',
     'ace-hitl tell --next "Upgrade the linter"',
+    "ace-hitl tell 3f2a --withdraw msg-5c1e0b7a9d3f2e64",
 )
 @click.argument("first", metavar="[SESSION] TEXT", required=False)
 @click.argument("text", metavar="", required=False)
 @click.option("--next", "to_next", is_flag=True, help="A task for whichever session starts next.")
-def tell(console: Console, /, first: str | None, text: str | None, to_next: bool) -> None:
+@click.option("--withdraw", metavar="MESSAGE", help="Take back this one, while it is queued.")
+def tell(
+    console: Console, /, first: str | None, text: str | None, to_next: bool, withdraw: str | None
+) -> None:
     """Queue an instruction for a running agent, and nudge its pane. A TEXT of - reads stdin."""
+    if withdraw is not None:
+        if text is not None or (first is None) != to_next:
+            raise click.UsageError(
+                "--withdraw goes with SESSION or --next, and no TEXT.", click.get_current_context()
+            )
+        console.hitl().sessions.withdraw(first, withdraw)
+        console.result({"id": withdraw, "withdrawn": True}, f"Withdrawn: {withdraw}")
+        return
     if first is None or (text is None) != to_next:
         raise click.UsageError(
             "Give SESSION and TEXT, or --next and TEXT.", click.get_current_context()

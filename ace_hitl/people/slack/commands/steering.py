@@ -2,7 +2,6 @@
 
 from ace_hitl.model.describe import age
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.sessions import ARRIVALS
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
 from ace_hitl.people.slack.commands import words
@@ -19,7 +18,7 @@ def steer(channel: Channel, text: str) -> Reply:
         command = channel.request.command
         raise InvalidInputError(f"Say what to do: {command} steer {session.id} TEXT")
     message = door.sessions.tell(session.id, instruction)
-    return Reply(f"Queued for {session.id}. {ARRIVALS[session.hears]}", message.text)
+    return Reply(f"Queued for {session.id}. {session.arrival}", message.text)
 
 
 def task(channel: Channel, text: str) -> Reply:
@@ -50,12 +49,17 @@ def _is_of_note(seen: Seen) -> bool:
 def _entry(seen: Seen) -> str:
     """Short lines in place of a table, which a phone would wrap."""
     session, managed = seen.session, seen.session.managed
-    heading = (session.id, session.status, session.protocol or "unknown", managed and managed.agent)
+    heading = (
+        session.id,
+        session.shown_status,
+        session.protocol or "unknown",
+        managed and managed.agent,
+    )
     remarks = (
         f"{seen.workspace.name}, on {session.branch}" if session.branch else seen.workspace.name,
         f"seen {age(session.last_seen_at)} ago",
         session.waiting_on and f"asks {', '.join(session.waiting_on)}",
-        session.unread and f"{session.unread} unread",
+        session.unread and f"{session.unread} queued",
     )
     doing = session.message if managed and not managed.over else None
     lines = (

@@ -95,6 +95,20 @@ def tell_session(hitl: HitlDep, id: Name, said: Text) -> Response:
     return result(hitl.sessions.tell(id, said.text), 201)
 
 
+@router.delete("/sessions/{id}/messages/{message}", status_code=204)
+def withdraw_message(hitl: HitlDep, id: Name, message: str) -> Response:
+    """Take back one that is still queued. Once the agent has it, 409."""
+    hitl.sessions.withdraw(id, message)
+    return Response(status_code=204)
+
+
+@router.post("/sessions/{id}/messages/{message}/seen", status_code=204)
+def mark_seen(hitl: HitlDep, id: Name, message: str) -> Response:
+    """A person has seen its replies up to this one."""
+    hitl.sessions.mark_seen(id, message)
+    return Response(status_code=204)
+
+
 @router.post("/sessions/{id}/pause", **gives(Session))
 def pause_session(hitl: HitlDep, id: Name) -> Response:
     return result(hitl.sessions.pause(id))
@@ -173,6 +187,13 @@ def list_tasks(hitl: HitlDep) -> Response:
 def add_task(hitl: HitlDep, said: Text) -> Response:
     """For the next session that starts."""
     return result(hitl.sessions.tell(None, said.text), 201)
+
+
+@router.delete("/tasks/{message}", status_code=204)
+def withdraw_task(hitl: HitlDep, message: str) -> Response:
+    """Take back one that no session has been given."""
+    hitl.sessions.withdraw(None, message)
+    return Response(status_code=204)
 
 
 @router.get("/reports", **gives(list[Report]))

@@ -1,0 +1,30 @@
+"""Withdrawing a message, and a session's marks, on both kinds of server."""
+
+import pytest
+
+from ace_hitl import ConflictError
+
+
+def test_a_message_on_its_way_to_a_client_cannot_be_withdrawn(team):
+    agent = team.machine("builder").hitl(session="s-1")
+    operator = team.machine("on-call", "operator").hitl()
+    agent.sessions.ping()
+    wrong, kept = (operator.sessions.tell("s-1", text) for text in ("Push it", "Test it"))
+    operator.sessions.withdraw("s-1", wrong.id)
+
+    def before_the_receipt(delivery):
+        assert [message.id for message in delivery.messages] == [kept.id]
+        with pytest.raises(ConflictError, match="already"):
+            operator.sessions.withdraw("s-1", kept.id)
+
+    assert agent.sessions.inbox(deliver=before_the_receipt).messages
+    reply = agent.sessions.reply("Done")
+    assert operator.sessions.show("s-1").unseen_reply == reply.id
+    operator.sessions.mark_seen("s-1", reply.id)
+    assert operator.sessions.show("s-1").unseen_reply is None
+
+    ref = agent.threads.send(subject="Fix it", agent="lead").id
+    agent.threads.claim(ref, agent="ada")
+    asked = agent.threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
+    operator.threads.reply(ref, "No")
+    assert operator.show(asked).outcome == "rejected"
