@@ -88,4 +88,5 @@ function update(old, fresh) {
 }
 
 /** Whether the list and the pane are side by side. */
-export const wide = matchMedia("(min-width: 48rem)");
+/** Not a phone, whichever way it is held. narrow.css has the opposite. */
+export const wide = matchMedia("(min-width: 64rem), (min-width: 48rem) and (min-height: 30rem)");
