@@ -3,6 +3,7 @@
 // Only the person moves the selection. The one exception is a first row for an empty pane.
 
 import { signals } from "./core/api.js";
+import { confirmDeliveries, onLateArrival } from "./core/delivery.js";
 import { byId, patch, wide } from "./core/dom.js";
 import * as guard from "./core/guard.js";
 import { dropTypedAhead, listen } from "./core/keys.js";
@@ -134,6 +135,7 @@ listen({
   alreadySettled: () => detail?.alreadySettled,
 });
 onReminder((text) => say(text, "caution"));
+onLateArrival(() => say("What you sent did arrive. Only the reply was lost.", "good"));
 onRoute(route);
 onChange((concerns) => {
   for (const each of VIEWS) each.hear?.(concerns, each === view);
@@ -161,6 +163,7 @@ if (signIn.key()) {
     take(name, value);
     if (name !== "snapshot") return;
     hasShown = true;
+    confirmDeliveries();
     learnProject().then(() => changed());
   });
 } else toSignIn();

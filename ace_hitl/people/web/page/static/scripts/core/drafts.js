@@ -1,40 +1,129 @@
-// What was typed and not sent, by subject and field. A secret is never given to this module.
+// What was typed and not sent, by person, subject and field. A secret is never given to this module.
+//
+// A field's draft may have several versions, since two tabs may type into it. A tab replaces only
+// the version that its text was made from, so it never overwrites what it has not shown.
 
-import { recall, remember } from "./memory.js";
+import { recall, remember, thisTab } from "./memory.js";
+import { owner } from "./sign-in.js";
 import { changed } from "./store.js";
 
 const LIFE_MS = 30 * 86400 * 1000;
+const tabs = new BroadcastChannel(`ace-hitl drafts ${owner}`);
 
-const read = () => new Map(recall("drafts") ?? []);
-let drafts = read();
-addEventListener("storage", () => (drafts = read()));
-
-export const valuesOf = (subject) => drafts.get(subject)?.values ?? {};
-
-export function textOf(subject) {
-  const typed = Object.values(valuesOf(subject)).filter((value) => typeof value === "string");
-  return typed.join("\n").replace(/^\s*\n/, "").trimEnd();
+/** Everyone's, oldest first. */
+function read() {
+  const versionsIn = ([subject, { values, ...origin }]) =>
+    Object.entries(values).map(([key, value]) => ({ owner: "", ...origin, subject, key, value }));
+  return (recall("drafts") ?? []).flatMap(versionsIn).filter(({ at }) => Date.now() - at < LIFE_MS);
 }
 
-export const hasText = (subject) => drafts.has(subject) && textOf(subject) !== "";
+const isOurs = (version) => version.owner === owner;
+const bySubject = (all) => Map.groupBy(all.filter(isOurs), ({ subject }) => subject);
+let drafts = bySubject(read());
+let form = null;
 
-function replace(subject, entries) {
+/** The latest form. It hears `gone(subject, test)` of texts that are done with, and `elsewhere()`. */
+export const watch = (listener) => (form = listener);
+
+function reread() {
+  drafts = bySubject(read());
+  form?.elsewhere();
+  changed();
+}
+
+addEventListener("storage", ({ key }) => [null, "drafts"].includes(key) && reread());
+addEventListener("pageshow", ({ persisted }) => persisted && reread());
+
+export const isTypedHere = ({ tab }) => tab === thisTab;
+const versionsOf = (subject) => drafts.get(subject) ?? [];
+
+/** Each with its field's `key` and its `value`. */
+export const textsOf = (subject) =>
+  versionsOf(subject).filter(({ value }) => typeof value === "string" && value.trim());
+
+/** For each field, this tab's version, or else the latest. */
+export function valuesOf(subject) {
+  const ownLast = versionsOf(subject).toSorted((a, b) => isTypedHere(a) - isTypedHere(b));
+  return Object.fromEntries(ownLast.map(({ key, value }) => [key, value]));
+}
+
+const textsBeside = (subject, keys) => textsOf(subject).filter(({ key }) => !keys.includes(key));
+
+/** All of it, or all but the fields with the keys `shown`. */
+export function textOf(subject, shown = []) {
+  const typed = textsBeside(subject, shown).map(({ value }) => value);
+  return [...new Set(typed)].join("\n").replace(/^\s*\n/, "").trimEnd();
+}
+
+export const hasText = (subject) => textsOf(subject).length > 0;
+
+function rewrite(subject, change) {
   const had = hasText(subject);
-  const filled = entries.filter(([, value]) => value.length);
-  drafts = new Map([...read()].filter(([, draft]) => Date.now() - draft.at < LIFE_MS));
-  if (filled.length) drafts.set(subject, { at: Date.now(), values: Object.fromEntries(filled) });
-  else drafts.delete(subject);
-  remember("drafts", drafts.size ? [...drafts] : null);
+  const parts = Map.groupBy(read(), (version) => isOurs(version) && version.subject === subject);
+  const all = [...(parts.get(false) ?? []), ...change(parts.get(true) ?? [])];
+  const entry = ({ subject: about, key, value, ...origin }) => [
+    about,
+    { ...origin, values: { [key]: value } },
+  ];
+  remember("drafts", all.length ? all.map(entry) : null);
+  drafts = bySubject(all);
   if (had !== hasText(subject)) changed();
 }
 
-export const keep = (subject, values) =>
-  replace(subject, Object.entries({ ...valuesOf(subject), ...values }));
-
-/** Drops the fields that still hold what was sent, so that nothing typed since is lost. */
-export function dropSent(subject, sent) {
-  const differs = ([key, value]) => String(sent[key]) !== String(value);
-  replace(subject, Object.entries(valuesOf(subject)).filter(differs));
+/** `earlier` has the texts that these were made from. Ticks have only one version. */
+export function keep(subject, values, earlier = valuesOf(subject)) {
+  for (const [key, value] of Object.entries(values))
+    rewrite(subject, (versions) => {
+      const isBase = (old) => old.key === key && (Array.isArray(value) || old.value === earlier[key]);
+      const base = versions.filter(isBase).find(isTypedHere) ?? versions.find(isBase);
+      const added = { owner, tab: thisTab, at: Date.now(), subject, key, value };
+      return [...versions.filter((old) => old !== base), ...(value.length ? [added] : [])];
+    });
 }
 
-export const discard = (subject) => replace(subject, []);
+export function move(from, to) {
+  const moved = versionsOf(from).map((version) => ({ ...version, subject: to }));
+  rewrite(to, (versions) => [...versions, ...moved]);
+  discard(from);
+}
+
+const isAmong = (pairs) => (key, value) =>
+  pairs.some((pair) => pair[0] === key && String(pair[1]) === String(value));
+
+const drop = (subject, test) =>
+  rewrite(subject, (versions) => versions.filter(({ key, value }) => !test(key, value)));
+
+/** For texts that live on in another field. */
+export const dropCopied = (subject, values) => drop(subject, isAmong(Object.entries(values)));
+
+function finish(subject, test) {
+  form?.gone(subject, test);
+  drop(subject, test);
+  changed();
+}
+
+function finishEverywhere(subject, pairs, wasSent) {
+  tabs.postMessage({ subject, pairs, wasSent });
+  finish(subject, isAmong(pairs));
+}
+
+tabs.onmessage = ({ data: { subject, pairs, wasSent } }) => {
+  // The other tab may have gone on with what this one began.
+  const isBeginning = (key, value) =>
+    pairs.some(([its, text]) => its === key && text.startsWith?.(value));
+  finish(subject, (...field) => isAmong(pairs)(...field) || (wasSent && isBeginning(...field)));
+};
+
+/** Drops the fields that still hold what was sent, so that nothing typed since is lost. */
+export const dropSent = (subject, sent) => finishEverywhere(subject, Object.entries(sent), true);
+
+export function discardVersions(subject, versions) {
+  const pairs = versions.map(({ key, value }) => [key, value]);
+  finishEverywhere(subject, pairs, false);
+}
+
+/** All of it, or all but the fields with the keys `shown`. */
+export function discard(subject, shown = []) {
+  const others = versionsOf(subject).filter(({ key }) => !shown.includes(key));
+  discardVersions(subject, others);
+}

@@ -21,3 +21,13 @@ export function remember(name, value) {
     unsaved.set(name, value);
   }
 }
+
+/** Tells this tab from the others, also after a reload. */
+export const thisTab = (() => {
+  const fresh = String(Math.random());
+  try {
+    return (sessionStorage.tab ??= fresh);
+  } catch {
+    return fresh;
+  }
+})();

@@ -17,7 +17,7 @@ export const onReminder = (listener) => (remind = listener);
 export const selectedButton = () => document.activeElement?.closest("[data-sends]");
 
 const senders = () => [...byId("pane").querySelectorAll("[data-sends]")];
-const formOf = (button) => button?.closest("form");
+const sendsForm = ({ dataset }) => dataset.sends === "form";
 
 /** By the name that it was given as `sends`. It gives whether there is such a button. */
 export function select(name) {
@@ -35,7 +35,7 @@ export function deselect() {
 
 /** The button that the send key would press now. With a form, that is its own. */
 const target = () =>
-  selectedButton() ?? (isForForm(document.activeElement) ? senders().find(formOf) : null);
+  selectedButton() ?? (isForForm(document.activeElement) ? senders().find(sendsForm) : null);
 
 /** Whether the send key goes to the form while `focused` has the focus. */
 export const isForForm = (focused) =>

@@ -216,7 +216,8 @@ export class Answering {
       takesOver: new Map([[REASON, [TEXT, NOTE]]]),
       // The secret may be typed into any other form by mistake.
       keepsNoDraft: form.asks_for_secret && purpose !== "answer",
-      send: (values) => this.#admits(purpose, values) && this.#send(event, purpose, values),
+      send: (values, draft) =>
+        this.#admits(purpose, values) && this.#send(event, purpose, values, draft),
       sent: () => this.#sent(composer, purpose),
       typed: () => this.#desk.refreshDock(),
       leave: () => this.leave(),
@@ -268,29 +269,31 @@ export class Answering {
   async #sendAtOnce(values) {
     if (!this.#admits("answer", values)) return;
     const { event } = this.#data;
+    const draft = { subject: event.id, values, arrived: () => (draft.hasArrived = true) };
     try {
-      if (await this.#send(event, "answer", values)) drafts.dropSent(event.id, values);
+      if (await this.#send(event, "answer", values, draft)) drafts.dropSent(event.id, values);
     } catch (refusal) {
       say(refusal.message, "bad");
     }
   }
 
   /** It gives whether the answer was taken. */
-  async #send(event, purpose, values) {
+  async #send(event, purpose, values, draft) {
     const desk = this.#desk;
     this.isSending = true;
     desk.refreshDock();
-    const refusal = await send(event, purpose, values, desk).then(
+    const refusal = await send(event, purpose, values, desk, draft).then(
       () => null,
       (error) => error,
     );
     // The person may have moved on, and would take silence for success.
-    if (refusal && desk.isClosed) say(`Not sent to ${event.id}: ${refusal.message}`, "bad");
+    const outcome = refusal?.isInDoubt ? "It may not have reached" : "Not sent to";
+    if (refusal && desk.isClosed) say(`${outcome} ${event.id}: ${refusal.message}`, "bad");
     await desk.reread();
     this.isSending = false;
     if (!desk.isClosed) guard.hold();
     desk.refresh();
-    if (!refusal) return true;
+    if (!refusal || draft.hasArrived) return true;
     if (desk.isClosed || refusal.code !== "changed" || !desk.hasChangesToAccept) throw refusal;
     desk.showChanges();
     return refuse(CHANGED);

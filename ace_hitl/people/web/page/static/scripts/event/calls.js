@@ -1,13 +1,15 @@
 // The call that each of an event's forms becomes. The server does the judging.
 
-import { path, post } from "../core/api.js";
+import { path } from "../core/api.js";
+import { deliver } from "../core/delivery.js";
 
 // The keys of ace_hitl.people.inbox.forms. An input's id cannot hold a space.
 export const [CHOICES, TEXT, NOTE] = [" choices", " text", " note"];
 export const [REASON, MESSAGE] = [" reason", " message"];
 
 /** `event` is the one that was shown, so an answer carries that digest, and that of `accepted`. */
-export function send(event, purpose, values, { accepted, isOutsideSandbox }) {
+export function send(event, purpose, values, { accepted, isOutsideSandbox }, draft) {
+  const post = (address, body) => deliver(address, body, draft);
   const address = path`/api/v1/events/${event.id}`;
   if (purpose === "cancel") return post(`${address}/cancel`, { reason: values[REASON] || null });
   if (purpose === "message")

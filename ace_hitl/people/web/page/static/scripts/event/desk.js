@@ -153,10 +153,15 @@ export class EventDesk extends Detail {
     );
     drawSheet(
       this.troubleCallout,
-      this.#sheet.sections(this.data, !this.answering.form && drafts.textOf(this.id)),
+      this.#sheet.sections(this.data, this.#unsent),
     );
     this.refreshDock();
     this.look();
+  }
+
+  /** What was typed for it, and is not in the form that is open. */
+  get #unsent() {
+    return drafts.textOf(this.id, this.composer?.keys);
   }
 
   /** A draft outlasts its event. */
@@ -204,12 +209,12 @@ export class EventDesk extends Detail {
         `“${handed.label}”`,
         request("GET", path`/api/v1/events/${this.id}/clipboard`).then(({ text }) => text),
       );
-    else if (drafts.hasText(this.id)) copy("your draft", drafts.textOf(this.id));
+    else if (drafts.hasText(this.id)) copy("your draft", this.#unsent || drafts.textOf(this.id));
     else refuse("There is nothing to copy here.");
   }
 
   discardDraft() {
-    drafts.discard(this.id);
+    drafts.discard(this.id, this.composer?.keys);
     say("Discarded your draft.");
   }
 

@@ -24,16 +24,25 @@ export class Composer {
   #lastTypedIn = null;
   /** The drafts that a field was made of. They go once it is edited or sent. */
   #takenOver = {};
+  /** By field, the version of the draft that it holds. */
+  #saved;
+  /** The keys of the fields whose text was typed in this tab. */
+  #typedHere;
 
   /**
-   * `send` gets the values, and gives false if it has held them back. `subject` names the draft,
-   * and with `keepsNoDraft` there is none. `leave` is for Esc, `extend` for Enter in the last field,
-   * and `sent` hears of success. `takesOver` has, by field, the other drafts that it starts with.
+   * `send` gets the values and the draft for `deliver`, and gives false if it has held them back.
+   * `subject` names the draft, and with `keepsNoDraft` there is none. `leave` is for Esc, `extend`
+   * for Enter in the last field, and `sent` hears of success. `takesOver` has, by field, the other
+   * drafts that it starts with.
    */
   constructor(options) {
     this.#options = options;
     const { subject, specs, title } = options;
-    const saved = new Map(Object.entries(drafts.valuesOf(subject)));
+    this.#saved = drafts.valuesOf(subject);
+    const ownTexts = drafts.textsOf(subject).filter(drafts.isTypedHere);
+    this.#typedHere = new Set(ownTexts.map(({ key }) => key));
+    drafts.watch({ gone: (...how) => this.#gone(...how), elsewhere: () => this.#keepAgain() });
+    const saved = new Map(Object.entries(this.#saved));
     for (const { key } of specs) {
       const others = (options.takesOver?.get(key) ?? []).filter((other) => saved.has(other));
       if (!others.length) continue;
@@ -68,6 +77,16 @@ export class Composer {
 
   get values() {
     return Object.fromEntries(this.#fields.map(({ spec, read }) => [spec.key, read()]));
+  }
+
+  /** The keys of the drafts that it shows. */
+  get keys() {
+    return [...Object.keys(this.values), ...Object.keys(this.#takenOver)];
+  }
+
+  /** The fields that have a draft. */
+  get #kept() {
+    return this.#fields.filter(({ spec }) => !spec.sensitive && !this.#options.keepsNoDraft);
   }
 
   get isBusy() {
@@ -118,7 +137,8 @@ export class Composer {
     this.#state = state;
     const { label = "Send", look = "primary" } = this.#options;
     const held = Boolean(state.held || state.obstacle?.() || this.#busy);
-    patch(this.#messages, state.obstacle?.() || (this.#error && callout("bad", this.#error)));
+    const message = state.obstacle?.() || (this.#error && callout("bad", this.#error));
+    patch(this.#messages, message, this.#kept.map((each) => this.#otherVersions(each)));
     patch(
       this.#actions,
       button(label, () => this.submit(), { look, held, key: SEND_KEY, sends: "form" }),
@@ -127,38 +147,107 @@ export class Composer {
     return this.element;
   }
 
+  #otherVersions({ spec, read, insert, clear }) {
+    const { subject } = this.#options;
+    const isOther = ({ key, value }) =>
+      key === spec.key && value !== this.#saved[key] && !read().startsWith(value);
+    const offer = (version) => {
+      const add = () => {
+        if (version.value.startsWith(read())) clear();
+        insert(read() ? `\n${version.value}` : version.value);
+        if (read() !== version.value) drafts.discardVersions(subject, [version]);
+        this.update();
+      };
+      const discard = () => drafts.discardVersions(subject, [version]);
+      return callout(
+        "accent",
+        `From another tab: ${version.value}`,
+        button("Add", add, { sends: "add version" }),
+        button("Discard", discard, { sends: "discard version" }),
+      );
+    };
+    return drafts.textsOf(subject).filter(isOther).map(offer);
+  }
+
+  /** Another tab that began with this text may have replaced it. */
+  #keepAgain() {
+    if (!this.element.isConnected) return;
+    const { subject } = this.#options;
+    for (const { spec, read, insert } of this.#kept) {
+      const { key } = spec;
+      if (!insert || !this.#typedHere.has(key) || !this.#saved[key]?.trim()) continue;
+      const holdsIt = (version) => version.key === key && version.value.startsWith(read());
+      if (read() === this.#saved[key] && !drafts.textsOf(subject).some(holdsIt))
+        drafts.keep(subject, { [key]: read() }, {});
+    }
+    this.update();
+  }
+
+  /** Those texts were sent or discarded, in this tab or another. */
+  #gone(subject, isGone) {
+    if (subject !== this.#options.subject) return;
+    for (const { spec, read, insert, clear } of this.#kept) {
+      if (!insert || !read() || !isGone(spec.key, read())) continue;
+      clear();
+      delete this.#saved[spec.key];
+      this.#error = null;
+    }
+    this.update();
+  }
+
   async submit() {
     if (this.#busy || this.#state.obstacle?.()) return;
-    const { subject, send, sent } = this.#options;
+    const { subject, send } = this.#options;
     const values = this.values;
+    const draft = {
+      subject,
+      values: Object.fromEntries(this.#kept.map(({ spec, read }) => [spec.key, read()])),
+      hasSecret: this.#kept.length < this.#fields.length,
+      hasArrived: false,
+      arrived: () => {
+        draft.hasArrived = true;
+        if (!this.#busy) this.#sentLate(draft);
+      },
+    };
     this.#busy = true;
     this.#error = null;
     for (const { showFault } of this.#fields) showFault(null);
     this.update();
-    let wasSent = false;
+    let wasSent;
     try {
-      wasSent = (await send(values)) !== false;
+      wasSent = (await send(values, draft)) !== false;
     } catch (refusal) {
-      this.#refused(refusal);
+      wasSent = draft.hasArrived;
+      if (!wasSent) this.#refused(refusal);
     }
     this.#busy = false;
     if (wasSent) {
       for (const { spec, read, clear } of this.#fields)
         if (String(read()) === String(values[spec.key])) clear();
-      drafts.dropSent(subject, this.#takenOver);
-      drafts.dropSent(subject, values);
-      sent?.();
+      drafts.dropCopied(subject, this.#takenOver);
+      drafts.dropSent(subject, draft.values);
+      this.#options.sent?.();
     }
     this.update();
   }
 
-  #refused({ message, code, faults = {} }) {
+  /** A form that has been typed in since stays open. */
+  #sentLate({ subject, hasSecret }) {
+    this.#error = null;
+    if (hasSecret) for (const each of this.#fields) if (!this.#kept.includes(each)) each.clear();
+    drafts.dropCopied(subject, this.#takenOver);
+    if (!this.#kept.some(({ read, insert }) => insert && read())) this.#options.sent?.();
+    this.update();
+  }
+
+  #refused({ message, code, faults = {}, isInDoubt }) {
     const faulty = this.#fields.filter(({ spec }) => Object.hasOwn(faults, spec.key));
     for (const { spec, showFault } of faulty) showFault(faults[spec.key]);
     faulty[0]?.focus();
     faulty[0]?.element.scrollIntoView({ block: "nearest" });
-    const kept = ["unreached", "unauthorized"].includes(code) ? " Your text is kept." : "";
-    this.#error = faulty.length ? null : message + kept;
+    const kept = isInDoubt || code === "unauthorized" ? " Your text is kept." : "";
+    const again = isInDoubt ? " Sending it again is safe: it arrives only once." : "";
+    this.#error = faulty.length ? null : message + kept + again;
   }
 
   #typed({ target }) {
@@ -168,9 +257,12 @@ export class Composer {
     if (insert) this.#lastTypedIn = typedIn;
     showFault(null);
     if (!spec.sensitive && !keepsNoDraft) {
-      drafts.dropSent(subject, this.#takenOver);
+      drafts.dropCopied(subject, this.#takenOver);
       this.#takenOver = {};
-      drafts.keep(subject, { [spec.key]: read() });
+      const earlier = { ...this.#saved };
+      this.#saved[spec.key] = read();
+      this.#typedHere.add(spec.key);
+      drafts.keep(subject, { [spec.key]: read() }, earlier);
     }
     this.#options.typed?.();
   }

@@ -1,6 +1,7 @@
 // The pane beside the list: a bar, what is read, and the dock where one acts.
 
 import { get } from "../core/api.js";
+import { confirmDeliveries } from "../core/delivery.js";
 import { byId, h, patch, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { catchUp } from "../core/keys.js";
@@ -99,6 +100,7 @@ export class Detail {
         const data = await (isRoutine && before
           ? this.readCheaply(this.#address)
           : get(this.#address));
+        await confirmDeliveries(); // One's own words must not be drawn as unsent too.
         if (JSON.stringify(data) !== JSON.stringify(before)) this.data = data;
         this.trouble = null;
       } catch (refusal) {

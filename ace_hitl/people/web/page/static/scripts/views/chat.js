@@ -16,7 +16,7 @@ export class Chat extends Detail {
   #placeholder;
   #isFieldHidden = false;
 
-  /** `send` gets the text. `subject` names the draft. */
+  /** `send` gets the text, and the draft for `deliver`. `subject` names the draft. */
   constructor(id, address, home, { cause, subject, placeholder, send }) {
     super(id, address, home);
     this.#cause = cause;
@@ -24,7 +24,7 @@ export class Chat extends Detail {
     this.composer = new Composer({
       subject,
       specs: soleField(placeholder, placeholder),
-      send: (values) => send(Object.values(values)[0]),
+      send: (values, draft) => send(Object.values(values)[0], draft),
       sent: () => this.reread().then(() => this.isClosed || scrollToEnd()),
       leave: () => this.dismiss(),
     });

@@ -1,6 +1,7 @@
 // One session in the pane, or the tasks for the next one.
 
 import { path, post } from "../core/api.js";
+import { deliver } from "../core/delivery.js";
 import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
@@ -34,7 +35,7 @@ export class SessionDesk extends Chat {
   #doing = null;
 
   constructor(id, cause) {
-    const send = (text) => post(path`/api/v1/sessions/${id}/messages`, { text });
+    const send = (text, draft) => deliver(path`/api/v1/sessions/${id}/messages`, { text }, draft);
     super(id, path`/page/sessions/${id}`, home, {
       cause,
       send,
@@ -178,8 +179,7 @@ export class SessionDesk extends Chat {
       const { id, managed } = await this.#post("restart");
       // A failed start has put its prompt back into the form.
       if (drafts.textOf(START_DRAFT) === managed.prompt) drafts.discard(START_DRAFT);
-      drafts.keep(draftOfSession(id), drafts.valuesOf(draftOfSession(this.id)));
-      drafts.discard(draftOfSession(this.id));
+      drafts.move(draftOfSession(this.id), draftOfSession(id));
       if (!this.isClosed) go(addressOfSession(id), { cause: "surprise" });
     });
   }
@@ -204,7 +204,7 @@ export class SessionDesk extends Chat {
 
 export class NextSessionDesk extends Chat {
   constructor(id, cause) {
-    const send = (text) => post("/api/v1/tasks", { text });
+    const send = (text, draft) => deliver("/api/v1/tasks", { text }, draft);
     super(id, "/page/next-session", home, {
       cause,
       send,

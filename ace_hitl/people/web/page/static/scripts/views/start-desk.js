@@ -1,6 +1,6 @@
 // The form that starts an agent.
 
-import { post } from "../core/api.js";
+import { deliver } from "../core/delivery.js";
 import { h, wide } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import { recall, remember } from "../core/memory.js";
@@ -58,7 +58,7 @@ export class StartDesk extends Detail {
           subject: START_DRAFT,
           specs: fields.map((spec) => ({ ...spec, ...look })),
           label: "Start",
-          send: (values) => this.#start(values),
+          send: (values, draft) => this.#start(values, draft),
           leave: focusReader,
         });
     this.#composer?.element.classList.add("start");
@@ -78,31 +78,34 @@ export class StartDesk extends Detail {
     );
   }
 
-  async #start(values) {
+  async #start(values, draft) {
     if (sending) return false;
     const { prompt, agent, workspace: [place] = [], worktree } = values;
-    sending = post("/api/v1/sessions", {
+    const wanted = {
       prompt,
       agent: agent[0],
       workspace: place === this.data.here ? undefined : place,
       new_worktree: worktree[0] === this.data.fields.at(-1).options[1].id,
-    });
+    };
+    sending = deliver("/api/v1/sessions", wanted, draft);
     const session = await sending
       .catch((refusal) => this.#refused(refusal))
       .finally(() => (sending = null));
-    remember(STARTING, [...(recall(STARTING) ?? []), [session.id, values]].slice(-MOST_STARTING));
+    const started = [...(recall(STARTING) ?? []), [session?.id, values]];
+    if (session) remember(STARTING, started.slice(-MOST_STARTING));
     this.#show(session);
   }
 
   #refused(refusal) {
-    if (refusal.code === "unreached") refusal.message += " It may have started: see the list.";
     if (this.isClosed) say(refusal.message, "bad");
     else requestAnimationFrame(scrollToEnd);
     throw refusal;
   }
 
-  #show({ id }) {
-    if (!this.isClosed) go(addressOfSession(id), { replace: true, cause: "surprise" });
+  /** With no `session`, it has started and the reply was lost. */
+  #show(session) {
+    const address = session ? addressOfSession(session.id) : home();
+    if (!this.isClosed) go(address, { replace: true, cause: "surprise" });
   }
 }
 

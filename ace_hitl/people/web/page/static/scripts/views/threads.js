@@ -1,6 +1,7 @@
 // Work between agents, latest first. A person can read it, write in it and cancel it.
 
 import { get, path, post } from "../core/api.js";
+import { deliver } from "../core/delivery.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { idUnder } from "../core/router.js";
@@ -63,7 +64,7 @@ async function read() {
 
 class ThreadDesk extends Chat {
   constructor(id, cause) {
-    const send = (body) => post(path`/api/v1/threads/${id}/reply`, { body });
+    const send = (body, draft) => deliver(path`/api/v1/threads/${id}/reply`, { body }, draft);
     super(id, path`/page/threads/${id}`, threads.home, {
       cause,
       send,
