@@ -34,7 +34,9 @@ _IN_THREAD = "/in thread"
 
 
 def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
-    files = [f"- `{item.absolute_path or item.path}`" for item in post.artifacts]
+    files = [
+        f"- Artifact ({item.kind}): `{item.absolute_path or item.path}`" for item in post.artifacts
+    ]
     origin = f"{post.sender} is blocked in thread {thread.id}: {one_line(thread.title)}"
     question = Question(
         title=gist(post) or thread.title,

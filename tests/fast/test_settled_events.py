@@ -4,7 +4,7 @@ import pytest
 from inbox_support import in_loop, inbox
 from proposal_support import diff_of
 
-from ace_hitl import Action, ChangedFile, Choice, Effect
+from ace_hitl import Action, Artifact, ChangedFile, Choice, Content, Effect
 
 from support import eventually
 
@@ -88,3 +88,13 @@ async def test_a_proposal_says_what_it_deletes_and_renames(main, hitl):
     assert terms in main.run("answer", event.id, code=5).out
     async with inbox(main, event, size=(100, 50)) as person:
         await person.sees(*lost)
+
+
+@in_loop
+async def test_an_artifact_is_shown_as_a_file(main, hitl):
+    event = hitl.ask("Good?")
+    said = Content(body="See this.", artifacts=(Artifact("/out/run.txt", "log", '{"lines": 3}'),))
+    hitl.threads.reply(event.id, said, agent="asker")
+
+    async with inbox(main, event, size=(80, 40)) as person:
+        await person.sees("▪ run.txt · log", "    /out/run.txt", '    {"lines": 3}')

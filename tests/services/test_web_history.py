@@ -3,7 +3,7 @@
 from page_support import browser, expect, needs_chromium, web  # noqa: F401
 from proposal_support import diff_of
 
-from ace_hitl import Choice
+from ace_hitl import Artifact, Choice, Content
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
@@ -19,7 +19,8 @@ def test_history_stays_and_tells_how_each_ended(web, main, hitl):
     first = hitl.ask("Which database?", choices=DATABASES)
     hitl.ask("Late?", expires=0.01)
     proposal = destructive(main, hitl)
-    thread = hitl.threads.send("It loops.", agent="lead", to="ada", subject="Fix the login")
+    log = Content(body="It loops.", artifacts=(Artifact("out/<b>run.txt", "log", '{"lines": 3}'),))
+    thread = hitl.threads.send(log, agent="lead", to="ada", subject="Fix the login")
     hitl.answer(first.id, choices=["pg"])
     hitl.threads.cancel(thread.id, agent="lead")
     inbox = web.open()
@@ -31,6 +32,9 @@ def test_history_stays_and_tells_how_each_ended(web, main, hitl):
     inbox.view("History")
     expect(inbox.title).to_have_text("Fix the login")
     expect(inbox.sheet).to_contain_text("It loops.")
+    artifact = page.get_by_role("list", name="Artifacts").get_by_role("listitem")
+    expect(artifact).to_have_text(f'<b>run.txtlog{main.path}/out/<b>run.txt{{"lines": 3}}')
+    expect(inbox.button("Copy the path of <b>run.txt")).to_be_visible()
     expect(inbox.rows).to_contain_text(["Fix the login", "Which database?", "Late?"])
     expect(inbox.row("Late?").locator(".tag")).to_have_text("expired")
     expect(inbox.row("Which database?").locator(".tag")).to_have_text("Postgres")

@@ -4,11 +4,21 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from ace_hitl.model.mail import Artifact
 from ace_hitl.model.threads import Thread, ThreadMessage
 from ace_hitl.model.values import ASKER, HUMAN, Message
 from ace_hitl.people.live.watcher import cut
 
 LATEST = 50
+
+
+class Reference(NamedTuple):
+    """An artifact: a file that a message names, and that stays on its sender's machine."""
+
+    name: str
+    kind: str
+    path: str
+    metadata: str | None
 
 
 class Remark(NamedTuple):
@@ -17,6 +27,7 @@ class Remark(NamedTuple):
     at: datetime
     text: str
     state: str = ""
+    artifacts: tuple[Reference, ...] = ()
 
 
 class Talk(NamedTuple):
@@ -39,13 +50,19 @@ def of_thread(thread: Thread, title: str, asker: str, reader: str) -> Talk:
 
 def _in_thread(message: ThreadMessage, asker: str, command: str, reader: str) -> Remark:
     summary = message.summary if not message.body.startswith(message.summary or "") else None
-    files = (item.absolute_path or item.path for item in message.artifacts)
-    text = "\n".join(filter(None, (summary, message.body.strip(), message.payload_json, *files)))
+    text = "\n".join(filter(None, (summary, message.body.strip(), message.payload_json)))
     by_person = message.to_agent == ASKER or message.from_agent == HUMAN
     sender = asker if message.from_agent == ASKER else message.from_agent
     if by_person:
         sender = _named(message.author or sender, reader)
-    return Remark(sender, by_person, message.created_at, cut(text, command))
+    artifacts = tuple(_reference(each, command) for each in message.artifacts)
+    return Remark(sender, by_person, message.created_at, cut(text, command), artifacts=artifacts)
+
+
+def _reference(artifact: Artifact, command: str) -> Reference:
+    path, metadata = artifact.absolute_path or artifact.path, artifact.metadata_json
+    name = path.rstrip("/").rpartition("/")[2] or path
+    return Reference(name, artifact.kind, path, metadata and cut(metadata, command))
 
 
 def _named(person: str, reader: str) -> str:

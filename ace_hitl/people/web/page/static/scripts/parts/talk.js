@@ -3,13 +3,28 @@
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { time } from "../core/time.js";
-import { plain, section } from "./widgets.js";
+import { copy } from "./clipboard.js";
+import { button, plain, section, tag } from "./widgets.js";
 
 const STATES = {
   queued: ["clock", "caution"],
   delivered: ["check", "dim"],
   replied: ["checks", "good"],
 };
+
+/** It names a file on the agent's machine, which the server does not hand out. */
+function artifact({ name, kind, path, metadata }) {
+  const copyPath = button("", () => copy("the path", path), {
+    look: "quiet",
+    sign: "copy",
+    "aria-label": `Copy the path of ${name}`,
+  });
+  return h(
+    "li.file",
+    h("div.line", icon("file", "dim"), h("span.name", name), tag(kind), copyPath),
+    [path, metadata].map((text) => text && h("code.about", text)),
+  );
+}
 
 /** `nameOf` says who a remark is from. */
 export function conversation(talk, nameOf = (remark) => remark.sender) {
@@ -22,7 +37,9 @@ export function conversation(talk, nameOf = (remark) => remark.sender) {
       remark.by_person ? "li.remark.mine" : "li.remark",
       { "data-key": remark.at },
       byline,
-      plain(remark.text),
+      remark.text && plain(remark.text),
+      remark.artifacts.length > 0 &&
+        h("ul.files", { "aria-label": "Artifacts" }, remark.artifacts.map(artifact)),
     );
   };
   const earlier = talk.earlier && h("li.byline", `Earlier ones: ${talk.command}`);
