@@ -6,6 +6,7 @@ import stat
 import subprocess
 import tempfile
 import time
+from bisect import bisect
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,11 +14,14 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 from notify_support import all_sent, configure_user, end_senders
+from sandbox_support import BWRAP
 from web_support import Server
 
 from ace_hitl import Action, Clipboard, Effect, Hitl, Input
 from ace_hitl.host.alerts import links
 from ace_hitl.host.alerts.desk import Desk
+from ace_hitl.model.alerts import Alert, Notice
+from ace_hitl.people.notifications import send
 
 from support import PROJECT, eventually, rewrite, script
 
@@ -70,6 +74,37 @@ def phone(ntfy, home, tmp_path):
     configure_user(f"provider: local\nnotify: {phone.url}\nnotify_after: 0\npublic_url: {PUBLIC}\n")
     yield phone
     end_senders()
+
+
+@pytest.fixture
+def push():
+    """Gives what Firebase would get for a message, from the log of an ntfy that has no network."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        key, log, door = (Path(folder, name) for name in ("key.json", "log", "socket"))
+        account = dict.fromkeys(("project_id", "private_key", "client_email"), "none")
+        key.write_text(json.dumps(account | {"type": "service_account"}))
+        command = [BWRAP, "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+        command += [PROJECT / ".tools/bin/ntfy", "serve", "-c", "/dev/null", "--listen-http", "-"]
+        command += ["--listen-unix", door, "--firebase-key-file", key, "--log-file", log]
+        command += ["--log-level", "trace", "--log-format", "json"]
+        client = httpx2.Client(transport=httpx2.HTTPTransport(uds=str(door)), trust_env=False)
+
+        def pushed(message):
+            sent = client.post("http://localhost/", json=message).json()["id"]
+
+            def logged():
+                lines = map(json.loads, log.read_text().split("\n")[:-1])
+                return [e for e in lines if e.get("message_id") == sent and "firebase_message" in e]
+
+            data = eventually(logged)[0]["firebase_message"].partition('"data": ')[2]
+            return json.JSONDecoder().raw_decode(data)[0]  # The log may lack what follows.
+
+        with client, subprocess.Popen(command, env={"HOME": folder}) as process:
+            try:
+                eventually(door.exists)
+                yield pushed
+            finally:
+                process.kill()
 
 
 def press(server, url, method="POST"):
@@ -181,6 +216,31 @@ def test_buttons_come_only_where_the_message_shows_everything(main, phone):
         assert message["message"].endswith(f"\n{PUBLIC}/e/{event.id}")
         assert not {"actions", "attachment"} & set(message)
         assert "hunter2" not in message["message"]
+
+
+@pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")
+@pytest.mark.parametrize(
+    ("filler", "more"), [("word ", 200), ('a&&é>"🚀 ', 48)], ids=["plain", "escaped"]
+)
+def test_an_approval_that_a_push_would_cut_has_no_buttons(main, phone, push, filler, more):
+    """The longest text that gets buttons arrives whole, and one not much longer would not."""
+    event = Hitl(main.path).ask("Deploy?", confirm=True, priority="urgent")
+    first = phone.next()
+    buttons = tuple((action["label"], action["url"]) for action in first["actions"])
+    alert = Alert("question", event.id, event.created_at, event.title, "urgent", "main")
+
+    def sent(length):
+        longer = event._replace(context=(filler * length)[:length])
+        notice = Notice("first", "main", (alert,), first["click"], longer, buttons)
+        assert send(phone.url, notice) is None
+        return phone.next()
+
+    fits = bisect(range(2000), False, key=lambda length: "actions" not in sent(length)) - 1
+    longest, too_long = sent(fits), sent(fits + more)
+
+    assert len(longest["actions"]) == 2 and push(longest)["message"] == longest["message"]
+    assert "actions" not in too_long and "(cut)" not in too_long["message"]
+    assert push(too_long | {"actions": first["actions"]})["truncated"] == "1"
 
 
 def test_a_running_server_reminds_of_a_burst_with_one_link(main, phone):

@@ -54,6 +54,12 @@ def test_a_long_text_is_cut_to_the_services_limit_and_keeps_its_link(posted):
     assert content.endswith(f"\\(cut\\)\n{LINK}")
 
 
+def test_the_public_ntfy_gets_only_what_its_push_can_hold(posted):
+    public, own = (posted(url, "x" * 3000)["message"] for url in ("ntfy://t", "ntfy://127.0.0.1/t"))
+    assert 1300 < len(public) < 1600 and public.endswith(f"(cut)\n{LINK}")
+    assert "x" * 3000 in own
+
+
 def test_priority_is_the_services_own_unless_the_url_sets_one(posted):
     gotify = "gotify://127.0.0.1/token"
     assert [posted(gotify, "x", p)["priority"] for p in ("low", "normal", "urgent")] == [0, 5, 8]

@@ -14,7 +14,7 @@ from apprise.conversion import convert_between
 
 from ace_hitl.model import plain_http
 from ace_hitl.model.alerts import Notice
-from ace_hitl.people.notifications import wording
+from ace_hitl.people.notifications import ntfy_push, wording
 
 _MOST_BYTES = 4000  # ntfy makes an attachment of 4,096.
 _MOST_JSON = 7000  # Apprise does the same at 8,000, for the whole request.
@@ -43,7 +43,7 @@ def deliver(url: str, notice: Notice) -> str | None:
     service: Any = Apprise.instantiate(url, asset=asset)
     if service is None:
         return "Apprise cannot use this URL: it is misspelt, or its service lacks a package here."
-    title, (body, is_whole) = wording.title(notice), _body(service, notice)
+    title, (body, is_whole) = wording.title(notice), _body(service, url, notice)
     options = {"overflow": "truncate", "emojis": "no"}
     if not notice.allows_http and _is_self_hosted(service):
         if _is_exposed(service):
@@ -57,7 +57,10 @@ def deliver(url: str, notice: Notice) -> str | None:
     if not re.search(r"(?i)[?&;]priority=", url):
         options |= _priority(service, wording.priority(notice))
     if _name(service) == _NTFY:
-        options |= _ntfy_options(notice, is_whole)
+        options |= {"format": "text"} | ({"click": notice.link} if notice.link else {})
+        actions = _ntfy_actions(notice) if is_whole else []
+        if actions and _fits_a_push(service, url, notice, body, actions):
+            options["actions"] = json.dumps(actions)
     courier = Apprise(asset=asset)
     address = f"{url}{'&' if '?' in url else '?'}{urlencode(options, quote_via=quote)}"
     courier.add(Apprise.instantiate(address, asset=asset) or [])
@@ -94,7 +97,7 @@ def _has_credentials(service: Any) -> bool:
     )
 
 
-def _body(service: Any, notice: Notice) -> tuple[str, bool]:
+def _body(service: Any, url: str, notice: Notice) -> tuple[str, bool]:
     """And whether nothing was cut. The link always stays."""
     text, ending = wording.body(notice), f"\n{notice.link}" if notice.link else ""
     room = service.body_maxlen - len(wording.title(notice)) - 16
@@ -103,6 +106,8 @@ def _body(service: Any, notice: Notice) -> tuple[str, bool]:
 
     def is_over(body: str) -> bool:
         is_long = len(_converted(body, sent_as)) > room
+        if _is_public_ntfy(service):  # Its own cut has no mark, and can leave next to nothing.
+            is_long |= not _fits_a_push(service, url, notice, body, [])
         return is_long or len(body.encode()) > _MOST_BYTES or len(json.dumps(body)) > _MOST_JSON
 
     def cut(length: int) -> str:
@@ -140,15 +145,20 @@ def _priority(service: Any, priority: str) -> dict[str, str]:
     return {"priority": word} if word and is_known else {}
 
 
-def _ntfy_options(notice: Notice, is_whole: bool) -> dict[str, str]:
-    options = {"format": "text"} | ({"click": notice.link} if notice.link else {})
-    if is_whole and notice.buttons:
-        actions = [
-            {"action": "http", "method": "POST", "label": name.title(), "url": url, "clear": True}
-            for name, url in notice.buttons
-        ]
-        options["actions"] = json.dumps(actions)
-    return options
+def _is_public_ntfy(service: Any) -> bool:
+    return _name(service) == _NTFY and (service.mode == "cloud" or service.host == "ntfy.sh")
+
+
+def _fits_a_push(service: Any, url: str, notice: Notice, body: str, actions: list[object]) -> bool:
+    topic = max(service.topics, key=len, default="")
+    return ntfy_push.is_whole(url, topic, wording.title(notice), body, notice.link or "", actions)
+
+
+def _ntfy_actions(notice: Notice) -> list[object]:
+    return [
+        {"action": "http", "method": "POST", "label": name.title(), "url": url, "clear": True}
+        for name, url in notice.buttons
+    ]
 
 
 def _without(url: str, text: str) -> str:
