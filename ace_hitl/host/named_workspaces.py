@@ -13,6 +13,10 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,31}"
 NAME_RULE = "named with up to 32 letters, digits, dots, dashes and underscores"
 _CHANNEL = r"[CGD][A-Z0-9]{2,}"
 _CHANNEL_RULE = "a channel's id, such as C0123ABCD. Slack shows it at the foot of its details."
+_NO_DIRECT_MESSAGE = (
+    "a channel's id, not a direct message's, where Slack tells an app of no mention. "
+    "Use a private channel."
+)
 _PLACE_RULE = "a folder, or {path: FOLDER, channel: ID}"
 
 
@@ -39,6 +43,8 @@ def find(workspace: Workspace, name: str) -> NamedWorkspace:
 def channel_in(entry: Entry, value: object, part: str | None = None) -> str:
     if not (isinstance(value, str) and re.fullmatch(_CHANNEL, value.strip())):
         raise entry.refusal(_CHANNEL_RULE, part)
+    if value.strip().startswith("D"):
+        raise entry.refusal(_NO_DIRECT_MESSAGE, part)
     return value.strip()
 
 

@@ -28,7 +28,7 @@ def test_an_app_made_from_the_manifest_passes_and_nothing_is_posted(main, slack)
 
     found = check(main, slack.env, 0)
 
-    assert len(found) == 8 and {status for status, _ in found.values()} == {"ok"}
+    assert len(found) == 12 and {status for status, _ in found.values()} == {"ok"}
     assert (slack.transcript(), slack.sockets.connections) == (before, 0)
 
 
@@ -52,6 +52,38 @@ def test_one_run_names_every_fault_with_its_way_out(main, slack, tmp_path):
         f"channel {slack.channel}": ("ok", ""),
     }
     assert_has(check(main, slack.env, 1), expected)
+
+
+def test_it_finds_where_the_app_may_not_post_or_read_threads(main, slack):
+    admins = {"type": ["admin"]}
+    cases = {
+        "read-only": {"is_read_only": True},
+        "archived": {"is_archived": True},
+        "Only some may post": {"properties": {"posting_restricted_to": admins}},
+        "Only some may reply": {"properties": {"threads_restricted_to": admins}},
+        "no restriction": {"properties": {"posting_restricted_to": admins | {"user": [slack.bot]}}},
+    }
+    channels = {words: slack.new_channel() for words in cases}
+    slack.api.details = {channels[words]: details for words, details in cases.items()}
+    private = slack.new_channel(private=True)
+    slack.scopes.remove("groups:read")
+    mapped = [*channels.values(), private]
+    slack.settings(workspaces={c: {"path": str(main.path), "channel": c} for c in mapped})
+    slack.fail("conversations.replies", "not_allowed_token_type", containing=private)
+
+    expected = {f"posting in {c}": ("fault", words) for words, c in channels.items()} | {
+        f"posting in {channels['no restriction']}": ("ok", ""),
+        f"posting in {private}": ("skipped", "groups:read"),
+        f"threads in {private}": ("fault", "not_allowed_token_type"),
+        "scopes": ("ok", ""),
+    }
+    assert_has(check(main, slack.env, 1), expected)
+
+
+def test_a_direct_message_is_no_channel(main, slack):
+    slack.settings(slack_channel="D0123ABCD")
+    assert_has(check(main, slack.env, 1), {"settings": ("fault", "not a direct message's")})
+    assert "private channel" in main.run("slack", env=slack.env, code=2).err
 
 
 def test_tokens_that_are_missing_swapped_or_revoked(main, slack):

@@ -58,6 +58,8 @@ class WebApi:
         self._slack, self._emulator = slack, slack.emulator
         self._triggers, self._exchanged = {}, {}
         self.ephemeral, self.views = [], {}
+        # By channel: what an admin has set, as `conversations.info` shows it.
+        self.details = {}
 
     def call(self, method, token, arguments):
         if not token:
@@ -124,6 +126,8 @@ class WebApi:
         if method == "chat.postMessage":
             arguments = {**arguments, "bot_id": BOT, "app_id": APP}
         reply = self._emulator.call(BOT_USER, method, **arguments)
+        if reply["ok"] and method == "conversations.info":
+            reply["channel"] |= self.details.get(arguments["channel"], {})
         if reply["ok"] and method == "chat.postEphemeral":
             self.whisper(arguments["channel"], arguments["user"], arguments)
         if reply["ok"] and method == "views.update":

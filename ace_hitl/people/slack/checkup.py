@@ -16,17 +16,19 @@ from slack_sdk.web import SlackResponse
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
-from ace_hitl.people.slack import manifest
+from ace_hitl.people.slack import manifest, restrictions
 from ace_hitl.people.slack.client import APP_TOKEN, BOT_TOKEN, Token, api_url, web_client
 
 _SETTINGS = "~/.ace/hitl/config.yml"
 _REINSTALL = "under the app's OAuth & Permissions, then reinstall the app"
 # Each serves one kind of channel, so either may be left out.
 _HISTORY = ("channels:history", "groups:history")
+# Only this check uses them, and it says where it lacks one.
+_DETAILS = ("channels:read", "groups:read")
 
 
 class Check(NamedTuple):
-    """One is `skipped` when another's fault keeps it from being made."""
+    """One is `skipped` when another's fault, or a scope that it needs, keeps it from being made."""
 
     name: str
     status: Literal["ok", "fault", "skipped"]
@@ -49,6 +51,7 @@ class Checkup:
         self._bot_token = ""
         self._identity: SlackResponse | None = None
         self._unreachable = False
+        self._newest: dict[str, str] = {}
 
     def run(self) -> list[Check]:
         tokens = [self._token(BOT_TOKEN, self._try_bot), self._token(APP_TOKEN, self._try_app)]
@@ -62,7 +65,7 @@ class Checkup:
         for name, own in projects.items():
             if (channel := str(own.workspaces[0].channel)) not in known:
                 users = self._users(own)._replace(name=f"projects.{name}.slack_users")
-                checks += [users, self._channel(channel)]
+                checks += [users, *self._channel(channel)]
         return checks
 
     def _token(self, token: Token, attempt: Callable[[str], str]) -> Check:
@@ -94,7 +97,7 @@ class Checkup:
         if "x-oauth-scopes" not in headers:
             return Check("scopes", "skipped", "The server did not list the token's scopes.")
         granted = set(headers["x-oauth-scopes"].replace(",", " ").split())
-        spare = _HISTORY if granted.intersection(_HISTORY) else ()
+        spare = (*_DETAILS, *(_HISTORY if granted.intersection(_HISTORY) else ()))
         if missing := [s for s in manifest.bot_scopes() if s not in granted and s not in spare]:
             return Check(
                 "scopes", "fault", f"Missing: {', '.join(missing)}. Add each {_REINSTALL}."
@@ -124,19 +127,28 @@ class Checkup:
                 "or a `channel` under `workspaces`.",
             )
         yield from map(_folder, settings.workspaces)
-        yield from map(self._channel, dict.fromkeys(str(w.channel) for w in settings.workspaces))
+        for channel in dict.fromkeys(str(each.channel) for each in settings.workspaces):
+            yield from self._channel(channel)
 
-    def _channel(self, channel: str) -> Check:
+    def _channel(self, channel: str) -> Iterator[Check]:
+        yield (reading := self._reading(channel))
+        if reading.status == "ok" and self._identity is not None:
+            yield self._threads(channel)
+            yield self._posting(channel, self._identity["user_id"])
+
+    def _reading(self, channel: str) -> Check:
         name = f"channel {channel}"
         if self._identity is None:
             return Check(name, "skipped", f"This needs a working {BOT_TOKEN.variable}.")
         invite = f"/invite @{self._identity['user']}"
         try:
-            self._call(
+            history = self._call(
                 self._bot_token,
                 lambda client: client.conversations_history(channel=channel, limit=1),
             )
         except _RefusedError as error:
+            if re.match(r"(mp)?im:", error.needed or ""):
+                return Check(name, "fault", restrictions.DIRECT_MESSAGE)
             faults = {
                 "not_in_channel": f"The app is not a member. In that channel, type: {invite}",
                 "channel_not_found": "The app sees no such channel. Compare the id with the one "
@@ -146,7 +158,39 @@ class Checkup:
             return Check(name, "fault", faults.get(error.code, str(error)))
         except HitlError as error:
             return Check(name, "fault", str(error))
+        self._newest.update((channel, message["ts"]) for message in history["messages"])
         return Check(name, "ok", "The app is a member, and can read it.")
+
+    def _threads(self, channel: str) -> Check:
+        """In an empty channel, Slack's saying that there is no such thread shows as much."""
+        name, ts = f"threads in {channel}", self._newest.get(channel, "1000000000.000000")
+        try:
+            self._call(
+                self._bot_token,
+                lambda client: client.conversations_replies(channel=channel, ts=ts, limit=1),
+            )
+        except HitlError as error:
+            if error.code != "thread_not_found":
+                loss = (
+                    "Without conversations.replies, mentions made while the bridge is away are lost"
+                )
+                return Check(name, "fault", f"{loss}. {error}")
+        return Check(name, "ok", "The app can read them.")
+
+    def _posting(self, channel: str, bot: str) -> Check:
+        name = f"posting in {channel}"
+        try:
+            details = self._call(
+                self._bot_token, lambda client: client.conversations_info(channel=channel)
+            )
+        except HitlError as error:
+            if isinstance(error, _RefusedError) and error.code == "missing_scope":
+                way = f"To see who may post, add {' and '.join(_DETAILS)} {_REINSTALL}."
+                return Check(name, "skipped", way)
+            return Check(name, "fault", str(error))
+        if found := restrictions.found_in(details["channel"], bot):
+            return Check(name, "fault", " ".join(found))
+        return Check(name, "ok", "The channel's details show no restriction.")
 
     def _call(self, token: str, call: Callable[[WebClient], SlackResponse]) -> SlackResponse:
         try:

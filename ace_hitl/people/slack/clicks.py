@@ -17,7 +17,7 @@ from ace_hitl.people import cards as wording
 from ace_hitl.people.slack import answers, dialogs, notes, tickets
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk, read_sheet
-from ace_hitl.people.slack.faults import explained
+from ace_hitl.people.slack.faults import explained, is_of_the_message
 from ace_hitl.people.slack.questions import CARD
 from ace_hitl.people.slack.tickets import Ticket
 
@@ -32,6 +32,7 @@ def click(desk: Desk, ticket: Ticket, body: Body) -> None:
     if not (admitted := desk.admit(member, "click", ticket.event_id)):
         return
     try:
+        _require_owner(desk, admitted[0], member, ticket)
         if action in (tickets.SAVE, tickets.DECLINE):
             _end_offer(desk, *admitted, ticket, body, saves=action == tickets.SAVE)
         else:
@@ -42,6 +43,12 @@ def click(desk: Desk, ticket: Ticket, body: Body) -> None:
         thread = (body.get("message") or body["container"]).get("thread_ts")
         is_reply = thread != body["container"]["message_ts"]
         desk.outbox.whisper(member, answers.refusal(error, Said()), thread if is_reply else None)
+
+
+def _require_owner(desk: Desk, door: Door, member: str, ticket: Ticket) -> None:
+    """A card that its session's thread refused has buttons, which are still the owner's."""
+    if card := desk.ledger.get(f"{CARD}/{ticket.event_id}"):
+        desk.require_owner(door, member, str(card.ts), "click")
 
 
 def _on_card(
@@ -89,7 +96,14 @@ def _end_offer(
     if saves:
         saved = wording.saved(door.policy.save(ticket.event_id))
     desk.ledger.set_mark(key)
-    desk.outbox.update(body["container"]["message_ts"], notes.offer_ended(person, saved))
+    ts, ending = body["container"]["message_ts"], notes.offer_ended(person, saved)
+    try:
+        desk.outbox.update(ts, ending)
+    except SlackApiError as error:
+        if not is_of_the_message(error):
+            raise
+        desk.outbox.withdraw(ts, ending)
+        desk.outbox.whisper(body["user"]["id"], ending, thread)
 
 
 def submit(desk: Desk, ticket: Ticket, body: Body, close: Callable[[dict[str, str]], bool]) -> None:

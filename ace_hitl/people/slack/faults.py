@@ -18,9 +18,19 @@ _OF_THE_CHANNEL = {
         ("invalid_auth", "token_revoked", "account_inactive"),
         "Check the token: ace-hitl slack check",
     ),
+    # `chat.postMessage` has these beside the 429's `ratelimited`, and sends them with a 200.
+    **dict.fromkeys(("rate_limited", "message_limit_exceeded"), "It wants fewer messages."),
 }
 _IN_DOUBT = ("", "internal_error", "fatal_error", "request_timeout", "service_unavailable")
 _CHANNEL = ""
+
+
+class ChannelClosedError(HitlError):
+    """A setting in Slack keeps us from posting at the top level."""
+
+
+class ThreadClosedError(HitlError):
+    """A thread takes no replies."""
 
 
 def code_of(error: Exception) -> str:
@@ -36,7 +46,23 @@ def was_refused(error: Exception) -> bool:
 
 
 def is_lasting(error: Exception) -> bool:
-    return was_refused(error) and code_of(error) != "ratelimited"
+    return was_refused(error) and not re.fullmatch(
+        r"rate_?limited|message_limit_exceeded", code_of(error)
+    )
+
+
+def is_of_the_message(error: Exception) -> bool:
+    """Whether it will last, though another message might go through."""
+    return is_lasting(error) and not _is_of_the_channel(error)
+
+
+def is_restriction(error: Exception) -> bool:
+    name = code_of(error)
+    return name.startswith("restricted_action") or name == "cannot_reply_to_message"
+
+
+def _is_of_the_channel(error: Exception) -> bool:
+    return isinstance(error, ChannelClosedError) or code_of(error) in _OF_THE_CHANNEL
 
 
 def explained(error: Exception) -> str:
@@ -72,7 +98,7 @@ class Retries:
         try:
             work()
         except Exception as error:
-            key = _CHANNEL if code_of(error) in _OF_THE_CHANNEL else job
+            key = _CHANNEL if _is_of_the_channel(error) else job
             rest = min(2 * self._rests.get(key, (0, 0.5))[1], _LONGEST_REST_S)
             self._rests[key] = time.monotonic() + rest, rest
             self._warn(f"{key}{': ' * bool(key)}{explained(error)} It will be tried again.")

@@ -17,10 +17,12 @@ oauth_config:
     bot:
       - app_mentions:read
       - channels:history
+      - channels:read
       - chat:write
       - commands
       - files:write
       - groups:history
+      - groups:read
 settings:
   event_subscriptions:
     bot_events:

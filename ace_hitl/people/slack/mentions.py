@@ -90,11 +90,11 @@ def hear(desk: Desk, mention: Mention) -> None:
         except Exception as error:
             reply = explained(error)
     desk.ledger.set_mark(key)
-    if reply:
-        desk.retries.attempt(
-            f"Reply to {mention.ts}",
-            lambda: desk.outbox.whisper(mention.member, reply, mention.thread),
-        )
+    try:
+        if reply:  # Even while the channel's posts rest, as it is never tried again.
+            desk.outbox.whisper(mention.member, reply, mention.thread)
+    except Exception as error:
+        desk.warn(f"A mention got no reply: {explained(error)}")
 
 
 def _settle_doubts(desk: Desk, thread: str | None) -> None:

@@ -81,6 +81,13 @@ def unshown(event_id: str, cause: str) -> Message:
     return Message(words, [ours(f"{words} {way_out}")])
 
 
+def outdated(event_id: str, cause: str, *, is_open: bool) -> Message:
+    """In place of a card, and as plain as `unshown`."""
+    state = "has changed" if is_open else "is settled"
+    words = f"This question {state}, and Slack refuses to update its card ({cause})."
+    return Message(words, [ours(f"{words} See `ace-hitl show {escaped(event_id)}`.")])
+
+
 def escalation(event_id: str, effect: Effect) -> Message:
     result = span(one_line(masked(receipt(effect))), 300, "code")
     advice = f". It will not run again. For its output: ace-hitl show {event_id}"

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from itertools import islice
 
+from slack_sdk.errors import SlackApiError
+
 from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import hex_of
@@ -14,7 +16,7 @@ from ace_hitl.model.values import ASKER, PRIORITIES, Event, Summary
 from ace_hitl.people.slack import cards, notes
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk, read_sheet
-from ace_hitl.people.slack.faults import code_of, is_lasting
+from ace_hitl.people.slack.faults import ChannelClosedError, code_of, is_of_the_message
 from ace_hitl.people.slack.markup import fits
 from ace_hitl.people.slack.sheets import Sheet, attached, file_of
 from ace_hitl.people.slack.talks import Talks
@@ -77,7 +79,8 @@ class Questions:
             self._right_at[row.id] = row
             return
         thread = self._talks.thread_for(door, event.session) if event.session else None
-        intent = Posted(key, thread and thread.ts, live=True, session=event.session)
+        within, owner = (desk.outbox.if_open(thread.ts), thread.owner) if thread else (None, None)
+        intent = Posted(key, within, live=True, session=event.session, owner=owner)
         sheet = read_sheet(door, event)
         intent, message = self._drafted(door, sheet, intent)
         if not event.open:
@@ -85,7 +88,7 @@ class Questions:
         try:
             at = float(str(desk.outbox.post(intent, message).ts))
         except Exception as error:
-            if is_lasting(error) and event.open:
+            if is_of_the_message(error) and event.open:
                 note = notes.unshown(event.id, code_of(error))
                 desk.outbox.post(Posted(f"unshown/{event.id}", intent.thread), note)
             raise
@@ -154,10 +157,13 @@ class Questions:
             # An edit has no time of its own, so no mention counts until a note has marked it.
             post = post._replace(since=None, closed_at=None, changes=before.changes + 1)
             desk.ledger.put(post._replace(look=None))
-        if post.look != before.look and not self._edit(post, message) and event.open:
-            desk.ledger.drop(post.key)
-            desk.bell.set()
-            return None
+        if post.look != before.look:
+            edited = self._edit(post, message, is_open=event.open)
+            if not edited and event.open:
+                desk.ledger.drop(post.key)
+                desk.bell.set()
+                return None
+            post = edited or post
         if not event.open:
             post = post._replace(closed_at=post.closed_at or time.time())
         elif not post.since and post.changes:
@@ -165,14 +171,38 @@ class Questions:
             post = post._replace(since=desk.outbox.post(note, notes.renewal(event.id)).ts)
         return post if post == before else desk.ledger.put(post)
 
-    def _edit(self, post: Posted, message: Message) -> bool:
+    def _edit(self, post: Posted, message: Message, *, is_open: bool) -> Posted | None:
+        """Where the card now is. None if it is nowhere."""
         try:
             self._desk.outbox.update(str(post.ts), message)
-        except Exception as error:
-            if code_of(error) != "message_not_found":
+        except SlackApiError as error:
+            if code_of(error) == "message_not_found":
+                return None
+            if not is_of_the_message(error):
                 raise
-            return False
-        return True
+            return self._replace(post, message, code_of(error), is_open=is_open)
+        return post
+
+    def _replace(self, post: Posted, message: Message, cause: str, *, is_open: bool) -> Posted:
+        """For a card that Slack will not update, as when its time for edits is over."""
+        desk, old = self._desk, str(post.ts)
+        stub = notes.outdated(post.id, cause, is_open=is_open)
+        intent = Posted(f"replacement/{post.id}/{old}", post.thread, look=post.look)
+        try:
+            new = desk.outbox.post(intent, message)
+        except (SlackApiError, ChannelClosedError) as error:
+            if not (isinstance(error, ChannelClosedError) or is_of_the_message(error)):
+                raise
+            if is_open:  # Like any card that is refused, it is tried while its question waits.
+                desk.ledger.put(post._replace(look=None))
+                desk.outbox.withdraw(old, stub, may_delete=False)
+                raise
+            desk.outbox.withdraw(old, stub)
+            return post
+        desk.outbox.withdraw(old, stub)
+        post = desk.ledger.put(post._replace(ts=new.ts, thread=new.thread, look=new.look))
+        desk.ledger.drop(new.key)
+        return post
 
     def _note_removal(self, door: Door, post: Posted) -> None:
         if not post.closed_at:
@@ -180,7 +210,7 @@ class Questions:
                 title = door.log(post.id)[-1].title
             except (NotFoundError, IndexError):
                 title = None
-            self._edit(post, cards.removed(post.id, title))
+            post = self._edit(post, cards.removed(post.id, title), is_open=False) or post
         self._desk.ledger.put(post._replace(live=False, closed_at=post.closed_at or time.time()))
 
     def _attach(self, door: Door, event: Event, post: Posted) -> tuple[str, ...]:
