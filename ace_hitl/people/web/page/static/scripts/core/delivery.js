@@ -24,7 +24,8 @@ const noted = () => (recall(NAME) ?? []).filter((write) => write.owner === owner
 
 /** With no `write`, it strikes that key off. */
 function note(key, write) {
-  const all = (recall(NAME) ?? []).filter((each) => each.key !== key);
+  const stays = (each) => each.key !== key && Date.now() - each.at < drafts.LIFE_MS;
+  const all = (recall(NAME) ?? []).filter(stays);
   if (write) all.push({ ...write, key, owner });
   else sentHere.delete(key);
   remember(NAME, all.length ? all : null);

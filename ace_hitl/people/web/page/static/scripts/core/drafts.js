@@ -7,7 +7,7 @@ import { recall, remember, thisTab } from "./memory.js";
 import { owner } from "./sign-in.js";
 import { changed } from "./store.js";
 
-const LIFE_MS = 30 * 86400 * 1000;
+export const LIFE_MS = 30 * 86400 * 1000;
 const tabs = new BroadcastChannel(`ace-hitl drafts ${owner}`);
 
 /** Everyone's, oldest first. */

@@ -64,7 +64,7 @@ async function load(count = limit) {
     trouble = null;
   } catch (refusal) {
     if (turn !== latestLoad) return;
-    trouble = refusal.message;
+    trouble = refusal;
   }
   loadMs = performance.now() - began;
   if (isNewSearch && history.rowIn(location.pathname) !== undefined)
@@ -124,14 +124,15 @@ export const history = {
     heard = `${store.steps} ${settled}`;
     if (!isShown) return;
     drawChart();
-    if (before !== null && heard !== before) refreshSoon();
+    const mayHavePassed = trouble?.isInDoubt && store.connection === "live";
+    if (mayHavePassed || (before !== null && heard !== before)) refreshSoon();
   },
 
   end(rows) {
     if (trouble)
       return callout(
         "bad",
-        trouble,
+        trouble.message,
         button("Try again", () => load()),
       );
     if (!found) return null;
