@@ -216,7 +216,16 @@ def _for_operator(found: Found, asked: list[Summary]) -> Session:
     with found.site.entered() as lifecycle:
         reply = None if is_talking else steering.unseen_reply(lifecycle, found.id)
     is_gone = session.status == "waiting" and _is_gone(found, [row for row in asked if row.open])
-    return session._replace(gone=is_gone, unseen_reply=reply)
+    obstacle = _obstacle_to_restart(found, session) if session.managed else None
+    return session._replace(gone=is_gone, unseen_reply=reply, cannot_restart=obstacle)
+
+
+def _obstacle_to_restart(found: Found, session: Session) -> str | None:
+    if not found.site.has_files:
+        return "A team server restarts no agent."
+    if all(each.top != session.worktree for each in found.site.workspace.checkout.all()):
+        return "Its worktree is gone, so it cannot be restarted."
+    return None
 
 
 def _is_gone(found: Found, asked: list[Summary]) -> bool:

@@ -153,6 +153,10 @@ class Site:
         is_shared = os.path.normpath(self.root_dir).startswith(("/", "~", ".."))
         return str(disk.version_at(f"{self.checkout.common}/worktrees")) if is_shared else ""
 
+    def _has_folder(self, path: str) -> bool:
+        """A team's server cannot tell."""
+        return not self.has_files or os.path.isdir(path)
+
     def _is_copy(self, event_id: str, record: Record) -> bool:
         """Rather than renamed. An early record has no inode, and a snapshot keeps the number."""
         if not self.has_files or not record.worktree or self.is_gone:
@@ -182,7 +186,9 @@ class Site:
             is_there = not self.has_files or self.root == self.location.own
             if is_there or not self.is_gone:
                 self._tend(restores, is_there)
-            rules = self.workspace.rules._replace(is_copy=self._is_copy)
+            rules = self.workspace.rules._replace(
+                is_copy=self._is_copy, has_folder=self._has_folder
+            )
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 
     def _tend(self, restores: bool, is_there: bool) -> None:

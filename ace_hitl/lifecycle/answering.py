@@ -10,7 +10,13 @@ from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
-from ace_hitl.lifecycle.judging import judge, recorded, require_approver
+from ace_hitl.lifecycle.judging import (
+    is_forbidden_self_answer,
+    is_from_asker,
+    judge,
+    recorded,
+    require_approver,
+)
 from ace_hitl.lifecycle.listing import inspected
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
@@ -18,7 +24,7 @@ from ace_hitl.model.choices import require_no_condition
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
 from ace_hitl.model.notes import with_note
-from ace_hitl.model.record import Answer, Call, Cancellation, Record
+from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import REDACTED, Event
@@ -105,7 +111,7 @@ def update(
                 change.note("answer_refused", answer=_quoted(change, reply), reason=error.code)
                 change.commit()
                 if error.code == "changed":
-                    error.event = inspected(lifecycle, change.reading)
+                    error.event = inspected(lifecycle, call, change.reading)
         raise
 
 
@@ -158,7 +164,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
     meaning = judge(stored, record, said, lifecycle.rules, reply.expect, reply.accept)
     if reply.exposed and said.choices and said.text:
         require_no_condition(quoted, stored.question, meaning.selected, meaning.outcome)
-    if _is_forbidden_self_answer(lifecycle, call, record):
+    if is_forbidden_self_answer(call, record, lifecycle.rules):
         raise NotPermittedError(
             f"HITL event '{stored.id}' was asked by this agent session, which cannot answer it "
             "(allow_self_answer is false). It is still pending.\nIf you are a person typing in "
@@ -169,7 +175,7 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
         )
     answer = recorded(meaning, call.stamp())
     answer = answer._replace(
-        from_asker=_is_from_asker(call, record), amends=record.answer is not None
+        from_asker=is_from_asker(call, record), amends=record.answer is not None
     )
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
     change.secret = meaning.secret
@@ -184,20 +190,12 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
     return True
 
 
-def _is_from_asker(call: Call, record: Record) -> bool:
-    return call.session is not None and call.session == record.session
-
-
-def _is_forbidden_self_answer(lifecycle: Lifecycle, call: Call, record: Record) -> bool:
-    return _is_from_asker(call, record) and not lifecycle.rules.allow_self_answer
-
-
 def _confirms(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> bool:
     """Whether this repeat is the proof that an action's approval lacks."""
     stored, record, rules = change.stored, change.record, lifecycle.rules
     if not stored.question.action or proofs.is_proven(lifecycle, stored, record):
         return False
-    if _is_forbidden_self_answer(lifecycle, call, record):
+    if is_forbidden_self_answer(call, record, rules):
         return False
     return judge(stored, record, reply.said, rules, reply.expect).outcome == "approved"
 

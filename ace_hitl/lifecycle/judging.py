@@ -12,8 +12,17 @@ from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermitte
 from ace_hitl.model.masking import masked_effect
 from ace_hitl.model.notes import with_note
 from ace_hitl.model.questions import is_guarded
-from ace_hitl.model.record import Answer, Record, Stamp, is_elsewhere
-from ace_hitl.model.values import DECLINING, REDACTED, Attachment, Baseline, Changes, Effect, Pin
+from ace_hitl.model.record import Answer, Call, Record, Stamp, is_elsewhere
+from ace_hitl.model.values import (
+    DECLINING,
+    REDACTED,
+    Attachment,
+    Baseline,
+    Changes,
+    Effect,
+    Pin,
+    is_approver,
+)
 from ace_hitl.store.body import ATTACHMENTS, Body
 from ace_hitl.store.protocol import Stored
 
@@ -37,6 +46,7 @@ class Rules(NamedTuple):
     approvers: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     is_copy: Callable[[str, Record], bool] = lambda *_: False
+    has_folder: Callable[[str], bool] = lambda _: True
 
 
 def written_digest(stored: Stored) -> str:
@@ -71,6 +81,14 @@ def obstacle_to_approval(stored: Stored, record: Record) -> str | None:
     if record.masked and (record.effect or stored.question.action or _resumes(stored)):
         return "its credentials were masked when it was settled"
     return tampering(stored, record)
+
+
+def lasting_obstacle(stored: Stored, record: Record, rules: Rules) -> str | None:
+    """For an answer that is yet to be given. Later, a folder that has gone blocks the effect."""
+    if obstacle := obstacle_to_approval(stored, record):
+        return obstacle
+    folder = record.effect.cwd if record.effect and not is_elsewhere(record.worktree) else None
+    return f"its folder {folder} is gone" if folder and not rules.has_folder(folder) else None
 
 
 def _resumes(stored: Stored) -> bool:
@@ -114,12 +132,12 @@ def approvers_of(stored: Stored) -> tuple[str, ...]:
     asked = stored.question.approvers
     if not stored.approvers:
         return asked
-    return tuple(name for name in stored.approvers if _is_among(name, asked)) or stored.approvers
+    return tuple(name for name in stored.approvers if is_approver(asked, name)) or stored.approvers
 
 
 def require_approver(stored: Stored, name: str, *aliases: str) -> None:
     approvers = approvers_of(stored)
-    if approvers and not any(_is_among(each, approvers) for each in (name, *aliases)):
+    if not is_approver(approvers, name, *aliases):
         raise NotPermittedError(
             f"Only {' or '.join(approvers)} may answer HITL event '{stored.id}', and you are "
             f"{name}. It is still pending.",
@@ -127,8 +145,26 @@ def require_approver(stored: Stored, name: str, *aliases: str) -> None:
         )
 
 
-def _is_among(name: str, names: tuple[str, ...]) -> bool:
-    return name.casefold() in map(str.casefold, names)
+def is_forbidden_self_answer(call: Call, record: Record, rules: Rules) -> bool:
+    return is_from_asker(call, record) and not rules.allow_self_answer
+
+
+def is_from_asker(call: Call, record: Record) -> bool:
+    return call.session is not None and call.session == record.session
+
+
+def obstacle_for(call: Call, stored: Stored, record: Record, rules: Rules) -> str | None:
+    """Why this person can give no answer at all. They can still ask back, or cancel."""
+    if call.role == "agent" or stored.is_thread:
+        return None
+    if not is_approver(approvers := approvers_of(stored), call.user, *rules.aliases):
+        return f"Only {' or '.join(approvers)} may answer this, and you are {call.user}."
+    if is_forbidden_self_answer(call, record, rules):
+        return (
+            "This shell is the asking agent's, which cannot answer. To answer, open a terminal "
+            "of your own. The page of an `ace-hitl serve` works too."
+        )
+    return None
 
 
 def judge(
@@ -151,7 +187,7 @@ def judge(
     runs = record.effect and allows(record.effect, meaning.selected, meaning.outcome)
     if meaning.outcome in DECLINING or (meaning.outcome in ("skip", "retry") and not runs):
         return meaning
-    change = obstacle_to_approval(stored, record)
+    change = lasting_obstacle(stored, record, rules)
     way_out = "Undo the change, or reject it and have it asked again."
     if record.masked:
         way_out = "Have it asked again."

@@ -3,7 +3,7 @@
 from ace_hitl.lifecycle import masking, proofs, secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
-from ace_hitl.lifecycle.judging import changes_since_ask, obstacle_to_approval
+from ace_hitl.lifecycle.judging import changes_since_ask, lasting_obstacle, obstacle_for
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import cannot_approve, effect_of, summary, view
 from ace_hitl.model.changes import problem_of
@@ -19,10 +19,12 @@ NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
 
 def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool = True) -> Event:
     reading = lifecycle.look(call, lifecycle.store.read(event_id))
-    return inspected(lifecycle, reading, with_changes=with_changes)
+    return inspected(lifecycle, call, reading, with_changes=with_changes)
 
 
-def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = True) -> Event:
+def inspected(
+    lifecycle: Lifecycle, call: Call, reading: Reading, *, with_changes: bool = True
+) -> Event:
     """Unlike a listing, this also looks at pins, a proposal's diff and an effect's worktree."""
     (stored, record, _), event = reading, view(reading)
     if event.action and event.action.targets:
@@ -34,9 +36,11 @@ def inspected(lifecycle: Lifecycle, reading: Reading, *, with_changes: bool = Tr
     if not event.open:
         problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
         return event._replace(problem=problem)
-    obstacle = obstacle_to_approval(stored, record) or proofs.rewriting(lifecycle, stored, record)
-    if obstacle:
-        return event._replace(problem=event.problem or cannot_approve(obstacle))
+    event = event._replace(cannot_answer=obstacle_for(call, stored, record, lifecycle.rules))
+    obstacle = lasting_obstacle(stored, record, lifecycle.rules)
+    if obstacle := obstacle or proofs.rewriting(lifecycle, stored, record):
+        why = cannot_approve(obstacle)
+        return event._replace(problem=event.problem or why, cannot_approve=why)
     changes = changes_since_ask(stored, record, lifecycle.rules) if with_changes else None
     # With no record, nothing is known to be wrong: only the approval needs the person's word.
     problem = event.problem or (problem_of(changes) if stored.record else None)
@@ -92,7 +96,9 @@ def summaries(
         row = summary(reading, to_json(view(reading)) if selection.with_json else None)
         return row, _is_lasting(row, reading)
 
-    return lifecycle.store.summaries(selection, summarise)
+    # Afterwards, since a store may keep a row for other callers.
+    names = (call.user, *lifecycle.rules.aliases)
+    return [row.seen_by(*names) for row in lifecycle.store.summaries(selection, summarise)]
 
 
 def _is_lasting(row: Summary, reading: Reading) -> bool:
@@ -132,7 +138,7 @@ def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> lis
         try:
             reading = read.get(path or event_id)
             reading = reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path))
-            event = inspected(lifecycle, reading, with_changes=with_changes)
+            event = inspected(lifecycle, call, reading, with_changes=with_changes)
             if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
                 found.append(event)
         except NotFoundError:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.approvals import change_since_approval, require_no_copy, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
+from ace_hitl.lifecycle.view import cannot_approve
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotPermittedError
@@ -44,7 +45,8 @@ def with_changed_files(lifecycle: Lifecycle, event: Event) -> Event:
     try:
         return event._replace(changed_files=changed_files(patch_of(lifecycle, event)))
     except ConflictError:
-        return event
+        why = cannot_approve("its diff has changed since it was asked, or is gone")
+        return event._replace(cannot_approve=why) if event.open else event
 
 
 def state_of(lifecycle: Lifecycle, event_id: str) -> ApplyState:

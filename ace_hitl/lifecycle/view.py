@@ -170,6 +170,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         chosen=labels_of(answer.chosen, question.choices) if answer and answer.chosen else (),
         answered_by=answer.stamp.by if answer else None,
         worktree_gone=stored.worktree_gone,
+        approvers=approvers_of(stored) if is_open else (),
     )
 
 

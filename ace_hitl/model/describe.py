@@ -178,6 +178,12 @@ def problem(event: Event) -> str | None:
     return None if event.problem == problem_of(event.changes) else event.problem
 
 
+def cautions(event: Event) -> list[str]:
+    """What is wrong with it, and why it cannot be approved or answered, each once."""
+    said = (problem(event), event.cannot_approve, event.cannot_answer)
+    return [*dict.fromkeys(filter(None, said))]
+
+
 def note_hint(event: Event) -> str:
     """To stand beside each field for a note."""
     if not any(is_approval(event, (c.id,), c.effective_outcome) for c in event.choices):

@@ -149,7 +149,8 @@ class Session(NamedTuple):
     """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages.
     `hears` says when a message that is sent now would reach it. `protocol` is the face that it
     first came by. One that is `gone` has an open question, and no agent to take the answer.
-    `unseen_reply` is the id of its latest reply, until a person has seen that."""
+    `unseen_reply` is the id of its latest reply, until a person has seen that. `cannot_restart`
+    says why a managed one cannot be restarted."""
 
     id: str
     status: SessionStatus
@@ -171,6 +172,7 @@ class Session(NamedTuple):
     managed: Managed | None = None
     gone: bool = False
     unseen_reply: str | None = None
+    cannot_restart: str | None = None
 
     @property
     def shown_status(self) -> str:

@@ -281,7 +281,8 @@ class Event(NamedTuple):
 
     With `changes`, an open event's `problem` says the same in one sentence, unless it has another.
     An effect that is `left_to_asker` runs in that one's own wait, and so inside any sandbox.
-    Like `changes`, a proposal's `changed_files` are not in a listing.
+    Like `changes`, a proposal's `changed_files` are not in a listing. Nor are `cannot_approve`,
+    which says why only a no can answer it, and `cannot_answer`, why this caller can give none.
     """
 
     id: str
@@ -347,6 +348,8 @@ class Event(NamedTuple):
     left_to_asker: bool = False
     worktree_gone: bool = False
     changed_files: tuple[ChangedFile, ...] = ()
+    cannot_approve: str | None = None
+    cannot_answer: str | None = None
 
     @property
     def open(self) -> bool:
@@ -356,6 +359,18 @@ class Event(NamedTuple):
     def sensitive(self) -> bool:
         """Whether its answer, or a part of that, is a secret."""
         return self.secret or any(field.sensitive for field in self.inputs)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this caller can give it no go-ahead, whatever they accept."""
+        return self.cannot_answer or self.cannot_approve
+
+    @property
+    def possible_choices(self) -> tuple[Choice, ...]:
+        if not self.obstacle:
+            return self.choices
+        declining = (choice for choice in self.choices if choice.effective_outcome in DECLINING)
+        return () if self.cannot_answer else tuple(declining)
 
     @property
     def took_secret(self) -> bool:
@@ -394,6 +409,12 @@ class Event(NamedTuple):
         return _is_past(self.lapses_at)
 
 
+def is_approver(approvers: tuple[str, ...], *names: str) -> bool:
+    """With no approvers, anyone is."""
+    known = {name.casefold() for name in approvers}
+    return not known or any(name.casefold() in known for name in names)
+
+
 def _is_past(moment: datetime | None) -> bool:
     return moment is not None and moment <= datetime.now(UTC)
 
@@ -404,7 +425,8 @@ Mark = Literal["draft", "problem", "refused", "escalated", "self_answered", "ask
 class Summary(NamedTuple):
     """An event as a row of a list: cheap enough to make by the ten thousand.
 
-    `chosen` has the label, or else the id, of each choice that was selected.
+    `chosen` has the label, or else the id, of each choice that was selected. It is `for_others`
+    while it is open and the caller is none of its `approvers`.
     """
 
     created_at: datetime
@@ -434,6 +456,8 @@ class Summary(NamedTuple):
     expired: bool = False
     chosen: tuple[str, ...] = ()
     answered_by: str | None = None
+    approvers: tuple[str, ...] = ()
+    for_others: bool = False
 
     @property
     def lapsed(self) -> bool:
@@ -442,6 +466,12 @@ class Summary(NamedTuple):
     @property
     def declined(self) -> bool:
         return self.outcome is not None and self.outcome not in GO_AHEAD
+
+    def seen_by(self, *names: str) -> "Summary":
+        """`names` are all one person's."""
+        if not self.approvers:
+            return self
+        return self._replace(for_others=not is_approver(self.approvers, *names))
 
     @property
     def dated_at(self) -> datetime:

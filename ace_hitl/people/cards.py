@@ -30,10 +30,11 @@ def question(event: Event, more: int) -> str:
     lines += describe.terms(event._replace(choices=(), inputs=()))
     lines += [labelled("Draft in its file", event.draft)] if event.draft else []
     lines += [labelled("Changed", line) for line in event.changes.lines] if event.changes else []
-    lines += [labelled("Problem", event.problem)] if describe.problem(event) else []
+    lines += [labelled("Problem", text) for text in describe.cautions(event)]
     for number, choice in enumerate(event.choices, 1):
         mark = f"{number})" if are_numbered(event.choices) else "-"
-        lines.append(f"  {mark} {one_line(spell_choice(choice))}")
+        if choice in event.possible_choices:
+            lines.append(f"  {mark} {one_line(spell_choice(choice))}")
     return "\n".join(lines)
 
 

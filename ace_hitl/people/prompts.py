@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 from ace_hitl.api import Hitl
+from ace_hitl.model import describe
 from ace_hitl.model.choices import allows, named_alone, read_typed
 from ace_hitl.model.errors import (
     BrokenFileError,
@@ -71,6 +72,10 @@ def answer_all(hitl: Hitl, keyboard: Keyboard, scope: str | None) -> list[Event]
                     keyboard.pause("Press Enter for the next. ")
                     withdrawn = False
                 require(event := hitl.show(event_id), "answer")
+                # In a pipe, its line is still there to be read.
+                if event.cannot_answer and keyboard.is_terminal:
+                    keyboard.say(f"\nPassed over {describe.name(event)}\n{event.cannot_answer}")
+                    continue
                 settled.append(_Dialogue(hitl, keyboard, event, more=more).settle())
             except _LeftError:
                 keyboard.say("Left pending.")
@@ -126,9 +131,9 @@ class _Dialogue:
         self._values: dict[str, str] = {}
         self._next_look = 0.0
         offered = {
-            "reject": True,
+            "reject": not event.cannot_answer,
             "cancel": True,
-            "edit": not event.sensitive,
+            "edit": not (event.sensitive or event.cannot_answer),
             "copy": event.clipboard,
             "skip": can_leave,
             "quit": can_leave,

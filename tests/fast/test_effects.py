@@ -291,9 +291,7 @@ def test_it_runs_in_its_folder_or_not_at_all(main):
     folder.rmdir()
 
     assert f"{folder} is gone" in main.run("update", event["id"], "--answer", "y", code=4).err
-    seen = main.show(event["id"])["changes"]["digest"]
-    insisted = main.json("update", event["id"], "--answer", "y", "--accept-changes", seen)
-    assert insisted["effect"]["state"] == "blocked"
+    assert main.show(event["id"])["changes"] is None, "there is nothing to accept"
     assert not (main.path / "runs").exists()
 
 

@@ -124,8 +124,8 @@ async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
         await person.press("enter")
         await person.type("it is")
         rewrite(second.path, "Is it fine?", "Is it final?")
-        await person.sees("This changed while you typed")
-        await person.press(SEND, "escape", "a")
+        await person.sees("cancelled: its title", "Your text is kept")
+        await person.press(SEND, "escape", "r")
         await person.sees("only just appeared", "it is")
     assert hitl.show(first.id).open and hitl.show(second.id).open
 

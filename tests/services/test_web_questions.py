@@ -1,16 +1,20 @@
-"""The page's questions, in a real Chromium: finding one, ticking its choices, and small screens."""
+"""The page's questions, in a real Chromium: finding one, what it offers, and small screens."""
 
-from page_support import PHONE, browser, expect, needs_chromium, settled, web  # noqa: F401
+from page_support import PHONE, Visits, browser, expect, needs_chromium, settled, web  # noqa: F401
 
-from ace_hitl import Input
+from ace_hitl import Effect, Hitl, Input
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
 
 CODE = "    if ready:\n        go()"
+ONLY_A_NO = "It can only be rejected or cancelled"
+LOCAL = {"provider": "local"}
+NOTE_HOLDS = """() => new MutationObserver(() => (document.body.dataset.held = true))
+    .observe(dock, { subtree: true, attributeFilter: ["aria-disabled"] })"""
 
 
-def test_a_link_scrolls_to_its_row_and_each_digit_ticks_its_choice(web, hitl):
+def test_a_link_scrolls_to_its_row_digits_tick_and_an_urgent_question_is_next(web, hitl):
     for number in range(20):
         hitl.ask(f"Other {number}?", confirm=True)
     patch = Input("patch", kind="multiline")
@@ -30,6 +34,22 @@ def test_a_link_scrolls_to_its_row_and_each_digit_ticks_its_choice(web, hitl):
     assert (answered.selected, answered.note) == (("red", "blue"), "12")
     assert answered.values == {"patch": CODE}
 
+    inbox.select("Other 18?")
+    hitl.ask("High?", confirm=True, priority="high")
+    hitl.ask("Fire?", confirm=True, priority="urgent")
+    urgent = inbox.page.get_by_role("alert").get_by_role("link")
+    expect(urgent).to_contain_text("Urgent: Fire?")
+    for title in ("Fire?", "High?"):
+        inbox.press("n")
+        expect(inbox.title).to_have_text(title)
+    expect(inbox.row("High?")).to_be_in_viewport()
+    expect(urgent).to_have_count(0)
+
+    inbox.view("Reports")
+    hitl.update(hitl.ask("Raised?", confirm=True).id, set={"priority": "urgent"})
+    urgent.click()
+    expect(inbox.title).to_have_text("Raised?")
+
 
 def test_a_phone_has_room_on_its_side_and_with_large_text(web, hitl):
     event = hitl.ask("Which?", choices=["red", "green", "blue"], body="Words.\n\n" * 30)
@@ -44,7 +64,72 @@ def test_a_phone_has_room_on_its_side_and_with_large_text(web, hitl):
     reader = page.locator("#reader").bounding_box()
     assert reader["height"] > 300 and reader["width"] > 450
 
+    # The line for an urgent question moves the buttons, so they take no tap for a moment.
+    inbox.outlast_hold()
+    page.evaluate(NOTE_HOLDS)
+    hitl.ask("Fire?", priority="urgent")
+    page.wait_for_selector("body[data-held]")
+
     page.set_viewport_size(PHONE["viewport"])
     page.context.new_cdp_session(page).send("Page.setFontSizes", {"fontSizes": {"standard": 32}})
     expect(page.locator("html")).to_have_css("font-size", "32px")
     expect_all_buttons()
+
+
+def test_the_page_offers_only_a_no_once_the_worktree_is_gone(web, main, hitl):
+    tree, effect = main.worktree("agent"), Effect(("true",), on=("ship",))
+    event = Hitl(tree.path).ask("Deploy?", choices=["ship", "abort"], effect=effect, **LOCAL)
+    page = web.open()
+    expect(page.button("Ship")).to_be_visible()
+
+    main.git("worktree", "remove", "--force", tree.path)
+    page.page.reload()
+    expect(page.dock).to_contain_text(f"{ONLY_A_NO}: its worktree is gone")
+    expect(page.dock.get_by_role("button")).to_contain_text(["Abort", "Reject", "Ask", "Cancel"])
+    expect(page.button("Ship")).to_have_count(0)
+    for key in ("1", "a", "Enter"):
+        page.press(key)
+        page.expect_notice(ONLY_A_NO)
+    page.send("2")
+    assert settled(hitl, event).outcome == "abort"
+
+
+def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
+    agent, ada = team.machine("builder").hitl(), team.machine("ada", "operator").hitl()
+    foreign = team.machine("other", project="shop").hitl().ask("Foreign?", **LOCAL)
+    theirs = agent.ask("Theirs?", confirm=True, approvers=["ada"], **LOCAL)
+    long = agent.ask("Long?", confirm=True, body="Words.\n\n" * 60, **LOCAL)
+    token = team.token("bob", "operator")
+    visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
+    bob = visits.open(f"/e/{theirs.id}")
+    tally = bob.page.locator("#tally")
+
+    expect(bob.dock).to_contain_text("Only ada may answer this, and you are bob")
+    expect(bob.dock.get_by_role("button")).to_have_count(2)
+    expect(tally).to_have_text("1 open · 1 for others")
+    assert bob.page.title().startswith("(1) ")
+    assert not any(row.for_others for row in ada.summaries())
+
+    bob.select("Long?")
+    bob.button("Add a note").click()
+    bob.field("Note").fill("Wait")
+    bob.press("PageDown")
+    ada.answer(long.id, "approve")
+    expect(bob.dock).to_contain_text("nothing can be sent. Approved by ada")
+    bob.button("Back").click()
+    expect(bob.dock).to_contain_text("Approved by ada")
+
+    agent.ask("Later?", priority="urgent", **LOCAL)
+    expect(bob.page.locator("#urgent")).to_contain_text("Later?")
+    team.tree.run("project", "set", "default", "--approver", "ada", "--database", team.database)
+    expect(tally).to_have_text("2 for others")
+    expect(bob.page.locator("#urgent")).to_be_empty()
+
+    bob.page.goto(f"{team.server.url}/e/{foreign.id}")
+    expect(bob.sheet).to_contain_text("takes a token of that project")
+    expect(bob.sheet).not_to_contain_text("ace-hitl")
+    bob.view("Sessions")
+    expect(bob.page.locator("#list-end")).to_contain_text("a task for the next")
+    expect(bob.button("Start an agent")).to_have_count(0)
+    bob.page.context.close()
+    assert visits.faults == []

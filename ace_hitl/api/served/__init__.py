@@ -98,9 +98,13 @@ class Service:
         return {name: self.open_project(name, "http", lambda _: None).backlog() for name in names}
 
     def open_project(self, name: str, face: str, warn: Callable[[str], None]) -> Caller:
-        """For the server's own listings. It knows neither the approvers nor the policy."""
+        """For the server's own listings. It has the approvers as they are now, and no policy."""
+        from ace_hitl.store.postgres import roster
+
         assert self.team
-        return Caller(self.team.workspace(Project(name), None, face, warn), self._gauges[name])
+        [project] = roster.projects(self.team.database, name) or [Project(name)]
+        project = project._replace(policy=None)
+        return Caller(self.team.workspace(project, None, face, warn), self._gauges[name])
 
     def open(
         self, face: str, session: str | None, warn: Callable[[str], None], held: Pass | None = None

@@ -114,7 +114,17 @@ class TeamWorkspace(Workspace):
         self.checked_scope(scope)
         if is_event_id(ref := typed.strip().lower()) and self.home.store.made(ref):
             return self.home, ref
-        return super().find(typed, scope)
+        try:
+            return super().find(typed, scope)
+        except NotFoundError as error:
+            # The same words whether or not another project has it.
+            fact, _, commands = str(error).partition("\n")
+            why = (
+                f"The project {self.project.name} does not have it. If it is another project's, "
+                "it takes a token of that project."
+            )
+            # Only a client has a command line.
+            raise NotFoundError("\n".join([fact, why, *[commands] * bool(self.origin)])) from None
 
     def locate(self, typed: str, scope: str | None) -> tuple[Site, str]:
         self.checked_scope(scope)

@@ -42,7 +42,7 @@ class Actions:
     # From the list
 
     async def approve(self) -> None:
-        if not (event := await self._open_event()):
+        if not (event := await self._open_event("answer")):
             return
         if choice := forms.approval(event):
             await self._pick(event, choice)
@@ -56,7 +56,12 @@ class Actions:
     async def choose(self, digit: str) -> None:
         if not (event := await self._open_event()):
             return
-        if not (choice := forms.by_digit(event.choices, digit)):
+        choice = forms.by_digit(event.choices, digit)
+        if event.obstacle and choice and choice in event.possible_choices:
+            self._confirm(event, forms.verb([choice]), {CHOICES: (choice.id,)}, None)
+        elif event.obstacle:
+            self._refuse(event.obstacle)
+        elif not choice:
             self._refuse(f"There is no choice {digit}. Press enter to answer.")
         elif len(forms.digits(event.choices)) < len(event.choices):
             # Some choice has no key, so this 1 may be the start of 12.
@@ -65,7 +70,7 @@ class Actions:
             await self._pick(event, choice)
 
     async def write(self, purpose: Purpose) -> None:
-        if not (event := await self._open_event()):
+        if not (event := await self._open_event(purpose)):
             return
         draft = self._desk.drafts.values(event.id)
         reason = forms.reason_in(draft)
@@ -92,7 +97,7 @@ class Actions:
             await self._open_form(event, "answer", draft)
 
     async def edit(self) -> None:
-        if not (event := await self._open_event()):
+        if not (event := await self._open_event("answer")):
             return
         if event.sensitive:
             self._refuse("An editor would put the secret in a file. Press enter to type it here.")
@@ -169,6 +174,8 @@ class Actions:
             return
         if not event.open:
             what = f"This was {event.status} while you typed, so nothing can be sent."
+        elif obstacle := forms.obstacle_to(event, composer.purpose):
+            what = obstacle
         elif event.digest != composer.event.digest and composer.purpose != "message":
             what = "This changed while you typed. Press esc, read it, and answer again."
         else:
@@ -186,6 +193,8 @@ class Actions:
         desk, event = self._desk, self._desk.event
         if desk.trouble or not (event and event.open and event.changes):
             self._view.say("There is no change to accept.", DIM)
+        elif event.obstacle:
+            self._refuse(event.obstacle)
         elif self._guard.repeated:
             return
         elif desk.accepted:
@@ -200,6 +209,8 @@ class Actions:
         desk, event = self._desk, self._desk.event
         if desk.trouble or not (event and event.open and event.left_to_asker):
             self._view.say("There is no effect here that would run in a sandbox.", DIM)
+        elif event.obstacle:
+            self._refuse(event.obstacle)
         elif self._guard.repeated:
             return
         elif desk.outside_sandbox:
@@ -209,7 +220,8 @@ class Actions:
             desk.outside_sandbox = True
             self._view.say("An approval now runs it outside the sandbox, as you.", CAUTION)
 
-    async def _open_event(self) -> Event | None:
+    async def _open_event(self, purpose: Purpose | None = None) -> Event | None:
+        """With a `purpose`, only if that is possible."""
         desk = self._desk
         if not desk.event:
             await desk.reread()
@@ -220,6 +232,8 @@ class Actions:
             self._guard.expect_typing()
         elif not event.open:
             self._refuse(already_settled(event))
+        elif obstacle := purpose and forms.obstacle_to(event, purpose):
+            self._refuse(obstacle)
         elif self._guard.surprised:
             self._refuse(TOO_SOON)
         else:
@@ -261,7 +275,9 @@ class Actions:
         else:
             self._confirm(event, "approve", approval, write)
 
-    def _confirm(self, event: Event, verb: str, values: Mapping[str, Value], write: Step) -> None:
+    def _confirm(
+        self, event: Event, verb: str, values: Mapping[str, Value], write: Step | None
+    ) -> None:
         send = partial(self._send, event, "answer", values)
         self._courier.confirm(verb, event.title, send, on_enter=write)
 

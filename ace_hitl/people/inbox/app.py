@@ -15,7 +15,7 @@ from textual.worker import WorkerFailed
 
 from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions, already_settled
-from ace_hitl.people.inbox.board import Filters, needs_person
+from ace_hitl.people.inbox.board import Filters
 from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, SEND_KEYS, Confirmation, Step
 from ace_hitl.people.inbox.courier import TOO_SOON, Courier
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
@@ -125,6 +125,7 @@ class Inbox(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.desk.on_change, self.desk.on_reworded = self._changed, self._reworded
+        self.desk.on_settled = self.view.reader.rewind  # The receipt says who was first.
         # After Ctrl-Z the terminal is blank, and Textual would paint only what changes next.
         self.app_resume_signal.subscribe(self, lambda _: self.view.refresh(layout=True))
         self.run_worker(self.desk.follow_lists())
@@ -275,13 +276,19 @@ class Inbox(App[None], inherit_bindings=False):
         self.desk.cursor.move_to_end(last)
         self.view.moved()
 
-    def _next(self) -> None:
+    async def _next(self) -> None:
         desk = self.desk
-        if desk.tab == "sessions":
+        if urgent := desk.board.urgent:
+            if urgent[0] not in desk.board.rows:
+                self.view.search.clear()
+                desk.board.filter(Filters())
+            desk.board.select(urgent[0].id)
+            await self.view.turn_to("questions")
+        elif desk.tab == "sessions":
             desk.roster.move_to_next(is_in_trouble)
         elif desk.tab == "reports":
             desk.feed.move_to_next(lambda report: report.id in desk.feed.new)
-        elif not desk.board.move_to_next(needs_person):
+        elif not desk.board.move_on():
             desk.board.clear_receipts()
         self.view.moved()
 

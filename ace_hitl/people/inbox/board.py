@@ -21,7 +21,7 @@ _RECEIPT_S = 30
 
 
 def needs_person(row: Summary) -> bool:
-    return row.open or "escalated" in row.marks
+    return (row.open and not row.for_others) or "escalated" in row.marks
 
 
 def who(row: Summary | Event) -> str:
@@ -53,6 +53,7 @@ class Counts(NamedTuple):
     open: int = 0
     waiting: int = 0
     escalated: int = 0
+    for_others: int = 0
 
 
 class Board(Cursor[Summary]):
@@ -64,17 +65,46 @@ class Board(Cursor[Summary]):
         self._words: dict[str, str] = {}
         self._gone: set[str] = set()
         self._receipts: dict[str, float] = {}
+        # Those that came, or got another priority, and have not been selected since.
+        self._unopened: dict[str, None] = {}
         self.filters, self.counts = Filters(), Counts()
 
     def find(self, event_id: str) -> Summary | None:
         """Even one that a filter hides."""
         return None if event_id in self._gone else self._all.get(event_id)
 
+    def note_arrivals(self, changed: Iterable[Summary]) -> None:
+        """Before they are taken."""
+        for row in changed:
+            if not (was := self.find(row.id)) or was.priority != row.priority:
+                self._unopened[row.id] = None
+
+    def note_opened(self) -> None:
+        self._unopened.pop(self.selected_id or "", None)
+
+    def _arrivals(self) -> list[Summary]:
+        rows = [row for row in map(self.find, self._unopened) if row and row.open]
+        self._unopened = {row.id: None for row in rows}
+        return [row for row in rows if not row.for_others]
+
+    @property
+    def urgent(self) -> list[Summary]:
+        """Those that have come and not been opened, even if a filter hides them."""
+        return [row for row in self._arrivals() if row.priority == "urgent"]
+
+    def move_on(self) -> bool:
+        """To a question that has come in above the selection, or else to the next."""
+        arrived = {row.id for row in self._arrivals()}
+        above = next((row for row in self.rows[: self.index] if row.id in arrived), None)
+        if above and self.selected and needs_person(self.selected):
+            return self.select(above.id)
+        return self.move_to_next(needs_person)
+
     def take(self, changed: Iterable[Summary], gone: Iterable[str] = ()) -> None:
         selected = self.selected
         for row in changed:
             was = self._all.get(row.id)
-            if selected and row.id == selected.id and was and needs_person(was):
+            if selected and row.id == selected.id and was and (was.open or needs_person(was)):
                 self._receipts[row.id] = time.monotonic()
             self._all[row.id] = row
             self._words.pop(row.id, None)
@@ -86,9 +116,10 @@ class Board(Cursor[Summary]):
         self._sorted = sorted(self._all.values(), key=_urgency)
         live = [row for row in self._sorted if row.id not in self._gone]
         self.counts = Counts(
-            sum([row.open for row in live]),
-            sum([row.waiting for row in live if row.open]),
+            sum([row.open and not row.for_others for row in live]),
+            sum([row.waiting and not row.for_others for row in live if row.open]),
             sum(["escalated" in row.marks for row in live]),
+            sum([row.open and row.for_others for row in live]),
         )
         self._arrange(keep_selected=True)
 
@@ -153,7 +184,8 @@ class Board(Cursor[Summary]):
         return self.filters.settled or self._is_current(row)
 
     def _is_current(self, row: Summary) -> bool:
-        return needs_person(row) or row.id in self._receipts or self._has_draft(row.id)
+        is_live = row.open or needs_person(row)
+        return is_live or row.id in self._receipts or self._has_draft(row.id)
 
     def _history_last(self, rows: list[Summary]) -> list[Summary]:
         history = [row for row in rows if not self._is_current(row)]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from ace_hitl.model.sessions import OVER
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Event, Summary
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import Filters
 from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, Confirmation
-from ace_hitl.people.inbox.ink import ACCENT, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
+from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, KEY, Line, span, wrap
 from ace_hitl.people.inbox.roster import START, Seat
 
 Hint = tuple[str, str]
@@ -52,7 +52,7 @@ _HELP: dict[str, list[Hint]] = {
     ],
     "Move": [
         ("j k ↓ ↑", "Down and up the list; g and G go to its ends"),
-        ("n", "The next event that needs you, session in trouble or new report"),
+        ("n", "An urgent question that has come; else the next event, session or report for you"),
         ("v", "View the conversation on the whole screen"),
         ("space b", "Scroll the event by a page, as do PgDn and PgUp; J and K by a line"),
     ],
@@ -106,6 +106,9 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
         dismissal = "acknowledge" if escalated else "discard draft" if has_draft else ""
         hints = [("n", "next"), ("c", "copy draft" * has_draft), ("d", dismissal)]
         return [hint for hint in hints if hint[1]]
+    if event.obstacle:
+        reject = [] if event.cannot_answer else [("r", "reject")]
+        return [*reject, ("m", "ask back"), ("x", "cancel")]
     approval, count = forms.approval(event), len(event.choices)
     keys = sorted(forms.digits(event.choices).values())
     only_yes_or_no = approval and count == 2 and approval.effective_outcome == "approved"
@@ -146,7 +149,9 @@ def session_hints(seat: Seat, has_draft: bool, can_start: bool) -> list[Hint]:
     if session.status == "cleared":
         return [*draft, *others]
     restart = [("r", "restart")] * bool(
-        can_start and session.managed and not session.managed.replaced_by
+        can_start
+        and session.managed
+        and not (session.managed.replaced_by or session.cannot_restart)
     )
     if session.status in OVER:
         return [*restart, ("x", "clear"), *draft, *others]
@@ -169,6 +174,12 @@ def help_page(width: int) -> list[Line]:
             lines += wrap([span(words)], width, [span(f"  {key:<9}", KEY)], [span(" " * 11)])
         lines.append([])
     return lines[:-1]
+
+
+def urgent_line(rows: Sequence[Summary], keys: str, width: int) -> Line:
+    more = [span(f" and {len(rows) - 1:,} more", BAD)] if rows[1:] else []
+    tail = [*more, span("  "), *_hinted([(keys, "go to it")] if keys else [])]
+    return [ink.fitted(f"! Urgent: {rows[0].title}", width - ink.width_of(tail), BAD + BOLD), *tail]
 
 
 def problem_line(problems: Sequence[str], width: int) -> Line:

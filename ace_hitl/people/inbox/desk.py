@@ -68,6 +68,7 @@ class Desk:
         self.loading: str | None = "Looking for questions…"
         self.on_change: Callable[[], None] = lambda: None
         self.on_reworded: Callable[[], None] = lambda: None
+        self.on_settled: Callable[[], None] = lambda: None
 
     @property
     def cursor(self) -> Board | Roster | Feed:
@@ -81,7 +82,7 @@ class Desk:
         event, seat = self.event, self.roster.selected
         if self.tab == "sessions" and seat and (session := seat.session):
             return seat.id, session.paused, session.status in ENDED, session.status == "cleared"
-        return self._selected, self.trouble, event and (event.digest, event.open)
+        return self._selected, self.trouble, event and (event.digest, event.open, event.obstacle)
 
     @property
     def takes_typing(self) -> bool:
@@ -123,6 +124,7 @@ class Desk:
                 case Sessions(sessions):
                     self._take_sessions(sessions)
                 case News(changed, gone):
+                    self.board.note_arrivals([] if self.loading else changed)
                     self.board.take(changed, gone)
                     if self.loading:
                         self.loading = None
@@ -151,6 +153,8 @@ class Desk:
                     await self._wake.wait()
 
     def follow_selection(self, *, by_person: bool) -> None:
+        if self.tab == "questions":
+            self.board.note_opened()
         if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
             self._selected, self.event, self.talk, self.trouble = selected, None, None, None
             self.proposal, self.is_read = None, self.tab == "reports"
@@ -282,10 +286,13 @@ class Desk:
             self.guard.replaced(by_person=False)
         elif changed or (self.is_read and event and _last_heard(talk) != _last_heard(self.talk)):
             self.guard.added_to()
+        has_ended = event and self.event and self.event.open and not event.open
         self.event, self.talk, self.trouble, self.is_read = event, talk, None, True
         self.proposal = proposal
         if reworded:
             self.on_reworded()
+        if has_ended:
+            self.on_settled()
         self.on_change()
 
 

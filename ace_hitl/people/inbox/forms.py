@@ -71,7 +71,12 @@ def by_digit(choices: Sequence[Choice], digit: str) -> Choice | None:
 
 def is_free_text(event: Event) -> bool:
     """Whether only words can answer it, and those are no secret."""
-    return not (event.choices or event.inputs or event.secret or takes_plain_approval(event))
+    has_form = event.choices or event.inputs or event.secret or takes_plain_approval(event)
+    return not (has_form or event.obstacle)
+
+
+def obstacle_to(event: Event, purpose: Purpose) -> str | None:
+    return {"answer": event.obstacle, "reject": event.cannot_answer}.get(purpose)
 
 
 def takes_plain_approval(event: Event) -> bool:

@@ -72,6 +72,7 @@ class Header(Lines):
                 ("", counts.open, "open", PLAIN),
                 ("●", counts.waiting, "waiting", GOOD),
                 ("!", counts.escalated, "escalated", BAD),
+                ("+", counts.for_others, "for others", DIM),
             ]
         if tab == "sessions":
             troubles = [("!", roster.troubled(status), status, BAD) for status in TROUBLES]

@@ -75,5 +75,6 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
         one_line(row.status)[:12] if row.status != "pending" else "",
         row.priority if row.priority in ink.PRIORITY else "",
     )
-    talk = [_TALK[mark] for mark in row.marks if mark in _TALK]
+    talk = [span(" for others", DIM)] * row.for_others
+    talk += [_TALK[mark] for mark in row.marks if mark in _TALK]
     return talk + [span(f" {word}", ink.PRIORITY.get(word, CAUTION)) for word in words if word]

@@ -121,7 +121,9 @@ def _arrival(session: Session) -> str:
     if not (why := why_closed(session)):
         return ARRIVALS[session.hears]
     heir = session.managed and session.managed.replaced_by
-    return f"{why} It was restarted as {short(heir)}." if heir else f"{why} Press r to restart it."
+    if heir:
+        return f"{why} It was restarted as {short(heir)}."
+    return f"{why} {session.cannot_restart or 'Press r to restart it.'}"
 
 
 def _origin(session: Session, width: int) -> list[Line]:

@@ -73,7 +73,7 @@ def sheet(
     above = stacked(
         [
             _head(event, width),
-            caution(event.problem, width),
+            *(caution(text, width) for text in describe.cautions(event)),
             [] if event.open else _receipt(event, proposal, width),
             [] if event.open else unsent,
             *(prose(text, width, _MARGIN) for text in asked),
@@ -81,7 +81,7 @@ def sheet(
         ]
     )
     terms = _change(event, proposal, width) if proposal else terms_frame(event, width)
-    if event.open and event.left_to_asker:
+    if event.open and event.left_to_asker and not event.obstacle:
         terms = Chained(terms, sandbox_frame(outside_sandbox, width))
     if changes := event.changes:
         terms = Chained(changes_frame(changes, changes.digest == accepted, width), terms)
@@ -196,14 +196,15 @@ def _form(event: Event, width: int) -> list[Line]:
     is_confirmation = event.choices == (Choice("approve"), Choice("reject"))
     keys = forms.digits(event.choices)
     for choice in () if is_confirmation else event.choices:
-        lines += marked(span(keys.get(choice.id, "·"), KEY), choice_text(choice), width)
+        key = keys.get(choice.id, "·") if choice in event.possible_choices else "·"
+        lines += marked(span(key, KEY), choice_text(choice), width)
     # In a sentence, since what looks like a field would be typed at.
     wanted = [
         f"{one_line(field.label)} ({field.hint})"
         for field in forms.fields(event, "answer")
         if field.key not in (forms.CHOICES, forms.NOTE) and field != forms.FREE_TEXT
     ]
-    if wanted:
+    if wanted and not event.obstacle:
         parts = [span("Press ", DIM), span("enter", KEY), span(" to fill in: ", DIM)]
         lines += wrap([*parts, span(", ".join(wanted))], width, _INDENT)
     return lines

@@ -34,7 +34,8 @@ class Steering:
         composer, seat = self._view.composer, self._desk.roster.selected
         session = seat.session if composer and seat and composer.about == seat.id else None
         if composer and session and (why := why_closed(session)):
-            composer.withdraw(f"{why} Your text is kept. Press esc, and then r to restart it.")
+            way_on = session.cannot_restart or "Press esc, and then r to restart it."
+            composer.withdraw(f"{why} Your text is kept. {way_on}")
 
     async def queue_task(self) -> None:
         self._desk.roster.select(NEXT.id)
@@ -65,6 +66,9 @@ class Steering:
         about, session = found
         if session.managed and (heir := session.managed.replaced_by):
             self._refuse(f"This session has been restarted already, as {short(heir)}.")
+            return
+        if session.cannot_restart:
+            self._refuse(session.cannot_restart)
             return
         first = "" if session.status in ENDED else " This one is stopped first."
         send = partial(self._starter.restart, about, session)
@@ -111,7 +115,7 @@ class Steering:
 
     def _is_running(self, session: Session | None) -> bool:
         if why := session and why_closed(session):
-            self._refuse(f"{why} Press r to restart it.")
+            self._refuse(f"{why} {session.cannot_restart or 'Press r to restart it.'}")
         return not why
 
     def _is_managed(self, session: Session) -> bool:

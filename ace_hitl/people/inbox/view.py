@@ -240,6 +240,10 @@ class View(Screen[None], inherit_bindings=False):
             # The end of a long refusal says where the text was kept.
             cut = len(lines) > _MOST_NOTICE_LINES
             return [*lines[: _MOST_NOTICE_LINES - 2], *lines[-2:]] if cut else lines
+        if urgent := self._desk.board.urgent:
+            is_away = self.composer or self.searching or self.page
+            keys = "" if is_away else "ctrl+n" if self._desk.letters_are_text else "n"
+            return [chrome.urgent_line(urgent, keys, width)]
         if (report := self._desk.feed.toast) and self._desk.tab != "reports":
             return [report_sheet.toast(report, width)]
         problems = [] if self.page or self.composer or self.searching else self._desk.problems
@@ -250,7 +254,9 @@ class View(Screen[None], inherit_bindings=False):
 
     def _hints(self) -> tuple[list[Hint], list[Hint]]:
         desk = self._desk
-        is_changed = desk.event and desk.event.changes and not desk.accepted
+        is_changed = (
+            desk.event and desk.event.changes and not (desk.accepted or desk.event.obstacle)
+        )
         accept = [(ACCEPT, "accept changes")] * bool(is_changed)
         if self.composer:
             more = [("pgdn", "more")] * self.reader.has_more

@@ -121,6 +121,7 @@ def serve(wire: Wire, directory: str, scope: str, face: str = "inbox") -> None:
 class Watcher:
     def __init__(self, wire: Wire, source: str | Opener, scope: str, face: str):
         self._wire, self._scope, self._face = wire, scope, face
+        self._source = source
         self._heard: list[str] = []
         self._hitl = (
             Hitl(source, face=face, on_warning=self._heard.append, on_progress=self._progress)
@@ -202,6 +203,8 @@ class Watcher:
         self._rows = rows
 
     def _listing(self) -> list[Summary]:
+        if not isinstance(self._source, str):  # Its project's approvers may have changed.
+            self._hitl = self._source(self._heard.append)
         if self._pace is not _ON_FILES:
             return [r for r in self._hitl._latest(_LATEST_SETTLED, self._scope) if not r.thread]
         return [
@@ -262,4 +265,4 @@ class Watcher:
 def _escalated_row(event: Event) -> Summary:
     shared = {name: getattr(event, name, None) for name in Summary._fields}
     own = {"marks": ("escalated",), "chosen": labels_of(event.selected, event.choices)}
-    return Summary._make((shared | own).values())
+    return Summary._make((shared | own).values())._replace(approvers=(), for_others=False)

@@ -88,7 +88,9 @@ def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
         found.append(line("To copy, ", name(handed.label), ": ", value))
     if event.approvers and event.open:
         found.append(line("Approvers: ", span(one_line(", ".join(event.approvers)), 250, "code")))
-    if (problem := describe.problem(event)) and event.open and not event.sensitive:
+    # Beside a secret, a problem may quote it.
+    problem = event.cannot_approve or (not event.sensitive and describe.problem(event))
+    if problem and event.open:
         found.append(line("⚠️ ", span(one_line(problem), 250, "code")))
     if event.changes and event.open:
         changes = code(sheets.spell_changes(event.changes), 500)
@@ -101,9 +103,13 @@ def _ways_to_answer(event: Event, barred: str | None, setting: Setting) -> list[
         "on the page" if setting.public_url else f"with `ace-hitl answer {escaped(event.id)}`"
     )
     if event.sensitive:
-        hints = [f"🔒 This asks for a secret. Never type it in Slack: answer {elsewhere}."]
+        way = "." if event.cannot_approve else f": answer {elsewhere}."
+        hints = [f"🔒 This asks for a secret. Never type it in Slack{way}"]
+    elif barred and not event.cannot_approve:
+        hints = [f"⛔ {barred} Answer {elsewhere}, or reject it here."]
     else:
-        hints = [f"⛔ {barred} Answer {elsewhere}, or reject it here."] if barred else []
+        hints = []
+    barred = barred or event.cannot_approve
     if setting.in_thread:
         hints.append(_how_to_mention(event, bool(barred or event.sensitive), setting.bot))
     footer = ours("\n".join([*hints, _footer(event, setting)]))

@@ -8,7 +8,13 @@ from slack_sdk.errors import SlackApiError
 from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.answers import Said
 from ace_hitl.model.choices import APPROVE
-from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotFoundError
+from ace_hitl.model.errors import (
+    ConflictError,
+    HitlError,
+    InvalidInputError,
+    NotFoundError,
+    NotPermittedError,
+)
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.transitions import require
@@ -62,6 +68,10 @@ def _on_card(
         return
     purpose = tickets.ANSWER if action == tickets.CHOOSE else action
     require(event, "answer")
+    if purpose != tickets.ASK and event.cannot_answer:  # Before anything is typed in vain.
+        raise NotPermittedError(event.cannot_answer)
+    if purpose == tickets.ANSWER and event.cannot_approve:
+        raise ConflictError(event.cannot_approve, code="changed")
     if event.sensitive:  # It has become so since the card was posted.
         require_allowed(Said(), event, None)
     if event.digest != ticket.digest and purpose == tickets.ANSWER:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing, suppress
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 
 from ace_hitl.api.served import Service
@@ -25,7 +25,8 @@ _MOST_BEHIND = 1024 * 1024
 class _Reader:
     """One that falls too far behind is sent a snapshot in place of all that it has missed."""
 
-    def __init__(self) -> None:
+    def __init__(self, person: str | None) -> None:
+        self.person = person
         self.unsent: bytearray | None = None
         self.has_news = asyncio.Event()
 
@@ -46,7 +47,7 @@ class Changes:
         self._lists: dict[str, object] = {"sessions": [], "reports": [], "problems": []}
         self._touched: dict[str, None] = {}
         self._told_at = 0.0
-        self._snapshot: bytes | None = None
+        self._snapshots: dict[str | None, bytes] = {}
         self._is_listed = self._is_closed = False
 
     async def follow(self) -> None:
@@ -97,7 +98,7 @@ class Changes:
             del self._settled[event_id], self._rows[event_id]
         left = [*(before | {row.id for row in changed}) - self._rows.keys()]
         if changed and self._is_listed:
-            self._tell("events", {"changed": _spelled(changed), "gone": []})
+            self._tell_changed(changed)
         if left and self._is_listed:
             self._tell("events", {"changed": [], "gone": left})
 
@@ -116,8 +117,15 @@ class Changes:
         self._tell_all(_frame("touched", {"ids": [*self._touched]}))
         self._touched.clear()
 
+    def _tell_changed(self, rows: list[Summary]) -> None:
+        self._snapshots.clear()
+        frame = cache(lambda name: _frame("events", {"changed": _spelled(rows, name), "gone": []}))
+        is_personal = any(row.approvers for row in rows)
+        for reader in self._readers:
+            reader.add(frame(reader.person if is_personal else None))
+
     def _tell(self, name: str, value: object) -> None:
-        self._snapshot = None
+        self._snapshots.clear()
         if self._readers:
             self._tell_all(_frame(name, value))
 
@@ -133,26 +141,29 @@ class Changes:
     def is_read(self) -> bool:
         return bool(self._readers)
 
-    async def stream(self) -> AsyncGenerator[bytes, None]:
-        reader = _Reader()
+    async def stream(self, person: str | None = None) -> AsyncGenerator[bytes, None]:
+        """On a team, each `person` is told which questions are for others."""
+        reader = _Reader(person)
         self._readers.add(reader)
         try:
             while not self._is_closed:
                 reader.has_news.clear()
                 if self._is_listed:
                     unsent, reader.unsent = reader.unsent, bytearray()
-                    yield self._whole() if unsent is None else bytes(unsent) or _frame("beat", {})
+                    news = self._whole(person) if unsent is None else bytes(unsent)
+                    yield news or _frame("beat", {})
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_BEAT_S):
                         await reader.has_news.wait()
         finally:
             self._readers.discard(reader)
 
-    def _whole(self) -> bytes:
-        if self._snapshot is None:
-            whole = {"events": _spelled(sorted(self._rows.values(), key=_AGE)), **self._lists}
-            self._snapshot = b"retry: 1000\n" + _frame("snapshot", whole)
-        return self._snapshot
+    def _whole(self, person: str | None) -> bytes:
+        if person not in self._snapshots:
+            rows = _spelled(sorted(self._rows.values(), key=_AGE), person)
+            whole = _frame("snapshot", {"events": rows, **self._lists})
+            self._snapshots[person] = b"retry: 1000\n" + whole
+        return self._snapshots[person]
 
 
 class Listings:
@@ -176,13 +187,13 @@ class Listings:
             self._followed[project] = changes, asyncio.create_task(changes.follow())
         return self._followed[project][0]
 
-    async def stream(self, project: str | None) -> AsyncGenerator[bytes, None]:
+    async def stream(self, project: str | None, person: str | None) -> AsyncGenerator[bytes, None]:
         if self._is_closed:
             return
         changes = self.follow(project)
         following = self._followed[project]
         try:
-            async with aclosing(changes.stream()) as frames:
+            async with aclosing(changes.stream(person)) as frames:
                 async for frame in frames:
                     yield frame
         finally:
@@ -196,8 +207,9 @@ class Listings:
             changes.close()
 
 
-def _spelled(rows: Iterable[Summary]) -> list[dict[str, object]]:
-    return [{k: v for k, v in to_plain(row).items() if k != "json"} for row in rows]
+def _spelled(rows: Iterable[Summary], person: str | None) -> list[dict[str, object]]:
+    seen = (row.seen_by(person) if person else row for row in rows)
+    return [{k: v for k, v in to_plain(row).items() if k != "json"} for row in seen]
 
 
 def _frame(name: str, value: object) -> bytes:

@@ -37,7 +37,8 @@ def glance(hitl: Hitl, event_id: str) -> Sheet:
 def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
     """`with_changes` runs git, and alters nothing but `changes`."""
     event = hitl.show(ref, with_changes=with_changes)
-    problem = describe.problem(event)
+    # The dock has the obstacle.
+    problem = None if event.problem == event.obstacle else describe.problem(event)
     pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
     # Unless the asker gave a title, the whole question is the title.
     below_title = event.title.partition("\n")[2].strip("\n")
@@ -48,6 +49,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
         "changes": event.changes,
         "lapsed": event.lapsed,
         "verdict": describe.verdict(event),
+        "obstacle": event.obstacle,
         "open": event.open,
         "escalated": bool(event.effect and event.effect.needs_person),
         "asked": [prose(text, pictures) for text in asked],
@@ -108,6 +110,7 @@ def _choice(event: Event, choice: Choice) -> Sheet:
         "label": label or choice.id,
         "remark": " ".join(filter(None, remarks)),
         "recommended": choice.recommended,
+        "is_possible": choice in event.possible_choices,
         "goes_ahead": forms.goes_ahead(choice),
         "declines": forms.declines(event, {forms.CHOICES: (choice.id,)}),
     }

@@ -35,7 +35,7 @@ async def stream(request: Request) -> Response:
     and `beat`. A later `snapshot` replaces all that came before."""
     state, held = request.app.state, request.state.held
     state.service.require_operator(held)
-    frames = state.listings.stream(held and held.project.name)
+    frames = state.listings.stream(held and held.project.name, held and held.member.name)
     return StreamingResponse(frames, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 

@@ -12,6 +12,7 @@ import { onReminder } from "./core/selection.js";
 import * as signIn from "./core/sign-in.js";
 import { changed, onChange, take } from "./core/store.js";
 import { follow } from "./core/stream.js";
+import { isUnopened, urgentAddress } from "./parts/arrivals.js";
 import { showHelp } from "./parts/help.js";
 import { List } from "./parts/list.js";
 import { hush, say } from "./parts/notices.js";
@@ -87,10 +88,16 @@ const indexIn = (rows) => rows.findIndex((row) => row.id === selected);
 const step = (by) => () => move((rows) => rows[Math.max(0, indexIn(rows) + by)]);
 
 function next() {
-  const find = (rows) =>
-    [...rows.slice(indexIn(rows) + 1), ...rows].find(
+  const urgent = urgentAddress();
+  // It may have come just now, so the person may be expecting another.
+  if (urgent) return go(urgent, { replace: view === questions && !!detail, cause: "surprise" });
+  const find = (rows) => {
+    const at = indexIn(rows);
+    const newAbove = rows.filter((row, index) => index < at && isUnopened(row.id));
+    return [...newAbove, ...rows.slice(at + 1), ...rows].find(
       (row) => row.id !== selected && view.isPressing?.(row),
     );
+  };
   if (move(find)) return;
   if (!wide.matches) leaveFor(view.home());
   say("Nothing else needs you here.", "good");

@@ -21,6 +21,7 @@ const ownerOf = ({ project, name }) => (name ? JSON.stringify([project, name]) :
 let own = stored();
 
 export const { project, name } = own;
+export const isOnTeam = Boolean(name);
 /** Marks what this tab stores. A server on files has only one person. */
 export const owner = ownerOf(own);
 

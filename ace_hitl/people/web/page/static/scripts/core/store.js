@@ -22,7 +22,7 @@ export function changed(concerns = () => false) {
   for (const listener of listeners) listener(concerns);
 }
 
-export const needsPerson = (row) => row.open || row.marks.includes("escalated");
+export const needsPerson = (row) => (row.open && !row.for_others) || row.marks.includes("escalated");
 const among = (ids) => (id) => ids.includes(id);
 
 export function take(name, value) {

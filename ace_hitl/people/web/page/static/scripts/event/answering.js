@@ -58,7 +58,8 @@ export class Answering {
    * there, so that no letter of the secret can be a command that leads to another field.
    */
   get restsOnForm() {
-    const { event, form } = this.#data;
+    const { event, form, obstacle } = this.#data;
+    if (obstacle) return false;
     if (form.asks_for_secret) return true;
     const hasButtons = !event.multiple && (form.choices.length || form.takes_plain_approval);
     return !hasButtons && !this.#isFormHidden;
@@ -74,12 +75,19 @@ export class Answering {
     const { event, open } = this.#data;
     const { composer, purpose, event: shown } = this.form ?? {};
     if (composer?.isBusy) return;
-    if (composer && (!open || (shown.digest !== event.digest && purpose !== "message"))) {
+    const isOutdated = composer && shown.digest !== event.digest && purpose !== "message";
+    if (composer && (!open || isOutdated || this.obstacleTo(purpose))) {
       const isInUse = composer.isInUse;
       if (!open) composer.wipeSecrets();
       if (!isInUse) this.#drop();
     }
     if (open && !this.form && this.restsOnForm) this.#build("answer");
+  }
+
+  /** Why the server would refuse that form, if it would. */
+  obstacleTo(purpose) {
+    const { event, obstacle } = this.#data;
+    return { answer: obstacle, reject: event.cannot_answer }[purpose] ?? null;
   }
 
   get #approval() {
@@ -89,7 +97,7 @@ export class Answering {
 
   /** For the key. */
   selectApproval() {
-    if (!this.#isOpen() || select("approve")) return;
+    if (!this.#isOpen("answer") || select("approve")) return;
     const { form } = this.#data;
     if (form.approval) this.#selectOrTick(this.#approval);
     else if (form.takes_plain_approval) this.write("answer");
@@ -102,7 +110,8 @@ export class Answering {
     if (!this.#isOpen() || this.form?.composer.tick(digit)) return;
     const { choices, is_confirmation: isConfirmation } = this.#data.form;
     const choice = choices.find(({ key }) => key === digit);
-    if (!choice) refuse(`There is no choice ${digit}. Press enter to answer.`);
+    if (this.#data.obstacle) select(`choice ${choice?.id}`) || refuse(this.#data.obstacle);
+    else if (!choice) refuse(`There is no choice ${digit}. Press enter to answer.`);
     else if (isConfirmation && choice === this.#approval) this.selectApproval();
     // If some choice has no key, this 1 may be the start of 12.
     else if (choices.some(({ key }) => !key)) this.#tick(choice, 0);
@@ -115,7 +124,8 @@ export class Answering {
 
   /** Whether its button leads to the form. Without a choice, it is the plain approval's. */
   needsForm(choice = this.#approval) {
-    const { event } = this.#data;
+    const { event, obstacle } = this.#data;
+    if (obstacle) return false;
     const draft = drafts.valuesOf(event.id);
     const hasInputs = event.inputs.some(({ id }) => choice.goes_ahead || Object.hasOwn(draft, id));
     return Boolean(hasInputs || event.multiple || (draft[NOTE] ?? draft[TEXT])?.trim());
@@ -123,7 +133,7 @@ export class Answering {
 
   /** For the button. */
   approve() {
-    if (!this.#isOpen()) return;
+    if (!this.#isOpen("answer")) return;
     if (this.#approval) this.pick(this.#approval);
     else if (this.needsForm()) this.write("answer");
     else this.#sendAtOnce({ [TEXT]: "approve" });
@@ -146,7 +156,7 @@ export class Answering {
 
   /** Opens the form with all its fields. */
   writeAnswer() {
-    if (!this.#isOpen()) return;
+    if (!this.#isOpen("answer")) return;
     const wasBare = this.form?.isBare;
     this.#wantsNote = true;
     if (wasBare) this.#drop();
@@ -154,7 +164,7 @@ export class Answering {
   }
 
   write(purpose, field = 0) {
-    if (!this.#isOpen()) return;
+    if (!this.#isOpen(purpose)) return;
     if (purpose === "answer") this.#isFormHidden = false;
     if (this.form?.purpose !== purpose) {
       this.#build(purpose);
@@ -226,13 +236,15 @@ export class Answering {
     this.form = { purpose, event, composer, isBare };
   }
 
-  #isOpen() {
+  /** With a `purpose`, also whether that is possible. */
+  #isOpen(purpose) {
     if (!this.#data || this.isSending) {
       guard.expectTyping();
       return false;
     }
     if (this.#desk.trouble) return refuse("This cannot be read now, so it cannot be answered.");
-    return this.#data.open || refuse(this.#desk.alreadySettled);
+    if (!this.#data.open) return refuse(this.#desk.alreadySettled);
+    return !this.obstacleTo(purpose) || refuse(this.obstacleTo(purpose));
   }
 
   /** Whether these values are sure to run nothing. */

@@ -10,6 +10,7 @@ import { toneOf } from "./answering.js";
 export function dockOf(desk) {
   const { answering, data } = desk;
   if (!data.open && !answering.form) return settled(desk);
+  if (data.obstacle) return answering.form ? composer(desk, false) : whatIsLeft(desk);
   const isUnread = data.open && !desk.sight.isComplete;
   const readOn =
     isUnread &&
@@ -70,6 +71,19 @@ function aside(desk, ...first) {
   );
 }
 
+/** Where no go-ahead is possible: why, and the ways that remain. */
+function whatIsLeft(desk) {
+  const { answering, data } = desk;
+  const isHeld = !guard.isReady() || answering.isSending || Boolean(desk.trouble);
+  const left = data.form.is_confirmation ? [] : data.form.choices.filter((c) => c.is_possible);
+  const mayReject = !answering.obstacleTo("reject");
+  return [
+    callout(mayReject ? "caution" : "", data.obstacle),
+    left.length > 0 && choiceButtons(desk, left, isHeld, false),
+    h("div.actions", mayReject && opener(desk, "Reject", "reject", "r", ""), aside(desk)),
+  ];
+}
+
 function confirmation(desk, held) {
   const { answering, data } = desk;
   const starred = (label, at) =>
@@ -90,7 +104,7 @@ function confirmation(desk, held) {
   );
 }
 
-function choices(desk, isHeld, mayNotApprove) {
+function choiceButtons(desk, offered, isHeld, mayNotApprove) {
   const { answering, data } = desk;
   const choiceButton = (choice) => {
     const look = data.form.choices.length === 1 && choice.goes_ahead ? "choice.primary" : "choice";
@@ -103,6 +117,11 @@ function choices(desk, isHeld, mayNotApprove) {
       "data-key": choice.id,
     });
   };
+  return h("div.choices", { role: "group", "aria-label": "Choices" }, offered.map(choiceButton));
+}
+
+function choices(desk, isHeld, mayNotApprove) {
+  const { data } = desk;
   const reject = opener(desk, "Reject", "reject", "r");
   if (!data.form.choices.length)
     return h("div.actions", opener(desk, "Answer", "answer", "Enter", ""), aside(desk, reject));
@@ -113,11 +132,7 @@ function choices(desk, isHeld, mayNotApprove) {
     "Enter",
   );
   return [
-    h(
-      "div.choices",
-      { role: "group", "aria-label": "Choices" },
-      data.form.choices.map(choiceButton),
-    ),
+    choiceButtons(desk, data.form.choices, isHeld, mayNotApprove),
     h("div.actions", aside(desk, write, reject)),
   ];
 }
@@ -140,7 +155,10 @@ function composer(desk, mayNotApprove) {
   });
 }
 
-function obstacle({ answering, data: { event, open }, trouble }) {
+/** With who it was: the receipt may be screens above, and someone else may have been first. */
+const ending = ([{ words, details }]) => `${words} ${details}`.trim();
+
+function obstacle({ answering, data: { event, open, receipt }, trouble }) {
   const { purpose, event: shown, composer: form } = answering.form ?? {};
   if (!form || form.isBusy) return null;
   const kept = drafts.hasText(event.id) ? " Your text is kept." : "";
@@ -149,8 +167,9 @@ function obstacle({ answering, data: { event, open }, trouble }) {
   if (!open)
     return callout(
       "caution",
-      `This was ${event.status} while you typed, so nothing can be sent.${kept}`,
+      `This was ${event.status} while you typed, so nothing can be sent. ${ending(receipt)}.${kept}`,
     );
+  if (answering.obstacleTo(purpose)) return callout("caution", answering.obstacleTo(purpose) + kept);
   if (shown.digest === event.digest || purpose === "message") return null;
   const again = button("I have read it", () => answering.renew());
   return callout(
@@ -165,7 +184,7 @@ function settled(desk) {
   // The stream can bring the receipt before the call returns, and a hold begins only then.
   const held = !guard.isReady() || desk.answering.isSending || desk.isActing;
   // The changes that were accepted follow the answer, a step each.
-  const mainSteps = receipt.toSpliced(1, event.accepted_changes?.lines.length ?? 0);
+  const later = receipt.slice(1 + (event.accepted_changes?.lines.length ?? 0));
   const isArchived = event.folder === "archive";
   const sending = (label, act, key, sends, look) => button(label, act, { key, sends, look, held });
   const saveRule = offer && sending("Save the rule", () => desk.saveRule(), "A", "rule");
@@ -180,7 +199,7 @@ function settled(desk) {
         button("Next", () => desk.goOn(), { look: escalated ? "" : "primary", key: "n", held }),
       !escalated &&
         sending(isArchived ? "Unarchive" : "Archive", () => desk.archive(), "e", "archive"),
-      h("p.status", mainSteps.map((step) => step.words).join(" · ")),
+      h("p.status", [ending(receipt), ...later.map((step) => step.words)].join(" · ")),
     ),
   ];
 }

@@ -3,7 +3,7 @@
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
-import { changed } from "../core/store.js";
+import { changed, needsPerson } from "../core/store.js";
 import { time } from "../core/time.js";
 import { joined, oneLine, place, who } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
@@ -45,7 +45,7 @@ export function eventRow(row) {
     at: row.settled_at ?? row.created_at,
     about: joined(row.thread && "thread", place(row), who(row)),
     tags: isEscalated ? tag("escalated", "bad") : row.open ? openTags(row) : endTag(row),
-    isOver: !row.open && !isEscalated,
+    isOver: !needsPerson(row),
   });
 }
 
@@ -63,9 +63,10 @@ function shortened(text) {
   return letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : text;
 }
 
-function openTags({ id, marks, status, priority }) {
+function openTags({ id, marks, status, priority, approvers, for_others: isForOthers }) {
   const { risk, expires_at: deadline } = glances.get(id) ?? {};
   return [
+    isForOthers && tag(`for ${shortened(approvers.join(", "))}`),
     marks.includes("asked_back") && tag("asked back"),
     marks.includes("replied") && tag("replied", "good"),
     (drafts.hasText(id) || marks.includes("draft")) && tag("draft", "accent"),

@@ -64,6 +64,7 @@ export class EventSheet {
       asked,
       open &&
         event.approvers.length > 0 &&
+        !event.cannot_answer &&
         callout("", `Only these may answer: ${event.approvers.join(", ")}`),
       open && data.secret_use && callout("", data.secret_use),
       open && event.clipboard && this.#handed(event.clipboard),

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { lettersAreOn } from "../core/keys.js";
 import { remember } from "../core/memory.js";
 import { SEND_KEY } from "../core/selection.js";
+import { isOnTeam } from "../core/sign-in.js";
 import { dialog } from "./dialog.js";
 
 const KEYS = {
@@ -16,7 +17,7 @@ const KEYS = {
     ["J K", "Scroll by a little"],
     ["v", "Go to the conversation"],
     ["S T R H", "Sessions, threads, reports, history"],
-    ["N", "Start an agent"],
+    ...(isOnTeam ? [] : [["N", "Start an agent"]]),
     ["Esc", "Questions; clear the filters"],
     ["/", "Search"],
     ["!", "Problems"],
@@ -45,7 +46,7 @@ const KEYS = {
     ["t", "A task for the next session"],
     ["o", "Open its question"],
     ["p x", "Pause or resume, clear"],
-    ["s r", "Stop, restart"],
+    ...(isOnTeam ? [] : [["s r", "Stop, restart"]]),
   ],
 };
 

@@ -7,11 +7,11 @@ import { h, patch } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import { idUnder } from "../core/router.js";
 import { changed, needsPerson, store } from "../core/store.js";
-import { joined, number, oneLine, place, several } from "../core/words.js";
+import { joined, number, place } from "../core/words.js";
 import { EventDesk } from "../event/desk.js";
 import { eventRow, glanceAt } from "../event/row.js";
+import { noteArrivals, noteOpened } from "../parts/arrivals.js";
 import { searchField } from "../parts/finder.js";
-import { announce } from "../parts/notices.js";
 import { button, empty } from "../parts/widgets.js";
 
 const RANKS = { urgent: 0, high: 1, normal: 2, low: 3 };
@@ -20,7 +20,6 @@ const NO_FILTERS = { search: "", waiting: false, pressing: false, settled: false
 
 let filters = NO_FILTERS;
 let selectedRow = null;
-let known = null;
 const receipts = new Map();
 const search = searchField("Filter", (text) => filter({ search: text }), firstMatch);
 const chips = h("div.chips", { role: "group", "aria-label": "Filters" });
@@ -69,7 +68,12 @@ function matches(row, words) {
 }
 
 const isListed = (row) =>
-  needsPerson(row) || filters.settled || receipts.has(row.id) || drafts.hasText(row.id);
+  row.open ||
+  needsPerson(row) ||
+  filters.settled ||
+  receipts.has(row.id) ||
+  drafts.hasText(row.id);
+const isMine = (row) => row.open && !row.for_others;
 // The Ruby tool's files have whole seconds, so the id settles a tie.
 const turnOf = (row) => `${row.created_at} ${row.id}`;
 const byUrgency = (one, other) =>
@@ -129,7 +133,10 @@ export const questions = {
   home: () => "/",
   addressOf: (id) => path`/e/${id}`,
   rowIn: (address) => (address === "/" ? null : idUnder("/e", address)),
-  open: (id, how) => new EventDesk(id, questions, how),
+  open(id, how) {
+    noteOpened(id);
+    return new EventDesk(id, questions, how);
+  },
   row: eventRow,
   inSight: glanceAt,
   isPressing: needsPerson,
@@ -150,11 +157,14 @@ export const questions = {
   },
 
   tally() {
-    const open = all().filter((row) => row.open);
-    const waiting = open.filter((row) => row.waiting).length;
-    return (
-      open.length > 0 &&
-      joined(`${number(open.length)} open`, waiting && `${number(waiting)} waiting`)
+    const count = (words, counts) => {
+      const { length } = all().filter(counts);
+      return length && `${number(length)} ${words}`;
+    };
+    return joined(
+      count("open", isMine),
+      count("waiting", (row) => isMine(row) && row.waiting),
+      count("for others", (row) => row.for_others),
     );
   },
 
@@ -174,16 +184,7 @@ export const questions = {
   },
 
   hear() {
-    if (!store.loaded) return;
-    const open = all().filter((row) => row.open);
-    const fresh = known ? open.filter((row) => !known.has(row.id)) : [];
-    known = new Set(open.map((row) => row.id));
-    if (fresh.length)
-      announce(
-        fresh.length > 1
-          ? several(fresh.length, "new question")
-          : `New question: ${oneLine(fresh[0].title)}`,
-      );
+    if (store.loaded) noteArrivals(all().filter(isMine), questions.rowIn(location.pathname));
   },
 
   keys: {

@@ -106,7 +106,7 @@ export class SessionDesk extends Chat {
     return [
       !closed && pause,
       isOurs && quiet("Stop", "s", () => this.#stop()),
-      isOurs && quiet("Restart", "r", () => this.#restart()),
+      isOurs && !session.cannot_restart && quiet("Restart", "r", () => this.#restart()),
       quiet("Clear", "x", () => this.#clear()),
     ];
   }
@@ -124,6 +124,7 @@ export class SessionDesk extends Chat {
         sends: "restart",
         held: !guard.isReady(),
       });
+    if (session.cannot_restart) return () => callout("", `${closed} ${session.cannot_restart}`);
     return () => callout("", closed, !session.managed.replaced_by && restart());
   }
 
@@ -171,6 +172,7 @@ export class SessionDesk extends Chat {
     const first = hasEnded(session) ? "" : " This one is stopped first.";
     const text = `A new session starts with the same prompt, agent and worktree.${first}`;
     if (session.managed.replaced_by) say("This session has been restarted already.", "caution");
+    else if (session.cannot_restart) say(session.cannot_restart, "caution");
     else this.#confirm("Restart", text, () => this.#restartNow());
   }
 

@@ -3,9 +3,11 @@
 import { h, patch } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import { go, idUnder } from "../core/router.js";
+import { isOnTeam } from "../core/sign-in.js";
 import { store } from "../core/store.js";
 import { capital, joined, number, oneLine, place, several, short } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
+import { say } from "../parts/notices.js";
 import { button, empty, tag } from "../parts/widgets.js";
 import { NextSessionDesk, SessionDesk } from "./session-desk.js";
 import {
@@ -26,7 +28,8 @@ const NEXT = { id: "next\nsession" };
 const NEW = { id: "new\nsession" };
 const [NEXT_ADDRESS, NEW_ADDRESS] = ["/next-session", "/new-session"];
 const FORMS = { [NEXT_ADDRESS]: NEXT.id, [NEW_ADDRESS]: NEW.id };
-export const startAnAgent = () => go(NEW_ADDRESS);
+export const startAnAgent = () =>
+  isOnTeam ? say("A team server starts no agent.", "caution") : go(NEW_ADDRESS);
 const DESKS = new Map([
   [NEXT.id, NextSessionDesk],
   [NEW.id, StartDesk],
@@ -40,7 +43,7 @@ const troubled = (status) => live().filter((each) => each.status === status && i
 function drawTools() {
   const label = ["Start an agent", drafts.hasText(START_DRAFT) && tag("draft", "accent")];
   const options = { sign: "plus", key: "N", "data-key": "start" };
-  patch(tools, button(label, startAnAgent, options));
+  patch(tools, !isOnTeam && button(label, startAnAgent, options));
 }
 
 function row(session) {
@@ -118,7 +121,8 @@ export const sessions = {
     empty(
       "terminal",
       "No agent is running",
-      "Start one here, or leave a task for the next. One that you run yourself is listed from its first hook, ask or ping.",
+      `${isOnTeam ? "Leave" : "Start one here, or leave"} a task for the next. ` +
+        "One that you run yourself is listed from its first hook, ask or ping.",
     ),
 
   keys: {
