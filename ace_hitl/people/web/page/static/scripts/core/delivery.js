@@ -15,12 +15,18 @@ const GIVEN_UP_MS = 10 * 60_000; // By then, what has not arrived never will.
 /** The drafts that this tab has sent, by key. */
 const sentHere = new Map();
 const onItsWay = new Set();
+/** The keys of those that the server did not have when it was last asked. */
+const missing = new Set();
 let whenArrived = () => {};
 
 /** Hears of each that turns out to have arrived after all. */
 export const onLateArrival = (listener) => (whenArrived = listener);
 
 const noted = () => (recall(NAME) ?? []).filter((write) => write.owner === owner);
+
+/** Whether something was sent to it, and nobody here knows yet if that arrived. */
+export const isUnconfirmed = (subject) =>
+  noted().some((write) => write.subject === subject && !missing.has(write.key));
 
 /** With no `write`, it strikes that key off. */
 function note(key, write) {
@@ -32,12 +38,14 @@ function note(key, write) {
 }
 
 /** Null if the server cannot say. */
-function hasArrived({ key, address }) {
+async function hasArrived({ key, address }) {
   const event = /\/(?:events|threads)\/([^/]+)/.exec(address)?.[1];
-  return get(path`/page/writes/${key}` + (event ? `?event=${event}` : "")).then(
+  const outcome = await get(path`/page/writes/${key}` + (event ? `?event=${event}` : "")).then(
     ({ arrived }) => arrived,
     ({ code }) => (code === "not_found" ? false : null),
   );
+  if (outcome === false) missing.add(key);
+  return outcome;
 }
 
 /**
@@ -54,6 +62,7 @@ export async function deliver(address, body, draft) {
   note(key, write);
   sentHere.set(key, draft);
   onItsWay.add(key);
+  missing.delete(key);
   try {
     const reply = await request("POST", address, body, key);
     note(key, null);

@@ -1,5 +1,6 @@
 // The buttons or the form below an event.
 
+import { isUnconfirmed } from "../core/delivery.js";
 import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
@@ -164,6 +165,8 @@ function obstacle({ answering, data: { event, open, receipt }, trouble }) {
   const kept = drafts.hasText(event.id) ? " Your text is kept." : "";
   if (trouble)
     return callout("caution", `This cannot be read now, so it cannot be answered.${kept}`);
+  if (!open && isUnconfirmed(event.id))
+    return callout("caution", `This is ${event.status}, perhaps by what you sent.${kept}`);
   if (!open)
     return callout(
       "caution",

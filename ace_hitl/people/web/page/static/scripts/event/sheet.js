@@ -1,6 +1,7 @@
 // What is read of an event.
 
 import { path } from "../core/api.js";
+import { isUnconfirmed } from "../core/delivery.js";
 import { h, own } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { time } from "../core/time.js";
@@ -87,7 +88,7 @@ export class EventSheet {
     const copy = button("Copy", () => this.#desk.copy(), { key: "c" });
     return section(
       "unsent",
-      "Your draft, not sent",
+      isUnconfirmed(this.#desk.id) ? "Your text, which may have arrived" : "Your draft, not sent",
       callout(
         "caution",
         text,
