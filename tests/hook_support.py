@@ -16,6 +16,16 @@ GEMINI = {
 }
 
 
+def decision(output):
+    """`allow`, `deny`, `ask` or None, and what came with it, in any host's spelling."""
+    if not output or "decision" in output:
+        return (output or {}).get("decision"), (output or {}).get("reason")
+    said = output["hookSpecificOutput"]
+    if "decision" in said:
+        return said["decision"]["behavior"], said["decision"].get("message")
+    return said["permissionDecision"], said["permissionDecisionReason"]
+
+
 class Host:
     def __init__(self, tree, name="claude", session="s-1"):
         self.tree, self.name, self.session = tree, name, session
@@ -64,6 +74,6 @@ class Host:
 
         def waited_for():
             events = self.hitl.pending()
-            return len(events) == count and events[0].waiting and events
+            return len(events) == count and all(event.waiting for event in events) and events
 
         return hook, *eventually(waited_for)

@@ -37,17 +37,6 @@ class Approving(Base):
         return verdict._replace(event=event)
 
 
-def denial_without_settings(
-    directory: str, face: str, session: str, action: Action
-) -> "Verdict | None":
-    """Deny rules hold even where broken settings let no `Hitl` be made."""
-    from ace_hitl.host.policy import denial
-
-    directory = os.path.realpath(directory)
-    workspace = Workspace(directory, face, session, lambda _: None, reads_settings=False)
-    return denial(workspace, placed(workspace, action))
-
-
 def placed(workspace: Workspace, action: Action) -> Action:
     from ace_hitl.model.verdicts import checked_action
 

@@ -1,15 +1,19 @@
 """A session whose host runs our hooks: its rest, its waking, its prompts and its end."""
 
-from contextlib import suppress
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 
 from ace_hitl.host import contact, news, sessions, tasks
 from ace_hitl.host.naps import Nap, Waiting
 from ace_hitl.host.sessions import Found
-from ace_hitl.lifecycle import mail, steering
+from ace_hitl.host.workspace import Workspace
+from ace_hitl.lifecycle import mail, steering, waits
 from ace_hitl.lifecycle import sessions as records
 from ace_hitl.lifecycle.answering import cancel
+from ace_hitl.lifecycle.posting import unread_by_asker
 from ace_hitl.lifecycle.sessions import Sign
-from ace_hitl.model.errors import ConflictError
+from ace_hitl.model.errors import BrokenFileError, ConflictError, InvalidInputError
 from ace_hitl.store.files import quiet
 from ace_hitl.store.files.names import STATE, UNSAVED
 from ace_hitl.store.files.sessions import FileSessions
@@ -17,6 +21,7 @@ from ace_hitl.store.files.state import EventState
 
 _LOOK_EVERY_S = 1.0
 """An answer or a message rings. A hand edit, a deadline and the host's death do not."""
+_MOST_AWAITED = 16
 
 
 def leave_note(found: Found, recovered: bool) -> None:
@@ -87,6 +92,33 @@ def listening(found: Found) -> Waiting[bool]:
                         return True
                     yield Nap(watch, _LOOK_EVERY_S if found.site.has_files else _LOOK_EVERY_S * 5)
     return False
+
+
+def awaiting_any(
+    workspace: Workspace, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool] | None
+) -> Waiting[str]:
+    """They were asked together, so one store has them. Only the first one rings."""
+    if not ids:
+        raise InvalidInputError("There is no question to wait for.")
+    deadline, call = workspace.deadline(timeout), workspace.call()
+    located = [workspace.locate(ref, None) for ref in ids[:_MOST_AWAITED]]
+    site, first = located[0]
+    with site.entered() as lifecycle, ExitStack() as presence:
+        store = lifecycle.store
+        stored = {event_id: store.read(event_id) for _, event_id in located}
+        for event_id in (each for each in stored if waits.is_asker(call, stored[each])):
+            presence.enter_context(store.attend(event_id, "waiter"))
+        watch = presence.enter_context(store.watch(first, _LOOK_EVERY_S))
+        while (left := deadline - time.monotonic()) > 0 and not (abandoned and abandoned()):
+            for event_id in stored:
+                with suppress(BrokenFileError):  # Someone is editing it.
+                    event = lifecycle.glance(event_id)
+                    if not event.open or (
+                        event.message_count and unread_by_asker(lifecycle, call, stored[event_id])
+                    ):
+                        return event_id
+            yield Nap(watch, min(left, _LOOK_EVERY_S / (1 if workspace.origin else 5)))
+    return first
 
 
 def withdraw_prompts(found: Found, key_start: str, reason: str) -> None:

@@ -64,6 +64,8 @@ class Workspace:
     role: Role | None = None
     operation: str | None = None
     """If set, all calls have this id, so that doing the same again changes nothing."""
+    started_in: "Workspace | None" = None
+    """Of an agent that has come here from another worktree, whose deny rules still hold."""
 
     def __init__(
         self,

@@ -137,6 +137,16 @@ def checkout_of(directory: str) -> Checkout:
     return Checkout(top if is_in_use else _initialised_above(top) or top)
 
 
+def moved_to(folder: str) -> str | None:
+    """Where a folder that is gone lies now, if git has moved a worktree that we had seen."""
+    for top in ancestors(folder):
+        if git_dir := ProofStore(f"{top}/.git").get("gitdir"):
+            now = _with_git_dir(top, git_dir).now()
+            inside = now and now.top + folder.removeprefix(top)
+            return inside if inside and os.path.isdir(inside) else now and now.top
+    return None
+
+
 def _is_initialised(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/.ace/hitl/config.{ending}") for ending in ("yml", "yaml"))
 

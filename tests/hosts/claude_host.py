@@ -1,8 +1,9 @@
 """The real Claude Code, talking to a mock of the Messages API."""
 
 import json
+import subprocess
 
-from hosts.mock_model import HOST_PATIENCE_S, Call, MockModel
+from hosts.mock_model import HOST_PATIENCE_S, Call, Failure, MockModel
 from hosts.real_host import Host
 
 KEY = "dummy-key-for-the-mock-model"
@@ -13,6 +14,7 @@ QUIET = {
     "DISABLE_ERROR_REPORTING": "1",
     "DISABLE_TELEMETRY": "1",
 }
+RATE_LIMIT = Failure(429, {"type": "error", "error": {"type": "rate_limit_error", "message": "No"}})
 
 
 class MessagesModel(MockModel):
@@ -21,6 +23,8 @@ class MessagesModel(MockModel):
             return None
         # The host's own errands, such as naming the session, offer no tools and take no turn.
         turn = self.next_turn(body, body["messages"], _is_own) if body.get("tools") else "{}"
+        if isinstance(turn, Failure):
+            return turn
         block, delta, stop = _block(turn, self.asked)
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{self.asked}", "type": "message", "role": "assistant"}
@@ -56,6 +60,7 @@ class Claude(Host):
         self.env |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.model.url, **QUIET}
         # By default a headless run starts without an MCP server that is slow.
         self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = str(HOST_PATIENCE_S * 1000)
+        self.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
 
     def trust(self):
         """Records the answers that a person gives on a first start in the repository."""
@@ -74,6 +79,16 @@ class Claude(Host):
 
     def headless(self, *options):
         return self.spawn("-p", "Begin", "--output-format", "json", *options)
+
+    def embedded(self):
+        """As an editor runs it, whose prompt nobody answers. Its terminal takes no previews."""
+        self.env["CLAUDE_CODE_QUESTION_PREVIEW_FORMAT"] = "markdown"
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        asking = ["--permission-mode", "default", "--permission-prompt-tool", "stdio"]
+        process = self.spawn("-p", *streams, *asking, stdin=subprocess.PIPE).process
+        prompt = {"type": "user", "message": {"role": "user", "content": "Begin"}}
+        process.stdin.write(f"{json.dumps(prompt)}\n".encode())
+        process.stdin.flush()
 
     @staticmethod
     def session_in(result):

@@ -73,8 +73,8 @@ def _item(turn, number):
         content = [{"type": "output_text", "text": turn}]
         return {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
     call = {"type": "function_call", "call_id": f"call_{number}", "name": turn.name}
-    if turn.server:
-        call["namespace"] = "mcp__" + turn.server.replace("-", "_")
+    if turn.server or turn.namespace:
+        call["namespace"] = turn.namespace or "mcp__" + turn.server.replace("-", "_")
     return call | {"arguments": json.dumps(turn.arguments)}
 
 

@@ -70,8 +70,8 @@ class Gemini(Host):
     def session_in(result):
         return json.loads(result.out)["session_id"]
 
-    def interactive(self):
-        terminal = self.on_terminal()
+    def interactive(self, mode="default"):
+        terminal = self.on_terminal("--approval-mode", mode)
         terminal.wait_for("Type your message")
         return terminal
 

@@ -17,6 +17,14 @@ class Call(NamedTuple):
     name: str
     arguments: dict
     server: str | None = None
+    namespace: str | None = None
+
+
+class Failure(NamedTuple):
+    """In place of a turn: an HTTP error."""
+
+    status: int
+    body: dict
 
 
 class Request(NamedTuple):
@@ -55,6 +63,11 @@ class MockModel(ThreadingHTTPServer):
             raise AssertionError("the host never asked its model") from None
         return request
 
+    def hear_of(self, text):
+        """Waits for a request with this news. Those of other agents are left unanswered."""
+        while text not in self.hear().news:
+            pass
+
     def play(self, turn):
         """Answers the request that was heard last."""
         self._held.put(turn)
@@ -73,7 +86,7 @@ class MockModel(ThreadingHTTPServer):
         return held.get()
 
     def reply(self, path, body):
-        """A list of server-sent events, a plain JSON object, or None for "not found"."""
+        """A list of server-sent events, a plain JSON object, a `Failure`, or None for a 404."""
         raise NotImplementedError
 
 
@@ -90,14 +103,16 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.reply(self.path.partition("?")[0], body)
             if reply is None:
                 self.send_error(404)
+            elif isinstance(reply, Failure):
+                self._send("application/json", json.dumps(reply.body), reply.status)
             elif isinstance(reply, dict):
                 self._send("application/json", json.dumps(reply))
             else:
                 self._send("text/event-stream", "".join(map(_event, reply)))
 
-    def _send(self, kind, text):
+    def _send(self, kind, text, status=200):
         body = text.encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

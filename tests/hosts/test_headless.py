@@ -75,6 +75,10 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     model.does((host.shell if host.name == "codex" else host.guarded)("touch allowed"))
     assert "policy denies" in model.does(host.guarded("touch denied"))
 
+    if host.name == "claude":
+        watch = {"command": "touch denied", "description": "Watch", "timeout_ms": 1000}
+        assert "policy denies" in model.does(Call("Monitor", watch))
+
     model.play(host.guarded("touch approved"))
     event = the_question(hitl)
     assert event.action.command == "touch approved"

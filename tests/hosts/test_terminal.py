@@ -1,6 +1,8 @@
 """Each real host on a terminal, after `init --agent`. The test plays model, user and operator."""
 
 import pytest
+from hosts.claude_host import RATE_LIMIT
+from hosts.mock_model import Call
 from hosts.real_host import the_question, until
 
 OPTIONS = [{"label": label, "description": "It works"} for label in ("Postgres", "SQLite")]
@@ -47,6 +49,31 @@ def test_a_late_answer_wakes_an_idle_session_once(host, main, hitl):
 
 
 @pytest.mark.parametrize("name", ["claude"])
+def test_claude_is_woken_after_an_error_and_news_at_a_stop_is_none(host, main, hitl):
+    host.plug_in()
+    terminal, model = begin(host), host.model
+    model.play("Begun")
+    rests(hitl)
+    [session] = hitl.sessions.list()
+    # This uses up the listener that the last stop left.
+    main.run("tell", session.id, "Use the blue paint")
+    model.hear()
+    model.play(RATE_LIMIT)
+    rests(hitl)
+    [report] = until(hitl.sessions.reports)
+    assert "429" in report.text
+
+    main.run("tell", session.id, "Try again")
+    request = model.hear()
+    assert "Try again" in request.news and "blue paint" in request.text
+    main.run("tell", session.id, "Then wash the brush")
+    assert "Then wash the brush" in model.does("It is blue")
+    model.play("It is clean")
+    terminal.wait_for("It is clean")
+    assert "Stop hook says" in terminal.screen and "hook error" not in terminal.screen
+
+
+@pytest.mark.parametrize("name", ["claude"])
 def test_claudes_own_prompt_and_the_event_close_each_other(host, main, hitl):
     host.plug_in("--approvals")
     terminal, model, dialog = begin(host), host.model, "Do you want to proceed?"
@@ -80,6 +107,25 @@ def test_claudes_own_question_is_answered_from_the_command_line(host, main, hitl
     answer_its_question(host, main, hitl)
 
 
+@pytest.mark.parametrize("name", ["claude"])
+def test_claudes_questions_come_together_with_their_previews(host, hitl):
+    host.plug_in("--approvals")
+    host.embedded()
+    host.model.hear()
+    options = [each | {"preview": f"{each['label']}.connect()"} for each in OPTIONS]
+    calls = [host.question(text, options) for text in ("For tests?", "For production?")]
+    questions = [call.arguments["questions"][0] for call in calls]
+    host.model.play(calls[0]._replace(arguments={"questions": questions}))
+
+    until(lambda: [event.waiting for event in hitl.pending(scope="all")] == [True, True])
+    first, second = hitl.pending(scope="all")
+    assert "SQLite.connect()" in second.context
+    hitl.answer(second.id, "postgres")
+    hitl.answer(first.id, "sqlite")
+    news = host.model.hear().news
+    assert f'"{first.title}"="SQLite"' in news and f'"{second.title}"="Postgres"' in news
+
+
 @pytest.mark.parametrize("name", ["codex"])
 def test_codexs_own_question_is_answered_from_the_command_line(host, main, hitl):
     host.plug_in("--approvals")
@@ -92,10 +138,35 @@ def test_codexs_own_question_is_answered_from_the_command_line(host, main, hitl)
 
 
 @pytest.mark.parametrize("name", ["gemini"])
-def test_geminis_own_question_is_answered_from_the_command_line(host, main, hitl):
+def test_geminis_own_question_and_its_plan_are_answered_from_the_command_line(host, main, hitl):
     host.plug_in("--approvals")
-    begin(host)
+    terminal, model = begin(host), host.model
     answer_its_question(host, main, hitl)
+
+    def approve(call):
+        model.play(call)
+        hitl.answer(the_question(hitl).id, "approve")
+
+    approve(Call("enter_plan_mode", {"reason": "It is large"}))
+    terminal.answer("Allow once", "Enter")
+    model.hear()
+    approve(Call("write_file", {"file_path": "plan.md", "content": "Paint it blue"}))
+    model.hear()
+    model.play(Call("exit_plan_mode", {"plan_filename": "plan.md"}))
+    event = the_question(hitl)
+    assert event.title == "Carry out the plan" and "Paint it blue" in event.context
+    hitl.answer(event.id, "no, make it green")
+    assert "make it green" in model.hear().news
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_with_no_answer_gemini_shows_its_prompt_even_in_yolo_mode(host, hitl):
+    host.plug_in("--approvals", "--timeout", "1s")
+    terminal = begin(host, mode="yolo")
+    host.model.play(host.guarded("touch unanswered"))
+    terminal.wait_for("Allow once")
+    assert "Nobody approved this in time" in terminal.screen
+    assert not (host.tree.path / "unanswered").exists()
 
 
 def answer_its_question(host, main, hitl):

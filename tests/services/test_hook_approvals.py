@@ -5,7 +5,7 @@ import json
 import signal
 
 import pytest
-from hook_support import Host
+from hook_support import Host, decision
 from policy_support import write_policy
 
 from support import eventually
@@ -31,16 +31,6 @@ QUESTIONS = {
 @pytest.fixture
 def host(main):
     return Host(main.worktree("agent"))
-
-
-def decision(output):
-    """`allow`, `deny`, `ask` or None, and what came with it, in any host's spelling."""
-    if not output or "decision" in output:
-        return (output or {}).get("decision"), (output or {}).get("reason")
-    said = output["hookSpecificOutput"]
-    if "decision" in said:
-        return said["decision"]["behavior"], said["decision"].get("message")
-    return said["permissionDecision"], said["permissionDecisionReason"]
 
 
 def shell(name):

@@ -82,7 +82,8 @@ def _request(call: ToolCallUpdate, cwd: str, unsandboxed: bool) -> Request:
     action = Action(tool=call.name or kind, cwd=cwd, risk="high" if kind in _REMOVING else "low")
     action = action._replace(unsandboxed=unsandboxed or sandbox.is_left_by(call.name, rest))
     # Another kind's `command` might run anywhere, such as on a server.
-    if kind in ("execute", *_READING, *_WRITING, *_REMOVING) and (command := _command(rest)):
+    runs_here = kind in ("execute", *_READING, *_WRITING, *_REMOVING) or call.name == "Monitor"
+    if runs_here and (command := _command(rest)):
         folder = next(filter(None, _popped(rest, _FOLDER_KEYS)), "")
         action = action._replace(command=command, cwd=os.path.join(cwd, folder))
     if kind in _READING:

@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ace_hitl.agents.hooks import decisions, questions, tool_calls
+from ace_hitl.agents.hooks import decisions, gemini, questions, subagents, tool_calls
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.agents.hooks.door import hitl_for, prompt_key
-from ace_hitl.api.approving import denial_without_settings
+from ace_hitl.agents.hooks.door import hitl_for, prompt_key, whereabouts
+from ace_hitl.api.following import denial_without_settings
+from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     ConflictError,
@@ -30,6 +31,9 @@ _DENIED = "The operator's policy denies this."
 
 
 def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
+    if gemini.opens_our_skill(call):
+        send(None)
+        return
     try:
         prompt = _Prompt(call, timeout)
     except HitlError as fault:
@@ -49,7 +53,7 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
 
 def _without_settings(call: Call, fault: HitlError) -> object:
     action = tool_calls.read(call)[0]
-    if verdict := denial_without_settings(call.directory, HOOK, call.session, action):
+    if verdict := denial_without_settings(*whereabouts(call), HOOK, call.session, action):
         return decisions.denied(call, f"{_DENIED} {verdict.reason}")
     return decisions.undecided(call, f"ace-hitl could not ask for an approval. {fault}")
 
@@ -75,7 +79,13 @@ class _Prompt:
     def ask_leave(self) -> object:
         call = self._call
         action, body = tool_calls.read(call)
-        verdict = self._hitl.authorize(action, body=body, key=self._key(), expires=self._left())
+        verdict = self._hitl.authorize(
+            action,
+            title=tool_calls.title_of(call),
+            body=body,
+            key=self._key(),
+            expires=self._left(),
+        )
         if verdict.decision == "allow":
             return decisions.allowed(call, f"ace-hitl's policy: {verdict.reason}")
         if not verdict.event:
@@ -92,10 +102,12 @@ class _Prompt:
         call = self._call
         given = call.fields["tool_input"]
         asked = questions.read(given)
+        asker = subagents.introduction(call)
         for question in asked:
             event = self._hitl.ask(
                 question.text,
                 kind="decision",
+                body="\n\n".join(filter(None, (asker, question.previews))) or None,
                 choices=question.choices,
                 multiple=question.multiple,
                 key=self._key(),
@@ -103,9 +115,11 @@ class _Prompt:
                 needs_pane=False,
             )
             self._events.append(event)
-        answers = {}
-        for question, event in zip(asked, self._events, strict=True):
-            event = self._answered(event)
+        answers = dict.fromkeys((question.text for question in asked), "")
+        left = {event.id: question for event, question in zip(self._events, asked, strict=True)}
+        while left:
+            event = self._answered(self._next_of(tuple(left)))
+            question = left.pop(event.id)
             if (answer := question.answer_in(event)) is None:
                 said = whole_answer(event)
                 return decisions.denied(call, f"The operator declined to answer: {said}")
@@ -115,6 +129,13 @@ class _Prompt:
         # The other hosts take no answer from a hook, but show the model why a call was denied.
         lines = "".join(f"\n{question} {answer}" for question, answer in answers.items())
         return decisions.denied(call, f"No need to ask here. The operator answered:{lines}")
+
+    def _next_of(self, ids: tuple[str, ...]) -> Event:
+        """A person may take them in any order, and each shows meanwhile that it is waited for."""
+        session, first = HostedSession(self._hitl), ids[0]
+        if ids[1:]:
+            first = session.await_any(ids, self._left(), lambda: bool(self._signals))
+        return next(event for event in self._events if event.id == first)
 
     def _answered(self, event: Event) -> Event:
         try:

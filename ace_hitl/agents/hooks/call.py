@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 
 HOSTS = ("claude", "codex", "gemini")
-START, PROMPT, TOOL, STOP, REST, END, LEAVE = [
+START, PROMPT, TOOL, STOP, FAIL, REST, END, LEAVE = [
     "start",
     "prompt",
     "tool",
     "stop",
+    "fail",
     "rest",
     "end",
     "leave",
@@ -22,13 +24,14 @@ _MOMENTS = {
     "AfterTool": TOOL,
     "Stop": STOP,
     "AfterAgent": STOP,
+    "StopFailure": FAIL,
     "Interrupt": REST,
     "SessionEnd": END,
     "PermissionRequest": LEAVE,
     "PreToolUse": LEAVE,
     "BeforeTool": LEAVE,
 }
-# Unlike `cwd`, these do not follow the agent into another repository.
+# Unlike `cwd`, these stay where the host started.
 _PROJECT_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 
 
@@ -39,7 +42,9 @@ class Call:
         self.event, self.session = self.text("hook_event_name"), self.text("session_id").strip()
         self.moment = _MOMENTS.get(self.event)
         self.cwd = self.text("cwd") or os.getcwd()
-        self.directory = os.environ.get(_PROJECT_VARIABLES.get(host, "")) or self.cwd
+        # Codex runs a hook in its session's folder, and may send a command's as `cwd`.
+        named = os.getcwd() if host == "codex" else os.environ.get(_PROJECT_VARIABLES[host])
+        self.start = named or self.cwd
 
     def require_session(self) -> None:
         if not self.session:
@@ -49,10 +54,18 @@ class Call:
         value = self.fields.get(name)
         return value if isinstance(value, str) else ""
 
+    def argument(self, name: str) -> object:
+        given = self.fields.get("tool_input")
+        return given.get(name) if isinstance(given, dict) else None
+
     @property
     def is_subagent(self) -> bool:
         """What a hook tells a subagent, the session's own agent never hears."""
         return bool(self.fields.get("agent_id"))
+
+    @property
+    def is_our_tool(self) -> bool:
+        return bool(re.match(r"mcp_+ace.hitl_", self.text("tool_name")))
 
     @property
     def is_compaction(self) -> bool:
@@ -63,7 +76,8 @@ class Call:
         """None if it says nothing of that: a subagent may work while its session rests."""
         if self.is_subagent:
             return None
-        return self.moment in (STOP, REST) or (self.moment == START and not self.is_compaction)
+        has_begun = self.moment == START and not self.is_compaction
+        return has_begun or self.moment in (STOP, FAIL, REST)
 
 
 def write_out(output: object) -> None:

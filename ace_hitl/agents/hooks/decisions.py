@@ -1,5 +1,6 @@
 """A decision on a tool call, as each host takes it. None means no opinion."""
 
+from ace_hitl.agents.hooks import gemini
 from ace_hitl.agents.hooks.call import Call
 
 QUESTION_TOOLS = ("AskUserQuestion", "request_user_input", "ask_user")
@@ -32,6 +33,8 @@ def undecided(call: Call, reason: str) -> object:
         return None
     if call.host == "claude" and call.text("permission_mode") not in _UNPROMPTED_MODES:
         return _specific(call, permissionDecision="ask", permissionDecisionReason=reason)
+    if call.host == "gemini" and gemini.would_prompt(call):
+        return {"decision": "ask", "systemMessage": reason}
     return denied(call, reason)
 
 

@@ -1,16 +1,19 @@
 """Hands a session its news, as context or as the reason to go on."""
 
+import os
 import re
 from collections.abc import Callable
 
 from ace_hitl.agents import wording
-from ace_hitl.agents.hooks.call import END, PROMPT, REST, START, STOP, TOOL, Call
-from ace_hitl.agents.hooks.door import hitl_for, prompt_key
+from ace_hitl.agents.hooks.call import END, FAIL, PROMPT, REST, START, STOP, TOOL, Call
+from ace_hitl.agents.hooks.door import agent_key, hitl_for, prompt_key
 from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model.news import News
-from ace_hitl.model.text import storable
+from ace_hitl.model.text import one_line, storable
 
 _REPLY_LENGTH = 100_000
+# The first Claude Code that is known to take context at a stop. An older one would drop the news.
+_CONTEXT_AT_STOP = (2, 1, 240)
 Send = Callable[[object], None]
 
 
@@ -20,6 +23,8 @@ def deliver(call: Call, send: Send) -> None:
         session.end()
     elif call.moment == REST or call.is_subagent or _follows_our_tool(call):
         session.pass_on(over=_closed_prompts(call), idle=call.ends_idle)
+    elif call.moment == FAIL:
+        _fail(call, session)
     elif call.moment == STOP:
         _stop(call, session, send)
     elif call.moment in (START, PROMPT, TOOL):
@@ -29,17 +34,17 @@ def deliver(call: Call, send: Send) -> None:
 def _closed_prompts(call: Call) -> str | None:
     """How their keys begin."""
     if call.moment == TOOL:
-        return prompt_key(call)
-    return "" if call.event == "Interrupt" or _has_no_prompt_open(call) else None
+        # Only Claude Code runs a tool while our question about it is open.
+        return prompt_key(call) if call.host == "claude" else None
+    if call.moment not in (STOP, FAIL, REST):
+        return None
+    has_no_subagent = call.fields.get("background_tasks") == [] and not call.is_subagent
+    return "" if has_no_subagent else agent_key(call)
 
 
 def _follows_our_tool(call: Call) -> bool:
     """Our tools pass news on themselves, and one that is pending may be waiting for just that."""
-    return call.moment == TOOL and bool(re.match(r"mcp_+ace.hitl_", call.text("tool_name")))
-
-
-def _has_no_prompt_open(call: Call) -> bool:
-    return call.moment == STOP and not call.fields.get("background_tasks")
+    return call.moment == TOOL and call.is_our_tool
 
 
 def _add_context(call: Call, session: HostedSession, send: Send) -> None:
@@ -49,10 +54,7 @@ def _add_context(call: Call, session: HostedSession, send: Send) -> None:
     def say(news: News) -> None:
         is_told = not news.empty or (news.paused and call.moment != TOOL)
         if left or is_told:
-            context = wording.context(news, left)
-            send(
-                {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": context}}
-            )
+            send(_as_context(call, wording.context(news, left)))
 
     session.pass_on(
         over=_closed_prompts(call),
@@ -63,13 +65,39 @@ def _add_context(call: Call, session: HostedSession, send: Send) -> None:
     )
 
 
+def _as_context(call: Call, text: str) -> object:
+    return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
+
+
+def _fail(call: Call, session: HostedSession) -> None:
+    """The host's error is no reply. An idle session never counts as stalled, so it is reported."""
+    cause = call.text("last_assistant_message") or call.text("error") or "no reason was given"
+    cause = one_line(storable(cause))[:500]
+    said = f"An error ended its turn, and it waits for a message: {cause}"
+    try:
+        session.report(said, level="warning")
+    finally:  # Last, as a report is a sign of work.
+        session.pass_on(over=_closed_prompts(call), idle=True)
+
+
+def _takes_context_at_stop(call: Call) -> bool:
+    """It shows a blocked stop as an error of the hook's."""
+    found = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))
+    version = tuple(map(int, found.groups())) if found else ()
+    return call.host == "claude" and version >= _CONTEXT_AT_STOP
+
+
 def _stop(call: Call, session: HostedSession, send: Send) -> None:
     """It blocks only with what it has just taken, so it cannot loop. A host's `stop_hook_active`
     is no guide: it is also set after a wake, and Gemini CLI drops it after a tool call."""
     said = call.text("last_assistant_message") or call.text("prompt_response")
 
     def block(news: News) -> None:
-        if not news.empty:
+        if news.empty:
+            return
+        if _takes_context_at_stop(call):
+            send(_as_context(call, wording.context(news)))
+        else:
             decision = "deny" if call.host == "gemini" else "block"
             send({"decision": decision, "reason": wording.context(news)})
 

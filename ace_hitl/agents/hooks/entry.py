@@ -9,15 +9,16 @@ import signal
 import sys
 
 from ace_hitl import quiet
+from ace_hitl.agents import session_folder
 from ace_hitl.agents.hooks import decisions
-from ace_hitl.agents.hooks.call import END, LEAVE, START, STOP, Call, write_out
+from ace_hitl.agents.hooks.call import END, FAIL, LEAVE, START, STOP, Call, write_out
 from ace_hitl.model.text import MAX_JSON_LINE_BYTES, too_large
 
 # What is left of 1.5 s is for starting Python.
 _DELIVERY_S, _RECEIPTS_S = 1.0, 0.25
 _WITHDRAWAL_S = 3.0
 _FAULT = "ace-hitl could not ask for an approval."
-# Gemini CLI cannot say whether it will prompt, and in yolo mode it would run the tool.
+# With no opinion, Gemini CLI in yolo mode would run the tool.
 _REFUSALS = {"gemini": {"decision": "deny", "reason": _FAULT}}
 
 
@@ -35,6 +36,16 @@ def main(arguments: list[str]) -> int:
         return 0
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _note_folder(call: Call) -> None:
+    if call.host != "claude":
+        return
+    if not call.is_subagent:
+        has_moved = call.cwd != call.start and call.moment != END
+        session_folder.note(call.session, call.cwd if has_moved else None)
+    elif call.is_our_tool and (tool_call := call.text("tool_use_id")):
+        session_folder.note(call.session, call.cwd if call.moment == LEAVE else None, tool_call)
 
 
 class _Hook:
@@ -58,11 +69,14 @@ class _Hook:
         if call.moment == LEAVE:
             if self._approvals:
                 self._approve(call)
+            else:
+                _note_folder(call)
             return 0
         self._refusal = None
         call.require_session()
         if "--wake" in self._options:
             return self._wake(call)
+        _note_folder(call)
         if call.moment and not self._is_quiet(call):
             from ace_hitl.agents.hooks.delivery import deliver
 
@@ -71,8 +85,9 @@ class _Hook:
 
     def _is_quiet(self, call: Call) -> bool:
         starts, stops = call.moment == START, call.moment == STOP
-        return call.moment != END and quiet.passes(
-            call.directory, call.session, idle=call.ends_idle, starts=starts, stops=stops
+        return call.moment not in (FAIL, END) and any(
+            quiet.passes(folder, call.session, idle=call.ends_idle, starts=starts, stops=stops)
+            for folder in dict.fromkeys((call.start, call.cwd))
         )
 
     def _approve(self, call: Call) -> None:
@@ -94,7 +109,7 @@ class _Hook:
         return positive_or(read_duration(words[words.index("--timeout") + 1]), APPROVAL_WAIT_S)
 
     def _wake(self, call: Call) -> int:
-        if call.moment not in (START, STOP) or quiet.has_listener(call.directory, call.session):
+        if call.moment not in (START, STOP, FAIL) or quiet.has_listener(call.start, call.session):
             return 0
         signal.setitimer(signal.ITIMER_REAL, 0)
         from ace_hitl.agents.hooks.waking import wake

@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from ace_hitl.agents.wording import fenced
 from ace_hitl.model.answers import note_in, whole_answer
 from ace_hitl.model.choices import declines
 from ace_hitl.model.text import one_line
@@ -12,12 +13,13 @@ _OTHER = Choice("other", "Something else: say what in a note", "continue")
 
 
 class HostQuestion(NamedTuple):
-    """`labels` are the host's, by the id of each choice."""
+    """`labels` are the host's, by the id of each choice. `previews` is Markdown."""
 
     text: str
     choices: tuple[Choice, ...]
     labels: dict[str, str]
     multiple: bool
+    previews: str
 
     def answer_in(self, event: Event) -> str | None:
         """None if the person declined to answer."""
@@ -37,18 +39,19 @@ def read(tool_input: Any) -> list[HostQuestion]:
 
 def _question(asked: dict[str, Any]) -> HostQuestion:
     yes_or_no = [{"label": "Yes"}, {"label": "No"}] * (asked.get("type") == "yesno")
-    choices, labels = [], dict[str, str]()
+    choices, labels, previews = [], dict[str, str](), []
     for number, option in enumerate(asked.get("options") or yes_or_no, 1):
         label = option["label"]
         name = "-".join(re.findall(r"\w+", label.lower())[:4])[:60]
         if not name or name in labels or name == _OTHER.id:
             name = f"option-{number}"
         labels[name] = label
+        if preview := option.get("preview"):
+            previews += [f"Preview of {one_line(label)}:", fenced(preview, "")]
         text = one_line(": ".join(filter(None, (label, option.get("description")))))
         # An option such as Skip is an answer for the agent, and may be picked with others.
         is_verdict = declines(name) or name in APPROVING_IDS
         choices.append(Choice(name, text, None if is_verdict else "continue"))
     offered = (*choices, _OTHER) if choices else ()
-    return HostQuestion(
-        asked["question"], offered, labels, bool(choices and asked.get("multiSelect"))
-    )
+    multiple = bool(choices and asked.get("multiSelect"))
+    return HostQuestion(asked["question"], offered, labels, multiple, "\n\n".join(previews))

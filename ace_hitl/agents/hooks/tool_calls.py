@@ -4,18 +4,25 @@ import difflib
 import json
 import os
 import shlex
+from contextlib import suppress
 from typing import Any
 
 from ace_hitl.agents import deletions, sandbox
+from ace_hitl.agents.hooks import codex, subagents
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.agents.hooks.codex import way_out_of_sandbox
 from ace_hitl.agents.wording import fenced
+from ace_hitl.model.text import one_line, storable
 from ace_hitl.model.values import Action
 
 _SHELLS = ("Bash", "shell", "run_shell_command")
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
 _READERS = ("Read", "Grep", "Glob", "read_file", "list_directory")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
+_TITLES = {
+    "enter_plan_mode": "Plan first, and change nothing",
+    "exit_plan_mode": "Carry out the plan",
+}
+_PLAN_LENGTH = 100_000
 
 
 def read(call: Call) -> tuple[Action, str]:
@@ -23,19 +30,13 @@ def read(call: Call) -> tuple[Action, str]:
     tool, given = call.text("tool_name"), call.fields.get("tool_input")
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {"input": given}
     action = Action(tool=tool, cwd=call.cwd, unsandboxed=sandbox.is_left_by(tool, rest))
-    parts = []
-    if tool in _SHELLS:
-        command = rest.pop("command")
-        folder = rest.pop("dir_path", None) or rest.pop("workdir", None) or ""
-        action = action._replace(
-            command=command if isinstance(command, str) else shlex.join(command),
-            cwd=os.path.join(call.cwd, folder),
-        )
+    parts, doubt = [], None
+    # `Monitor` has either a command or a socket to watch.
+    if tool in _SHELLS or (tool == "Monitor" and rest.get("command") and not rest.get("ws")):
+        action, doubt = _command(call, action, rest)
     elif tool == "apply_patch":
-        patch = rest.pop("command")
-        writes, deletes = deletions.in_codex_patch(patch, call.cwd)
-        action = action._replace(writes=writes, deletes=deletes)
-        parts.append(fenced(patch, "diff"))
+        parts.append(fenced(rest["command"], "diff"))
+        action, doubt = _patch(call, action, rest.pop("command"))
     elif tool in _WRITERS:
         writes, edits = _paths(rest), deletions.edits_in(rest)
         emptied = (p for p in writes if deletions.empties(os.path.join(call.cwd, p), edits))
@@ -46,14 +47,54 @@ def read(call: Call) -> tuple[Action, str]:
         action = action._replace(reads=(*_paths(rest), *pattern) or (".",))
     elif tool == "ExitPlanMode":
         parts.append(rest.pop("plan", ""))
+    elif tool == "exit_plan_mode":
+        parts.append(_geminis_plan(str(rest.get("plan_filename"))))
     if isinstance(rest.get("description"), str):
         parts.insert(0, f"The agent says: {rest.pop('description')}")
-    if isinstance(given, dict) and (doubt := way_out_of_sandbox(call, action, given)):
+    if doubt:
         action = action._replace(unsandboxed=True)
-        parts.insert(0, doubt)
     if rest:
         parts.append(fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json"))
-    return action, "\n\n".join(parts)
+    return action, "\n\n".join(filter(None, (subagents.introduction(call), doubt, *parts)))
+
+
+def title_of(call: Call) -> str | None:
+    """Where the tool's name would say too little."""
+    if call.text("tool_name") == "activate_skill":
+        return one_line(storable(f"Use the skill {call.argument('name')}"))[:100]
+    return _TITLES.get(call.text("tool_name"))
+
+
+def _command(call: Call, action: Action, rest: dict[str, Any]) -> tuple[Action, str | None]:
+    """With what to tell the person, if Codex may leave its sandbox."""
+    given, folder, doubt = rest.pop("command"), call.cwd, None
+    command = given if isinstance(given, str) else shlex.join(given)
+    if call.host == "codex":
+        folder, doubt = codex.place_of_command(call, command)
+    if named := rest.pop("dir_path", None) or rest.pop("workdir", None):
+        folder = os.path.join(call.start if call.host == "codex" else call.cwd, named)
+    return action._replace(command=command, cwd=folder), doubt
+
+
+def _patch(call: Call, action: Action, patch: str) -> tuple[Action, str | None]:
+    folder, doubt = call.cwd, None
+    paths = deletions.in_codex_patch(patch, folder)[0]
+    if call.host == "codex" and not all(map(os.path.isabs, paths)):
+        folder, doubt = codex.place_of_patch(call, patch)
+    writes, deletes = deletions.in_codex_patch(patch, folder)
+    return action._replace(writes=writes, deletes=deletes, cwd=folder), doubt
+
+
+def _geminis_plan(name: str) -> str:
+    """It sends only the name of a file in its folder of plans."""
+    if plans := os.environ.get("GEMINI_PLANS_DIR"):
+        path = os.path.realpath(os.path.join(plans, name.strip()))
+        if path.startswith(f"{os.path.realpath(plans)}/") and os.path.isfile(path):
+            with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+                text = storable(file.read(_PLAN_LENGTH + 1))
+                cut = f"\n\nCut here. The whole of it: {path}" * (len(text) > _PLAN_LENGTH)
+                return text[:_PLAN_LENGTH] + cut
+    return "The plan could not be read. Read it in Gemini CLI before you approve."
 
 
 def _paths(rest: dict[str, Any]) -> tuple[str, ...]:

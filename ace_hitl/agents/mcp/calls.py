@@ -20,8 +20,10 @@ from anyio.lowlevel import checkpoint_if_cancelled
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
+from ace_hitl.agents import session_folder
 from ace_hitl.agents.mcp.identity import named_session, remote_session
 from ace_hitl.api import Hitl
+from ace_hitl.api.following import open_for_agent
 from ace_hitl.api.orphans import made_up_session
 from ace_hitl.model.sessions import MCP
 
@@ -90,11 +92,14 @@ class Call:
         signed: str | None = self._request.state.client if self._request else None
         return hello.client_info.name if hello else signed
 
+    @property
+    def _meta(self) -> Mapping[str, object]:
+        return self._context.request_context.meta or {}
+
     @cached_property
     def named_session(self) -> str | None:
-        meta: Mapping[str, object] = self._context.request_context.meta or {}
         given = self._request.state.session if self._request else self.serving.session
-        return given or named_session(self.open(MCP, None), meta)
+        return given or named_session(self.open(MCP, None), self._meta)
 
     @property
     def session(self) -> str:
@@ -112,7 +117,9 @@ class Call:
             return self.serving.service.open(face, session, self.serving.warn, self._held)
         first = self.serving.first
         directory = first._workspace.current_directory() if first else self.serving.directory
-        return Hitl(directory, face=face, session=session, on_warning=self.serving.warn)
+        tool_call = self._meta.get("claudecode/toolUseId")
+        cwd = (session and session_folder.folder_for(session, tool_call)) or directory
+        return open_for_agent(directory, cwd, face, session, self.serving.warn)
 
     def time_left(self) -> float:
         return self._deadline - time.monotonic()

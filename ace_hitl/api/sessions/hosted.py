@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ace_hitl.api import Hitl
+from ace_hitl.api.contact import in_contact
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.host import hosted, sessions
 from ace_hitl.host.naps import Waiting, finish
@@ -81,6 +82,18 @@ class HostedSession(Sessions):
         if not found or found.stored.record.process != self._workspace.host_process():
             found = self._contact(Sign(idle=None))
         return (yield from hosted.listening(found))
+
+    def await_any(self, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool]) -> str:
+        """The first of these questions to end or to be written to, which a `wait` then collects.
+        Failing that, the first of them."""
+        return finish(self._awaiting_any(ids, timeout, abandoned))
+
+    @verb("hosted.await_any", "agent", waits=True)
+    def _awaiting_any(
+        self, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool] | None = None
+    ) -> Waiting[str]:
+        with in_contact(self._workspace, waits=True):
+            return (yield from hosted.awaiting_any(self._workspace, ids, timeout, abandoned))
 
     def _withdraw(self, key_start: str | None) -> None:
         """Cancel the events that stand for prompts of the host's."""

@@ -51,7 +51,10 @@ _NETWORK = "SSL_CERT_FILE https_proxy HTTPS_PROXY no_proxy NO_PROXY"
 # It fills these in as it reads its settings, so the file holds no value.
 _REFERENCES = {name: f"${{{name}:-}}" for name in _REMOTE.split()}
 # Gemini has no event for its prompt, so this names the tools that it would ask about.
-_GEMINI_ASKS = f"^(run_shell_command|write_file|replace|web_fetch|ask_user|mcp_(?!{PROGRAM}_).+)$"
+_GEMINI_ASKS = (
+    "^(run_shell_command|write_file|replace|web_fetch|ask_user|activate_skill|enter_plan_mode"
+    f"|exit_plan_mode|mcp_(?!{PROGRAM}_).+)$"
+)
 
 CLAUDE = Host(
     "claude",
@@ -59,9 +62,13 @@ CLAUDE = Host(
     hooks_file=".claude/settings.json",
     server_file=".mcp.json",
     skills_folder=".claude/skills",
-    delivery=_on("SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop SessionEnd"),
+    delivery=(
+        *_on("SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop StopFailure"),
+        Trigger("SessionEnd"),
+        Trigger("PreToolUse", f"mcp__{PROGRAM}__.*"),  # Only this says where a subagent calls from.
+    ),
     approvals=_on("PermissionRequest"),
-    wake=_on("SessionStart Stop"),
+    wake=_on("SessionStart Stop StopFailure"),
     wake_options={
         "asyncRewake": True,
         "rewakeSummary": f"News from {PROGRAM}",

@@ -16,7 +16,7 @@ from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import reports
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.values import Action
+from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import POLICY, Verdict, checked_action, title_of
 
 _STRICTNESS = ("allow", "ask", "deny")
@@ -29,16 +29,37 @@ def decide(workspace: Workspace, action: Action) -> Verdict:
 
 def denial(workspace: Workspace, action: Action) -> Verdict | None:
     """For a caller that can neither allow nor ask. Only a deny is logged."""
-    verdict = judge(files.load(workspace), SeenPlace(workspace.home), action)
+    verdict = _judged_here(workspace, action)
     return _decided(workspace, action, verdict) if verdict.decision == "deny" else None
 
 
 def doubt_of(workspace: Workspace, action: Action) -> Verdict | None:
-    """What a client has against an allow."""
-    if not workspace.server:
+    """What a client, or the worktree where the agent started, has against an allow."""
+    if not (workspace.server or workspace.started_in):
         return None
-    verdict = judge(files.load(workspace), SeenPlace(workspace.home), action)
+    verdict = _judged_here(workspace, action)
     return None if verdict.decision == "allow" else verdict
+
+
+def _judged_here(workspace: Workspace, action: Action) -> Verdict:
+    policy, place = files.load(workspace), SeenPlace(workspace.home)
+    if not (earlier := workspace.started_in):
+        return judge(policy, place, action)
+    before = policy if workspace.server else files.load(earlier)
+    policy = policy._replace(
+        rules=(*policy.rules, *(rule for rule in before.rules if rule.decision == "deny")),
+        faults=policy.faults or before.faults,
+        max_risk=min(policy.max_risk, before.max_risk, key=RISKS.index),
+    )
+
+    def outside(paths: tuple[str, ...]) -> tuple[str, ...]:
+        """This worktree may lie in a denied folder of that one, such as `.claude`."""
+        cwd = action.cwd or place.top
+        return tuple(p for p in paths if place.below_top(place.spellings(cwd, p)[0]) is None)
+
+    left = Action(reads=outside(action.reads), writes=outside(action.writes), cwd=action.cwd)
+    there = judge(before, SeenPlace(earlier.home), left)
+    return there if there.decision == "deny" else judge(policy, place, action)
 
 
 @verb("policy.decide", "agent")
