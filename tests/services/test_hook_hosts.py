@@ -1,5 +1,6 @@
 """What is particular to one host, or to subagents. The JSON is as the real hosts send it."""
 
+import copy
 import json
 import os
 import pty
@@ -62,10 +63,13 @@ def test_news_at_a_stop_is_context_if_claude_code_takes_that(host, hitl, version
 @pytest.mark.parametrize(
     ("name", "event"), [("claude", "StopFailure"), ("gemini", "BeforeTool")], ids=str
 )
-def test_doctor_finds_and_mends_the_hooks_of_an_earlier_release(main, name, event):
+def test_doctor_finds_and_mends_the_hooks_of_an_earlier_release(main, home, name, event):
     main.run("hook", "install", name, "--approvals")
     path = main.path / f".{name}/settings.json"
-    now, earlier = json.loads(path.read_text()), json.loads(path.read_text())
+    now = json.loads(path.read_text())
+    if name == "gemini":
+        now["hooks"][event][0]["hooks"][0]["env"]["ACE_HITL_HOOK_SLACK"] = "3"
+    earlier = copy.deepcopy(now)
     if name == "claude":
         del earlier["hooks"][event], earlier["hooks"]["PreToolUse"]
     else:
@@ -76,6 +80,12 @@ def test_doctor_finds_and_mends_the_hooks_of_an_earlier_release(main, name, even
     assert f"{name}: outdated hooks" in main.run("doctor", code=1).out
     main.run("doctor", "--fix", code=None)
     assert json.loads(path.read_text()) == now
+
+    (home / f".{name}").mkdir()
+    (home / f".{name}/settings.json").write_text(json.dumps(earlier))
+    assert f"ace-hitl hook install {name} --user" in main.run("doctor", code=1).out
+    main.run("hook", "install", name, "--user")
+    main.run("doctor")
 
 
 def test_subagents_are_named_and_one_run_leaves_the_others_question(host, hitl, tmp_path):

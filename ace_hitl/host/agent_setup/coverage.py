@@ -30,12 +30,23 @@ class _Standard(NamedTuple):
 
 
 def check(checkout: Checkout, *, everywhere: bool, fix: bool) -> list[Finding]:
+    own = [*_outdated_for_user()]
     if checkout.top == home().top:
-        return []
+        return own
     places, seen = worktrees(checkout), Changes()
     standards = [_standard(seen, places, host) for host in HOSTS]
     chosen = [place for place in places if everywhere or place.top == checkout.top]
-    return [finding for place in chosen for finding in _examine(place, places[0], standards, fix)]
+    return own + [each for place in chosen for each in _examine(place, places[0], standards, fix)]
+
+
+def _outdated_for_user() -> Iterator[Finding]:
+    """Those hold for every project, so one project's `--fix` leaves them."""
+    for host in HOSTS:
+        with suppress(HitlError):
+            user = Installer(Changes(), home(), host)
+            if user.is_mentioned() and user.hooks() == "outdated":
+                mend = f"To mend them: ace-hitl hook install {host.name} --user"
+                yield Finding("outdated", user.files.hooks, f"{host.name}: outdated hooks. {mend}")
 
 
 def _standard(seen: Changes, places: list[Place], host: Host) -> _Standard:

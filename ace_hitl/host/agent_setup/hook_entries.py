@@ -61,7 +61,8 @@ def install(document: Document, host: Host, approvals: Approvals | None, spare: 
             missing.remove((entry.trigger, entry.handler))
         else:
             stale.append(entry)
-    for trigger, handler in missing:
+    for trigger, bare in missing:
+        handler = bare | _variables_of(document, host, stale, trigger.event)
         if old := next((entry for entry in stale if entry.trigger == trigger), None):
             stale.remove(old)
             document.set(old.keys, handler)
@@ -72,6 +73,14 @@ def install(document: Document, host: Host, approvals: Approvals | None, spare: 
     _remove(document, stale, spare)
     for entry in [*_ours(document, host)] if host.hook_variables else ():
         document.supply((*entry.keys, "env"), host.hook_variables)
+
+
+def _variables_of(
+    document: Document, host: Host, stale: list[_Entry], event: str
+) -> dict[str, Any]:
+    """The user's own outlast the entry that is replaced."""
+    same = (document.get(entry.keys, dict) for entry in stale if entry.trigger.event == event)
+    return next(({"env": old["env"]} for old in same if host.hook_variables and "env" in old), {})
 
 
 def uninstall(document: Document, host: Host, spare: list[Keys]) -> None:
