@@ -27,8 +27,9 @@ class Upkeep(Base):
         With `ACE_HITL_URL`, it checks the way to the server in place of the stores.
         """
         from ace_hitl.host.doctor import doctor
+        from ace_hitl.providers.checkup import findings
 
-        return doctor(self._workspace, scope, fix)
+        return [*doctor(self._workspace, scope, fix), *findings(self._workspace)]
 
     def _connection(self) -> "Connection | None":
         """Asks the server that `ACE_HITL_URL` names whom it takes us for. None on files."""
