@@ -47,7 +47,7 @@ def test_a_change_to_tracked_settings_merges_as_told(main):
 
     for options in ("--approvals", "--undo"):
         said = main.run("init", "--agent", "claude", options).out
-        assert "--autostash" in said
+        assert ("--autostash" in said) == (options != "--undo")
         commit_as_told(main, said)
         agent.git("merge", "-q", "--no-edit", "--autostash", "main")
         assert agent.git("status", "--short") == ""

@@ -69,6 +69,11 @@ def about_the_host(installer: Installer) -> Iterator[str]:
 def about_replacing(installer: Installer) -> Iterator[str]:
     if command := installer.replaced_command():
         yield f"Replaced the server's command in {installer.files.server}. It was: {command}"
+    if names := installer.flat_servers():
+        yield (
+            f"Moved {', '.join(names)} under mcpServers in {installer.files.server}. Claude Code "
+            "reads no server outside that key once a file has it."
+        )
 
 
 def about_keeping(installer: Installer) -> Iterator[str]:
@@ -92,6 +97,14 @@ def about_ignored(marks: dict[str, str]) -> Iterator[str]:
         yield (
             f"Git ignores {', '.join(ignored)}, which a new worktree will therefore lack. Use "
             f"git add -f, or run {PROGRAM} doctor --fix after making one."
+        )
+
+
+def about_committed(places: list[Place]) -> Iterator[str]:
+    if tops := ", ".join(sorted(place.top for place in places)):
+        yield (
+            f"The set-up is committed in {tops}, and stays until you merge its removal. "
+            "To remove it from one of them now, undo again there."
         )
 
 

@@ -58,6 +58,31 @@ def _exclude(changes: Changes, main: Place, name: str, *, has_copies: bool) -> N
         exclude.new = ours + text
 
 
+def keep_committed(changes: Changes, place: Place) -> bool:
+    """Leaves it to a merge to remove what the worktree's branch has. Whether there is any such."""
+    edited = {
+        f.path.removeprefix(f"{place.top}/"): f for f in changes.reported(place) if f.new != f.old
+    }
+    marks, kept = uncommitted(changes, place), False
+    for name in _committed(place, [*edited]):
+        file = edited[name]
+        if name not in marks:
+            file.new, kept = file.old, True
+        elif file.new is None:  # It holds only our entries, which a later `init` has changed.
+            file.new, kept = _git(place, "cat-file", "blob", f"HEAD:{name}") or file.old, True
+    return kept
+
+
+def is_committed(place: Place, paths: list[str]) -> bool:
+    names = {path.removeprefix(f"{place.top}/") for path in paths if os.path.lexists(path)}
+    return names == {*_committed(place, [*names])}
+
+
+def _committed(place: Place, names: list[str]) -> list[str]:
+    listing = ("--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", "--", *names)
+    return _git(place, *listing).split("\0")[:-1] if names else []
+
+
 def uncommitted(changes: Changes, place: Place) -> dict[str, str]:
     """Git's mark for each of our files that is not as committed, by its path in the worktree."""
     targets = (file.target for file in changes.reported(place) if not file.kept)

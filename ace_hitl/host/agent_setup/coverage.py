@@ -52,6 +52,13 @@ def _outdated_for_user() -> Iterator[Finding]:
 def _standard(seen: Changes, places: list[Place], host: Host) -> _Standard:
     installers = [Installer(seen, place, host) for place in places]
     found = [(each, _parts_of(each)) for each in installers]
+    if found and not found[0][1] - {_SKILL}:
+        # What only a branch has committed may be waiting for the merge of its undoing.
+        found = [
+            (each, own)
+            for each, own in found
+            if own and not copies.is_committed(each.place, [each.files.hooks, each.files.server])
+        ]
     parts = {part for _, own in found if own - {_SKILL} for part in own}
     approvals = next((each.approvals() for each, own in found if _HOOKS in own), None)
     for_user = _parts_of(Installer(seen, home(), host), alone=True) if parts else set()

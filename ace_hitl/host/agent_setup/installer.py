@@ -2,7 +2,8 @@
 
 Undoing removes whatever container our entries leave empty. One that was empty before we came,
 such as `"allow": []`, must stay, so a memo in git's folder lists those until then. It also
-lists the permissions that the user had given to a server entry of their own.
+lists the permissions that the user had given to a server entry of their own, and the servers that
+were moved under `mcpServers`.
 """
 
 import json
@@ -55,6 +56,9 @@ class Installer:
     def replaced_command(self) -> str | None:
         return server_entry.replaced_command(self._read(self.files.server), self.host)
 
+    def flat_servers(self) -> list[str]:
+        return server_entry.flat_servers(self._read(self.files.server))
+
     def users_keys(self) -> list[str]:
         return server_entry.users_keys(self._read(self.files.server), self.host)
 
@@ -73,7 +77,8 @@ class Installer:
 
     def add_server(self) -> None:
         was_the_users = self.server() == "outdated"
-        with self._editing(self.files.server) as (document, _):
+        with self._editing(self.files.server) as (document, spare):
+            server_entry.nest(document, spare)
             server_entry.install(document, self.host)
         if self.host is CLAUDE:
             with self._editing(self.files.hooks) as (document, spare):
@@ -83,6 +88,7 @@ class Installer:
     def remove_server(self) -> None:
         with self._editing(self.files.server) as (document, spare):
             server_entry.uninstall(document, self.host, spare)
+            server_entry.flatten(document, spare)
         if self.host is CLAUDE:
             with self._editing(self.files.hooks) as (document, spare):
                 server_entry.revoke(document, spare, in_project=bool(self.place.checkout))

@@ -154,6 +154,17 @@ class JsonDocument(Document):
             else:
                 self._splice((member.start, member.end, ""), (comma, comma + 1, ""))
 
+    def move(self, keys: Keys, target: Keys, spare: list[Keys]) -> None:
+        """The value stays as it was written, but for its indentation."""
+        old = self._follow(keys)[-1]
+        written = self._text[old.value_start : old.end].replace("\r\n", "\n")
+        margin = self._margin(old.start)
+        self.set(target, None)
+        new = self._follow(target)[-1]
+        written = written.replace(f"\n{margin}", f"\n{self._margin(new.start)}")
+        self._splice((new.value_start, new.end, written))
+        self.discard(keys, spare)
+
     def _margin(self, position: int) -> str:
         line = self._text[self._text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip())]

@@ -5,7 +5,8 @@ import shlex
 from typing import Any
 
 from ace_hitl.host.agent_setup.document import Document
-from ace_hitl.host.agent_setup.hosts import PROGRAM, Host, Keys
+from ace_hitl.host.agent_setup.hosts import CLAUDE, PROGRAM, Host, Keys
+from ace_hitl.host.agent_setup.json_document import JsonDocument
 from ace_hitl.model.upkeep import HookState
 
 # These options are the user's to choose. The operator's tools would let an agent answer itself.
@@ -13,6 +14,7 @@ _ARGUMENTS = re.compile(r"mcp( --tools[ =](default|intercom)| --longest-call[ =]
 # Claude Code keeps these in its settings, apart from the server.
 _ALLOW = (("permissions", "allow"), f"mcp__{PROGRAM}")
 _APPROVE = (("enabledMcpjsonServers",), PROGRAM)
+_WAS_FLAT = "was flat"
 
 
 def state_of(document: Document, host: Host) -> HookState:
@@ -79,6 +81,40 @@ def install(document: Document, host: Host) -> None:
 def uninstall(document: Document, host: Host, spare: list[Keys]) -> None:
     if PROGRAM in document.get((host.servers_key,), dict) and not users_keys(document, host):
         document.discard((host.servers_key, PROGRAM), spare)
+
+
+def flat_servers(document: Document) -> list[str]:
+    """Those at the top level of `.mcp.json`, as a plugin's may be. Claude Code looks there only in
+    a plugin, and only while the file has no `mcpServers`."""
+    is_flat = document.path.endswith(f"/{CLAUDE.server_file}")
+    if not is_flat or {*document.get((CLAUDE.servers_key,), dict)} - {PROGRAM}:
+        return []
+    entries = ((name, each) for name, each in document.value.items() if isinstance(each, dict))
+    servers = [
+        name for name, each in entries if isinstance(each.get("command") or each.get("url"), str)
+    ]
+    return [name for name in servers if name not in document.get((CLAUDE.servers_key,), dict)]
+
+
+def nest(document: Document, spare: list[Keys]) -> None:
+    """Into the one shape that serves a project as well as a plugin."""
+    for name in flat_servers(document):
+        assert isinstance(document, JsonDocument)
+        document.move((name,), (CLAUDE.servers_key, name), spare)
+        spare.append((_WAS_FLAT, name))
+
+
+def flatten(document: Document, spare: list[Keys]) -> None:
+    """Undoes `nest`, unless a server has been added that needs this shape."""
+    moved = {keys[1] for keys in spare if keys[:1] == (_WAS_FLAT,)}
+    names = [*document.get((CLAUDE.servers_key,), dict)] if moved else []
+    if (
+        isinstance(document, JsonDocument)
+        and moved >= {*names}
+        and moved.isdisjoint(document.value)
+    ):
+        for name in names:
+            document.move((CLAUDE.servers_key, name), (name,), spare)
 
 
 def permit(settings: Document, *, in_project: bool) -> None:

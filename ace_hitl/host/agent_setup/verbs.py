@@ -26,7 +26,7 @@ class Setup:
         self._hosts = [host_named(name) for name in dict.fromkeys(names)]
         if not self._hosts:
             raise InvalidInputError("Name an agent: claude, codex or gemini.")
-        self._hooks_only, self._changes = hooks_only, Changes()
+        self._hooks_only, self._changes, self._here = hooks_only, Changes(), checkout.top
         if user:
             self._main, self._places = home(), [home()]
             return
@@ -100,9 +100,17 @@ class Setup:
             rest = project_setup.without_provider(file.new)
             file.new = rest if rest or file.is_link else None
 
+    def _keep_committed(self, first: Place, linked: list[Place]) -> list[Place]:
+        """With nothing to undo in the main checkout, it is this worktree that is meant."""
+        is_done = all(file.new == file.old for file in self._changes.reported(first))
+        others = (place for place in linked if not (is_done and place.top == self._here))
+        return [place for place in others if copies.keep_committed(self._changes, place)]
+
     def _finish(self, notes: list[str], *, undone: bool) -> AgentSetup:
         first, *linked = self._places
         copies.hide(self._changes, first, linked)
+        if undone and not self._hooks_only:
+            notes += advice.about_committed(self._keep_committed(first, linked))
         self._changes.make()
         marks = copies.uncommitted(self._changes, first)
         left_out = (copies.IGNORED, copies.UNTRACKED) if undone else (copies.IGNORED,)
