@@ -3,17 +3,19 @@
 import os
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from ace_hitl.host.site import Site
 from ace_hitl.host.workspace import Workspace
-from ace_hitl.lifecycle import mail, upkeep
+from ace_hitl.lifecycle import mail, read_marks, upkeep
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.model.errors import (
     AmbiguousError,
     HitlError,
     InvalidInputError,
+    NoAccessError,
     NotFoundError,
     NotPermittedError,
 )
@@ -36,16 +38,20 @@ def prune(workspace: Workspace, older_than: float, dry_run: bool, scope: str | N
     cutoff = datetime.fromtimestamp(max(0.0, time.time() - older_than), UTC)
     result = Pruned([], 0, [], [])
 
-    def prune_in(site: Site, lifecycle: Lifecycle) -> list[int]:
+    def prune_in(site: Site, lifecycle: Lifecycle) -> list[str]:
         if site.has_files and not dry_run:
             site.files.finish_removals()
         _events(site, lifecycle, cutoff, dry_run, scope, result)
-        count = _reports(site, lifecycle, cutoff, dry_run, scope)
+        deleted = _reports(site, lifecycle, cutoff, dry_run, scope)
         if site.is_gone and not dry_run:
             _drop_if_empty(site, lifecycle, cutoff)
-        return [count]
+        return deleted
 
-    return result._replace(reports=sum(workspace.visit(scope, prune_in)))
+    reports = [*workspace.visit(scope, prune_in)]
+    if reports and not dry_run:
+        with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+            read_marks.forget(lifecycle, workspace.call(), reports)
+    return result._replace(reports=len(reports))
 
 
 def _events(
@@ -85,14 +91,14 @@ def _events(
 
 def _reports(
     site: Site, lifecycle: Lifecycle, cutoff: datetime, dry_run: bool, scope: str | None
-) -> int:
+) -> list[str]:
     mailbox, workspace = lifecycle.store.mailbox(mail.REPORTS), site.workspace
     old = [
         post.id
         for post in mailbox.after(0)
         if post.created_at < cutoff and workspace.reaches(scope, post.worktree)
     ]
-    return len(old) if dry_run else sum(map(mailbox.remove, old))
+    return old if dry_run else [*filter(mailbox.remove, old)]
 
 
 def _drop_if_empty(site: Site, lifecycle: Lifecycle, cutoff: datetime) -> None:

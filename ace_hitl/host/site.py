@@ -126,6 +126,11 @@ class Site:
         backups = [root for root in backup_roots(common) if root != own] if common else []
         return [*(self._root_in(other.top) for other in others), *backups]
 
+    @property
+    def key(self) -> str:
+        """Tells it from the other stores that this process opens."""
+        return self.root
+
     def whereabouts(self, recorded: str | None) -> tuple[Any, str | None]:
         """Today's worktree for a recorded one, and its branch."""
         return self._whereabouts(recorded)

@@ -12,6 +12,7 @@ from ace_hitl.model.text import clean_text, trimmed
 from ace_hitl.model.values import LogEntry, Message
 
 OVERSEER, TASKS, REPORTS = "overseer", "tasks", "reports"
+READ_MARKS = "reports-read"
 STARTS = "starts"
 """Has no posts. Its taker is the one who may start a managed session."""
 _MAX_REPLY_TO = 64

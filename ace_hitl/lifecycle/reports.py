@@ -29,11 +29,6 @@ def send(
     return mail.post(lifecycle, call, mail.REPORTS, drafted)
 
 
-def latest(lifecycle: Lifecycle, count: int, place: Place, detail: str) -> list[Report]:
-    mailbox = lifecycle.store.mailbox(mail.REPORTS)
-    return [view(post, place, detail) for post in mailbox.after(max(0, mailbox.count() - count))]
-
-
 def view(post: Post, place: Place, detail: str) -> Report:
     announced = detail != "minimal" or post.kind in ("warning", "error")
     place = (post.worktree, post.branch) if post.worktree else place

@@ -13,7 +13,7 @@ from ace_hitl.model.sessions import SessionRecord
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import LogEntry
 
-_MAILBOX = r"overseer|tasks|reports|(session|checkpoints)-[a-z0-9]{0,24}-[0-9a-f]{8}"
+_MAILBOX = r"overseer|tasks|reports(-read)?|(session|checkpoints)-[a-z0-9]{0,24}-[0-9a-f]{8}"
 
 
 class Mail(NamedTuple):

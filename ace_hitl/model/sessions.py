@@ -193,7 +193,8 @@ class Delivery(NamedTuple):
 
 
 class Report(NamedTuple):
-    """One that the detail level holds back is kept, but not `announced`."""
+    """One that the detail level holds back is kept, but not `announced`. It is `read` once
+    the person who lists it has opened it."""
 
     id: str
     level: str
@@ -204,6 +205,11 @@ class Report(NamedTuple):
     created_at: datetime
     announced: bool = True
     worktree_gone: bool = False
+    read: bool = False
+
+    @property
+    def is_new(self) -> bool:
+        return self.announced and not self.read
 
 
 class Checkpoint(NamedTuple):

@@ -27,7 +27,8 @@ from support import script
 # Spelled out, so that a verb cannot fall to a lower role unnoticed.
 NEEDS_MORE = {
     "operator": "acknowledge archive edit overseer.ack overseer.pending sessions.clear "
-    "sessions.pause sessions.reports sessions.resume sessions.tell sessions.tend "
+    "sessions.mark_read sessions.pause sessions.reports sessions.resume sessions.show_report "
+    "sessions.tell sessions.tend "
     "sessions.withdraw sessions.mark_seen",
     "admin": "policy.import policy.save project.list project.set prune token.create "
     "token.list token.revoke",
@@ -96,7 +97,9 @@ def try_talk(own, hitl):
     assert [message.text for message in own.sessions.inbox().messages] == ["Go on"]
     assert own.sessions.hosting() is None
     assert [own.sessions.set_mode("local") for _ in range(2)] == ["hybrid", "local"]
-    assert len(hitl.sessions.reports()) == 1
+    [report] = hitl.sessions.reports()
+    hitl.sessions.mark_read([report.id])
+    assert hitl.sessions.show_report(report.id).read
     assert own.sessions.checkpoint().changed_files == 1
     assert own.sessions.changes() == []
     hitl.sessions.clear("s-1")

@@ -13,7 +13,6 @@ from ace_hitl.model.ids import is_message_id
 from ace_hitl.model.sessions import (
     Checkpoint,
     FileChange,
-    Report,
     Session,
 )
 from ace_hitl.model.values import Message
@@ -123,20 +122,6 @@ class OperatorSide(Base):
             stop(found, f"{self._workspace.user} cleared it.")
         tasks.release(found)
         return self.show(found.id)
-
-    @verb("sessions.reports", "operator")
-    def reports(self, *, latest: int = _HISTORY, scope: str | None = None) -> builtins.list[Report]:
-        """Oldest first."""
-        detail = self._workspace.settings.detail_level
-        found = self._workspace.visit(
-            scope,
-            lambda site, there: (
-                report._replace(worktree_gone=site.is_gone)
-                for report in reports.latest(there, latest, site.whereabouts(None), detail)
-            ),
-        )
-        reached = (each for each in found if self._workspace.reaches(scope, each.worktree))
-        return sorted(reached, key=lambda report: report.created_at)[-latest:]
 
     @verb("sessions.checkpoints", "agent")
     def checkpoints(self, session: str | None = None) -> builtins.list[Checkpoint]:

@@ -53,10 +53,18 @@ def report(console: Console, /, text: str, level: str) -> None:
     console.result(sent, f"Reported: {sent.id}")
 
 
-@command("reports", "ace-hitl reports --limit 5")
+@command("reports", "ace-hitl reports --limit 5", "ace-hitl reports --level error --mark-read")
 @click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="Default: 50.")
+@click.option("--level", shell_complete=words(*LEVELS), help="Only this level.")
+@click.option("--mark-read", is_flag=True, help="Count those that are printed as read.")
 @scope_option
-def reports(console: Console, /, limit: int, scope: str | None) -> None:
+def reports(
+    console: Console, /, limit: int, level: str | None, mark_read: bool, scope: str | None
+) -> None:
     """The latest that agents have reported, oldest first."""
-    found = console.hitl().sessions.reports(latest=limit, scope=scope)
-    console.result(found, "\n".join(map(talk.report, found)) or "Nothing has been reported.")
+    sessions = console.hitl().sessions
+    found = sessions.reports(latest=limit, scope=scope, level=level)
+    nothing = f"No report has the level {level}." if level else "Nothing has been reported."
+    console.result(found, "\n".join(map(talk.report, found)) or nothing)
+    if mark_read:
+        sessions.mark_read([report.id for report in found])

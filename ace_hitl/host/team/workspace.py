@@ -29,9 +29,13 @@ class TeamSite(Site):
 
     def __init__(self, workspace: "TeamWorkspace"):
         self.workspace, self.checkout, self.owner = workspace, workspace.checkout, None
-        self.root_dir = "the database"
+        self.root_dir, self._project = "the database", workspace.project.name
         self.location = Location(self.root_dir)
         self.store = PostgresStore(workspace.scope)
+
+    @property
+    def key(self) -> str:
+        return f"project {self._project}"
 
     def whereabouts(self, recorded: str | None) -> tuple[str | None, None]:
         return recorded, None

@@ -123,11 +123,11 @@ class Unpacker:
             posts = tuple(p for p in posts if not self._site_with(partial(has_report, p.id)))
         elif given.name == mail.OVERSEER:
             posts = tuple(post for post in posts if not self._was_acknowledged(post.id))
-        elif given.name != mail.TASKS:
+        elif given.name not in (mail.TASKS, mail.READ_MARKS):
             site = self._mail_sites.get(given.name, self._workspace.home)
         with site.entered() as lifecycle:
             added = _post(lifecycle.store, self._target.depot(site), given._replace(posts=posts))
-        return Copied(messages=added)
+        return Copied(messages=0 if given.name == mail.READ_MARKS else added)
 
     def _was_acknowledged(self, post_id: str) -> bool:
         steps = self._workspace.steps(post_id)

@@ -59,7 +59,7 @@ class Inbox(App[None], inherit_bindings=False):
         self._commands: dict[Tab, dict[str, Step]] = {
             "questions": shared | self._question_keys(),
             "sessions": shared | self._session_keys(self._steering),
-            "reports": shared,
+            "reports": shared | {"f": self._filter_reports, "d": self._pick_all_read},
         }
 
     def _shared_keys(self) -> dict[str, Step]:
@@ -245,6 +245,7 @@ class Inbox(App[None], inherit_bindings=False):
             view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
         elif command := self._commands[self.desk.tab].get(key):
             view.say("")
+            self.desk.read_report()
             await _take(command)
         elif is_printable:
             guard.expect_typing()
@@ -287,10 +288,29 @@ class Inbox(App[None], inherit_bindings=False):
         elif desk.tab == "sessions":
             desk.roster.move_to_next(is_in_trouble)
         elif desk.tab == "reports":
-            desk.feed.move_to_next(lambda report: report.id in desk.feed.new)
+            desk.feed.move_to_new()
         elif not desk.board.move_on():
             desk.board.clear_receipts()
         self.view.moved()
+
+    def _filter_reports(self) -> None:
+        self.desk.feed.filter_further()
+        self.view.moved()
+
+    def _pick_all_read(self) -> None:
+        feed = self.desk.feed
+        if not (listed := feed.to_mark_at_once):
+            self._courier.refuse(
+                "There is nothing to mark. Press f for the errors, which are apart."
+            )
+            return
+
+        def mark() -> None:
+            feed.mark_read(listed)
+            self.desk.confirmation = None
+            self.view.moved()
+
+        self._courier.confirm("mark as read", f"{len(listed):,} new", mark)
 
     async def _cycle(self, by: int) -> None:
         await self.view.turn_to(TABS[(TABS.index(self.desk.tab) + by) % len(TABS)])

@@ -50,6 +50,10 @@ _HELP: dict[str, list[Hint]] = {
         ("s r", "Stop, or restart, an agent that ace-hitl started"),
         ("x", "Clear it from the list, which ends such an agent at once"),
     ],
+    "Reports": [
+        ("f", "Show one level: error, warning, success, info, then all again"),
+        ("d", "Mark those that are listed as read; errors only where f shows just them"),
+    ],
     "Move": [
         ("j k ↓ ↑", "Down and up the list; g and G go to its ends"),
         ("n", "An urgent question that has come; else the next event, session or report for you"),
@@ -221,7 +225,12 @@ def doubtful_page(problem: str, width: int, height: int) -> list[Line]:
     return _centred(texts, width, height)
 
 
-def no_reports_page(width: int, height: int) -> list[Line]:
+def no_reports_page(level: str | None, width: int, height: int) -> list[Line]:
+    if level:
+        advice = [span("Press ", DIM), span("f", KEY), span(" for the next level.", DIM)]
+        return _centred(
+            [[span(f"No report has the level {level}.", BOLD)], [], advice], width, height
+        )
     texts = [
         [span("No reports yet.", BOLD)],
         [],

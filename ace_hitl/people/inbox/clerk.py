@@ -20,9 +20,17 @@ from ace_hitl.people.inbox.talks import Talk
 from ace_hitl.people.live.wire import Wire
 
 _ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge", "diff", "apply_state")
-_ON_SESSIONS = ("tell", "pause", "resume", "clear", "stop")
+_ON_SESSIONS = ("mark_read", "tell", "pause", "resume", "clear", "stop")
 # These are repeated anyway, and a key waits behind them.
-_READS = ("read_event", "read_session", "start_form", "diff", "apply_state", "offer_rule")
+_READS = (
+    "mark_read",
+    "read_event",
+    "read_session",
+    "start_form",
+    "diff",
+    "apply_state",
+    "offer_rule",
+)
 _READ_RETRY_S = 1.5
 
 

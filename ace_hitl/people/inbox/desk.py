@@ -54,6 +54,7 @@ class Desk:
         self.board = Board(self.drafts.has_text)
         self.roster = Roster(self.drafts.has_text, can_start=not is_remote)
         self.feed = Feed()
+        self._reports_asked = self.feed.wanted
         self.event: Event | None = None
         self.proposal: Proposal | None = None
         self.talk: Talk | None = None
@@ -100,9 +101,7 @@ class Desk:
             self.confirmation = None
 
     async def turn_to(self, tab: Tab) -> None:
-        if self.tab == "reports" and tab != "reports":
-            self.feed.mark_seen()
-        elif tab == "reports" and self.tab != tab and self.feed.new:
+        if tab == "reports" and self.tab != tab and self.feed.new:
             self.feed.move_to_end(last=False)
         if tab == "sessions" and not self._has_seen_sessions:
             self._has_seen_sessions = True
@@ -119,8 +118,8 @@ class Desk:
                     self.loading = text
                 case Problems(texts):
                     self.problems = texts
-                case Reports(latest):
-                    self.feed.take(latest)
+                case Reports() as reports:
+                    self.feed.take(reports)
                 case Sessions(sessions):
                     self._take_sessions(sessions)
                 case News(changed, gone):
@@ -145,6 +144,7 @@ class Desk:
         while True:
             self._wake.clear()
             began = time.monotonic()
+            await self._tell_of_reports()
             await self.reread()
             # Reading hashes the pinned files, which may be large.
             rest = max(_REREAD_S, min((time.monotonic() - began) * _REST_PER_READ, 3))
@@ -153,6 +153,8 @@ class Desk:
                     await self._wake.wait()
 
     def follow_selection(self, *, by_person: bool) -> None:
+        if by_person:
+            self.read_report()
         if self.tab == "questions":
             self.board.note_opened()
         if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
@@ -163,6 +165,28 @@ class Desk:
             as_aimed = by_person and not self.cursor.surprises(self.guard.unseen_since)
             self.guard.replaced(by_person=as_aimed)
             self._wake.set()
+
+    def read_report(self) -> None:
+        """One that came under the cursor by itself is read only when the person next acts."""
+        feed = self.feed
+        if self.tab == "reports" and feed.selected:
+            feed.mark_read([feed.selected])
+            feed.page_on()
+        if feed.unsaved or feed.wanted != self._reports_asked:
+            self._wake.set()
+
+    async def _tell_of_reports(self) -> None:
+        """Marks that the store refuses are tried again at the next turn."""
+        feed = self.feed
+        if feed.wanted != self._reports_asked:
+            self._reports_asked = feed.wanted
+            await self._watcher.send(feed.wanted)
+        if ids := [*feed.unsaved]:
+            result = await self._exchange("mark_read", {"report_ids": ids})
+            if not result.error:
+                feed.unsaved.difference_update(ids)
+            feed.trouble = result.error
+            self.on_change()
 
     async def reread(self) -> None:
         tab, row_id = selected = self._selected

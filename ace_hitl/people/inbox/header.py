@@ -37,6 +37,7 @@ class Header(Lines):
         cursor, worded = desk.cursor, (TABS, TABS[1:], ())
         is_counted = cursor.rows and desk.tab != "sessions"
         position = f"{cursor.index + 1:,}/{len(cursor.rows):,}" if is_counted else ""
+        position += "+" * (desk.tab == "reports" and desk.feed.has_older)
         for with_words in worded:
             tabs = {tab: self._tab(tab, tab in with_words) for tab in TABS}
             room = width - sum(ink.width_of(tab) + len(_GAP) for tab in tabs.values())
@@ -53,6 +54,8 @@ class Header(Lines):
             self._places[tab] = range(start := ink.width_of(line), start + ink.width_of(parts))
             line += [*parts, span(_GAP)]
         filters = _spelled(desk.board.filters) if desk.tab == "questions" else ""
+        if desk.tab == "reports" and desk.feed.wanted.level:
+            filters = f"only {desk.feed.wanted.level}"
         return [ink.spread(line, right, width), [ink.cell(filters, width, ACCENT)]]
 
     def _tab(self, tab: Tab, with_words: bool) -> Line:

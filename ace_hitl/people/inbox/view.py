@@ -223,7 +223,7 @@ class View(Screen[None], inherit_bindings=False):
         if desk.is_remote and desk.problems:
             return Sheet(chrome.doubtful_page(desk.problems[0], width, height))
         if desk.tab == "reports":
-            return Sheet(chrome.no_reports_page(width, height))
+            return Sheet(chrome.no_reports_page(desk.feed.wanted.level, width, height))
         return Sheet(chrome.empty_page(desk.board.filters, desk.loading, width, height))
 
     def _notice_lines(self, width: int) -> list[Line]:
@@ -244,6 +244,8 @@ class View(Screen[None], inherit_bindings=False):
             is_away = self.composer or self.searching or self.page
             keys = "" if is_away else "ctrl+n" if self._desk.letters_are_text else "n"
             return [chrome.urgent_line(urgent, keys, width)]
+        if self._desk.feed.trouble and self._desk.tab == "reports":
+            return wrap([span(f"Not yet saved as read: {self._desk.feed.trouble}", CAUTION)], width)
         if (report := self._desk.feed.toast) and self._desk.tab != "reports":
             return [report_sheet.toast(report, width)]
         problems = [] if self.page or self.composer or self.searching else self._desk.problems
@@ -279,7 +281,12 @@ class View(Screen[None], inherit_bindings=False):
             settled = ("s", "hide settled" if desk.board.filters.settled else "show settled")
             return [settled] * (desk.tab == "questions") + onward, last
         if isinstance(row, Report):
-            return [("j k", "move"), *onward], last
+            return [
+                ("j k", "move"),
+                ("f", "level"),
+                *[("d", "all read")] * bool(desk.feed.to_mark_at_once),
+                *onward,
+            ], last
         has_draft = desk.drafts.has_text(row.id)
         if isinstance(row, Seat):
             return chrome.session_hints(row, has_draft, not desk.is_remote) + onward, last

@@ -28,7 +28,7 @@ _ALERTING = Rest(100, 3, 30)
 _CHECKING = Rest(300, 3, 30)
 _LATEST_SETTLED = 200
 _FIRST_DUTY_S_PER_ROW = 0.03
-_LATEST_REPORTS = 100
+REPORTS_PAGE = 100
 _PROGRESS_STEP = 500
 _LONGEST = 8_000  # Texts are sent again at every reading.
 
@@ -72,8 +72,18 @@ class Sessions(NamedTuple):
     all: list[Session]
 
 
+class ReportsWanted(NamedTuple):
+    limit: int = REPORTS_PAGE
+    level: str | None = None
+
+
 class Reports(NamedTuple):
+    """`latest` are of any level, with the unread errors. `listed` are those that were `wanted`."""
+
     latest: list[Report]
+    listed: list[Report]
+    has_older: bool
+    wanted: ReportsWanted
 
 
 class Problems(NamedTuple):
@@ -103,6 +113,23 @@ def cut(text: str, command: str) -> str:
     if len(text) <= _LONGEST:
         return text
     return f"{text[:_LONGEST]}\n… {len(text) - _LONGEST:,} more characters: {command}"
+
+
+def listed_reports(hitl: Hitl, scope: str, wanted: ReportsWanted) -> Reports:
+    """An unread error stays, however many reports come after it."""
+
+    def read(limit: int, level: str | None) -> tuple[list[Report], bool]:
+        found = hitl.sessions.reports(
+            latest=limit + 1, scope=scope, level=level, unread_errors=level in (None, "error")
+        )
+        older, newest = found[:-limit], found[-limit:]
+        kept = [each for each in older if each.level == "error" and not each.read]
+        shown = [r._replace(text=cut(r.text, "ace-hitl reports")) for r in (*kept, *newest)]
+        return shown, bool(older)
+
+    listed, has_older = read(*wanted)
+    latest = read(REPORTS_PAGE, None)[0] if wanted.level else listed
+    return Reports(latest, listed, has_older, wanted)
 
 
 def serve(wire: Wire, directory: str, scope: str, face: str = "inbox") -> None:
@@ -136,6 +163,7 @@ class Watcher:
         self._rows: dict[str, Summary] | None = None
         self._archived: list[Summary] = []
         self._needs_tending = False
+        self._reports_wanted = ReportsWanted()
         self._mark, self._steps = "", 0
 
     def run(self) -> None:
@@ -153,7 +181,12 @@ class Watcher:
         duty.put_off(len(self._rows or ()) * _FIRST_DUTY_S_PER_ROW)
         while True:
             if self._wire.has_mail(_GLANCE_S):
-                sessions.rest = pace.sessions_in_sight if self._wire.receive() else pace.sessions
+                match self._wire.receive():
+                    case ReportsWanted() as wanted:
+                        self._reports_wanted = wanted
+                        reports.run()
+                    case shows_sessions:
+                        sessions.rest = pace.sessions_in_sight if shows_sessions else pace.sessions
             marking.run_if_due()
             if self._mark != listed_at and allowance.is_left:
                 listed_at = self._mark
@@ -241,9 +274,7 @@ class Watcher:
 
     def _list_reports(self) -> None:
         with self._noting_problems("reports"):
-            found = self._hitl.sessions.reports(latest=_LATEST_REPORTS, scope=self._scope)
-            cut_short = [each._replace(text=cut(each.text, "ace-hitl reports")) for each in found]
-            self._send_if_new(Reports(cut_short))
+            self._send_if_new(listed_reports(self._hitl, self._scope, self._reports_wanted))
 
     def _read_duty(self) -> None:
         """What no listing of live folders shows. It reads every open event, so it is rare."""

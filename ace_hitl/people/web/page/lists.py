@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ace_hitl.model.folders import ALL
+from ace_hitl.people.live.watcher import ReportsWanted, listed_reports
 from ace_hitl.people.web.door import HitlDep
 from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Recent
+from ace_hitl.people.web.routes.fields import Level, Recent
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,3 +22,9 @@ def history(hitl: HitlDep, limit: Limit, q: str = "", recent: Recent = None) -> 
     found = [row for row in hitl.summaries(folder=ALL, scope="all", search=q) if not row.open]
     rows = sorted(found, key=lambda row: row.dated_at)[::-1]
     return result({"rows": rows[:limit], "total": len(rows), "cut": hitl.was_cut})
+
+
+@router.get("/page/reports")
+def reports(hitl: HitlDep, limit: Limit, level: Level | None = None) -> Response:
+    """The stream is shared, so it cannot say what one person has read."""
+    return result(listed_reports(hitl, "all", ReportsWanted(limit, level)))

@@ -11,6 +11,7 @@ DEFAULT_TIMEOUT_S = 50.0
 """Less than the minute after which proxies give up."""
 
 Priority = Literal["low", "normal", "high", "urgent"]
+Level = Literal["info", "success", "warning", "error"]
 Scope = Annotated[
     Literal["current", "all"], Query(description="`current` is the server's own worktree.")
 ]

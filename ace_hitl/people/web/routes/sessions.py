@@ -19,7 +19,7 @@ from ace_hitl.model.values import Message
 from ace_hitl.people.web.door import AgentDep, HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Latest, Scope, Seconds
+from ace_hitl.people.web.routes.fields import Latest, Level, Scope, Seconds
 from ace_hitl.people.web.shapes import Body, gives
 
 router = APIRouter(tags=["sessions"])
@@ -34,7 +34,11 @@ class Resumption(Body):
 
 
 class NewReport(Text):
-    level: Literal["info", "success", "warning", "error"] = "info"
+    level: Level = "info"
+
+
+class ReadReports(Body):
+    ids: list[str] = Field(max_length=10_000)
 
 
 class NewStep(Body):
@@ -197,9 +201,28 @@ def withdraw_task(hitl: HitlDep, message: str) -> Response:
 
 
 @router.get("/reports", **gives(list[Report]))
-def list_reports(hitl: HitlDep, latest: Latest = 200, scope: Scope = "all") -> Response:
-    """Oldest first."""
-    return result(hitl.sessions.reports(latest=latest, scope=scope))
+def list_reports(
+    hitl: HitlDep,
+    latest: Latest = 200,
+    scope: Scope = "all",
+    level: Level | None = None,
+    unread_errors: bool = False,
+) -> Response:
+    """Oldest first. `unread_errors` adds those that are older than the latest."""
+    return result(
+        hitl.sessions.reports(latest=latest, scope=scope, level=level, unread_errors=unread_errors)
+    )
+
+
+@router.get("/reports/{id}", **gives(Report))
+def show_report(hitl: HitlDep, id: Name) -> Response:
+    return result(hitl.sessions.show_report(id))
+
+
+@router.post("/reports/read", status_code=204)
+def mark_reports_read(hitl: HitlDep, read: ReadReports) -> None:
+    """On a team server, only for the caller."""
+    hitl.sessions.mark_read(read.ids)
 
 
 @router.post("/reports", **gives(Report, status=201))

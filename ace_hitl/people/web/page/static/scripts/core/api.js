@@ -45,6 +45,13 @@ export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("
 export async function request(method, address, body, writeKey = randomKey()) {
   if (method !== "GET" && !maySend())
     throw new Refusal({ code: "unmeant", message: `Nothing was sent. ${SEND_KEY} sends.` });
+  return exchange(method, address, body, writeKey);
+}
+
+/** For a write that decides nothing, and so may follow any key. */
+export const note = (address, body) => exchange("POST", address, body, randomKey());
+
+async function exchange(method, address, body, writeKey) {
   if (method !== "GET" && isReplaced()) throw signedOut();
   const sent = body && {
     headers: { "Content-Type": "application/json", "Idempotency-Key": writeKey },

@@ -20,6 +20,7 @@ const KEYS = {
     ...(isOnTeam ? [] : [["N", "Start an agent"]]),
     ["Esc", "Questions; clear the filters"],
     ["/", "Search"],
+    ["f", "In reports: the next level"],
     ["!", "Problems"],
   ],
   "In a form": [

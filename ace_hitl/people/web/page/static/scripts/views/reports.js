@@ -1,68 +1,227 @@
-// What agents have reported, newest first. A report needs no answer.
+// What agents have reported, newest first. A report needs no answer, and is read once it is opened.
 
-import { path } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { get, note, path } from "../core/api.js";
+import { h, patch, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
-import { recall, remember } from "../core/memory.js";
-import { idUnder } from "../core/router.js";
-import { store } from "../core/store.js";
+import { go, idUnder } from "../core/router.js";
+import { changed, store } from "../core/store.js";
 import { time } from "../core/time.js";
-import { capital, joined, number, oneLine, place, short } from "../core/words.js";
+import { capital, joined, number, oneLine, place, several, short } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
 import { say } from "../parts/notices.js";
-import { drawBar, drawSheet } from "../parts/pane.js";
-import { empty, fact, head, plain, tag } from "../parts/widgets.js";
+import { Detail, drawBar, drawSheet } from "../parts/pane.js";
+import { button, callout, empty, fact, head, plain, tag } from "../parts/widgets.js";
 
 const LEVELS = {
-  info: ["info", "accent"],
-  success: ["done", "good"],
-  warning: ["warning", "caution"],
   error: ["alert", "bad"],
+  warning: ["warning", "caution"],
+  success: ["done", "good"],
+  info: ["info", "accent"],
 };
+const PAGE = 100;
+const BETWEEN_READINGS_MS = 500;
+const INPUTS = ["keydown", "pointerdown", "wheel"];
 
-// The times of the latest report that was seen in this view, and of the latest that has arrived.
-let seen = recall("reports seen");
+let wanted = { limit: PAGE };
+let found = null;
+let trouble = null;
+let isReading = false;
+let isStale = false;
+let streamed = null;
+let selected = null;
+/** The time of the latest report that has arrived. */
 let arrived = null;
+/** Whether the person is waiting for the list, and so sees the report that it opens with. */
+let isAwaited = false;
+/** Those that were opened here. An old error among them keeps its row while the view is shown. */
+const opened = new Map();
+const tools = h("div.finder");
 
 const signOf = (report) => LEVELS[report.level] ?? LEVELS.info;
-const newest = () =>
-  store.reports.reduce((latest, { created_at: at }) => (at > latest ? at : latest), "");
-const isNew = (report) => report.announced && report.created_at > seen;
-const isGrave = (report) => report.level === "warning" || report.level === "error";
+const isNew = (report) => report.announced && !report.read && !opened.has(report.id);
+const isError = (report) => report.level === "error";
+const isGrave = (report) => report.level === "warning" || isError(report);
+const byId = (...lists) => [...new Map(lists.flat().map((each) => [each.id, each])).values()];
+const fresh = () => (found ? byId(found.latest, found.listed).filter(isNew) : []);
 
-function open(id) {
-  const refresh = () => {
-    const report = store.reports.find((each) => each.id === id);
-    drawBar(reports.home, "Report");
-    if (!report)
-      return drawSheet(
-        store.loaded &&
-          empty(
-            "pulse",
-            "This is not among the latest reports",
-            "To see older ones, run ace-hitl reports.",
-          ),
-      );
+function listed() {
+  if (!found) return [];
+  const kept = [...opened.values()].filter(
+    (report) => isError(report) && (!found.level || found.level === report.level),
+  );
+  return byId(kept, found.listed).sort((one, other) =>
+    one.created_at < other.created_at ? 1 : -1,
+  );
+}
+
+/** Readings take turns, and a steady flow of reports is gathered. */
+async function load() {
+  isStale = true;
+  if (isReading) return;
+  for (isReading = true; isStale; ) {
+    isStale = false;
+    const asked = wanted;
+    try {
+      const isRefiltered = found && found.level !== asked.level;
+      found = { ...(await get(`/page/reports?${new URLSearchParams(asked)}`)), level: asked.level };
+      trouble = null;
+      if (isRefiltered && reports.rowIn(location.pathname)) go(reports.home(), { replace: true });
+    } catch (refusal) {
+      trouble = refusal.message;
+    }
+    changed();
+    if (asked === wanted) isAwaited = false;
+    if (isStale && asked === wanted)
+      await new Promise((done) => setTimeout(done, BETWEEN_READINGS_MS));
+  }
+  isReading = false;
+}
+
+function filter(level) {
+  wanted = level ? { limit: PAGE, level } : { limit: PAGE };
+  isAwaited = true;
+  load();
+  changed();
+}
+
+function showOlder() {
+  wanted = { ...wanted, limit: wanted.limit + PAGE };
+  load();
+}
+
+async function markRead(some) {
+  for (const report of some) opened.set(report.id, report);
+  changed();
+  try {
+    await note("/api/v1/reports/read", { ids: some.map(({ id }) => id) });
+  } catch (refusal) {
+    for (const { id } of some) opened.delete(id);
+    say(`Not marked as read. ${refusal.message}`, "caution");
+  }
+  load();
+}
+
+function drawTools() {
+  const chip = (level) =>
+    h(
+      "button.chip",
+      {
+        type: "button",
+        "data-key": level,
+        "aria-pressed": String(wanted.level === level),
+        onclick: () => filter(wanted.level === level ? null : level),
+      },
+      capital(level),
+    );
+  const errors = fresh().filter(isError).length;
+  // An error is not swept away with the rest, among which it may not have been seen.
+  const unread = listed().filter((each) => isNew(each) && (found.level || !isError(each)));
+  patch(
+    tools,
+    h("div.chips", { role: "group", "aria-label": "Level" }, Object.keys(LEVELS).map(chip)),
+    unread.length + errors > 0 &&
+      h(
+        "div.unread",
+        errors > 0 &&
+          wanted.level !== "error" &&
+          button(several(errors, "unread error"), () => filter("error"), {
+            look: "quiet.bad",
+            sign: "alert",
+            "data-key": "errors",
+          }),
+        unread.length > 0 &&
+          button(`Mark ${number(unread.length)} as read`, () => markRead(unread), {
+            look: "quiet",
+            "data-key": "all",
+          }),
+      ),
+  );
+}
+
+class ReportDesk extends Detail {
+  #isSeen;
+  #isMarked = false;
+  #see = () => {
+    this.#isSeen = true;
+    this.#mark();
+  };
+
+  /** One that came on the screen by itself is read only when the person next does something. */
+  constructor(id) {
+    super(id, path`/api/v1/reports/${id}`, reports.home);
+    this.data = listed().find((report) => report.id === id) ?? null;
+    const fillsEmptyPane = wide.matches && selected === null;
+    this.#isSeen = !document.hidden && (isAwaited || !fillsEmptyPane);
+    for (const input of INPUTS) addEventListener(input, this.#see, { passive: true });
+    queueMicrotask(() => this.#mark());
+  }
+
+  took() {
+    this.#mark();
+  }
+
+  #mark() {
+    if (!this.#isSeen || this.#isMarked || !this.data || this.data.read) return;
+    this.#isMarked = true;
+    markRead([this.data]);
+  }
+
+  /** A report never changes. */
+  readCheaply() {
+    return this.data;
+  }
+
+  draw() {
+    const report = this.data;
     const facts = [
       place(report) && fact("", icon("branch"), place(report)),
       fact("", icon("terminal"), report.sender),
       time("ago", report.created_at),
     ];
+    drawBar(reports.home, "Report");
     drawSheet(head(capital(report.level), facts), h("div.prose", plain(report.text)));
-  };
-  return { refresh, hear: refresh, close() {} };
+  }
+
+  close() {
+    super.close();
+    for (const input of INPUTS) removeEventListener(input, this.#see);
+  }
+}
+
+function announceGrave(isShown) {
+  const grave =
+    arrived !== null &&
+    store.reports.findLast((each) => each.created_at > arrived && each.announced && isGrave(each));
+  if (grave && !isShown)
+    say(`${short(grave.sender)}: ${oneLine(grave.text).slice(0, 100)}`, signOf(grave)[1]);
+  arrived = store.reports.reduce((latest, { created_at: at }) => (at > latest ? at : latest), "");
 }
 
 export const reports = {
   title: "Reports",
   sign: "pulse",
+  tools,
   home: () => "/reports",
   addressOf: (id) => path`/reports/${id}`,
   rowIn: (address) => idUnder("/reports", address),
-  open,
-  rows: () => store.reports.toSorted((one, other) => (one.created_at < other.created_at ? 1 : -1)),
-  isPressing: isNew,
-  tally: () => store.reports.length > 0 && `the latest ${number(store.reports.length)}`,
+  open: (id) => new ReportDesk(id),
+  keys: {
+    f() {
+      const levels = Object.keys(LEVELS);
+      filter(levels[levels.indexOf(wanted.level) + 1]);
+    },
+  },
+
+  rows(id) {
+    selected = id;
+    return listed();
+  },
+
+  /** Errors come first. */
+  isPressing: (report) =>
+    isNew(report) && (isError(report) || !found.listed.some((r) => isNew(r) && isError(r))),
+
+  tally: () => fresh().length > 0 && `${number(fresh().length)} new`,
 
   row: (report) =>
     rowOf({
@@ -74,34 +233,47 @@ export const reports = {
     }),
 
   badge() {
-    const fresh = store.reports.filter(isNew);
-    return { count: fresh.length, tone: fresh.some(isGrave) ? "caution" : "", meaning: "new" };
+    const all = fresh();
+    const tone = all.some(isError) ? "bad" : all.some(isGrave) ? "caution" : "";
+    return { count: all.length, tone, meaning: "new" };
+  },
+
+  enter() {
+    isAwaited = true;
+    drawTools();
+    load();
   },
 
   leave() {
-    if (store.loaded) remember("reports seen", (seen = newest()));
+    isAwaited = false;
+    for (const report of [...(found?.latest ?? []), ...(found?.listed ?? [])])
+      report.read ||= opened.has(report.id);
+    opened.clear();
+    wanted = { limit: PAGE };
+    if (found) found = { ...found, listed: found.latest, level: undefined };
+    load();
   },
 
-  hear(_, isShown) {
+  hear(concerns, isShown) {
     if (!store.loaded) return;
-    if (seen === null) reports.leave(); // On a first visit, nothing is new.
-    const grave =
-      arrived !== null &&
-      store.reports.findLast(
-        (report) => report.created_at > arrived && report.announced && isGrave(report),
-      );
-    if (grave && !isShown)
-      say(`${short(grave.sender)}: ${oneLine(grave.text).slice(0, 100)}`, signOf(grave)[1]);
-    arrived = newest();
+    // A step about "reports" is somebody's reading of one, perhaps on another device.
+    if (store.reports !== streamed || concerns("reports")) load();
+    streamed = store.reports;
+    announceGrave(isShown);
+    if (isShown) drawTools();
   },
 
-  end: (rows) =>
-    store.loaded &&
-    !rows.length &&
-    empty(
+  end(rows) {
+    if (trouble) return callout("bad", trouble, button("Try again", load));
+    if (!found) return null;
+    if (rows.length)
+      return found.has_older && button("Show older", showOlder, { "data-key": "older" });
+    if (found.level) return empty("search", `No report has the level ${found.level}`);
+    return empty(
       "pulse",
       "No reports yet",
       "An agent reports what needs no answer, such as a green build.",
       h("code", 'ace-hitl report "The tests pass"'),
-    ),
+    );
+  },
 };
