@@ -63,6 +63,19 @@ async def test_the_terminal_offers_no_approval_once_the_worktree_is_gone(main):
 
 
 @in_loop
+async def test_the_terminal_offers_an_approval_once_a_changed_pin_is_accepted(main, hitl):
+    (plan := main.path / "plan.txt").write_text("first")
+    event = hitl.ask("Follow it?", confirm=True, pins=[plan], **LOCAL)
+    plan.write_text("second")
+
+    async with inbox(main, event, size=(100, 40)) as person:
+        await person.sees("a pinned file changed", "ctrl+y accept changes")
+        assert "a approve" not in person.screen
+        await person.press("ctrl+y")
+        await person.sees("a approve")
+
+
+@in_loop
 async def test_the_terminal_counts_no_question_of_others_and_says_who_was_first(main, hitl):
     theirs = hitl.ask("Theirs?", approvers=["ada"], **LOCAL)
     long = hitl.ask("Long?", confirm=True, body="Words.\n\n" * 60, **LOCAL)
@@ -76,6 +89,7 @@ async def test_the_terminal_counts_no_question_of_others_and_says_who_was_first(
         await person.press(" ", " ")
         who = hitl.answer(long.id, "reject").answered_by
         await person.sees(f"Rejected by {who}")
+    assert "Passed over" in main.on_terminal("answer")
 
 
 def test_a_card_loses_its_approval_and_opens_no_dialog_in_vain(slack, main, hitl):
@@ -104,6 +118,7 @@ async def test_a_session_whose_worktree_is_gone_is_offered_no_restart(main, tmp_
     main.git("worktree", "remove", "--force", tree.path)
 
     async with inbox(main, size=(130, 40)) as person:
+        await person.sees("1 failed")
         await person.press("S")
         await person.sees("Its worktree is gone")
         await person.press("r")

@@ -294,6 +294,7 @@ class View(Screen[None], inherit_bindings=False):
             more = [("space", "more")] * self.reader.has_more
             return [*accept, *chrome.free_text_hints(desk.event), *onward], [*more, ("esc", "keys")]
         hints = chrome.event_hints(None if desk.trouble else desk.event, has_draft)
+        hints = [hint for hint in hints if not (is_changed and hint[0] == "a")]
         minor = [hint for hint in hints if hint[0] in ("e", "x")]
         major = [hint for hint in hints if hint not in minor]
         return [*accept, *major, *onward, *minor, ("/", "search")], last

@@ -42,7 +42,7 @@ function draw() {
   const [first, ...more] = urgent();
   const [dock, wasShown] = [byId("dock"), byId("urgent").hasChildNodes()];
   if (!first && !wasShown) return;
-  const height = dock.offsetHeight;
+  const [height, top] = [dock.offsetHeight, byId("app").offsetTop];
   patch(
     byId("urgent"),
     first &&
@@ -55,6 +55,9 @@ function draw() {
         keyCap("n"),
       ),
   );
+  // What has been scrolled to stays where it is.
+  const shift = byId("app").offsetTop - top;
+  for (const part of ["list", "reader"].map(byId)) if (part.scrollTop) part.scrollTop += shift;
   // On a small screen, this line can push another choice under the finger.
   if (dock.offsetHeight !== height) guard.hold("surprise");
 }
