@@ -5,6 +5,7 @@ from ace_hitl.host.sessions import Found
 from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.model.errors import ConflictError, NotFoundError
+from ace_hitl.model.sessions import WITHDRAWABLE
 
 
 def withdraw(workspace: Workspace, found: Found | None, message_id: str) -> None:
@@ -33,7 +34,7 @@ def _take_from(found: Found, message_id: str) -> bool:
     run = found.stored.record.managed
     with found.site.entered() as lifecycle:
         post = lifecycle.store.mailbox(mail.inbox_of(found.id)).find(message_id)
-        if not post or post.kind not in steering.WITHDRAWABLE:
+        if not post or post.kind not in WITHDRAWABLE:
             return False
         if run and post.number == 1:
             raise ConflictError(

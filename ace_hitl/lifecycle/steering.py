@@ -14,7 +14,6 @@ from ace_hitl.store.protocol import Mailbox
 _DELIVERED, _REPLIED = "delivered", "replied"
 _SENT_OUT, _SEEN = "sent out", "seen"
 _REPLY = "reply"
-WITHDRAWABLE = ("instruction", "task")
 _MOST_QUEUED = 200
 
 

@@ -47,6 +47,7 @@ GONE = (
     "Its agent seems to be gone. Its questions are kept, and an answer or a message waits for it "
     "to come back."
 )
+WITHDRAWABLE = ("instruction", "task")
 STEP_STATUSES = ("done", "in_progress", "pending")
 LEVELS = ("info", "success", "warning", "error")
 HOOK, ACP, MCP = "hook", "acp", "mcp"

@@ -39,7 +39,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
         await person.press("enter", *"Hold on")
         await person.sees("until it next checks its inbox")
         await person.press(SEND)
-        await person.sees("○ queued", "1 unread")
+        await person.sees("○ queued", "1 queued")
         agent.sessions.inbox()
         agent.sessions.reply("Holding")
         await person.sees("✓✓ replied", "Holding")

@@ -320,7 +320,9 @@ def _is_over(row: Summary | Seat | Report) -> bool:
 
 
 def _when_heard(event: Event) -> str:
-    if event.waiting or event.thread_id:
+    if event.waiting:
+        return "Sent. The asker has it, and the question stays open."
+    if event.thread_id:
         return "Sent. The question stays open."
     return "Sent. The asker is not waiting, and gets it at its next wait."
 

@@ -112,6 +112,7 @@ class Inbox(App[None], inherit_bindings=False):
             **dict.fromkeys(("enter", "m"), steering.tell),
             "t": steering.queue_task,
             "o": steering.open_question,
+            "u": steering.withdraw,
             "p": steering.pause_or_resume,
             "s": steering.stop,
             "r": steering.restart,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ace_hitl.model.choices import labels_of
 from ace_hitl.model.describe import place
 from ace_hitl.model.record import is_elsewhere
+from ace_hitl.model.sessions import short_session
 from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
 from ace_hitl.people.inbox.cursor import Cursor
 
@@ -32,9 +33,7 @@ def who(row: Summary | Event) -> str:
     return short(row.session or "") or row.requester
 
 
-def short(session: str) -> str:
-    is_uuid = len(session) == 36 and session.count("-") == 4
-    return session[:8] if is_uuid else session
+short = short_session
 
 
 class Filters(NamedTuple):

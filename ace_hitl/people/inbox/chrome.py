@@ -44,6 +44,7 @@ _HELP: dict[str, list[Hint]] = {
     "Sessions": [
         ("enter m", "Tell it something"),
         ("t", "Queue a task for the next session"),
+        ("u", "Withdraw the latest message or task that is still queued"),
         ("o", "Open the question that it waits on"),
         ("p", "Pause, or resume"),
         ("N", "Start a new agent, from any view"),
@@ -162,6 +163,7 @@ def session_hints(seat: Seat, has_draft: bool, can_start: bool) -> list[Hint]:
     return [
         ("enter", "tell"),
         *[("o", "question")] * bool(session.waiting_on),
+        *[("u", "withdraw")] * bool(session.unread),
         ("p", "resume" if session.paused else "pause"),
         *[("s", "stop")] * bool(can_start and session.managed),
         *restart,

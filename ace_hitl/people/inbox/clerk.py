@@ -12,7 +12,7 @@ from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import HUMAN, Changes, Event
+from ace_hitl.model.values import ASKER, HUMAN, Changes, Event
 from ace_hitl.people.inbox import talks
 from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.starts import start_form
@@ -20,7 +20,7 @@ from ace_hitl.people.inbox.talks import Talk
 from ace_hitl.people.live.wire import Wire
 
 _ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge", "diff", "apply_state")
-_ON_SESSIONS = ("mark_read", "tell", "pause", "resume", "clear", "stop")
+_ON_SESSIONS = ("mark_read", "tell", "pause", "resume", "clear", "stop", "withdraw")
 # These are repeated anyway, and a key waits behind them.
 _READS = (
     "mark_read",
@@ -64,6 +64,7 @@ class _Clerk:
     def __init__(self, hitl: Hitl, scope: str, warn: Callable[[str], None]):
         self._hitl, self._scope, self._warn = hitl, scope, warn
         self._talk = lru_cache(maxsize=32)(self._read_talk)
+        self._mark_seen = lru_cache(maxsize=32)(hitl.sessions.mark_seen)
         self._reader = cache(hitl._user_name)
         self._methods: dict[str, Callable[..., object]] = {
             **{name: partial(getattr(hitl, name), scope=scope) for name in _ON_EVENTS},
@@ -112,11 +113,14 @@ class _Clerk:
                 talk = self._talk(thread.id, thread.message_count, title, "asker")
         if event.message_count and not talk:
             talk = self._talk(event.id, event.message_count, "Conversation", who(event))
+            if event.open and any(remark.state == "queued" for remark in talk.remarks):
+                self._talk.cache_clear()  # Its delivery will add no message.
         return Reading(talk, event)
 
     def _read_talk(self, event_id: str, _count: int, title: str, asker: str) -> Talk:
         """Cached by the count, since this reads every message."""
-        return talks.of_thread(self._hitl.threads.show(event_id), title, asker, self._reader())
+        thread = self._hitl.threads.show(event_id, agent=ASKER)
+        return talks.of_thread(thread, title, asker, self._reader())
 
     def _read_session(self, session: str | None) -> Reading:
         """None stands for the next session."""
@@ -128,4 +132,7 @@ class _Clerk:
             command = f"ace-hitl session show {shlex.quote(session)}"
             messages = sessions.messages(session, latest=talks.LATEST + 1)
             talk = talks.of_messages(messages, "Conversation", command, self._reader())
+            if replies := [message.id for message in messages if message.kind == "reply"]:
+                with suppress(HitlError):
+                    self._mark_seen(session, replies[-1])
         return Reading(talk if talk.remarks else None)

@@ -8,7 +8,7 @@ from textual import events
 from ace_hitl.people.inbox import ink
 from ace_hitl.people.inbox.board import Filters
 from ace_hitl.people.inbox.desk import TABS, Desk, Tab
-from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Line, span
+from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Line, span
 from ace_hitl.people.inbox.panes import Lines
 from ace_hitl.people.inbox.report_sheet import level_style
 from ace_hitl.people.inbox.roster import TROUBLES
@@ -79,7 +79,8 @@ class Header(Lines):
             ]
         if tab == "sessions":
             troubles = [("!", roster.troubled(status), status, BAD) for status in TROUBLES]
-            return [("", roster.count, "", DIM), *troubles]
+            news = [("»", roster.replied, "replied", ACCENT), ("?", roster.gone, "gone", CAUTION)]
+            return [("", roster.count, "", DIM), *troubles, *news]
         if worst := feed.worst_new:
             return [("", len(feed.new), "new", level_style(worst) + BOLD)]
         return [("", len(feed.rows), "", DIM)]

@@ -147,7 +147,8 @@ class RowList(_Pane):
         if desk.tab == "sessions":
             return session_sheet.row(desk.roster.rows[index], *shape, has_draft)
         row = desk.board.rows[index]
-        return rows.event_row(row, *shape, has_draft, desk.board.outcome(row))
+        is_left = desk.roster.has_lost_asker(row.id)
+        return rows.event_row(row, *shape, has_draft, desk.board.outcome(row), is_left)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):

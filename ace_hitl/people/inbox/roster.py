@@ -48,6 +48,20 @@ class Roster(Cursor[Seat]):
     def troubled(self, status: str) -> int:
         return sum(seat.status == status and is_in_trouble(seat) for seat in self.rows)
 
+    @property
+    def replied(self) -> int:
+        return sum(bool(each.unseen_reply) for each in self._live.values())
+
+    @property
+    def gone(self) -> int:
+        return sum(each.gone for each in self._live.values())
+
+    def has_lost_asker(self, event_id: str) -> bool:
+        return any(
+            (each.gone or each.status in ENDED) and event_id in each.waiting_on
+            for each in self._live.values()
+        )
+
     def take(self, sessions: Iterable[Session]) -> None:
         self._live = {seat_id(each.id): each for each in sessions if each.status != "cleared"}
         self.tidy()

@@ -28,11 +28,18 @@ def second_line(about: str, ending: str, width: int, chosen: bool) -> list[Line]
 
 
 def event_row(
-    row: Summary, width: int, chosen: bool, is_column: bool, draft: bool, outcome: str
+    row: Summary,
+    width: int,
+    chosen: bool,
+    is_column: bool,
+    draft: bool,
+    outcome: str,
+    asker_gone: bool = False,
 ) -> list[Line]:
     style = ink.KEY if chosen else PLAIN if needs_person(row) else DIM
     sign, title = _sign(row, outcome), [ink.fitted(row.title, width, style)]
     tail, when = _tags(row, draft, outcome), age(row.dated_at)
+    tail += [span(" asker gone", CAUTION)] * (asker_gone and row.open)
     if is_column:
         presence = ("waiting" if row.waiting else "not waiting") if row.open else ""
         about = " · ".join(filter(None, (place(row), who(row))))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.style import Style
 
 from ace_hitl.model.describe import age, place
-from ace_hitl.model.sessions import ARRIVALS, ENDED, Session, Step
+from ace_hitl.model.sessions import ENDED, Session, Step
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import ink, rows, sheet
@@ -18,6 +18,7 @@ from ace_hitl.people.inbox.starts import StartForm, why_closed
 _STATUSES = {
     "active": ("●", GOOD),
     "waiting": ("?", ACCENT),
+    "gone": ("?", CAUTION),
     "idle": ("○", DIM),
     "paused": ("‖", CAUTION),
     "stalled": ("!", BAD),
@@ -50,9 +51,10 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
     sign, style = _sign(seat, session)
     done = sum(step.status == "done" for step in session.progress)
     tags += [
-        span(f" {session.unread} unread" if session.unread else "", CAUTION),
+        span(" new reply" if session.unseen_reply and not chosen else "", ACCENT + BOLD),
+        span(f" {session.unread} queued" if session.unread else "", DIM),
         span(f" {done}/{len(session.progress)}" if session.progress else "", DIM),
-        span(f" {session.status:>7}", style),
+        span(f" {session.shown_status:>7}", style),
     ]
     title = [ink.fitted(short(session.id), width // 2, ink.KEY if chosen else PLAIN)]
     seen, doing = f"{age(session.last_seen_at):>4}", one_line(_doing(session)[:200])
@@ -69,7 +71,7 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
 
 
 def _sign(seat: Seat, session: Session) -> tuple[str, Style]:
-    sign, style = _STATUSES[session.status]
+    sign, style = _STATUSES[session.shown_status]
     return sign, DIM if session.status in ENDED and not is_in_trouble(seat) else style
 
 
@@ -119,7 +121,7 @@ def _ending(seat: Seat, session: Session, width: int) -> list[Line]:
 
 def _arrival(session: Session) -> str:
     if not (why := why_closed(session)):
-        return ARRIVALS[session.hears]
+        return session.arrival
     heir = session.managed and session.managed.replaced_by
     if heir:
         return f"{why} It was restarted as {short(heir)}."
@@ -142,12 +144,12 @@ def _head(seat: Seat, session: Session, width: int) -> list[Line]:
     ended = session.managed and session.managed.ended_at
     times = "once" if session.nudges == 1 else f"{session.nudges} times"
     facts = (
-        span(session.status, style),
+        span(session.shown_status, style),
         span(f"nudged {times}" if session.nudges else "", CAUTION),
         span("escalated" if session.escalated_at else "", BAD),
         span(one_line(place(session)), DIM),
         span(f"ended {age(ended)} ago" if ended else f"seen {age(session.last_seen_at)} ago", DIM),
-        span(f"{session.unread} unread" if session.unread else "", CAUTION),
+        span(f"{session.unread} queued" if session.unread else "", DIM),
     )
     return [
         *sheet.marked(span(sign, style), [span(session.id, BOLD)], width),

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ace_hitl.model.sessions import ARRIVALS, ENDED, Session
+from ace_hitl.model.sessions import ENDED, Session
+from ace_hitl.model.text import one_line
 from ace_hitl.people.inbox import forms
 from ace_hitl.people.inbox.board import Filters, short
 from ace_hitl.people.inbox.composer import Composer, Form
@@ -41,6 +42,18 @@ class Steering:
         self._desk.roster.select(NEXT.id)
         self._view.moved()
         await self._open_form(NEXT)
+
+    def withdraw(self) -> None:
+        """The latest message that is still queued."""
+        if not (seat := self._live_seat()):
+            return
+        remarks = self._desk.talk.remarks if self._desk.talk else ()
+        if not (queued := [remark for remark in remarks if remark.withdrawable]):
+            self._refuse("No message is queued here.")
+            return
+        options = {"session": seat.session and seat.session.id, "message_id": queued[-1].id}
+        send = partial(self._courier.send, seat.id, "withdraw", options, done="Withdrawn.")
+        self._courier.confirm("withdraw", one_line(queued[-1].text), send)
 
     def pause_or_resume(self) -> None:
         if not (found := self._session()):
@@ -83,6 +96,7 @@ class Steering:
             then = "Its questions stay open, and it comes back if it is heard from."
         elif session.status in ENDED:
             then = "It leaves the list, and its worktree stays."
+            then += f" {_WITHDRAWN}" * bool(session.waiting_on)
         else:
             then = f"Its agent is ended at once. {_WITHDRAWN}"
         options = {"session": session.id}
@@ -134,7 +148,7 @@ class Steering:
 
     async def _open_form(self, seat: Seat) -> None:
         title = f"Tell {short(seat.session.id)}" if seat.session else "A task for the next session"
-        hint = ARRIVALS[seat.session.hears] if seat.session else ""
+        hint = seat.session.arrival if seat.session else ""
         field = forms.FREE_MESSAGE._replace(hint=hint)
         form = Form(seat.id, title, "message", [field], partial(self._send, seat))
         await self._view.open_composer(Composer(form, self._desk.drafts.values(seat.id)))

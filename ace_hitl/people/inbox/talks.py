@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ace_hitl.model.mail import Artifact
+from ace_hitl.model.sessions import WITHDRAWABLE
 from ace_hitl.model.threads import Thread, ThreadMessage
 from ace_hitl.model.values import ASKER, HUMAN, Message
 from ace_hitl.people.live.watcher import cut
@@ -28,6 +29,9 @@ class Remark(NamedTuple):
     text: str
     state: str = ""
     artifacts: tuple[Reference, ...] = ()
+    id: str = ""
+    withdrawable: bool = False
+    is_cut: bool = False
 
 
 class Talk(NamedTuple):
@@ -39,24 +43,43 @@ class Talk(NamedTuple):
     earlier: bool = False
 
 
-def of_thread(thread: Thread, title: str, asker: str, reader: str) -> Talk:
-    """`reader` is the name of the person who is shown it."""
+def _talk(title: str, remarks: Sequence[Remark], command: str, latest: int | None) -> Talk:
+    """Whoever asks for so many of the `latest` gets them whole."""
+
+    def fitted(remark: Remark) -> Remark:
+        whole = remark.text.replace("\r\n", "\n")
+        text = whole if latest else cut(whole, command)
+        return remark._replace(text=text, is_cut=text != whole)
+
+    shown = tuple(map(fitted, remarks[-(latest or LATEST) :]))
+    return Talk(title, shown, command, len(remarks) > len(shown))
+
+
+def of_thread(
+    thread: Thread, title: str, asker: str, reader: str, latest: int | None = None
+) -> Talk:
+    """`reader` is the name of the person who is shown it. An ordinary event's messages are to be
+    read as its asker, so that `unread` counts those which that has not had."""
     # A claim or a renewal says nothing.
     said = [message for message in thread.messages if message.kind != "event"]
-    command = f"ace-hitl thread show {thread.id}"
-    remarks = tuple(_in_thread(message, asker, command, reader) for message in said[-LATEST:])
-    return Talk(title, remarks, command, len(said) > LATEST)
+    to_asker = [message.id for message in said if message.to_agent == ASKER]
+    heard = len(to_asker) - (thread.unread or 0)
+    states = {name: "delivered" if at < heard else "queued" for at, name in enumerate(to_asker)}
+    remarks = [_in_thread(each, asker, states.get(each.id, ""), reader) for each in said]
+    return _talk(title, remarks, f"ace-hitl thread show {thread.id}", latest)
 
 
-def _in_thread(message: ThreadMessage, asker: str, command: str, reader: str) -> Remark:
+def _in_thread(message: ThreadMessage, asker: str, state: str, reader: str) -> Remark:
     summary = message.summary if not message.body.startswith(message.summary or "") else None
     text = "\n".join(filter(None, (summary, message.body.strip(), message.payload_json)))
     by_person = message.to_agent == ASKER or message.from_agent == HUMAN
     sender = asker if message.from_agent == ASKER else message.from_agent
     if by_person:
         sender = _named(message.author or sender, reader)
-    artifacts = tuple(_reference(each, command) for each in message.artifacts)
-    return Remark(sender, by_person, message.created_at, cut(text, command), artifacts=artifacts)
+    artifacts = tuple(
+        _reference(each, f"ace-hitl thread show {message.thread_id}") for each in message.artifacts
+    )
+    return Remark(sender, by_person, message.created_at, text, state, artifacts, message.id)
 
 
 def _reference(artifact: Artifact, command: str) -> Reference:
@@ -69,14 +92,18 @@ def _named(person: str, reader: str) -> str:
     return "you" if person == reader else person
 
 
-def of_messages(messages: Sequence[Message], title: str, command: str, reader: str) -> Talk:
+def of_messages(
+    messages: Sequence[Message], title: str, command: str, reader: str, latest: int | None = None
+) -> Talk:
     """A reply is told by its kind, since the operator and the agents are often one OS user."""
 
     def remark(said: Message) -> Remark:
-        text = cut(said.text, command)
         if said.kind == "reply":
-            return Remark(said.kind, False, said.created_at, text)
+            return Remark(said.kind, False, said.created_at, said.text, id=said.id)
         sender = _named(said.sender, reader) + " (task)" * (said.kind == "task")
-        return Remark(sender, True, said.created_at, text, said.state)
+        withdrawable = said.state == "queued" and said.kind in WITHDRAWABLE
+        return Remark(
+            sender, True, said.created_at, said.text, said.state, (), said.id, withdrawable
+        )
 
-    return Talk(title, tuple(map(remark, messages[-LATEST:])), command, len(messages) > LATEST)
+    return _talk(title, [*map(remark, messages)], command, latest)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.choices import APPROVE
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.sessions import ARRIVALS
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.slack_answers import first_word, said_by_mention
 from ace_hitl.model.text import one_line, split_word
@@ -191,4 +190,4 @@ def _steer(desk: Desk, door: Door, session_id: str, text: str, mention: Mention)
         door.sessions.resume(session.id)
         return f"Session {session.id} is resumed."
     tip = " To end it now, use the slash command's session-stop." if word == "stop" else ""
-    return f"Sent to session {session.id}. {ARRIVALS[session.hears]}{tip * bool(session.managed)}"
+    return f"Sent to session {session.id}. {session.arrival}{tip * bool(session.managed)}"

@@ -18,6 +18,8 @@ from ace_hitl.people.web.replies import result
 
 router = APIRouter(include_in_schema=False)
 
+_Latest = Annotated[int | None, Query(ge=1, le=10**6)]
+"""How many messages of a conversation, once the person has asked for more."""
 _STATIC = Path(__file__).with_name("static")
 _FILES = StaticFiles(directory=_STATIC)
 
@@ -66,8 +68,10 @@ def glances(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> R
 
 
 @router.get("/page/events/{id}")
-def event_sheet(hitl: HitlDep, id: Name, with_changes: bool = True) -> Response:
-    return result(sheets.of_event(hitl, id, with_changes=with_changes))
+def event_sheet(
+    hitl: HitlDep, id: Name, with_changes: bool = True, latest: _Latest = None
+) -> Response:
+    return result(sheets.of_event(hitl, id, with_changes=with_changes, latest=latest))
 
 
 @router.get("/page/events/{id}/diff")
@@ -76,18 +80,18 @@ def event_diff(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.get("/page/threads/{id}")
-def thread_sheet(hitl: HitlDep, id: Name) -> Response:
-    return result(sheets.of_thread(hitl, id))
+def thread_sheet(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
+    return result(sheets.of_thread(hitl, id, latest))
 
 
 @router.get("/page/sessions/{id}")
-def session_sheet(hitl: HitlDep, id: Name) -> Response:
-    return result(sheets.of_session(hitl, id))
+def session_sheet(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
+    return result(sheets.of_session(hitl, id, latest))
 
 
 @router.get("/page/next-session")
-def next_session_sheet(hitl: HitlDep) -> Response:
-    return result(sheets.of_next_session(hitl))
+def next_session_sheet(hitl: HitlDep, latest: _Latest = None) -> Response:
+    return result(sheets.of_next_session(hitl, latest))
 
 
 @router.get("/page/new-session")

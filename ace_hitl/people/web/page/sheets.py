@@ -9,10 +9,9 @@ from ace_hitl.model import describe
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF, is_proposal
-from ace_hitl.model.sessions import ARRIVALS
 from ace_hitl.model.text import one_line
 from ace_hitl.model.threads import ENDED
-from ace_hitl.model.values import Choice, Event
+from ace_hitl.model.values import ASKER, Choice, Event
 from ace_hitl.people.inbox import forms, talks
 from ace_hitl.people.inbox.board import who
 from ace_hitl.people.inbox.starts import why_closed
@@ -34,7 +33,7 @@ def glance(hitl: Hitl, event_id: str) -> Sheet:
     return {"risk": event.action and event.action.risk, "expires_at": event.expires_at}
 
 
-def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
+def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = None) -> Sheet:
     """`with_changes` runs git, and alters nothing but `changes`."""
     event = hitl.show(ref, with_changes=with_changes)
     # The dock has the obstacle.
@@ -69,7 +68,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool) -> Sheet:
         ],
         "form": _form(event),
         "receipt": receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
-        "talk": _talk(hitl, event),
+        "talk": _talk(hitl, event, latest),
         "offer": _offer(hitl, event),
     }
 
@@ -116,18 +115,17 @@ def _choice(event: Event, choice: Choice) -> Sheet:
     }
 
 
-def _talk(hitl: Hitl, event: Event) -> talks.Talk | None:
+def _talk(hitl: Hitl, event: Event, latest: int | None) -> talks.Talk | None:
     if event.thread_id:
         # The thread has a copy of the question's own messages.
         with suppress(HitlError):
             thread = hitl.threads.show(event.thread_id)
             title = f"Thread: {one_line(thread.subject)}"
-            return talks.of_thread(thread, title, "asker", hitl._user_name())
+            return talks.of_thread(thread, title, "asker", hitl._user_name(), latest)
     if not event.message_count:
         return None
-    return talks.of_thread(
-        hitl.threads.show(event.id), "Conversation", who(event), hitl._user_name()
-    )
+    own = hitl.threads.show(event.id, agent=ASKER)
+    return talks.of_thread(own, "Conversation", who(event), hitl._user_name(), latest)
 
 
 def _offer(hitl: Hitl, event: Event) -> str | None:
@@ -137,27 +135,27 @@ def _offer(hitl: Hitl, event: Event) -> str | None:
     return None
 
 
-def of_thread(hitl: Hitl, ref: str) -> Sheet:
+def of_thread(hitl: Hitl, ref: str, latest: int | None) -> Sheet:
     thread = hitl.threads.show(ref)
     return {
         "thread": thread._replace(messages=()),
         "open": thread.status not in ENDED,
-        "talk": talks.of_thread(thread, "Messages", "asker", hitl._user_name()),
+        "talk": talks.of_thread(thread, "Messages", "asker", hitl._user_name(), latest),
     }
 
 
-def of_session(hitl: Hitl, ref: str) -> Sheet:
+def of_session(hitl: Hitl, ref: str, latest: int | None) -> Sheet:
     session = hitl.sessions.show(ref)
-    messages = hitl.sessions.messages(session.id, latest=talks.LATEST + 1)
+    messages = hitl.sessions.messages(session.id, latest=(latest or talks.LATEST) + 1)
     command = f"ace-hitl session show {shlex.quote(session.id)}"
     return {
         "session": session,
-        "arrival": ARRIVALS[session.hears],
+        "arrival": session.arrival,
         "closed": why_closed(session),
-        "talk": talks.of_messages(messages, "Conversation", command, hitl._user_name()),
+        "talk": talks.of_messages(messages, "Conversation", command, hitl._user_name(), latest),
     }
 
 
-def of_next_session(hitl: Hitl) -> Sheet:
+def of_next_session(hitl: Hitl, latest: int | None) -> Sheet:
     tasks, rest = hitl.sessions.tasks(), "the next session gets them all"
-    return {"talk": talks.of_messages(tasks, "Tasks", rest, hitl._user_name())}
+    return {"talk": talks.of_messages(tasks, "Tasks", rest, hitl._user_name(), latest)}

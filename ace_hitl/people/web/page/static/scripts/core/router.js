@@ -10,17 +10,20 @@ export function onRoute(listener) {
   addEventListener("popstate", () => show("surprise"));
 }
 
-/** A step within a list replaces the entry, so that Back does not retrace every row. */
-export function go(address, { replace = false, cause } = {}) {
+/**
+ * A step within a list replaces the entry, so that Back does not retrace every row. A `detour`
+ * leads from one pane to another, as from a session to its question.
+ */
+export function go(address, { replace = false, cause, detour = false } = {}) {
   const here = location.pathname + location.search;
   if (replace || address === here) history.replaceState(history.state, "", address);
-  else history.pushState({ from: here }, "", address);
+  else history.pushState({ from: here, detour }, "", address);
   show(cause);
 }
 
-/** Goes back if that is where the person came from. */
+/** Goes back if that is where the person came from, or if this is a detour. */
 export function leaveFor(address) {
-  if (history.state?.from === address) history.back();
+  if (history.state?.from === address || history.state?.detour) history.back();
   else go(address, { replace: true });
 }
 
@@ -37,5 +40,5 @@ addEventListener("click", (click) => {
   const link = click.target.closest("a[data-inside]");
   if (!link || click.defaultPrevented || !isPlainClick(click)) return;
   click.preventDefault();
-  go(link.getAttribute("href"));
+  go(link.getAttribute("href"), { detour: Boolean(link.closest("#sheet")) });
 });

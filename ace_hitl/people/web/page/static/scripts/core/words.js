@@ -11,8 +11,9 @@ export const machine = (item) => /^([^/].*?):\//.exec(item.worktree ?? "")?.[1];
 export const place = (item) =>
   [machine(item), item.branch || (item.worktree ?? "").split("/").pop()].filter(Boolean).join(":") +
   (item.worktree_gone ? " (worktree gone)" : "");
+/** Both ends of a UUID, since those that are made in one minute may begin alike. */
 export const short = (id) =>
-  /^([^-]*-){4}[^-]*$/.test(id) && id.length === 36 ? id.slice(0, 8) : id;
+  /^([^-]*-){4}[^-]*$/.test(id) && id.length === 36 ? `${id.slice(0, 4)}…${id.slice(-4)}` : id;
 /** From another machine, the requester is the only name that the asker did not choose. */
 export const who = (event) =>
   joined((machine(event) || !event.session) && event.requester, short(event.session ?? ""));

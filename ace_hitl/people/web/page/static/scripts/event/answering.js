@@ -7,6 +7,7 @@ import { select } from "../core/selection.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
+import { hasLastMessage } from "../parts/talk.js";
 import { CHOICES, NOTE, REASON, send, TEXT } from "./calls.js";
 
 const FORMS = {
@@ -39,6 +40,7 @@ export class Answering {
   /** The form in the dock, with its `purpose`, the `event` that it was built for, and `isBare`. */
   form = null;
   isSending = false;
+  #wasAwaited = false;
   /** Whether the person has just answered in their own words, and so is told how those counted. */
   hasWritten = false;
   #desk;
@@ -293,6 +295,7 @@ export class Answering {
   async #send(event, purpose, values, draft) {
     const desk = this.#desk;
     this.isSending = true;
+    this.#wasAwaited = this.#data.event.waiting;
     desk.refreshDock();
     const refusal = await send(event, purpose, values, desk, draft).then(
       () => null,
@@ -324,13 +327,12 @@ export class Answering {
     if (this.#desk.isClosed) return;
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;
-    const { waiting, thread_id: thread } = this.#data.event;
+    const { event, talk } = this.#data;
     scrollToEnd();
-    say(
-      waiting || thread
-        ? "Sent. The question stays open."
-        : "Sent. The asker is not waiting, and gets it at its next wait.",
-      "good",
-    );
+    // The message ends the wait that it is handed to.
+    if (this.#wasAwaited || event.waiting || hasLastMessage(talk))
+      say("Sent. The asker has it, and the question stays open.", "good");
+    else if (event.thread_id) say("Sent. The question stays open.", "good");
+    else say("Sent. The asker is not waiting, and gets it at its next wait.", "good");
   }
 }

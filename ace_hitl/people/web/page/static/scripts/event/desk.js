@@ -83,7 +83,7 @@ export class EventDesk extends Detail {
 
   /** To find changes the server runs git, which an idle page must not make it do. */
   async readCheaply(address) {
-    const data = await get(`${address}?with_changes=false`);
+    const data = await get(`${address}${address.includes("?") ? "&" : "?"}with_changes=false`);
     return { ...data, changes: data.open ? this.data.changes : null };
   }
 

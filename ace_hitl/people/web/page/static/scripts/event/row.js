@@ -3,7 +3,7 @@
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
-import { changed, needsPerson } from "../core/store.js";
+import { changed, hasLostAsker, needsPerson } from "../core/store.js";
 import { time } from "../core/time.js";
 import { joined, oneLine, place, who } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
@@ -67,6 +67,7 @@ function openTags({ id, marks, status, priority, approvers, for_others: isForOth
   const { risk, expires_at: deadline } = glances.get(id) ?? {};
   return [
     isForOthers && tag(`for ${shortened(approvers.join(", "))}`),
+    hasLostAsker(id) && tag("asker gone", "caution"),
     marks.includes("asked_back") && tag("asked back"),
     marks.includes("replied") && tag("replied", "good"),
     (drafts.hasText(id) || marks.includes("draft")) && tag("draft", "accent"),

@@ -2,12 +2,14 @@
 
 import { path } from "../core/api.js";
 import { isUnconfirmed } from "../core/delivery.js";
-import { h, own } from "../core/dom.js";
+import { h, own, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { hasLostAsker } from "../core/store.js";
 import { time } from "../core/time.js";
 import { capital, machine, place, who } from "../core/words.js";
+import { scrollToLatest } from "../parts/pane.js";
 import { prose } from "../parts/prose.js";
-import { conversation } from "../parts/talk.js";
+import { conversation, hasLastMessage } from "../parts/talk.js";
 import { button, callout, fact, head, linkLine, plain, section, tag } from "../parts/widgets.js";
 import { diffOf } from "./diff.js";
 import { filesOf, pictureOf } from "./files.js";
@@ -61,6 +63,7 @@ export class EventSheet {
       heading(data),
       event.problem && callout("caution", event.problem),
       !open && receipt(data.receipt),
+      open && !wide.matches && latestReply(data),
       unsent && this.unsent(unsent),
       asked,
       open &&
@@ -79,7 +82,7 @@ export class EventSheet {
       this.#once("files", data.files, () => filesOf(event.id, data.files)),
       event.draft && section("in file", "Typed in the file, not sent", plain(event.draft)),
       event.refused.map((edit) => section(edit.at, "A later edit, refused", plain(edit.text))),
-      conversation(data.talk),
+      conversation(data.talk, this.#desk),
       threadId && linkLine(path`/threads/${threadId}`, "exchange", "Open the thread"),
     ];
   }
@@ -107,15 +110,31 @@ export class EventSheet {
   }
 }
 
-function heading({ event, open, lapsed }) {
+function presence(event, talk) {
+  if (hasLostAsker(event.id)) return fact("caution", icon("warning"), "asker gone");
+  if (event.waiting) return fact("good", icon("dot"), "waiting");
+  if (hasLastMessage(talk)) return fact("good", icon("check"), "has your message");
+  return fact("", icon("ring"), "not waiting");
+}
+
+/** On a phone the conversation may lie screens below. */
+function latestReply({ event, talk }) {
+  const latest = event.message_count > 0 && talk?.remarks.at(-1);
+  if (!latest || latest.by_person) return null;
+  const text = latest.text.length > 200 ? `${latest.text.slice(0, 200)}…` : latest.text;
+  return section(
+    "reply",
+    `${latest.sender} wrote`,
+    h("div.remark", plain(text), button("Go to the conversation", scrollToLatest, { look: "quiet" })),
+  );
+}
+
+function heading({ event, open, lapsed, talk }) {
   return head(
     event.title.split("\n")[0],
     urgencyTag(event.priority, event.action?.risk),
     open && event.status !== "pending" && tag(event.status, "caution"),
-    open &&
-      (event.waiting
-        ? fact("good", icon("dot"), "waiting")
-        : fact("", icon("ring"), "not waiting")),
+    open && presence(event, talk),
     open &&
       event.expires_at &&
       fact("caution", icon("clock"), "expires in ", time("left", event.expires_at)),

@@ -20,6 +20,13 @@ export const scrollBy = (pages) => reader.scrollBy(0, pages * reader.clientHeigh
 export const scrollToEnd = () => reader.scrollTo(0, reader.scrollHeight);
 export const isAtEnd = () => reader.scrollHeight - reader.scrollTop - reader.clientHeight < 8;
 
+/** To the end, or to where the last thing begins if that is a message too long to fit. */
+export function scrollToLatest() {
+  scrollToEnd();
+  const last = sheet.lastElementChild?.querySelector(".remark:last-child");
+  if (last?.getBoundingClientRect().top < reader.getBoundingClientRect().top) last.scrollIntoView();
+}
+
 export function clearPane() {
   for (const part of [bar, sheet, dock]) keepingFocus(part, () => part.replaceChildren());
   reader.scrollTop = 0;
@@ -68,6 +75,7 @@ export class Detail {
   isLoading = true;
   keys = {};
   #address;
+  #query = "";
   #reading = null;
   #isStale = false;
   #isRoutine = true;
@@ -98,8 +106,8 @@ export class Detail {
       this.#isRoutine = true;
       try {
         const data = await (isRoutine && before
-          ? this.readCheaply(this.#address)
-          : get(this.#address));
+          ? this.readCheaply(this.#address + this.#query)
+          : get(this.#address + this.#query));
         await confirmDeliveries(); // One's own words must not be drawn as unsent too.
         if (JSON.stringify(data) !== JSON.stringify(before)) this.data = data;
         this.trouble = null;
@@ -113,6 +121,14 @@ export class Detail {
       this.isLoading = false;
       catchUp();
     }
+  }
+
+  /** So many messages of its conversation, uncut. `anchor` stays where it is on the screen. */
+  async showLatest(count, anchor) {
+    const before = anchor.getBoundingClientRect().top;
+    this.#query = `?latest=${count}`;
+    await this.reread();
+    if (anchor.isConnected) reader.scrollTop += anchor.getBoundingClientRect().top - before;
   }
 
   /** For a reading that only the clock has asked for. */

@@ -12,6 +12,8 @@ const STATES = {
   replied: ["checks", "good"],
 };
 
+const MORE = 100;
+
 /** It names a file on the agent's machine, which the server does not hand out. */
 function artifact({ name, kind, path, metadata }) {
   const copyPath = button("", () => copy("the path", path), {
@@ -26,9 +28,17 @@ function artifact({ name, kind, path, metadata }) {
   );
 }
 
-/** `nameOf` says who a remark is from. */
-export function conversation(talk, nameOf = (remark) => remark.sender) {
+/** Whether an asker was handed what the person asked back, and has not replied yet. */
+export const hasLastMessage = (talk) => talk?.remarks.at(-1)?.state === "delivered";
+
+/** `desk` is the pane that shows it. `nameOf` says who a remark is from. */
+export function conversation(talk, desk, nameOf = (remark) => remark.sender) {
   if (!talk?.remarks.length) return null;
+  const { length } = talk.remarks;
+  const quiet = (label, act, more) => button(label, act, { look: "quiet", ...more });
+  const showWhole = ({ target }) => desk.showLatest(length + MORE, target.closest("li"));
+  const showEarlier = ({ target }) =>
+    desk.showLatest(length + MORE, target.closest("li").nextElementSibling);
   const item = (remark) => {
     const [sign, tone] = STATES[remark.state] ?? [];
     const state = sign && h(`span.${tone}`, icon(sign), remark.state);
@@ -40,8 +50,11 @@ export function conversation(talk, nameOf = (remark) => remark.sender) {
       remark.text && plain(remark.text),
       remark.artifacts.length > 0 &&
         h("ul.files", { "aria-label": "Artifacts" }, remark.artifacts.map(artifact)),
+      remark.is_cut && quiet("Show all of it", showWhole),
+      remark.withdrawable &&
+        quiet("Withdraw", () => desk.withdraw(remark), { sends: `withdraw ${remark.id}` }),
     );
   };
-  const earlier = talk.earlier && h("li.byline", `Earlier ones: ${talk.command}`);
+  const earlier = talk.earlier && h("li.byline", quiet("Show earlier messages", showEarlier));
   return section("talk", talk.title, h("ol.talk", earlier, talk.remarks.map(item)));
 }

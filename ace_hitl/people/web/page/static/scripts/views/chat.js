@@ -1,11 +1,12 @@
 // A pane that ends in a conversation, with a field to write in it: a session's, or a thread's.
 
+import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { Composer, soleField } from "../parts/composer.js";
 import { announce, say } from "../parts/notices.js";
-import { Detail, drawDock, drawSheet, focusReader, isAtEnd, scrollToEnd } from "../parts/pane.js";
+import { Detail, drawDock, drawSheet, focusReader, isAtEnd, scrollToEnd, scrollToLatest } from "../parts/pane.js";
 import { button } from "../parts/widgets.js";
 
 const isSame = (one, other) => one?.at === other?.at && one?.text === other?.text;
@@ -13,6 +14,7 @@ const isSame = (one, other) => one?.at === other?.at && one?.text === other?.tex
 export class Chat extends Detail {
   #cause;
   #hasNews = false;
+  #isFirstDrawing = true;
   #placeholder;
   #isFieldHidden = false;
 
@@ -55,7 +57,7 @@ export class Chat extends Detail {
       announce(`New message: ${latest.text.slice(0, 200)}`);
   }
 
-  /** It follows new messages only for someone who is at the end already. */
+  /** It opens at the latest, and follows new messages only for someone who is at the end already. */
   drawChat(sections, { arrival, tone = "dim", obstacle }) {
     const follows = this.#hasNews && isAtEnd();
     this.#hasNews = false;
@@ -66,7 +68,20 @@ export class Chat extends Detail {
     if (obstacle && (this.#isFieldHidden || !this.composer.isInUse)) drawDock(obstacle());
     else if (this.#isFieldHidden) drawDock(note, h("div.actions", write));
     else drawDock(!obstacle && note, this.composer.update({ obstacle }));
-    if (follows) scrollToEnd();
+    if (this.#isFirstDrawing) scrollToLatest();
+    else if (follows) scrollToEnd();
+    this.#isFirstDrawing = false;
+  }
+
+  /** Its text comes back into an empty field, to be put right. */
+  withdrawAt(address, remark) {
+    this.act(async () => {
+      await request("DELETE", address);
+      say("Withdrawn.", "good");
+      const isEmpty = !Object.values(this.composer.values)[0];
+      if (isEmpty && !remark.is_cut && this.composer.element.isConnected)
+        this.composer.insert(remark.text);
+    });
   }
 
   /** For a step that takes no confirmation. */

@@ -22,6 +22,7 @@ import {
   heading,
   home,
   isInTrouble,
+  markSeen,
   progress,
   questions,
   sessionLink,
@@ -64,8 +65,12 @@ export class SessionDesk extends Chat {
     // Other buttons have come under the finger.
     if (before && (before.closed !== this.data.closed || was.paused !== now.paused))
       guard.hold("tap");
-    // An agent's output is read from its end.
-    if (now.managed && (!before || isAtEnd())) queueMicrotask(scrollToEnd);
+    // A question or an ending comes below its output.
+    if (before && isAtEnd()) queueMicrotask(scrollToEnd);
+  }
+
+  withdraw(remark) {
+    this.withdrawAt(path`/api/v1/sessions/${this.id}/messages/${remark.id}`, remark);
   }
 
   draw() {
@@ -74,21 +79,20 @@ export class SessionDesk extends Chat {
     drawBar(home, managed ? joined(status, short(session.id)) : "Session", this.#buttons());
     const nameOf = ({ sender, by_person: byPerson }) =>
       byPerson ? sender : (managed?.agent ?? short(session.id));
-    const asked = questions(session.waiting_on);
+    if (!document.hidden) markSeen(session);
     const sections = [
       heading(session),
       managed?.replaces && sessionLink("In place of", managed.replaces),
       session.message &&
         section("doing", managed ? "Latest step" : "Last said", plain(session.message)),
-      !managed && asked,
       progress(session),
-      conversation(talk, nameOf),
-      managed && asked,
+      conversation(talk, this, nameOf),
       managed?.detail && callout(isInTrouble(session) ? "bad" : "", managed.detail),
       managed?.replaced_by && sessionLink("Restarted as", managed.replaced_by),
+      questions(session.waiting_on),
     ];
     const tones = { now: "good", after_tool: "dim", after_turn: "dim", when_nudged: "dim" };
-    const tone = tones[session.hears] ?? "caution";
+    const tone = (!session.gone && tones[session.hears]) || "caution";
     this.drawChat(sections, { arrival, tone, obstacle: this.#obstacle() });
   }
 
@@ -192,14 +196,14 @@ export class SessionDesk extends Chat {
     const text = !session.managed
       ? "Its questions stay open, and it comes back if it is heard from."
       : hasEnded(session)
-        ? "It leaves the list, and its worktree stays."
+        ? `It leaves the list, and its worktree stays. ${session.waiting_on.length ? WITHDRAWN : ""}`
         : `Its agent is ended at once. ${WITHDRAWN}`;
     this.#confirm("Clear", text, () => this.#during("Clearing…", () => this.#post("clear")));
   }
 
   #openQuestion() {
     const [id] = this.data?.session.waiting_on ?? [];
-    if (id) go(path`/e/${id}`);
+    if (id) go(path`/e/${id}`, { detour: true });
     else say("It has no open question.", "caution");
   }
 }
@@ -218,10 +222,14 @@ export class NextSessionDesk extends Chat {
     this.keys.t = this.keys.Enter;
   }
 
+  withdraw(remark) {
+    this.withdrawAt(path`/api/v1/tasks/${remark.id}`, remark);
+  }
+
   draw() {
     drawBar(home, "Session");
     const about = h("p.dim", "A session is one running agent, listed from its first ask or ping.");
     const arrival = "A task goes to the next session that starts, or that recovers from a restart.";
-    this.drawChat([head("Next session", about), conversation(this.data.talk)], { arrival });
+    this.drawChat([head("Next session", about), conversation(this.data.talk, this)], { arrival });
   }
 }

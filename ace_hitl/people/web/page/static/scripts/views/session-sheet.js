@@ -1,9 +1,9 @@
 // How a session stands, and the parts of its pane.
 
-import { path } from "../core/api.js";
+import { note, path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
-import { store } from "../core/store.js";
+import { changed, store } from "../core/store.js";
 import { time } from "../core/time.js";
 import { number, oneLine, place, short } from "../core/words.js";
 import { fact, head, linkLine, section, tag } from "../parts/widgets.js";
@@ -11,6 +11,7 @@ import { fact, head, linkLine, section, tag } from "../parts/widgets.js";
 const STATUSES = {
   active: ["dot", "good"],
   waiting: ["question", "accent"],
+  gone: ["warning", "caution"],
   idle: ["ring", "dim"],
   paused: ["paused", "caution"],
   stalled: ["alert", "bad"],
@@ -35,20 +36,33 @@ export const hasEnded = ({ status }) => ["stopped", "crashed", "failed"].include
 /** A crash that has been answered by a restart needs nobody. */
 export const isInTrouble = ({ status, managed }) =>
   TROUBLES.includes(status) && !managed?.replaced_by;
+export const statusOf = ({ gone, status }) => (gone ? "gone" : status);
 export function signOf(session) {
-  const [sign, tone] = STATUSES[session.status];
+  const [sign, tone] = STATUSES[statusOf(session)];
   return [sign, hasEnded(session) && !isInTrouble(session) ? "dim" : tone];
 }
 export const START_DRAFT = "new agent";
 export const draftOfSession = (id) => `session ${id}`;
 export const stepsDone = ({ progress }) => progress.filter((step) => step.status === "done").length;
 
+// The stream tells of a mark only at its next listing.
+const seen = new Set();
+export const hasNewReply = ({ unseen_reply: reply }) => Boolean(reply) && !seen.has(reply);
+
+export function markSeen(session) {
+  if (!hasNewReply(session)) return;
+  seen.add(session.unseen_reply);
+  const address = path`/api/v1/sessions/${session.id}/messages/${session.unseen_reply}/seen`;
+  note(address).catch(() => {}); // It is then new again after a reload.
+  queueMicrotask(changed);
+}
+
 export function heading(session) {
   const [sign, tone] = signOf(session);
   const { managed } = session;
   return head(
     session.id,
-    fact(tone, icon(sign), session.status),
+    fact(tone, icon(sign), statusOf(session)),
     session.nudges > 0 &&
       tag(`nudged ${session.nudges === 1 ? "once" : `${session.nudges} times`}`, "caution"),
     session.escalated_at && tag("escalated", "bad"),
@@ -58,7 +72,7 @@ export function heading(session) {
     managed?.ended_at
       ? fact("", "ended ", time("ago", managed.ended_at))
       : fact("", "seen ", time("ago", session.last_seen_at)),
-    session.unread > 0 && fact("caution", `${session.unread} unread`),
+    session.unread > 0 && fact("", `${session.unread} queued`),
   );
 }
 

@@ -14,10 +14,12 @@ import {
   addressOfSession,
   draftOfSession,
   hasEnded,
+  hasNewReply,
   home,
   isInTrouble,
   signOf,
   START_DRAFT,
+  statusOf,
   stepsDone,
   TROUBLES,
 } from "./session-sheet.js";
@@ -57,7 +59,8 @@ function row(session) {
       isOver: true,
     });
   }
-  const { status, unread, progress, managed } = session;
+  const { unread, progress, managed } = session;
+  const status = statusOf(session);
   const [sign, tone] = signOf(session);
   return rowOf({
     sign: [sign, tone, capital(status)],
@@ -68,7 +71,8 @@ function row(session) {
       : joined(place(session), oneLine(session.message ?? "")),
     tags: [
       draft,
-      unread > 0 && tag(`${unread} unread`, "caution"),
+      hasNewReply(session) && tag("new reply", "accent"),
+      unread > 0 && tag(`${unread} queued`),
       progress.length > 0 && tag(`${stepsDone(session)}/${progress.length}`),
       status !== "active" && tag(status, tone === "dim" ? "" : tone),
     ],
@@ -84,7 +88,7 @@ export const sessions = {
   rowIn: (address) => FORMS[address] ?? idUnder("/sessions", address),
   open: (id, { cause }) => new (DESKS.get(id) ?? SessionDesk)(id, cause),
   row,
-  isPressing: isInTrouble,
+  isPressing: (session) => isInTrouble(session) || hasNewReply(session),
   tools,
   enter: drawTools,
 
@@ -105,13 +109,19 @@ export const sessions = {
       : [];
   },
 
-  badge: () => ({ count: live().filter(isInTrouble).length, tone: "bad", meaning: "in trouble" }),
+  badge() {
+    const count = live().filter(isInTrouble).length;
+    if (count) return { count, tone: "bad", meaning: "in trouble" };
+    return { count: live().filter(hasNewReply).length, tone: "accent", meaning: "replied" };
+  },
 
   tally() {
-    const running = live().filter((session) => !hasEnded(session)).length;
+    const running = live().filter((session) => !(hasEnded(session) || session.gone)).length;
+    const gone = live().filter((session) => session.gone).length;
     const troubles = TROUBLES.map((status) => [troubled(status).length, status]);
     return joined(
       running && several(running, "agent"),
+      gone && `${number(gone)} gone`,
       ...troubles.map(([count, status]) => count && `${number(count)} ${status}`),
     );
   },

@@ -1,8 +1,9 @@
 // Work between agents, latest first. A person can read it, write in it and cancel it.
 
-import { get, path, post } from "../core/api.js";
+import { get, path, post, Refusal } from "../core/api.js";
 import { deliver } from "../core/delivery.js";
 import { h } from "../core/dom.js";
+import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { idUnder } from "../core/router.js";
 import { changed, store } from "../core/store.js";
@@ -28,31 +29,41 @@ const STATUSES = {
 const ENDED = ["done", "failed", "cancelled"];
 // The stream does not list threads, so they are read again when it tells of a step.
 const BETWEEN_READINGS_MS = 1000;
+const FOR_THE_MENU_MS = 3000;
 const WITHOUT_STEP_MS = 60_000; // A sandboxed writer's step may not reach the stream.
 
 let found = null;
+let blocked = 0;
 let trouble = null;
 let isShown = false;
 let isReading = false;
+let isOnlyCounted = false;
 let latest = { steps: -1, at: -Infinity };
 let timer = 0;
 
 const between = (thread) => `${thread.created_by} → ${thread.assigned_to ?? "anyone"}`;
 const isOpen = (thread) => !ENDED.includes(thread.status);
+const isBlocked = (thread) => thread.status === "blocked";
 
 function planReading() {
   clearTimeout(timer);
-  if (!isShown || isReading || (found && document.hidden)) return;
+  if (isReading || !(isShown || store.loaded) || (document.hidden && (found || !isShown))) return;
   const isBehind = trouble || latest.steps !== store.steps;
-  const due = latest.at + (isBehind ? BETWEEN_READINGS_MS : WITHOUT_STEP_MS);
-  timer = setTimeout(read, due - performance.now());
+  if (!isShown && store.connection !== "live") return;
+  const rest = isShown ? BETWEEN_READINGS_MS : FOR_THE_MENU_MS;
+  const due = latest.at + (isBehind ? rest : WITHOUT_STEP_MS);
+  timer = setTimeout(read, isShown && isOnlyCounted && !trouble ? 0 : due - performance.now());
 }
 
 async function read() {
   const { steps } = store;
   isReading = true;
   try {
-    found = (await get("/api/v1/threads")).reverse();
+    const wantsAll = isShown; // Out of sight, the menu only counts.
+    const threads = await get(wantsAll ? "/api/v1/threads" : "/api/v1/threads?status=blocked");
+    if (wantsAll) found = threads.reverse();
+    blocked = threads.filter(isBlocked).length;
+    isOnlyCounted = !wantsAll;
     trouble = null;
   } catch (refusal) {
     trouble = refusal.message;
@@ -64,7 +75,12 @@ async function read() {
 
 class ThreadDesk extends Chat {
   constructor(id, cause) {
-    const send = (body, draft) => deliver(path`/api/v1/threads/${id}/reply`, { body }, draft);
+    const send = (body, draft) => {
+      // What was written before a question came is no answer to it.
+      if (this.data?.thread.question_id && !guard.admits())
+        throw new Refusal({ code: "unmeant", message: guard.TOO_SOON });
+      return deliver(path`/api/v1/threads/${id}/reply`, { body }, draft);
+    };
     super(id, path`/page/threads/${id}`, threads.home, {
       cause,
       send,
@@ -102,7 +118,15 @@ class ThreadDesk extends Chat {
     const obstacle = open
       ? null
       : () => callout("", `This thread is ${status}, and takes no more.`);
-    this.drawChat([heading, question, conversation(talk)], { obstacle });
+    const arrival =
+      thread.question_id && "What you send answers its question. To ask back, open the question.";
+    this.drawChat([heading, conversation(talk, this), question], { arrival, obstacle });
+  }
+
+  took(before) {
+    super.took(before);
+    const asked = this.data.thread.question_id;
+    if (before && asked && asked !== before.thread.question_id) guard.hold("surprise");
   }
 
   #cancel() {
@@ -124,7 +148,8 @@ export const threads = {
   rowIn: (address) => idUnder("/threads", address),
   open: (id, { cause }) => new ThreadDesk(id, cause),
   rows: () => found ?? [],
-  isPressing: (thread) => thread.status === "blocked",
+  isPressing: isBlocked,
+  badge: () => ({ count: blocked, tone: "caution", meaning: "blocked" }),
   tally: () => found?.some(isOpen) && `${number(found.filter(isOpen).length)} open`,
 
   row(thread) {
@@ -136,6 +161,7 @@ export const threads = {
       at: thread.updated_at,
       about: between(thread),
       tags: [
+        thread.question_id && tag("asks you", "accent"),
         isOpen(thread) && urgencyTag(thread.priority),
         tag(status, ["caution", "bad"].includes(tone) ? tone : ""),
       ],
