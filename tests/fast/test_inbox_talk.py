@@ -67,7 +67,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
 
 @in_loop
 async def test_reports_are_noticed_and_take_no_focus(main, hitl):
-    hitl.sessions.report("From before")
+    hitl.sessions.mark_read(hitl.sessions.report("From before").id)
     event = hitl.ask("Name?", provider="local")
 
     async with inbox(main, event) as person:
@@ -83,14 +83,13 @@ async def test_reports_are_noticed_and_take_no_focus(main, hitl):
         hitl.sessions.report("Slow", level="warning")
         await person.sees("▲ Slow", "▌✓ Tests pass")
         await person.press("escape")
-        await person.sees("Reports 4 ", "Answered by")
-        assert "new" not in person.screen
+        await person.sees("Reports 2 new", "Answered by")  # Only one was opened.
     assert hitl.show(event.id).answer == "abc"
 
 
 @in_loop
 async def test_a_new_report_outlives_its_worktree_until_it_is_seen(main, hitl):
-    hitl.sessions.report("From before")
+    hitl.sessions.mark_read(hitl.sessions.report("From before").id)
     agent = Hitl(main.worktree("agent").path)
 
     async with inbox(main, hitl.ask("Name?", provider="local")) as person:
