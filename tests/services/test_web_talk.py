@@ -40,6 +40,7 @@ def test_asking_back_a_killed_asker_and_a_blocked_worker(web, main, hitl):
     inbox.field("Write in this thread").fill("Version 2")
     inbox.send()
     assert settled(hitl, hitl.show(blocking)).answer == "Version 2"
+    expect(menu(inbox, "Threads")).not_to_contain_text("blocked")
     inbox.view("Sessions")
     expect(inbox.row("s-1")).to_contain_text("gone")
 

@@ -25,7 +25,9 @@ export function changed(concerns = () => false) {
 export const needsPerson = (row) => (row.open && !row.for_others) || row.marks.includes("escalated");
 /** Whether the agent that asked this open question is gone, or has crashed. */
 export const hasLostAsker = (id) =>
-  store.sessions.some((each) => (each.gone || each.managed?.ended_at) && each.waiting_on.includes(id));
+  store.sessions.some(
+    (each) => (each.gone || each.managed?.ended_at) && each.waiting_on.includes(id),
+  );
 const among = (ids) => (id) => ids.includes(id);
 
 export function take(name, value) {

@@ -125,7 +125,7 @@ function latestReply({ event, talk }) {
   return section(
     "reply",
     `${latest.sender} wrote`,
-    h("div.remark", plain(text), button("Go to the conversation", scrollToLatest, { look: "quiet" })),
+    h("div.remark", plain(text), button("Go to the conversation", scrollToLatest)),
   );
 }
 

@@ -35,7 +35,6 @@ export const hasLastMessage = (talk) => talk?.remarks.at(-1)?.state === "deliver
 export function conversation(talk, desk, nameOf = (remark) => remark.sender) {
   if (!talk?.remarks.length) return null;
   const { length } = talk.remarks;
-  const quiet = (label, act, more) => button(label, act, { look: "quiet", ...more });
   const showWhole = ({ target }) => desk.showLatest(length + MORE, target.closest("li"));
   const showEarlier = ({ target }) =>
     desk.showLatest(length + MORE, target.closest("li").nextElementSibling);
@@ -50,11 +49,11 @@ export function conversation(talk, desk, nameOf = (remark) => remark.sender) {
       remark.text && plain(remark.text),
       remark.artifacts.length > 0 &&
         h("ul.files", { "aria-label": "Artifacts" }, remark.artifacts.map(artifact)),
-      remark.is_cut && quiet("Show all of it", showWhole),
+      remark.is_cut && button("Show all of it", showWhole),
       remark.withdrawable &&
-        quiet("Withdraw", () => desk.withdraw(remark), { sends: `withdraw ${remark.id}` }),
+        button("Withdraw", () => desk.withdraw(remark), { sends: `withdraw ${remark.id}` }),
     );
   };
-  const earlier = talk.earlier && h("li.byline", quiet("Show earlier messages", showEarlier));
+  const earlier = talk.earlier && h("li.byline", button("Show earlier messages", showEarlier));
   return section("talk", talk.title, h("ol.talk", earlier, talk.remarks.map(item)));
 }

@@ -6,7 +6,15 @@ import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { Composer, soleField } from "../parts/composer.js";
 import { announce, say } from "../parts/notices.js";
-import { Detail, drawDock, drawSheet, focusReader, isAtEnd, scrollToEnd, scrollToLatest } from "../parts/pane.js";
+import {
+  Detail,
+  drawDock,
+  drawSheet,
+  focusReader,
+  isAtEnd,
+  scrollToEnd,
+  scrollToLatest,
+} from "../parts/pane.js";
 import { button } from "../parts/widgets.js";
 
 const isSame = (one, other) => one?.at === other?.at && one?.text === other?.text;
@@ -57,7 +65,7 @@ export class Chat extends Detail {
       announce(`New message: ${latest.text.slice(0, 200)}`);
   }
 
-  /** It opens at the latest, and follows new messages only for someone who is at the end already. */
+  /** It opens at the latest, and follows new messages only for someone who is at the end. */
   drawChat(sections, { arrival, tone = "dim", obstacle }) {
     const follows = this.#hasNews && isAtEnd();
     this.#hasNews = false;

@@ -43,7 +43,9 @@ let timer = 0;
 
 const between = (thread) => `${thread.created_by} → ${thread.assigned_to ?? "anyone"}`;
 const isOpen = (thread) => !ENDED.includes(thread.status);
-const isBlocked = (thread) => thread.status === "blocked";
+/** Its status stays until the worker has taken the answer. */
+const isBlocked = ({ status, question_id: asked, messages }) =>
+  status === "blocked" && Boolean(asked || messages.at(-1)?.kind !== "answer");
 
 function planReading() {
   clearTimeout(timer);
