@@ -32,6 +32,8 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
             return [Step("declined", "Expired", at=event.cancelled_at)]
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
         return [Step("declined", "Cancelled", by, event.cancelled_at, event.cancel_reason)]
+    if event.thread:  # Nobody collects its result.
+        return [_answer(event)._replace(words=event.thread.status.capitalize())]
     taken = _application(event, applied) if applied and not event.declined else _collection(event)
     if event.lapsed:
         taken = Step("declined", "Lapsed", "· nobody used this approval in time", event.lapses_at)

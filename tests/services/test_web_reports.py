@@ -2,6 +2,8 @@
 
 from page_support import PHONE, Visits, browser, expect, needs_chromium, web  # noqa: F401
 
+from ace_hitl import Hitl
+
 from support import eventually
 
 # ruff: noqa: F811
@@ -72,5 +74,7 @@ def test_each_person_of_a_team_has_their_own_marks(browser, team, main, hitl):
     ada.sessions.mark_read([each.id for each in ada.sessions.reports()])
     expect(badge(inbox)).to_have_count(0)
     assert [each.level for each in bob.sessions.reports(level="error")] == ["error"]
+    admin.run("export", str(copy := main.path.parent / "copy"))
+    assert [each.read for each in Hitl(copy).sessions.reports()] == [True, False, False]
     inbox.page.context.close()
     assert visits.faults == []

@@ -42,6 +42,8 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = N
     # Unless the asker gave a title, the whole question is the title.
     below_title = event.title.partition("\n")[2].strip("\n")
     asked = [text for text in (below_title, *event.questions) if text and text != event.title]
+    if event.thread:  # Its first message says the same.
+        asked = []
     has_diff = is_proposal(event)
     return {
         "event": event._replace(changes=None, problem=problem),

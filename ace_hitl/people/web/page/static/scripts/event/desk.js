@@ -149,7 +149,11 @@ export class EventDesk extends Detail {
     this.answering.follow();
     drawBar(
       this.home,
-      joined(capital(event.kind), event.id, event.folder !== "next" && `in ${event.folder}`),
+      joined(
+        event.thread ? "Thread" : capital(event.kind),
+        event.id,
+        !["next", "threads"].includes(event.folder) && `in ${event.folder}`,
+      ),
     );
     drawSheet(
       this.troubleCallout,

@@ -201,6 +201,7 @@ function settled(desk) {
       desk.next &&
         button("Next", () => desk.goOn(), { look: escalated ? "" : "primary", key: "n", held }),
       !escalated &&
+        !(isArchived && event.thread) &&
         sending(isArchived ? "Unarchive" : "Archive", () => desk.archive(), "e", "archive"),
       h("p.status", [ending(receipt), ...later.map((step) => step.words)].join(" · ")),
     ),

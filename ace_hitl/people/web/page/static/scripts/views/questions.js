@@ -62,6 +62,7 @@ function matches(row, words) {
   if (!words.length) return true;
   const { title, session, requester, tags, kind, status, priority, id } = row;
   const text = [title, place(row), session, requester, ...tags, kind, status, priority, id]
+    .concat(row.chosen, row.answered_by)
     .join(" ")
     .toLowerCase();
   return words.every((word) => text.includes(word));
