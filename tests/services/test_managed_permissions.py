@@ -57,6 +57,8 @@ def test_policy_answers_first_and_a_person_the_rest(main, hitl, agents):
     for tool, option in (("ask", "allowed"), ("apply", "rejected")):
         asker.asks(name=f"mcp__ace-hitl__{tool}")
         assert asker.says() == [option]
+    asker.asks(name="Monitor", kind="other", rawInput={"command": "rm -rf build"})
+    assert asker.says() == ["rejected"]
     assert hitl.list() == []
 
     asker.order("!run make all")
