@@ -63,3 +63,14 @@ def test_a_fault_at_any_call_loses_nothing(main, monkeypatch, target):
     print(f"{target}: {len(sweep.calls)} calls; {len(chosen)} cases ({tally})")
     if failures:
         raise BaseExceptionGroup(f"{len(failures)} of {len(chosen)} cases failed", failures)
+
+
+def test_a_store_and_its_backup_agree_on_a_mark_whose_copy_could_not_be_synced(main, monkeypatch):
+    monkeypatch.setattr(layout, "QUIET_S", 0.015)
+    sweep = Sweep(main, scenes.Deliver(), "runner")
+    copied = next(
+        n
+        for n, call in enumerate(sweep.calls)
+        if "ace-hitl-backups" in call.paths[-1] and call.paths[-1].endswith("/effect-started")
+    )
+    sweep.strike(next(call for call in sweep.calls[copied:] if call.name == "fsync"), "ENOSPC")

@@ -307,9 +307,13 @@ class FileStore:
             try:
                 self.location.save()
             except OSError as error:
-                if is_first:  # Nothing has started, so it is still due.
+                backup = str(self.location.backup_root)
+                # Nothing has started, so it is still due. But no mark is taken out of a backup.
+                if is_first and not os.path.lexists(
+                    f"{EventState(backup, event_id).folder}/{MARK}"
+                ):
                     disk.remove(f"{state.folder}/{MARK}")
-                raise disk.explain(error, str(self.location.backup_root)) from error
+                raise disk.explain(error, backup) from error
         return is_first
 
     def _require_worktree(self) -> None:
