@@ -23,6 +23,33 @@ def test_a_task_that_was_delivered_meanwhile_is_not_queued_again(either_team):
     assert page.get("/page/writes/1").json() == {"arrived": True}
 
 
+def test_the_page_can_learn_of_each_write_to_a_blocked_thread(team):
+    page, other = (team.server.signed_in(team.token(name, "operator")) for name in ("a", "b"))
+    threads = team.machine("builder").hitl().threads
+    ref = threads.send(subject="Build", agent="lead").id
+    threads.claim(ref, agent="worker")
+    question = threads.update(ref, "blocked", "Which API?", agent="worker", to="human").question_id
+
+    for key, event, path, body in (
+        ("ask", question, f"threads/{question}/reply", {"body": "Why?"}),
+        ("answer", ref, f"threads/{ref}/reply", {"body": "The new one"}),
+        ("cancel", ref, f"threads/{ref}/cancel", {}),
+    ):
+        outcome = f"/page/writes/{key}?event={event}"
+        assert not page.get(outcome).json()["arrived"]
+        for _ in range(2):
+            sent = page.post(f"/api/v1/{path}", json=body, headers={"Idempotency-Key": key})
+            assert sent.is_success, sent.text
+        assert page.get(outcome).json()["arrived"] and not other.get(outcome).json()["arrived"]
+
+    said = [each for each in threads.show(ref).messages if each.from_agent == "human"]
+    assert [(each.body, each.author) for each in said] == [
+        ("Why?", "a"),
+        ("The new one", "a"),
+        ("", "a"),
+    ]
+
+
 def test_a_repeated_start_gives_the_first_session(main, agents):
     agents.add_settings("max_sessions: 1")
     with Server(main) as server:

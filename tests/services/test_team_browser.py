@@ -7,7 +7,8 @@ from team_support import Team
 # ruff: noqa: F811
 pytestmark = needs_chromium
 LONG = "release-manager-on-call-for-the-weekend"
-DEAF = "for (const name of ['storage', 'focus', 'pageshow']) addEventListener(name, (event) => event.stopImmediatePropagation())"  # noqa: E501
+DEAF = """for (const name of ["storage", "focus", "pageshow"])
+    addEventListener(name, (event) => event.stopImmediatePropagation())"""
 
 
 def link(team, name, project):

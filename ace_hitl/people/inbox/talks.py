@@ -100,7 +100,8 @@ def of_messages(
     def remark(said: Message) -> Remark:
         if said.kind == "reply":
             return Remark(said.kind, False, said.created_at, said.text, id=said.id)
-        sender = _named(said.sender, reader) + " (task)" * (said.kind == "task")
+        person = _named(said.sender, reader)
+        sender = {"instruction": person, "task": f"{person} (task)"}.get(said.kind, said.kind)
         withdrawable = said.state == "queued" and said.kind in WITHDRAWABLE
         return Remark(
             sender, True, said.created_at, said.text, said.state, (), said.id, withdrawable
