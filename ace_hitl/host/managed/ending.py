@@ -111,7 +111,7 @@ def finish(found: Found, state: RunState, detail: str, *, ordered: bool = False)
     """Its permission requests go first, so that no session that has ended has one open. Its
     questions go only if a person has ended it. Otherwise they are kept for a restart."""
     workspace, record = found.site.workspace, found.stored.record
-    call = workspace.call().by_system()._replace(face=ACP, session=found.id)
+    call = workspace.call()._replace(user=record.user, face=ACP, session=found.id)
     is_ordered = ordered or record.cleared or run_of(found).state == "stopping"
     for row in sessions.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
@@ -120,7 +120,8 @@ def finish(found: Found, state: RunState, detail: str, *, ordered: bool = False)
                 with site.entered() as lifecycle:
                     stored = lifecycle.store.record(event_id)
                     if is_ordered or (stored and stored.asked.face in HOSTS):
-                        cancel(lifecycle, call, event_id, f"session {found.id} has ended")
+                        reason = f"session {found.id} has ended"
+                        cancel(lifecycle, call.by_system(), event_id, reason)
     tasks.release(found)
     with found.site.entered() as lifecycle:
         runs.advance(lifecycle, call, found.id, state, detail)
