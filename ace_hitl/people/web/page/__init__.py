@@ -8,6 +8,4 @@ from fastapi import APIRouter
 
 from ace_hitl.people.web.page import lists, routes
 
-router = APIRouter()
-router.include_router(routes.router)
-router.include_router(lists.router)
+router = APIRouter(routes=[*routes.router.routes, *lists.router.routes])
