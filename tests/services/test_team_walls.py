@@ -71,7 +71,8 @@ def test_no_route_or_tool_lets_a_token_see_or_answer_what_it_may_not(team):
     def walk(client, chosen):
         for method, path, operation in chosen:
             ref = "s1" if "/sessions/" in path else event.id
-            address = path.format(id=ref, name="notes.txt") + f"?id={ref}" * ("glances" in path)
+            address = path.format(id=ref, name="notes.txt", key="k", message=f"msg-{0:016}")
+            address += f"?id={ref}" * ("glances" in path)
             content = operation.get("requestBody", {}).get("content", {})
             body = content and filled(content["application/json"]["schema"], document, known)
             response = client.request(method, address, json=body or None)
