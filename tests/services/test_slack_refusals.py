@@ -37,6 +37,8 @@ def test_a_locked_threads_card_is_in_the_channel_for_its_owner(slack, main, home
     slack.start_bridge(main, **yaml.safe_load((home / ".ace/hitl/config.yml").read_text()))
     locked = "restricted_action_thread_locked"
     slack.fail("chat.postMessage", locked, times=None, containing="thread_ts")
+    # So the first click comes before the bridge knows where the card is.
+    slack.fail("chat.postMessage", "lost", containing="Run: make deploy")
 
     slack.owner.ask("session-start !run make deploy")
 
@@ -70,6 +72,12 @@ def test_a_card_that_cannot_be_updated_is_replaced(slack, main, hitl):
     slack.until(lambda: not second.now())
 
     closed.left = 0
+    passing = hitl.ask("Go on?", confirm=True)
+    card = slack.find("Go on?")
+    slack.fail("chat.update", "team_added_to_org")
+    hitl.answer(passing.id, "approve")
+    assert not card.until(lambda now: "Approved" in now.text).buttons
+
     other = hitl.ask("Tidy up?", confirm=True)
     card = slack.find("Tidy up?")
     slack.fail("*", "invalid_blocks", times=None, containing="Cursed")

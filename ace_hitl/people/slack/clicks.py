@@ -54,7 +54,7 @@ def click(desk: Desk, ticket: Ticket, body: Body) -> None:
 def _require_owner(desk: Desk, door: Door, member: str, ticket: Ticket) -> None:
     """A card that its session's thread refused has buttons, which are still the owner's."""
     if card := desk.ledger.get(f"{CARD}/{ticket.event_id}"):
-        desk.require_owner(door, member, str(card.ts), "click")
+        desk.require_owner(door, member, card, "click")
 
 
 def _on_card(
@@ -100,7 +100,8 @@ def _end_offer(
 ) -> None:
     key, saved = f"offer-ended/{ticket.event_id}", None
     if thread := body["message"].get("thread_ts"):
-        desk.require_owner(door, body["user"]["id"], thread, "click")
+        for root in desk.ledger.in_thread(thread)[:1]:
+            desk.require_owner(door, body["user"]["id"], root, "click")
     if desk.ledger.mark(key):
         return
     if saves:

@@ -79,14 +79,11 @@ class Desk:
         door.note_refusal(attempt, about or self.channel)
         return None
 
-    def require_owner(self, door: Door, member: str, thread: str, attempt: str) -> None:
-        for root in self.ledger.in_thread(thread)[:1]:
-            if root.owner and root.owner != member:
-                door.note_refusal(attempt, root.id)
-                owner = self.settings().person(root.owner)
-                raise NotPermittedError(
-                    f"Only {owner}, who started this session, acts in its thread."
-                )
+    def require_owner(self, door: Door, member: str, post: Posted, attempt: str) -> None:
+        if post.owner and post.owner != member:
+            door.note_refusal(attempt, post.id)
+            owner = self.settings().person(post.owner)
+            raise NotPermittedError(f"Only {owner}, who started this session, acts in its thread.")
 
 
 def read_sheet(door: Door, event: Event) -> Sheet:

@@ -15,9 +15,10 @@ _OF_THE_CHANNEL = {
     "channel_not_found": "Check the channel's id, and invite the app to it.",
     "is_archived": "The channel is archived.",
     **dict.fromkeys(
-        ("invalid_auth", "token_revoked", "account_inactive"),
+        ("invalid_auth", "token_revoked", "token_expired", "account_inactive"),
         "Check the token: ace-hitl slack check",
     ),
+    **dict.fromkeys(("org_login_required", "team_added_to_org"), "The workspace is being moved."),
     # `chat.postMessage` has these beside the 429's `ratelimited`, and sends them with a 200.
     **dict.fromkeys(("rate_limited", "message_limit_exceeded"), "It wants fewer messages."),
 }

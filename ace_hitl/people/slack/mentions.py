@@ -113,7 +113,7 @@ def _act(desk: Desk, door: Door, person: str, mention: Mention) -> str | None:
     if mention.encloses:
         return "I did nothing: an agent gets no files or forwarded messages. Send it as text."
     root, text = posts[0], _addressed(mention.text, desk.bot)
-    desk.require_owner(door, mention.member, str(root.ts), "mention")
+    desk.require_owner(door, mention.member, root, "mention")
     cards = [post for post in posts if post.kind == CARD]
     word, rest = first_word(text)
     if named := [card for card in cards if card.id.casefold() == word.rstrip(":,")]:
