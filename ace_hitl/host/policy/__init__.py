@@ -51,14 +51,17 @@ def _judged_here(workspace: Workspace, action: Action) -> Verdict:
         faults=policy.faults or before.faults,
         max_risk=min(policy.max_risk, before.max_risk, key=RISKS.index),
     )
+    start = SeenPlace(earlier.home)
 
-    def outside(paths: tuple[str, ...]) -> tuple[str, ...]:
+    def of_start(paths: tuple[str, ...]) -> tuple[str, ...]:
         """This worktree may lie in a denied folder of that one, such as `.claude`."""
+        if not start.below_top(place.top):
+            return paths
         cwd = action.cwd or place.top
         return tuple(p for p in paths if place.below_top(place.spellings(cwd, p)[0]) is None)
 
-    left = Action(reads=outside(action.reads), writes=outside(action.writes), cwd=action.cwd)
-    there = judge(before, SeenPlace(earlier.home), left)
+    left = Action(reads=of_start(action.reads), writes=of_start(action.writes), cwd=action.cwd)
+    there = judge(before, start, left)
     return there if there.decision == "deny" else judge(policy, place, action)
 
 
