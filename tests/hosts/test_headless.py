@@ -67,7 +67,8 @@ def test_a_tool_and_a_command_ask_as_the_hosts_session(host, main, hitl):
 
 def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     host.plug_in("--approvals")
-    write_policy(main.path, "allow: [touch allowed]\ndeny: [touch denied]")
+    paths = "paths: {write: {allow: ['**'], deny: [denied]}}"
+    write_policy(main.path, f"allow: [touch allowed]\ndeny: [touch denied]\n{paths}")
     run, model = host.headless(), host.model
     model.hear()
 
@@ -78,6 +79,9 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     if host.name == "claude":
         watch = {"command": "touch denied", "description": "Watch", "timeout_ms": 1000}
         assert "policy denies" in model.does(Call("Monitor", watch))
+    if host.name == "gemini":
+        write = {"file_path": "@d%65nied", "content": "text"}
+        assert "policy denies" in model.does(Call("write_file", write))
 
     model.play(host.guarded("touch approved"))
     event = the_question(hitl)

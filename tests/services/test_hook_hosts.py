@@ -170,6 +170,7 @@ with open(os.environ["CALL"], "rb") as call, open(os.environ["SAID"], "wb") as s
         ("run_shell_command", TEST, ["--approval-mode", "yolo"], "ask"),
         ("run_shell_command", TEST, ["-p", "Begin"], "deny"),
         ("run_shell_command", {"command": "gemini"}, [], "deny"),
+        ("exit_plan_mode", {"plan_filename": "paint.md"}, [], "deny"),
         ("mcp_docs_search", {}, [], "deny"),
     ],
 )

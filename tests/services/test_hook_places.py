@@ -75,6 +75,7 @@ def test_no_deny_rule_is_left_behind(main, hitl, entered, stranger):
     assert verdict(host, entered.path, command="git push --force") == "deny"
     assert verdict(host, main.path, command="git push -f") is None
     assert writing(host, entered.path, entered.path / "own") == "deny"
+    assert writing(claude(entered), main.path, entered.path / "docs/private") == "deny"
 
     assert verdict(host, stranger.path, command="make deploy") == "deny"
     assert verdict(host, stranger.path, command="make clean") is None
@@ -159,3 +160,24 @@ def test_no_rule_allows_a_command_of_codexs_whose_folder_is_in_doubt(main, hitl)
     patch = "*** Begin Patch\n*** Add File: private\n+text\n*** End Patch"
     transcript = rollout(host, {"cmd": f"apply_patch <<'E'\n{patch}\nE", "workdir": "docs"})
     assert verdict(host, main.path, "apply_patch", transcript=transcript, command=patch) == "deny"
+
+
+def test_a_path_of_geminis_is_judged_as_gemini_takes_it(main, hitl, home):
+    host, plans = Host(main, "gemini"), home / ".gemini/tmp/main/s-1/plans"
+    host.env |= {"GEMINI_PLANS_DIR": str(plans)}
+
+    def said(tool, path, **given):
+        fields = {"tool_name": tool, "tool_input": {"file_path": str(path), **given}}
+        return decision(host("BeforeTool", "--approvals", "--timeout=0.01", **fields))
+
+    for path in ("@locked", "docs%2Fprivate"):
+        assert "policy denies" in said("write_file", path, content="text")[1]
+    assert "absolute path" in said("replace", "private", old_string="a", new_string="b")[1]
+    assert said("write_file", plans / "paint.md", content="text") == (None, None)
+    assert said("write_file", plans / "../../../../settings.md", content="text")[0] == "deny"
+
+    write_policy(main.path, "paths: {write: {deny: [~/.gemini]}}")
+    assert "policy denies" in said("write_file", plans / "paint.md", content="text")[1]
+    said("write_file", "paint.md", content="text")
+    stray, unsure = hitl.list()
+    assert "settings.md" in stray.action.writes[0] and "in plan mode" in unsure.context

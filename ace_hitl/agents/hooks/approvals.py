@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ace_hitl.agents.hooks import decisions, gemini, questions, subagents, tool_calls
+from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, subagents, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.door import hitl_for, prompt_key, whereabouts
 from ace_hitl.api.following import denial_without_settings
@@ -28,16 +28,21 @@ from ace_hitl.model.values import Event
 
 _NO_ANSWER = "Nobody approved this in time, through ace-hitl."
 _DENIED = "The operator's policy denies this."
+_NO_SUCH_FILE = "It is not sure which file this would edit. Give the file's absolute path."
 
 
 def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
-    if gemini.opens_our_skill(call):
-        send(None)
+    if gemini.opens_our_skill(call) or gemini_files.is_draft(call):
+        send(_denial(call))
+        return
+    if gemini_files.would_search(call):
+        send(decisions.denied(call, _NO_SUCH_FILE))
         return
     try:
         prompt = _Prompt(call, timeout)
     except HitlError as fault:
-        send(_without_settings(call, fault))
+        cause = f"ace-hitl could not ask for an approval. {fault}"
+        send(_denial(call) or decisions.undecided(call, cause))
         return
     try:
         is_question = call.text("tool_name") in decisions.QUESTION_TOOLS
@@ -51,11 +56,12 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
     send(decision)
 
 
-def _without_settings(call: Call, fault: HitlError) -> object:
+def _denial(call: Call) -> object:
+    """Deny rules hold even where nobody is asked."""
     action = tool_calls.read(call)[0]
     if verdict := denial_without_settings(*whereabouts(call), HOOK, call.session, action):
         return decisions.denied(call, f"{_DENIED} {verdict.reason}")
-    return decisions.undecided(call, f"ace-hitl could not ask for an approval. {fault}")
+    return None
 
 
 class _Prompt:

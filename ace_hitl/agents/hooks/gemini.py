@@ -10,11 +10,9 @@ from contextlib import suppress
 
 from ace_hitl.agents.hooks.call import Call
 
-# Not an MCP tool, whose server may be trusted.
-_PROMPTED = (
-    *("run_shell_command", "write_file", "replace", "web_fetch"),
-    *("activate_skill", "enter_plan_mode", "exit_plan_mode"),
-)
+# Not an MCP tool, whose server may be trusted, or a skill, which may be built in. Nor plan mode's
+# tools, which heed only Gemini's own policy.
+_PROMPTED = ("run_shell_command", "write_file", "replace", "web_fetch")
 _HEADLESS_OPTION = r"-[a-z]*p[a-z]*(=.*)?|--prompt(=.*)?|--(experimental-)?acp"
 _OUR_SKILLS = ("as-hitl", "as-hitl-threads")
 

@@ -4,11 +4,10 @@ import difflib
 import json
 import os
 import shlex
-from contextlib import suppress
 from typing import Any
 
 from ace_hitl.agents import deletions, sandbox
-from ace_hitl.agents.hooks import codex, subagents
+from ace_hitl.agents.hooks import codex, gemini_files, subagents
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.wording import fenced
 from ace_hitl.model.text import one_line, storable
@@ -22,7 +21,6 @@ _TITLES = {
     "enter_plan_mode": "Plan first, and change nothing",
     "exit_plan_mode": "Carry out the plan",
 }
-_PLAN_LENGTH = 100_000
 
 
 def read(call: Call) -> tuple[Action, str]:
@@ -38,17 +36,18 @@ def read(call: Call) -> tuple[Action, str]:
         parts.append(fenced(rest["command"], "diff"))
         action, doubt = _patch(call, action, rest.pop("command"))
     elif tool in _WRITERS:
-        writes, edits = _paths(rest), deletions.edits_in(rest)
+        writes = (*_paths(rest), *gemini_files.written(call)[1:])
+        edits = deletions.edits_in(rest)
         emptied = (p for p in writes if deletions.empties(os.path.join(call.cwd, p), edits))
         action = action._replace(writes=writes, deletes=tuple(emptied))
-        parts += _new_text(rest)
+        parts += [gemini_files.note_on_drafts(call), *_new_text(rest)]
     elif tool in _READERS:
         pattern = (rest.pop("pattern"),) if tool == "Glob" and "path" not in rest else ()
         action = action._replace(reads=(*_paths(rest), *pattern) or (".",))
     elif tool == "ExitPlanMode":
         parts.append(rest.pop("plan", ""))
     elif tool == "exit_plan_mode":
-        parts.append(_geminis_plan(str(rest.get("plan_filename"))))
+        parts.append(gemini_files.plan(call))
     if isinstance(rest.get("description"), str):
         parts.insert(0, f"The agent says: {rest.pop('description')}")
     if doubt:
@@ -83,18 +82,6 @@ def _patch(call: Call, action: Action, patch: str) -> tuple[Action, str | None]:
         folder, doubt = codex.place_of_patch(call, patch)
     writes, deletes = deletions.in_codex_patch(patch, folder)
     return action._replace(writes=writes, deletes=deletes, cwd=folder), doubt
-
-
-def _geminis_plan(name: str) -> str:
-    """It sends only the name of a file in its folder of plans."""
-    if plans := os.environ.get("GEMINI_PLANS_DIR"):
-        path = os.path.realpath(os.path.join(plans, name.strip()))
-        if path.startswith(f"{os.path.realpath(plans)}/") and os.path.isfile(path):
-            with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-                text = storable(file.read(_PLAN_LENGTH + 1))
-                cut = f"\n\nCut here. The whole of it: {path}" * (len(text) > _PLAN_LENGTH)
-                return text[:_PLAN_LENGTH] + cut
-    return "The plan could not be read. Read it in Gemini CLI before you approve."
 
 
 def _paths(rest: dict[str, Any]) -> tuple[str, ...]:
