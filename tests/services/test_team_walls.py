@@ -4,10 +4,11 @@ import json
 import re
 from itertools import product
 
+from fastapi.routing import iter_route_contexts
 from web_support import frames
 
 from ace_hitl import Content
-from ace_hitl.people.web import page
+from ace_hitl.people.web.app import build
 
 PRIVATE = "private-words"
 MCP = {"Accept": "application/json, text/event-stream"}
@@ -45,10 +46,11 @@ def test_no_route_or_tool_lets_a_token_see_or_answer_what_it_may_not(team):
     (machine.path / "notes.txt").write_text(PRIVATE)
     event = builder.ask(PRIVATE, confirm=True, attachments=[machine.path / "notes.txt"])
     builder.sessions.ping(PRIVATE)
-    builder.sessions.report(PRIVATE)
+    report, reply = builder.sessions.report(PRIVATE), builder.sessions.reply(PRIVATE)
     builder.overseer_send(PRIVATE)
     builder.threads.reply(event.id, Content(PRIVATE))
-    operator.sessions.tell("s1", PRIVATE)
+    told = operator.sessions.tell("s1", PRIVATE)
+    task = operator.sessions.tell(None, "For any agent of this project")
 
     def connect(token):
         return server.connect(headers={"Authorization": f"Bearer {token}"})
@@ -59,19 +61,23 @@ def test_no_route_or_tool_lets_a_token_see_or_answer_what_it_may_not(team):
     foreigner = connect(team.token("builder", "admin", "shop"))
     document = reader.get("/api/v1/openapi.json").json()
     routes = [
-        (method, path, operation)
-        for path, methods in document["paths"].items()
-        for method, operation in methods.items()
-        if not path.endswith("/stream")
+        (method, path, document["paths"].get(path, {}).get(method.lower(), {}))
+        for route in iter_route_contexts(build().routes)
+        if not (path := route.path_format).endswith("/stream")
+        for method in sorted(route.methods - {"HEAD"})
     ]
-    routes += [(min(r.methods), r.path, {}) for r in page.router.routes if "static" not in r.path]
+    assert {*document["paths"]} - {path for _, path, _ in routes} == {"/api/v1/stream"}
     answer = {"answer": "approve", "set": {"status": "answered"}, "expect": event.digest}
-    known = {"timeout": 0.01, "older_than": 0, "question": "Mine?", **answer}
+    known = {"timeout": 0.01, "older_than": 0, "question": "Mine?", "ids": [report.id], **answer}
+    refs = {"/sessions/": "s1", "/reports/": report.id}
+    messages = {"/tasks/": task.id, "/seen": reply.id}
 
     def walk(client, chosen):
         for method, path, operation in chosen:
-            ref = "s1" if "/sessions/" in path else event.id
-            address = path.format(id=ref, name="notes.txt", key="k", message=f"msg-{0:016}")
+            ref = next((ref for part, ref in refs.items() if part in path), event.id)
+            message = next((ref for part, ref in messages.items() if part in path), told.id)
+            names = {"name": "notes.txt", "key": "k", "link": "l", "path": "icon.svg"}
+            address = path.format(id=ref, message=message, **names)
             address += f"?id={ref}" * ("glances" in path)
             content = operation.get("requestBody", {}).get("content", {})
             body = content and filled(content["application/json"]["schema"], document, known)
@@ -115,6 +121,14 @@ def test_no_route_or_tool_lets_a_token_see_or_answer_what_it_may_not(team):
         assert [name for name, text in tried if PRIVATE in text] == []
     assert operator.log(event.id) == steps
     assert operator.sessions.show("s1").unread == 1
+
+    # These are the operator's, also for the agent whom they concern.
+    marks = [
+        r for r in routes if r[0] == "DELETE" or r[1].endswith(("/seen", "reports/read", "{key}"))
+    ]
+    assert len(marks) >= 5
+    assert [path for path, text in walk(asker, marks) if "wrong_role" not in text] == []
+    assert not {"hitl.message.withdrawn", "hitl.message.read"} & {s.name for s in operator.log()}
 
     # An asker may withdraw its own question.
     [*walk(asker, [route for route in routes if not route[1].endswith("/cancel")])]
