@@ -63,6 +63,17 @@ def require_answerer(lifecycle: Lifecycle, call: Call, question_id: str) -> None
         require_approver(question, call.user, *lifecycle.rules.aliases)
 
 
+def note_refusal(
+    lifecycle: Lifecycle, call: Call, thread_id: str, content: Content, reason: str
+) -> None:
+    """Outside the thread's lock, since a database undoes all that was done under it."""
+    state = lifecycle.get(call, thread_id).thread
+    if state and state.question_id:
+        with lifecycle.changing(call, state.question_id) as asked:
+            asked.note("answer_refused", answer=content.summary or content.body, reason=reason)
+            asked.commit()
+
+
 def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
     """Needs the thread's lock. Gives the post, marked if it is no go-ahead."""
     words = [text for text in (post.summary, post.body.strip()) if text]

@@ -21,6 +21,7 @@ from ace_hitl.model.errors import (
     InvalidInputError,
     NoAnswerError,
     NotFoundError,
+    NotPermittedError,
 )
 from ace_hitl.model.folders import THREADS
 from ace_hitl.model.mail import Content, Post
@@ -210,14 +211,23 @@ def say(
         awaited = HUMAN if state.question_id else state.created_by
         other = awaited if is_holder else state.assigned_to
         post = drafted(call, sender, to or other, kind, content)
-        if state.question_id and kind == "answer" and not is_holder:
+        is_person = threads.is_person(sender)
+        # Each of these ends the worker's wait, and a person's reads as their decision.
+        deciding = threads.REPLY_KINDS if is_person else ("answer",)
+        if state.question_id and kind in deciding and not is_holder:
             blockers.require_answerer(lifecycle, call, state.question_id)
-            if threads.is_person(sender):
-                post = blockers.answer_with(lifecycle, call, state.question_id, post)
-            state = state._replace(question_id=None)
+            if kind == "answer":
+                if is_person:
+                    post = blockers.answer_with(lifecycle, call, state.question_id, post)
+                state = state._replace(question_id=None)
         return post._replace(thread=state)
 
-    return _step(lifecycle, call, event_id, decide)
+    try:
+        return _step(lifecycle, call, event_id, decide)
+    except NotPermittedError as error:
+        if error.code == "not_an_approver":
+            blockers.note_refusal(lifecycle, call, event_id, content, error.code)
+        raise
 
 
 def pass_across(lifecycle: Lifecycle, call: Call, posted: Posted, content: Content) -> None:

@@ -23,8 +23,12 @@ def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer
         worker.send("Yes", thread=thread, agent="lead", kind="answer")
     with pytest.raises(NotPermittedError, match="cannot speak as 'Ann'"):
         lead.reply(thread, "Yes", agent="Ann", kind="control")
-    with pytest.raises(NotPermittedError, match="Only ann may answer"):
-        other.threads.reply(thread, "Yes")
+    for kind in ("answer", "control", "result"):
+        with pytest.raises(NotPermittedError, match="Only ann may answer"):
+            other.threads.reply(thread, "Yes", kind=kind)
+    tries = [step for step in other.log(question.id) if step.name.endswith("answer_refused")]
+    assert [step.details["answer"] for step in tries] == ["Yes"] * 3
+    other.threads.reply(thread, "Ann is at lunch", kind="progress")
     lead.reply(thread, "It has a backup", kind="progress")
     worker.reply(thread, "It is empty")
     assert other.show(question.id).open

@@ -33,7 +33,7 @@ const FOR_THE_MENU_MS = 3000;
 const WITHOUT_STEP_MS = 60_000; // A sandboxed writer's step may not reach the stream.
 
 let found = null;
-let blocked = 0;
+let blocked = [];
 let trouble = null;
 let isShown = false;
 let isReading = false;
@@ -46,6 +46,12 @@ const isOpen = (thread) => !ENDED.includes(thread.status);
 /** Its status stays until the worker has taken the answer. */
 const isBlocked = ({ status, question_id: asked, messages }) =>
   status === "blocked" && Boolean(asked || messages.at(-1)?.kind !== "answer");
+/** Those who may answer its question, if this person is none of them. */
+function othersAsked(thread) {
+  const question = store.events.get(thread.question_id);
+  return question?.for_others ? question.approvers.join(" or ") : null;
+}
+const needsThisPerson = (thread) => isBlocked(thread) && !othersAsked(thread);
 
 function planReading() {
   clearTimeout(timer);
@@ -64,7 +70,7 @@ async function read() {
     const wantsAll = isShown; // Out of sight, the menu only counts.
     const threads = await get(wantsAll ? "/api/v1/threads" : "/api/v1/threads?status=blocked");
     if (wantsAll) found = threads.reverse();
-    blocked = threads.filter(isBlocked).length;
+    blocked = threads.filter(isBlocked);
     isOnlyCounted = !wantsAll;
     trouble = null;
   } catch (refusal) {
@@ -113,13 +119,16 @@ class ThreadDesk extends Chat {
           : fact("", "lease ends in ", time("left", lease.expires_at))),
       time("ago", thread.created_at),
     );
+    const others = othersAsked(thread);
+    const asks = `It has a question for ${others ?? "you"}`;
     const question =
       status === "blocked" &&
       thread.question_id &&
-      linkLine(path`/e/${thread.question_id}`, "question", "It has a question for you");
-    const obstacle = open
-      ? null
-      : () => callout("", `This thread is ${status}, and takes no more.`);
+      linkLine(path`/e/${thread.question_id}`, "question", asks);
+    const why = open
+      ? others && `Only ${others} may answer it. To ask back, open the question.`
+      : `This thread is ${status}, and takes no more.`;
+    const obstacle = why && (() => callout("", why));
     const arrival =
       thread.question_id && "What you send answers its question. To ask back, open the question.";
     this.drawChat([heading, conversation(talk, this), question], { arrival, obstacle });
@@ -150,20 +159,24 @@ export const threads = {
   rowIn: (address) => idUnder("/threads", address),
   open: (id, { cause }) => new ThreadDesk(id, cause),
   rows: () => found ?? [],
-  isPressing: isBlocked,
-  badge: () => ({ count: blocked, tone: "caution", meaning: "blocked" }),
+  isPressing: needsThisPerson,
+  badge: () => ({
+    count: blocked.filter(needsThisPerson).length,
+    tone: "caution",
+    meaning: "blocked",
+  }),
   tally: () => found?.some(isOpen) && `${number(found.filter(isOpen).length)} open`,
 
   row(thread) {
     const [sign, tone] = STATUSES[thread.status];
-    const status = spaced(thread.status);
+    const [status, others] = [spaced(thread.status), othersAsked(thread)];
     return rowOf({
       sign: [sign, tone, capital(status)],
       title: oneLine(thread.subject),
       at: thread.updated_at,
       about: between(thread),
       tags: [
-        thread.question_id && tag("asks you", "accent"),
+        thread.question_id && (others ? tag(`for ${others}`) : tag("asks you", "accent")),
         isOpen(thread) && urgencyTag(thread.priority),
         tag(status, ["caution", "bad"].includes(tone) ? tone : ""),
       ],
