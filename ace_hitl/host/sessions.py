@@ -206,18 +206,25 @@ def questions_by_session(
 def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
     sessions = [*map(reaped, sessions)]
     asked = questions_by_session(workspace, sessions) if sessions else {}
-    return [_for_operator(found, asked.get(found.id, [])) for found in sessions]
+    team = workspace.people() if sessions and workspace.role != "agent" else None
+    people = [workspace.user] if team is None else sorted(team)
+    shown = [_for_operator(found, asked.get(found.id, []), people) for found in sessions]
+    if team is not None and not workspace.role:  # The server's own listing, which all share.
+        return shown
+    return [session.for_person(workspace.user) for session in shown]
 
 
-def _for_operator(found: Found, asked: list[Summary]) -> Session:
+def _for_operator(found: Found, asked: list[Summary], people: list[str]) -> Session:
     session = view(found, asked)
     # All that a managed agent says is a reply, and only the end of its turn is news.
     is_talking = session.managed and session.status in ("active", "cleared")
-    with found.site.entered() as lifecycle:
-        reply = None if is_talking else steering.unseen_reply(lifecycle, found.id)
+    if not is_talking:
+        with found.site.entered() as lifecycle:
+            reply, seen_by = steering.latest_reply(lifecycle, found.id, people)
+        session = session._replace(unseen_reply=reply, reply_seen_by=seen_by)
     is_gone = session.status == "waiting" and _is_gone(found, [row for row in asked if row.open])
     obstacle = _obstacle_to_restart(found, session) if session.managed else None
-    return session._replace(gone=is_gone, unseen_reply=reply, cannot_restart=obstacle)
+    return session._replace(gone=is_gone, cannot_restart=obstacle)
 
 
 def _obstacle_to_restart(found: Found, session: Session) -> str | None:

@@ -310,6 +310,9 @@ class Workspace:
         with disk.explained(self.checkout.common or self.home.root):
             return self.audit.entries(spooled, spelled)
 
+    def has_logged(self, name: str, about: str) -> bool:
+        return any((step.name, step.id) == (name, about) for step in self.steps(about))
+
     def steps_after(self, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
         """The log, and then each spool that could not be moved into it. A cursor has the number of
         that file, and an offset."""

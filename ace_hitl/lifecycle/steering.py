@@ -1,6 +1,6 @@
 """A session's inbox. It holds both ways of the talk; cursors give each message its state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ace_hitl.lifecycle import mail
@@ -68,21 +68,30 @@ def withdraw(lifecycle: Lifecycle, session_id: str, post: Post) -> bool:
         return inbox.remove(post.id)
 
 
-def unseen_reply(lifecycle: Lifecycle, session_id: str) -> str | None:
-    """The id of its latest reply, unless a person has seen that."""
+def latest_reply(
+    lifecycle: Lifecycle, session_id: str, people: Sequence[str]
+) -> tuple[str | None, tuple[str, ...]]:
+    """Its id, and those of `people` who have seen it. What was seen on files has no id here."""
     inbox = _inbox(lifecycle, session_id)
-    for number in range(inbox.count(), inbox.cursor(_SEEN), -1):
+    by_all, *by_each = inbox.cursors([_SEEN, *map(_seen_by, people)])
+    for number in range(inbox.count(), by_all, -1):
         with suppress(BrokenFileError):
             if (post := inbox.get(number)) and post.kind == _REPLY:
-                return post.id
-    return None
+                pairs = zip(people, by_each, strict=True)
+                return post.id, tuple(name for name, cursor in pairs if cursor >= number)
+    return None, ()
 
 
-def mark_seen(lifecycle: Lifecycle, session_id: str, message_id: str) -> None:
+def _seen_by(person: str) -> str:
+    return f"{_SEEN} by {person}"
+
+
+def mark_seen(lifecycle: Lifecycle, call: Call, session_id: str, message_id: str) -> None:
+    """Files have one reader, under whatever name. Only a team server tells people apart."""
     inbox = _inbox(lifecycle, session_id)
     if not (post := inbox.find(message_id)):
         raise NotFoundError(f"Session '{session_id}' has no message '{message_id}'.")
-    inbox.move_cursor(_SEEN, post.number)
+    inbox.move_cursor(_seen_by(call.user) if call.role else _SEEN, post.number)
 
 
 def history(lifecycle: Lifecycle, session_id: str, latest: int | None = None) -> list[Message]:

@@ -150,8 +150,9 @@ class Session(NamedTuple):
     """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages.
     `hears` says when a message that is sent now would reach it. `protocol` is the face that it
     first came by. One that is `gone` has an open question, and no agent to take the answer.
-    `unseen_reply` is the id of its latest reply, until a person has seen that. `cannot_restart`
-    says why a managed one cannot be restarted."""
+    `unseen_reply` is the id of its latest reply, until the caller has seen that, and
+    `reply_seen_by` names those of a team who have. `cannot_restart` says why a managed one cannot
+    be restarted."""
 
     id: str
     status: SessionStatus
@@ -174,6 +175,10 @@ class Session(NamedTuple):
     gone: bool = False
     unseen_reply: str | None = None
     cannot_restart: str | None = None
+    reply_seen_by: tuple[str, ...] = ()
+
+    def for_person(self, name: str) -> "Session":
+        return self._replace(unseen_reply=None) if name in self.reply_seen_by else self
 
     @property
     def shown_status(self) -> str:

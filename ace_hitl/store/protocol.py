@@ -105,6 +105,9 @@ class Mailbox(Protocol):
     def cursor(self, reader: str) -> int:
         """The number of the last post that this reader has had."""
 
+    def cursors(self, readers: Sequence[str]) -> list[int]:
+        """The `cursor` of each, in one reading."""
+
     def move_cursor(self, reader: str, number: int) -> None:
         """Never backwards."""
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ace_hitl import ConflictError
+from ace_hitl import ConflictError, Hitl
 
 
 def test_a_message_on_its_way_to_a_client_cannot_be_withdrawn(team):
@@ -22,9 +22,28 @@ def test_a_message_on_its_way_to_a_client_cannot_be_withdrawn(team):
     assert operator.sessions.show("s-1").unseen_reply == reply.id
     operator.sessions.mark_seen("s-1", reply.id)
     assert operator.sessions.show("s-1").unseen_reply is None
+    colleague = team.machine("ann", "operator").hitl().sessions.show("s-1")
+    assert (colleague.unseen_reply, colleague.reply_seen_by) == (reply.id, ("on-call",))
 
     ref = agent.threads.send(subject="Fix it", agent="lead").id
     agent.threads.claim(ref, agent="ada")
     asked = agent.threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
     operator.threads.reply(ref, "No")
     assert operator.show(asked).outcome == "rejected"
+
+
+def test_an_import_brings_the_marks_and_its_repeat_brings_back_nothing_withdrawn(main, team):
+    here, there = Hitl(main.path, session="s-1").sessions, team.machine("ann", "operator").hitl()
+    here.mark_read([here.report("Built").id])
+    here.mark_seen("s-1", here.reply("Done").id)
+    told, task = (here.tell(session, "Push it") for session in ("s-1", None))
+
+    main.run("import", "--database", team.database)
+    there.sessions.withdraw("s-1", told.id)
+    there.sessions.withdraw(None, task.id)
+    here.tell("s-1", "Test it")
+    main.run("import", "--database", team.database)
+
+    assert [message.text for message in there.sessions.messages("s-1")] == ["Done", "Test it"]
+    assert there.sessions.tasks() == [] and not there.sessions.show("s-1").unseen_reply
+    assert [report.read for report in there.sessions.reports()] == [True]

@@ -23,6 +23,19 @@ def test_a_task_that_was_delivered_meanwhile_is_not_queued_again(either_team):
     assert page.get("/page/writes/1").json() == {"arrived": True}
 
 
+def test_an_instruction_that_was_withdrawn_meanwhile_is_not_queued_again(either_team):
+    page = either_team.server.signed_in(either_team.token("on-call", "operator"))
+    agent = either_team.machine("builder").hitl(session="s-1")
+    agent.sessions.ping()
+    path = "/api/v1/sessions/s-1/messages"
+
+    first = page.post(path, json={"text": "Push it"}, headers=ONCE).json()
+    assert page.delete(f"{path}/{first['id']}").is_success
+    again = page.post(path, json={"text": "Push it"}, headers=ONCE).json()
+
+    assert again["id"] == first["id"] and not agent.sessions.inbox().messages
+
+
 def test_the_page_can_learn_of_each_write_to_a_blocked_thread(team):
     page, other = (team.server.signed_in(team.token(name, "operator")) for name in ("a", "b"))
     threads = team.machine("builder").hitl().threads

@@ -4,6 +4,8 @@ from page_support import PHONE, Inbox, Visits, browser, expect, needs_chromium  
 from postgres_support import cluster
 from team_support import Team
 
+from support import eventually
+
 # ruff: noqa: F811
 pytestmark = needs_chromium
 LONG = "release-manager-on-call-for-the-weekend"
@@ -75,3 +77,30 @@ def test_a_phone_names_the_project_and_outlasts_a_reload_with_no_database(browse
         expect(banner).to_be_empty()
         page.context.close()
         assert visits.faults == []
+
+
+def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser, team):
+    agent, ann = team.machine("builder").hitl(session="s-1"), team.machine("ann", "admin")
+    visits = Visits(browser, team.server, link(team, "bob", "default"))
+    ann.run("project", "set", "default", "--approver", "ann")
+    ref = agent.threads.send(subject="Fix it", agent="lead").id
+    agent.threads.claim(ref, agent="ada")
+    agent.threads.update(ref, "blocked", "Drop the table?", agent="ada", to="human")
+    ann.hitl().sessions.mark_seen("s-1", agent.sessions.reply("Done").id)
+
+    bob = visits.open(f"/threads/{ref}")
+    menu = bob.page.get_by_role("navigation")
+    expect(bob.row("Fix it")).to_contain_text("for ann")
+    expect(bob.dock).to_have_text("Only ann may answer it. To ask back, open the question.")
+    expect(menu).to_contain_text("1 replied")
+    expect(menu).not_to_contain_text("blocked")
+    bob.view("Sessions")
+    eventually(lambda: ann.hitl().sessions.show("s-1").reply_seen_by == ("ann", "bob"))
+
+    ann.run("project", "set", "default", "--no-approvers")
+    bob.page.goto(f"{team.server.url}/threads/{ref}")
+    expect(bob.dock).to_contain_text("What you send answers its question")
+    expect(menu).to_contain_text("1 blocked")
+    expect(menu).not_to_contain_text("replied")
+    bob.page.context.close()
+    assert visits.faults == []

@@ -53,18 +53,17 @@ class OperatorSide(Base):
     def tell(self, session: str | None, text: str) -> Message:
         """Queue an instruction. With no `session`, a task for the next one that starts."""
         workspace, call = self._workspace, self._workspace.call()
-        if session is None:
-            task = mail.draft(call, "task", text)
-            # A task leaves its queue when it is delivered, so only the log can tell a repeat.
-            if workspace.operation and any(s.id == task.id for s in workspace.steps(task.id)):
-                return mail.as_message(task)
+        found = None if session is None else self._running(session)
+        post = mail.draft(call, "instruction" if found else "task", text)
+        # A delivered task leaves its queue, as does what is withdrawn. Only the log tells a repeat.
+        sign = "hitl.message.withdrawn" if found else "hitl.message.sent"
+        if workspace.operation and workspace.has_logged(sign, post.id):
+            return mail.as_message(post._replace(to=found.id if found else None))
+        if not found:
             with workspace.main.entered() as lifecycle:
-                return mail.as_message(mail.post(lifecycle, call, mail.TASKS, task))
-        found = self._running(session)
+                return mail.as_message(mail.post(lifecycle, call, mail.TASKS, post))
         with found.site.entered() as lifecycle:
-            message = steering.tell(
-                lifecycle, call, found.id, mail.draft(call, "instruction", text)
-            )
+            message = steering.tell(lifecycle, call, found.id, post)
         self._nudge(found)
         return message
 
@@ -78,10 +77,10 @@ class OperatorSide(Base):
 
     @verb("sessions.mark_seen", "operator")
     def mark_seen(self, session: str, message_id: str) -> None:
-        """A person has seen its replies up to this one, such as its `unseen_reply`."""
-        found = sessions.find(self._workspace, session)
+        """The caller has seen its replies up to this one, such as its `unseen_reply`."""
+        found, call = sessions.find(self._workspace, session), self._workspace.call()
         with found.site.entered() as lifecycle:
-            steering.mark_seen(lifecycle, found.id, _message_id(message_id))
+            steering.mark_seen(lifecycle, call, found.id, _message_id(message_id))
 
     @verb("sessions.tasks", "agent")
     def tasks(self) -> builtins.list[Message]:

@@ -21,6 +21,7 @@ from ace_hitl.model.bundles import Batch, Copied, EventBundle, Mail, Omission, S
 from ace_hitl.model.errors import AmbiguousError, BrokenFileError, ConflictError, HitlError
 from ace_hitl.model.folders import THREADS, folder_of
 from ace_hitl.model.record import Call, Record
+from ace_hitl.model.sessions import WITHDRAWABLE
 from ace_hitl.model.values import DECLINING, LogEntry
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.protocol import Store, Stored
@@ -117,21 +118,27 @@ class Unpacker:
         def has_report(post_id: str, site: Site) -> object:
             return site.store.mailbox(mail.REPORTS).find(post_id)
 
-        site, posts = self._workspace.main, given.posts
+        site, posts, has_logged = self._workspace.main, given.posts, self._workspace.has_logged
         if given.name == mail.REPORTS:  # Each worktree has its own.
             site = self._workspace.home
             posts = tuple(p for p in posts if not self._site_with(partial(has_report, p.id)))
         elif given.name == mail.OVERSEER:
-            posts = tuple(post for post in posts if not self._was_acknowledged(post.id))
+            posts = tuple(p for p in posts if not has_logged("hitl.message.acknowledged", p.id))
         elif given.name not in (mail.TASKS, mail.READ_MARKS):
             site = self._mail_sites.get(given.name, self._workspace.home)
+        withdrawn = self._withdrawn(site, given)
+        posts = tuple(post for post in posts if post.id not in withdrawn)
         with site.entered() as lifecycle:
             added = _post(lifecycle.store, self._target.depot(site), given._replace(posts=posts))
         return Copied(messages=0 if given.name == mail.READ_MARKS else added)
 
-    def _was_acknowledged(self, post_id: str) -> bool:
-        steps = self._workspace.steps(post_id)
-        return any(step[1:3] == ("hitl.message.acknowledged", post_id) for step in steps)
+    def _withdrawn(self, site: Site, given: Mail) -> set[str]:
+        """Those that an earlier copy brought, and that a person has taken back here since."""
+        with site.entered() as lifecycle:
+            box = lifecycle.store.mailbox(given.name)
+            posts = given.posts if box.count() else ()
+            missing = [p.id for p in posts if p.kind in WITHDRAWABLE and not box.find(p.id)]
+        return {*filter(partial(self._workspace.has_logged, "hitl.message.withdrawn"), missing)}
 
     def _steps(self, steps: tuple[LogEntry, ...]) -> Copied:
         """Together, unless one is refused."""

@@ -9,6 +9,7 @@ from operator import attrgetter
 from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_json, to_plain
+from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Summary
 from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.live.link import Link
@@ -44,7 +45,8 @@ class Changes:
         self._readers: set[_Reader] = set()
         self._rows: dict[str, Summary] = {}
         self._settled: dict[str, None] = {}
-        self._lists: dict[str, object] = {"sessions": [], "reports": [], "problems": []}
+        self._lists: dict[str, object] = {"reports": [], "problems": []}
+        self._sessions: list[Session] = []
         self._touched: dict[str, None] = {}
         self._told_at = 0.0
         self._snapshots: dict[str | None, bytes] = {}
@@ -72,7 +74,7 @@ class Changes:
                     self._take_rows(changed, gone)
                     is_first = False
                 case Sessions(sessions):
-                    self._take_list("sessions", sessions)
+                    self._take_sessions(sessions)
                 case Reports(reports):
                     self._take_list("reports", reports)
                 case Problems(texts):
@@ -102,6 +104,13 @@ class Changes:
         if left and self._is_listed:
             self._tell("events", {"changed": [], "gone": left})
 
+    def _take_sessions(self, sessions: list[Session]) -> None:
+        self._sessions = sessions
+        self._tell_each("sessions", self._sessions_for, any(s.reply_seen_by for s in sessions))
+
+    def _sessions_for(self, person: str | None) -> list[Session]:
+        return [each.for_person(person) for each in self._sessions] if person else self._sessions
+
     def _take_list(self, name: str, items: object) -> None:
         self._lists[name] = items
         self._tell(name, items)
@@ -118,9 +127,16 @@ class Changes:
         self._touched.clear()
 
     def _tell_changed(self, rows: list[Summary]) -> None:
-        self._snapshots.clear()
-        frame = cache(lambda name: _frame("events", {"changed": _spelled(rows, name), "gone": []}))
         is_personal = any(row.approvers for row in rows)
+        self._tell_each(
+            "events", lambda to: {"changed": _spelled(rows, to), "gone": []}, is_personal
+        )
+
+    def _tell_each(
+        self, name: str, value_for: Callable[[str | None], object], is_personal: bool
+    ) -> None:
+        self._snapshots.clear()
+        frame = cache(lambda person: _frame(name, value_for(person)))
         for reader in self._readers:
             reader.add(frame(reader.person if is_personal else None))
 
@@ -142,7 +158,7 @@ class Changes:
         return bool(self._readers)
 
     async def stream(self, person: str | None = None) -> AsyncGenerator[bytes, None]:
-        """On a team, each `person` is told which questions are for others."""
+        """On a team, each `person` has questions that are for others, and replies unseen."""
         reader = _Reader(person)
         self._readers.add(reader)
         try:
@@ -161,7 +177,8 @@ class Changes:
     def _whole(self, person: str | None) -> bytes:
         if person not in self._snapshots:
             rows = _spelled(sorted(self._rows.values(), key=_AGE), person)
-            whole = _frame("snapshot", {"events": rows, **self._lists})
+            sessions = self._sessions_for(person)
+            whole = _frame("snapshot", {"events": rows, "sessions": sessions, **self._lists})
             self._snapshots[person] = b"retry: 1000\n" + whole
         return self._snapshots[person]
 

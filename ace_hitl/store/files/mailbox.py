@@ -9,7 +9,7 @@ probe past it. It is never behind a gap, because a removal first makes it durabl
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ace_hitl.model.errors import BrokenFileError
@@ -166,6 +166,9 @@ class FileMailbox:
 
     def cursor(self, reader: str) -> int:
         return _number_in(self._cursor_path(reader_key(reader))) or 0
+
+    def cursors(self, readers: Sequence[str]) -> list[int]:
+        return [*map(self.cursor, readers)]
 
     @contextmanager
     def advancing(self, reader: str, number: int) -> Iterator[None]:

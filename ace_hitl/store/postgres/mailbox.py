@@ -1,6 +1,6 @@
 """A mailbox. Its row gives out the numbers, so posts become visible in their order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -85,6 +85,10 @@ class PostgresMailbox:
     def cursor(self, reader: str) -> int:
         query = f"SELECT number FROM cursors WHERE {_OURS} AND reader = %(reader)s"
         return next((number for (number,) in self._run(query, reader=reader_key(reader))), 0)
+
+    def cursors(self, readers: Sequence[str]) -> list[int]:
+        numbers = dict(self._run(f"SELECT reader, number FROM cursors WHERE {_OURS}"))
+        return [numbers.get(reader_key(reader), 0) for reader in readers]
 
     def move_cursor(self, reader: str, number: int) -> None:
         self.move_keyed_cursor(reader_key(reader), number)

@@ -108,7 +108,7 @@ def withdraw_message(hitl: HitlDep, id: Name, message: str) -> Response:
 
 @router.post("/sessions/{id}/messages/{message}/seen", status_code=204)
 def mark_seen(hitl: HitlDep, id: Name, message: str) -> Response:
-    """A person has seen its replies up to this one."""
+    """The caller has seen its replies up to this one."""
     hitl.sessions.mark_seen(id, message)
     return Response(status_code=204)
 
