@@ -119,6 +119,17 @@ def test_the_next_command_after_git_clean_carries_on(main, agent, hitl, tmp_path
     assert tree.git("status", "--porcelain") == "" and hitl.doctor() == []
 
 
+def test_a_restore_lets_git_remove_the_stores_parent_first(main, hitl, monkeypatch):
+    event, parent = ask(main), main.store.parent
+    shutil.rmtree(main.store)
+    steps = [parent.rmdir]  # What `git clean` does next, which fails if the store is back.
+    monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 60)
+    monkeypatch.setattr(time, "sleep", lambda _: steps and steps.pop()())
+
+    assert hitl.show(event.id).path == event.path
+    assert steps == []
+
+
 def test_an_effect_that_cleans_its_worktree_runs_once_and_keeps_its_result(main, agent, tmp_path):
     code = 'git clean -xdfq; while [ ! -e "$1.go" ]; do sleep 0.01; done'
     effect, runs = counting(tmp_path, code)

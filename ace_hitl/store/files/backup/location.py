@@ -250,9 +250,9 @@ class Location:
         return any(map(journal.is_latest, stamps))
 
     def await_rest(self) -> None:
-        """Git may be half way through deleting the store, or bringing it back."""
+        """Git may be half way through deleting the store and its parent, or bringing them back."""
         give_up = time.monotonic() + (_PATIENCE_S if self._worktree else 0)
-        folders = (self.own, f"{self.own}/{STATE}", f"{self.own}/{MAIL}")
+        folders = (os.path.dirname(self.own), self.own, f"{self.own}/{STATE}", f"{self.own}/{MAIL}")
         while time.monotonic() < give_up and any(map(_has_just_changed, folders)):
             time.sleep(0.01)
 
