@@ -102,5 +102,16 @@ def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser,
     expect(bob.dock).to_contain_text("What you send answers its question")
     expect(menu).to_contain_text("1 blocked")
     expect(menu).not_to_contain_text("replied")
+
+    def answer_first(route):
+        ann.hitl().answer(event.id, "reject")
+        route.continue_()
+
+    event = agent.ask("Deploy?", confirm=True)
+    bob.page.route("**/answer", answer_first)
+    bob.page.goto(f"{team.server.url}/e/{event.id}")
+    bob.send("a", when="Approve")
+    bob.expect_notice("Not sent: ann answered first.")
+    expect(bob.dock).to_contain_text("Rejected by ann")
     bob.page.context.close()
     assert visits.faults == []

@@ -309,6 +309,9 @@ export class Answering {
     if (!desk.isClosed) guard.hold();
     desk.refresh();
     if (!refusal || draft.hasArrived) return true;
+    const first = refusal.code === "already_answered" && this.#data.event.answered_by;
+    // The server's words are for a command line. A closed desk has shown them already.
+    if (first && !desk.isClosed) refusal.message = `Not sent: ${first} answered first.`;
     if (desk.isClosed || refusal.code !== "changed" || !desk.hasChangesToAccept) throw refusal;
     desk.showChanges();
     return refuse(CHANGED);
