@@ -33,3 +33,29 @@ async def test_a_gone_agent_a_reply_and_a_withdrawal(main, hitl):
         await person.sees("asker gone")
     now = hitl.sessions.show(TWINS[1])
     assert (now.unread, now.unseen_reply) == (0, None)
+
+
+@in_loop
+async def test_a_withdrawn_text_is_kept_apart_from_the_draft(main, hitl):
+    agent = Hitl(main.path, session="s-1")
+    asked = agent.ask("Migrate?", confirm=True, provider="local")
+    hitl.sessions.tell("s-1", "Push it")
+
+    async with inbox(main, asked) as person:
+        await person.press("tab")
+        await person.sees("Push it")
+        await person.drawn()
+        await person.press("enter", *"wait", "escape")
+        await person.sees("Your draft")
+        await person.drawn()
+        await person.press("u")
+        await person.sees("to withdraw: Push it")
+        await person.press(SEND)
+        await person.sees("Message: wait", "Withdrawn: Push it")
+        for sent in ("wait", "Push it"):
+            await person.drawn()
+            await person.press("enter")
+            await person.sees("Tell s-1")
+            await person.press(SEND)
+            await person.sees("1 queued" if sent == "wait" else "2 queued")
+    assert [message.text for message in agent.sessions.inbox().messages] == ["wait", "Push it"]

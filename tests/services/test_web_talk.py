@@ -86,3 +86,22 @@ def test_a_long_session_on_a_phone(web, main, hitl):
     inbox.button("Back to the list").tap()
     expect(page).to_have_url(f"{web.server.url}/sessions")
     expect(inbox.row("0199…aaaa")).not_to_contain_text("new reply")
+
+
+def test_withdrawn_texts_are_kept_whole_and_apart_from_the_field(web, hitl):
+    long = f"{'long ' * 1700}the tail"
+    for text in (long, "Push it"):
+        hitl.sessions.tell(None, text)
+    inbox = web.open("/next-session")
+    inbox.field("A task").fill("Wait")
+    for left in (1, 0):
+        inbox.outlast_hold()
+        inbox.button("Withdraw").first.click()
+        expect(inbox.button("Withdraw")).to_have_count(left)
+    inbox.page.reload()
+    expect(inbox.sheet).to_contain_text("Withdrawn: Push it")
+    expect(inbox.field("A task")).to_have_value("Wait")
+    inbox.outlast_hold()
+    inbox.button("Add to the field").first.click()
+    expect(inbox.field("A task")).to_have_value(f"Wait\n{long}")
+    expect(inbox.button("Add to the field")).to_have_count(1)

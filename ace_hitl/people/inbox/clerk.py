@@ -42,6 +42,7 @@ class Result(NamedTuple):
     faults: Mapping[str, str] = {}
     warnings: tuple[str, ...] = ()
     changes: Changes | None = None
+    code: str | None = None
 
 
 class Reading(NamedTuple):
@@ -88,7 +89,8 @@ class _Clerk:
                 return Result(error=f"{self._hitl.server_url} cannot be reached. Still trying.")
             if isinstance(error, ConflictError) and error.code == "changed" and error.event:
                 return Result(error=str(error), changes=error.event.changes)
-            return Result(error=str(error), faults=dict(getattr(error, "faults", {})))
+            faults = dict(getattr(error, "faults", {}))
+            return Result(error=str(error), faults=faults, code=error.code)
         except Exception as error:
             # One event that trips a bug must not take the inbox, and its drafts, with it.
             return Result(error=f"Unexpected {type(error).__name__}: {error}")

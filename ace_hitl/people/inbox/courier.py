@@ -11,6 +11,7 @@ from ace_hitl.people.inbox.clerk import Result
 from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Confirmation, Step
 from ace_hitl.people.inbox.desk import Desk
 from ace_hitl.people.inbox.ink import BAD, CAUTION, DIM, GOOD
+from ace_hitl.people.inbox.talks import Remark
 from ace_hitl.people.inbox.view import View
 
 TOO_SOON = "This has only just appeared. Read it, then press the key again."
@@ -44,6 +45,17 @@ class Courier:
         if method in _MESSAGES:
             options = {**options, "operation": self._desk.drafts.operation(about, options)}
         self._set_off(about, "Sending…", self._desk.call(method, **options), fields, done)
+
+    def withdraw(self, about: str, session: str | None, remark: Remark) -> None:
+        """Its text becomes a draft, also if there is no telling whether it was withdrawn."""
+
+        async def call() -> Result:
+            result = await self._desk.call("withdraw", session=session, message_id=remark.id)
+            if result.code in (None, "unreachable"):
+                self._desk.drafts.keep_withdrawn(about, remark.id, remark.uncut or remark.text)
+            return result
+
+        self._set_off(about, "Sending…", call(), (), "Withdrawn. Its text is kept as a draft.")
 
     def send_aside(
         self,

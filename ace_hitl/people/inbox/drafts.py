@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from ace_hitl.people.inbox.forms import Field, Value
+from ace_hitl.people.inbox.forms import FREE_MESSAGE, MESSAGE, Field, Value
+
+_WITHDRAWN = "withdrawn "
 
 
 class Drafts:
@@ -30,6 +32,17 @@ class Drafts:
                 draft.pop(field.key, None)
         if not draft:
             self._operations.pop(event_id, None)
+
+    def keep_withdrawn(self, about: str, message_id: str, text: str) -> None:
+        """Apart from what is typed, with which it would be sent again unawares."""
+        self._values.setdefault(about, {})[_WITHDRAWN + message_id] = text
+        self._labels[about, _WITHDRAWN + message_id] = "Withdrawn"
+
+    def reuse_withdrawn(self, about: str) -> None:
+        """The latest becomes the message, if there is none."""
+        draft = self._values.get(about, {})
+        if MESSAGE not in draft and (keys := [k for k in draft if k.startswith(_WITHDRAWN)]):
+            self.keep(about, [FREE_MESSAGE], {MESSAGE: draft.pop(keys[-1])})
 
     def drop(self, event_id: str, keys: Iterable[str] | None = None) -> None:
         draft = self._values.get(event_id, {})

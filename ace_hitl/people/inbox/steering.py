@@ -51,8 +51,8 @@ class Steering:
         if not (queued := [remark for remark in remarks if remark.withdrawable]):
             self._refuse("No message is queued here.")
             return
-        options = {"session": seat.session and seat.session.id, "message_id": queued[-1].id}
-        send = partial(self._courier.send, seat.id, "withdraw", options, done="Withdrawn.")
+        session = seat.session.id if seat.session else None
+        send = partial(self._courier.withdraw, seat.id, session, queued[-1])
         self._courier.confirm("withdraw", one_line(queued[-1].text), send)
 
     def pause_or_resume(self) -> None:
@@ -151,6 +151,7 @@ class Steering:
         hint = seat.session.arrival if seat.session else ""
         field = forms.FREE_MESSAGE._replace(hint=hint)
         form = Form(seat.id, title, "message", [field], partial(self._send, seat))
+        self._desk.drafts.reuse_withdrawn(seat.id)
         await self._view.open_composer(Composer(form, self._desk.drafts.values(seat.id)))
 
     def _send(self, seat: Seat, values: Mapping[str, Value]) -> None:

@@ -23,6 +23,8 @@ class Reference(NamedTuple):
 
 
 class Remark(NamedTuple):
+    """`uncut` has the whole of a cut text that may be withdrawn, and must then be kept."""
+
     sender: str
     by_person: bool
     at: datetime
@@ -32,6 +34,7 @@ class Remark(NamedTuple):
     id: str = ""
     withdrawable: bool = False
     is_cut: bool = False
+    uncut: str = ""
 
 
 class Talk(NamedTuple):
@@ -49,7 +52,8 @@ def _talk(title: str, remarks: Sequence[Remark], command: str, latest: int | Non
     def fitted(remark: Remark) -> Remark:
         whole = remark.text.replace("\r\n", "\n")
         text = whole if latest else cut(whole, command)
-        return remark._replace(text=text, is_cut=text != whole)
+        uncut = whole if remark.withdrawable and text != whole else ""
+        return remark._replace(text=text, is_cut=text != whole, uncut=uncut)
 
     shown = tuple(map(fitted, remarks[-(latest or LATEST) :]))
     return Talk(title, shown, command, len(remarks) > len(shown))

@@ -2,6 +2,7 @@
 
 import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
+import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { Composer, soleField } from "../parts/composer.js";
@@ -15,12 +16,16 @@ import {
   scrollToEnd,
   scrollToLatest,
 } from "../parts/pane.js";
-import { button } from "../parts/widgets.js";
+import { button, callout } from "../parts/widgets.js";
+
+const WITHDRAWN = "withdrawn ";
+const LONGEST_QUOTE = 200;
 
 const isSame = (one, other) => one?.at === other?.at && one?.text === other?.text;
 
 export class Chat extends Detail {
   #cause;
+  #subject;
   #hasNews = false;
   #isFirstDrawing = true;
   #placeholder;
@@ -30,6 +35,7 @@ export class Chat extends Detail {
   constructor(id, address, home, { cause, subject, placeholder, send }) {
     super(id, address, home);
     this.#cause = cause;
+    this.#subject = subject;
     this.#placeholder = placeholder;
     this.composer = new Composer({
       subject,
@@ -69,7 +75,7 @@ export class Chat extends Detail {
   drawChat(sections, { arrival, tone = "dim", obstacle }) {
     const follows = this.#hasNews && isAtEnd();
     this.#hasNews = false;
-    drawSheet(this.troubleCallout, sections);
+    drawSheet(this.troubleCallout, sections, this.#withdrawn());
     const note =
       arrival && h(`p.arrival.${tone}`, icon(tone === "good" ? "done" : "clock"), arrival);
     const write = button(this.#placeholder, () => this.#write(), { key: "Enter" });
@@ -81,15 +87,48 @@ export class Chat extends Detail {
     this.#isFirstDrawing = false;
   }
 
-  /** Its text comes back into an empty field, to be put right. */
   withdrawAt(address, remark) {
     this.act(async () => {
-      await request("DELETE", address);
-      say("Withdrawn.", "good");
-      const isEmpty = !Object.values(this.composer.values)[0];
-      if (isEmpty && !remark.is_cut && this.composer.element.isConnected)
-        this.composer.insert(remark.text);
+      await request("DELETE", address).catch((refusal) => {
+        if (refusal.isInDoubt) this.#keep(remark);
+        throw refusal;
+      });
+      this.#keep(remark);
+      say("Withdrawn. Its text is kept.", "good");
     });
+  }
+
+  get #typed() {
+    return Object.values(this.composer.values)[0];
+  }
+
+  /** It goes only into an empty field. Joined to other text, it would be sent again unawares. */
+  #keep({ id, text, uncut }) {
+    if (!this.#typed && this.composer.element.isConnected) this.composer.insert(uncut || text);
+    else drafts.keep(this.#subject, { [WITHDRAWN + id]: uncut || text });
+    this.#hasNews = true;
+  }
+
+  #withdrawn() {
+    const offer = (version) => {
+      const { key, value } = version;
+      const discard = () => drafts.discardVersions(this.#subject, [version]);
+      const add = () => {
+        this.#write();
+        this.composer.insert(this.#typed ? `\n${value}` : value);
+        discard();
+      };
+      return callout(
+        "accent",
+        `Withdrawn: ${value.slice(0, LONGEST_QUOTE)}${value.length > LONGEST_QUOTE ? "…" : ""}`,
+        button("Add to the field", add, { sends: `add ${key}` }),
+        button("Discard", discard, { sends: `discard ${key}` }),
+      );
+    };
+    return drafts
+      .textsOf(this.#subject)
+      .filter(({ key }) => key.startsWith(WITHDRAWN))
+      .map(offer);
   }
 
   /** For a step that takes no confirmation. */
