@@ -13,9 +13,10 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
     """For a session that is already known. One that `waits` is not silent meanwhile."""
     with ExitStack() as stack:
         if waits and workspace.session:
-            from ace_hitl.host.contact import attending, note
+            from ace_hitl.host.contact import attending, note, note_other_waits
 
             note(workspace, quiet=True)
+            stack.callback(note_other_waits, workspace)
             with suppress(HitlError):
                 stack.enter_context(attending(workspace))
         try:
@@ -27,7 +28,7 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
             if workspace.session:
                 from ace_hitl.host.contact import note
 
-                note(workspace)
+                note(workspace, ends_wait=waits)
 
 
 def note_ending(workspace: Workspace, event: Event | None) -> None:

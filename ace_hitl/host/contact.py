@@ -31,7 +31,13 @@ def make(workspace: Workspace, sign: Sign, known: Found | None = None) -> Found:
         return Found(site, sessions.contact(lifecycle, call, session_id, sign))
 
 
-def note(workspace: Workspace, asked: Event | None = None, *, quiet: bool = False) -> None:
+def note(
+    workspace: Workspace,
+    asked: Event | None = None,
+    *,
+    quiet: bool = False,
+    ends_wait: bool = False,
+) -> None:
     """Beside another command, which a fault here must not fail. Only an ask begins a session."""
     try:
         known = exactly(workspace, str(workspace.session))
@@ -41,7 +47,11 @@ def note(workspace: Workspace, asked: Event | None = None, *, quiet: bool = Fals
         has_pane = request and request.ref.pane and workspace.is_here(workspace.place)
         # A key may have brought back an event whose header names another's pane.
         has_pane = request and has_pane and panes.is_noted(workspace.home, *request[:2])
-        found = make(workspace, Sign(*request[:2]) if request and has_pane else Sign(), known)
+        found = make(
+            workspace,
+            Sign(*request[:2]) if request and has_pane else Sign(ends_wait=ends_wait),
+            known,
+        )
         with found.site.entered() as lifecycle:
             if asked and asked.open:
                 lifecycle.store.sessions().note_asked(found.id, asked.id)
@@ -85,3 +95,12 @@ def attending(workspace: Workspace) -> Iterator[None]:
             with found.site.entered() as lifecycle:
                 stack.enter_context(lifecycle.store.sessions().attend(found.id))
         yield
+
+
+def note_other_waits(workspace: Workspace) -> None:
+    """After a wait has left. If another is then killed, no contact has come since."""
+    with suppress(HitlError):
+        found = exactly(workspace, str(workspace.session))
+        if found and found.stored.waiting != found.stored.record.in_wait:
+            with found.site.entered() as lifecycle:
+                sessions.note_other_waits(lifecycle, found.id)

@@ -222,7 +222,7 @@ def _for_operator(found: Found, asked: list[Summary], people: list[str]) -> Sess
         with found.site.entered() as lifecycle:
             reply, seen_by = steering.latest_reply(lifecycle, found.id, people)
         session = session._replace(unseen_reply=reply, reply_seen_by=seen_by)
-    is_gone = session.status == "waiting" and _is_gone(found, [row for row in asked if row.open])
+    is_gone = session.status in ("waiting", "active") and _is_gone(found, _awaited(found, asked))
     obstacle = _obstacle_to_restart(found, session) if session.managed else None
     return session._replace(gone=is_gone, cannot_restart=obstacle)
 
@@ -233,6 +233,15 @@ def _obstacle_to_restart(found: Found, session: Session) -> str | None:
     if all(each.top != session.worktree for each in found.site.workspace.checkout.all()):
         return "Its worktree is gone, so it cannot be restarted."
     return None
+
+
+def _awaited(found: Found, asked: list[Summary]) -> list[Summary]:
+    """Its open questions, and those whose end it has not heard: that end is no sign of life."""
+    if all(row.open for row in asked):
+        return asked
+    with found.site.entered() as lifecycle:
+        unheard = lifecycle.store.sessions().asked(found.id)
+    return sorted((row for row in asked if row.open or row.id in unheard), key=lambda r: r.open)
 
 
 def _is_gone(found: Found, asked: list[Summary]) -> bool:
@@ -252,11 +261,12 @@ def _is_gone(found: Found, asked: list[Summary]) -> bool:
     patience = timedelta(seconds=stall_rules(workspace).after_s)
     if patience and seen_at < datetime.now(UTC) - patience:
         return True
-    return any(_wait_was_killed(workspace, row, seen_at) for row in asked[-_LATEST_QUESTIONS:])
+    since = record.first_seen_at if record.in_wait else seen_at
+    return any(_wait_was_killed(workspace, row, since) for row in asked[-_LATEST_QUESTIONS:])
 
 
-def _wait_was_killed(workspace: Workspace, row: Summary, seen_at: datetime) -> bool:
-    """A wait that ends in any other way says so in the header, and is a sign of life."""
+def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> bool:
+    """A wait that ends in any other way is a sign of life. A cancel rewrites the header itself."""
     with suppress(HitlError):
         site, event_id = workspace.find(row.id, "all")
         with site.entered() as lifecycle:
@@ -264,8 +274,10 @@ def _wait_was_killed(workspace: Workspace, row: Summary, seen_at: datetime) -> b
         header = stored.document.string
         began = read_time(header("waiter_last_seen_at"))
         is_own = header("waiter_session_id") == row.session
-        is_left = header("waiter_state") == "waiting" and "waiter" not in stored.present
-        return bool(is_own and is_left and began and began >= seen_at.replace(microsecond=0))
+        is_left = (
+            header("waiter_state") in ("waiting", "cancelled") and "waiter" not in stored.present
+        )
+        return bool(is_own and is_left and began and began >= since.replace(microsecond=0))
     return False
 
 

@@ -13,7 +13,8 @@ from ace_hitl.model.values import Ref
 
 
 class Sign(NamedTuple):
-    """What a contact tells. None leaves a field as it was. A `deaf` one hears of no pause."""
+    """What a contact tells. None leaves a field as it was. A `deaf` one hears of no pause.
+    One that `ends_wait` cannot tell its own wait from another."""
 
     provider: str | None = None
     ref: Ref | None = None
@@ -23,6 +24,7 @@ class Sign(NamedTuple):
     mode: str | None = None
     idle: bool | None = False
     deaf: bool = False
+    ends_wait: bool = False
 
 
 def new_record(call: Call, session_id: str) -> SessionRecord:
@@ -38,7 +40,10 @@ def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> St
         before = known and known.record
         idle = bool(known and known.idle) if sign.idle is None else sign.idle
         fields = sign._asdict().items()
-        told = {key: item for key, item in fields if item is not None and key != "deaf"}
+        told = {key: item for key, item in fields if item is not None}
+        del told["deaf"], told["ends_wait"]
+        if not sign.ends_wait:
+            told["in_wait"] = bool(known and known.waiting)
         told["idle"] = told["exited"] = False
         record = before or new_record(call, session_id)
         # A managed agent that was cleared may still speak as it dies.
@@ -79,6 +84,10 @@ def set_paused(lifecycle: Lifecycle, call: Call, session_id: str, paused: bool) 
 
 def note_told(lifecycle: Lifecycle, session_id: str, paused: bool) -> None:
     change(lifecycle, session_id, lambda s: s.record._replace(knows_pause=paused))
+
+
+def note_other_waits(lifecycle: Lifecycle, session_id: str) -> None:
+    change(lifecycle, session_id, lambda s: s.record._replace(in_wait=s.waiting))
 
 
 def bequeath(lifecycle: Lifecycle, session_id: str, heir: str) -> None:

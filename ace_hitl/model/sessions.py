@@ -111,7 +111,8 @@ class SessionRecord(NamedTuple):
     """`knows_pause` means that the last it heard was a pause. `nudges`, `nudged_at` and
     `escalated_at` count the present silence. `process` is the host that runs its hooks, and `heir`
     the session that has recovered it. `idle` is only read: it is a part of the sign of life.
-    Its host has `exited` if that said so, and nothing has been heard since."""
+    Its host has `exited` if that said so, and nothing has been heard since. `in_wait` means that
+    a wait of its was still going on when it was last heard from."""
 
     id: str
     user: str
@@ -135,6 +136,7 @@ class SessionRecord(NamedTuple):
     managed: Managed | None = None
     branch: str | None = None
     exited: bool = False
+    in_wait: bool = False
 
 
 class StoredSession(NamedTuple):
@@ -149,7 +151,7 @@ class StoredSession(NamedTuple):
 class Session(NamedTuple):
     """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages.
     `hears` says when a message that is sent now would reach it. `protocol` is the face that it
-    first came by. One that is `gone` has an open question, and no agent to take the answer.
+    first came by. One that is `gone` has a question or an answer, and no agent to take it.
     `unseen_reply` is the id of its latest reply, until the caller has seen that, and
     `reply_seen_by` names those of a team who have. `cannot_restart` says why a managed one cannot
     be restarted."""

@@ -1,6 +1,7 @@
 """What the operator is told of a session: that it is gone, has replied, or has mail queued."""
 
 import sys
+import time
 from subprocess import PIPE, Popen
 
 import pytest
@@ -21,6 +22,31 @@ def test_an_agent_whose_wait_was_killed_is_gone_until_it_waits_again(main, hitl)
     assert main.run("session", "list").out.startswith("s-1  gone  ")
     assert hitl.sessions.show("s-1").waiting_on == (asked.id,)
     main.start_waiting(asked.id, "--session", "s-1")
+    assert not hitl.sessions.show("s-1").gone
+
+
+@pytest.mark.parametrize("ending", ["answer", "cancel"])
+def test_the_end_of_its_question_revives_no_killed_agent(main, hitl, ending):
+    agent = Hitl(main.path, session="s-1")
+    asked = agent.ask("Go?", provider="local")
+    main.start_waiting(asked.id, "--session", "s-1").kill()
+    hitl.answer(asked.id, "Blue") if ending == "answer" else hitl.cancel(asked.id)
+    assert hitl.sessions.show("s-1").shown_status == "gone"
+    main.run("wait", asked.id, "--session", "s-1", code=0 if ending == "answer" else 6)
+    assert hitl.sessions.show("s-1").shown_status == "active"
+
+
+def test_a_wait_that_is_killed_after_another_has_ended_leaves_it_gone(main, hitl):
+    agent = Hitl(main.path, session="s-1")
+    asked = [agent.ask(text, provider="local") for text in ("One?", "Two?")]
+    first, second = (main.start_waiting(each.id, "--session", "s-1") for each in asked)
+    time.sleep(1)  # A header has whole seconds.
+    hitl.answer(asked[1].id, "Blue")
+    second.finish()
+    assert not hitl.sessions.show("s-1").gone
+    first.kill()
+    assert hitl.sessions.show("s-1").gone
+    agent.sessions.ping()
     assert not hitl.sessions.show("s-1").gone
 
 
