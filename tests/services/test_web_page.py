@@ -321,6 +321,7 @@ def test_live_changes_disturb_nothing_and_a_draft_outlasts_them(web, hitl):
     keyboard.send(
         "Input.imeSetComposition", {"text": "なま", "selectionStart": 2, "selectionEnd": 2}
     )
+    place = inbox.title.bounding_box()
     hitl.ask("Urgent", priority="urgent")
     hitl.threads.reply(event.id, "The table.", agent="asker")
     expect(inbox.rows.first).to_contain_text("Urgent")
@@ -329,6 +330,7 @@ def test_live_changes_disturb_nothing_and_a_draft_outlasts_them(web, hitl):
     expect(answer).to_be_focused()
     expect(answer).to_have_value("Call it 名前")
     assert inbox.scroll_of("#reader") == 300
+    assert inbox.title.bounding_box() == place
 
     inbox.select("Other")
     expect(inbox.row("Which name?")).to_contain_text("draft")

@@ -10,8 +10,6 @@ pytestmark = needs_chromium
 CODE = "    if ready:\n        go()"
 ONLY_A_NO = "It can only be rejected or cancelled"
 LOCAL = {"provider": "local"}
-NOTE_HOLDS = """() => new MutationObserver(() => (document.body.dataset.held = true))
-    .observe(dock, { subtree: true, attributeFilter: ["aria-disabled"] })"""
 
 
 def test_a_link_scrolls_to_its_row_digits_tick_and_an_urgent_question_is_next(web, hitl):
@@ -64,16 +62,21 @@ def test_a_phone_has_room_on_its_side_and_with_large_text(web, hitl):
     reader = page.locator("#reader").bounding_box()
     assert reader["height"] > 300 and reader["width"] > 450
 
-    # The line for an urgent question moves the buttons, so they take no tap for a moment.
-    inbox.outlast_hold()
-    page.evaluate(NOTE_HOLDS)
+    def places():
+        parts = (inbox.title, inbox.button("Back to the list"), inbox.button("Red"))
+        return [part.bounding_box() for part in parts]
+
+    before = places()
     hitl.ask("Fire?", priority="urgent")
-    page.wait_for_selector("body[data-held]")
+    expect(page.get_by_role("link", name="Urgent: Fire?")).to_be_in_viewport(ratio=0.99)
+    assert places() == before
 
     page.set_viewport_size(PHONE["viewport"])
     page.context.new_cdp_session(page).send("Page.setFontSizes", {"fontSizes": {"standard": 32}})
     expect(page.locator("html")).to_have_css("font-size", "32px")
     expect_all_buttons()
+    inbox.button("Back to the list").tap()
+    expect(page.get_by_role("link", name="History")).to_be_in_viewport(ratio=0.99)
 
 
 def test_the_page_offers_only_a_no_once_the_worktree_is_gone(web, main, hitl):

@@ -1,13 +1,14 @@
 // Questions that have come, or been given another priority, and that the person has not opened.
 //
 // An urgent one is named at the top of every view until they do, since its row may be out of sight.
+// That line covers a heading, so nothing moves when it comes.
 
 import { path } from "../core/api.js";
 import { byId, h, patch } from "../core/dom.js";
-import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { number, oneLine, several } from "../core/words.js";
 import { announce } from "./notices.js";
+import { urgentInBar } from "./pane.js";
 import { keyCap } from "./widgets.js";
 
 /** The priority of each open question, by its id. */
@@ -40,24 +41,14 @@ export function noteOpened(id) {
 
 function draw() {
   const [first, ...more] = urgent();
-  const [dock, wasShown] = [byId("dock"), byId("urgent").hasChildNodes()];
-  if (!first && !wasShown) return;
-  const [height, top] = [dock.offsetHeight, byId("app").offsetTop];
-  patch(
-    byId("urgent"),
-    first &&
-      h(
-        "a",
-        { href: urgentAddress(), "data-inside": true, "aria-keyshortcuts": "n" },
-        icon("alert"),
-        h("span.title", `Urgent: ${oneLine(first.title)}`),
-        more.length > 0 && h("span", `and ${number(more.length)} more`),
-        keyCap("n"),
-      ),
-  );
-  // What has been scrolled to stays where it is.
-  const shift = byId("app").offsetTop - top;
-  for (const part of ["list", "reader"].map(byId)) if (part.scrollTop) part.scrollTop += shift;
-  // On a small screen, this line can push another choice under the finger.
-  if (dock.offsetHeight !== height) guard.hold("surprise");
+  const link = () =>
+    h(
+      "a",
+      { href: urgentAddress(), "data-inside": true, "aria-keyshortcuts": "n" },
+      icon("alert"),
+      h("span.title", `Urgent: ${oneLine(first.title)}`),
+      more.length > 0 && h("span", `+${number(more.length)}`),
+      keyCap("n"),
+    );
+  for (const line of [byId("urgent"), urgentInBar]) patch(line, first && link());
 }

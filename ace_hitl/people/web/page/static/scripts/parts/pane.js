@@ -2,7 +2,7 @@
 
 import { get } from "../core/api.js";
 import { confirmDeliveries } from "../core/delivery.js";
-import { byId, h, patch, wide } from "../core/dom.js";
+import { byId, h, own, patch, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { catchUp } from "../core/keys.js";
 import { leaveFor } from "../core/router.js";
@@ -14,6 +14,8 @@ const REREAD_MS = 5000; // For what is no step, such as a waiter that died.
 
 export const reader = byId("reader");
 const [bar, sheet, dock] = ["bar", "sheet", "dock"].map(byId);
+/** For a phone, which shows no list beside the pane. */
+export const urgentInBar = own(h("div.urgent-line", { role: "alert" }));
 
 export const focusReader = () => byId("pane").focus({ preventScroll: true });
 export const scrollBy = (pages) => reader.scrollBy(0, pages * reader.clientHeight);
@@ -41,7 +43,7 @@ export function drawBar(home, where, ...buttons) {
     icon("back"),
   );
   const project = !wide.matches && store.project && h("span.project", store.project);
-  const place = h(isAlone ? "h1.where" : "span.where", where);
+  const place = h("div.heading", h(isAlone ? "h1.where" : "span.where", where), urgentInBar);
   keepingFocus(bar, () => patch(bar, back, project, place, buttons));
 }
 
