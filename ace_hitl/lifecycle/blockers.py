@@ -25,7 +25,7 @@ from ace_hitl.model.mail import Content, Post, gist
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
-from ace_hitl.model.text import one_line
+from ace_hitl.model.text import one_line, trimmed
 from ace_hitl.model.threads import NO_GO_AHEAD
 from ace_hitl.model.values import HUMAN, Event, Question
 
@@ -76,12 +76,12 @@ def note_refusal(
 
 def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
     """Needs the thread's lock. Gives the post, marked if it is no go-ahead."""
-    words = [text for text in (post.summary, post.body.strip()) if text]
+    words = [text for text in (post.summary, trimmed(post.body)) if text]
+    is_no = post.payload_json == NO_GO_AHEAD or any(map(is_refusal, words))
     if len(words) == 2 and words[1].startswith(words[0]):
         del words[0]
     files = (item.absolute_path or item.path for item in post.artifacts)
     text = "\n\n".join(filter(None, (*words, post.payload_json, *files)))
-    is_no = post.payload_json == NO_GO_AHEAD or any(map(is_refusal, words))
     reply = Reply(text, choices=("reject",) if is_no and not is_refusal(text) else ())
     own = call._replace(operation=call.operation + _IN_THREAD)
     # A question whose file is broken or gone must not keep the worker from its answer.

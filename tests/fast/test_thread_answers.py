@@ -34,7 +34,10 @@ def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, block
         hitl.answer(asked, "Version 3", amend=True)
 
 
-@pytest.mark.parametrize("said", [Content(body="No. Keep it"), Content("About that", "Not yet")])
+@pytest.mark.parametrize(
+    "said",
+    [Content(body="No. Keep it"), Content("About that", "Not yet"), Content("No", "No rush")],
+)
 def test_a_no_is_an_answer_and_no_go_ahead(hitl, blocked, said):
     ref, asked = blocked
     hitl.threads.reply(ref, said)
@@ -43,6 +46,12 @@ def test_a_no_is_an_answer_and_no_go_ahead(hitl, blocked, said):
     assert said.body in f"{question.answer}{question.note}"
     with pytest.raises(DeclinedError):
         hitl.threads.wait_reply(ref, agent="ada")
+
+
+def test_pasted_code_keeps_its_indent(hitl, blocked):
+    ref, asked = blocked
+    hitl.threads.reply(ref, Content(body="    if ready:\n        go()"))
+    assert hitl.show(asked).answer == "    if ready:\n        go()"
 
 
 def test_an_answer_that_is_cut_off_before_its_message_still_arrives(hitl, blocked, monkeypatch):
