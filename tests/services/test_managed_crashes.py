@@ -1,4 +1,4 @@
-"""What becomes of a managed agent's questions when it ends by itself."""
+"""What becomes of a managed agent's questions when it ends."""
 
 import json
 import os
@@ -41,4 +41,21 @@ def test_a_crash_keeps_the_questions_for_the_restart(hitl, agents):
     assert type(hitl)(hitl.worktree, session=third).sessions.owns(hitl.show(never))
 
     hitl.sessions.stop(third)
-    assert hitl.show(never).status == "cancelled"
+    assert hitl.show(never).cancelled_by == hitl.show(late).answered_by
+    assert hitl.show(never).cancel_reason == f"session {third} was stopped"
+
+
+def test_the_restart_of_a_running_agent_keeps_its_questions_too(hitl, agents):
+    first = hitl.sessions.start("hi").id
+    agents.reaches(first, "idle")
+    hitl.sessions.tell(first, "\n".join([asking("Keep it?"), asking("Else?"), "!run ls"]))
+    eventually(lambda: len(hitl.sessions.show(first).waiting_on) == 3)
+    kept, other, request = hitl.sessions.show(first).waiting_on
+
+    second = hitl.sessions.restart(first).id
+    assert hitl.show(request).cancelled_by == "ace-hitl"
+    agents.hears(second, "still open")
+    hitl.answer(kept, "No. Drop it")
+    assert "no go-ahead" in agents.hears(second, "Drop it")
+    hitl.sessions.clear(second)
+    assert hitl.show(other).cancel_reason == f"session {second} was cleared"

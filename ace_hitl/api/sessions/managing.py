@@ -72,9 +72,12 @@ class Managing(Base):
         self._require_managing()
         found, why = sessions.find(self._workspace, session), f"{self._workspace.user} stopped it."
         if wait:
-            return self._view(ending.stop(found, why))
-        ending.order_stop(found, why)
-        return self._view(ending.anew(found))
+            found = ending.stop(found, why)
+        else:
+            ending.order_stop(found, why)
+            found = ending.anew(found)
+        ending.withdraw_questions(found, "was stopped")
+        return self._view(found)
 
     def restart(self, session: str, *, wait: bool = True) -> Session:
         """Stop it, and return a new session with the same prompt, agent and worktree."""

@@ -116,9 +116,10 @@ class OperatorSide(Base):
         with found.site.entered() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)
         if found.stored.record.managed and found.site.has_files:
-            from ace_hitl.host.managed.ending import stop
+            from ace_hitl.host.managed import ending
 
-            stop(found, f"{self._workspace.user} cleared it.")
+            ended = ending.stop(found, f"{self._workspace.user} cleared it.")
+            ending.withdraw_questions(ended, "was cleared")
         tasks.release(found)
         return self.show(found.id)
 

@@ -16,6 +16,7 @@ from ace_hitl.model.errors import (
     NotFoundError,
     StorageError,
 )
+from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
 
 RUNNER_MODULE = "ace_hitl.agents.acp.entry"
@@ -51,9 +52,8 @@ def _kill_runner(found: Found) -> None:
     processes.kill(found.stored.record.process or "", (RUNNER_MODULE, found.id))
 
 
-def stop(found: Found, why: str, *, withdraws: bool = True) -> Found:
-    """Returns once no process of it is left. Unless it `withdraws` them, the questions stay of one
-    that had ended by itself."""
+def stop(found: Found, why: str) -> Found:
+    """Returns once no process of it is left."""
     order_stop(found, why)
     found = watch(found, lambda run: run.ended, _STOP_LIMIT_S)
     if not run_of(found).ended:
@@ -62,8 +62,7 @@ def stop(found: Found, why: str, *, withdraws: bool = True) -> Found:
     if not run_of(found).ended:
         raise HitlError(f"Session '{found.id}' was told to stop, and its runner does not answer.")
     await_exit(found)
-    # An agent can still ask just after its runner was killed.
-    finish(found, "stopped", why, ordered=withdraws)
+    finish(found, "stopped", why)  # An agent can still ask just after its runner was killed.
     return found
 
 
@@ -107,22 +106,31 @@ def reaped(found: Found) -> Found:
     return anew(found)
 
 
-def finish(found: Found, state: RunState, detail: str, *, ordered: bool = False) -> None:
+def finish(found: Found, state: RunState, detail: str) -> None:
     """Its permission requests go first, so that no session that has ended has one open. Its
-    questions go only if a person has ended it. Otherwise they are kept for a restart."""
-    workspace, record = found.site.workspace, found.stored.record
-    call = workspace.call()._replace(user=record.user, face=ACP, session=found.id)
-    is_ordered = ordered or record.cleared or run_of(found).state == "stopping"
+    questions are kept for a restart."""
+    workspace = found.site.workspace
+    call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
+    _withdraw(found, call.by_system(), "has ended", requests=True)
+    tasks.release(found)
+    with found.site.entered() as lifecycle:
+        runs.advance(lifecycle, call, found.id, state, detail)
+    workspace.wake_sender()
+
+
+def withdraw_questions(found: Found, how_it_ended: str) -> None:
+    """In the name of the person who has ended it."""
+    _withdraw(found, found.site.workspace.call(), how_it_ended, requests=False)
+    found.site.workspace.wake_sender()
+
+
+def _withdraw(found: Found, call: Call, how_it_ended: str, *, requests: bool) -> None:
+    workspace = found.site.workspace
     for row in sessions.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:
                 site, event_id = workspace.find(row.id, "all")
                 with site.entered() as lifecycle:
-                    stored = lifecycle.store.record(event_id)
-                    if is_ordered or (stored and stored.asked.face in HOSTS):
-                        reason = f"session {found.id} has ended"
-                        cancel(lifecycle, call.by_system(), event_id, reason)
-    tasks.release(found)
-    with found.site.entered() as lifecycle:
-        runs.advance(lifecycle, call, found.id, state, detail)
-    workspace.wake_sender()
+                    record = lifecycle.store.record(event_id)
+                    if requests == bool(record and record.asked.face in HOSTS):
+                        cancel(lifecycle, call, event_id, f"session {found.id} {how_it_ended}")

@@ -80,7 +80,7 @@ def restart(old: Found) -> Found:
     agent = settings.choose(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
-    ending.stop(ending.reaped(old), f"{place.user} restarted it.", withdraws=False)
+    ending.stop(ending.reaped(old), f"{place.user} restarted it.")
     with _alone(place):
         _require_room(place, terms)
         _replaceable(sessions.find(old.site.workspace, old.id))
