@@ -22,7 +22,7 @@ from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import STATE
-from ace_hitl.store.protocol import Store
+from ace_hitl.store.protocol import Store, Stored
 
 if TYPE_CHECKING:
     from ace_hitl.host.workspace import Workspace
@@ -162,6 +162,12 @@ class Site:
         """A team's server cannot tell."""
         return not self.has_files or os.path.isdir(path)
 
+    def _has_diff(self, stored: Stored) -> bool:
+        from ace_hitl.model.proposals import DIFF, is_as_proposed
+
+        patch = self.store.attachment(stored.id, DIFF)
+        return patch is not None and is_as_proposed(patch, stored.question.attachments)
+
     def _is_copy(self, event_id: str, record: Record) -> bool:
         """Rather than renamed. An early record has no inode, and a snapshot keeps the number."""
         if not self.has_files or not record.worktree or self.is_gone:
@@ -192,7 +198,7 @@ class Site:
             if is_there or not self.is_gone:
                 self._tend(restores, is_there)
             rules = self.workspace.rules._replace(
-                is_copy=self._is_copy, has_folder=self._has_folder
+                is_copy=self._is_copy, has_folder=self._has_folder, has_diff=self._has_diff
             )
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 

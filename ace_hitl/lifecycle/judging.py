@@ -33,7 +33,8 @@ class Rules(NamedTuple):
     """`changes` looks at this machine's files. Of an event from another, the pins that have changed
     are those that its requester has `reported`. Without `hand_edits`, no Markdown settles an event
     that has a record. `approvers` are the project's. `aliases` are other names by which approvers
-    may name the caller. `is_copy` judges an event that was asked in a folder of another name."""
+    may name the caller. `is_copy` judges an event that was asked in a folder of another name.
+    `has_diff` says whether a proposal's diff is still the one that was proposed."""
 
     answer_on_save: bool
     allow_self_answer: bool
@@ -47,6 +48,7 @@ class Rules(NamedTuple):
     aliases: tuple[str, ...] = ()
     is_copy: Callable[[str, Record], bool] = lambda *_: False
     has_folder: Callable[[str], bool] = lambda _: True
+    has_diff: Callable[[Stored], bool] = lambda _: True
 
 
 def written_digest(stored: Stored) -> str:
@@ -87,6 +89,8 @@ def lasting_obstacle(stored: Stored, record: Record, rules: Rules) -> str | None
     """For an answer that is yet to be given. Later, a folder that has gone blocks the effect."""
     if obstacle := obstacle_to_approval(stored, record):
         return obstacle
+    if stored.question.action and stored.question.action.targets and not rules.has_diff(stored):
+        return "its diff has changed since it was asked, or is gone"
     folder = record.effect.cwd if record.effect and not is_elsewhere(record.worktree) else None
     return f"its folder {folder} is gone" if folder and not rules.has_folder(folder) else None
 

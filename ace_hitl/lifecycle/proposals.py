@@ -1,17 +1,15 @@
 """Reading a proposed change, and the steps of applying it. The caller writes its files."""
 
-import hashlib
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import proofs
 from ace_hitl.lifecycle.approvals import change_since_approval, require_no_copy, require_not_lapsed
 from ace_hitl.lifecycle.core import Change, Lifecycle
-from ace_hitl.lifecycle.view import cannot_approve
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotPermittedError
 from ace_hitl.model.patches import changed_files
-from ace_hitl.model.proposals import DIFF, ApplyState, is_proposal
+from ace_hitl.model.proposals import DIFF, ApplyState, is_as_proposed, is_proposal
 from ace_hitl.model.record import Call, Rewrite
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
@@ -28,8 +26,7 @@ class Approved(NamedTuple):
 def patch_of(lifecycle: Lifecycle, event: Event) -> bytes:
     _require_proposal(event)
     patch = lifecycle.store.attachment(event.id, DIFF)
-    promised = [item.sha256 for item in event.attachments if item.name == DIFF]
-    if patch is None or [hashlib.sha256(patch).hexdigest()] != promised:
+    if patch is None or not is_as_proposed(patch, event.attachments):
         fate = "is gone" if patch is None else "has changed since it was proposed"
         raise ConflictError(
             f"The diff of HITL event '{event.id}' {fate}, so it is neither shown nor applied. "
@@ -45,8 +42,7 @@ def with_changed_files(lifecycle: Lifecycle, event: Event) -> Event:
     try:
         return event._replace(changed_files=changed_files(patch_of(lifecycle, event)))
     except ConflictError:
-        why = cannot_approve("its diff has changed since it was asked, or is gone")
-        return event._replace(cannot_approve=why) if event.open else event
+        return event
 
 
 def state_of(lifecycle: Lifecycle, event_id: str) -> ApplyState:

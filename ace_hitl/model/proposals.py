@@ -1,9 +1,10 @@
 """A proposed change, and what applying it did."""
 
+import hashlib
 from typing import Literal, NamedTuple
 
 from ace_hitl.model.errors import InvalidInputError, NotPermittedError
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Attachment, Event
 
 DIFF = "change.diff"
 """The attachment that holds the change."""
@@ -26,6 +27,11 @@ class Applied(NamedTuple):
 
 def is_proposal(event: Event) -> bool:
     return bool(event.action and event.action.targets)
+
+
+def is_as_proposed(patch: bytes, attachments: tuple[Attachment, ...]) -> bool:
+    promised = [item.sha256 for item in attachments if item.name == DIFF]
+    return promised == [hashlib.sha256(patch).hexdigest()]
 
 
 def invalid_diff(message: str) -> InvalidInputError:

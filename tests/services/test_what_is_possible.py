@@ -40,6 +40,11 @@ def test_the_core_says_what_cannot_be_approved(main, hitl):
         assert cause in now.cannot_approve and now.possible_choices == (Choice("reject"),)
     with pytest.raises(ConflictError, match="is gone"):
         hitl.answer(moved.id, "approve")
+    assert "its diff" in main.run("update", proposal.id, "--answer", "approve", code=4).err
+    rewrite(proposal.path, "status: pending", "status: answered")
+    rewrite(proposal.path, "## Answer\n", "## Answer\n\napprove\n")
+    assert hitl.show(proposal.id).open
+    assert hitl.answer(proposal.id, "reject").outcome == "rejected"
     assert "1) approve" not in main.run("answer", moved.id, stdin=":reject\n").out
     assert hitl.show(moved.id).outcome == "rejected"
 
