@@ -84,6 +84,12 @@ class Console:
             self._warned.add(message)
             self.aside("warning", {"message": message}, f"warning: {message}")
 
+    def note_scope(self, hitl: "Hitl", scope: str | None) -> None:
+        """After an empty result, which could pass for that of the whole project."""
+        if scope is None and hitl.default_scope == "current":
+            text = "That covers only this worktree. For all of them, add --scope all"
+            self.aside("note", {"message": text}, text)
+
     def error(self, code: str, message: str, event_id: str | None = None) -> None:
         about = {"id": event_id} if event_id else {}
         self.aside("error", {"code": code, "message": message, **about}, message)

@@ -26,3 +26,5 @@ def answer(console: Console, /, ref: str | None, scope: str | None) -> None:
     settled = answer_one(hitl, keyboard, ref, scope) if ref else answer_all(hitl, keyboard, scope)
     if console.json:
         console.result(settled, "")
+    if settled == []:
+        console.note_scope(hitl, scope)

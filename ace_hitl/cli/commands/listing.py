@@ -51,10 +51,12 @@ def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
     if console.json:
         items = ", ".join([str(event.json) for event in events])
         console.say_as_is("[", visible(items) if console.terminal else items, "]")
-        return
-    wide = console.terminal and (scope or hitl.default_scope) == "all"
-    rows = "\n".join(_rows(console, events, wide)) or "No HITL events found"
-    console.say(Styled(f"{rows}\n\n{_footer(console, events, hitl.counts(scope=scope))}"))
+    else:
+        wide = console.terminal and (scope or hitl.default_scope) == "all"
+        rows = "\n".join(_rows(console, events, wide)) or "No HITL events found"
+        console.say(Styled(f"{rows}\n\n{_footer(console, events, hitl.counts(scope=scope))}"))
+    if not events:
+        console.note_scope(hitl, scope)
 
 
 def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:

@@ -40,15 +40,17 @@ def _say(console: Console, session: Session) -> None:
 @scope_option
 def list_sessions(console: Console, /, **options: Any) -> None:
     """Each agent: where, when last seen, its progress, what it waits on, and queued messages."""
-    sessions = console.hitl().sessions
-    found = sessions.list(**options)
+    hitl = console.hitl()
+    found = hitl.sessions.list(**options)
     lines = [*map(talk.session_row, found)] or ["No session is known."]
     if not console.json:
         lines += [
             describe.labelled(f"For the next session ({task.id})", task.text)
-            for task in sessions.tasks()
+            for task in hitl.sessions.tasks()
         ]
     console.result(found, "\n".join(lines))
+    if not found:
+        console.note_scope(hitl, options["scope"])
 
 
 @command("show", "ace-hitl session show 3f2a")

@@ -62,9 +62,11 @@ def reports(
     console: Console, /, limit: int, level: str | None, mark_read: bool, scope: str | None
 ) -> None:
     """The latest that agents have reported, oldest first."""
-    sessions = console.hitl().sessions
-    found = sessions.reports(latest=limit, scope=scope, level=level)
+    hitl = console.hitl()
+    found = hitl.sessions.reports(latest=limit, scope=scope, level=level)
     nothing = f"No report has the level {level}." if level else "Nothing has been reported."
     console.result(found, "\n".join(map(talk.report, found)) or nothing)
+    if not found:
+        console.note_scope(hitl, scope)
     if mark_read:
-        sessions.mark_read([report.id for report in found])
+        hitl.sessions.mark_read([report.id for report in found])

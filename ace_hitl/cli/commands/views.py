@@ -14,19 +14,25 @@ _NOTHING_PENDING = "Nothing is pending."
 @scope_option
 def pending(console: Console, /, scope: str | None) -> None:
     """Open events outside the archive, oldest first, with all that an answer would approve."""
-    events = console.hitl().pending(scope=scope)
+    hitl = console.hitl()
+    events = hitl.pending(scope=scope)
     text = "\n\n".join(map(_asked, events)) or _NOTHING_PENDING
     console.relay_result([relay_fields.pending(event) for event in events], text)
+    if not events:
+        console.note_scope(hitl, scope)
 
 
 @command("states", "ace-hitl states | jq '.[] | {id, state}'")
 @scope_option
 def states(console: Console, /, scope: str | None) -> None:
     """Each event's state: created, answer-delivered, consumed or cancelled. Never its answer."""
-    events = console.hitl().states(scope=scope)
+    hitl = console.hitl()
+    events = hitl.states(scope=scope)
     rows = (f"{event.id}  {event.state:<16}  {one_line(event.title)}" for event in events)
     text = "\n".join(rows) or "No HITL events found"
     console.relay_result([relay_fields.public(event) for event in events], text)
+    if not events:
+        console.note_scope(hitl, scope)
 
 
 @command("duty", "ace-hitl duty", "ace-hitl duty --ack abc123")
@@ -52,6 +58,8 @@ def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
     if found.stalled:
         fields["stalled"] = to_plain(found.stalled)
     console.relay_result(fields, _duty(found))
+    if not any(found):
+        console.note_scope(hitl, scope)
 
 
 def _heading(event: Event, icon: str) -> str:

@@ -149,7 +149,7 @@ export const history = {
       return empty(
         "search",
         "Nothing matches",
-        "The search covers questions, their context, choices and commands, answers and who gave them, ids, tags and branches.",
+        "The search covers questions, their context, choices and commands, answers, outcomes, who asked and who answered, ids, tags and branches. It does not cover messages.",
       );
     return empty(
       "clock",
