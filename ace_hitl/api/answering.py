@@ -129,11 +129,13 @@ class Answering(Base):
     @verb("edit", "operator")
     def _original(self, ref: str, amend: bool, scope: str | None) -> "Original":
         from ace_hitl.host.editor import original_of
+        from ace_hitl.lifecycle.listing import show
         from ace_hitl.model.transitions import require
 
         site, event_id = self._workspace.find(ref, scope)
         with site.entered() as lifecycle:
-            require(lifecycle.get(self._workspace.call(), event_id), "amend" if amend else "answer")
+            event = show(lifecycle, self._workspace.call(), event_id, with_changes=False)
+            require(event, "amend" if amend else "answer")
             return original_of(lifecycle.store.read(event_id))
 
     def resume(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import fields, proofs, secrets
-from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
+from ace_hitl.lifecycle.approvals import has_lapsed, user_of_answer, with_can_amend
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
@@ -156,7 +156,8 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
             event=change.event,
         )
     amends = reply.amend and not change.event.sensitive
-    require(change.event, "amend" if amends else "answer", refused_text=quoted)
+    event = with_can_amend(change.event, call, stored, record, lifecycle.rules)
+    require(event, "amend" if amends else "answer", refused_text=quoted)
     if record.answer:
         _require_unused(change, quoted)
     if reply.exposed and holds_secret(said, secrets.as_asked(stored, record)):
@@ -231,11 +232,7 @@ def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
 
 
 def _require_unused(change: Change, text: str) -> None:
-    record = change.record
-    may_have_run = record.result is not None and record.result.state not in ("mismatch", "blocked")
-    given_out = record.returned or record.collected or is_resumed(record)
-    if given_out or may_have_run or change.stored.effect_start:
-        user = "a waiter" if given_out else "its effect"
+    if user := user_of_answer(change.stored, change.record):
         raise ConflictError(
             f"The answer to HITL event '{change.stored.id}' cannot be amended: {user} already "
             f"has it.\nYour answer was refused: {text}",
@@ -258,7 +255,10 @@ def cancel(lifecycle: Lifecycle, call: Call, event_id: str, reason: str | None) 
     with lifecycle.changing(call, event_id) as change:
         earlier = change.record.cancellation
         if not (earlier and earlier.stamp.operation == call.operation):
-            require(change.event, "cancel")
+            event = with_can_amend(
+                change.event, call, change.stored, change.record, lifecycle.rules
+            )
+            require(event, "cancel")
             cancelled = change.record._replace(cancellation=Cancellation(reason, call.stamp()))
             change.record = keep_differing(change.stored, cancelled)
         return change.commit()

@@ -2,11 +2,17 @@
 
 from datetime import UTC, datetime, timedelta
 
-from ace_hitl.lifecycle.judging import Rules, changes_since_ask, obstacle_to_approval, tampering
+from ace_hitl.lifecycle.judging import (
+    Rules,
+    changes_since_ask,
+    obstacle_for,
+    obstacle_to_approval,
+    tampering,
+)
 from ace_hitl.model.changes import difference
 from ace_hitl.model.choices import is_approval
 from ace_hitl.model.errors import ConflictError
-from ace_hitl.model.record import Record, is_elsewhere
+from ace_hitl.model.record import Call, Record, is_elsewhere
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Stored
@@ -30,6 +36,27 @@ def lapses_at(stored: Stored, record: Record) -> datetime | None:
 
 def is_resumed(record: Record) -> bool:
     return record.dispatch is not None and record.dispatch.state != "failed"
+
+
+def user_of_answer(stored: Stored, record: Record) -> str | None:
+    """Once it has one, the answer must stay."""
+    if record.returned or record.collected or is_resumed(record):
+        return "a waiter"
+    may_have_run = record.result is not None and record.result.state not in ("mismatch", "blocked")
+    return "its effect" if may_have_run or stored.effect_start else None
+
+
+def can_be_amended(stored: Stored, record: Record) -> bool:
+    if record.phase != "answer-delivered" or stored.is_thread:
+        return False
+    return not (record.sensitive or stored.question.sensitive or user_of_answer(stored, record))
+
+
+def with_can_amend(event: Event, call: Call, stored: Stored, record: Record, rules: Rules) -> Event:
+    """A view says whether anyone can, and this whether the caller can."""
+    if event.can_amend and (call.role == "agent" or obstacle_for(call, stored, record, rules)):
+        return event._replace(can_amend=False)
+    return event
 
 
 def has_lapsed(stored: Stored, record: Record) -> bool:

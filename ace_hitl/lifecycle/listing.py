@@ -1,6 +1,7 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
 from ace_hitl.lifecycle import masking, proofs, secrets
+from ace_hitl.lifecycle.approvals import with_can_amend
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.judging import changes_since_ask, lasting_obstacle, obstacle_for
@@ -35,7 +36,9 @@ def inspected(
         event = event._replace(left_to_asker=proofs.is_left_to_asker(lifecycle, stored, record))
     if not event.open:
         problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
-        return event._replace(problem=problem)
+        return with_can_amend(
+            event._replace(problem=problem), call, stored, record, lifecycle.rules
+        )
     event = event._replace(cannot_answer=obstacle_for(call, stored, record, lifecycle.rules))
     obstacle = lasting_obstacle(stored, record, lifecycle.rules)
     if obstacle := obstacle or proofs.rewriting(lifecycle, stored, record):

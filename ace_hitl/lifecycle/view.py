@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from ace_hitl.lifecycle import secrets
-from ace_hitl.lifecycle.approvals import has_lapsed, lapses_at
+from ace_hitl.lifecycle.approvals import can_be_amended, has_lapsed, lapses_at
 from ace_hitl.lifecycle.hand_edits import CANCELLED, Reading, written_status
 from ace_hitl.lifecycle.judging import (
     WORKTREE_GONE,
@@ -105,6 +105,7 @@ def view(reading: Reading) -> Event:
         lapses_at=lapses_at(stored, record),
         secret_expired=secrets.has_expired(stored, record),
         worktree_gone=stored.worktree_gone,
+        can_amend=can_be_amended(stored, record),
     )
 
 

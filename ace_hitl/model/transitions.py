@@ -31,17 +31,27 @@ def require(event: Event, action: Verb, refused_text: str | None = None) -> None
         who = f" by {event.answered_by} ({event.answered_via})" if event.answered_by else ""
         code, fact = "already_answered", f"HITL event '{event.id}' was already answered{who}{when}."
     message = f"{fact} Read it: ace-hitl show {event.id}"
+    if way := _way_to_amend(event):
+        message += f"\n{way}"
     if refused_text is not None:
-        if (
-            event.effect
-            and event.effect.state == "mismatch"
-            and not (event.collected_at or event.sensitive)
-        ):
-            message += "\nIts effect has not run, so --amend can replace that answer."
-        if event.lapsed and not (event.expires_at or event.collected_at or event.sensitive):
-            message += "\nThat approval has lapsed unused. --amend can give it anew."
         message += f"\nYour answer was refused: {refused_text}"
     raise ConflictError(message, code=code, event=event)
+
+
+def _way_to_amend(event: Event) -> str | None:
+    if event.can_take_back:
+        return f"Nobody has used that approval yet. {how_to_take_back(event)}"
+    if not event.can_amend or (event.lapsed and event.expires_at):
+        return None
+    if event.lapsed:
+        return "That approval has lapsed unused. --amend can give it anew."
+    fact = "Its effect has not run" if event.effect else "Nobody has used it yet"
+    command = f"ace-hitl update {event.id} --answer TEXT --amend"
+    return f"{fact}, so --amend can replace that answer: {command}"
+
+
+def how_to_take_back(event: Event) -> str:
+    return f"To take it back: ace-hitl update {event.id} --choice reject --amend"
 
 
 def cancellation_of(event: Event) -> str:

@@ -283,6 +283,7 @@ class Event(NamedTuple):
     An effect that is `left_to_asker` runs in that one's own wait, and so inside any sandbox.
     Like `changes`, a proposal's `changed_files` are not in a listing. Nor are `cannot_approve`,
     which says why only a no can answer it, and `cannot_answer`, why this caller can give none.
+    `can_amend` says that its answer can still be replaced, and from `show`, by this caller.
     """
 
     id: str
@@ -350,6 +351,7 @@ class Event(NamedTuple):
     changed_files: tuple[ChangedFile, ...] = ()
     cannot_approve: str | None = None
     cannot_answer: str | None = None
+    can_amend: bool = False
 
     @property
     def open(self) -> bool:
@@ -407,6 +409,11 @@ class Event(NamedTuple):
     def lapsed(self) -> bool:
         """Approved, but not used in time."""
         return _is_past(self.lapses_at)
+
+    @property
+    def can_take_back(self) -> bool:
+        """Whether it has an approval that still holds, and that this caller can turn into a no."""
+        return self.can_amend and self.lapses_at is not None and not self.lapsed
 
 
 def is_approver(approvers: tuple[str, ...], *names: str) -> bool:

@@ -14,6 +14,7 @@ from rich.style import Style
 
 from ace_hitl.model import describe
 from ace_hitl.model.text import one_line
+from ace_hitl.model.transitions import how_to_take_back
 from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people.inbox import forms, ink
 from ace_hitl.people.inbox.board import who
@@ -229,4 +230,4 @@ def _receipt(event: Event, proposal: Proposal | None, width: int) -> list[Line]:
         lines += plain(text, width) if (text := step.said or step.output) else []
         if step.note:
             lines += wrap([span(step.note)], width, [span("  Note: ", DIM)], [span(" " * 8)])
-    return lines
+    return lines + (plain(how_to_take_back(event), width, DIM) if event.can_take_back else [])

@@ -49,6 +49,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = N
         "event": event._replace(changes=None, problem=problem),
         "changes": event.changes,
         "lapsed": event.lapsed,
+        "can_take_back": event.can_take_back,
         "verdict": describe.verdict(event),
         "obstacle": event.obstacle,
         "open": event.open,

@@ -17,6 +17,8 @@ export const onReminder = (listener) => (remind = listener);
 export const selectedButton = () => document.activeElement?.closest("[data-sends]");
 
 const senders = () => [...byId("pane").querySelectorAll("[data-sends]")];
+/** Not for a moment, as in a hold, but for a reason that its form gives. */
+const isBarred = (button) => Boolean(button?.dataset.barred);
 const sendsForm = ({ dataset }) => dataset.sends === "form";
 
 /** By the name that it was given as `sends`. It gives whether there is such a button. */
@@ -49,7 +51,8 @@ function labelOf(button) {
 /** `whyNot` is for when nothing is selected since nothing can be answered. */
 export function remindOfSendKey(whyNot) {
   const button = target();
-  if (button) remind(`Nothing was sent. Press ${SEND_KEY} for “${labelOf(button)}”.`);
+  if (isBarred(button)) remind("Nothing can be sent now. The form says why.");
+  else if (button) remind(`Nothing was sent. Press ${SEND_KEY} for “${labelOf(button)}”.`);
   else remind(whyNot ?? `Nothing is selected. Press a button's key, then ${SEND_KEY}.`);
 }
 
@@ -57,13 +60,14 @@ export function drawSendHint() {
   const button = target();
   const hasField = Boolean(byId("pane").querySelector("form .input"));
   const canHide = byId("dock").querySelector("form:not(:has([type=password]))");
+  const maySend = !(button ? [button] : senders()).every(isBarred);
   const words = button
     ? [h("strong", SEND_KEY), " for ", h("strong", `“${labelOf(button)}”`), "."]
-    : senders().length > 0 && ["A key only selects. ", h("strong", SEND_KEY), " sends."];
+    : ["A key only selects. ", h("strong", SEND_KEY), " sends."];
   byId("send-hint").classList.toggle("selected", Boolean(selectedButton()));
   patch(
     byId("send-hint"),
-    words,
+    maySend && words,
     hasField && ` Typing goes into the field${canHide ? ", until Esc hides it" : ""}.`,
   );
 }

@@ -240,6 +240,14 @@ export class EventDesk extends Detail {
     );
   }
 
+  takeBack() {
+    const rejection = { choices: ["reject"], amend: true };
+    this.#act(
+      () => post(path`/api/v1/events/${this.id}/answer`, rejection),
+      () => "Taken back. It is rejected now.",
+    );
+  }
+
   saveRule() {
     const rule = this.data.offer;
     this.#act(

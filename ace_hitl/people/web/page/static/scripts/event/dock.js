@@ -203,6 +203,8 @@ function settled(desk) {
       !escalated &&
         !(isArchived && event.thread) &&
         sending(isArchived ? "Unarchive" : "Archive", () => desk.archive(), "e", "archive"),
+      // It has no letter, and comes last: no button moves when the asker's wait removes it.
+      desk.data.can_take_back && sending("Take it back", () => desk.takeBack(), null, "take back"),
       h("p.status", [ending(receipt), ...later.map((step) => step.words)].join(" · ")),
     ),
   ];

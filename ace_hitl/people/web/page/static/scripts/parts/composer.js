@@ -136,12 +136,19 @@ export class Composer {
   update(state = this.#state) {
     this.#state = state;
     const { label = "Send", look = "primary" } = this.#options;
-    const held = Boolean(state.held || state.obstacle?.() || this.#busy);
-    const message = state.obstacle?.() || (this.#error && callout("bad", this.#error));
+    const obstacle = state.obstacle?.();
+    const held = Boolean(state.held || obstacle || this.#busy);
+    const message = obstacle || (this.#error && callout("bad", this.#error));
     patch(this.#messages, message, this.#kept.map((each) => this.#otherVersions(each)));
     patch(
       this.#actions,
-      button(label, () => this.submit(), { look, held, key: SEND_KEY, sends: "form" }),
+      button(label, () => this.submit(), {
+        look,
+        held,
+        key: SEND_KEY,
+        sends: "form",
+        "data-barred": obstacle ? "true" : null,
+      }),
       state.more?.(),
     );
     return this.element;
