@@ -22,12 +22,14 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession, short_session
+from ace_hitl.model.text import one_line
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
 from ace_hitl.store.protocol import Selection
 
 _LATEST_QUESTIONS = 3
+_QUOTED = 500
 
 
 class Found(NamedTuple):
@@ -146,11 +148,10 @@ def find(workspace: Workspace, typed: str) -> Found:
         return found
     known = every(workspace, "all")
     matches = [each for each in known if each.id.startswith(ref) or short_session(each.id) == ref]
-    if matches and _was_known(workspace, ref):
-        # `agent-1` must not come to mean `agent-10`.
-        raise NotFoundError(
-            f"Session '{ref}' was removed, perhaps with its worktree.", code="removed"
-        )
+    # `agent-1` must not come to mean `agent-10`.
+    may_be_removed = matches or any(site.is_gone for site in workspace.sites("all"))
+    if may_be_removed and (began_in := _beginnings(workspace, ref)):
+        raise NotFoundError(_removal(workspace, ref, began_in[-1]), code="removed")
     matches = [each for each in matches if not each.stored.record.cleared] or matches
     if len(matches) > 1:
         ids = ", ".join(each.id for each in matches)
@@ -163,11 +164,29 @@ def find(workspace: Workspace, typed: str) -> Found:
     return matches[0]
 
 
-def _was_known(workspace: Workspace, session_id: str) -> bool:
+def _beginnings(workspace: Workspace, session_id: str) -> list[str | None]:
+    """The worktrees in which a session of that id has begun."""
     with suppress(AmbiguousError):  # As the ending of an event's id.
         steps = workspace.steps(session_id)
-        return any(step.name == "hitl.session.started" and step.id == session_id for step in steps)
-    return False
+        return [s.worktree for s in steps if (s.name, s.id) == ("hitl.session.started", session_id)]
+    return []
+
+
+def _removal(workspace: Workspace, session_id: str, worktree: str | None) -> str:
+    """A worktree's backup still has what was queued there. A task goes to the next session."""
+    from ace_hitl.model.masking import masked
+
+    gone = [site for site in workspace.sites("all") if site.is_gone]
+    lost = []
+    for site in gone:
+        with suppress(HitlError), site.entered() as lifecycle:
+            lost += [p for p in steering.queued(lifecycle, session_id) if p.kind == "instruction"]
+    if not lost and all(site.checkout.top != worktree for site in gone):
+        return f"Session '{session_id}' was removed, perhaps with its worktree."
+    texts = (one_line(masked(post.body)) for post in lost)
+    quotes = ", ".join(f'"{text[:_QUOTED]}{"…" * (len(text) > _QUOTED)}"' for text in texts)
+    ending = f"Session '{session_id}' has ended: its worktree was removed."
+    return f"{ending} Never delivered: {quotes}" if lost else ending
 
 
 def stall_rules(workspace: Workspace) -> StallRules:

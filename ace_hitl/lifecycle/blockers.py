@@ -140,6 +140,8 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
         text = f"Your question was cancelled: {question.cancel_reason}"
+        if question.cancel_reason == "unspecified":
+            text = "Your question was cancelled."
         kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state
     post = drafted(own, HUMAN, state.assigned_to, kind, content)

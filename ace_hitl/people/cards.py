@@ -84,6 +84,8 @@ def receipt(event: Event) -> str:
         asker = "The asker has it."
     elif event.waiting:
         asker = "The asker is waking."
+    elif event.worktree_gone:
+        asker = "The asker's worktree is gone, so it may never be collected."
     else:
         asker = "The asker is not waiting, and gets it at its next wait."
     return "\n".join([f"✓ Answered {event.id}{outcome}. {asker}", *describe.taken_as(event)])

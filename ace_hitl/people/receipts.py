@@ -31,7 +31,8 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
         if event.expired:
             return [Step("declined", "Expired", at=event.cancelled_at)]
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
-        return [Step("declined", "Cancelled", by, event.cancelled_at, event.cancel_reason)]
+        reason = None if event.cancel_reason == "unspecified" else event.cancel_reason
+        return [Step("declined", "Cancelled", by, event.cancelled_at, reason)]
     if event.thread:  # Nobody collects its result.
         return [_answer(event)._replace(words=event.thread.status.capitalize())]
     taken = _application(event, applied) if applied and not event.declined else _collection(event)

@@ -59,3 +59,12 @@ async def test_a_withdrawn_text_is_kept_apart_from_the_draft(main, hitl):
             await person.press(SEND)
             await person.sees("1 queued" if sent == "wait" else "2 queued")
     assert [message.text for message in agent.sessions.inbox().messages] == ["wait", "Push it"]
+
+
+@in_loop
+async def test_a_question_says_what_its_agent_was_told(main, hitl):
+    asked = Hitl(main.path, session="s-1").ask("Push?", confirm=True, provider="local")
+    hitl.sessions.pause("s-1")
+    hitl.sessions.tell("s-1", "Do not push")
+    async with inbox(main, asked) as person:
+        await person.sees("Its agent is paused.", "1 message still queued")

@@ -109,16 +109,15 @@ async def test_a_session_that_slips_under_a_move_takes_no_key(main):
 @in_loop
 async def test_a_message_for_a_session_that_goes_is_kept(main, hitl):
     Hitl(main.worktree("brief").path, session="brief").sessions.ping()
+    hitl.sessions.tell("brief", "Keep it")
 
     async with inbox(main) as person:
         await person.sees("Sessions 1")
         await person.press("S", "enter", *"mine")
         main.git("worktree", "remove", "--force", "../brief")
-        await person.sees("cleared")
-        await person.press(SEND)
-        await person.sees("not found")
+        await person.sees("ended ·", "worktree was removed", "Never delivered", "text is kept")
         await person.press("escape", "j")
-        await person.sees("draft cleared")
+        await person.sees("draft   ended")
         await person.press("k")
         await person.drawn()
         await person.press("d", SEND)

@@ -105,3 +105,37 @@ def test_withdrawn_texts_are_kept_whole_and_apart_from_the_field(web, hitl):
     inbox.button("Add to the field").first.click()
     expect(inbox.field("A task")).to_have_value(f"Wait\n{long}")
     expect(inbox.button("Add to the field")).to_have_count(1)
+
+
+def test_a_paused_asker_whose_worktree_is_then_removed(web, main, hitl):
+    Hitl(main.worktree("side").path, session="s-1").ask("Push?", confirm=True, provider="local")
+    hitl.sessions.pause("s-1")
+    hitl.sessions.tell("s-1", "Do not push")
+    inbox = web.open()
+    expect(inbox.sheet).to_contain_text("is paused. Its agent has 1 message still queued.")
+    inbox.button("Open the session").click()
+    inbox.field("Tell").fill("Half a")
+    main.git("worktree", "remove", "--force", "../side")
+    for _ in range(2):
+        expect(inbox.sheet).to_contain_text('worktree was removed. Never delivered: "Do not push"')
+        expect(inbox.sheet).not_to_contain_text("queued")
+        expect(inbox.row("s-1")).to_contain_text("ended")
+        expect(inbox.field("Tell")).to_have_value("Half a")
+        inbox.page.reload()
+
+    inbox.view("Questions")
+    inbox.outlast_hold()
+    inbox.button("Ask back").click()
+    inbox.dock.get_by_role("textbox").fill("Why?")
+    inbox.send()
+    inbox.expect_notice("worktree is gone")
+
+
+def test_a_thread_that_is_cancelled_with_no_reason(web, hitl):
+    ref = hitl.threads.send(to="ada", subject="Fix it").id
+    hitl.threads.cancel(ref, agent="human")
+    inbox = web.open(f"/threads/{ref}")
+    for address in (f"/e/{ref}", f"/threads/{ref}"):
+        inbox.page.goto(web.server.url + address)
+        expect(inbox.page.locator(".remark").last).to_contain_text("Cancelled the thread.")
+        expect(inbox.page.locator("#pane")).not_to_contain_text("unspecified")

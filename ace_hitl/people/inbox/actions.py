@@ -322,6 +322,8 @@ def _is_over(row: Summary | Seat | Report) -> bool:
 def _when_heard(event: Event) -> str:
     if event.waiting:
         return "Sent. The asker has it, and the question stays open."
+    if event.worktree_gone:
+        return "Kept, but the asker's worktree is gone, so it may never be read."
     if event.thread_id:
         return "Sent. The question stays open."
     return "Sent. The asker is not waiting, and gets it at its next wait."

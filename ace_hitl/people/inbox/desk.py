@@ -206,6 +206,9 @@ class Desk:
         if not result.error:
             self._take(result.value, proposal)
         elif result.error != self.trouble:
+            if tab == "sessions" and row_id and result.code in ("removed", "not_found"):
+                self.roster.note_removed(row_id)
+                self.talk = None
             self.trouble, self.is_read = result.error, True
             self.on_change()
 

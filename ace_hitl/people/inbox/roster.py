@@ -10,10 +10,12 @@ TROUBLES = ("stalled", "crashed", "failed")
 
 
 class Seat(NamedTuple):
-    """Its id also names its draft, so it is unlike any event's."""
+    """Its id also names its draft, so it is unlike any event's. One that `is_removed` is over as a
+    cleared one is, but nobody cleared it."""
 
     id: str
     session: Session | None = None
+    is_removed: bool = False
 
     @property
     def status(self) -> str | None:
@@ -39,6 +41,7 @@ class Roster(Cursor[Seat]):
         self._last = [NEXT, START] if can_start else [NEXT]
         self._has_draft = has_draft
         self._live: dict[str, Session] = {}
+        self._removed: set[str] = set()
         self.rows = [*self._last]
 
     @property
@@ -62,8 +65,23 @@ class Roster(Cursor[Seat]):
             for each in self._live.values()
         )
 
+    def steering_of(self, event_id: str) -> str:
+        """What its asker was told and has not acted on, which may change the answer."""
+        asker = next((each for each in self._live.values() if event_id in each.waiting_on), None)
+        if not asker:
+            return ""
+        queued = f"Its agent has {asker.unread} message{'s' * (asker.unread > 1)} still queued."
+        return " ".join(["Its agent is paused."] * asker.paused + [queued] * bool(asker.unread))
+
     def take(self, sessions: Iterable[Session]) -> None:
         self._live = {seat_id(each.id): each for each in sessions if each.status != "cleared"}
+        self._removed -= self._live.keys()
+        self.tidy()
+
+    def note_removed(self, name: str) -> None:
+        """A listing leaves out the cleared and the removed alike, so only a reading can tell."""
+        self._live.pop(name, None)
+        self._removed.add(name)
         self.tidy()
 
     def learn(self, session: Session) -> None:
@@ -74,14 +92,15 @@ class Roster(Cursor[Seat]):
         """One that has gone keeps its row while it is selected or has a draft."""
         kept = {
             name: _as_cleared(session)
-            for name, session in self.rows
+            for name, session, _ in self.rows
             if session and (name == self.selected_id or self._has_draft(name))
         }
         ordered = sorted((kept | self._live).items(), key=lambda pair: pair[1].first_seen_at)
-        self._show([*(Seat(*pair) for pair in ordered), *self._last])
+        seats = (Seat(name, session, name in self._removed) for name, session in ordered)
+        self._show([*seats, *self._last])
 
 
 def _as_cleared(session: Session) -> Session:
     """No listing has it any more. Only a managed one's questions go with it."""
     asked = () if session.managed else session.waiting_on
-    return session._replace(status="cleared", hears="never", waiting_on=asked)
+    return session._replace(status="cleared", hears="never", waiting_on=asked, gone=False)

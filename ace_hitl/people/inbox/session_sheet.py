@@ -52,9 +52,9 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
     done = sum(step.status == "done" for step in session.progress)
     tags += [
         span(" new reply" if session.unseen_reply and not chosen else "", ACCENT + BOLD),
-        span(f" {session.unread} queued" if session.unread else "", DIM),
+        span(f" {session.unread} queued" if _is_queued(seat, session) else "", DIM),
         span(f" {done}/{len(session.progress)}" if session.progress else "", DIM),
-        span(f" {session.shown_status:>7}", style),
+        span(f" {_status(seat, session):>7}", style),
     ]
     title = [ink.fitted(short(session.id), width // 2, ink.KEY if chosen else PLAIN)]
     seen, doing = f"{age(session.last_seen_at):>4}", one_line(_doing(session)[:200])
@@ -68,6 +68,14 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
     return [
         rows.first_line(span(sign, style), title, [*tags, span(f" {seen}", DIM)], width, chosen)
     ]
+
+
+def _status(seat: Seat, session: Session) -> str:
+    return "ended" if seat.is_removed else session.shown_status
+
+
+def _is_queued(seat: Seat, session: Session) -> bool:
+    return session.unread > 0 and not seat.is_removed
 
 
 def _sign(seat: Seat, session: Session) -> tuple[str, Style]:
@@ -105,7 +113,9 @@ def session_sheet(
             _head(seat, session, width) + _questions(session, find, width) + steps,
             _ending(seat, session, width),
             sheet.draft_section(draft, width),
-            [] if writing else wrap([span(_arrival(session), DIM)], width, _INDENT),
+            []
+            if writing or seat.is_removed
+            else wrap([span(_arrival(session), DIM)], width, _INDENT),
         ]
     else:
         about = wrap([span(_ON_NEXT, DIM)], width, _INDENT)
@@ -144,12 +154,12 @@ def _head(seat: Seat, session: Session, width: int) -> list[Line]:
     ended = session.managed and session.managed.ended_at
     times = "once" if session.nudges == 1 else f"{session.nudges} times"
     facts = (
-        span(session.shown_status, style),
+        span(_status(seat, session), style),
         span(f"nudged {times}" if session.nudges else "", CAUTION),
         span("escalated" if session.escalated_at else "", BAD),
         span(one_line(place(session)), DIM),
         span(f"ended {age(ended)} ago" if ended else f"seen {age(session.last_seen_at)} ago", DIM),
-        span(f"{session.unread} queued" if session.unread else "", DIM),
+        span(f"{session.unread} queued" if _is_queued(seat, session) else "", DIM),
     )
     return [
         *sheet.marked(span(sign, style), [span(session.id, BOLD)], width),

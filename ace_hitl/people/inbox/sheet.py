@@ -65,6 +65,7 @@ def sheet(
     proposal: Proposal | None = None,
     accepted: str | None = None,
     outside_sandbox: bool = False,
+    steering: str = "",
 ) -> Sheet:
     """While `answering`, the form itself shows the choices, the inputs and the draft."""
     # Unless the asker gave a title, the whole question is the title.
@@ -74,6 +75,7 @@ def sheet(
     above = stacked(
         [
             _head(event, width),
+            caution(steering if event.open else None, width),
             *(caution(text, width) for text in describe.cautions(event)),
             [] if event.open else _receipt(event, proposal, width),
             [] if event.open else unsent,

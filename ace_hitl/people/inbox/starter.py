@@ -68,7 +68,7 @@ class Starter:
 
     def follow(self) -> None:
         desk = self._desk
-        for name, session in desk.roster.rows:
+        for name, session, _ in desk.roster.rows:
             origin = self._unlisted.pop(name, None)
             # The person asked for it, and has not gone elsewhere since.
             if origin == desk.roster.selected_id and not self._view.composer:

@@ -34,7 +34,9 @@ class Steering:
         """Withdraw the form if its session has ended. It stays open, to catch the typing."""
         composer, seat = self._view.composer, self._desk.roster.selected
         session = seat.session if composer and seat and composer.about == seat.id else None
-        if composer and session and (why := why_closed(session)):
+        if composer and session and seat and seat.is_removed:
+            composer.withdraw("This session has ended, and takes no messages. Your text is kept.")
+        elif composer and session and (why := why_closed(session)):
             way_on = session.cannot_restart or "Press esc, and then r to restart it."
             composer.withdraw(f"{why} Your text is kept. {way_on}")
 
@@ -120,7 +122,8 @@ class Steering:
         if not seat or seat.id in self._courier.busy:
             self._guard.expect_typing()
         elif seat.status == "cleared":
-            self._refuse("This session has been cleared. Press t to leave a task for the next.")
+            how = "ended" if seat.is_removed else "been cleared"
+            self._refuse(f"This session has {how}. Press t to leave a task for the next.")
         elif self._guard.surprised:
             self._refuse(TOO_SOON)
         else:

@@ -70,6 +70,8 @@ def of_thread(
     heard = len(to_asker) - (thread.unread or 0)
     states = {name: "delivered" if at < heard else "queued" for at, name in enumerate(to_asker)}
     remarks = [_in_thread(each, asker, states.get(each.id, ""), reader) for each in said]
+    if thread.status == "cancelled" and remarks and not remarks[-1].text:
+        remarks[-1] = remarks[-1]._replace(text="Cancelled the thread.")
     return _talk(title, remarks, f"ace-hitl thread show {thread.id}", latest)
 
 

@@ -207,7 +207,14 @@ class View(Screen[None], inherit_bindings=False):
             return sheet.outline(row, desk.trouble, draft, width)
         answering = self.composer is not None
         return sheet.sheet(
-            desk.event, draft, width, answering, desk.proposal, desk.accepted, desk.outside_sandbox
+            desk.event,
+            draft,
+            width,
+            answering,
+            desk.proposal,
+            desk.accepted,
+            desk.outside_sandbox,
+            desk.roster.steering_of(row.id),
         )
 
     def _page_sheet(self, width: int, height: int) -> Sheet:

@@ -55,6 +55,8 @@ export function textOf(subject, shown = []) {
   return [...new Set(typed)].join("\n").replace(/^\s*\n/, "").trimEnd();
 }
 
+export const subjects = () => [...drafts.keys()].filter(hasText);
+
 export const hasText = (subject) => textsOf(subject).length > 0;
 
 function rewrite(subject, change) {

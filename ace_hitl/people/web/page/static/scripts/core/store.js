@@ -28,6 +28,7 @@ export const hasLostAsker = (id) =>
   store.sessions.some(
     (each) => (each.gone || each.managed?.ended_at) && each.waiting_on.includes(id),
   );
+export const askerOf = (id) => store.sessions.find((each) => each.waiting_on.includes(id));
 const among = (ids) => (id) => ids.includes(id);
 
 export function take(name, value) {

@@ -335,6 +335,8 @@ export class Answering {
     // The message ends the wait that it is handed to.
     if (this.#wasAwaited || event.waiting || hasLastMessage(talk))
       say("Sent. The asker has it, and the question stays open.", "good");
+    else if (event.worktree_gone)
+      say("Kept, but the asker's worktree is gone, so it may never be read.", "caution");
     else if (event.thread_id) say("Sent. The question stays open.", "good");
     else say("Sent. The asker is not waiting, and gets it at its next wait.", "good");
   }

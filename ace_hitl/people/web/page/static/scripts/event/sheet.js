@@ -4,9 +4,10 @@ import { path } from "../core/api.js";
 import { isUnconfirmed } from "../core/delivery.js";
 import { h, own, wide } from "../core/dom.js";
 import { icon } from "../core/icons.js";
-import { hasLostAsker } from "../core/store.js";
+import { go } from "../core/router.js";
+import { askerOf, hasLostAsker } from "../core/store.js";
 import { time } from "../core/time.js";
-import { capital, machine, place, who } from "../core/words.js";
+import { capital, machine, place, several, who } from "../core/words.js";
 import { scrollToLatest } from "../parts/pane.js";
 import { prose } from "../parts/prose.js";
 import { conversation, hasLastMessage } from "../parts/talk.js";
@@ -61,6 +62,7 @@ export class EventSheet {
     );
     return [
       heading(data),
+      open && steering(askerOf(event.id)),
       event.problem && callout("caution", event.problem),
       !open && receipt(data.receipt),
       open && !wide.matches && latestReply(data),
@@ -108,6 +110,17 @@ export class EventSheet {
     const copy = button("Copy", () => this.#desk.copy(), { sign: "copy", key: "c" });
     return h("div.handed", h("div", h("p.dim", label), shown), copy);
   }
+}
+
+/** What its agent was told and has not acted on may change the answer. */
+function steering(session) {
+  if (!session?.paused && !session?.unread) return null;
+  const words = [
+    session.paused && "Its agent is paused.",
+    session.unread && `Its agent has ${several(session.unread, "message")} still queued.`,
+  ];
+  const open = () => go(path`/sessions/${session.id}`, { detour: true });
+  return callout("caution", words.filter(Boolean).join(" "), button("Open the session", open));
 }
 
 function presence(event, talk) {

@@ -72,10 +72,10 @@ export class Chat extends Detail {
   }
 
   /** It opens at the latest, and follows new messages only for someone who is at the end. */
-  drawChat(sections, { arrival, tone = "dim", obstacle }) {
+  drawChat(sections, { arrival, tone = "dim", obstacle, heading }) {
     const follows = this.#hasNews && isAtEnd();
     this.#hasNews = false;
-    drawSheet(this.troubleCallout, sections, this.#withdrawn());
+    drawSheet(heading, this.troubleCallout, sections, this.#withdrawn());
     const note =
       arrival && h(`p.arrival.${tone}`, icon(tone === "good" ? "done" : "clock"), arrival);
     const write = button(this.#placeholder, () => this.#write(), { key: "Enter" });

@@ -13,7 +13,7 @@ import { confirm } from "../parts/dialog.js";
 import { say } from "../parts/notices.js";
 import { drawBar, isAtEnd, scrollToEnd } from "../parts/pane.js";
 import { conversation } from "../parts/talk.js";
-import { button, callout, head, plain, section } from "../parts/widgets.js";
+import { button, callout, fact, head, plain, section } from "../parts/widgets.js";
 import { Chat } from "./chat.js";
 import {
   addressOfSession,
@@ -23,6 +23,7 @@ import {
   home,
   isInTrouble,
   markSeen,
+  noteStatus,
   progress,
   questions,
   sessionLink,
@@ -34,6 +35,7 @@ const WITHDRAWN = "Its open questions are withdrawn.";
 export class SessionDesk extends Chat {
   #steps = store.steps;
   #doing = null;
+  #wasKnown = drafts.hasText(draftOfSession(this.id));
 
   constructor(id, cause) {
     const send = (text, draft) => deliver(path`/api/v1/sessions/${id}/messages`, { text }, draft);
@@ -61,6 +63,8 @@ export class SessionDesk extends Chat {
 
   took(before) {
     super.took(before);
+    this.#wasKnown = true;
+    noteStatus(this.data.session);
     const [was, now] = [before, this.data].map((data) => data?.session);
     // Other buttons have come under the finger.
     if (before && (before.closed !== this.data.closed || was.paused !== now.paused))
@@ -71,6 +75,17 @@ export class SessionDesk extends Chat {
 
   withdraw(remark) {
     this.withdrawAt(path`/api/v1/sessions/${this.id}/messages/${remark.id}`, remark);
+  }
+
+  /** What was last read of a session that is no more would be untrue. Its draft stays in sight. */
+  refresh() {
+    const code = this.trouble?.code;
+    const isOver = code === "removed" || (code === "not_found" && this.#wasKnown);
+    if (this.isClosed || !isOver) return super.refresh();
+    this.data = null;
+    drawBar(home, "Session");
+    const obstacle = () => callout("caution", "This session has ended, and takes no messages.");
+    this.drawChat([], { obstacle, heading: head(this.id, fact("dim", "ended")) });
   }
 
   draw() {

@@ -2,6 +2,7 @@
 
 import { note, path } from "../core/api.js";
 import { h } from "../core/dom.js";
+import * as drafts from "../core/drafts.js";
 import { icon } from "../core/icons.js";
 import { changed, store } from "../core/store.js";
 import { time } from "../core/time.js";
@@ -16,6 +17,7 @@ const STATUSES = {
   paused: ["paused", "caution"],
   stalled: ["alert", "bad"],
   cleared: ["cross", "dim"],
+  ended: ["stopped", "dim"],
   starting: ["clock", "accent"],
   stopping: ["clock", "caution"],
   stopped: ["stopped", "dim"],
@@ -43,6 +45,8 @@ export function signOf(session) {
 }
 export const START_DRAFT = "new agent";
 export const draftOfSession = (id) => `session ${id}`;
+export const sessionsWithDraft = () =>
+  drafts.subjects().flatMap((subject) => /^session (.+)$/.exec(subject)?.[1] ?? []);
 export const stepsDone = ({ progress }) => progress.filter((step) => step.status === "done").length;
 
 // The stream tells of a mark only at its next listing.
@@ -54,6 +58,15 @@ export function markSeen(session) {
   seen.add(session.unseen_reply);
   const address = path`/api/v1/sessions/${session.id}/messages/${session.unseen_reply}/seen`;
   note(address).catch(() => {}); // It is then new again after a reload.
+  queueMicrotask(changed);
+}
+
+// A listing leaves out the cleared and the removed alike, so only their panes can tell.
+export const cleared = new Set();
+
+export function noteStatus({ id, status }) {
+  if (status !== "cleared") return cleared.delete(id);
+  cleared.add(id);
   queueMicrotask(changed);
 }
 

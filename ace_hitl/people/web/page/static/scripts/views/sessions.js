@@ -12,11 +12,13 @@ import { button, empty, tag } from "../parts/widgets.js";
 import { NextSessionDesk, SessionDesk } from "./session-desk.js";
 import {
   addressOfSession,
+  cleared,
   draftOfSession,
   hasEnded,
   hasNewReply,
   home,
   isInTrouble,
+  sessionsWithDraft,
   signOf,
   START_DRAFT,
   statusOf,
@@ -41,6 +43,11 @@ let selectedSession = null;
 
 const live = () => store.sessions.filter((session) => session.status !== "cleared");
 const troubled = (status) => live().filter((each) => each.status === status && isInTrouble(each));
+
+function unlisted(id) {
+  const last = selectedSession?.id === id ? selectedSession : { id, first_seen_at: "", progress: [] };
+  return { ...last, status: cleared.has(id) ? "cleared" : "ended", gone: false, unread: 0 };
+}
 
 function drawTools() {
   const label = ["Start an agent", drafts.hasText(START_DRAFT) && tag("draft", "accent")];
@@ -76,7 +83,7 @@ function row(session) {
       progress.length > 0 && tag(`${stepsDone(session)}/${progress.length}`),
       status !== "active" && tag(status, tone === "dim" ? "" : tone),
     ],
-    isOver: status === "cleared" || (hasEnded(session) && !isInTrouble(session)),
+    isOver: ["cleared", "ended"].includes(status) || (hasEnded(session) && !isInTrouble(session)),
   });
 }
 
@@ -97,13 +104,12 @@ export const sessions = {
     drawTools();
   },
 
-  /** One that has gone keeps its row while it is selected. */
+  /** One that has gone keeps its row while it is selected or has a draft. */
   rows(selected) {
-    const listed = live().find(({ id }) => id === selected);
-    selectedSession =
-      listed ??
-      (selectedSession?.id === selected ? { ...selectedSession, status: "cleared" } : null);
-    const rows = listed || !selectedSession ? live() : [...live(), selectedSession];
+    const rows = live();
+    selectedSession = [...rows, selectedSession].find((each) => each?.id === selected);
+    for (const id of [selectedSession?.id, ...sessionsWithDraft()])
+      if (id && rows.every((each) => each.id !== id)) rows.push(unlisted(id));
     return store.loaded
       ? [...rows.sort((one, other) => (one.first_seen_at < other.first_seen_at ? -1 : 1)), NEXT]
       : [];
