@@ -168,6 +168,14 @@ class Site:
         patch = self.store.attachment(stored.id, DIFF)
         return patch is not None and is_as_proposed(patch, stored.question.attachments)
 
+    def _changed_targets(self, stored: Stored) -> list[str]:
+        from ace_hitl.host.snapshots import differing
+
+        action, top = stored.question.action, stored.worktree
+        if not (self.has_files and action and top) or stored.worktree_gone:
+            return []
+        return differing(top, dict(action.targets))
+
     def _is_copy(self, event_id: str, record: Record) -> bool:
         """Rather than renamed. An early record has no inode, and a snapshot keeps the number."""
         if not self.has_files or not record.worktree or self.is_gone:
@@ -198,7 +206,10 @@ class Site:
             if is_there or not self.is_gone:
                 self._tend(restores, is_there)
             rules = self.workspace.rules._replace(
-                is_copy=self._is_copy, has_folder=self._has_folder, has_diff=self._has_diff
+                is_copy=self._is_copy,
+                has_folder=self._has_folder,
+                has_diff=self._has_diff,
+                changed_targets=self._changed_targets,
             )
             yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.proposals import path_violation
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB
 from ace_hitl.store.files import disk
@@ -46,6 +46,20 @@ def folders_of(path: str) -> list[str]:
 
 def read(top: str, paths: Iterable[str]) -> dict[str, File | None]:
     return {path: _read(top, path) for path in paths}
+
+
+def differing(top: str, hashes: Mapping[str, str | None]) -> list[str]:
+    """The paths that are known to have another hash now. None outside `top` is looked at."""
+    found = []
+    for path, expected in hashes.items():
+        try:
+            if ".." not in path.split("/") and hash_of(_read(top, path)) != expected:
+                found.append(path)
+        except HitlError:  # It is no longer a file that a proposal could change.
+            found.append(path)
+        except (OSError, ValueError):  # Its asker may be able to read what we cannot.
+            continue
+    return found
 
 
 def _read(top: str, path: str) -> File | None:

@@ -27,6 +27,7 @@ from ace_hitl.store.body import ATTACHMENTS, Body
 from ace_hitl.store.protocol import Stored
 
 WORKTREE_GONE = "its worktree is gone"
+_MOST_PATHS = 3
 
 
 class Rules(NamedTuple):
@@ -34,7 +35,8 @@ class Rules(NamedTuple):
     are those that its requester has `reported`. Without `hand_edits`, no Markdown settles an event
     that has a record. `approvers` are the project's. `aliases` are other names by which approvers
     may name the caller. `is_copy` judges an event that was asked in a folder of another name.
-    `has_diff` says whether a proposal's diff is still the one that was proposed."""
+    `has_diff` says whether a proposal's diff is still the one that was proposed, and
+    `changed_targets` which of its files on this machine are no longer as they were then."""
 
     answer_on_save: bool
     allow_self_answer: bool
@@ -49,6 +51,7 @@ class Rules(NamedTuple):
     is_copy: Callable[[str, Record], bool] = lambda *_: False
     has_folder: Callable[[str], bool] = lambda _: True
     has_diff: Callable[[Stored], bool] = lambda _: True
+    changed_targets: Callable[[Stored], list[str]] = lambda _: []
 
 
 def written_digest(stored: Stored) -> str:
@@ -91,8 +94,20 @@ def lasting_obstacle(stored: Stored, record: Record, rules: Rules) -> str | None
         return obstacle
     if stored.question.action and stored.question.action.targets and not rules.has_diff(stored):
         return "its diff has changed since it was asked, or is gone"
+    if obstacle := obstacle_to_applying(stored, record, rules):
+        return obstacle
     folder = record.effect.cwd if record.effect and not is_elsewhere(record.worktree) else None
     return f"its folder {folder} is gone" if folder and not rules.has_folder(folder) else None
+
+
+def obstacle_to_applying(stored: Stored, record: Record, rules: Rules) -> str | None:
+    is_proposal = stored.question.action and stored.question.action.targets
+    if not is_proposal or record.applying or record.consumed or is_elsewhere(record.worktree):
+        return None
+    if not (paths := rules.changed_targets(stored)):
+        return None
+    more = f" and {len(paths) - _MOST_PATHS} more" if len(paths) > _MOST_PATHS else ""
+    return f"{', '.join(paths[:_MOST_PATHS])}{more} changed since it was proposed"
 
 
 def _resumes(stored: Stored) -> bool:

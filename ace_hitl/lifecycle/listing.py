@@ -4,7 +4,12 @@ from ace_hitl.lifecycle import masking, proofs, secrets
 from ace_hitl.lifecycle.approvals import with_can_amend
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
-from ace_hitl.lifecycle.judging import changes_since_ask, lasting_obstacle, obstacle_for
+from ace_hitl.lifecycle.judging import (
+    changes_since_ask,
+    lasting_obstacle,
+    obstacle_for,
+    obstacle_to_applying,
+)
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import cannot_approve, effect_of, summary, view
 from ace_hitl.model.changes import problem_of
@@ -34,6 +39,8 @@ def inspected(
         event = with_changed_files(lifecycle, event)
     if event.effect and event.effect.state in ("declared", "due"):
         event = event._replace(left_to_asker=proofs.is_left_to_asker(lifecycle, stored, record))
+    if event.outcome == "approved" and not event.lapsed:
+        event = event._replace(cannot_apply=obstacle_to_applying(stored, record, lifecycle.rules))
     if not event.open:
         problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
         return with_can_amend(

@@ -167,6 +167,7 @@ def masked_event(event: Event) -> Event:
         note=_optional(event.note),
         cancel_reason=_optional(event.cancel_reason),
         problem=_optional(event.problem),
+        cannot_apply=_optional(event.cannot_apply),
         cannot_approve=_optional(event.cannot_approve),
     )
 

@@ -282,7 +282,8 @@ class Event(NamedTuple):
     With `changes`, an open event's `problem` says the same in one sentence, unless it has another.
     An effect that is `left_to_asker` runs in that one's own wait, and so inside any sandbox.
     Like `changes`, a proposal's `changed_files` are not in a listing. Nor are `cannot_approve`,
-    which says why only a no can answer it, and `cannot_answer`, why this caller can give none.
+    which says why only a no can answer it, `cannot_answer`, why this caller can give none, and
+    `cannot_apply`, which files of an approved proposal have changed.
     `can_amend` says that its answer can still be replaced, and from `show`, by this caller.
     """
 
@@ -352,6 +353,7 @@ class Event(NamedTuple):
     cannot_approve: str | None = None
     cannot_answer: str | None = None
     can_amend: bool = False
+    cannot_apply: str | None = None
 
     @property
     def open(self) -> bool:

@@ -36,6 +36,8 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
     if event.thread:  # Nobody collects its result.
         return [_answer(event)._replace(words=event.thread.status.capitalize())]
     taken = _application(event, applied) if applied and not event.declined else _collection(event)
+    if event.cannot_apply:
+        taken = Step("failed", "Cannot be applied", f"· {event.cannot_apply}")
     if event.lapsed:
         taken = Step("declined", "Lapsed", "· nobody used this approval in time", event.lapses_at)
     accepted = event.accepted_changes.lines if event.accepted_changes else ()

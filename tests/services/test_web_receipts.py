@@ -1,6 +1,7 @@
 """What the page offers once an event is settled."""
 
 from page_support import browser, expect, needs_chromium, web  # noqa: F401
+from proposal_support import FIFTH, LINES
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
@@ -43,3 +44,19 @@ def test_the_footer_names_no_send_key_when_nothing_can_be_sent(web, hitl):
 
     expect(inbox.dock).to_contain_text("nothing can be sent")
     expect(hint).not_to_contain_text("Ctrl+Enter")
+
+
+def test_a_proposal_whose_file_has_changed_says_so_before_and_after_its_approval(web, main, hitl):
+    why = "a.txt changed since it was proposed"
+    (target := main.path / "a.txt").write_text(LINES)
+    event = hitl.propose(FIFTH)
+    target.write_text(f"{LINES}x\n")
+    inbox = web.open()
+    expect(inbox.dock).to_contain_text(why)
+    expect(inbox.button("Approve")).to_have_count(0)
+
+    target.write_text(LINES)
+    hitl.answer(event.id, "approve")
+    target.write_text(f"{LINES}x\n")
+    inbox.page.reload()
+    expect(inbox.receipt).to_contain_text(f"Cannot be applied · {why}")

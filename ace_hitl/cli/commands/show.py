@@ -93,10 +93,10 @@ def _change(console: Console, hitl: "Hitl", event: Event) -> tuple[dict[str, obj
     """What a proposal adds to the JSON, and to the text."""
     from ace_hitl.model.diffs import as_text
 
-    state = hitl.apply_state(event.id)
+    state, why = hitl.apply_state(event.id), visible(event.cannot_apply or "")
     receipt = {
         "applied": "yes",
-        "not_applied": "no",
+        "not_applied": f"no, and it cannot be: {why}" if why else "no",
         "unfinished": f"an apply has begun and not ended; to end it: ace-hitl apply {event.id}",
     }[state]
     try:
