@@ -29,6 +29,11 @@ _CHANGES = _BY_DESCRIPTOR | _BY_NAME
 _TRACED = ",".join(f"?{name}" for name in sorted(_CHANGES | OPENS | {"execve"}))
 
 _WITH_RUNNER = "import sys; sys.executable = sys.argv.pop(1); from ace_hitl.cli import main; main()"
+# Events are backed up in the order of their ids, so a new one must have the same id in each run.
+_SEEDED = (
+    "import os, random; os.urandom = random.Random(0).randbytes; "
+    "from ace_hitl.cli import main; main()"
+)
 
 
 class Call(NamedTuple):
@@ -90,7 +95,9 @@ def trace(tree, source, arguments, stdin="", *, process="all", inject=None):
     strace += ["-e", f"inject={inject}"] if inject else ["-f"]
     strace += [] if process == "all" else ["-b", "execve"]
     program = [*strace, COMMAND]
-    if process == "runner":
+    if process == "command":
+        program = [*strace, sys.executable, "-c", _SEEDED]
+    elif process == "runner":
         python = f'{shlex.quote(sys.executable)} "$@"'
         body = f"[ -s {log} ] && exec {python}\nexec {shlex.join(strace)} {python}"
         program = [sys.executable, "-c", _WITH_RUNNER, script(log.with_name("python"), body)]
