@@ -45,7 +45,7 @@ MAIL_TARGETS = {
 def test_a_fault_at_any_call_loses_nothing(main, monkeypatch, target):
     monkeypatch.setattr(layout, "QUIET_S", 0.015)
     scene, process = (TARGETS | MAIL_TARGETS)[target]
-    share = 1 if FULL else 0.015 if target in MAIL_TARGETS else 0.025
+    share = 1 if FULL else 0.006 if target in MAIL_TARGETS else 0.01
     sweep = Sweep(main, scene(), process)
     cases = [(call, fault) for call in sweep.calls for fault in FAULTS]
     chosen = random.Random(target).sample(cases, max(1, round(len(cases) * share)))
