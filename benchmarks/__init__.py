@@ -1,1 +1,1 @@
-"""Measures ace-hitl against its speed targets. The method is in docs/speed.md."""
+"""Measures ace-hitl against its speed targets. The method is in docs/contributing/speed.md."""

@@ -1,4 +1,4 @@
-"""A question as a document, and back. The keys are those in docs/file-format.md."""
+"""A question as a document, and back. The keys are those in docs/reference/storage.md."""
 
 from collections.abc import Container
 from datetime import datetime

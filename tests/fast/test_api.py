@@ -15,7 +15,7 @@ from support import PROJECT
 
 
 def test_each_public_name_imports_and_is_documented():
-    manual = (PROJECT / "docs/python-api.md").read_text()
+    manual = (PROJECT / "docs/reference/python-api.md").read_text()
     doors = (Hitl, ace_hitl.Threads, ace_hitl.Sessions, ace_hitl.Policy)
     methods = [name for door in doors for name in dir(door) if not name.startswith("_")]
     for name in (*ace_hitl.__all__, *methods):
@@ -24,7 +24,7 @@ def test_each_public_name_imports_and_is_documented():
 
 
 def test_each_field_of_an_event_is_in_its_json_and_documented(main):
-    manual = (PROJECT / "docs/commands.md").read_text()
+    manual = (PROJECT / "docs/reference/commands.md").read_text()
     assert tuple(main.create()) == ace_hitl.Event._fields
     assert [name for name in ace_hitl.Event._fields if f"`{name}`" not in manual] == []
 

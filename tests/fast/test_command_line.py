@@ -21,7 +21,7 @@ def test_help_is_grouped_and_each_command_has_help_and_a_place_in_the_manual(mai
     overview = main.run().out
     assert overview == main.run("help").out == main.run("--help").out
     assert re.search(r"(?s)For agents:.*ask.*For people:.*update.*Examples:", overview)
-    manual = (PROJECT / "docs/commands.md").read_text()
+    manual = (PROJECT / "docs/reference/commands.md").read_text()
     names = command_names(main)
     assert names == app.list_commands(None)
     for name in names:
@@ -30,7 +30,7 @@ def test_help_is_grouped_and_each_command_has_help_and_a_place_in_the_manual(mai
         for word in (name, *re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", text)):
             assert re.search(rf"[` ]{word}\b", manual), (name, word)
     for family in ("thread", "session"):
-        manual = "".join(page.read_text() for page in PROJECT.glob(f"docs/*{family}s.md"))
+        manual = "".join(page.read_text() for page in PROJECT.glob(f"docs/reference/*{family}s.md"))
         for name, member in app.get_command(None, family).commands.items():
             options = {word for param in member.params for word in param.opts if word[:2] == "--"}
             missing = {word for word in (name, *options) if not re.search(rf"[` ]{word}\b", manual)}

@@ -144,7 +144,7 @@ def test_ids_that_an_event_cannot_have_are_renamed_and_reported_as_written(main)
 
 
 def test_the_manual_has_every_option(main):
-    manual = (PROJECT / "docs/drills.md").read_text()
+    manual = (PROJECT / "docs/reference/drills.md").read_text()
     lines = main.run("drill", "run", "--help").out.splitlines()
     options = [line.split()[0] for line in lines if line.startswith("  --")]
     assert len(options) > 8

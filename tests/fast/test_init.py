@@ -69,7 +69,7 @@ def test_each_ask_in_the_workflow_and_the_skill_works(main):
 def test_the_examples_in_the_manual_work(main, bin_dir, page):
     (bin_dir / "ace-hitl").symlink_to(COMMAND)
     script(bin_dir / "jq", f"{sys.executable} -c 'import json; print(json.loads(input())[\"id\"])'")
-    code = blocks(f"docs/{page}.md", "sh")[-1]
+    code = blocks(f"docs/reference/{page}.md", "sh")[-1]
     done = subprocess.run(["bash", "-ec", code], cwd=main.path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -87,7 +87,7 @@ def test_the_quick_start_in_the_readme_works(main, bin_dir):
 
 
 def test_the_python_example_in_the_docs_works(main):
-    code = blocks("docs/python-api.md", "python")[0]
+    code = blocks("docs/reference/python-api.md", "python")[0]
     done = subprocess.run([sys.executable, "-c", code], cwd=main.path, capture_output=True)
     assert (done.stdout, done.stderr) == (b"approved succeeded\n", b"")
 

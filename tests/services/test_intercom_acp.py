@@ -2,7 +2,7 @@
 
 The operator starts the scripted agent from Slack, and it calls the tools that it was handed.
 One session in the workspace `shop` serves most scenarios. Those that end a session start their own
-in the workspace `docs`. docs/from-intercom.md says where we do otherwise.
+in the workspace `docs`. docs/reference/from-intercom.md says where we do otherwise.
 """
 
 import json

@@ -1,7 +1,7 @@
 """agent-intercom's 28 MCP scenarios, by their numbers: `pytest -k mcp_07`.
 
 The agent is an MCP client of `ace-hitl mcp --tools intercom`, and the operator is in Slack.
-docs/from-intercom.md says where we do otherwise.
+docs/reference/from-intercom.md says where we do otherwise.
 """
 
 import json

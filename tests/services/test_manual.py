@@ -5,7 +5,8 @@ import re
 from support import PROJECT
 
 README = PROJECT / "README.md"
-PAGES = sorted(PROJECT.glob("docs/*.md"))
+CONTENTS = PROJECT / "docs/README.md"
+PAGES = sorted(PROJECT.glob("docs/**/*.md"))
 
 
 def prose(page):
@@ -25,14 +26,14 @@ def links(page):
 
 def test_each_link_leads_to_a_file_and_a_heading():
     dead = [
-        f"{page.name}: {target.name}#{anchor}"
-        for page in (README, *PAGES)
+        f"{page.relative_to(PROJECT)}: {target.name}#{anchor}"
+        for page in (README, PROJECT / "CHANGELOG.md", *PAGES)
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert dead == []
 
 
-def test_the_readme_leads_to_each_page():
-    assert PAGES
-    assert set(PAGES) <= {target for target, _ in links(README)}
+def test_the_readme_leads_to_the_contents_and_those_to_each_page():
+    assert CONTENTS in {target for target, _ in links(README)}
+    assert set(PAGES) - {target for target, _ in links(CONTENTS)} == {CONTENTS}

@@ -93,7 +93,7 @@ def give(folder, name):
 
 
 def share(store, name, rights):
-    """As docs/file-format.md says, with that user's group."""
+    """As docs/reference/storage.md says, with that user's group."""
     group = str(pwd.getpwnam(name).pw_gid)
     for line in (["chgrp", "-R", group], ["chmod", "-R", f"g+{rights}"], ["chmod", "g+s"]):
         subprocess.run([shutil.which(line[0], path=os.defpath), *line[1:], store], check=True)
