@@ -13,8 +13,8 @@ from pathlib import Path
 import yaml
 
 from ace_hitl import Hitl, HitlError
-from ace_hitl.host.trust import survey
-from ace_hitl.host.worktrees import checkout_of
+from ace_hitl.policy.trust import survey
+from ace_hitl.system.worktrees import checkout_of
 
 PROJECT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("ace-hitl"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ace_hitl.host.remote.connection import Endpoint
+from ace_hitl.workspace.connection import Endpoint
 
 
 @pytest.fixture

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import note_ending
-from ace_hitl.host.site import Site
-from ace_hitl.host.verbs import verb
 from ace_hitl.model.errors import (
     ConflictError,
     HitlError,
@@ -20,6 +18,8 @@ from ace_hitl.model.values import (
     Event,
     Resumption,
 )
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
     from ace_hitl.lifecycle.answering import Reply
@@ -115,7 +115,7 @@ class Answering(Base):
 
     def edit(self, ref: str, *, amend: bool = False, scope: str | None = None) -> Event:
         """Open a copy of the event in `$VISUAL` or `$EDITOR`, and send its answer on exit."""
-        from ace_hitl.host.editor import edit
+        from ace_hitl.events.editor import edit
 
         original = self._original(ref, amend, scope)
 
@@ -128,7 +128,7 @@ class Answering(Base):
 
     @verb("edit", "operator")
     def _original(self, ref: str, amend: bool, scope: str | None) -> "Original":
-        from ace_hitl.host.editor import original_of
+        from ace_hitl.events.editor import original_of
         from ace_hitl.lifecycle.listing import show
         from ace_hitl.model.transitions import require
 
@@ -142,7 +142,7 @@ class Answering(Base):
         self, ref: str, *, scope: str | None = None, on_run: Callable[[str], None] | None = None
     ) -> Resumption:
         """Hand the answer to an agent that is not waiting, once. `on_run` hears each command."""
-        from ace_hitl.host.resume import resume
+        from ace_hitl.events.resume import resume
 
         self._require_resuming()
         return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
@@ -158,7 +158,7 @@ class Answering(Base):
     @verb("acknowledge", "operator")
     def acknowledge(self, ref: str, *, scope: str | None = None) -> str:
         """Take an escalated effect, a lost event or a stalled session out of `duty`, by id."""
-        from ace_hitl.host.history import acknowledge_lost
+        from ace_hitl.events.history import acknowledge_lost
         from ace_hitl.lifecycle.effects import acknowledge
 
         try:
@@ -187,7 +187,7 @@ def _update(
     move_to: str | None,
     detach: bool = False,
 ) -> Event:
-    from ace_hitl.host.answering import update
+    from ace_hitl.events.answering import update
 
     try:
         event, answered, _ = update(site, event_id, edits, reply, move_to, detach)
@@ -204,7 +204,7 @@ def _update(
     if answered:
         _tell_its_thread(site, event)
     if answered and event.request:
-        from ace_hitl.providers.relay import nudge
+        from ace_hitl.events.relay import nudge
 
         nudge(site, event)
     return event

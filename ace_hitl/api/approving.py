@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.values import Action, Event, Question, Request
+from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
@@ -25,7 +25,7 @@ class Approving(Base):
     ) -> "Verdict":
         """Where policy does not decide, this asks a person, and the verdict has the `event` to
         wait for. It needs no pane."""
-        from ace_hitl.host.policy import decide
+        from ace_hitl.policy.deciding import decide
 
         if action.targets:
             raise InvalidInputError("Only `propose` makes an action with targets.")
@@ -59,10 +59,11 @@ def ask_leave(
     files: Mapping[str, bytes] | None = None,
 ) -> Event:
     """An event that policy has decided is answered from the start, so no person is alerted."""
-    from ace_hitl.host.attachments import described
-    from ace_hitl.host.drafting import checked_key, deadline, draft
+    from ace_hitl.events import relay
+    from ace_hitl.events.attachments import described
+    from ace_hitl.events.drafting import checked_key, deadline, draft
     from ace_hitl.model.verdicts import priority_of, title_of
-    from ace_hitl.providers import registry, relay
+    from ace_hitl.providers import registry
 
     title = title or title_of(action)
     question = Question(

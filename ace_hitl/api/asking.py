@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ace_hitl.api.base import Base, several
 from ace_hitl.api.contact import in_contact, note_ending
-from ace_hitl.host.verbs import verb
 from ace_hitl.model.endings import is_mere_answer
 from ace_hitl.model.errors import DeclinedError
 from ace_hitl.model.folders import NEXT
@@ -24,9 +23,10 @@ from ace_hitl.model.values import (
     Question,
     Request,
 )
+from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
-    from ace_hitl.host.waiting import OnMessages
+    from ace_hitl.events.waiting import OnMessages
     from ace_hitl.lifecycle.waits import Claim
     from ace_hitl.model.threads import ThreadMessage
 
@@ -49,13 +49,13 @@ class Asking(Base):
         priority: str = "normal",
     ) -> Event:
         """Make an event that takes a free-text answer, with no provider."""
-        from ace_hitl.host.adding import add
+        from ace_hitl.events.adding import add
 
         workspace = self._workspace
         given = {"assignment": assignment, "step": step, "step_name": step_name}
         labels = [(key, value) for key, value in given.items() if value]
         if assignment:
-            from ace_hitl.host.assignment import requester_labels
+            from ace_hitl.events.assignment import requester_labels
 
             with workspace.home.as_owner():
                 labels += requester_labels(
@@ -107,8 +107,9 @@ class Asking(Base):
         Without `needs_pane`, a provider that finds no pane gives way to `auto`. With `approvers`,
         only those may answer.
         """
-        from ace_hitl.host.drafting import checked_key, deadline, draft
-        from ace_hitl.providers import registry, relay
+        from ace_hitl.events import relay
+        from ace_hitl.events.drafting import checked_key, deadline, draft
+        from ace_hitl.providers import registry
 
         workspace = self._workspace
         offered = tuple(c if isinstance(c, Choice) else Choice(c) for c in several(choices))
@@ -141,12 +142,12 @@ class Asking(Base):
         request = Request(name, ref, checked_key(key), *labels)
         files: dict[str, bytes] = {}
         if paths := [os.path.join(workspace.directory, path) for path in several(attachments)]:
-            from ace_hitl.host.attachments import described, read_all
+            from ace_hitl.events.attachments import described, read_all
 
             files = read_all(paths)
             asked = asked._replace(attachments=described(files))
         if asked.effect:
-            from ace_hitl.host.drafting import bound
+            from ace_hitl.events.drafting import bound
 
             asked = bound(workspace, asked, paths)
         return relay.ask(workspace, name, chosen, asked._replace(request=request), files)
@@ -208,14 +209,14 @@ class Asking(Base):
 
         The next `consume` gets it, in what is left of its ten minutes.
         """
-        from ace_hitl.host.errands import give_back
+        from ace_hitl.effects.requester_steps import give_back
 
         give_back(self._workspace, event)
 
     def _wait(
         self, ref: str, scope: str | None, claim: "Claim", any_answer: bool, **how: Any
     ) -> Event:
-        from ace_hitl.host.naps import finish
+        from ace_hitl.workspace.waits import finish
 
         def send(changed_pins: tuple[str, ...] | None) -> Event:
             return finish(self._waiting(ref, scope, claim, changed_pins=changed_pins, **how))
@@ -223,7 +224,7 @@ class Asking(Base):
         try:
             if not self._workspace.server:
                 return send(None)
-            from ace_hitl.host.remote.waiting import wait
+            from ace_hitl.events.remote_waiting import wait
 
             return wait(self._workspace, ref, send, how["timeout"], takes=claim == "take")
         except DeclinedError as ending:
@@ -245,7 +246,7 @@ class Asking(Base):
         changed_pins: tuple[str, ...] | None = None,
     ) -> "Generator[Any, None, Event]":
         """A client gives `changed_pins` once it has run any errand."""
-        from ace_hitl.host.waiting import Wait, guarding_secret, waiting
+        from ace_hitl.events.waiting import Wait, guarding_secret, waiting
 
         workspace = self._workspace
         errands = workspace.origin is not None and changed_pins is None

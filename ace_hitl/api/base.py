@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar, cast
 
-from ace_hitl.host.verbs import verb
-from ace_hitl.host.workspace import Workspace, agent_session
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace, agent_session
 
 _T = TypeVar("_T")
 
@@ -25,7 +25,7 @@ class Base:
         session, warn = (session or agent_session() or "").strip() or None, on_warning or _logger()
         self._workspace = Workspace(_existing(directory), face, session, warn, on_progress)
         if not session and os.environ.get("GEMINI_CLI"):  # It names its session only to hooks.
-            from ace_hitl.host.sessions import hosting
+            from ace_hitl.sessions.finding import hosting
 
             self._workspace.session = hosting(self._workspace)
 
@@ -55,7 +55,7 @@ class Base:
     def _user_name(self) -> str:
         """The name that the caller's steps carry. With a server, this asks it."""
         if server := self._workspace.server:
-            from ace_hitl.host.introduction import introduce
+            from ace_hitl.doctor.introduction import introduce
 
             return introduce(self._workspace, server.url).name
         return self._workspace.user
@@ -64,7 +64,7 @@ class Base:
         """Within the block, a call that reached the server before changes nothing more."""
         if not (operation and self._workspace.server):
             return nullcontext()
-        from ace_hitl.host.remote.client import as_operation
+        from ace_hitl.workspace.client import as_operation
 
         return as_operation(operation)
 
@@ -72,7 +72,7 @@ class Base:
         """In place of `ACE_HITL_RETRY_FOR`, for this thread's calls within the block."""
         if not self._workspace.server:
             return nullcontext()
-        from ace_hitl.host.remote.client import Terms, under
+        from ace_hitl.workspace.client import Terms, under
 
         return under(Terms(patience_s=max(seconds, 0.001)))
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
 from ace_hitl.model.values import Event
+from ace_hitl.workspace.workspace import Workspace
 
 
 @contextmanager
@@ -13,7 +13,7 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
     """For a session that is already known. One that `waits` is not silent meanwhile."""
     with ExitStack() as stack:
         if waits and workspace.session:
-            from ace_hitl.host.contact import attending, note, note_other_waits
+            from ace_hitl.sessions.heartbeat import attending, note, note_other_waits
 
             note(workspace, quiet=True)
             stack.callback(note_other_waits, workspace)
@@ -26,7 +26,7 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
             raise
         finally:
             if workspace.session:
-                from ace_hitl.host.contact import note
+                from ace_hitl.sessions.heartbeat import note
 
                 note(workspace, ends_wait=waits)
 
@@ -34,6 +34,6 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
 def note_ending(workspace: Workspace, event: Event | None) -> None:
     """A receipt would not do: anyone's wait in the asker's worktree leaves one."""
     if event and event.session and workspace.session:
-        from ace_hitl.host.contact import note_heard
+        from ace_hitl.sessions.heartbeat import note_heard
 
         note_heard(workspace, event.id)

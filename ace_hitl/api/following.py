@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.approving import placed
-from ace_hitl.host.workspace import Workspace
-from ace_hitl.host.worktrees import ancestors, checkout_of, moved_to
 from ace_hitl.model.values import Action
+from ace_hitl.system.worktrees import ancestors, checkout_of, moved_to
+from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
@@ -43,7 +43,7 @@ def denial_without_settings(
     start: str, cwd: str, face: str, session: str, action: Action
 ) -> "Verdict | None":
     """Deny rules hold even where broken settings let no `Hitl` be made."""
-    from ace_hitl.host.policy import denial
+    from ace_hitl.policy.deciding import denial
 
     folder, earlier = _folders(start, cwd)
     workspace = _for_policy(folder, face, session)
@@ -57,7 +57,7 @@ def _for_policy(folder: str, face: str, session: str | None) -> Workspace:
 
 def host_process_id() -> str:
     """Of the agent that runs this hook. Empty if it cannot be told."""
-    from ace_hitl.host.processes import own_host
+    from ace_hitl.system.processes import own_host
 
     return (own_host() or "").partition("@")[0]
 

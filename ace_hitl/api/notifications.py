@@ -4,16 +4,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.answering import Answering
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
+from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ace_hitl.host.alerts.links import Decision
-    from ace_hitl.host.alerts.notices import Send
-    from ace_hitl.host.team import Team
+    from ace_hitl.alerts.links import Decision
+    from ace_hitl.alerts.notices import Send
     from ace_hitl.model.alerts import Trial
+    from ace_hitl.workspace.team_database import Team
 
 _FACE = "notification"
 _PRESSER = "signed link"
@@ -27,7 +27,7 @@ class Notifications:
     def tend(self) -> None:
         """Have what is due sent: reminders, escalations, and what an asker could not send. A
         running face calls this every few seconds. Another process does the sending."""
-        from ace_hitl.host.alerts.outlook import tend
+        from ace_hitl.alerts.outlook import tend
 
         # A client leaves this to its server, and a team's server to the one that leads.
         if self._workspace.home.has_files and not self._workspace.server:
@@ -35,15 +35,15 @@ class Notifications:
 
     def test(self, send: "Send") -> "list[Trial]":
         """Have `send` take a test message to each target, whatever the mode."""
-        from ace_hitl.host.alerts.checkup import test
+        from ace_hitl.alerts.checkup import test
 
         return test(self._workspace, send)
 
     def act(self, link: str) -> Event:
         """Give the answer that a button's signed link stands for. `link` is the last part of its
         address. Returns once any effect has started; a second press changes nothing."""
-        from ace_hitl.host.alerts.desk import Desk
-        from ace_hitl.host.alerts.links import verify
+        from ace_hitl.alerts.desk import Desk
+        from ace_hitl.alerts.links import verify
 
         workspace = self._workspace
         decision = verify(Desk(workspace), link)
@@ -55,13 +55,13 @@ class Notifications:
 def verified(local: Workspace, team: "Team | None", link: str) -> Callable[[], Event]:
     """For a server: the press of a link whose signature holds."""
     if not team:
-        from ace_hitl.host.alerts import links
-        from ace_hitl.host.alerts.desk import Desk
+        from ace_hitl.alerts import links
+        from ace_hitl.alerts.desk import Desk
 
         decision = links.verify(Desk(local), link)
         return lambda: _press(Workspace(local.directory, _FACE, None, local.warn), decision)
-    from ace_hitl.host.team.acting import acting_in
-    from ace_hitl.host.team.office import verify
+    from ace_hitl.alerts.team_backend import verify
+    from ace_hitl.workspace.acting import acting_in
 
     decision, project = verify(team, link)
     return lambda: _press(acting_in(team, project, _PRESSER, _FACE, local.warn), decision)

@@ -3,13 +3,14 @@
 import os
 
 from ace_hitl.api.approving import placed
-from ace_hitl.host.policy import decide, files
-from ace_hitl.host.site import Site
-from ace_hitl.host.verbs import verb
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import Verdict
+from ace_hitl.policy import files
+from ace_hitl.policy.deciding import decide
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
 
 
 class Policy:
@@ -31,7 +32,7 @@ class Policy:
     @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:
         """The rule that `save` would add, if there is one, in words for a person."""
-        from ace_hitl.host.policy.saving import offer
+        from ace_hitl.policy.saving import offer
 
         if self._workspace.role not in (None, "admin"):
             return None
@@ -47,7 +48,7 @@ class Policy:
         The rule goes into the main checkout's file, or with `user` into the user's. On a team
         it goes into the project's policy, and needs an admin's token.
         """
-        from ace_hitl.host.policy.saving import save
+        from ace_hitl.policy.saving import save
 
         return save(*self._find(ref, scope), prefix, user=user)
 
@@ -62,7 +63,7 @@ class Policy:
 
         The default is the main checkout's `.intercom/settings.json`.
         """
-        from ace_hitl.host.policy.intercom import carry_over
+        from ace_hitl.policy.intercom import carry_over
 
         named = None if path is None else os.fspath(path)
         return carry_over(self._workspace, named, user=user, dry_run=dry_run)

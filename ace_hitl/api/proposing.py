@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ace_hitl.api.approving import ask_leave, placed
 from ace_hitl.api.contact import in_contact, note_ending
 from ace_hitl.api.reading import Reading
-from ace_hitl.host.verbs import verb
 from ace_hitl.model.values import Action, Event, Target
+from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
     from ace_hitl.model.proposals import Applied, ApplyState
@@ -31,14 +31,14 @@ class Proposing(Reading):
         Where policy decides, the event is answered from the start. With `path`, the diff is for
         that one file and may be loosely written, or be the whole text of a new file.
         """
-        from ace_hitl.host.originals import originals
-        from ace_hitl.host.policy import doubt_of
-        from ace_hitl.host.proposing import draft
-        from ace_hitl.host.snapshots import hash_of
         from ace_hitl.model.patches import changed_files, deletions
         from ace_hitl.model.proposals import DIFF
         from ace_hitl.model.verdicts import title_of
+        from ace_hitl.policy.deciding import doubt_of
+        from ace_hitl.proposals.originals import originals
+        from ace_hitl.proposals.proposing import draft
         from ace_hitl.store.files.disk import explained
+        from ace_hitl.system.snapshots import hash_of
 
         workspace, top = self._workspace, self.worktree
         with workspace.home.as_owner(), explained(top):
@@ -53,7 +53,7 @@ class Proposing(Reading):
         ask = partial(ask_leave, workspace, action, doubt, title, body, key, expires, files)
         if not workspace.server:
             return ask()._replace(changed_files=changed)
-        from ace_hitl.host.apply_records import ClientsRecords
+        from ace_hitl.proposals.apply_records import ClientsRecords
         from ace_hitl.store.files.names import REMOTE
 
         with workspace.home.as_owner():
@@ -69,7 +69,7 @@ class Proposing(Reading):
         It does not wait for an answer. `force` accepts files that have changed since the proposal,
         if the diff still applies to them.
         """
-        from ace_hitl.host.applying import apply, apply_as_client
+        from ace_hitl.proposals.applying import apply, apply_as_client
 
         if self._workspace.server:
             return apply_as_client(self._workspace, self.show(ref, scope=scope).id, force=force)

@@ -9,8 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.api.base import Base, several
-from ace_hitl.host.changes import one_look
-from ace_hitl.host.verbs import verb
+from ace_hitl.effects.changes import one_look
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT, folder_named
 from ace_hitl.model.ids import hex_of
@@ -22,6 +21,7 @@ from ace_hitl.model.values import (
     LogEntry,
     Summary,
 )
+from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import Session
@@ -165,7 +165,7 @@ class Reading(Base):
     @verb("duty", "agent")
     def duty(self, *, scope: str | None = None, with_changes: bool = True) -> Duty:
         """All that needs a person."""
-        from ace_hitl.host.history import lost
+        from ace_hitl.events.history import lost
 
         live = self._live(scope, with_changes)
         return Duty(
@@ -178,7 +178,7 @@ class Reading(Base):
     def _stalled(self, scope: str | None) -> "builtins.list[Session]":
         if not any(self._workspace.visit(scope, lambda site, _: [site.store.has_sessions()])):
             return []
-        from ace_hitl.host.sessions import stalled
+        from ace_hitl.sessions.finding import stalled
 
         return [session for _, session in stalled(self._workspace, scope)]
 
@@ -223,13 +223,13 @@ class Reading(Base):
     ) -> builtins.list[LogEntry]:
         """The audit log of the whole repository, or of one event, even a removed one. Oldest
         first; `limit` keeps the latest so many."""
-        from ace_hitl.host.history import entries, zoned
+        from ace_hitl.events.history import entries, zoned
 
         return entries(self._workspace, ref, zoned(since), limit)
 
     def iter_log(self, *, since: datetime | None = None) -> Iterator[LogEntry]:
         """As `log`, in constant memory. A step that was logged over 1,000 steps late comes late."""
-        from ace_hitl.host.history import stream
+        from ace_hitl.events.history import stream
 
         return stream(self._workspace, since)
 

@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from ace_hitl.api import Hitl
-from ace_hitl.host import transfer
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.bundles import Copied
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 from ace_hitl.store.files import disk
+from ace_hitl.transfer import copying
+from ace_hitl.workspace.workspace import Workspace
 
 
 class Remote(NamedTuple):
@@ -31,18 +31,18 @@ def import_files(
     if not any(os.path.lexists(site.root) for site in local.sites("all")):
         raise NotFoundError(f"There is nothing to import: {local.home.root} does not exist.")
     with _reached(hitl, remote, makes=True) as far:
-        return transfer.send(local, far, requester)
+        return copying.send(local, far, requester)
 
 
 def export_files(hitl: Hitl, directory: str | None, remote: Remote) -> tuple[Copied, str]:
     """Also gives the store, which in a repository lies at its top."""
     with _reached(hitl, remote, makes=False) as far:
-        extent = transfer.extent_of(far)
+        extent = copying.extent_of(far)
         if directory:
             with disk.explained(directory):
                 disk.make_path(os.path.abspath(directory))
         local = _files(hitl, directory)
-        return transfer.fetch(local, far, extent), local.home.root
+        return copying.fetch(local, far, extent), local.home.root
 
 
 def _files(hitl: Hitl, directory: str | None) -> Workspace:
@@ -66,7 +66,7 @@ def _reached(hitl: Hitl, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
             raise InvalidInputError("--project needs --database. A token names its own project.")
         yield own
         return
-    from ace_hitl.host.team import Team
+    from ace_hitl.workspace.team_database import Team
 
     name = checked_team_name(remote.project or DEFAULT_PROJECT, "project")
     team = Team(remote.database, own)

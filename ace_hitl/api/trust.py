@@ -1,8 +1,8 @@
 """`Hitl.trust`: what this project's files may grant. No server and no tool for agents has it."""
 
-from ace_hitl.host import trust
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.trust import Review
+from ace_hitl.policy import trust
+from ace_hitl.workspace.workspace import Workspace
 
 
 class Trust:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.base import Base, several
-from ace_hitl.host.verbs import verb
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.values import Message
+from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
     from ace_hitl.model.upkeep import (
@@ -26,14 +26,14 @@ class Upkeep(Base):
 
         With `ACE_HITL_URL`, it checks the way to the server in place of the stores.
         """
-        from ace_hitl.host.doctor import doctor
+        from ace_hitl.doctor.checks import doctor
         from ace_hitl.providers.checkup import findings
 
         return [*doctor(self._workspace, scope, fix), *findings(self._workspace)]
 
     def _connection(self) -> "Connection | None":
         """Asks the server that `ACE_HITL_URL` names whom it takes us for. None on files."""
-        from ace_hitl.host.introduction import introduce
+        from ace_hitl.doctor.introduction import introduce
 
         server = self._workspace.server
         return introduce(self._workspace, server.url) if server else None
@@ -46,7 +46,7 @@ class Upkeep(Base):
 
         Zero means all of them. One with a living waiter or an unfinished effect stays.
         """
-        from ace_hitl.host.archiving import archive
+        from ace_hitl.events.archiving import archive
 
         return archive(self._workspace, older_than, dry_run, scope)
 
@@ -56,7 +56,7 @@ class Upkeep(Base):
     ) -> "Pruned":
         """Delete for good the settled events and threads whose last step was over `older_than`
         seconds ago, and reports of that age. One that somebody still needs is kept."""
-        from ace_hitl.host.pruning import prune
+        from ace_hitl.events.pruning import prune
 
         return prune(self._workspace, older_than, dry_run, scope)
 
@@ -90,7 +90,7 @@ class Upkeep(Base):
 
     def init(self, *, skills: bool = False, force: bool = False) -> "list[SetupStep]":
         """Set `provider: auto` unless a provider is set. `force` replaces edited skill files."""
-        from ace_hitl.host.project_setup import set_up
+        from ace_hitl.install.project import set_up
 
         return set_up(self.worktree, skills=skills, force=force)
 
@@ -109,7 +109,7 @@ class Upkeep(Base):
         It covers every worktree, with `hooks_only` this one, and with `user` the user's settings.
         `approvals` of None leaves them as they are.
         """
-        from ace_hitl.host.agent_setup.verbs import Setup
+        from ace_hitl.install.verbs import Setup
 
         setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
         return setup.install(approvals, timeout, force)
@@ -118,12 +118,12 @@ class Upkeep(Base):
         self, agents: Iterable[str], *, user: bool = False, hooks_only: bool = False
     ) -> "AgentSetup":
         """Remove what `plug_in` added."""
-        from ace_hitl.host.agent_setup.verbs import Setup
+        from ace_hitl.install.verbs import Setup
 
         setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
         return setup.uninstall()
 
     def hook_status(self, agent: str, *, user: bool = False) -> "HookStatus":
-        from ace_hitl.host.agent_setup.verbs import hook_status
+        from ace_hitl.install.verbs import hook_status
 
         return hook_status(self._workspace.checkout, agent, user=user)

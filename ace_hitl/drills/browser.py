@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ace_hitl.children.child import Child
-from ace_hitl.children.program import Program
 from ace_hitl.drills.hooks import TICK_S, WITHHELD
 from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.script import Options
 from ace_hitl.model.errors import HitlError
+from ace_hitl.system.process_tree.child import Child
+from ace_hitl.system.process_tree.program import Program
 
 _BOOT = (
     "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "

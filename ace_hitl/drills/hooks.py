@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.children.child import Child, StartError
-from ace_hitl.children.program import Program
 from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.matching import near_miss
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.times import spell_duration
+from ace_hitl.system.process_tree.child import Child, StartError
+from ace_hitl.system.process_tree.program import Program
 
 TICK_S = 0.05
 WITHHELD = CREDENTIAL_VARIABLES

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast, get_args
 from urllib.parse import urlsplit
 
-from ace_hitl import structured
-from ace_hitl.children.program import Program
+from ace_hitl import form_files
 from ace_hitl.drills.script import (
     Check,
     Gate,
@@ -23,6 +22,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.shapes import Shape
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Choice
+from ace_hitl.system.process_tree.program import Program
 
 HOOK_TIMEOUT_MS, _GATE_TIMEOUT_MS, _CHECK_TIMEOUT_MS = 30_000, 300_000, 5_000
 _SOURCES = ("selector", "file", "run")
@@ -37,7 +37,7 @@ _Field = TypeVar("_Field", GateChoice, GateInput)
 
 
 def load(text: str, name: str, options: Options) -> Script:
-    top = structured.parse(text, name)
+    top = form_files.parse(text, name)
     if not top.value and "{" not in text:
         raise top.fault("the script is empty")
     _refuse_unusable_text(top)

@@ -13,7 +13,7 @@ from ace_hitl.model.text import clean_text
 from ace_hitl.store.codec import is_ours
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_values import MAX_DEPTH, Quoted, truth, typed
+from ace_hitl.store.yaml.values import MAX_DEPTH, Quoted, truth, typed
 
 _TEXT = ("title", "kind", "status", "resume_instructions")
 

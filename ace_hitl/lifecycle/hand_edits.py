@@ -36,7 +36,7 @@ from ace_hitl.model.values import (
 from ace_hitl.store.codec import is_report
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_values import truth
+from ace_hitl.store.yaml.values import truth
 
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Post

@@ -19,11 +19,11 @@ from ace_hitl.model.folders import ARCHIVE, folder_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.text import MAX_FILE_BYTES
 from ace_hitl.model.values import DECLINING, REDACTED, Attachment, Question
-from ace_hitl.store import terms
+from ace_hitl.store import header_fields
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_values import Quoted
+from ace_hitl.store.yaml.values import Quoted
 
 if TYPE_CHECKING:
     from ace_hitl.lifecycle.core import Lifecycle
@@ -151,7 +151,7 @@ def _reworded(document: Document, old: Question, new: Question) -> Document:
             "title": question.title,
             "questions": [*map(Quoted, question.questions)],
             "resume_instructions": question.resume_instructions,
-            **terms.encoded(question),
+            **header_fields.encoded(question),
         }
 
     before = fields(old)

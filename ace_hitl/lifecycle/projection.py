@@ -10,7 +10,7 @@ from ace_hitl.model.times import read_time, ruby_time
 from ace_hitl.model.values import REPORT
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_values import truth
+from ace_hitl.store.yaml.values import truth
 
 
 def project(stored: Stored, record: Record) -> Document:

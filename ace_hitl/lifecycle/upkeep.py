@@ -11,7 +11,7 @@ from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.folders import ARCHIVE
 from ace_hitl.model.record import Call, Stamp
 from ace_hitl.model.values import Event
-from ace_hitl.store.yaml_values import Quoted
+from ace_hitl.store.yaml.values import Quoted
 
 
 def is_done_with(event: Event, cutoff: datetime | None) -> bool:

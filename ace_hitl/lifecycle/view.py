@@ -30,7 +30,7 @@ from ace_hitl.model.values import (
 )
 from ace_hitl.store.codec import metadata
 from ace_hitl.store.protocol import Stored
-from ace_hitl.store.yaml_values import typed
+from ace_hitl.store.yaml.values import typed
 
 RUNNER_GONE = "it started, and its runner is gone"
 _RUBY_POLL_S = 600

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from ace_hitl.host import settings
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import ProviderUnavailableError, UnknownProviderError
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.providers import registry
+from ace_hitl.settings import loading
+from ace_hitl.workspace.workspace import Workspace
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
     if not (workspace.server or workspace.home.has_files):
         return
-    for entry in settings.anew(workspace).entries("provider"):
+    for entry in loading.anew(workspace).entries("provider"):
         try:
             if (name := entry.value.strip()) not in ("", registry.AUTO):
                 registry.load(name)

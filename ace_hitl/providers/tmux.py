@@ -10,10 +10,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ace_hitl.host.processes import foreground_of, started_by_foreground_of
 from ace_hitl.model.errors import ProviderUnavailableError
 from ace_hitl.model.values import Ref
 from ace_hitl.providers.base import Provider, invalid_ref
+from ace_hitl.system.processes import foreground_of, started_by_foreground_of
 
 _PANE = r"%[0-9]{1,9}"
 _STATES = {
@@ -86,7 +86,7 @@ def _inspect(ref: Ref) -> _Pane | None:
 
 
 def _tmux(ref: Ref, *arguments: str, stdin: str = "") -> str:
-    from ace_hitl.host.commands import run
+    from ace_hitl.system.commands import run
 
     argv = ["tmux", "-S", str(ref.socket), *arguments]
     status, output = run(argv, stdin=stdin, timeout=_TIMEOUT_S)

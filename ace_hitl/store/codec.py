@@ -7,10 +7,10 @@ from typing import Any
 
 from ace_hitl.model.times import ruby_time
 from ace_hitl.model.values import PRIORITIES, RECORDED, REF_SCHEMA, Question, Ref, Request
-from ace_hitl.store import terms
+from ace_hitl.store import header_fields
 from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document, document_of
-from ace_hitl.store.yaml_values import Quoted, truth, typed
+from ace_hitl.store.yaml.values import Quoted, truth, typed
 
 _LABELS = ("key", "work", "attempt", "project", "harness", "plan")
 _OUR_KEYS = (
@@ -30,7 +30,7 @@ def is_ours(key: str, keys: Container[str]) -> bool:
     return (
         key in _OUR_KEYS
         or key.startswith(_OUR_PREFIXES)
-        or (key in terms.KEYS and "format_version" in keys)
+        or (key in header_fields.KEYS and "format_version" in keys)
         or (key == "provider" and "lab_request_id" in keys)
     )
 
@@ -57,7 +57,7 @@ def encode(event_id: str, request_id: str | None, question: Question, at: dateti
         "tags": question.tags,
         "questions": [Quoted(text) for text in question.questions],
         "priority": None if question.priority == "normal" else question.priority,
-        **terms.encoded(question),
+        **header_fields.encoded(question),
         **{key: value for key, value in question.labels if not key.startswith("requester_")},
         "resume_instructions": question.resume_instructions,
         "answered": False,
@@ -105,9 +105,9 @@ def decode(document: Document, fallback_title: str) -> Question:
         if is_report(document):
             return question._replace(kind="report", context=document.body.report)
         return question._replace(secret=True) if truth(document.fields.get("secret")) else question
-    if document.fields.keys().isdisjoint(terms.KEYS):
+    if document.fields.keys().isdisjoint(header_fields.KEYS):
         return question
-    return terms.decoded(document, question)
+    return header_fields.decoded(document, question)
 
 
 def is_report(document: Document) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
-from ace_hitl.store.yaml_read import load_mapping, read_entries
-from ace_hitl.store.yaml_write import dump_mapping, inline, with_entries
+from ace_hitl.store.yaml.read import load_mapping, read_entries
+from ace_hitl.store.yaml.write import dump_mapping, inline, with_entries
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
@@ -96,7 +96,7 @@ class Document:
     def with_field(self, path: list[str], value: Any) -> "Document":
         if len(path) == 1:
             return self.with_fields({path[0]: value})
-        from ace_hitl.store.yaml_edit import with_entry
+        from ace_hitl.store.yaml.edit import with_entry
 
         return self._rebuilt(with_entry(self._header, path, value, self._newline), self.body.text)
 

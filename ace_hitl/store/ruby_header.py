@@ -9,9 +9,9 @@ import re
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.text import visible
 from ace_hitl.store.body import Body
-from ace_hitl.store.yaml_read import load_mapping
-from ace_hitl.store.yaml_values import Quoted
-from ace_hitl.store.yaml_write import inline
+from ace_hitl.store.yaml.read import load_mapping
+from ace_hitl.store.yaml.values import Quoted
+from ace_hitl.store.yaml.write import inline
 
 _QUOTED = r'"(?>[^"\\]++|\\.)*+"'
 # A list of several lines ends before the key that Ruby writes next. It must not reach over another

@@ -14,7 +14,7 @@ from ace_hitl.model.values import Question
 from ace_hitl.store.body import new_body
 from ace_hitl.store.document import Document, document_of
 from ace_hitl.store.protocol import Stored, Stray
-from ace_hitl.store.yaml_values import truth
+from ace_hitl.store.yaml.values import truth
 
 _STATUSES = ("pending", "answered", "cancelled", "canceled")
 # What an editor's stale save brings back.

@@ -7,9 +7,9 @@ import pytest
 
 import ace_hitl
 from ace_hitl import ConflictError, Content, Effect, Hitl, Question
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import answering, asking, effects, mail, threads, waits
 from ace_hitl.model.ids import candidate_ids
+from ace_hitl.workspace.workspace import Workspace
 
 from support import PROJECT
 

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import ace_hitl
 from ace_hitl import Effect, Hitl
-from ace_hitl.store.yaml_parse import parse_mapping
-from ace_hitl.store.yaml_read import read_entries
+from ace_hitl.store.yaml.parse import parse_mapping
+from ace_hitl.store.yaml.read import read_entries
 
 from support import answer_by_hand, eventually, rewrite
 

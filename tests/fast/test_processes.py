@@ -6,7 +6,7 @@ import subprocess
 import pexpect
 import pytest
 
-from ace_hitl.host import processes
+from ace_hitl.system import processes
 
 
 @pytest.mark.skipif(

@@ -205,7 +205,7 @@ PLACES = {
 )
 def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, place, is_late):
     monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
-    monkeypatch.setattr("ace_hitl.host.shredder.shred_later", lambda *_: None)
+    monkeypatch.setattr("ace_hitl.system.secret_expiry.shred_later", lambda *_: None)
     event = hitl.update(ask(secret=True, body="By text.").id, set={"ticket": "T-1"})
     path, stale = Path(event.path), Path(event.path).read_text()
     if is_late:
@@ -373,7 +373,7 @@ def test_an_effect_whose_secret_is_gone_does_not_run(main, hitl, ask, monkeypatc
 
     event = ask(secret=True, effect=Effect(("touch", "ran")))
     with monkeypatch.context() as patch:
-        patch.setattr("ace_hitl.host.launch.launch", cannot_start)
+        patch.setattr("ace_hitl.effects.launch.launch", cannot_start)
         assert hitl.answer(event.id, TOKEN).effect.state == "due"
     age_answer(main, event.id)
 

@@ -318,7 +318,7 @@ def test_an_apostrophe_and_a_comment_are_no_slips(main, hitl):
     ["id: a\n  label: Fix issue #12", "id: a\n  label: #12 first", "\n  {id: a, label: Fix #12}"],
 )
 def test_a_forms_label_that_yaml_would_cut_is_refused(choice):
-    from ace_hitl.structured import parse
+    from ace_hitl.form_files import parse
 
     with pytest.raises(InvalidInputError, match=r"form\.yml:3: the text is cut at '#12"):
         parse(f"choices:\n- {choice}\n", "form.yml")

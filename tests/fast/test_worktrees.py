@@ -2,7 +2,7 @@
 
 import pytest
 
-from ace_hitl.host.worktrees import Checkout
+from ace_hitl.system.worktrees import Checkout
 
 from support import Tree
 

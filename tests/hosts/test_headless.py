@@ -5,7 +5,7 @@ from hosts.mock_model import Call
 from hosts.real_host import processes_in, the_question, until
 from policy_support import write_policy
 
-from ace_hitl.quiet import has_listener
+from ace_hitl.hook_cache import has_listener
 
 from support import script
 

@@ -10,8 +10,8 @@ from inspect import Parameter, signature
 from types import UnionType
 from typing import ForwardRef, Literal, Union, get_args, get_origin
 
-from ace_hitl.api.served.verbs import _known
 from ace_hitl.model import errors, wire
+from ace_hitl.server.http.verbs import _known
 
 
 def described():

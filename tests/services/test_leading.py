@@ -10,7 +10,7 @@ from team_support import Team
 from web_support import Server, code_of
 
 from ace_hitl import Effect, InvalidInputError, NotFoundError
-from ace_hitl.api.bridge.door import Door
+from ace_hitl.server.slack.hitl import Door
 
 from support import eventually
 

@@ -10,10 +10,9 @@ from postgres_support import dump, sql
 
 from ace_hitl import Clipboard, Effect, Hitl, NotPermittedError
 from ace_hitl.api.transfer import Remote, export_files, import_files
-from ace_hitl.host import transfer
-from ace_hitl.host.transfer import packing
 from ace_hitl.model.bundles import Batch, Copied, Mail, Position
 from ace_hitl.model.plain import to_plain
+from ace_hitl.transfer import copying, packing
 
 from ruby_files import answered, put, ruby_text
 from support import Tree, answer_by_hand, rewrite
@@ -223,7 +222,7 @@ def test_a_secret_stays_where_it_was_given(team):
 
 def test_names_from_the_other_side_stay_inside_the_store(main, hitl, tmp_path):
     hitl.threads.send("Port it", agent="lead", to="worker", subject="Port")
-    batch = transfer._read(hitl._workspace, Position())
+    batch = copying._read(hitl._workspace, Position())
     [event], [post] = batch.events, batch.events[0].mail.posts
     bad = (
         event._replace(id="../../x"),
@@ -236,7 +235,7 @@ def test_names_from_the_other_side_stay_inside_the_store(main, hitl, tmp_path):
     )
     (tmp_path / "target").mkdir()
     target, kept = Hitl(tmp_path / "target")._workspace, files_in(tmp_path)
-    copied = transfer._write(target, Batch(bad, mail=(Mail("../../../x", (post,), {}),)))
+    copied = copying._write(target, Batch(bad, mail=(Mail("../../../x", (post,), {}),)))
     assert [each.kind for each in copied.omitted] == ["refused"] * 8
     assert files_in(tmp_path) == kept
 
@@ -253,7 +252,7 @@ def test_an_export_that_is_killed_at_any_write_is_completed_by_a_repeat(main, hi
             [events, there.duty().escalated, [there.threads.show(e.id) for e in events]]
         )
 
-    whole, extent, kills = seen(hitl), transfer.extent_of(hitl._workspace), 0
+    whole, extent, kills = seen(hitl), copying.extent_of(hitl._workspace), 0
     while True:
         (folder := tmp_path / f"copy-{kills}").mkdir()
         copy = Hitl(folder)
@@ -261,12 +260,12 @@ def test_an_export_that_is_killed_at_any_write_is_completed_by_a_repeat(main, hi
             syncs = iter(range(kills, -1, -1))
             os.fsync = lambda _, left=syncs: next(left) or os.kill(os.getpid(), signal.SIGKILL)
             try:
-                transfer.fetch(copy._workspace, hitl._workspace, extent)
+                copying.fetch(copy._workspace, hitl._workspace, extent)
             finally:
                 os._exit(0)
         was_killed = os.waitpid(pid, 0)[1]
         assert seen(copy) in ([[], [], []], whole)
-        assert transfer.fetch(copy._workspace, hitl._workspace, extent).omitted == ()
+        assert copying.fetch(copy._workspace, hitl._workspace, extent).omitted == ()
         assert (seen(copy), copy.log()) == (whole, hitl.log())
         assert Path(folder, ".ace-local/hitl/.audit.jsonl").read_text().count("\n") == len(
             hitl.log()

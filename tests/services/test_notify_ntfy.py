@@ -18,8 +18,8 @@ from sandbox_support import BWRAP
 from web_support import Server
 
 from ace_hitl import Action, Clipboard, Effect, Hitl, Input
-from ace_hitl.host.alerts import links
-from ace_hitl.host.alerts.desk import Desk
+from ace_hitl.alerts import links
+from ace_hitl.alerts.desk import Desk
 from ace_hitl.model.alerts import Alert, Notice
 from ace_hitl.people.notifications import send
 

@@ -11,7 +11,7 @@ import pytest
 from postgres_support import dump, sql
 
 from ace_hitl import Clipboard, Effect, EscalatedError, HitlError, NoAnswerError
-from ace_hitl.host.remote.connection import Endpoint
+from ace_hitl.workspace.connection import Endpoint
 
 from support import eventually, script, shell_effect
 

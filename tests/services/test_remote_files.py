@@ -20,10 +20,10 @@ from ace_hitl import (
     Target,
     UnsupportedOperationError,
 )
-from ace_hitl.host.adding import add
-from ace_hitl.host.apply_records import _approved
+from ace_hitl.events.adding import add
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
+from ace_hitl.proposals.apply_records import _approved
 
 from support import COMMAND, rewrite, script
 

@@ -8,13 +8,13 @@ import pytest
 from policy_support import write_policy
 
 from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdict
-from ace_hitl.host.adding import add
-from ace_hitl.host.policy import _decided
-from ace_hitl.host.team.managing import set_project
+from ace_hitl.events.adding import add
 from ace_hitl.model import wire
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.values import Question
+from ace_hitl.policy.deciding import _decided
+from ace_hitl.server.team_admin import set_project
 
 POLICY = """\
 allow: [git status, cat]
@@ -126,7 +126,7 @@ def test_no_server_allows_what_always_asks(either_team, monkeypatch):
         (True, False, "Delete, rename or empty docs/a"),
     ]
     assert own.authorize(Action("rm a", unsandboxed=True)).decision == "deny"
-    monkeypatch.setattr("ace_hitl.host.policy.doubt_of", lambda *_: None)
+    monkeypatch.setattr("ace_hitl.policy.doubt_of", lambda *_: None)
     (agent.below("docs").path / "a").write_text("old\n")
     assert own.propose("--- a/docs/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n").open
 

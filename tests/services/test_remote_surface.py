@@ -18,9 +18,9 @@ from ace_hitl import (
     Threads,
     UnsupportedOperationError,
 )
-from ace_hitl.api.served.verbs import _known
 from ace_hitl.model.plain import from_plain
 from ace_hitl.model.wire import kinds_of
+from ace_hitl.server.http.verbs import _known
 
 from support import script
 

@@ -18,10 +18,11 @@ from team_support import Team
 from web_support import Server
 
 from ace_hitl import Hitl
-from ace_hitl.host import launch, snapshots
+from ace_hitl.effects import launch
 from ace_hitl.model.errors import ConflictError, HitlError, NotPermittedError
 from ace_hitl.model.values import Action
 from ace_hitl.store.files import disk
+from ace_hitl.system import snapshots
 
 from support import COMMAND, effect, eventually, header, shell_effect
 

@@ -7,8 +7,8 @@ from acp_support import agents  # noqa: F401
 from notify_support import configure_user
 
 from ace_hitl import Hitl
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.people.slack.commands import Request, run
+from ace_hitl.server.slack.hitl import Door
 
 from support import eventually
 

@@ -4,8 +4,8 @@ import os
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Run
-from ace_hitl.children.program import Program
 from ace_hitl.model.sessions import ACP, RUNNER_READY, RunState
+from ace_hitl.system.process_tree.program import Program
 
 
 def main(

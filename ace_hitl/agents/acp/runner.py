@@ -24,10 +24,10 @@ from ace_hitl.agents.acp.permissions import Permissions
 from ace_hitl.agents.acp.tool_calls import ToolCalls
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Orders, Run
-from ace_hitl.children.child import StartError
-from ace_hitl.children.program import Program
 from ace_hitl.model.errors import HitlError, NoAccessError, NotFoundError, StorageError
 from ace_hitl.model.sessions import RunState
+from ace_hitl.system.process_tree.child import StartError
+from ace_hitl.system.process_tree.program import Program
 
 Ending = tuple[RunState, str]
 _WIND_UP_S = 3.0

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-from ace_hitl import quiet
+from ace_hitl import hook_cache
 from ace_hitl.agents import session_folder
 from ace_hitl.agents.hooks import decisions
 from ace_hitl.agents.hooks.call import END, FAIL, LEAVE, START, STOP, Call, write_out
@@ -86,7 +86,7 @@ class _Hook:
     def _is_quiet(self, call: Call) -> bool:
         starts, stops = call.moment == START, call.moment == STOP
         return call.moment not in (FAIL, END) and any(
-            quiet.passes(folder, call.session, idle=call.ends_idle, starts=starts, stops=stops)
+            hook_cache.passes(folder, call.session, idle=call.ends_idle, starts=starts, stops=stops)
             for folder in dict.fromkeys((call.start, call.cwd))
         )
 
@@ -109,7 +109,9 @@ class _Hook:
         return positive_or(read_duration(words[words.index("--timeout") + 1]), APPROVAL_WAIT_S)
 
     def _wake(self, call: Call) -> int:
-        if call.moment not in (START, STOP, FAIL) or quiet.has_listener(call.start, call.session):
+        if call.moment not in (START, STOP, FAIL) or hook_cache.has_listener(
+            call.start, call.session
+        ):
             return 0
         signal.setitimer(signal.ITIMER_REAL, 0)
         from ace_hitl.agents.hooks.waking import wake

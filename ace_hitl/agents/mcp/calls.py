@@ -28,8 +28,8 @@ from ace_hitl.api.orphans import made_up_session
 from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:
-    from ace_hitl.api.served import Pass, Service
     from ace_hitl.model.values import Event
+    from ace_hitl.server.http.service import Pass, Service
 
 _PROGRESS_EVERY_S = 5
 _FINISHING_S = 2

@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from ace_hitl.agents.mcp import connections
-from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.text import among
+from ace_hitl.server.http.service import Service
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager

@@ -18,7 +18,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.version import __version__
 
 if TYPE_CHECKING:
-    from ace_hitl.api.served import Service
+    from ace_hitl.server.http.service import Service
 
 _WRITING = ("apply", "check_diff", "respond_human_gate")
 """The other tools only talk, and a host that is told so calls them without a prompt."""
@@ -52,7 +52,7 @@ def build_server(
         # Root becomes a store's owner in all of its threads at once, so calls must take turns.
         serving.turn = threading.Lock()
     elif not service and os.getuid() == 0:
-        from ace_hitl.api.served import stay_the_same_user
+        from ace_hitl.server.http.service import stay_the_same_user
 
         stay_the_same_user()
     if not service:

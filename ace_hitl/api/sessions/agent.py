@@ -5,10 +5,6 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api.contact import in_contact
 from ace_hitl.api.sessions.base import Base, no_session
-from ace_hitl.host import contact, inboxes, sessions, tasks
-from ace_hitl.host.naps import Waiting, finish
-from ace_hitl.host.sessions import Found
-from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle.sessions import Sign, note_told
 from ace_hitl.model.errors import InvalidInputError
@@ -27,6 +23,10 @@ from ace_hitl.model.sessions import (
 from ace_hitl.model.text import among, clean_text
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import MODES, Event, Message
+from ace_hitl.sessions import finding, heartbeat, inboxes, tasks
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.waits import Waiting, finish
 
 if TYPE_CHECKING:
     from ace_hitl.model.news import News
@@ -49,7 +49,7 @@ class AgentSide(Base):
         if found.stored.record.knows_pause and not found.stored.record.paused:
             with found.site.entered() as lifecycle:
                 note_told(lifecycle, found.id, False)
-        return sessions.own_view(found)
+        return finding.own_view(found)
 
     def inbox(
         self,
@@ -90,14 +90,12 @@ class AgentSide(Base):
             return (yield from inboxes.taking(found, deliver, peek=peek, wait_s=timeout))
         finally:
             if not known:
-                contact.note(self._workspace, quiet=True)
+                heartbeat.note(self._workspace, quiet=True)
 
     def _glanced_at(self, peek: bool) -> Found | None:
         """Anyone may peek, so that is no sign of the agent's life."""
         workspace = self._workspace
-        return (
-            sessions.exactly(workspace, workspace.session) if peek and workspace.session else None
-        )
+        return finding.exactly(workspace, workspace.session) if peek and workspace.session else None
 
     @verb("sessions.news", "agent", takes=True)
     def news(
@@ -107,7 +105,7 @@ class AgentSide(Base):
 
         `room` is about as many bytes as the caller can pass on. The rest stays for the next call.
         """
-        from ace_hitl.host import news
+        from ace_hitl.sessions import news
 
         return news.take(self._contact(Sign(deaf=True)), room, deliver or (lambda _: None))
 
@@ -166,17 +164,17 @@ class AgentSide(Base):
 
     @verb("sessions.has_recovered", "agent")
     def _has_recovered(self, session: str) -> bool:
-        asker = sessions.exactly(self._workspace, session)
+        asker = finding.exactly(self._workspace, session)
         return bool(asker and asker.stored.record.heir == self._workspace.session)
 
     def hosting(self) -> str | None:
         """The session whose hooks run under the same agent process as the caller."""
-        return sessions.hosting(self._workspace)
+        return finding.hosting(self._workspace)
 
     def checkpoint(
         self, label: str | None = None, *, progress: Iterable[Step] | None = None
     ) -> Checkpoint:
-        from ace_hitl.host.checkpoints import state_in
+        from ace_hitl.sessions.checkpoints import state_in
 
         workspace, clients = self._workspace, None
         if workspace.server and workspace.checkout.git_dir:
@@ -188,7 +186,7 @@ class AgentSide(Base):
     def _checkpoint(
         self, label: str | None, progress: tuple[Step, ...] | None, clients: TreeState | None
     ) -> Checkpoint:
-        from ace_hitl.host.checkpoints import record
+        from ace_hitl.sessions.checkpoints import record
 
         found = self._contact(Sign(progress=_steps(progress)), warns=True)
         return record(found, _text(label), clients)
@@ -199,20 +197,18 @@ class AgentSide(Base):
     ) -> Recovery:
         """What was left open by `session`: by default the caller's own, or else this worktree's
         latest. Tasks and messages are given once, as by `inbox`."""
-        from ace_hitl.host.recovery import recover
+        from ace_hitl.sessions.recovery import recover
 
         workspace = self._workspace
         own = self._contact(Sign(), restarted=session is None) if workspace.session else None
         if session or not own:
-            own = sessions.find(workspace, session) if session else self._latest_here()
+            own = finding.find(workspace, session) if session else self._latest_here()
             tasks.reserve(workspace, own, restarted=True)
         names = {own.id, workspace.session or own.id, workspace.agent or own.id}
         return recover(workspace, own, names, deliver or (lambda _: None))
 
     def _latest_here(self) -> Found:
-        here = [
-            f for f in sessions.every(self._workspace, "current") if not f.stored.record.cleared
-        ]
+        here = [f for f in finding.every(self._workspace, "current") if not f.stored.record.cleared]
         if not here:
             raise no_session()
         return max(here, key=lambda found: found.stored.seen_at)
@@ -225,7 +221,7 @@ class AgentSide(Base):
             raise no_session()
         if pane := own_pane(workspace.settings.provider):
             sign = sign._replace(provider=pane[0], ref=pane[1])
-        found = contact.make(workspace, sign)
+        found = heartbeat.make(workspace, sign)
         tasks.reserve(workspace, found, restarted=restarted)
         if warns and found.stored.record.paused:
             workspace.warn(PAUSED)

@@ -1,12 +1,12 @@
 """What both sides share."""
 
-from ace_hitl.host import sessions
-from ace_hitl.host.sessions import Found
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.sessions import (
     Session,
 )
+from ace_hitl.sessions import finding
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.workspace import Workspace
 
 
 class Base:
@@ -14,7 +14,7 @@ class Base:
         self._workspace = workspace
 
     def _view(self, found: Found) -> Session:
-        return sessions.views(self._workspace, [found])[0]
+        return finding.views(self._workspace, [found])[0]
 
 
 def no_session() -> InvalidInputError:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from ace_hitl.api import Hitl
 from ace_hitl.api.contact import in_contact
 from ace_hitl.api.sessions import Sessions
-from ace_hitl.host import hosted, sessions
-from ace_hitl.host.naps import Waiting, finish
-from ace_hitl.host.sessions import Found
-from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import InvalidInputError, NoAnswerError
 from ace_hitl.model.news import News
 from ace_hitl.model.sessions import Recovery
+from ace_hitl.sessions import finding, hosted
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.waits import Waiting, finish
 
 _MOVED_ON = "it was answered at the agent's own prompt, or the agent moved on"
 
@@ -25,7 +25,7 @@ class HostedSession(Sessions):
     @verb("hosted.left_open", "agent")
     def left_open(self, *, restarted: bool) -> Recovery:
         """As `recover`, but its mail is left for `news`."""
-        from ace_hitl.host.recovery import left_open
+        from ace_hitl.sessions.recovery import left_open
 
         searches = restarted and bool(self._known())
         found = self._contact(Sign(), restarted=restarted)
@@ -67,7 +67,7 @@ class HostedSession(Sessions):
 
     def listen(self) -> bool:
         """Block until the session is to be woken. False if that is not this caller's to do."""
-        from ace_hitl.host.processes import is_alive, own_host
+        from ace_hitl.system.processes import is_alive, own_host
 
         host = own_host() or ""
         try:
@@ -107,4 +107,4 @@ class HostedSession(Sessions):
             hosted.end(found)
 
     def _known(self) -> Found | None:
-        return sessions.exactly(self._workspace, str(self._workspace.session))
+        return finding.exactly(self._workspace, str(self._workspace.session))

@@ -3,10 +3,10 @@
 import builtins
 
 from ace_hitl.api.sessions.base import Base
-from ace_hitl.host import sessions
-from ace_hitl.host.sessions import Found
 from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import NamedWorkspace, Session
+from ace_hitl.sessions import finding
+from ace_hitl.sessions.finding import Found
 
 
 class Managing(Base):
@@ -30,19 +30,19 @@ class Managing(Base):
     def agents(self) -> builtins.list[str]:
         """The names in the setting `agents`. The first is the default. None can be started
         through `ACE_HITL_URL`, or on a team server."""
-        from ace_hitl.host.managed.settings import agents
+        from ace_hitl.settings.agents import agents
 
         return [*agents(self._workspace)] if self._can_manage else []
 
     def _startable_agents(self) -> builtins.list[str]:
         """As `agents`, but it raises what would keep any start from happening."""
-        from ace_hitl.host.managed.starting import equipment
+        from ace_hitl.sessions.managed.starting import equipment
 
         self._require_managing()
         return [*equipment(self._workspace)[0]]
 
     def workspaces(self) -> builtins.list[NamedWorkspace]:
-        from ace_hitl.host.named_workspaces import every
+        from ace_hitl.settings.workspaces import every
 
         return every(self._workspace) if self._can_manage else []
 
@@ -58,7 +58,7 @@ class Managing(Base):
     ) -> Session:
         """Run an agent, which outlives the caller. `agent` and `workspace` are names from the
         settings, and a `branch` implies `new_worktree`. With `wait`, a failed handshake raises."""
-        from ace_hitl.host.managed import places, starting
+        from ace_hitl.sessions.managed import places, starting
 
         self._require_managing()
         place = places.named(self._workspace, workspace)
@@ -67,10 +67,10 @@ class Managing(Base):
 
     def stop(self, session: str, *, wait: bool = True) -> Session:
         """Cancel its turn, end all of its processes, and withdraw its questions."""
-        from ace_hitl.host.managed import ending
+        from ace_hitl.sessions.managed import ending
 
         self._require_managing()
-        found, why = sessions.find(self._workspace, session), f"{self._workspace.user} stopped it."
+        found, why = finding.find(self._workspace, session), f"{self._workspace.user} stopped it."
         if wait:
             found = ending.stop(found, why)
         else:
@@ -81,13 +81,13 @@ class Managing(Base):
 
     def restart(self, session: str, *, wait: bool = True) -> Session:
         """Stop it, and return a new session with the same prompt, agent and worktree."""
-        from ace_hitl.host.managed import starting
+        from ace_hitl.sessions.managed import starting
 
         self._require_managing()
-        return _started(starting.restart(sessions.find(self._workspace, session)), wait)
+        return _started(starting.restart(finding.find(self._workspace, session)), wait)
 
 
 def _started(found: Found, wait: bool) -> Session:
-    from ace_hitl.host.managed.starting import greeted
+    from ace_hitl.sessions.managed.starting import greeted
 
-    return sessions.views(found.site.workspace, [greeted(found) if wait else found])[0]
+    return finding.views(found.site.workspace, [greeted(found) if wait else found])[0]

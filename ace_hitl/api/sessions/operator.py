@@ -3,9 +3,6 @@
 import builtins
 
 from ace_hitl.api.sessions.base import Base, no_session
-from ace_hitl.host import sessions, tasks
-from ace_hitl.host.sessions import Found
-from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle import sessions as records
 from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
@@ -16,6 +13,9 @@ from ace_hitl.model.sessions import (
     Session,
 )
 from ace_hitl.model.values import Message
+from ace_hitl.sessions import finding, tasks
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.verbs import verb
 
 _HISTORY = 200
 _STALL_NUDGE = (
@@ -27,14 +27,14 @@ _STALL_NUDGE = (
 class OperatorSide(Base):
     @property
     def detects_stalls(self) -> bool:
-        return sessions.stall_rules(self._workspace).after_s > 0
+        return finding.stall_rules(self._workspace).after_s > 0
 
     @verb("sessions.list", "agent")
     def list(self, *, cleared: bool = False, scope: str | None = None) -> builtins.list[Session]:
         """In the order in which they began."""
-        found = sessions.every(self._workspace, scope)
+        found = finding.every(self._workspace, scope)
         shown = [each for each in found if cleared or not each.stored.record.cleared]
-        return sessions.views(self._workspace, shown)
+        return finding.views(self._workspace, shown)
 
     @verb("sessions.show", "agent")
     def show(self, session: str | None = None) -> Session:
@@ -70,15 +70,15 @@ class OperatorSide(Base):
     @verb("sessions.withdraw", "operator")
     def withdraw(self, session: str | None, message_id: str) -> None:
         """Take back a message that is still queued. With no `session`, a task for the next one."""
-        from ace_hitl.host.withdrawing import withdraw
+        from ace_hitl.sessions.withdrawing import withdraw
 
-        found = None if session is None else sessions.find(self._workspace, session)
+        found = None if session is None else finding.find(self._workspace, session)
         withdraw(self._workspace, found, _message_id(message_id))
 
     @verb("sessions.mark_seen", "operator")
     def mark_seen(self, session: str, message_id: str) -> None:
         """The caller has seen its replies up to this one, such as its `unseen_reply`."""
-        found, call = sessions.find(self._workspace, session), self._workspace.call()
+        found, call = finding.find(self._workspace, session), self._workspace.call()
         with found.site.entered() as lifecycle:
             steering.mark_seen(lifecycle, call, found.id, _message_id(message_id))
 
@@ -112,11 +112,11 @@ class OperatorSide(Base):
         """Take it off the lists, until it is heard from again. Its questions stay open.
 
         A managed one is ended at once, and its questions are withdrawn."""
-        found = sessions.find(self._workspace, session)
+        found = finding.find(self._workspace, session)
         with found.site.entered() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)
         if found.stored.record.managed and found.site.has_files:
-            from ace_hitl.host.managed import ending
+            from ace_hitl.sessions.managed import ending
 
             ended = ending.stop(found, f"{self._workspace.user} cleared it.")
             ending.withdraw_questions(ended, "was cleared")
@@ -125,7 +125,7 @@ class OperatorSide(Base):
 
     @verb("sessions.checkpoints", "agent")
     def checkpoints(self, session: str | None = None) -> builtins.list[Checkpoint]:
-        from ace_hitl.host.checkpoints import listed
+        from ace_hitl.sessions.checkpoints import listed
 
         return listed(self._find(session))
 
@@ -133,7 +133,7 @@ class OperatorSide(Base):
         self, session: str | None = None, since: str | None = None
     ) -> builtins.list[FileChange]:
         """In its worktree, since the checkpoint with that id or label; by default the latest."""
-        from ace_hitl.host.checkpoints import changes_at_client, changes_since
+        from ace_hitl.sessions.checkpoints import changes_at_client, changes_since
 
         if self._workspace.server:
             return changes_at_client(self._workspace, self._named(session), since)
@@ -144,7 +144,7 @@ class OperatorSide(Base):
         """Nudge each stalled session that is due for it, or escalate it. A running face calls this
         every few seconds. Returns those that it acted on."""
         workspace, acted = self._workspace, []
-        for found, session in sessions.stalled(workspace, scope):
+        for found, session in finding.stalled(workspace, scope):
             try:
                 if self._tend(found, session):
                     acted.append(self.show(found.id))
@@ -153,7 +153,7 @@ class OperatorSide(Base):
         return acted
 
     def _tend(self, found: Found, session: Session) -> bool:
-        call, rules = self._workspace.call().part(found.id), sessions.stall_rules(self._workspace)
+        call, rules = self._workspace.call().part(found.id), finding.stall_rules(self._workspace)
         with found.site.entered() as lifecycle:
             step = records.tend(lifecycle, call, found.id, session.last_seen_at, rules)
             if step == "escalated":
@@ -170,16 +170,16 @@ class OperatorSide(Base):
     def _nudge(self, found: Found, *, stalled: bool = False) -> None:
         """Unless it is paused, or a wait or a hook will tell it. A stalled one runs no hook."""
         record = found.stored.record
-        now = sessions.exactly(self._workspace, found.id) if record.provider else None
+        now = finding.exactly(self._workspace, found.id) if record.provider else None
         if not now or now.stored.waiting or now.stored.record.paused:
             return
-        if stalled or not sessions.will_hear(now):
-            from ace_hitl.providers.relay import nudge_session
+        if stalled or not finding.will_hear(now):
+            from ace_hitl.events.relay import nudge_session
 
             nudge_session(found.site, record, warns=not stalled)
 
     def _find(self, session: str | None) -> Found:
-        return sessions.find(self._workspace, self._named(session))
+        return finding.find(self._workspace, self._named(session))
 
     def _named(self, session: str | None) -> str:
         if ref := session or self._workspace.session:
@@ -187,7 +187,7 @@ class OperatorSide(Base):
         raise no_session()
 
     def _running(self, session: str) -> Found:
-        found = sessions.reaped(sessions.find(self._workspace, session))
+        found = finding.reaped(finding.find(self._workspace, session))
         if (run := found.stored.record.managed) and run.over:
             way_on = (
                 f"It was restarted as '{run.replaced_by}'."

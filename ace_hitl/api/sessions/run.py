@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions import Sessions
-from ace_hitl.host import contact, news, processes, sessions, tasks
-from ace_hitl.host.managed import ending
-from ace_hitl.host.sessions import Found
 from ace_hitl.lifecycle import mail, reports, runs
 from ace_hitl.lifecycle.answering import cancel
 from ace_hitl.lifecycle.sessions import Sign, note_told
@@ -17,6 +14,10 @@ from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.sessions import RunState, Step
 from ace_hitl.model.text import storable
 from ace_hitl.model.values import Event
+from ace_hitl.sessions import finding, heartbeat, news, tasks
+from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.managed import ending
+from ace_hitl.system import processes
 
 _LOOK_EVERY_S = 1.0
 """An order, an answer or a message rings. A hand edit and a deadline do not."""
@@ -34,7 +35,7 @@ class Orders(NamedTuple):
 class Run(Sessions):
     def __init__(self, hitl: Hitl):
         super().__init__(hitl._workspace)
-        self._found = sessions.find(self._workspace, str(self._workspace.session))
+        self._found = finding.find(self._workspace, str(self._workspace.session))
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -115,6 +116,6 @@ class Run(Sessions):
 
     def _contact(self, sign: Sign, *, restarted: bool = False, warns: bool = False) -> Found:
         """It never begins the session anew, which would bring back a worktree that was removed."""
-        found = contact.make(self._workspace, sign._replace(deaf=True), ending.anew(self._found))
+        found = heartbeat.make(self._workspace, sign._replace(deaf=True), ending.anew(self._found))
         tasks.reserve(self._workspace, found, restarted=restarted)
         return found

@@ -3,14 +3,14 @@
 from contextlib import AbstractContextManager, suppress
 
 from ace_hitl.api.contact import in_contact
-from ace_hitl.host.site import Site
-from ace_hitl.host.workspace import Workspace
 from ace_hitl.lifecycle import threads
 from ace_hitl.model.errors import InvalidInputError, NotFoundError, NotPermittedError
 from ace_hitl.model.ids import event_id_in
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.threads import is_person
 from ace_hitl.model.values import HUMAN
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.workspace import Workspace
 
 
 class Base:

@@ -6,8 +6,6 @@ from itertools import islice
 
 from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
-from ace_hitl.host.naps import Waiting, finish
-from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import blockers, posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import threads as rules
@@ -17,6 +15,8 @@ from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, Wake, thread_of
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import ThreadState
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.waits import Waiting, finish
 
 Deliver = Callable[[Wake], None]
 
@@ -166,7 +166,7 @@ class Reading(Base):
         timeout: float | None,
         deliver: Deliver | None,
     ) -> Waiting[Wake]:
-        from ace_hitl.host.thread_waits import ReplyWait, waiting_for_reply
+        from ace_hitl.threads.reply_waits import ReplyWait, waiting_for_reply
 
         if after_message is not None and after_event is not None:
             raise InvalidInputError("Give --after-message or --after-event, not both.")
@@ -203,7 +203,7 @@ class Reading(Base):
         timeout: float | None,
         deliver: Deliver | None,
     ) -> Waiting[Wake]:
-        from ace_hitl.host.thread_watch import watching
+        from ace_hitl.threads.watching import watching
 
         wanted = among(several(statuses), rules.STATUSES, "status")
         seconds, site = positive_or(timeout, DEFAULT_WAIT_S), self._workspace.main

@@ -7,8 +7,6 @@ from typing import cast
 
 from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
-from ace_hitl.host.site import Site
-from ace_hitl.host.verbs import verb
 from ace_hitl.lifecycle import posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import Posted
@@ -20,6 +18,8 @@ from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, thread_of
 from ace_hitl.model.times import LONGEST_S, positive_or
 from ace_hitl.model.values import ASKER, HUMAN, ThreadState, ThreadStatus
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.verbs import verb
 
 
 class Steps(Base):
@@ -100,7 +100,7 @@ class Steps(Base):
 
         posted = self._in(site, say)
         if posted.post.to == ASKER and posted.event.request:
-            from ace_hitl.providers.relay import nudge
+            from ace_hitl.events.relay import nudge
 
             nudge(site, posted.event)
         return _shown(posted)

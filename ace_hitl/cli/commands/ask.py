@@ -158,8 +158,8 @@ def ask(
 
 
 def _add_form(console: Console, path: str, options: dict[str, Any]) -> None:
+    from ace_hitl.form_files import parse
     from ace_hitl.model.forms import read_form
-    from ace_hitl.structured import parse
 
     text = console.read_file(path, "form", "--form", MAX_FILE_BYTES)
     form = read_form(parse(text, "stdin" if path == "-" else path))

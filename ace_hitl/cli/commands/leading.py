@@ -8,13 +8,13 @@ from ace_hitl.cli.console import Console
 from ace_hitl.cli.extras import require_extra
 
 if TYPE_CHECKING:
-    from ace_hitl.api.bridge.projects import Team
+    from ace_hitl.server.slack.projects import Team
 
 
 @contextmanager
 def leading(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
-    from ace_hitl.api.leading import alerting, standing_for
     from ace_hitl.people.notifications import send
+    from ace_hitl.server.leader import alerting, standing_for
 
     with ExitStack() as stack:
         stack.enter_context(alerting(team, send))

@@ -12,8 +12,8 @@ from ace_hitl.model.text import among
 from ace_hitl.model.times import positive_or
 
 if TYPE_CHECKING:
-    from ace_hitl.api.selftest import Rig
     from ace_hitl.drills.selftest.table import Outcome
+    from ace_hitl.server.selftest import Rig
 
 _FACES = ("cli", "editor", "inbox", "web", "slack", "notifications", "agent", "hooks")
 _LONGEST_S = 24 * 3600
@@ -54,12 +54,12 @@ def selftest(
     Exit 0: passed. 1: a step failed, or nothing was tested. 5, 6, 7: the question whether you
     are ready went unanswered, was cancelled or was declined. 130: interrupted.
     """
-    from ace_hitl.api.selftest import Rig
     from ace_hitl.drills.interrupts import Interrupts
     from ace_hitl.drills.selftest import run
     from ace_hitl.drills.selftest.bench import Bench, Options
     from ace_hitl.drills.selftest.services import Neighbours
     from ace_hitl.people.notifications import send
+    from ace_hitl.server.selftest import Rig
 
     def warn(message: str) -> None:
         tolerantly(partial(console.warn, message))

@@ -51,8 +51,8 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
             packages += " 'psycopg[binary,pool]' cryptography"
         raise missing_extra("postgres" if database else "web", packages, "The server")
     from ace_hitl.agents.mcp.remote import RemoteTools
-    from ace_hitl.api.served import Service
     from ace_hitl.people.web.launch import run
+    from ace_hitl.server.http.service import Service
 
     def announce(at: "Listening") -> None:
         team = service.team

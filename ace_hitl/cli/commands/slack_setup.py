@@ -16,8 +16,8 @@ def check(console: Console, /) -> None:
     Exits 1 if there is a fault.
     """
     require_extra("slack", "slack_bolt", "Slack")
-    from ace_hitl.api.bridge.door import Door
     from ace_hitl.people.slack.checkup import Checkup
+    from ace_hitl.server.slack.hitl import Door
 
     door = partial(Door, None, None, console.warn)
     checks = Checkup(lambda: door().slack_settings(), lambda: door().projects_settings()).run()

@@ -12,13 +12,13 @@ from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.times import iso
 
 if TYPE_CHECKING:
-    from ace_hitl.api.team import Roster
+    from ace_hitl.server.team import Roster
 
 _ROLES = get_args(Role)
 
 
 def _roster(console: Console, database: str | None) -> "AbstractContextManager[Roster]":
-    from ace_hitl.api.team import roster
+    from ace_hitl.server.team import roster
 
     return roster(console.hitl(), database)
 
@@ -165,7 +165,7 @@ def recover(
     It revokes the tokens, ends the sign-ins, and cancels each question that may have been answered
     or used since the backup.
     """
-    from ace_hitl.api import team
+    from ace_hitl.server import team
 
     done = team.recover(
         console.hitl(), database, keep, nothing_lost=nothing_lost, force=force, dry_run=dry_run

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from ace_hitl.api.selftest import Rig
 from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.narrator import Line
 from ace_hitl.drills.selftest.faces import Face
@@ -26,6 +25,7 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.folders import ARCHIVE
 from ace_hitl.model.times import spell_duration
 from ace_hitl.model.values import DEFAULT_EFFECT_TIMEOUT_S, Event
+from ace_hitl.server.selftest import Rig
 
 _LOOK_EVERY_S = 0.1
 _LAST_EFFECT_S = 5

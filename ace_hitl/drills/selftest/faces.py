@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from ace_hitl.api.selftest import Rig
+from ace_hitl.server.selftest import Rig
 
 
 class Face(NamedTuple):

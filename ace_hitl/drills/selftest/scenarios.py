@@ -8,7 +8,6 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-from ace_hitl.api.selftest import Arrival
 from ace_hitl.drills.selftest.bench import (
     Bench,
     SilenceError,
@@ -23,6 +22,7 @@ from ace_hitl.drills.selftest.bench import (
 from ace_hitl.drills.selftest.faces import Face
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.values import Choice, Effect, Event, Input
+from ace_hitl.server.selftest import Arrival
 
 _WORDS = ("Amber", "Birch", "Cedar", "Delta", "Fern", "Maple", "Otter", "Raven")
 

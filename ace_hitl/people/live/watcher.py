@@ -20,7 +20,7 @@ from ace_hitl.model.values import Event, Summary
 from ace_hitl.people.live.chores import Allowance, Chore, Rest
 
 if TYPE_CHECKING:
-    from ace_hitl.api.served.caller import Caller
+    from ace_hitl.server.http.caller import Caller
 
 _GLANCE_S = 0.15
 _REPORTS, _TENDING = Rest(1000, 30), Rest(100, 3, 30)
@@ -135,7 +135,7 @@ def listed_reports(hitl: Hitl, scope: str, wanted: ReportsWanted) -> Reports:
 def serve(wire: Wire, directory: str, scope: str, face: str = "inbox") -> None:
     try:
         if face != "inbox":
-            from ace_hitl.api.served import Service
+            from ace_hitl.server.http.service import Service
 
             Service(directory, lambda _: None)  # It must list only what the server can open.
         watcher = Watcher(wire, directory, scope, face)

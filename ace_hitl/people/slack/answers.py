@@ -1,6 +1,5 @@
 """An answer from Slack, by whichever way, and what its sender must be told of it."""
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model import describe
 from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import ConflictError, HitlError
@@ -10,6 +9,7 @@ from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk
+from ace_hitl.server.slack.hitl import Door
 
 
 class ChangedError(ConflictError):

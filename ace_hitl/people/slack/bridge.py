@@ -15,8 +15,6 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackClientError
 
-from ace_hitl.api.bridge.door import Door
-from ace_hitl.api.bridge.repositories import Repository, claim
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
@@ -26,6 +24,8 @@ from ace_hitl.people.slack.faults import explained, is_lasting, without_tokens
 from ace_hitl.people.slack.feed import Feed
 from ace_hitl.people.slack.herald import Herald
 from ace_hitl.people.slack.listeners import Listeners
+from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.repositories import Repository, claim
 
 _GREETING_S, _GRACE_S = 30, 3
 _PING_S = 2

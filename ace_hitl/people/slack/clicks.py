@@ -5,7 +5,6 @@ from typing import Any
 
 from slack_sdk.errors import SlackApiError
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.answers import Said
 from ace_hitl.model.choices import APPROVE
 from ace_hitl.model.errors import (
@@ -26,6 +25,7 @@ from ace_hitl.people.slack.desk import Desk, read_sheet
 from ace_hitl.people.slack.faults import explained, is_of_the_message
 from ace_hitl.people.slack.questions import CARD
 from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.server.slack.hitl import Door
 
 Body = dict[str, Any]
 _NEEDS_TEXT = "refine"

@@ -8,8 +8,6 @@ from contextlib import suppress
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from ace_hitl.api.bridge.door import Door
-from ace_hitl.api.bridge.repositories import Repository
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.masking import masked
@@ -23,6 +21,8 @@ from ace_hitl.people.slack.notes import TEXT_ROOM
 from ace_hitl.people.slack.outbox import Outbox
 from ace_hitl.people.slack.sheets import Sheet, sheet_of
 from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.repositories import Repository
 
 
 class Desk:

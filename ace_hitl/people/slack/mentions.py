@@ -9,7 +9,6 @@ import re
 import time
 from typing import NamedTuple
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.choices import APPROVE
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.slack import Posted
@@ -23,6 +22,7 @@ from ace_hitl.people.slack.faults import explained
 from ace_hitl.people.slack.markup import cut, typed
 from ace_hitl.people.slack.outbox import SKEW_S, Raw
 from ace_hitl.people.slack.questions import CARD
+from ace_hitl.server.slack.hitl import Door
 
 _CAUGHT_UP = "caught-up"
 _PROMPT_S = 10

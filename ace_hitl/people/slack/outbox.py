@@ -15,7 +15,6 @@ from typing import Any
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from ace_hitl.api.bridge.repositories import Ledger
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.slack import Posted
 from ace_hitl.people.slack import notes
@@ -29,6 +28,7 @@ from ace_hitl.people.slack.faults import (
     was_refused,
 )
 from ace_hitl.people.slack.markup import file_name
+from ace_hitl.server.slack.repositories import Ledger
 
 SKEW_S = 3600
 """How far our clock may be ahead of Slack's."""

@@ -7,7 +7,6 @@ from itertools import islice
 
 from slack_sdk.errors import SlackApiError
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.masking import masked_file
@@ -20,6 +19,7 @@ from ace_hitl.people.slack.faults import ChannelClosedError, code_of, is_of_the_
 from ace_hitl.people.slack.markup import fits
 from ace_hitl.people.slack.sheets import Sheet, attached, file_of
 from ace_hitl.people.slack.talks import Talks
+from ace_hitl.server.slack.hitl import Door
 
 CARD = "card"
 _NEW_EACH_ROUND = 3

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.sessions import Report
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.values import MODES
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.desk import Desk
+from ace_hitl.server.slack.hitl import Door
 
 _CURSOR = "reports"
 _EACH_ROUND = 3

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.slack import FACE, Posted, member_in
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.desk import Desk
 from ace_hitl.people.slack.markup import fits
+from ace_hitl.server.slack.hitl import Door
 
 SESSION = "session"
 _RUNNING, _PAUSED, _REPLY, _NUDGE = "running", "paused", "reply", "nudge"

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from ace_hitl.api.bridge.door import ProjectDoor
-from ace_hitl.api.bridge.projects import Project, Team, Term, with_channels
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.slack import FACE
 from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.slack.bridge import Beat, careful, reaching, serving, take_tokens
 from ace_hitl.people.slack.client import BOT_TOKEN
 from ace_hitl.people.slack.feed import Feed
+from ace_hitl.server.slack.hitl import ProjectDoor
+from ace_hitl.server.slack.projects import Project, Team, Term, with_channels
 
 _GLANCE_S = 0.5
 

@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeVar
 
 from starlette.requests import Request
 
-from ace_hitl.api.served import Pass, Service, SignIn
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.floods import WRONG_TOKENS, Gauge
 from ace_hitl.model.team import hash_of
 from ace_hitl.people.web.tenures import Tenures
 from ace_hitl.people.web.tokens import Token
+from ace_hitl.server.http.service import Pass, Service, SignIn
 
 T = TypeVar("T")
 _SIGN_IN = "ace-sign-in"

@@ -6,7 +6,6 @@ from contextlib import aclosing, suppress
 from functools import cache, partial
 from operator import attrgetter
 
-from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_json, to_plain
 from ace_hitl.model.sessions import Session
@@ -14,6 +13,7 @@ from ace_hitl.model.values import Summary
 from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.live.link import Link
 from ace_hitl.people.live.watcher import Listed, News, Problems, Reports, Sessions, Touched
+from ace_hitl.server.http.service import Service
 
 _LATEST_SETTLED = 100
 _BEAT_S, _RESTART_S = 15, 2

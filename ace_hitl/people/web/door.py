@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Request
 from pydantic import AfterValidator
 
-from ace_hitl.api.served import Service
-from ace_hitl.api.served.caller import Caller
 from ace_hitl.people.web.guard import SLASH
+from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.service import Service
 
 Name = Annotated[str, Path(), AfterValidator(lambda text: text.replace(SLASH, "/"))]
 """A segment of the path."""

@@ -11,7 +11,6 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from ace_hitl.api.served import Service
 from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.people.web import bodies, probes, remote, sign_in
@@ -19,6 +18,7 @@ from ace_hitl.people.web.addresses import Addresses, is_of_the_page
 from ace_hitl.people.web.callers import Callers, bearer_of
 from ace_hitl.people.web.replies import JSON, refusal, unexpected
 from ace_hitl.people.web.tokens import Token
+from ace_hitl.server.http.service import Service
 
 SLASH = "\0"
 """Stands for `%2F` in a path, so that a session's id with a slash in it stays one segment."""

@@ -16,7 +16,6 @@ from fastapi import FastAPI
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ace_hitl.api.served import Service
 from ace_hitl.model import plain_http
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web import sign_in
@@ -26,6 +25,7 @@ from ace_hitl.people.web.callers import Callers
 from ace_hitl.people.web.changes import Listings
 from ace_hitl.people.web.guard import Guard
 from ace_hitl.people.web.probes import Meters
+from ace_hitl.server.http.service import Service
 
 _MOST_FILES = 65_536
 _FILES_PER_POLL, _SPARE_FILES = 3, 256

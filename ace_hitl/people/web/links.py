@@ -5,10 +5,10 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request
 from starlette.responses import RedirectResponse, Response
 
-from ace_hitl.api.served import Service
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web.door import Name
 from ace_hitl.people.web.replies import refusal, result
+from ace_hitl.server.http.service import Service
 
 router = APIRouter(include_in_schema=False)
 # ntfy's web app presses a button from its own origin, and reads the status.

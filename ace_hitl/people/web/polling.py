@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ace_hitl.api.served.polls import AbandonedError, Poll, Waiting
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.people.web.replies import refusal, result
+from ace_hitl.server.http.polls import AbandonedError, Poll, Waiting
 
 T = TypeVar("T")
 HandOver = Callable[[Response], None]

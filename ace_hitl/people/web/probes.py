@@ -11,11 +11,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.datastructures import State
 
-from ace_hitl.api.served import Pass, Service
 from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.model.team import DEFAULT_PROJECT
 from ace_hitl.people.web.polling import stopping
 from ace_hitl.people.web.replies import result
+from ace_hitl.server.http.service import Pass, Service
 
 router = APIRouter(include_in_schema=False)
 METRICS, READY = "/metrics", "/ready"

@@ -7,13 +7,13 @@ from functools import partial
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ace_hitl.api.served.polls import AbandonedError, Poll
-from ace_hitl.api.served.verbs import Request, verb_named
 from ace_hitl.model import wire
 from ace_hitl.model.floods import CLIENT_WRITES, Gauge
 from ace_hitl.model.wire import Fault, Reply
 from ace_hitl.people.web.polling import open_poll, stopping
 from ace_hitl.people.web.replies import JSON
+from ace_hitl.server.http.polls import AbandonedError, Poll
+from ace_hitl.server.http.verbs import Request, verb_named
 
 _WRITING = ("add", "authorize", "threads.send", "threads.reply", "sessions.report", "overseer.send")
 _writes = Gauge(CLIENT_WRITES)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from starlette.responses import Response
 
-from ace_hitl.api.served.caller import Caller
 from ace_hitl.model.errors import HitlError, InvalidAnswerError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.plain import to_json
+from ace_hitl.server.http.caller import Caller
 
 JSON = "application/json"
 _BY_EXIT_CODE = {1: 503, 2: 422, 3: 404, 4: 409, 5: 408, 6: 410, 7: 412, 8: 424, 9: 403}

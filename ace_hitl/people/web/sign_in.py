@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from ace_hitl.api.served import SignIn
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web.replies import refusal
+from ace_hitl.server.http.service import SignIn
 
 PATH = "/sign-in"
 _STYLE = """

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Mapping
 
-from ace_hitl.host.processes import own_foreground
 from ace_hitl.model.values import Event, Question, Ref
 from ace_hitl.providers.base import Provider, invalid_ref, is_token
+from ace_hitl.system.processes import own_foreground
 
 DEFAULT_SESSION = "default"
 

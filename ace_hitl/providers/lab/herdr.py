@@ -3,9 +3,6 @@
 import os
 import shutil
 
-from ace_hitl.host.commands import run
-from ace_hitl.host.privileges import environment
-from ace_hitl.host.processes import is_alive
 from ace_hitl.model.errors import (
     InvalidRefError,
     ProviderUnavailableError,
@@ -13,6 +10,9 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.values import Ref
 from ace_hitl.providers.base import is_token
+from ace_hitl.system.commands import run
+from ace_hitl.system.privileges import environment
+from ace_hitl.system.processes import is_alive
 
 _TIMEOUT_S = 10
 

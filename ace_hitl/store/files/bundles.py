@@ -9,7 +9,7 @@ from ace_hitl.model.bundles import EventBundle, SessionBundle
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
-from ace_hitl.store.files import audit, disk, layout, quiet
+from ace_hitl.store.files import audit, disk, hook_cache, layout
 from ace_hitl.store.files.file_store import FileStore, _enclose
 from ace_hitl.store.files.mailbox import CURSOR
 from ace_hitl.store.files.names import MAIL
@@ -89,11 +89,11 @@ class FileDepot:
         sessions = self.sessions(lambda _: None)
         folder, seen = sessions.state(bundle.record.id).folder, bundle.seen_at.isoformat()
         is_new = sessions.read(bundle.record.id) is None
-        quiet.mark(folder, quiet.IDLE, bundle.idle)
+        hook_cache.mark(folder, hook_cache.IDLE, bundle.idle)
         if is_new:  # Or the record's own time would stand in for it.
-            disk.write(f"{folder}/{quiet.SEEN}", seen)
+            disk.write(f"{folder}/{hook_cache.SEEN}", seen)
         sessions.save(bundle.record)
-        disk.write(f"{folder}/{quiet.SEEN}", seen)
+        disk.write(f"{folder}/{hook_cache.SEEN}", seen)
 
 
 def count_steps(path: str) -> int:

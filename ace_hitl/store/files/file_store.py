@@ -22,7 +22,7 @@ from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
 from ace_hitl.model.values import LogEntry, Summary
-from ace_hitl.store import bells
+from ace_hitl.store import wakeups
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk, layout
@@ -245,7 +245,7 @@ class FileStore:
         """A waiter that wakes does not wait for the backup, which the document's write brings."""
         with self.location.writing(event_id, is_marked_later=followed):
             self._state(event_id).save(record)
-        bells.ring(event_id)
+        wakeups.ring(event_id)
 
     def back_up_record(self, event_id: str) -> None:
         version = disk.version_at(path := self._state(event_id).record_path)
@@ -403,7 +403,7 @@ class FileStore:
         with suppress(OSError):  # The step stands, and listeners look on a timer too.
             box.prepare()
             box.ring()
-        bells.ring(mailbox)
+        wakeups.ring(mailbox)
 
     def has_sessions(self) -> bool:
         return os.path.lexists(f"{self.root}/{STATE}/{SESSIONS}")

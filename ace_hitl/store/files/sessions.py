@@ -13,7 +13,7 @@ from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import hex_of, is_event_id, session_key
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.sessions import SessionRecord, StoredSession
-from ace_hitl.store.files import disk, quiet
+from ace_hitl.store.files import disk, hook_cache
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.names import SESSIONS, STATE
 from ace_hitl.store.files.state import StateFolder, load, prepare
@@ -98,8 +98,8 @@ class FileSessions:
 
     def touch(self, session_id: str, idle: bool | None) -> None:
         folder = self.state(session_id).folder
-        quiet.mark(folder, quiet.RECOVERED, False)
-        quiet.touch(folder, idle)
+        hook_cache.mark(folder, hook_cache.RECOVERED, False)
+        hook_cache.touch(folder, idle)
 
     def remove(self, session_id: str) -> None:
         with self._changing(session_id):
@@ -134,17 +134,17 @@ class FileSessions:
     def listen(self, session_id: str) -> Iterator[bool]:
         # Two locks, since one who only looks holds the second for a moment.
         folder = self._prepared(session_id).folder
-        with open(f"{folder}/.{quiet.LISTENER}", "ab", opener=disk.open_file) as claim:
+        with open(f"{folder}/.{hook_cache.LISTENER}", "ab", opener=disk.open_file) as claim:
             try:
                 fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 yield False
                 return
-            with disk.locked(f"{folder}/{quiet.LISTENER}"):
+            with disk.locked(f"{folder}/{hook_cache.LISTENER}"):
                 yield True
 
     def has_listener(self, session_id: str) -> bool:
-        return disk.is_locked(f"{self.state(session_id).folder}/{quiet.LISTENER}")
+        return disk.is_locked(f"{self.state(session_id).folder}/{hook_cache.LISTENER}")
 
     @contextmanager
     def attend(self, session_id: str, for_mail: bool = False) -> Iterator[None]:
@@ -169,8 +169,10 @@ def _read(state: StateFolder) -> StoredSession | None:
     if not (record := load(SessionRecord, state.record_path)):
         return None
     try:
-        seen_at = datetime.fromisoformat(disk.read_if_there(f"{state.folder}/{quiet.SEEN}") or "")
+        seen_at = datetime.fromisoformat(
+            disk.read_if_there(f"{state.folder}/{hook_cache.SEEN}") or ""
+        )
     except ValueError:
         seen_at = datetime.fromtimestamp(os.lstat(state.record_path).st_mtime, UTC)
-    idle = record.idle or os.path.lexists(f"{state.folder}/{quiet.IDLE}")
+    idle = record.idle or os.path.lexists(f"{state.folder}/{hook_cache.IDLE}")
     return StoredSession(record, seen_at.astimezone(UTC), state.is_present("waiter"), idle)

@@ -14,7 +14,7 @@ from contextlib import suppress
 from watchdog import events
 from watchdog.observers import Observer
 
-from ace_hitl.store import bells
+from ace_hitl.store import wakeups
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.state import EventState
@@ -76,8 +76,8 @@ class _Watch:
         self._fingerprint = fingerprint
         self._seen: object = None
         self._notices = (
-            bells.Bell(name, lambda: fingerprint() != self._seen)
-            if name and bells.in_use
+            wakeups.Bell(name, lambda: fingerprint() != self._seen)
+            if name and wakeups.in_use
             else _Notices(check_every)
         )
 
@@ -92,7 +92,7 @@ class _Watch:
         self._seen = now
 
     def listen(self, listener: Callable[[], object]) -> None:
-        assert isinstance(self._notices, bells.Bell)
+        assert isinstance(self._notices, wakeups.Bell)
         self._notices.listen(listener)
 
     def close(self) -> None:

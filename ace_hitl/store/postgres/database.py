@@ -20,7 +20,7 @@ from ace_hitl.model.errors import HitlError, InvalidInputError, StorageError
 from ace_hitl.model.masking import masked_step
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
-from ace_hitl.store import bells
+from ace_hitl.store import wakeups
 from ace_hitl.store.postgres.migrating import VERSION, migrate
 from ace_hitl.store.postgres.sealing import SecretKey
 
@@ -235,7 +235,7 @@ def _commit(transaction: Transaction) -> None:
     transaction.flush()
     # A waiter on this server can get up while the disk syncs, as it then waits for the row's lock.
     for project, event_id in locked:
-        bells.ring(bell_of(project, event_id))
+        wakeups.ring(bell_of(project, event_id))
     transaction.connection.commit()
 
 

@@ -14,7 +14,7 @@ import psycopg
 from psycopg import Connection
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.store import bells
+from ace_hitl.store import wakeups
 from ace_hitl.store.postgres.database import CHANNEL, CHECK, Database, bell_of, refusal_in
 
 ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
@@ -93,7 +93,7 @@ class Listener:
             connection.execute(_ATTEND, (project, subject, presence, self._process, serial))
         self._missed()
         self.connected.set()
-        bells.check()
+        wakeups.check()
 
     def _missed(self) -> None:
         for on_bell in self.on_bell:
@@ -113,7 +113,7 @@ class Listener:
                         self._hear(project, name)
 
     def _hear(self, project: str, name: str) -> None:
-        bells.ring(bell_of(project, name))
+        wakeups.ring(bell_of(project, name))
         for on_bell in self.on_bell:
             on_bell((project, name))
 
@@ -123,7 +123,7 @@ class BellWatch:
 
     def __init__(self, listener: Listener, project: str, name: str):
         listener.start()
-        self._bell = bells.Bell(bell_of(project, name), lambda: True)
+        self._bell = wakeups.Bell(bell_of(project, name), lambda: True)
 
     def listen(self, listener: Callable[[], object]) -> None:
         self._bell.listen(listener)

@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ace_hitl.api.bridge.door import Door
-from ace_hitl.api.slash import Homes
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import OVER, NamedWorkspace, Session
@@ -16,6 +14,8 @@ from ace_hitl.model.slack import FACE, member_in
 from ace_hitl.model.text import one_line, split_word
 from ace_hitl.people.slack.commands.request import Request
 from ace_hitl.people.slack.commands.words import bare, nothing_more
+from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.slash import Homes
 
 _GIST_LENGTH = 80
 _SURE_LENGTH = 8

@@ -1,6 +1,5 @@
 """The verbs for checkpoints, which hold hashes and no content."""
 
-from ace_hitl.api.slash import checkpoint_for
 from ace_hitl.model.errors import AmbiguousError, NotFoundError
 from ace_hitl.model.sessions import Checkpoint, Session
 from ace_hitl.model.text import one_line, split_word
@@ -8,6 +7,7 @@ from ace_hitl.model.times import iso
 from ace_hitl.people.slack.commands import words
 from ace_hitl.people.slack.commands.channel import Channel, Seen, is_running
 from ace_hitl.people.slack.commands.request import Reply
+from ace_hitl.server.slack.slash import checkpoint_for
 
 
 def record(channel: Channel, text: str) -> Reply:

@@ -1,11 +1,11 @@
 """The verbs that start, halt and end sessions."""
 
-from ace_hitl.api.slash import Homes
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.sessions import ENDED, Session
 from ace_hitl.people.slack.commands import words
 from ace_hitl.people.slack.commands.channel import Channel, is_running, spelled_as
 from ace_hitl.people.slack.commands.request import Reply
+from ace_hitl.server.slack.slash import Homes
 
 _START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
 

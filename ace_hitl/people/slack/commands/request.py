@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.api.bridge.door import Door
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
+from ace_hitl.server.slack.hitl import Door
 
 
 class Request(NamedTuple):

@@ -5,8 +5,6 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from ace_hitl.api.served.caller import Caller
-from ace_hitl.api.served.polls import Waiting
 from ace_hitl.model import values
 from ace_hitl.model.endings import asked_back, is_mere_answer
 from ace_hitl.model.errors import DeclinedError, HitlError
@@ -18,6 +16,8 @@ from ace_hitl.people.web.polling import HandOver, LongPoll
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds
 from ace_hitl.people.web.shapes import Body, GoAhead, gives
+from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(prefix="/events", tags=["events"])
 _WAITS = gives(GoAhead, 408, 410, 412, 424, 428)

@@ -5,7 +5,6 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from ace_hitl.api.served.polls import Waiting
 from ace_hitl.model.sessions import (
     Checkpoint,
     Delivery,
@@ -21,6 +20,7 @@ from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import result
 from ace_hitl.people.web.routes.fields import Latest, Level, Scope, Seconds
 from ace_hitl.people.web.shapes import Body, gives
+from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(tags=["sessions"])
 

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from ace_hitl.api.served.polls import Waiting
 from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.mail import Artifact, Content
 from ace_hitl.model.threads import Thread, Wake, refusal_in
@@ -17,6 +16,7 @@ from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds, Words
 from ace_hitl.people.web.shapes import Body, gives
+from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(tags=["threads"])
 Kind = Literal["task", "progress", "question", "answer", "result", "control", "event"]

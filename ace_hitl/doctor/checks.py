@@ -1,0 +1,227 @@
+"""Finds what is wrong in the stores and in agents' settings, and mends what is safe.
+
+Others go on working meanwhile, so whatever a write in progress could explain is no finding.
+Events are read with `Lifecycle.read`, which unlike a listing records nothing.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from ace_hitl.alerts import checkup as alerts
+from ace_hitl.doctor.duplicates import Copy, duplicates
+from ace_hitl.install import coverage
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.upkeep import is_doubtful
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.plain_http import is_exposed
+from ace_hitl.model.upkeep import Finding
+from ace_hitl.policy import files as policy_files
+from ace_hitl.policy import trust
+from ace_hitl.store.files import disk, leftovers
+from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.names import EVERYTHING
+from ace_hitl.store.files.state import EventState, hinted_place
+from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
+from ace_hitl.system.privileges import acting_as, owner_to_become
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.workspace import Workspace
+
+_PATIENCE_S = 1
+
+
+def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    if workspace.server:
+        return _as_client(workspace, workspace.server.url, scope, fix)
+    if not workspace.home.has_files:
+        return [*_in_policy(workspace)]
+    # Not `visit`, which also moves spooled log lines.
+    sites = list(workspace.sites(scope))
+    findings: list[Finding] = []
+    copies: list[Copy] = []
+    for site in sites:
+        with site.entered(restores=fix) as lifecycle:
+            if fix:
+                site.location.catch_up()
+            checkup = _Checkup(site, lifecycle, fix)
+            findings += checkup.findings()
+            copies += [Copy(site, place) for place in checkup.places]
+    findings += duplicates(workspace, copies, fix)
+    findings += _beside_the_log(workspace, fix)
+    findings += _in_agents_settings(workspace, scope, fix)
+    findings += _in_policy(workspace)
+    for site in sites if fix else ():
+        with site.entered():
+            if all(finding.kind != "broken" for finding in findings):  # Or a good copy would go.
+                site.location.save_unannounced({EVERYTHING})
+            leftovers.drop_index(site.root)
+    # A damaged record is met through its event and again in its folder.
+    distinct = {finding[:2]: finding for finding in findings}.values()
+    return [*distinct, *trust.findings(workspace), *alerts.findings(workspace)]
+
+
+def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
+    from ace_hitl.workspace.client import Terms, under
+
+    if is_exposed(url) and workspace.settings.allow_http:
+        workspace.warn(
+            f"{url} is plain http to another host, so the token, answers and secrets travel "
+            "unencrypted. Use https."
+        )
+    for site in workspace.sites(scope):
+        with site.as_owner():
+            count = len(Survey(site.root).places)
+        if count:
+            workspace.warn(
+                f"{site.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
+                "set. If the server does not have them yet: ace-hitl import"
+            )
+    try:
+        with under(Terms(patience_s=_PATIENCE_S)):
+            findings = [*_in_policy(workspace)]
+    except HitlError as error:
+        said = str(error).removeprefix(f"{url} ")
+        if error.code == "unreachable":  # The rest is for a caller that has sent a step.
+            cause = said.partition(". ")[0]
+            said = f"{cause}. Check ACE_HITL_URL, and that the server and its database run."
+        findings = [Finding("server", url, said)]
+    return findings + _in_agents_settings(workspace, scope, fix)
+
+
+def _in_agents_settings(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    everywhere = workspace.checked_scope(scope or None) == "all"
+    return coverage.check(workspace.checkout, everywhere=everywhere, fix=fix)
+
+
+class _Checkup:
+    """One store."""
+
+    def __init__(self, site: Site, lifecycle: Lifecycle, fix: bool):
+        self._root, self._lifecycle, self._fix = site.root, lifecycle, fix
+        self._store = site.files
+        self._workspace = site.workspace
+        self._survey = Survey(site.root)
+        self.places = sorted(self._survey.places)
+
+    def findings(self) -> list[Finding]:
+        survey, found = self._survey, []
+        states = survey.look_into_states()
+        survey.look_into_mail()
+        for done, place in enumerate(self.places, 1):
+            self._workspace.progress("Checking events", done, len(self.places))
+            found += _tried(partial(self._event, place), place.path, place.id)
+        found += survey.faults
+        unsound = survey.hidden | {finding.id for finding in found if finding.kind == "broken"}
+        ids, gone = {place.id for place in self.places}, set()
+        for event_id in self._deleted(ids):
+            found += _tried(partial(self._missing, event_id), self._root, event_id)
+        ids |= {finding.id for finding in found if finding.kind == "missing" and finding.id}
+        for event_id, names in states.items():
+            state = EventState(self._root, event_id)
+            if event_id not in ids:
+                if orphan := _tried(partial(self._orphan, event_id), state.folder, event_id):
+                    found += orphan
+                    gone.add(event_id)
+                    continue
+            elif event_id in unsound:
+                found += _tried(partial(_check_state, state), state.folder, event_id)
+            # After a stash, a living waiter holds only its file in the backup.
+            held = EventState(self._root, event_id, self._store.location.backup_root).is_present
+            left = (name for name in names if name.startswith(leftovers.PRESENCE))
+            for path in (f"{state.folder}/{name}" for name in left if not held(name)):
+                found += _tried(partial(leftovers.presence, path, fix=self._fix), path, event_id)
+        for path, owner in survey.temporaries:
+            own = EventState(self._root, str(owner)) if owner in states else None
+            if not (own and owner in gone and path.startswith(f"{own.folder}/")):
+                keep = owner is not None and owner in unsound
+                check = partial(leftovers.temporary, path, own, keep=keep, fix=self._fix)
+                found += _tried(check, path, owner)
+        return found
+
+    def _event(self, place: Place) -> Finding | None:
+        event = view(self._lifecycle.read(self._store.read_at(place)))
+        if not is_doubtful(event):
+            return None
+        way_out = f"Find out, then: ace-hitl duty --ack {event.id}"
+        return Finding("doubtful", place.path, f"its effect may or may not have run. {way_out}")
+
+    def _deleted(self, ids: set[str]) -> list[str]:
+        """Those that only the backup has."""
+        backup = self._store.location.backup_root
+        if backup in (None, self._root) or not self._survey.whole:
+            return []
+        only_there = {place.id for place in Survey(str(backup)).places} - ids
+        return sorted(only_there - self._seen_again) if only_there else []
+
+    def _missing(self, event_id: str) -> Finding | None:
+        """One that was deleted unanswered was not wanted, and its leftovers are an orphan's."""
+        location = self._store.location
+        copy = EventState(str(location.backup_root), event_id)
+        mark, _, record, has_mail = copy.read(has_effect=True)
+        if record and not (mark or has_mail or record.phase != "created" or record.refused):
+            if self._fix:
+                location.forget(event_id)
+            return None
+        place = hinted_place(str(location.backup_root), event_id)
+        path = f"{self._root}/{place.relative}" if place else self._root
+        message = "was deleted, and is still in the backup. To delete history: ace-hitl prune"
+        if self._fix:
+            location.restore_event(event_id)
+            message = "was deleted. Put back from the backup"
+        return Finding("missing", path, message, fixable=True, fixed=self._fix)
+
+    def _orphan(self, event_id: str) -> Finding | None:
+        state = EventState(self._root, event_id)
+        if leftovers.may_be_new(state) and not self._workspace.audit.was_open(event_id):
+            return None
+        if not self._survey.whole or event_id in self._seen_again:
+            return None
+        return leftovers.orphan(
+            state, lambda: bool(hinted_place(self._root, event_id)), fix=self._fix
+        )
+
+    @cached_property
+    def _seen_again(self) -> set[str]:
+        """A walk can miss an event that is being moved, but hardly twice."""
+        again = Survey(self._root)
+        return {place.id for place in again.places} | again.hidden
+
+
+def _in_policy(workspace: Workspace) -> Iterator[Finding]:
+    policy = policy_files.load(workspace)
+    for path in policy.files:
+        places = (re.match(rf"(?s){re.escape(path)}(?::(\d+))?: (.*)", f) for f in policy.faults)
+        if first := next(filter(None, places), None):
+            message = f"{first[2].rstrip('.')}. Policy allows nothing until that is mended."
+            yield Finding("broken", path, message, line=int(first[1]) if first[1] else None)
+
+
+def _check_state(state: EventState) -> None:
+    state.read(has_effect=True)
+
+
+def _tried(check: Callable[[], Finding | None], path: str, event_id: str | None) -> list[Finding]:
+    """One fault hides no other, and what has just gone is none."""
+    try:
+        finding = check()
+    except FileNotFoundError:
+        return []
+    except (HitlError, OSError) as error:
+        return [broken(error, path, event_id)] if os.path.lexists(path) else []
+    return [finding._replace(id=event_id)] if finding else []
+
+
+def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    if not (common := workspace.project_checkout.common):
+        return
+    folder, found = f"{common}/ace-hitl/open", []
+    with acting_as(owner_to_become(workspace.checkout.top, common)), disk.explained(folder):
+        real = is_real_folder(os.path.dirname(folder)) and is_real_folder(folder)
+        for name in sorted(os.listdir(folder)) if real else ():
+            if writer_of(name) is not None:
+                path = f"{folder}/{name}"
+                check = partial(leftovers.temporary, path, None, keep=False, fix=fix)
+                found += _tried(check, path, None)
+    yield from found

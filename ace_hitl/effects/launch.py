@@ -1,0 +1,68 @@
+"""Starts the runner: a process in a session of its own, so that an effect outlives our terminal."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.record import Call
+from ace_hitl.system.privileges import regained
+from ace_hitl.workspace.store_handle import Site
+
+SEAL_VARIABLE = "ACE_HITL_SEAL"
+# The runner imports from where we did, and so never from the folder that it happens to be in.
+_BOOT = (
+    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
+    "from ace_hitl.effects.runner import main; main(**job)"
+)
+
+
+def launch(
+    site: Site,
+    call: Call,
+    event_id: str,
+    timeout: float | None = None,
+    until: Callable[[], bool] | None = None,
+    seal: str = "",
+) -> None:
+    """Return when the runner has ended; or leave it running at the timeout, or once `until`.
+
+    With a `seal`, it runs only what has that. Other users could read one in its arguments.
+    """
+    server = site.workspace.server
+    job = {
+        "path": sys.path,
+        "directory": site.workspace.directory,
+        "checkout": site.checkout,
+        "root_dir": site.root_dir,
+        "call": call,
+        "event_id": event_id,
+    }
+    try:
+        with regained():  # The runner drops root's rights by itself, for good.
+            runner = subprocess.Popen(
+                [sys.executable, "-I", "-c", _BOOT, json.dumps(job)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+                env=os.environ | (server.variables if server else {}) | {SEAL_VARIABLE: seal},
+            )
+    except OSError as error:
+        raise HitlError(f"The effect's runner could not start: {error}") from error
+    complaints: list[bytes] = []
+    reaper = threading.Thread(
+        target=lambda: complaints.append(runner.communicate()[1]), daemon=True
+    )
+    reaper.start()
+    if until:
+        while reaper.is_alive() and not until():
+            reaper.join(0.01)
+    else:
+        reaper.join(timeout)
+    if complaints and runner.returncode > 0:
+        last_line = complaints[0].decode(errors="replace").strip().rpartition("\n")[2]
+        raise HitlError(f"The effect's runner failed: {last_line}")

@@ -1,0 +1,59 @@
+"""The process that claims an effect, runs it and records its result."""
+
+import os
+import sys
+from typing import Any
+
+from ace_hitl.effects.executing import execute, obstacle_to
+from ace_hitl.effects.launch import SEAL_VARIABLE
+from ace_hitl.lifecycle import effects, secrets
+from ace_hitl.lifecycle.proofs import seal_of
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.record import Call, EffectResult
+from ace_hitl.system import privileges
+from ace_hitl.system.worktrees import Checkout
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.workspace import Workspace
+
+
+def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str) -> None:
+    seal = os.environ.pop(SEAL_VARIABLE, "")
+    try:
+        workspace = Workspace(directory, Call(*call).face, None, lambda _: None)
+        site = Site(workspace, Checkout(*checkout), root_dir)
+        privileges.become(site.owner)
+        if workspace.server:
+            from ace_hitl.effects.remote_runner import run
+
+            run(workspace, event_id)
+        else:
+            _run(site, Call(*call), event_id, seal)
+    except HitlError as error:
+        sys.exit(str(error))
+
+
+def _run(site: Site, call: Call, event_id: str, seal: str) -> None:
+    with site.entered() as lifecycle, lifecycle.store.attend(event_id, "runner"):
+        stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
+        event = view(reading)
+        effect, answer = event.effect, event.answer
+        if effect is None or answer is None:
+            return
+        if seal and not (record.answer and record.answer.stamp.operation == call.operation):
+            return  # Whoever amended the answer runs it.
+        secret, obstacle = secrets.kept(lifecycle.store, stored, record), None
+        if secret:
+            answer = secret.text
+        if event.took_secret and not secret:
+            obstacle = secrets.TOO_LATE
+        elif seal and seal != seal_of(stored, record, secret):
+            obstacle = EffectResult("blocked", detail=effects.REWRITTEN)
+        obstacle, read = obstacle or obstacle_to(effect, answer), seal_of(stored, record)
+        if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle, read):
+            result = execute(effect, event, answer, keep_output=not event.sensitive)
+            effects.finish(lifecycle, call, event_id, result)
+            if result.state == "succeeded":
+                return
+    if not site.owner:
+        site.workspace.wake_sender()

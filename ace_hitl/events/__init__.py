@@ -1,0 +1,1 @@
+"""Asking, answering, waiting for and tidying events."""

@@ -1,0 +1,138 @@
+"""Stores a question that the asker's machine has completed."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from ace_hitl.lifecycle import asking
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.folders import NEXT, own_folder
+from ace_hitl.model.values import Event, Question
+from ace_hitl.store.protocol import Enclosures
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ace_hitl.model.verdicts import Verdict
+
+_LABELS = r"assignment|step|step_name|requester_[a-z_]+"
+
+
+class Added(NamedTuple):
+    """It is not `new` if its key was in use."""
+
+    event: Event
+    new: bool
+
+
+def add(
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes] | None = None,
+    folder: str = NEXT,
+    doubt: "Verdict | None" = None,
+) -> Added:
+    """`doubt` is what a client has against policy's allowing the question's action."""
+    if not workspace.server:
+        return _stored(workspace, question, files or {}, folder, doubt)
+    if not question.effect:
+        return _received(workspace, question, files or {}, folder, doubt)
+    from ace_hitl.effects.remote_declarations import Declaration
+    from ace_hitl.events.remote_asking import declare
+
+    declaration = Declaration(
+        question.effect, question.pins, question.choices, question.sensitive, question.baseline
+    )
+    key = question.request.key if question.request else None
+    return declare(
+        workspace, declaration, key, lambda: _received(workspace, question, files or {}, folder)
+    )
+
+
+@verb("add", "agent")
+def _received(
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes],
+    folder: str,
+    doubt: "Verdict | None" = None,
+) -> Added:
+    """A client's checks count for nothing, and labels could stand in for any key of the header."""
+    from ace_hitl.events.attachments import checked_files, described, require_room
+    from ace_hitl.model.questions import check_kind, checked
+    from ace_hitl.model.verdicts import checked_action
+
+    if question.thread_id or not all(re.fullmatch(_LABELS, key) for key, _ in question.labels):
+        raise InvalidInputError("A question cannot name a thread, or labels of its own.")
+    if question.effect and not question.effect.cwd:
+        raise InvalidInputError("An effect needs its folder.")
+    require_room([*map(len, files.values())])
+    question = checked(question)._replace(
+        kind=check_kind(question.kind),
+        attachments=described(checked_files(files)),
+        action=question.action and checked_action(question.action),
+    )
+    return _stored(workspace, question, files, folder, doubt)
+
+
+def _stored(
+    workspace: Workspace,
+    question: Question,
+    files: Mapping[str, bytes],
+    folder: str,
+    doubt: "Verdict | None",
+) -> Added:
+    call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
+    if workspace.home.has_files and workspace.is_here(call.worktree):
+        call = call._replace(inode=os.stat(workspace.checkout.top).st_ino)
+    enclosed, verdict = Enclosures(files), None
+    if question.action:
+        from ace_hitl.policy.permission import verdict_on
+
+        verdict = verdict_on(workspace, question, question.action, files, doubt)
+    workspace.announce_home()
+    with workspace.home.entered() as lifecycle:
+        event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, verdict)
+        has_key = question.request and question.request.key
+        new = not has_key or asking.was_made_by(lifecycle, call, event.id)
+    if workspace.session:
+        from ace_hitl.sessions.heartbeat import note
+
+        note(workspace, event)
+    if event.open:
+        workspace.wake_sender()
+        if question.approvers:
+            _warn_of_approvers(workspace, question.approvers, event)
+    return Added(event, new)
+
+
+def _warn_of_approvers(workspace: Workspace, asked: tuple[str, ...], event: Event) -> None:
+    """A mistyped name would otherwise show only as a wait that never ends."""
+    if (people := workspace.people()) is None:
+        return
+    approvers = {name.lower() for name in event.approvers}
+    if left_out := [name for name in asked if name.lower() not in approvers]:
+        workspace.warn(
+            f"This project's approvers do not include {', '.join(left_out)}. Only "
+            f"{' or '.join(event.approvers)} may answer {event.id}."
+        )
+    elif not approvers & people:
+        workspace.warn(
+            f"No approver of {event.id} has an operator's token in this project, so it can be "
+            f"answered only in Slack. If a name is mistyped: ace-hitl cancel {event.id}"
+        )
+
+
+@verb("withdraw", "agent")
+def withdraw(workspace: Workspace, ref: str, reason: str) -> Event:
+    """Of a question that its provider could not pass on. Its session need hear no more of it."""
+    from ace_hitl.lifecycle.answering import cancel
+    from ace_hitl.sessions.heartbeat import note_heard
+
+    site, event_id = workspace.find(ref, "all")
+    with site.entered() as lifecycle:
+        event = cancel(lifecycle, workspace.call(), event_id, reason)
+    if workspace.session:
+        note_heard(workspace, event_id)
+    return event

@@ -1,0 +1,114 @@
+"""Deletes settled history, from the stores and from their backups."""
+
+import os
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from ace_hitl.lifecycle import mail, read_marks, upkeep
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.listing import summaries
+from ace_hitl.model.errors import (
+    AmbiguousError,
+    HitlError,
+    InvalidInputError,
+    NoAccessError,
+    NotFoundError,
+    NotPermittedError,
+)
+from ace_hitl.model.folders import ALL
+from ace_hitl.model.upkeep import Pruned
+from ace_hitl.store.files import disk, layout
+from ace_hitl.store.files.names import MAIL
+from ace_hitl.store.files.renaming import point_at
+from ace_hitl.store.files.survey import Survey
+from ace_hitl.store.protocol import Selection
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.workspace import Workspace
+
+
+def prune(workspace: Workspace, older_than: float, dry_run: bool, scope: str | None) -> Pruned:
+    if not older_than >= 0:
+        raise InvalidInputError("--older-than takes a time of 0 or more, such as 90d.")
+    if workspace.session and not (dry_run or workspace.role):
+        raise NotPermittedError(
+            "An agent's session cannot delete history. Run this in a terminal of your own."
+        )
+    cutoff = datetime.fromtimestamp(max(0.0, time.time() - older_than), UTC)
+    result = Pruned([], 0, [], [])
+
+    def prune_in(site: Site, lifecycle: Lifecycle) -> list[str]:
+        if site.has_files and not dry_run:
+            site.files.finish_removals()
+        _events(site, lifecycle, cutoff, dry_run, scope, result)
+        deleted = _reports(site, lifecycle, cutoff, dry_run, scope)
+        if site.is_gone and not dry_run:
+            _drop_if_empty(site, lifecycle, cutoff)
+        return deleted
+
+    reports = [*workspace.visit(scope, prune_in)]
+    if reports and not dry_run:
+        with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+            read_marks.forget(lifecycle, workspace.call(), reports)
+    return result._replace(reports=len(reports))
+
+
+def _events(
+    site: Site,
+    lifecycle: Lifecycle,
+    cutoff: datetime,
+    dry_run: bool,
+    scope: str | None,
+    result: Pruned,
+) -> None:
+    workspace = site.workspace
+    listed = summaries(lifecycle, workspace.call(), Selection(ALL))
+    rows = [row for row in listed if not row.open and row.created_at < cutoff]
+    rows = [row for row in rows if workspace.reaches(scope, row.worktree)]
+    uses = Counter(row.id for row in listed)
+    for done, row in enumerate(sorted(rows, key=lambda row: row[:2]), 1):
+        workspace.progress("Pruning", done, len(rows))
+        try:
+            reading = lifecycle.read(lifecycle.store.read(row.id, path=row.path))
+            if upkeep.last_step(reading) >= cutoff:
+                continue
+            if upkeep.is_still_needed(lifecycle, reading):
+                result.kept.append(row)
+                continue
+            if uses[row.id] > 1:
+                raise AmbiguousError("another event has its id. See: ace-hitl doctor")
+            if row.path and not dry_run:
+                point_at(layout.place_of(site.root, row.path))
+            if dry_run or upkeep.prune(lifecycle, workspace.call(), row.id, cutoff):
+                result.events.append(row)
+        except NotFoundError:
+            continue
+        except (HitlError, OSError) as error:
+            workspace.warn(f"{row.path or row.id} is not deleted: {disk.explain(error, site.root)}")
+            result.failed.append(row.id)
+
+
+def _reports(
+    site: Site, lifecycle: Lifecycle, cutoff: datetime, dry_run: bool, scope: str | None
+) -> list[str]:
+    mailbox, workspace = lifecycle.store.mailbox(mail.REPORTS), site.workspace
+    old = [
+        post.id
+        for post in mailbox.after(0)
+        if post.created_at < cutoff and workspace.reaches(scope, post.worktree)
+    ]
+    return old if dry_run else [*filter(mailbox.remove, old)]
+
+
+def _drop_if_empty(site: Site, lifecycle: Lifecycle, cutoff: datetime) -> None:
+    """With it go the records and the mail of sessions that ended with their worktree."""
+    survey = Survey(site.root)
+    if survey.places or survey.hidden or not survey.whole:
+        return
+    names = set(disk.names_in(f"{site.root}/{MAIL}"))
+    posts = (post for name in names for post in lifecycle.store.mailbox(name).after(0))
+    if all(post.created_at < cutoff for post in posts):
+        folder = os.path.dirname(site.root)
+        disk.rename(folder, hidden := disk.temporary_in(os.path.dirname(folder)))
+        disk.remove_tree(hidden)

@@ -1,1 +1,0 @@
-"""What belongs to the caller's machine: worktrees, settings, identity, pins and processes."""

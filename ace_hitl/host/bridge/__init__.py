@@ -1,1 +1,0 @@
-"""What the Slack bridge keeps on this machine."""

@@ -1,1 +1,0 @@
-"""The caller's side of `ACE_HITL_URL`. It needs only the base install."""

@@ -1,0 +1,1 @@
+"""The rules that answer before a person is asked."""

@@ -1,0 +1,155 @@
+"""The text of a policy file: its rules with their lines, and its faults."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from ace_hitl.model.errors import BrokenFileError, InvalidInputError
+from ace_hitl.model.rules import Rule, RuleKind, checked
+from ace_hitl.model.shapes import nearest
+from ace_hitl.store.yaml.parse import Loader, cut_at_hash, parse_mapping
+from ace_hitl.store.yaml.values import CURLY_QUOTES, unquoted
+
+SECTIONS: dict[RuleKind, tuple[str, ...]] = {
+    "command": (),
+    "tool": ("tools",),
+    "read": ("paths", "read"),
+    "write": ("paths", "write"),
+}
+_KINDS = {section: kind for kind, section in SECTIONS.items()}
+_KEYS = {
+    (): ("allow", "deny", "tools", "paths", "max_risk"),
+    ("paths",): ("read", "write"),
+}
+
+
+class Document:
+    """A fault hides no more than it must, so that the deny rules around it still hold."""
+
+    def __init__(self, text: str, path: str):
+        self.path = path
+        self.text: str | None = text
+        self.rules: list[Rule] = []
+        self.faults: list[str] = []
+        self.max_risk: str | None = None
+        self.risk_line: int | None = None
+        text = text.removeprefix("\ufeff")
+        try:
+            self._read(text)
+        except BrokenFileError as error:
+            for piece in _pieces(text):
+                with suppress(BrokenFileError):
+                    self._read(piece)
+            self.faults = [str(error.at(path))]
+            self.rules = list(dict.fromkeys(rule for rule in self.rules if rule.decision == "deny"))
+
+    @classmethod
+    def unread(cls, path: str, fault: str) -> "Document":
+        document = cls("", path)
+        document.text, document.faults = None, [fault]
+        return document
+
+    def _read(self, text: str) -> None:
+        self._lines = text.splitlines()
+        root = root_of(text)
+        if root is not None:
+            self._section(root, ())
+
+    def _fault(self, node: Any, cause: str) -> None:
+        self.faults.append(str(BrokenFileError(cause, node.start_mark.line + 1, self.path)))
+
+    def _section(self, node: Any, section: tuple[str, ...]) -> None:
+        known = _KEYS.get(section, ("allow", "deny"))
+        if not isinstance(node, yaml.MappingNode):
+            self._fault(node, f"`{section[-1]}` takes the keys {' and '.join(known)}")
+            return
+        for key, value in node.value:
+            name = key.value.lower()
+            if name not in known:
+                hint = f"{nearest(name, known)} Known here: {', '.join(known)}"
+                self._fault(key, f"unknown key '{key.value}'.{hint}")
+            elif is_empty(value):
+                continue
+            elif name == "max_risk":
+                self._risk(value)
+            elif name in ("allow", "deny"):
+                self._list(value, Rule(name, _KINDS[section], "", file=self.path))
+            else:
+                self._section(value, (*section, name))
+
+    def _risk(self, node: Any) -> None:
+        if str(node.value).lower() in ("low", "high"):
+            self.max_risk, self.risk_line = node.value.lower(), node.start_mark.line + 1
+        else:
+            self._fault(node, "max_risk is low or high; critical always asks")
+
+    def _list(self, node: Any, blank: Rule) -> None:
+        is_list = isinstance(node, yaml.SequenceNode)
+        if not is_list:
+            self._fault(node, f"`{blank.decision}` takes a list; put `- ` before each rule")
+        for item in node.value if is_list else [node]:
+            try:
+                rule = _rule(item, blank)
+                meant = self._as_meant(rule, item)
+                if meant == rule or rule.decision == "deny":
+                    self.rules.append(checked(meant))
+            except InvalidInputError as error:
+                self._fault(item, str(error))
+
+    def _as_meant(self, rule: Rule, node: Any) -> Rule:
+        """Names a slip that YAML takes without a word. A deny rule holds in spite of it."""
+        for scalar in [node] if isinstance(node, yaml.ScalarNode) else [v for _, v in node.value]:
+            if lost := cut_at_hash(scalar, self._lines, r"#\d"):
+                self._fault(node, f"the rule '{rule.text}' {lost}")
+        # An apostrophe within a name is the name's own.
+        curly = rf"(?<![^\W_])[{CURLY_QUOTES}]|[{CURLY_QUOTES}](?![^\W_])"
+        if getattr(node, "style", None) or not re.search(curly, rule.text):
+            return rule
+        self._fault(node, f"the rule {rule.text} has curly quotes; write straight ones, or none")
+        text = re.sub(curly, '"', rule.text)
+        return rule._replace(text=text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text)
+
+
+def root_of(text: str) -> Any:
+    """None for a file with no entries, even one that has the `---` of an empty document."""
+    if re.fullmatch(r"(?>\s|#[^\r\n]*+|---)*+", text):
+        return None
+    parse_mapping(text)  # Refuses aliases, repeated keys and deep nesting.
+    return yaml.compose(text, Loader)
+
+
+def is_empty(node: Any) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and unquoted(node.value) is None
+
+
+def _rule(node: Any, blank: Rule) -> Rule:
+    blank = blank._replace(line=node.start_mark.line + 1)
+    if isinstance(node, yaml.ScalarNode):
+        if not node.style and node.end_mark.line > node.start_mark.line:
+            raise InvalidInputError("a rule runs over several lines; indent each `- ` alike")
+        return blank._replace(text=node.value)
+    if isinstance(node, yaml.MappingNode) and blank.kind == "command":
+        fields = {"in": ".", **{key.value: value.value for key, value in node.value}}
+        if set(fields) == {"exact", "in"} and all(isinstance(v, str) for v in fields.values()):
+            return blank._replace(text=fields["exact"], exact_in=fields["in"])
+    form = ", or {exact: LINE, in: FOLDER}" * (blank.kind == "command")
+    raise InvalidInputError(f"a rule is one piece of text{form}; quote one that has `: ` in it")
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Each line as a document of its own, under the keys that it is indented below."""
+    above: list[tuple[int, str]] = []
+    for number, line in enumerate(text.expandtabs(2).split("\n")):
+        said = line.strip()
+        depth = len(line) - len(line.lstrip()) + said.startswith("-")
+        if said[:1] in "#":
+            continue
+        above = [(indent, key) for indent, key in above if indent < depth][: len(SECTIONS)]
+        if found := re.fullmatch(r"(\w+):\s*(#.*)?", said):
+            above.append((depth, found[1]))
+        else:
+            keys = "".join(f"{' ' * at}{key}:\n" for at, (_, key) in enumerate(above))
+            yield "\n" * (number - len(above)) + f"{keys}{' ' * len(above)}{said}\n"

@@ -1,0 +1,186 @@
+"""Carries agent-intercom's settings over. No rule made here allows what its source did not."""
+
+import json
+import os
+import re
+from typing import Any
+
+from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NotFoundError
+from ace_hitl.model.programs import may_ride
+from ace_hitl.model.regexes import expand
+from ace_hitl.model.rules import PolicyChange, Rule, RuleKind, Skipped, checked, names, words_of
+from ace_hitl.policy import editing, files
+from ace_hitl.policy.audit import record
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
+
+_COMMAND_KEYS = ("chat.tools.terminal.autoApprove", "auto_approve_commands", "commands")
+_CHANGE_TOOLS = ("check_clearance", "check_diff")
+_NOT_WORDS = "it is more than literal words, (a|b) and free arguments"
+_UNUSED = {
+    "log_auto_approved": "every automatic decision is always logged",
+    "summary_interval_seconds": "there are no summaries; see ace-hitl log",
+}
+
+
+def carry_over(
+    workspace: Workspace, path: str | None, *, user: bool, dry_run: bool
+) -> PolicyChange:
+    top = files.folder_for(workspace, user=False)
+    usual = f"{top}/.intercom/settings.json"
+    source = usual if path is None else os.path.join(workspace.directory, path)
+    found = _Settings(_read(source), top)
+    rules, high = tuple(found.rules), found.allows_high_risk
+    change = _carried(workspace, rules, high, source, user, dry_run)
+    return change._replace(skipped=tuple(dict.fromkeys((*found.skipped, *change.skipped))))
+
+
+@verb("policy.import", "admin")
+def _carried(
+    workspace: Workspace,
+    rules: tuple[Rule, ...],
+    high: bool,
+    source: str,
+    user: bool,
+    dry_run: bool,
+) -> PolicyChange:
+    in_force = files.load(workspace).of("allow", "command", "tool", "read", "write")
+    alone = not user and all(r._replace(file=None, line=None) in rules for r in in_force)
+    change = editing.add(
+        workspace, rules, "high" if high and alone else None, user=user, dry_run=dry_run
+    )
+    if (change.added or change.max_risk) and not dry_run:
+        rule, risk = names(change.added), change.max_risk
+        record(workspace, "imported", rule=rule, file=change.file, source=source, max_risk=risk)
+    if high and files.load(workspace).max_risk != "high" and not change.max_risk:
+        reason = "it would widen other rules; set max_risk yourself"
+        return change._replace(skipped=(Skipped("risk_level_threshold", reason),))
+    return change
+
+
+def _read(path: str) -> dict[str, Any]:
+    if not os.path.lexists(path):
+        raise NotFoundError(f"{path} not found. Name the file: ace-hitl policy import FILE")
+    try:
+        settings = json.loads(files.read(path).removeprefix("\ufeff"))
+    except BrokenFileError as error:
+        raise InvalidInputError(str(error)) from None
+    except json.JSONDecodeError as error:
+        raise InvalidInputError(
+            f"{path}:{error.lineno}: invalid JSON: {error.msg}. JSON has no comments, and no comma "
+            "after a last entry."
+        ) from None
+    if not isinstance(settings, dict):
+        raise InvalidInputError(f"{path}: expected one JSON object, {{…}}.")
+    return settings
+
+
+class _Settings:
+    def __init__(self, settings: dict[str, Any], top: str):
+        self._top = top
+        self.rules: list[Rule] = []
+        self.skipped: list[Skipped] = []
+        self._lost_denials: list[str] = []
+        enabled = settings.pop("enabled", False) is True
+        threshold = settings.pop("risk_level_threshold", "low")
+        self.allows_high_risk = enabled and threshold in ("high", "critical")
+        if threshold not in ("low", "high"):
+            self.skip(f"risk_level_threshold: {threshold}", "only low and high can be allowed")
+        for key, value in settings.items():
+            self._take(key, value)
+        for rule in [rule for rule in self.rules if rule.decision == "allow"]:
+            if reason := self._held_back(rule) if enabled else "`enabled` is not true":
+                self.rules.remove(rule)
+                self.skip(rule.name, reason)
+
+    def skip(self, setting: str, reason: str) -> None:
+        self.skipped.append(Skipped(setting, reason))
+
+    def _held_back(self, rule: Rule) -> str | None:
+        for pattern in self._lost_denials if rule.kind == "command" else ():
+            if words_of(rule)[0] in re.findall(r"[\w-]+", re.sub(r"\\\w", " ", pattern)):
+                return f"it may allow what {pattern} forbids"
+        return None
+
+    def _take(self, key: str, value: Any) -> None:
+        if key in _COMMAND_KEYS and isinstance(value, dict):
+            for pattern, said in value.items():
+                self._command(pattern, said.get("approve") if isinstance(said, dict) else said)
+        elif key in _COMMAND_KEYS:
+            for pattern in self._texts(key, value):
+                self._command(pattern, True)
+        elif key == "tools":
+            for name in self._texts(key, value):
+                self._tool(name)
+        elif key == "file_patterns" and isinstance(value, dict):
+            for use, globs in value.items():
+                self._globs(use, globs)
+        else:
+            self.skip(key, _UNUSED.get(key, "agent-intercom has no such setting in this form"))
+
+    def _texts(self, key: str, value: Any) -> list[str]:
+        items = value if isinstance(value, list) else []
+        for odd in [i for i in items if not isinstance(i, str)] if items is value else [value]:
+            self.skip(f"{key}: {json.dumps(odd)}", "expected a list of texts")
+        return [item for item in items if isinstance(item, str)]
+
+    def _command(self, pattern: str, approves: object) -> None:
+        if approves is False:
+            self._denial(pattern)
+        elif approves is not True:
+            self.skip(pattern, "its value is neither true nor false")
+        elif re.fullmatch(r"/\^.+/[a-z]*", pattern):
+            self.skip(pattern, "an allow between slashes is not read; write it without them")
+        elif not pattern.startswith("^"):
+            self.skip(pattern, "with no ^ it matches anywhere in a line")
+        elif not (found := expand(pattern[1:])):
+            self.skip(pattern, _NOT_WORDS)
+        else:
+            folder = "." if found.exact else None
+            kept = [self._add(pattern, Rule("allow", "command", t, folder)) for t in found.lines]
+            if found.has_more and any(kept):
+                self.skip(pattern, "only its commands were taken; a redirection always asks")
+
+    def _denial(self, pattern: str) -> None:
+        found = expand(re.sub(r"^/(.+)/i?$", r"\1", pattern).removeprefix("^").removeprefix(r"\b"))
+        if not found:
+            self.skip(pattern, f"it forbids, but {_NOT_WORDS}; write a deny rule by hand")
+        kept = (
+            [self._add(pattern, Rule("deny", "command", t)) for t in found.lines] if found else []
+        )
+        if not (kept and all(kept)):
+            self._lost_denials.append(pattern)
+
+    def _tool(self, name: str) -> None:
+        if name in _CHANGE_TOOLS:
+            self.skip(f"tools: {name}", "it would pass a change to any file; use paths.write")
+        elif "*" in name:
+            self.skip(f"tools: {name}", "* is a wildcard here, and was not there")
+        else:
+            self._add(f"tools: {name}", Rule("allow", "tool", name))
+
+    def _globs(self, use: str, globs: Any) -> None:
+        if use not in ("read", "write"):
+            self.skip(f"file_patterns.{use}", "only read and write are known")
+            return
+        kind: RuleKind = "read" if use == "read" else "write"
+        for glob in self._texts(f"file_patterns.{use}", globs):
+            if "[" in glob or glob.endswith("/"):
+                self.skip(f"file_patterns.{use}: {glob}", "[…] and a last / mean other things here")
+            elif os.path.isdir(f"{self._top}/{glob}"):
+                self.skip(f"file_patterns.{use}: {glob}", "here a folder would cover all in it")
+            else:
+                self._add(f"file_patterns.{use}: {glob}", Rule("allow", kind, glob))
+
+    def _add(self, setting: str, rule: Rule) -> bool:
+        try:
+            rule = checked(rule)
+        except InvalidInputError as error:
+            self.skip(setting, re.sub(r"^the rule '.*' (?=has|is|must)", "it ", str(error)))
+            return False
+        is_prefix = rule.kind == "command" and rule.decision == "allow" and not rule.exact_in
+        if is_prefix and not may_ride((*words_of(rule), "more"), len(words_of(rule))):
+            self.skip(setting, f"`{rule.text}` would run whatever follows it")
+            return False
+        self.rules.append(rule)
+        return True

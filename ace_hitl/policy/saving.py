@@ -1,0 +1,154 @@
+"""Turns a person's approval into the narrowest rules that allow the same action again."""
+
+import shlex
+
+from ace_hitl.lifecycle import proofs
+from ace_hitl.lifecycle.proposals import patch_of
+from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
+from ace_hitl.model.masking import masked
+from ace_hitl.model.patches import deletions
+from ace_hitl.model.rules import (
+    PolicyChange,
+    Rule,
+    RuleSet,
+    checked,
+    extent,
+    names,
+    starts,
+    words_of,
+)
+from ace_hitl.model.shell import UnreadError, read_line
+from ace_hitl.model.values import REDACTED, Action, Event
+from ace_hitl.model.verdicts import POLICY
+from ace_hitl.policy import editing, files
+from ace_hitl.policy.audit import record
+from ace_hitl.policy.judging import always_asks, judge, paths_of
+from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.workspace.store_handle import Site
+
+
+def offer(site: Site, event: Event) -> str | None:
+    try:
+        action, (policy, place) = _approved(site, event), _where_asked(site, event)
+        if judge(policy, place, action).decision == "allow":
+            return None
+        rules = _rules_for(policy, place, action, None)
+        return ", ".join(rule.name + extent(rule) for rule in rules)
+    except HitlError:
+        return None
+
+
+def save(site: Site, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
+    workspace, action = site.workspace, _approved(site, event)
+    rules = _rules_for(*_where_asked(site, event), action, prefix)
+    change = editing.add(workspace, rules, user=user)
+    if change.added:
+        record(workspace, "saved", event.id, rule=names(change.added), file=change.file)
+    return change
+
+
+def _where_asked(site: Site, event: Event) -> tuple[RuleSet, Place]:
+    """Worktrees may share one store."""
+    if not site.workspace.is_here(event.worktree):
+        return files.load(site.workspace), named_place(event.worktree or "")
+    checkout = next((c for c in site.checkout.all() if c.top == event.worktree), site.checkout)
+    place = SeenPlace(Site(site.workspace, checkout, site.root_dir))
+    return files.load_for(site.workspace, checkout), place
+
+
+def _approved(site: Site, event: Event) -> Action:
+    refusal = f"No rule can be saved from {event.id}"
+    if event.action is None:
+        raise InvalidInputError(f"{refusal}: it asks for no command, tool or change.")
+    if event.outcome != "approved":
+        state = "still open. Approve it first" if event.open else event.outcome or "cancelled"
+        raise ConflictError(f"{refusal}: it is {state}.", code="not_approved", event=event)
+    if event.problem:
+        raise ConflictError(f"{refusal}. {event.problem}", code="changed", event=event)
+    if event.answered_via == POLICY:
+        raise InvalidInputError(f"{refusal}: policy approved it, so it has its rule.")
+    if event.self_answered:
+        raise NotPermittedError(f"{refusal}: the asker's own session approved it.")
+    if event.session and event.session == site.workspace.session:
+        raise NotPermittedError(f"{refusal} by the session that asked. Use your own terminal.")
+    action = event.action
+    with site.entered() as lifecycle:
+        if not proofs.holds_for(lifecycle, event):
+            raise proofs.unproven(event)
+        if action.targets:
+            action = action._replace(deletes=deletions(patch_of(lifecycle, event)))
+    if reason := always_asks(action):
+        raise InvalidInputError(f"{refusal}. {reason}")
+    return action
+
+
+def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None) -> list[Rule]:
+    """Only rules that would take effect: the action is judged again with them."""
+    action = _without_credentials(action, prefix)
+    paths = paths_of(place, action)
+    if action.tool is not None and action.command is None and not paths:
+        rules = [_tool_rule(action.tool, prefix)]
+    else:
+        rules = [] if prefix is None else [_prefix_rule(prefix, action)]
+    if prefix is None and action.command is not None and _is_readable(action.command):
+        folder = place.below_top(action.cwd or place.top) or "."
+        rules.append(Rule("allow", "command", action.command.strip(), folder))
+    for kind, path, leads in paths:
+        if (below := place.below_top(leads[0])) is None:
+            continue
+        if set(below) & set("*?"):
+            raise InvalidInputError(f"No rule was saved: one for {path} would be a glob.")
+        rules.append(Rule("allow", kind, f"./{below}" if below[0] in "~!" else below))
+    rules = list(dict.fromkeys(map(_checked, rules)))
+    extended = policy._replace(rules=(*policy.rules, *rules))
+    verdict = judge(extended, place, action)
+    if verdict.decision != "allow":
+        raise InvalidInputError(f"No rule was saved, as it would not hold. {verdict.reason}")
+    return rules
+
+
+def _without_credentials(action: Action, prefix: str | None) -> Action:
+    """A policy file is tracked and shared. A plain word stands in for each, to judge the line."""
+    if action.command is None:
+        return action
+    if REDACTED in masked(action.command if prefix is None else prefix, is_command=True):
+        raise InvalidInputError(
+            "No rule was saved: it would put a credential in a policy file. Give --prefix with "
+            "the words before it, or have the agent pass it in a variable that is already set."
+        )
+    return action._replace(command=action.command.replace(REDACTED, "masked"))
+
+
+def _checked(rule: Rule) -> Rule:
+    try:
+        return checked(rule)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"No rule was saved: {error}.") from None
+
+
+def _is_readable(line: str) -> bool:
+    try:
+        return bool(read_line(line))
+    except UnreadError:
+        return False
+
+
+def _tool_rule(tool: str, prefix: str | None) -> Rule:
+    """No rule can name a call's arguments, so this one is saved only on purpose."""
+    if "*" in tool:
+        raise InvalidInputError(f"No rule was saved: one for {tool} would be a glob.")
+    if prefix != tool:
+        raise InvalidInputError(
+            f"No rule was saved: one for {tool} would allow every call of it, with any "
+            f"arguments. If you want that, add --prefix {shlex.quote(tool)}"
+        )
+    return Rule("allow", "tool", tool)
+
+
+def _prefix_rule(prefix: str, action: Action) -> Rule:
+    rule, line = _checked(Rule("allow", "command", prefix.strip())), action.command
+    if line is None:
+        raise InvalidInputError("A prefix goes with a command line, and this event has none.")
+    if _is_readable(line) and not any(starts(p.words, words_of(rule)) for p in read_line(line)):
+        raise InvalidInputError(f"The prefix '{prefix}' starts no command of: {line}")
+    return rule

@@ -1,0 +1,248 @@
+"""Turns what an agent calls a diff into the one patch that is shown, approved and applied.
+
+The agent's text is applied to copies, and git writes the patch anew from the result. A misleading
+line number, a comment, or text sent as a binary patch therefore never reaches the person.
+"""
+
+import codecs
+import os
+import re
+import stat
+from contextlib import suppress
+from typing import NamedTuple
+
+from ace_hitl.model import patches
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.proposals import invalid_diff, path_violation
+from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
+from ace_hitl.policy.bounds import Bounds
+from ace_hitl.proposals.dry_apply import RefusedError, Rehearsal, rehearsal
+from ace_hitl.proposals.patch_names import RECIPE, aimed
+from ace_hitl.system import snapshots
+from ace_hitl.system.snapshots import File, Snapshot
+from ace_hitl.workspace.workspace import Workspace
+
+_STAND_IN_NAMES = ("a", "b", "old", "new", "original", "modified", "before", "after")
+# Without it, git moves a hunk that has no context after it to the end of the file.
+_WHERE_IT_SAYS = "--unidiff-zero"
+_SUBMODULE = re.compile(rb"(?m)^(?:index \S+|(?:old|new|new file|deleted file) mode) 160000$")
+
+
+class Draft(NamedTuple):
+    """`before` has each file that the patch changes."""
+
+    patch: bytes
+    before: Snapshot
+
+
+def draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
+    try:
+        text = diff.encode(errors="surrogateescape") if isinstance(diff, str) else bytes(diff)
+    except UnicodeEncodeError:
+        raise invalid_diff("The diff is not valid Unicode. Give it as bytes.") from None
+    _require_small(text)
+    with rehearsal() as stage:
+        reader = _Reader(workspace, stage)
+        before, after = reader.whole(text) if path is None else reader.for_file(text, path)
+        changed = [name for name in before if _differ(before[name], after[name])]
+        if not changed:
+            raise invalid_diff("The diff changes nothing.")
+        before, after = ({name: files[name] for name in changed} for files in (before, after))
+        reader.bounds.check_links(after)
+        if obstacle := in_the_way(workspace.checkout.top, after):
+            raise invalid_diff(f"The diff does not apply: {obstacle}.")
+        patch = stage.difference(before, after)
+        _require_small(patch)
+        if stage.paths(patch) != sorted(changed):
+            raise invalid_diff(f"Git cannot keep all of these names: {', '.join(changed)}.")
+    return Draft(patch, before)
+
+
+def in_the_way(top: str, after: Snapshot) -> str | None:
+    """What the rehearsal cannot see, since it has only the patch's own files."""
+    emptied = {name for path in after for name in (path, *snapshots.folders_of(path))}
+    for path in (path for path, file in after.items() if file):
+        for folder in snapshots.folders_of(path):
+            if folder not in after and os.path.isfile(f"{top}/{folder}"):
+                return f"{folder} is a file, so it cannot hold {path}"
+        if not os.path.islink(f"{top}/{path}"):
+            for below, folders, names in os.walk(f"{top}/{path}"):
+                held = (os.path.relpath(f"{below}/{name}", top) for name in folders + names)
+                if not emptied.issuperset(held):
+                    return f"{path} is a folder"
+    return None
+
+
+def _require_small(patch: bytes) -> None:
+    if len(patch) > MAX_ATTACHMENT_BYTES:
+        raise InvalidInputError(
+            f"The diff is over the limit of {MAX_ATTACHMENT_BYTES // MIB} MiB. Split it up.",
+            code="too_large",
+        )
+
+
+def _differ(old: File | None, new: File | None) -> bool:
+    if not (old and new):
+        return old != new
+    return (
+        snapshots.hash_of(old) != snapshots.hash_of(new) or old.is_executable != new.is_executable
+    )
+
+
+class _Reader:
+    """Each way of reading gives the files before and after."""
+
+    def __init__(self, workspace: Workspace, stage: Rehearsal):
+        self.bounds, self._stage = Bounds(workspace), stage
+        self._top, self._directory = workspace.checkout.top, workspace.directory
+
+    def whole(self, text: bytes) -> tuple[Snapshot, Snapshot]:
+        if not text.strip():
+            raise invalid_diff("The diff is empty. git diff leaves out new and staged files.")
+        patch = patches.as_saved(text)
+        patches.require_true_counts(patch)
+        options = [f"-p{patches.has_prefixes(patch):d}"]
+        if for_originals := aimed(patch, self._located, self._exists):
+            patch, options = for_originals, ["-p1"]
+        # As git does: its own patches name files from the top, and others from where we are.
+        elif not patches.is_gits(patch) and self._directory != self._top:
+            options.append(f"--directory={os.path.relpath(self._directory, self._top)}")
+        try:
+            paths = self._stage.paths(patch, *options)
+        except RefusedError as refusal:
+            raise invalid_diff(f"Git cannot read the diff: {refusal}. Use git diff.") from None
+        self.bounds.check(paths)
+        before = snapshots.read(self._top, paths)
+        return before, self._applied(patch, before, *options)
+
+    def for_file(self, text: bytes, given: str) -> tuple[Snapshot, Snapshot]:
+        if not clean_text(given, "path"):
+            raise InvalidInputError("The path is empty. Name the file that the diff is for.")
+        path = self._from_top(self._directory, given)
+        self.bounds.check([path])
+        before = snapshots.read(self._top, [path])
+        old = before[path]
+        if not patches.is_patch(text):
+            self.bounds.check_links(before)
+            if old and old.content:
+                raise invalid_diff(
+                    f"{path} has content, so its change must be a unified diff, starting `--- `."
+                )
+            return before, {path: File(text, old.mode if old else stat.S_IFREG | 0o644)}
+        loose = patches.read_loosely(patches.as_saved(text))
+        for name in map(os.fsdecode, loose.names):
+            self._require_same(name, path)
+        if not loose.hunks:
+            before, after = map(dict, self.whole(text))
+            for name in before:
+                self._require_same(name, path)
+            return before, after
+        patch = patches.for_file(loose, os.fsencode(path), exists=old is not None)
+        new = self._applied(patch, before)[path]
+        if loose.deletes and new and new.content:
+            raise invalid_diff(f"The diff deletes {path}, but does not list all of its lines.")
+        return before, {path: new if new and new.content else None}
+
+    def _located(self, name: bytes) -> str | None:
+        path = self._from_top(self._directory, clean_text(os.fsdecode(name), "path"))
+        return None if name == b"-" or path.split("/")[0] == ".." else path
+
+    def _exists(self, name: bytes) -> bool:
+        return bool(path := self._located(name)) and os.path.isfile(f"{self._top}/{path}")
+
+    def _from_top(self, base: str, path: str) -> str:
+        folder, name = os.path.split(os.path.join(base, path))
+        return os.path.relpath(os.path.join(os.path.realpath(folder), name), self._top)
+
+    def _require_same(self, name: str, path: str) -> None:
+        clean_text(name, "path")
+        bare = re.sub(r"^[abiwc]/|\.(?:orig|old|new|bak)$", "", name)
+        meant = {self._from_top(b, n) for b in (self._top, self._directory) for n in (name, bare)}
+        if path in meant or self._from_top("/", bare) == path:
+            return
+        is_short = name in _STAND_IN_NAMES or path.endswith(f"/{bare}")
+        if not is_short or any(os.path.isfile(f"{self._top}/{other}") for other in meant):
+            self.bounds.check([self._from_top(self._top, bare)])
+            raise invalid_diff(f"The diff is for {path}, but names {name}. Propose each apart.")
+
+    def _applied(self, patch: bytes, before: Snapshot, *options: str) -> Snapshot:
+        if _SUBMODULE.search(patch):
+            raise path_violation("a submodule", "is a repository of its own")
+        plain = {path: file and _plain(file) for path, file in before.items()}
+        forms, causes = ((before, patch), (plain, patch.replace(b"\r\n", b"\n"))), []
+        for files, text in forms:
+            try:
+                after = self._stage.apply(text, files, _WHERE_IT_SAYS, *options)
+            except RefusedError as refusal:
+                causes.append(str(refusal))
+                continue
+            if self._would_repeat(text, files, *options):
+                raise _already_applied()
+            return after if files is before else _in_style(after, before)
+        self.bounds.check_links(before)
+        if any(self._is_in(text, files, *options) for files, text in forms):
+            raise _already_applied()
+        cause = causes[0]
+        if re.search(rb"(?m)^@@ [^@]+ @@ +$", patch):
+            cause += "; its lines seem to have gained trailing spaces"
+        for path, file in before.items():
+            if not file and self._exists(os.fsencode(path)):
+                cause += "; git's diffs name files from the top, so leave out --relative"
+            if file and file.is_link:
+                cause += f"; {path} is a link to {os.fsdecode(file.content)}"
+        raise invalid_diff(
+            f"The diff does not apply: {cause}. It must start from the files as they are. {RECIPE}"
+        )
+
+    def _is_in(self, patch: bytes, files: Snapshot, *options: str) -> bool:
+        """Whether undoing it and doing it again gives the same files."""
+        with suppress(RefusedError):
+            undone = self._stage.apply(patch, files, _WHERE_IT_SAYS, "--reverse", *options)
+            redone = self._stage.apply(patch, undone, _WHERE_IT_SAYS, *options)
+            return not any(_differ(files[path], redone[path]) for path in files)
+        return False
+
+    def _would_repeat(self, patch: bytes, files: Snapshot, *options: str) -> bool:
+        """Added lines fit a second time, unless there is context on both sides of them."""
+        hunks = patches.line_kinds(patch)
+        if not (all(b"+" in kinds for kinds in hunks) and self._is_in(patch, files, *options)):
+            return False
+        with suppress(RefusedError):
+            self._stage.apply(patch, files, *options)
+            return not all(b" " in kinds for kinds in hunks)
+        return True
+
+
+def _already_applied() -> Exception:
+    return invalid_diff(
+        "The diff is already applied: the files have its changes. Undo them with git apply -R "
+        "DIFF, then propose it. If they are meant twice, give the diff more context."
+    )
+
+
+def _has_crlf(content: bytes) -> bool:
+    return 0 < content.count(b"\r\n") == content.count(b"\n")
+
+
+def _plain(file: File) -> File:
+    """As a patch's author may have seen it: no BOM, and LF after every line."""
+    content = file.content.removeprefix(codecs.BOM_UTF8)
+    if file.is_link or b"\0" in content:
+        return file
+    content = content.replace(b"\r\n", b"\n") if _has_crlf(content) else content
+    return file._replace(content=content and content.removesuffix(b"\n") + b"\n")
+
+
+def _in_style(after: Snapshot, before: Snapshot) -> Snapshot:
+    """Gives each file back what `_plain` took."""
+    styled = dict(after)
+    for path, new in after.items():
+        old = before[path]
+        if old and new and new.content and _plain(old) != old:
+            content = (
+                new.content if old.content.endswith(b"\n") else new.content.removesuffix(b"\n")
+            )
+            content = content.replace(b"\n", b"\r\n") if _has_crlf(old.content) else content
+            mark = codecs.BOM_UTF8 * old.content.startswith(codecs.BOM_UTF8)
+            styled[path] = new._replace(content=mark + content)
+    return styled

@@ -1,0 +1,116 @@
+"""`Hitl` for one request to a server."""
+
+import builtins
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ace_hitl.api import Hitl
+from ace_hitl.lifecycle.posting import posted_by
+from ace_hitl.lifecycle.waits import Claim
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.floods import SESSION_MESSAGES, WRITES, Gauge
+from ace_hitl.model.ids import hex_of, message_id_for
+from ace_hitl.model.values import Event, LogEntry, Summary
+from ace_hitl.server.http.talk import CallersSessions, CallersThreads
+from ace_hitl.store.protocol import Selection
+from ace_hitl.workspace.waits import Waiting
+from ace_hitl.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ace_hitl.events.waiting import OnMessages
+
+# What `resume` would run, or be led by.
+_LOCAL_KEYS = r"(resume|resume_instructions|requester_.*|assignment|step|provider)(\..*)?"
+
+
+class Gauges:
+    def __init__(self) -> None:
+        self.writes, self.session_messages = Gauge(WRITES), Gauge(SESSION_MESSAGES)
+
+
+class Backlog(NamedTuple):
+    pending_events: int
+    oldest_pending_age_seconds: float
+    escalated_effects: int
+
+
+class Caller(Hitl):
+    """With `most_settled`, a listing of a database leaves out all but so many of the latest settled
+    events, and sets `was_cut` if there may be more."""
+
+    _runs_due_effects = False
+    most_settled: int | None = None
+    was_cut = False
+
+    def __init__(self, workspace: Workspace, gauges: Gauges):
+        self._workspace, self._gauges = workspace, gauges
+
+    @property
+    def session(self) -> str | None:
+        return self._workspace.session
+
+    @property
+    def threads(self) -> CallersThreads:
+        return CallersThreads(self._workspace)
+
+    @property
+    def sessions(self) -> CallersSessions:
+        return CallersSessions(self._workspace, self._gauges.session_messages, self.count_write)
+
+    def count_write(self) -> None:
+        """Before each new event, message or report. One session's flood holds up no other."""
+        workspace = self._workspace
+        self._gauges.writes.admit(f"{workspace.user}\n{workspace.session or ''}")
+
+    def repeatable_as(self, key: str) -> None:
+        """Under its owner's name, so that no token can pass for another by repeating its key."""
+        self._workspace.operation = hex_of(f"{self._workspace.user}\n{key}")[:32]
+
+    def has_written(self, event_id: str | None) -> bool:
+        """Whether the repeatable operation has answered, cancelled or written to that event. With
+        no event, whether it has left a session a message or a task."""
+        workspace, call = self._workspace, self._workspace.call()
+        if event_id is None:
+            message_id = message_id_for(call.operation)
+            return any(step.id == message_id for step in workspace.steps(message_id))
+        site, event_id = workspace.find(event_id, "all")
+        with site.entered() as lifecycle:
+            record = lifecycle.store.read(event_id).record
+            endings = (record.answer, record.cancellation) if record else ()
+            has_ended = any(each and each.stamp.operation == call.operation for each in endings)
+            return has_ended or bool(posted_by(lifecycle, call, event_id))
+
+    def _selected(self, selection: Selection, scope: str | None) -> builtins.list[Summary]:
+        most = self.most_settled
+        if most is None or selection.latest is not None or self._workspace.home.has_files:
+            return super()._selected(selection, scope)
+        rows = super()._selected(selection._replace(latest=most), scope)
+        self.was_cut = 0 < most <= sum(not r.open and "escalated" not in r.marks for r in rows)
+        return rows
+
+    def latest_steps(self, most: int) -> builtins.list[LogEntry]:
+        return self._workspace.latest_steps(most, None)
+
+    def backlog(self) -> Backlog:
+        rows, now = self._latest(0, "all"), datetime.now(UTC)
+        asked = [row.created_at for row in rows if row.open and not row.thread]
+        age_s = max(0, (now - min(asked, default=now)).total_seconds())
+        return Backlog(len(asked), age_s, sum("escalated" in row.marks for row in rows))
+
+    def update(self, ref: str, **changes: Any) -> Event:
+        for fields in changes.values():
+            for key in fields if isinstance(fields, Mapping) else ():
+                if re.fullmatch(_LOCAL_KEYS, key.strip().lower(), re.DOTALL):
+                    raise InvalidInputError(
+                        f"'{key}' cannot be edited through a server, since it says how an agent "
+                        "is resumed. On that machine: ace-hitl update"
+                    )
+        return super().update(ref, **changes)
+
+    def waiting(
+        self, ref: str, claim: Claim, timeout: float, on_messages: "OnMessages"
+    ) -> Waiting[Event]:
+        """`wait` or `consume`, without blocking."""
+        return self._waiting(ref, None, claim, timeout, deliver=on_messages)

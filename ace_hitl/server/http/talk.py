@@ -1,0 +1,70 @@
+"""Threads and sessions for a server's caller: their waits do not block."""
+
+from collections.abc import Callable
+
+from ace_hitl.api.sessions import Sessions
+from ace_hitl.api.threads import Threads
+from ace_hitl.lifecycle.sessions import Sign
+from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.floods import Gauge
+from ace_hitl.model.sessions import Delivery, Session
+from ace_hitl.model.values import Message
+from ace_hitl.sessions import heartbeat, inboxes
+from ace_hitl.settings import workspaces
+from ace_hitl.workspace.waits import Waiting
+from ace_hitl.workspace.workspace import Workspace
+
+
+class CallersThreads(Threads):
+    waiting_for_reply = Threads._waiting_for_reply
+    watching = Threads._watching
+
+
+class CallersSessions(Sessions):
+    def __init__(self, workspace: Workspace, messages: Gauge, count_write: Callable[[], None]):
+        super().__init__(workspace)
+        self._messages, self._count_write = messages, count_write
+
+    def tell(self, session: str | None, text: str) -> Message:
+        self._messages.admit("" if session is None else self._find(session).id)
+        return super().tell(session, text)
+
+    def resume(self, session: str, text: str | None = None) -> Session:
+        if text is not None:
+            self._messages.admit(self._find(session).id)
+        return super().resume(session, text)
+
+    def start_here(
+        self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
+    ) -> Session:
+        """Only in this repository, since the server could not list or stop one elsewhere."""
+        self._require_managing()
+        self._count_write()
+        if workspace is not None and not workspaces.find(self._workspace, workspace).here:
+            raise NotFoundError(
+                f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
+            )
+        return self.start(
+            prompt, agent=agent, workspace=workspace, new_worktree=new_worktree, wait=False
+        )
+
+    def note_call(self, tool: str) -> None:
+        self._count_write()
+        super().note_call(tool)
+
+    def hosting(self) -> None:
+        """The agent that started the server is not its caller."""
+
+    def peek(self, session: str) -> Delivery:
+        return inboxes.take(self._find(session), lambda _: None, peek=True, wait_s=None)
+
+    def taking(
+        self, timeout: float | None, deliver: Callable[[Delivery], None]
+    ) -> Waiting[Delivery]:
+        """`inbox`, which waits only if there is a `timeout`."""
+        found = self._contact(Sign())
+        try:
+            return (yield from inboxes.taking(found, deliver, peek=False, wait_s=timeout))
+        finally:
+            if timeout:
+                heartbeat.note(self._workspace, quiet=True)

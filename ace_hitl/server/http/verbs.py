@@ -1,0 +1,168 @@
+"""Does a verb that a client has sent. See `workspace.verbs`."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from inspect import Signature, signature
+from typing import Any
+
+from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.model import wire
+from ace_hitl.model.answers import whole_answer
+from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.mail import checked_name
+from ace_hitl.model.plain import from_plain, to_json
+from ace_hitl.model.record import is_elsewhere
+from ace_hitl.model.text import clean_text
+from ace_hitl.model.values import Attachment, Event, Summary
+from ace_hitl.model.version import __version__
+from ace_hitl.model.wire import Fault, Origin, Reply
+from ace_hitl.server.http.caller import Caller
+from ace_hitl.workspace.verbs import VERBS, Verb, require_role
+from ace_hitl.workspace.waits import Waiting
+
+_MODULES = (
+    "server.team_admin",
+    "api.policy",
+    "policy.intercom",
+    "events.adding",
+    "proposals.apply_records",
+    "sessions.checkpoints",
+    "effects.requester_steps",
+    "events.history",
+    "doctor.introduction",
+    "sessions.receipts",
+    "transfer.copying",
+)
+"""Those with verbs that `Caller` does not import."""
+_PARTS: dict[str, Callable[[Caller], object]] = {
+    "": lambda caller: caller,
+    "overseer": lambda caller: caller,
+    "threads": lambda caller: caller.threads,
+    "sessions": lambda caller: caller.sessions,
+    "policy": lambda caller: caller.policy,
+    "hosted": HostedSession,
+}
+_OUR_FACES = ("policy", "file", "deadline", "slack", "notification")
+"""A step's face is taken as proof of how it came about, so no client may claim these."""
+_LONGEST_PATH = 4096
+
+
+@cache
+def _known() -> dict[str, Verb]:
+    for name in _MODULES:
+        import_module(f"ace_hitl.{name}")
+    return VERBS
+
+
+def verb_named(name: str) -> Verb:
+    if verb := _known().get(name):
+        return verb
+    raise UnsupportedOperationError(
+        f"This server, version {__version__}, does not know that step. Upgrade it."
+    )
+
+
+class Request:
+    """One try of a verb. `open_for` gives the caller's `Hitl`."""
+
+    def __init__(
+        self, verb: Verb, body: bytes, open_for: Callable[[Origin, Callable[[str], None]], Caller]
+    ):
+        self._verb, self._body, self._open_for = verb, body, open_for
+        self._warnings: list[str] = []
+        self._delivered: list[tuple[object, ...]] = []
+        self._caller: Caller | None = None
+
+    def do(self) -> bytes:
+        try:
+            return self._reply(self._call())
+        except HitlError as error:
+            return self._reply(None, error)
+
+    def waiting(self) -> Waiting[bytes]:
+        try:
+            return self._reply((yield from self._call()))
+        except HitlError as error:
+            return self._reply(None, error)
+
+    def _call(self) -> Any:
+        verb = self._verb
+        try:
+            sent = json.loads(self._body)
+            origin, arguments = from_plain(Origin, sent["origin"]), self._typed(sent["arguments"])
+        except (ValueError, TypeError, LookupError, RecursionError):
+            # The cause may quote a secret.
+            raise InvalidInputError(
+                f"The server, version {__version__}, cannot read the arguments of `{verb.name}`. "
+                "Check their types, or upgrade the server."
+            ) from None
+        caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
+        require_role(caller._workspace.role, verb.role)
+        if "." not in verb.function.__qualname__:
+            return verb.function(caller._workspace, **arguments)
+        part = _PARTS[verb.name.rpartition(".")[0]](caller)
+        return getattr(part, verb.function.__name__)(
+            **arguments
+        )  # With any override of `Caller`'s.
+
+    def _typed(self, given: dict[str, object]) -> dict[str, object]:
+        kinds, arguments = wire.kinds_of(self._verb.function), dict[str, object]()
+        _signature(self._verb).bind(None, **given)
+        for name, value in given.items():
+            if name == "deliver":
+                arguments[name] = (
+                    (lambda *values: self._delivered.append(values)) if value else None
+                )
+            elif name != "abandoned":
+                arguments[name] = from_plain(kinds[name], value)
+        return arguments
+
+    def _reply(self, result: object, error: HitlError | None = None) -> bytes:
+        workspace = self._caller and self._caller._workspace
+        receipts = tuple(workspace.receipts or ()) if workspace else ()
+        fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
+        reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
+        if workspace and workspace.origin and workspace.origin.level < 2:
+            reply = _changed(reply, _with_note_in_answer)
+        if workspace and workspace.home.has_files:
+            reply = _changed(reply, _pathless)
+        return wire.spelled(reply)
+
+
+@cache
+def _signature(verb: Verb) -> Signature:
+    return signature(verb.function)
+
+
+def _checked(origin: Origin) -> Origin:
+    texts = (origin.worktree, origin.directory, origin.branch, origin.process, origin.operation)
+    if not is_elsewhere(origin.worktree) or any(
+        len(clean_text(text or "", "worktree's name")) > _LONGEST_PATH for text in texts
+    ):
+        raise InvalidInputError("A client names its worktree as MACHINE:PATH.")
+    if checked_name(origin.face, "face").casefold() in _OUR_FACES:
+        raise InvalidInputError(f"The face '{origin.face}' is the server's own. Name another.")
+    return origin
+
+
+def _pathless(value: Any) -> Any:
+    """A path on the server would only mislead."""
+    return value._replace(path=None) if isinstance(value, Event | Summary | Attachment) else value
+
+
+def _with_note_in_answer(value: Any) -> Any:
+    is_noted = isinstance(value, Event) and value.note
+    return value._replace(answer=whole_answer(value)) if is_noted else value
+
+
+def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    """With `change` made to each value within it."""
+    if isinstance(value, Summary) and value.json:
+        event = _changed(from_plain(Event, json.loads(value.json)), change)
+        value = value._replace(json=to_json(event))
+    if not isinstance(value := change(value), tuple | list) or isinstance(value, Summary):
+        return value
+    items = [_changed(item, change) for item in value]
+    return value._make(items) if hasattr(value, "_make") else items

@@ -1,0 +1,155 @@
+"""`Hitl` for a person in Slack, and what else the bridge reads on their behalf."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from ace_hitl.api import Hitl
+from ace_hitl.lifecycle import mail, reports
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.answers import Said
+from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.mail import Post
+from ace_hitl.model.sessions import Report, Session
+from ace_hitl.model.slack import FACE, SlackSettings, names_in
+from ace_hitl.model.slack_answers import require_allowed
+from ace_hitl.model.values import Event
+from ace_hitl.sessions import finding
+from ace_hitl.settings import slack
+from ace_hitl.workspace.acting import acting_in
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.team_database import Team
+from ace_hitl.workspace.verbs import require_own_machine
+
+
+class Door(Hitl):
+    """Each step is recorded as `person`'s. The session that started the bridge is not theirs."""
+
+    has_files = True
+
+    def __init__(self, directory: str | None, person: str | None, warn: Callable[[str], None]):
+        super().__init__(directory, face=FACE, on_warning=warn)
+        self._workspace.session = None
+        self._act_as(person)
+
+    def _act_as(self, person: str | None) -> None:
+        workspace = self._workspace
+        if person:
+            workspace.user = person
+            workspace.rules = workspace.rules._replace(aliases=names_in(person))
+
+    def _again(self) -> "Door":
+        return Door(self._workspace.directory, self._workspace.user, self._workspace.warn)
+
+    def require_no_server(self, command: str) -> None:
+        require_own_machine(self._workspace, "Slack is run", command)
+
+    def rule_on_offer(self, event_id: str) -> str | None:
+        return self.policy.offer(event_id)
+
+    def slack_settings(self) -> SlackSettings:
+        """Read anew, so that taking a user off the list needs no restart."""
+        return slack.read(self._workspace)
+
+    def projects_settings(self) -> dict[str, SlackSettings]:
+        """What a team's server would go by here."""
+        return slack.by_project(self._workspace)
+
+    def note_refusal(self, attempt: str, about: str) -> None:
+        """Audit that `person` may not act, and tried to."""
+        with self._workspace.home.entered() as lifecycle:
+            mail.log(lifecycle, self._workspace.call(), "slack.refused", about, attempt=attempt)
+
+    def once(self, act: str) -> "Door":
+        """For sending one message. Under the same `act`, it is not sent again after a crash."""
+        door = self._again()
+        door._workspace.operation = hex_of(f"{FACE}\n{act}")[:32]
+        return door
+
+    def answer_card(
+        self, event: Event, said: Said, digest: str, barred: str | None, accepted: str | None
+    ) -> Event:
+        """The card showed `digest`. If it could not show everything, `barred` says so. `accepted`
+        is the digest of the changes that the person has seen and accepts."""
+        require_allowed(said, event, barred)
+        return self.answer(
+            event.id,
+            said.text,
+            choices=said.choices,
+            inputs=said.inputs,
+            note=said.note,
+            accept_changes=accepted,
+            expect=digest,
+            detach=True,
+        )
+
+    @property
+    def announces_stalls(self) -> bool:
+        return self._workspace.settings.detail_level != "minimal"
+
+    def mode_of(self, session: str | None) -> str:
+        found = finding.exactly(self._workspace, session) if session else None
+        return (found and found.stored.record.mode) or self._workspace.settings.mode
+
+    def is_local(self, session: str | None) -> bool:
+        """Whether nothing of this session's, or of no session's, may leave the machine."""
+        return self.mode_of(session) == "local"
+
+    def glance_at(self, session: str) -> Session | None:
+        """It lists no events, so it cannot tell whether the session is waiting or stalled."""
+        found = finding.exactly(self._workspace, session)
+        return finding.view(found, []) if found else None
+
+    def talk_after(self, session: str, number: int) -> list[Post]:
+        if not (found := finding.exactly(self._workspace, session)):
+            return []
+        with found.site.entered() as lifecycle:
+            mailbox = lifecycle.store.mailbox(mail.inbox_of(session))
+            # Its worktree may have been removed, and the id used again.
+            return [*mailbox.after(number if number <= mailbox.count() else 0)]
+
+    def remarks_after(self, event_id: str, number: int) -> list[Post]:
+        site, event_id = self._workspace.find(event_id, "all")
+        with site.entered() as lifecycle:
+            return [*lifecycle.store.mailbox(event_id).after(number)]
+
+    def reports_since(self, moment: float) -> list[tuple[Report, str]]:
+        """Oldest first, each with the session that it concerns. One that the detail level holds
+        back is not `announced`."""
+        found = self._workspace.visit("all", partial(self._reports_in, moment))
+        return sorted(found, key=lambda pair: pair[0].created_at)
+
+    def _reports_in(
+        self, moment: float, site: Site, lifecycle: Lifecycle
+    ) -> Iterator[tuple[Report, str]]:
+        mailbox, detail = (
+            lifecycle.store.mailbox(mail.REPORTS),
+            self._workspace.settings.detail_level,
+        )
+        for number in range(mailbox.count(), 0, -1):
+            with suppress(BrokenFileError):  # The listing of reports names it.
+                if not (post := mailbox.get(number)):
+                    continue
+                if post.created_at.timestamp() <= moment:
+                    return
+                report = reports.view(post, site.whereabouts(None), detail)
+                yield report, post.reply_to or post.sender
+
+
+class ProjectDoor(Door):
+    """To a project of a team, in which `person` may do what an operator may."""
+
+    has_files = False
+
+    def __init__(self, team: Team, project: str, person: str | None, warn: Callable[[str], None]):
+        self._workspace = acting_in(team, project, person, FACE, warn)
+        self._arguments = team, project, person, warn
+        self._act_as(person)
+
+    def _again(self) -> Door:
+        return ProjectDoor(*self._arguments)
+
+    def rule_on_offer(self, event_id: str) -> str | None:
+        """A project's policy is an admin's to change."""
+        return None

@@ -1,0 +1,1 @@
+"""Running agents, and the messages between them and the operator."""

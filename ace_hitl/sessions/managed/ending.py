@@ -1,0 +1,137 @@
+"""Ends a managed session: by an order to its runner, or in the stead of a runner that has died."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ace_hitl.lifecycle import mail, runs
+from ace_hitl.lifecycle.answering import cancel
+from ace_hitl.model.errors import (
+    ConflictError,
+    HitlError,
+    NoAccessError,
+    NotFoundError,
+    StorageError,
+)
+from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
+from ace_hitl.sessions import finding, tasks
+from ace_hitl.sessions.finding import Found
+from ace_hitl.system import processes
+
+RUNNER_MODULE = "ace_hitl.agents.acp.entry"
+_STOP_LIMIT_S, _EXIT_LIMIT_S = 15.0, 5.0
+_LOOK_EVERY_S = 0.2
+_LOST = "Its runner ended without a word, as at a kill, a full disk or a restart of the machine."
+
+
+def run_of(found: Found) -> Managed:
+    if not (run := found.stored.record.managed):
+        raise ConflictError(
+            f"ace-hitl did not start session '{found.id}', so it cannot stop or restart it. "
+            f"To ask it to stop: ace-hitl session pause {found.id}",
+            code="not_managed",
+        )
+    return run
+
+
+def order_stop(found: Found, why: str) -> None:
+    run_of(found)
+    try:
+        with found.site.entered() as lifecycle:
+            runs.advance(lifecycle, found.site.workspace.call(), found.id, "stopping", why)
+    except StorageError as error:
+        _kill_runner(found)  # It may be the agent that fills the disk.
+        raise StorageError(
+            f"Session '{found.id}' was killed, as the order to stop could not be written. {error}"
+        ) from error
+
+
+def _kill_runner(found: Found) -> None:
+    """The record is the agent's to write, so the process must prove to be its runner."""
+    processes.kill(found.stored.record.process or "", (RUNNER_MODULE, found.id))
+
+
+def stop(found: Found, why: str) -> Found:
+    """Returns once no process of it is left."""
+    order_stop(found, why)
+    found = watch(found, lambda run: run.ended, _STOP_LIMIT_S)
+    if not run_of(found).ended:
+        _kill_runner(found)
+        found = watch(found, lambda run: run.ended, _EXIT_LIMIT_S)
+    if not run_of(found).ended:
+        raise HitlError(f"Session '{found.id}' was told to stop, and its runner does not answer.")
+    await_exit(found)
+    finish(found, "stopped", why)  # An agent can still ask just after its runner was killed.
+    return found
+
+
+def await_exit(found: Found) -> None:
+    deadline = time.monotonic() + _EXIT_LIMIT_S
+    while finding.is_hosted(found) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def watch(found: Found, until: Callable[[Managed], bool], limit_s: float = math.inf) -> Found:
+    deadline = time.monotonic() + limit_s
+    with found.site.entered() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as bell:
+        while not until(run_of(found := reaped(anew(found)))) and time.monotonic() < deadline:
+            bell.wait(_LOOK_EVERY_S)
+    return found
+
+
+def anew(found: Found) -> Found:
+    with found.site.entered() as lifecycle:
+        if stored := lifecycle.store.sessions().read(found.id):
+            return found._replace(stored=stored)
+    raise NotFoundError(
+        f"Session '{found.id}' was removed, perhaps with its worktree.", code="removed"
+    )
+
+
+def reaped(found: Found) -> Found:
+    """The session as it stands, once any death of its runner has been dealt with."""
+    run = found.stored.record.managed
+    if not run or run.ended:
+        return found
+    with found.site.entered() as lifecycle:
+        # Twice, since one look can miss the moment when its starter hands over.
+        if any(lifecycle.store.sessions().has_runner(found.id) for _ in range(2)):
+            return found
+    try:
+        finish(found, "crashed", _LOST)
+    except (NoAccessError, StorageError):
+        record = found.stored.record._replace(managed=run._replace(state="crashed", detail=_LOST))
+        return found._replace(stored=found.stored._replace(record=record))
+    return anew(found)
+
+
+def finish(found: Found, state: RunState, detail: str) -> None:
+    """Its permission requests go first, so that no session that has ended has one open. Its
+    questions are kept for a restart."""
+    workspace = found.site.workspace
+    call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
+    _withdraw(found, call.by_system(), "has ended", requests=True)
+    tasks.release(found)
+    with found.site.entered() as lifecycle:
+        runs.advance(lifecycle, call, found.id, state, detail)
+    workspace.wake_sender()
+
+
+def withdraw_questions(found: Found, how_it_ended: str) -> None:
+    """In the name of the person who has ended it."""
+    _withdraw(found, found.site.workspace.call(), how_it_ended, requests=False)
+    found.site.workspace.wake_sender()
+
+
+def _withdraw(found: Found, call: Call, how_it_ended: str, *, requests: bool) -> None:
+    workspace = found.site.workspace
+    for row in finding.questions_by_session(workspace, [found]).get(found.id, ()):
+        with suppress(ConflictError, NotFoundError):
+            if row.open:
+                site, event_id = workspace.find(row.id, "all")
+                with site.entered() as lifecycle:
+                    record = lifecycle.store.record(event_id)
+                    if requests == bool(record and record.asked.face in HOSTS):
+                        cancel(lifecycle, call, event_id, f"session {found.id} {how_it_ended}")

@@ -1,0 +1,226 @@
+"""Starts a managed session. All that can refuse it does so before anything is made."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from ace_hitl.lifecycle import mail, runs, steering
+from ace_hitl.model.errors import (
+    ConflictError,
+    HitlError,
+    InvalidInputError,
+    NotPermittedError,
+    missing_extra,
+)
+from ace_hitl.model.ids import hex_of, session_key
+from ace_hitl.model.mail import Post
+from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
+from ace_hitl.model.team import CREDENTIAL_VARIABLES
+from ace_hitl.model.text import clean_text
+from ace_hitl.sessions import finding
+from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.managed import ending, places
+from ace_hitl.sessions.recovery import hand_over
+from ace_hitl.settings import agents
+from ace_hitl.settings.agents import Agent, Terms
+from ace_hitl.workspace.workspace import SESSION_VARIABLES, Workspace
+
+# The runner imports from where we did, and so never from the folder that it happens to be in.
+_BOOT = (
+    "import json, sys; job = json.load(sys.stdin); sys.path[:] = job.pop('path'); "
+    f"from {ending.RUNNER_MODULE} import main; main(**job)"
+)
+# With these the agent would pass for its starter, or could answer its own questions.
+_WITHHELD = (
+    *SESSION_VARIABLES,
+    "GEMINI_CLI",
+    "ACE_HITL_AGENT",
+    *CREDENTIAL_VARIABLES,
+    "SLACK_BOT_TOKEN",
+    "SLACK_APP_TOKEN",
+)
+_PROMPT_SHOWN = 2000
+
+
+def start(
+    place: Workspace,
+    prompt: str,
+    name: str | None,
+    new_worktree: bool,
+    branch: str | None,
+    call: Call,
+) -> Found:
+    """A `call` that is repeated gives the session that it started the first time."""
+    if not clean_text(prompt, "prompt"):
+        raise InvalidInputError("The prompt is empty. Say what the agent is to do.")
+    post = mail.draft(call, "instruction", prompt)
+    known, terms = equipment(place)
+    agent = agents.choose(known, name)
+    with _alone(place):
+        session_id, earlier = _id_for(place, agent, post)
+        if earlier:
+            return earlier
+        _require_room(place, terms)
+        if new_worktree or branch is not None:
+            place = places.in_new_worktree(place, session_id if branch is None else branch.strip())
+        return _begin(place, session_id, agent, terms, [post], None)
+
+
+def restart(old: Found) -> Found:
+    """Its prompt, the tasks that came with that, the instructions that it never took, and the
+    questions whose answers it has not had go to the new one."""
+    run = _replaceable(old)
+    place = places.former(old, run)
+    known, terms = equipment(place)
+    agent = agents.choose(known, run.agent)
+    if len(known) > 1:
+        _require_as_started(old, agent)
+    ending.stop(ending.reaped(old), f"{place.user} restarted it.")
+    with _alone(place):
+        _require_room(place, terms)
+        _replaceable(finding.find(old.site.workspace, old.id))
+        with old.site.entered() as lifecycle:
+            first, *given = runs.opening(lifecycle, old.id)
+            unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
+        earlier = [first, *given, *(post for post in unread if post.id != first.id)]
+        posts = [mail.draft(place.call(), post.kind, post.body, post.sender) for post in earlier]
+        return _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
+
+
+def _require_as_started(old: Found, agent: Agent) -> None:
+    """A confined agent could name, in its record, one that has no sandbox."""
+    if old.site.proof_store and old.site.proof_store.get(_agent_proof(old.id)) != agent.name:
+        raise NotPermittedError(
+            f"There is no proof that session '{old.id}' was started with the agent '{agent.name}', "
+            "which its record names. Start a new one: ace-hitl session start"
+        )
+
+
+def _agent_proof(session_id: str) -> str:
+    return f"{session_key(session_id)}.agent"
+
+
+def greeted(found: Found) -> Found:
+    """Wait for the end of its handshake, which its runner limits."""
+    found = ending.watch(found, lambda run: run.ended or run.state == "running")
+    run = ending.run_of(found)
+    if run.state == "failed":
+        ending.await_exit(found)
+        raise HitlError(
+            f"Session '{found.id}' could not start: {run.detail}\n"
+            f"To try again with the same prompt: ace-hitl session restart {found.id}",
+            code="start_failed",
+        )
+    return found
+
+
+def _replaceable(found: Found) -> Managed:
+    run = ending.run_of(found)
+    if run.replaced_by:
+        raise ConflictError(
+            f"Session '{found.id}' was restarted already, as '{run.replaced_by}'.",
+            code="invalid_state",
+        )
+    return run
+
+
+def equipment(place: Workspace) -> tuple[dict[str, Agent], Terms]:
+    if not find_spec("acp"):
+        raise missing_extra("acp", "agent-client-protocol mcp", "Starting an agent")
+    return agents.require_any(place), agents.terms(place)
+
+
+@contextmanager
+def _alone(place: Workspace) -> Iterator[None]:
+    """Keeps the repository's other starters out, until the new session counts."""
+    with place.main.entered() as lifecycle, lifecycle.store.mailbox(mail.STARTS).taking():
+        yield
+
+
+def _require_room(place: Workspace, terms: Terms) -> None:
+    known = map(ending.reaped, finding.every(place, "all"))
+    live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
+    if len(live) >= terms.max_sessions:
+        raise ConflictError(
+            f"max_sessions is {terms.max_sessions}, and these are running: "
+            f"{', '.join(live) or 'none'}. Stop one, or raise that setting.",
+            code="session_limit",
+        )
+
+
+def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, Found | None]:
+    """With the session, if this very prompt has started it. The digits come first, so that a
+    short beginning names it."""
+    digits = hex_of(prompt.id)
+    while found := finding.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
+        with found.site.entered() as lifecycle:
+            if lifecycle.store.mailbox(mail.inbox_of(session_id)).find(prompt.id):
+                break
+        digits = hex_of(digits)
+    return session_id, found
+
+
+def _begin(
+    place: Workspace,
+    session_id: str,
+    agent: Agent,
+    terms: Terms,
+    posts: Sequence[Post],
+    old: Found | None,
+) -> Found:
+    prompt = posts[0].body
+    shown = prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN)
+    run = Managed(agent.name, shown, place.directory, place.face, replaces=old.id if old else None)
+    place.announce_home()
+    if place.home.proof_store:
+        place.home.proof_store.put(_agent_proof(session_id), agent.name)
+    # We stand in for the runner until it is there, so that only a dead session has none.
+    with place.home.entered() as lifecycle, lifecycle.store.sessions().run(session_id):
+        runs.begin(lifecycle, place.call(), session_id, run, posts)
+        if old:  # Before the launch, so that a restart that is cut off cannot start two.
+            hand_over(old, finding.find(place, session_id))
+            with old.site.entered() as there:
+                runs.note_successor(there, old.id, session_id)
+        if complaint := _launch(place.directory, session_id, agent, terms):
+            call = place.call()._replace(face=ACP)
+            runs.advance(lifecycle, call, session_id, "crashed", f"Its runner failed: {complaint}")
+    return finding.find(place, session_id)
+
+
+def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
+    """Returns once the runner has closed its stderr, with the cause if it failed."""
+    job = {
+        "path": [*map(os.path.abspath, sys.path)],
+        "directory": directory,
+        "session_id": session_id,
+        "argv": agent.argv,
+        "startup_timeout": terms.startup_timeout,
+        "tools": terms.agent_tools,
+    }
+    inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    own = {"ACE_SESSION_ID": session_id, "ACE_HITL_MANAGED": "1", "ACE_HITL_PROVIDER": "local"}
+    try:
+        runner = subprocess.Popen(
+            [sys.executable, "-I", "-c", _BOOT, session_id],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env=inherited | own,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return str(error)
+    threading.Thread(target=runner.wait, daemon=True).start()
+    assert runner.stdin and runner.stderr
+    with runner.stderr:
+        with runner.stdin:
+            runner.stdin.write(json.dumps(job).encode())
+        last = runner.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+    return "" if last == RUNNER_READY else last

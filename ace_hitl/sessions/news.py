@@ -1,0 +1,194 @@
+"""Gathers what a session has not heard: its messages, and what became of its questions.
+
+Each thing counts as heard only after `deliver` has returned. An answer must be collected before it
+is shown, or it could be amended meanwhile. So the session keeps its pointer to the event until it
+has been shown, and always collects under one operation id, so that it can show it again.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ace_hitl.lifecycle import mail, steering, waits
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.lifecycle.posting import asker_cursor, unread_by_asker
+from ace_hitl.lifecycle.view import view
+from ace_hitl.model.answers import note_in
+from ace_hitl.model.errors import ConflictError, EventCancelledError, HitlError, NotFoundError
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.mail import Cursor, Post, Receipt
+from ace_hitl.model.news import News
+from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import HOOK, HOSTS, MCP
+from ace_hitl.model.threads import message_in
+from ace_hitl.model.values import Event
+from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.receipts import passing_on
+from ace_hitl.store.protocol import Stored
+from ace_hitl.workspace.store_handle import Site
+
+_FRAME_BYTES = 400
+"""What a face may put around one thing."""
+
+
+class Asked(NamedTuple):
+    """One of the session's questions."""
+
+    site: Site
+    stored: Stored
+    event: Event
+    remarks: list[Post]
+
+    @property
+    def face(self) -> str | None:
+        return self.stored.record.asked.face if self.stored.record else None
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether it stands for a prompt of the host's."""
+        return self.face in HOSTS
+
+    @property
+    def is_news(self) -> bool:
+        event = self.event
+        if self.is_prompt and self.site.workspace.face != HOOK:
+            return False
+        if event.waiting or event.open:
+            return not event.waiting and bool(self.remarks)
+        return not (event.effect and event.effect.state == "running")
+
+
+def questions(found: Found) -> Iterator[Asked]:
+    """Those whose end it has not heard. One that is broken is passed over until it is mended."""
+    with found.site.entered() as lifecycle:
+        ids = lifecycle.store.sessions().asked(found.id)
+    for event_id in ids:
+        with suppress(HitlError):
+            if asked := _read(found, event_id):
+                yield asked
+            else:
+                _forget(found, event_id)
+
+
+def _read(found: Found, event_id: str) -> Asked | None:
+    workspace, call = found.site.workspace, _hearing(found)
+    try:
+        site, _ = workspace.find(event_id, "all")
+    except NotFoundError:
+        return None
+    with site.entered() as lifecycle:
+        reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
+        event = view(reading)
+        wanted = event.open and event.message_count and not event.thread
+        remarks = unread_by_asker(lifecycle, call, reading.stored) if wanted else []
+    asked = Asked(site, reading.stored, event, remarks)
+    if asked.is_prompt:
+        # The host has had the decision, but has no place for the note that came with a yes.
+        has_note = event.action and not event.declined and note_in(event)
+        return (
+            asked._replace(remarks=[]) if event.open or (has_note and event.collected_at) else None
+        )
+    return asked
+
+
+def _hearing(found: Found) -> Call:
+    call = found.site.workspace.call()
+    return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
+
+
+def _forget(found: Found, event_id: str) -> None:
+    with found.site.entered() as lifecycle:
+        lifecycle.store.sessions().forget_asked(found.id, event_id)
+
+
+def is_waiting(found: Found, asked: list[Asked]) -> bool:
+    """Whether there is news that is worth a turn. A paused session is left to rest."""
+    record = found.stored.record
+    with found.site.entered() as lifecycle:
+        queued = steering.queued(lifecycle, found.id)
+    return not record.paused and bool(
+        queued or record.knows_pause or any(each.is_news for each in asked)
+    )
+
+
+def take(found: Found, room: int | None, deliver: Callable[[News], None]) -> News:
+    record = found.stored.record
+    news = News(found.id, record.paused)
+    if record.paused or is_waiting(found, [*questions(found)]):
+        inbox = mail.inbox_of(found.id)
+        with found.site.entered() as lifecycle, lifecycle.store.mailbox(inbox).taking():
+            return _take(found, lifecycle, room, deliver)
+    deliver(news)
+    return news
+
+
+def _take(
+    found: Found, lifecycle: Lifecycle, room: int | None, deliver: Callable[[News], None]
+) -> News:
+    record = (lifecycle.store.sessions().read(found.id) or found.stored).record
+    posts = steering.queued(lifecycle, found.id)
+    asked = sorted((q for q in questions(found) if q.is_news), key=lambda q: q.event.updated_at)
+    texts = [*map(_text, asked), *(post.body for post in posts)]
+    count = _fitting(texts, room)
+    asked, posts = asked[:count], posts[: max(0, count - len(asked))]
+    ended = {each.event.id: _collected(found, each) for each in asked if not each.event.open}
+    news = News(
+        session=found.id,
+        paused=record.paused,
+        messages=tuple(mail.as_message(post)._replace(state="delivered") for post in posts),
+        events=tuple(filter(None, ended.values())),
+        ready=tuple(event_id for event_id, event in ended.items() if not event),
+        remarks=tuple(message_in(q.event.id, post) for q in asked for post in q.remarks),
+        more=len(texts) - count,
+    )
+    if record.paused != record.knows_pause:
+        news = news._replace(change="paused" if record.paused else "resumed")
+    cursors = tuple(
+        Cursor(each.event.id, asker_cursor(_hearing(found), each.stored), each.remarks[-1].number)
+        for each in asked
+        if each.remarks
+    )
+    told = record.paused if news.change else None
+    with passing_on(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
+        deliver(news)
+    return news
+
+
+def _text(asked: Asked) -> str:
+    event = asked.event
+    said = (event.answer, event.note, event.cancel_reason, event.effect and event.effect.output)
+    remarks = (f"{post.summary}{post.body}" for post in asked.remarks)
+    return "".join([event.title[:200], *filter(None, said), *remarks])
+
+
+def _fitting(texts: list[str], room: int | None) -> int:
+    """The first always goes, or it would hold up the rest for ever."""
+    used = 0
+    for count, text in enumerate(texts):
+        used += len(text.encode()) + 4 * text.count("\n") + _FRAME_BYTES
+        if count and room is not None and used > room:
+            return count
+    return len(texts)
+
+
+def _collected(found: Found, asked: Asked) -> Event | None:
+    """None for a go-ahead that another has had, or that a tool will give when it is called again.
+
+    An effect that is due is left for the session's own wait.
+    """
+    event = asked.event
+    if asked.is_prompt:
+        return event
+    is_go_ahead = event.selected and not event.declined
+    if is_go_ahead and asked.face == MCP and found.site.workspace.face in HOSTS:
+        return None
+    is_elsewhere = not found.site.workspace.is_here(event.worktree)
+    if is_elsewhere and not event.effect and waits.has_errand(event, "first"):
+        return None  # Only its own wait can check its pinned files.
+    try:
+        with asked.site.entered() as lifecycle:
+            return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
+    except ConflictError as error:
+        return event._replace(problem=str(error)) if error.code in ("changed", "lapsed") else None
+    except EventCancelledError as error:  # Its secret has expired.
+        return error.event

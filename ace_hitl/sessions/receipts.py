@@ -1,0 +1,78 @@
+"""Marks as read what has been passed on.
+
+A server cannot see that its caller has passed anything on. So it sends a receipt in place of each
+mark, and the caller sends that back.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ace_hitl.lifecycle import mail, steering
+from ace_hitl.lifecycle.sessions import note_told
+from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.mail import Cursor, Receipt
+from ace_hitl.sessions import finding, tasks
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
+
+
+@contextmanager
+def passing_on(found: Found, receipt: Receipt) -> Iterator[None]:
+    """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
+    workspace = found.site.workspace
+    if workspace.receipts is not None:
+        if receipt.posts:
+            with found.site.entered() as lifecycle:
+                steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
+        yield
+        if receipt != Receipt():
+            posts = tuple(post._replace(body="") for post in receipt.posts)
+            workspace.receipts.append(receipt._replace(session=found.id, posts=posts))
+        return
+    with found.site.entered() as lifecycle:
+        delivering = steering.delivering(lifecycle, workspace.call(), found.id, [*receipt.posts])
+        with delivering, ExitStack() as stack:
+            for ref, reader, number in receipt.cursors:
+                site, event_id = workspace.find(ref, "all")
+                mailbox = stack.enter_context(site.entered()).store.mailbox(event_id)
+                stack.enter_context(mailbox.advancing(reader, min(number, mailbox.count())))
+            yield
+            with found.site.entered():
+                for event_id in receipt.heard:
+                    lifecycle.store.sessions().forget_asked(found.id, event_id)
+        tasks.strike_off(workspace, [post.id for post in receipt.posts if post.kind == "task"])
+        if receipt.paused is not None:
+            note_told(lifecycle, found.id, receipt.paused)
+
+
+@verb("receipts", "agent")
+def acknowledge(workspace: Workspace, receipts: tuple[Receipt, ...]) -> None:
+    workspace.receipts = None
+    for receipt in receipts:
+        with suppress(NotFoundError):
+            if receipt.session is None:
+                for cursor in receipt.cursors:
+                    _move(workspace, cursor)
+            elif found := finding.exactly(workspace, receipt.session):
+                _take(found, receipt)
+
+
+def _move(workspace: Workspace, cursor: Cursor) -> None:
+    site, event_id = workspace.find(cursor.event_id, "all")
+    with site.entered() as lifecycle:
+        number = min(cursor.number, lifecycle.store.mailbox(event_id).count())
+        site.mark_read(Cursor(event_id, cursor.reader, number))
+
+
+def _take(found: Found, receipt: Receipt) -> None:
+    """Only posts that are still queued, so a receipt that is sent again does nothing."""
+    with (
+        found.site.entered() as lifecycle,
+        lifecycle.store.mailbox(mail.inbox_of(found.id)).taking(),
+    ):
+        ids = {post.id for post in receipt.posts}
+        posts = tuple(post for post in steering.queued(lifecycle, found.id) if post.id in ids)
+        heard = tuple({*lifecycle.store.sessions().asked(found.id)}.intersection(receipt.heard))
+        with passing_on(found, receipt._replace(posts=posts, heard=heard)):
+            pass

@@ -1,0 +1,136 @@
+"""Gathers what a restarted agent needs to go on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from ace_hitl.lifecycle import threads
+from ace_hitl.lifecycle.sessions import bequeath
+from ace_hitl.model.errors import NoAccessError, NotFoundError
+from ace_hitl.model.sessions import HOSTS, Delivery, Recovery
+from ace_hitl.model.values import Event, Summary
+from ace_hitl.sessions import checkpoints, finding, inboxes
+from ace_hitl.sessions.finding import Found
+from ace_hitl.workspace.workspace import Workspace
+
+_LATEST = 200
+
+
+def recover(
+    workspace: Workspace, found: Found, names: set[str], deliver: Callable[[Recovery], None]
+) -> Recovery:
+    known = left_open(workspace, found, names)
+
+    def completed(delivery: Delivery) -> Recovery:
+        return known._replace(
+            tasks=tuple(message for message in delivery.messages if message.kind == "task"),
+            messages=tuple(message for message in delivery.messages if message.kind != "task"),
+        )
+
+    return completed(
+        inboxes.take(found, lambda got: deliver(completed(got)), peek=False, wait_s=None)
+    )
+
+
+def left_open(
+    workspace: Workspace, found: Found, names: set[str], *, searches: bool = True
+) -> Recovery:
+    """All but its mail. `names` are those under which it may hold threads.
+
+    Unless it `searches` every event, it goes by the sessions' pointers, which a power cut may lose,
+    and looks at only the last few of its neighbours.
+    """
+    here = finding.every(workspace, "current") if searches else finding.recent(workspace)
+    asked = finding.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
+
+    def unfinished(session: Found) -> list[Event]:
+        if searches:
+            return [*_unfinished(workspace, asked.get(session.id, []))]
+        from ace_hitl.sessions.news import questions
+
+        own = (each.event for each in questions(session) if not each.is_prompt)
+        return [event for event in own if event.state != "cancelled"]
+
+    def leaves_work(other: Found) -> bool:
+        has_mail = not searches and other.stored.idle and finding.view(other, []).unread
+        return bool(has_mail) or not all(event.waiting for event in unfinished(other))
+
+    neighbours = (
+        other
+        for other in here
+        if other.id != found.id and not (other.stored.waiting or other.stored.record.cleared)
+    )
+    events = unfinished(found)
+    _follow(workspace, found, events)
+    return Recovery(
+        session=finding.view(found, asked.get(found.id, []))._replace(unread=0),
+        questions=tuple(event for event in events if event.open),
+        answers=tuple(event for event in events if event.answer),
+        tasks=(),
+        messages=(),
+        threads=tuple(_held(workspace, names)) if searches or _may_hold(workspace, names) else (),
+        checkpoint=next(reversed(checkpoints.listed(found)), None),
+        others=tuple(
+            other.id
+            for other in neighbours
+            if not _runs_elsewhere(other, found) and leaves_work(other)
+        ),
+    )
+
+
+def _runs_elsewhere(other: Found, own: Found) -> bool:
+    return other.stored.record.process != own.stored.record.process and finding.is_hosted(other)
+
+
+def _follow(workspace: Workspace, found: Found, events: list[Event]) -> None:
+    """The caller's session takes them over, so that its hooks tell it how they end."""
+    heir = finding.exactly(workspace, workspace.session or found.id) if events else None
+    if heir:
+        _pass_to(heir, found, events)
+
+
+def hand_over(old: Found, new: Found) -> None:
+    """At the restart of a managed session."""
+    workspace = old.site.workspace
+    rows = finding.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
+    events = [*_unfinished(workspace, rows)]
+    _pass_to(new, old, events)
+    for earlier in {event.session for event in events} - {old.id}:
+        if asker := finding.exactly(workspace, str(earlier)):
+            _pass_to(new, asker, [])
+
+
+def _pass_to(heir: Found, found: Found, events: list[Event]) -> None:
+    with suppress(NoAccessError), heir.site.entered() as lifecycle:
+        for event in events:
+            lifecycle.store.sessions().note_asked(heir.id, event.id)
+    if heir.id != found.id:
+        with suppress(NoAccessError), found.site.entered() as lifecycle:
+            bequeath(lifecycle, found.id, heir.id)
+
+
+def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
+    """Those that are open, or whose answer the asker has not had."""
+    for row in (row for row in rows if row.status != "cancelled"):
+        with suppress(NotFoundError):
+            site, event_id = workspace.find(row.id, "all")
+            with site.entered() as lifecycle:
+                event = lifecycle.get(workspace.call(), event_id)
+                record = lifecycle.store.record(event_id)
+            # The answer to a host's prompt is for that call alone.
+            if not (event.collected_at or (record and record.asked.face in HOSTS)):
+                yield event
+
+
+def _may_hold(workspace: Workspace, names: set[str]) -> bool:
+    if workspace.home.has_files:
+        with suppress(NoAccessError), workspace.main.entered():
+            workspace.audit.take_over(workspace.main.root)
+    return any(finding.may_have_been(workspace, "holder", name) for name in names)
+
+
+def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:
+    with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+        rows = threads.listed(lifecycle, workspace.call(), ended=0)
+        yield from [
+            row.id for row, state in rows if state.lease_until and state.assigned_to in names
+        ]

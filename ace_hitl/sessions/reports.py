@@ -1,0 +1,108 @@
+"""Agents' reports as one person sees them, over all worktrees."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from ace_hitl.lifecycle import mail, read_marks, reports
+from ace_hitl.lifecycle.core import Lifecycle
+from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NoAccessError
+from ace_hitl.model.mail import Post
+from ace_hitl.model.sessions import LEVELS, Report
+from ace_hitl.store.protocol import Mailbox
+from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.workspace import Workspace
+
+
+class _Entry(NamedTuple):
+    number: int
+    id: str
+    level: str
+
+
+_entries: dict[str, tuple[_Entry, ...]] = {}
+"""Of each store's reports. A report never changes, so a running face reads each only once to find
+an old error."""
+
+
+def latest(
+    workspace: Workspace, count: int, scope: str | None, level: str | None, unread_errors: bool
+) -> list[Report]:
+    if level not in (None, *LEVELS):
+        raise InvalidInputError(f"The level is one of: {', '.join(LEVELS)}.")
+    read = _read(workspace)
+
+    def newest(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
+        mailbox = lifecycle.store.mailbox(mail.REPORTS)
+        if level:
+            posts = _newest_of(site, mailbox, level, ())
+        else:
+            posts = mailbox.after(max(0, mailbox.count() - count))
+        return (_view(site, post, read) for post in islice(posts, max(0, count)))
+
+    def errors(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
+        posts = _newest_of(site, lifecycle.store.mailbox(mail.REPORTS), "error", read)
+        return (_view(site, post, read) for post in islice(posts, max(0, count)))
+
+    found: dict[str, Report] = {}
+    for look in (newest, errors) if unread_errors else (newest,):
+        reached = (r for r in workspace.visit(scope, look) if workspace.reaches(scope, r.worktree))
+        found |= {report.id: report for report in _oldest_first(reached)[-count:]}
+    return _oldest_first(found.values())
+
+
+def named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
+    """Those that exist."""
+    read = _read(workspace)
+
+    def look(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
+        mailbox = lifecycle.store.mailbox(mail.REPORTS)
+        posts = filter(None, map(mailbox.find, ids if mailbox.count() else ()))
+        return (_view(site, post, read) for post in posts)
+
+    return _oldest_first(workspace.visit("all", look))
+
+
+def mark_read(workspace: Workspace, ids: Collection[str]) -> None:
+    if unread := [report.id for report in named(workspace, ids) if not report.read]:
+        with workspace.main.entered() as lifecycle:
+            read_marks.add(lifecycle, workspace.call(), unread)
+
+
+def _read(workspace: Workspace) -> set[str]:
+    """The marks lie in the main checkout's store, so one write covers many worktrees."""
+    with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+        return read_marks.read_by(lifecycle, workspace.call())
+    return set()
+
+
+def _view(site: Site, post: Post, read: set[str]) -> Report:
+    report = reports.view(post, site.whereabouts(None), site.workspace.settings.detail_level)
+    return report._replace(worktree_gone=site.is_gone, read=post.id in read)
+
+
+def _oldest_first(found: Iterable[Report]) -> list[Report]:
+    return sorted(found, key=lambda report: report.created_at)
+
+
+def _newest_of(site: Site, mailbox: Mailbox, level: str, but: Collection[str]) -> Iterator[Post]:
+    for entry in reversed(_entries_of(site, mailbox)):
+        if entry.level == level and entry.id not in but and (post := _post_of(mailbox, entry)):
+            yield post
+
+
+def _entries_of(site: Site, mailbox: Mailbox) -> tuple[_Entry, ...]:
+    known = _entries.get(site.key, ())
+    if known and not _post_of(mailbox, known[-1]):  # Pruned, or another store is in its place.
+        known = ()
+    later = mailbox.after(known[-1].number if known else 0)
+    known = _entries[site.key] = known + tuple(_Entry(p.number, p.id, p.kind) for p in later)
+    return known
+
+
+def _post_of(mailbox: Mailbox, entry: _Entry) -> Post | None:
+    with suppress(BrokenFileError):  # `doctor` names it.
+        post = mailbox.get(entry.number)
+        return post if post and post.id == entry.id else None
+    return None

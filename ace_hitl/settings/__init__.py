@@ -1,0 +1,1 @@
+"""The settings files: one table of keys, and one loader."""

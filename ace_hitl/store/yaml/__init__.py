@@ -1,0 +1,1 @@
+"""YAML, read as it was typed and edited in place."""

@@ -1,0 +1,95 @@
+"""Builds values from the events of PyYAML's parser.
+
+Its own loaders turn `no`, `012345` and `12:30` into other things, follow aliases without limit
+and let a repeated key win silently.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import yaml
+
+from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.store.yaml.values import MAX_DEPTH, unquoted
+
+Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def parse_mapping(text: str, first_line: int = 1) -> dict[str, Any]:
+    try:
+        return _load(yaml.parse(text, Loader))
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark if _never_closed(error) else error.problem_mark
+        cause = " ".join(filter(None, (error.problem, error.context)))
+        raise BrokenFileError(
+            f"invalid YAML: {cause}", first_line + (mark.line if mark else 0)
+        ) from None
+    except yaml.reader.ReaderError as error:
+        line = first_line + text.encode()[: error.position].count(b"\n")
+        raise BrokenFileError(f"invalid YAML: {error.reason}", line) from None
+
+
+def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
+    """A complaint, if a comment that looks like more of its text follows a scalar with no quotes.
+    `start` matches how such a comment starts."""
+    mark = scalar.end_mark
+    rest = lines[mark.line][mark.column :] if mark.line < len(lines) else ""
+    if scalar.style or not re.match(rf"[ \t]+{start}", rest):
+        return None
+    return (
+        f"is cut at '{rest.split()[0][:40]}', as YAML starts a comment there. Put the whole text "
+        "in quotes, or a space after the # of a comment"
+    )
+
+
+def _never_closed(error: yaml.MarkedYAMLError) -> bool:
+    """Such faults are noticed lines after the place that needs mending."""
+    return any(word in (error.context or "") for word in ("flow seq", "flow map", "quoted", "key"))
+
+
+def _load(events: Iterator[Any]) -> dict[str, Any]:
+    root: Any = None
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            if root is not None or not isinstance(event, yaml.MappingStartEvent):
+                raise _refusal("expected only `key: value` lines", event)
+            root = _build(event, events, 0)
+    return root or {}
+
+
+def _build(event: Any, events: Iterator[Any], depth: int) -> Any:
+    if event.anchor is not None:
+        raise _refusal("aliases and anchors (* and &) are not allowed; quote the text", event)
+    if event.tag is not None and not event.tag.startswith("tag:yaml.org,2002:"):
+        raise _refusal("tags (!) are not allowed; quote the text", event)
+    if type(event) is yaml.ScalarEvent:
+        if event.style or event.tag:
+            return event.value
+        return unquoted(event.value)
+    if depth > MAX_DEPTH:
+        raise _refusal(f"nesting is over the limit of {MAX_DEPTH} levels", event)
+    if type(event) is yaml.MappingStartEvent:
+        return _build_mapping(events, depth)
+    items = []
+    while type(item := next(events)) is not yaml.SequenceEndEvent:
+        items.append(_build(item, events, depth + 1))
+    return items
+
+
+def _build_mapping(events: Iterator[Any], depth: int) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    seen = set()
+    while type(key := next(events)) is not yaml.MappingEndEvent:
+        if type(key) is not yaml.ScalarEvent or key.anchor:
+            raise _refusal("a key must be plain text, not a list, a map or an alias", key)
+        name = key.value if depth else key.value.lower()
+        if name in seen:
+            raise _refusal(f"the key '{key.value}' is there twice; keep one", key)
+        seen.add(name)
+        mapping[key.value] = _build(next(events), events, depth + 1)
+    return mapping
+
+
+def _refusal(problem: str, event: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

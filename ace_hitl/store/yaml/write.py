@@ -1,0 +1,64 @@
+"""Spells values as YAML that any reader takes for what they are."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ace_hitl.model.text import visible
+from ace_hitl.store.yaml.read import is_plain_line, read_entries
+from ace_hitl.store.yaml.values import Bare, Quoted
+
+_WORDS = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
+_NOT_TEXT = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, str) and not isinstance(value, Quoted) and _is_words(value):
+        return str(value)
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    if isinstance(value, Bare) and re.fullmatch(r"-?[0-9.]+|true|false", value):
+        return value
+    return visible(_encode(value))
+
+
+def _is_words(text: str) -> bool:
+    return bool(_WORDS.fullmatch(text)) and text.lower() not in _NOT_TEXT
+
+
+def entry(key: str, value: Any, indent: str = "", as_block: bool = False) -> str:
+    """`key: value`, with no indent before it and no line end after it."""
+    inner = f"\n{indent}  "
+    if isinstance(value, Mapping) and value:
+        children = (entry(name, item, indent + "  ") for name, item in value.items())
+        return f"{inline(key)}:{inner}{inner.join(children)}"
+    if isinstance(value, list | tuple) and value and (as_block or isinstance(value[0], Mapping)):
+        return f"{inline(key)}:" + "".join(f"{inner}- {inline(item)}" for item in value)
+    return f"{inline(key)}:" if value is None else f"{inline(key)}: {inline(value)}"
+
+
+def dump_mapping(fields: Mapping[str, Any]) -> str:
+    return "".join(f"{entry(key, value)}\n" for key, value in fields.items() if value is not None)
+
+
+def with_entries(text: str, fields: Mapping[str, Any], newline: str = "\n") -> str:
+    """Set top-level entries. Only one that is more than a plain line needs the parser's marks."""
+    keys = read_entries(text)
+    written = {key.lower(): key for key in keys or ()}
+    for key, value in fields.items():
+        old_key = written.get(key.lower())
+        start = f"\n{text}".find(f"\n{old_key}:") if old_key else len(text)
+        old, _, rest = text[start:].partition("\n")
+        in_place = start >= 0 and is_plain_line(old.removesuffix("\r")) and rest[:1] != " "
+        if keys is not None and (in_place if old_key else text[-1:] in "\n"):
+            new = f"{entry(old_key or key, value)}\n".replace("\n", newline)
+            text = text[:start] + new + rest
+        else:
+            from ace_hitl.store.yaml.edit import with_entry
+
+            text = with_entry(text, [key], value, newline)
+    return text

@@ -1,0 +1,1 @@
+"""The operating system: processes, git, files and privileges."""

@@ -1,0 +1,1 @@
+"""Work between agents, and messages on any event."""

@@ -1,0 +1,1 @@
+"""Copies a store between files and a server."""

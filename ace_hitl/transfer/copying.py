@@ -1,0 +1,80 @@
+"""Copies a store between files and a server: events, then sessions, then mail, then the log."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ace_hitl.model.bundles import Batch, Copied, Extent, Omission, Position
+from ace_hitl.model.text import MIB
+from ace_hitl.transfer.endpoints import Files, holdings_of
+from ace_hitl.transfer.packing import Packer, weight_of
+from ace_hitl.transfer.unpacking import Unpacker
+from ace_hitl.workspace.client import machine_name
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
+
+_MOST_BYTES_SENT = 160 * MIB
+"""Of one event. In base64, and with the rest of its batch, it stays within a server's limit."""
+
+
+@verb("transfer.extent", "admin")
+def extent_of(workspace: Workspace) -> Extent:
+    return holdings_of(workspace).extent()
+
+
+@verb("transfer.read", "admin")
+def _read(workspace: Workspace, after: Position) -> Batch:
+    return next(Packer(holdings_of(workspace)).batches(after))
+
+
+@verb("transfer.write", "admin")
+def _write(workspace: Workspace, batch: Batch) -> Copied:
+    return Unpacker(holdings_of(workspace)).unpack(batch)
+
+
+def send(local: Workspace, far: Workspace, requester: str | None) -> Copied:
+    def write(batch: Batch) -> Copied:
+        large = [e.id for e in batch.events if far.server and weight_of(e) > _MOST_BYTES_SENT]
+        cause = "is too large for one request. Import it with --database."
+        refused = tuple(Omission("refused", each, f"{each} {cause}") for each in large)
+        events = tuple(event for event in batch.events if event.id not in large)
+        return _write(far, batch._replace(events=events, omitted=())).plus(Copied(omitted=refused))
+
+    _write(far, Batch())  # A wrong token is refused before anything here is touched.
+    files = Files(local)
+    packer = Packer(files, moves_out=True, requester=requester)
+    copied = _copy(local, files.extent(), packer.batches(Position()), write)
+    if copied.events and packer.has_waiting_agents and not requester:
+        local.warn(
+            "Agents have yet to collect some answers. On a team server an agent sees only its own "
+            "questions: run this again with --requester NAME, the name of its token."
+        )
+    return copied
+
+
+def fetch(local: Workspace, far: Workspace, extent: Extent) -> Copied:
+    def batches() -> Iterator[Batch]:
+        rest: Position | None = Position()
+        while rest is not None:
+            yield (batch := _read(far, rest))
+            rest = batch.rest
+
+    with local.home.entered():
+        local.announce_home()
+        local.home.files.prepare()
+    return _copy(local, extent, batches(), Unpacker(Files(local), machine_name()).unpack)
+
+
+def _copy(
+    local: Workspace, extent: Extent, batches: Iterable[Batch], write: Callable[[Batch], Copied]
+) -> Copied:
+    copied, events, steps = Copied(), 0, 0
+    try:
+        for batch in batches:
+            copied = copied.plus(Copied(omitted=batch.omitted)).plus(write(batch))
+            events, steps = events + len(batch.events), steps + len(batch.steps)
+            if batch.steps:
+                local.progress("Copying the log", min(steps, extent.steps), extent.steps)
+            else:
+                local.progress("Copying events", min(events, extent.events), extent.events)
+    finally:
+        local.progress("", max(extent), max(extent))
+    return copied

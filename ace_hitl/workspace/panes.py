@@ -1,0 +1,36 @@
+"""Which panes belong to a store's askers.
+
+A header can name any pane, where our Enter might accept another agent's prompt. So only one is
+typed into whose address was noted, by the asker or its hook, from outside any sandbox.
+"""
+
+from ace_hitl.model.ids import hex_of
+from ace_hitl.model.plain import to_json
+from ace_hitl.model.values import Ref
+from ace_hitl.workspace.store_handle import Site
+
+
+def note(site: Site, provider: str, ref: Ref) -> None:
+    """`ref` is the caller's own, and was not read from a store."""
+    if (
+        site.proof_store
+        and _is_address(ref)
+        and not (site.workspace.server or site.workspace.origin)
+    ):
+        with site.as_owner():
+            site.proof_store.put(_name(site, provider, ref), "")
+
+
+def is_noted(site: Site, provider: str, ref: Ref) -> bool:
+    if not (site.proof_store and _is_address(ref)):
+        return True
+    with site.as_owner():
+        return site.proof_store.get(_name(site, provider, ref)) is not None
+
+
+def _is_address(ref: Ref) -> bool:
+    return bool(ref.session or ref.pane or ref.socket)
+
+
+def _name(site: Site, provider: str, ref: Ref) -> str:
+    return f"{hex_of(to_json([site.root, provider, ref]))[:32]}.pane"

@@ -1,0 +1,114 @@
+"""A team's database, and workspaces whose one store is a project in it. It needs the extra."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+
+from ace_hitl.lifecycle.secrets import LIFETIME_S
+from ace_hitl.model.errors import HitlError, StorageError, missing_extra
+from ace_hitl.model.team import Member, Project
+from ace_hitl.system import keys
+from ace_hitl.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ace_hitl.workspace.team import TeamWorkspace
+
+_SWEEP_EVERY_S = 20
+
+
+class Pass(NamedTuple):
+    """What a token gives."""
+
+    member: Member
+    project: Project
+    token_hash: str
+
+
+class Team:
+    """`local` is the process's own place, whose settings hold for every project."""
+
+    def __init__(self, url: str, local: Workspace, *, recovering: bool = False):
+        if not all(map(find_spec, ("psycopg", "psycopg_pool", "cryptography"))):
+            raise missing_extra("postgres", "'psycopg[binary,pool]' cryptography", "--database")
+        import logging
+
+        from ace_hitl.store.postgres.database import Database
+        from ace_hitl.store.postgres.listener import Listener
+        from ace_hitl.store.postgres.sealing import SecretKey
+
+        logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # Our errors say the same.
+        key = cache(lambda: SecretKey(keys.load(keys.SECRET_KEY, local.warn)))
+        self.local, self.database = local, Database(url, key, recovering=recovering)
+        self.listener = Listener(self.database, local.warn)
+        self.listener.on_bell.append(self._hear)
+        self._passes: dict[str, Pass] = {}
+        self.leading: set[str] = set()
+        """Which of the duties `alerts` and `slack` this server does now."""
+        self.on_roster: list[Callable[[], None]] = []
+
+    def serve(self) -> None:
+        """For the life of the process."""
+        from ace_hitl.store.postgres import upkeep
+
+        if upkeep.is_strange_key(self.database):
+            self.local.warn(
+                "Another server has used this database with a different secret key, so neither can "
+                "read the other's secrets or sign-ins. Give all the same ACE_HITL_SECRET_KEY."
+            )
+        self.listener.start()
+
+        def sweep() -> None:
+            while True:
+                with suppress(HitlError):
+                    upkeep.sweep(self.database, LIFETIME_S)
+                time.sleep(_SWEEP_EVERY_S)
+
+        threading.Thread(target=sweep, daemon=True, name="sweep").start()
+
+    def require_listening(self) -> None:
+        """This never blocks."""
+        if not self.listener.connected.is_set():
+            cause = self.listener.refusal or "The server's database is unavailable."
+            raise StorageError(cause, code="unavailable")
+
+    def require_ready(self) -> None:
+        from ace_hitl.store.postgres.database import CHECK
+
+        self.require_listening()
+        self.database.run(CHECK)
+
+    def remembered(self, token_hash: str) -> Pass | None:
+        """This never blocks. Nothing is remembered while a revocation could go unheard."""
+        return self._passes.get(token_hash)
+
+    def look_up(self, token_hash: str) -> Pass | None:
+        from ace_hitl.store.postgres import roster
+
+        passes, is_listening = self._passes, self.listener.connected.is_set()
+        with self.database.transaction():  # Which a restored database refuses.
+            if not (found := roster.holder(self.database, token_hash)):
+                return None
+        held = Pass(*found, token_hash)
+        if is_listening:
+            passes[token_hash] = held  # A bell meanwhile has put another map in its place.
+        return held
+
+    def _hear(self, bell: tuple[str, str] | None) -> None:
+        from ace_hitl.store.postgres.roster import BELL
+
+        if bell is None or bell[1] == BELL:
+            self._passes = {}
+            for on_roster in self.on_roster:
+                on_roster()
+
+    def workspace(
+        self, project: Project, member: Member | None, face: str, warn: Callable[[str], None]
+    ) -> "TeamWorkspace":
+        """With no `member`, it is the process's own, and may do anything in the project."""
+        from ace_hitl.workspace.team import TeamWorkspace
+
+        return TeamWorkspace(self, project, member, face, warn)

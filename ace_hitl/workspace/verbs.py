@@ -1,0 +1,71 @@
+"""Where the product is cut in two: a verb runs where the store is, and all else at the caller's.
+
+`@verb` marks a method of the API, or a function whose first argument is a workspace. With
+`ACE_HITL_URL` set, a call of it is sent to the server, which calls the same function. The mark also
+names the least role that may, so that holds for every face of a server.
+
+A verb's name, parameters and result are the wire's, and its annotations are how both are read.
+It may be sent twice, under one operation id. Two parameters are special: `deliver` is called on the
+client, and `abandoned` stays there.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args
+
+from ace_hitl.model.errors import NotPermittedError, UnsupportedOperationError
+from ace_hitl.model.record import Role
+
+if TYPE_CHECKING:
+    from ace_hitl.workspace.workspace import Workspace
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_ROLES = get_args(Role)
+
+
+class Verb(NamedTuple):
+    """One that `waits` is a generator of naps. One that `takes` from a session's inbox does so
+    alone."""
+
+    name: str
+    role: Role
+    function: Callable[..., Any]
+    waits: bool
+    takes: bool
+
+
+VERBS: dict[str, Verb] = {}
+
+
+def verb(name: str, role: Role, *, waits: bool = False, takes: bool = False) -> Callable[[_F], _F]:
+    def mark(function: _F) -> _F:
+        marked = VERBS[name] = Verb(name, role, function, waits, takes)
+
+        @wraps(function)
+        def routed(first: Any, /, *arguments: Any, **named: Any) -> Any:
+            workspace = getattr(first, "_workspace", first)
+            if workspace.server:
+                return workspace.server.send(marked, arguments, named)
+            require_role(workspace.role, role)
+            return function(first, *arguments, **named)
+
+        return cast(_F, routed)
+
+    return mark
+
+
+def require_role(held: Role | None, needed: Role) -> None:
+    """A caller with no role has the files, or the one token of a server on files."""
+    if held and _ROLES.index(held) < _ROLES.index(needed):
+        raise NotPermittedError(
+            f"This is an {held}'s token, and that needs an {needed}'s.", code="wrong_role"
+        )
+
+
+def require_own_machine(workspace: "Workspace", done: str, command: str) -> None:
+    """A client's own settings say nothing of what its server does."""
+    if workspace.server:
+        raise UnsupportedOperationError(
+            f"{done} by the server that ACE_HITL_URL names, by its own settings. There, run: "
+            f"{command}\nTo use the files here, unset ACE_HITL_URL."
+        )
