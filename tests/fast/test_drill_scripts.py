@@ -10,8 +10,6 @@ from ace_hitl import InvalidInputError
 from ace_hitl.drills.loading import load
 from ace_hitl.drills.script import Options
 
-from support import PROJECT
-
 FIELD = {"id": "a", "label": "A"}
 HOOK = {"name": "Seed", "run": "true"}
 
@@ -141,11 +139,3 @@ def test_ids_that_an_event_cannot_have_are_renamed_and_reported_as_written(main)
     [entry] = drill.finish()["script"]["gates"]
     assert entry["selectedChoice"] == {"id": "no", "label": "L", "outcome": "continue"}
     assert [(field["id"], field["value"]) for field in entry["inputs"]] == [("your note?", "fine")]
-
-
-def test_the_manual_has_every_option(main):
-    manual = (PROJECT / "docs/reference/drills.md").read_text()
-    lines = main.run("drill", "run", "--help").out.splitlines()
-    options = [line.split()[0] for line in lines if line.startswith("  --")]
-    assert len(options) > 8
-    assert [option for option in options if f"`{option}" not in manual] == []

@@ -76,14 +76,34 @@ def test_the_examples_in_the_manual_work(main, bin_dir, page):
 
 def test_the_quick_start_in_the_readme_works(main, bin_dir):
     (bin_dir / "ace-hitl").symlink_to(COMMAND)
-    section = (PROJECT / "README.md").read_text().partition("## Quick start")[2].split("\n## ")[0]
-    code = "".join(re.findall(r"(?s)```sh\n(.*?)```", section))
+    asking, answering = blocks("README.md", "sh")[:2]
 
-    done = subprocess.run(["bash", "-ec", code], cwd=main.path, capture_output=True, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["bash", "-ec", asking], cwd=main.path, **pipes) as agent:
+        assert agent.stderr.readline().startswith(b"HITL event: ")
+        subprocess.run(["bash", "-ec", answering], cwd=main.path, input=b"approve\n", check=True)
+        assert agent.communicate()[0].endswith(b"\ndeploying\n")
+
+
+@pytest.mark.parametrize(
+    ("pages", "printed"),
+    [
+        ("first-question", "\nv1.4\n"),
+        ("plugging-in-an-agent many-agents", "The new index is built"),
+    ],
+)
+def test_the_guide_works(main, bin_dir, pages, printed):
+    (bin_dir / "ace-hitl").symlink_to(COMMAND)
+    code = "".join(text for page in pages.split() for text in blocks(f"docs/guide/{page}.md", "sh"))
+    unattended = re.sub(r"(?m)^ace-hitl (inbox|ask .* --wait).*", "", code)
+    unattended = unattended.replace("ace-hitl trust", "ace-hitl trust --yes")
+
+    done = subprocess.run(
+        ["bash", "-ec", unattended], cwd=main.path, capture_output=True, text=True
+    )
 
     assert done.returncode == 0, done.stderr
-    assert "Effect result: succeeded" in done.stdout
-    assert main.git("tag") == "v1.4\n"
+    assert printed in done.stdout
 
 
 def test_the_python_example_in_the_docs_works(main):
