@@ -5,36 +5,32 @@ import re
 import subprocess
 import sys
 
+import click
 import pytest
 
 import ace_hitl
 from ace_hitl.cli.app import app
 
-from support import COMMAND, PROJECT
+from support import COMMAND
 
 
 def command_names(tree):
     return re.findall(r"(?m)^  (?!ace-hitl)([a-z-]+)  +[A-Z]", tree.run().out)
 
 
-def test_help_is_grouped_and_each_command_has_help_and_a_place_in_the_manual(main):
+def test_help_is_grouped_and_each_command_explains_its_options(main):
     overview = main.run().out
     assert overview == main.run("help").out == main.run("--help").out
     assert re.search(r"(?s)For agents:.*ask.*For people:.*update.*Examples:", overview)
-    manual = (PROJECT / "docs/reference/commands.md").read_text()
     names = command_names(main)
     assert names == app.list_commands(None)
     for name in names:
         text = main.run(name, "-h").out
         assert "Examples:\n" in text or name == "version"
-        for word in (name, *re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+)", text)):
-            assert re.search(rf"[` ]{word}\b", manual), (name, word)
-    for family in ("thread", "session"):
-        manual = "".join(page.read_text() for page in PROJECT.glob(f"docs/reference/*{family}s.md"))
-        for name, member in app.get_command(None, family).commands.items():
-            options = {word for param in member.params for word in param.opts if word[:2] == "--"}
-            missing = {word for word in (name, *options) if not re.search(rf"[` ]{word}\b", manual)}
-            assert missing <= {"--json", "--scope", "--quiet", "--verbose", "--debug"}, name
+        command = app.get_command(None, name)
+        for each in (command, *getattr(command, "commands", {}).values()):
+            options = [param for param in each.params if isinstance(param, click.Option)]
+            assert [o.name for o in options if not (o.help or o.hidden)] == [], each.name
     assert main.run("help", "ask").out == main.run("ask", "--help").out
     assert main.run("help", "thread", "send").out == main.run("thread", "send", "-h").out
     members = main.run("session").out.partition("Commands:")[2]

@@ -20,7 +20,7 @@ from ace_hitl.store.files import layout
 
 from support import PROJECT, answer_by_hand, header, rewrite
 
-FORM = re.search(r"(?s)```yaml\n(.*?)```", (PROJECT / "docs/reference/forms.md").read_text())[1]
+FORM = re.search(r"(?s)```yaml\n(.*?)```", (PROJECT / "docs/reference/questions.md").read_text())[1]
 CHOICES = (Choice("ship", outcome="approved"), Choice("stop", outcome="abort"))
 INPUTS = (
     Input("ticket", "Change ticket", required=True),
