@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from ace_hitl.alerts import links
-from ace_hitl.alerts.desk import Desk
-from ace_hitl.alerts.notices import Attempt, Send, notice_of
-from ace_hitl.alerts.office import HomeOffice
-from ace_hitl.alerts.sender import SENDER
+from ace_hitl.alerts.backend import LocalBackend
+from ace_hitl.alerts.sender import SENDER, Attempt, Send, notice_of
+from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.alerts.targets import own_targets, read_targets
 from ace_hitl.model.alerts import Trial
 from ace_hitl.model.errors import HitlError, NotPermittedError, missing_extra
@@ -23,20 +22,20 @@ _NO_EXTRA = str(missing_extra("notify", "apprise", "Sending notifications"))
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
-    desk = Desk(workspace)
-    if desk.is_foreign:
+    spool = AlertSpool(workspace)
+    if spool.is_foreign:
         return
     targets, faults = read_targets(workspace), dict[str, list[str]]()
     if targets.all and not find_spec("apprise"):
         faults.setdefault(targets.all[0].file, []).append(_NO_EXTRA)
     elif targets.all:
-        with disk.explained(desk.folder):
+        with disk.explained(spool.folder):
             for target in targets.all:
-                if fault := desk.fault(target.id):
+                if fault := spool.fault(target.id):
                     said = f"{target.name} {fault} To try it again: ace-hitl notify test"
                     faults.setdefault(target.file, []).append(said)
-            if fault := desk.fault(SENDER):
-                faults[desk.folder] = [f"the last sender of alerts stopped: {fault}"]
+            if fault := spool.fault(SENDER):
+                faults[spool.folder] = [f"the last sender of alerts stopped: {fault}"]
             if bad_key := links.key_fault():
                 faults[bad_key[0]] = [bad_key[1]]
     for path, said_there in faults.items():
@@ -45,10 +44,10 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
 
 def test(workspace: Workspace, send: Send) -> list[Trial]:
     require_own_machine(workspace, "Notifications are sent", "ace-hitl notify test")
-    office, targets = HomeOffice(workspace), read_targets(workspace)
+    backend, targets = LocalBackend(workspace), read_targets(workspace)
     projects = project_settings.every(workspace).values()
     every = [*targets.all, *(target for own in projects for target in own_targets(own))]
-    if office.desk.is_foreign:
+    if backend.spool.is_foreign:
         raise NotPermittedError(
             "Root sends no alerts from another user's repository or home folder. "
             "Run this as that user."
@@ -61,7 +60,7 @@ def test(workspace: Workspace, send: Send) -> list[Trial]:
         )
     if targets.settings.mode == "local":
         workspace.warn("The mode is local, so alerts are not sent. This test is.")
-    notice = notice_of(office, targets.settings, "test", ())
+    notice = notice_of(backend, targets.settings, "test", ())
     attempts = [(target, Attempt(send, target.url, notice)) for target in every]
-    faults = [(target, attempt.finish(office, target.id)) for target, attempt in attempts]
+    faults = [(target, attempt.finish(backend, target.id)) for target, attempt in attempts]
     return [Trial(target.name, not fault, fault) for target, fault in faults]

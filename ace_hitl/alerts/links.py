@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from ace_hitl.alerts.desk import Desk
+from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.model.errors import NotPermittedError, StorageError
 from ace_hitl.store.files import disk
 
@@ -27,14 +27,14 @@ class Decision(NamedTuple):
     digest: str
 
 
-def sign(desk: Desk, decision: Decision) -> str:
+def sign(spool: AlertSpool, decision: Decision) -> str:
     _make_key()
-    return signed(decision, partial(_signature, desk))
+    return signed(decision, partial(_signature, spool))
 
 
-def verify(desk: Desk, link: str) -> Decision:
-    can_be_ours = not desk.is_foreign and os.path.exists(_key_file())
-    return read(link, partial(_signature, desk) if can_be_ours else None)[0]
+def verify(spool: AlertSpool, link: str) -> Decision:
+    can_be_ours = not spool.is_foreign and os.path.exists(_key_file())
+    return read(link, partial(_signature, spool) if can_be_ours else None)[0]
 
 
 def signed(decision: Decision, signer: Signer, *project: str) -> str:
@@ -70,13 +70,13 @@ def _key_file() -> str:
     return os.path.expanduser("~/.ace/hitl/link-key")
 
 
-def _signature(desk: Desk, claim: str) -> str:
+def _signature(spool: AlertSpool, claim: str) -> str:
     if fault := key_fault():
         raise StorageError(" ".join(fault))
     with disk.explained(os.path.dirname(_key_file())):
         key = disk.read_text(_key_file())[0].strip()
     return hmac.new(
-        key.encode(), json.dumps([desk.repository, claim]).encode(), "sha256"
+        key.encode(), json.dumps([spool.repository, claim]).encode(), "sha256"
     ).hexdigest()
 
 

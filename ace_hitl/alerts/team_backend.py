@@ -13,7 +13,7 @@ from ace_hitl.workspace.team_database import Team
 from ace_hitl.workspace.workspace import Workspace
 
 
-class TeamOffice:
+class TeamBackend:
     def __init__(self, team: Team, project: str):
         self._team, self.name = team, project
 

@@ -11,7 +11,7 @@ from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.alerts.links import Decision
-    from ace_hitl.alerts.notices import Send
+    from ace_hitl.alerts.sender import Send
     from ace_hitl.model.alerts import Trial
     from ace_hitl.workspace.team_database import Team
 
@@ -27,7 +27,7 @@ class Notifications:
     def tend(self) -> None:
         """Have what is due sent: reminders, escalations, and what an asker could not send. A
         running face calls this every few seconds. Another process does the sending."""
-        from ace_hitl.alerts.outlook import tend
+        from ace_hitl.alerts.sender import tend
 
         # A client leaves this to its server, and a team's server to the one that leads.
         if self._workspace.home.has_files and not self._workspace.server:
@@ -39,26 +39,14 @@ class Notifications:
 
         return test(self._workspace, send)
 
-    def act(self, link: str) -> Event:
-        """Give the answer that a button's signed link stands for. `link` is the last part of its
-        address. Returns once any effect has started; a second press changes nothing."""
-        from ace_hitl.alerts.desk import Desk
-        from ace_hitl.alerts.links import verify
-
-        workspace = self._workspace
-        decision = verify(Desk(workspace), link)
-        return _press(
-            Workspace(workspace.directory, _FACE, workspace.session, workspace.warn), decision
-        )
-
 
 def verified(local: Workspace, team: "Team | None", link: str) -> Callable[[], Event]:
     """For a server: the press of a link whose signature holds."""
     if not team:
         from ace_hitl.alerts import links
-        from ace_hitl.alerts.desk import Desk
+        from ace_hitl.alerts.spool import AlertSpool
 
-        decision = links.verify(Desk(local), link)
+        decision = links.verify(AlertSpool(local), link)
         return lambda: _press(Workspace(local.directory, _FACE, None, local.warn), decision)
     from ace_hitl.alerts.team_backend import verify
     from ace_hitl.workspace.acting import acting_in

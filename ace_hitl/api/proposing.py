@@ -35,8 +35,7 @@ class Proposing(Reading):
         from ace_hitl.model.proposals import DIFF
         from ace_hitl.model.verdicts import title_of
         from ace_hitl.policy.deciding import doubt_of
-        from ace_hitl.proposals.originals import originals
-        from ace_hitl.proposals.proposing import draft
+        from ace_hitl.proposals.proposing import draft, originals
         from ace_hitl.store.files.disk import explained
         from ace_hitl.system.snapshots import hash_of
 
@@ -53,14 +52,14 @@ class Proposing(Reading):
         ask = partial(ask_leave, workspace, action, doubt, title, body, key, expires, files)
         if not workspace.server:
             return ask()._replace(changed_files=changed)
-        from ace_hitl.proposals.apply_records import ClientsRecords
+        from ace_hitl.proposals.records import ClientRecords
         from ace_hitl.store.files.names import REMOTE
 
         with workspace.home.as_owner():
             workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
         event = ask()
         with workspace.home.as_owner():
-            ClientsRecords(workspace, event.id).declare(patch, targets)
+            ClientRecords(workspace, event.id).declare(patch, targets)
         return event._replace(changed_files=changed)
 
     def apply(self, ref: str, *, force: bool = False, scope: str | None = None) -> "Applied":

@@ -15,9 +15,8 @@ from ace_hitl.model.proposals import Applied, AppliedFile
 from ace_hitl.model.record import UNCONFINED_FACES, Rewrite
 from ace_hitl.model.values import Event
 from ace_hitl.policy.bounds import Bounds
-from ace_hitl.proposals.apply_records import ClientsRecords, OwnRecords, Records
-from ace_hitl.proposals.dry_apply import RefusedError, rehearsal
-from ace_hitl.proposals.proposing import in_the_way
+from ace_hitl.proposals.dry_apply import RefusedError, dry_run, in_the_way
+from ace_hitl.proposals.records import ClientRecords, LocalRecords, Records
 from ace_hitl.store.files import disk
 from ace_hitl.system import snapshots
 from ace_hitl.system.snapshots import File, Snapshot, hash_of
@@ -27,12 +26,12 @@ from ace_hitl.workspace.workspace import Workspace
 
 def apply(site: Site, event_id: str, *, force: bool) -> Applied:
     with site.entered() as lifecycle:
-        return _locked(site.workspace, OwnRecords(site, lifecycle, event_id), force)
+        return _locked(site.workspace, LocalRecords(site, lifecycle, event_id), force)
 
 
 def apply_as_client(workspace: Workspace, event_id: str, *, force: bool) -> Applied:
     with workspace.home.as_owner():
-        return _locked(workspace, ClientsRecords(workspace, event_id), force)
+        return _locked(workspace, ClientRecords(workspace, event_id), force)
 
 
 def _locked(workspace: Workspace, records: Records, force: bool) -> Applied:
@@ -52,7 +51,7 @@ class _Applier:
         event, patch, unfinished = self._records.approved()
         if unfinished:
             self._recover(event, unfinished)
-        before, after = self._rehearse(event, patch, force)
+        before, after = self._dry_run(event, patch, force)
         rewrites = tuple(
             Rewrite(path, hash_of(old), hash_of(after[path]), old.mode if old else None)
             for path, old in before.items()
@@ -81,7 +80,7 @@ class _Applier:
         self._forget()
         return Applied(event, tuple(_receipt(path, before[path], after[path]) for path in after))
 
-    def _rehearse(self, event: Event, patch: bytes, force: bool) -> tuple[Snapshot, Snapshot]:
+    def _dry_run(self, event: Event, patch: bytes, force: bool) -> tuple[Snapshot, Snapshot]:
         targets = dict(event.action.targets if event.action else ())
         self._bounds.check(targets)
         before = snapshots.read(self._top, targets)
@@ -89,8 +88,8 @@ class _Applier:
         if changed and not force:
             raise _changed(event, f"{', '.join(changed)} changed since it was proposed")
         try:
-            with rehearsal() as stage:
-                results = stage.apply(patch, before)
+            with dry_run() as copies:
+                results = copies.apply(patch, before)
         except RefusedError as refusal:
             raise _changed(event, f"its diff no longer applies ({refusal})") from None
         self._bounds.check_links(results)

@@ -24,9 +24,9 @@ class RefusedError(Exception):
 
 
 @contextmanager
-def rehearsal() -> Iterator["Rehearsal"]:
+def dry_run() -> Iterator["DryRun"]:
     with tempfile.TemporaryDirectory(prefix="ace-hitl-") as folder:
-        yield Rehearsal(os.path.realpath(folder))
+        yield DryRun(os.path.realpath(folder))
 
 
 def _is_binary(file: File | None) -> bool:
@@ -36,7 +36,7 @@ def _is_binary(file: File | None) -> bool:
     return not is_utf8 or 2 * file.content.count(b"\0") >= len(file.content)
 
 
-class Rehearsal:
+class DryRun:
     def __init__(self, folder: str):
         self._folder, self._tree = folder, f"{folder}/tree"
         os.mkdir(self._tree)
@@ -101,3 +101,18 @@ class Rehearsal:
             if file:
                 os.makedirs(os.path.dirname(f"{self._tree}/{path}"), exist_ok=True)
                 snapshots.make(f"{self._tree}/{path}", file, sync=False)
+
+
+def in_the_way(top: str, after: Snapshot) -> str | None:
+    """What a dry run cannot see, since it has only the patch's own files."""
+    emptied = {name for path in after for name in (path, *snapshots.folders_of(path))}
+    for path in (path for path, file in after.items() if file):
+        for folder in snapshots.folders_of(path):
+            if folder not in after and os.path.isfile(f"{top}/{folder}"):
+                return f"{folder} is a file, so it cannot hold {path}"
+        if not os.path.islink(f"{top}/{path}"):
+            for below, folders, names in os.walk(f"{top}/{path}"):
+                held = (os.path.relpath(f"{below}/{name}", top) for name in folders + names)
+                if not emptied.issuperset(held):
+                    return f"{path} is a folder"
+    return None

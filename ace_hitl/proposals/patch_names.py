@@ -15,7 +15,7 @@ _ONE_NAME = re.compile(rb'diff --git (?:(.+) \1|"?[^/\n]+/(.+) "?[^/\n]+/\2)\n')
 _JUST_AN_EDIT = re.compile(rb'diff --git "?a/.+\n(?:index .+\n)?(?=--- "?a/)')
 
 
-def aimed(
+def retargeted(
     patch: bytes, locate: Callable[[bytes], str | None], exists: Callable[[bytes], bool]
 ) -> bytes | None:
     """With each file named from the top, after `a/` and `b/`. None if no copy is involved.

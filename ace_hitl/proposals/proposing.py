@@ -16,12 +16,15 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.proposals import invalid_diff, path_violation
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
 from ace_hitl.policy.bounds import Bounds
-from ace_hitl.proposals.dry_apply import RefusedError, Rehearsal, rehearsal
-from ace_hitl.proposals.patch_names import RECIPE, aimed
-from ace_hitl.system import snapshots
+from ace_hitl.proposals.dry_apply import DryRun, RefusedError, dry_run, in_the_way
+from ace_hitl.proposals.patch_names import RECIPE, retargeted
+from ace_hitl.system import git, snapshots
 from ace_hitl.system.snapshots import File, Snapshot
+from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.workspace import Workspace
 
+_MOST_FILES, _LARGEST_BYTES, _NAME_LENGTH = 20, MIB, 50
+_SECRET_NAME = re.compile(r"(?i)(^|/)(\.env[^/]*|\.netrc|\.npmrc|id_[a-z0-9]+)$|\.(env|pem|key)$")
 _STAND_IN_NAMES = ("a", "b", "old", "new", "original", "modified", "before", "after")
 # Without it, git moves a hunk that has no context after it to the end of the file.
 _WHERE_IT_SAYS = "--unidiff-zero"
@@ -41,8 +44,8 @@ def draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
     except UnicodeEncodeError:
         raise invalid_diff("The diff is not valid Unicode. Give it as bytes.") from None
     _require_small(text)
-    with rehearsal() as stage:
-        reader = _Reader(workspace, stage)
+    with dry_run() as copies:
+        reader = _Reader(workspace, copies)
         before, after = reader.whole(text) if path is None else reader.for_file(text, path)
         changed = [name for name in before if _differ(before[name], after[name])]
         if not changed:
@@ -51,26 +54,11 @@ def draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
         reader.bounds.check_links(after)
         if obstacle := in_the_way(workspace.checkout.top, after):
             raise invalid_diff(f"The diff does not apply: {obstacle}.")
-        patch = stage.difference(before, after)
+        patch = copies.difference(before, after)
         _require_small(patch)
-        if stage.paths(patch) != sorted(changed):
+        if copies.paths(patch) != sorted(changed):
             raise invalid_diff(f"Git cannot keep all of these names: {', '.join(changed)}.")
     return Draft(patch, before)
-
-
-def in_the_way(top: str, after: Snapshot) -> str | None:
-    """What the rehearsal cannot see, since it has only the patch's own files."""
-    emptied = {name for path in after for name in (path, *snapshots.folders_of(path))}
-    for path in (path for path, file in after.items() if file):
-        for folder in snapshots.folders_of(path):
-            if folder not in after and os.path.isfile(f"{top}/{folder}"):
-                return f"{folder} is a file, so it cannot hold {path}"
-        if not os.path.islink(f"{top}/{path}"):
-            for below, folders, names in os.walk(f"{top}/{path}"):
-                held = (os.path.relpath(f"{below}/{name}", top) for name in folders + names)
-                if not emptied.issuperset(held):
-                    return f"{path} is a folder"
-    return None
 
 
 def _require_small(patch: bytes) -> None:
@@ -92,8 +80,8 @@ def _differ(old: File | None, new: File | None) -> bool:
 class _Reader:
     """Each way of reading gives the files before and after."""
 
-    def __init__(self, workspace: Workspace, stage: Rehearsal):
-        self.bounds, self._stage = Bounds(workspace), stage
+    def __init__(self, workspace: Workspace, copies: DryRun):
+        self.bounds, self._copies = Bounds(workspace), copies
         self._top, self._directory = workspace.checkout.top, workspace.directory
 
     def whole(self, text: bytes) -> tuple[Snapshot, Snapshot]:
@@ -102,13 +90,13 @@ class _Reader:
         patch = patches.as_saved(text)
         patches.require_true_counts(patch)
         options = [f"-p{patches.has_prefixes(patch):d}"]
-        if for_originals := aimed(patch, self._located, self._exists):
+        if for_originals := retargeted(patch, self._located, self._exists):
             patch, options = for_originals, ["-p1"]
         # As git does: its own patches name files from the top, and others from where we are.
         elif not patches.is_gits(patch) and self._directory != self._top:
             options.append(f"--directory={os.path.relpath(self._directory, self._top)}")
         try:
-            paths = self._stage.paths(patch, *options)
+            paths = self._copies.paths(patch, *options)
         except RefusedError as refusal:
             raise invalid_diff(f"Git cannot read the diff: {refusal}. Use git diff.") from None
         self.bounds.check(paths)
@@ -172,7 +160,7 @@ class _Reader:
         forms, causes = ((before, patch), (plain, patch.replace(b"\r\n", b"\n"))), []
         for files, text in forms:
             try:
-                after = self._stage.apply(text, files, _WHERE_IT_SAYS, *options)
+                after = self._copies.apply(text, files, _WHERE_IT_SAYS, *options)
             except RefusedError as refusal:
                 causes.append(str(refusal))
                 continue
@@ -197,8 +185,8 @@ class _Reader:
     def _is_in(self, patch: bytes, files: Snapshot, *options: str) -> bool:
         """Whether undoing it and doing it again gives the same files."""
         with suppress(RefusedError):
-            undone = self._stage.apply(patch, files, _WHERE_IT_SAYS, "--reverse", *options)
-            redone = self._stage.apply(patch, undone, _WHERE_IT_SAYS, *options)
+            undone = self._copies.apply(patch, files, _WHERE_IT_SAYS, "--reverse", *options)
+            redone = self._copies.apply(patch, undone, _WHERE_IT_SAYS, *options)
             return not any(_differ(files[path], redone[path]) for path in files)
         return False
 
@@ -208,7 +196,7 @@ class _Reader:
         if not (all(b"+" in kinds for kinds in hunks) and self._is_in(patch, files, *options)):
             return False
         with suppress(RefusedError):
-            self._stage.apply(patch, files, *options)
+            self._copies.apply(patch, files, *options)
             return not all(b" " in kinds for kinds in hunks)
         return True
 
@@ -246,3 +234,30 @@ def _in_style(after: Snapshot, before: Snapshot) -> Snapshot:
             mark = codecs.BOM_UTF8 * old.content.startswith(codecs.BOM_UTF8)
             styled[path] = new._replace(content=mark + content)
     return styled
+
+
+def originals(checkout: Checkout, before: Snapshot) -> dict[str, bytes]:
+    """The files as they were, by the name to attach each under. None that may be secret, since a
+    copy travels further."""
+    harmless = {
+        path: file.content
+        for path, file in before.items()
+        if file and not file.is_link and file.mode & (stat.S_IRGRP | stat.S_IROTH)
+        if len(file.content) <= _LARGEST_BYTES and not _SECRET_NAME.search(path)
+    }
+    attached: dict[str, bytes] = {}
+    for path in _not_ignored(checkout, list(harmless))[:_MOST_FILES]:
+        name = re.sub(r"[^\w.]", "-", path)[-_NAME_LENGTH:]
+        # Some file systems ignore case.
+        is_taken = f"original-{name}".casefold() in map(str.casefold, attached)
+        attached[f"original{len(attached) + 1 if is_taken else ''}-{name}"] = harmless[path]
+    return attached
+
+
+def _not_ignored(checkout: Checkout, paths: list[str]) -> list[str]:
+    if not (paths and checkout.git_dir):
+        return paths
+    listed = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    done = git.run(("check-ignore", "-z", "--stdin"), checkout.top, listed)
+    ignored = os.fsdecode(done.stdout).split("\0")
+    return [path for path in paths if done.returncode in (0, 1) and f"./{path}" not in ignored]

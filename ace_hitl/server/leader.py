@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ace_hitl.alerts.notices import Send
-from ace_hitl.alerts.sender import Shift
+from ace_hitl.alerts.sender import Send, Sender
 from ace_hitl.alerts.targets import project_targets
-from ace_hitl.alerts.team_backend import TeamOffice
+from ace_hitl.alerts.team_backend import TeamBackend
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.model.errors import HitlError
 from ace_hitl.settings import projects
@@ -66,7 +65,7 @@ class _Rounds:
 
     def __init__(self, team: Team, send: Send, term: Term):
         self._team, self._send, self._term = team, send, term
-        self._shifts: dict[str, Shift] = {}
+        self._senders: dict[str, Sender] = {}
         self._due: dict[tuple[str, str], float] = {}
         self._projects: list[str] = []
 
@@ -96,20 +95,20 @@ class _Rounds:
         self._projects = [project.name for project in roster.projects(self._team.database)]
 
     def _alert(self, project: str) -> None:
-        if (office := TeamOffice(self._team, project)).targets().all:
-            if project not in self._shifts:
-                self._shifts[project] = Shift(office, self._send)
-            self._shifts[project].look_and_send(tended=True, may_send=self._term.lasts)
+        if (backend := TeamBackend(self._team, project)).targets().all:
+            if project not in self._senders:
+                self._senders[project] = Sender(backend, self._send)
+            self._senders[project].send_due(tended=True, may_send=self._term.lasts)
 
     def _nudge(self, project: str) -> None:
-        Sessions(TeamOffice(self._team, project).open()).tend(scope="all")
+        Sessions(TeamBackend(self._team, project).open()).tend(scope="all")
 
     def _settle(self) -> bool:
         """Whether a send is still under way."""
-        for shift in self._shifts.values():
+        for sender in self._senders.values():
             with _reported(self._team):
-                shift.settle()
-        return any(shift.is_sending for shift in self._shifts.values())
+                sender.settle()
+        return any(sender.is_sending for sender in self._senders.values())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ace_hitl.alerts.notices import Send
+from ace_hitl.alerts.sender import Send
 from ace_hitl.alerts.targets import read_targets
 from ace_hitl.api import Hitl
 from ace_hitl.install.changes import Changes

@@ -180,9 +180,9 @@ class Workspace:
         """After a step that may be worth an alert. This neither waits nor fails."""
         # A session may have a mode of its own.
         if self.settings.notify and (self.settings.mode != "local" or self.session):
-            from ace_hitl.alerts.desk import Desk
+            from ace_hitl.alerts.spool import AlertSpool
 
-            Desk(self).summon(tended=False)
+            AlertSpool(self).start_sender(tended=False)
 
     @property
     def default_scope(self) -> str:

@@ -19,13 +19,13 @@ from web_support import Server
 
 from ace_hitl import Action, Clipboard, Effect, Hitl, Input
 from ace_hitl.alerts import links
-from ace_hitl.alerts.desk import Desk
+from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.model.alerts import Alert, Notice
 from ace_hitl.people.notifications import send
 
 from support import PROJECT, eventually, rewrite, script
 
-PUBLIC = "https://desk.invalid"
+PUBLIC = "https://spool.invalid"
 """Never called: `press` goes to the server itself, as a proxy would."""
 
 
@@ -108,7 +108,7 @@ def push():
 
 
 def press(server, url, method="POST"):
-    headers = {"Host": "desk.invalid", "Origin": "https://ntfy.invalid"}
+    headers = {"Host": "spool.invalid", "Origin": "https://ntfy.invalid"}
     headers |= {"Sec-Fetch-Site": "cross-site"}
     return server.stranger.request(method, urlsplit(url).path, headers=headers)
 
@@ -163,9 +163,9 @@ def test_a_link_is_good_for_one_repository_event_and_digest_for_a_time(main, pho
         with pytest.MonkeyPatch.context() as patch:
             yesterday = time.time() - 86400
             patch.setattr(time, "time", lambda: yesterday)
-            old = links.sign(Desk(hitl._workspace), decision)
+            old = links.sign(AlertSpool(hitl._workspace), decision)
         assert refused(server, f"/act/{old}") == (410, "expired_link")
-        elsewhere = links.sign(Desk(Hitl(tmp_path)._workspace), decision)
+        elsewhere = links.sign(AlertSpool(Hitl(tmp_path)._workspace), decision)
         assert refused(server, f"/act/{elsewhere}") == (403, "invalid_link")
         script(pinned, "false")
         assert refused(server, approve) == (409, "changed")

@@ -23,7 +23,7 @@ from ace_hitl import (
 from ace_hitl.events.adding import add
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
-from ace_hitl.proposals.apply_records import _approved
+from ace_hitl.proposals.records import _approved
 
 from support import COMMAND, rewrite, script
 

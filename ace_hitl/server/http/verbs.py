@@ -27,7 +27,7 @@ _MODULES = (
     "api.policy",
     "policy.intercom",
     "events.adding",
-    "proposals.apply_records",
+    "proposals.records",
     "sessions.checkpoints",
     "effects.requester_steps",
     "events.history",

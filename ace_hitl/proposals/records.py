@@ -40,7 +40,7 @@ class Records(Protocol):
     def abandon(self, reason: str) -> None: ...
 
 
-class OwnRecords:
+class LocalRecords:
     def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str):
         self.id, self.folder = event_id, EventState(site.root, event_id).folder
         self._step = (lifecycle, site.workspace.call(), event_id)
@@ -66,7 +66,7 @@ class _Proposal(NamedTuple):
     applying: tuple[Rewrite, ...] = ()
 
 
-class ClientsRecords:
+class ClientRecords:
     def __init__(self, workspace: Workspace, event_id: str):
         self._workspace, self._declared = workspace, Declared(workspace, event_id)
         self.id, self.folder = event_id, self._declared.folder

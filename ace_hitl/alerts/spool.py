@@ -1,7 +1,7 @@
-"""One user's notes on one repository's alerts, and the lock that makes one process their sender.
+"""One user's files for one repository's alerts, and the lock that makes one process their sender.
 
-They lie in the home folder, because targets belong to a user. A caller rings and then tries the
-lock. A sender gives up the lock and then listens once more. So no ring goes unheard.
+They lie in the home folder, because targets belong to a user. A caller leaves a request file and
+then tries the lock. A sender gives up the lock and then checks for one again. So none is missed.
 """
 
 import fcntl
@@ -25,10 +25,11 @@ _BOOT = (
     "from ace_hitl.alerts.sender import main; "
     "from ace_hitl.people.notifications import send; main(send, **job)"
 )
-RUNG, TENDED = "rung", "tended"
+CHANGED, TENDED = "rung", "tended"
+"""The requests: after a step, and from a running face, which also has reminders sent."""
 
 
-class Desk:
+class AlertSpool:
     def __init__(self, workspace: Workspace):
         self._home, checkout = os.path.expanduser("~"), workspace.project_checkout
         self.top, self.repository = checkout.main().top, checkout.common or checkout.top
@@ -44,12 +45,12 @@ class Desk:
         make_own_folder(self.folder)
         return self.folder
 
-    def summon(self, *, tended: bool) -> None:
-        """Have a sender look. Where a sandbox forbids that, a running face does it later."""
+    def start_sender(self, *, tended: bool) -> None:
+        """Unless one runs. Where a sandbox forbids that, a running face does it later."""
         if self.is_foreign:
             return
         with suppress(OSError, StorageError):
-            os.close(self._open(TENDED if tended else RUNG))
+            os.close(self._open(TENDED if tended else CHANGED))
             if (lock := self.take_lock()) is not None:
                 try:
                     self._start(lock)
@@ -67,12 +68,12 @@ class Desk:
         finally:
             os.close(lock)
 
-    def is_rung(self) -> bool:
-        return any(os.path.exists(f"{self.folder}/{bell}") for bell in (RUNG, TENDED))
+    def has_request(self) -> bool:
+        return any(os.path.exists(f"{self.folder}/{request}") for request in (CHANGED, TENDED))
 
-    def hear(self, bell: str) -> bool:
+    def take_request(self, request: str) -> bool:
         try:
-            os.unlink(f"{self.folder}/{bell}")
+            os.unlink(f"{self.folder}/{request}")
         except FileNotFoundError:
             return False
         return True
@@ -84,7 +85,8 @@ class Desk:
         if fault:
             disk.write(f"{self.prepare()}/fault-{target}", fault, 0o600, sync=False)
         else:
-            self.hear(f"fault-{target}")
+            with suppress(FileNotFoundError):
+                os.unlink(f"{self.folder}/fault-{target}")
 
     def _open(self, name: str) -> int:
         return os.open(f"{self.prepare()}/{name}", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)

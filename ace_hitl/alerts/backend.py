@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from ace_hitl.alerts import links
-from ace_hitl.alerts.desk import Desk
+from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.alerts.targets import Targets, read_targets
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.plain import from_plain, to_json
@@ -16,7 +16,7 @@ from ace_hitl.store.files import disk
 from ace_hitl.workspace.workspace import Workspace
 
 
-class Office(Protocol):
+class AlertBackend(Protocol):
     """`name` is the place's, in a message's title."""
 
     name: str
@@ -34,10 +34,10 @@ class Office(Protocol):
     def sign(self, decision: links.Decision) -> str: ...
 
 
-class HomeOffice:
+class LocalBackend:
     def __init__(self, workspace: Workspace):
-        self._workspace, self.desk = workspace, Desk(workspace)
-        self.name, self._file = os.path.basename(self.desk.top), f"{self.desk.folder}/ledger.json"
+        self._workspace, self.spool = workspace, AlertSpool(workspace)
+        self.name, self._file = os.path.basename(self.spool.top), f"{self.spool.folder}/ledger.json"
 
     def open(self) -> Workspace:
         return self._workspace
@@ -47,7 +47,7 @@ class HomeOffice:
 
     def read_ledger(self) -> Ledger:
         """A damaged one is begun anew, at the price of one repeated message."""
-        with disk.explained(self.desk.folder), suppress(BrokenFileError, TypeError, ValueError):
+        with disk.explained(self.spool.folder), suppress(BrokenFileError, TypeError, ValueError):
             saved = json.loads(disk.read_if_there(self._file, 256 * MIB) or "[]")
             return {entry.key: entry for entry in from_plain(tuple[Entry, ...], saved)}
         return {}
@@ -56,7 +56,7 @@ class HomeOffice:
         disk.write(self._file, to_json([*after.values()]), 0o600)
 
     def note_fault(self, target: str, fault: str | None) -> None:
-        self.desk.note_fault(target, fault)
+        self.spool.note_fault(target, fault)
 
     def sign(self, decision: links.Decision) -> str:
-        return links.sign(self.desk, decision)
+        return links.sign(self.spool, decision)
