@@ -1,8 +1,10 @@
 """Writes a secret to stdout, and gives it back if nobody can have read it.
 
 A write into a pipe succeeds as long as its reader lives, even one that never reads. So the pipe is
-watched until it is read, or its reader is gone. Only what can then be taken out of it again, whole,
-counts as unread: in any doubt the secret has been given, and is never given twice.
+watched until it is read, or its reader is gone. On Linux, only what can then be taken out of it
+again, whole, counts as unread. Other systems drop what a pipe holds when its reader goes, so there
+the first byte goes ahead, and the secret follows once that has been read. In any doubt the secret
+has been given, and is never given twice.
 """
 
 import fcntl
@@ -14,26 +16,32 @@ import termios
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import Literal
 
 from ace_hitl.model.errors import StorageError
 
 _STDOUT = 1
 _PATIENCE_S, _LIFETIME_S, _LOOK_MS = 0.5, 600, 5
+_Outcome = Literal["given", "cut", "unread"]
 
 
 def hand_over(data: bytes, give_back: Callable[[], object], event_id: str) -> None:
-    written = _write(data)
-    is_unread = _is_unread(written, _PATIENCE_S) if written else True
-    if is_unread is None:
-        _watch_in_background(written, give_back)
-    if is_unread:
+    is_pipe = bool(sys.stdout) and stat.S_ISFIFO(os.fstat(_STDOUT).st_mode)
+    written = _write(data[:1] if is_pipe and sys.platform != "linux" else data)
+    if not (written and is_pipe):
+        outcome: _Outcome = "given" if written == data else "cut" if written else "unread"
+    else:
+        watch = partial(_take_back if sys.platform == "linux" else _write_rest, data, written)
+        outcome = watch(_PATIENCE_S) or _watch_in_background(watch, give_back)
+    if outcome == "unread":
         give_back()
         raise StorageError(
             "Nothing read the output, so the secret was not taken. Take it: "
             f"ace-hitl consume {event_id}",
             code="not_read",
         )
-    if written != data:
+    if outcome == "cut":
         raise StorageError("The output was cut short, and the secret is gone. Ask again.")
 
 
@@ -47,37 +55,62 @@ def _write(data: bytes) -> bytes:
     return data[:count]
 
 
-def _is_unread(data: bytes, seconds: float) -> bool | None:
-    """None if it still lies in the pipe, and may yet be read."""
-    if sys.platform != "linux" or not stat.S_ISFIFO(os.fstat(_STDOUT).st_mode):
-        return False
-    readers_gone, deadline = select.poll(), time.monotonic() + seconds
-    readers_gone.register(_STDOUT, 0)
+def _take_back(data: bytes, written: bytes, seconds: float) -> _Outcome | None:
+    if not _await_reader(len(written), seconds):
+        return None
     with suppress(OSError):
-        while (held := _bytes_in_pipe()) >= len(data):
-            if readers_gone.poll(_LOOK_MS):
-                fd = os.open(f"/proc/self/fd/{_STDOUT}", os.O_RDONLY | os.O_NONBLOCK)
-                with open(fd, "rb", buffering=0) as pipe:
-                    return data in (pipe.read(max(held, _bytes_in_pipe())) or b"")
+        if (held := _bytes_in_pipe()) >= len(written) and _is_reader_gone(0):
+            fd = os.open(f"/proc/self/fd/{_STDOUT}", os.O_RDONLY | os.O_NONBLOCK)
+            with open(fd, "rb", buffering=0) as pipe:
+                if written in (pipe.read(held) or b""):
+                    return "unread"
+    return "given" if written == data else "cut"
+
+
+def _write_rest(data: bytes, written: bytes, seconds: float) -> _Outcome | None:
+    if not _await_reader(len(written), seconds):
+        return None
+    rest = _write(data[len(written) :])
+    return "given" if written + rest == data else "cut" if rest else "unread"
+
+
+def _await_reader(count: int, seconds: float) -> bool:
+    """False if the last `count` bytes still lie in the pipe, and may yet be read."""
+    deadline = time.monotonic() + seconds
+    with suppress(OSError):
+        while _bytes_in_pipe() >= count and not _is_reader_gone(_LOOK_MS):
             if time.monotonic() > deadline:
-                return None
-    return False
+                return False
+    return True
+
+
+def _is_reader_gone(milliseconds: int) -> bool:
+    hang_up = select.poll()
+    hang_up.register(_STDOUT, 0)
+    return bool(hang_up.poll(milliseconds))
 
 
 def _bytes_in_pipe() -> int:
+    """macOS tells a pipe's writer only through `fstat`, and says 0 once the reader is gone."""
+    if sys.platform != "linux":
+        return os.fstat(_STDOUT).st_size
     return int.from_bytes(fcntl.ioctl(_STDOUT, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
-def _watch_in_background(data: bytes, give_back: Callable[[], object]) -> None:
+def _watch_in_background(
+    watch: Callable[[float], _Outcome | None], give_back: Callable[[], object]
+) -> _Outcome:
     """The reader may be waiting for this process to end before it reads."""
-    with suppress(OSError):
+    try:
         if os.fork():
-            return
-        try:
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for stream in (0, 2):
-                os.dup2(nowhere, stream)
-            if _is_unread(data, _LIFETIME_S):
-                give_back()
-        finally:
-            os._exit(0)
+            return "given"
+    except OSError:
+        return "given" if sys.platform == "linux" else "unread"
+    try:
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 2):
+            os.dup2(nowhere, stream)
+        if watch(_LIFETIME_S) == "unread":
+            give_back()
+    finally:
+        os._exit(0)

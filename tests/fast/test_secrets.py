@@ -251,10 +251,36 @@ def is_filled(pipe):
     return select.select([pipe], [], [], PATIENCE_S)[0]
 
 
+# There a pipe's writer learns its content from `fstat` alone, and only while it has a reader.
+MACOS_PIPES = """
+import fcntl, os, select, stat, sys, termios
+
+fstat, ioctl, sys.platform = os.fstat, fcntl.ioctl, "darwin"
+sys.modules["watchdog.observers.fsevents"] = sys.modules["watchdog.observers.kqueue"] = None
+
+def with_size(fd):
+    status, hang_up = fstat(fd), select.poll()
+    hang_up.register(fd, 0)
+    if not stat.S_ISFIFO(status.st_mode) or hang_up.poll(0):
+        return status
+    size = int.from_bytes(ioctl(fd, termios.FIONREAD, bytes(4)), sys.byteorder)
+    return os.stat_result((*status[:6], size, *status[7:]))
+
+os.fstat, fcntl.ioctl = with_size, lambda *_: bytes(4)
+"""
+
+
+@pytest.fixture(params=["native", "macOS"])
+def pipes(request, tmp_path, monkeypatch):
+    if request.param == "macOS" and sys.platform == "linux":
+        (tmp_path / "sitecustomize.py").write_text(MACOS_PIPES)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    return request.param if sys.platform == "linux" else "macOS"
+
+
+@pytest.mark.usefixtures("pipes")
 @pytest.mark.parametrize("reader", ["gone", "leaves", "leaves late", "full disk", "closed"])
 def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, reader):
-    if reader != "gone" and sys.platform != "linux":
-        pytest.skip("Only Linux shows what lies in a pipe.")
     event = ask(**FORM)
     hitl.answer(event.id, f"go\ntoken: {TOKEN}")
     read_end, write_end = os.pipe()
@@ -282,13 +308,15 @@ def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, rea
 
 
 @pytest.mark.parametrize("size", [1, -1])
-def test_one_that_was_read_even_late_or_in_part_is_never_given_again(main, hitl, ask, size):
+def test_one_that_was_read_even_late_or_in_part_is_never_given_again(main, hitl, ask, size, pipes):
     event = ask()
     hitl.answer(event.id, TOKEN)
     with consume_into(main, event.id, stdout=subprocess.PIPE, bufsize=0) as taker:
         assert (taker.wait(PATIENCE_S) == 0) if size < 0 else is_filled(taker.stdout)
         assert size > 0 or TOKEN.encode() in taker.stdout.read()
         taker.stdout.read(1)
+        if size > 0 and pipes == "macOS":  # That byte went ahead of the secret.
+            taker.stdout.read(1)
         taker.stdout.close()
     with pytest.raises(ConflictError, match="already consumed"):
         hitl.consume(event.id)
