@@ -51,7 +51,7 @@ class Declared:
     def changing(self) -> AbstractContextManager[str]:
         return self._files.location.writing(f"{STATE}/{self._name}")
 
-    def write(self, name: str, value: object) -> None:
+    def write(self, name: str, value: NamedTuple) -> None:
         with disk.explained(self._files.root), self.changing():
             disk.write(f"{self._files.prepare(self._name)}/{name}", dumped(value))
 

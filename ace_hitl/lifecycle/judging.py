@@ -54,8 +54,16 @@ class Rules(NamedTuple):
     changed_targets: Callable[[Stored], list[str]] = lambda _: []
 
 
+_last_digest: tuple[object, object, str] | None = None
+"""One step asks for that of the same question several times."""
+
+
 def written_digest(stored: Stored) -> str:
-    return digest_of(stored.question, stored.document.body.bullets)
+    global _last_digest
+    question, bullets, last = stored.question, stored.document.body.bullets, _last_digest
+    if not (last and last[0] is question and last[1] == bullets):
+        last = _last_digest = question, bullets, digest_of(question, bullets)
+    return last[2]
 
 
 def digest(stored: Stored) -> str:

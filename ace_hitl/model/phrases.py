@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 
 _Words = tuple[str, ...]
+_Phrases = frozenset[_Words]
 
 
-def _phrases(text: str) -> tuple[_Words, ...]:
-    """Longest first, so that `no way` is not read as `no`."""
-    return tuple(sorted((tuple(each.split()) for each in text.split(",")), key=len, reverse=True))
+def _phrases(text: str) -> _Phrases:
+    return frozenset(tuple(each.split()) for each in text.split(","))
 
 
 _NO = _phrases(
@@ -52,22 +52,21 @@ _YES = _phrases(
     "looks good to me, go ahead, proceed, ship it, do it, 👍"
 )
 _COURTESIES = _phrases("please, thanks, thank you")
-_FILLERS = (
-    *_COURTESIES,
-    *_phrases("sorry, actually, but, oh, hm, hmm, uh, um, ugh, well, hell, god"),
-)
+_FILLERS = _COURTESIES | _phrases("sorry, actually, but, oh, hm, hmm, uh, um, ugh, well, hell, god")
 _OBJECTS = _phrases("it, this, that, now, yet, for now, do it, do that")
 _CLAUSE_END = r"[,;!?\n()\u2013\u2014\u2026]|[.:](?=[\s.]|$)| -+ "
 _SKIN_TONES = "\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
 _MARKS = "'*_`\"\u201c\u201d>#-.\ufe0f" + _SKIN_TONES
 _LONGEST = 2000
+_MOST_WORDS = 8
+"""No phrase has more."""
 
 
 def is_refusal(text: str) -> bool:
     """`no`, `Not yet.` and `No, leave it` are. `no cache needed` is not."""
     first, *later = [*_clauses(text)] or [()]
     if _opens(_after(first, _FILLERS), _YES):  # `Yes, but not yet`
-        return any(map(_refuses, (_after(first, (*_YES, *_FILLERS)), *later)))
+        return any(map(_refuses, (_after(first, _YES | _FILLERS), *later)))
     # Other clauses may answer other things, as in a list, unless they take the first back.
     takes_back = (words for words in later if words[0] in ("actually", "but", "wait", "dont"))
     return _refuses(first) or any(map(_is_no, takes_back))
@@ -91,7 +90,7 @@ def _refuses(clause: _Words) -> bool:
     words = _after(clause, _FILLERS)
     if _is_no(words):
         return True
-    if words[:1] == ("no",) and _opens(words := _after(words, (("no",),)), _AFTER_NO):
+    if words[:1] == ("no",) and _opens(words := _after(words, _phrases("no")), _AFTER_NO):
         return True
     if words and words[0] in _STOPPING and len(words) <= 3:  # Not `stop the old worker first`.
         return words[0] == "abort" or words[1:2] in (("the",), ("this",), ("everything",))
@@ -101,7 +100,7 @@ def _refuses(clause: _Words) -> bool:
 def is_clear_yes(text: str) -> bool:
     words = tuple(word for clause in _clauses(text) for word in clause)
     is_whole = len(text) <= _LONGEST and not re.search(r"[?\u2026]|\.\.", text)
-    return is_whole and bool(_after(words, _COURTESIES)) and _only(words, (*_YES, *_COURTESIES))
+    return is_whole and bool(_after(words, _COURTESIES)) and _only(words, _YES | _COURTESIES)
 
 
 def _clauses(text: str) -> Iterator[_Words]:
@@ -115,19 +114,22 @@ def _clauses(text: str) -> Iterator[_Words]:
 
 def _is_no(words: _Words) -> bool:
     rest = _after(words, _FILLERS)
-    return bool(_opens(rest, _NO)) and _only(rest, (*_NO, *_FILLERS, *_OBJECTS))
+    return bool(_opens(rest, _NO)) and _only(rest, _NO | _FILLERS | _OBJECTS)
 
 
-def _opens(words: _Words, phrases: tuple[_Words, ...]) -> _Words:
-    first = words[0] if words else None
-    return next((p for p in phrases if p[0] == first and words[: len(p)] == p), ())
+def _opens(words: _Words, phrases: _Phrases) -> _Words:
+    """The longest that fits, so that `no way` is not read as `no`."""
+    start = words[:_MOST_WORDS]
+    while start and start not in phrases:
+        start = start[:-1]
+    return start
 
 
-def _after(words: _Words, phrases: tuple[_Words, ...]) -> _Words:
+def _after(words: _Words, phrases: _Phrases) -> _Words:
     while phrase := _opens(words, phrases):
         words = words[len(phrase) :]
     return words
 
 
-def _only(words: _Words, phrases: tuple[_Words, ...]) -> bool:
+def _only(words: _Words, phrases: _Phrases) -> bool:
     return bool(words) and not _after(words, phrases)

@@ -2,7 +2,7 @@
 
 import json
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.plain import from_plain, to_plain
@@ -12,8 +12,8 @@ from ace_hitl.store.document import FORMAT_VERSION
 T = TypeVar("T")
 
 
-def dumped(value: object) -> str:
-    fields = {key: item for key, item in to_plain(value).items() if item is not None}
+def dumped(value: NamedTuple) -> str:
+    fields = {key: to_plain(item) for key, item in value._asdict().items() if item is not None}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n"
 
 

@@ -53,14 +53,15 @@ def _owners_along(top: str, relative: str) -> tuple[list[Owner], bool]:
     fd = None
     try:
         for name in (top, *filter(None, relative.split("/"))):
-            status = os.stat(name, dir_fd=fd, follow_symlinks=False)
-            owners.append(Owner(status.st_uid, status.st_gid))
             parent, fd = fd, os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=fd)
             if parent is not None:
                 os.close(parent)
             status = os.fstat(fd)
-            owners[-1] = Owner(status.st_uid, status.st_gid)
+            owners.append(Owner(status.st_uid, status.st_gid))
     except OSError:
+        with suppress(OSError):
+            status = os.stat(name, dir_fd=fd, follow_symlinks=False)
+            owners.append(Owner(status.st_uid, status.st_gid))
         return owners, False
     finally:
         if fd is not None:
@@ -163,7 +164,9 @@ def ids_for_child() -> Owner | tuple[None, None]:
 
 def home() -> str:
     """Of the user that we act as. Empty if there is no such account."""
-    return environment().get("HOME", "") if _dropped else os.path.expanduser("~")
+    if _dropped:
+        return environment().get("HOME", "")
+    return os.environ.get("HOME", "").rstrip("/") or os.path.expanduser("~")
 
 
 def environment() -> dict[str, str]:

@@ -249,5 +249,5 @@ def _resolved(base: str, path: str) -> str:
 def _text(path: str) -> str:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return ""
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         return os.fsdecode(file.read(64 * 1024)).strip()

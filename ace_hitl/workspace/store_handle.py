@@ -73,6 +73,14 @@ class Site:
         """In its worktree or, while that lacks it, in its backup."""
         return self.location.root
 
+    def refresh(self) -> bool:
+        """Notice a change of branch or owner, or a move. False if its worktree lacks it now."""
+        self._whereabouts.cache_clear()
+        is_there = self.root == self.location.own
+        self.owner = owner_to_become(self.checkout.top, self.location.own)
+        self._protect()
+        return is_there
+
     def _protect(self) -> None:
         top, own = self.checkout.top, self._root_in(self.checkout.top)
         is_set_above = self.root_dir == self.workspace.shared_root_dir

@@ -234,9 +234,9 @@ class Workspace:
     def sites(self, scope: str | None) -> Iterator[Site]:
         """Our own first, before any other worktree is looked at; last, what only a backup names."""
         is_everywhere = self.checked_scope(scope) == "all" or bool(self.origin)
-        # Made anew, so that a program that keeps its `Hitl` sees a change of branch.
-        self.home.location.follow()
-        home = Site(self, self.checkout, self.settings.root_dir)
+        # A program may keep its `Hitl` while its worktree changes.
+        is_fresh = self.home.refresh()
+        home = self.home if is_fresh else Site(self, self.checkout, self.settings.root_dir)
         yield home
         # By path too, as a store that is made meanwhile changes its identity.
         seen = _names_of(home)

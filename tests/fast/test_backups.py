@@ -10,6 +10,7 @@ import pytest
 from ace_hitl import ConflictError, Hitl, NotFoundError
 from ace_hitl.lifecycle import answering
 
+from ruby_files import put, ruby_text
 from support import eventually, rewrite, shell_effect
 
 
@@ -378,3 +379,26 @@ def test_prune_deletes_what_is_settled_from_store_and_backup(main, agent, hitl, 
         hitl.show(collected.id)
     assert hitl.log(collected.id)[-1].name == "hitl.event.pruned"
     assert hitl.doctor() == [] and hitl.duty().lost == []
+
+
+@pytest.mark.parametrize("look", [("list",), ("show", "8p2dv0"), ("duty",)])
+def test_a_store_that_only_the_ruby_tool_wrote_is_backed_up_by_a_look(main, agent, look):
+    put(agent, ruby_text(questions=["Oats?"]))
+    agent.run(*look)
+
+    remove(main, agent)
+
+    assert Hitl(main.path).show("8p2dv0").questions == ("Oats?",)
+
+
+def test_a_ruby_event_in_a_store_of_ours_is_backed_up_when_it_is_shown(main, hitl):
+    ask(main)
+    put(main, ruby_text(questions=["Oats?"]))
+    eventually(lambda: hitl.show("8p2dv0") and b"Oats?" in in_backups(main))
+
+
+def test_a_look_leaves_a_folder_with_no_event_as_it_is(main, hitl):
+    (main.store / "docker-notes").mkdir(parents=True)
+
+    assert not hitl.list()
+    assert [path.name for path in main.store.iterdir()] == ["docker-notes"]

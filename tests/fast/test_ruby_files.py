@@ -181,13 +181,14 @@ def test_resume_notes_are_not_part_of_the_answer(main, hitl):
     assert text_of(hitl.update("8p2dv0", move_to="later")) == text
 
 
-def test_listing_finds_every_shelf_and_changes_nothing(main, hitl):
+def test_listing_finds_every_shelf_and_changes_no_event(main, hitl):
     shelves = {"": "next", "next": "next", "all": "next", "_root": "root", "_archive": "archive"}
     for number, shelf in enumerate(shelves):
         put(main, ruby_text(questions=["Pole #1?"]), f"8p2dv{number}", shelf)
 
     def snapshot():
-        return {path: path.is_file() and path.read_bytes() for path in main.store.rglob("*")}
+        paths = (path for path in main.store.rglob("*") if "/hitl/." not in str(path))
+        return {path: path.is_file() and path.read_bytes() for path in paths}
 
     before = snapshot()
 

@@ -118,6 +118,20 @@ class Area:
             raise self._refusal()
         return fd
 
+    def open_below(self, folder: str) -> int:
+        """If the system says that the open folder lies just there, that saves a walk."""
+        fd = None
+        try:
+            if self._is_inside(self.root):
+                fd = os.open(folder, _SEARCH)
+                if os.readlink(f"/proc/self/fd/{fd}") == folder:
+                    return fd
+        except OSError:
+            pass  # There is no /proc, or the walk will name the fault.
+        if fd is not None:
+            os.close(fd)
+        return _descend(self.open(), self.root, folder)
+
     def make(self) -> bool:
         """Its parents are not ours alone, so they get the usual rights."""
         if os.path.lexists(self.root):
@@ -131,10 +145,12 @@ class Area:
             make_path(parent, private=False)
             fd = os.open(parent, _SEARCH)
         try:
-            with _naming(self.root):
-                os.mkdir(name, FOLDER_MODE, dir_fd=fd)
+            os.mkdir(name, FOLDER_MODE, dir_fd=fd)
         except FileExistsError:
             return False
+        except OSError as error:
+            _name_in(error, self.root)
+            raise
         finally:
             os.close(fd)
         self._set_rights(is_new=True)
@@ -222,63 +238,65 @@ def _descend(fd: int | None, start: str, end: str, *, makes: bool = False) -> in
     return fd
 
 
-@contextmanager
-def _naming(path: str) -> Iterator[None]:
+def _name_in(error: BaseException | None, path: str) -> None:
     """A call that is relative to a descriptor knows only the last name."""
-    try:
-        yield
-    except OSError as error:
-        if error.filename and "/" not in str(error.filename):
-            error.filename = path
-        raise
+    if isinstance(error, OSError) and error.filename and "/" not in str(error.filename):
+        error.filename = path
 
 
 class _Entry:
     """A path as a name in an open folder, which nobody can swap any more. Outside an area, the
-    name is the whole path. `shared` is the mode of a shared area's folders, and their group."""
+    name is the whole path."""
 
     def __init__(self, path: str, dir_fd: int | None = None):
-        self.name, self.fd = path, dir_fd
-        self.shared: tuple[int, int] | None = None
+        self._path, self.name, self.fd = path, path, dir_fd
+        self._area: Area | None = None
+
+    def __enter__(self) -> "_Entry":
+        folder, _, name = self._path.rpartition("/")
+        if self.fd is None and (area := _area_of(folder)):
+            self._area, self.name, self.fd = area, name, area.open_below(folder)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._area and self.fd is not None:
+            os.close(self.fd)
+            _name_in(error, self._path)
+
+    def shared(self) -> tuple[int, int] | None:
+        """The mode of a shared area's folders, and their group."""
+        if self._area and (mode := self._area.shared_mode(status := os.stat(self._area.root))):
+            return mode, status.st_gid
+        return None
 
     def beside(self, path: str) -> str:
         return path if self.fd is None else os.path.basename(path)
 
     def share(self, fd: int, mode: int) -> None:
-        if self.shared:
+        if shared := self.shared():
             with suppress(PermissionError):  # It is another's, or we are not of that group.
-                os.fchown(fd, -1, self.shared[1])
+                os.fchown(fd, -1, shared[1])
             with suppress(PermissionError):
-                os.fchmod(fd, self.shared[0] & mode)
+                os.fchmod(fd, shared[0] & mode)
 
     def write_new(self, name: str, text: str | bytes, mode: int | None, sync: bool) -> None:
         first = FILE_MODE if mode is None else 0o644 if mode == USUAL else mode
         fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first, dir_fd=self.fd)
-        with open(fd, "wb") as file:
+        try:
             self.share(fd, 0o666 if mode is None else first)
             if mode not in (None, USUAL):
                 os.fchmod(fd, first)
-            file.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
-            file.flush()
+            write_all(fd, text.encode(errors="surrogateescape") if isinstance(text, str) else text)
             if sync:
                 sync_file(fd)
+        finally:
+            os.close(fd)
 
 
-@contextmanager
-def _entry(path: str) -> Iterator[_Entry]:
-    folder, _, name = path.rpartition("/")
-    if not (area := _area_of(folder)):
-        yield _Entry(path)
-        return
-    status = os.fstat(root := area.open())
-    entry = _Entry(name, fd := _descend(root, area.root, folder))
-    try:
-        if mode := area.shared_mode(status):
-            entry.shared = mode, status.st_gid
-        with _naming(path):
-            yield entry
-    finally:
-        os.close(fd)
+def write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(fd, rest) :]
 
 
 def write_new(
@@ -290,7 +308,7 @@ def write_new(
     dir_fd: int | None = None,
 ) -> None:
     """With no `mode` the file is private, or in a shared area as open as that is."""
-    with _entry(path) if dir_fd is None else nullcontext(_Entry(path, dir_fd)) as entry:
+    with _Entry(path, dir_fd) as entry:
         entry.write_new(entry.name, text, mode, sync)
 
 
@@ -300,7 +318,7 @@ def staged(
 ) -> Iterator[None]:
     """Replace `path` with `text` when the block ends, unless it raises."""
     folder = os.path.dirname(path)
-    with _entry(path) as entry:
+    with _Entry(path) as entry:
         temporary = entry.beside(temporary_in(folder))
         try:
             entry.write_new(temporary, text, mode, sync)
@@ -321,7 +339,7 @@ def write(path: str, text: str | bytes, mode: int | None = None, *, sync: bool =
 
 
 def open_file(path: str, flags: int) -> int:
-    with _entry(path) as entry:
+    with _Entry(path) as entry:
         fd = os.open(entry.name, flags | os.O_NOFOLLOW, FILE_MODE, dir_fd=entry.fd)
         if flags & os.O_CREAT:
             entry.share(fd, 0o666)
@@ -329,29 +347,29 @@ def open_file(path: str, flags: int) -> int:
 
 
 def rename(path: str, target: str) -> None:
-    with _entry(target) as new, _entry(path) as old:
+    with _Entry(target) as new, _Entry(path) as old:
         os.rename(old.name, new.name, src_dir_fd=old.fd, dst_dir_fd=new.fd)
 
 
 def link(path: str, target: str) -> None:
-    with _entry(target) as new, _entry(path) as old:
+    with _Entry(target) as new, _Entry(path) as old:
         os.link(old.name, new.name, src_dir_fd=old.fd, dst_dir_fd=new.fd, follow_symlinks=False)
 
 
 def set_time(path: str, seconds: float) -> None:
-    with _entry(path) as entry:
+    with _Entry(path) as entry:
         os.utime(entry.name, (seconds, seconds), dir_fd=entry.fd, follow_symlinks=False)
 
 
 def remove(path: str) -> None:
-    with _entry(path) as entry:
+    with _Entry(path) as entry:
         os.unlink(entry.name, dir_fd=entry.fd)
 
 
 def remove_tree(path: str, *, ignore_errors: bool = False) -> None:
     import shutil
 
-    with suppress(OSError) if ignore_errors else nullcontext(), _entry(path) as entry:
+    with suppress(OSError) if ignore_errors else nullcontext(), _Entry(path) as entry:
         shutil.rmtree(entry.name, ignore_errors, dir_fd=entry.fd)
 
 
@@ -396,12 +414,12 @@ def make_folder(path: str, *, sync: bool = True, private: bool = True) -> bool:
     """Make one folder, or find a real one there. True if this call made it."""
     if area := _areas.get(path):
         return area.make()
-    with _entry(path) as entry:
+    with _Entry(path) as entry:
         try:
             os.mkdir(entry.name, FOLDER_MODE if private else 0o755, dir_fd=entry.fd)
         except FileExistsError:
             return _found(path, stat.S_ISDIR(os.lstat(entry.name, dir_fd=entry.fd).st_mode))
-        if entry.shared:
+        if entry.shared():
             fd = os.open(entry.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=entry.fd)
             try:
                 entry.share(fd, 0o2777)

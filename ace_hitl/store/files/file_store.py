@@ -116,12 +116,23 @@ class FileStore:
 
     def read(self, event_id: str, *, still: bool = False, path: str | None = None) -> Stored:
         try:
-            return self._reader.read(event_id, still, path)
+            stored = self._reader.read(event_id, still, path)
         except (NotFoundError, FileNotFoundError):
             if not self.is_in_backup(event_id):
                 raise
-        self.location.await_rest()
-        return self._reader.read(event_id, still, None)
+            self.location.await_rest()
+            stored = self._reader.read(event_id, still, None)
+        if not stored.record and self._is_unsaved(stored):
+            self._back_up({event_id})
+        return stored
+
+    def _is_unsaved(self, stored: Stored) -> bool:
+        modified_ns = cast("tuple[int, int, int]", stored.version)[2]
+        return stored.still and self.location.lacks(str(stored.path), modified_ns)
+
+    def _back_up(self, event_ids: set[str]) -> None:
+        with suppress(OSError):  # Whoever can write the store will see the same.
+            self.location.save_unannounced(event_ids)
 
     def record(self, event_id: str) -> Record | None:
         return self._state(event_id).record()
@@ -143,15 +154,13 @@ class FileStore:
         edited: set[str] = set()
 
         def noting_edits(stored: Stored) -> tuple[Summary, bool]:
-            modified_ns = cast("tuple[int, int, int]", stored.version)[2]
-            if stored.still and self.location.lacks(str(stored.path), modified_ns):
+            if self._is_unsaved(stored):
                 edited.add(stored.id)
             return summarise(stored)
 
         found = summaries(self._reader, selection, noting_edits)
         if edited:
-            with suppress(OSError):  # Whoever can write the store will see the same.
-                self.location.save_unannounced(edited)
+            self._back_up(edited)
         return found
 
     def counts(self) -> dict[str, int]:
@@ -223,11 +232,12 @@ class FileStore:
 
     def _claim_state(self, event_id: str) -> EventState:
         """An event from the Ruby tool gets its state folder at its first write."""
-        if not self._reader.hinted(event_id):
+        state = self._state(event_id)
+        if not ((hint := state.location()) and os.access(f"{self.root}/{hint}", os.F_OK)):
             place = self._reader.place(event_id)
             self.prepare(event_id)
-            self._state(event_id).save_location(place.relative)
-        return self._state(event_id)
+            state.save_location(place.relative)
+        return state
 
     @contextmanager
     def lock(self, event_id: str) -> Iterator[None]:

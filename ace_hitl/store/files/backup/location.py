@@ -64,6 +64,8 @@ class _Write:
 
 
 _writes: ContextVar[Mapping[str, _Write]] = ContextVar("writes")
+_held_at: dict[tuple[str, str], object] = {}
+"""For a store and its backup: the stamp's and the journal's versions when they last agreed."""
 
 
 class Location:
@@ -77,7 +79,6 @@ class Location:
         screen: "Screen | None" = None,
     ):
         self.own, self._worktree, self._warn, self._screen = own, worktree, warn, screen
-        self._held_at: object = None
         self._is_gone = False
 
     @property
@@ -97,12 +98,8 @@ class Location:
     def is_gone(self) -> bool:
         return self.root != self.own and self._is_gone
 
-    def follow(self) -> None:
-        """Notice that its worktree has been moved."""
-        self._find()
-
     def _find(self) -> str:
-        if not (self._worktree and (folder := self._folder)):
+        if not (self._worktree and (folder := self._worktree.backup_folder())):
             return self.own
         if self._worktree.is_removed and not os.access(self.own, os.F_OK):
             return f"{folder}/store"
@@ -118,13 +115,13 @@ class Location:
 
     def _is_held(self, folder: str) -> bool:
         seen = disk.version_at(f"{self.own}/{BACKUP_STAMP}"), disk.version_at(f"{folder}/{JOURNAL}")
-        if seen == self._held_at:
+        if seen == _held_at.get(key := (self.own, folder)):
             return True
         # A backup that is closed to us is another user's, whose next command looks after it.
         with suppress(PermissionError):
             if not Journal(folder).is_held_by(self.own):
                 return False
-        self._held_at = seen
+        _held_at[key] = seen
         return True
 
     @property
@@ -238,7 +235,7 @@ class Location:
             if os.listdir(f"{self.own}/{STATE}/{UNSAVED}"):
                 return True
         except OSError:  # A store of an earlier release has no such folder. A Ruby one has neither.
-            return os.path.isdir(f"{self.own}/{STATE}")
+            return os.path.isdir(f"{self.own}/{STATE}") or _has_events(self.own)
         return not (folder := self._folder) or not Journal(folder).size()
 
     def is_stashed(self) -> bool:
@@ -286,6 +283,13 @@ class Location:
 def is_later(modified_ns: int, copy_ns: int) -> bool:
     """A copy has its original's time, but for rounding."""
     return modified_ns - copy_ns > 10_000
+
+
+def _has_events(root: str) -> bool:
+    """And can be given a stamp."""
+    names = (name for _, _, files in os.walk(root) for name in files)
+    is_open = os.access(root, os.W_OK, effective_ids=True)
+    return is_open and any(name.endswith(layout.SUFFIX) for name in names)
 
 
 def _has_just_changed(folder: str) -> bool:
