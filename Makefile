@@ -19,7 +19,7 @@ test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agen
 	$(BIN)/pytest -q -n 2 tests/hosts
 
 torture: $(READY) ## The whole crash sweep, the syncs, longer races, the drain, the mutations and the outages. Needs strace and PostgreSQL.
-	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/test_%.py,drain crashes syncs contract mutations outages)
+	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/%.py,threads/test_drain server/test_outages $(addprefix store/test_,crashes syncs contract mutations))
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
 	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)

@@ -15,7 +15,7 @@ from benchmarks.report import NOT_APPLICABLE, Row, progress
 from benchmarks.rig import WORKERS, Rig, require
 from benchmarks.team_stores import fill, query
 from benchmarks.waiters import Wakes
-from tests.postgres_support import Cluster, cluster
+from tests.support.postgres import Cluster, cluster
 
 _OPEN, _FEW, _SAME, _ROUNDS = 100, 1_000, 1.25, 3
 _PEER = str(WORKERS / "team_peer.py")

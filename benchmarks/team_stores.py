@@ -1,7 +1,7 @@
 """Large databases, as copies of the rows of one round trip that the program itself has made."""
 
 from benchmarks.rig import Rig
-from tests.postgres_support import programs
+from tests.support.postgres import programs
 
 # Half are archived. The counting trigger is off, as one transaction would update one row for each.
 _OURS = """

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("histories", "support")
+pytest.register_assert_rewrite("support")
 
-from support import Tree  # noqa: E402
+from support.commands import Tree  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,12 +1,12 @@
 import shutil
 
 import pytest
+
 from hosts.claude_host import Claude
 from hosts.codex_host import Codex
 from hosts.gemini_host import Gemini
 from hosts.real_host import PROGRAMS
-
-from support import COMMAND
+from support.commands import COMMAND
 
 HOSTS = {host.name: host for host in (Claude, Codex, Gemini)}
 # Found on import, before a test's own PATH replaces the real one.

@@ -11,8 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hosts.mock_model import HOST_PATIENCE_S, Call
-
-from support import Result
+from support.commands import Result
 
 PROGRAMS = Path(__file__).with_name("node_modules") / ".bin"
 _REPEAT_S = 1

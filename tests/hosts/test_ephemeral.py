@@ -1,8 +1,9 @@
 """The real Codex CLI, when it keeps no transcript."""
 
 import pytest
+
 from hosts.real_host import the_question
-from policy_support import write_policy
+from support.policy import write_policy
 
 
 @pytest.mark.parametrize("name", ["codex"])

@@ -1,13 +1,13 @@
 """Each real host, run with one prompt after `init --agent`. The test plays model and operator."""
 
 import pytest
-from hosts.mock_model import Call
-from hosts.real_host import processes_in, the_question, until
-from policy_support import write_policy
 
 from ace_hitl.hook_cache import has_listener
 
-from support import script
+from hosts.mock_model import Call
+from hosts.real_host import processes_in, the_question, until
+from support.commands import script
+from support.policy import write_policy
 
 pytestmark = pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
 SKILL = "as-hitl-threads"

@@ -3,9 +3,10 @@
 import json
 
 import pytest
+
 from hosts.mock_model import Call
 from hosts.real_host import the_question, until
-from policy_support import write_policy
+from support.policy import write_policy
 
 
 @pytest.mark.parametrize("name", ["gemini"])

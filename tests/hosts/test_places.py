@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
+
 from hosts.mock_model import Call
 from hosts.real_host import the_question
-from policy_support import write_policy
+from support.policy import write_policy
 
 
 @pytest.mark.parametrize(("name", "place"), [("claude", "main")])

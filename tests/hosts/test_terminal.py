@@ -1,6 +1,7 @@
 """Each real host on a terminal, after `init --agent`. The test plays model, user and operator."""
 
 import pytest
+
 from hosts.claude_host import RATE_LIMIT
 from hosts.mock_model import Call
 from hosts.real_host import the_question, until

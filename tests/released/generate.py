@@ -19,13 +19,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
-from postgres_support import cluster, programs
-
 from ace_hitl import Hitl
 from ace_hitl.store.files.layout import QUIET_S
 
 from . import scenes, shapes
 from .packing import DATA, PLACE, SECRET_KEY, USER, packed
+from support.postgres import cluster, programs
 
 COMMAND = str(Path(sys.executable).with_name("ace-hitl"))
 STORE = ".ace-local/hitl"

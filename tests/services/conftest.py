@@ -3,9 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("intercom_support", "slack_support", "slack_standin")
-
-from slack_support import slack  # noqa: E402, F401
+from support.slack.workspace import slack  # noqa: F401
 
 
 @pytest.fixture
@@ -20,7 +18,7 @@ def tmp_path():
 @pytest.fixture(scope="session")
 def postgres():
     """Shared by a worker's tests. One that stops its database makes a cluster of its own."""
-    from postgres_support import cluster
+    from support.postgres import cluster
 
     with cluster(fsync="off") as made:
         yield made
@@ -34,7 +32,7 @@ def database(postgres):
 
 @pytest.fixture
 def team(main, database):
-    from team_support import Team
+    from support.team import Team
 
     with Team(main, database) as made:
         yield made
@@ -42,7 +40,7 @@ def team(main, database):
 
 @pytest.fixture(params=["files", "postgres"])
 def either_team(request, main):
-    from team_support import Team
+    from support.team import Team
 
     with Team(
         main, request.getfixturevalue("database") if request.param != "files" else None

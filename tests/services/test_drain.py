@@ -1,8 +1,0 @@
-"""Each task is completed once, whoever dies or dawdles while holding it."""
-
-from services.torture import FULL
-from services.torture.drain import check_a_drain
-
-
-def test_8_workers_complete_each_task_once(main):
-    check_a_drain(main, tasks=1000 if FULL else 250, workers=8, kills=12)
