@@ -28,8 +28,8 @@ from ace_hitl.model.times import iso
 from ace_hitl.sessions import finding
 from ace_hitl.settings.loading import Settings
 from ace_hitl.system.privileges import stay_the_same_user
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 Send = Callable[[str, Notice], str | None]
 """To a URL. It returns why that failed, in words that hold no credential."""
@@ -41,7 +41,7 @@ _POLL_S = 0.1
 
 def main(send: Send, directory: str, lock: int | None) -> None:
     stay_the_same_user()  # This process holds its user's credentials, on several threads.
-    workspace = Workspace(directory, "notify", None, lambda _: None)
+    workspace = Workspace(directory, Caller.local("notify"), lambda _: None)
     spool = AlertSpool(workspace)
     while lock is not None:
         try:
@@ -135,15 +135,15 @@ def due_alerts(
 ) -> DueAlerts:
     settings, call = targets.settings, workspace.call()
 
-    def in_store(site: Site, lifecycle: Lifecycle) -> Iterator[Alert]:
-        if not site.owner:
-            yield from current(lifecycle, call, site.whereabouts(None), settings.detail_level)
+    def in_store(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Alert]:
+        if not handle.owner:
+            yield from current(lifecycle, call, handle.whereabouts(None), settings.detail_level)
 
     def mode_of(session: str | None) -> str:
         found = finding.exactly(workspace, session) if session else None
         return (found and found.stored.record.mode) or settings.mode
 
-    alerts = {alert.key: alert for alert in workspace.visit("all", in_store)}
+    alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}
     local = {name for name in {a.session for a in alerts.values()} if mode_of(name) == "local"}
     muted = {key for key, alert in alerts.items() if alert.session in local}
     after = schedule.advance(ledger, alerts, muted, targets.plan, time.time(), tended=tended)
@@ -172,8 +172,7 @@ def notice_of(
     notice = notice._replace(link=public_url and f"{public_url}/e/{quote(alerts[0].id, safe='')}")
     with suppress(HitlError):  # Its title alone is better than no word.
         workspace = backend.open()
-        site, event_id = workspace.find(alerts[0].id, "all")
-        with site.entered() as lifecycle:
+        with workspace.open_event(alerts[0].id, "all") as (_, lifecycle, event_id):
             event = show(lifecycle, workspace.call(), event_id)
         notice = notice._replace(event=event)
         is_safe = public_url and (allows_http or not is_exposed(public_url))

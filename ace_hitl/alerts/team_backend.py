@@ -6,11 +6,11 @@ from functools import partial
 
 from ace_hitl.alerts import links
 from ace_hitl.alerts.targets import Targets, project_targets
+from ace_hitl.model.record import SYSTEM
 from ace_hitl.model.schedule import Ledger
 from ace_hitl.store.postgres import ledgers
-from ace_hitl.workspace.acting import acting_in
-from ace_hitl.workspace.team_database import Team
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.team import Team
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 class TeamBackend:
@@ -18,7 +18,7 @@ class TeamBackend:
         self._team, self.name = team, project
 
     def open(self) -> Workspace:
-        return acting_in(self._team, self.name, None, "notify", self._team.local.warn)
+        return self._team.open_project(self.name, Caller(SYSTEM, "notify"), self._team.local.warn)
 
     def targets(self) -> Targets:
         return project_targets(self._team.local, self.name)

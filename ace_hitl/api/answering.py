@@ -18,7 +18,7 @@ from ace_hitl.model.values import (
     Event,
     Resumption,
 )
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
@@ -57,7 +57,9 @@ class Answering(Base):
 
         reply = Reply(text, expect, amend, several(choices), inputs or {})
         reply = reply._replace(note=note, accept=accept_changes, outside_sandbox=outside_sandbox)
-        return _update(*self._workspace.locate(ref, scope), FieldEdits(), reply, None, detach)
+        return _update(
+            *self._workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach
+        )
 
     @verb("update", "agent")
     def update(
@@ -95,21 +97,20 @@ class Answering(Base):
                 "--amend, --expect, --accept-changes and --outside-sandbox go with an answer."
             )
         edits = FieldEdits(set or {}, add or {}, remove or {})
-        return _update(*self._workspace.find(ref, scope), edits, reply, move_to)
+        return _update(*self._workspace.stores.find(ref, scope), edits, reply, move_to)
 
     @verb("cancel", "agent")
     def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:
         from ace_hitl.lifecycle.answering import cancel
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
             if lifecycle.store.read(event_id).is_thread:
                 from ace_hitl.api.threads import Threads
 
                 Threads(self._workspace).cancel(event_id, reason or "")
                 return lifecycle.get(self._workspace.call(), event_id)
             event = cancel(lifecycle, self._workspace.call(), event_id, reason)
-        _tell_its_thread(site, event)
+        _tell_its_thread(handle, event)
         note_ending(self._workspace, event)
         return event
 
@@ -132,8 +133,7 @@ class Answering(Base):
         from ace_hitl.lifecycle.listing import show
         from ace_hitl.model.transitions import require
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             event = show(lifecycle, self._workspace.call(), event_id, with_changes=False)
             require(event, "amend" if amend else "answer")
             return original_of(lifecycle.store.read(event_id))
@@ -145,7 +145,7 @@ class Answering(Base):
         from ace_hitl.events.resume import resume
 
         self._require_resuming()
-        return resume(*self._workspace.find(ref, scope), on_run or (lambda _: None))
+        return resume(*self._workspace.stores.find(ref, scope), on_run or (lambda _: None))
 
     def _require_resuming(self) -> None:
         if server := self._workspace.server:
@@ -162,25 +162,25 @@ class Answering(Base):
         from ace_hitl.lifecycle.effects import acknowledge
 
         try:
-            site, event_id = self._workspace.find(ref, scope)
+            handle, event_id = self._workspace.stores.find(ref, scope)
         except NotFoundError:
             if lost_id := acknowledge_lost(self._workspace, ref):
                 return lost_id
             from ace_hitl.api.sessions import Sessions
 
             # A client sends this again if the reply is lost.
-            due = ("stalled", "cleared") if self._workspace.origin else ("stalled",)
+            due = ("stalled", "cleared") if self._workspace.caller.origin else ("stalled",)
             with suppress(NotFoundError):
                 sessions = Sessions(self._workspace)
                 if sessions.show(ref).status in due:
                     return sessions.clear(ref).id
             raise
-        with site.entered() as lifecycle:
+        with handle.open() as lifecycle:
             return acknowledge(lifecycle, self._workspace.call(), event_id).id
 
 
 def _update(
-    site: Site,
+    handle: StoreHandle,
     event_id: str,
     edits: "FieldEdits",
     reply: "Reply | None",
@@ -190,7 +190,7 @@ def _update(
     from ace_hitl.events.answering import update
 
     try:
-        event, answered, _ = update(site, event_id, edits, reply, move_to, detach)
+        event, answered, _ = update(handle, event_id, edits, reply, move_to, detach)
     except ConflictError as error:
         thread = error.event and error.event.thread
         if (
@@ -200,20 +200,20 @@ def _update(
         ):
             raise
         # An answer to a blocked thread is meant for the question that it has put to a person.
-        event, answered, _ = update(site, thread.question_id, edits, reply, None, detach)
+        event, answered, _ = update(handle, thread.question_id, edits, reply, None, detach)
     if answered:
-        _tell_its_thread(site, event)
+        _tell_its_thread(handle, event)
     if answered and event.request:
         from ace_hitl.events.relay import nudge
 
-        nudge(site, event)
+        nudge(handle, event)
     return event
 
 
-def _tell_its_thread(site: Site, event: Event) -> None:
+def _tell_its_thread(handle: StoreHandle, event: Event) -> None:
     """If this fails, the worker's own wait does it."""
     if event.thread_id:
         from ace_hitl.lifecycle.blockers import relay
 
-        with suppress(HitlError), site.entered() as lifecycle:
-            relay(lifecycle, site.workspace.call(), event)
+        with suppress(HitlError), handle.open() as lifecycle:
+            relay(lifecycle, handle.workspace.call(), event)

@@ -249,13 +249,15 @@ class Asking(Base):
         from ace_hitl.events.waiting import Wait, guarding_secret, waiting
 
         workspace = self._workspace
-        errands = workspace.origin is not None and changed_pins is None
+        errands = workspace.caller.origin is not None and changed_pins is None
         if changed_pins:
-            workspace.rules = workspace.rules._replace(reported=changed_pins)
-        how = Wait(timeout, poll_every, claim, workspace.session, provider, deliver, abandoned)
+            workspace = workspace.derive(rules=workspace.rules._replace(reported=changed_pins))
+        how = Wait(
+            timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned
+        )
         how = how._replace(runs_effect=self._runs_due_effects, errands=errands)
         with ExitStack() as guard, in_contact(workspace, waits=True):
-            event = yield from waiting(*workspace.locate(ref, scope), how)
+            event = yield from waiting(*workspace.stores.locate(ref, scope), how)
             guard.enter_context(guarding_secret(workspace, event))
             note_ending(workspace, event)
             return event

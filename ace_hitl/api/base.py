@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar, cast
+from typing import Self, TypeVar, cast
 
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.workspace.verbs import verb
-from ace_hitl.workspace.workspace import Workspace, agent_session
+from ace_hitl.workspace.workspace import Caller, Workspace, agent_session
 
 _T = TypeVar("_T")
 
@@ -23,11 +23,19 @@ class Base:
         on_progress: Callable[[str, int, int], None] | None = None,
     ):
         session, warn = (session or agent_session() or "").strip() or None, on_warning or _logger()
-        self._workspace = Workspace(_existing(directory), face, session, warn, on_progress)
+        caller = Caller.local(face, session)
+        self._workspace = Workspace(_existing(directory), caller, warn, on_progress)
         if not session and os.environ.get("GEMINI_CLI"):  # It names its session only to hooks.
             from ace_hitl.sessions.finding import hosting
 
-            self._workspace.session = hosting(self._workspace)
+            hosted = caller._replace(session=hosting(self._workspace))
+            self._workspace = self._workspace.derive(caller=hosted)
+
+    @classmethod
+    def _of(cls, workspace: Workspace) -> Self:
+        hitl = cls.__new__(cls)
+        hitl._workspace = workspace
+        return hitl
 
     @property
     def worktree(self) -> str:
@@ -50,7 +58,7 @@ class Base:
     @verb("may_answer", "agent")
     def may_answer(self) -> bool:
         """False with an agent's token."""
-        return self._workspace.role != "agent"
+        return self._workspace.caller.role != "agent"
 
     def _user_name(self) -> str:
         """The name that the caller's steps carry. With a server, this asks it."""
@@ -58,7 +66,7 @@ class Base:
             from ace_hitl.doctor.introduction import introduce
 
             return introduce(self._workspace, server.url).name
-        return self._workspace.user
+        return self._workspace.caller.user
 
     def _repeating(self, operation: str | None) -> AbstractContextManager[None]:
         """Within the block, a call that reached the server before changes nothing more."""
@@ -79,7 +87,7 @@ class Base:
     @property
     def default_scope(self) -> str:
         """`current` in a linked worktree, else `all`."""
-        return self._workspace.default_scope
+        return self._workspace.stores.default_scope
 
     @property
     def public_url(self) -> str | None:

@@ -12,7 +12,7 @@ from ace_hitl.workspace.workspace import Workspace
 def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
     """For a session that is already known. One that `waits` is not silent meanwhile."""
     with ExitStack() as stack:
-        if waits and workspace.session:
+        if waits and workspace.caller.session:
             from ace_hitl.sessions.heartbeat import attending, note, note_other_waits
 
             note(workspace, quiet=True)
@@ -25,7 +25,7 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
             note_ending(workspace, ending.event)
             raise
         finally:
-            if workspace.session:
+            if workspace.caller.session:
                 from ace_hitl.sessions.heartbeat import note
 
                 note(workspace, ends_wait=waits)
@@ -33,7 +33,7 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
 
 def note_ending(workspace: Workspace, event: Event | None) -> None:
     """A receipt would not do: anyone's wait in the asker's worktree leaves one."""
-    if event and event.session and workspace.session:
+    if event and event.session and workspace.caller.session:
         from ace_hitl.sessions.heartbeat import note_heard
 
         note_heard(workspace, event.id)

@@ -12,7 +12,7 @@ from ace_hitl.api import Hitl
 from ace_hitl.api.approving import placed
 from ace_hitl.model.values import Action
 from ace_hitl.system.worktrees import ancestors, checkout_of, moved_to
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
@@ -35,8 +35,9 @@ def open_for_agent(
 ) -> Hitl:
     folder, earlier = _folders(start, cwd)
     hitl = Hitl(folder, face=face, session=session, on_warning=warn)
-    hitl._workspace.started_in = _for_policy(earlier, face, session) if earlier else None
-    return hitl
+    if not earlier:
+        return hitl
+    return Hitl._of(hitl._workspace.derive(started_in=_for_policy(earlier, face, session)))
 
 
 def denial_without_settings(
@@ -47,12 +48,14 @@ def denial_without_settings(
 
     folder, earlier = _folders(start, cwd)
     workspace = _for_policy(folder, face, session)
-    workspace.started_in = _for_policy(earlier, face, session) if earlier else None
+    if earlier:
+        workspace = workspace.derive(started_in=_for_policy(earlier, face, session))
     return denial(workspace, placed(workspace, action))
 
 
 def _for_policy(folder: str, face: str, session: str | None) -> Workspace:
-    return Workspace(os.path.realpath(folder), face, session, lambda _: None, reads_settings=False)
+    caller = Caller.local(face, session)
+    return Workspace(os.path.realpath(folder), caller, lambda _: None, reads_settings=False)
 
 
 def host_process_id() -> str:

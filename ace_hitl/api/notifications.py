@@ -7,13 +7,13 @@ from ace_hitl.api.answering import Answering
 from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.alerts.links import Decision
     from ace_hitl.alerts.sender import Send
     from ace_hitl.model.alerts import Trial
-    from ace_hitl.workspace.team_database import Team
+    from ace_hitl.workspace.team import Team
 
 _FACE = "notification"
 _PRESSER = "signed link"
@@ -47,25 +47,19 @@ def verified(local: Workspace, team: "Team | None", link: str) -> Callable[[], E
         from ace_hitl.alerts.spool import AlertSpool
 
         decision = links.verify(AlertSpool(local), link)
-        return lambda: _press(Workspace(local.directory, _FACE, None, local.warn), decision)
+        return lambda: _press(Workspace(local.directory, Caller.local(_FACE), local.warn), decision)
     from ace_hitl.alerts.team_backend import verify
-    from ace_hitl.workspace.acting import acting_in
 
     decision, project = verify(team, link)
-    return lambda: _press(acting_in(team, project, _PRESSER, _FACE, local.warn), decision)
-
-
-class _Presser(Answering):
-    def __init__(self, workspace: Workspace):
-        self._workspace = workspace
+    caller = Caller(_PRESSER, _FACE, role="operator")
+    return lambda: _press(team.open_project(project, caller, local.warn), decision)
 
 
 def _press(workspace: Workspace, decision: "Decision") -> Event:
     from ace_hitl.lifecycle.listing import show
 
     event_id, choice, digest = decision
-    site, event_id = workspace.find(event_id, "all")
-    with site.entered() as lifecycle:
+    with workspace.open_event(event_id, "all") as (_, lifecycle, event_id):
         event = show(lifecycle, workspace.call(), event_id)
     if event.answered_via != _FACE:
         require(event, "answer")
@@ -79,5 +73,5 @@ def _press(workspace: Workspace, decision: "Decision") -> Event:
             "Only an approver may answer this, and a link names nobody. Answer on the page.",
             code="not_an_approver",
         )
-    presser = _Presser(workspace)
+    presser = Answering._of(workspace)
     return presser.answer(event.id, choices=choice, expect=digest, detach=True, scope="all")

@@ -8,7 +8,7 @@ from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import Verdict
 from ace_hitl.policy import files
 from ace_hitl.policy.deciding import decide
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -34,7 +34,7 @@ class Policy:
         """The rule that `save` would add, if there is one, in words for a person."""
         from ace_hitl.policy.saving import offer
 
-        if self._workspace.role not in (None, "admin"):
+        if self._workspace.caller.role not in (None, "admin"):
             return None
         return offer(*self._find(ref, scope))
 
@@ -68,7 +68,6 @@ class Policy:
         named = None if path is None else os.fspath(path)
         return carry_over(self._workspace, named, user=user, dry_run=dry_run)
 
-    def _find(self, ref: str, scope: str | None) -> tuple[Site, Event]:
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
-            return site, lifecycle.get(self._workspace.call(), event_id)
+    def _find(self, ref: str, scope: str | None) -> tuple[StoreHandle, Event]:
+        with self._workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
+            return handle, lifecycle.get(self._workspace.call(), event_id)

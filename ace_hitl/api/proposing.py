@@ -73,7 +73,7 @@ class Proposing(Reading):
         if self._workspace.server:
             return apply_as_client(self._workspace, self.show(ref, scope=scope).id, force=force)
         with in_contact(self._workspace):
-            applied = apply(*self._workspace.find(ref, scope), force=force)
+            applied = apply(*self._workspace.stores.find(ref, scope), force=force)
             note_ending(self._workspace, applied.event)
             return applied
 
@@ -82,8 +82,7 @@ class Proposing(Reading):
         """The patch that `apply` would use. A byte that is not UTF-8 is spelled as `\\xe9`."""
         from ace_hitl.lifecycle.proposals import patch_of
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return patch_of(lifecycle, lifecycle.glance(event_id)).decode(errors="backslashreplace")
 
     @verb("apply_state", "agent")
@@ -91,6 +90,5 @@ class Proposing(Reading):
         """`unfinished` is while an apply runs, and after one that was killed."""
         from ace_hitl.lifecycle.proposals import state_of
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return state_of(lifecycle, event_id)

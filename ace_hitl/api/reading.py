@@ -37,8 +37,7 @@ class Reading(Base):
         """`with_changes` runs git if the event is open and has an effect."""
         from ace_hitl.lifecycle.listing import show
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return show(lifecycle, self._workspace.call(), event_id, with_changes=with_changes)
 
     @verb("content", "agent")
@@ -46,8 +45,7 @@ class Reading(Base):
         """The event's Markdown."""
         from ace_hitl.lifecycle.listing import content
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return content(lifecycle, self._workspace.call(), event_id)
 
     @verb("clipboard", "agent")
@@ -55,8 +53,7 @@ class Reading(Base):
         """The value that the asker hands over; a sensitive one only while the event is open."""
         from ace_hitl.lifecycle.listing import clipboard
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return clipboard(lifecycle, self._workspace.call(), event_id)
 
     @verb("attachment", "agent")
@@ -64,8 +61,7 @@ class Reading(Base):
         """By the name that the event lists, and only as it was attached."""
         from ace_hitl.lifecycle.listing import attachment
 
-        site, event_id = self._workspace.find(ref, scope)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(ref, scope) as (_, lifecycle, event_id):
             return attachment(lifecycle, event_id, name)
 
     def list(
@@ -134,7 +130,7 @@ class Reading(Base):
         from ace_hitl.lifecycle.listing import summaries
 
         workspace, call = self._workspace, self._workspace.call()
-        found = workspace.visit(scope, lambda _, there: summaries(there, call, selection))
+        found = workspace.stores.visit(scope, lambda _, there: summaries(there, call, selection))
         return [row for row in found if workspace.reaches(scope, row.worktree)]
 
     @verb("latest", "agent")
@@ -147,7 +143,9 @@ class Reading(Base):
     @verb("counts", "agent")
     def counts(self, *, scope: str | None = None) -> dict[str, int]:
         """How many events each folder has, largest first."""
-        counts = self._workspace.visit(scope, lambda site, _: [Counter(site.store.counts())])
+        counts = self._workspace.stores.visit(
+            scope, lambda handle, _: [Counter(handle.store.counts())]
+        )
         return dict(sum(counts, Counter[str]()).most_common())
 
     def states(self, *, scope: str | None = None) -> builtins.list[Event]:
@@ -176,7 +174,9 @@ class Reading(Base):
         )
 
     def _stalled(self, scope: str | None) -> "builtins.list[Session]":
-        if not any(self._workspace.visit(scope, lambda site, _: [site.store.has_sessions()])):
+        if not any(
+            self._workspace.stores.visit(scope, lambda handle, _: [handle.store.has_sessions()])
+        ):
             return []
         from ace_hitl.sessions.finding import stalled
 
@@ -186,7 +186,7 @@ class Reading(Base):
         from ace_hitl.lifecycle.listing import live
 
         workspace, call = self._workspace, self._workspace.call()
-        found = workspace.visit(
+        found = workspace.stores.visit(
             scope, lambda _, there: live(there, call, with_changes=with_changes)
         )
         with one_look():
@@ -215,7 +215,7 @@ class Reading(Base):
         """Differs after any step in any worktree, at the cost of a `stat` for each. A face lists
         again when it does, and now and then besides: a hand edit or a deadline is no step until
         someone looks."""
-        return hex_of(str(self._workspace.change_mark()))
+        return hex_of(str(self._workspace.stores.change_mark()))
 
     @verb("log", "agent")
     def log(

@@ -11,7 +11,8 @@ from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 from ace_hitl.store.files import disk
 from ace_hitl.transfer import copying
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.stores import WorktreeStores
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 class Remote(NamedTuple):
@@ -28,7 +29,7 @@ def import_files(
     if directory and not os.path.isdir(directory):
         raise InvalidInputError(f"{directory} is not a folder. Name the one that has the store.")
     local = _files(hitl, directory)
-    if not any(os.path.lexists(site.root) for site in local.sites("all")):
+    if not any(os.path.lexists(handle.root) for handle in local.stores.handles("all")):
         raise NotFoundError(f"There is nothing to import: {local.home.root} does not exist.")
     with _reached(hitl, remote, makes=True) as far:
         return copying.send(local, far, requester)
@@ -48,9 +49,8 @@ def export_files(hitl: Hitl, directory: str | None, remote: Remote) -> tuple[Cop
 def _files(hitl: Hitl, directory: str | None) -> Workspace:
     own = hitl._workspace
     path = os.path.realpath(directory or own.directory)
-    local = Workspace(path, own.face, None, own.warn, own.progress)
-    local.server = None
-    return local
+    local = Workspace(path, Caller.local(own.caller.face), own.warn, own.progress)
+    return local.derive(stores=WorktreeStores)
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def _reached(hitl: Hitl, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
             raise InvalidInputError("--project needs --database. A token names its own project.")
         yield own
         return
-    from ace_hitl.workspace.team_database import Team
+    from ace_hitl.workspace.team import Team
 
     name = checked_team_name(remote.project or DEFAULT_PROJECT, "project")
     team = Team(remote.database, own)
@@ -78,4 +78,4 @@ def _reached(hitl: Hitl, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
         if not (projects := roster.projects(database, name)):
             known = ", ".join(project.name for project in roster.projects(database)) or "none"
             raise NotFoundError(f"The database has no project '{name}'. It has: {known}")
-        yield team.workspace(projects[0], None, own.face, own.warn)
+        yield team.workspace(projects[0], Caller.local(own.caller.face), own.warn)

@@ -64,7 +64,7 @@ class Upkeep(Base):
     def overseer_send(self, text: str, *, reply_to: str | None = None) -> Message:
         from ace_hitl.lifecycle import mail
 
-        with self._workspace.main.entered() as lifecycle:
+        with self._workspace.main.open() as lifecycle:
             return mail.send(lifecycle, self._workspace.call(), mail.OVERSEER, text, reply_to)
 
     @verb("overseer.pending", "operator")
@@ -72,7 +72,7 @@ class Upkeep(Base):
         """Oldest first. A message stays until it is acknowledged."""
         from ace_hitl.lifecycle import mail
 
-        with self._workspace.main.entered() as lifecycle:
+        with self._workspace.main.open() as lifecycle:
             return mail.pending(lifecycle, mail.OVERSEER)
 
     @verb("overseer.ack", "operator")
@@ -81,10 +81,12 @@ class Upkeep(Base):
 
         workspace, call = self._workspace, self._workspace.call()
         try:
-            with workspace.main.entered() as lifecycle:
+            with workspace.main.open() as lifecycle:
                 mail.acknowledge(lifecycle, call, mail.OVERSEER, message_id)
         except NotFoundError:
-            steps = workspace.steps(message_id) if workspace.origin and message_id else ()
+            steps = (
+                workspace.stores.steps(message_id) if workspace.caller.origin and message_id else ()
+            )
             if all(step.details.get("operation") != call.operation for step in steps):
                 raise
 

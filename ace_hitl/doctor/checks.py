@@ -26,7 +26,7 @@ from ace_hitl.store.files.names import EVERYTHING
 from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
 from ace_hitl.system.privileges import acting_as, owner_to_become
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 _PATIENCE_S = 1
@@ -38,25 +38,25 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
     if not workspace.home.has_files:
         return [*_in_policy(workspace)]
     # Not `visit`, which also moves spooled log lines.
-    sites = list(workspace.sites(scope))
+    handles = list(workspace.stores.handles(scope))
     findings: list[Finding] = []
     copies: list[Copy] = []
-    for site in sites:
-        with site.entered(restores=fix) as lifecycle:
+    for handle in handles:
+        with handle.open(restores=fix) as lifecycle:
             if fix:
-                site.location.catch_up()
-            checkup = _Checkup(site, lifecycle, fix)
+                handle.location.catch_up()
+            checkup = _Checkup(handle, lifecycle, fix)
             findings += checkup.findings()
-            copies += [Copy(site, place) for place in checkup.places]
+            copies += [Copy(handle, place) for place in checkup.places]
     findings += duplicates(workspace, copies, fix)
     findings += _beside_the_log(workspace, fix)
     findings += _in_agents_settings(workspace, scope, fix)
     findings += _in_policy(workspace)
-    for site in sites if fix else ():
-        with site.entered():
+    for handle in handles if fix else ():
+        with handle.open():
             if all(finding.kind != "broken" for finding in findings):  # Or a good copy would go.
-                site.location.save_unannounced({EVERYTHING})
-            leftovers.drop_index(site.root)
+                handle.location.save_unannounced({EVERYTHING})
+            leftovers.drop_index(handle.root)
     # A damaged record is met through its event and again in its folder.
     distinct = {finding[:2]: finding for finding in findings}.values()
     return [*distinct, *trust.findings(workspace), *alerts.findings(workspace)]
@@ -70,12 +70,12 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
             f"{url} is plain http to another host, so the token, answers and secrets travel "
             "unencrypted. Use https."
         )
-    for site in workspace.sites(scope):
-        with site.as_owner():
-            count = len(Survey(site.root).places)
+    for handle in workspace.stores.handles(scope):
+        with handle.as_owner():
+            count = len(Survey(handle.root).places)
         if count:
             workspace.warn(
-                f"{site.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
+                f"{handle.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
                 "set. If the server does not have them yet: ace-hitl import"
             )
     try:
@@ -98,11 +98,11 @@ def _in_agents_settings(workspace: Workspace, scope: str | None, fix: bool) -> l
 class _Checkup:
     """One store."""
 
-    def __init__(self, site: Site, lifecycle: Lifecycle, fix: bool):
-        self._root, self._lifecycle, self._fix = site.root, lifecycle, fix
-        self._store = site.files
-        self._workspace = site.workspace
-        self._survey = Survey(site.root)
+    def __init__(self, handle: StoreHandle, lifecycle: Lifecycle, fix: bool):
+        self._root, self._lifecycle, self._fix = handle.root, lifecycle, fix
+        self._store = handle.files
+        self._workspace = handle.workspace
+        self._survey = Survey(handle.root)
         self.places = sorted(self._survey.places)
 
     def findings(self) -> list[Finding]:

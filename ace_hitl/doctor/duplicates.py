@@ -14,29 +14,29 @@ from ace_hitl.store.files import renaming
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import REMOVED
 from ace_hitl.store.files.state import EventState
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 _BY_HAND = "Change one of the six leading characters of this folder's name, or delete it if a copy"
 
 
 class Copy(NamedTuple):
-    site: Site
+    handle: StoreHandle
     place: Place
 
     def read(self) -> Reading:
         if len(self.place.files) > 1:
             raise BrokenFileError("holds several event files", path=self.place.folder)
-        with self.site.entered() as lifecycle:
+        with self.handle.open() as lifecycle:
             return lifecycle.read(lifecycle.store.read(self.place.id, path=self.place.path))
 
     def is_there(self) -> bool:
-        with self.site.entered():
+        with self.handle.open():
             return os.path.lexists(self.place.folder)
 
     def is_hinted(self) -> bool:
-        with self.site.entered():
-            return EventState(self.site.root, self.place.id).location() == self.place.relative
+        with self.handle.open():
+            return EventState(self.handle.root, self.place.id).location() == self.place.relative
 
 
 def duplicates(workspace: Workspace, copies: Sequence[Copy], fix: bool) -> Iterator[Finding]:
@@ -82,12 +82,12 @@ def _fixed(workspace: Workspace, finding: Finding, copy: Copy, group: Sequence[C
 
 
 def _renamed(workspace: Workspace, copy: Copy, group: Sequence[Copy]) -> Place:
-    site, place = copy
-    call, roots = workspace.call(), [other.root for other in workspace.sites("all")]
-    shared_here = sum(other.site is site and other.is_there() for other in group) > 1
+    handle, place = copy
+    call, roots = workspace.call(), [other.root for other in workspace.stores.handles("all")]
+    shared_here = sum(other.handle is handle and other.is_there() for other in group) > 1
     with (
-        site.entered() as lifecycle,
-        site.location.writing(f"{REMOVED}{place.id}"),
+        handle.open() as lifecycle,
+        handle.location.writing(f"{REMOVED}{place.id}"),
         renaming.id_locked(place, shared_here=shared_here),
     ):
         reading = copy.read()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call
 from ace_hitl.system.privileges import regained
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 SEAL_VARIABLE = "ACE_HITL_SEAL"
 # The runner imports from where we did, and so never from the folder that it happens to be in.
@@ -21,7 +21,7 @@ _BOOT = (
 
 
 def launch(
-    site: Site,
+    handle: StoreHandle,
     call: Call,
     event_id: str,
     timeout: float | None = None,
@@ -32,12 +32,12 @@ def launch(
 
     With a `seal`, it runs only what has that. Other users could read one in its arguments.
     """
-    server = site.workspace.server
+    server = handle.workspace.server
     job = {
         "path": sys.path,
-        "directory": site.workspace.directory,
-        "checkout": site.checkout,
-        "root_dir": site.root_dir,
+        "directory": handle.workspace.directory,
+        "checkout": handle.checkout,
+        "root_dir": handle.root_dir,
         "call": call,
         "event_id": event_id,
     }

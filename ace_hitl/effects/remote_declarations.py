@@ -18,7 +18,7 @@ from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE, STATE
 from ace_hitl.store.files.state import EventState, load
 from ace_hitl.store.records import dumped
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
 class Declaration(NamedTuple):
@@ -33,12 +33,12 @@ class Declaration(NamedTuple):
 
 
 class Declared:
-    def __init__(self, workspace: Workspace, event_id: str):
+    def __init__(self, handle: StoreHandle, event_id: str):
         if not is_event_id(event_id):
             raise NotFoundError(f"The server named an event '{event_id}', which is no id.")
-        self._files, self._name = workspace.home.files, f"{REMOTE}/{event_id}"
+        self._files, self._name = handle.files, f"{REMOTE}/{event_id}"
         self._id = event_id
-        workspace.home.restore()
+        handle.restore()
 
     @property
     def _state(self) -> EventState:

@@ -24,7 +24,7 @@ _PATIENCE_S = 600
 
 
 def run(workspace: Workspace, event_id: str) -> None:
-    declared = Declared(workspace, event_id)
+    declared = Declared(workspace.home, event_id)
     if not declared.declaration():
         return
     with declared.locked():

@@ -42,13 +42,13 @@ def give_back(workspace: Workspace, event: Event) -> None:
 def _give_back(workspace: Workspace, event_id: str, secret: Secret, taken_at: datetime) -> None:
     if len(secret.text) + len(f"{secret.values}") > 4 * MAX_TEXT_BYTES:
         raise InvalidInputError("That is longer than any answer.")
-    site, _ = workspace.find(event_id, "all")
+    handle, _ = workspace.stores.find(event_id, "all")
     with as_requester(workspace, event_id) as lifecycle:
         seconds = waits.give_back(lifecycle, workspace.call(), event_id, secret, taken_at)
-        if site.has_files:
+        if handle.has_files:
             from ace_hitl.system.secret_expiry import shred_later
 
-            shred_later(EventState(site.root, event_id).secret_path("secret"), seconds)
+            shred_later(EventState(handle.root, event_id).secret_path("secret"), seconds)
 
 
 @contextmanager
@@ -68,11 +68,16 @@ def claim(
     obstacle: EffectResult | None,
     changed_pins: tuple[str, ...],
 ) -> bool:
-    workspace.rules = workspace.rules._replace(reported=changed_pins)
+    workspace = workspace.derive(rules=workspace.rules._replace(reported=changed_pins))
     obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
     with as_requester(workspace, event_id) as lifecycle:
         record = lifecycle.store.record(event_id)
-        if record and record.baseline and workspace.origin and workspace.origin.level < 2:
+        if (
+            record
+            and record.baseline
+            and workspace.caller.origin
+            and workspace.caller.origin.level < 2
+        ):
             raise UnsupportedOperationError(
                 "This ace-hitl is older than the one that asked, and cannot check the effect's "
                 f"worktree. Upgrade or restart it, and then: ace-hitl wait {event_id}"
@@ -107,7 +112,7 @@ def reopen(
         return False
     # Its hooks may have told it of the first answer, and must tell it of the next.
     if event.session and (found := finding.exactly(workspace, event.session)):
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             lifecycle.store.sessions().note_asked(found.id, event_id)
     workspace.wake_sender()
     return True
@@ -124,10 +129,10 @@ def finish(workspace: Workspace, event_id: str, result: EffectResult) -> None:
 
 @contextmanager
 def as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
-    site, event_id = workspace.find(ref, "all")
+    handle, event_id = workspace.stores.find(ref, "all")
     if event_id != ref:
         raise InvalidInputError("Give the event's whole id.")
-    with site.entered() as lifecycle:
+    with handle.open() as lifecycle:
         reading = lifecycle.read(lifecycle.store.read(event_id))
         waits.require_requester(workspace.call(), reading.stored, view(reading))
         yield lifecycle

@@ -13,28 +13,28 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call, EffectResult
 from ace_hitl.system import privileges
 from ace_hitl.system.worktrees import Checkout
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str) -> None:
     seal = os.environ.pop(SEAL_VARIABLE, "")
     try:
-        workspace = Workspace(directory, Call(*call).face, None, lambda _: None)
-        site = Site(workspace, Checkout(*checkout), root_dir)
-        privileges.become(site.owner)
+        workspace = Workspace(directory, Caller.local(Call(*call).face), lambda _: None)
+        handle = StoreHandle(workspace, Checkout(*checkout), root_dir)
+        privileges.become(handle.owner)
         if workspace.server:
             from ace_hitl.effects.remote_runner import run
 
             run(workspace, event_id)
         else:
-            _run(site, Call(*call), event_id, seal)
+            _run(handle, Call(*call), event_id, seal)
     except HitlError as error:
         sys.exit(str(error))
 
 
-def _run(site: Site, call: Call, event_id: str, seal: str) -> None:
-    with site.entered() as lifecycle, lifecycle.store.attend(event_id, "runner"):
+def _run(handle: StoreHandle, call: Call, event_id: str, seal: str) -> None:
+    with handle.open() as lifecycle, lifecycle.store.attend(event_id, "runner"):
         stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
         event = view(reading)
         effect, answer = event.effect, event.answer
@@ -55,5 +55,5 @@ def _run(site: Site, call: Call, event_id: str, seal: str) -> None:
             effects.finish(lifecycle, call, event_id, result)
             if result.state == "succeeded":
                 return
-    if not site.owner:
-        site.workspace.wake_sender()
+    if not handle.owner:
+        handle.workspace.wake_sender()

@@ -92,11 +92,11 @@ def _stored(
 
         verdict = verdict_on(workspace, question, question.action, files, doubt)
     workspace.announce_home()
-    with workspace.home.entered() as lifecycle:
+    with workspace.home.open() as lifecycle:
         event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, verdict)
         has_key = question.request and question.request.key
         new = not has_key or asking.was_made_by(lifecycle, call, event.id)
-    if workspace.session:
+    if workspace.caller.session:
         from ace_hitl.sessions.heartbeat import note
 
         note(workspace, event)
@@ -109,7 +109,7 @@ def _stored(
 
 def _warn_of_approvers(workspace: Workspace, asked: tuple[str, ...], event: Event) -> None:
     """A mistyped name would otherwise show only as a wait that never ends."""
-    if (people := workspace.people()) is None:
+    if (people := workspace.stores.people()) is None:
         return
     approvers = {name.lower() for name in event.approvers}
     if left_out := [name for name in asked if name.lower() not in approvers]:
@@ -130,9 +130,8 @@ def withdraw(workspace: Workspace, ref: str, reason: str) -> Event:
     from ace_hitl.lifecycle.answering import cancel
     from ace_hitl.sessions.heartbeat import note_heard
 
-    site, event_id = workspace.find(ref, "all")
-    with site.entered() as lifecycle:
+    with workspace.open_event(ref, "all") as (_, lifecycle, event_id):
         event = cancel(lifecycle, workspace.call(), event_id, reason)
-    if workspace.session:
+    if workspace.caller.session:
         note_heard(workspace, event_id)
     return event

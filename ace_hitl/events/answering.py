@@ -13,23 +13,23 @@ from ace_hitl.model.record import Call
 from ace_hitl.store.files.disk import user_name
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.protocol import Store
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
 def update(
-    site: Site,
+    handle: StoreHandle,
     event_id: str,
     edits: FieldEdits,
     reply: Reply | None,
     move_to: str | None,
     detach: bool = False,
 ) -> Updated:
-    call = site.workspace.call()
-    with site.entered() as lifecycle, _timing_any_secret(site, call, event_id):
-        if not (reply and _runs_effect(site, event_id)):
+    call = handle.workspace.call()
+    with handle.open() as lifecycle, _timing_any_secret(handle, call, event_id):
+        if not (reply and _runs_effect(handle, event_id)):
             updated = answering.update(lifecycle, call, event_id, edits, reply, move_to)
-            if site.has_files:  # The step that follows a waiter's head start may have failed.
-                site.files.back_up_record(event_id)
+            if handle.has_files:  # The step that follows a waiter's head start may have failed.
+                handle.files.back_up_record(event_id)
             return updated
         # Present before the answer, or the waiter that it wakes would find the effect due and
         # run it in the agent's sandbox. If we die or get no seal, that is just what should happen.
@@ -41,7 +41,7 @@ def update(
 
                 started = partial(_has_started, lifecycle.store, event_id) if detach else None
                 try:
-                    launch(site, call, event_id, until=started, seal=updated.seal)
+                    launch(handle, call, event_id, until=started, seal=updated.seal)
                 except HitlError as error:
                     lifecycle.warn(f"The answer stands, but: {error}")
         try:
@@ -50,14 +50,14 @@ def update(
             return updated  # The effect may have removed its own worktree.
 
 
-def _runs_effect(site: Site, event_id: str) -> bool:
+def _runs_effect(handle: StoreHandle, event_id: str) -> bool:
     """Only the event's owner does, or root acting as the owner, and only where it was asked."""
-    if not site.has_files:
+    if not handle.has_files:
         return False
-    record = site.store.record(event_id)
-    if record and not (record.effect and site.workspace.is_here(record.worktree)):
+    record = handle.store.record(event_id)
+    if record and not (record.effect and handle.workspace.is_here(record.worktree)):
         return False
-    stored = site.store.read(event_id)
+    stored = handle.store.read(event_id)
     return stored.question.effect is not None and stored.owner == user_name(os.geteuid())
 
 
@@ -66,13 +66,13 @@ def _has_started(store: Store, event_id: str) -> bool:
 
 
 @contextmanager
-def _timing_any_secret(site: Site, call: Call, event_id: str) -> Iterator[None]:
+def _timing_any_secret(handle: StoreHandle, call: Call, event_id: str) -> Iterator[None]:
     """One that this call leaves behind gets its timer, whether or not the call succeeded."""
     try:
         yield
     finally:
-        state = EventState(site.root, event_id)
-        if site.has_files and os.path.lexists(path := state.secret_path("secret")):
+        state = EventState(handle.root, event_id)
+        if handle.has_files and os.path.lexists(path := state.secret_path("secret")):
             answer = (record := state.record()) and record.answer
             if not answer or answer.stamp.operation == call.operation:
                 from ace_hitl.system.secret_expiry import shred_later

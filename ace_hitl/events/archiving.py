@@ -16,7 +16,7 @@ from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.renaming import point_at
 from ace_hitl.store.files.survey import Survey
 from ace_hitl.store.protocol import Selection
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
@@ -26,7 +26,9 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
     since_epoch = max(0.0, time.time() - older_than)
     cutoff = datetime.fromtimestamp(since_epoch, UTC) if older_than else None
     parts = list(
-        workspace.visit(scope, lambda site, there: [_archive(site, there, cutoff, dry_run, scope)])
+        workspace.stores.visit(
+            scope, lambda handle, there: [_archive(handle, there, cutoff, dry_run, scope)]
+        )
     )
     return Archival(
         [event for part in parts for event in part.archived],
@@ -35,15 +37,19 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
 
 
 def _archive(
-    site: Site, lifecycle: Lifecycle, cutoff: datetime | None, dry_run: bool, scope: str | None
+    handle: StoreHandle,
+    lifecycle: Lifecycle,
+    cutoff: datetime | None,
+    dry_run: bool,
+    scope: str | None,
 ) -> Archival:
-    workspace, result = site.workspace, Archival([], [])
+    workspace, result = handle.workspace, Archival([], [])
     listed = summaries(lifecycle, workspace.call(), Selection(ALL, skip=(ARCHIVE,)))
     rows = [row for row in listed if not row.open and (cutoff is None or row.created_at < cutoff)]
     rows = [row for row in rows if workspace.reaches(scope, row.worktree)]
     # Each move changes a shelf, so a search for each event would read that shelf each time.
     # One walk shows which ids are unique, and those need none.
-    uses = Counter(p.id for p in (Survey(site.root).places if rows and site.has_files else ()))
+    uses = Counter(p.id for p in (Survey(handle.root).places if rows and handle.has_files else ()))
     for done, row in enumerate(sorted(rows, key=lambda row: row[:2]), 1):
         workspace.progress("Archiving", done, len(rows))
         try:
@@ -54,14 +60,14 @@ def _archive(
                 raise AmbiguousError("another event has its id. See: ace-hitl doctor")
             if not dry_run:
                 if event.path:
-                    point_at(layout.place_of(site.root, event.path))
+                    point_at(layout.place_of(handle.root, event.path))
                 event = answering.update(lifecycle, workspace.call(), row.id, move_to=ARCHIVE).event
             result.archived.append(event)
         except NotFoundError:
             continue
         except (HitlError, OSError) as error:
             workspace.warn(
-                f"{row.path or row.id} is not archived: {disk.explain(error, site.root)}"
+                f"{row.path or row.id} is not archived: {disk.explain(error, handle.root)}"
             )
             result.failed.append(row.id)
     return result

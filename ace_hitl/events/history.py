@@ -8,7 +8,6 @@ from itertools import chain, islice
 
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.values import LogEntry, LogPage
-from ace_hitl.store.files import disk
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -22,12 +21,12 @@ def entries(
     if limit is not None and not 0 < limit < 2**31:
         raise InvalidInputError("The limit is a number of steps, from 1.")
     if ref is not None:
-        found = workspace.steps(ref.strip().lower())
+        found = workspace.stores.steps(ref.strip().lower())
         # An event from the Ruby tool may exist and have no history yet.
-        event_id = _id_among(found, ref) or workspace.find(ref, None)[1]
+        event_id = _id_among(found, ref) or workspace.stores.find(ref, None)[1]
         found = [e for e in found if e.id == event_id and not (since and e.at < since)]
     elif limit:
-        found = workspace.latest_steps(limit + _WINDOW, since)
+        found = workspace.stores.latest_steps(limit + _WINDOW, since)
     else:
         found = list(_logged(workspace, since))
     distinct = {entry[:3]: entry for entry in found}.values()
@@ -75,7 +74,7 @@ def _logged(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]:
 def _page(workspace: Workspace, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
     if len(cursor) not in (0, 2) or not all(0 <= number < 2**62 for number in cursor):
         raise InvalidInputError("This is no place in the log.")
-    return workspace.steps_after(cursor, zoned(since))
+    return workspace.stores.steps_after(cursor, zoned(since))
 
 
 def zoned(since: datetime | None) -> datetime | None:
@@ -98,8 +97,11 @@ def _id_among(known: list[LogEntry], typed: str) -> str | None:
 
 def lost(workspace: Workspace, scope: str | None, live_ids: set[str]) -> list[LogEntry]:
     """The last step of each event that was open when its store, or its folder, was removed."""
-    everywhere = (scope or workspace.default_scope) == "all"
-    steps = workspace.left_open(but=live_ids)
+    if not workspace.home.has_files:
+        return []
+    everywhere = (scope or workspace.stores.default_scope) == "all"
+    with workspace.worktrees.explaining_faults():
+        steps = workspace.audit.open_entries(live_ids)
     return [
         step
         for step in sorted(steps, key=lambda step: step.at)
@@ -109,7 +111,7 @@ def lost(workspace: Workspace, scope: str | None, live_ids: set[str]) -> list[Lo
 
 def _is_gone(workspace: Workspace, event_id: str) -> bool:
     try:
-        workspace.find(event_id, "all")
+        workspace.stores.find(event_id, "all")
     except HitlError as error:
         return isinstance(error, NotFoundError)
     return False
@@ -119,17 +121,17 @@ def acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
     steps = lost(workspace, "all", set())
     if not (event_id := _id_among(steps, ref)):
         # A client sends this again if the reply is lost.
-        earlier = workspace.steps(ref.strip().lower()) if workspace.origin else []
+        earlier = workspace.stores.steps(ref.strip().lower()) if workspace.caller.origin else []
         return _id_among([step for step in earlier if step.details == {"state": "lost"}], ref)
     last = next(step for step in steps if step.id == event_id)
     entry = last._replace(
         at=datetime.now(UTC),
         name="hitl.event.acknowledged",
-        by=workspace.user,
-        face=workspace.face,
+        by=workspace.caller.user,
+        face=workspace.caller.face,
         open=False,
         details={"state": "lost"},
     )
-    with disk.explained(workspace.checkout.common or workspace.home.root):
+    with workspace.worktrees.explaining_faults():
         workspace.audit.append_shared([entry])
     return event_id

@@ -24,45 +24,45 @@ from ace_hitl.store.files.names import MAIL
 from ace_hitl.store.files.renaming import point_at
 from ace_hitl.store.files.survey import Survey
 from ace_hitl.store.protocol import Selection
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
 def prune(workspace: Workspace, older_than: float, dry_run: bool, scope: str | None) -> Pruned:
     if not older_than >= 0:
         raise InvalidInputError("--older-than takes a time of 0 or more, such as 90d.")
-    if workspace.session and not (dry_run or workspace.role):
+    if workspace.caller.session and not (dry_run or workspace.caller.role):
         raise NotPermittedError(
             "An agent's session cannot delete history. Run this in a terminal of your own."
         )
     cutoff = datetime.fromtimestamp(max(0.0, time.time() - older_than), UTC)
     result = Pruned([], 0, [], [])
 
-    def prune_in(site: Site, lifecycle: Lifecycle) -> list[str]:
-        if site.has_files and not dry_run:
-            site.files.finish_removals()
-        _events(site, lifecycle, cutoff, dry_run, scope, result)
-        deleted = _reports(site, lifecycle, cutoff, dry_run, scope)
-        if site.is_gone and not dry_run:
-            _drop_if_empty(site, lifecycle, cutoff)
+    def prune_in(handle: StoreHandle, lifecycle: Lifecycle) -> list[str]:
+        if handle.has_files and not dry_run:
+            handle.files.finish_removals()
+        _events(handle, lifecycle, cutoff, dry_run, scope, result)
+        deleted = _reports(handle, lifecycle, cutoff, dry_run, scope)
+        if handle.is_gone and not dry_run:
+            _drop_if_empty(handle, lifecycle, cutoff)
         return deleted
 
-    reports = [*workspace.visit(scope, prune_in)]
+    reports = [*workspace.stores.visit(scope, prune_in)]
     if reports and not dry_run:
-        with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+        with suppress(NoAccessError), workspace.main.open() as lifecycle:
             read_marks.forget(lifecycle, workspace.call(), reports)
     return result._replace(reports=len(reports))
 
 
 def _events(
-    site: Site,
+    handle: StoreHandle,
     lifecycle: Lifecycle,
     cutoff: datetime,
     dry_run: bool,
     scope: str | None,
     result: Pruned,
 ) -> None:
-    workspace = site.workspace
+    workspace = handle.workspace
     listed = summaries(lifecycle, workspace.call(), Selection(ALL))
     rows = [row for row in listed if not row.open and row.created_at < cutoff]
     rows = [row for row in rows if workspace.reaches(scope, row.worktree)]
@@ -79,20 +79,22 @@ def _events(
             if uses[row.id] > 1:
                 raise AmbiguousError("another event has its id. See: ace-hitl doctor")
             if row.path and not dry_run:
-                point_at(layout.place_of(site.root, row.path))
+                point_at(layout.place_of(handle.root, row.path))
             if dry_run or upkeep.prune(lifecycle, workspace.call(), row.id, cutoff):
                 result.events.append(row)
         except NotFoundError:
             continue
         except (HitlError, OSError) as error:
-            workspace.warn(f"{row.path or row.id} is not deleted: {disk.explain(error, site.root)}")
+            workspace.warn(
+                f"{row.path or row.id} is not deleted: {disk.explain(error, handle.root)}"
+            )
             result.failed.append(row.id)
 
 
 def _reports(
-    site: Site, lifecycle: Lifecycle, cutoff: datetime, dry_run: bool, scope: str | None
+    handle: StoreHandle, lifecycle: Lifecycle, cutoff: datetime, dry_run: bool, scope: str | None
 ) -> list[str]:
-    mailbox, workspace = lifecycle.store.mailbox(mail.REPORTS), site.workspace
+    mailbox, workspace = lifecycle.store.mailbox(mail.REPORTS), handle.workspace
     old = [
         post.id
         for post in mailbox.after(0)
@@ -101,14 +103,14 @@ def _reports(
     return old if dry_run else [*filter(mailbox.remove, old)]
 
 
-def _drop_if_empty(site: Site, lifecycle: Lifecycle, cutoff: datetime) -> None:
+def _drop_if_empty(handle: StoreHandle, lifecycle: Lifecycle, cutoff: datetime) -> None:
     """With it go the records and the mail of sessions that ended with their worktree."""
-    survey = Survey(site.root)
+    survey = Survey(handle.root)
     if survey.places or survey.hidden or not survey.whole:
         return
-    names = set(disk.names_in(f"{site.root}/{MAIL}"))
+    names = set(disk.names_in(f"{handle.root}/{MAIL}"))
     posts = (post for name in names for post in lifecycle.store.mailbox(name).after(0))
     if all(post.created_at < cutoff for post in posts):
-        folder = os.path.dirname(site.root)
+        folder = os.path.dirname(handle.root)
         disk.rename(folder, hidden := disk.temporary_in(os.path.dirname(folder)))
         disk.remove_tree(hidden)

@@ -10,7 +10,7 @@ from ace_hitl.model.values import Event, Question, Ref
 from ace_hitl.providers.base import Provider, nudge_line, session_line
 from ace_hitl.providers.registry import load
 from ace_hitl.workspace import panes
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -68,15 +68,15 @@ def _orphaned(workspace: Workspace, added: Added, cause: str) -> ProviderUnavail
     )
 
 
-def _require_own_pane(site: Site, provider: str, ref: Ref) -> None:
-    if not panes.is_noted(site, provider, ref):
+def _require_own_pane(handle: StoreHandle, provider: str, ref: Ref) -> None:
+    if not panes.is_noted(handle, provider, ref):
         raise ProviderUnavailableError(
             f"there is no proof that pane {ref.pane} is the asker's. One that asks from a sandbox "
             "can leave none"
         )
 
 
-def nudge(site: Site, event: Event) -> None:
+def nudge(handle: StoreHandle, event: Event) -> None:
     """Of an answer, or of a message on an open event. Whatever goes wrong here, that stands."""
     request = event.request
     if request is None or event.waiting or event.collected_at:
@@ -84,15 +84,15 @@ def nudge(site: Site, event: Event) -> None:
     if event.session:
         from ace_hitl.sessions.heartbeat import alert
 
-        if alert(site.workspace, event.session):
+        if alert(handle.workspace, event.session):
             return
-    if not site.workspace.is_here(event.worktree):
+    if not handle.workspace.is_here(event.worktree):
         return
     step, details = "nudged", {"provider": request.provider}
     try:
         provider = load(request.provider)
-        with site.entered():
-            _require_own_pane(site, request.provider, request.ref)
+        with handle.open():
+            _require_own_pane(handle, request.provider, request.ref)
             if event.open:
                 provider.nudge(request.ref, nudge_line(event))
             else:
@@ -102,19 +102,19 @@ def nudge(site: Site, event: Event) -> None:
             return
         step, details["error"] = "nudge_failed", str(error)
         what = "message" if event.open else "answer"
-        site.workspace.warn(f"The {what} stands, but the asker was not nudged: {error}")
-    with site.entered() as lifecycle:
-        lifecycle.store.log([log_entry(event, site.workspace.call(), step, details)])
+        handle.workspace.warn(f"The {what} stands, but the asker was not nudged: {error}")
+    with handle.open() as lifecycle:
+        lifecycle.store.log([log_entry(event, handle.workspace.call(), step, details)])
 
 
-def nudge_session(site: Site, session: "SessionRecord", warns: bool) -> None:
-    if not site.workspace.is_here(session.worktree):
+def nudge_session(handle: StoreHandle, session: "SessionRecord", warns: bool) -> None:
+    if not handle.workspace.is_here(session.worktree):
         return
     try:
         provider = load(str(session.provider))
-        with site.entered():
-            _require_own_pane(site, str(session.provider), session.ref)
+        with handle.open():
+            _require_own_pane(handle, str(session.provider), session.ref)
             provider.nudge(session.ref, session_line(session.id))
     except Exception as error:
         if warns:
-            site.workspace.warn(f"It is queued, but the session's pane was not nudged: {error}")
+            handle.workspace.warn(f"It is queued, but the session's pane was not nudged: {error}")

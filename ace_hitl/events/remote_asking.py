@@ -28,7 +28,7 @@ def declare(
     with disk.explained(workspace.home.root):
         folder = workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
         added = _repeatable(f"{folder}/asking-{hex_of(key)[:32]}", send) if key else send()
-    declared = Declared(workspace, added.event.id)
+    declared = Declared(workspace.home, added.event.id)
     # A repeat of a key stays bound to the first ask, as far as that is still known.
     if not added.new and (first := declared.declaration()):
         declaration = declaration._replace(baseline=first.baseline)

@@ -45,7 +45,7 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
         event = ending.event
         # An amend can still bring an effect to run that has never started.
         if event and event.effect and (event.collected_at or event.state == "cancelled"):
-            Declared(workspace, event.id).forget()
+            Declared(workspace.home, event.id).forget()
         raise
 
 
@@ -53,7 +53,7 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
 def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
     """So that the person hears of them before approving. The runner checks again in any case."""
     event_id = event_id_in(ref.strip().lower())
-    if not (event_id and (declaration := Declared(workspace, event_id).declaration())):
+    if not (event_id and (declaration := Declared(workspace.home, event_id).declaration())):
         yield
         return
     ended, reported = threading.Event(), list[Changes | None]()
@@ -104,7 +104,7 @@ def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool)
 
 def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
     """True if its approval was taken back instead."""
-    declared = Declared(workspace, event.id)
+    declared = Declared(workspace.home, event.id)
     # A copy has the declaration too. The machine's name is left out, as a container's may change.
     is_askers = (event.worktree or "").endswith(f":{workspace.checkout.top}")
     if not (is_askers and declared.declaration()):
@@ -118,7 +118,11 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
                 f"here. It waits for a wait in {event.worktree}."
             )
         return False
-    if workspace.face in UNCONFINED_FACES and event.effect and event.effect.state == "running":
+    if (
+        workspace.caller.face in UNCONFINED_FACES
+        and event.effect
+        and event.effect.state == "running"
+    ):
         return False
     require_own_wait(workspace, event)
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.

@@ -14,7 +14,7 @@ from ace_hitl.model.errors import ResumeError, UnsupportedOperationError
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event, Resumption
 from ace_hitl.system.commands import run
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 _AGENTS = {"codex": ("codex", "exec", "resume"), "claude": ("claude", "-p", "--resume")}
 _KEPT_OUTPUT = 2000
@@ -27,11 +27,11 @@ class _Way(NamedTuple):
     stdin: str = ""
 
 
-def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resumption:
-    call = site.workspace.call()
-    with site.entered() as lifecycle:
+def resume(handle: StoreHandle, event_id: str, announce: Callable[[str], None]) -> Resumption:
+    call = handle.workspace.call()
+    with handle.open() as lifecycle:
         event = lifecycle.get(call, event_id)
-        _require_here(site, event)
+        _require_here(handle, event)
         session, command = _session(event), _command(event)
         ways = [way for way in (session, command) if way and shutil.which(way.argv[0])]
         if skipped := resumes.claim(lifecycle, call, event, wanted=bool(ways)):
@@ -63,12 +63,12 @@ def resume(site: Site, event_id: str, announce: Callable[[str], None]) -> Resump
     raise ResumeError(f"{error}\nThe answer stands, and --resume can be tried again.", event=event)
 
 
-def _require_here(site: Site, event: Event) -> None:
+def _require_here(handle: StoreHandle, event: Event) -> None:
     if event.worktree_gone:
         raise UnsupportedOperationError(
             f"HITL event '{event.id}' cannot be resumed: its worktree {event.worktree} is gone."
         )
-    if not site.workspace.is_here(event.worktree):
+    if not handle.workspace.is_here(event.worktree):
         raise UnsupportedOperationError(
             f"HITL event '{event.id}' was asked in {event.worktree}, so it cannot be resumed "
             f"from here. Its agent gets the answer by: ace-hitl wait {event.id}"

@@ -26,8 +26,8 @@ from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Stored, Watch
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.waits import Nap, Waiting
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.waits import Sleep, Waiting
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -60,21 +60,21 @@ class Wait(NamedTuple):
     errands: bool = False
 
 
-def waiting(site: Site, event_id: str, how: Wait) -> Waiting[Event]:
-    with site.entered() as lifecycle:
+def waiting(handle: StoreHandle, event_id: str, how: Wait) -> Waiting[Event]:
+    with handle.open() as lifecycle:
         try:
-            waiter = _Waiter(site, lifecycle, event_id, how)
+            waiter = _Waiter(handle, lifecycle, event_id, how)
             event = yield from waiter.wait_wherever()
             if waiter.has_errand(event):
                 raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
-            with guarding_secret(site.workspace, event):
+            with guarding_secret(handle.workspace, event):
                 was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
-            if not site.has_files:
+            if not handle.has_files:
                 raise
-            logged = site.workspace.was_open(event_id)
+            logged = handle.workspace.audit.was_open(event_id)
             raise NotFoundError(
-                f"HITL event '{event_id}' was deleted from {site.root} during the wait. "
+                f"HITL event '{event_id}' was deleted from {handle.root} during the wait. "
                 "Do not proceed." + (f" Its history: ace-hitl log {event_id}" if logged else ""),
                 code="removed",
             ) from None
@@ -95,7 +95,7 @@ def guarding_secret(workspace: "Workspace", event: Event) -> AbstractContextMana
 
 def require_own_wait(workspace: "Workspace", event: Event) -> None:
     """Its agent could have made the effect due, so it may run only where the agent does."""
-    if workspace.face in UNCONFINED_FACES:
+    if workspace.caller.face in UNCONFINED_FACES:
         raise NoAnswerError(
             f"The effect of HITL event '{event.id}' is due. To run it: ace-hitl wait {event.id}",
             event=event,
@@ -117,10 +117,10 @@ def _until_deadline(event: Event | None) -> float:
 
 
 class _Waiter:
-    def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str, how: Wait):
-        self._site, self._lifecycle, self._id, self._how = site, lifecycle, event_id, how
-        self._first_call = site.workspace.call()
-        self._deadline = site.workspace.deadline(how.timeout)
+    def __init__(self, handle: StoreHandle, lifecycle: Lifecycle, event_id: str, how: Wait):
+        self._handle, self._lifecycle, self._id, self._how = handle, lifecycle, event_id, how
+        self._first_call = handle.workspace.call()
+        self._deadline = handle.workspace.deadline(how.timeout)
         self._problem: str | None = None
         self._launches = self._setbacks = 0
         self._listening: Stored | None = None
@@ -130,7 +130,7 @@ class _Waiter:
     @property
     def _call(self) -> Call:
         """Its worktree may be moved meanwhile."""
-        return self._first_call._replace(worktree=self._site.workspace.place)
+        return self._first_call._replace(worktree=self._handle.workspace.place)
 
     def has_errand(self, event: Event) -> bool:
         return self._errands and waits.has_errand(event, self._how.claim)
@@ -143,7 +143,7 @@ class _Waiter:
 
     def wait_wherever(self) -> Waiting[Event]:
         """Git may remove or move the store in the middle of a step, which is then taken again."""
-        location = self._site.location
+        location = self._handle.location
         while True:
             own = location.own
             try:
@@ -151,7 +151,7 @@ class _Waiter:
             except (StorageError, NotFoundError, FileNotFoundError):
                 location.await_rest()
                 self._setbacks += 1
-                has_left = self._site.has_files and location.root != own
+                has_left = self._handle.has_files and location.root != own
                 if not has_left or self._setbacks > _MOST_SETBACKS:
                     raise
 
@@ -235,7 +235,7 @@ class _Waiter:
 
         self._how.on_messages(event, [message_in(event.id, post) for post in posts])
         cursor = asker_cursor(self._call, self._listening)
-        self._site.mark_read(Cursor(self._id, cursor, posts[-1].number))
+        self._handle.mark_read(Cursor(self._id, cursor, posts[-1].number))
         return True
 
     def _watch(self) -> AbstractContextManager[Watch]:
@@ -254,7 +254,7 @@ class _Waiter:
                 self._run_effect()
             else:
                 patience = _ABANDON_CHECK_S if self._how.abandoned else math.inf
-                yield Nap(watch, min(self._left(), _until_deadline(event), patience))
+                yield Sleep(watch, min(self._left(), _until_deadline(event), patience))
                 if self._lifecycle.store.is_atomic and self._left() > 0:
                     self._require_wanted()
                     return True  # It rings only for news, so a look first would be lost time.
@@ -292,14 +292,14 @@ class _Waiter:
             with self._lifecycle.changing(self._call, self._id) as change:
                 effect = change.event.effect
             if effect and effect.state == "due":
-                require_own_wait(self._site.workspace, change.event)
+                require_own_wait(self._handle.workspace, change.event)
                 self._launches += 1
                 if self._launches > MOST_LAUNCHES:
                     raise HitlError(
                         f"The runner for HITL event '{self._id}' keeps being killed, perhaps for "
                         "lack of memory. Its effect has not started. Wait again to retry."
                     )
-                launch(self._site, self._site.workspace.call(), self._id, self._left())
+                launch(self._handle, self._handle.workspace.call(), self._id, self._left())
 
     def _lease(self) -> dict[str, object]:
         now, how = datetime.now(UTC), self._how

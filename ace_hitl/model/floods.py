@@ -31,7 +31,7 @@ class FloodError(ConflictError):
         self.retry_after = retry_after
 
 
-class Gauge:
+class RateLimiter:
     """Counts what was admitted, for each key. A refusal does not count, so a flood ends."""
 
     def __init__(self, limit: Limit, clock: Callable[[], float] = time.monotonic):
@@ -53,3 +53,23 @@ class Gauge:
             times.append(now)
             self._times.pop(key, None)
             self._times[key] = times
+
+
+class Limiters:
+    """A project's."""
+
+    def __init__(self) -> None:
+        self.writes, self.session_messages = RateLimiter(WRITES), RateLimiter(SESSION_MESSAGES)
+
+
+class Quota(NamedTuple):
+    """One request's share of them. One session's flood holds up no other."""
+
+    limiters: Limiters
+    key: str
+
+    def count_write(self) -> None:
+        self.limiters.writes.admit(self.key)
+
+    def count_message(self, session: str) -> None:
+        self.limiters.session_messages.admit(session)

@@ -9,20 +9,20 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 def record(workspace: Workspace, step: str, about: str = POLICY, **details: object) -> bool:
-    call, site = workspace.call(), workspace.home
+    call, handle = workspace.call(), workspace.home
     entry = step_of(call, f"policy.{step}", about, {**details, "session": call.session})
-    if site.has_files and workspace.checkout.common:
+    if handle.has_files and workspace.checkout.common:
         with suppress(OSError):
             workspace.audit.append_shared([entry])
             return True
     try:
-        if not site.has_files:
-            site.store.log([entry])
+        if not handle.has_files:
+            handle.store.log([entry])
             return True
-        with site.entered():
-            site.files.prepare()
-            site.store.log([entry])
-            return any(kept[:3] == entry[:3] for kept in workspace.audit.spooled(site.root))
+        with handle.open():
+            handle.files.prepare()
+            handle.store.log([entry])
+            return any(kept[:3] == entry[:3] for kept in workspace.audit.spooled(handle.root))
     except HitlError as error:
         workspace.warn(f"The audit log could not be written: {error}")
         return False

@@ -21,7 +21,9 @@ class Bounds:
     def __init__(self, workspace: Workspace):
         checkout = workspace.checkout
         self._top = top = checkout.top
-        stores = [site.root for site in workspace.sites("all")] + [f"{top}/{DEFAULT_ROOT}"]
+        stores = [handle.root for handle in workspace.stores.handles("all")] + [
+            f"{top}/{DEFAULT_ROOT}"
+        ]
         homes = (*ancestors(workspace.directory), checkout.main().top, os.path.expanduser("~"))
         places = {
             **dict.fromkeys(filter(None, (checkout.git_dir, checkout.common)), _GITS),

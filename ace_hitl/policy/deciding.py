@@ -99,6 +99,6 @@ def _stricter(verdict: Verdict, doubt: Verdict | None) -> Verdict:
 
 
 def _report(workspace: Workspace, text: str) -> None:
-    with suppress(HitlError), workspace.home.entered() as lifecycle:
-        reports.send(lifecycle, workspace.call(), "info", text, workspace.session or POLICY)
+    with suppress(HitlError), workspace.home.open() as lifecycle:
+        reports.send(lifecycle, workspace.call(), "info", text, workspace.caller.session or POLICY)
     workspace.wake_sender()

@@ -68,8 +68,10 @@ def is_limit(item: str) -> bool:
 
 
 def is_agent(workspace: Workspace) -> bool:
-    is_own_process = not workspace.origin and workspace.face in ("cli", "api")
-    return bool(workspace.session) or (is_own_process and any(map(os.getenv, _HOST_VARIABLES)))
+    is_own_process = not workspace.caller.origin and workspace.caller.face in ("cli", "api")
+    return bool(workspace.caller.session) or (
+        is_own_process and any(map(os.getenv, _HOST_VARIABLES))
+    )
 
 
 class Files:

@@ -34,7 +34,7 @@ def verdict_on(
         return logged_verdict(workspace, action, _ASKED)
     patch = files.get(DIFF, b"")
     named = {os.fsdecode(name) for name in patches.names_in_gits(patch) or ()}
-    if workspace.origin and named != {target.path for target in action.targets}:
+    if workspace.caller.origin and named != {target.path for target in action.targets}:
         raise invalid_diff("A proposal's diff must be as git writes it, and for just its targets.")
     # An older client does not say what its diff deletes.
     return logged_verdict(workspace, action._replace(deletes=patches.deletions(patch)), doubt)

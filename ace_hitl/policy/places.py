@@ -8,7 +8,7 @@ from typing import Literal
 
 from ace_hitl.model.rules import Rule, reach
 from ace_hitl.store.files.names import DEFAULT_ROOT, STATE
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 # Whoever writes these can run commands later, or answer for the person.
 _SETTINGS = (".git", ".ace/hitl", ".ace-local/hitl", ".claude", ".codex", ".gemini", ".mcp.json")
@@ -114,9 +114,9 @@ class Place:
 class SeenPlace(Place):
     """A worktree on this machine, with its links, submodules and hard links."""
 
-    def __init__(self, site: Site):
-        super().__init__(site.checkout.top)
-        self._site = site
+    def __init__(self, handle: StoreHandle):
+        super().__init__(handle.checkout.top)
+        self._handle = handle
 
     def may_exist(self, path: str) -> bool:
         return os.path.lexists(path)
@@ -132,12 +132,12 @@ class SeenPlace(Place):
 
     @property
     def _store(self) -> str:
-        return self._site.root
+        return self._handle.root
 
     def _guarded_paths(self) -> list[str]:
-        checkout, workspace = self._site.checkout, self._site.workspace
+        checkout, workspace = self._handle.checkout, self._handle.workspace
         paths = super()._guarded_paths() + _settings_in(checkout.main().top)
-        paths += [self._site.root, workspace.home.root, workspace.main.root]
+        paths += [self._handle.root, workspace.home.root, workspace.main.root]
         return [*paths, *filter(None, (checkout.git_dir, checkout.common))]
 
     def _hidden_objection(self, real: str) -> str | None:

@@ -1,7 +1,7 @@
 """The policy of a team's project: the text of a policy file, kept in the database."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from ace_hitl.workspace.workspace import Workspace
 
@@ -39,6 +39,6 @@ def rewrite(workspace: Workspace, change: Callable[[str | None], tuple[str | Non
 
 
 def _scope(workspace: Workspace) -> "Scope":
-    from ace_hitl.workspace.team import TeamWorkspace
+    from ace_hitl.workspace.project import ProjectStores
 
-    return cast(TeamWorkspace, workspace).scope
+    return ProjectStores.of(workspace).scope

@@ -24,12 +24,12 @@ from ace_hitl.policy import editing, files
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.judging import always_asks, judge, paths_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
-def offer(site: Site, event: Event) -> str | None:
+def offer(handle: StoreHandle, event: Event) -> str | None:
     try:
-        action, (policy, place) = _approved(site, event), _where_asked(site, event)
+        action, (policy, place) = _approved(handle, event), _where_asked(handle, event)
         if judge(policy, place, action).decision == "allow":
             return None
         rules = _rules_for(policy, place, action, None)
@@ -38,25 +38,25 @@ def offer(site: Site, event: Event) -> str | None:
         return None
 
 
-def save(site: Site, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
-    workspace, action = site.workspace, _approved(site, event)
-    rules = _rules_for(*_where_asked(site, event), action, prefix)
+def save(handle: StoreHandle, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
+    workspace, action = handle.workspace, _approved(handle, event)
+    rules = _rules_for(*_where_asked(handle, event), action, prefix)
     change = editing.add(workspace, rules, user=user)
     if change.added:
         record(workspace, "saved", event.id, rule=names(change.added), file=change.file)
     return change
 
 
-def _where_asked(site: Site, event: Event) -> tuple[RuleSet, Place]:
+def _where_asked(handle: StoreHandle, event: Event) -> tuple[RuleSet, Place]:
     """Worktrees may share one store."""
-    if not site.workspace.is_here(event.worktree):
-        return files.load(site.workspace), named_place(event.worktree or "")
-    checkout = next((c for c in site.checkout.all() if c.top == event.worktree), site.checkout)
-    place = SeenPlace(Site(site.workspace, checkout, site.root_dir))
-    return files.load_for(site.workspace, checkout), place
+    if not handle.workspace.is_here(event.worktree):
+        return files.load(handle.workspace), named_place(event.worktree or "")
+    checkout = next((c for c in handle.checkout.all() if c.top == event.worktree), handle.checkout)
+    place = SeenPlace(StoreHandle(handle.workspace, checkout, handle.root_dir))
+    return files.load_for(handle.workspace, checkout), place
 
 
-def _approved(site: Site, event: Event) -> Action:
+def _approved(handle: StoreHandle, event: Event) -> Action:
     refusal = f"No rule can be saved from {event.id}"
     if event.action is None:
         raise InvalidInputError(f"{refusal}: it asks for no command, tool or change.")
@@ -69,10 +69,10 @@ def _approved(site: Site, event: Event) -> Action:
         raise InvalidInputError(f"{refusal}: policy approved it, so it has its rule.")
     if event.self_answered:
         raise NotPermittedError(f"{refusal}: the asker's own session approved it.")
-    if event.session and event.session == site.workspace.session:
+    if event.session and event.session == handle.workspace.caller.session:
         raise NotPermittedError(f"{refusal} by the session that asked. Use your own terminal.")
     action = event.action
-    with site.entered() as lifecycle:
+    with handle.open() as lifecycle:
         if not proofs.holds_for(lifecycle, event):
             raise proofs.unproven(event)
         if action.targets:

@@ -16,8 +16,8 @@ from ace_hitl.settings import loading, trust_store
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.yaml.write import inline
 from ace_hitl.system.worktrees import Checkout
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 class Survey(NamedTuple):
@@ -98,7 +98,7 @@ def agree(workspace: Workspace, expect: str | None) -> Review:
             "trusted. Look again: ace-hitl trust",
             code="changed",
         )
-    stores = list(workspace.sites("all"))
+    stores = list(workspace.stores.handles("all"))
     found.record()
     _keep_in_sight(workspace, stores)
     if new := found.review.untrusted:
@@ -108,14 +108,14 @@ def agree(workspace: Workspace, expect: str | None) -> Review:
     return survey(workspace.directory, workspace.checkout).review
 
 
-def _keep_in_sight(workspace: Workspace, stores: list[Site]) -> None:
+def _keep_in_sight(workspace: Workspace, stores: list[StoreHandle]) -> None:
     """What was asked while `root_dir` was not trusted must not vanish now that it is."""
-    after = Workspace(workspace.directory, workspace.face, None, lambda _: None)
+    after = Workspace(workspace.directory, Caller.local(workspace.caller.face), lambda _: None)
     if after.shared_root_dir == workspace.shared_root_dir or workspace.server:
         return
-    for site in stores:
-        if os.path.isdir(f"{site.root}/{STATE}"):
-            after.announce(site.checkout, site.root_dir)
+    for handle in stores:
+        if os.path.isdir(f"{handle.root}/{STATE}"):
+            after.worktrees.announce(handle.checkout, handle.root_dir)
 
 
 def revoke(workspace: Workspace) -> Review:

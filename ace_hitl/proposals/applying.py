@@ -20,13 +20,13 @@ from ace_hitl.proposals.records import ClientRecords, LocalRecords, Records
 from ace_hitl.store.files import disk
 from ace_hitl.system import snapshots
 from ace_hitl.system.snapshots import File, Snapshot, hash_of
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
-def apply(site: Site, event_id: str, *, force: bool) -> Applied:
-    with site.entered() as lifecycle:
-        return _locked(site.workspace, LocalRecords(site, lifecycle, event_id), force)
+def apply(handle: StoreHandle, event_id: str, *, force: bool) -> Applied:
+    with handle.open() as lifecycle:
+        return _locked(handle.workspace, LocalRecords(handle, lifecycle, event_id), force)
 
 
 def apply_as_client(workspace: Workspace, event_id: str, *, force: bool) -> Applied:
@@ -44,7 +44,7 @@ class _Applier:
     def __init__(self, workspace: Workspace, records: Records):
         self._records, self._id, self._warn = records, records.id, workspace.warn
         self._top, self._bounds = workspace.checkout.top, Bounds(workspace)
-        self._is_unconfined = workspace.face in UNCONFINED_FACES
+        self._is_unconfined = workspace.caller.face in UNCONFINED_FACES
         self._saved = f"{records.folder}/originals"
 
     def apply(self, force: bool) -> Applied:

@@ -18,7 +18,7 @@ from ace_hitl.model.record import Rewrite
 from ace_hitl.model.text import clean_text, storable
 from ace_hitl.model.values import Event, Target
 from ace_hitl.store.files.state import EventState, load
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -41,9 +41,9 @@ class Records(Protocol):
 
 
 class LocalRecords:
-    def __init__(self, site: Site, lifecycle: Lifecycle, event_id: str):
-        self.id, self.folder = event_id, EventState(site.root, event_id).folder
-        self._step = (lifecycle, site.workspace.call(), event_id)
+    def __init__(self, handle: StoreHandle, lifecycle: Lifecycle, event_id: str):
+        self.id, self.folder = event_id, EventState(handle.root, event_id).folder
+        self._step = (lifecycle, handle.workspace.call(), event_id)
 
     def approved(self) -> Approved:
         return proposals.approved(*self._step, None)
@@ -68,7 +68,7 @@ class _Proposal(NamedTuple):
 
 class ClientRecords:
     def __init__(self, workspace: Workspace, event_id: str):
-        self._workspace, self._declared = workspace, Declared(workspace, event_id)
+        self._workspace, self._declared = workspace, Declared(workspace.home, event_id)
         self.id, self.folder = event_id, self._declared.folder
         self._path = f"{self.folder}/{_PROPOSED}"
 
@@ -118,8 +118,7 @@ class ClientRecords:
 
 @verb("apply.approved", "agent")
 def _approved(workspace: Workspace, ref: str, applier: str) -> Approved:
-    site, event_id = workspace.find(ref, "all")
-    with site.entered() as lifecycle:
+    with workspace.open_event(ref, "all") as (_, lifecycle, event_id):
         return proposals.approved(lifecycle, workspace.call(), event_id, applier)
 
 
@@ -137,7 +136,7 @@ def _begin(workspace: Workspace, event_id: str, files: tuple[Rewrite, ...], appl
 def _finish(workspace: Workspace, event_id: str, applier: str, forced: bool) -> Event:
     with as_requester(workspace, event_id) as lifecycle:
         event = proposals.finish(lifecycle, workspace.call(), event_id, applier, forced=forced)
-    if workspace.session:
+    if workspace.caller.session:
         from ace_hitl.sessions.heartbeat import note, note_heard
 
         note_heard(workspace, event.id)

@@ -15,7 +15,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.settings import projects
 from ace_hitl.store.postgres import roster
 from ace_hitl.store.postgres.election import Candidate, Term
-from ace_hitl.workspace.team_database import Team
+from ace_hitl.workspace.team import Team
 
 __all__ = ["Term", "alerting", "standing_for"]
 _GLANCE_S, _GRACE_S = 0.1, 3

@@ -10,8 +10,8 @@ from ace_hitl.model.errors import AmbiguousError, ConflictError, NotFoundError
 from ace_hitl.model.team import Doubt, Member, Project, Recovery
 from ace_hitl.server import team_admin
 from ace_hitl.store.postgres import recovery, roster
-from ace_hitl.workspace.team_database import Team
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.team import Team
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 def recover(
@@ -31,7 +31,7 @@ def recover(
     if not dry_run:
         recovery.hold(database)
     for project in roster.projects(database):
-        workspace = team.workspace(project, None, local.face, local.warn)
+        workspace = team.workspace(project, Caller.local(local.caller.face), local.warn)
         if not nothing_lost:
             doubts += _void(team, workspace, project, dry_run)
         if not dry_run:
@@ -65,7 +65,7 @@ def _named(typed: str, in_use: list[Member]) -> Member:
 
 
 def _void(team: Team, workspace: Workspace, project: Project, dry_run: bool) -> Iterator[Doubt]:
-    with workspace.home.entered() as lifecycle:
+    with workspace.home.open() as lifecycle:
         for event_id, record in recovery.records(team.database, project.name):
             event = lifecycle.glance(event_id) if withdrawing.may_be_unused(record) else None
             if event and withdrawing.is_in_doubt(event):

@@ -26,7 +26,7 @@ from ace_hitl.sessions import finding, heartbeat, inboxes
 from ace_hitl.settings import slack
 from ace_hitl.settings.agents import agents, named
 from ace_hitl.store.files import disk
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 FACE = "drill"
 
@@ -57,13 +57,12 @@ class Rig(Hitl):
                 "ace-hitl doctor"
             )
         # An answer to the self-test must not be announced in the pane that runs it.
-        self._workspace.settings = self._workspace.settings._replace(provider="local")
+        settings = self._workspace.settings._replace(provider="local")
+        self._workspace = self._workspace.derive(settings=settings)
 
     def sessionless(self) -> "Rig":
         """Apart from any agent's session that runs the test."""
-        other = Rig(self._workspace.warn)
-        other._workspace.session = None
-        return other
+        return self._of(self._workspace.derive(caller=Caller.local(FACE)))
 
     def require_agent(self, name: str) -> None:
         named(agents(self._workspace), name)
@@ -118,10 +117,12 @@ class Rig(Hitl):
     @contextmanager
     def listening(self, session: str, message: str) -> Iterator[None]:
         """Unlike an agent's first ping, it takes none of the tasks for the next session."""
-        own = Workspace(self._workspace.directory, FACE, session, self._workspace.warn)
+        own = Workspace(
+            self._workspace.directory, Caller.local(FACE, session), self._workspace.warn
+        )
         found = heartbeat.make(own, Sign(message=message))
         with (
-            found.site.entered() as lifecycle,
+            found.handle.open() as lifecycle,
             lifecycle.store.sessions().attend(session, for_mail=True),
         ):
             yield
@@ -133,27 +134,27 @@ class Rig(Hitl):
 
     def _arrival(self, message: Message) -> Arrival:
         sent = next(step for step in self.log(message.id) if step.name == "hitl.message.sent")
-        own = self._workspace.session
+        own = self._workspace.caller.session
         return Arrival(message, sent.face, bool(own) and sent.details.get("session") == own)
 
     def results_folder(self, named: str | None) -> str:
         """Made now, so that a fault shows before a person's work and not after."""
-        site = self._workspace.home
-        folder = os.path.abspath(named or f"{site.root}/.selftest")
-        with site.entered(), disk.explained(folder):
-            site.files.prepare()
+        handle = self._workspace.home
+        folder = os.path.abspath(named or f"{handle.root}/.selftest")
+        with handle.open(), disk.explained(folder):
+            handle.files.prepare()
             disk.make_path(folder)
             disk.write_new(probe := disk.temporary_in(folder), "", sync=False)
             disk.remove(probe)
         return folder
 
     def save(self, path: str, text: str) -> None:
-        with self._workspace.home.entered(), disk.explained(os.path.dirname(path)):
+        with self._workspace.home.open(), disk.explained(os.path.dirname(path)):
             disk.write(path, text)
 
     def make_folder(self, path: str) -> None:
         """As the store's owner, whose effects will write there."""
-        with self._workspace.home.entered(), disk.explained(self.worktree):
+        with self._workspace.home.open(), disk.explained(self.worktree):
             os.mkdir(path)
 
 

@@ -12,7 +12,7 @@ from secrets import token_hex
 from typing import NamedTuple, Protocol
 
 from ace_hitl.store.files import disk
-from ace_hitl.workspace.team_database import Pass, Team
+from ace_hitl.workspace.team import Authenticated, Team
 
 _LIFE_S = 30 * 24 * 3600
 
@@ -21,11 +21,11 @@ class SignIn(NamedTuple):
     """On a team server, `held` is what its token gives."""
 
     key: str
-    held: Pass | None = None
+    held: Authenticated | None = None
 
 
 class SignIns(Protocol):
-    def begin(self, held: Pass | None) -> SignIn: ...
+    def begin(self, held: Authenticated | None) -> SignIn: ...
 
     def find(self, key: str) -> SignIn | None: ...
 
@@ -47,7 +47,7 @@ class FileSignIns:
     def _path(self, key: str) -> str:
         return f"{self._folder}/{_hash(self._secret, key)}"
 
-    def begin(self, held: Pass | None) -> SignIn:
+    def begin(self, held: Authenticated | None) -> SignIn:
         path = self._path(key := token_hex(32))
         try:
             os.makedirs(self._folder, 0o700, exist_ok=True)
@@ -83,7 +83,7 @@ class TeamSignIns:
         self._team, self._roster = team, roster
         self._secret = team.database.key().derived("sign-ins")
 
-    def begin(self, held: Pass | None) -> SignIn:
+    def begin(self, held: Authenticated | None) -> SignIn:
         assert held
         key = token_hex(32)
         self._roster.sign_in(

@@ -10,8 +10,8 @@ from ace_hitl.model.record import Role
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, Recovery, hash_of, new_token
 from ace_hitl.model.text import among
 from ace_hitl.server import team_admin
-from ace_hitl.workspace.team_database import Team
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.team import Team
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 class Roster:
@@ -64,7 +64,11 @@ def roster(hitl: Hitl, database: str | None) -> Iterator[Roster]:
     if database is not None:
         team = Team(database, local)
         with closing(team.database):
-            yield Roster(team.workspace(Project(DEFAULT_PROJECT), None, local.face, local.warn))
+            yield Roster(
+                team.workspace(
+                    Project(DEFAULT_PROJECT), Caller.local(local.caller.face), local.warn
+                )
+            )
     elif local.server:
         yield Roster(local)
     else:

@@ -1,7 +1,7 @@
 """An admin's verbs. A token reaches its own project, and whoever opens the database reaches all."""
 
 import re
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import (
@@ -23,7 +23,6 @@ from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.store.postgres.database import Database
-    from ace_hitl.workspace.team import TeamWorkspace
 
 _OUR_NAMES = ("ace-hitl", "nobody", POLICY)
 
@@ -149,15 +148,17 @@ def _reach(workspace: Workspace, project: str | None) -> "tuple[Database, str | 
             "This server keeps files, and has one token and no projects. For a team: "
             "ace-hitl serve --database URL"
         )
-    own = cast("TeamWorkspace", workspace)
+    from ace_hitl.workspace.project import ProjectStores
+
+    own, role = ProjectStores.of(workspace), workspace.caller.role
     project = None if project is None else checked_team_name(project, "project")
-    if own.role and project not in (None, own.project.name):
+    if role and project not in (None, own.project.name):
         raise NotPermittedError(
             f"This token is of project '{own.project.name}'. For another, use one of its admins' "
             "tokens, or --database.",
             code="wrong_project",
         )
-    return own.team.database, own.project.name if own.role else project
+    return own.database, own.project.name if role else project
 
 
 def _log(workspace: Workspace, project: str, name: str, about: str, **details: object) -> None:

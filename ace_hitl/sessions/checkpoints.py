@@ -14,7 +14,7 @@ from ace_hitl.model.mail import Post
 from ace_hitl.model.plain import from_plain, to_plain
 from ace_hitl.model.sessions import Checkpoint, FileChange, Step, TreeState
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.system import git, tracked
 from ace_hitl.system.worktrees import checkout_of
 from ace_hitl.workspace.verbs import verb
@@ -26,10 +26,12 @@ def state_in(top: str) -> TreeState:
     return TreeState(head, {path: _hash(f"{top}/{path}") for path in _changes(top, head)})
 
 
-def record(found: Found, label: str | None, clients: TreeState | None = None) -> Checkpoint:
+def record(
+    found: LocatedSession, label: str | None, clients: TreeState | None = None
+) -> Checkpoint:
     """Git runs only for a session that is here. A client has run its own."""
-    session, workspace = found.stored.record, found.site.workspace
-    with found.site.entered() as lifecycle:
+    session, workspace = found.stored.record, found.handle.workspace
+    with found.handle.open() as lifecycle:
         call = workspace.call()
         state: dict[str, object] = {
             "message": session.message,
@@ -37,7 +39,7 @@ def record(found: Found, label: str | None, clients: TreeState | None = None) ->
         }
         if clients:
             state |= {**clients._asdict(), "worktree": workspace.place}
-        elif found.site.checkout.git_dir and _is_here(found):
+        elif found.handle.checkout.git_dir and _is_here(found):
             state |= state_in(_top_of(found))._asdict()
         post = mail.draft(call, "checkpoint", json.dumps(state), found.id)._replace(summary=label)
         post = lifecycle.store.mailbox(mail.checkpoints_of(found.id)).post(post)
@@ -45,16 +47,16 @@ def record(found: Found, label: str | None, clients: TreeState | None = None) ->
     return _checkpoint(post)
 
 
-def listed(found: Found) -> list[Checkpoint]:
+def listed(found: LocatedSession) -> list[Checkpoint]:
     return [_checkpoint(post) for post in _posts(found)]
 
 
-def changes_since(found: Found, ref: str | None) -> list[FileChange]:
+def changes_since(found: LocatedSession, ref: str | None) -> list[FileChange]:
     """`ref` is a checkpoint's id or label. The latest that fits counts."""
     then, worktree = _recorded(found, ref)
-    if not (_is_here(found) and found.site.workspace.is_here(worktree)):
+    if not (_is_here(found) and found.handle.workspace.is_here(worktree)):
         raise _not_here(found.id, worktree)
-    with found.site.entered():
+    with found.handle.open():
         return _compared(_top_of(found), then)
 
 
@@ -73,7 +75,7 @@ def _own_state(workspace: Workspace, session: str, ref: str | None) -> TreeState
     return then
 
 
-def _recorded(found: Found, ref: str | None) -> tuple[TreeState, str | None]:
+def _recorded(found: LocatedSession, ref: str | None) -> tuple[TreeState, str | None]:
     """With the worktree that it is of."""
     fitting = [post for post in _posts(found) if ref in (None, post.id, post.summary)]
     if not fitting:
@@ -88,13 +90,13 @@ def _recorded(found: Found, ref: str | None) -> tuple[TreeState, str | None]:
     return from_plain(TreeState, state), state.get("worktree", found.stored.record.worktree)
 
 
-def _is_here(found: Found) -> bool:
-    workspace = found.site.workspace
-    return not workspace.origin and workspace.is_here(found.stored.record.worktree)
+def _is_here(found: LocatedSession) -> bool:
+    workspace = found.handle.workspace
+    return not workspace.caller.origin and workspace.is_here(found.stored.record.worktree)
 
 
-def _top_of(found: Found) -> str:
-    return str(found.site.whereabouts(found.stored.record.worktree)[0])
+def _top_of(found: LocatedSession) -> str:
+    return str(found.handle.whereabouts(found.stored.record.worktree)[0])
 
 
 def _not_here(session_id: str, worktree: str | None) -> HitlError:
@@ -114,8 +116,8 @@ def _compared(top: str, then: TreeState) -> list[FileChange]:
     return [FileChange(*each) for each in sorted(changes.items())]
 
 
-def _posts(found: Found) -> list[Post]:
-    with found.site.entered() as lifecycle:
+def _posts(found: LocatedSession) -> list[Post]:
+    with found.handle.open() as lifecycle:
         return list(lifecycle.store.mailbox(mail.checkpoints_of(found.id)).after(0))
 
 

@@ -24,7 +24,7 @@ from ace_hitl.model.times import read_time
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
 from ace_hitl.store.protocol import Selection
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -32,8 +32,8 @@ _LATEST_QUESTIONS = 3
 _QUOTED = 500
 
 
-class Found(NamedTuple):
-    site: Site
+class LocatedSession(NamedTuple):
+    handle: StoreHandle
     stored: StoredSession
 
     @property
@@ -41,32 +41,32 @@ class Found(NamedTuple):
         return self.stored.record.id
 
 
-def every(workspace: Workspace, scope: str | None) -> list[Found]:
+def every(workspace: Workspace, scope: str | None) -> list[LocatedSession]:
     """In the order in which they began."""
-    found = workspace.visit(scope, lambda site, there: _all_in(site))
+    found = workspace.stores.visit(scope, lambda handle, there: _all_in(handle))
     reached = (each for each in found if workspace.reaches(scope, each.stored.record.worktree))
     return sorted(reached, key=lambda each: each.stored.record.first_seen_at)
 
 
-def _all_in(site: Site) -> list[Found]:
-    return [Found(site, stored) for stored in site.store.sessions().all()]
+def _all_in(handle: StoreHandle) -> list[LocatedSession]:
+    return [LocatedSession(handle, stored) for stored in handle.store.sessions().all()]
 
 
-def exactly(workspace: Workspace, session_id: str) -> Found | None:
+def exactly(workspace: Workspace, session_id: str) -> LocatedSession | None:
     """An agent may have moved on from the worktree where it began."""
 
-    def look(site: Site, _: object) -> list[Found]:
-        stored = site.store.sessions().read(session_id)
-        return [Found(site, stored)] if stored else []
+    def look(handle: StoreHandle, _: object) -> list[LocatedSession]:
+        stored = handle.store.sessions().read(session_id)
+        return [LocatedSession(handle, stored)] if stored else []
 
-    if session_id == workspace.session and workspace.home.has_files:
-        with suppress(NoAccessError), workspace.home.entered() as lifecycle:
+    if session_id == workspace.caller.session and workspace.home.has_files:
+        with suppress(NoAccessError), workspace.home.open() as lifecycle:
             workspace.audit.take_over(workspace.home.root)
             if here := look(workspace.home, lifecycle):
                 return here[0]
         if not may_have_been(workspace, "session", session_id):
             return None
-    return next(workspace.visit("all", look), None)
+    return next(workspace.stores.visit("all", look), None)
 
 
 def may_have_been(workspace: Workspace, role: Role, name: str) -> bool:
@@ -76,13 +76,18 @@ def may_have_been(workspace: Workspace, role: Role, name: str) -> bool:
     return workspace.audit.may_know(role, name, lambda: [f.id for f in every(workspace, "all")])
 
 
-def recent(workspace: Workspace) -> list[Found]:
+def recent(workspace: Workspace) -> list[LocatedSession]:
     """The last few of this worktree, in the order in which they began."""
 
-    def look(site: Site, _: object) -> list[Found]:
-        return [Found(site, stored) for stored in site.store.sessions().recent(workspace.place)]
+    def look(handle: StoreHandle, _: object) -> list[LocatedSession]:
+        return [
+            LocatedSession(handle, stored)
+            for stored in handle.store.sessions().recent(workspace.place)
+        ]
 
-    return sorted(workspace.visit("current", look), key=lambda f: f.stored.record.first_seen_at)
+    return sorted(
+        workspace.stores.visit("current", look), key=lambda f: f.stored.record.first_seen_at
+    )
 
 
 def hosting(workspace: Workspace) -> str | None:
@@ -97,32 +102,32 @@ def _hosted_by(workspace: Workspace, host: str) -> str | None:
     return max(hosted, key=lambda found: found.stored.seen_at).id if hosted else None
 
 
-def is_hosted(found: Found) -> bool:
+def is_hosted(found: LocatedSession) -> bool:
     """Whether an agent that runs its hooks is alive. One elsewhere is, until it says otherwise."""
     from ace_hitl.system.processes import is_alive
 
     record = found.stored.record
-    if not found.site.workspace.is_here(record.worktree):
+    if not found.handle.workspace.is_here(record.worktree):
         return record.process is not None
     return is_alive(record.process or "")
 
 
-def will_hear(found: Found) -> bool:
+def will_hear(found: LocatedSession) -> bool:
     """Whether its hooks will bring it news with no prompt, so that its pane needs no nudge."""
     if run := found.stored.record.managed:
         return not run.ended
     if not found.stored.record.process or not is_hosted(found):
         return False
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         # In this order: a listener marks the session as busy, and then leaves.
         listens = lifecycle.store.sessions().has_listener(found.id)
         now = lifecycle.store.sessions().read(found.id) or found.stored
     return listens or not now.idle
 
 
-def hears(found: Found) -> Hears:
+def hears(found: LocatedSession) -> Hears:
     record, _, waiting, idle = found.stored
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         if waiting and lifecycle.store.sessions().waits_for_mail(found.id):
             return "now"
     if record.cleared or (record.managed and record.managed.over):
@@ -140,7 +145,7 @@ def hears(found: Found) -> Hears:
     return "next_prompt" if idle else "next_check"
 
 
-def find(workspace: Workspace, typed: str) -> Found:
+def find(workspace: Workspace, typed: str) -> LocatedSession:
     """By its id, a unique beginning of it, or the short form that the inboxes show."""
     if not (ref := typed.strip()):
         raise InvalidInputError("Missing required argument: session")
@@ -149,7 +154,7 @@ def find(workspace: Workspace, typed: str) -> Found:
     known = every(workspace, "all")
     matches = [each for each in known if each.id.startswith(ref) or short_session(each.id) == ref]
     # `agent-1` must not come to mean `agent-10`.
-    may_be_removed = matches or any(site.is_gone for site in workspace.sites("all"))
+    may_be_removed = matches or any(handle.is_gone for handle in workspace.stores.handles("all"))
     if may_be_removed and (began_in := _beginnings(workspace, ref)):
         raise NotFoundError(_removal(workspace, ref, began_in[-1]), code="removed")
     matches = [each for each in matches if not each.stored.record.cleared] or matches
@@ -167,7 +172,7 @@ def find(workspace: Workspace, typed: str) -> Found:
 def _beginnings(workspace: Workspace, session_id: str) -> list[str | None]:
     """The worktrees in which a session of that id has begun."""
     with suppress(AmbiguousError):  # As the ending of an event's id.
-        steps = workspace.steps(session_id)
+        steps = workspace.stores.steps(session_id)
         return [s.worktree for s in steps if (s.name, s.id) == ("hitl.session.started", session_id)]
     return []
 
@@ -176,12 +181,12 @@ def _removal(workspace: Workspace, session_id: str, worktree: str | None) -> str
     """A worktree's backup still has what was queued there. A task goes to the next session."""
     from ace_hitl.model.masking import masked
 
-    gone = [site for site in workspace.sites("all") if site.is_gone]
+    gone = [handle for handle in workspace.stores.handles("all") if handle.is_gone]
     lost = []
-    for site in gone:
-        with suppress(HitlError), site.entered() as lifecycle:
+    for handle in gone:
+        with suppress(HitlError), handle.open() as lifecycle:
             lost += [p for p in steering.queued(lifecycle, session_id) if p.kind == "instruction"]
-    if not lost and all(site.checkout.top != worktree for site in gone):
+    if not lost and all(handle.checkout.top != worktree for handle in gone):
         return f"Session '{session_id}' was removed, perhaps with its worktree."
     texts = (one_line(masked(post.body)) for post in lost)
     quotes = ", ".join(f'"{text[:_QUOTED]}{"…" * (len(text) > _QUOTED)}"' for text in texts)
@@ -195,14 +200,14 @@ def stall_rules(workspace: Workspace) -> StallRules:
 
 
 def questions_by_session(
-    workspace: Workspace, sessions: Iterable[Found], settled: int = _LATEST_QUESTIONS
+    workspace: Workspace, sessions: Iterable[LocatedSession], settled: int = _LATEST_QUESTIONS
 ) -> dict[str | None, list[Summary]]:
     """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`.
     A managed session's belong to its restart."""
     sessions = [*sessions]
     call, owners = workspace.call(), {found.id: found.stored.record.user for found in sessions}
     selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=tuple(owners))
-    rows = workspace.visit("all", lambda _, there: summaries(there, call, selection))
+    rows = workspace.stores.visit("all", lambda _, there: summaries(there, call, selection))
     asked = defaultdict[str | None, list[Summary]](list)
     for row in sorted((row for row in rows if row.session), key=lambda row: row[:2]):
         # On a team server any token can name a session, which is still only its owner's.
@@ -222,23 +227,23 @@ def questions_by_session(
     return asked
 
 
-def views(workspace: Workspace, sessions: list[Found]) -> list[Session]:
+def views(workspace: Workspace, sessions: list[LocatedSession]) -> list[Session]:
     sessions = [*map(reaped, sessions)]
     asked = questions_by_session(workspace, sessions) if sessions else {}
-    team = workspace.people() if sessions and workspace.role != "agent" else None
-    people = [workspace.user] if team is None else sorted(team)
+    team = workspace.stores.people() if sessions and workspace.caller.role != "agent" else None
+    people = [workspace.caller.user] if team is None else sorted(team)
     shown = [_for_operator(found, asked.get(found.id, []), people) for found in sessions]
-    if team is not None and not workspace.role:  # The server's own listing, which all share.
+    if team is not None and not workspace.caller.role:  # The server's own listing, which all share.
         return shown
-    return [session.for_person(workspace.user) for session in shown]
+    return [session.for_person(workspace.caller.user) for session in shown]
 
 
-def _for_operator(found: Found, asked: list[Summary], people: list[str]) -> Session:
+def _for_operator(found: LocatedSession, asked: list[Summary], people: list[str]) -> Session:
     session = view(found, asked)
     # All that a managed agent says is a reply, and only the end of its turn is news.
     is_talking = session.managed and session.status in ("active", "cleared")
     if not is_talking:
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             reply, seen_by = steering.latest_reply(lifecycle, found.id, people)
         session = session._replace(unseen_reply=reply, reply_seen_by=seen_by)
     is_gone = session.status in ("waiting", "active") and _is_gone(found, _awaited(found, asked))
@@ -246,28 +251,28 @@ def _for_operator(found: Found, asked: list[Summary], people: list[str]) -> Sess
     return session._replace(gone=is_gone, cannot_restart=obstacle)
 
 
-def _obstacle_to_restart(found: Found, session: Session) -> str | None:
-    if not found.site.has_files:
+def _obstacle_to_restart(found: LocatedSession, session: Session) -> str | None:
+    if not found.handle.has_files:
         return "A team server restarts no agent."
-    if all(each.top != session.worktree for each in found.site.workspace.checkout.all()):
+    if all(each.top != session.worktree for each in found.handle.workspace.checkout.all()):
         return "Its worktree is gone, so it cannot be restarted."
     return None
 
 
-def _awaited(found: Found, asked: list[Summary]) -> list[Summary]:
+def _awaited(found: LocatedSession, asked: list[Summary]) -> list[Summary]:
     """Its open questions, and those whose end it has not heard: that end is no sign of life."""
     if all(row.open for row in asked):
         return asked
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         unheard = lifecycle.store.sessions().asked(found.id)
     return sorted((row for row in asked if row.open or row.id in unheard), key=lambda r: r.open)
 
 
-def _is_gone(found: Found, asked: list[Summary]) -> bool:
+def _is_gone(found: LocatedSession, asked: list[Summary]) -> bool:
     """Its process says so, if we know that. Otherwise its last wait does, or its silence."""
     from ace_hitl.system.processes import is_alive
 
-    workspace, (record, seen_at, waiting, idle) = found.site.workspace, found.stored
+    workspace, (record, seen_at, waiting, idle) = found.handle.workspace, found.stored
     if not asked or record.managed or record.heir:
         return False
     process = record.process or record.ref.process
@@ -287,8 +292,7 @@ def _is_gone(found: Found, asked: list[Summary]) -> bool:
 def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> bool:
     """A wait that ends in any other way is a sign of life. A cancel rewrites the header itself."""
     with suppress(HitlError):
-        site, event_id = workspace.find(row.id, "all")
-        with site.entered() as lifecycle:
+        with workspace.open_event(row.id, "all") as (_, lifecycle, event_id):
             stored = lifecycle.store.read(event_id)
         header = stored.document.string
         began = read_time(header("waiter_last_seen_at"))
@@ -300,26 +304,25 @@ def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> boo
     return False
 
 
-def own_view(found: Found) -> Session:
+def own_view(found: LocatedSession) -> Session:
     """For its agent. It goes by the session's pointers to its questions, and lists no events."""
     own = (row for row in _unheard(found) if row.session == found.id or found.stored.record.managed)
     return view(reaped(found), sorted(own, key=lambda row: row[:2]))
 
 
-def _unheard(found: Found) -> list[Summary]:
-    with found.site.entered() as lifecycle:
+def _unheard(found: LocatedSession) -> list[Summary]:
+    with found.handle.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
-    workspace, rows = found.site.workspace, []
+    workspace, rows = found.handle.workspace, []
     for event_id in ids:
         with suppress(HitlError):
-            site, _ = workspace.find(event_id, "all")
-            with site.entered() as lifecycle:
+            with workspace.open_event(event_id, "all") as (_, lifecycle, _):
                 reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
             rows.append(summary(reading, None))
     return [row for row in rows if row.folder not in (ARCHIVE, THREADS)]
 
 
-def reaped(found: Found) -> Found:
+def reaped(found: LocatedSession) -> LocatedSession:
     """Whoever looks at a managed session first deals with any death of its runner."""
     if not found.stored.record.managed:
         return found
@@ -328,7 +331,7 @@ def reaped(found: Found) -> Found:
     return ending.reaped(found)
 
 
-def stalled(workspace: Workspace, scope: str | None) -> list[tuple[Found, Session]]:
+def stalled(workspace: Workspace, scope: str | None) -> list[tuple[LocatedSession, Session]]:
     """Events are only read for a session that is silent."""
     known = map(reaped, every(workspace, scope))
     silent = [found for found in known if _status(found, []) == "stalled"]
@@ -336,11 +339,11 @@ def stalled(workspace: Workspace, scope: str | None) -> list[tuple[Found, Sessio
     return [(found, session) for found, session in pairs if session.status == "stalled"]
 
 
-def view(found: Found, asked: list[Summary]) -> Session:
-    site, (record, seen_at, *_) = found
-    with site.entered() as lifecycle:
+def view(found: LocatedSession, asked: list[Summary]) -> Session:
+    handle, (record, seen_at, *_) = found
+    with handle.open() as lifecycle:
         unread = len(steering.queued(lifecycle, record.id))
-        worktree, branch = site.whereabouts(record.worktree)
+        worktree, branch = handle.whereabouts(record.worktree)
     return Session(
         id=record.id,
         status=_status(found, asked),
@@ -356,14 +359,14 @@ def view(found: Found, asked: list[Summary]) -> Session:
         paused=record.paused,
         nudges=record.nudges,
         escalated_at=record.escalated_at,
-        mode=record.mode or site.workspace.settings.mode,
+        mode=record.mode or handle.workspace.settings.mode,
         hears=hears(found),
         protocol=record.protocol,
         managed=record.managed,
     )
 
 
-def _status(found: Found, asked: list[Summary]) -> SessionStatus:
+def _status(found: LocatedSession, asked: list[Summary]) -> SessionStatus:
     record, seen_at, waiting, idle = found.stored
     if record.cleared:
         return "cleared"
@@ -375,16 +378,14 @@ def _status(found: Found, asked: list[Summary]) -> SessionStatus:
         return "waiting"
     if idle:
         return "idle"
-    workspace = found.site.workspace
+    workspace = found.handle.workspace
     patience = stall_rules(workspace).after_s
     long_ago = datetime.now(UTC) - timedelta(seconds=patience)
     if patience <= 0 or seen_at > long_ago:
         return "active"
     # The time that it spent waiting on a person is no silence.
     for row in asked[-_LATEST_QUESTIONS:]:
-        with suppress(HitlError):
-            site, event_id = workspace.find(row.id, "all")
-            with site.entered() as lifecycle:
-                if lifecycle.get(workspace.call(), event_id).updated_at > long_ago:
-                    return "active"
+        with suppress(HitlError), workspace.open_event(row.id, "all") as (_, lifecycle, event_id):
+            if lifecycle.get(workspace.call(), event_id).updated_at > long_ago:
+                return "active"
     return "stalled"

@@ -11,24 +11,24 @@ from ace_hitl.model.errors import HitlError, NoAccessError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.sessions import HOOK, PAUSED
 from ace_hitl.model.values import Event
-from ace_hitl.sessions.finding import Found, exactly, will_hear
+from ace_hitl.sessions.finding import LocatedSession, exactly, will_hear
 from ace_hitl.workspace import panes
 from ace_hitl.workspace.workspace import Workspace
 
 
-def make(workspace: Workspace, sign: Sign, known: Found | None = None) -> Found:
-    session_id, call = checked_name(str(workspace.session), "session's id"), workspace.call()
-    if workspace.face == HOOK:
+def make(workspace: Workspace, sign: Sign, known: LocatedSession | None = None) -> LocatedSession:
+    session_id, call = checked_name(str(workspace.caller.session), "session's id"), workspace.call()
+    if workspace.caller.face == HOOK:
         sign = sign._replace(process=workspace.host_process(), deaf=True)
     if known := known or exactly(workspace, session_id):
-        site = known.site
+        handle = known.handle
     else:
-        site = workspace.home
+        handle = workspace.home
         workspace.announce_home()
     if sign.provider and sign.ref:
-        panes.note(site, sign.provider, sign.ref)
-    with site.entered() as lifecycle:
-        return Found(site, sessions.contact(lifecycle, call, session_id, sign))
+        panes.note(handle, sign.provider, sign.ref)
+    with handle.open() as lifecycle:
+        return LocatedSession(handle, sessions.contact(lifecycle, call, session_id, sign))
 
 
 def note(
@@ -40,7 +40,7 @@ def note(
 ) -> None:
     """Beside another command, which a fault here must not fail. Only an ask begins a session."""
     try:
-        known = exactly(workspace, str(workspace.session))
+        known = exactly(workspace, str(workspace.caller.session))
         if not (known or asked):
             return
         request = asked and asked.request
@@ -52,7 +52,7 @@ def note(
             Sign(*request[:2]) if request and has_pane else Sign(ends_wait=ends_wait),
             known,
         )
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             if asked and asked.open:
                 lifecycle.store.sessions().note_asked(found.id, asked.id)
             unread = len(steering.queued(lifecycle, found.id))
@@ -70,11 +70,11 @@ def note(
 
 def note_heard(workspace: Workspace, event_id: str) -> None:
     """The session knows how its question ended, so no hook need tell it."""
-    if workspace.face == HOOK:
+    if workspace.caller.face == HOOK:
         return  # Its host has heard the decision, but not any note.
     with suppress(HitlError):
-        if found := exactly(workspace, str(workspace.session)):
-            with found.site.entered() as lifecycle:
+        if found := exactly(workspace, str(workspace.caller.session)):
+            with found.handle.open() as lifecycle:
                 lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
@@ -82,7 +82,7 @@ def alert(workspace: Workspace, session_id: str) -> bool:
     """Wake the session's listener. True if the session will hear by itself."""
     with suppress(HitlError):
         if (found := exactly(workspace, session_id)) and will_hear(found):
-            with found.site.entered() as lifecycle:
+            with found.handle.open() as lifecycle:
                 lifecycle.store.ring(inbox_of(session_id))
             return True
     return False
@@ -91,8 +91,8 @@ def alert(workspace: Workspace, session_id: str) -> bool:
 @contextmanager
 def attending(workspace: Workspace) -> Iterator[None]:
     with ExitStack() as stack:
-        if found := exactly(workspace, str(workspace.session)):
-            with found.site.entered() as lifecycle:
+        if found := exactly(workspace, str(workspace.caller.session)):
+            with found.handle.open() as lifecycle:
                 stack.enter_context(lifecycle.store.sessions().attend(found.id))
         yield
 
@@ -100,7 +100,7 @@ def attending(workspace: Workspace) -> Iterator[None]:
 def note_other_waits(workspace: Workspace) -> None:
     """After a wait has left. If another is then killed, no contact has come since."""
     with suppress(HitlError):
-        found = exactly(workspace, str(workspace.session))
+        found = exactly(workspace, str(workspace.caller.session))
         if found and found.stored.waiting != found.stored.record.in_wait:
-            with found.site.entered() as lifecycle:
+            with found.handle.open() as lifecycle:
                 sessions.note_other_waits(lifecycle, found.id)

@@ -11,12 +11,12 @@ from ace_hitl.lifecycle.posting import unread_by_asker
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import BrokenFileError, ConflictError, InvalidInputError
 from ace_hitl.sessions import finding, heartbeat, news, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.store.files import hook_cache
 from ace_hitl.store.files.names import STATE, UNSAVED
 from ace_hitl.store.files.sessions import FileSessions
 from ace_hitl.store.files.state import EventState
-from ace_hitl.workspace.waits import Nap, Waiting
+from ace_hitl.workspace.waits import Sleep, Waiting
 from ace_hitl.workspace.workspace import Workspace
 
 _LOOK_EVERY_S = 1.0
@@ -24,19 +24,19 @@ _LOOK_EVERY_S = 1.0
 _MOST_AWAITED = 16
 
 
-def leave_note(found: Found, recovered: bool) -> None:
+def leave_note(found: LocatedSession, recovered: bool) -> None:
     """If there is no news, note the files that would show any. They are measured first and the
     news looked for afterwards, so whatever comes in between spoils the note."""
-    site, workspace = found.site, found.site.workspace
-    if workspace.origin:
+    handle, workspace = found.handle, found.handle.workspace
+    if workspace.caller.origin:
         return
-    own = FileSessions(site.location, workspace.warn)
+    own = FileSessions(handle.location, workspace.warn)
     earlier = [*news.questions(found)]
     files = _would_change(found, own, earlier)
     if not (now := finding.exactly(workspace, found.id)):
         return
     record, asked = now.stored.record, [*news.questions(now)]
-    with site.entered() as lifecycle:
+    with handle.open() as lifecycle:
         ids = [sorted(each.event.id for each in some) for some in (earlier, asked)]
         if (
             record.process
@@ -52,31 +52,33 @@ def leave_note(found: Found, recovered: bool) -> None:
             hook_cache.mark(folder, hook_cache.RECOVERED, recovered)
 
 
-def _would_change(found: Found, own: FileSessions, asked: list[news.Asked]) -> dict[str, object]:
-    site, main = found.site, found.site.workspace.main
-    with site.entered():
+def _would_change(
+    found: LocatedSession, own: FileSessions, asked: list[news.Asked]
+) -> dict[str, object]:
+    handle, main = found.handle, found.handle.workspace.main
+    with handle.open():
         paths = (own.state(found.id).record_path, own.asked_folder(found.id))
         files = {path: hook_cache.fingerprint(path) for path in paths}
-        if site.location.has_backup:  # What its confined agent writes is for us to copy.
-            files[f"{site.root}/{STATE}/{UNSAVED}"] = []
-        files[site.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
-    with main.entered():
+        if handle.location.has_backup:  # What its confined agent writes is for us to copy.
+            files[f"{handle.root}/{STATE}/{UNSAVED}"] = []
+        files[handle.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
+    with main.open():
         files[main.files.mailbox(mail.TASKS).next_path()] = []
     for there, _, event, _ in asked:
-        with there.entered():
+        with there.open():
             paths = (str(event.path), EventState(there.root, event.id).record_path)
             files |= {path: hook_cache.fingerprint(path) for path in paths}
             files[there.files.mailbox(event.id).next_path()] = []
     return files
 
 
-def listening(found: Found) -> Waiting[bool]:
+def listening(found: LocatedSession) -> Waiting[bool]:
     """Until the session is idle and has news. False if another listens, or it has ended.
 
     It then counts as busy until a hook finds no news, so a fault cannot wake it again and again.
     """
-    workspace, host = found.site.workspace, found.stored.record.process
-    with found.site.entered() as lifecycle:
+    workspace, host = found.handle.workspace, found.stored.record.process
+    with found.handle.open() as lifecycle:
         store = lifecycle.store
         with store.sessions().listen(found.id) as alone:
             if not alone:
@@ -90,7 +92,9 @@ def listening(found: Found) -> Waiting[bool]:
                     if is_resting and news.is_waiting(now, [*news.questions(now)]):
                         heartbeat.make(workspace, Sign(), now)
                         return True
-                    yield Nap(watch, _LOOK_EVERY_S if found.site.has_files else _LOOK_EVERY_S * 5)
+                    yield Sleep(
+                        watch, _LOOK_EVERY_S if found.handle.has_files else _LOOK_EVERY_S * 5
+                    )
     return False
 
 
@@ -101,9 +105,9 @@ def awaiting_any(
     if not ids:
         raise InvalidInputError("There is no question to wait for.")
     deadline, call = workspace.deadline(timeout), workspace.call()
-    located = [workspace.locate(ref, None) for ref in ids[:_MOST_AWAITED]]
-    site, first = located[0]
-    with site.entered() as lifecycle, ExitStack() as presence:
+    located = [workspace.stores.locate(ref, None) for ref in ids[:_MOST_AWAITED]]
+    handle, first = located[0]
+    with handle.open() as lifecycle, ExitStack() as presence:
         store = lifecycle.store
         stored = {event_id: store.read(event_id) for _, event_id in located}
         for event_id in (each for each in stored if waits.is_asker(call, stored[each])):
@@ -117,21 +121,21 @@ def awaiting_any(
                         event.message_count and unread_by_asker(lifecycle, call, stored[event_id])
                     ):
                         return event_id
-            yield Nap(watch, min(left, _LOOK_EVERY_S / (1 if workspace.origin else 5)))
+            yield Sleep(watch, min(left, _LOOK_EVERY_S / (1 if workspace.caller.origin else 5)))
     return first
 
 
-def withdraw_prompts(found: Found, key_start: str, reason: str) -> None:
+def withdraw_prompts(found: LocatedSession, key_start: str, reason: str) -> None:
     for asked in news.questions(found):
         key = asked.event.request and asked.event.request.key
         if asked.is_prompt and asked.event.open and (key or "").startswith(key_start):
-            with suppress(ConflictError), asked.site.entered() as lifecycle:
-                cancel(lifecycle, found.site.workspace.call().by_system(), asked.event.id, reason)
+            with suppress(ConflictError), asked.handle.open() as lifecycle:
+                cancel(lifecycle, found.handle.workspace.call().by_system(), asked.event.id, reason)
 
 
-def end(found: Found) -> None:
+def end(found: LocatedSession) -> None:
     tasks.release(found)
     tasks.requeue_unworked(found)
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         leaves_work = bool(steering.queued(lifecycle, found.id) or [*news.questions(found)])
-        records.end(lifecycle, found.site.workspace.call(), found.id, leaves_work=leaves_work)
+        records.end(lifecycle, found.handle.workspace.call(), found.id, leaves_work=leaves_work)

@@ -9,24 +9,24 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.mail import Receipt
 from ace_hitl.model.sessions import Delivery
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.sessions.receipts import passing_on
-from ace_hitl.workspace.waits import Nap, Waiting, finish
+from ace_hitl.workspace.waits import Sleep, Waiting, finish
 
 Deliver = Callable[[Delivery], None]
 
 
-def take(found: Found, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
+def take(found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
     return finish(taking(found, deliver, peek=peek, wait_s=wait_s))
 
 
 def taking(
-    found: Found, deliver: Deliver, *, peek: bool, wait_s: float | None
+    found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None
 ) -> Waiting[Delivery]:
     """A wait also ends at a pause or a resume that the session has not heard of."""
     name, was_paused = mail.inbox_of(found.id), found.stored.record.knows_pause
-    deadline = found.site.workspace.deadline(wait_s or 0)
-    with found.site.entered() as lifecycle, ExitStack() as stack:
+    deadline = found.handle.workspace.deadline(wait_s or 0)
+    with found.handle.open() as lifecycle, ExitStack() as stack:
         store, watch = lifecycle.store, None
         while True:
             is_last = wait_s is None or _is_paused(lifecycle, found.id) != was_paused
@@ -41,7 +41,7 @@ def taking(
                 stack.enter_context(store.sessions().attend(found.id, for_mail=True))
                 watch = stack.enter_context(store.listen(name))
             else:
-                yield Nap(watch, left)
+                yield Sleep(watch, left)
 
 
 def _is_paused(lifecycle: Lifecycle, session_id: str) -> bool:
@@ -51,7 +51,7 @@ def _is_paused(lifecycle: Lifecycle, session_id: str) -> bool:
 
 
 def _take(
-    found: Found, lifecycle: Lifecycle, deliver: Deliver, peek: bool, *, even_empty: bool
+    found: LocatedSession, lifecycle: Lifecycle, deliver: Deliver, peek: bool, *, even_empty: bool
 ) -> Delivery | None:
     with ExitStack() as stack:
         if not peek:

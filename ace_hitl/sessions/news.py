@@ -22,10 +22,10 @@ from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import HOOK, HOSTS, MCP
 from ace_hitl.model.threads import message_in
 from ace_hitl.model.values import Event
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.sessions.receipts import passing_on
 from ace_hitl.store.protocol import Stored
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 _FRAME_BYTES = 400
 """What a face may put around one thing."""
@@ -34,7 +34,7 @@ _FRAME_BYTES = 400
 class Asked(NamedTuple):
     """One of the session's questions."""
 
-    site: Site
+    handle: StoreHandle
     stored: Stored
     event: Event
     remarks: list[Post]
@@ -51,16 +51,16 @@ class Asked(NamedTuple):
     @property
     def is_news(self) -> bool:
         event = self.event
-        if self.is_prompt and self.site.workspace.face != HOOK:
+        if self.is_prompt and self.handle.workspace.caller.face != HOOK:
             return False
         if event.waiting or event.open:
             return not event.waiting and bool(self.remarks)
         return not (event.effect and event.effect.state == "running")
 
 
-def questions(found: Found) -> Iterator[Asked]:
+def questions(found: LocatedSession) -> Iterator[Asked]:
     """Those whose end it has not heard. One that is broken is passed over until it is mended."""
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
     for event_id in ids:
         with suppress(HitlError):
@@ -70,18 +70,18 @@ def questions(found: Found) -> Iterator[Asked]:
                 _forget(found, event_id)
 
 
-def _read(found: Found, event_id: str) -> Asked | None:
-    workspace, call = found.site.workspace, _hearing(found)
+def _read(found: LocatedSession, event_id: str) -> Asked | None:
+    workspace, call = found.handle.workspace, _hearing(found)
     try:
-        site, _ = workspace.find(event_id, "all")
+        handle, _ = workspace.stores.find(event_id, "all")
     except NotFoundError:
         return None
-    with site.entered() as lifecycle:
+    with handle.open() as lifecycle:
         reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
         event = view(reading)
         wanted = event.open and event.message_count and not event.thread
         remarks = unread_by_asker(lifecycle, call, reading.stored) if wanted else []
-    asked = Asked(site, reading.stored, event, remarks)
+    asked = Asked(handle, reading.stored, event, remarks)
     if asked.is_prompt:
         # The host has had the decision, but has no place for the note that came with a yes.
         has_note = event.action and not event.declined and note_in(event)
@@ -91,39 +91,39 @@ def _read(found: Found, event_id: str) -> Asked | None:
     return asked
 
 
-def _hearing(found: Found) -> Call:
-    call = found.site.workspace.call()
+def _hearing(found: LocatedSession) -> Call:
+    call = found.handle.workspace.call()
     return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
 
 
-def _forget(found: Found, event_id: str) -> None:
-    with found.site.entered() as lifecycle:
+def _forget(found: LocatedSession, event_id: str) -> None:
+    with found.handle.open() as lifecycle:
         lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
-def is_waiting(found: Found, asked: list[Asked]) -> bool:
+def is_waiting(found: LocatedSession, asked: list[Asked]) -> bool:
     """Whether there is news that is worth a turn. A paused session is left to rest."""
     record = found.stored.record
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         queued = steering.queued(lifecycle, found.id)
     return not record.paused and bool(
         queued or record.knows_pause or any(each.is_news for each in asked)
     )
 
 
-def take(found: Found, room: int | None, deliver: Callable[[News], None]) -> News:
+def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None]) -> News:
     record = found.stored.record
     news = News(found.id, record.paused)
     if record.paused or is_waiting(found, [*questions(found)]):
         inbox = mail.inbox_of(found.id)
-        with found.site.entered() as lifecycle, lifecycle.store.mailbox(inbox).taking():
+        with found.handle.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
             return _take(found, lifecycle, room, deliver)
     deliver(news)
     return news
 
 
 def _take(
-    found: Found, lifecycle: Lifecycle, room: int | None, deliver: Callable[[News], None]
+    found: LocatedSession, lifecycle: Lifecycle, room: int | None, deliver: Callable[[News], None]
 ) -> News:
     record = (lifecycle.store.sessions().read(found.id) or found.stored).record
     posts = steering.queued(lifecycle, found.id)
@@ -171,7 +171,7 @@ def _fitting(texts: list[str], room: int | None) -> int:
     return len(texts)
 
 
-def _collected(found: Found, asked: Asked) -> Event | None:
+def _collected(found: LocatedSession, asked: Asked) -> Event | None:
     """None for a go-ahead that another has had, or that a tool will give when it is called again.
 
     An effect that is due is left for the session's own wait.
@@ -180,13 +180,13 @@ def _collected(found: Found, asked: Asked) -> Event | None:
     if asked.is_prompt:
         return event
     is_go_ahead = event.selected and not event.declined
-    if is_go_ahead and asked.face == MCP and found.site.workspace.face in HOSTS:
+    if is_go_ahead and asked.face == MCP and found.handle.workspace.caller.face in HOSTS:
         return None
-    is_elsewhere = not found.site.workspace.is_here(event.worktree)
+    is_elsewhere = not found.handle.workspace.is_here(event.worktree)
     if is_elsewhere and not event.effect and waits.has_errand(event, "first"):
         return None  # Only its own wait can check its pinned files.
     try:
-        with asked.site.entered() as lifecycle:
+        with asked.handle.open() as lifecycle:
             return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
     except ConflictError as error:
         return event._replace(problem=str(error)) if error.code in ("changed", "lapsed") else None

@@ -12,33 +12,40 @@ from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.mail import Cursor, Receipt
 from ace_hitl.sessions import finding, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
 
 @contextmanager
-def passing_on(found: Found, receipt: Receipt) -> Iterator[None]:
+def passing_on(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
     """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
-    workspace = found.site.workspace
+    workspace = found.handle.workspace
     if workspace.receipts is not None:
         if receipt.posts:
-            with found.site.entered() as lifecycle:
+            with found.handle.open() as lifecycle:
                 steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
         yield
         if receipt != Receipt():
             posts = tuple(post._replace(body="") for post in receipt.posts)
             workspace.receipts.append(receipt._replace(session=found.id, posts=posts))
         return
-    with found.site.entered() as lifecycle:
+    with _marking(found, receipt):
+        yield
+
+
+@contextmanager
+def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
+    workspace = found.handle.workspace
+    with found.handle.open() as lifecycle:
         delivering = steering.delivering(lifecycle, workspace.call(), found.id, [*receipt.posts])
         with delivering, ExitStack() as stack:
             for ref, reader, number in receipt.cursors:
-                site, event_id = workspace.find(ref, "all")
-                mailbox = stack.enter_context(site.entered()).store.mailbox(event_id)
+                handle, event_id = workspace.stores.find(ref, "all")
+                mailbox = stack.enter_context(handle.open()).store.mailbox(event_id)
                 stack.enter_context(mailbox.advancing(reader, min(number, mailbox.count())))
             yield
-            with found.site.entered():
+            with found.handle.open():
                 for event_id in receipt.heard:
                     lifecycle.store.sessions().forget_asked(found.id, event_id)
         tasks.strike_off(workspace, [post.id for post in receipt.posts if post.kind == "task"])
@@ -48,7 +55,6 @@ def passing_on(found: Found, receipt: Receipt) -> Iterator[None]:
 
 @verb("receipts", "agent")
 def acknowledge(workspace: Workspace, receipts: tuple[Receipt, ...]) -> None:
-    workspace.receipts = None
     for receipt in receipts:
         with suppress(NotFoundError):
             if receipt.session is None:
@@ -59,20 +65,19 @@ def acknowledge(workspace: Workspace, receipts: tuple[Receipt, ...]) -> None:
 
 
 def _move(workspace: Workspace, cursor: Cursor) -> None:
-    site, event_id = workspace.find(cursor.event_id, "all")
-    with site.entered() as lifecycle:
-        number = min(cursor.number, lifecycle.store.mailbox(event_id).count())
-        site.mark_read(Cursor(event_id, cursor.reader, number))
+    with workspace.open_event(cursor.event_id, "all") as (_, lifecycle, event_id):
+        mailbox = lifecycle.store.mailbox(event_id)
+        mailbox.move_cursor(cursor.reader, min(cursor.number, mailbox.count()))
 
 
-def _take(found: Found, receipt: Receipt) -> None:
+def _take(found: LocatedSession, receipt: Receipt) -> None:
     """Only posts that are still queued, so a receipt that is sent again does nothing."""
     with (
-        found.site.entered() as lifecycle,
+        found.handle.open() as lifecycle,
         lifecycle.store.mailbox(mail.inbox_of(found.id)).taking(),
     ):
         ids = {post.id for post in receipt.posts}
         posts = tuple(post for post in steering.queued(lifecycle, found.id) if post.id in ids)
         heard = tuple({*lifecycle.store.sessions().asked(found.id)}.intersection(receipt.heard))
-        with passing_on(found, receipt._replace(posts=posts, heard=heard)):
+        with _marking(found, receipt._replace(posts=posts, heard=heard)):
             pass

@@ -9,14 +9,17 @@ from ace_hitl.model.errors import NoAccessError, NotFoundError
 from ace_hitl.model.sessions import HOSTS, Delivery, Recovery
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.sessions import checkpoints, finding, inboxes
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 _LATEST = 200
 
 
 def recover(
-    workspace: Workspace, found: Found, names: set[str], deliver: Callable[[Recovery], None]
+    workspace: Workspace,
+    found: LocatedSession,
+    names: set[str],
+    deliver: Callable[[Recovery], None],
 ) -> Recovery:
     known = left_open(workspace, found, names)
 
@@ -32,7 +35,7 @@ def recover(
 
 
 def left_open(
-    workspace: Workspace, found: Found, names: set[str], *, searches: bool = True
+    workspace: Workspace, found: LocatedSession, names: set[str], *, searches: bool = True
 ) -> Recovery:
     """All but its mail. `names` are those under which it may hold threads.
 
@@ -42,7 +45,7 @@ def left_open(
     here = finding.every(workspace, "current") if searches else finding.recent(workspace)
     asked = finding.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
 
-    def unfinished(session: Found) -> list[Event]:
+    def unfinished(session: LocatedSession) -> list[Event]:
         if searches:
             return [*_unfinished(workspace, asked.get(session.id, []))]
         from ace_hitl.sessions.news import questions
@@ -50,7 +53,7 @@ def left_open(
         own = (each.event for each in questions(session) if not each.is_prompt)
         return [event for event in own if event.state != "cancelled"]
 
-    def leaves_work(other: Found) -> bool:
+    def leaves_work(other: LocatedSession) -> bool:
         has_mail = not searches and other.stored.idle and finding.view(other, []).unread
         return bool(has_mail) or not all(event.waiting for event in unfinished(other))
 
@@ -77,20 +80,20 @@ def left_open(
     )
 
 
-def _runs_elsewhere(other: Found, own: Found) -> bool:
+def _runs_elsewhere(other: LocatedSession, own: LocatedSession) -> bool:
     return other.stored.record.process != own.stored.record.process and finding.is_hosted(other)
 
 
-def _follow(workspace: Workspace, found: Found, events: list[Event]) -> None:
+def _follow(workspace: Workspace, found: LocatedSession, events: list[Event]) -> None:
     """The caller's session takes them over, so that its hooks tell it how they end."""
-    heir = finding.exactly(workspace, workspace.session or found.id) if events else None
+    heir = finding.exactly(workspace, workspace.caller.session or found.id) if events else None
     if heir:
         _pass_to(heir, found, events)
 
 
-def hand_over(old: Found, new: Found) -> None:
+def hand_over(old: LocatedSession, new: LocatedSession) -> None:
     """At the restart of a managed session."""
-    workspace = old.site.workspace
+    workspace = old.handle.workspace
     rows = finding.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
     events = [*_unfinished(workspace, rows)]
     _pass_to(new, old, events)
@@ -99,12 +102,12 @@ def hand_over(old: Found, new: Found) -> None:
             _pass_to(new, asker, [])
 
 
-def _pass_to(heir: Found, found: Found, events: list[Event]) -> None:
-    with suppress(NoAccessError), heir.site.entered() as lifecycle:
+def _pass_to(heir: LocatedSession, found: LocatedSession, events: list[Event]) -> None:
+    with suppress(NoAccessError), heir.handle.open() as lifecycle:
         for event in events:
             lifecycle.store.sessions().note_asked(heir.id, event.id)
     if heir.id != found.id:
-        with suppress(NoAccessError), found.site.entered() as lifecycle:
+        with suppress(NoAccessError), found.handle.open() as lifecycle:
             bequeath(lifecycle, found.id, heir.id)
 
 
@@ -112,8 +115,7 @@ def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
     """Those that are open, or whose answer the asker has not had."""
     for row in (row for row in rows if row.status != "cancelled"):
         with suppress(NotFoundError):
-            site, event_id = workspace.find(row.id, "all")
-            with site.entered() as lifecycle:
+            with workspace.open_event(row.id, "all") as (_, lifecycle, event_id):
                 event = lifecycle.get(workspace.call(), event_id)
                 record = lifecycle.store.record(event_id)
             # The answer to a host's prompt is for that call alone.
@@ -123,13 +125,13 @@ def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
 
 def _may_hold(workspace: Workspace, names: set[str]) -> bool:
     if workspace.home.has_files:
-        with suppress(NoAccessError), workspace.main.entered():
+        with suppress(NoAccessError), workspace.main.open():
             workspace.audit.take_over(workspace.main.root)
     return any(finding.may_have_been(workspace, "holder", name) for name in names)
 
 
 def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:
-    with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+    with suppress(NoAccessError), workspace.main.open() as lifecycle:
         rows = threads.listed(lifecycle, workspace.call(), ended=0)
         yield from [
             row.id for row, state in rows if state.lease_until and state.assigned_to in names

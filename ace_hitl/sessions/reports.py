@@ -11,7 +11,7 @@ from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NoAccessEr
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import LEVELS, Report
 from ace_hitl.store.protocol import Mailbox
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
@@ -33,21 +33,23 @@ def latest(
         raise InvalidInputError(f"The level is one of: {', '.join(LEVELS)}.")
     read = _read(workspace)
 
-    def newest(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
+    def newest(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Report]:
         mailbox = lifecycle.store.mailbox(mail.REPORTS)
         if level:
-            posts = _newest_of(site, mailbox, level, ())
+            posts = _newest_of(handle, mailbox, level, ())
         else:
             posts = mailbox.after(max(0, mailbox.count() - count))
-        return (_view(site, post, read) for post in islice(posts, max(0, count)))
+        return (_view(handle, post, read) for post in islice(posts, max(0, count)))
 
-    def errors(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
-        posts = _newest_of(site, lifecycle.store.mailbox(mail.REPORTS), "error", read)
-        return (_view(site, post, read) for post in islice(posts, max(0, count)))
+    def errors(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Report]:
+        posts = _newest_of(handle, lifecycle.store.mailbox(mail.REPORTS), "error", read)
+        return (_view(handle, post, read) for post in islice(posts, max(0, count)))
 
     found: dict[str, Report] = {}
     for look in (newest, errors) if unread_errors else (newest,):
-        reached = (r for r in workspace.visit(scope, look) if workspace.reaches(scope, r.worktree))
+        reached = (
+            r for r in workspace.stores.visit(scope, look) if workspace.reaches(scope, r.worktree)
+        )
         found |= {report.id: report for report in _oldest_first(reached)[-count:]}
     return _oldest_first(found.values())
 
@@ -56,48 +58,50 @@ def named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
     """Those that exist."""
     read = _read(workspace)
 
-    def look(site: Site, lifecycle: Lifecycle) -> Iterator[Report]:
+    def look(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Report]:
         mailbox = lifecycle.store.mailbox(mail.REPORTS)
         posts = filter(None, map(mailbox.find, ids if mailbox.count() else ()))
-        return (_view(site, post, read) for post in posts)
+        return (_view(handle, post, read) for post in posts)
 
-    return _oldest_first(workspace.visit("all", look))
+    return _oldest_first(workspace.stores.visit("all", look))
 
 
 def mark_read(workspace: Workspace, ids: Collection[str]) -> None:
     if unread := [report.id for report in named(workspace, ids) if not report.read]:
-        with workspace.main.entered() as lifecycle:
+        with workspace.main.open() as lifecycle:
             read_marks.add(lifecycle, workspace.call(), unread)
 
 
 def _read(workspace: Workspace) -> set[str]:
     """The marks lie in the main checkout's store, so one write covers many worktrees."""
-    with suppress(NoAccessError), workspace.main.entered() as lifecycle:
+    with suppress(NoAccessError), workspace.main.open() as lifecycle:
         return read_marks.read_by(lifecycle, workspace.call())
     return set()
 
 
-def _view(site: Site, post: Post, read: set[str]) -> Report:
-    report = reports.view(post, site.whereabouts(None), site.workspace.settings.detail_level)
-    return report._replace(worktree_gone=site.is_gone, read=post.id in read)
+def _view(handle: StoreHandle, post: Post, read: set[str]) -> Report:
+    report = reports.view(post, handle.whereabouts(None), handle.workspace.settings.detail_level)
+    return report._replace(worktree_gone=handle.is_gone, read=post.id in read)
 
 
 def _oldest_first(found: Iterable[Report]) -> list[Report]:
     return sorted(found, key=lambda report: report.created_at)
 
 
-def _newest_of(site: Site, mailbox: Mailbox, level: str, but: Collection[str]) -> Iterator[Post]:
-    for entry in reversed(_entries_of(site, mailbox)):
+def _newest_of(
+    handle: StoreHandle, mailbox: Mailbox, level: str, but: Collection[str]
+) -> Iterator[Post]:
+    for entry in reversed(_entries_of(handle, mailbox)):
         if entry.level == level and entry.id not in but and (post := _post_of(mailbox, entry)):
             yield post
 
 
-def _entries_of(site: Site, mailbox: Mailbox) -> tuple[_Entry, ...]:
-    known = _entries.get(site.key, ())
+def _entries_of(handle: StoreHandle, mailbox: Mailbox) -> tuple[_Entry, ...]:
+    known = _entries.get(handle.key, ())
     if known and not _post_of(mailbox, known[-1]):  # Pruned, or another store is in its place.
         known = ()
     later = mailbox.after(known[-1].number if known else 0)
-    known = _entries[site.key] = known + tuple(_Entry(p.number, p.id, p.kind) for p in later)
+    known = _entries[handle.key] = known + tuple(_Entry(p.number, p.id, p.kind) for p in later)
     return known
 
 

@@ -11,14 +11,14 @@ from ace_hitl.lifecycle import mail, steering
 from ace_hitl.model.errors import HitlError, NoAccessError
 from ace_hitl.model.mail import Post
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 
 def free(workspace: Workspace) -> list[Post]:
     tasks = {task.id: task for task in _queued(workspace)}
     for found in finding.every(workspace, "all") if tasks else ():
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
             held = {task_id for task_id in tasks if inbox.find(task_id)}
             undelivered = (
@@ -30,11 +30,11 @@ def free(workspace: Workspace) -> list[Post]:
 
 
 def _queued(workspace: Workspace) -> list[Post]:
-    with workspace.main.entered() as lifecycle:
+    with workspace.main.open() as lifecycle:
         return list(lifecycle.store.mailbox(mail.TASKS).after(0))
 
 
-def reserve(workspace: Workspace, found: Found, *, restarted: bool) -> None:
+def reserve(workspace: Workspace, found: LocatedSession, *, restarted: bool) -> None:
     """Those that were queued before this session began, or restarted."""
     record, main = found.stored.record, workspace.main
 
@@ -45,9 +45,9 @@ def reserve(workspace: Workspace, found: Found, *, restarted: bool) -> None:
         if record.paused or not its_own(free(workspace)):
             return
         try:
-            with main.entered() as shared, shared.store.mailbox(mail.TASKS).taking():
+            with main.open() as shared, shared.store.mailbox(mail.TASKS).taking():
                 for task in its_own(free(workspace)):
-                    with found.site.entered() as own:
+                    with found.handle.open() as own:
                         own.store.mailbox(mail.inbox_of(found.id)).post(task)
                     mail.log(
                         shared, workspace.call(), "session.took_task", found.id, message=task.id
@@ -59,13 +59,13 @@ def reserve(workspace: Workspace, found: Found, *, restarted: bool) -> None:
 def strike_off(workspace: Workspace, task_ids: Iterable[str]) -> None:
     """Once delivered. If this fails, the next look at the queue does it."""
     for task_id in task_ids:
-        with suppress(HitlError), workspace.main.entered() as lifecycle:
+        with suppress(HitlError), workspace.main.open() as lifecycle:
             lifecycle.store.mailbox(mail.TASKS).remove(task_id)
 
 
-def release(found: Found) -> None:
+def release(found: LocatedSession) -> None:
     """Free those that a cleared session never took."""
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
         with inbox.taking():
             for post in steering.queued(lifecycle, found.id):
@@ -73,16 +73,16 @@ def release(found: Found) -> None:
                     inbox.remove(post.id)
 
 
-def requeue_unworked(found: Found) -> None:
+def requeue_unworked(found: LocatedSession) -> None:
     """A session that was given tasks as it opened may close again without a turn."""
-    workspace = found.site.workspace
-    with found.site.entered() as lifecycle:
+    workspace = found.handle.workspace
+    with found.handle.open() as lifecycle:
         inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
         awaited = map(inbox.find, steering.awaiting_reply(lifecycle, found.id))
         unworked = [post for post in awaited if post and post.kind == "task"]
     for task in sorted(unworked, key=lambda post: post.number):
-        with workspace.main.entered() as shared:
+        with workspace.main.open() as shared:
             call = workspace.call().part(task.id)
             mail.post(shared, call, mail.TASKS, mail.draft(call, "task", task.body, task.sender))
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             lifecycle.store.mailbox(mail.inbox_of(found.id)).remove(task.id)

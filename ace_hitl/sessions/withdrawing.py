@@ -4,14 +4,14 @@ from ace_hitl.lifecycle import mail, steering
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.sessions import WITHDRAWABLE
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 
-def withdraw(workspace: Workspace, found: Found | None, message_id: str) -> None:
+def withdraw(workspace: Workspace, found: LocatedSession | None, message_id: str) -> None:
     """With no session, a task for the next one, which may have reserved it meanwhile."""
     call = workspace.call()
-    with workspace.main.entered() as shared:
+    with workspace.main.open() as shared:
         tasks = shared.store.mailbox(mail.TASKS)
         with tasks.taking():
             # A session's copy goes first: that is the one which could still be delivered.
@@ -24,15 +24,18 @@ def withdraw(workspace: Workspace, found: Found | None, message_id: str) -> None
             mail.log(shared, call, "message.withdrawn", message_id, **details)
             return
     # The message is gone, so only the log can tell that this is a repeat.
-    if any(step.details.get("operation") == call.operation for step in workspace.steps(message_id)):
+    if any(
+        step.details.get("operation") == call.operation
+        for step in workspace.stores.steps(message_id)
+    ):
         return
     whom = f"session '{found.id}'" if found else "the next session"
     raise NotFoundError(f"Message '{message_id}' is not queued for {whom}.")
 
 
-def _take_from(found: Found, message_id: str) -> bool:
+def _take_from(found: LocatedSession, message_id: str) -> bool:
     run = found.stored.record.managed
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         post = lifecycle.store.mailbox(mail.inbox_of(found.id)).find(message_id)
         if not post or post.kind not in WITHDRAWABLE:
             return False

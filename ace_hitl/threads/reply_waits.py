@@ -32,8 +32,8 @@ from ace_hitl.model.times import spell_duration
 from ace_hitl.model.transitions import cancellation_of
 from ace_hitl.model.values import Event
 from ace_hitl.store.protocol import Mailbox
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.waits import Nap, Waiting
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.waits import Sleep, Waiting
 
 Deliver = Callable[[Wake], None]
 _LOOK_EVERY_S = 0.5
@@ -49,9 +49,11 @@ class ReplyWait(NamedTuple):
     timeout: float
 
 
-def waiting_for_reply(site: Site, event_id: str, how: ReplyWait, deliver: Deliver) -> Waiting[Wake]:
-    call, deadline = site.workspace.call(), site.workspace.deadline(how.timeout)
-    with site.entered() as lifecycle, ExitStack() as stack:
+def waiting_for_reply(
+    handle: StoreHandle, event_id: str, how: ReplyWait, deliver: Deliver
+) -> Waiting[Wake]:
+    call, deadline = handle.workspace.call(), handle.workspace.deadline(how.timeout)
+    with handle.open() as lifecycle, ExitStack() as stack:
         store, mailbox = lifecycle.store, lifecycle.store.mailbox(event_id)
         event = lifecycle.get(call, event_id)
         seen = _start(mailbox, event, how)
@@ -65,7 +67,7 @@ def waiting_for_reply(site: Site, event_id: str, how: ReplyWait, deliver: Delive
                 seen = post.number
                 if _is_reply(post, event, how):
                     earlier = _passed_over(mailbox, how.reader, post)
-                    wake = hand_over(site, lifecycle, event, post, how.reader, deliver, earlier)
+                    wake = hand_over(handle, lifecycle, event, post, how.reader, deliver, earlier)
                     if post.thread and post.thread.status == "cancelled":
                         _require_running(lifecycle.glance(event_id))
                     return wake
@@ -78,7 +80,7 @@ def waiting_for_reply(site: Site, event_id: str, how: ReplyWait, deliver: Delive
             else:
                 # A hand edit of a person's answer is in a file that is not watched.
                 asks = event.thread and event.thread.question_id
-                yield Nap(watch, min(left, _LOOK_EVERY_S) if asks else left)
+                yield Sleep(watch, min(left, _LOOK_EVERY_S) if asks else left)
 
 
 def _start(mailbox: Mailbox, event: Event, how: ReplyWait) -> int:
@@ -141,7 +143,7 @@ def _no_reply(event: Event, how: ReplyWait, seen: int) -> NoAnswerError:
 
 
 def hand_over(
-    site: Site,
+    handle: StoreHandle,
     lifecycle: Lifecycle,
     event: Event,
     post: Post,
@@ -160,5 +162,5 @@ def hand_over(
     deliver(wake)
     if cursor:
         with suppress(NoAccessError):  # A reader that cannot write records nothing.
-            site.mark_read(Cursor(event.id, cursor, post.number))
+            handle.mark_read(Cursor(event.id, cursor, post.number))
     return wake

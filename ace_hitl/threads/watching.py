@@ -15,26 +15,30 @@ from ace_hitl.model.threads import Wake, involves, is_leased
 from ace_hitl.model.values import Summary, ThreadState
 from ace_hitl.store.protocol import Mailbox
 from ace_hitl.threads.reply_waits import Deliver, hand_over
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.waits import Nap, Waiting
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.waits import Sleep, Waiting
 
 _RELIST_EVERY_S = 10
 _LATEST_ENDED = 500
 
 
 def watching(
-    site: Site, agent: str | None, statuses: tuple[str, ...], timeout: float, deliver: Deliver
+    handle: StoreHandle,
+    agent: str | None,
+    statuses: tuple[str, ...],
+    timeout: float,
+    deliver: Deliver,
 ) -> Waiting[Wake]:
-    call, deadline = site.workspace.call(), site.workspace.deadline(timeout)
+    call, deadline = handle.workspace.call(), handle.workspace.deadline(timeout)
     news = _News(agent, statuses)
-    with site.entered() as lifecycle, lifecycle.store.listen(THREADS) as bell:
+    with handle.open() as lifecycle, lifecycle.store.listen(THREADS) as bell:
         while True:
             rows = threads.most_urgent_first(threads.listed(lifecycle, call, _LATEST_ENDED))
             # Taken first, so that a lease which runs out during the look still ends the sleep.
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := news.of(row, state, lifecycle.store.mailbox(row.id)):
-                    return hand_over(site, lifecycle, lifecycle.glance(row.id), *found, deliver)
+                    return hand_over(handle, lifecycle, lifecycle.glance(row.id), *found, deliver)
             news.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
                 whose = f" of {agent}'s" if agent else ""
@@ -42,7 +46,7 @@ def watching(
                     f"No thread{whose} became {' or '.join(statuses) or 'different'} in that time.",
                     code="no_matching_work",
                 )
-            yield Nap(bell, min(deadline, look_again) - time.monotonic())
+            yield Sleep(bell, min(deadline, look_again) - time.monotonic())
 
 
 def _leases_left(rows: list[threads.Row]) -> Iterator[float]:

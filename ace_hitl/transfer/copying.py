@@ -57,7 +57,7 @@ def fetch(local: Workspace, far: Workspace, extent: Extent) -> Copied:
             yield (batch := _read(far, rest))
             rest = batch.rest
 
-    with local.home.entered():
+    with local.home.open():
         local.announce_home()
         local.home.files.prepare()
     return _copy(local, extent, batches(), Unpacker(Files(local), machine_name()).unpack)

@@ -5,7 +5,6 @@ the event's state folder (see `Declared.mark`), so the effect starts once wherev
 Any other copy keeps `MACHINE:PATH` as its worktree, and nothing runs from such an event.
 """
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,16 +13,10 @@ from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model.bundles import EventBundle
 from ace_hitl.store.codec import parsed
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
-def _declared(site: Site, event_id: str) -> Declared:
-    there = copy.copy(site.workspace)
-    there.home = site
-    return Declared(there, event_id)
-
-
-def declare(site: Site, reading: Reading) -> None:
+def declare(handle: StoreHandle, reading: Reading) -> None:
     """Let a wait on a server run an effect that was asked for in these files."""
     stored, record, _ = reading
     effect = effect_of(stored, record)
@@ -32,10 +25,10 @@ def declare(site: Site, reading: Reading) -> None:
     may_be_amended = effect.state == "skipped" and record.answer and not record.returned
     if effect.state not in ("declared", "due") and not may_be_amended:
         return
-    if reason := site.store.exposure(stored.id):
-        site.workspace.warn(f"The effect of {stored.id} will not run from the server: {reason}.")
+    if reason := handle.store.exposure(stored.id):
+        handle.workspace.warn(f"The effect of {stored.id} will not run from the server: {reason}.")
         return
-    declared = _declared(site, stored.id)
+    declared = Declared(handle, stored.id)
     declaration = Declaration(
         record.effect, record.pins, stored.question.choices, record.sensitive, record.baseline
     )
@@ -51,16 +44,16 @@ def resumption_in(bundle: EventBundle) -> tuple[str | None, ...]:
 
 
 @contextmanager
-def taken_home(site: Site, bundle: EventBundle) -> Iterator[EventBundle]:
+def taken_home(handle: StoreHandle, bundle: EventBundle) -> Iterator[EventBundle]:
     """Make an event that says it was asked in this worktree its own, if that lets nothing run but
     what was declared here. Any agent can name any worktree."""
     record = bundle.record
-    own = bundle._replace(record=record._replace(worktree=site.checkout.top))
+    own = bundle._replace(record=record._replace(worktree=handle.checkout.top))
     if any(resumption_in(bundle)[:2]) or record.applying:
         yield bundle
     elif not record.effect or bundle.mark or (record.cancellation and not record.answer):
         yield own
-    elif not (declared := _declared(site, bundle.id)).declaration():
+    elif not (declared := Declared(handle, bundle.id)).declaration():
         yield bundle
     else:
         with declared.locked():  # No runner starts until it can see the event's state folder.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 from ace_hitl.model.bundles import EventBundle, Extent, Omission, SessionBundle
 from ace_hitl.model.errors import HitlError
@@ -14,11 +14,8 @@ from ace_hitl.store.files import bundles, disk
 from ace_hitl.store.files.audit import SPOOL
 from ace_hitl.store.files.survey import Survey
 from ace_hitl.store.protocol import Sessions
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from ace_hitl.workspace.team import TeamWorkspace
 
 _PAGE = 500
 
@@ -40,31 +37,31 @@ class Depot(Protocol):
 class Copy(NamedTuple):
     """Where an event lies."""
 
-    site: Site
+    handle: StoreHandle
     path: str | None
 
 
 class Files:
     def __init__(self, workspace: Workspace):
-        self.workspace, self.sites = workspace, list(workspace.sites("all"))
+        self.workspace, self.handles = workspace, list(workspace.stores.handles("all"))
 
-    def depot(self, site: Site) -> Depot:
-        return bundles.FileDepot(site.files)
+    def depot(self, handle: StoreHandle) -> Depot:
+        return bundles.FileDepot(handle.files)
 
     @cached_property
     def _survey(self) -> tuple[dict[str, list[Copy]], list[Omission]]:
         copies, faults = defaultdict[str, list[Copy]](list), list[Omission]()
-        for site in self.sites:
+        for handle in self.handles:
             try:
-                with site.entered(), disk.folder_locked(site.root, shared=True):
-                    self.workspace.audit.take_over(site.root)
-                    survey = Survey(site.root)
+                with handle.open(), disk.folder_locked(handle.root, shared=True):
+                    self.workspace.audit.take_over(handle.root)
+                    survey = Survey(handle.root)
             except HitlError as error:
                 faults.append(Omission("broken", None, str(error)))
                 continue
             faults += [Omission("broken", f.id, f"{f.path}: {f.message}") for f in survey.faults]
             for place in survey.places:
-                copies[place.id] += [Copy(site, f"{place.folder}/{file}") for file in place.files]
+                copies[place.id] += [Copy(handle, f"{place.folder}/{file}") for file in place.files]
         return copies, faults
 
     def faults(self) -> list[Omission]:
@@ -84,16 +81,16 @@ class Files:
         return Extent(events, steps)
 
     @cached_property
-    def _logs(self) -> dict[str, Site | None]:
-        """The shared log has no site."""
-        spools = {f"{site.root}/{SPOOL}": site for site in self.sites}
+    def _logs(self) -> dict[str, StoreHandle | None]:
+        """The shared log has no handle."""
+        spools = {f"{handle.root}/{SPOOL}": handle for handle in self.handles}
         logs = {self.workspace.audit.path(self.workspace.home.root): None, **spools}
         return dict(sorted(logs.items()))
 
     @contextmanager
     def _reading(self, path: str) -> Iterator[None]:
-        site = self._logs[path]
-        rights = site.as_owner() if site else self.workspace._as_log_keeper()
+        handle = self._logs[path]
+        rights = handle.as_owner() if handle else self.workspace.worktrees.as_log_owner()
         with rights, disk.explained(os.path.dirname(path)):
             yield
 
@@ -118,20 +115,21 @@ class Files:
             with suppress(HitlError), self._reading(path):
                 steps = bundles.unlogged(path, steps)
         if steps:
-            with self.workspace.home.entered() as lifecycle:
+            with self.workspace.home.open() as lifecycle:
                 self.workspace.home.files.prepare()
                 lifecycle.store.log(steps)
         return len(steps)
 
 
 class Project:
-    def __init__(self, workspace: "TeamWorkspace"):
+    def __init__(self, workspace: Workspace):
         from ace_hitl.store.postgres.bundles import PostgresDepot
+        from ace_hitl.workspace.project import ProjectStores
 
-        self.workspace, self.sites = workspace, [workspace.home]
-        self._depot = PostgresDepot(workspace.scope)
+        self.workspace, self.handles = workspace, [workspace.home]
+        self._depot = PostgresDepot(ProjectStores.of(workspace).scope)
 
-    def depot(self, site: Site) -> Depot:
+    def depot(self, handle: StoreHandle) -> Depot:
         return self._depot
 
     def faults(self) -> list[Omission]:
@@ -162,7 +160,7 @@ Holdings = Files | Project
 def holdings_of(workspace: Workspace) -> Holdings:
     if workspace.home.has_files:
         return Files(workspace)
-    return Project(cast("TeamWorkspace", workspace))
+    return Project(workspace)
 
 
 def original_among(copies: list[Copy], event_id: str) -> Copy | None:
@@ -171,7 +169,7 @@ def original_among(copies: list[Copy], event_id: str) -> Copy | None:
         return copies[0]
     originals = []
     for copy in copies:
-        with suppress(HitlError), copy.site.entered() as lifecycle:
+        with suppress(HitlError), copy.handle.open() as lifecycle:
             record = lifecycle.store.record(event_id)
-            originals += [copy] if record and copy.site.is_used_by(record.worktree) else []
+            originals += [copy] if record and copy.handle.is_used_by(record.worktree) else []
     return originals[0] if len(originals) == 1 else None

@@ -18,7 +18,7 @@ from ace_hitl.system import processes
 from ace_hitl.transfer import effect_ownership
 from ace_hitl.transfer.endpoints import Copy, Depot, Holdings, original_among
 from ace_hitl.workspace.client import machine_name
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 _EVENTS, _SESSIONS, _MAIL, _LOG = range(4)
 _BATCH_BYTES, _LEAST_BYTES, _STEP_BYTES = 4 * MIB, 16 * 1024, 512
@@ -89,17 +89,17 @@ class Packer:
             yield Position(_EVENTS, event_id), items
 
     def _event(self, event_id: str, copy: Copy) -> list[Item]:
-        site, call = copy.site, self._source.workspace.call()
-        with site.entered() as lifecycle:
+        handle, call = copy.handle, self._source.workspace.call()
+        with handle.open() as lifecycle:
             store = lifecycle.store
             reading = lifecycle.look(call, store.read(event_id, path=copy.path))
             stored, record, _ = reading
-            bundle = bundle_of(lifecycle, self._source.depot(site), reading)
+            bundle = bundle_of(lifecycle, self._source.depot(handle), reading)
             names = (attachment.name for attachment in stored.question.attachments)
             contents = {name: store.attachment(event_id, name) for name in names}
             is_ours = self._moves_out and not is_elsewhere(stored.worktree)
             if is_ours:
-                effect_ownership.declare(site, reading)
+                effect_ownership.declare(handle, reading)
         record = record._replace(
             worktree=self._place(stored.worktree), branch=record.branch or stored.branch
         )
@@ -117,19 +117,19 @@ class Packer:
     def _sessions(self, after: Position) -> Iterator[tuple[Position, list[Item]]]:
         """All at once: they are small, and few."""
         if not after.number:
-            items = [item for site in self._source.sites for item in self._sessions_in(site)]
+            items = [item for handle in self._source.handles for item in self._sessions_in(handle)]
             yield Position(_SESSIONS, number=1), items
 
-    def _sessions_in(self, site: Site) -> list[Item]:
+    def _sessions_in(self, handle: StoreHandle) -> list[Item]:
         items: list[Item] = []
         try:
-            with site.entered():
-                sessions = self._source.depot(site).sessions(
+            with handle.open():
+                sessions = self._source.depot(handle).sessions(
                     lambda fault: items.append(Omission("broken", None, fault))
                 )
                 for record, seen_at, _, idle in sessions.all():
-                    worktree, branch = site.whereabouts(record.worktree)
-                    is_ours = site.workspace.is_here(worktree)
+                    worktree, branch = handle.whereabouts(record.worktree)
+                    is_ours = handle.workspace.is_here(worktree)
                     requester = self._requester if is_ours else None
                     if is_ours:  # Elsewhere, a process that is named counts as alive.
                         lives = record.process and processes.is_alive(record.process)
@@ -147,33 +147,36 @@ class Packer:
         return items
 
     def _mail(self, after: Position) -> Iterator[tuple[Position, list[Item]]]:
-        boxes: dict[str, tuple[Site, str]] = {}
-        for site in self._source.sites:
+        boxes: dict[str, tuple[StoreHandle, str]] = {}
+        for handle in self._source.handles:
             try:
-                with site.entered():
-                    names = self._source.depot(site).mailboxes()
-                boxes |= {f"{name} {site.root}": (site, name) for name in names}
+                with handle.open():
+                    names = self._source.depot(handle).mailboxes()
+                boxes |= {f"{name} {handle.root}": (handle, name) for name in names}
             except HitlError as error:
                 if error.code == "unavailable":
                     raise  # A store that is closed to us has been named with its events.
         for key in sorted(key for key in boxes if key >= after.name):
-            site, name = boxes[key]
-            with site.entered() as lifecycle:
+            handle, name = boxes[key]
+            with handle.open() as lifecycle:
                 last = lifecycle.store.mailbox(name).count()
             for first in range(after.number if key == after.name else 0, last, _POSTS_AT_ONCE):
                 end = min(first + _POSTS_AT_ONCE, last)
-                yield Position(_MAIL, key, end), self._posts(site, name, range(first + 1, end + 1))
+                yield (
+                    Position(_MAIL, key, end),
+                    self._posts(handle, name, range(first + 1, end + 1)),
+                )
 
-    def _posts(self, site: Site, name: str, numbers: range) -> list[Item]:
+    def _posts(self, handle: StoreHandle, name: str, numbers: range) -> list[Item]:
         posts, broken = list[Post](), list[Item]()
-        with site.entered() as lifecycle:
-            cursors = self._source.depot(site).cursors(name)
+        with handle.open() as lifecycle:
+            cursors = self._source.depot(handle).cursors(name)
             for number in numbers:
                 try:
                     posts += filter(None, [lifecycle.store.mailbox(name).get(number)])
                 except BrokenFileError as error:
                     broken.append(omission("broken", None, error))
-            worktree, branch = site.whereabouts(None)
+            worktree, branch = handle.whereabouts(None)
         if name == mail.REPORTS and worktree:  # Its store no longer says where it was made.
             place: dict[str, Any] = {"worktree": self._place(worktree), "branch": branch}
             posts = [post if post.worktree else post._replace(**place) for post in posts]

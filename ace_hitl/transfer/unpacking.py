@@ -24,7 +24,7 @@ from ace_hitl.store.protocol import Store, Stored
 from ace_hitl.transfer import effect_ownership, merging
 from ace_hitl.transfer.endpoints import Copy, Depot, Holdings, original_among
 from ace_hitl.transfer.packing import bundle_of, omission
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
 class Unpacker:
@@ -33,7 +33,9 @@ class Unpacker:
     def __init__(self, target: Holdings, machine: str | None = None):
         self._target, self._workspace = target, target.workspace
         self._homes = {
-            f"{machine}:{site.checkout.top}": site for site in reversed(target.sites) if machine
+            f"{machine}:{handle.checkout.top}": handle
+            for handle in reversed(target.handles)
+            if machine
         }
 
     def unpack(self, batch: Batch) -> Copied:
@@ -64,27 +66,27 @@ class Unpacker:
         usual = self._workspace.main if is_thread else home or self._workspace.home
         if not (copy := original_among(copies or [Copy(usual, None)], given.id)):
             raise AmbiguousError("The target has it more than once. See: ace-hitl doctor")
-        site, depot = copy.site, self._target.depot(copy.site)
+        handle, depot = copy.handle, self._target.depot(copy.handle)
         is_coming_home = home and not copy.path
-        with site.entered() as lifecycle:
-            arrival = _Arrival(lifecycle, depot, copy.path, is_team=not site.has_files)
+        with handle.open() as lifecycle:
+            arrival = _Arrival(lifecycle, depot, copy.path, is_team=not handle.has_files)
             with (
-                effect_ownership.taken_home(home or site, given)
+                effect_ownership.taken_home(home or handle, given)
                 if is_coming_home
                 else nullcontext(given)
             ) as given:
                 record, copied = arrival.take(given, title)
-            _bind_keys(site, given._replace(record=record))
+            _bind_keys(handle, given._replace(record=record))
         return copied
 
     def _session(self, given: SessionBundle) -> Copied:
         record = given.record
-        site = self._site_with(lambda each: each.store.sessions().read(record.id))
-        if (home := self._homes.get(str(record.worktree))) and not (site or record.managed):
+        handle = self._site_with(lambda each: each.store.sessions().read(record.id))
+        if (home := self._homes.get(str(record.worktree))) and not (handle or record.managed):
             process = record.process and record.process.partition(":")[2]
             record = record._replace(worktree=home.checkout.top, process=process)
-        site = site or home or self._workspace.home
-        with site.entered() as lifecycle, (sessions := lifecycle.store.sessions()).lock(record.id):
+        handle = handle or home or self._workspace.home
+        with handle.open() as lifecycle, (sessions := lifecycle.store.sessions()).lock(record.id):
             joined, held = given._replace(record=record), sessions.read(record.id)
             if held:
                 kept = held.record
@@ -99,44 +101,44 @@ class Unpacker:
                     return Copied()
             for event_id in joined.unheard:
                 sessions.note_asked(record.id, event_id)
-            self._target.depot(site).save_session(joined)
+            self._target.depot(handle).save_session(joined)
         return Copied(sessions=1)
 
-    def _site_with(self, look: Callable[[Site], object]) -> Site | None:
-        for site in self._target.sites:
-            with site.entered():
-                if look(site):
-                    return site
+    def _site_with(self, look: Callable[[StoreHandle], object]) -> StoreHandle | None:
+        for handle in self._target.handles:
+            with handle.open():
+                if look(handle):
+                    return handle
         return None
 
     @cached_property
-    def _mail_sites(self) -> dict[str, Site]:
+    def _mail_sites(self) -> dict[str, StoreHandle]:
         """A session's mail lies with it. All sessions have come before any mail does."""
-        every = every_session(self._workspace, "all") if len(self._target.sites) > 1 else []
+        every = every_session(self._workspace, "all") if len(self._target.handles) > 1 else []
         boxes = (mail.inbox_of, mail.checkpoints_of)
-        return {box(found.id): found.site for found in every for box in boxes}
+        return {box(found.id): found.handle for found in every for box in boxes}
 
     def _mail(self, given: Mail) -> Copied:
-        def has_report(post_id: str, site: Site) -> object:
-            return site.store.mailbox(mail.REPORTS).find(post_id)
+        def has_report(post_id: str, handle: StoreHandle) -> object:
+            return handle.store.mailbox(mail.REPORTS).find(post_id)
 
-        site, posts, has_logged = self._workspace.main, given.posts, self._workspace.has_logged
+        handle, posts, has_logged = self._workspace.main, given.posts, self._workspace.has_logged
         if given.name == mail.REPORTS:  # Each worktree has its own.
-            site = self._workspace.home
+            handle = self._workspace.home
             posts = tuple(p for p in posts if not self._site_with(partial(has_report, p.id)))
         elif given.name == mail.OVERSEER:
             posts = tuple(p for p in posts if not has_logged("hitl.message.acknowledged", p.id))
         elif given.name not in (mail.TASKS, mail.READ_MARKS):
-            site = self._mail_sites.get(given.name, self._workspace.home)
-        withdrawn = self._withdrawn(site, given)
+            handle = self._mail_sites.get(given.name, self._workspace.home)
+        withdrawn = self._withdrawn(handle, given)
         posts = tuple(post for post in posts if post.id not in withdrawn)
-        with site.entered() as lifecycle:
-            added = _post(lifecycle.store, self._target.depot(site), given._replace(posts=posts))
+        with handle.open() as lifecycle:
+            added = _post(lifecycle.store, self._target.depot(handle), given._replace(posts=posts))
         return Copied(messages=0 if given.name == mail.READ_MARKS else added)
 
-    def _withdrawn(self, site: Site, given: Mail) -> set[str]:
+    def _withdrawn(self, handle: StoreHandle, given: Mail) -> set[str]:
         """Those that an earlier copy brought, and that a person has taken back here since."""
-        with site.entered() as lifecycle:
+        with handle.open() as lifecycle:
             box = lifecycle.store.mailbox(given.name)
             posts = given.posts if box.count() else ()
             missing = [p.id for p in posts if p.kind in WITHDRAWABLE and not box.find(p.id)]
@@ -256,11 +258,11 @@ def _post(store: Store, depot: Depot, given: Mail) -> int:
     return len(new)
 
 
-def _bind_keys(site: Site, bundle: EventBundle) -> None:
+def _bind_keys(handle: StoreHandle, bundle: EventBundle) -> None:
     """A key is spelled by who asked and where, so it is made anew. The latest event has it."""
-    record, store = bundle.record, site.store
+    record, store = bundle.record, handle.store
     request, posts = parsed(bundle.text, bundle.id)[1].request, bundle.mail.posts
-    role: Any = None if site.has_files else "agent"
+    role: Any = None if handle.has_files else "agent"
     asker = Call(record.asked.by or "", record.asked.face, "", record.worktree, role=role)
     keys = [key_of(asker, request.key, record.branch)] if request and request.key else []
     if posts and posts[0].thread and posts[0].thread.name:

@@ -78,7 +78,7 @@ class Server:
         return self._waiting(verb, given) if verb.waits else self._call(verb, given)
 
     def _waiting(self, verb: Verb, given: dict[str, Any]) -> Waiting[Any]:
-        """Its naps are the server's."""
+        """It sleeps on the server."""
         yield from ()
         return self._call(verb, given)
 
@@ -106,7 +106,7 @@ class Server:
 
     def _taking_lock(self) -> str:
         folder = self._workspace.home.files.prepare(REMOTE)
-        return f"{folder}/taking-{session_key(self._workspace.session or '')}"
+        return f"{folder}/taking-{session_key(self._workspace.caller.session or '')}"
 
     def _acknowledge(self, reply: Reply) -> None:
         try:
@@ -149,14 +149,14 @@ class Server:
         workspace = self._workspace
         return Origin(
             operation,
-            workspace.face,
+            workspace.caller.face,
             workspace.place,
             workspace.directory,
             workspace.checkout.branch(),
-            workspace.session,
-            workspace.host_process() if workspace.face == HOOK else None,
-            workspace.agent,
-            workspace.types,
+            workspace.caller.session,
+            workspace.host_process() if workspace.caller.face == HOOK else None,
+            workspace.caller.agent,
+            workspace.caller.types,
             level=wire.LEVEL,
             detached_at=workspace.checkout.detached_at(),
         )

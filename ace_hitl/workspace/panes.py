@@ -7,30 +7,30 @@ typed into whose address was noted, by the asker or its hook, from outside any s
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import Ref
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 
 
-def note(site: Site, provider: str, ref: Ref) -> None:
+def note(handle: StoreHandle, provider: str, ref: Ref) -> None:
     """`ref` is the caller's own, and was not read from a store."""
     if (
-        site.proof_store
+        handle.proof_store
         and _is_address(ref)
-        and not (site.workspace.server or site.workspace.origin)
+        and not (handle.workspace.server or handle.workspace.caller.origin)
     ):
-        with site.as_owner():
-            site.proof_store.put(_name(site, provider, ref), "")
+        with handle.as_owner():
+            handle.proof_store.put(_name(handle, provider, ref), "")
 
 
-def is_noted(site: Site, provider: str, ref: Ref) -> bool:
-    if not (site.proof_store and _is_address(ref)):
+def is_noted(handle: StoreHandle, provider: str, ref: Ref) -> bool:
+    if not (handle.proof_store and _is_address(ref)):
         return True
-    with site.as_owner():
-        return site.proof_store.get(_name(site, provider, ref)) is not None
+    with handle.as_owner():
+        return handle.proof_store.get(_name(handle, provider, ref)) is not None
 
 
 def _is_address(ref: Ref) -> bool:
     return bool(ref.session or ref.pane or ref.socket)
 
 
-def _name(site: Site, provider: str, ref: Ref) -> str:
-    return f"{hex_of(to_json([site.root, provider, ref]))[:32]}.pane"
+def _name(handle: StoreHandle, provider: str, ref: Ref) -> str:
+    return f"{hex_of(to_json([handle.root, provider, ref]))[:32]}.pane"

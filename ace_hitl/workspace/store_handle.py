@@ -1,4 +1,4 @@
-"""One store, as a workspace reaches it."""
+"""One store, as a workspace reaches it: `open` gives its lifecycle."""
 
 import os
 import re
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ace_hitl.workspace.workspace import Workspace
 
 
-class Site:
+class StoreHandle:
     """One worktree's store."""
 
     has_files = True
@@ -85,7 +85,7 @@ class Site:
         top, own = self.checkout.top, self._root_in(self.checkout.top)
         is_set_above = self.root_dir == self.workspace.shared_root_dir
         is_meant = is_set_above and not own.startswith(f"{top}/")
-        is_strict = self.workspace.face in UNCONFINED_FACES and not is_meant
+        is_strict = self.workspace.caller.face in UNCONFINED_FACES and not is_meant
         areas = [disk.Area(own, top, self.checkout.common, is_strict=is_strict)]
         if common := self.workspace.project_checkout.common:
             areas.append(disk.Area(f"{common}/ace-hitl", common, common))
@@ -202,7 +202,7 @@ class Site:
         return _working(self.owner, self.location.own)
 
     @contextmanager
-    def entered(self, *, restores: bool = True) -> Iterator[Lifecycle]:
+    def open(self, *, restores: bool = True) -> Iterator[Lifecycle]:
         """Unless it `restores`, this writes neither the store nor its backup."""
         if server := self.workspace.server:
             raise UnsupportedOperationError(
@@ -214,6 +214,7 @@ class Site:
             if is_there or not self.is_gone:
                 self._tend(restores, is_there)
             rules = self.workspace.rules._replace(
+                aliases=self.workspace.caller.aliases,
                 is_copy=self._is_copy,
                 has_folder=self._has_folder,
                 has_diff=self._has_diff,

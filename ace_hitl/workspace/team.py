@@ -1,157 +1,120 @@
-"""A workspace whose one store is a project in a team's database, with nothing on this machine."""
+"""A team's database, and workspaces whose one store is a project in it. It needs the extra."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
-from datetime import datetime
-from typing import TYPE_CHECKING, TypeVar
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import NamedTuple
 
-from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.errors import NotFoundError, UnsupportedOperationError
-from ace_hitl.model.ids import is_event_id
+from ace_hitl.lifecycle.secrets import LIFETIME_S
+from ace_hitl.model.errors import HitlError, StorageError, missing_extra
 from ace_hitl.model.team import Member, Project
-from ace_hitl.model.values import LogEntry, LogPage
-from ace_hitl.store.files.backup.location import Location
-from ace_hitl.store.files.file_store import FileStore
-from ace_hitl.store.postgres import audit, roster
-from ace_hitl.store.postgres.scope import Scope
-from ace_hitl.store.postgres.store import PostgresStore
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.system import keys
+from ace_hitl.workspace.workspace import Caller, Workspace
 
-if TYPE_CHECKING:
-    from ace_hitl.workspace.team_database import Team
-
-T = TypeVar("T")
+_SWEEP_EVERY_S = 20
 
 
-class TeamSite(Site):
-    has_files = False
+class Authenticated(NamedTuple):
+    """What a token gives."""
 
-    def __init__(self, workspace: "TeamWorkspace"):
-        self.workspace, self.checkout, self.owner = workspace, workspace.checkout, None
-        self.root_dir, self._project = "the database", workspace.project.name
-        self.location = Location(self.root_dir)
-        self.store = PostgresStore(workspace.scope)
-
-    @property
-    def key(self) -> str:
-        return f"project {self._project}"
-
-    def whereabouts(self, recorded: str | None) -> tuple[str | None, None]:
-        return recorded, None
-
-    @property
-    def files(self) -> FileStore:
-        raise UnsupportedOperationError("This needs a store of files, and a team server has none.")
-
-    @property
-    def place(self) -> str | None:
-        return self.workspace.place
-
-    def is_used_by(self, top: str | None) -> bool:
-        return True
-
-    def as_owner(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    member: Member
+    project: Project
+    token_hash: str
 
 
-class TeamWorkspace(Workspace):
-    def __init__(
-        self,
-        team: "Team",
-        project: Project,
-        member: Member | None,
-        face: str,
-        warn: Callable[[str], None],
-    ):
-        local, self.team, self.project = team.local, team, project
-        self.directory, self.checkout, self.settings = (
-            local.directory,
-            local.checkout,
-            local.settings,
-        )
-        self.project_checkout = local.project_checkout
-        self.face, self.session, self.warn, self.progress = face, None, warn, local.progress
-        self.user, self.role = (member.name, member.role) if member else (local.user, None)
-        self.rules = local.rules._replace(
+class Team:
+    """`local` is the process's own place, whose settings hold for every project."""
+
+    def __init__(self, url: str, local: Workspace, *, recovering: bool = False):
+        if not all(map(find_spec, ("psycopg", "psycopg_pool", "cryptography"))):
+            raise missing_extra("postgres", "'psycopg[binary,pool]' cryptography", "--database")
+        import logging
+
+        from ace_hitl.store.postgres.database import Database
+        from ace_hitl.store.postgres.listener import Listener
+        from ace_hitl.store.postgres.sealing import SecretKey
+
+        logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # Our errors say the same.
+        key = cache(lambda: SecretKey(keys.load(keys.SECRET_KEY, local.warn)))
+        self.local, self.database = local, Database(url, key, recovering=recovering)
+        self.listener = Listener(self.database, local.warn)
+        self.listener.on_bell.append(self._hear)
+        self._passes: dict[str, Authenticated] = {}
+        self.leading: set[str] = set()
+        """Which of the duties `alerts` and `slack` this server does now."""
+        self.on_roster: list[Callable[[], None]] = []
+
+    def serve(self) -> None:
+        """For the life of the process."""
+        from ace_hitl.store.postgres import upkeep
+
+        if upkeep.is_strange_key(self.database):
+            self.local.warn(
+                "Another server has used this database with a different secret key, so neither can "
+                "read the other's secrets or sign-ins. Give all the same ACE_HITL_SECRET_KEY."
+            )
+        self.listener.start()
+
+        def sweep() -> None:
+            while True:
+                with suppress(HitlError):
+                    upkeep.sweep(self.database, LIFETIME_S)
+                time.sleep(_SWEEP_EVERY_S)
+
+        threading.Thread(target=sweep, daemon=True, name="sweep").start()
+
+    def require_listening(self) -> None:
+        """This never blocks."""
+        if not self.listener.connected.is_set():
+            cause = self.listener.refusal or "The server's database is unavailable."
+            raise StorageError(cause, code="unavailable")
+
+    def require_ready(self) -> None:
+        from ace_hitl.store.postgres.database import CHECK
+
+        self.require_listening()
+        self.database.run(CHECK)
+
+    def remembered(self, token_hash: str) -> Authenticated | None:
+        """This never blocks. Nothing is remembered while a revocation could go unheard."""
+        return self._passes.get(token_hash)
+
+    def look_up(self, token_hash: str) -> Authenticated | None:
+        from ace_hitl.store.postgres import roster
+
+        passes, is_listening = self._passes, self.listener.connected.is_set()
+        with self.database.transaction():  # Which a restored database refuses.
+            if not (found := roster.holder(self.database, token_hash)):
+                return None
+        held = Authenticated(*found, token_hash)
+        if is_listening:
+            passes[token_hash] = held  # A bell meanwhile has put another map in its place.
+        return held
+
+    def _hear(self, bell: tuple[str, str] | None) -> None:
+        from ace_hitl.store.postgres.roster import BELL
+
+        if bell is None or bell[1] == BELL:
+            self._passes = {}
+            for on_roster in self.on_roster:
+                on_roster()
+
+    def workspace(self, project: Project, caller: Caller, warn: Callable[[str], None]) -> Workspace:
+        """A caller with no role is the process itself, which may do anything in the project."""
+        from ace_hitl.workspace.project import ProjectStores
+
+        rules = self.local.rules._replace(
             changes=lambda *_: None, hand_edits=False, approvers=project.approvers
         )
-        keeper = self.user if self.role == "agent" else None
-        self.scope = Scope(team.database, team.listener, project.name, keeper, warn)
-        self.home = self.main = TeamSite(self)
+        stores = partial(ProjectStores, self.database, self.listener, project)
+        return self.local.derive(caller=caller, warn=warn, rules=rules, stores=stores)
 
-    @property
-    def place(self) -> str:
-        """A caller that is not our own client names no worktree."""
-        return self.origin.worktree if self.origin else f"{self.face}:/"
+    def open_project(self, name: str, caller: Caller, warn: Callable[[str], None]) -> Workspace:
+        """For a caller with no token. It has the project's approvers as they are now."""
+        from ace_hitl.store.postgres import roster
 
-    def people(self) -> set[str]:
-        members = roster.members(self.team.database, self.project.name)
-        return {each.name for each in members if each.may_answer}
-
-    def is_here(self, worktree: str | None) -> bool:
-        return False
-
-    @property
-    def default_scope(self) -> str:
-        return "all"
-
-    def wake_sender(self) -> None:
-        """The server that leads looks by itself."""
-
-    def announce_home(self) -> None:
-        pass
-
-    def sites(self, scope: str | None) -> Iterator[Site]:
-        self.checked_scope(scope)
-        yield self.home
-
-    def visit(
-        self, scope: str | None, read: Callable[[Site, Lifecycle], Iterable[T]]
-    ) -> Iterator[T]:
-        for site in self.sites(scope):
-            with site.entered() as lifecycle:
-                found = list(read(site, lifecycle))
-            yield from found
-
-    def find(self, typed: str, scope: str | None) -> tuple[Site, str]:
-        self.checked_scope(scope)
-        if is_event_id(ref := typed.strip().lower()) and self.home.store.made(ref):
-            return self.home, ref
-        try:
-            return super().find(typed, scope)
-        except NotFoundError as error:
-            # The same words whether or not another project has it.
-            fact, _, commands = str(error).partition("\n")
-            why = (
-                f"The project {self.project.name} does not have it. If it is another project's, "
-                "it takes a token of that project."
-            )
-            # Only a client has a command line.
-            raise NotFoundError("\n".join([fact, why, *[commands] * bool(self.origin)])) from None
-
-    def locate(self, typed: str, scope: str | None) -> tuple[Site, str]:
-        self.checked_scope(scope)
-        is_whole = is_event_id(ref := typed.strip().lower())
-        return (self.home, ref) if is_whole else self.find(typed, scope)
-
-    def steps(self, about: str | None = None) -> list[LogEntry]:
-        if about and not (found := audit.entries(self.scope, about)):
-            with suppress(NotFoundError):
-                return audit.entries(self.scope, self.find(about, None)[1])
-        return found if about else audit.entries(self.scope, None)
-
-    def steps_after(self, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
-        return audit.page(self.scope, cursor[-1] if cursor else 0, since)
-
-    def latest_steps(self, count: int, since: datetime | None) -> list[LogEntry]:
-        return audit.entries(self.scope, None, count, since)
-
-    def left_open(self, but: set[str]) -> list[LogEntry]:
-        return []
-
-    def was_open(self, event_id: str) -> bool:
-        return False
-
-    def change_mark(self) -> object:
-        return audit.extent(self.scope)
+        [project] = roster.projects(self.database, name) or [Project(name)]
+        return self.workspace(project, caller, warn)

@@ -24,7 +24,7 @@ _ROLES = get_args(Role)
 
 
 class Verb(NamedTuple):
-    """One that `waits` is a generator of naps. One that `takes` from a session's inbox does so
+    """One that `waits` is a generator of sleeps. One that `takes` from a session's inbox does so
     alone."""
 
     name: str
@@ -43,10 +43,10 @@ def verb(name: str, role: Role, *, waits: bool = False, takes: bool = False) -> 
 
         @wraps(function)
         def routed(first: Any, /, *arguments: Any, **named: Any) -> Any:
-            workspace = getattr(first, "_workspace", first)
+            workspace: Workspace = getattr(first, "_workspace", first)
             if workspace.server:
                 return workspace.server.send(marked, arguments, named)
-            require_role(workspace.role, role)
+            require_role(workspace.caller.role, role)
             return function(first, *arguments, **named)
 
         return cast(_F, routed)

@@ -1,6 +1,6 @@
-"""A wait is a generator: it yields a `Nap` where it has nothing to do, and returns its result.
+"""A wait is a generator: it yields a `Sleep` where it has nothing to do, and returns its result.
 
-`finish` sleeps through the naps. A server instead puts the wait aside until its watch rings.
+`finish` blocks on each. A server instead puts the wait aside until its watch sees a change.
 """
 
 from collections.abc import Generator
@@ -11,28 +11,28 @@ from ace_hitl.store.protocol import Watch
 T = TypeVar("T")
 
 
-class Nap(NamedTuple):
+class Sleep(NamedTuple):
     watch: Watch
     seconds: float
 
 
-Waiting = Generator[Nap, None, T]
+Waiting = Generator[Sleep, None, T]
 
 
-def advance(waiting: Waiting[T], nap: Nap | None) -> Nap:
-    """Take `nap`, and go on to the next. The wait's end is a StopIteration with its result."""
+def advance(waiting: Waiting[T], sleep: Sleep | None) -> Sleep:
+    """Block for `sleep`, and go on to the next. At its end, StopIteration has the result."""
     try:
-        if nap:
-            nap.watch.wait(nap.seconds)
+        if sleep:
+            sleep.watch.wait(sleep.seconds)
     except BaseException as error:
         return waiting.throw(error)
     return next(waiting)
 
 
 def finish(waiting: Waiting[T]) -> T:
-    nap = None
+    sleep = None
     try:
         while True:
-            nap = advance(waiting, nap)
+            sleep = advance(waiting, sleep)
     except StopIteration as end:
         return cast(T, end.value)

@@ -29,7 +29,7 @@ from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:
     from ace_hitl.model.values import Event
-    from ace_hitl.server.http.service import Pass, Service
+    from ace_hitl.server.http.service import Authenticated, Service
 
 _PROGRESS_EVERY_S = 5
 _FINISHING_S = 2
@@ -65,7 +65,7 @@ class Serving:
     turn: AbstractContextManager[object] = field(default_factory=nullcontext)
     by_token: "dict[str, Serving]" = field(default_factory=dict)
 
-    def of(self, held: "Pass | None") -> "Serving":
+    def of(self, held: "Authenticated | None") -> "Serving":
         """A team's tokens share nothing."""
         if not held:
             return self
@@ -77,7 +77,7 @@ class Call:
     def __init__(self, serving: Serving, context: Context[Any, Any]):
         self.doing = "Working"
         self._request: Any = serving.service and context.request_context.request
-        self._held: Pass | None = self._request.state.held if self._request else None
+        self._held: Authenticated | None = self._request.state.held if self._request else None
         self.serving, self._context = serving.of(self._held), context
         self.gone: threading.Event = (
             self._request.state.gone if self._request else threading.Event()

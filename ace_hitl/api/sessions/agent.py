@@ -24,7 +24,7 @@ from ace_hitl.model.text import among, clean_text
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.model.values import MODES, Event, Message
 from ace_hitl.sessions import finding, heartbeat, inboxes, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.waits import Waiting, finish
 
@@ -47,7 +47,7 @@ class AgentSide(Base):
     def _ping(self, message: str | None, progress: tuple[Step, ...] | None, idle: bool) -> Session:
         found = self._contact(Sign(message=_text(message), progress=_steps(progress), idle=idle))
         if found.stored.record.knows_pause and not found.stored.record.paused:
-            with found.site.entered() as lifecycle:
+            with found.handle.open() as lifecycle:
                 note_told(lifecycle, found.id, False)
         return finding.own_view(found)
 
@@ -92,10 +92,14 @@ class AgentSide(Base):
             if not known:
                 heartbeat.note(self._workspace, quiet=True)
 
-    def _glanced_at(self, peek: bool) -> Found | None:
+    def _glanced_at(self, peek: bool) -> LocatedSession | None:
         """Anyone may peek, so that is no sign of the agent's life."""
         workspace = self._workspace
-        return finding.exactly(workspace, workspace.session) if peek and workspace.session else None
+        return (
+            finding.exactly(workspace, workspace.caller.session)
+            if peek and workspace.caller.session
+            else None
+        )
 
     @verb("sessions.news", "agent", takes=True)
     def news(
@@ -116,7 +120,7 @@ class AgentSide(Base):
         """Settles `reply_to`, or else every delivered message. With `require_awaiting` and none
         to settle, the reply is dropped."""
         found, call = self._contact(Sign(), warns=True), self._workspace.call()
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             return steering.reply(lifecycle, call, found.id, text, reply_to, require_awaiting)
 
     @verb("sessions.report", "agent")
@@ -124,8 +128,8 @@ class AgentSide(Base):
         """Tell the operator something that needs no answer. It needs no session either."""
         workspace, [level] = self._workspace, among((level,), LEVELS, "level")
         workspace.announce_home()
-        with in_contact(workspace), workspace.home.entered() as lifecycle:
-            post = reports.send(lifecycle, workspace.call(), level, text, workspace.session)
+        with in_contact(workspace), workspace.home.open() as lifecycle:
+            post = reports.send(lifecycle, workspace.call(), level, text, workspace.caller.session)
             workspace.wake_sender()
             detail = workspace.settings.detail_level
             return reports.view(post, workspace.home.whereabouts(None), detail)
@@ -152,20 +156,20 @@ class AgentSide(Base):
     def note_call(self, tool: str) -> None:
         """A sign of life that goes into the audit log, for a face that offers tools."""
         found = self._contact(Sign(deaf=True))
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             mail.log(lifecycle, self._workspace.call(), "tool.called", found.id, tool=tool)
 
     def owns(self, event: Event) -> bool:
         """Whether this session asked it, or has recovered the one that did."""
         workspace = self._workspace
-        if not (event.session and workspace.session):
+        if not (event.session and workspace.caller.session):
             return False
-        return event.session == workspace.session or self._has_recovered(event.session)
+        return event.session == workspace.caller.session or self._has_recovered(event.session)
 
     @verb("sessions.has_recovered", "agent")
     def _has_recovered(self, session: str) -> bool:
         asker = finding.exactly(self._workspace, session)
-        return bool(asker and asker.stored.record.heir == self._workspace.session)
+        return bool(asker and asker.stored.record.heir == self._workspace.caller.session)
 
     def hosting(self) -> str | None:
         """The session whose hooks run under the same agent process as the caller."""
@@ -200,24 +204,26 @@ class AgentSide(Base):
         from ace_hitl.sessions.recovery import recover
 
         workspace = self._workspace
-        own = self._contact(Sign(), restarted=session is None) if workspace.session else None
+        own = self._contact(Sign(), restarted=session is None) if workspace.caller.session else None
         if session or not own:
             own = finding.find(workspace, session) if session else self._latest_here()
             tasks.reserve(workspace, own, restarted=True)
-        names = {own.id, workspace.session or own.id, workspace.agent or own.id}
+        names = {own.id, workspace.caller.session or own.id, workspace.caller.agent or own.id}
         return recover(workspace, own, names, deliver or (lambda _: None))
 
-    def _latest_here(self) -> Found:
+    def _latest_here(self) -> LocatedSession:
         here = [f for f in finding.every(self._workspace, "current") if not f.stored.record.cleared]
         if not here:
             raise no_session()
         return max(here, key=lambda found: found.stored.seen_at)
 
-    def _contact(self, sign: Sign, *, restarted: bool = False, warns: bool = False) -> Found:
+    def _contact(
+        self, sign: Sign, *, restarted: bool = False, warns: bool = False
+    ) -> LocatedSession:
         from ace_hitl.providers.registry import own_pane
 
         workspace = self._workspace
-        if not workspace.session:
+        if not workspace.caller.session:
             raise no_session()
         if pane := own_pane(workspace.settings.provider):
             sign = sign._replace(provider=pane[0], ref=pane[1])

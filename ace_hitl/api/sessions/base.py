@@ -5,7 +5,7 @@ from ace_hitl.model.sessions import (
     Session,
 )
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 
@@ -13,7 +13,7 @@ class Base:
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
 
-    def _view(self, found: Found) -> Session:
+    def _view(self, found: LocatedSession) -> Session:
         return finding.views(self._workspace, [found])[0]
 
 

@@ -11,7 +11,7 @@ from ace_hitl.model.errors import InvalidInputError, NoAnswerError
 from ace_hitl.model.news import News
 from ace_hitl.model.sessions import Recovery
 from ace_hitl.sessions import finding, hosted
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.waits import Waiting, finish
 
@@ -106,5 +106,5 @@ class HostedSession(Sessions):
         if (found := self._known()) and found.stored.record.process:
             hosted.end(found)
 
-    def _known(self) -> Found | None:
-        return finding.exactly(self._workspace, str(self._workspace.session))
+    def _known(self) -> LocatedSession | None:
+        return finding.exactly(self._workspace, str(self._workspace.caller.session))

@@ -6,7 +6,7 @@ from ace_hitl.api.sessions.base import Base
 from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import NamedWorkspace, Session
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 
 
 class Managing(Base):
@@ -70,7 +70,10 @@ class Managing(Base):
         from ace_hitl.sessions.managed import ending
 
         self._require_managing()
-        found, why = finding.find(self._workspace, session), f"{self._workspace.user} stopped it."
+        found, why = (
+            finding.find(self._workspace, session),
+            f"{self._workspace.caller.user} stopped it.",
+        )
         if wait:
             found = ending.stop(found, why)
         else:
@@ -87,7 +90,7 @@ class Managing(Base):
         return _started(starting.restart(finding.find(self._workspace, session)), wait)
 
 
-def _started(found: Found, wait: bool) -> Session:
+def _started(found: LocatedSession, wait: bool) -> Session:
     from ace_hitl.sessions.managed.starting import greeted
 
-    return finding.views(found.site.workspace, [greeted(found) if wait else found])[0]
+    return finding.views(found.handle.workspace, [greeted(found) if wait else found])[0]

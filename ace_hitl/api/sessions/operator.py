@@ -14,7 +14,7 @@ from ace_hitl.model.sessions import (
 )
 from ace_hitl.model.values import Message
 from ace_hitl.sessions import finding, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.workspace.verbs import verb
 
 _HISTORY = 200
@@ -46,7 +46,7 @@ class OperatorSide(Base):
     ) -> builtins.list[Message]:
         """Both ways of its talk, oldest first, each with its state."""
         found = self._find(session)
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             return steering.history(lifecycle, found.id, latest)
 
     @verb("sessions.tell", "operator")
@@ -57,12 +57,12 @@ class OperatorSide(Base):
         post = mail.draft(call, "instruction" if found else "task", text)
         # A delivered task leaves its queue, as does what is withdrawn. Only the log tells a repeat.
         sign = "hitl.message.withdrawn" if found else "hitl.message.sent"
-        if workspace.operation and workspace.has_logged(sign, post.id):
+        if workspace.caller.operation and workspace.has_logged(sign, post.id):
             return mail.as_message(post._replace(to=found.id if found else None))
         if not found:
-            with workspace.main.entered() as lifecycle:
+            with workspace.main.open() as lifecycle:
                 return mail.as_message(mail.post(lifecycle, call, mail.TASKS, post))
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             message = steering.tell(lifecycle, call, found.id, post)
         self._nudge(found)
         return message
@@ -79,7 +79,7 @@ class OperatorSide(Base):
     def mark_seen(self, session: str, message_id: str) -> None:
         """The caller has seen its replies up to this one, such as its `unseen_reply`."""
         found, call = finding.find(self._workspace, session), self._workspace.call()
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             steering.mark_seen(lifecycle, call, found.id, _message_id(message_id))
 
     @verb("sessions.tasks", "agent")
@@ -91,7 +91,7 @@ class OperatorSide(Base):
     def pause(self, session: str) -> Session:
         """It is told at its next contact. Only a managed session's turn is cut short."""
         found = self._running(session)
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             records.set_paused(lifecycle, self._workspace.call(), found.id, True)
         return self.show(found.id)
 
@@ -99,7 +99,7 @@ class OperatorSide(Base):
     def resume(self, session: str, text: str | None = None) -> Session:
         """With an instruction, if there is `text`."""
         found, call = self._running(session), self._workspace.call()
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             if text is not None:
                 steering.tell(lifecycle, call, found.id, mail.draft(call, "instruction", text))
             resumed = records.set_paused(lifecycle, call, found.id, False)
@@ -113,12 +113,12 @@ class OperatorSide(Base):
 
         A managed one is ended at once, and its questions are withdrawn."""
         found = finding.find(self._workspace, session)
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)
-        if found.stored.record.managed and found.site.has_files:
+        if found.stored.record.managed and found.handle.has_files:
             from ace_hitl.sessions.managed import ending
 
-            ended = ending.stop(found, f"{self._workspace.user} cleared it.")
+            ended = ending.stop(found, f"{self._workspace.caller.user} cleared it.")
             ending.withdraw_questions(ended, "was cleared")
         tasks.release(found)
         return self.show(found.id)
@@ -152,9 +152,9 @@ class OperatorSide(Base):
                 workspace.warn(f"Session {found.id} is stalled, and cannot be nudged: {error}")
         return acted
 
-    def _tend(self, found: Found, session: Session) -> bool:
+    def _tend(self, found: LocatedSession, session: Session) -> bool:
         call, rules = self._workspace.call().part(found.id), finding.stall_rules(self._workspace)
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             step = records.tend(lifecycle, call, found.id, session.last_seen_at, rules)
             if step == "escalated":
                 text = f"Session {found.id} is still silent after {session.nudges} nudges."
@@ -167,7 +167,7 @@ class OperatorSide(Base):
             self._nudge(found, stalled=True)
         return step is not None
 
-    def _nudge(self, found: Found, *, stalled: bool = False) -> None:
+    def _nudge(self, found: LocatedSession, *, stalled: bool = False) -> None:
         """Unless it is paused, or a wait or a hook will tell it. A stalled one runs no hook."""
         record = found.stored.record
         now = finding.exactly(self._workspace, found.id) if record.provider else None
@@ -176,17 +176,17 @@ class OperatorSide(Base):
         if stalled or not finding.will_hear(now):
             from ace_hitl.events.relay import nudge_session
 
-            nudge_session(found.site, record, warns=not stalled)
+            nudge_session(found.handle, record, warns=not stalled)
 
-    def _find(self, session: str | None) -> Found:
+    def _find(self, session: str | None) -> LocatedSession:
         return finding.find(self._workspace, self._named(session))
 
     def _named(self, session: str | None) -> str:
-        if ref := session or self._workspace.session:
+        if ref := session or self._workspace.caller.session:
             return ref
         raise no_session()
 
-    def _running(self, session: str) -> Found:
+    def _running(self, session: str) -> LocatedSession:
         found = finding.reaped(finding.find(self._workspace, session))
         if (run := found.stored.record.managed) and run.over:
             way_on = (

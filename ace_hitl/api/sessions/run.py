@@ -15,7 +15,7 @@ from ace_hitl.model.sessions import RunState, Step
 from ace_hitl.model.text import storable
 from ace_hitl.model.values import Event
 from ace_hitl.sessions import finding, heartbeat, news, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.sessions.managed import ending
 from ace_hitl.system import processes
 
@@ -35,19 +35,19 @@ class Orders(NamedTuple):
 class Run(Sessions):
     def __init__(self, hitl: Hitl):
         super().__init__(hitl._workspace)
-        self._found = finding.find(self._workspace, str(self._workspace.session))
+        self._found = finding.find(self._workspace, str(self._workspace.caller.session))
 
     @contextmanager
     def held(self) -> Iterator[None]:
         found = self._found
-        with found.site.entered() as lifecycle, lifecycle.store.sessions().run(found.id):
+        with found.handle.open() as lifecycle, lifecycle.store.sessions().run(found.id):
             self._contact(Sign(process=processes.own_name()))
             yield
 
     def changes_of_orders(self) -> Iterator[None]:
         """Blocks, and yields whenever the orders may have changed."""
         inbox = mail.inbox_of(self._found.id)
-        with self._found.site.entered() as lifecycle, lifecycle.store.listen(inbox) as bell:
+        with self._found.handle.open() as lifecycle, lifecycle.store.listen(inbox) as bell:
             while True:
                 yield
                 bell.wait(_LOOK_EVERY_S)
@@ -68,12 +68,11 @@ class Run(Sessions):
         return [asked.event for asked in news.questions(self._found) if asked.event.open]
 
     def withdraw_request(self, event_id: str, reason: str) -> None:
-        site, event_id = self._workspace.find(event_id, None)
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(event_id, None) as (_, lifecycle, event_id):
             cancel(lifecycle, self._workspace.call().by_system(), event_id, reason)
 
     def greeted(self) -> None:
-        with self._found.site.entered() as lifecycle:
+        with self._found.handle.open() as lifecycle:
             runs.advance(lifecycle, self._workspace.call(), self._found.id, "running")
 
     def sign(
@@ -98,7 +97,7 @@ class Run(Sessions):
 
     def note_interruption(self) -> None:
         """A pause has cut its turn short, so the resume will be news to it."""
-        with suppress(HitlError), self._found.site.entered() as lifecycle:
+        with suppress(HitlError), self._found.handle.open() as lifecycle:
             note_told(lifecycle, self._found.id, True)
 
     def finish(self, state: RunState, detail: str) -> None:
@@ -110,11 +109,13 @@ class Run(Sessions):
     def _report_removal(self) -> None:
         call, session_id = self._workspace.call(), self._found.id
         text = f"Session {session_id} was stopped, since its worktree or its store was removed."
-        with self._workspace.main.entered() as lifecycle:
+        with self._workspace.main.open() as lifecycle:
             mail.log(lifecycle, call, "session.stopped", session_id, detail=text)
             reports.send(lifecycle, call, "warning", text, "ace-hitl", session_id)
 
-    def _contact(self, sign: Sign, *, restarted: bool = False, warns: bool = False) -> Found:
+    def _contact(
+        self, sign: Sign, *, restarted: bool = False, warns: bool = False
+    ) -> LocatedSession:
         """It never begins the session anew, which would bring back a worktree that was removed."""
         found = heartbeat.make(self._workspace, sign._replace(deaf=True), ending.anew(self._found))
         tasks.reserve(self._workspace, found, restarted=restarted)

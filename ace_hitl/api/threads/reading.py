@@ -36,8 +36,8 @@ class Reading(Base):
         deliver: Callable[[Thread], None] | None = None,
     ) -> Thread:
         """With every message. `mark_read` moves the cursor once `deliver` has returned."""
-        site, event_id = self._find(ref)
-        with self._contact(), site.entered() as lifecycle:
+        handle, event_id = self._find(ref)
+        with self._contact(), handle.open() as lifecycle:
             call = self._workspace.call()
             event = blockers.current(lifecycle, call, lifecycle.get(call, event_id))
             reader, mailbox = (
@@ -52,7 +52,7 @@ class Reading(Base):
             if deliver:
                 deliver(thread)
             if mark_read and reader and posts:
-                site.mark_read(Cursor(event_id, reader, posts[-1].number))
+                handle.mark_read(Cursor(event_id, reader, posts[-1].number))
             return thread
 
     @verb("threads.fetch", "agent")
@@ -123,7 +123,7 @@ class Reading(Base):
         by_urgency: bool = False,
         only_unread: bool = False,
     ) -> builtins.list[Thread]:
-        with self._contact(), self._workspace.main.entered() as lifecycle:
+        with self._contact(), self._workspace.main.open() as lifecycle:
             call = self._workspace.call()
             rows = [row for row in threads.listed(lifecycle, call) if matches(row[1])]
             rows = threads.most_urgent_first(rows) if by_urgency else rows
@@ -170,8 +170,8 @@ class Reading(Base):
 
         if after_message is not None and after_event is not None:
             raise InvalidInputError("Give --after-message or --after-event, not both.")
-        site, event_id = self._find(ref)
-        with site.entered() as lifecycle:
+        handle, event_id = self._find(ref)
+        with handle.open() as lifecycle:
             reader = self._reader(lifecycle, event_id, agent)
         how = ReplyWait(
             reader,
@@ -181,7 +181,7 @@ class Reading(Base):
             positive_or(timeout, DEFAULT_WAIT_S),
         )
         with self._contact(waits=True):
-            return (yield from waiting_for_reply(site, event_id, how, deliver or _ignore))
+            return (yield from waiting_for_reply(handle, event_id, how, deliver or _ignore))
 
     def watch(
         self,
@@ -206,10 +206,10 @@ class Reading(Base):
         from ace_hitl.threads.watching import watching
 
         wanted = among(several(statuses), rules.STATUSES, "status")
-        seconds, site = positive_or(timeout, DEFAULT_WAIT_S), self._workspace.main
+        seconds, handle = positive_or(timeout, DEFAULT_WAIT_S), self._workspace.main
         with self._contact(waits=True):
             return (
-                yield from watching(site, self._who(agent), wanted, seconds, deliver or _ignore)
+                yield from watching(handle, self._who(agent), wanted, seconds, deliver or _ignore)
             )
 
     def _reader(self, lifecycle: Lifecycle, event_id: str, agent: str | None) -> str | None:

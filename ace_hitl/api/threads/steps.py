@@ -18,7 +18,7 @@ from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, thread_of
 from ace_hitl.model.times import LONGEST_S, positive_or
 from ace_hitl.model.values import ASKER, HUMAN, ThreadState, ThreadStatus
-from ace_hitl.workspace.store_handle import Site
+from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 
 
@@ -76,7 +76,7 @@ class Steps(Base):
 
     def _say(
         self,
-        site: Site,
+        handle: StoreHandle,
         event_id: str,
         content: Content | str,
         agent: str | None,
@@ -98,11 +98,11 @@ class Steps(Base):
             threads.pass_across(lifecycle, call, posted, said)
             return posted
 
-        posted = self._in(site, say)
+        posted = self._in(handle, say)
         if posted.post.to == ASKER and posted.event.request:
             from ace_hitl.events.relay import nudge
 
-            nudge(site, posted.event)
+            nudge(handle, posted.event)
         return _shown(posted)
 
     @verb("threads.claim", "agent")
@@ -119,20 +119,20 @@ class Steps(Base):
         anyone; NoAnswerError if there is none. The history counts as read after `deliver`."""
         name, seconds = self._worker(agent), _lease(lease)
         if ref is None:
-            site = self._workspace.main
+            handle = self._workspace.main
             take = partial(threads.claim_next, agent=name, pools=several(pools), lease_s=seconds)
         else:
-            site, event_id = self._find(ref)
+            handle, event_id = self._find(ref)
             take = partial(threads.claim, event_id=event_id, agent=name, lease_s=seconds)
-        event, claimed = self._in(site, take)
-        with site.entered() as lifecycle:
+        event, claimed = self._in(handle, take)
+        with handle.open() as lifecycle:
             mailbox = lifecycle.store.mailbox(event.id)
             # A reply that has come since is left for a wait to find.
             posts = [post for post in mailbox.after(0) if post.number <= claimed.number]
             thread = thread_of(event, posts)
             if deliver:
                 deliver(thread)
-            site.mark_read(Cursor(event.id, name, claimed.number))
+            handle.mark_read(Cursor(event.id, name, claimed.number))
             return thread
 
     @verb("threads.renew", "agent")
@@ -169,13 +169,13 @@ class Steps(Base):
         return self._on(ref, threads.cancel, self._who(agent), self._checked(content))
 
     def _on(self, ref: str, step: Callable[..., Posted], *arguments: object) -> Thread:
-        site, event_id = self._find(ref)
-        return _shown(self._in(site, lambda there, call: step(there, call, event_id, *arguments)))
+        handle, event_id = self._find(ref)
+        return _shown(self._in(handle, lambda there, call: step(there, call, event_id, *arguments)))
 
-    def _in(self, site: Site, step: Callable[[Lifecycle, Call], Posted]) -> Posted:
+    def _in(self, handle: StoreHandle, step: Callable[[Lifecycle, Call], Posted]) -> Posted:
         """What a thread's step makes belongs to that store's worktree, and not to the caller's."""
-        call = self._workspace.call()._replace(worktree=site.place)
-        with self._contact(), site.entered() as lifecycle:
+        call = self._workspace.call()._replace(worktree=handle.place)
+        with self._contact(), handle.open() as lifecycle:
             posted = step(lifecycle, call)
         if posted.post.thread and posted.post.thread.question_id:
             self._workspace.wake_sender()
@@ -183,7 +183,7 @@ class Steps(Base):
 
     def _checked(self, content: Content | str) -> Content:
         content = checked_content(Content(content) if isinstance(content, str) else content)
-        here = (self._workspace.origin or self._workspace).directory
+        here = (self._workspace.caller.origin or self._workspace).directory
         located = (
             item._replace(absolute_path=None if "://" in item.path else _absolute(here, item.path))
             for item in content.artifacts

@@ -70,7 +70,7 @@ def show(console: Console, /, target: str | None) -> None:
     ]
     blocks = ["\n".join(lines), *(talk.message(said, with_state=True) for said in messages)]
     console.result(to_plain(session) | {"messages": messages}, "\n\n".join(blocks))
-    if session.unseen_reply and not (console.json or console.hitl()._workspace.session):
+    if session.unseen_reply and not (console.json or console.hitl()._workspace.caller.session):
         with suppress(HitlError):  # Whoever may only read has still been shown it.
             sessions.mark_seen(session.id, session.unseen_reply)
 

@@ -17,9 +17,9 @@ def check(console: Console, /) -> None:
     """
     require_extra("slack", "slack_bolt", "Slack")
     from ace_hitl.people.slack.checkup import Checkup
-    from ace_hitl.server.slack.hitl import Door
+    from ace_hitl.server.slack.hitl import SlackHitl
 
-    door = partial(Door, None, None, console.warn)
+    door = partial(SlackHitl, None, None, console.warn)
     checks = Checkup(lambda: door().slack_settings(), lambda: door().projects_settings()).run()
     faults = sum(each.status == "fault" for each in checks)
     lines = [f"{each.status:<7}  {each.name}: {each.message}" for each in checks]

@@ -20,7 +20,7 @@ from ace_hitl.model.values import Event, Summary
 from ace_hitl.people.live.chores import Allowance, Chore, Rest
 
 if TYPE_CHECKING:
-    from ace_hitl.server.http.caller import Caller
+    from ace_hitl.server.http.hitl import ServedHitl
 
 _GLANCE_S = 0.15
 _REPORTS, _TENDING = Rest(1000, 30), Rest(100, 3, 30)
@@ -202,9 +202,9 @@ class Watcher:
         with suppress(HitlError):  # The listing reports the same fault.
             before, self._mark = self._mark, self._hitl.change_mark()
             if self._mark != before and self._pace is _IN_A_DATABASE and self._face != slack.FACE:
-                self._tell_touched(cast("Caller", self._hitl))
+                self._tell_touched(cast("ServedHitl", self._hitl))
 
-    def _tell_touched(self, hitl: "Caller") -> None:
+    def _tell_touched(self, hitl: "ServedHitl") -> None:
         steps = {(step.id, step.at, step.name) for step in hitl.latest_steps(_LATEST_SETTLED)}
         if self._logged is not None and (new := steps - self._logged):
             self._wire.send(Touched([*{event_id for event_id, _, _ in new}]))

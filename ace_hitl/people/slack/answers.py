@@ -9,7 +9,7 @@ from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.desk import Desk
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 
 class ChangedError(ConflictError):
@@ -22,7 +22,7 @@ class ChangedError(ConflictError):
 
 def give(
     desk: Desk,
-    door: Door,
+    door: SlackHitl,
     person: str,
     card: Posted,
     event: Event,
@@ -51,7 +51,7 @@ def give(
     return None if said.choices else describe.verdict(event)
 
 
-def ask_back(desk: Desk, door: Door, event_id: str, text: str, act: str) -> None:
+def ask_back(desk: Desk, door: SlackHitl, event_id: str, text: str, act: str) -> None:
     door.once(act).threads.reply(event_id, Content(body=text), agent=HUMAN)
     desk.refresh(event_id)
 

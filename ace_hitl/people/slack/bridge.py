@@ -24,7 +24,7 @@ from ace_hitl.people.slack.faults import explained, is_lasting, without_tokens
 from ace_hitl.people.slack.feed import Feed
 from ace_hitl.people.slack.herald import Herald
 from ace_hitl.people.slack.listeners import Listeners
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.repositories import Repository, claim
 
 _GREETING_S, _GRACE_S = 30, 3
@@ -76,7 +76,7 @@ def take_tokens() -> tuple[WebClient, str]:
 @contextmanager
 def running(tell: Callable[[str], None]) -> Iterator[Connected]:
     warn = careful(tell)
-    home = Door(None, None, warn)
+    home = SlackHitl(None, None, warn)
     home.require_no_server("ace-hitl serve --slack")
     client, app_token = take_tokens()
     settings = home.slack_settings()

@@ -25,7 +25,7 @@ from ace_hitl.people.slack.desk import Desk, read_sheet
 from ace_hitl.people.slack.faults import explained, is_of_the_message
 from ace_hitl.people.slack.questions import CARD
 from ace_hitl.people.slack.tickets import Ticket
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 Body = dict[str, Any]
 _NEEDS_TEXT = "refine"
@@ -51,14 +51,14 @@ def click(desk: Desk, ticket: Ticket, body: Body) -> None:
         desk.outbox.whisper(member, answers.refusal(error, Said()), thread if is_reply else None)
 
 
-def _require_owner(desk: Desk, door: Door, member: str, ticket: Ticket) -> None:
+def _require_owner(desk: Desk, door: SlackHitl, member: str, ticket: Ticket) -> None:
     """A card that its session's thread refused has buttons, which are still the owner's."""
     if card := desk.ledger.get(f"{CARD}/{ticket.event_id}"):
         desk.require_owner(door, member, card, "click")
 
 
 def _on_card(
-    desk: Desk, door: Door, person: str, ticket: Ticket, action: str, trigger: str
+    desk: Desk, door: SlackHitl, person: str, ticket: Ticket, action: str, trigger: str
 ) -> None:
     event, card = door.show(ticket.event_id), _card(desk, ticket)
     if action == tickets.CHOOSE and not _needs_dialog(event, ticket.choice):
@@ -96,7 +96,7 @@ def _needs_dialog(event: Event, chosen: str) -> bool:
 
 
 def _end_offer(
-    desk: Desk, door: Door, person: str, ticket: Ticket, body: Body, *, saves: bool
+    desk: Desk, door: SlackHitl, person: str, ticket: Ticket, body: Body, *, saves: bool
 ) -> None:
     key, saved = f"offer-ended/{ticket.event_id}", None
     if thread := body["message"].get("thread_ts"):

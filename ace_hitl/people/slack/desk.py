@@ -21,7 +21,7 @@ from ace_hitl.people.slack.notes import TEXT_ROOM
 from ace_hitl.people.slack.outbox import Outbox
 from ace_hitl.people.slack.sheets import Sheet, sheet_of
 from ace_hitl.people.slack.tickets import Ticket
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.repositories import Repository
 
 
@@ -70,7 +70,9 @@ class Desk:
                 self.warn(f"A long text stays cut, as it cannot be uploaded: {explained(error)}")
         return posted
 
-    def admit(self, member: str, attempt: str, about: str | None = None) -> tuple[Door, str] | None:
+    def admit(
+        self, member: str, attempt: str, about: str | None = None
+    ) -> tuple[SlackHitl, str] | None:
         """A listed member's door and name. Anyone else is audited."""
         settings = self.settings()
         door = self.repository.door(person := settings.person(member))
@@ -79,14 +81,14 @@ class Desk:
         door.note_refusal(attempt, about or self.channel)
         return None
 
-    def require_owner(self, door: Door, member: str, post: Posted, attempt: str) -> None:
+    def require_owner(self, door: SlackHitl, member: str, post: Posted, attempt: str) -> None:
         if post.owner and post.owner != member:
             door.note_refusal(attempt, post.id)
             owner = self.settings().person(post.owner)
             raise NotPermittedError(f"Only {owner}, who started this session, acts in its thread.")
 
 
-def read_sheet(door: Door, event: Event) -> Sheet:
+def read_sheet(door: SlackHitl, event: Event) -> Sheet:
     diff = None
     if is_proposal(event):
         with suppress(HitlError):

@@ -22,7 +22,7 @@ from ace_hitl.people.slack.faults import explained
 from ace_hitl.people.slack.markup import cut, typed
 from ace_hitl.people.slack.outbox import SKEW_S, Raw
 from ace_hitl.people.slack.questions import CARD
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 _CAUGHT_UP = "caught-up"
 _PROMPT_S = 10
@@ -104,7 +104,7 @@ def _settle_doubts(desk: Desk, thread: str | None) -> None:
             desk.outbox.find(post.key)
 
 
-def _act(desk: Desk, door: Door, person: str, mention: Mention) -> str | None:
+def _act(desk: Desk, door: SlackHitl, person: str, mention: Mention) -> str | None:
     posts = desk.ledger.in_thread(mention.thread) if mention.thread else []
     if not posts or posts[0].ts != mention.thread:
         return _NOWHERE
@@ -153,7 +153,7 @@ def _was_open(card: Posted, mention: Mention) -> bool:
     return float(card.ts or math.inf) < at and (not card.closed_at or closed_later)
 
 
-def _which(door: Door, cards: list[Posted]) -> str:
+def _which(door: SlackHitl, cards: list[Posted]) -> str:
     listed = "".join(f"\n{c.id}  {cut(one_line(door.show(c.id).title), 100)}" for c in cards)
     return (
         "Several questions are open, so nothing was answered. Which one do you mean? Put its id "
@@ -162,7 +162,7 @@ def _which(door: Door, cards: list[Posted]) -> str:
 
 
 def _answer(
-    desk: Desk, door: Door, person: str, card: Posted, text: str, mention: Mention
+    desk: Desk, door: SlackHitl, person: str, card: Posted, text: str, mention: Mention
 ) -> str | None:
     shown_at = card.since if card.changes else card.ts
     if float(shown_at or math.inf) >= float(mention.ts):
@@ -178,7 +178,7 @@ def _answer(
     return verdict
 
 
-def _steer(desk: Desk, door: Door, session_id: str, text: str, mention: Mention) -> str:
+def _steer(desk: Desk, door: SlackHitl, session_id: str, text: str, mention: Mention) -> str:
     if not (session := door.glance_at(session_id)):
         raise InvalidInputError(f"There is no session {session_id} to tell that to.")
     word, rest = first_word(text)

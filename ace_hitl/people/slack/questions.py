@@ -19,7 +19,7 @@ from ace_hitl.people.slack.faults import ChannelClosedError, code_of, is_of_the_
 from ace_hitl.people.slack.markup import fits
 from ace_hitl.people.slack.sheets import Sheet, attached, file_of
 from ace_hitl.people.slack.talks import Talks
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 CARD = "card"
 _NEW_EACH_ROUND = 3
@@ -39,7 +39,7 @@ class Questions:
         # Settled cards that can change only when their approval lapses.
         self._lapses_at: dict[str, datetime] = {}
 
-    def follow(self, door: Door, rows: dict[str, Summary]) -> None:
+    def follow(self, door: SlackHitl, rows: dict[str, Summary]) -> None:
         desk = self._desk
         while not desk.stale.empty():
             self._right_at.pop(desk.stale.get(), None)
@@ -70,7 +70,7 @@ class Questions:
         is_news = row.open or row.created_at.timestamp() > self._desk.ledger.horizon
         return is_news and self._desk.has(row.worktree)
 
-    def _post(self, door: Door, row: Summary) -> None:
+    def _post(self, door: SlackHitl, row: Summary) -> None:
         desk, key = self._desk, f"{CARD}/{row.id}"
         event = door.show(row.id)
         if event.open:
@@ -97,7 +97,7 @@ class Questions:
             if (other.closed_at or 0) > at:
                 desk.ledger.put(other._replace(closed_at=at))
 
-    def _drafted(self, door: Door, sheet: Sheet, post: Posted) -> tuple[Posted, Message]:
+    def _drafted(self, door: SlackHitl, sheet: Sheet, post: Posted) -> tuple[Posted, Message]:
         """What the card cannot hold goes up first, so that nothing is approved unseen."""
         desk, event = self._desk, sheet.event
         barred = None
@@ -114,7 +114,7 @@ class Questions:
         for name, text in sheet.files.items():
             self._desk.outbox.upload(sheet.event.id, name, text.encode, post.thread)
 
-    def _renew(self, door: Door, event_id: str, rows: dict[str, Summary]) -> None:
+    def _renew(self, door: SlackHitl, event_id: str, rows: dict[str, Summary]) -> None:
         desk = self._desk
         if not (post := desk.outbox.find(f"{CARD}/{event_id}")):
             desk.bell.set()
@@ -148,7 +148,7 @@ class Questions:
             self._desk.ledger.put(post._replace(live=False))
             del self._settled_as[post.id]
 
-    def _show(self, door: Door, sheet: Sheet, before: Posted) -> Posted | None:
+    def _show(self, door: SlackHitl, sheet: Sheet, before: Posted) -> Posted | None:
         """None if somebody has deleted the card. An open one is then posted again."""
         desk, event = self._desk, sheet.event
         post, message = self._drafted(door, sheet, before)
@@ -204,7 +204,7 @@ class Questions:
         desk.ledger.drop(new.key)
         return post
 
-    def _note_removal(self, door: Door, post: Posted) -> None:
+    def _note_removal(self, door: SlackHitl, post: Posted) -> None:
         if not post.closed_at:
             try:
                 title = door.log(post.id)[-1].title
@@ -213,7 +213,7 @@ class Questions:
             post = self._edit(post, cards.removed(post.id, title), is_open=False) or post
         self._desk.ledger.put(post._replace(live=False, closed_at=post.closed_at or time.time()))
 
-    def _attach(self, door: Door, event: Event, post: Posted) -> tuple[str, ...]:
+    def _attach(self, door: SlackHitl, event: Event, post: Posted) -> tuple[str, ...]:
         """The names of those that did not go up."""
         desk, thread = self._desk, post.thread or post.ts
 
@@ -227,7 +227,7 @@ class Questions:
 
         return tuple(name for name in attached(event) if not sends(name))
 
-    def _pass_remarks(self, door: Door, event: Event, post: Posted) -> Posted:
+    def _pass_remarks(self, door: SlackHitl, event: Event, post: Posted) -> Posted:
         """Beside a secret, a remark may hold it."""
         desk = self._desk
         if event.message_count <= post.number or event.sensitive:
@@ -240,7 +240,7 @@ class Questions:
             post = desk.ledger.put(post._replace(number=remark.number))
         return post
 
-    def _follow_up(self, door: Door, event: Event, post: Posted) -> None:
+    def _follow_up(self, door: SlackHitl, event: Event, post: Posted) -> None:
         desk, effect = self._desk, event.effect
         # An edit notifies nobody.
         if effect and effect.needs_person and not desk.ledger.mark(key := f"escalation/{event.id}"):

@@ -7,7 +7,7 @@ from ace_hitl.model.slack import Posted
 from ace_hitl.model.values import MODES
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.desk import Desk
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 _CURSOR = "reports"
 _EACH_ROUND = 3
@@ -15,7 +15,7 @@ _DISORDER_S = 60
 """A report is dated before it is written, so a later one can be seen first."""
 
 
-def pass_on(desk: Desk, door: Door) -> None:
+def pass_on(desk: Desk, door: SlackHitl) -> None:
     ledger = desk.ledger
     cursor = ledger.mark(_CURSOR) or ledger.horizon
     found = door.reports_since(max(cursor - _DISORDER_S, ledger.horizon))
@@ -33,7 +33,7 @@ def pass_on(desk: Desk, door: Door) -> None:
         ledger.set_mark(_CURSOR, reached[0])
 
 
-def _post(desk: Desk, door: Door, report: Report, about: str) -> None:
+def _post(desk: Desk, door: SlackHitl, report: Report, about: str) -> None:
     """Each change of mode brings a report. In place of the first that `local` holds back, we say
     so in our own words, or the session's silence would be a riddle."""
     key, mode_key = f"report/{report.id}", f"mode/{about}"

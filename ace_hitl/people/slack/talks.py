@@ -10,7 +10,7 @@ from ace_hitl.model.slack import FACE, Posted, member_in
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.desk import Desk
 from ace_hitl.people.slack.markup import fits
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 SESSION = "session"
 _RUNNING, _PAUSED, _REPLY, _NUDGE = "running", "paused", "reply", "nudge"
@@ -23,7 +23,7 @@ class Talks:
         self._desk = desk
         self._read_at: dict[str, float] = {}
 
-    def follow(self, door: Door, sessions: list[Session]) -> None:
+    def follow(self, door: SlackHitl, sessions: list[Session]) -> None:
         desk, ours = self._desk, {s.id: s for s in sessions if self._desk.has(s.worktree)}
         self._read_at = {key: at for key, at in self._read_at.items() if key in ours}
         live = {post.id for post in desk.ledger.live() if post.kind == SESSION}
@@ -45,7 +45,7 @@ class Talks:
         read_at = self._read_at.get(session.id, self._desk.ledger.horizon)
         return latest.timestamp() + _LAG_S > read_at
 
-    def thread_for(self, door: Door, session_id: str) -> Posted | None:
+    def thread_for(self, door: SlackHitl, session_id: str) -> Posted | None:
         """For a question. What the session has said so far goes first, but cannot hold it up."""
         if not self._thread(door, door.glance_at(session_id), session_id, asks=True):
             return None
@@ -53,12 +53,12 @@ class Talks:
         thread = self._desk.ledger.get(f"{SESSION}/{session_id}")
         return thread if thread and thread.live else None
 
-    def _attempt(self, door: Door, session_id: str) -> None:
+    def _attempt(self, door: SlackHitl, session_id: str) -> None:
         self._desk.retries.attempt(
             f"Session {session_id}", partial(self._catch_up, door, session_id)
         )
 
-    def _catch_up(self, door: Door, session_id: str) -> None:
+    def _catch_up(self, door: SlackHitl, session_id: str) -> None:
         began = time.time()
         session = door.glance_at(session_id)  # First, so that its end follows its last words.
         if thread := self._thread(door, session, session_id, asks=False):
@@ -68,7 +68,7 @@ class Talks:
         self._read_at[session_id] = began
 
     def _thread(
-        self, door: Door, session: Session | None, key: str, *, asks: bool
+        self, door: SlackHitl, session: Session | None, key: str, *, asks: bool
     ) -> Posted | None:
         thread = self._desk.outbox.find(f"{SESSION}/{key}")
         if session and not thread and self._gets_thread(session, asks):
@@ -84,7 +84,7 @@ class Talks:
         # Hosts start sessions all day, so one that never asks gets none.
         return asks and desk.settings().threads_for_all
 
-    def _open(self, door: Door, session: Session) -> Posted:
+    def _open(self, door: SlackHitl, session: Session) -> Posted:
         desk, managed = self._desk, session.managed
         owner = member_in(session.user) if managed and managed.started_via == FACE else None
         talk = door.talk_after(session.id, 0)
@@ -100,7 +100,7 @@ class Talks:
         opening = notes.opening(session, desk.name_of(session.worktree), prompt, desk.bot, owner)
         return desk.outbox.post(intent, opening)
 
-    def _pass_talk(self, door: Door, session: Session, thread: Posted) -> Posted:
+    def _pass_talk(self, door: SlackHitl, session: Session, thread: Posted) -> Posted:
         desk = self._desk
         talk = door.talk_after(session.id, thread.number)
         while talk:
@@ -111,7 +111,7 @@ class Talks:
             talk = [post for post in talk if post.number > through]
         return thread
 
-    def _pass_replies(self, door: Door, session: Session) -> None:
+    def _pass_replies(self, door: SlackHitl, session: Session) -> None:
         """With no thread, only a reply to somebody in Slack belongs there."""
         desk, key = self._desk, f"talk/{session.id}"
         # One write holds both: how far we have come and, by its sign, whether Slack spoke last.
@@ -150,7 +150,7 @@ class Talks:
             desk.outbox.post(note, notes.change(thread.id, state, detail))
         return desk.ledger.put(thread._replace(state=state, live=is_live, changes=changes))
 
-    def _alert(self, door: Door, session: Session) -> None:
+    def _alert(self, door: SlackHitl, session: Session) -> None:
         desk, key = self._desk, f"stall/{session.id}/{session.last_seen_at.timestamp()}"
         if not door.is_local(session.id):
             desk.outbox.post(Posted(key, session=session.id), notes.stall(session))

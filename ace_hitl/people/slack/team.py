@@ -9,7 +9,7 @@ from ace_hitl.people.live.inside import Inside
 from ace_hitl.people.slack.bridge import Beat, careful, reaching, serving, take_tokens
 from ace_hitl.people.slack.client import BOT_TOKEN
 from ace_hitl.people.slack.feed import Feed
-from ace_hitl.server.slack.hitl import ProjectDoor
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.projects import Project, Team, Term, with_channels
 
 _GLANCE_S = 0.5
@@ -30,7 +30,7 @@ def bridge_for(team: Team, tell: Callable[[str], None]) -> Callable[[Term], None
         warn(str(error))
 
     def beat_of(project: Project) -> Beat:
-        watcher = partial(Inside, partial(ProjectDoor, team, project.name, None), FACE)
+        watcher = partial(Inside, partial(SlackHitl.in_project, team, project.name, None), FACE)
         return Beat(project, Feed(project.top, warn, watcher), project.settings)
 
     def run(term: Term) -> None:

@@ -11,11 +11,11 @@ from typing import NamedTuple, TypeVar
 from starlette.requests import Request
 
 from ace_hitl.model.errors import HitlError, NotPermittedError
-from ace_hitl.model.floods import WRONG_TOKENS, Gauge
+from ace_hitl.model.floods import WRONG_TOKENS, RateLimiter
 from ace_hitl.model.team import hash_of
 from ace_hitl.people.web.tenures import Tenures
 from ace_hitl.people.web.tokens import Token
-from ace_hitl.server.http.service import Pass, Service, SignIn
+from ace_hitl.server.http.service import Authenticated, Service, SignIn
 
 T = TypeVar("T")
 _SIGN_IN = "ace-sign-in"
@@ -32,7 +32,7 @@ def bearer_of(request: Request) -> str | None:
 class Identity(NamedTuple):
     """`held` is what a team's token gives. With a `key`, it is a browser's sign-in."""
 
-    held: Pass | None = None
+    held: Authenticated | None = None
     key: str | None = None
 
 
@@ -41,7 +41,7 @@ class Callers:
         self._team = service.team
         self.token = None if service.team else Token(service.own_token())
         self._sign_ins = service.sign_ins(self.token.text if self.token else "")
-        self._wrong_tokens = Gauge(WRONG_TOKENS)
+        self._wrong_tokens = RateLimiter(WRONG_TOKENS)
         self.tenures = Tenures(self._still_holds)
         if self._team:
             self._team.on_roster.append(self.tenures.recheck)
@@ -80,7 +80,7 @@ class Callers:
             return bool(await self._looked_up(self._sign_ins.find, identity.key))
         return not identity.held or bool(await self._pass_of(identity.held.token_hash))
 
-    async def _holder(self, request: Request, given: str) -> Pass | None:
+    async def _holder(self, request: Request, given: str) -> Authenticated | None:
         """The right one always passes, so that a guesser locks nobody out."""
         if self.token and self.token.matches(given):
             return None
@@ -94,7 +94,7 @@ class Callers:
             code="unauthorized",
         )
 
-    async def _pass_of(self, token_hash: str) -> Pass | None:
+    async def _pass_of(self, token_hash: str) -> Authenticated | None:
         assert self._team
         held = self._team.remembered(token_hash)
         return held or await self._looked_up(self._team.look_up, token_hash)

@@ -8,7 +8,7 @@ from fastapi import Depends, Header, Path, Request
 from pydantic import AfterValidator
 
 from ace_hitl.people.web.guard import SLASH
-from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.hitl import ServedHitl
 from ace_hitl.server.http.service import Service
 
 Name = Annotated[str, Path(), AfterValidator(lambda text: text.replace(SLASH, "/"))]
@@ -16,31 +16,30 @@ Name = Annotated[str, Path(), AfterValidator(lambda text: text.replace(SLASH, "/
 _FINISHING_S = 2
 
 
-async def open_for(request: Request, session: str | None) -> Caller:
+async def open_for(request: Request, session: str | None) -> ServedHitl:
     state = request.app.state
     if state.finishing:
         # What an earlier response handed over is being marked as taken.
         await asyncio.wait(state.finishing, timeout=_FINISHING_S)
     service: Service = state.service
-    caller = service.open(
-        request.state.face, session, request.state.warnings.append, request.state.held
-    )
-    if request.method == "POST" and (key := request.headers.get("idempotency-key", "").strip()):
+    key = request.headers.get("idempotency-key", "").strip() if request.method == "POST" else ""
+    face, warn = request.state.face, request.state.warnings.append
+    if key and face != "web":
         # Another request under the same key must not be given the first one's answer. The page
         # has a key for each request, and asks by that alone what became of one.
-        sent = (key, request.scope["raw_path"], session, sha256(request.state.body).hexdigest())
-        caller.repeatable_as(key if request.state.face == "web" else ascii(sent))
-    return caller
+        digest = sha256(request.state.body).hexdigest()
+        key = ascii((key, request.scope["raw_path"], session, digest))
+    return service.open(face, session, warn, request.state.held, key=key or None)
 
 
 async def _caller(
     request: Request,
     ace_session: Annotated[str, Header(description="The calling agent's session.")] = "",
-) -> Caller:
+) -> ServedHitl:
     return await open_for(request, header_text(ace_session) or None)
 
 
-async def _agent(request: Request, id: Name) -> Caller:
+async def _agent(request: Request, id: Name) -> ServedHitl:
     return await open_for(request, id)
 
 
@@ -48,6 +47,6 @@ def header_text(value: str) -> str:
     return value.encode("latin-1").decode(errors="replace").strip()
 
 
-HitlDep = Annotated[Caller, Depends(_caller)]
-AgentDep = Annotated[Caller, Depends(_agent)]
+HitlDep = Annotated[ServedHitl, Depends(_caller)]
+AgentDep = Annotated[ServedHitl, Depends(_agent)]
 """For the session that the path names."""

@@ -15,7 +15,7 @@ from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.model.team import DEFAULT_PROJECT
 from ace_hitl.people.web.polling import stopping
 from ace_hitl.people.web.replies import result
-from ace_hitl.server.http.service import Pass, Service
+from ace_hitl.server.http.service import Authenticated, Service
 
 router = APIRouter(include_in_schema=False)
 METRICS, READY = "/metrics", "/ready"
@@ -29,7 +29,7 @@ _BACKLOG = {
 }
 
 
-def project_of(held: Pass | None) -> str:
+def project_of(held: Authenticated | None) -> str:
     return held.project.name if held else DEFAULT_PROJECT
 
 

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from ace_hitl.model import wire
-from ace_hitl.model.floods import CLIENT_WRITES, Gauge
+from ace_hitl.model.floods import CLIENT_WRITES, RateLimiter
 from ace_hitl.model.wire import Fault, Reply
 from ace_hitl.people.web.polling import open_poll, stopping
 from ace_hitl.people.web.replies import JSON
@@ -16,7 +16,7 @@ from ace_hitl.server.http.polls import AbandonedError, Poll
 from ace_hitl.server.http.verbs import Request, verb_named
 
 _WRITING = ("add", "authorize", "threads.send", "threads.reply", "sessions.report", "overseer.send")
-_writes = Gauge(CLIENT_WRITES)
+_writes = RateLimiter(CLIENT_WRITES)
 _pool = ThreadPoolExecutor(16, "verb")
 _STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
 

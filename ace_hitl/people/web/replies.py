@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ace_hitl.model.errors import HitlError, InvalidAnswerError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.plain import to_json
-from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.hitl import ServedHitl
 
 JSON = "application/json"
 _BY_EXIT_CODE = {1: 503, 2: 422, 3: 404, 4: 409, 5: 408, 6: 410, 7: 412, 8: 424, 9: 403}
@@ -32,7 +32,7 @@ def result(value: object, status: int = 200, headers: Mapping[str, str] | None =
     return Response(to_json(value), status, headers, JSON)
 
 
-def cut_of(hitl: Caller) -> dict[str, str]:
+def cut_of(hitl: ServedHitl) -> dict[str, str]:
     return {"Ace-Cut": str(hitl.most_settled)} if hitl.was_cut else {}
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from ace_hitl.workspace.waits import Nap, Waiting, advance
+from ace_hitl.workspace.waits import Sleep, Waiting, advance
 
 __all__ = ["AbandonedError", "Poll", "Waiting"]
 
@@ -40,7 +40,7 @@ class Poll(Generic[T]):
         async with _beginning:
             stepping = loop.run_in_executor(_pool, self._step, waiting, None)
             await asyncio.wait([stepping], timeout=_LONGEST_TURN_S)  # It may be stuck on a lock.
-        while isinstance(step := await stepping, Nap):
+        while isinstance(step := await stepping, Sleep):
             self._woken.clear()
             if not self.is_abandoned:
                 step.watch.listen(wake)
@@ -50,11 +50,11 @@ class Poll(Generic[T]):
             stepping = loop.run_in_executor(_pool, self._step, waiting, step._replace(seconds=0))
         return step[0]
 
-    def _step(self, waiting: Waiting[T], nap: Nap | None) -> Nap | list[T]:
+    def _step(self, waiting: Waiting[T], sleep: Sleep | None) -> Sleep | list[T]:
         if self.is_abandoned:
             waiting.close()
             raise AbandonedError
         try:
-            return advance(waiting, nap)
+            return advance(waiting, sleep)
         except StopIteration as end:
             return [end.value]

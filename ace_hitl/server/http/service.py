@@ -11,18 +11,18 @@ from collections.abc import Callable
 from ace_hitl.api import Hitl
 from ace_hitl.api.notifications import verified
 from ace_hitl.model.errors import HitlError, NotPermittedError, StorageError
-from ace_hitl.model.floods import FORGED_LINKS, Gauge
+from ace_hitl.model.floods import FORGED_LINKS, Limiters, Quota, RateLimiter
 from ace_hitl.model.mail import checked_name
-from ace_hitl.model.team import DEFAULT_PROJECT, Project
+from ace_hitl.model.team import DEFAULT_PROJECT
 from ace_hitl.model.values import Event
 from ace_hitl.model.wire import Origin
 from ace_hitl.server import log_watcher
-from ace_hitl.server.http.caller import Backlog, Caller, Gauges
+from ace_hitl.server.http.hitl import Backlog, ServedHitl, operation_of
 from ace_hitl.server.sign_ins import FileSignIns, SignIn, SignIns, TeamSignIns
 from ace_hitl.system import keys, privileges
-from ace_hitl.workspace.team_database import Pass, Team
+from ace_hitl.workspace.team import Authenticated, Team
 from ace_hitl.workspace.verbs import require_role
-from ace_hitl.workspace.workspace import SESSION_VARIABLES, Workspace
+from ace_hitl.workspace.workspace import SESSION_VARIABLES, Caller, Workspace
 
 _OWN_VARIABLES = (
     *SESSION_VARIABLES,
@@ -32,7 +32,7 @@ _OWN_VARIABLES = (
     "ACE_HITL_URL",
 )
 
-__all__ = ["Pass", "Service", "SignIn", "Team", "stay_the_same_user"]
+__all__ = ["Authenticated", "Service", "SignIn", "Team", "stay_the_same_user"]
 stay_the_same_user = privileges.stay_the_same_user
 
 
@@ -47,10 +47,10 @@ class Service:
             os.environ.pop(name, None)
         os.environ["ACE_HITL_PROVIDER"] = "local"
         privileges.stay_the_same_user()
-        self.warn, self._gauges = warn, defaultdict[str | None, Gauges](Gauges)
-        self._forged_links = Gauge(FORGED_LINKS)
+        self.warn, self._limiters = warn, defaultdict[str | None, Limiters](Limiters)
+        self._forged_links = RateLimiter(FORGED_LINKS)
         local = Hitl(directory, face="http", on_warning=warn)._workspace
-        self.own = Caller(local, self._gauges[None])
+        self.own = ServedHitl._of(local.derive(caller=self._served(Caller.local("http"), None)))
         self.allows_http = local.settings.allow_http
         self.team = None if database is None else Team(database, local)
         if self.team:
@@ -77,7 +77,7 @@ class Service:
         is_set = os.environ.get(keys.METRICS_TOKEN.variable)
         return keys.load(keys.METRICS_TOKEN, self.warn) if is_set else None
 
-    def require_operator(self, held: Pass | None) -> None:
+    def require_operator(self, held: Authenticated | None) -> None:
         """For what tells of a whole project."""
         require_role(held.member.role if held else None, "operator")
 
@@ -98,35 +98,47 @@ class Service:
         names = (each.name for each in roster.projects(self.team.database, project))
         return {name: self.open_project(name, "http", lambda _: None).backlog() for name in names}
 
-    def open_project(self, name: str, face: str, warn: Callable[[str], None]) -> Caller:
-        """For the server's own listings. It has the approvers as they are now, and no policy."""
-        from ace_hitl.store.postgres import roster
-
+    def open_project(self, name: str, face: str, warn: Callable[[str], None]) -> ServedHitl:
+        """For the server's own listings."""
         assert self.team
-        [project] = roster.projects(self.team.database, name) or [Project(name)]
-        project = project._replace(policy=None)
-        return Caller(self.team.workspace(project, None, face, warn), self._gauges[name])
+        caller = self._served(Caller.local(face), name)
+        return ServedHitl._of(self.team.open_project(name, caller, warn))
 
     def open(
-        self, face: str, session: str | None, warn: Callable[[str], None], held: Pass | None = None
-    ) -> Caller:
-        if not self.team:
-            workspace = Workspace(self.directory, face, None, warn)
-        elif held:
-            workspace = self.team.workspace(held.project, held.member, face, warn)
-        else:
+        self,
+        face: str,
+        session: str | None,
+        warn: Callable[[str], None],
+        held: Authenticated | None = None,
+        *,
+        key: str | None = None,
+        origin: Origin | None = None,
+    ) -> ServedHitl:
+        """For one request. Sent again under the same `key`, it changes nothing more."""
+        if self.team and not held:
             raise NotPermittedError("This needs a token.", code="unauthorized")
-        workspace.session = session and checked_name(session, "session's id")
-        return Caller(workspace, self._gauges[held.project.name if held else None])
+        caller = (
+            Caller(held.member.name, face, role=held.member.role) if held else Caller.local(face)
+        )
+        caller = caller._replace(
+            session=session and checked_name(session, "session's id"),
+            operation=None if key is None else operation_of(caller.user, key),
+            origin=origin,
+        )
+        caller = self._served(caller, held.project.name if held else None)
+        if self.team and held:
+            return ServedHitl._of(self.team.workspace(held.project, caller, warn))
+        return ServedHitl._of(Workspace(self.directory, caller, warn))
 
     def open_for_client(
-        self, held: Pass | None, origin: Origin, warn: Callable[[str], None]
-    ) -> Caller:
-        caller = self.open(origin.face, origin.session, warn, held)
-        workspace = caller._workspace
-        workspace.origin, workspace.receipts = origin, []
-        caller.repeatable_as(origin.operation)
-        return caller
+        self, held: Authenticated | None, origin: Origin, warn: Callable[[str], None]
+    ) -> ServedHitl:
+        key = origin.operation
+        return self.open(origin.face, origin.session, warn, held, key=key, origin=origin)
+
+    def _served(self, caller: Caller, project: str | None) -> Caller:
+        quota = Quota(self._limiters[project], f"{caller.user}\n{caller.session or ''}")
+        return caller._replace(quota=quota)
 
     def press(self, link: str, address: str) -> Event:
         """For a caller with no token, who is told nothing of this machine until the signature

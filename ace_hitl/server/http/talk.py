@@ -6,7 +6,6 @@ from ace_hitl.api.sessions import Sessions
 from ace_hitl.api.threads import Threads
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import NotFoundError
-from ace_hitl.model.floods import Gauge
 from ace_hitl.model.sessions import Delivery, Session
 from ace_hitl.model.values import Message
 from ace_hitl.sessions import heartbeat, inboxes
@@ -21,17 +20,18 @@ class CallersThreads(Threads):
 
 
 class CallersSessions(Sessions):
-    def __init__(self, workspace: Workspace, messages: Gauge, count_write: Callable[[], None]):
+    def __init__(self, workspace: Workspace):
         super().__init__(workspace)
-        self._messages, self._count_write = messages, count_write
+        assert workspace.caller.quota
+        self._quota = workspace.caller.quota
 
     def tell(self, session: str | None, text: str) -> Message:
-        self._messages.admit("" if session is None else self._find(session).id)
+        self._quota.count_message("" if session is None else self._find(session).id)
         return super().tell(session, text)
 
     def resume(self, session: str, text: str | None = None) -> Session:
         if text is not None:
-            self._messages.admit(self._find(session).id)
+            self._quota.count_message(self._find(session).id)
         return super().resume(session, text)
 
     def start_here(
@@ -39,7 +39,7 @@ class CallersSessions(Sessions):
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
         self._require_managing()
-        self._count_write()
+        self._quota.count_write()
         if workspace is not None and not workspaces.find(self._workspace, workspace).here:
             raise NotFoundError(
                 f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
@@ -49,11 +49,8 @@ class CallersSessions(Sessions):
         )
 
     def note_call(self, tool: str) -> None:
-        self._count_write()
+        self._quota.count_write()
         super().note_call(tool)
-
-    def hosting(self) -> None:
-        """The agent that started the server is not its caller."""
 
     def peek(self, session: str) -> Delivery:
         return inboxes.take(self._find(session), lambda _: None, peek=True, wait_s=None)

@@ -18,7 +18,7 @@ from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Attachment, Event, Summary
 from ace_hitl.model.version import __version__
 from ace_hitl.model.wire import Fault, Origin, Reply
-from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.hitl import ServedHitl
 from ace_hitl.workspace.verbs import VERBS, Verb, require_role
 from ace_hitl.workspace.waits import Waiting
 
@@ -35,8 +35,8 @@ _MODULES = (
     "sessions.receipts",
     "transfer.copying",
 )
-"""Those with verbs that `Caller` does not import."""
-_PARTS: dict[str, Callable[[Caller], object]] = {
+"""Those with verbs that `ServedHitl` does not import."""
+_PARTS: dict[str, Callable[[ServedHitl], object]] = {
     "": lambda caller: caller,
     "overseer": lambda caller: caller,
     "threads": lambda caller: caller.threads,
@@ -68,12 +68,15 @@ class Request:
     """One try of a verb. `open_for` gives the caller's `Hitl`."""
 
     def __init__(
-        self, verb: Verb, body: bytes, open_for: Callable[[Origin, Callable[[str], None]], Caller]
+        self,
+        verb: Verb,
+        body: bytes,
+        open_for: Callable[[Origin, Callable[[str], None]], ServedHitl],
     ):
         self._verb, self._body, self._open_for = verb, body, open_for
         self._warnings: list[str] = []
         self._delivered: list[tuple[object, ...]] = []
-        self._caller: Caller | None = None
+        self._caller: ServedHitl | None = None
 
     def do(self) -> bytes:
         try:
@@ -99,13 +102,13 @@ class Request:
                 "Check their types, or upgrade the server."
             ) from None
         caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
-        require_role(caller._workspace.role, verb.role)
+        require_role(caller._workspace.caller.role, verb.role)
         if "." not in verb.function.__qualname__:
             return verb.function(caller._workspace, **arguments)
         part = _PARTS[verb.name.rpartition(".")[0]](caller)
         return getattr(part, verb.function.__name__)(
             **arguments
-        )  # With any override of `Caller`'s.
+        )  # With any override of `ServedHitl`'s.
 
     def _typed(self, given: dict[str, object]) -> dict[str, object]:
         kinds, arguments = wire.kinds_of(self._verb.function), dict[str, object]()
@@ -124,7 +127,7 @@ class Request:
         receipts = tuple(workspace.receipts or ()) if workspace else ()
         fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
         reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
-        if workspace and workspace.origin and workspace.origin.level < 2:
+        if workspace and workspace.caller.origin and workspace.caller.origin.level < 2:
             reply = _changed(reply, _with_note_in_answer)
         if workspace and workspace.home.has_files:
             reply = _changed(reply, _pathless)

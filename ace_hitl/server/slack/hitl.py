@@ -11,42 +11,47 @@ from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Post
+from ace_hitl.model.record import SYSTEM
 from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.slack import FACE, SlackSettings, names_in
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.values import Event
 from ace_hitl.sessions import finding
 from ace_hitl.settings import slack
-from ace_hitl.workspace.acting import acting_in
-from ace_hitl.workspace.store_handle import Site
-from ace_hitl.workspace.team_database import Team
+from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.team import Team
 from ace_hitl.workspace.verbs import require_own_machine
+from ace_hitl.workspace.workspace import Caller
 
 
-class Door(Hitl):
+class SlackHitl(Hitl):
     """Each step is recorded as `person`'s. The session that started the bridge is not theirs."""
-
-    has_files = True
 
     def __init__(self, directory: str | None, person: str | None, warn: Callable[[str], None]):
         super().__init__(directory, face=FACE, on_warning=warn)
-        self._workspace.session = None
-        self._act_as(person)
+        caller = Caller(person, FACE, aliases=names_in(person)) if person else Caller.local(FACE)
+        self._workspace = self._workspace.derive(caller=caller)
 
-    def _act_as(self, person: str | None) -> None:
-        workspace = self._workspace
+    @classmethod
+    def in_project(
+        cls, team: Team, project: str, person: str | None, warn: Callable[[str], None]
+    ) -> "SlackHitl":
+        """There, `person` may do what an operator may."""
+        caller = Caller(SYSTEM, FACE)
         if person:
-            workspace.user = person
-            workspace.rules = workspace.rules._replace(aliases=names_in(person))
+            caller = Caller(person, FACE, role="operator", aliases=names_in(person))
+        return cls._of(team.open_project(project, caller, warn))
 
-    def _again(self) -> "Door":
-        return Door(self._workspace.directory, self._workspace.user, self._workspace.warn)
+    @property
+    def has_files(self) -> bool:
+        return self._workspace.home.has_files
 
     def require_no_server(self, command: str) -> None:
         require_own_machine(self._workspace, "Slack is run", command)
 
     def rule_on_offer(self, event_id: str) -> str | None:
-        return self.policy.offer(event_id)
+        """A project's policy is an admin's to change."""
+        return self.policy.offer(event_id) if self.has_files else None
 
     def slack_settings(self) -> SlackSettings:
         """Read anew, so that taking a user off the list needs no restart."""
@@ -58,14 +63,13 @@ class Door(Hitl):
 
     def note_refusal(self, attempt: str, about: str) -> None:
         """Audit that `person` may not act, and tried to."""
-        with self._workspace.home.entered() as lifecycle:
+        with self._workspace.home.open() as lifecycle:
             mail.log(lifecycle, self._workspace.call(), "slack.refused", about, attempt=attempt)
 
-    def once(self, act: str) -> "Door":
+    def once(self, act: str) -> "SlackHitl":
         """For sending one message. Under the same `act`, it is not sent again after a crash."""
-        door = self._again()
-        door._workspace.operation = hex_of(f"{FACE}\n{act}")[:32]
-        return door
+        caller = self._workspace.caller._replace(operation=hex_of(f"{FACE}\n{act}")[:32])
+        return self._of(self._workspace.derive(caller=caller))
 
     def answer_card(
         self, event: Event, said: Said, digest: str, barred: str | None, accepted: str | None
@@ -104,24 +108,23 @@ class Door(Hitl):
     def talk_after(self, session: str, number: int) -> list[Post]:
         if not (found := finding.exactly(self._workspace, session)):
             return []
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             mailbox = lifecycle.store.mailbox(mail.inbox_of(session))
             # Its worktree may have been removed, and the id used again.
             return [*mailbox.after(number if number <= mailbox.count() else 0)]
 
     def remarks_after(self, event_id: str, number: int) -> list[Post]:
-        site, event_id = self._workspace.find(event_id, "all")
-        with site.entered() as lifecycle:
+        with self._workspace.open_event(event_id, "all") as (_, lifecycle, event_id):
             return [*lifecycle.store.mailbox(event_id).after(number)]
 
     def reports_since(self, moment: float) -> list[tuple[Report, str]]:
         """Oldest first, each with the session that it concerns. One that the detail level holds
         back is not `announced`."""
-        found = self._workspace.visit("all", partial(self._reports_in, moment))
+        found = self._workspace.stores.visit("all", partial(self._reports_in, moment))
         return sorted(found, key=lambda pair: pair[0].created_at)
 
     def _reports_in(
-        self, moment: float, site: Site, lifecycle: Lifecycle
+        self, moment: float, handle: StoreHandle, lifecycle: Lifecycle
     ) -> Iterator[tuple[Report, str]]:
         mailbox, detail = (
             lifecycle.store.mailbox(mail.REPORTS),
@@ -133,23 +136,5 @@ class Door(Hitl):
                     continue
                 if post.created_at.timestamp() <= moment:
                     return
-                report = reports.view(post, site.whereabouts(None), detail)
+                report = reports.view(post, handle.whereabouts(None), detail)
                 yield report, post.reply_to or post.sender
-
-
-class ProjectDoor(Door):
-    """To a project of a team, in which `person` may do what an operator may."""
-
-    has_files = False
-
-    def __init__(self, team: Team, project: str, person: str | None, warn: Callable[[str], None]):
-        self._workspace = acting_in(team, project, person, FACE, warn)
-        self._arguments = team, project, person, warn
-        self._act_as(person)
-
-    def _again(self) -> Door:
-        return ProjectDoor(*self._arguments)
-
-    def rule_on_offer(self, event_id: str) -> str | None:
-        """A project's policy is an admin's to change."""
-        return None

@@ -74,7 +74,7 @@ class Database:
     prefix, position = "", "instr"
 
     def __init__(self, workspace: Workspace):
-        with workspace.home.entered():
+        with workspace.home.open():
             if not workspace.checkout.common:
                 workspace.home.files.prepare()
             disk.make_path(folder := _folder(workspace))

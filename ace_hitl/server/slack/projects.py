@@ -6,13 +6,13 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
-from ace_hitl.server.slack.hitl import Door, ProjectDoor
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.ledger import Ledger
 from ace_hitl.server.slack.repositories import Repository
 from ace_hitl.settings import slack
 from ace_hitl.store.postgres.election import Term
 from ace_hitl.store.postgres.ledgers import SlackTables
-from ace_hitl.workspace.team_database import Team
+from ace_hitl.workspace.team import Team
 
 __all__ = ["Project", "Team", "Term", "with_channels"]
 
@@ -27,10 +27,10 @@ class Project(Repository):
         tables, channel = SlackTables(team.database, term), str(named.channel)
         self.ledgers = {channel: Ledger(tables, f"{named.name}/{channel}")}
 
-    def door(self, person: str | None = None) -> Door:
-        return ProjectDoor(self._team, self.name, person, self._warn)
+    def door(self, person: str | None = None) -> SlackHitl:
+        return SlackHitl.in_project(self._team, self.name, person, self._warn)
 
-    def door_to(self, workspace: NamedWorkspace, person: str) -> Door:
+    def door_to(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
         return self.door(person)
 
     def settings(self) -> SlackSettings:

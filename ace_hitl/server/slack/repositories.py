@@ -8,7 +8,7 @@ from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.server.http.service import Service
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.ledger import Database, Ledger
 from ace_hitl.server.slack.slash import Homes
 from ace_hitl.system.worktrees import checkout_of
@@ -29,13 +29,13 @@ class Repository:
         channels = dict.fromkeys(str(each.channel) for each in workspaces)
         self.ledgers = {channel: Ledger(database, channel) for channel in channels}
 
-    def door(self, person: str | None = None) -> Door:
+    def door(self, person: str | None = None) -> SlackHitl:
         """With the settings as they are now."""
-        return Door(self.top, person, self._warn)
+        return SlackHitl(self.top, person, self._warn)
 
-    def door_to(self, workspace: NamedWorkspace, person: str) -> Door:
+    def door_to(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
         """For a command, which may name any workspace."""
-        return Door(workspace.path, person, self._warn)
+        return SlackHitl(workspace.path, person, self._warn)
 
 
 def claim(workspaces: Iterable[NamedWorkspace], warn: Callable[[str], None]) -> list[Repository]:

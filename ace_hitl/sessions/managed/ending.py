@@ -17,7 +17,7 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
 from ace_hitl.sessions import finding, tasks
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.system import processes
 
 RUNNER_MODULE = "ace_hitl.agents.acp.entry"
@@ -26,7 +26,7 @@ _LOOK_EVERY_S = 0.2
 _LOST = "Its runner ended without a word, as at a kill, a full disk or a restart of the machine."
 
 
-def run_of(found: Found) -> Managed:
+def run_of(found: LocatedSession) -> Managed:
     if not (run := found.stored.record.managed):
         raise ConflictError(
             f"ace-hitl did not start session '{found.id}', so it cannot stop or restart it. "
@@ -36,11 +36,11 @@ def run_of(found: Found) -> Managed:
     return run
 
 
-def order_stop(found: Found, why: str) -> None:
+def order_stop(found: LocatedSession, why: str) -> None:
     run_of(found)
     try:
-        with found.site.entered() as lifecycle:
-            runs.advance(lifecycle, found.site.workspace.call(), found.id, "stopping", why)
+        with found.handle.open() as lifecycle:
+            runs.advance(lifecycle, found.handle.workspace.call(), found.id, "stopping", why)
     except StorageError as error:
         _kill_runner(found)  # It may be the agent that fills the disk.
         raise StorageError(
@@ -48,12 +48,12 @@ def order_stop(found: Found, why: str) -> None:
         ) from error
 
 
-def _kill_runner(found: Found) -> None:
+def _kill_runner(found: LocatedSession) -> None:
     """The record is the agent's to write, so the process must prove to be its runner."""
     processes.kill(found.stored.record.process or "", (RUNNER_MODULE, found.id))
 
 
-def stop(found: Found, why: str) -> Found:
+def stop(found: LocatedSession, why: str) -> LocatedSession:
     """Returns once no process of it is left."""
     order_stop(found, why)
     found = watch(found, lambda run: run.ended, _STOP_LIMIT_S)
@@ -67,22 +67,24 @@ def stop(found: Found, why: str) -> Found:
     return found
 
 
-def await_exit(found: Found) -> None:
+def await_exit(found: LocatedSession) -> None:
     deadline = time.monotonic() + _EXIT_LIMIT_S
     while finding.is_hosted(found) and time.monotonic() < deadline:
         time.sleep(0.01)
 
 
-def watch(found: Found, until: Callable[[Managed], bool], limit_s: float = math.inf) -> Found:
+def watch(
+    found: LocatedSession, until: Callable[[Managed], bool], limit_s: float = math.inf
+) -> LocatedSession:
     deadline = time.monotonic() + limit_s
-    with found.site.entered() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as bell:
+    with found.handle.open() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as bell:
         while not until(run_of(found := reaped(anew(found)))) and time.monotonic() < deadline:
             bell.wait(_LOOK_EVERY_S)
     return found
 
 
-def anew(found: Found) -> Found:
-    with found.site.entered() as lifecycle:
+def anew(found: LocatedSession) -> LocatedSession:
+    with found.handle.open() as lifecycle:
         if stored := lifecycle.store.sessions().read(found.id):
             return found._replace(stored=stored)
     raise NotFoundError(
@@ -90,12 +92,12 @@ def anew(found: Found) -> Found:
     )
 
 
-def reaped(found: Found) -> Found:
+def reaped(found: LocatedSession) -> LocatedSession:
     """The session as it stands, once any death of its runner has been dealt with."""
     run = found.stored.record.managed
     if not run or run.ended:
         return found
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         # Twice, since one look can miss the moment when its starter hands over.
         if any(lifecycle.store.sessions().has_runner(found.id) for _ in range(2)):
             return found
@@ -107,31 +109,30 @@ def reaped(found: Found) -> Found:
     return anew(found)
 
 
-def finish(found: Found, state: RunState, detail: str) -> None:
+def finish(found: LocatedSession, state: RunState, detail: str) -> None:
     """Its permission requests go first, so that no session that has ended has one open. Its
     questions are kept for a restart."""
-    workspace = found.site.workspace
+    workspace = found.handle.workspace
     call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
     _withdraw(found, call.by_system(), "has ended", requests=True)
     tasks.release(found)
-    with found.site.entered() as lifecycle:
+    with found.handle.open() as lifecycle:
         runs.advance(lifecycle, call, found.id, state, detail)
     workspace.wake_sender()
 
 
-def withdraw_questions(found: Found, how_it_ended: str) -> None:
+def withdraw_questions(found: LocatedSession, how_it_ended: str) -> None:
     """In the name of the person who has ended it."""
-    _withdraw(found, found.site.workspace.call(), how_it_ended, requests=False)
-    found.site.workspace.wake_sender()
+    _withdraw(found, found.handle.workspace.call(), how_it_ended, requests=False)
+    found.handle.workspace.wake_sender()
 
 
-def _withdraw(found: Found, call: Call, how_it_ended: str, *, requests: bool) -> None:
-    workspace = found.site.workspace
+def _withdraw(found: LocatedSession, call: Call, how_it_ended: str, *, requests: bool) -> None:
+    workspace = found.handle.workspace
     for row in finding.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:
-                site, event_id = workspace.find(row.id, "all")
-                with site.entered() as lifecycle:
+                with workspace.open_event(row.id, "all") as (_, lifecycle, event_id):
                     record = lifecycle.store.record(event_id)
                     if requests == bool(record and record.asked.face in HOSTS):
                         cancel(lifecycle, call, event_id, f"session {found.id} {how_it_ended}")

@@ -4,12 +4,12 @@ import os
 
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotFoundError, NotPermittedError
 from ace_hitl.model.sessions import Managed
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.settings import workspaces
 from ace_hitl.system import git
 from ace_hitl.system.privileges import owner_to_become
 from ace_hitl.system.worktrees import checkout_of
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 def named(workspace: Workspace, name: str | None) -> Workspace:
@@ -18,10 +18,10 @@ def named(workspace: Workspace, name: str | None) -> Workspace:
     return _at(workspace, path)
 
 
-def former(found: Found, run: Managed) -> Workspace:
+def former(found: LocatedSession, run: Managed) -> Workspace:
     """The agent could write its record, so that may name no folder outside its worktree."""
-    workspace, cwd = found.site.workspace, os.path.realpath(run.cwd)
-    top = str(found.site.whereabouts(found.stored.record.worktree)[0])
+    workspace, cwd = found.handle.workspace, os.path.realpath(run.cwd)
+    top = str(found.handle.whereabouts(found.stored.record.worktree)[0])
     is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
     if not is_worktree:
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")
@@ -55,6 +55,4 @@ def _at(workspace: Workspace, path: str) -> Workspace:
             f"Root starts no agent in {path}, which belongs to user {owner.uid}. "
             f"Start it as that user: sudo -u '#{owner.uid}' ace-hitl ..."
         )
-    there = Workspace(path, workspace.face, None, workspace.warn)
-    there.user = workspace.user
-    return there
+    return Workspace(path, Caller(workspace.caller.user, workspace.caller.face), workspace.warn)

@@ -24,7 +24,7 @@ from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
 from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import Found
+from ace_hitl.sessions.finding import LocatedSession
 from ace_hitl.sessions.managed import ending, places
 from ace_hitl.sessions.recovery import hand_over
 from ace_hitl.settings import agents
@@ -55,7 +55,7 @@ def start(
     new_worktree: bool,
     branch: str | None,
     call: Call,
-) -> Found:
+) -> LocatedSession:
     """A `call` that is repeated gives the session that it started the first time."""
     if not clean_text(prompt, "prompt"):
         raise InvalidInputError("The prompt is empty. Say what the agent is to do.")
@@ -72,7 +72,7 @@ def start(
         return _begin(place, session_id, agent, terms, [post], None)
 
 
-def restart(old: Found) -> Found:
+def restart(old: LocatedSession) -> LocatedSession:
     """Its prompt, the tasks that came with that, the instructions that it never took, and the
     questions whose answers it has not had go to the new one."""
     run = _replaceable(old)
@@ -81,11 +81,11 @@ def restart(old: Found) -> Found:
     agent = agents.choose(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
-    ending.stop(ending.reaped(old), f"{place.user} restarted it.")
+    ending.stop(ending.reaped(old), f"{place.caller.user} restarted it.")
     with _alone(place):
         _require_room(place, terms)
-        _replaceable(finding.find(old.site.workspace, old.id))
-        with old.site.entered() as lifecycle:
+        _replaceable(finding.find(old.handle.workspace, old.id))
+        with old.handle.open() as lifecycle:
             first, *given = runs.opening(lifecycle, old.id)
             unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
@@ -93,9 +93,9 @@ def restart(old: Found) -> Found:
         return _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
 
 
-def _require_as_started(old: Found, agent: Agent) -> None:
+def _require_as_started(old: LocatedSession, agent: Agent) -> None:
     """A confined agent could name, in its record, one that has no sandbox."""
-    if old.site.proof_store and old.site.proof_store.get(_agent_proof(old.id)) != agent.name:
+    if old.handle.proof_store and old.handle.proof_store.get(_agent_proof(old.id)) != agent.name:
         raise NotPermittedError(
             f"There is no proof that session '{old.id}' was started with the agent '{agent.name}', "
             "which its record names. Start a new one: ace-hitl session start"
@@ -106,7 +106,7 @@ def _agent_proof(session_id: str) -> str:
     return f"{session_key(session_id)}.agent"
 
 
-def greeted(found: Found) -> Found:
+def greeted(found: LocatedSession) -> LocatedSession:
     """Wait for the end of its handshake, which its runner limits."""
     found = ending.watch(found, lambda run: run.ended or run.state == "running")
     run = ending.run_of(found)
@@ -120,7 +120,7 @@ def greeted(found: Found) -> Found:
     return found
 
 
-def _replaceable(found: Found) -> Managed:
+def _replaceable(found: LocatedSession) -> Managed:
     run = ending.run_of(found)
     if run.replaced_by:
         raise ConflictError(
@@ -139,7 +139,7 @@ def equipment(place: Workspace) -> tuple[dict[str, Agent], Terms]:
 @contextmanager
 def _alone(place: Workspace) -> Iterator[None]:
     """Keeps the repository's other starters out, until the new session counts."""
-    with place.main.entered() as lifecycle, lifecycle.store.mailbox(mail.STARTS).taking():
+    with place.main.open() as lifecycle, lifecycle.store.mailbox(mail.STARTS).taking():
         yield
 
 
@@ -154,12 +154,12 @@ def _require_room(place: Workspace, terms: Terms) -> None:
         )
 
 
-def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, Found | None]:
+def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, LocatedSession | None]:
     """With the session, if this very prompt has started it. The digits come first, so that a
     short beginning names it."""
     digits = hex_of(prompt.id)
     while found := finding.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
-        with found.site.entered() as lifecycle:
+        with found.handle.open() as lifecycle:
             if lifecycle.store.mailbox(mail.inbox_of(session_id)).find(prompt.id):
                 break
         digits = hex_of(digits)
@@ -172,20 +172,22 @@ def _begin(
     agent: Agent,
     terms: Terms,
     posts: Sequence[Post],
-    old: Found | None,
-) -> Found:
+    old: LocatedSession | None,
+) -> LocatedSession:
     prompt = posts[0].body
     shown = prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN)
-    run = Managed(agent.name, shown, place.directory, place.face, replaces=old.id if old else None)
+    run = Managed(
+        agent.name, shown, place.directory, place.caller.face, replaces=old.id if old else None
+    )
     place.announce_home()
     if place.home.proof_store:
         place.home.proof_store.put(_agent_proof(session_id), agent.name)
     # We stand in for the runner until it is there, so that only a dead session has none.
-    with place.home.entered() as lifecycle, lifecycle.store.sessions().run(session_id):
+    with place.home.open() as lifecycle, lifecycle.store.sessions().run(session_id):
         runs.begin(lifecycle, place.call(), session_id, run, posts)
         if old:  # Before the launch, so that a restart that is cut off cannot start two.
             hand_over(old, finding.find(place, session_id))
-            with old.site.entered() as there:
+            with old.handle.open() as there:
                 runs.note_successor(there, old.id, session_id)
         if complaint := _launch(place.directory, session_id, agent, terms):
             call = place.call()._replace(face=ACP)

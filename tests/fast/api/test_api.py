@@ -9,7 +9,7 @@ import ace_hitl
 from ace_hitl import ConflictError, Content, Effect, Hitl, Question
 from ace_hitl.lifecycle import answering, asking, effects, mail, threads, waits
 from ace_hitl.model.ids import candidate_ids
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 from support.commands import PROJECT
 
@@ -46,12 +46,12 @@ def test_warnings_go_to_the_log_by_default(hitl, caplog):
 
 @pytest.fixture
 def workspace(main):
-    return Workspace(str(main.path), "test", None, pytest.fail)
+    return Workspace(str(main.path), Caller.local("test"), pytest.fail)
 
 
 def test_a_repeated_operation_returns_its_first_result(workspace, hitl):
     ask, answer, take, cancel = (workspace.call() for _ in range(4))
-    with workspace.home.entered() as lifecycle:
+    with workspace.home.open() as lifecycle:
 
         def twice(verb, *arguments, **named):
             first = verb(lifecycle, *arguments, **named)
@@ -72,7 +72,7 @@ def test_a_repeated_operation_returns_its_first_result(workspace, hitl):
 def test_a_repeated_step_of_a_thread_returns_its_first_result(workspace, hitl):
     first, second = (hitl.threads.send(subject=subject).id for subject in "ab")
     claim, done = workspace.call(), workspace.call()
-    with workspace.home.entered() as lifecycle:
+    with workspace.home.open() as lifecycle:
         claims = {threads.claim_next(lifecycle, claim, "ada", (), 60).post for _ in "12"}
         ends = {
             threads.advance(lifecycle, done, first, "ada", "done", Content()).post for _ in "12"
@@ -85,7 +85,7 @@ def test_a_repeated_step_of_a_thread_returns_its_first_result(workspace, hitl):
 def test_only_one_operation_can_claim_an_effect(workspace, hitl):
     event = hitl.ask("Run?", effect=Effect(("true",)), provider="local")
     first, second = workspace.call(), workspace.call()
-    with workspace.home.entered() as lifecycle, lifecycle.store.attend(event.id, "runner"):
+    with workspace.home.open() as lifecycle, lifecycle.store.attend(event.id, "runner"):
         assert not effects.claim(lifecycle, first, event.id, None)
         reply = answering.Reply("approve")
         at = answering.update(lifecycle, first, event.id, reply=reply).event.answered_at
@@ -99,5 +99,5 @@ def test_an_id_that_another_worktree_has_reserved_is_passed_over(main, workspace
     main.worktree("agent").below(f".ace-local/hitl/.state/{next(candidates)}")
     main.below(f".ace-local/hitl/.state/{next(candidates)}")
 
-    with workspace.home.entered() as lifecycle:
+    with workspace.home.open() as lifecycle:
         assert asking.create(lifecycle, call, Question("Which?", "decision")).id == next(candidates)

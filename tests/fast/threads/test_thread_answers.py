@@ -25,7 +25,7 @@ def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, block
     question = hitl.show(asked)
     assert (question.status, question.answer) == ("answered", "Version 2\n\nIt pages\n\n[2]")
     assert question.collected_at and not question.cancelled_by
-    with hitl._workspace.main.entered() as lifecycle:  # As a worker does that looked just before.
+    with hitl._workspace.main.open() as lifecycle:  # As a worker does that looked just before.
         blockers.relay(lifecycle, hitl._workspace.call(), question)
     heard = hitl.threads.wait_reply(ref, agent="ada").message
     assert answers(hitl, ref) == [heard]

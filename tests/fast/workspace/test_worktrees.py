@@ -40,7 +40,7 @@ def test_an_event_made_in_a_sub_package_is_found(main):
 
     assert "/agent/.questions/" in event["path"]
     assert titles(main) == titles(package) == ["Plain", "With a store of its own"]
-    main.run("update", event["id"], "--answer", "Found")
+    main.run("update", event["id"], "--answer", "LocatedSession")
 
 
 def test_a_moved_worktree_keeps_its_requests(main, started):

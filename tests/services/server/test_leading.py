@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from ace_hitl import Effect, InvalidInputError, NotFoundError
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 from support.commands import eventually
 from support.notifications import configure_user, webhook
@@ -174,4 +174,4 @@ def test_an_approval_that_is_taken_back_needs_the_person_again(main, database, s
 def test_a_fault_in_the_projects_settings_is_named(main, projects, cause):
     configure_user(f"projects: {projects}")
     with pytest.raises(InvalidInputError, match=cause):
-        Door(main.path, None, print).projects_settings()
+        SlackHitl(main.path, None, print).projects_settings()

@@ -6,7 +6,7 @@ import pytest
 
 from ace_hitl import Hitl
 from ace_hitl.people.slack.commands import Request, run
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 from support.acp import agents  # noqa: F401
 from support.commands import eventually
@@ -21,10 +21,10 @@ SETTINGS = "slack_channel: C0MAIN\nslack_users: {U0OWNER: owner, U0OTHER: other}
 def say(main):
     def said(text, *, channel="C0MAIN", user="U0OWNER"):
         warnings = []
-        settings = Door(str(main.path), None, warnings.append).slack_settings()
+        settings = SlackHitl(str(main.path), None, warnings.append).slack_settings()
 
         def door(workspace):
-            return Door(workspace.path, settings.person(user), warnings.append)
+            return SlackHitl(workspace.path, settings.person(user), warnings.append)
 
         reply = run(text, Request(settings, user, channel, "/acom", door))
         assert warnings == []

@@ -14,7 +14,7 @@ from ace_hitl.model.slack import FACE, member_in
 from ace_hitl.model.text import one_line, split_word
 from ace_hitl.people.slack.commands.request import Request
 from ace_hitl.people.slack.commands.words import bare, nothing_more
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.slash import Homes
 
 _GIST_LENGTH = 80
@@ -29,7 +29,7 @@ class Seen(NamedTuple):
 
     session: Session
     workspace: NamedWorkspace
-    door: Door
+    door: SlackHitl
 
 
 Fits = Callable[[Session], bool]

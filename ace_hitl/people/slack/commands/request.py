@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
-from ace_hitl.server.slack.hitl import Door
+from ace_hitl.server.slack.hitl import SlackHitl
 
 
 class Request(NamedTuple):
@@ -16,7 +16,7 @@ class Request(NamedTuple):
     user_id: str
     channel: str
     command: str
-    open: Callable[[NamedWorkspace], Door]
+    open: Callable[[NamedWorkspace], SlackHitl]
     has_files: bool = True
 
 

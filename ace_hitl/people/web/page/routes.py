@@ -58,8 +58,7 @@ async def sign_out(request: Request) -> Response:
 def write_outcome(request: Request, hitl: HitlDep, key: Name, event: str | None = None) -> Response:
     """For a write whose reply was lost, by its Idempotency-Key."""
     request.app.state.service.require_operator(request.state.held)
-    hitl.repeatable_as(key)
-    return result({"arrived": hitl.has_written(event)})
+    return result({"arrived": hitl.has_written(key, event)})
 
 
 @router.get("/page/glances")

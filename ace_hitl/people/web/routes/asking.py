@@ -16,7 +16,7 @@ from ace_hitl.people.web.polling import HandOver, LongPoll
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds
 from ace_hitl.people.web.shapes import Body, GoAhead, gives
-from ace_hitl.server.http.caller import Caller
+from ace_hitl.server.http.hitl import ServedHitl
 from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(prefix="/events", tags=["events"])
@@ -108,7 +108,7 @@ async def consume(hitl: HitlDep, id: Name, how: Consume = Consume()) -> Response
 
 
 def _waiting(
-    hitl: Caller,
+    hitl: ServedHitl,
     ref: str,
     claim: Literal["first", "read", "take"],
     how: Consume,

@@ -10,13 +10,11 @@ from ace_hitl.api import Hitl
 from ace_hitl.lifecycle.posting import posted_by
 from ace_hitl.lifecycle.waits import Claim
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.floods import SESSION_MESSAGES, WRITES, Gauge
 from ace_hitl.model.ids import hex_of, message_id_for
 from ace_hitl.model.values import Event, LogEntry, Summary
 from ace_hitl.server.http.talk import CallersSessions, CallersThreads
 from ace_hitl.store.protocol import Selection
 from ace_hitl.workspace.waits import Waiting
-from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.events.waiting import OnMessages
@@ -25,18 +23,13 @@ if TYPE_CHECKING:
 _LOCAL_KEYS = r"(resume|resume_instructions|requester_.*|assignment|step|provider)(\..*)?"
 
 
-class Gauges:
-    def __init__(self) -> None:
-        self.writes, self.session_messages = Gauge(WRITES), Gauge(SESSION_MESSAGES)
-
-
 class Backlog(NamedTuple):
     pending_events: int
     oldest_pending_age_seconds: float
     escalated_effects: int
 
 
-class Caller(Hitl):
+class ServedHitl(Hitl):
     """With `most_settled`, a listing of a database leaves out all but so many of the latest settled
     events, and sets `was_cut` if there may be more."""
 
@@ -44,12 +37,9 @@ class Caller(Hitl):
     most_settled: int | None = None
     was_cut = False
 
-    def __init__(self, workspace: Workspace, gauges: Gauges):
-        self._workspace, self._gauges = workspace, gauges
-
     @property
     def session(self) -> str | None:
-        return self._workspace.session
+        return self._workspace.caller.session
 
     @property
     def threads(self) -> CallersThreads:
@@ -57,26 +47,21 @@ class Caller(Hitl):
 
     @property
     def sessions(self) -> CallersSessions:
-        return CallersSessions(self._workspace, self._gauges.session_messages, self.count_write)
+        return CallersSessions(self._workspace)
 
     def count_write(self) -> None:
-        """Before each new event, message or report. One session's flood holds up no other."""
-        workspace = self._workspace
-        self._gauges.writes.admit(f"{workspace.user}\n{workspace.session or ''}")
+        assert self._workspace.caller.quota
+        self._workspace.caller.quota.count_write()
 
-    def repeatable_as(self, key: str) -> None:
-        """Under its owner's name, so that no token can pass for another by repeating its key."""
-        self._workspace.operation = hex_of(f"{self._workspace.user}\n{key}")[:32]
-
-    def has_written(self, event_id: str | None) -> bool:
-        """Whether the repeatable operation has answered, cancelled or written to that event. With
+    def has_written(self, key: str, event_id: str | None) -> bool:
+        """Whether the request under `key` has answered, cancelled or written to that event. With
         no event, whether it has left a session a message or a task."""
-        workspace, call = self._workspace, self._workspace.call()
+        workspace = self._workspace
+        call = workspace.call()._replace(operation=operation_of(workspace.caller.user, key))
         if event_id is None:
             message_id = message_id_for(call.operation)
-            return any(step.id == message_id for step in workspace.steps(message_id))
-        site, event_id = workspace.find(event_id, "all")
-        with site.entered() as lifecycle:
+            return any(step.id == message_id for step in workspace.stores.steps(message_id))
+        with workspace.open_event(event_id, "all") as (_, lifecycle, event_id):
             record = lifecycle.store.read(event_id).record
             endings = (record.answer, record.cancellation) if record else ()
             has_ended = any(each and each.stamp.operation == call.operation for each in endings)
@@ -91,7 +76,7 @@ class Caller(Hitl):
         return rows
 
     def latest_steps(self, most: int) -> builtins.list[LogEntry]:
-        return self._workspace.latest_steps(most, None)
+        return self._workspace.stores.latest_steps(most, None)
 
     def backlog(self) -> Backlog:
         rows, now = self._latest(0, "all"), datetime.now(UTC)
@@ -114,3 +99,8 @@ class Caller(Hitl):
     ) -> Waiting[Event]:
         """`wait` or `consume`, without blocking."""
         return self._waiting(ref, None, claim, timeout, deliver=on_messages)
+
+
+def operation_of(user: str, key: str) -> str:
+    """Under its owner's name, so that no token can pass for another by repeating its key."""
+    return hex_of(f"{user}\n{key}")[:32]
