@@ -8,7 +8,7 @@ from pathlib import Path
 
 from acp.schema import ContentToolCallContent, PermissionOption, TextContentBlock, ToolCallUpdate
 
-from ace_hitl.agents import sandbox
+from ace_hitl.agents import actions
 
 NAME = "gemini-cli"
 _SHELL = "run_shell_command"
@@ -51,14 +51,14 @@ def way_out_of_sandbox(
         return _LEAVES
     if not (found := _arguments_of(call.tool_call_id, session)):
         return _NOT_FOUND
-    return _LEAVES if any(sandbox.is_left_by(_SHELL, each) for each in found) else None
+    return _LEAVES if any(actions.leaves_sandbox(_SHELL, each) for each in found) else None
 
 
 def _arguments_of(call_id: str, session: str) -> list[dict[str, object]]:
     home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
     found = []
     for path in home.glob(f".gemini/tmp/*/chats/session-*-{glob.escape(session[:8])}.jsonl"):
-        for record in sandbox.latest_records(str(path), "toolCalls"):
+        for record in actions.latest_records(str(path), "toolCalls"):
             with suppress(ValueError, LookupError, TypeError):
                 found += [dict(c["args"]) for c in record["toolCalls"] if c["id"] == call_id]
     return found

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse
 
-from ace_hitl.agents.acp.tool_calls import Request
+from ace_hitl.agents.actions import PermissionRequest
 from ace_hitl.agents.wording import named, quoted
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Run
@@ -25,7 +25,7 @@ from ace_hitl.model.values import Event
 
 _MOST_AT_ONCE = 32
 _TAKEN_BACK = "the agent no longer waits for it"
-_STANDING = "The agent offers no approval for this once. Approving means: {0}"
+_ALWAYS = "The agent offers no approval for this once. Approving means: {0}"
 
 
 class Permissions:
@@ -53,7 +53,7 @@ class Permissions:
         await asyncio.to_thread(self._waits.shutdown)
 
     async def answer(
-        self, request: Request, options: list[PermissionOption]
+        self, request: PermissionRequest, options: list[PermissionOption]
     ) -> RequestPermissionResponse:
         offered = {option.kind: option for option in reversed(options)}
         allow = offered.get("allow_once") or offered.get("allow_always")
@@ -74,7 +74,7 @@ class Permissions:
         return RequestPermissionResponse(outcome=outcome)
 
     def _allows(
-        self, request: Request, allow: PermissionOption | None, abandoned: threading.Event
+        self, request: PermissionRequest, allow: PermissionOption | None, abandoned: threading.Event
     ) -> bool:
         if abandoned.is_set():  # While it queued for a thread.
             return False
@@ -89,17 +89,17 @@ class Permissions:
             self._run.complain(text)
             return False
 
-    def _ask(self, request: Request, allow: PermissionOption | None) -> Event | bool:
+    def _ask(self, request: PermissionRequest, allow: PermissionOption | None) -> Event | bool:
         action, title, body = request
         if not allow:
             raise HitlError("the agent offers no way to allow it.")
         if allow.kind == "allow_once":
-            if self._is_ours(action.tool):  # Nobody need be asked for leave to ask.
+            if self._is_ours(action.tool):  # Nobody need be asked for permission to ask.
                 return self._hitl.policy.check(action).decision != "deny"
             verdict = self._hitl.authorize(action, title=title, body=body)
             return verdict.event or verdict.decision == "allow"
         # No rule grants more than the one call that it covers, and a critical risk always asks.
-        body = f"{_STANDING.format(allow.name)}\n\n{body}"
+        body = f"{_ALWAYS.format(allow.name)}\n\n{body}"
         verdict = self._hitl.authorize(action._replace(risk="critical"), title=title, body=body)
         return verdict.event or False
 

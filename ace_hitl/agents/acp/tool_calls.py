@@ -1,10 +1,7 @@
-"""An ACP tool call as an action for policy, with all else about it for a person to read."""
+"""Translates the tool call of an ACP permission request."""
 
-import difflib
-import json
 import os
-import shlex
-from typing import Any, NamedTuple
+from typing import Any
 
 from acp.schema import (
     ContentToolCallContent,
@@ -16,24 +13,14 @@ from acp.schema import (
     ToolCallUpdate,
 )
 
-from ace_hitl.agents import deletions, sandbox
+from ace_hitl.agents import actions, deletions
 from ace_hitl.agents.acp import gemini
-from ace_hitl.agents.wording import fenced
+from ace_hitl.agents.actions import PermissionRequest, ToolCall
 from ace_hitl.model.text import one_line, storable
-from ace_hitl.model.values import Action
 
 _READING, _WRITING, _REMOVING = ("read", "search"), ("edit",), ("delete", "move")
-_PATH_KEYS = ("path", "file_path", "notebook_path", "absolute_path", "dir_path")
 _FOLDER_KEYS = ("cwd", "workdir", "dir_path")
 _TITLE_LENGTH = 100
-
-
-class Request(NamedTuple):
-    """Without a `title`, the action makes one."""
-
-    action: Action
-    title: str | None
-    body: str
 
 
 class ToolCalls:
@@ -54,7 +41,7 @@ class ToolCalls:
 
     def read(
         self, call: ToolCallUpdate, options: list[PermissionOption], program: str, session: str
-    ) -> Request:
+    ) -> PermissionRequest:
         """`program` and `session` are as the agent named them in the handshake."""
         call = ToolCallUpdate.model_construct(**self._fields(call))
         if program == gemini.NAME:
@@ -74,26 +61,33 @@ def _may_escalate(call: ToolCallUpdate) -> bool:
     return any(given.get(key) for key in ("command", "url", "permissions"))
 
 
-def _request(call: ToolCallUpdate, cwd: str, unsandboxed: bool) -> Request:
+def _request(call: ToolCallUpdate, cwd: str, unsandboxed: bool) -> PermissionRequest:
     """A title is only the agent's account of a call, so no rule is matched against it."""
     kind, given = call.kind or "other", call.raw_input
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {}
     rest |= {} if isinstance(given, dict | None) else {"input": given}
-    action = Action(tool=call.name or kind, cwd=cwd, risk="high" if kind in _REMOVING else "low")
-    action = action._replace(unsandboxed=unsandboxed or sandbox.is_left_by(call.name, rest))
+    tool_call = ToolCall(call.name or kind, rest, cwd, unsandboxed=unsandboxed)
     # Another kind's `command` might run anywhere, such as on a server.
     runs_here = kind in ("execute", *_READING, *_WRITING, *_REMOVING) or call.name == "Monitor"
-    if runs_here and (command := _command(rest)):
-        folder = next(filter(None, _popped(rest, _FOLDER_KEYS)), "")
-        action = action._replace(command=command, cwd=os.path.join(cwd, folder))
-    if kind in _READING:
-        action = action._replace(reads=_paths(call, rest))
-    elif kind in (*_WRITING, *_REMOVING):
-        writes = _paths(call, rest)
-        deletes = (path for path in writes if _is_removed(call, path, rest, cwd))
-        action = action._replace(writes=writes, deletes=tuple(deletes))
-    elif call.locations and not action.command:
+    # With `args` or `env`, it is only a part of what would run.
+    is_whole = not (rest.get("args") or rest.get("env"))
+    if runs_here and is_whole and (command := actions.command_line(rest.get("command"))):
+        del rest["command"]
+        folder = next(filter(None, actions.pop_texts(rest, _FOLDER_KEYS)), "")
+        tool_call = tool_call._replace(command=command, cwd=os.path.join(cwd, folder))
+    if kind in (*_READING, *_WRITING, *_REMOVING):
+        named = (each.path for each in (*(call.locations or ()), *_edits(call)))
+        paths = [os.path.expanduser(path) for path in named]
+        tool_call = tool_call._replace(
+            access="reads" if kind in _READING else "writes",
+            paths=paths,
+            removed=[path for path in paths if _is_removed(call, path, cwd)],
+        )
+    elif call.locations and not tool_call.command:
         rest |= {"locations": [location.path for location in call.locations]}
+    action = actions.action_of(tool_call)
+    if kind in _REMOVING:
+        action = action._replace(risk="high", deletes=action.writes)
     said = one_line(storable(call.title or ""))
     has_own_title = action.command or action.unsandboxed or action.deletes
     title = None if has_own_title else said[:_TITLE_LENGTH] or None
@@ -101,40 +95,16 @@ def _request(call: ToolCallUpdate, cwd: str, unsandboxed: bool) -> Request:
     parts = ["" if is_shown else f"The agent says: {said}"]
     parts += (_content(part, cwd) for part in call.content or ())
     in_diffs = [text for edit in _edits(call) for text in (edit.old_text, edit.new_text) if text]
-    rest = {key: value for key, value in rest.items() if value not in in_diffs}
-    parts += [fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json")] if rest else []
-    return Request(action, title, storable("\n\n".join(filter(None, parts))))
+    unshown = {key: value for key, value in rest.items() if value not in in_diffs}
+    return PermissionRequest(action, title, actions.body_of(parts, unshown))
 
 
-def _is_removed(call: ToolCallUpdate, path: str, rest: dict[str, Any], cwd: str) -> bool:
+def _is_removed(call: ToolCallUpdate, path: str, cwd: str) -> bool:
     """A diff may hold the whole file, or only the part that changes."""
     diffs = [diff for diff in _edits(call) if os.path.expanduser(diff.path) == path]
-    kinds = (call.kind, *((diff.field_meta or {}).get("kind") for diff in diffs))
-    accounts = ([deletions.Edit(d.old_text, d.new_text) for d in diffs], deletions.edits_in(rest))
-    return any(kind in _REMOVING for kind in kinds) or any(
-        deletions.empties(os.path.join(cwd, path), edits) for edits in accounts
-    )
-
-
-def _command(rest: dict[str, Any]) -> str | None:
-    command = rest.get("command")
-    if isinstance(command, list) and all(isinstance(word, str) for word in command):
-        command = shlex.join(command)
-    # With `args` or `env`, it is only a part of what would run.
-    if not (isinstance(command, str) and command.strip()) or rest.get("args") or rest.get("env"):
-        return None
-    del rest["command"]
-    return command
-
-
-def _popped(rest: dict[str, Any], keys: tuple[str, ...]) -> list[str]:
-    return [rest.pop(key) for key in keys if isinstance(rest.get(key), str)]
-
-
-def _paths(call: ToolCallUpdate, rest: dict[str, Any]) -> tuple[str, ...]:
-    named = [location.path for location in call.locations or ()]
-    named += [*(edit.path for edit in _edits(call)), *_popped(rest, _PATH_KEYS)]
-    return tuple(dict.fromkeys(os.path.expanduser(path) for path in named if path.strip()))
+    edits = [deletions.Edit(diff.old_text, diff.new_text) for diff in diffs]
+    is_marked = any((diff.field_meta or {}).get("kind") in _REMOVING for diff in diffs)
+    return is_marked or deletions.empties(os.path.join(cwd, path), edits)
 
 
 def _edits(call: ToolCallUpdate) -> list[FileEditToolCallContent]:
@@ -149,9 +119,7 @@ def _content(part: object, cwd: str) -> str:
     if isinstance(part, FileEditToolCallContent):
         path = part.path.removeprefix(f"{cwd}/")
         names = (os.devnull if part.old_text is None else path, path)
-        old, new = _lines(part.old_text), _lines(part.new_text)
-        lines = difflib.unified_diff(old, new, *names, lineterm="")
-        return fenced("\n".join(lines), "diff")
+        return actions.diff_of(_lines(part.old_text), _lines(part.new_text), names)
     if isinstance(part, ContentToolCallContent) and isinstance(part.content, TextContentBlock):
         return part.content.text
     return ""

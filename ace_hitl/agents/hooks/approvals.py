@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, subagents, tool_calls
+from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.agents.hooks.door import hitl_for, prompt_key, whereabouts
+from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
 from ace_hitl.api.following import denial_without_settings
 from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model.answers import whole_answer
@@ -46,7 +46,7 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
         return
     try:
         is_question = call.text("tool_name") in decisions.QUESTION_TOOLS
-        decision = prompt.put_questions() if is_question else prompt.ask_leave()
+        decision = prompt.put_questions() if is_question else prompt.ask_permission()
     except (NoAnswerError, EventCancelledError):
         decision = prompt.unanswered()
     except ConflictError as error:
@@ -58,8 +58,8 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
 
 def _denial(call: Call) -> object:
     """Deny rules hold even where nobody is asked."""
-    action = tool_calls.read(call)[0]
-    if verdict := denial_without_settings(*whereabouts(call), HOOK, call.session, action):
+    action = tool_calls.read(call).action
+    if verdict := denial_without_settings(*folders_of(call), HOOK, call.session, action):
         return decisions.denied(call, f"{_DENIED} {verdict.reason}")
     return None
 
@@ -82,15 +82,11 @@ class _Prompt:
         """Never the same twice: an answer to one prompt is none to the next that looks like it."""
         return prompt_key(self._call) + os.urandom(8).hex()
 
-    def ask_leave(self) -> object:
+    def ask_permission(self) -> object:
         call = self._call
-        action, body = tool_calls.read(call)
+        action, title, body = tool_calls.read(call)
         verdict = self._hitl.authorize(
-            action,
-            title=tool_calls.title_of(call),
-            body=body,
-            key=self._key(),
-            expires=self._left(),
+            action, title=title, body=body, key=self._key(), expires=self._left()
         )
         if verdict.decision == "allow":
             return decisions.allowed(call, f"ace-hitl's policy: {verdict.reason}")
@@ -108,7 +104,7 @@ class _Prompt:
         call = self._call
         given = call.fields["tool_input"]
         asked = questions.read(given)
-        asker = subagents.introduction(call)
+        asker = tool_calls.subagent_note(call)
         for question in asked:
             event = self._hitl.ask(
                 question.text,

@@ -5,7 +5,7 @@ import os
 import re
 
 HOSTS = ("claude", "codex", "gemini")
-START, PROMPT, TOOL, STOP, FAIL, REST, END, LEAVE = [
+START, PROMPT, TOOL, STOP, FAIL, REST, END, PERMISSION = [
     "start",
     "prompt",
     "tool",
@@ -13,9 +13,9 @@ START, PROMPT, TOOL, STOP, FAIL, REST, END, LEAVE = [
     "fail",
     "rest",
     "end",
-    "leave",
+    "permission",
 ]
-_MOMENTS = {
+_STAGES = {
     "SessionStart": START,
     "UserPromptSubmit": PROMPT,
     "BeforeAgent": PROMPT,
@@ -27,9 +27,9 @@ _MOMENTS = {
     "StopFailure": FAIL,
     "Interrupt": REST,
     "SessionEnd": END,
-    "PermissionRequest": LEAVE,
-    "PreToolUse": LEAVE,
-    "BeforeTool": LEAVE,
+    "PermissionRequest": PERMISSION,
+    "PreToolUse": PERMISSION,
+    "BeforeTool": PERMISSION,
 }
 # Unlike `cwd`, these stay where the host started.
 _PROJECT_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
@@ -40,7 +40,7 @@ class Call:
         self.host = host
         self.fields: dict[str, object] = json.loads(data)
         self.event, self.session = self.text("hook_event_name"), self.text("session_id").strip()
-        self.moment = _MOMENTS.get(self.event)
+        self.stage = _STAGES.get(self.event)
         self.cwd = self.text("cwd") or os.getcwd()
         # Codex runs a hook in its session's folder, and may send a command's as `cwd`.
         named = os.getcwd() if host == "codex" else os.environ.get(_PROJECT_VARIABLES[host])
@@ -76,8 +76,8 @@ class Call:
         """None if it says nothing of that: a subagent may work while its session rests."""
         if self.is_subagent:
             return None
-        has_begun = self.moment == START and not self.is_compaction
-        return has_begun or self.moment in (STOP, FAIL, REST)
+        has_begun = self.stage == START and not self.is_compaction
+        return has_begun or self.stage in (STOP, FAIL, REST)
 
 
 def write_out(output: object) -> None:

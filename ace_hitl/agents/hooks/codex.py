@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ace_hitl.agents import sandbox
+from ace_hitl.agents import actions
 from ace_hitl.agents.hooks.call import Call
 
 _COMMAND = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
@@ -29,7 +29,7 @@ _PATCH_ELSEWHERE = "These paths start from a folder outside the session's."
 def session_folder(call: Call) -> str:
     """By the transcript if it can, as a version may also start the hook in the `workdir`."""
     folder = call.start
-    for record in sandbox.latest_records(call.text("transcript_path"), "turn_context"):
+    for record in actions.latest_records(call.text("transcript_path"), "turn_context"):
         match record:
             case {"type": "turn_context", "payload": {"cwd": str(cwd)}} if os.path.isabs(cwd):
                 folder = cwd
@@ -48,7 +48,9 @@ def place_of_command(call: Call, command: str) -> tuple[str, str | None]:
     if len(folders) != 1:
         return call.cwd, _NOT_FOUND
     # A description is a justification, or a host on the network.
-    leaves = call.argument("description") or any(sandbox.is_left_by(None, each) for each in found)
+    leaves = call.argument("description") or any(
+        actions.leaves_sandbox(None, each) for each in found
+    )
     return folders.pop(), _COMMAND if leaves else None
 
 
@@ -79,7 +81,7 @@ def _folders(start: str, calls: list[dict[str, Any]]) -> set[str]:
 def _unanswered_calls(call: Call) -> list[dict[str, Any]]:
     """The arguments of each. A tool that takes one text has that as its `cmd`."""
     calls: dict[str, dict[str, Any]] = {}
-    for record in sandbox.latest_records(call.text("transcript_path"), "call_id"):
+    for record in actions.latest_records(call.text("transcript_path"), "call_id"):
         with suppress(ValueError, LookupError, TypeError):
             item = record["payload"]
             if item["type"] == "function_call":

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ace_hitl.agents import wording
 from ace_hitl.agents.hooks.call import END, FAIL, PROMPT, REST, START, STOP, TOOL, Call
-from ace_hitl.agents.hooks.door import agent_key, hitl_for, prompt_key
+from ace_hitl.agents.hooks.session import agent_key, hitl_for, prompt_key
 from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model.news import News
 from ace_hitl.model.text import one_line, storable
@@ -19,24 +19,24 @@ Send = Callable[[object], None]
 
 def deliver(call: Call, send: Send) -> None:
     session = HostedSession(hitl_for(call))
-    if call.moment == END:
+    if call.stage == END:
         session.end()
-    elif call.moment == REST or call.is_subagent or _follows_our_tool(call):
+    elif call.stage == REST or call.is_subagent or _follows_our_tool(call):
         session.pass_on(over=_closed_prompts(call), idle=call.ends_idle)
-    elif call.moment == FAIL:
+    elif call.stage == FAIL:
         _fail(call, session)
-    elif call.moment == STOP:
+    elif call.stage == STOP:
         _stop(call, session, send)
-    elif call.moment in (START, PROMPT, TOOL):
+    elif call.stage in (START, PROMPT, TOOL):
         _add_context(call, session, send)
 
 
 def _closed_prompts(call: Call) -> str | None:
     """How their keys begin."""
-    if call.moment == TOOL:
+    if call.stage == TOOL:
         # Only Claude Code runs a tool while our question about it is open.
         return prompt_key(call) if call.host == "claude" else None
-    if call.moment not in (STOP, FAIL, REST):
+    if call.stage not in (STOP, FAIL, REST):
         return None
     has_no_subagent = call.fields.get("background_tasks") == [] and not call.is_subagent
     return "" if has_no_subagent else agent_key(call)
@@ -44,15 +44,15 @@ def _closed_prompts(call: Call) -> str | None:
 
 def _follows_our_tool(call: Call) -> bool:
     """Our tools pass news on themselves, and one that is pending may be waiting for just that."""
-    return call.moment == TOOL and call.is_our_tool
+    return call.stage == TOOL and call.is_our_tool
 
 
 def _add_context(call: Call, session: HostedSession, send: Send) -> None:
-    starts = call.moment == START
+    starts = call.stage == START
     left = wording.left_open(session.left_open(restarted=not call.is_compaction)) if starts else ""
 
     def say(news: News) -> None:
-        is_told = not news.empty or (news.paused and call.moment != TOOL)
+        is_told = not news.empty or (news.paused and call.stage != TOOL)
         if left or is_told:
             send(_as_context(call, wording.context(news, left)))
 

@@ -11,7 +11,7 @@ import sys
 from ace_hitl import hook_cache
 from ace_hitl.agents import session_folder
 from ace_hitl.agents.hooks import decisions
-from ace_hitl.agents.hooks.call import END, FAIL, LEAVE, START, STOP, Call, write_out
+from ace_hitl.agents.hooks.call import END, FAIL, PERMISSION, START, STOP, Call, write_out
 from ace_hitl.model.text import MAX_JSON_LINE_BYTES, too_large
 
 # What is left of 1.5 s is for starting Python.
@@ -42,10 +42,10 @@ def _note_folder(call: Call) -> None:
     if call.host != "claude":
         return
     if not call.is_subagent:
-        has_moved = call.cwd != call.start and call.moment != END
+        has_moved = call.cwd != call.start and call.stage != END
         session_folder.note(call.session, call.cwd if has_moved else None)
     elif call.is_our_tool and (tool_call := call.text("tool_use_id")):
-        session_folder.note(call.session, call.cwd if call.moment == LEAVE else None, tool_call)
+        session_folder.note(call.session, call.cwd if call.stage == PERMISSION else None, tool_call)
 
 
 class _Hook:
@@ -66,7 +66,7 @@ class _Hook:
         if os.environ.get("ACE_HITL_MANAGED", "0") not in ("", "0"):
             return 0
         call = Call(self._host, data)
-        if call.moment == LEAVE:
+        if call.stage == PERMISSION:
             if self._approvals:
                 self._approve(call)
             else:
@@ -77,15 +77,15 @@ class _Hook:
         if "--wake" in self._options:
             return self._wake(call)
         _note_folder(call)
-        if call.moment and not self._is_quiet(call):
+        if call.stage and not self._is_quiet(call):
             from ace_hitl.agents.hooks.delivery import deliver
 
             deliver(call, self._send)
         return 0
 
     def _is_quiet(self, call: Call) -> bool:
-        starts, stops = call.moment == START, call.moment == STOP
-        return call.moment not in (FAIL, END) and any(
+        starts, stops = call.stage == START, call.stage == STOP
+        return call.stage not in (FAIL, END) and any(
             hook_cache.passes(folder, call.session, idle=call.ends_idle, starts=starts, stops=stops)
             for folder in dict.fromkeys((call.start, call.cwd))
         )
@@ -109,7 +109,7 @@ class _Hook:
         return positive_or(read_duration(words[words.index("--timeout") + 1]), APPROVAL_WAIT_S)
 
     def _wake(self, call: Call) -> int:
-        if call.moment not in (START, STOP, FAIL) or hook_cache.has_listener(
+        if call.stage not in (START, STOP, FAIL) or hook_cache.has_listener(
             call.start, call.session
         ):
             return 0

@@ -1,91 +1,82 @@
-"""A host's tool call as an action for policy, with all else about it for a person to read."""
+"""Translates the tool call that a hook is told of."""
 
-import difflib
 import json
 import os
-import shlex
+from contextlib import suppress
 from typing import Any
 
-from ace_hitl.agents import deletions, sandbox
-from ace_hitl.agents.hooks import codex, gemini_files, subagents
+from ace_hitl.agents import actions, deletions
+from ace_hitl.agents.actions import PermissionRequest, ToolCall
+from ace_hitl.agents.hooks import codex, gemini_files
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.wording import fenced
-from ace_hitl.model.text import one_line, storable
-from ace_hitl.model.values import Action
+from ace_hitl.model.text import MIB, one_line, storable
 
 _SHELLS = ("Bash", "shell", "run_shell_command")
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
 _READERS = ("Read", "Grep", "Glob", "read_file", "list_directory")
-_PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 _TITLES = {
     "enter_plan_mode": "Plan first, and change nothing",
     "exit_plan_mode": "Carry out the plan",
 }
 
 
-def read(call: Call) -> tuple[Action, str]:
-    """The action, and Markdown with every argument that the action does not show."""
+def read(call: Call) -> PermissionRequest:
     tool, given = call.text("tool_name"), call.fields.get("tool_input")
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {"input": given}
-    action = Action(tool=tool, cwd=call.cwd, unsandboxed=sandbox.is_left_by(tool, rest))
-    parts, doubt = [], None
+    tool_call, doubt = ToolCall(tool, rest, call.cwd), None
+    parts = []
     # `Monitor` has either a command or a socket to watch.
     if tool in _SHELLS or (tool == "Monitor" and rest.get("command") and not rest.get("ws")):
-        action, doubt = _command(call, action, rest)
+        tool_call, doubt = _command(call, tool_call)
     elif tool == "apply_patch":
         parts.append(fenced(rest["command"], "diff"))
-        action, doubt = _patch(call, action, rest.pop("command"))
+        tool_call, doubt = _patch(call, tool_call)
     elif tool in _WRITERS:
-        writes = (*_paths(rest), *gemini_files.written(call)[1:])
-        edits = deletions.edits_in(rest)
-        emptied = (p for p in writes if deletions.empties(os.path.join(call.cwd, p), edits))
-        action = action._replace(writes=writes, deletes=tuple(emptied))
-        parts += [gemini_files.note_on_drafts(call), *_new_text(rest)]
+        tool_call = tool_call._replace(access="writes", paths=gemini_files.written(call)[1:])
     elif tool in _READERS:
-        pattern = (rest.pop("pattern"),) if tool == "Glob" and "path" not in rest else ()
-        action = action._replace(reads=(*_paths(rest), *pattern) or (".",))
+        pattern = [rest.pop("pattern")] if tool == "Glob" and "path" not in rest else []
+        tool_call = tool_call._replace(access="reads", paths=pattern)
     elif tool == "ExitPlanMode":
         parts.append(rest.pop("plan", ""))
     elif tool == "exit_plan_mode":
         parts.append(gemini_files.plan(call))
-    if isinstance(rest.get("description"), str):
-        parts.insert(0, f"The agent says: {rest.pop('description')}")
-    if doubt:
-        action = action._replace(unsandboxed=True)
-    if rest:
-        parts.append(fenced(json.dumps(rest, indent=2, ensure_ascii=False), "json"))
-    return action, "\n\n".join(filter(None, (subagents.introduction(call), doubt, *parts)))
+    action = actions.action_of(tool_call._replace(unsandboxed=bool(doubt)))
+    if tool in _WRITERS:
+        parts += [gemini_files.note_on_drafts(call), *_new_text(rest)]
+    elif tool in _READERS:
+        action = action._replace(reads=action.reads or (".",))
+    said = [f"The agent says: {text}" for text in actions.pop_texts(rest, ["description"])]
+    body = actions.body_of((subagent_note(call), doubt, *said, *parts), rest)
+    return PermissionRequest(action, _title(call), body)
 
 
-def title_of(call: Call) -> str | None:
+def _title(call: Call) -> str | None:
     """Where the tool's name would say too little."""
     if call.text("tool_name") == "activate_skill":
         return one_line(storable(f"Use the skill {call.argument('name')}"))[:100]
     return _TITLES.get(call.text("tool_name"))
 
 
-def _command(call: Call, action: Action, rest: dict[str, Any]) -> tuple[Action, str | None]:
+def _command(call: Call, tool_call: ToolCall) -> tuple[ToolCall, str | None]:
     """With what to tell the person, if Codex may leave its sandbox."""
-    given, folder, doubt = rest.pop("command"), call.cwd, None
-    command = given if isinstance(given, str) else shlex.join(given)
+    rest, folder, doubt = tool_call.arguments, call.cwd, None
+    if not (command := actions.command_line(rest.pop("command"))):
+        raise ValueError("the host's JSON has no command")
     if call.host == "codex":
         folder, doubt = codex.place_of_command(call, command)
     if named := rest.pop("dir_path", None) or rest.pop("workdir", None):
         folder = os.path.join(call.start if call.host == "codex" else call.cwd, named)
-    return action._replace(command=command, cwd=folder), doubt
+    return tool_call._replace(command=command, cwd=folder), doubt
 
 
-def _patch(call: Call, action: Action, patch: str) -> tuple[Action, str | None]:
-    folder, doubt = call.cwd, None
+def _patch(call: Call, tool_call: ToolCall) -> tuple[ToolCall, str | None]:
+    patch, folder, doubt = tool_call.arguments.pop("command"), call.cwd, None
     paths = deletions.in_codex_patch(patch, folder)[0]
     if call.host == "codex" and not all(map(os.path.isabs, paths)):
         folder, doubt = codex.place_of_patch(call, patch)
-    writes, deletes = deletions.in_codex_patch(patch, folder)
-    return action._replace(writes=writes, deletes=deletes, cwd=folder), doubt
-
-
-def _paths(rest: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(os.path.expanduser(rest.pop(key)) for key in _PATH_KEYS if rest.get(key))
+    paths, removed = deletions.in_codex_patch(patch, folder)
+    return tool_call._replace(access="writes", paths=paths, removed=removed, cwd=folder), doubt
 
 
 def _new_text(rest: dict[str, Any]) -> list[str]:
@@ -94,7 +85,29 @@ def _new_text(rest: dict[str, Any]) -> list[str]:
     if not all(isinstance(rest.get(key), str) for key in ("old_string", "new_string")):
         return []
     old, new = (rest.pop(key).split("\n") for key in ("old_string", "new_string"))
-    lines = [*difflib.unified_diff(old, new, n=len(old), lineterm="")]
     if rest.get("replace_all") is False:
         del rest["replace_all"]
-    return [fenced("\n".join(lines[3:]), "diff")]
+    return [actions.diff_of(old, new)]
+
+
+def subagent_note(call: Call) -> str:
+    """Empty for the session's own agent."""
+    if not call.is_subagent:
+        return ""
+    # Codex's ids begin with the time, so only their ends differ.
+    known_by = ", ".join(filter(None, (call.text("agent_type"), call.text("agent_id")[-6:])))
+    name = f' "{name[:100]}"' if (name := _subagent_name(call)) else ""
+    return one_line(storable(f"Asked by the subagent{name} ({known_by})."))
+
+
+def _subagent_name(call: Call) -> str:
+    """Its task in Claude Code and its nickname in Codex, which neither tells a hook."""
+    transcript, agent = call.text("transcript_path"), call.text("agent_id")
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if call.host == "claude":
+            path = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{agent}.meta.json"
+            with open(path, "rb") as file:
+                return str(json.loads(file.read(MIB))["description"] or "")
+        with open(transcript, "rb") as file:
+            return str(json.loads(file.readline(MIB))["payload"]["agent_nickname"] or "")
+    return ""

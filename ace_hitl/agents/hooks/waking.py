@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.agents.hooks.door import hitl_for
+from ace_hitl.agents.hooks.session import hitl_for
 from ace_hitl.api.sessions.hosted import HostedSession
 
 _LINE = (

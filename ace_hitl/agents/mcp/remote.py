@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from ace_hitl.agents.mcp import connections
+from ace_hitl.agents.mcp import identity
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.mail import checked_name
@@ -74,10 +74,10 @@ class RemoteTools:
         message: dict[str, Any] = sent if isinstance(sent, dict) else {}
         method, params = message.get("method"), message.get("params")
         if method == "initialize":
-            return None, [(b"mcp-session-id", connections.opened(token_hash, params).encode())]
+            return None, [(b"mcp-session-id", identity.new_connection(token_hash, params).encode())]
         if not (connection := request.headers.get("mcp-session-id")):
             return None, []
-        request.state.client = connections.client_of(token_hash, connection)
+        request.state.client = identity.client_of(token_hash, connection)
         if method == "notifications/cancelled" and isinstance(params, dict):
             for gone, name in self._calls.items():
                 if name == (connection, params.get("requestId")):

@@ -1,4 +1,4 @@
-"""A call's way to `Hitl`."""
+"""The session that a hook is called for, and the keys of its prompts."""
 
 import json
 
@@ -15,10 +15,10 @@ _REWRITTEN = ("AskUserQuestion", "ExitPlanMode")
 
 def hitl_for(call: Call) -> Hitl:
     """Warnings are dropped, as Gemini CLI takes a hook's stderr for its output."""
-    return open_for_agent(*whereabouts(call), HOOK, call.session, lambda _: None)
+    return open_for_agent(*folders_of(call), HOOK, call.session, lambda _: None)
 
 
-def whereabouts(call: Call) -> tuple[str, str]:
+def folders_of(call: Call) -> tuple[str, str]:
     """Where the session started, and where it is. Codex's `cwd` is only one command's folder."""
     if call.host == "codex":
         folder = codex.session_folder(call)
