@@ -192,15 +192,16 @@ def _update(
     try:
         event, answered, _ = update(handle, event_id, edits, reply, move_to, detach)
     except ConflictError as error:
-        thread = error.event and error.event.thread
-        if (
-            not (error.code == "is_thread" and thread and thread.question_id)
-            or any(edits)
-            or move_to
-        ):
+        thread = error.event if error.code == "is_thread" else None
+        if not (thread and thread.thread and thread.thread.question_id) or any(edits) or move_to:
             raise
         # An answer to a blocked thread is meant for the question that it has put to a person.
-        event, answered, _ = update(handle, thread.question_id, edits, reply, None, detach)
+        if not (reply and reply.expect):
+            from ace_hitl.lifecycle.blockers import require_seen
+
+            with handle.open() as lifecycle:
+                require_seen(lifecycle, handle.workspace.call(), thread, None)
+        event, answered, _ = update(handle, thread.thread.question_id, edits, reply, None, detach)
     if answered:
         _tell_its_thread(handle, event)
     if answered and event.request:

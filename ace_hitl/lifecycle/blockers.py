@@ -6,6 +6,7 @@ the question first, and is then itself the copy.
 """
 
 from contextlib import suppress
+from itertools import takewhile
 
 from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.answering import Reply, cancel, update
@@ -21,15 +22,16 @@ from ace_hitl.model.errors import (
     NotFoundError,
     NotPermittedError,
 )
-from ace_hitl.model.mail import Content, Post, gist
+from ace_hitl.model.mail import Content, Cursor, Post, gist
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line, trimmed
-from ace_hitl.model.threads import NO_GO_AHEAD
-from ace_hitl.model.values import HUMAN, Event, Question
+from ace_hitl.model.threads import NO_GO_AHEAD, is_person
+from ace_hitl.model.values import HUMAN, Event, Question, ThreadState
 
 _SUMMARY_LENGTH = 200
+_NO_QUESTION = "none"
 _IN_THREAD = "/in thread"
 
 
@@ -63,6 +65,52 @@ def require_answerer(lifecycle: Lifecycle, call: Call, question_id: str) -> None
         require_approver(question, call.user, *lifecycle.rules.aliases)
 
 
+def shown_mark(call: Call, thread: Event, reader: str | None, through: int) -> Cursor | None:
+    """The cursor to move if the messages `through` that number show a person the open question."""
+    state = thread.thread
+    if state and state.question_id and through >= state.asked and is_person(reader or HUMAN):
+        return Cursor(thread.id, _shown_to(call), state.asked)
+    return None
+
+
+def _shown_to(call: Call) -> str:
+    return f"shown to {call.user}"
+
+
+def require_seen(lifecycle: Lifecycle, call: Call, thread: Event, meant: str | None) -> None:
+    """The worker may have asked something else while the person typed.
+
+    `meant` is the id of the question that they saw, or "none". A reply that names neither is taken
+    for the open question only where it can be about nothing else.
+    """
+    if not (state := thread.thread) or meant == (state.question_id or _NO_QUESTION):
+        return
+    if meant is None and (not state.question_id or _is_clear(lifecycle, call, thread.id, state)):
+        return
+    if not state.question_id:
+        raise ConflictError(
+            f"Thread '{thread.id}' no longer asks the question that this was written for, so "
+            "nothing was sent. Read the thread, and send it again if it still holds.",
+            code="question_changed",
+        )
+    asked = lifecycle.store.mailbox(thread.id).get(state.asked)
+    raise ConflictError(
+        f"Nothing was sent, as thread '{thread.id}' has a question that you may not have seen: "
+        f"{one_line(gist(asked)) if asked else state.question_id}\n"
+        f"To answer it: ace-hitl answer {state.question_id}",
+        code="question_changed",
+    )
+
+
+def _is_clear(lifecycle: Lifecycle, call: Call, thread_id: str, state: ThreadState) -> bool:
+    """This person was shown the question, or no agent has said anything else to reply to."""
+    mailbox = lifecycle.store.mailbox(thread_id)
+    earlier = takewhile(lambda post: post.number < state.asked, mailbox.after(1))
+    return mailbox.cursor(_shown_to(call)) >= state.asked or all(
+        post.kind == "event" or is_person(post.sender) for post in earlier
+    )
+
+
 def note_refusal(
     lifecycle: Lifecycle, call: Call, thread_id: str, content: Content, reason: str
 ) -> None:
@@ -83,10 +131,9 @@ def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) 
     files = (item.absolute_path or item.path for item in post.artifacts)
     text = "\n\n".join(filter(None, (*words, post.payload_json, *files)))
     reply = Reply(text, choices=("reject",) if is_no and not is_refusal(text) else ())
-    own = call._replace(operation=call.operation + _IN_THREAD)
     # A question whose file is broken or gone must not keep the worker from its answer.
     with suppress(NotFoundError, BrokenFileError):
-        update(lifecycle, own, question_id, reply=reply)
+        update(lifecycle, call.part("in thread"), question_id, reply=reply)
         is_no = _collected(lifecycle, call, question_id).declined
     return post._replace(payload_json=post.payload_json or (NO_GO_AHEAD if is_no else None))
 

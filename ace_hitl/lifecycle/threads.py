@@ -203,10 +203,12 @@ def say(
     to: str | None,
     kind: str,
     content: Content,
+    question: str | None = None,
 ) -> Posted:
-    """Anyone may. If a person was asked, their reply answers that, and an agent's withdraws it."""
+    """Anyone may. If a person was asked, their reply answers that, and an agent's withdraws it.
+    `question` is the one that the person saw."""
 
-    def decide(_: Event, state: ThreadState) -> Post:
+    def decide(event: Event, state: ThreadState) -> Post:
         is_holder = sender == state.assigned_to
         awaited = HUMAN if state.question_id else state.created_by
         other = awaited if is_holder else state.assigned_to
@@ -214,12 +216,16 @@ def say(
         is_person = threads.is_person(sender)
         # Each of these ends the worker's wait, and a person's reads as their decision.
         deciding = threads.REPLY_KINDS if is_person else ("answer",)
-        if state.question_id and kind in deciding and not is_holder:
+        if is_holder or kind not in deciding:
+            return post._replace(thread=state)
+        if state.question_id:
             blockers.require_answerer(lifecycle, call, state.question_id)
-            if kind == "answer":
-                if is_person:
-                    post = blockers.answer_with(lifecycle, call, state.question_id, post)
-                state = state._replace(question_id=None)
+        if is_person or question:
+            blockers.require_seen(lifecycle, call, event, question)
+        if state.question_id and kind == "answer":
+            if is_person:
+                post = blockers.answer_with(lifecycle, call, state.question_id, post)
+            state = state._replace(question_id=None)
         return post._replace(thread=state)
 
     try:

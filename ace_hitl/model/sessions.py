@@ -69,6 +69,10 @@ def short_session(session_id: str) -> str:
     return f"{session_id[:4]}…{session_id[-4:]}" if is_uuid else session_id
 
 
+def never_delivered(texts: tuple[str, ...]) -> str:
+    return "Never delivered: " + ", ".join(f'"{text}"' for text in texts)
+
+
 class Step(NamedTuple):
     label: str
     status: str = "pending"
@@ -154,7 +158,8 @@ class Session(NamedTuple):
     first came by. One that is `gone` has a question or an answer, and no agent to take it.
     `unseen_reply` is the id of its latest reply, until the caller has seen that, and
     `reply_seen_by` names those of a team who have. `cannot_restart` says why a managed one cannot
-    be restarted."""
+    be restarted. One whose worktree was `removed` is listed only while it has `undelivered`
+    messages, until it is cleared."""
 
     id: str
     status: SessionStatus
@@ -178,13 +183,15 @@ class Session(NamedTuple):
     unseen_reply: str | None = None
     cannot_restart: str | None = None
     reply_seen_by: tuple[str, ...] = ()
+    removed: bool = False
+    undelivered: tuple[str, ...] = ()
 
     def for_person(self, name: str) -> "Session":
         return self._replace(unseen_reply=None) if name in self.reply_seen_by else self
 
     @property
     def shown_status(self) -> str:
-        return "gone" if self.gone else self.status
+        return "ended" if self.removed else "gone" if self.gone else self.status
 
     @property
     def arrival(self) -> str:

@@ -1,12 +1,12 @@
 """Finds sessions among the worktrees, and says how each one stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from ace_hitl.lifecycle import steering
+from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.sessions import StallRules
 from ace_hitl.lifecycle.view import summary
@@ -18,7 +18,14 @@ from ace_hitl.model.errors import (
     NotFoundError,
 )
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
-from ace_hitl.model.sessions import Hears, Session, SessionStatus, StoredSession, short_session
+from ace_hitl.model.sessions import (
+    Hears,
+    Session,
+    SessionStatus,
+    StoredSession,
+    never_delivered,
+    short_session,
+)
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import Summary
@@ -30,6 +37,7 @@ from ace_hitl.workspace.workspace import Workspace
 
 _LATEST_QUESTIONS = 3
 _QUOTED = 500
+_GIVEN_UP = "given up"
 
 
 class LocatedSession(NamedTuple):
@@ -43,7 +51,13 @@ class LocatedSession(NamedTuple):
 
 def every(workspace: Workspace, scope: str | None) -> list[LocatedSession]:
     """In the order in which they began."""
-    found = workspace.stores.visit(scope, lambda handle, there: _all_in(handle))
+    return _in_order(workspace, scope, _all_in)
+
+
+def _in_order(
+    workspace: Workspace, scope: str | None, look: Callable[[StoreHandle], list[LocatedSession]]
+) -> list[LocatedSession]:
+    found = workspace.stores.visit(scope, lambda handle, _: look(handle))
     reached = (each for each in found if workspace.reaches(scope, each.stored.record.worktree))
     return sorted(reached, key=lambda each: each.stored.record.first_seen_at)
 
@@ -178,20 +192,73 @@ def _beginnings(workspace: Workspace, session_id: str) -> list[str | None]:
 
 
 def _removal(workspace: Workspace, session_id: str, worktree: str | None) -> str:
-    """A worktree's backup still has what was queued there. A task goes to the next session."""
-    from ace_hitl.model.masking import masked
-
     gone = [handle for handle in workspace.stores.handles("all") if handle.is_gone]
-    lost = []
-    for handle in gone:
-        with suppress(HitlError), handle.open() as lifecycle:
-            lost += [p for p in steering.queued(lifecycle, session_id) if p.kind == "instruction"]
+    lost = tuple(text for handle in gone for text in _undelivered(handle, session_id))
     if not lost and all(handle.checkout.top != worktree for handle in gone):
         return f"Session '{session_id}' was removed, perhaps with its worktree."
-    texts = (one_line(masked(post.body)) for post in lost)
-    quotes = ", ".join(f'"{text[:_QUOTED]}{"…" * (len(text) > _QUOTED)}"' for text in texts)
     ending = f"Session '{session_id}' has ended: its worktree was removed."
-    return f"{ending} Never delivered: {quotes}" if lost else ending
+    return f"{ending} {never_delivered(lost)}" if lost else ending
+
+
+def _undelivered(handle: StoreHandle, session_id: str) -> tuple[str, ...]:
+    """A removed worktree's backup still has what was queued there. A task goes to the next."""
+    from ace_hitl.model.masking import masked
+
+    with suppress(HitlError), handle.open() as lifecycle:
+        given_up = lifecycle.store.mailbox(mail.inbox_of(session_id)).cursor(_GIVEN_UP)
+        posts = (post for post in steering.queued(lifecycle, session_id) if post.number > given_up)
+        texts = (one_line(masked(post.body)) for post in posts if post.kind == "instruction")
+        return tuple(text[:_QUOTED] + "…" * (len(text) > _QUOTED) for text in texts)
+    return ()
+
+
+def _removed_in(handle: StoreHandle) -> list[LocatedSession]:
+    """Those that ended with the worktree while a message was queued for them."""
+    if not handle.is_gone:
+        return []
+    from ace_hitl.store.files.sessions import FileSessions
+
+    ended = (
+        LocatedSession(handle, s)
+        for s in FileSessions(handle.location, handle.workspace.warn).ended()
+    )
+    return [f for f in ended if not f.stored.record.cleared and _undelivered(handle, f.id)]
+
+
+def _removed_view(found: LocatedSession) -> Session:
+    return view(found, [])._replace(
+        status="stopped",
+        hears="never",
+        unread=0,
+        paused=False,
+        managed=None,
+        removed=True,
+        undelivered=_undelivered(found.handle, found.id),
+    )
+
+
+def listed(workspace: Workspace, scope: str | None, cleared: bool) -> list[Session]:
+    """With those whose worktree was removed before they got a message."""
+    found = _in_order(workspace, scope, lambda handle: [*_all_in(handle), *_removed_in(handle)])
+    removed = [each for each in found if each.handle.is_gone]
+    live = [f for f in found if f not in removed and (cleared or not f.stored.record.cleared)]
+    shown = {session.id: session for session in views(workspace, live)}
+    for lost in map(_removed_view, removed):
+        # Its agent may have gone on in another worktree, under the same id.
+        session = shown.get(lost.id, lost._replace(undelivered=()))
+        shown[lost.id] = session._replace(undelivered=(*session.undelivered, *lost.undelivered))
+    return sorted(shown.values(), key=lambda session: session.first_seen_at)
+
+
+def give_up_undelivered(workspace: Workspace, typed: str) -> Session | None:
+    """The removed session of that id, if there was one on the list."""
+    removed = _in_order(workspace, "all", _removed_in)
+    named = [each for each in removed if typed.strip() in (each.id, short_session(each.id))]
+    for found in named:
+        with found.handle.open() as lifecycle:
+            inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
+            inbox.move_cursor(_GIVEN_UP, inbox.count())
+    return _removed_view(named[-1])._replace(status="cleared") if named else None
 
 
 def stall_rules(workspace: Workspace) -> StallRules:

@@ -67,7 +67,10 @@ def waiting_for_reply(
                 seen = post.number
                 if _is_reply(post, event, how):
                     earlier = _passed_over(mailbox, how.reader, post)
-                    wake = hand_over(handle, lifecycle, event, post, how.reader, deliver, earlier)
+                    reader = how.reader
+                    wake = hand_over(
+                        handle, lifecycle, event, post, reader, deliver, reader, earlier
+                    )
                     if post.thread and post.thread.status == "cancelled":
                         _require_running(lifecycle.glance(event_id))
                     return wake
@@ -149,6 +152,7 @@ def hand_over(
     post: Post,
     cursor: str | None,
     deliver: Deliver,
+    reader: str | None,
     earlier: Sequence[Post] = (),
 ) -> Wake:
     if event.message_count < post.number:
@@ -160,7 +164,9 @@ def hand_over(
         tuple(message_in(event.id, other) for other in earlier),
     )
     deliver(wake)
-    if cursor:
-        with suppress(NoAccessError):  # A reader that cannot write records nothing.
+    with suppress(NoAccessError):  # A reader that cannot write records nothing.
+        if cursor:
             handle.mark_read(Cursor(event.id, cursor, post.number))
+        if shown := blockers.shown_mark(handle.workspace.call(), event, reader, post.number):
+            handle.mark_read(shown)
     return wake

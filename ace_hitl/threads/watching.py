@@ -38,7 +38,8 @@ def watching(
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := news.of(row, state, lifecycle.store.mailbox(row.id)):
-                    return hand_over(handle, lifecycle, lifecycle.glance(row.id), *found, deliver)
+                    event = lifecycle.glance(row.id)
+                    return hand_over(handle, lifecycle, event, *found, deliver, agent)
             news.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
                 whose = f" of {agent}'s" if agent else ""

@@ -32,9 +32,7 @@ class OperatorSide(Base):
     @verb("sessions.list", "agent")
     def list(self, *, cleared: bool = False, scope: str | None = None) -> builtins.list[Session]:
         """In the order in which they began."""
-        found = finding.every(self._workspace, scope)
-        shown = [each for each in found if cleared or not each.stored.record.cleared]
-        return finding.views(self._workspace, shown)
+        return finding.listed(self._workspace, scope, cleared)
 
     @verb("sessions.show", "agent")
     def show(self, session: str | None = None) -> Session:
@@ -112,6 +110,9 @@ class OperatorSide(Base):
         """Take it off the lists, until it is heard from again. Its questions stay open.
 
         A managed one is ended at once, and its questions are withdrawn."""
+        removed = finding.give_up_undelivered(self._workspace, session)
+        if removed and not finding.exactly(self._workspace, removed.id):
+            return removed
         found = finding.find(self._workspace, session)
         with found.handle.open() as lifecycle:
             records.clear(lifecycle, self._workspace.call(), found.id)

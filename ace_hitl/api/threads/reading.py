@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import islice
 
 from ace_hitl.api.base import several
@@ -9,7 +10,7 @@ from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.lifecycle import blockers, posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import threads as rules
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, NoAccessError
 from ace_hitl.model.mail import Cursor
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, Wake, thread_of
@@ -51,6 +52,9 @@ class Reading(Base):
             thread = thread_of(event, posts, unread if reader else None)
             if deliver:
                 deliver(thread)
+                if shown := blockers.shown_mark(call, event, reader, event.message_count):
+                    with suppress(NoAccessError):
+                        handle.mark_read(shown)
             if mark_read and reader and posts:
                 handle.mark_read(Cursor(event_id, reader, posts[-1].number))
             return thread

@@ -70,9 +70,14 @@ class Steps(Base):
         agent: str | None = None,
         to: str | None = None,
         kind: str | None = None,
+        question: str | None = None,
     ) -> Thread:
-        """Write to a thread, or to the other side of an ordinary event, which stays open."""
-        return self._say(*self._find(ref), content, agent, to, kind, "answer")
+        """Write to a thread, or to the other side of an ordinary event, which stays open.
+
+        `question` is the thread's `question_id` as the person saw it, or "none". If the thread asks
+        another by now, nothing is sent.
+        """
+        return self._say(*self._find(ref), content, agent, to, kind, "answer", question)
 
     def _say(
         self,
@@ -83,6 +88,7 @@ class Steps(Base):
         to: str | None,
         kind: str | None,
         usual_kind: str,
+        question: str | None = None,
     ) -> Thread:
         said, kind, to = self._checked(content), _kind(kind), to and checked_name(to, "--to")
 
@@ -90,7 +96,7 @@ class Steps(Base):
             if lifecycle.store.read(event_id).is_thread:
                 sender = self._who(agent) or HUMAN
                 posted = threads.say(
-                    lifecycle, call, event_id, sender, to, kind or usual_kind, said
+                    lifecycle, call, event_id, sender, to, kind or usual_kind, said, question
                 )
             else:
                 own, name = self._workspace.call(), self._speaker(agent)

@@ -10,7 +10,7 @@ from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_plain
-from ace_hitl.model.sessions import PAUSED, Delivery, Recovery, Session, Step
+from ace_hitl.model.sessions import PAUSED, Delivery, Recovery, Session, Step, never_delivered
 from ace_hitl.model.values import Event
 
 _target = click.argument("target", metavar="SESSION")
@@ -35,6 +35,16 @@ def _say(console: Console, session: Session) -> None:
     console.result(session, talk.session_row(session))
 
 
+def _listed(session: Session) -> str:
+    if not session.undelivered:
+        return talk.session_row(session)
+    import shlex
+
+    lost = f"Its worktree was removed. {never_delivered(session.undelivered)}"
+    way_on = f"To take it off this list: ace-hitl session clear {shlex.quote(session.id)}"
+    return "\n".join((talk.session_row(session), *map(describe.indented, (lost, way_on))))
+
+
 @command("list", "ace-hitl session list")
 @click.option("--all", "cleared", is_flag=True, help="Also those that were cleared.")
 @scope_option
@@ -42,7 +52,7 @@ def list_sessions(console: Console, /, **options: Any) -> None:
     """Each agent: where, when last seen, its progress, what it waits on, and queued messages."""
     hitl = console.hitl()
     found = hitl.sessions.list(**options)
-    lines = [*map(talk.session_row, found)] or ["No session is known."]
+    lines = [*map(_listed, found)] or ["No session is known."]
     if not console.json:
         lines += [
             describe.labelled(f"For the next session ({task.id})", task.text)

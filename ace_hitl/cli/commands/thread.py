@@ -128,6 +128,7 @@ def update(console: Console, /, status: str, **options: Any) -> None:
 @agent_option("--from")
 @click.option("--to", metavar="NAME", help="Default: the other side.")
 @click.option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}. Default: answer.")
+@click.option("--question", metavar="ID|none", help="Send it only if the thread asks you this now.")
 @content_options
 @session_option
 def reply(console: Console, /, text: str | None, **options: Any) -> None:

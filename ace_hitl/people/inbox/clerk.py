@@ -20,9 +20,10 @@ from ace_hitl.people.inbox.talks import Talk
 from ace_hitl.people.live.wire import Wire
 
 _ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge", "diff", "apply_state")
-_ON_SESSIONS = ("mark_read", "tell", "pause", "resume", "clear", "stop", "withdraw")
+_ON_SESSIONS = ("show", "mark_read", "tell", "pause", "resume", "clear", "stop", "withdraw")
 # These are repeated anyway, and a key waits behind them.
 _READS = (
+    "show",
     "mark_read",
     "read_event",
     "read_session",

@@ -28,6 +28,7 @@ Tab = Literal["questions", "sessions", "reports"]
 TABS: tuple[Tab, ...] = get_args(Tab)
 
 _REREAD_S, _REST_PER_READ = 0.5, 20
+_REMOVED = ("removed", "not_found")
 CLERK_PATIENCE_S = 10  # What is on its way gets to finish.
 
 
@@ -145,6 +146,7 @@ class Desk:
             self._wake.clear()
             began = time.monotonic()
             await self._tell_of_reports()
+            await self._look_up_unlisted()
             await self.reread()
             # Reading hashes the pinned files, which may be large.
             rest = max(_REREAD_S, min((time.monotonic() - began) * _REST_PER_READ, 3))
@@ -188,6 +190,14 @@ class Desk:
             feed.trouble = result.error
             self.on_change()
 
+    async def _look_up_unlisted(self) -> None:
+        for name, session, is_unlisted in [*self.roster.rows]:
+            if session and is_unlisted:
+                result = await self._exchange("show", {"session": session.id})
+                if result.code in _REMOVED or (result.value and result.value.status == "cleared"):
+                    self.roster.note_end(name, removed=not result.value)
+                    self.on_change()
+
     async def reread(self) -> None:
         tab, row_id = selected = self._selected
         seat = self.roster.selected
@@ -206,8 +216,8 @@ class Desk:
         if not result.error:
             self._take(result.value, proposal)
         elif result.error != self.trouble:
-            if tab == "sessions" and row_id and result.code in ("removed", "not_found"):
-                self.roster.note_removed(row_id)
+            if tab == "sessions" and row_id and result.code in _REMOVED:
+                self.roster.note_end(row_id, removed=True)
                 self.talk = None
             self.trouble, self.is_read = result.error, True
             self.on_change()

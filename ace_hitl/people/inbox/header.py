@@ -80,6 +80,7 @@ class Header(Lines):
         if tab == "sessions":
             troubles = [("!", roster.troubled(status), status, BAD) for status in TROUBLES]
             news = [("»", roster.replied, "replied", ACCENT), ("?", roster.gone, "gone", CAUTION)]
+            troubles.append(("!", roster.undelivered, "undelivered", BAD))
             return [("", roster.count, "", DIM), *troubles, *news]
         if worst := feed.worst_new:
             return [("", len(feed.new), "new", level_style(worst) + BOLD)]

@@ -10,12 +10,12 @@ TROUBLES = ("stalled", "crashed", "failed")
 
 
 class Seat(NamedTuple):
-    """Its id also names its draft, so it is unlike any event's. One that `is_removed` is over as a
-    cleared one is, but nobody cleared it."""
+    """Its id also names its draft, so it is unlike any event's. One that `is_unlisted` has
+    left the listing, and it is not yet known whether it was cleared or removed."""
 
     id: str
     session: Session | None = None
-    is_removed: bool = False
+    is_unlisted: bool = False
 
     @property
     def status(self) -> str | None:
@@ -31,6 +31,8 @@ def seat_id(session_id: str) -> str:
 
 def is_in_trouble(seat: Seat) -> bool:
     """A crash that has been answered by a restart needs nobody."""
+    if seat.session and seat.session.undelivered:
+        return True
     managed = seat.session and seat.session.managed
     return seat.status in TROUBLES and not (managed and managed.replaced_by)
 
@@ -41,7 +43,7 @@ class Roster(Cursor[Seat]):
         self._last = [NEXT, START] if can_start else [NEXT]
         self._has_draft = has_draft
         self._live: dict[str, Session] = {}
-        self._removed: set[str] = set()
+        self._was_removed: dict[str, bool] = {}
         self.rows = [*self._last]
 
     @property
@@ -59,6 +61,10 @@ class Roster(Cursor[Seat]):
     def gone(self) -> int:
         return sum(each.gone for each in self._live.values())
 
+    @property
+    def undelivered(self) -> int:
+        return sum(len(each.undelivered) for each in self._live.values())
+
     def has_lost_asker(self, event_id: str) -> bool:
         return any(
             (each.gone or each.status in ENDED) and event_id in each.waiting_on
@@ -75,32 +81,37 @@ class Roster(Cursor[Seat]):
 
     def take(self, sessions: Iterable[Session]) -> None:
         self._live = {seat_id(each.id): each for each in sessions if each.status != "cleared"}
-        self._removed -= self._live.keys()
+        self._was_removed = {k: was for k, was in self._was_removed.items() if k not in self._live}
         self.tidy()
 
-    def note_removed(self, name: str) -> None:
+    def note_end(self, name: str, *, removed: bool) -> None:
         """A listing leaves out the cleared and the removed alike, so only a reading can tell."""
-        self._live.pop(name, None)
-        self._removed.add(name)
+        if name in self._live and not self._live[name].removed:
+            del self._live[name]
+        self._was_removed[name] = removed
         self.tidy()
 
     def learn(self, session: Session) -> None:
         """What a step returns is ahead of the listing."""
+        if session.status == "cleared":
+            self._was_removed[seat_id(session.id)] = session.removed
         self.take(session if each.id == session.id else each for each in self._live.values())
 
     def tidy(self) -> None:
         """One that has gone keeps its row while it is selected or has a draft."""
         kept = {
-            name: _as_cleared(session)
+            name: _as_cleared(session, self._was_removed.get(name, session.removed))
             for name, session, _ in self.rows
             if session and (name == self.selected_id or self._has_draft(name))
         }
         ordered = sorted((kept | self._live).items(), key=lambda pair: pair[1].first_seen_at)
-        seats = (Seat(name, session, name in self._removed) for name, session in ordered)
+        known = self._live.keys() | self._was_removed.keys()
+        seats = (Seat(name, session, name not in known) for name, session in ordered)
         self._show([*seats, *self._last])
 
 
-def _as_cleared(session: Session) -> Session:
+def _as_cleared(session: Session, removed: bool) -> Session:
     """No listing has it any more. Only a managed one's questions go with it."""
     asked = () if session.managed else session.waiting_on
-    return session._replace(status="cleared", hears="never", waiting_on=asked, gone=False)
+    over = session._replace(status="cleared", hears="never", waiting_on=asked, gone=False)
+    return over._replace(removed=removed, undelivered=())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.style import Style
 
 from ace_hitl.model.describe import age, place
-from ace_hitl.model.sessions import ENDED, Session, Step
+from ace_hitl.model.sessions import ENDED, Session, Step, never_delivered
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import ink, rows, sheet
@@ -23,6 +23,7 @@ _STATUSES = {
     "paused": ("‖", CAUTION),
     "stalled": ("!", BAD),
     "cleared": ("✗", DIM),
+    "ended": ("■", DIM),
     "starting": ("…", ACCENT),
     "stopping": ("…", CAUTION),
     "stopped": ("■", DIM),
@@ -53,6 +54,7 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
     tags += [
         span(" new reply" if session.unseen_reply and not chosen else "", ACCENT + BOLD),
         span(f" {session.unread} queued" if _is_queued(seat, session) else "", DIM),
+        span(f" {len(session.undelivered)} undelivered" if session.undelivered else "", BAD),
         span(f" {done}/{len(session.progress)}" if session.progress else "", DIM),
         span(f" {_status(seat, session):>7}", style),
     ]
@@ -71,11 +73,11 @@ def row(seat: Seat, width: int, chosen: bool, is_column: bool, draft: bool) -> l
 
 
 def _status(seat: Seat, session: Session) -> str:
-    return "ended" if seat.is_removed else session.shown_status
+    return "unlisted" if seat.is_unlisted else session.shown_status
 
 
 def _is_queued(seat: Seat, session: Session) -> bool:
-    return session.unread > 0 and not seat.is_removed
+    return session.unread > 0 and not session.removed
 
 
 def _sign(seat: Seat, session: Session) -> tuple[str, Style]:
@@ -114,7 +116,7 @@ def session_sheet(
             _ending(seat, session, width),
             sheet.draft_section(draft, width),
             []
-            if writing or seat.is_removed
+            if writing or session.removed or seat.is_unlisted
             else wrap([span(_arrival(session), DIM)], width, _INDENT),
         ]
     else:
@@ -126,6 +128,8 @@ def session_sheet(
 
 def _ending(seat: Seat, session: Session, width: int) -> list[Line]:
     detail = session.managed and session.managed.detail
+    if session.undelivered and not session.removed:  # Otherwise the failed reading says so.
+        detail = f"Its earlier worktree was removed. {never_delivered(session.undelivered)}"
     return sheet.plain(detail, width, BAD if is_in_trouble(seat) else PLAIN) if detail else []
 
 

@@ -34,7 +34,7 @@ class Steering:
         """Withdraw the form if its session has ended. It stays open, to catch the typing."""
         composer, seat = self._view.composer, self._desk.roster.selected
         session = seat.session if composer and seat and composer.about == seat.id else None
-        if composer and session and seat and seat.is_removed:
+        if composer and session and session.removed:
             composer.withdraw("This session has ended, and takes no messages. Your text is kept.")
         elif composer and session and (why := why_closed(session)):
             way_on = session.cannot_restart or "Press esc, and then r to restart it."
@@ -94,7 +94,9 @@ class Steering:
         if not (found := self._session()):
             return
         about, session = found
-        if not session.managed:
+        if session.removed:
+            then = "It leaves the list, with the messages that it never got."
+        elif not session.managed:
             then = "Its questions stay open, and it comes back if it is heard from."
         elif session.status in ENDED:
             then = "It leaves the list, and its worktree stays."
@@ -122,7 +124,8 @@ class Steering:
         if not seat or seat.id in self._courier.busy:
             self._guard.expect_typing()
         elif seat.status == "cleared":
-            how = "ended" if seat.is_removed else "been cleared"
+            is_cleared = seat.session and not (seat.session.removed or seat.is_unlisted)
+            how = "been cleared" if is_cleared else "ended"
             self._refuse(f"This session has {how}. Press t to leave a task for the next.")
         elif self._guard.surprised:
             self._refuse(TOO_SOON)
@@ -131,6 +134,9 @@ class Steering:
         return None
 
     def _is_running(self, session: Session | None) -> bool:
+        if session and session.removed:
+            self._refuse("This session has ended. Press t to leave a task for the next.")
+            return False
         if why := session and why_closed(session):
             self._refuse(f"{why} {session.cannot_restart or 'Press r to restart it.'}")
         return not why

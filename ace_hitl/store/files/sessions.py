@@ -48,6 +48,10 @@ class FileSessions:
     def all(self) -> Iterator[StoredSession]:
         return self._among(disk.names_in(f"{self._location.root}/{STATE}/{SESSIONS}"))
 
+    def ended(self) -> Iterator[StoredSession]:
+        """Those that its worktree had when that was removed."""
+        return self._read_each(disk.names_in(f"{self._location.root}/{STATE}/{SESSIONS}"))
+
     def recent(self, worktree: str) -> Iterator[StoredSession]:
         return self._among(self._recent_keys(worktree))
 
@@ -76,7 +80,10 @@ class FileSessions:
 
     def _among(self, keys: list[str]) -> Iterator[StoredSession]:
         """Those of a worktree that is gone have ended with it."""
-        for key in () if self._location.is_gone else keys:
+        return self._read_each([] if self._location.is_gone else keys)
+
+    def _read_each(self, keys: list[str]) -> Iterator[StoredSession]:
+        for key in keys:
             try:
                 if stored := _read(self._state_at(f"{SESSIONS}/{key}")):
                     yield stored

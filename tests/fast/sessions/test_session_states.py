@@ -118,3 +118,21 @@ def test_a_reply_is_marked_until_a_person_has_seen_it(main, hitl):
     assert hitl.sessions.show("s-1").unseen_reply == second.id
     assert "new reply" in main.run("session", "show", "s-1").out
     assert hitl.sessions.show("s-1").unseen_reply is None
+
+
+def test_a_removed_worktrees_undelivered_message_is_listed_until_it_is_cleared(main, hitl):
+    for name in ("told", "untold", "moved"):
+        type(hitl)(main.worktree(name).path, session=name).sessions.ping()
+        if name != "untold":
+            hitl.sessions.tell(name, f"Do not push, {name}")
+        main.git("worktree", "remove", "--force", f"../{name}")
+    type(hitl)(main.path, session="moved").sessions.ping()
+
+    listed = [(s.id, s.shown_status, s.undelivered) for s in hitl.sessions.list()]
+    assert listed == [
+        ("told", "ended", ("Do not push, told",)),
+        ("moved", "active", ("Do not push, moved",)),
+    ]
+    assert 'Never delivered: "Do not push, told"' in main.run("session", "list").out
+    main.run("session", "clear", "told")
+    assert [session.id for session in hitl.sessions.list()] == ["moved"]

@@ -75,3 +75,40 @@ def test_an_agent_neither_answers_for_a_person_nor_cancels_in_their_name(main, h
     question = hitl.show(asked)
     assert (question.answer, question.cancelled_by) == (None, "ace-hitl")
     assert question.cancel_reason == "lead answered it in its thread"
+
+
+@pytest.fixture
+def asked_again(hitl, blocked):
+    """The worker has put another question in place of the one that the person read."""
+    ref, first = blocked
+    hitl.threads.show(ref, deliver=lambda _: None)
+    return ref, first, hitl.threads.update(ref, "blocked", "Drop it?", agent="ada").question_id
+
+
+def test_a_reply_never_goes_to_a_question_that_came_meanwhile(main, hitl, asked_again):
+    ref, first, second = asked_again
+    for meant in (first, "none", None):
+        for kind in ("answer", "control"):
+            with pytest.raises(ConflictError, match="Drop it") as refused:
+                hitl.threads.reply(ref, "Yes", kind=kind, question=meant)
+            assert refused.value.code == "question_changed"
+    with pytest.raises(ConflictError, match=f"ace-hitl answer {second}"):
+        hitl.answer(ref, "Yes")
+    with pytest.raises(ConflictError):
+        hitl.threads.send("Yes", thread=ref, kind="answer")
+    assert hitl.show(second).open and not answers(hitl, ref)
+
+    main.run("thread", "reply", ref, "Keep it", "--question", second)
+    assert hitl.show(second).answer == "Keep it"
+    with pytest.raises(ConflictError, match="no longer asks"):
+        hitl.threads.reply(ref, "Yes", question=second)
+
+
+@pytest.mark.parametrize("reading", [("show", "{ref}"), ("watch", "--agent=human")])
+def test_a_reply_that_names_no_question_goes_to_the_one_just_read(main, hitl, asked_again, reading):
+    ref, _, second = asked_again
+    main.run("thread", "show", ref, "--agent=lead")
+    main.run("thread", "reply", ref, "Yes", code=4)
+    assert "Drop it?" in main.run("thread", *(word.format(ref=ref) for word in reading)).out
+    main.run("thread", "reply", ref, "Yes")
+    assert hitl.show(second).answer == "Yes"

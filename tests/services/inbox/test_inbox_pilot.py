@@ -117,11 +117,29 @@ async def test_a_message_for_a_session_that_goes_is_kept(main, hitl):
         main.git("worktree", "remove", "--force", "../brief")
         await person.sees("ended ·", "worktree was removed", "Never delivered", "text is kept")
         await person.press("escape", "j")
-        await person.sees("draft   ended")
+        await person.sees("draft 1 undelivered   ended", "! 1 undelivered")
         await person.press("k")
         await person.drawn()
         await person.press("d", SEND)
         assert not person.app.desk.drafts.unsent()
+        await person.press("x", SEND)
+        await person.until(lambda: not hitl.sessions.list())
+
+
+@in_loop
+async def test_a_row_that_is_kept_for_its_draft_says_how_its_session_ended(main, hitl):
+    for name in ("first", "second"):
+        Hitl(main.worktree(name).path, session=name).sessions.ping()
+
+    async with inbox(main) as person:
+        await person.sees("Sessions 2")
+        await person.press("S")
+        for _ in range(2):
+            await person.drawn()
+            await person.press("enter", *"mine", "escape", "j")
+        main.git("worktree", "remove", "--force", "../second")
+        hitl.sessions.clear("first")
+        await person.sees("draft cleared", "draft   ended")
 
 
 @in_loop

@@ -138,3 +138,47 @@ def test_a_thread_that_is_cancelled_with_no_reason(web, hitl):
         inbox.page.goto(web.server.url + address)
         expect(inbox.page.locator(".remark").last).to_contain_text("Cancelled the thread.")
         expect(inbox.page.locator("#pane")).not_to_contain_text("unspecified")
+
+
+def test_a_reply_is_kept_when_the_worker_asks_something_else_meanwhile(web, hitl):
+    ref = hitl.threads.send(to="ada", subject="Fix it").id
+    hitl.threads.claim(ref, agent="ada")
+    hitl.threads.update(ref, "blocked", "Add a test?", agent="ada")
+    inbox = web.open(f"/threads/{ref}")
+    inbox.field("Write in this thread").fill("Yes")
+    second = hitl.threads.update(ref, "blocked", "Drop the table?", agent="ada").question_id
+    expect(inbox.sheet).to_contain_text("Drop the table?")
+    inbox.outlast_hold()
+    inbox.send()
+    expect(inbox.dock).to_contain_text("has changed since you began to write")
+    expect(inbox.field("Write in this thread")).to_have_value("Yes")
+    assert hitl.show(second).open
+
+    inbox.outlast_hold()
+    inbox.send()
+    expect(inbox.field("Write in this thread")).to_have_value("")
+    assert hitl.show(second).answer == "Yes"
+
+
+def test_sessions_that_leave_while_others_are_looked_at(web, main, hitl):
+    for name in ("told", "first", "second"):
+        Hitl(main.worktree(name).path, session=name).sessions.ping()
+    hitl.sessions.tell("told", "Do not push")
+    inbox = web.open("/sessions/first")
+    for name in ("first", "second"):
+        inbox.row(name).click()
+        inbox.field(f"Tell {name}").fill("Half a")
+    inbox.row("Next session").click()
+    hitl.sessions.clear("first")
+    for name in ("second", "told"):
+        main.git("worktree", "remove", "--force", f"../{name}")
+    expect(inbox.row("told")).to_contain_text("1 undelivered")
+    expect(inbox.row("first")).to_contain_text("cleared")
+    expect(inbox.row("second")).to_contain_text("ended")
+
+    inbox.row("told").click()
+    expect(inbox.sheet).to_contain_text('Never delivered: "Do not push"')
+    inbox.button("Clear").click()
+    inbox.outlast_hold()
+    inbox.page.get_by_role("button", name="Clear it").click()
+    expect(inbox.row("told")).not_to_contain_text("undelivered")

@@ -47,12 +47,20 @@ class Said(Agent):
         return Content(self.summary, self.body, self.payload_json, artifacts)
 
 
-class ThreadReply(Said):
+class Addressed(Said):
     to: str | None = None
     kind: Kind | None = None
 
 
-class NewThread(ThreadReply):
+class ThreadReply(Addressed):
+    question: str | None = Field(
+        default=None,
+        description="The thread's `question_id` as the person saw it, or `none`. If it asks "
+        "another by now, nothing is sent: 409, with the code `question_changed`.",
+    )
+
+
+class NewThread(Addressed):
     subject: str = Field(examples=["Port the parser"])
     name: str | None = Field(
         default=None, description="If a thread has this name, that gets the message."
@@ -133,7 +141,8 @@ def reply(hitl: HitlDep, id: Name, said: ThreadReply) -> Response:
     `agent` and no session is the person."""
     hitl.count_write()
     agent = said.agent or (None if hitl.session else HUMAN)
-    return result(hitl.threads.reply(id, said.content, agent=agent, to=said.to, kind=said.kind))
+    given = said.model_dump(include={"to", "kind", "question"})
+    return result(hitl.threads.reply(id, said.content, agent=agent, **given))
 
 
 @router.post("/threads/{id}/claim", **gives(Thread))

@@ -32,13 +32,14 @@ export class Chat extends Detail {
   #isFieldHidden = false;
 
   /** `send` gets the text, and the draft for `deliver`. `subject` names the draft. */
-  constructor(id, address, home, { cause, subject, placeholder, send }) {
+  constructor(id, address, home, { cause, subject, placeholder, send, typed }) {
     super(id, address, home);
     this.#cause = cause;
     this.#subject = subject;
     this.#placeholder = placeholder;
     this.composer = new Composer({
       subject,
+      typed,
       specs: soleField(placeholder, placeholder),
       send: (values, draft) => send(Object.values(values)[0], draft),
       sent: () => this.reread().then(() => this.isClosed || scrollToEnd()),
@@ -98,13 +99,13 @@ export class Chat extends Detail {
     });
   }
 
-  get #typed() {
+  get text() {
     return Object.values(this.composer.values)[0];
   }
 
   /** It goes only into an empty field. Joined to other text, it would be sent again unawares. */
   #keep({ id, text, uncut }) {
-    if (!this.#typed && this.composer.element.isConnected) this.composer.insert(uncut || text);
+    if (!this.text && this.composer.element.isConnected) this.composer.insert(uncut || text);
     else drafts.keep(this.#subject, { [WITHDRAWN + id]: uncut || text });
     this.#hasNews = true;
   }
@@ -115,7 +116,7 @@ export class Chat extends Detail {
       const discard = () => drafts.discardVersions(this.#subject, [version]);
       const add = () => {
         this.#write();
-        this.composer.insert(this.#typed ? `\n${value}` : value);
+        this.composer.insert(this.text ? `\n${value}` : value);
         discard();
       };
       return callout(

@@ -23,11 +23,12 @@ import {
   home,
   isInTrouble,
   markSeen,
-  noteStatus,
+  noteEnding,
   progress,
   questions,
   sessionLink,
   START_DRAFT,
+  undeliveredTo,
 } from "./session-sheet.js";
 
 const WITHDRAWN = "Its open questions are withdrawn.";
@@ -64,7 +65,7 @@ export class SessionDesk extends Chat {
   took(before) {
     super.took(before);
     this.#wasKnown = true;
-    noteStatus(this.data.session);
+    if (this.data.session.status === "cleared") noteEnding(this.id, "cleared");
     const [was, now] = [before, this.data].map((data) => data?.session);
     // Other buttons have come under the finger.
     if (before && (before.closed !== this.data.closed || was.paused !== now.paused))
@@ -83,7 +84,10 @@ export class SessionDesk extends Chat {
     const isOver = code === "removed" || (code === "not_found" && this.#wasKnown);
     if (this.isClosed || !isOver) return super.refresh();
     this.data = null;
-    drawBar(home, "Session");
+    if (this.isLoading) guard.hold();
+    noteEnding(this.id, "ended");
+    const clear = button("Clear", () => this.#clear(), { look: "quiet", key: "x" });
+    drawBar(home, "Session", undeliveredTo(this.id).length > 0 && clear);
     const obstacle = () => callout("caution", "This session has ended, and takes no messages.");
     this.drawChat([], { obstacle, heading: head(this.id, fact("dim", "ended")) });
   }
@@ -95,6 +99,7 @@ export class SessionDesk extends Chat {
     const nameOf = ({ sender, by_person: byPerson }) =>
       byPerson ? sender : (managed?.agent ?? short(session.id));
     if (!document.hidden) markSeen(session);
+    const lost = undeliveredTo(this.id);
     const sections = [
       heading(session),
       managed?.replaces && sessionLink("In place of", managed.replaces),
@@ -103,6 +108,8 @@ export class SessionDesk extends Chat {
       progress(session),
       conversation(talk, this, nameOf),
       managed?.detail && callout(isInTrouble(session) ? "bad" : "", managed.detail),
+      lost.length > 0 &&
+        callout("bad", `Its earlier worktree was removed. Never delivered: "${lost.join('", "')}"`),
       managed?.replaced_by && sessionLink("Restarted as", managed.replaced_by),
       questions(session.waiting_on),
     ];
@@ -206,6 +213,9 @@ export class SessionDesk extends Chat {
   }
 
   #clear() {
+    const clear = () => this.#during("Clearing…", () => this.#post("clear"));
+    if (!this.data && undeliveredTo(this.id).length)
+      this.#confirm("Clear", "It leaves the list, with the messages that it never got.", clear);
     if (!this.data) return;
     const { session } = this.data;
     const text = !session.managed
@@ -213,7 +223,7 @@ export class SessionDesk extends Chat {
       : hasEnded(session)
         ? `It leaves the list, and its worktree stays. ${session.waiting_on.length ? WITHDRAWN : ""}`
         : `Its agent is ended at once. ${WITHDRAWN}`;
-    this.#confirm("Clear", text, () => this.#during("Clearing…", () => this.#post("clear")));
+    this.#confirm("Clear", text, clear);
   }
 
   #openQuestion() {

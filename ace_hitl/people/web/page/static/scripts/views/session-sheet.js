@@ -1,6 +1,6 @@
 // How a session stands, and the parts of its pane.
 
-import { note, path } from "../core/api.js";
+import { get, note, path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import { icon } from "../core/icons.js";
@@ -18,6 +18,7 @@ const STATUSES = {
   stalled: ["alert", "bad"],
   cleared: ["cross", "dim"],
   ended: ["stopped", "dim"],
+  unlisted: ["ring", "dim"],
   starting: ["clock", "accent"],
   stopping: ["clock", "caution"],
   stopped: ["stopped", "dim"],
@@ -30,15 +31,17 @@ const STEPS = {
   pending: ["awaited", "dim"],
 };
 const MOST_QUESTIONS = 5;
+const LOOK_AGAIN_MS = 3000;
+const REMOVED = ["removed", "not_found"];
 export const TROUBLES = ["stalled", "crashed", "failed"];
 
 export const home = () => "/sessions";
 export const addressOfSession = (id) => path`/sessions/${id}`;
 export const hasEnded = ({ status }) => ["stopped", "crashed", "failed"].includes(status);
 /** A crash that has been answered by a restart needs nobody. */
-export const isInTrouble = ({ status, managed }) =>
-  TROUBLES.includes(status) && !managed?.replaced_by;
-export const statusOf = ({ gone, status }) => (gone ? "gone" : status);
+export const isInTrouble = ({ status, managed, undelivered }) =>
+  (TROUBLES.includes(status) && !managed?.replaced_by) || undelivered.length > 0;
+export const statusOf = ({ removed, gone, status }) => (removed ? "ended" : gone ? "gone" : status);
 export function signOf(session) {
   const [sign, tone] = STATUSES[statusOf(session)];
   return [sign, hasEnded(session) && !isInTrouble(session) ? "dim" : tone];
@@ -61,14 +64,30 @@ export function markSeen(session) {
   queueMicrotask(changed);
 }
 
-// A listing leaves out the cleared and the removed alike, so only their panes can tell.
-export const cleared = new Set();
+const endings = new Map();
+export const forgetEnding = ({ id }) => endings.delete(id);
 
-export function noteStatus({ id, status }) {
-  if (status !== "cleared") return cleared.delete(id);
-  cleared.add(id);
+/** A listing leaves out the cleared and the removed alike, so only a reading can tell. */
+export function endingOf(id) {
+  if (endings.has(id)) return endings.get(id);
+  endings.set(id, "unlisted");
+  get(path`/api/v1/sessions/${id}`).then(
+    ({ status }) => (status === "cleared" ? noteEnding(id, status) : lookAgainLater(id)),
+    ({ code }) => (REMOVED.includes(code) ? noteEnding(id, "ended") : lookAgainLater(id)),
+  );
+  return "unlisted";
+}
+
+const lookAgainLater = (id) => setTimeout(() => endings.delete(id) && changed(), LOOK_AGAIN_MS);
+
+export function noteEnding(id, ending) {
+  if (endings.get(id) === ending || store.sessions.some((each) => each.id === id)) return;
+  endings.set(id, ending);
   queueMicrotask(changed);
 }
+
+export const undeliveredTo = (id) =>
+  store.sessions.find((each) => each.id === id)?.undelivered ?? [];
 
 export function heading(session) {
   const [sign, tone] = signOf(session);

@@ -12,8 +12,9 @@ import { button, empty, tag } from "../parts/widgets.js";
 import { NextSessionDesk, SessionDesk } from "./session-desk.js";
 import {
   addressOfSession,
-  cleared,
   draftOfSession,
+  endingOf,
+  forgetEnding,
   hasEnded,
   hasNewReply,
   home,
@@ -28,7 +29,7 @@ import {
 import { followStarts, StartDesk } from "./start-desk.js";
 
 // No session's id has a line break.
-const NEXT = { id: "next\nsession" };
+const NEXT = { id: "next\nsession", undelivered: [] };
 const NEW = { id: "new\nsession" };
 const [NEXT_ADDRESS, NEW_ADDRESS] = ["/next-session", "/new-session"];
 const FORMS = { [NEXT_ADDRESS]: NEXT.id, [NEW_ADDRESS]: NEW.id };
@@ -38,6 +39,7 @@ const DESKS = new Map([
   [NEXT.id, NextSessionDesk],
   [NEW.id, StartDesk],
 ]);
+const UNLISTED = ["unlisted", "cleared", "ended"];
 const tools = h("div.starter");
 let selectedSession = null;
 
@@ -46,7 +48,7 @@ const troubled = (status) => live().filter((each) => each.status === status && i
 
 function unlisted(id) {
   const last = selectedSession?.id === id ? selectedSession : { id, first_seen_at: "", progress: [] };
-  return { ...last, status: cleared.has(id) ? "cleared" : "ended", gone: false, unread: 0 };
+  return { ...last, status: endingOf(id), removed: false, gone: false, unread: 0, undelivered: [] };
 }
 
 function drawTools() {
@@ -66,7 +68,7 @@ function row(session) {
       isOver: true,
     });
   }
-  const { unread, progress, managed } = session;
+  const { unread, undelivered, progress, managed } = session;
   const status = statusOf(session);
   const [sign, tone] = signOf(session);
   return rowOf({
@@ -80,10 +82,11 @@ function row(session) {
       draft,
       hasNewReply(session) && tag("new reply", "accent"),
       unread > 0 && tag(`${unread} queued`),
+      undelivered.length > 0 && tag(`${undelivered.length} undelivered`, "bad"),
       progress.length > 0 && tag(`${stepsDone(session)}/${progress.length}`),
       status !== "active" && tag(status, tone === "dim" ? "" : tone),
     ],
-    isOver: ["cleared", "ended"].includes(status) || (hasEnded(session) && !isInTrouble(session)),
+    isOver: (UNLISTED.includes(status) || hasEnded(session)) && !isInTrouble(session),
   });
 }
 
@@ -107,6 +110,7 @@ export const sessions = {
   /** One that has gone keeps its row while it is selected or has a draft. */
   rows(selected) {
     const rows = live();
+    rows.forEach(forgetEnding);
     selectedSession = [...rows, selectedSession].find((each) => each?.id === selected);
     for (const id of [selectedSession?.id, ...sessionsWithDraft()])
       if (id && rows.every((each) => each.id !== id)) rows.push(unlisted(id));
@@ -125,9 +129,11 @@ export const sessions = {
     const running = live().filter((session) => !(hasEnded(session) || session.gone)).length;
     const gone = live().filter((session) => session.gone).length;
     const troubles = TROUBLES.map((status) => [troubled(status).length, status]);
+    const undelivered = live().flatMap((session) => session.undelivered).length;
     return joined(
       running && several(running, "agent"),
       gone && `${number(gone)} gone`,
+      undelivered && `${number(undelivered)} undelivered`,
       ...troubles.map(([count, status]) => count && `${number(count)} ${status}`),
     );
   },

@@ -31,6 +31,9 @@ const ENDED = ["done", "failed", "cancelled"];
 const BETWEEN_READINGS_MS = 1000;
 const FOR_THE_MENU_MS = 3000;
 const WITHOUT_STEP_MS = 60_000; // A sandboxed writer's step may not reach the stream.
+const QUESTION_CHANGED =
+  "Not sent: what this thread asks has changed since you began to write. Your text is kept. " +
+  "If it still holds, send it again.";
 
 let found = null;
 let blocked = [];
@@ -82,18 +85,31 @@ async function read() {
 }
 
 class ThreadDesk extends Chat {
+  /** The question that was shown when the text in the field was begun. */
+  #writtenFor = null;
+
   constructor(id, cause) {
-    const send = (body, draft) => {
+    const send = async (body, draft) => {
       // What was written before a question came is no answer to it.
       if (this.data?.thread.question_id && !guard.admits())
         throw new Refusal({ code: "unmeant", message: guard.TOO_SOON });
-      return deliver(path`/api/v1/threads/${id}/reply`, { body }, draft);
+      const question = this.#writtenFor ?? "none";
+      try {
+        return await deliver(path`/api/v1/threads/${id}/reply`, { body, question }, draft);
+      } catch (refusal) {
+        if (refusal.code !== "question_changed") throw refusal;
+        await this.reread();
+        this.#writtenFor = this.data?.thread.question_id;
+        guard.hold("surprise");
+        throw new Refusal({ code: refusal.code, message: QUESTION_CHANGED });
+      }
     };
     super(id, path`/page/threads/${id}`, threads.home, {
       cause,
       send,
       subject: `thread ${id}`,
       placeholder: "Write in this thread",
+      typed: () => this.#followQuestion(),
     });
     this.keys.x = () => this.#cancel();
   }
@@ -138,6 +154,11 @@ class ThreadDesk extends Chat {
     super.took(before);
     const asked = this.data.thread.question_id;
     if (before && asked && asked !== before.thread.question_id) guard.hold("surprise");
+    if (!before || !this.text) this.#writtenFor = asked;
+  }
+
+  #followQuestion() {
+    if (!this.text) this.#writtenFor = this.data.thread.question_id;
   }
 
   #cancel() {
