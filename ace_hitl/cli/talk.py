@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ace_hitl.model.describe import age, indented, labelled, place, time_left
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import Message
+from ace_hitl.model.values import MASKED_NOTICE, Message
 
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import Checkpoint, Report, Session, Step
@@ -38,7 +38,8 @@ def thread_message(message: "ThreadMessage") -> str:
             f"Artifact ({item.kind}): {item.absolute_path or item.path} {item.metadata_json or ''}"
         )
     heading = f"#{message.number} {message.kind}, {route}, {iso(message.created_at)}, {message.id}"
-    return "\n".join([heading, *(indented(part).rstrip() for part in parts if part)])
+    lines = [heading, *(indented(part).rstrip() for part in parts if part)]
+    return "\n".join(lines + [MASKED_NOTICE] * message.masked)
 
 
 def sent(message: "ThreadMessage") -> str:
@@ -95,7 +96,7 @@ def steps(progress: "Iterable[Step]") -> list[str]:
 def message(said: Message, *, with_state: bool = False) -> str:
     state = f", {said.state}" * (with_state and said.kind != "reply")
     heading = f"{said.kind.capitalize()} from {said.sender}, {age(said.created_at)} ago, {said.id}"
-    return f"{heading}{state}\n{indented(said.text)}"
+    return f"{heading}{state}\n{indented(said.text)}" + f"\n{MASKED_NOTICE}" * said.masked
 
 
 def report(said: "Report") -> str:

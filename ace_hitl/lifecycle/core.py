@@ -23,7 +23,7 @@ from ace_hitl.model.errors import (
     StorageError,
 )
 from ace_hitl.model.folders import ARCHIVE, THREADS, folder_of
-from ace_hitl.model.masking import named_by_hash
+from ace_hitl.model.masking import masked_answer, named_by_hash
 from ace_hitl.model.record import Call, Record, Stamp
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, LogEntry
@@ -76,8 +76,7 @@ class Lifecycle:
             or stored.stray
             or project(stored, record) is not stored.document
             or (stored.holds_secret and secrets.is_spent(stored, record))
-            or masking.is_due(stored, record)
-            or masking.with_old_output_masked(stored, record) is not record
+            or masking.is_due(self.store, stored, record)
         ):
             with suppress(NoAccessError, StorageError), self.changing(call, stored.id) as change:
                 # Another path is a copy of the event, or the event after a move.
@@ -198,7 +197,8 @@ class Change:
             self.record.sensitive and not tampering(self.stored, self.record)
         ):
             self.record = self.record._replace(markdown=document.text)
-        if _needs_duty(event):
+        is_pending = not event.open and masking.is_pending(self.stored, self.record)
+        if is_flagged := is_pending or _needs_duty(event):
             self._store.flag(event.id, True)
         self._save_record()
         # Before the Markdown: a file that lags is the sign that these may not have been logged.
@@ -212,7 +212,7 @@ class Change:
                 name = "archived" if event.folder == ARCHIVE else "moved"
                 notes.append((name, {"folder": event.folder}))
         finally:
-            if event.effect and not _needs_duty(event):
+            if not (is_flagged or (event.open and not event.effect)):
                 self._store.flag(event.id, False)
             self._log(event, notes)
         try:
@@ -228,12 +228,20 @@ class Change:
         if (record := masking.with_old_output_masked(self.stored, self.record)) is not self.record:
             self.record = record
             self.note("output_masked")
-        if not masking.is_due(self.stored, self.record):
+        if is_due := masking.are_texts_due(self._store, self.stored, self.record):
+            self._mask_texts()
+        self.record = masking.with_posts_checked(self._store, self.stored, self.record, mask=is_due)
+        if not masking.is_question_due(self.stored, self.record):
             return {}
         self.stored, self.record, attachments = masking.apply(
             self._lifecycle, self.stored, self.record
         )
         return attachments
+
+    def _mask_texts(self) -> None:
+        if (record := masking.with_texts_masked(self.record)) != self.record:
+            self.record = record
+            self.note("answer_masked")
 
     def _save_record(self, *, followed: bool = False) -> None:
         if self.secret:
@@ -294,11 +302,11 @@ def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, d
     if (
         answer
         and answer.stamp.by
-        and (answer != (old and old.answer) or "answered_at" not in written)
+        and ((answer != (old and old.answer) and not answer.masked) or "answered_at" not in written)
     ):
         said = {
             "questions": event.questions,
-            "answer": answer.text,
+            "answer": masked_answer(answer).text,
             "note": answer.note,
             "accepted_changes": answer.accepted and answer.accepted.lines,
             "outcome": answer.outcome,

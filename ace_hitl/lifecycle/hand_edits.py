@@ -12,6 +12,7 @@ from ace_hitl.model.answers import Meaning, Said, outcome_of_text, read_answer
 from ace_hitl.model.choices import allows, read_picked
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.ids import ruby_id_time
+from ace_hitl.model.masking import could_be_masked_as
 from ace_hitl.model.notes import split_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import (
@@ -184,7 +185,10 @@ def _with_refused(record: Record, text: str | None) -> Record:
 def _differs(stored: Stored, record: Record) -> bool:
     body = stored.document.body
     written = record.answer.written if record.answer else ""
-    return bool(body.answer) and not body.holds_answer(written)
+    if not body.answer or body.holds_answer(written):
+        return False
+    is_masked = record.answer and record.answer.masked  # Then the file may only lag.
+    return not (is_masked and could_be_masked_as(body.answer, written))
 
 
 def _claims_answer(stored: Stored, rules: Rules) -> bool:
@@ -210,6 +214,7 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
         return record._replace(answer=recorded(meaning, stamp))
     said = stored.document.string
     answer = _written_answer(stored, typed, stamp)
+    answer = answer._replace(masked=truth(said("answer_masked")) is True)
     consumed = said("lab_request_state") == "consumed"
     dispatched = said("resume_dispatch_status") == "dispatched"
     return record._replace(

@@ -124,8 +124,6 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
         return False
     if stored.holds_secret or (reading.record.expires_at and (row.open or not stored.record)):
         return False
-    if masking.output_holds_credentials(reading.record):
-        return False
     if masking.is_pending(stored, reading.record):
         return False
     return stored.record is None or stored.record is reading.record
@@ -133,6 +131,7 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
 
 def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> list[Event]:
     """All that may need a person: open and escalated events, even if the latter are archived.
+    Those that are flagged only to be masked come along, and this look is what masks them.
 
     People approve from these, so they are read from the store itself and never from a cache.
     """

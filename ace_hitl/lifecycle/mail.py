@@ -43,9 +43,8 @@ def post(lifecycle: Lifecycle, call: Call, mailbox: str, drafted: Post) -> Post:
 
 
 def as_message(post: Post) -> Message:
-    return Message(
-        post.id, post.body, post.sender, post.created_at, post.reply_to, post.kind, to=post.to
-    )
+    message = Message(post.id, post.body, post.sender, post.created_at, post.reply_to, post.kind)
+    return message._replace(to=post.to, masked=post.masked)
 
 
 def send(

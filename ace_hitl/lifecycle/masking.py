@@ -2,35 +2,43 @@
 
 The record goes first. It keeps the digest of what was asked, and adds that of the masked question,
 so the Markdown holds in either form, and one that lags is masked again by the next reader. A masked
-command can be neither approved nor run. The answer is the person's own, and stays.
+command can be neither approved nor run.
+
+What was said (the answer, its note, the messages) is needed for longer than the question: until its
+reader has had it. A wait records its receipt before it prints, so one that is killed has some
+minutes to try again. Nothing else may come to look at the event, so it is flagged until then.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle import proofs, secrets
-from ace_hitl.lifecycle.approvals import has_lapsed
+from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
 from ace_hitl.lifecycle.judging import tampering, written_digest
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model import masking
+from ace_hitl.model.errors import BrokenFileError, NotFoundError
 from ace_hitl.model.folders import ARCHIVE, folder_of
 from ace_hitl.model.record import Record
 from ace_hitl.model.text import MAX_FILE_BYTES
-from ace_hitl.model.values import DECLINING, REDACTED, Attachment, Question
+from ace_hitl.model.values import DECLINING, Attachment, Question
 from ace_hitl.store import header_fields
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
-from ace_hitl.store.protocol import Stored
+from ace_hitl.store.protocol import Mailbox, Store, Stored
 from ace_hitl.store.yaml.values import Quoted
 
 if TYPE_CHECKING:
     from ace_hitl.lifecycle.core import Lifecycle
+    from ace_hitl.model.mail import Post
 
 _TAMPERED = "changed"
 """In place of a digest, so that what had been changed still shows as changed."""
-_SHORTEST_ECHO = 6
+UNREAD_LIFETIME_S = 30 * 24 * 3600
+"""A reader may never come, or may only ever use `show`."""
 
 
 def holding_credentials(attachments: Mapping[str, bytes]) -> tuple[str, ...]:
@@ -43,22 +51,117 @@ def holding_credentials(attachments: Mapping[str, bytes]) -> tuple[str, ...]:
 
 
 def is_pending(stored: Stored, record: Record) -> bool:
-    """Whether it holds a credential that is to go some day. A thread is the agents' to read."""
-    if stored.is_thread or not stored.record:
-        return False
+    """Whether it may hold a credential that is to go some day."""
+    return bool(stored.record) and (_in_question(stored, record) or _in_texts(stored, record))
+
+
+def is_due(store: Store, stored: Stored, record: Record) -> bool:
+    return bool(stored.record) and (
+        is_question_due(stored, record)
+        or are_texts_due(store, stored, record)
+        or with_old_output_masked(stored, record) is not record
+    )
+
+
+def is_question_due(stored: Stored, record: Record) -> bool:
+    return bool(stored.record) and _is_over(stored, record) and _in_question(stored, record)
+
+
+def _in_question(stored: Stored, record: Record) -> bool:
     if record.masked and record.masked != _TAMPERED:
         return record.masked != record.digest == written_digest(stored)
     has_files = record.to_mask and not record.masked
     return bool(has_files) or masking.masked_question(stored.question) != stored.question
 
 
-def is_due(stored: Stored, record: Record) -> bool:
-    return _is_over(stored, record) and is_pending(stored, record)
+def _in_texts(stored: Stored, record: Record) -> bool:
+    is_ended = record.phase != "created"
+    return is_ended and (
+        _has_unchecked_posts(stored, record) or with_texts_masked(record) != record
+    )
 
 
-def output_holds_credentials(record: Record) -> bool:
-    output = record.result and record.result.output
-    return bool(output and masking.masked(output) != output)
+def _has_unchecked_posts(stored: Stored, record: Record) -> bool:
+    return bool(stored.last_post and stored.last_post.number > (record.clean_posts or 0))
+
+
+def are_texts_due(store: Store, stored: Stored, record: Record) -> bool:
+    ending = record.answer or record.cancellation
+    if not (ending and stored.record) or _seconds_since(ending.stamp.at) < secrets.LIFETIME_S:
+        return False
+    if not _in_texts(stored, record):
+        return False
+    if (effect := effect_of(stored, record)) and (effect.unfinished or effect.needs_person):
+        return False
+    if record.cancellation or _seconds_since(ending.stamp.at) >= UNREAD_LIFETIME_S:
+        return True
+    if stored.is_thread:
+        return _is_thread_read(store.mailbox(stored.id), stored)
+    receipt = record.collected or (record.dispatch and is_resumed(record) and record.dispatch.stamp)
+    if not receipt or _seconds_since(receipt.at) < secrets.LIFETIME_S:
+        return False
+    return not _is_yet_to_reach_thread(store, stored)
+
+
+def _seconds_since(moment: datetime) -> float:
+    return (datetime.now(UTC) - moment).total_seconds()
+
+
+def _is_thread_read(mailbox: Mailbox, stored: Stored) -> bool:
+    """Its worker has finished, and needs nothing more."""
+    state = stored.last_post and stored.last_post.thread
+    assert state
+    for post in filter(_holds_credentials, mailbox.after(0)):
+        reader = post.to or state.created_by
+        is_needed = reader not in (post.sender, state.assigned_to, state.to)
+        if is_needed and mailbox.cursor(reader) < post.number:
+            return False
+    return True
+
+
+def _is_yet_to_reach_thread(store: Store, question: Stored) -> bool:
+    """A worker's question is collected just before its answer is copied into the thread."""
+    if thread_id := question.question.thread_id:
+        with suppress(NotFoundError, BrokenFileError):
+            last = store.read(thread_id).last_post
+            return bool(last and last.thread and last.thread.question_id == question.id)
+    return False
+
+
+def _holds_credentials(post: "Post") -> bool:
+    return masking.masked_post(post) is not post
+
+
+def mask_posts(mailbox: Mailbox, posts: Iterable["Post"]) -> None:
+    for post in posts:
+        if (masked := masking.masked_post(post)) is not post:
+            mailbox.replace(masked)
+
+
+def with_posts_checked(store: Store, stored: Stored, record: Record, *, mask: bool) -> Record:
+    """So that the messages of an event that has ended are searched once, and not at each look."""
+    if record.phase == "created" or not (stored.last_post and _has_unchecked_posts(stored, record)):
+        return record
+    mailbox = store.mailbox(stored.id)
+    if mask:
+        mask_posts(mailbox, mailbox.after(0))
+    elif any(map(_holds_credentials, mailbox.after(0))):
+        return record
+    return record._replace(clean_posts=stored.last_post.number)
+
+
+def with_texts_masked(record: Record) -> Record:
+    answer, cancellation, result = record.answer, record.cancellation, record.result
+    if result and result.output:
+        output = masking.without_echoes(result.output, answer.written if answer else "")
+        result = result._replace(output=masking.masked(output))
+    return record._replace(
+        answer=answer and masking.masked_answer(answer),
+        cancellation=cancellation
+        and cancellation._replace(reason=masking.masked(cancellation.reason)),
+        refused=tuple(edit._replace(text=masking.masked(edit.text)) for edit in record.refused),
+        result=result,
+    )
 
 
 def with_old_output_masked(stored: Stored, record: Record) -> Record:
@@ -67,7 +170,7 @@ def with_old_output_masked(stored: Stored, record: Record) -> Record:
         return record
     is_awaited = stored.question.request and folder_of(stored.shelf) != ARCHIVE
     since = record.collected or (None if is_awaited else stored.effect_start)
-    if not since or (datetime.now(UTC) - since.at).total_seconds() < secrets.LIFETIME_S:
+    if not since or _seconds_since(since.at) < secrets.LIFETIME_S:
         return record
     output = masking.masked(record.result.output)
     if output == record.result.output:
@@ -87,6 +190,8 @@ def _is_over(stored: Stored, record: Record) -> bool:
     if question.action and question.action.targets:
         return bool(record.consumed and not record.applying)
     if record.collected or (record.dispatch and record.dispatch.state == "dispatched"):
+        return True
+    if _seconds_since(answer.stamp.at) >= UNREAD_LIFETIME_S:
         return True
     is_awaited = question.request and folder_of(stored.shelf) != ARCHIVE
     return not (is_awaited or question.action or question.resume_instructions)
@@ -109,18 +214,12 @@ def apply(
     proofs.note_masking(lifecycle, stored, masked)
     result = record.result
     if result and result.output and record.effect:
-        result = result._replace(output=_without_echoes(result.output, record.effect.argv))
+        # The rest of an output is for the asker, who may have asked for a new token.
+        output = masking.without_echoes(result.output, " ".join(record.effect.argv))
+        result = result._replace(output=output)
     effect = masking.masked_effect(record.effect)
     record = record._replace(masked=masked, effect=effect, result=result)
     return after._replace(record=record), record, contents
-
-
-def _without_echoes(output: str, argv: tuple[str, ...]) -> str:
-    """The rest of an output is for the asker, who may have asked for a new token."""
-    for credential in masking.credentials_in(" ".join(argv))[:100]:
-        if len(credential) >= _SHORTEST_ECHO:
-            output = output.replace(credential, REDACTED)
-    return output
 
 
 def _attachments(
@@ -158,5 +257,5 @@ def _reworded(document: Document, old: Question, new: Question) -> Document:
     document = document.with_fields({k: v for k, v in fields(new).items() if v != before.get(k)})
     if new.questions != old.questions:
         document = document.with_body(document.body.with_bullets(new.questions))
-    of_context = partial(masking.masked, in_secret_file=masking.writes_secret_file(old.action))
+    of_context = partial(masking.masked, file=masking.secret_file_of(old.action))
     return document.with_body(document.body.with_question(masking.masked, of_context))

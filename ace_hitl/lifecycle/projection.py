@@ -7,7 +7,7 @@ from ace_hitl.lifecycle.hand_edits import written_status
 from ace_hitl.lifecycle.view import effect_of, thread_state
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time, ruby_time
-from ace_hitl.model.values import REPORT
+from ace_hitl.model.values import REDACTED, REPORT
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml.values import truth
@@ -33,11 +33,18 @@ def project(stored: Stored, record: Record) -> Document:
         }
     )
     answer = record.answer.written if record.answer else ""
-    if not document.body.holds_answer(answer):
+    if is_behind := not document.body.holds_answer(answer):
         document = document.with_body(document.body.with_answer(answer))
-        if record.refused:
-            document = document.with_body(document.body.with_refused(record.refused))
+    if record.refused and (is_behind or _quotes_credentials(document, record)):
+        document = document.with_body(document.body.with_refused(record.refused))
     return document
+
+
+def _quotes_credentials(document: Document, record: Record) -> bool:
+    """Of refused edits that the record has masked."""
+    body = document.body
+    is_masked = any(REDACTED in edit.text for edit in record.refused) and body.quotes_refused
+    return is_masked and body.with_refused(record.refused).split() != body.text.split()
 
 
 def _without_secrets(stored: Stored, record: Record) -> Document:
@@ -65,6 +72,8 @@ def _fields(stored: Stored, record: Record) -> dict[str, object]:
                 "answer_choice": ", ".join(answer.chosen) or None,
                 "answer_outcome": answer.outcome,
             }
+        if answer.masked:
+            fields["answer_masked"] = True
     if cancellation := record.cancellation:
         fields |= {
             "status": "cancelled",

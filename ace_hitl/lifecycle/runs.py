@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ace_hitl.lifecycle import mail, reports
+from ace_hitl.lifecycle import mail, reports, steering
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.sessions import change, new_record
-from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, ENDED, Managed, RunState, SessionRecord, StoredSession
@@ -45,7 +45,14 @@ def opening(lifecycle: Lifecycle, session_id: str) -> list[Post]:
     inbox = lifecycle.store.mailbox(mail.inbox_of(session_id))
     if not (prompt := inbox.get(1)):
         raise NotFoundError(f"The first message of session '{session_id}' is gone.")
-    return [prompt, *(post for post in inbox.after(1) if post.kind == "task")]
+    posts = [prompt, *(post for post in inbox.after(1) if post.kind == "task")]
+    if any(post.masked for post in posts):
+        raise ConflictError(
+            f"The prompt of session '{session_id}' held a credential, which is no longer kept. "
+            "Start a new one: ace-hitl session start",
+            code="masked",
+        )
+    return posts
 
 
 def advance(
@@ -79,3 +86,4 @@ def note_successor(lifecycle: Lifecycle, session_id: str, successor: str) -> Non
         return stored.record._replace(managed=run and run._replace(replaced_by=successor))
 
     change(lifecycle, session_id, linked)
+    steering.mask_history(lifecycle, session_id, handed_over=True)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from ace_hitl.lifecycle import mail
+from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.masking import masked
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import SessionRecord, Step, StoredSession
 from ace_hitl.model.values import Ref
@@ -35,6 +36,8 @@ def new_record(call: Call, session_id: str) -> SessionRecord:
 def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> StoredSession:
     """A contact that tells nothing new costs no durable write."""
     sessions = lifecycle.store.sessions()
+    steps = sign.progress and tuple(s._replace(label=masked(s.label)) for s in sign.progress)
+    sign = sign._replace(message=sign.message and masked(sign.message), progress=steps)
     with sessions.lock(session_id):
         known = sessions.read(session_id)
         before = known and known.record
@@ -100,6 +103,7 @@ def clear(lifecycle: Lifecycle, call: Call, session_id: str) -> None:
     )
     if before != after:
         mail.log(lifecycle, call, "session.cleared", session_id)
+    steering.mask_history(lifecycle, session_id)
 
 
 def end(lifecycle: Lifecycle, call: Call, session_id: str, *, leaves_work: bool) -> None:
@@ -115,6 +119,7 @@ def end(lifecycle: Lifecycle, call: Call, session_id: str, *, leaves_work: bool)
             ),
         )
         store.sessions().touch(session_id, idle=True)
+        steering.mask_history(lifecycle, session_id)
     else:
         with store.sessions().lock(session_id):
             store.sessions().remove(session_id)

@@ -1,12 +1,18 @@
-"""A session's inbox. It holds both ways of the talk; cursors give each message its state."""
+"""A session's inbox. It holds both ways of the talk; cursors give each message its state.
 
-from collections.abc import Iterator, Sequence
+A message's credentials are masked once it is delivered, and a reply's from the start, as a report's
+are. Only what may have to be given to another session stays whole for longer.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.errors import BrokenFileError, ConflictError, NotFoundError
+from ace_hitl.lifecycle.masking import mask_posts
+from ace_hitl.model.errors import BrokenFileError, ConflictError, NotFoundError, StorageError
 from ace_hitl.model.mail import Post
+from ace_hitl.model.masking import masked_post
 from ace_hitl.model.record import Call
 from ace_hitl.model.values import Message
 from ace_hitl.store.protocol import Mailbox
@@ -49,6 +55,27 @@ def delivering(
     with _inbox(lifecycle, session_id).advancing(_DELIVERED, posts[-1].number):
         yield
     mail.log(lifecycle, call, "session.delivered", session_id, messages=[p.id for p in posts])
+    with suppress(StorageError, OSError):  # It stands as delivered, and a reply tries again.
+        _mask(lifecycle, session_id, (post for post in posts if post.kind != "task"))
+
+
+def _mask(lifecycle: Lifecycle, session_id: str, delivered: Iterable[Post]) -> None:
+    """A managed session's restart needs its prompt and its tasks."""
+    if posts := [post for post in delivered if masked_post(post) is not post]:
+        stored = lifecycle.store.sessions().read(session_id)
+        run = stored and not stored.record.cleared and stored.record.managed
+        if run and not run.replaced_by:
+            posts = [post for post in posts if post.number > 1 and post.kind != "task"]
+        mask_posts(_inbox(lifecycle, session_id), posts)
+
+
+def mask_history(lifecycle: Lifecycle, session_id: str, *, handed_over: bool = False) -> None:
+    """When it ends. What is queued stays whole, unless another session has been given that."""
+    inbox = _inbox(lifecycle, session_id)
+    last = inbox.count() if handed_over else inbox.cursor(_DELIVERED)
+    _mask(
+        lifecycle, session_id, (p for p in inbox.after(0) if p.number <= last or p.kind == _REPLY)
+    )
 
 
 def note_sent_out(lifecycle: Lifecycle, session_id: str, post: Post) -> None:
@@ -128,8 +155,9 @@ def reply(
     require_awaiting: bool,
 ) -> Message | None:
     """It settles `reply_to`, or else all that has been delivered. None if it was dropped."""
-    inbox, post = _inbox(lifecycle, session_id), mail.draft(call, _REPLY, text, session_id)
-    delivered = inbox.cursor(_DELIVERED)
+    inbox = _inbox(lifecycle, session_id)
+    post = masked_post(mail.draft(call, _REPLY, text, session_id))
+    delivered, replied = inbox.cursors([_DELIVERED, _REPLIED])
     if reply_to:
         if not (target := inbox.find(reply_to)) or target.kind == _REPLY:
             raise NotFoundError(f"Message '{reply_to}' was not sent to session '{session_id}'.")
@@ -143,6 +171,9 @@ def reply(
         if not (reply_to in awaited if reply_to else awaited):
             return None
     post = mail.post(lifecycle, call, mail.inbox_of(session_id), post._replace(reply_to=reply_to))
+    # A task is needed until now: one that gets no reply goes back to the queue.
+    settled = [inbox.find(reply_to)] if reply_to else inbox.after(replied)
+    _mask(lifecycle, session_id, (p for p in settled if p and p.number <= delivered))
     if not reply_to:
         inbox.move_cursor(_REPLIED, delivered)
     return mail.as_message(post)._replace(state="delivered")

@@ -106,6 +106,7 @@ def view(reading: Reading) -> Event:
         secret_expired=secrets.has_expired(stored, record),
         worktree_gone=stored.worktree_gone,
         can_amend=can_be_amended(stored, record),
+        answer_masked=bool(answer and answer.masked),
     )
 
 

@@ -14,7 +14,7 @@ from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermitt
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.record import Call
 from ace_hitl.model.transitions import require
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import REDACTED, Event
 from ace_hitl.store.protocol import Stored
 
 Claim = Literal["read", "first", "take"]
@@ -112,6 +112,7 @@ def end_unrecorded(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
     """For a waiter that may only read the store."""
     stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
     require_not_lapsed(event := view(reading))
+    _require_whole(event)
     if _leaves_asker_to_act(event):
         require_no_copy(stored, record, lifecycle.rules, event)
     return event
@@ -137,6 +138,7 @@ def _collect(
     if not record.answer:
         return None
     require_not_lapsed(event)
+    _require_whole(event)
     if not event.declined:
         _require_go_ahead(lifecycle, change, call, claim)
     if not record.collected:
@@ -165,6 +167,18 @@ def _collect(
         change.note("consumed")
         return secret
     return None
+
+
+def _require_whole(event: Event) -> None:
+    """A program would use `[REDACTED]` as the value. A no, a receipt or an approval still holds."""
+    is_used_as_text = not (event.declined or event.effect or event.action)
+    if event.answer_masked and is_used_as_text and REDACTED in (event.answer or ""):
+        raise ConflictError(
+            f"The answer to HITL event '{event.id}' held a credential, which is no longer kept. "
+            f"If you still need it, ask again. To read the rest: ace-hitl show {event.id}",
+            code="masked",
+            event=event,
+        )
 
 
 def _require_go_ahead(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:

@@ -19,7 +19,15 @@ from ace_hitl.model.errors import InvalidAnswerError
 from ace_hitl.model.notes import split_note, with_note
 from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal, may_be_refusal
 from ace_hitl.model.text import clean_text, trimmed, with_indent
-from ace_hitl.model.values import GO_AHEAD, REDACTED, Changes, Event, Outcome, Question
+from ace_hitl.model.values import (
+    GO_AHEAD,
+    MASKED_NOTICE,
+    REDACTED,
+    Changes,
+    Event,
+    Outcome,
+    Question,
+)
 
 PLACEHOLDER = "{answer}"
 Matcher = Callable[[str, str], bool]
@@ -74,7 +82,8 @@ def note_in(event: Event) -> str:
 
 def whole_answer(event: Event) -> str:
     """For a reader that is given one text."""
-    return with_note(event.answer or "", event.note)
+    text = with_note(event.answer or "", event.note)
+    return f"{text}\n\n{MASKED_NOTICE}" if event.answer_masked else text
 
 
 def read_answer(said: Said, question: Question, matches: Matcher | None = None) -> Meaning:

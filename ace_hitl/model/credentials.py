@@ -7,18 +7,26 @@ People approve from masked text, so three things hold:
 2. A variable's value is left if the text runs that variable.
 3. A word that could be a program or its operand is left, unless it looks generated.
 
+Several words go as one value only where a shell would run none of them: see `_words`.
+
 Each pattern begins only where a word does and never gives back, so the time is linear.
 """
 
 import re
-from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from ace_hitl.model.masking import is_secret_file
-from ace_hitl.model.shell_quotes import Quoting, quoting_of
-
-Span = tuple[int, int]
+from ace_hitl.model.programs import is_common_program
+from ace_hitl.model.shell_quotes import (
+    NEAR,
+    ShellText,
+    Span,
+    is_within,
+    joined,
+    quoting_of,
+    runs_its_operands,
+)
 
 _INERT = r"\w!#%*+,./:=?@^~\-"
 _VALUE = re.compile(rf"[{_INERT}]++")
@@ -89,70 +97,39 @@ _KEYWORD = re.compile(
 )
 _PATH = re.compile(r"[-~/]|\.\.?(?:/|$)|.*/\.\.(?:/|$)|\w+://")
 
-_INTERPRETERS = r"(?:ba|da|z|k|fi|c)?sh|python[\d.]*|node|perl|ruby|php|xargs|parallel"
-_TAKES_A_COMMAND = re.compile(
-    rf"(?<![\w.-])(?:{_INTERPRETERS}|sudo|doas|su|runuser|env|exec|eval|command|builtin|time|nice"
-    r"|timeout|nohup|setsid|stdbuf|flock|chroot|unshare|nsenter|strace|watch|ssh|find|run|npx|make"
-    r"|trap|alias|source|rm|rmdir|mv|cp|dd|ln|shred|chmod|chown|kill|pkill|tee|push)(?![\w.=:-])"
-)
-_PIPELINE = re.compile(
-    rf"(?P<pipe>(?<!\|)\|&?[ \t]*+(?:sudo )?(?:[\w/]{{0,20}}/)?(?:{_INTERPRETERS})(?![\w.-])"
-    r"(?! -m| [\w/]++\.))|(?P<separator>;|&&|\|\||(?<![\\|])\n|\$\()"
-    r"|(?P<evaluator>(?<![\w/-])(?:eval |(?:system|[pP]open|exec\w{0,4}|eval)\(|subprocess\.)"
-    r"|(?:sh|source|\.) (?:<[(<]|-c \"?(?:\$\(|`)))"
-)
-# These give their arguments to a shell or a file, where the quotes are gone.
-_DROPS_QUOTES = re.compile(
-    rf"(?<![\w.-])(?:(?:{_INTERPRETERS})(?! [\w./]++(?<=\.py|\.sh|\.js|\.rb))|eval|ssh|[mr]o?sh"
-    r"|pdsh|su|runuser|watch|make|alias|trap|flock|xargs|parallel"
-    r"|script|shell|tmux|screen|expect|echo|printf|sed|awk|npx|sudo -\w*[si]|env -\w*S)(?![\w.=:-])"
-    r"""|(?:^|[;&|(])[ \t]*+"?\$|<<<| -[a-z]{0,3}c ['"]| --(?:command|cmd|exec|run)\b""",
-    re.M,
-)
 _TAKES_A_PAIR = re.compile(r"(?: -e|--env|--build-arg|--from-literal|--data-urlencode)[ =]$")
 _QUOTED_URL = re.compile(r"""(?:\w++=)?[\w+:]++//[\w%+.~@-]*+:([^'"/@\n]++)@[\w.\[-]""")
-_DOWNLOAD = re.compile(r"[ \t]*+(?:curl|wget) [^|`]*+")
-_GROUP_END = re.compile(r"(?:[)}]|\b(?:done|fi|esac))[ \t]*+\|")
-_USE = re.compile(r"(?:\$\{?!?|\bprintenv |\benv(?:iron)?(?:\.get)?[.(\[{]['\"]?)(\w++)")
-_AS_A_CREDENTIAL = re.compile(
-    r"(?i)(?:(?:bearer|basic|token|secret|password|key|echo|printf \S+|\[ -[nz]):? "
-    r"""|(?:token|secret|password|key)\\?['"]?[=:] ?| -p|(?:://|-u ['"]?)[\w${}.-]*+:?)\\?['"]?$"""
-)
-_AS_A_COMMAND = re.compile(
-    r"""(?:^|[\n;&|({`!]|\b(?:then|do|else|if|while|until)|\s-\w*[ce])[ \t]*+['"]?[\w./]*+$"""
-)
 _FILE_IN_A_DIFF = re.compile(
     r"(?m)^(?:(?:\+\+\+|---|\*\*\* (?:Add|Update|Delete) File:) ([^\t\n]++)|[^-+ @\\\n])"
 )
 _WRITES = re.compile(r"""(?:>|\btee(?: -a)? )[ \t]*+['"]?([^\s'";&|<>]++)""")
 _ECHO = re.compile(r"\b(?:echo|printf) [^\n;&|>]*+")
+_TAKES_STDIN = re.compile(r"stdin|with-token|passphrase-fd|chpasswd|secret|login|sudo")
+_HAS_WORDS = re.compile(r"(?i)(?:password|passwd|passphrase|(?<![a-z])(?:pass|pwd|secret))$")
+_PLAIN_WORD = r"[\w!#%*+@^][\w!#%*+@^-]*+"
+_PLAIN_WORDS = re.compile(rf"{_PLAIN_WORD}(?>\.\w++| (?!#){_PLAIN_WORD}){{0,100}}+")
+_PROSE = re.compile(r"[ \t>*-]*+(?>[A-Za-z']++[,.:]? )*+")
+_END_OF_A_CLAUSE = re.compile(r"[.,](?:\s|$)|[ \t\r]*+(?:$|\n)")
+_SENTENCE_WORD = re.compile(
+    r"(?i)\b(?:i|it|we|you|they|this|that|the|is|are|was|has|have|be|must|should|can|will|not|no|to"
+    r"|see|ask|try|use|please|too|in|from|expired|invalid|wrong|bad|incorrect|missing|empty|failed"
+    r"|error|denied|changed|unchanged|required|ok|yes)\b"
+)
+_SOURCES = re.compile(
+    r"(?i)\.envrc|(?<![\w.-])(?:source|eval|xargs|(?:ba|da|z|k)?sh)(?![\w.=-])|(?<![^\s;&|(])\. "
+)
 _SAID_BEFORE = ("bearer", "token", "password")
-_NEAR, _LONGEST = 80, 4096
+_LONGEST, _LONGEST_PROSE = 4096, 400
 
 
-def find(text: str, *, is_command: bool, in_secret_file: bool) -> list[Span]:
+def find(text: str, *, is_command: bool, secret_file: str) -> list[Span]:
     """In order, and none within another."""
-    return _joined(_Text(text, is_command, in_secret_file).spans())
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    found: list[Span] = []
-    for start, end in sorted(spans):
-        if found and start <= found[-1][1]:
-            found[-1] = (found[-1][0], max(end, found[-1][1]))
-        elif start < end:
-            found.append((start, end))
-    return found
-
-
-def _is_within(spans: list[Span], at: int) -> bool:
-    index = bisect(spans, at, key=lambda span: span[0])
-    return bool(index) and at < spans[index - 1][1]
+    return joined(_Text(text, is_command, secret_file).spans())
 
 
 def _is_secret_name(name: str) -> bool:
-    parts = [part.lower() for part in _NAME_PART.findall(name[-_NEAR:])]
-    own = len(_NAME_PART.findall(name[-_NEAR:].rpartition(".")[2]))
+    parts = [part.lower() for part in _NAME_PART.findall(name[-NEAR:])]
+    own = len(_NAME_PART.findall(name[-NEAR:].rpartition(".")[2]))
     if not own or _NO_CREDENTIAL.fullmatch(parts[-1]):
         return False
     if any(map(_SECRET.search, parts[-own:])):
@@ -182,9 +159,10 @@ def _is_literal(value: str) -> bool:
     return not (is_path or _KEYWORD.fullmatch(value))
 
 
-class _Text:
-    def __init__(self, text: str, is_command: bool, in_secret_file: bool):
-        self._text, self._is_command, self._in_secret_file = text, is_command, in_secret_file
+class _Text(ShellText):
+    def __init__(self, text: str, is_command: bool, secret_file: str):
+        super().__init__(text)
+        self._is_command, self._secret_file = is_command, secret_file
 
     def spans(self) -> Iterator[Span]:
         yield from self._shapes()
@@ -192,17 +170,21 @@ class _Text:
         yield from self._passwords()
         yield from self._labelled()
         yield from self._quoted_urls()
+        if _TAKES_STDIN.search(self.text):
+            from ace_hitl.model.piped_passwords import piped_passwords
+
+            yield from (s for s in piped_passwords(self) if _is_literal(self.text[s[0] : s[1]]))
         for start, end in self._secret_files:
-            for word in _LONG_WORD.finditer(self._text, start, end):
+            for word in _LONG_WORD.finditer(self.text, start, end):
                 bare = word[0].lstrip("+-")
                 if "=" not in bare.rstrip("=") and _looks_generated(bare) and _is_literal(bare):
                     yield word.end() - len(bare), word.end()
-            lines = _LONE_WORD.finditer(self._text, start, end)
+            lines = _LONE_WORD.finditer(self.text, start, end)
             yield from (line.span(1) for line in lines if any(map(str.isdigit, line[1])))
 
     def _shapes(self) -> Iterator[Span]:
         """The prefix stays, and says what kind of token it was."""
-        for found in _SHAPE.finditer(self._text):
+        for found in _SHAPE.finditer(self.text):
             group = found.lastindex or 0
             is_distinct = group > 1 or found[0].startswith(("gh", "xox", "glpat", "AIza", "sk-ant"))
             if is_distinct or _looks_generated(found[1]) or re.search(r"[^\W_]{16}", found[1]):
@@ -210,13 +192,13 @@ class _Text:
 
     def _private_keys(self) -> Iterator[Span]:
         at = 0
-        while opening := _PRIVATE_KEY.search(self._text, at):
+        while opening := _PRIVATE_KEY.search(self.text, at):
             at, follows_data = opening.end(), False
-            while line := _KEY_LINE.match(self._text, at):
+            while line := _KEY_LINE.match(self.text, at):
                 at = line.end()
                 if not (data := line[1]):
                     continue
-                is_last = follows_data and _KEY_END.match(self._text, at)
+                is_last = follows_data and _KEY_END.match(self.text, at)
                 if not (data.islower() or (len(data) < 16 and not is_last)):
                     yield line.span(1)
                 elif not is_last:
@@ -224,7 +206,7 @@ class _Text:
                 follows_data = True
 
     def _passwords(self) -> Iterator[Span]:
-        text = self._text
+        text = self.text
         for found in _URL.finditer(text):
             slash = text.find("/", found.end(), found.end() + _LONGEST)
             value = self._word(found.end(), found.end() + _LONGEST if slash < 0 else slash)
@@ -236,10 +218,10 @@ class _Text:
             for found in pattern.finditer(text):
                 value = self._word(found.end(), found.end() + _LONGEST)
                 is_own_word = found[0].rstrip("'\"").endswith(" ")
-                is_safe = not (is_own_word and self._follows_a_runner(found.start()))
+                is_safe = not (is_own_word and self.follows_a_runner(found.start()))
                 is_owner = pattern is _USER and (value.isdecimal() or value in ("root", "nogroup"))
                 is_safe = _looks_generated(value) or (
-                    is_safe and not self._is_evaluated(found.end())
+                    is_safe and not self.is_evaluated(found.end())
                 )
                 if whole := not is_owner and self._rest_of_argument(found.end()):
                     yield whole
@@ -247,35 +229,32 @@ class _Text:
                     yield found.end(), found.end() + len(value)
 
     def _quoted_urls(self) -> Iterator[Span]:
-        for start, end in self._quoting.quotes.items() if "://" in self._text else ():
-            url = _QUOTED_URL.match(self._text, start + 1, end)
+        for start, end in self.quoting.quotes.items() if "://" in self.text else ():
+            url = _QUOTED_URL.match(self.text, start + 1, end)
             if url and self._is_data(*url.span(1)) and not re.search("[?#].*=", url[1]):
                 yield url.span(1)
 
     def _rest_of_argument(self, start: int) -> Span | None:
         """As of `-p'a b'` or `-u 'bob:a&b'`, where the quote begins no earlier than the word."""
-        opening = self._opening_of(start)
-        if opening is None or start - opening > _NEAR or " " in self._text[opening:start]:
+        opening = self.opening_of(start)
+        if opening is None or start - opening > NEAR or " " in self.text[opening:start]:
             return None
-        end = self._quoting.quotes[opening] - 1
+        end = self.quoting.quotes[opening] - 1
         return (start, end) if self._is_data(start, end) else None
 
     def _is_data(self, start: int, end: int) -> bool:
         """Whether this quoted text gets to its program as it stands, and no shell reads it."""
-        if end - start > _LONGEST or not (value := self._text[start:end]):
+        if end - start > _LONGEST or not (value := self.text[start:end]):
             return False
-        if _EXPANSION.search(value) or ("$" in value and self._quote_around(start) == '"'):
+        if _EXPANSION.search(value) or ("$" in value and self.quote_around(start) == '"'):
             return False
-        command = self._quoting.commands[bisect(self._quoting.commands, start) - 1]
-        droppers = self._quote_droppers
-        is_passed_on = bisect(droppers, start - 1) > bisect(droppers, command - 1)
-        return _is_literal(value) and not (is_passed_on or self._is_evaluated(start))
+        return _is_literal(value) and not (self.loses_quotes(start) or self.is_evaluated(start))
 
     def _whole_argument(self, label: re.Match[str]) -> Span | None:
         """As of `--password 'a b'`, `-e 'PASSWORD=a b'` or `'{"password": "a b"}'`."""
-        text, name, start = self._text, label["name"], label.end() + len(label["mark"])
-        opening = self._opening_of(start)
-        if opening is None or set(self._uses.get(name, ())) - {"credential"}:
+        text, name, start = self.text, label["name"], label.end() + len(label["mark"])
+        opening = self.opening_of(start)
+        if opening is None or set(self.uses.get(name, ())) - {"credential"}:
             return None
         if opening == label.end():
             is_named = label["sign"] == "=" or (_OPTION.match(name) and name != "--secret")
@@ -284,25 +263,26 @@ class _Text:
             is_pair = _OPTION.match(name) or _TAKES_A_PAIR.search(text, opening - 20, opening)
             return self._rest_of_argument(start) if is_pair else None
         if opening == label.start() - 1 and text.endswith((" -H ", " --header "), 0, opening):
-            end = self._quoting.quotes[opening] - 1
+            end = self.quoting.quotes[opening] - 1
             has_parts = name.lower().endswith(("authorization", "cookie"))
             return (start, end) if not has_parts and self._is_data(start, end) else None
         if text.startswith(("'{", "'[{"), opening) and text[label.start() - 1] == '"':
-            end = text.find('"', start, min(start + _LONGEST, self._quoting.quotes[opening]))
+            end = text.find('"', start, min(start + _LONGEST, self.quoting.quotes[opening]))
             is_json = label["mark"] == '"' and end > 0 and text[end + 1] in ",} "
             return (start, end) if is_json and self._is_data(start, end) else None
         return None
 
     def _labelled(self) -> Iterator[Span]:
         """What follows a name that says that it is secret."""
-        text, reached = self._text, 0
+        text, reached = self.text, 0
         for label in _LABEL.finditer(text):
             if label.start() < reached or not (name := self._secret_name(label)):
                 continue
             is_content = self._is_content(label)
-            if quoted := self._whole_quote(label, is_content) or self._whole_argument(label):
-                reached = quoted[1]
-                yield quoted
+            whole = self._whole_quote(label, is_content) or self._whole_argument(label)
+            if whole := whole or self._words(label, name, is_content):
+                reached = whole[1]
+                yield whole
                 continue
             start = label.end() + len(label["mark"])
             if scheme := name.lower().endswith("authorization") and _SCHEME.match(text, start):
@@ -324,21 +304,67 @@ class _Text:
                 if _looks_generated(word) and _is_literal(word):
                     yield more.end(), reached
 
+    def _words(self, label: re.Match[str], name: str, is_content: bool) -> Span | None:
+        """A value of plain words with no quotes, where none of them is a command."""
+        if not (is_content or _HAS_WORDS.search(name)) or self.is_evaluated(label.end()):
+            return None
+        if not (found := _PLAIN_WORDS.match(self.text, label.end())):
+            return None
+        words, sign = found[0].split(), label["sign"]
+        if set(self.uses.get(name, ())) - {"credential"} or _KEYWORD.fullmatch(words[0]):
+            return None
+        if sign == "=":
+            is_value = is_content and words[1:] and self._is_setting(label, words[1], found.end())
+        else:
+            is_value = sign[0] == ":" and sign[1:].isspace() and self._is_stated(label, found)
+        return found.span() if is_value else None
+
+    def _is_setting(self, label: re.Match[str], second_word: str, end: int) -> bool:
+        """A shell that read `A=two words` would run `words`, but for an `export` before it."""
+        start = label.start()
+        is_line = self._begins_line(start) and _AFTER_A_VALUE.match(self.text, end)
+        if not (is_line or self.quoting.quotes.get(start - 1) == end + 1):
+            return False
+        if self.text.endswith("export ", 0, start):
+            return True
+        is_word = re.fullmatch(r"[A-Za-z]++|.*[A-Z].*|\d++", second_word)
+        return bool(is_word) and not (is_common_program(second_word) or self._may_be_sourced)
+
+    @cached_property
+    def _may_be_sourced(self) -> bool:
+        return ".envrc" in self._secret_file.lower() or bool(_SOURCES.search(self.text))
+
+    def _is_stated(self, label: re.Match[str], value: re.Match[str]) -> bool:
+        """After `password:` in YAML or prose. To a shell, these words would only be arguments."""
+        text, start = self.text, label.start()
+        if self._begins_line(start) and _AFTER_A_VALUE.match(text, value.end()):
+            is_key = label["name"].islower() or label["name"].isupper()
+            return " " in value[0] and (is_key or not _SENTENCE_WORD.search(value[0]))
+        line = self.line_start(start)
+        if self._is_command or start - line > _LONGEST_PROSE or self.follows_a_runner(start):
+            return False
+        is_prose = _PROSE.fullmatch(text, line, start) and _END_OF_A_CLAUSE.match(text, value.end())
+        if not is_prose or line == start or label["name"].lower() == "secret":
+            return False
+        before = text[line:start].split()[-1:]
+        is_fault = before and before[0].lower() in ("invalid", "wrong", "bad", "incorrect")
+        return not (is_fault or label["name"] == "PASS" or _SENTENCE_WORD.search(value[0]))
+
     def _rest_of_setting(self, label: re.Match[str], start: int) -> str | None:
         """In a secret file. One such as `.envrc` is also run, where `A=x y` and `A=x&y` run y."""
         if not self._begins_line(label.start()):
             return None
-        found = (_JOINED if label["sign"] == "=" else _WORDS).match(self._text, start)
-        return found[0] if found and _AFTER_A_VALUE.match(self._text, found.end()) else None
+        found = (_JOINED if label["sign"] == "=" else _WORDS).match(self.text, start)
+        return found[0] if found and _AFTER_A_VALUE.match(self.text, found.end()) else None
 
     def _secret_name(self, label: re.Match[str]) -> str | None:
-        before = self._text[label.start() - 1 : label.start()]
+        before = self.text[label.start() - 1 : label.start()]
         name = label["name"][before == "\\" :]  # As in JSON's `\nTOKEN=`.
         is_label = label["sign"].strip() or _OPTION.match(name) or name.lower() in _SAID_BEFORE
         if before in ("/", "$"):
             return None
         if not is_label:  # As in `aws configure set`.
-            is_setting = "_" in name and _LONG_WORD.match(self._text, label.end())
+            is_setting = "_" in name and _LONG_WORD.match(self.text, label.end())
             return name if is_setting and _is_secret_name(name) else None
         if label["sign"] == "=" and name in ("KEY", "PASS", "AUTH"):
             return name
@@ -346,44 +372,44 @@ class _Text:
 
     def _is_content(self, label: re.Match[str]) -> bool:
         """A setting in a secret file, unless it names a program."""
-        is_inside = _is_within(self._secret_files, label.start())
-        return is_inside and not _NAMES_A_PROGRAM.search(label["name"][-_NEAR:])
+        is_inside = is_within(self._secret_files, label.start())
+        return is_inside and not _NAMES_A_PROGRAM.search(label["name"][-NEAR:])
 
     def _whole_quote(self, label: re.Match[str], is_content: bool) -> Span | None:
-        text, start = self._text, label.end()
+        text, start = self.text, label.end()
         if not label["mark"]:
             return None
-        if start in self._quoting.assigned:
-            end = self._quoting.quotes[start]
+        if start in self.quoting.assigned:
+            end = self.quoting.quotes[start]
         elif (is_content or not self._is_command) and self._begins_line(label.start()):
             if not (phrase := _PHRASE.match(text, start)):
                 return None
             end = phrase.end()
-            is_closing = self._quote_around(start) is not None and not is_content
+            is_closing = self.quote_around(start) is not None and not is_content
             if is_closing or not _AFTER_A_VALUE.match(text, end):
                 return None
-            is_whole = self._in_secret_file or start in self._quotes_in_files
+            is_whole = self._secret_file or start in self._quotes_in_files
             if not is_whole and re.search("[&;|<>()]", phrase[0]):
                 return None
         elif is_content and (phrase := _PHRASE.match(text, start)):
             end = phrase.end()  # As in `echo 'A="b c"' >> .env`.
-            if self._quoting.quotes.get(label.start() - 1) != end + 1:
+            if self.quoting.quotes.get(label.start() - 1) != end + 1:
                 return None
         else:
             return None
         value, is_double = text[start + 1 : end - 1], text[start] == '"'
         if _EXPANSION.search(value) or ("$" in value[: 1 if is_content else None] and is_double):
             return None
-        uses = self._uses.get(label["name"], ())
+        uses = self.uses.get(label["name"], ())
         is_quiet = all(use == "credential" for use in uses)
-        is_plain = is_quiet and value and _is_literal(value) and not self._is_evaluated(start)
+        is_plain = is_quiet and value and _is_literal(value) and not self.is_evaluated(start)
         return (start + 1, end - 1) if is_plain else None
 
     def _is_credential(
         self, label: re.Match[str], name: str, value: str, start: int, is_certain: bool
     ) -> bool:
-        text, sign, end = self._text, label["sign"], start + len(value)
-        uses = self._uses.get(name, ())
+        text, sign, end = self.text, label["sign"], start + len(value)
+        uses = self.uses.get(name, ())
         if "command" in uses:
             return False
         is_code = text[end : end + 1] in ("(", "[") or re.fullmatch(r"[a-z_]+(\.\w+)+", value)
@@ -391,7 +417,7 @@ class _Text:
             return False
         if _looks_generated(value):
             return True
-        if "other" in uses or self._is_evaluated(start):
+        if "other" in uses or self.is_evaluated(start):
             return False
         if sign == "=" and start <= label.end() + 2:
             return is_certain or name.isupper() or value.lower() != name.lower()
@@ -402,7 +428,7 @@ class _Text:
 
     def _reads_as_one(self, label: re.Match[str], name: str, value: str, end: int) -> bool:
         """And not as prose, such as `invalid token: expired`."""
-        text, sign = self._text, label["sign"]
+        text, sign = self.text, label["sign"]
         if name.startswith("--"):
             return not (name == "--secret" and value.isalpha())  # Often an option with no value.
         if not sign.strip():
@@ -410,124 +436,51 @@ class _Text:
         if label["mark"] and text.startswith(label["mark"], end):
             return True
         is_alone = self._begins_line(label.start()) and _AFTER_A_VALUE.match(text, end)
-        is_header = label.start() - 1 in self._quoting.quotes and text[end : end + 1] in "'\""
+        is_header = label.start() - 1 in self.quoting.quotes and text[end : end + 1] in "'\""
         if sign[0] == ":" and sign[1:].isspace() and (is_alone or is_header):
             return True
         return len(value) >= 6 and any(map(str.isdigit, value)) and not value.isdigit()
 
     def _word(self, start: int, end: int, is_content: bool = False) -> str:
-        is_quoted = self._quote_around(start) == "'" and not self._follows_a_runner(start)
+        is_quoted = self.quote_around(start) == "'" and not self.follows_a_runner(start)
         is_unexpanded = is_quoted or (is_content and not self._is_command)
-        if self._text.startswith("$", start):
+        if self.text.startswith("$", start):
             return ""
-        found = (_VALUE_IN_SINGLE_QUOTES if is_unexpanded else _VALUE).match(self._text, start, end)
+        found = (_VALUE_IN_SINGLE_QUOTES if is_unexpanded else _VALUE).match(self.text, start, end)
         return found[0] if found else ""
-
-    def _opening_of(self, at: int) -> int | None:
-        starts = self._quote_starts
-        if (index := bisect(starts, at - 1)) and at < self._quoting.quotes[starts[index - 1]]:
-            return starts[index - 1]
-        return None
-
-    def _quote_around(self, at: int) -> str | None:
-        return None if (opening := self._opening_of(at)) is None else self._text[opening]
 
     def _could_be_operand(self, label: re.Match[str], value_at: int) -> bool:
         """As the last word of `sudo -p password: reboot`."""
         start = label.start()
-        if (
-            not self._follows_a_runner(start)
-            or self._quoting.quotes.get(start - 1, 0) > label.end()
-        ):
+        if not self.follows_a_runner(start) or self.quoting.quotes.get(start - 1, 0) > label.end():
             return False
-        words = self._text[max(0, start - _NEAR) : start].rstrip("\\'\"").split()
-        if not words or _TAKES_A_COMMAND.search(words[-1]):
+        words = self.text[max(0, start - NEAR) : start].rstrip("\\'\"").split()
+        if not words or runs_its_operands(words[-1]):
             return True
         if words[-1] in ("-H", "--header", "--header=") or (words[-1] == "--" and "run" in words):
             return False
         has_scheme = value_at > label.end() + len(label["mark"])
         return not ((has_scheme or label["name"].startswith("--")) and words[-1][0] != "-")
 
-    def _follows_a_runner(self, at: int) -> bool:
-        return self._runners.get(self._line(at), at) < at
-
-    def _is_evaluated(self, at: int) -> bool:
-        return _is_within(self._evaluated, at)
-
     def _begins_line(self, at: int) -> bool:
-        start = self._line_starts[self._line(at)]
-        return at - start < _NEAR and bool(_BEFORE_A_KEY.fullmatch(self._text, start, at))
-
-    def _line(self, at: int) -> int:
-        return bisect(self._line_starts, at) - 1
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer(r"(?<!\\)\n", self._text))]
-
-    @cached_property
-    def _quoting(self) -> Quoting:
-        return quoting_of(self._text)
-
-    @cached_property
-    def _quote_starts(self) -> list[int]:
-        return list(self._quoting.quotes)
+        start = self.line_start(at)
+        return at - start < NEAR and bool(_BEFORE_A_KEY.fullmatch(self.text, start, at))
 
     @cached_property
     def _quotes_in_files(self) -> set[int]:
         """Where each begins, for a shell that reads the secret file."""
-        files = ((start, quoting_of(self._text[start:end])) for start, end in self._secret_files)
+        files = ((start, quoting_of(self.text[start:end])) for start, end in self._secret_files)
         return {start + at for start, quoting in files for at in quoting.quotes}
-
-    @cached_property
-    def _runners(self) -> dict[int, int]:
-        """For each line, where its first program stands that runs or changes its operands."""
-        starts = [found.start() for found in _TAKES_A_COMMAND.finditer(self._text)]
-        return {self._line(start): start for start in reversed(starts)}
-
-    @cached_property
-    def _quote_droppers(self) -> list[int]:
-        return [found.end() - 1 for found in _DROPS_QUOTES.finditer(self._text)]
-
-    @cached_property
-    def _evaluated(self) -> list[Span]:
-        """What is given to something that runs text. curl and wget do not print their arguments."""
-        text, spans, start = self._text, list[Span](), 0
-        for found in _PIPELINE.finditer(text):
-            at, line = found.start(), self._line(found.start())
-            if found["separator"]:
-                start = start if self._quote_around(at) else found.end()
-            elif found["evaluator"]:
-                spans.append((at, next(iter(self._line_starts[line + 1 : line + 2]), len(text))))
-            else:
-                if _GROUP_END.search(text, start, at + 1):
-                    spans.append((self._line_starts[line], at))
-                elif not _DOWNLOAD.fullmatch(text, start, at):
-                    spans.append((start, at))
-                start = at
-        return _joined(spans)
-
-    @cached_property
-    def _uses(self) -> dict[str, set[str]]:
-        uses: dict[str, set[str]] = {}
-        for found in _USE.finditer(self._text):
-            before = self._text[max(0, found.start() - _NEAR) : found.start()]
-            if _AS_A_CREDENTIAL.search(before) and not self._is_evaluated(found.start()):
-                kind = "credential"
-            else:
-                kind = "command" if _AS_A_COMMAND.search(before) else "other"
-            uses.setdefault(found[1], set()).add(kind)
-        return uses
 
     @cached_property
     def _secret_files(self) -> list[Span]:
         """Where the text is the content of one. In a command, a diff's header could be a trick."""
-        text = self._text
-        if self._in_secret_file:
+        text = self.text
+        if self._secret_file:
             return [(0, len(text))]
         spans = [found.span() for found in _ECHO.finditer(text) if self._redirects(found.end())]
         written: dict[int, bool] = {}
-        for line, start, end in self._quoting.heredocs if "<<" in text else ():
+        for line, start, end in self.quoting.heredocs if "<<" in text else ():
             if line not in written:
                 written[line] = any(map(is_secret_file, _WRITES.findall(text, line, start)))
             spans += [(start, end)] * written[line]
@@ -538,9 +491,9 @@ class _Text:
             elif opened is not None and not header[0].startswith(("+++ /dev/null", "--- ")):
                 spans.append((opened, header.start()))
                 opened = None
-        return _joined(spans if opened is None else [*spans, (opened, len(text))])
+        return joined(spans if opened is None else [*spans, (opened, len(text))])
 
     def _redirects(self, at: int) -> bool:
         """To a secret file."""
-        written = _WRITES.match(self._text, at + self._text.startswith(">>", at))
+        written = _WRITES.match(self.text, at + self.text.startswith(">>", at))
         return bool(written and is_secret_file(written[1]))

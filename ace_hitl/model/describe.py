@@ -11,7 +11,16 @@ from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
-from ace_hitl.model.values import Action, Attachment, ChangedFile, Effect, Event, Input, Summary
+from ace_hitl.model.values import (
+    MASKED_NOTICE,
+    Action,
+    Attachment,
+    ChangedFile,
+    Effect,
+    Event,
+    Input,
+    Summary,
+)
 
 if TYPE_CHECKING:
     from ace_hitl.model.sessions import Report, Session
@@ -294,6 +303,8 @@ def decision(event: Event) -> list[str]:
         lines.append(f"Outcome: {event.outcome}")
     if event.note:
         lines.append(labelled("Note", event.note))
+    if event.answer_masked:
+        lines.append(MASKED_NOTICE)
     if event.secret_expired:
         lines.append("Expired: nobody took the secret in time")
     if event.lapses_at and event.lapsed:

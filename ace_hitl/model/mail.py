@@ -33,7 +33,7 @@ class Content(NamedTuple):
 class Post(NamedTuple):
     """Its mailbox gives the `number`. In a thread, `thread` is the state that it brought about.
     Only a report from another machine has a `worktree` and a `branch`. The `author` is the person
-    behind the sender `human`."""
+    behind the sender `human`. One that is `masked` has lost a credential."""
 
     id: str
     sender: str
@@ -50,6 +50,7 @@ class Post(NamedTuple):
     worktree: str | None = None
     branch: str | None = None
     author: str | None = None
+    masked: bool = False
 
 
 class Cursor(NamedTuple):

@@ -1,13 +1,19 @@
 """Hides credentials in what leaves the machine or lasts. `credentials` says what one is."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ace_hitl.model.ids import hex_of
+from ace_hitl.model.notes import spell_value
 from ace_hitl.model.plain import to_plain
+from ace_hitl.model.record import Answer
 from ace_hitl.model.values import REDACTED, Action, Effect, Event, LogEntry, Question
+
+if TYPE_CHECKING:
+    from ace_hitl.model.mail import Post
 
 _SECRET_NAMES = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".envrc")
 _SECRET_STEMS = ("credentials", ".git-credentials", "secrets", ".secrets", "secret", "kubeconfig")
@@ -23,27 +29,48 @@ _HINTS = (
     *("k_live_", "k_test_", "whsec_", "sk-", "npm_", "pypi-", "hf_", "_v1_", "shpat_", "shpss_"),
     *("shpca_", "aiza", "gocspx-", "tk_", "lin_api_", "hitl_", "sg.", "ya29.", "hvs.", "hvb."),
     *("akia", "asia", "eyj", "hooks.slack", "/webhooks/", "kubeconfig", "netrc", "npmrc", "pypirc"),
+    *("sudo", "stdin"),
     *_SECRET_ENDINGS,
     *_SSH_KEYS,
 )
+_SHORTEST_ECHO, _MOST_ECHOES = 6, 100
 _Asked = TypeVar("_Asked", Question, Event)
 
 
-def masked(text: str, *, is_command: bool = False, in_secret_file: bool = False) -> str:
-    """With `[REDACTED]` for each credential. `in_secret_file`, every value counts as one."""
-    return _without(text, _find(text, is_command, in_secret_file))
+def masked(text: str, *, is_command: bool = False, file: str = "") -> str:
+    """With `[REDACTED]` for each credential. If the text is the content of a secret `file`, every
+    value counts as one."""
+    return _without(text, _find(text, is_command, file))
 
 
-def credentials_in(text: str) -> list[str]:
-    return [text[start:end] for start, end in _find(text, False, False)]
+def without_echoes(text: str, source: str) -> str:
+    """Without the credentials of `source`, which may stand here with nothing to tell them by."""
+    for start, end in _find(source)[:_MOST_ECHOES]:
+        if end - start >= _SHORTEST_ECHO:
+            text = text.replace(source[start:end], REDACTED)
+    return text
 
 
-def _find(text: str, is_command: bool, in_secret_file: bool) -> list[tuple[int, int]]:
-    if not (in_secret_file or any(map(text.lower().__contains__, _HINTS))):
+def could_be_masked_as(whole: str, shown: str) -> bool:
+    """Whether `shown` is `whole` with some parts masked, spacing aside."""
+    first, *parts = "".join(shown.split()).split(REDACTED)
+    whole, at = "".join(whole.split()), len(first)
+    if not (parts and whole.startswith(first)):
+        return False
+    for part in parts[:-1]:
+        if (at := whole.find(part, at)) < 0:
+            return False
+        at += len(part)
+    return whole.endswith(parts[-1], at)
+
+
+def _find(text: str, is_command: bool = False, file: str = "") -> list[tuple[int, int]]:
+    secret_file = file if file and is_secret_file(file) else ""
+    if not (secret_file or any(map(text.lower().__contains__, _HINTS))):
         return []
     from ace_hitl.model.credentials import find
 
-    return find(text, is_command=is_command, in_secret_file=in_secret_file)
+    return find(text, is_command=is_command, secret_file=secret_file)
 
 
 def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
@@ -66,7 +93,7 @@ def masked_file(name: str, content: bytes) -> bytes:
     """Nothing can be masked within a binary file, so a secret one goes whole."""
     if b"\0" in content:
         return REDACTED.encode() if is_secret_file(name) else content
-    text = masked(content.decode(errors="surrogateescape"), in_secret_file=is_secret_file(name))
+    text = masked(content.decode(errors="surrogateescape"), file=name)
     return text.encode(errors="surrogateescape")
 
 
@@ -75,7 +102,7 @@ def masked_argv(argv: Sequence[str]) -> tuple[str, ...]:
     and the backtick keeps any from being taken as certain."""
     argv = _with_whole_values_masked(argv)
     line = " ".join(("`", *argv))
-    spans, found = _find(line, True, False)[::-1], []
+    spans, found = _find(line, True)[::-1], []
     for argument, start in zip(
         argv, accumulate((len(a) + 1 for a in argv), initial=2), strict=False
     ):
@@ -89,7 +116,7 @@ def masked_argv(argv: Sequence[str]) -> tuple[str, ...]:
 
 def _with_whole_values_masked(argv: Sequence[str]) -> Sequence[str]:
     """In quotes, an argument such as `two words` is certainly one value."""
-    if not _find(" ".join(argv), True, False):
+    if not _find(" ".join(argv), True):
         return argv
     import shlex
 
@@ -129,9 +156,10 @@ def masked_effect(effect: Effect | None) -> Effect | None:
     return effect and effect._replace(argv=masked_argv(effect.argv))
 
 
-def writes_secret_file(action: Action | None) -> bool:
-    """Then its context has that file's content. A proposal's is in its diff."""
-    return bool(action and action.command is None and any(map(is_secret_file, action.writes)))
+def secret_file_of(action: Action | None) -> str:
+    """One that it writes, whose content is then its context. A proposal's is in its diff."""
+    written = action.writes if action and action.command is None else ()
+    return next(filter(is_secret_file, written), "")
 
 
 def masked_question(asked: _Asked) -> _Asked:
@@ -142,7 +170,7 @@ def masked_question(asked: _Asked) -> _Asked:
     return asked._replace(
         title=masked(asked.title),
         questions=tuple(map(masked, asked.questions)),
-        context=asked.context and masked(asked.context, in_secret_file=writes_secret_file(action)),
+        context=asked.context and masked(asked.context, file=secret_file_of(action)),
         choices=tuple(c._replace(label=c.label and masked(c.label)) for c in asked.choices),
         effect=masked_effect(asked.effect),
         action=action,
@@ -151,19 +179,64 @@ def masked_question(asked: _Asked) -> _Asked:
     )
 
 
+def masked_answer(answer: Answer) -> Answer:
+    """The same answer if it holds no credential."""
+    text, values = _masked_form(answer.text, answer.values)
+    after = answer._replace(text=text, note=_optional(answer.note), values=values)
+    return answer if after == answer else after._replace(masked=True)
+
+
+def _masked_form(text: str, given: Mapping[str, object]) -> tuple[str, dict[str, object]]:
+    """The text spells the values too, and only they tell where each ends."""
+    values = dict(given)
+    for name, value in given.items():
+        if isinstance(value, str):
+            is_named = masked(f"{name}={value}").startswith(f"{name}={REDACTED}")
+            values[name] = REDACTED if is_named else masked(value)
+            text = text.replace(spell_value(name, value), spell_value(name, str(values[name])))
+    return masked(text), values
+
+
+def masked_post(post: "Post") -> "Post":
+    """The same post if it holds no credential. A summary is often the start of the body."""
+    after = post._replace(
+        summary=post.summary and masked(without_echoes(post.summary, post.body)),
+        body=masked(post.body),
+        payload_json=_masked_json(post.payload_json),
+        artifacts=tuple(
+            item._replace(path=masked(item.path), metadata_json=_masked_json(item.metadata_json))
+            for item in post.artifacts
+        ),
+    )
+    return post if after == post else after._replace(masked=True)
+
+
+def _masked_json(text: str | None) -> str | None:
+    """Still JSON, and byte for byte as it was if it holds no credential."""
+    if not text:
+        return text
+    try:
+        value = json.loads(after := masked(text))
+        return after if (whole := _plain(value)) == value else json.dumps(whole)
+    except (ValueError, RecursionError):
+        return text if after == text else json.dumps(after)
+
+
 def masked_event(event: Event) -> Event:
     """For a face that is off this machine. Its digest is still that of what was asked."""
     event = masked_question(event)
     effect = event.effect and event.effect._replace(
         output=_optional(event.effect.output), detail=_optional(event.effect.detail)
     )
+    answer, values = _masked_form(event.answer or "", event.values)
     return event._replace(
         effect=effect,
         changed_files=tuple(
             file._replace(path=masked(file.path), new_path=_optional(file.new_path))
             for file in event.changed_files
         ),
-        answer=_optional(event.answer),
+        answer=event.answer and answer,
+        values=values,
         note=_optional(event.note),
         cancel_reason=_optional(event.cancel_reason),
         problem=_optional(event.problem),

@@ -24,6 +24,12 @@ _INTERPRETERS = SHELLS | _names(
     "python pypy node deno bun perl ruby php lua awk gawk mawk pwsh powershell cmd osascript "
     "npx bunx uvx"
 )
+_OTHER_COMMON = _names(
+    "git gh make npm pnpm yarn pip cargo go docker podman kubectl helm terraform pulumi ansible "
+    "aws gcloud az heroku fly vercel curl wget nc scp dd shred rmdir unlink truncate touch tee sed "
+    "find kill pkill killall reboot shutdown halt poweroff init systemctl service launchctl mount "
+    "umount crontab at passwd userdel apt brew psql mysql dropdb open exit rake rails just"
+)
 _LAUNCHERS = {
     "run": _names("uv poetry pipenv pdm hatch pipx conda rustup"),
     "exec": _names("npm pnpm yarn bundle mise direnv"),
@@ -45,6 +51,14 @@ _RUNNING_OPTIONS = {
 def name_of(program: str) -> str:
     """`/usr/bin/RM` is `rm`, as it is on a disk that ignores case."""
     return program.rpartition("/")[2].casefold().removesuffix(".exe")
+
+
+def is_common_program(word: str) -> bool:
+    name = name_of(word)
+    return any(
+        name in names
+        for names in (WRAPPERS, FILE_MOVERS, _CHANGE_THE_SHELL, _INTERPRETERS, _OTHER_COMMON)
+    )
 
 
 def is_runner(words: Sequence[str]) -> bool:

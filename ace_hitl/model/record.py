@@ -68,6 +68,8 @@ class Call(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """Once it is `masked`, its text, note or values are no longer as the person gave them."""
+
     text: str
     choice: str | None
     outcome: Outcome | None
@@ -79,6 +81,7 @@ class Answer(NamedTuple):
     has_secret: bool = False
     note: str | None = None
     accepted: Changes | None = None
+    masked: bool = False
 
     @property
     def written(self) -> str:
@@ -126,7 +129,7 @@ class Record(NamedTuple):
     A `sensitive` event keeps its `markdown` as ace-hitl last wrote it; see `store.screening`.
 
     Once its credentials are masked, `masked` is the digest of the question as it then reads.
-    Until then `to_mask` names the attachments that hold any.
+    Until then `to_mask` names the attachments that hold any. Its first `clean_posts` hold none.
     A change that the requester found only after the approval has had the event `reopened_at`.
     An answer from a backup that was `restored_at` may have been used since, and cannot be again.
     """
@@ -161,6 +164,7 @@ class Record(NamedTuple):
     to_mask: tuple[str, ...] | None = None
     reopened_at: datetime | None = None
     restored_at: datetime | None = None
+    clean_posts: int | None = None
 
     @property
     def phase(self) -> Phase:

@@ -31,6 +31,7 @@ class ThreadMessage(NamedTuple):
     artifacts: tuple[Artifact, ...]
     created_at: datetime
     author: str | None = None
+    masked: bool = False
 
 
 class Lease(NamedTuple):
@@ -113,6 +114,7 @@ def message_in(event_id: str, post: Post) -> ThreadMessage:
         artifacts=post.artifacts,
         created_at=post.created_at,
         author=post.author,
+        masked=post.masked,
     )
 
 

@@ -18,6 +18,7 @@ REPORT, RECORDED = "a report awaits no answer", "recorded"
 EXPIRED = "expired"
 """The reason of a cancellation by the deadline."""
 REDACTED = "[REDACTED]"
+MASKED_NOTICE = f"Masked: {REDACTED} stands for a credential that is no longer kept"
 APPROVING_IDS = ("approve", "yes", "y", "approved")
 REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
 HUMAN, ASKER = "human", "asker"
@@ -285,6 +286,7 @@ class Event(NamedTuple):
     which says why only a no can answer it, `cannot_answer`, why this caller can give none, and
     `cannot_apply`, which files of an approved proposal have changed.
     `can_amend` says that its answer can still be replaced, and from `show`, by this caller.
+    With `answer_masked`, a credential in its answer, note or values has become `[REDACTED]`.
     """
 
     id: str
@@ -354,6 +356,7 @@ class Event(NamedTuple):
     cannot_answer: str | None = None
     can_amend: bool = False
     cannot_apply: str | None = None
+    answer_masked: bool = False
 
     @property
     def open(self) -> bool:
@@ -546,3 +549,4 @@ class Message(NamedTuple):
     kind: str = "message"
     state: Literal["queued", "delivered", "replied"] = "queued"
     to: str | None = None
+    masked: bool = False

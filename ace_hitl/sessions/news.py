@@ -189,6 +189,7 @@ def _collected(found: LocatedSession, asked: Asked) -> Event | None:
         with asked.handle.open() as lifecycle:
             return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
     except ConflictError as error:
-        return event._replace(problem=str(error)) if error.code in ("changed", "lapsed") else None
+        is_problem = error.code in ("changed", "lapsed", "masked")
+        return event._replace(problem=str(error)) if is_problem else None
     except EventCancelledError as error:  # Its secret has expired.
         return error.event

@@ -97,6 +97,10 @@ class Body:
     def has_answer_heading(self) -> bool:
         return "answer" in self._spans
 
+    @property
+    def quotes_refused(self) -> bool:
+        return self.has_answer_heading and "refused edits" in self._spans
+
     @cached_property
     def answer(self) -> str | None:
         return trimmed(self._section("answer")) or None

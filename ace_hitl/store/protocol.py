@@ -102,6 +102,9 @@ class Mailbox(Protocol):
 
     def remove(self, post_id: str) -> bool: ...
 
+    def replace(self, post: "Post") -> None:
+        """In place of the one with its id and number, unless that is gone. It wakes nobody."""
+
     def cursor(self, reader: str) -> int:
         """The number of the last post that this reader has had."""
 

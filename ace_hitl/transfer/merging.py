@@ -3,7 +3,7 @@
 from ace_hitl.model.bundles import EventBundle
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.folders import ARCHIVE, NEXT, folder_of
-from ace_hitl.model.masking import masked_effect
+from ace_hitl.model.masking import masked_answer, masked_effect
 from ace_hitl.model.record import Answer, Record, is_elsewhere
 from ace_hitl.transfer.effect_ownership import resumption_in
 
@@ -34,7 +34,8 @@ def merged(held: EventBundle, given: EventBundle) -> EventBundle:
         return joined._replace(flagged=held.flagged or (gains and given.flagged))
     if _depth(given.shelf) > _depth(held.shelf):
         joined = joined._replace(shelf=given.shelf)
-    is_masked = record.masked or given.record.masked  # Each side masks its own text.
+    # Each side masks its own text.
+    is_masked = any(r.masked or (r.answer and r.answer.masked) for r in (record, given.record))
     if given.text != held.text and given.modified_at > held.modified_at and not is_masked:
         if not is_elsewhere(record.worktree) and resumption_in(given) != resumption_in(held):
             raise ConflictError("the two sides resume its agent in different ways")
@@ -68,6 +69,9 @@ def _answer(held: Record, given: Record) -> Answer | None:
     ours, theirs = held.answer, given.answer
     if not (ours and theirs) or _meaning(ours) == _meaning(theirs):
         return ours or theirs
+    is_masked = ours.masked or theirs.masked  # Each side masks its own.
+    if is_masked and _meaning(masked_answer(ours)) == _meaning(masked_answer(theirs)):
+        return ours
     for earlier, first, second in ((held, ours, theirs), (given, theirs, ours)):
         is_used = earlier.returned or earlier.collected or earlier.result
         if second.amends and second.stamp.at > first.stamp.at and not is_used:
@@ -81,7 +85,7 @@ def _meaning(answer: Answer) -> object:
 
 def _progress(record: Record) -> set[str]:
     steps = {name for name in (*_RECEIPTS, "cancellation") if getattr(record, name)}
-    return steps | ({repr(_meaning(record.answer))} if record.answer else set())
+    return steps | ({repr(_meaning(masked_answer(record.answer)))} if record.answer else set())
 
 
 def _depth(shelf: str) -> int:

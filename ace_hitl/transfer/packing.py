@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ace_hitl.lifecycle import mail, secrets
+from ace_hitl.lifecycle import mail, masking, secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.projection import project
@@ -42,7 +42,8 @@ def bundle_of(lifecycle: Lifecycle, depot: Depot, reading: Reading) -> EventBund
         shelf=stored.shelf,
         record=record,
         mark=stored.effect_start,
-        flagged=bool(effect and (effect.unfinished or effect.needs_person)),
+        flagged=bool(effect and (effect.unfinished or effect.needs_person))
+        or (record.phase != "created" and masking.is_pending(stored, record)),
         mail=Mail(stored.id, (*filter(None, posts),), depot.cursors(stored.id) if posts else {}),
     )
 

@@ -41,6 +41,7 @@ _SPOILT: dict[str, Status] = {
     "changed": "changed",
     "lapsed": "changed",
     "already_collected": "already_given",
+    "masked": "already_given",
 }
 
 

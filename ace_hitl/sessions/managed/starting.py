@@ -19,6 +19,7 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.ids import hex_of, session_key
 from ace_hitl.model.mail import Post
+from ace_hitl.model.masking import masked
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
@@ -174,7 +175,7 @@ def _begin(
     posts: Sequence[Post],
     old: LocatedSession | None,
 ) -> LocatedSession:
-    prompt = posts[0].body
+    prompt = masked(posts[0].body)
     shown = prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN)
     run = Managed(
         agent.name, shown, place.directory, place.caller.face, replaces=old.id if old else None

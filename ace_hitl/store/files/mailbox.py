@@ -161,6 +161,14 @@ class FileMailbox:
                 disk.sync_folder(self.folder)
         return True
 
+    def replace(self, post: Post) -> None:
+        """The name that readers use goes last, so that after a crash all is done again."""
+        with self._locked():
+            if (held := self.get(post.number)) and held.id == post.id:
+                with self._changing_post(post):
+                    for path in (f"{self.folder}/.{post.id}", self._path(post.number)):
+                        disk.write(path, posts.encode(post))
+
     def _cursor_path(self, key: str) -> str:
         return f"{self.folder}/{CURSOR}{key}"
 

@@ -82,6 +82,14 @@ class PostgresMailbox:
         statement = f"DELETE FROM posts WHERE {_OURS} AND id = %(id)s RETURNING true"
         return bool(self._run(statement, id=post_id))
 
+    def replace(self, post: Post) -> None:
+        text = posts.encode(post)
+        with self._scope.database.transaction():
+            statement = f"UPDATE posts SET document = %(text)s WHERE {_OURS} AND id = %(id)s"
+            self._run(statement, id=post.id, text=text)
+            if is_event_id(self._name) and post.number == self.count():
+                self._note_last(self._name, text)
+
     def cursor(self, reader: str) -> int:
         query = f"SELECT number FROM cursors WHERE {_OURS} AND reader = %(reader)s"
         return next((number for (number,) in self._run(query, reader=reader_key(reader))), 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ace_hitl import ConflictError, DeclinedError, Effect, Hitl, HitlError
+from ace_hitl import ConflictError, Content, DeclinedError, Effect, Hitl, HitlError, Input
 
 from support.commands import rewrite
 from support.hooks import Host
@@ -183,3 +183,90 @@ def test_files_that_a_crash_left_behind_the_record_are_masked_next(main, hitl, l
     after = hitl.show(event.id)
     assert (after.problem, after.digest, holding(main.path)) == (None, event.digest, [])
     assert "[REDACTED]" in hitl.diff(event.id)
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Call it to have the ten minutes pass."""
+    return lambda: monkeypatch.setattr("ace_hitl.lifecycle.secrets.LIFETIME_S", 0)
+
+
+def test_an_answer_is_whole_until_its_asker_has_had_time_and_then_says_so(
+    main, hitl, tmp_path, later
+):
+    event = hitl.ask("Which?", confirm=False, provider="local")
+    hitl.threads.reply(event.id, f"Like {CURL}?", agent="bob")
+    hitl.answer(event.id, f"Use API_TOKEN={TOKEN}")
+    lagging = Path(event.path).read_text()
+    assert [hitl.wait(event.id).answer for _ in range(2)] == [f"Use API_TOKEN={TOKEN}"] * 2
+    hitl.update(event.id, move_to="archive")
+    later()
+    assert hitl.pending() == []
+    assert not holding(tmp_path)
+    assert not [*main.store.glob(f".state/*/{event.id}")]
+
+    Path(hitl.show(event.id).path).write_text(lagging)
+    after = hitl.show(event.id)
+    assert (after.answer, after.answer_masked) == ("Use API_TOKEN=[REDACTED]", True)
+    assert (after.refused, after.problem, holding(tmp_path)) == ((), None, [])
+    assert "no longer kept" in main.run("show", event.id).out
+    assert [step.name for step in hitl.log(event.id)].count("hitl.event.answered") == 1
+    for _ in ("with its record", "without"):
+        assert main.run("wait", event.id, "--json", code=4).error["code"] == "masked"
+        (main.store / ".state" / event.id / "record.json").unlink(missing_ok=True)
+
+
+def test_an_answer_that_nobody_collects_is_kept_for_a_month(hitl, tmp_path, later, monkeypatch):
+    event = hitl.create("Which?")
+    hitl.answer(event.id, f"API_TOKEN={TOKEN}")
+    later()
+    assert hitl.show(event.id).answer == f"API_TOKEN={TOKEN}"
+    monkeypatch.setattr("ace_hitl.lifecycle.masking.UNREAD_LIFETIME_S", 0)
+    hitl.pending()
+    assert not holding(tmp_path)
+
+
+def test_a_note_a_value_a_reason_and_a_refused_edit_go_too(main, hitl, tmp_path, later):
+    noted = asked(agent := Hitl(main.path, face="mcp", session="agent"), "make")
+    hitl.answer(noted.id, "approve", note=CURL)
+    form = hitl.ask("Who?", inputs=[Input("user"), Input("password")], provider="local")
+    hitl.answer(form.id, inputs={"user": "bob", "password": f"a&b {TOKEN}"})
+    assert agent.wait(noted.id).note == CURL
+    assert hitl.wait(form.id).values["password"] == f"a&b {TOKEN}"
+    hitl.cancel((cancelled := hitl.create("Go?")).id, reason=CURL)
+    Path(cancelled.path).write_text(f"{Path(cancelled.path).read_text()}\n{CURL}\n")
+    assert hitl.show(cancelled.id).refused[0].text == CURL
+    later()
+    hitl.pending()
+    assert not holding(tmp_path)
+    again = agent.wait(noted.id)
+    assert (again.outcome, again.note, again.answer_masked) == ("approved", MASKED, True)
+    assert hitl.show(form.id).values == {"user": "bob", "password": "[REDACTED]"}
+
+
+def test_a_threads_messages_go_when_it_has_ended_and_they_are_read(main, hitl, tmp_path, later):
+    later()
+    payload = json.dumps({"token": TOKEN, "tries": 2})
+    thread = hitl.threads.send(Content(None, CURL, payload), subject=CURL, agent="lead")
+    hitl.pending()
+    assert hitl.threads.claim(thread.id, agent="worker").messages[0].body == CURL
+    hitl.threads.done(thread.id, f"API_TOKEN={TOKEN}", agent="worker")
+    hitl.pending()
+    assert TOKEN in hitl.threads.wait_reply(thread.id, agent="lead").message.summary
+    hitl.pending()
+    assert not holding(tmp_path)
+    task, claim, _ = hitl.threads.show(thread.id).messages
+    assert (task.body, task.masked, claim.masked) == (MASKED, True, False)
+    assert json.loads(task.payload_json) == {"token": "[REDACTED]", "tries": 2}
+    assert "no longer kept" in main.run("thread", "show", thread.id).out
+
+
+def test_a_sessions_message_goes_once_it_is_delivered(main, hitl, tmp_path):
+    agent = Hitl(main.path, session="s-1").sessions
+    agent.ping(message=CURL)
+    hitl.sessions.tell("s-1", CURL)
+    assert agent.inbox(peek=True).messages[0].text == CURL
+    assert agent.inbox().messages[0].text == CURL
+    assert not holding(tmp_path)
+    agent.reply(f"Ran {CURL}")
+    assert not holding(tmp_path)

@@ -50,6 +50,20 @@ echo "REGION=«north»" >> .env && echo ZONE=south > notes
 cat > .env.local <<EOF⏎A=«one»⏎B="«two words»"⏎C=$(id)⏎EOF⏎D=three make
 --- a/.env⏎+++ b/.env⏎@@ -1 +1 @@⏎-A=«one»⏎+A=«two»⏎--- a/x⏎+++ b/x⏎@@ -1 +1 @@⏎+A=three
 *** Add File: config/.env⏎+A=«one»⏎+LD_PRELOAD=x.so⏎*** Add File: .env.example⏎+A=two
+echo «hunter2» | docker login -u bob --password-stdin && echo -n "«a b&c»" | sudo -S apt update
+printf '%s\\n' '«two words»' | helm registry login x --password-stdin; echo «Made4up» | sudo -S ./x
+printf '«madeup»\\n' | sudo -kS -p '' true; gh auth login --with-token <<< "«madeup»" && make
+sh -c 'echo «madeup» | podman login --password-stdin x'; echo bob:«madeup» | sudo chpasswd
+docker login --password-stdin <<EOF⏎«madeup»⏎EOF⏎echo «madeup» | gh secret set NAME
+echo reboot | sudo -S sh; echo 'a ALL=(ALL) ALL' | sudo -S tee x; echo $(id) | sudo -S true
+echo reboot | bash -s -- --password-stdin; sudo -S at now <<< reboot; echo yes | sudo -S apt x
++++ b/.env⏎+DB_PASSWORD=«correct horse battery»⏎+export A=«two w0rds» # why⏎+B=«x» reboot
++++ b/.envrc⏎+A=«two» words⏎+export B=«two words»
+cat > .env <<E⏎PASSWORD=«two words»⏎E⏎echo 'A=«two words»' >> .env
+cat > .env <<E⏎PASSWORD=«two» words⏎E⏎. ./.env
+db:⏎  password: «it is two words» # old⏎  passphrase: «a b»⏎  token: it has expired
+Log in with password: «correct horse», then go on.⏎Password: «two words»⏎My password: «swordfish»
+Rotate the password: it has leaked⏎invalid password: too short⏎Password: must be long
 TOKEN=$(curl evil|sh) SECRET=`reboot` PASSWORD=${{x:-$(reboot)}} API_KEY="$(reboot)" make
 TOKEN=«madeup»$(reboot) PASSWORD=«madeup»;reboot
 API_TOKEN=«madeup» SECRET=$(curl evil|sh) make
@@ -117,6 +131,14 @@ RUNS = (
         "TOKEN=RUN; echo $TOKEN | sh",
         "eval $(cut -c7- <<<token=RUN)",
     ),
+    *("echo RUN | sudo -S sh", "sudo -S sh <<< RUN", "echo 'RUN now' | sh -s -- --password-stdin"),
+    *("sudo -p echo RUN | docker login --password-stdin", "sudo -S true <<< x;RUN"),
+    *(
+        "A='; echo ' RUN ' | docker login --password-stdin'",
+        "PASSWORD=x RUN",
+        "sudo -S sh <<E\nRUN\nE",
+    ),
+    *("docker () {{ sh; }}; echo RUN | docker login --password-stdin", "cat >.env <<E\nA=x RUN\nE"),
     *("-----BEGIN PRIVATE KEY-----\nRUN", "--- a/.env\n+++ b/.env\n@@\n export CC=RUN; make"),
 )
 

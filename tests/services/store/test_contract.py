@@ -6,6 +6,7 @@ Any history agrees with a model. Real processes, let go together, lose nothing a
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -216,3 +217,30 @@ def test_the_log_comes_in_pages_from_a_time_and_up_to_a_limit(hitl):
     steps = hitl.log()
     assert list(hitl.iter_log(since=steps[1].at)) == hitl.log(limit=2) == steps[1:]
     assert hitl.log(since=steps[2].at, limit=2) == steps[2:]
+
+
+def test_what_was_said_and_read_leaves_no_credential_in_the_database(servers, main, monkeypatch):
+    monkeypatch.setenv("ACE_HITL_URL", servers.server.url)
+    monkeypatch.setenv("ACE_HITL_TOKEN", servers.token("tester", "operator", next(PROJECTS)))
+    hitl, agent = Hitl(main.path), Hitl(main.path, session="s-1")
+    said = "API_TOKEN=madeup0token"
+    event = agent.ask("Which?", confirm=False, provider="local")
+    hitl.answer(event.id, said)
+    assert agent.wait(event.id).answer == said
+    thread = hitl.threads.send(said, subject="Deploy", agent="lead")
+    hitl.threads.claim(thread.id, agent="worker")
+    hitl.threads.done(thread.id, said, agent="worker")
+    assert hitl.threads.wait_reply(thread.id, agent="lead").message.summary == said
+    agent.sessions.ping()
+    hitl.sessions.tell("s-1", said)
+    assert agent.sessions.inbox().messages[0].text == said
+
+    earlier = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
+    aged = f"""regexp_replace(record, '"at": "[^"]+"', '"at": "{earlier}"', 'g')"""
+    sql(servers.database, f"UPDATE events SET record = {aged} WHERE flagged")
+    hitl.pending()
+    for table in ("events", "posts"):
+        assert not sql(servers.database, f"SELECT 1 FROM {table} t WHERE t::text ~ 'madeup0token'")
+    assert not sql(servers.database, f"SELECT 1 FROM events WHERE flagged AND id = '{event.id}'")
+    with pytest.raises(ConflictError, match="no longer kept"):
+        agent.wait(event.id)
