@@ -18,7 +18,7 @@ from functools import cached_property
 
 from ace_hitl.model.masking import is_secret_file
 from ace_hitl.model.programs import is_common_program
-from ace_hitl.model.shell_quotes import (
+from ace_hitl.model.shell_text import (
     NEAR,
     ShellText,
     Span,

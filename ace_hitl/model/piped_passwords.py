@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from ace_hitl.model.programs import is_common_program
-from ace_hitl.model.shell_quotes import ShellText, Span
+from ace_hitl.model.shell_text import ShellText, Span
 
 _BARE = r"[\w!%+,./:=@^~][\w!#%*+,./:=?@^~-]*+"
 _VALUE = (
