@@ -4,11 +4,25 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, ForwardRef, Literal, TypeVar, Union, cast, get_args, get_origin
+from importlib import import_module
+from types import NoneType, SimpleNamespace, UnionType
+from typing import (
+    Any,
+    ForwardRef,
+    Literal,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from ace_hitl.model.text import visible
 
+_MODULES = (
+    "mail news proposals record rules sessions statistics team threads upkeep verdicts values"
+)
 T = TypeVar("T")
 _SCALARS = frozenset((str, bool, int, float, NoneType))
 _BARE = (str, NoneType)
@@ -52,8 +66,6 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
             **{key: fields[key](item) for key, item in dict.items(value) if key in fields}
         )
     if isinstance(kind, ForwardRef):
-        from ace_hitl.model.wire import resolved
-
         return _builder(resolved(kind))
     if kind is datetime:
         return datetime.fromisoformat
@@ -83,3 +95,15 @@ def _collection_builder(origin: Any, arguments: tuple[Any, ...]) -> Callable[[An
 
 def _misfit(value: object) -> None:
     raise TypeError(f"unexpected value {value!r:.40}")
+
+
+def resolved(name: ForwardRef) -> Any:
+    holder = SimpleNamespace(__annotations__={"it": name})
+    return get_type_hints(holder, model_names())["it"]
+
+
+@cache
+def model_names() -> dict[str, Any]:
+    """Annotations name values that their own module imports only for the type checker."""
+    modules = (import_module(f"ace_hitl.model.{name}") for name in _MODULES.split())
+    return {name: value for module in modules for name, value in vars(module).items()}

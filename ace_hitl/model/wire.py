@@ -4,14 +4,12 @@ import json
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from importlib import import_module
-from types import SimpleNamespace
-from typing import Any, ForwardRef, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple, get_args, get_type_hints
 
 from ace_hitl.model import errors
 from ace_hitl.model.errors import HitlError, InvalidAnswerError, InvalidInputError
 from ace_hitl.model.mail import Receipt
-from ace_hitl.model.plain import to_plain
+from ace_hitl.model.plain import model_names, to_plain
 from ace_hitl.model.values import Event
 
 PATH = "/remote/v1/"
@@ -22,9 +20,6 @@ LEVEL = 2
 answer's `note` nor checks an effect's baseline."""
 PASSING = ("unavailable", "stopping")
 """The codes of faults that are worth another try."""
-_MODULES = (
-    "mail news proposals record rules sessions statistics team threads upkeep verdicts values"
-)
 
 
 class Origin(NamedTuple):
@@ -101,19 +96,7 @@ def _plainer(value: object) -> object:
 @cache
 def kinds_of(verb: Callable[..., object]) -> dict[str, Any]:
     """Of its parameters, and under `return` of its result. A wait's result is what it ends with."""
-    kinds = get_type_hints(verb, localns=_model_names())
+    kinds = get_type_hints(verb, localns=model_names())
     if getattr(kinds["return"], "__name__", None) == "Generator":
         kinds["return"] = get_args(kinds["return"])[2]
     return kinds
-
-
-def resolved(name: ForwardRef) -> Any:
-    holder = SimpleNamespace(__annotations__={"it": name})
-    return get_type_hints(holder, _model_names())["it"]
-
-
-@cache
-def _model_names() -> dict[str, Any]:
-    """Annotations name values that their own module imports only for the type checker."""
-    modules = (import_module(f"ace_hitl.model.{name}") for name in _MODULES.split())
-    return {name: value for module in modules for name, value in vars(module).items()}

@@ -3,12 +3,21 @@
 import re
 import shlex
 
-from ace_hitl.model.programs import FILE_MOVERS, is_runner, may_ride, name_of
-from ace_hitl.model.rules import Rule, RuleSet, denies, may_deny, parts_of, starts, words_of
-from ace_hitl.model.shell import Part, UnreadError, Words, read_line, sighted
+from ace_hitl.model.rules import Rule, RuleSet
 from ace_hitl.model.verdicts import Ruling
+from ace_hitl.policy.matching import (
+    decided_by,
+    denies,
+    may_be_denied_by,
+    may_deny,
+    must_ask,
+    parts_of,
+    starts,
+    words_of,
+)
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.rulings import doubted, ruled, unruled
+from ace_hitl.policy.programs import FILE_MOVERS, is_runner, may_ride, name_of
+from ace_hitl.policy.shell import Part, UnreadError, Words, possible_commands, read_line
 
 _MOST_JOINED_OPTIONS = 16
 
@@ -17,15 +26,15 @@ def judge_line(policy: RuleSet, place: Place, line: str, cwd: str) -> list[Rulin
     try:
         parts = read_line(line)
     except UnreadError as error:
-        return _denials(policy, line) or [unruled(line, f"has {error}, which no rule can allow")]
+        return _denials(policy, line) or [must_ask(line, f"has {error}, which no rule can allow")]
     return _Line(policy, place, parts, cwd).rulings()
 
 
 def _denials(policy: RuleSet, line: str) -> list[Ruling]:
     rules = policy.of("deny", "command")
     return [
-        ruled(shlex.join(words), rule)
-        for words in (dict.fromkeys(sighted(line)) if rules else ())
+        decided_by(shlex.join(words), rule)
+        for words in (dict.fromkeys(possible_commands(line)) if rules else ())
         for rule in rules
         if denies(words_of(rule), words)
     ]
@@ -56,21 +65,21 @@ class _Line:
 
     def _of(self, part: Part, exact: Rule | None) -> Ruling:
         if self._folder is None:
-            return unruled(part.text, "would run outside the worktree")
+            return must_ask(part.text, "would run outside the worktree")
         if not (exact or self._cwds[1:] or part.after == "|" or part.words[0] == "cd"):
             exact = self._exact((Part(part.words),))
         prefixes = (r for r in self._allowing if not r.exact_in and starts(part.words, words_of(r)))
         rule = exact or max(prefixes, key=lambda rule: len(words_of(rule)), default=None)
         named = len(words_of(rule)) if rule and not exact else len(part.words)
-        if doubt := self._doubt(part.words, named) or self._denied_path(part.words[1:]):
-            return doubted(part.text, doubt)
+        if denial := self._possible_denial(part.words, named) or self._denied_path(part.words[1:]):
+            return may_be_denied_by(part.text, denial)
         if rule is None:
-            return unruled(part.text)
+            return must_ask(part.text)
         if objection := not exact and self._against_prefix(part, named):
-            return unruled(part.text, objection)
+            return must_ask(part.text, objection)
         if self._names_guarded(part.words):
-            return unruled(part.text, "names a part of git, of ace-hitl or of an agent's settings")
-        return ruled(part.text, rule)
+            return must_ask(part.text, "names a part of git, of ace-hitl or of an agent's settings")
+        return decided_by(part.text, rule)
 
     def _names_guarded(self, words: Words) -> bool:
         """The top holds all that is guarded, yet `git add .` and `pytest .` must not ask."""
@@ -81,7 +90,7 @@ class _Line:
             for path in self._paths(words[1:])
         )
 
-    def _doubt(self, words: Words, named: int) -> Rule | None:
+    def _possible_denial(self, words: Words, named: int) -> Rule | None:
         """Any program may turn out to run a word that its rule does not name."""
         if is_runner(words):
             words, named = tuple(re.findall(r"""[^\s;&|()<>'",\[\]]+""", " ".join(words))), 1

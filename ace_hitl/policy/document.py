@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
-from ace_hitl.model.rules import Rule, RuleKind, checked
+from ace_hitl.model.rules import Rule, RuleKind
 from ace_hitl.model.shapes import nearest
+from ace_hitl.policy.matching import checked
 from ace_hitl.store.yaml.parse import Loader, cut_at_hash, parse_mapping
 from ace_hitl.store.yaml.values import CURLY_QUOTES, unquoted
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from ace_hitl.model.rules import Rule, RuleKind, RuleSet, covers, matches_name
+from ace_hitl.model.rules import Rule, RuleKind, RuleSet
 from ace_hitl.model.text import one_line
 from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy.commands import judge_line
+from ace_hitl.policy.matching import covers, decided_by, matches_name, may_be_denied_by, must_ask
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.rulings import doubted, ruled, unruled
 
 _SUBJECT_LENGTH = 100
 
@@ -95,9 +95,9 @@ def _findings(policy: RuleSet, place: Place, action: Action) -> Iterator[Ruling]
         denying = [r for r in policy.of("deny", "tool") if matches_name(r.text.casefold(), name)]
         by_tool = next((r for r in policy.of("allow", "tool") if matches_name(r.text, tool)), None)
         if denying:
-            yield ruled(tool, denying[0])
+            yield decided_by(tool, denying[0])
         elif action.command is None and not paths:
-            yield ruled(tool, by_tool) if by_tool else unruled(tool)
+            yield decided_by(tool, by_tool) if by_tool else must_ask(tool)
     if action.command is not None:
         yield from judge_line(policy, place, action.command, action.cwd or place.top)
     for kind, path, spellings in paths:
@@ -109,11 +109,11 @@ def _of_path(
 ) -> Ruling:
     denials = {place.denial(rule, leads): rule for rule in reversed(policy.of("deny", kind))}
     if "deny" in denials:
-        return ruled(subject, denials["deny"])
+        return decided_by(subject, denials["deny"])
     if "ask" in denials:
-        return doubted(subject, denials["ask"])
+        return may_be_denied_by(subject, denials["ask"])
     if objection := place.objection(kind, leads):
-        return unruled(subject, objection)
+        return must_ask(subject, objection)
     path = str(place.below_top(leads[0]))
     rule = next((r for r in policy.of("allow", kind) if covers(r.text, path)), by_tool)
-    return ruled(subject, rule) if rule else unruled(subject)
+    return decided_by(subject, rule) if rule else must_ask(subject)

@@ -1,4 +1,4 @@
-"""Policy's verdict on a question that asks leave for an action, as the question is stored."""
+"""Policy's verdict on a question that asks permission for an action, as the question is stored."""
 
 import os
 from collections.abc import Mapping
@@ -26,8 +26,8 @@ def verdict_on(
     extras = (question.effect, question.resume_instructions, question.inputs, question.secret)
     if any(extras) or question.clipboard or question.approvers or question.choices != CONFIRM:
         raise InvalidInputError(
-            "A question that asks leave for an action takes approve or reject, and has no effect, "
-            "form or approvers of its own."
+            "A question that asks permission for an action takes approve or reject, and has no "
+            "effect, form or approvers of its own."
         )
     if not action.targets:
         # An allow needs no event, so this can only keep what is denied from a person.

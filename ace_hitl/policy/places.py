@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
-from ace_hitl.model.rules import Rule, reach
+from ace_hitl.model.rules import Rule
+from ace_hitl.policy.matching import reach
 from ace_hitl.store.files.names import DEFAULT_ROOT, STATE
 from ace_hitl.workspace.store_handle import StoreHandle
 

@@ -7,23 +7,15 @@ from ace_hitl.lifecycle.proposals import patch_of
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
 from ace_hitl.model.masking import masked
 from ace_hitl.model.patches import deletions
-from ace_hitl.model.rules import (
-    PolicyChange,
-    Rule,
-    RuleSet,
-    checked,
-    extent,
-    names,
-    starts,
-    words_of,
-)
-from ace_hitl.model.shell import UnreadError, read_line
+from ace_hitl.model.rules import PolicyChange, Rule, RuleSet, extent, names
 from ace_hitl.model.values import REDACTED, Action, Event
 from ace_hitl.model.verdicts import POLICY
 from ace_hitl.policy import editing, files
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.judging import always_asks, judge, paths_of
+from ace_hitl.policy.matching import checked, starts, words_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.policy.shell import UnreadError, read_line
 from ace_hitl.workspace.store_handle import StoreHandle
 
 

@@ -10,7 +10,7 @@ from inspect import Parameter, signature
 from types import UnionType
 from typing import ForwardRef, Literal, Union, get_args, get_origin
 
-from ace_hitl.model import errors, wire
+from ace_hitl.model import errors, plain, wire
 from ace_hitl.server.http.verbs import _known
 
 
@@ -48,7 +48,7 @@ def _shape_of(kind, records):
     """Adds each record that it meets to `records`."""
     origin, arguments, shape = get_origin(kind), get_args(kind), partial(_shape_of, records=records)
     if isinstance(kind, ForwardRef):
-        return shape(wire.resolved(kind))
+        return shape(plain.resolved(kind))
     if origin is Literal:
         return ["literal", *arguments]
     if origin in (Union, UnionType):

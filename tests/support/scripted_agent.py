@@ -2,14 +2,14 @@
 
     !say TEXT                 says it, as one message in two chunks
     !send JSON                sends that update
-    !run COMMAND              asks leave for it, and says `OPTION: COMMAND`, or `cancelled: ...`
+    !run COMMAND              asks permission for it, and says `OPTION: COMMAND`, or `cancelled: ...`
     !ask JSON                 the same with these `toolCall` and `options`; says the option alone
     !tool NAME JSON           calls a tool of the MCP server that it was handed; says the result
     !tool-until NAME JSON     the same, again and again while the result is `pending`
     !terminal                 asks for a terminal, and says the reply
     !work                     until it is cancelled
     !hold FILE                until that file exists, deaf to a cancel
-    !crowd COUNT              asks leave for so many commands at once
+    !crowd COUNT              asks permission for so many commands at once
     !close                    ends the turn, closes its stdout, and lives on
     !endless                  writes a line that never ends
     !hang                     for ever, deaf to a cancel, a SIGTERM and the end of its input

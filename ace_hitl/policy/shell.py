@@ -1,8 +1,8 @@
 """Reads a command line, twice over.
 
 `read_line` knows a small part of the shell's grammar, in which every word means just what it says,
-and refuses the rest. Only what it reads can be allowed. `sighted` takes any text and finds the
-commands that plainly stand in it, for deny rules. It may miss some, so it never allows.
+and refuses the rest. Only what it reads can be allowed. `possible_commands` takes any text and
+finds the commands that plainly stand in it, for deny rules. It may miss some, so it never allows.
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.model.programs import SHELLS, WRAPPERS, name_of
+from ace_hitl.policy.programs import SHELLS, WRAPPERS, name_of
 
 Words = tuple[str, ...]
 
@@ -110,7 +110,7 @@ def _construct(character: str) -> str:
     return next(named, f"the character {spelled}")
 
 
-def sighted(line: str, depth: int = 0) -> Iterator[Words]:
+def possible_commands(line: str, depth: int = 0) -> Iterator[Words]:
     """Each command, and what it runs through `sudo`, `env`, `sh -c` and their like."""
     for words in _loose_commands(line[:_LONGEST]) if depth < _DEEPEST else ():
         for at, word in enumerate(words):
@@ -120,7 +120,7 @@ def sighted(line: str, depth: int = 0) -> Iterator[Words]:
                 continue
             yield words[at:]
             if script := _script_in(words[at:]):
-                yield from sighted(script, depth + 1)
+                yield from possible_commands(script, depth + 1)
             if name_of(word) not in WRAPPERS or words[at + 1 : at + 2] == ("-v",):
                 break
 
