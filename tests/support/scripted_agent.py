@@ -2,7 +2,7 @@
 
     !say TEXT                 says it, as one message in two chunks
     !send JSON                sends that update
-    !run COMMAND              asks permission for it, and says `OPTION: COMMAND`, or `cancelled: ...`
+    !run COMMAND              asks to run it, and says `OPTION: COMMAND`, or `cancelled: ...`
     !ask JSON                 the same with these `toolCall` and `options`; says the option alone
     !tool NAME JSON           calls a tool of the MCP server that it was handed; says the result
     !tool-until NAME JSON     the same, again and again while the result is `pending`
