@@ -62,8 +62,9 @@ def _links_in(effect: Effect) -> dict[str, str]:
     cwd = os.path.realpath(str(effect.cwd))
     words = (word.rpartition("=")[2] for word in words_in(effect.argv[1:]))
     paths = {os.path.normpath(os.path.join(cwd, word)) for word in words}
-    # Some of these lead elsewhere for each process.
-    ends = {p: os.path.realpath(p) for p in paths if not p.startswith(("/dev/", "/proc/"))}
+    # Some of these lead elsewhere for each process. /dev/shm is a folder like any other.
+    special = {p for p in paths if p.startswith(("/dev/", "/proc/")) and p[:9] != "/dev/shm/"}
+    ends = {path: os.path.realpath(path) for path in paths - special}
     return {f"{path} (a link)": end for path, end in ends.items() if end != path}
 
 

@@ -7,10 +7,18 @@ from hosts.codex_host import Codex
 from hosts.gemini_host import Gemini
 from hosts.real_host import PROGRAMS
 from support.commands import COMMAND
+from support.scratch import DISK, scratch_folder
 
 HOSTS = {host.name: host for host in (Claude, Codex, Gemini)}
 # Found on import, before a test's own PATH replaces the real one.
 NODE = shutil.which("node")
+
+
+@pytest.fixture
+def tmp_path():
+    """On disk, since a host's sandbox has a /dev of its own."""
+    with scratch_folder(DISK) as folder:
+        yield folder
 
 
 @pytest.fixture

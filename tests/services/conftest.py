@@ -1,18 +1,7 @@
-import tempfile
-from pathlib import Path
-
 import pytest
 
+from support.scratch import MEMORY
 from support.slack.workspace import slack  # noqa: F401
-
-
-@pytest.fixture
-def tmp_path():
-    """Unlike pytest's own, short enough to hold a socket, and open to a second user."""
-    with tempfile.TemporaryDirectory(prefix="hitl-", dir="/tmp") as folder:
-        path = Path(folder).resolve()
-        path.chmod(0o755)
-        yield path
 
 
 @pytest.fixture(scope="session")
@@ -20,14 +9,16 @@ def postgres():
     """Shared by a worker's tests. One that stops its database makes a cluster of its own."""
     from support.postgres import cluster
 
-    with cluster(fsync="off") as made:
+    with cluster(MEMORY, fsync="off") as made:
         yield made
 
 
 @pytest.fixture
 def database(postgres):
     """The URL of an empty one."""
-    return postgres.new_database()
+    url = postgres.new_database()
+    yield url
+    postgres.drop_database(url)
 
 
 @pytest.fixture

@@ -4,23 +4,17 @@ A bridge and an MCP server each take a second to start. So the scenarios follow 
 channel, as the originals do, and each looks only at what was posted since it began.
 """
 
-import os
-import shutil
-import tempfile
 from contextlib import contextmanager
-from pathlib import Path
-
-import pytest
 
 from ace_hitl import Hitl
 
 from support.commands import Tree
+from support.scratch import init_repository, isolated, scratch_folder
 from support.slack.workspace import workspace
 
 OLD, NEW = "one\ntwo\nthe rest\n", "one\n2\nthe rest\n"
 EDIT = "--- a/a.txt\n+++ b/a.txt\n@@ -1,3 +1,3 @@\n one\n-two\n+2\n the rest\n"
 TYPED = 'Use  "v2" & <b>, not  012345: $HOME \\n https://a.invalid/?x=1&y=2\n\n  - and this line'
-_TOOLS = {name: shutil.which(name) for name in ("git", "sh")}
 
 
 def deletion(name, line):
@@ -38,10 +32,7 @@ class Stage:
         self.hitl = Hitl(self.main.path)
 
     def workspace(self, name, channel=None):
-        (self.top / name).mkdir()
-        tree = Tree(self.top / name, self._started)
-        tree.git("init", "-q", "--template=", "-b", "main")
-        tree.git("commit", "-q", "--allow-empty", "-m", "Start")
+        tree = Tree(init_repository(self.top / name), self._started)
         self.channels[tree] = channel or self.slack.new_channel()
         return tree
 
@@ -57,7 +48,7 @@ class Stage:
         """Afterwards, no question is open and the files are as they were."""
         (self.main.path / "a.txt").write_text(OLD)
         self.slack.scroll_past()
-        with _at_home(self.top):
+        with isolated(self.top):
             yield
             for row in self.hitl.summaries():
                 if row.open:
@@ -81,26 +72,7 @@ class Stage:
 
 
 @contextmanager
-def _at_home(top):
-    variables = {"HOME": top / "home", "PATH": top / "bin", "TMPDIR": top, "LANG": "C.UTF-8"}
-    variables |= {"GIT_CONFIG_NOSYSTEM": 1, "ACE_HITL_TRACEBACK": 1}
-    with pytest.MonkeyPatch.context() as patch:
-        for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
-            patch.delenv(name)
-        for name, value in variables.items():
-            patch.setenv(name, str(value))
-        yield
-
-
-@contextmanager
 def staged():
     """It has its own scratch HOME, as a fixture of a module comes before the fixture `home`."""
-    with tempfile.TemporaryDirectory(prefix="hitl-", dir="/tmp") as name:
-        top = Path(name).resolve()
-        for folder in ("home", "bin"):
-            (top / folder).mkdir()
-        for tool, path in _TOOLS.items():
-            (top / "bin" / tool).symlink_to(path)
-        (top / "home/.gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
-        with _at_home(top), workspace() as slack:
-            yield Stage(top, slack)
+    with scratch_folder() as top, isolated(top), workspace() as slack:
+        yield Stage(top, slack)

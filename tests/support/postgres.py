@@ -60,10 +60,13 @@ class Cluster:
         )
         return self.url(name)
 
+    def drop_database(self, url):
+        sql(self.url("postgres"), f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
+
 
 @contextmanager
-def cluster(**settings):
-    with tempfile.TemporaryDirectory(prefix="ace-hitl-postgres-", dir="/tmp") as folder:
+def cluster(parent="/tmp", **settings):
+    with tempfile.TemporaryDirectory(prefix="ace-hitl-postgres-", dir=parent) as folder:
         if _AS_OWNER:
             shutil.chown(folder, _AS_OWNER["user"])
         made = Cluster(folder, settings)

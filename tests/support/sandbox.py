@@ -17,6 +17,7 @@ class Confined:
 
     def __init__(self, tree, *read_only):
         assert BWRAP, "These tests need bubblewrap."
+        assert not tree.path.is_relative_to("/dev"), "Mark this test `on_disk`."
         self.tree, self.path, self._read_only = tree, tree.path, read_only
 
     def _start(self, *argv, stdin=b"", env=None):

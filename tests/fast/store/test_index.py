@@ -21,6 +21,8 @@ from ace_hitl.store.yaml.read import read_entries
 
 from support.commands import answer_by_hand, eventually, rewrite
 
+pytestmark = pytest.mark.on_disk  # A disk reuses inode numbers, which a cache must survive.
+
 FILE = "---\nid: {0}\ntitle: Old {0}\nstatus: pending\ncreated_at: 2026-03-30\n---\n\n## Answer\n\n"
 
 

@@ -8,6 +8,8 @@ from support.commands import effect, eventually, shell_effect
 from support.sandbox import Confined, escape
 from support.server import Server
 
+pytestmark = pytest.mark.on_disk  # The sandbox has a /dev of its own.
+
 RECIPE = effect("sh", "-c", ". ./$0", "recipe")
 
 

@@ -10,8 +10,8 @@ from ace_hitl import Effect
 
 from support.commands import eventually
 from support.postgres import cluster, sql
+from support.scratch import FULL
 from support.team import Team
-from support.torture import FULL
 
 TRIPS = 10_000 if FULL else 400
 PAIRS, EFFECT_EVERY = 8, 50

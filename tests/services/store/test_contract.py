@@ -22,8 +22,8 @@ from support.commands import Tree, eventually
 from support.histories import Histories
 from support.postgres import sql
 from support.proposals import adding
+from support.scratch import FULL
 from support.team import Team
-from support.torture import FULL
 from support.torture.races import (
     Rivals,
     check_one_claim_wins,

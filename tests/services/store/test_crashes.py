@@ -7,7 +7,8 @@ import pytest
 
 from ace_hitl.store.files import layout
 
-from support.torture import FULL, mail_scenes, scenes
+from support.scratch import FULL
+from support.torture import mail_scenes, scenes
 from support.torture.sweep import FAULTS, Sweep
 
 TARGETS = {

@@ -6,6 +6,8 @@ from support.commands import shell_effect
 from support.hooks import Host
 from support.sandbox import Confined
 
+pytestmark = pytest.mark.on_disk  # The sandbox has a /dev of its own.
+
 
 @pytest.fixture
 def agent(main):

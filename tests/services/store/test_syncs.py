@@ -11,6 +11,8 @@ from support.commands import answer_by_hand, backup_of, effect
 from support.torture.scenes import waiter_lease
 from support.torture.syncs import Replay, check_an_answer_lasts, state_of
 
+pytestmark = pytest.mark.on_disk
+
 
 def test_a_first_event_and_every_folder_above_it(main):
     created = Replay(main, "create", "Which one?")

@@ -26,6 +26,8 @@ from support.sandbox import Confined, escape
 from support.server import Server
 from support.team import Team
 
+pytestmark = pytest.mark.on_disk  # The sandbox has a /dev of its own.
+
 # ruff: noqa: F811
 
 DEPLOY = {"command": "make deploy"}

@@ -1,6 +1,6 @@
 """Each task is completed once, whoever dies or dawdles while holding it."""
 
-from support.torture import FULL
+from support.scratch import FULL
 from support.torture.drain import check_a_drain
 
 

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import ace_hitl
 
-# Read now, because each test runs in a cleaned environment.
-FULL = os.environ.get("ACE_HITL_TORTURE") == "1"
 SOURCE = Path(ace_hitl.__file__).parents[1]
 
 
