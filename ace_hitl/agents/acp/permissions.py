@@ -8,23 +8,21 @@ from contextlib import suppress
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse
 
+from ace_hitl.agents import asking
 from ace_hitl.agents.actions import PermissionRequest
 from ace_hitl.agents.wording import named, quoted
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Run
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import (
-    DeclinedError,
-    EventCancelledError,
     HitlError,
     NoAnswerError,
     NotFoundError,
 )
-from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import Event
 
 _MOST_AT_ONCE = 32
-_TAKEN_BACK = "the agent no longer waits for it"
+_ASKED_BACK = "the agent was given the question that was asked back"
 _ALWAYS = "The agent offers no approval for this once. Approving means: {0}"
 
 
@@ -104,27 +102,20 @@ class Permissions:
         return verdict.event or False
 
     def _is_approved(self, event: Event, abandoned: threading.Event) -> bool:
-        asked_back: list[ThreadMessage] = []
+        state = asking.state_of(event)._replace(status="pending")
         try:
-            while not (abandoned.is_set() or asked_back):
+            while state.status == "pending" and not (abandoned.is_set() or state.messages):
                 with suppress(NoAnswerError):
-                    answered = self._hitl.wait(
-                        event.id,
-                        on_messages=lambda _, messages: asked_back.extend(messages),
-                        abandoned=abandoned.is_set,
-                    )
-                    self._keep_note("approved", answered)
-                    return answered.outcome == "approved" and answered.action is not None
-        except DeclinedError as declined:
-            self._keep_note("rejected", declined.event or event)
-        except EventCancelledError:
-            return False
+                    state = asking.wait(self._hitl, event.id, abandoned.is_set)
         finally:
-            with suppress(HitlError):
-                if self._hitl.show(event.id).open:
-                    why = "the agent was given the question that was asked back" * bool(asked_back)
-                    self._run.withdraw_request(event.id, why or self.refusal or _TAKEN_BACK)
-        for message in asked_back:
+            why = _ASKED_BACK if state.messages else self.refusal or asking.NOT_AWAITED
+            asking.withdraw(self._hitl, event.id, why, self._run.withdraw_request)
+        if state.status in asking.UNUSABLE:
+            raise HitlError(state.event.problem or state.status)
+        if state.status not in asking.UNSETTLED:
+            self._keep_note("approved" if state.allows_action else "rejected", state.event)
+            return state.allows_action
+        for message in state.messages:
             self.notes.append(
                 f"Your request {named(event)} was refused for now, since {message.from_agent} asks "
                 f"first:\n{quoted(message.body or message.summary or '')}"

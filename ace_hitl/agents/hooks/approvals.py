@@ -7,8 +7,9 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
+from ace_hitl.agents import asking
+from ace_hitl.agents.asking import QuestionState
 from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
@@ -17,13 +18,10 @@ from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     ConflictError,
-    DeclinedError,
-    EventCancelledError,
     HitlError,
     NoAnswerError,
 )
 from ace_hitl.model.sessions import HOOK
-from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import Event
 
 _NO_ANSWER = "Nobody approved this in time, through ace-hitl."
@@ -47,7 +45,7 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
     try:
         is_question = call.text("tool_name") in decisions.QUESTION_TOOLS
         decision = prompt.put_questions() if is_question else prompt.ask_permission()
-    except (NoAnswerError, EventCancelledError):
+    except NoAnswerError:
         decision = prompt.unanswered()
     except ConflictError as error:
         decision = decisions.undecided(call, str(error))
@@ -94,8 +92,9 @@ class _Prompt:
             return decisions.denied(call, f"{_DENIED} {verdict.reason}")
         self._events.append(verdict.event)
         self._notice = verdict.notice
-        event = self._answered(verdict.event)
-        if event.outcome == "approved" and event.action:  # Only that needed a proof.
+        state = self._answered(verdict.event.id)
+        event = state.event
+        if state.allows_action:
             return decisions.allowed(call, f"{event.answered_by} approved it ({event.id}).")
         said = whole_answer(event)
         return decisions.denied(call, f"The operator declined this ({event.id}): {said}")
@@ -120,7 +119,7 @@ class _Prompt:
         answers = dict.fromkeys((question.text for question in asked), "")
         left = {event.id: question for event, question in zip(self._events, asked, strict=True)}
         while left:
-            event = self._answered(self._next_of(tuple(left)))
+            event = self._answered(self._next_of(tuple(left))).event
             question = left.pop(event.id)
             if (answer := question.answer_in(event)) is None:
                 said = whole_answer(event)
@@ -132,26 +131,23 @@ class _Prompt:
         lines = "".join(f"\n{question} {answer}" for question, answer in answers.items())
         return decisions.denied(call, f"No need to ask here. The operator answered:{lines}")
 
-    def _next_of(self, ids: tuple[str, ...]) -> Event:
+    def _next_of(self, ids: tuple[str, ...]) -> str:
         """A person may take them in any order, and each shows meanwhile that it is waited for."""
-        session, first = HostedSession(self._hitl), ids[0]
-        if ids[1:]:
-            first = session.await_any(ids, self._left(), lambda: bool(self._signals))
-        return next(event for event in self._events if event.id == first)
+        if len(ids) == 1:
+            return ids[0]
+        return HostedSession(self._hitl).await_any(ids, self._left(), self._is_signalled)
 
-    def _answered(self, event: Event) -> Event:
-        try:
-            return self._hitl.wait(
-                event.id,
-                timeout=self._left(),
-                on_messages=self._hear,
-                abandoned=lambda: bool(self._signals),
-            )
-        except DeclinedError as error:
-            return error.event or event
+    def _is_signalled(self) -> bool:
+        return bool(self._signals)
 
-    def _hear(self, _: Event, messages: list[ThreadMessage]) -> None:
-        self._remarks += (message.body or message.summary or "" for message in messages)
+    def _answered(self, event_id: str) -> QuestionState:
+        state = asking.wait(self._hitl, event_id, self._is_signalled, self._left())
+        self._remarks += (message.body or message.summary or "" for message in state.messages)
+        if state.status in asking.UNUSABLE:
+            raise ConflictError(state.event.problem or _NO_ANSWER)
+        if state.status in (*asking.UNSETTLED, "cancelled", "expired"):
+            raise NoAnswerError(_NO_ANSWER)
+        return state
 
     def unanswered(self) -> object:
         """An agent that is held at a prompt can hear a person who asks back only as a denial."""
@@ -161,8 +157,5 @@ class _Prompt:
         return decisions.undecided(self._call, " ".join(filter(None, (_NO_ANSWER, self._notice))))
 
     def withdraw(self) -> None:
-        reason = "the agent no longer waits for it"
         for event in self._events:
-            with suppress(HitlError):
-                if self._hitl.show(event.id).open:
-                    self._hitl.cancel(event.id, reason=reason)
+            asking.withdraw(self._hitl, event.id)

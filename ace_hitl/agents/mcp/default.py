@@ -7,16 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ace_hitl.agents.asking import state_of
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.listening import listen, notice_for
-from ace_hitl.agents.mcp.questions import (
-    asked_once,
-    forget,
-    key_for,
-    leave_for,
-    outcome,
-    standing_of,
-)
+from ace_hitl.agents.mcp.questions import ask_permission, asked_once, forget, key_for, outcome
 from ace_hitl.agents.mcp.results import (
     Applied,
     Heard,
@@ -135,7 +129,7 @@ def cancel(call: Call, id: Id, reason: str = "") -> Outcome:
     if event.state != "cancelled":
         event = call.hitl.cancel(event.id, reason=reason or "withdrawn by the agent")
     forget(call, event.id)
-    return told(standing_of(event))
+    return told(state_of(event))
 
 
 def report(
@@ -201,7 +195,7 @@ def check_command(
 ) -> Outcome:
     """Get leave to run a command. The project's policy answers at once where it can, and a person
     otherwise. This runs nothing: run the command yourself, only on status approved."""
-    verdict = leave_for(call, Action(command, risk=risk, cwd=cwd or None), reason or None)
+    verdict = ask_permission(call, Action(command, risk=risk, cwd=cwd or None), reason or None)
     if isinstance(verdict, str):
         return _awaited(call, verdict, wait)
     result = Outcome(status="declined", by=POLICY, reason=verdict.reason, next="Do not run it.")
@@ -222,7 +216,7 @@ def _choice(given: Option | str) -> Choice:
 
 
 def _awaited(call: Call, event_id: str, waits: bool) -> Outcome:
-    return outcome(call, event_id, lambda standing: _noticed(call, told(standing)), waits=waits)
+    return outcome(call, event_id, lambda state: _noticed(call, told(state)), waits=waits)
 
 
 def _noticed(call: Call, result: Outcome) -> Outcome:

@@ -11,7 +11,7 @@ from ace_hitl.agents.mcp import intercom_results as results
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.default import Progress, Risk
 from ace_hitl.agents.mcp.intercom_results import Result
-from ace_hitl.agents.mcp.questions import asked_once, forget, key_for, leave_for, outcome
+from ace_hitl.agents.mcp.questions import ask_permission, asked_once, forget, key_for, outcome
 from ace_hitl.agents.mcp.standby import stand_by
 from ace_hitl.api.orphans import is_orphan, left_behind
 from ace_hitl.model.sessions import Delivery, Recovery
@@ -167,7 +167,7 @@ def auto_check(
     risk = context.risk_level or "low"
     risk = risk if risk in RISKS else "critical"
     if kind == "terminal_command":
-        verdict = leave_for(call, Action(tool_name, risk=risk), expires=_APPROVAL_S)
+        verdict = ask_permission(call, Action(tool_name, risk=risk), expires=_APPROVAL_S)
     else:
         verdict = _checked(call, tool_name, kind, context.file_path, risk)
     if isinstance(verdict, str):

@@ -5,7 +5,7 @@ Neither has a field that an agent written for agent-intercom takes for a go-ahea
 
 from typing import Any
 
-from ace_hitl.agents.mcp.questions import UNSETTLED, Standing
+from ace_hitl.agents.asking import UNSETTLED, QuestionState
 from ace_hitl.agents.mcp.results import present
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import HitlError
@@ -30,8 +30,8 @@ def failure(error: HitlError) -> Result:
     return {"status": "error", "error_code": code, "error_message": str(error)}
 
 
-def _undecided(standing: Standing) -> Result | None:
-    status, event, remarks = standing
+def _undecided(state: QuestionState) -> Result | None:
+    status, event, remarks = state.status, state.event, state.remarks
     if status in ("changed", "already_given"):
         return failure(HitlError(str(event.problem), code=status))
     if status == "expired":
@@ -49,18 +49,18 @@ def _reason(event: Event) -> str:
     return f"cancelled: {event.cancel_reason}" if event.state == "cancelled" else note_in(event)
 
 
-def clearance(standing: Standing) -> Result:
+def clearance(state: QuestionState) -> Result:
     """`check_diff` uses an approval up, so hearing of it twice does no harm."""
-    status, event, _ = standing
+    status, event, _ = state
     if status in ("approved", "already_given"):
         return {"status": "approved", "request_id": event.id, **present({"note": note_in(event)})}
     refusal = {"status": "rejected", "request_id": event.id, "reason": _reason(event) or "rejected"}
-    return _undecided(standing) or refusal
+    return _undecided(state) or refusal
 
 
-def decision(standing: Standing) -> Result:
-    status, event, _ = standing
-    if undecided := _undecided(standing):
+def decision(state: QuestionState) -> Result:
+    status, event, _ = state
+    if undecided := _undecided(state):
         return {"decision": "stop", **undecided} if status == "expired" else undecided
     if status != "answered":
         return {"decision": "stop", **present({"reason": _reason(event)})}
@@ -69,21 +69,21 @@ def decision(standing: Standing) -> Result:
     return {"decision": event.choice}
 
 
-def resumption(standing: Standing) -> Result:
-    status, event, _ = standing
-    if undecided := _undecided(standing):
+def resumption(state: QuestionState) -> Result:
+    status, event, _ = state
+    if undecided := _undecided(state):
         return undecided
     if status == "answered":
         return {"status": "resumed", **present({"instruction": note_in(event)})}
     return {"status": "resumed", "instruction": "stop", **present({"reason": _reason(event)})}
 
 
-def command_approval(standing: Standing) -> Result:
-    status, event, _ = standing
+def command_approval(state: QuestionState) -> Result:
+    status, event, _ = state
     if status == "approved":
         note = present({"note": note_in(event)})
         return {"auto_approved": True, "matched_rule": "operator:approved", **note}
-    why = _undecided(standing) or present({"reason": _reason(event)})
+    why = _undecided(state) or present({"reason": _reason(event)})
     return {"auto_approved": False, "matched_rule": None, **why}
 
 

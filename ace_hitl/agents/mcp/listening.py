@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable
 
+from ace_hitl.agents.asking import QuestionState, state_of
 from ace_hitl.agents.mcp.calls import Call
-from ace_hitl.agents.mcp.questions import SERVER_LOOK_EVERY_S, Standing, forget, standing_of
+from ace_hitl.agents.mcp.questions import SERVER_POLL_S, forget
 from ace_hitl.agents.mcp.results import Heard, Instruction, told
 from ace_hitl.model.news import News
 
@@ -30,7 +31,7 @@ def listen(call: Call, ping: Callable[[], object], *, waits: bool) -> Heard:
                 call.serving.unsent.pop(event["id"], None)
 
     call.doing = "Waiting for a message"
-    rest = SERVER_LOOK_EVERY_S if hitl.server_url else _LOOK_EVERY_S
+    rest = SERVER_POLL_S if hitl.server_url else _LOOK_EVERY_S
     while True:
         mark = hitl.change_mark()
         hitl.sessions.news(room=_ROOM_BYTES, deliver=deliver)
@@ -52,20 +53,20 @@ def notice_for(call: Call) -> str | None:
 
 def _heard(call: Call, news: News) -> Heard:
     unsent = [e for e in [*call.serving.unsent.values()] if e.session == call.session]
-    standings = [
-        Standing("changed", event) if event.problem and event.answer else standing_of(event)
+    states = [
+        QuestionState("changed", event) if event.problem and event.answer else state_of(event)
         for event in {event.id: event for event in (*unsent, *news.events)}.values()
     ]
     for event_id in dict.fromkeys(remark.thread_id for remark in news.remarks):
         remarks = [remark for remark in news.remarks if remark.thread_id == event_id]
         # Should it have been answered this instant, the answer is still a wait's to collect.
         event = call.hitl.show(event_id)._replace(answer=None, selected=(), values={})
-        standings.append(standing_of(event, remarks)._replace(status="asked_back"))
+        states.append(state_of(event, remarks)._replace(status="asked_back"))
     advice = {
         _PAUSED: news.paused,
         "You have been resumed.": news.change == "resumed",
         "Follow the messages. To reply, call ping with reply.": news.messages,
-        "Each of the questions has its own next.": standings,
+        "Each of the questions has its own next.": states,
         f"These have an answer, which wait gives: {', '.join(news.ready)}.": news.ready,
         "More is waiting: call ping again.": news.more,
     }
@@ -75,6 +76,6 @@ def _heard(call: Call, news: News) -> Heard:
         messages=[
             Instruction(id=m.id, kind=m.kind, sender=m.sender, text=m.text) for m in news.messages
         ],
-        questions=[{**told(each), "question": each.event.title} for each in standings],
+        questions=[{**told(each), "question": each.event.title} for each in states],
         next=" ".join(text for text, applies in advice.items() if applies) or "Nothing is new.",
     )

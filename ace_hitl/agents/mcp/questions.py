@@ -1,81 +1,30 @@
 """Asking once however often a call is repeated, and waiting for as long as a call may last."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
+from ace_hitl.agents import asking
+from ace_hitl.agents.asking import UNSETTLED, UNUSABLE, QuestionState
 from ace_hitl.agents.mcp.calls import Call, CallGoneError
 from ace_hitl.api.orphans import left_behind
 from ace_hitl.model.errors import (
     ConflictError,
-    DeclinedError,
-    EscalatedError,
-    EventCancelledError,
     HitlError,
     NoAnswerError,
     NotFoundError,
 )
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.plain import to_json
-from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import Verdict
 
-Status = Literal[
-    "pending",
-    "asked_back",
-    "approved",
-    "answered",
-    "declined",
-    "cancelled",
-    "expired",
-    "changed",
-    "effect_failed",
-    "already_given",
-]
-UNSETTLED = ("pending", "asked_back")
 _Result = TypeVar("_Result")
-GLANCE_S = 0.001
-SERVER_LOOK_EVERY_S = 1.0
-_SPOILT: dict[str, Status] = {
-    "changed": "changed",
-    "lapsed": "changed",
-    "already_collected": "already_given",
-    "masked": "already_given",
-}
+SHORTEST_WAIT_S = 0.001
+SERVER_POLL_S = 1.0
 
 
 class WaitInterruptedError(Exception):
     """The caller's own condition has ended a wait."""
-
-
-class Standing(NamedTuple):
-    """How a question stands. `remarks` is what a person has written to the asker."""
-
-    status: Status
-    event: Event
-    remarks: tuple[str, ...] = ()
-
-
-def standing_of(event: Event, messages: Sequence[ThreadMessage] = ()) -> Standing:
-    remarks = tuple("\n".join(filter(None, (each.summary, each.body))) for each in messages)
-    return Standing(_status(event, bool(remarks)), event, remarks)
-
-
-def _status(event: Event, has_remarks: bool) -> Status:
-    if event.open or (event.effect and event.effect.unfinished):
-        return "asked_back" if event.open and has_remarks else "pending"
-    if event.state == "cancelled":
-        return "expired" if event.cancel_reason == "expired" else "cancelled"
-    if event.effect and event.effect.escalated:
-        return "effect_failed"
-    if event.secret_expired:
-        return "expired"
-    if event.declined:
-        return "declined"
-    if event.lapsed:
-        return "changed"
-    return "approved" if event.outcome == "approved" else "answered"
 
 
 def key_for(call: Call, *content: object) -> str:
@@ -110,7 +59,7 @@ def _holder(error: ConflictError) -> Event:
     return error.event
 
 
-def leave_for(
+def ask_permission(
     call: Call, action: Action, body: str | None = None, expires: float | None = None
 ) -> Verdict | str:
     """What policy has decided, or else the id of the question that a person has been asked."""
@@ -130,8 +79,7 @@ def leave_for(
         return verdict.event.id
     if earlier:
         forget(call, earlier)
-        with suppress(ConflictError, NotFoundError):
-            call.hitl.cancel(earlier, reason="policy has decided it")
+        asking.withdraw(call.hitl, earlier, "policy has decided it")
     return verdict
 
 
@@ -146,7 +94,7 @@ def forget(call: Call, event_id: str) -> list[str]:
 def outcome(
     call: Call,
     event_id: str,
-    render: Callable[[Standing], _Result],
+    render: Callable[[QuestionState], _Result],
     *,
     waits: bool = True,
     interrupted: Callable[[], bool] = lambda: False,
@@ -154,47 +102,45 @@ def outcome(
     """Hands over how the question stands when it ends, or time is up."""
     given = list[_Result]()
 
-    def give(standing: Standing) -> None:
+    def give(state: QuestionState) -> None:
         if not given:
-            given.append(_hand_over(call, standing, render))
+            given.append(_hand_over(call, state, render))
 
     call.doing = f"Waiting for a person to answer {event_id}"
     try:
-        event = call.hitl.wait(
-            event_id,
-            timeout=max(call.time_left() if waits else 0, GLANCE_S),
-            first=call.serving.unsent.pop(event_id, None) is None,
-            on_messages=lambda event, messages: give(standing_of(event, messages)),
-            abandoned=lambda: call.gone.is_set() or interrupted(),
+        give(
+            asking.wait(
+                call.hitl,
+                event_id,
+                lambda: call.gone.is_set() or interrupted(),
+                timeout=max(call.time_left() if waits else 0, SHORTEST_WAIT_S),
+                first=call.serving.unsent.pop(event_id, None) is None,
+                on_asked_back=give,
+            )
         )
-        give(standing_of(event))
-    except (NoAnswerError, DeclinedError, EventCancelledError, EscalatedError) as ending:
+    except NoAnswerError as ending:
         if ending.code == "unreachable" and not call.gone.is_set():
             raise HitlError(
                 f"{call.hitl.server_url} cannot be reached, so whether {event_id} has an answer is "
                 "not known. Do not proceed. Make this call again: it asks nothing twice.",
                 code=ending.code,
             ) from None
-        if not ending.event:
-            raise (CallGoneError if call.gone.is_set() else WaitInterruptedError) from None
-        give(standing_of(ending.event))
-    except ConflictError as error:
-        if not error.event or error.code not in _SPOILT:
-            raise
-        give(Standing(_SPOILT[error.code], error.event._replace(problem=str(error))))
+        raise (CallGoneError if call.gone.is_set() else WaitInterruptedError) from None
     except NotFoundError:
         forget(call, event_id)
         raise
     return given[0]
 
 
-def _hand_over(call: Call, standing: Standing, render: Callable[[Standing], _Result]) -> _Result:
-    status, event, _ = standing
+def _hand_over(
+    call: Call, state: QuestionState, render: Callable[[QuestionState], _Result]
+) -> _Result:
+    status, event, _ = state
     keys = [] if status in UNSETTLED else forget(call, event.id)
     try:
-        return call.hand_over(render(standing))
+        return call.hand_over(render(state))
     except (CallGoneError, HitlError):
         call.serving.awaited.update(dict.fromkeys(keys, event.id))
-        if status not in (*UNSETTLED, *_SPOILT.values()):
+        if status not in (*UNSETTLED, *UNUSABLE):
             call.serving.unsent[event.id] = event
         raise

@@ -4,7 +4,7 @@ from typing import Any, NotRequired, cast
 
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
-from ace_hitl.agents.mcp.questions import Standing, Status
+from ace_hitl.agents.asking import QuestionState, Status
 from ace_hitl.model.describe import effect_result
 from ace_hitl.model.values import Event
 from ace_hitl.model.verdicts import POLICY
@@ -80,8 +80,8 @@ _NEXT: dict[Status, str] = {
 }
 
 
-def told(standing: Standing) -> Outcome:
-    status, event, remarks = standing
+def told(state: QuestionState) -> Outcome:
+    status, event, remarks = state.status, state.event, state.remarks
     details: dict[str, Any] = {
         "answer": event.answer if status not in ("pending", "changed") else None,
         "note": event.note if status != "changed" else None,

@@ -6,8 +6,8 @@ from contextlib import suppress
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.intercom_results import Result, resumption
 from ace_hitl.agents.mcp.questions import (
-    GLANCE_S,
-    SERVER_LOOK_EVERY_S,
+    SERVER_POLL_S,
+    SHORTEST_WAIT_S,
     WaitInterruptedError,
     forget,
     outcome,
@@ -28,7 +28,7 @@ class _Watcher:
             with suppress(HitlError), self._hitl.retrying_for(0):  # The wait reports any fault.
                 self._is_steered = self._look()
             if self._hitl.server_url:
-                self._next_look = time.monotonic() + SERVER_LOOK_EVERY_S
+                self._next_look = time.monotonic() + SERVER_POLL_S
         return self._is_steered
 
     def _look(self) -> bool:
@@ -36,7 +36,7 @@ class _Watcher:
             return False
         try:
             # Only a wait tells of a resume that came before this call.
-            waiting = self._hitl.sessions.inbox(peek=True, wait=True, timeout=GLANCE_S)
+            waiting = self._hitl.sessions.inbox(peek=True, wait=True, timeout=SHORTEST_WAIT_S)
             is_steered = not waiting.messages or bool(_instructions(waiting))
         except NoAnswerError:
             waiting, is_steered = self._hitl.sessions.inbox(peek=True), False
