@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from ace_hitl.model.programs import FILE_MOVERS, is_runner, may_ride, name_of
 from ace_hitl.model.rules import Rule, RuleSet
 from ace_hitl.model.verdicts import Ruling
 from ace_hitl.policy.matching import (
@@ -16,7 +17,6 @@ from ace_hitl.policy.matching import (
     words_of,
 )
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.programs import FILE_MOVERS, is_runner, may_ride, name_of
 from ace_hitl.policy.shell import Part, UnreadError, Words, possible_commands, read_line
 
 _MOST_JOINED_OPTIONS = 16

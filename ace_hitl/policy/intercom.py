@@ -6,11 +6,11 @@ import re
 from typing import Any, NamedTuple
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NotFoundError
+from ace_hitl.model.programs import may_ride
 from ace_hitl.model.rules import PolicyChange, Rule, RuleKind, Skipped, names
 from ace_hitl.policy import editing, files
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.matching import checked, words_of
-from ace_hitl.policy.programs import may_ride
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 

@@ -8,9 +8,9 @@ from posixpath import normpath
 from typing import Literal
 
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.programs import name_of
 from ace_hitl.model.rules import Rule
 from ace_hitl.model.verdicts import Ruling
-from ace_hitl.policy.programs import name_of
 from ace_hitl.policy.shell import Part, UnreadError, Words, read_line
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.policy.programs import SHELLS, WRAPPERS, name_of
+from ace_hitl.model.programs import SHELLS, WRAPPERS, name_of
 
 Words = tuple[str, ...]
 
