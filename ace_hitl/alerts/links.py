@@ -15,9 +15,9 @@ from typing import NamedTuple
 from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.model.errors import NotPermittedError, StorageError
 from ace_hitl.store.files import disk
+from ace_hitl.system.keys import KEY_LENGTH, make_key
 
 _LIFE_S = 12 * 3600
-_KEY_LENGTH = 64
 Signer = Callable[[str], str]
 
 
@@ -28,7 +28,8 @@ class Decision(NamedTuple):
 
 
 def sign(spool: AlertSpool, decision: Decision) -> str:
-    _make_key()
+    with disk.explained(os.path.dirname(_key_file())):
+        make_key(_key_file())
     return signed(decision, partial(_signature, spool))
 
 
@@ -61,7 +62,7 @@ def key_fault() -> tuple[str, str] | None:
     path = _key_file()
     with suppress(FileNotFoundError):
         status = os.lstat(path)
-        if status.st_mode & 0o077 or status.st_size < _KEY_LENGTH:
+        if status.st_mode & 0o077 or status.st_size < KEY_LENGTH:
             return path, "is open to other users, or is no key. Delete it, and a new one is made."
     return None
 
@@ -78,17 +79,3 @@ def _signature(spool: AlertSpool, claim: str) -> str:
     return hmac.new(
         key.encode(), json.dumps([spool.repository, claim]).encode(), "sha256"
     ).hexdigest()
-
-
-def _make_key() -> None:
-    """Senders of several repositories may race, so the key appears whole and only once."""
-    path, folder = _key_file(), os.path.dirname(_key_file())
-    if not os.path.lexists(path):
-        with disk.explained(folder):
-            disk.make_path(folder)
-            temporary = disk.temporary_in(folder)
-            disk.write_new(temporary, os.urandom(_KEY_LENGTH // 2).hex() + "\n", 0o600)
-            with suppress(FileExistsError):
-                os.link(temporary, path)
-            os.unlink(temporary)
-            disk.sync_folder(folder)

@@ -5,26 +5,19 @@ then tries the lock. A sender gives up the lock and then checks for one again. S
 """
 
 import fcntl
-import json
 import os
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 
 from ace_hitl.model.errors import StorageError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.store.files import disk
+from ace_hitl.system import spawn
 from ace_hitl.system.privileges import owner_to_become
 from ace_hitl.system.proof_store import make_own_folder
 from ace_hitl.workspace.workspace import Workspace
 
-# The wording is a face's, and is joined to the loop only here, in the new process.
-_BOOT = (
-    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
-    "from ace_hitl.alerts.sender import main; "
-    "from ace_hitl.people.notifications import send; main(send, **job)"
-)
 CHANGED, TENDED = "rung", "tended"
 """The requests: after a step, and from a running face, which also has reminders sent."""
 
@@ -60,11 +53,8 @@ class AlertSpool:
     def take_lock(self) -> int | None:
         lock = self._open("lock")
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             # Where the caller has closed its stdin, the lock must not take that number.
-            return fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, 3)
-        except BlockingIOError:
-            return None
+            return fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, 3) if disk.try_lock(lock) else None
         finally:
             os.close(lock)
 
@@ -92,9 +82,8 @@ class AlertSpool:
         return os.open(f"{self.prepare()}/{name}", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
 
     def _start(self, lock: int) -> None:
-        job = {"path": [*map(os.path.abspath, sys.path)], "directory": self.top, "lock": lock}
         sender = subprocess.Popen(
-            [sys.executable, "-I", "-c", _BOOT, json.dumps(job)],
+            spawn.command("alert-sender", directory=self.top, lock=lock),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -14,9 +14,8 @@ from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.hooks import WITHHELD
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Options
-from ace_hitl.system.process_tree import processes
-from ace_hitl.system.process_tree.child import Child
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system import processes
+from ace_hitl.system.process_tree.child import Child, Program
 
 _SURVEY_EVERY_S = 0.5
 

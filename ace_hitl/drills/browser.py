@@ -3,7 +3,6 @@
 import json
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,13 +11,9 @@ from ace_hitl.drills.hooks import TICK_S, WITHHELD
 from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.script import Options
 from ace_hitl.model.errors import HitlError
-from ace_hitl.system.process_tree.child import Child
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system import spawn
+from ace_hitl.system.process_tree.child import Child, Program
 
-_BOOT = (
-    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
-    "from ace_hitl.drills.page_reader import main; main(**job)"
-)
 _START_LIMIT_S, _QUIT_LIMIT_S = 90, 3
 
 
@@ -30,11 +25,11 @@ class Browser:
     """For one thread at a time."""
 
     def __init__(self, options: Options, interrupts: Interrupts):
-        job = json.dumps({"path": sys.path, "url": options.url, "headed": options.headed})
+        argv = spawn.command("page-reader", url=options.url, headed=options.headed)
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._child = Child(
-                Program((sys.executable, "-I", "-c", _BOOT, job), options.workspace),
+                Program(tuple(argv), options.workspace),
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,

@@ -9,8 +9,7 @@ from ace_hitl.drills.matching import near_miss
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.times import spell_duration
-from ace_hitl.system.process_tree.child import Child, StartError
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Child, Program, StartError
 
 TICK_S = 0.05
 WITHHELD = CREDENTIAL_VARIABLES

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
-from ace_hitl.system.process_tree import processes
+from ace_hitl.system import processes
 
 _LISTENING = "0A"
 _Address = IPv4Address | IPv6Address

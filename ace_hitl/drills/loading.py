@@ -22,7 +22,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.shapes import Shape
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Choice
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Program
 
 HOOK_TIMEOUT_MS, _GATE_TIMEOUT_MS, _CHECK_TIMEOUT_MS = 30_000, 300_000, 5_000
 _SOURCES = ("selector", "file", "run")

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Program
 
 GateOutcome = Literal["continue", "retry", "skip", "fail", "abort"]
 Source = Literal["output", "file", "command", "selector"]

@@ -1,23 +1,17 @@
 """Starts the runner: a process in a session of its own, so that an effect outlives our terminal."""
 
-import json
 import os
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call
+from ace_hitl.system import spawn
 from ace_hitl.system.privileges import regained
 from ace_hitl.workspace.store_handle import StoreHandle
 
 SEAL_VARIABLE = "ACE_HITL_SEAL"
-# The runner imports from where we did, and so never from the folder that it happens to be in.
-_BOOT = (
-    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
-    "from ace_hitl.effects.runner import main; main(**job)"
-)
 
 
 def launch(
@@ -34,7 +28,6 @@ def launch(
     """
     server = handle.workspace.server
     job = {
-        "path": sys.path,
         "directory": handle.workspace.directory,
         "checkout": handle.checkout,
         "root_dir": handle.root_dir,
@@ -44,7 +37,7 @@ def launch(
     try:
         with regained():  # The runner drops root's rights by itself, for good.
             runner = subprocess.Popen(
-                [sys.executable, "-I", "-c", _BOOT, json.dumps(job)],
+                spawn.command("effect-runner", **job),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

@@ -3,17 +3,13 @@
 import os
 import stat
 from collections.abc import Sequence
-from typing import Any
-
-import yaml
 
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.policy import files, projects
-from ace_hitl.policy.document import SECTIONS, Document, is_empty, root_of
+from ace_hitl.policy.document import SECTIONS, Document
 from ace_hitl.store.files import disk
-from ace_hitl.store.yaml.edit import with_entry
-from ace_hitl.store.yaml.write import inline
+from ace_hitl.store.yaml.edit import with_entry, with_item
 from ace_hitl.workspace.workspace import Workspace
 
 _HEADING = "# What agents may do without asking. Try it: ace-hitl policy check LINE\n"
@@ -99,41 +95,5 @@ def _by_meaning(document: Document) -> dict[Rule, Rule]:
 
 def _with_rule(text: str, rule: Rule, newline: str) -> str:
     folder = {} if rule.exact_in == "." else {"in": rule.exact_in}
-    item = inline({"exact": rule.text, **folder} if rule.exact_in else rule.text)
-    keys, node, indent = [*SECTIONS[rule.kind], rule.decision], root_of(text), 0
-    while keys and isinstance(node, yaml.MappingNode):
-        found = next((pair for pair in node.value if pair[0].value.lower() == keys[0]), None)
-        if not found:
-            break
-        keys, node, indent = keys[1:], found[1], found[0].start_mark.column + 2
-    if getattr(node, "flow_style", False):
-        for at, key in enumerate(reversed(keys)):
-            item = f"{key}: {{{item}}}" if at else f"{key}: [{item}]"
-        return _in_brackets(text, node, item)
-    if node is not None and is_empty(node):
-        text = text[: node.start_mark.index] + text[node.end_mark.index :]
-        end = node.start_mark.index
-    else:
-        indent = node.start_mark.column if node else 0
-        end = _last(node).end_mark.index if node else len(text)
-    lines = [*(f"{key}:" for key in keys), f"- {item}"]
-    added = "".join(f"{' ' * (indent + 2 * at)}{line}{newline}" for at, line in enumerate(lines))
-    at = text.find("\n", max(end - 1, 0)) + 1 or len(text)
-    gap = newline if text[:at] and not text[:at].endswith("\n") else ""
-    return text[:at] + gap + added + text[at:]
-
-
-def _in_brackets(text: str, node: Any, item: str) -> str:
-    at = _last_in(node).end_mark.index if node.value else node.start_mark.index + 1
-    return f"{text[:at]}{', ' * bool(node.value)}{item}{text[at:]}"
-
-
-def _last_in(node: Any) -> Any:
-    return node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-
-
-def _last(node: Any) -> Any:
-    """A block's own end lies past the comments that follow it; its last value's does not."""
-    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
-        node = _last_in(node)
-    return node
+    item = {"exact": rule.text, **folder} if rule.exact_in else rule.text
+    return with_item(text, [*SECTIONS[rule.kind], rule.decision], item, newline)

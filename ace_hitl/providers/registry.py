@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from importlib import import_module
 from typing import cast
 
 from ace_hitl.model.errors import (
@@ -17,13 +16,20 @@ from ace_hitl.providers.base import Provider
 ENTRY_POINT_GROUP = "ace_hitl.providers"
 AUTO, DEFAULT = "auto", "lab"
 # In the order in which `auto` tries them.
-_OURS = {"lab": "lab:LabProvider", "tmux": "tmux:TmuxProvider", "local": "base:Provider"}
+_OURS = ("lab", "tmux", "local")
 
 
 def load(name: str) -> Provider:
-    if name in _OURS:
-        module, _, attribute = _OURS[name].partition(":")
-        return cast(Provider, getattr(import_module(f"ace_hitl.providers.{module}"), attribute)())
+    if name == "local":
+        return Provider()
+    if name == "lab":
+        from ace_hitl.providers.lab import LabProvider
+
+        return LabProvider()
+    if name == "tmux":
+        from ace_hitl.providers.tmux import TmuxProvider
+
+        return TmuxProvider()
     from importlib.metadata import entry_points
 
     others = entry_points(group=ENTRY_POINT_GROUP)

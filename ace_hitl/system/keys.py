@@ -2,18 +2,15 @@
 
 import os
 import re
-import secrets
 import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.model.errors import InvalidInputError, NotPermittedError, StorageError
 from ace_hitl.store.files import disk
 from ace_hitl.system.proof_store import make_own_folder
 
-_SHORTEST_SAFE = 16
+KEY_LENGTH, _SHORTEST_SAFE = 64, 16
 
 
 class Credential(NamedTuple):
@@ -48,8 +45,7 @@ def load(credential: Credential, warn: Callable[[str], None]) -> str:
 
 def _kept_in(path: str, credential: Credential) -> str:
     try:
-        if not os.path.lexists(path):
-            _make(path)
+        make_key(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             if stat.S_IMODE(os.fstat(file.fileno()).st_mode) & 0o077:
                 raise NotPermittedError(
@@ -64,12 +60,8 @@ def _kept_in(path: str, credential: Credential) -> str:
         ) from None
 
 
-def _make(path: str) -> None:
-    """Linked into place when whole, so that two servers which start together agree."""
-    make_own_folder(os.path.dirname(path))
-    with tempfile.NamedTemporaryFile("w", dir=os.path.dirname(path), prefix=".token-") as file:
-        print(secrets.token_hex(32), file=file, flush=True)
-        disk.sync_file(file.fileno())
-        with suppress(FileExistsError):
-            os.link(file.name, path)
-    disk.sync_folder(os.path.dirname(path))
+def make_key(path: str) -> None:
+    """Unless there is one. Processes that start together get the same."""
+    if not os.path.lexists(path):
+        make_own_folder(os.path.dirname(path))
+        disk.write_once(path, f"{os.urandom(KEY_LENGTH // 2).hex()}\n")

@@ -147,11 +147,13 @@ def _prepare() -> tuple[int, list[int]]:
     import importlib
     import pkgutil
 
+    from ace_hitl.system.spawn import NOT_PRELOADED
+
     for name in ("email.utils", "hashlib", "sqlite3", "urllib.parse"):
         importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):
-        if module.name.split(".")[1] not in ("__main__", "cli", "people", "agents", "drills"):
+        if module.name.split(".")[1] not in NOT_PRELOADED:
             with suppress(ModuleNotFoundError):  # It is part of an extra that is not installed.
                 importlib.import_module(module.name)
     return os.getgid(), os.getgroups()

@@ -1,14 +1,21 @@
 """The runner's process. Its starter waits until it has closed its stderr."""
 
+import json
 import os
+import sys
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Run
 from ace_hitl.model.sessions import ACP, RUNNER_READY, RunState
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Program
 
 
-def main(
+def main(session_id: str) -> None:
+    """The rest comes on stdin, since other users can read a command line."""
+    _run(session_id=session_id, **json.load(sys.stdin))
+
+
+def _run(
     directory: str, session_id: str, argv: list[str], startup_timeout: float, tools: str
 ) -> None:
     hitl = Hitl(directory, face=ACP, session=session_id, on_warning=lambda _: None)

@@ -7,8 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import SupportsIndex
 
 from ace_hitl.model.text import MAX_JSON_LINE_BYTES, MIB
-from ace_hitl.system.process_tree.child import Child
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Child, Program
 
 _TAIL_BYTES = 1500
 _OWN_EXIT_S = 1.0

@@ -26,8 +26,7 @@ from ace_hitl.api import Hitl
 from ace_hitl.api.sessions.run import Orders, Run
 from ace_hitl.model.errors import HitlError, NoAccessError, NotFoundError, StorageError
 from ace_hitl.model.sessions import RunState
-from ace_hitl.system.process_tree.child import StartError
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system.process_tree.child import Program, StartError
 
 Ending = tuple[RunState, str]
 _WIND_UP_S = 3.0

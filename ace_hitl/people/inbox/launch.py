@@ -13,9 +13,9 @@ from ace_hitl.people.live.link import Link
 @contextmanager
 def opened_desk(directory: str, scope: str, pace: Pace, is_remote: bool = False) -> Iterator[Desk]:
     with ExitStack() as stack:
-        watcher = Link("live.watcher", directory=directory, scope=scope)
+        watcher = Link("watcher", directory=directory, scope=scope)
         stack.callback(watcher.close)
-        new_clerk = partial(Link, "inbox.clerk", directory=directory, scope=scope)
+        new_clerk = partial(Link, "worker", directory=directory, scope=scope)
         clerk = new_clerk()
         stack.callback(clerk.close, CLERK_PATIENCE_S)
         yield Desk(watcher, clerk, new_clerk, Guard(pace), is_remote)

@@ -6,35 +6,27 @@ Each child has one thread, and ends when its socket closes.
 """
 
 import asyncio
-import json
 import pickle
 import select
 import socket
 import subprocess
-import sys
 from contextlib import suppress
 from typing import Any
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.live.wire import HEADER_BYTES, packed
-
-# The child imports from where we did, and so never from the folder that it happens to be in.
-_BOOT = (
-    "import json, sys; job = json.loads(sys.argv[1]); sys.path[:] = job.pop('path'); "
-    "from ace_hitl.people.live.wire import main; main(**job)"
-)
+from ace_hitl.system import spawn
 
 
 class Link:
     def __init__(self, role: str, **arguments: object):
-        """`role` is the module below `people` whose `serve` gets the wire and the arguments."""
-        self._role = role.rpartition(".")[2]
+        """`role` is an entry point of `system.spawn`, which gets the wire and the arguments."""
+        self._role = role
         self._socket, theirs = socket.socketpair()
-        job = {"role": role, "fd": theirs.fileno(), **arguments}
         with theirs:
             # It keeps our terminal, which an editor will need.
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-c", _BOOT, json.dumps(job | {"path": sys.path})],
+                spawn.command(role, fd=theirs.fileno(), **arguments),
                 pass_fds=[theirs.fileno()],
             )
         self._socket.setblocking(False)

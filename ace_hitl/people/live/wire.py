@@ -5,8 +5,8 @@ import pickle
 import selectors
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 HEADER_BYTES = 8
@@ -42,8 +42,8 @@ class Wire:
         return data
 
 
-def main(role: str, fd: int, **arguments: object) -> None:
+def main(serve: Callable[..., None], fd: int, **arguments: object) -> None:
     # Ctrl-C belongs to the editor, which would inherit SIG_IGN but does not inherit a handler.
     signal.signal(signal.SIGINT, lambda *_: None)
     with suppress(ConnectionError):
-        import_module(f"ace_hitl.people.{role}").serve(Wire(fd), **arguments)
+        serve(Wire(fd), **arguments)

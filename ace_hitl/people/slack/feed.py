@@ -32,7 +32,7 @@ class Feed:
         """With no `watcher`, `place` is a repository's folder."""
         self._place, self._warn = place, warn
         self._watcher: Callable[[], Link | Inside] = watcher or partial(
-            Link, "live.watcher", directory=place, scope="all", face=FACE
+            Link, "watcher", directory=place, scope="all", face=FACE
         )
         self.listeners: list[Callable[[Listing], None]] = []
         self._loop = asyncio.new_event_loop()

@@ -196,9 +196,7 @@ class Listings:
             changes = Changes(
                 partial(Inside, partial(service.open_project, project, "web"), "web")
                 if project
-                else partial(
-                    Link, "live.watcher", directory=service.directory, scope="all", face="web"
-                ),
+                else partial(Link, "watcher", directory=service.directory, scope="all", face="web"),
                 service.warn,
             )
             self._followed[project] = changes, asyncio.create_task(changes.follow())

@@ -4,7 +4,6 @@ Both lie in git's common folder, where removing a worktree cannot reach them. No
 or a message is kept here.
 """
 
-import fcntl
 import json
 import os
 import socket
@@ -98,15 +97,13 @@ class Database:
 
 def _lock(path: str, top: str) -> None:
     lock = disk.open_file(path, os.O_RDWR | os.O_CREAT)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not disk.try_lock(lock):
         os.close(lock)
         raise ConflictError(
             f"A Slack bridge already serves {top}: {disk.read_if_there(path) or 'it is starting'}. "
             "Two would post everything twice. Stop that one first.",
             code="bridge_running",
-        ) from None
+        )
     os.ftruncate(lock, 0)
     os.write(lock, f"process {os.getpid()} on {socket.gethostname()}".encode())
 

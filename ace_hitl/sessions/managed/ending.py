@@ -18,9 +18,8 @@ from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
 from ace_hitl.sessions import finding, tasks
 from ace_hitl.sessions.finding import LocatedSession
-from ace_hitl.system import processes
+from ace_hitl.system import processes, spawn
 
-RUNNER_MODULE = "ace_hitl.agents.acp.entry"
 _STOP_LIMIT_S, _EXIT_LIMIT_S = 15.0, 5.0
 _LOOK_EVERY_S = 0.2
 _LOST = "Its runner ended without a word, as at a kill, a full disk or a restart of the machine."
@@ -50,7 +49,7 @@ def order_stop(found: LocatedSession, why: str) -> None:
 
 def _kill_runner(found: LocatedSession) -> None:
     """The record is the agent's to write, so the process must prove to be its runner."""
-    processes.kill(found.stored.record.process or "", (RUNNER_MODULE, found.id))
+    processes.kill(found.stored.record.process or "", (spawn.module_of("session-runner"), found.id))
 
 
 def stop(found: LocatedSession, why: str) -> LocatedSession:

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,13 +29,9 @@ from ace_hitl.sessions.managed import ending, places
 from ace_hitl.sessions.recovery import hand_over
 from ace_hitl.settings import agents
 from ace_hitl.settings.agents import Agent, Terms
+from ace_hitl.system import spawn
 from ace_hitl.workspace.workspace import SESSION_VARIABLES, Workspace
 
-# The runner imports from where we did, and so never from the folder that it happens to be in.
-_BOOT = (
-    "import json, sys; job = json.load(sys.stdin); sys.path[:] = job.pop('path'); "
-    f"from {ending.RUNNER_MODULE} import main; main(**job)"
-)
 # With these the agent would pass for its starter, or could answer its own questions.
 _WITHHELD = (
     *SESSION_VARIABLES,
@@ -199,9 +194,7 @@ def _begin(
 def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
     """Returns once the runner has closed its stderr, with the cause if it failed."""
     job = {
-        "path": [*map(os.path.abspath, sys.path)],
         "directory": directory,
-        "session_id": session_id,
         "argv": agent.argv,
         "startup_timeout": terms.startup_timeout,
         "tools": terms.agent_tools,
@@ -210,7 +203,7 @@ def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
     own = {"ACE_SESSION_ID": session_id, "ACE_HITL_MANAGED": "1", "ACE_HITL_PROVIDER": "local"}
     try:
         runner = subprocess.Popen(
-            [sys.executable, "-I", "-c", _BOOT, session_id],
+            spawn.command("session-runner", session_id),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

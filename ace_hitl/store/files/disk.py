@@ -338,6 +338,21 @@ def write(path: str, text: str | bytes, mode: int | None = None, *, sync: bool =
         pass
 
 
+def write_once(path: str, text: str) -> bool:
+    """False if the name is taken. It appears whole, so rivals agree on what it holds."""
+    temporary = temporary_in(folder := os.path.dirname(path))
+    try:
+        write_new(temporary, text)
+        link(temporary, path)  # Unlike a rename, that fails on a name that is taken.
+    except FileExistsError:
+        return False
+    finally:
+        with suppress(OSError):
+            remove(temporary)
+    sync_folder(folder)
+    return True
+
+
 def open_file(path: str, flags: int) -> int:
     with _Entry(path) as entry:
         fd = os.open(entry.name, flags | os.O_NOFOLLOW, FILE_MODE, dir_fd=entry.fd)
@@ -492,12 +507,18 @@ def is_locked(path: str) -> bool:
         return False
     try:
         # Shared, so that two who only look never take each other for the holder.
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
+        return not try_lock(fd, shared=True)
     finally:
         os.close(fd)
-    return False
+
+
+def try_lock(fd: int, *, shared: bool = False) -> bool:
+    """Take its lock if that is free. Closing `fd` gives it up."""
+    try:
+        fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def version_of(status: os.stat_result) -> tuple[int, int, int]:

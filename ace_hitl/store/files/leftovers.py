@@ -4,7 +4,6 @@ A pid that is unknown here may be alive in another container, and one that is al
 reused. So a temporary file is dead only if it is also old and its event's lock is free.
 """
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -108,12 +107,7 @@ def _unless_busy(state: EventState | None, *, exclusive: bool) -> Iterator[bool]
     access = os.O_RDWR if exclusive else os.O_RDONLY
     fd = os.open(state.lock_path, access | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        free = True
-        try:
-            fcntl.flock(fd, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            free = False
-        yield free
+        yield disk.try_lock(fd, shared=not exclusive)
     finally:
         os.close(fd)
 

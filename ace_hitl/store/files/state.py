@@ -104,18 +104,7 @@ class EventState(StateFolder):
             disk.write(f"{self.folder}/location", relative, sync=False)
 
     def mark(self, stamp: Stamp) -> bool:
-        # A link, unlike a rename, fails on a name that is taken.
-        temporary = disk.temporary_in(self.folder)
-        try:
-            disk.write_new(temporary, dumped(stamp))
-            disk.link(temporary, f"{self.folder}/{MARK}")
-        except FileExistsError:
-            return False
-        finally:
-            with suppress(OSError):
-                disk.remove(temporary)
-        disk.sync_folder(self.folder)
-        return True
+        return disk.write_once(f"{self.folder}/{MARK}", dumped(stamp))
 
     def secret_path(self, slot: Slot) -> str:
         return f"{self.folder}/{slot}"

@@ -1,4 +1,4 @@
-"""Replaces one entry of a YAML text at the parser's marks, so that all else stays as it is."""
+"""Changes a YAML text at the parser's marks, so that all else stays as it is."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.store.yaml.parse import Loader
+from ace_hitl.store.yaml.parse import Loader, is_empty, root_of
 from ace_hitl.store.yaml.read import load_mapping
 from ace_hitl.store.yaml.write import entry, inline
 
@@ -32,11 +32,39 @@ def with_entry(text: str, path: Sequence[str], value: Any, newline: str = "\n") 
         value = _nested(old, path[depth + 1 :], value)
         if found:
             return _replaced(text, found, value, indent, newline)
-        added = f"{indent}{entry(name, value, indent)}\n".replace("\n", newline)
         at = _line_after(text, _end_of(text, mapping)) if depth else len(text)
-        gap = newline if text[:at] and not text[:at].endswith("\n") else ""
-        return text[:at] + gap + added + text[at:]
+        return _with_lines(text, at, f"{indent}{entry(name, value, indent)}\n", newline)
     return text
+
+
+def with_item(text: str, path: Sequence[str], value: Any, newline: str = "\n") -> str:
+    """Add to the list at `path`, which is made if need be. Keys match in any case."""
+    keys, node, indent, item = [*path], root_of(text), 0, inline(value)
+    while keys and isinstance(node, yaml.MappingNode):
+        if not (found := next((p for p in node.value if p[0].value.lower() == keys[0]), None)):
+            break
+        keys, node, indent = keys[1:], found[1], found[0].start_mark.column + 2
+    if getattr(node, "flow_style", False):
+        for depth, key in enumerate(reversed(keys)):
+            item = f"{key}: {{{item}}}" if depth else f"{key}: [{item}]"
+        at = _end_of(text, _last_in(node)) if node.value else _offset(text, node.start_mark) + 1
+        return f"{text[:at]}{', ' * bool(node.value)}{item}{text[at:]}"
+    if node is None:
+        at = len(text)
+    elif is_empty(node):
+        start = _offset(text, node.start_mark)
+        text = text[:start] + text[_offset(text, node.end_mark) :]
+        at = _line_after(text, max(start - 1, 0))
+    else:
+        indent, at = node.start_mark.column, _line_after(text, _end_of(text, node))
+    lines = enumerate((*(f"{key}:" for key in keys), f"- {item}"))
+    added = "".join(f"{' ' * (indent + 2 * depth)}{line}\n" for depth, line in lines)
+    return _with_lines(text, at, added, newline)
+
+
+def _with_lines(text: str, at: int, lines: str, newline: str) -> str:
+    gap = newline if text[:at] and not text[:at].endswith("\n") else ""
+    return text[:at] + gap + lines.replace("\n", newline) + text[at:]
 
 
 def _nested(old: Any, path: Sequence[str], value: Any) -> Any:
@@ -61,7 +89,7 @@ def _replaced(text: str, pair: tuple[Any, Any], value: Any, indent: str, newline
     as_block = _is_block(old, yaml.SequenceNode)
     if as_block and (added := _added_items(old, value)):
         at, dash = _line_after(text, end), " " * old.start_mark.column + "- "
-        return text[:at] + "".join(f"{dash}{inline(item)}{newline}" for item in added) + text[at:]
+        return _with_lines(text, at, "".join(f"{dash}{inline(item)}\n" for item in added), newline)
     new = entry(key.value, value, indent, as_block)
     if _is_block(old, yaml.CollectionNode):
         # A comment after the last item is that item's, and must not pass to another.
@@ -83,8 +111,12 @@ def _added_items(old: Any, value: Any) -> Sequence[Any]:
 def _end_of(text: str, node: Any) -> int:
     """A block's own end mark lies past the comments that follow it; its last value's does not."""
     while _is_block(node, yaml.CollectionNode):
-        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+        node = _last_in(node)
     return len(text[: _offset(text, node.end_mark)].rstrip(" \t\r\n"))
+
+
+def _last_in(node: Any) -> Any:
+    return node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
 
 
 def _offset(text: str, mark: Any) -> int:

@@ -30,6 +30,18 @@ def parse_mapping(text: str, first_line: int = 1) -> dict[str, Any]:
         raise BrokenFileError(f"invalid YAML: {error.reason}", line) from None
 
 
+def root_of(text: str) -> Any:
+    """None for a file with no entries, even one that has the `---` of an empty document."""
+    if re.fullmatch(r"(?>\s|#[^\r\n]*+|---)*+", text):
+        return None
+    parse_mapping(text)  # Refuses aliases, repeated keys and deep nesting.
+    return yaml.compose(text, Loader)
+
+
+def is_empty(node: Any) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and unquoted(node.value) is None
+
+
 def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
     """A complaint, if a comment that looks like more of its text follows a scalar with no quotes.
     `start` matches how such a comment starts."""

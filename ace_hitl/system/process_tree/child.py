@@ -5,22 +5,20 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Container, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.system.process_tree import processes
-from ace_hitl.system.process_tree.program import Program
+from ace_hitl.system import processes, spawn
 
-# The keeper imports from where we did, and so never from the folder that it happens to be in.
-_BOOT = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    "from ace_hitl.system.process_tree.keeper import main; main(int(sys.argv[2]))"
-)
-_PACKAGES = os.path.abspath(f"{__file__}/../../../..")
 _STOP_LIMIT_S = 20
+
+
+class Program(NamedTuple):
+    argv: tuple[str, ...]
+    cwd: str
 
 
 class StartError(HitlError):
@@ -48,7 +46,7 @@ class Child:
         try:
             with theirs:
                 self._keeper = subprocess.Popen(
-                    [sys.executable, "-I", "-S", "-c", _BOOT, _PACKAGES, str(theirs.fileno())],
+                    spawn.command("keeper", str(theirs.fileno())),
                     cwd=program.cwd,
                     env=inherited | {"PWD": program.cwd} | dict(env or {}),
                     stdin=stdin,
@@ -70,6 +68,8 @@ class Child:
             raise StartError(program, detail or "its keeper ended")
         self.pid = int(detail)
         self._process = processes.find(self.pid)
+        if not self._process and processes.is_hidden():
+            self._process = processes.Process(self.pid)
         self.status: int | None = None
         self.ended = threading.Event()
         self._survivors: list[int] | None = None

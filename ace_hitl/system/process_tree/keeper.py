@@ -16,15 +16,15 @@ import signal
 import sys
 import time
 
-from ace_hitl.system.process_tree import processes
+from ace_hitl.system import processes
 
 _GRACE_S, _KILL_LIMIT_S = 3.0, 3.0
 _CENSUS_EVERY_S = 0.5
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def main(socket: int) -> None:
-    os.set_inheritable(socket, False)
+def main(fd: str) -> None:
+    os.set_inheritable(socket := int(fd), False)
     with open(socket, "rb", closefd=False) as orders:
         argv = marshal.load(orders)
     woken, wake = os.pipe()

@@ -2,11 +2,15 @@
 
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pexpect
 import pytest
 
 from ace_hitl.system import processes
+
+from support.commands import eventually
 
 
 @pytest.mark.skipif(
@@ -15,20 +19,30 @@ from ace_hitl.system import processes
 def test_ps_agrees_with_proc():
     with pexpect.spawn("sh", ["-c", "echo ready; read line"]) as child:
         child.expect("ready")
-        by_ps, by_proc = processes._from_ps(child.pid), processes._from_proc(child.pid)
+        [by_ps], by_proc = processes._from_ps("-p", str(child.pid)), processes.find(child.pid)
 
         assert (by_proc.parent, by_proc.foreground) == (os.getpid(), child.pid)
-        assert by_ps._replace(started="") == by_proc._replace(started="")
-        assert by_ps.name == processes._from_ps(child.pid).name
+        for fact in ("pid", "parent", "group", "foreground", "command"):
+            assert getattr(by_ps, fact) == getattr(by_proc, fact)
+        assert by_ps.name in [each.name for each in processes._from_ps("-A")]
 
     with subprocess.Popen(["true"]) as zombie:
         os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
-        assert processes._from_ps(zombie.pid) is processes._from_proc(zombie.pid) is None
-    assert processes._from_ps(zombie.pid) is processes._from_proc(zombie.pid) is None
+        assert not (processes._from_ps("-p", str(zombie.pid)) or processes.find(zombie.pid))
+    assert not (processes._from_ps("-p", str(zombie.pid)) or processes.find(zombie.pid))
+
+
+@pytest.mark.skipif(not processes.HAS_PROC, reason="only Linux shows it as a zombie")
+def test_one_that_has_lost_only_its_first_thread_is_alive():
+    code = "import ctypes, os, threading; threading.Thread(target=os.read, args=(0, 1)).start()"
+    argv = [sys.executable, "-c", f"{code}; ctypes.CDLL(None).pthread_exit(0)"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE) as child:
+        eventually(lambda: ") Z " in Path(f"/proc/{child.pid}/stat").read_text())
+        assert processes.is_alive(processes.find(child.pid).name)
 
 
 def test_a_reused_pid_is_another_process():
-    assert processes.is_alive(processes._read(os.getpid()).name)
+    assert processes.is_alive(processes.own_name())
     assert not processes.is_alive(f"{os.getpid()}@0")
 
 

@@ -207,7 +207,7 @@ def test_a_reader_that_stalls_is_given_a_snapshot_and_holds_up_no_other(hitl, se
 
 def test_a_watcher_that_starts_on_mistyped_settings_says_so(main):
     main.configure("remind_after: soon\n")
-    with closing(Link("live.watcher", directory=str(main.path), scope="all", face="web")) as link:
+    with closing(Link("watcher", directory=str(main.path), scope="all", face="web")) as link:
         [problem] = asyncio.run(link.receive()).texts
     assert "remind_after must be a time" in problem
 

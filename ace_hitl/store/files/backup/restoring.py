@@ -1,6 +1,5 @@
 """Brings a store up to date with its backup."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -33,13 +32,8 @@ def alone_in(folder: str, patience_s: float) -> Iterator[bool]:
     """It gives up, as a writer may be held up by whoever reads its output."""
     fd, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + patience_s
     try:
-        is_alone = False
-        while not is_alone and time.monotonic() < give_up:
-            try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_alone = True
-            except BlockingIOError:
-                time.sleep(0.01)
+        while not (is_alone := disk.try_lock(fd)) and time.monotonic() < give_up:
+            time.sleep(0.01)
         yield is_alone
     finally:
         os.close(fd)

@@ -1,6 +1,0 @@
-from typing import NamedTuple
-
-
-class Program(NamedTuple):
-    argv: tuple[str, ...]
-    cwd: str
