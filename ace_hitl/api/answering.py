@@ -1,5 +1,6 @@
 """The verbs that settle an event, and those that follow."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -61,7 +62,7 @@ class Answering(Base):
             *self._workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach
         )
 
-    @verb("update", "agent")
+    @verb("update", "agent", writes=True)
     def update(
         self,
         ref: str,
@@ -97,6 +98,8 @@ class Answering(Base):
                 "--amend, --expect, --accept-changes and --outside-sandbox go with an answer."
             )
         edits = FieldEdits(set or {}, add or {}, remove or {})
+        if self._workspace.caller.is_served:
+            _refuse_local_keys([*(set or {}), *(add or {}), *(remove or {})])
         return _update(*self._workspace.stores.find(ref, scope), edits, reply, move_to)
 
     @verb("cancel", "agent")
@@ -218,3 +221,14 @@ def _tell_its_thread(handle: StoreHandle, event: Event) -> None:
 
         with suppress(HitlError), handle.open() as lifecycle:
             relay(lifecycle, handle.workspace.call(), event)
+
+
+def _refuse_local_keys(keys: Iterable[str]) -> None:
+    """Those that `resume` would run, or be led by."""
+    local = r"(resume|resume_instructions|requester_.*|assignment|step|provider)(\..*)?"
+    for key in keys:
+        if re.fullmatch(local, key.strip().lower(), re.DOTALL):
+            raise InvalidInputError(
+                f"'{key}' cannot be edited through a server, since it says how an agent "
+                "is resumed. On that machine: ace-hitl update"
+            )

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
 
 class Asking(Base):
-    _runs_due_effects = True
-
     def create(
         self,
         title: str,
@@ -255,7 +253,7 @@ class Asking(Base):
         how = Wait(
             timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned
         )
-        how = how._replace(runs_effect=self._runs_due_effects, errands=errands)
+        how = how._replace(runs_effect=not workspace.caller.is_served, errands=errands)
         with ExitStack() as guard, in_contact(workspace, waits=True):
             event = yield from waiting(*workspace.stores.locate(ref, scope), how)
             guard.enter_context(guarding_secret(workspace, event))

@@ -38,7 +38,7 @@ class Policy:
             return None
         return offer(*self._find(ref, scope))
 
-    @verb("policy.save", "admin")
+    @verb("policy.save", "admin", writes=True)
     def save(
         self, ref: str, *, prefix: str | None = None, user: bool = False, scope: str | None = None
     ) -> PolicyChange:

@@ -85,7 +85,7 @@ def claim(
         return effects.claim(lifecycle, workspace.call(), event_id, answered_at, obstacle)
 
 
-@verb("errand.report", "agent")
+@verb("errand.report", "agent", writes=True)
 def report(workspace: Workspace, event_id: str, changes: Changes | None) -> None:
     """What has changed in the worktree, which the server cannot see, while the event is open."""
     _require_short(changes)

@@ -34,10 +34,8 @@ def add(
     doubt: "Verdict | None" = None,
 ) -> Added:
     """`doubt` is what a client has against policy's allowing the question's action."""
-    if not workspace.server:
-        return _stored(workspace, question, files or {}, folder, doubt)
-    if not question.effect:
-        return _received(workspace, question, files or {}, folder, doubt)
+    if not (workspace.server and question.effect):
+        return _add(workspace, question, files or {}, folder, doubt)
     from ace_hitl.effects.remote_declarations import Declaration
     from ace_hitl.events.remote_asking import declare
 
@@ -46,18 +44,11 @@ def add(
     )
     key = question.request.key if question.request else None
     return declare(
-        workspace, declaration, key, lambda: _received(workspace, question, files or {}, folder)
+        workspace, declaration, key, lambda: _add(workspace, question, files or {}, folder)
     )
 
 
-@verb("add", "agent")
-def _received(
-    workspace: Workspace,
-    question: Question,
-    files: Mapping[str, bytes],
-    folder: str,
-    doubt: "Verdict | None" = None,
-) -> Added:
+def _rechecked(question: Question, files: Mapping[str, bytes]) -> Question:
     """A client's checks count for nothing, and labels could stand in for any key of the header."""
     from ace_hitl.events.attachments import checked_files, described, require_room
     from ace_hitl.model.questions import check_kind, checked
@@ -68,21 +59,23 @@ def _received(
     if question.effect and not question.effect.cwd:
         raise InvalidInputError("An effect needs its folder.")
     require_room([*map(len, files.values())])
-    question = checked(question)._replace(
+    return checked(question)._replace(
         kind=check_kind(question.kind),
         attachments=described(checked_files(files)),
         action=question.action and checked_action(question.action),
     )
-    return _stored(workspace, question, files, folder, doubt)
 
 
-def _stored(
+@verb("add", "agent", writes=True)
+def _add(
     workspace: Workspace,
     question: Question,
     files: Mapping[str, bytes],
     folder: str,
-    doubt: "Verdict | None",
+    doubt: "Verdict | None" = None,
 ) -> Added:
+    if workspace.caller.origin:
+        question = _rechecked(question, files)
     call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
     if workspace.home.has_files and workspace.is_here(call.worktree):
         call = call._replace(inode=os.stat(workspace.checkout.top).st_ino)

@@ -1,4 +1,4 @@
-"""How fast a caller of a server may write. Answers and cancels are never limited."""
+"""How fast a caller of a server may write. `workspace.verbs` applies these to each verb."""
 
 import math
 import threading
@@ -26,9 +26,9 @@ FORGED_LINKS = Limit(20, 60, "forged links a minute from one address")
 class FloodError(ConflictError):
     code = "flood"
 
-    def __init__(self, what: str, retry_after: int):
+    def __init__(self, what: str, retry_after: int, limit: Limit | None = None):
         super().__init__(f"That is over the limit of {what}. Try again in {retry_after} s.")
-        self.retry_after = retry_after
+        self.retry_after, self.limit = retry_after, limit
 
 
 class RateLimiter:
@@ -49,7 +49,7 @@ class RateLimiter:
                 del self._times[idle]
             times = self._times.get(key) or deque(maxlen=most)
             if len(times) == most and (left := times[0] + seconds - now) > 0:
-                raise FloodError(f"{most:,} {what}", math.ceil(left))
+                raise FloodError(f"{most:,} {what}", math.ceil(left), self._limit)
             times.append(now)
             self._times.pop(key, None)
             self._times[key] = times
@@ -59,17 +59,27 @@ class Limiters:
     """A project's."""
 
     def __init__(self) -> None:
-        self.writes, self.session_messages = RateLimiter(WRITES), RateLimiter(SESSION_MESSAGES)
+        self.writes, self.client_writes = RateLimiter(WRITES), RateLimiter(CLIENT_WRITES)
+        self.session_messages = RateLimiter(SESSION_MESSAGES)
 
 
-class Quota(NamedTuple):
-    """One request's share of them. One session's flood holds up no other."""
+class Quota:
+    """What one request may use of them.
 
-    limiters: Limiters
-    key: str
+    One session's flood holds up no other. Our own clients share their token's limit instead, which
+    is far higher, as each step of a hook is a request.
+    """
+
+    def __init__(self, limiters: Limiters, user: str, session: str | None, *, is_client: bool):
+        self._writes = limiters.client_writes if is_client else limiters.writes
+        self._key = user if is_client else f"{user}\n{session or ''}"
+        self._messages, self._is_counted = limiters.session_messages, False
 
     def count_write(self) -> None:
-        self.limiters.writes.admit(self.key)
+        """Only the first, so that no request is refused halfway."""
+        if not self._is_counted:
+            self._writes.admit(self._key)
+            self._is_counted = True
 
-    def count_message(self, session: str) -> None:
-        self.limiters.session_messages.admit(session)
+    def count_message(self, to_session: str) -> None:
+        self._messages.admit(to_session)

@@ -65,7 +65,7 @@ def _judged_here(workspace: Workspace, action: Action) -> Verdict:
     return there if there.decision == "deny" else judge(policy, place, action)
 
 
-@verb("policy.decide", "agent")
+@verb("policy.decide", "agent", writes=True)
 def _decided(workspace: Workspace, action: Action, doubt: Verdict | None) -> Verdict:
     return logged_verdict(workspace, checked_action(action), doubt)
 

@@ -46,7 +46,7 @@ def carry_over(
     return change._replace(skipped=tuple(dict.fromkeys((*found.skipped, *change.skipped))))
 
 
-@verb("policy.import", "admin")
+@verb("policy.import", "admin", writes=True)
 def _carried(
     workspace: Workspace,
     rules: tuple[Rule, ...],

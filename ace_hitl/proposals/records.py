@@ -122,7 +122,7 @@ def _approved(workspace: Workspace, ref: str, applier: str) -> Approved:
         return proposals.approved(lifecycle, workspace.call(), event_id, applier)
 
 
-@verb("apply.begin", "agent")
+@verb("apply.begin", "agent", writes=True)
 def _begin(workspace: Workspace, event_id: str, files: tuple[Rewrite, ...], applier: str) -> None:
     with as_requester(workspace, event_id) as lifecycle:
         action = lifecycle.glance(event_id).action

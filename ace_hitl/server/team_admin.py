@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _OUR_NAMES = ("ace-hitl", "nobody", POLICY)
 
 
-@verb("token.create", "admin")
+@verb("token.create", "admin", writes=True)
 def admit(
     workspace: Workspace, name: str, role: Role, project: str | None, token_hash: str
 ) -> Member:
@@ -93,7 +93,7 @@ def projects(workspace: Workspace) -> list[Project]:
     return roster.projects(database, project)
 
 
-@verb("project.set", "admin")
+@verb("project.set", "admin", writes=True)
 def set_project(
     workspace: Workspace, name: str, approvers: list[str] | None, policy: str | None
 ) -> Project:

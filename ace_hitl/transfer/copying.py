@@ -25,7 +25,7 @@ def _read(workspace: Workspace, after: Position) -> Batch:
     return next(Packer(holdings_of(workspace)).batches(after))
 
 
-@verb("transfer.write", "admin")
+@verb("transfer.write", "admin", writes=True)
 def _write(workspace: Workspace, batch: Batch) -> Copied:
     return Unpacker(holdings_of(workspace)).unpack(batch)
 

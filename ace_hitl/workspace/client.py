@@ -16,7 +16,6 @@ from ace_hitl.model.plain import from_plain
 from ace_hitl.model.sessions import HOOK
 from ace_hitl.model.times import read_duration, spell_duration
 from ace_hitl.model.wire import Origin, Reply
-from ace_hitl.sessions import receipts
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE
 from ace_hitl.workspace.connection import Endpoint, PassingError
@@ -87,11 +86,12 @@ class Server:
         abandoned = given.pop("abandoned", None)
         if "deliver" in kinds:
             given["deliver"] = deliver is not None
+        timeout_s = (given.get("timeout") or math.inf) if verb.waits else None
         with ExitStack() as turn:
             if verb.takes:
                 with suppress(OSError):  # In a read-only worktree, a rival may get them too.
                     turn.enter_context(disk.locked(self._taking_lock()))
-            reply = from_plain(Reply, self._retried(verb, given, abandoned))
+            reply = from_plain(Reply, self._retried(verb.name, given, abandoned, timeout_s))
             for warning in reply.warnings:
                 self._workspace.warn(warning)
             for values in reply.delivered if deliver else ():
@@ -109,19 +109,28 @@ class Server:
         return f"{folder}/taking-{session_key(self._workspace.caller.session or '')}"
 
     def _acknowledge(self, reply: Reply) -> None:
+        """See `sessions.receipts`."""
         try:
             with under(Terms()):
-                receipts.acknowledge(self._workspace, reply.receipts)
+                marked = from_plain(Reply, self._retried("receipts", {"receipts": reply.receipts}))
+            for warning in marked.warnings:
+                self._workspace.warn(warning)
+            if marked.error:
+                raise marked.error.rebuilt()
         except HitlError as error:
             self._workspace.warn(f"These messages may come again: {error}")
 
     def _retried(
-        self, verb: Verb, given: dict[str, Any], abandoned: Callable[[], bool] | None
+        self,
+        verb: str,
+        given: dict[str, Any],
+        abandoned: Callable[[], bool] | None = None,
+        timeout_s: float | None = None,
     ) -> Any:
+        """A wait is tried until its `timeout_s`."""
         terms, now = _terms.get(), time.monotonic()
         began, origin = terms.began or now, self._origin(terms.operation or os.urandom(16).hex())
         patience_s = terms.patience_s or self._patience_s
-        timeout_s = (given.get("timeout") or math.inf) if verb.waits else None
         give_up = now + patience_s if timeout_s is None else began + timeout_s
         arguments, pause_s, warn_at = wire.spelled(given), 0.0, math.inf
         while True:
@@ -129,7 +138,7 @@ class Server:
             head = wire.spelled(origin._replace(waited=tried - began))
             try:
                 body = b'{"origin": %b, "arguments": %b}' % (head, arguments)
-                return self._endpoint.post(verb.name, body, abandoned)
+                return self._endpoint.post(verb, body, abandoned)
             except PassingError as error:
                 cause = f"{self.url} cannot be reached: {error}"
             if abandoned and abandoned():

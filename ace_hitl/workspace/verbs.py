@@ -2,7 +2,7 @@
 
 `@verb` marks a method of the API, or a function whose first argument is a workspace. With
 `ACE_HITL_URL` set, a call of it is sent to the server, which calls the same function. The mark also
-names the least role that may, so that holds for every face of a server.
+names the least role that may, and says whether it writes, so both hold for every face of a server.
 
 A verb's name, parameters and result are the wire's, and its annotations are how both are read.
 It may be sent twice, under one operation id. Two parameters are special: `deliver` is called on the
@@ -24,12 +24,18 @@ _ROLES = get_args(Role)
 
 
 class Verb(NamedTuple):
-    """One that `waits` is a generator of sleeps. One that `takes` from a session's inbox does so
-    alone."""
+    """One that `writes` can add to the store without end, so a server limits its rate. One that
+    only settles what is there, such as an answer or a cancel, is never refused for that.
+
+    One that `waits` is a generator of sleeps. One that `takes` from a session's inbox does so
+    alone. `function` is the bare one, and `guarded` checks the role and the rate first.
+    """
 
     name: str
     role: Role
     function: Callable[..., Any]
+    guarded: Callable[..., Any]
+    writes: bool
     waits: bool
     takes: bool
 
@@ -37,21 +43,29 @@ class Verb(NamedTuple):
 VERBS: dict[str, Verb] = {}
 
 
-def verb(name: str, role: Role, *, waits: bool = False, takes: bool = False) -> Callable[[_F], _F]:
+def verb(
+    name: str, role: Role, *, writes: bool = False, waits: bool = False, takes: bool = False
+) -> Callable[[_F], _F]:
     def mark(function: _F) -> _F:
-        marked = VERBS[name] = Verb(name, role, function, waits, takes)
-
         @wraps(function)
         def routed(first: Any, /, *arguments: Any, **named: Any) -> Any:
             workspace: Workspace = getattr(first, "_workspace", first)
             if workspace.server:
-                return workspace.server.send(marked, arguments, named)
-            require_role(workspace.caller.role, role)
+                return workspace.server.send(VERBS[name], arguments, named)
+            admit(workspace, role, writes=writes)
             return function(first, *arguments, **named)
 
+        VERBS[name] = Verb(name, role, function, routed, writes, waits, takes)
         return cast(_F, routed)
 
     return mark
+
+
+def admit(workspace: "Workspace", role: Role, *, writes: bool) -> None:
+    """Before each verb, and before a step that a server offers but that no client sends."""
+    require_role(workspace.caller.role, role)
+    if writes and workspace.caller.quota:
+        workspace.caller.quota.count_write()
 
 
 def require_role(held: Role | None, needed: Role) -> None:

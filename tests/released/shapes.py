@@ -11,13 +11,13 @@ from types import UnionType
 from typing import ForwardRef, Literal, Union, get_args, get_origin
 
 from ace_hitl.model import errors, plain, wire
-from ace_hitl.server.http.verbs import _known
+from ace_hitl.server.http.verbs import all_verbs
 
 
 def described():
     """A record's and a verb's `required` are the names that have no default."""
     records = {}
-    verbs = {name: _verb(marked, records) for name, marked in sorted(_known().items())}
+    verbs = {name: _verb(marked, records) for name, marked in sorted(all_verbs().items())}
     origin, reply = (_shape_of(kind, records) for kind in (wire.Origin, wire.Reply))
     return {
         "frame": {"path": wire.PATH, "origin": origin, "reply": reply},

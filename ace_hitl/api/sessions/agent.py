@@ -43,7 +43,7 @@ class AgentSide(Base):
         """A sign of life. `progress` replaces the steps; `idle` says that the turn has ended."""
         return self._ping(message, _steps(progress), idle)
 
-    @verb("sessions.ping", "agent")
+    @verb("sessions.ping", "agent", writes=True)
     def _ping(self, message: str | None, progress: tuple[Step, ...] | None, idle: bool) -> Session:
         found = self._contact(Sign(message=_text(message), progress=_steps(progress), idle=idle))
         if found.stored.record.knows_pause and not found.stored.record.paused:
@@ -113,7 +113,7 @@ class AgentSide(Base):
 
         return news.take(self._contact(Sign(deaf=True)), room, deliver or (lambda _: None))
 
-    @verb("sessions.reply", "agent")
+    @verb("sessions.reply", "agent", writes=True)
     def reply(
         self, text: str, *, reply_to: str | None = None, require_awaiting: bool = False
     ) -> Message | None:
@@ -123,7 +123,7 @@ class AgentSide(Base):
         with found.handle.open() as lifecycle:
             return steering.reply(lifecycle, call, found.id, text, reply_to, require_awaiting)
 
-    @verb("sessions.report", "agent")
+    @verb("sessions.report", "agent", writes=True)
     def report(self, text: str, *, level: str = "info") -> Report:
         """Tell the operator something that needs no answer. It needs no session either."""
         workspace, [level] = self._workspace, among((level,), LEVELS, "level")
@@ -145,14 +145,14 @@ class AgentSide(Base):
     def _mode(self) -> str:
         return self._contact(Sign()).stored.record.mode or self._workspace.settings.mode
 
-    @verb("sessions.set_mode", "agent")
+    @verb("sessions.set_mode", "agent", writes=True)
     def _set_mode(self, mode: str, before: str) -> None:
         [mode] = among((mode,), MODES, "mode")
         self._contact(Sign(mode=mode))
         if mode != before:
             self.report(f"The mode is now {mode}. It was {before}.")
 
-    @verb("sessions.note_call", "agent")
+    @verb("sessions.note_call", "agent", writes=True)
     def note_call(self, tool: str) -> None:
         """A sign of life that goes into the audit log, for a face that offers tools."""
         found = self._contact(Sign(deaf=True))
@@ -186,7 +186,7 @@ class AgentSide(Base):
                 clients = state_in(workspace.checkout.top)
         return self._checkpoint(label, _steps(progress), clients)
 
-    @verb("sessions.checkpoint", "agent")
+    @verb("sessions.checkpoint", "agent", writes=True)
     def _checkpoint(
         self, label: str | None, progress: tuple[Step, ...] | None, clients: TreeState | None
     ) -> Checkpoint:

@@ -48,7 +48,7 @@ class HostedSession(Sessions):
             self.news(room=room, deliver=deliver)
         self.stand_by(idle=idle, recovered=recovered)
 
-    @verb("hosted.end_turn", "agent", takes=True)
+    @verb("hosted.end_turn", "agent", writes=True, takes=True)
     def end_turn(
         self, said: str, *, over: str | None, room: int, deliver: Callable[[News], None] | None
     ) -> None:

@@ -7,6 +7,7 @@ from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import NamedWorkspace, Session
 from ace_hitl.sessions import finding
 from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.workspace.verbs import admit
 
 
 class Managing(Base):
@@ -61,6 +62,7 @@ class Managing(Base):
         from ace_hitl.sessions.managed import places, starting
 
         self._require_managing()
+        admit(self._workspace, "operator", writes=True)
         place = places.named(self._workspace, workspace)
         found = starting.start(place, prompt, agent, new_worktree, branch, self._workspace.call())
         return _started(found, wait)
@@ -87,6 +89,7 @@ class Managing(Base):
         from ace_hitl.sessions.managed import starting
 
         self._require_managing()
+        admit(self._workspace, "operator", writes=True)
         return _started(starting.restart(finding.find(self._workspace, session)), wait)
 
 

@@ -47,11 +47,12 @@ class OperatorSide(Base):
         with found.handle.open() as lifecycle:
             return steering.history(lifecycle, found.id, latest)
 
-    @verb("sessions.tell", "operator")
+    @verb("sessions.tell", "operator", writes=True)
     def tell(self, session: str | None, text: str) -> Message:
         """Queue an instruction. With no `session`, a task for the next one that starts."""
         workspace, call = self._workspace, self._workspace.call()
         found = None if session is None else self._running(session)
+        self._count_message(found)
         post = mail.draft(call, "instruction" if found else "task", text)
         # A delivered task leaves its queue, as does what is withdrawn. Only the log tells a repeat.
         sign = "hitl.message.withdrawn" if found else "hitl.message.sent"
@@ -85,7 +86,7 @@ class OperatorSide(Base):
         """Those that wait for the next session."""
         return [mail.as_message(task) for task in tasks.free(self._workspace)]
 
-    @verb("sessions.pause", "operator")
+    @verb("sessions.pause", "operator", writes=True)
     def pause(self, session: str) -> Session:
         """It is told at its next contact. Only a managed session's turn is cut short."""
         found = self._running(session)
@@ -93,10 +94,12 @@ class OperatorSide(Base):
             records.set_paused(lifecycle, self._workspace.call(), found.id, True)
         return self.show(found.id)
 
-    @verb("sessions.resume", "operator")
+    @verb("sessions.resume", "operator", writes=True)
     def resume(self, session: str, text: str | None = None) -> Session:
         """With an instruction, if there is `text`."""
         found, call = self._running(session), self._workspace.call()
+        if text is not None:
+            self._count_message(found)
         with found.handle.open() as lifecycle:
             if text is not None:
                 steering.tell(lifecycle, call, found.id, mail.draft(call, "instruction", text))
@@ -178,6 +181,10 @@ class OperatorSide(Base):
             from ace_hitl.events.relay import nudge_session
 
             nudge_session(found.handle, record, warns=not stalled)
+
+    def _count_message(self, to: LocatedSession | None) -> None:
+        if quota := self._workspace.caller.quota:
+            quota.count_message(to.id if to else "")
 
     def _find(self, session: str | None) -> LocatedSession:
         return finding.find(self._workspace, self._named(session))

@@ -23,7 +23,7 @@ from ace_hitl.workspace.verbs import verb
 
 
 class Steps(Base):
-    @verb("threads.send", "agent")
+    @verb("threads.send", "agent", writes=True)
     def send(
         self,
         content: Content | str = "",
@@ -61,7 +61,7 @@ class Steps(Base):
         start = partial(threads.start, opening=opening, content=self._checked(content))
         return _shown(self._in(self._workspace.main, start))
 
-    @verb("threads.reply", "agent")
+    @verb("threads.reply", "agent", writes=True)
     def reply(
         self,
         ref: str,
@@ -111,7 +111,7 @@ class Steps(Base):
             nudge(handle, posted.event)
         return _shown(posted)
 
-    @verb("threads.claim", "agent")
+    @verb("threads.claim", "agent", writes=True)
     def claim(
         self,
         ref: str | None = None,
@@ -141,11 +141,11 @@ class Steps(Base):
             handle.mark_read(Cursor(event.id, name, claimed.number))
             return thread
 
-    @verb("threads.renew", "agent")
+    @verb("threads.renew", "agent", writes=True)
     def renew(self, ref: str, *, agent: str | None = None, lease: float | None = None) -> Thread:
         return self._on(ref, threads.renew, self._worker(agent), _lease(lease))
 
-    @verb("threads.update", "agent")
+    @verb("threads.update", "agent", writes=True)
     def update(
         self,
         ref: str,

@@ -8,15 +8,13 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from ace_hitl.model import wire
-from ace_hitl.model.floods import CLIENT_WRITES, RateLimiter
+from ace_hitl.model.floods import FloodError
 from ace_hitl.model.wire import Fault, Reply
 from ace_hitl.people.web.polling import open_poll, stopping
 from ace_hitl.people.web.replies import JSON
 from ace_hitl.server.http.polls import AbandonedError, Poll
 from ace_hitl.server.http.verbs import Request, verb_named
 
-_WRITING = ("add", "authorize", "threads.send", "threads.reply", "sessions.report", "overseer.send")
-_writes = RateLimiter(CLIENT_WRITES)
 _pool = ThreadPoolExecutor(16, "verb")
 _STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
 
@@ -25,8 +23,6 @@ async def serve(scope: Scope, body: bytes, receive: Receive, send: Send) -> None
     state = scope["app"].state
     verb = verb_named(scope["path"].removeprefix(wire.PATH))
     held, scope["state"]["route"] = scope["state"]["held"], f"remote:{verb.name}"
-    if verb.name in _WRITING:
-        _writes.admit(held.token_hash if held else "")
     request = Request(verb, body, partial(state.service.open_for_client, held))
     if not verb.waits:
         return await _beating(asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send)
@@ -52,4 +48,8 @@ async def _beating(
     while not reply.done():
         await send({"type": "http.response.body", "body": b"\n", "more_body": True})
         await asyncio.wait([reply], timeout=wire.BEAT_S)
-    return await send({"type": "http.response.body", "body": reply.result()})
+    try:
+        body = reply.result()
+    except FloodError:  # Too late for a 429. A client also tries again after an empty reply.
+        body = b""
+    return await send({"type": "http.response.body", "body": body})

@@ -1,15 +1,12 @@
 """`Hitl` for one request to a server."""
 
 import builtins
-import re
-from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ace_hitl.api import Hitl
 from ace_hitl.lifecycle.posting import posted_by
 from ace_hitl.lifecycle.waits import Claim
-from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.ids import hex_of, message_id_for
 from ace_hitl.model.values import Event, LogEntry, Summary
 from ace_hitl.server.http.talk import CallersSessions, CallersThreads
@@ -18,9 +15,6 @@ from ace_hitl.workspace.waits import Waiting
 
 if TYPE_CHECKING:
     from ace_hitl.events.waiting import OnMessages
-
-# What `resume` would run, or be led by.
-_LOCAL_KEYS = r"(resume|resume_instructions|requester_.*|assignment|step|provider)(\..*)?"
 
 
 class Backlog(NamedTuple):
@@ -33,7 +27,6 @@ class ServedHitl(Hitl):
     """With `most_settled`, a listing of a database leaves out all but so many of the latest settled
     events, and sets `was_cut` if there may be more."""
 
-    _runs_due_effects = False
     most_settled: int | None = None
     was_cut = False
 
@@ -48,10 +41,6 @@ class ServedHitl(Hitl):
     @property
     def sessions(self) -> CallersSessions:
         return CallersSessions(self._workspace)
-
-    def count_write(self) -> None:
-        assert self._workspace.caller.quota
-        self._workspace.caller.quota.count_write()
 
     def has_written(self, key: str, event_id: str | None) -> bool:
         """Whether the request under `key` has answered, cancelled or written to that event. With
@@ -83,16 +72,6 @@ class ServedHitl(Hitl):
         asked = [row.created_at for row in rows if row.open and not row.thread]
         age_s = max(0, (now - min(asked, default=now)).total_seconds())
         return Backlog(len(asked), age_s, sum("escalated" in row.marks for row in rows))
-
-    def update(self, ref: str, **changes: Any) -> Event:
-        for fields in changes.values():
-            for key in fields if isinstance(fields, Mapping) else ():
-                if re.fullmatch(_LOCAL_KEYS, key.strip().lower(), re.DOTALL):
-                    raise InvalidInputError(
-                        f"'{key}' cannot be edited through a server, since it says how an agent "
-                        "is resumed. On that machine: ace-hitl update"
-                    )
-        return super().update(ref, **changes)
 
     def waiting(
         self, ref: str, claim: Claim, timeout: float, on_messages: "OnMessages"

@@ -137,7 +137,8 @@ class Service:
         return self.open(origin.face, origin.session, warn, held, key=key, origin=origin)
 
     def _served(self, caller: Caller, project: str | None) -> Caller:
-        quota = Quota(self._limiters[project], f"{caller.user}\n{caller.session or ''}")
+        limiters, is_client = self._limiters[project], caller.origin is not None
+        quota = Quota(limiters, caller.user, caller.session, is_client=is_client)
         return caller._replace(quota=quota)
 
     def press(self, link: str, address: str) -> Event:

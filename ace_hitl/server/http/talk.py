@@ -7,11 +7,9 @@ from ace_hitl.api.threads import Threads
 from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.sessions import Delivery, Session
-from ace_hitl.model.values import Message
 from ace_hitl.sessions import heartbeat, inboxes
 from ace_hitl.settings import workspaces
 from ace_hitl.workspace.waits import Waiting
-from ace_hitl.workspace.workspace import Workspace
 
 
 class CallersThreads(Threads):
@@ -20,26 +18,11 @@ class CallersThreads(Threads):
 
 
 class CallersSessions(Sessions):
-    def __init__(self, workspace: Workspace):
-        super().__init__(workspace)
-        assert workspace.caller.quota
-        self._quota = workspace.caller.quota
-
-    def tell(self, session: str | None, text: str) -> Message:
-        self._quota.count_message("" if session is None else self._find(session).id)
-        return super().tell(session, text)
-
-    def resume(self, session: str, text: str | None = None) -> Session:
-        if text is not None:
-            self._quota.count_message(self._find(session).id)
-        return super().resume(session, text)
-
     def start_here(
         self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
         self._require_managing()
-        self._quota.count_write()
         if workspace is not None and not workspaces.find(self._workspace, workspace).here:
             raise NotFoundError(
                 f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
@@ -47,10 +30,6 @@ class CallersSessions(Sessions):
         return self.start(
             prompt, agent=agent, workspace=workspace, new_worktree=new_worktree, wait=False
         )
-
-    def note_call(self, tool: str) -> None:
-        self._quota.count_write()
-        super().note_call(tool)
 
     def peek(self, session: str) -> Delivery:
         return inboxes.take(self._find(session), lambda _: None, peek=True, wait_s=None)

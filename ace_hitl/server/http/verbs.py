@@ -11,6 +11,7 @@ from ace_hitl.api.sessions.hosted import HostedSession
 from ace_hitl.model import wire
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.floods import CLIENT_WRITES, FloodError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.record import is_elsewhere
@@ -19,7 +20,7 @@ from ace_hitl.model.values import Attachment, Event, Summary
 from ace_hitl.model.version import __version__
 from ace_hitl.model.wire import Fault, Origin, Reply
 from ace_hitl.server.http.hitl import ServedHitl
-from ace_hitl.workspace.verbs import VERBS, Verb, require_role
+from ace_hitl.workspace.verbs import VERBS, Verb
 from ace_hitl.workspace.waits import Waiting
 
 _MODULES = (
@@ -50,14 +51,14 @@ _LONGEST_PATH = 4096
 
 
 @cache
-def _known() -> dict[str, Verb]:
+def all_verbs() -> dict[str, Verb]:
     for name in _MODULES:
         import_module(f"ace_hitl.{name}")
     return VERBS
 
 
 def verb_named(name: str) -> Verb:
-    if verb := _known().get(name):
+    if verb := all_verbs().get(name):
         return verb
     raise UnsupportedOperationError(
         f"This server, version {__version__}, does not know that step. Upgrade it."
@@ -82,6 +83,8 @@ class Request:
         try:
             return self._reply(self._call())
         except HitlError as error:
+            if isinstance(error, FloodError) and error.limit is CLIENT_WRITES:
+                raise  # A 429, after which the client sends it again.
             return self._reply(None, error)
 
     def waiting(self) -> Waiting[bytes]:
@@ -102,13 +105,9 @@ class Request:
                 "Check their types, or upgrade the server."
             ) from None
         caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
-        require_role(caller._workspace.caller.role, verb.role)
         if "." not in verb.function.__qualname__:
-            return verb.function(caller._workspace, **arguments)
-        part = _PARTS[verb.name.rpartition(".")[0]](caller)
-        return getattr(part, verb.function.__name__)(
-            **arguments
-        )  # With any override of `ServedHitl`'s.
+            return verb.guarded(caller._workspace, **arguments)
+        return verb.guarded(_PARTS[verb.name.rpartition(".")[0]](caller), **arguments)
 
     def _typed(self, given: dict[str, object]) -> dict[str, object]:
         kinds, arguments = wire.kinds_of(self._verb.function), dict[str, object]()

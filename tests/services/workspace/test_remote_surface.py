@@ -18,7 +18,7 @@ from ace_hitl import (
 )
 from ace_hitl.model.plain import from_plain
 from ace_hitl.model.wire import kinds_of
-from ace_hitl.server.http.verbs import _known
+from ace_hitl.server.http.verbs import all_verbs
 
 from support.commands import script
 from support.proposals import adding
@@ -58,7 +58,7 @@ def test_the_whole_api(team, monkeypatch):
     try_set_up(own, hitl)
     try_managing(team, hitl, admin)
 
-    verbs = {verb.function for verb in _known().values()}
+    verbs = {verb.function for verb in all_verbs().values()}
     unmarked = {
         f"{kind.__name__}.{name}"
         for kind in (Hitl, Sessions, Threads, Policy)
@@ -144,7 +144,7 @@ def try_managing(team, hitl, admin):
 
 
 def check_roles(machines):
-    verbs = _known()
+    verbs = all_verbs()
     for role, names in NEEDS_MORE.items():
         assert {verbs[name].role for name in names.split()} == {role}
     for held, machine in machines.items():

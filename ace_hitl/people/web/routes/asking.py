@@ -84,7 +84,6 @@ class Wait(Consume):
 @router.post("", **gives(Event, status=201))
 def ask(hitl: HitlDep, asked: Ask) -> Response:
     """Ask a person. This does not wait."""
-    hitl.count_write()
     form: dict[str, Any] = {
         "choices": [c if isinstance(c, str) else values.Choice(**dict(c)) for c in asked.choices],
         "inputs": [values.Input(**dict(field)) for field in asked.inputs],

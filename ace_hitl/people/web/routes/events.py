@@ -106,7 +106,6 @@ def show_event(hitl: HitlDep, id: Name) -> Response:
 @router.patch("/{id}", **gives(Event))
 def update_event(hitl: HitlDep, id: Name, edits: Edits) -> Response:
     """Edit the header, and move the event. If any part is refused, none happens."""
-    hitl.count_write()
     return result(hitl.update(id, **dict(edits)))
 
 

@@ -58,7 +58,6 @@ async def stop_session(hitl: HitlDep, id: Name) -> Response:
 @router.post("/sessions/{id}/restart", **gives(Session, status=201))
 async def restart_session(hitl: HitlDep, id: Name) -> Response:
     """End a managed session, and give a new one with the same prompt, agent and worktree."""
-    hitl.count_write()
     return await _aside(lambda: hitl.sessions.restart(id, wait=False), 201)
 
 

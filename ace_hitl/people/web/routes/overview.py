@@ -91,7 +91,6 @@ def list_outbox(hitl: HitlDep) -> Response:
 
 @router.post("/outbox", **gives(Message, status=201))
 def add_to_outbox(hitl: HitlDep, said: OutboxMessage) -> Response:
-    hitl.count_write()
     return result(hitl.overseer_send(said.text, reply_to=said.reply_to), 201)
 
 

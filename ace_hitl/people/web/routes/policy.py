@@ -53,14 +53,12 @@ def show_policy(hitl: HitlDep) -> Response:
 @router.post("/policy/check", **gives(Verdict))
 def check_policy(hitl: HitlDep, intent: Intent) -> Response:
     """This asks nobody. Only the `decision` `allow` is a go-ahead."""
-    hitl.count_write()
     return result(hitl.policy.check(intent.action))
 
 
 @router.post("/policy/authorize", **gives(Verdict))
 def authorize(hitl: HitlDep, leave: Leave) -> Response:
     """Where the `decision` is `ask`, a person has been asked: wait for the `event`."""
-    hitl.count_write()
     return result(hitl.authorize(leave.action, **leave.model_dump(exclude={*Intent.model_fields})))
 
 

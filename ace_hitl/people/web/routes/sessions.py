@@ -126,7 +126,6 @@ def resume_session(hitl: HitlDep, id: Name, how: Resumption = Resumption()) -> R
 @router.post("/sessions/{id}/ping", **gives(Session))
 def ping(hitl: AgentDep, sign: Ping = Ping()) -> Response:  # noqa: B008
     """The agent's sign of life. A new id begins a session."""
-    hitl.count_write()
     return result(hitl.sessions.ping(sign.message, progress=sign.steps, idle=sign.idle))
 
 
@@ -154,7 +153,6 @@ _REPLIES["responses"][204] = {"description": "It was dropped."}
 @router.post("/sessions/{id}/replies", **_REPLIES)
 def reply_to_operator(hitl: AgentDep, said: Reply) -> Response:
     """The agent replies, which settles the messages that it has taken."""
-    hitl.count_write()
     message = hitl.sessions.reply(**dict(said))
     return result(message, 201) if message else Response(status_code=204)
 
@@ -172,7 +170,6 @@ def list_checkpoints(hitl: HitlDep, id: Name) -> Response:
 
 @router.post("/sessions/{id}/checkpoints", **gives(Checkpoint, status=201))
 def make_checkpoint(hitl: AgentDep, point: NewCheckpoint = NewCheckpoint()) -> Response:  # noqa: B008
-    hitl.count_write()
     return result(hitl.sessions.checkpoint(point.label, progress=point.steps), 201)
 
 
@@ -228,5 +225,4 @@ def mark_reports_read(hitl: HitlDep, read: ReadReports) -> None:
 @router.post("/reports", **gives(Report, status=201))
 def report(hitl: HitlDep, said: NewReport) -> Response:
     """Tell the operator something that needs no answer."""
-    hitl.count_write()
     return result(hitl.sessions.report(said.text, level=said.level), 201)

@@ -117,7 +117,6 @@ def list_threads(
 @router.post("/threads", **gives(Thread, status=201))
 def send(hitl: HitlDep, said: NewThread) -> Response:
     """Open a thread."""
-    hitl.count_write()
     given = said.model_dump(exclude={"name", *Content._fields})
     return result(hitl.threads.send(said.content, thread=said.name, **given), 201)
 
@@ -139,7 +138,6 @@ async def read_thread(hitl: HitlDep, id: Name, who: Agent = Agent()) -> Response
 def reply(hitl: HitlDep, id: Name, said: ThreadReply) -> Response:
     """Write to a thread, or to the other side of an event, which stays open. A caller with no
     `agent` and no session is the person."""
-    hitl.count_write()
     agent = said.agent or (None if hitl.session else HUMAN)
     given = said.model_dump(include={"to", "kind", "question"})
     return result(hitl.threads.reply(id, said.content, agent=agent, **given))
@@ -158,7 +156,6 @@ def renew(hitl: HitlDep, id: Name, how: Leasing = Leasing()) -> Response:  # noq
 
 @router.post("/threads/{id}/update", **gives(Thread))
 def update_thread(hitl: HitlDep, id: Name, said: StatusUpdate) -> Response:
-    hitl.count_write()
     return result(hitl.threads.update(id, said.status, said.content, agent=said.agent, to=said.to))
 
 

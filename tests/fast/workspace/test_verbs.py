@@ -1,0 +1,57 @@
+"""One wrapper holds each verb to its role and to a server's flood limit, whichever face calls."""
+
+import pytest
+
+from ace_hitl import NotPermittedError
+from ace_hitl.model.floods import WRITES, FloodError, Limiters, Quota
+from ace_hitl.server.http.verbs import all_verbs
+from ace_hitl.workspace.workspace import Caller, Workspace
+
+# Spelled out, so that a new verb is limited unless someone has decided otherwise.
+READS = """
+    apply.approved apply_state attachment change_mark checkpoint.state clipboard content counts diff
+    duty edit errand.fetch hosted.by introduce latest log log.page may_answer overseer.pending
+    pending policy.offer policy.rules project.list sessions.checkpoints sessions.has_recovered
+    sessions.list sessions.messages sessions.mode sessions.reports sessions.show
+    sessions.show_report sessions.tasks show summaries threads.fetch threads.list threads.show
+    token.list transfer.extent transfer.read waiting_times
+"""
+RECEIVES = """
+    hosted.await_any hosted.left_open hosted.listen hosted.pass_on hosted.stand_by receipts
+    sessions.await_mail sessions.news sessions.recover sessions.take_mail threads.wait_reply
+    threads.watch wait
+"""
+SETTLES = """
+    acknowledge answer apply.abandon apply.finish archive cancel errand.claim errand.finish
+    errand.reopen errand.return hosted.end overseer.ack prune sessions.clear sessions.mark_read
+    sessions.mark_seen sessions.tend sessions.withdraw threads.cancel threads.done threads.fail
+    token.revoke withdraw overseer.send
+"""
+
+
+def refusals(main, **caller):
+    """Of each verb. One that is let through fails on its arguments, before it does anything."""
+    workspace = Workspace(str(main.path), Caller("ann", "http", **caller), pytest.fail)
+    found = {}
+    for name, verb in all_verbs().items():
+        with pytest.raises((TypeError, NotPermittedError, FloodError)) as refusal:
+            verb.guarded(workspace, no_such_argument=1)
+        found[name] = refusal.type
+    return found
+
+
+def test_each_verb_that_can_fill_the_store_is_limited_and_no_other(main):
+    limiters = Limiters()
+    for _ in range(WRITES.most):
+        Quota(limiters, "ann", None, is_client=False).count_write()
+    found = refusals(main, quota=Quota(limiters, "ann", None, is_client=False))
+    unlimited = {name for name, kind in found.items() if kind is not FloodError}
+    assert unlimited == {*READS.split(), *RECEIVES.split(), *SETTLES.split()}
+
+
+@pytest.mark.parametrize(
+    ("role", "above"), [("agent", {"operator", "admin"}), ("operator", {"admin"}), ("admin", ())]
+)
+def test_each_verb_refuses_a_lower_role_and_no_other(main, role, above):
+    refused = {name for name, kind in refusals(main, role=role).items() if kind is not TypeError}
+    assert refused == {name for name, verb in all_verbs().items() if verb.role in above}
