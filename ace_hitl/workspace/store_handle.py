@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,19 @@ from ace_hitl.workspace.backups import BackedUp, backup_roots
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Cursor
     from ace_hitl.workspace.workspace import Workspace
+
+_opened: "ContextVar[dict[StoreHandle, Lifecycle] | None]" = ContextVar("opened", default=None)
+
+
+@contextmanager
+def opening_once() -> Iterator[None]:
+    """For a short step of many parts, such as a hook's: each store is checked, and restored, only
+    at its first `open`. Not around a wait or a command, during which it may be removed."""
+    earlier = _opened.set(_opened.get() or {})
+    try:
+        yield
+    finally:
+        _opened.reset(earlier)
 
 
 class StoreHandle:
@@ -209,20 +223,27 @@ class StoreHandle:
                 f"This works only on a store's own files, and ACE_HITL_URL names {server.url}. "
                 "Unset that to use the files here."
             )
+        opened = _opened.get()
         with self.as_owner():
-            is_there = not self.has_files or self.root == self.location.own
-            if is_there or not self.is_gone:
-                self._tend(restores, is_there)
-            rules = self.workspace.rules._replace(
-                aliases=self.workspace.caller.aliases,
-                is_copy=self._is_copy,
-                has_folder=self._has_folder,
-                has_diff=self._has_diff,
-                changed_targets=self._changed_targets,
-            )
-            yield Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
+            lifecycle = (opened or {}).get(self) or self._prepared(restores)
+            if opened is not None and restores:
+                opened[self] = lifecycle
+            yield lifecycle
 
-    def _tend(self, restores: bool, is_there: bool) -> None:
+    def _prepared(self, restores: bool) -> Lifecycle:
+        is_there = not self.has_files or self.root == self.location.own
+        if is_there or not self.is_gone:
+            self._check_and_restore(restores, is_there)
+        rules = self.workspace.rules._replace(
+            aliases=self.workspace.caller.aliases,
+            is_copy=self._is_copy,
+            has_folder=self._has_folder,
+            has_diff=self._has_diff,
+            changed_targets=self._changed_targets,
+        )
+        return Lifecycle(self.store, rules, self.workspace.warn, self.proof_store)
+
+    def _check_and_restore(self, restores: bool, is_there: bool) -> None:
         if self._areas and (self._areas[0].is_strict or self._is_behind_tracked_link()):
             self._require_no_new_store_outside()
         if restores and not is_there:

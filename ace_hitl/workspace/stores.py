@@ -96,7 +96,9 @@ class WorktreeStores:
 
     @cached_property
     def main(self) -> StoreHandle:
-        return self._handle(self._workspace.checkout.main())
+        checkout, home = self._workspace.checkout.main(), self.home
+        is_home = (checkout, self._workspace.shared_root_dir) == (home.checkout, home.root_dir)
+        return home if is_home else self._handle(checkout)
 
     def forget_handles(self) -> None:
         for name in ("home", "main"):

@@ -10,11 +10,13 @@ client, and `abandoned` stays there.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args
 
 from ace_hitl.model.errors import NotPermittedError, UnsupportedOperationError
 from ace_hitl.model.record import Role
+from ace_hitl.workspace.store_handle import opening_once
 
 if TYPE_CHECKING:
     from ace_hitl.workspace.workspace import Workspace
@@ -28,7 +30,7 @@ class Verb(NamedTuple):
     only settles what is there, such as an answer or a cancel, is never refused for that.
 
     One that `waits` is a generator of sleeps. One that `takes` from a session's inbox does so
-    alone. `function` is the bare one, and `guarded` checks the role and the rate first.
+    alone, and briefly. `function` is the bare one, and `guarded` checks the role and rate first.
     """
 
     name: str
@@ -53,7 +55,8 @@ def verb(
             if workspace.server:
                 return workspace.server.send(VERBS[name], arguments, named)
             admit(workspace, role, writes=writes)
-            return function(first, *arguments, **named)
+            with opening_once() if takes else nullcontext():
+                return function(first, *arguments, **named)
 
         VERBS[name] = Verb(name, role, function, routed, writes, waits, takes)
         return cast(_F, routed)
