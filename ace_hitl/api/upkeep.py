@@ -104,17 +104,19 @@ class Upkeep(Base):
         hooks_only: bool = False,
         approvals: bool | None = None,
         timeout: float | None = None,
+        skills: bool = False,
         force: bool = False,
     ) -> "AgentSetup":
         """Give each of `claude`, `codex` or `gemini` the skill, the MCP server and the hooks.
 
         It covers every worktree, with `hooks_only` this one, and with `user` the user's settings.
-        `approvals` of None leaves them as they are.
+        `approvals` of None leaves them as they are. `skills` adds those for threads and the
+        self-test.
         """
         from ace_hitl.install.verbs import Setup
 
         setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
-        return setup.install(approvals, timeout, force)
+        return setup.install(approvals, timeout, skills, force)
 
     def unplug(
         self, agents: Iterable[str], *, user: bool = False, hooks_only: bool = False

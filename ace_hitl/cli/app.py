@@ -18,7 +18,7 @@ _SECTIONS = {
         "consume": ("waiting", "Wait for your own answer and take it, once"),
         "cancel": ("answering", "End an event unanswered"),
         "create": ("create", "Make a free-text event, with no provider"),
-        "propose": ("proposing", "Ask leave for a change, given as a diff"),
+        "propose": ("proposing", "Ask for approval of a change, given as a diff"),
         "apply": ("proposing", "Apply an approved change, once"),
         "report": ("steering", "Tell the operator something that needs no answer"),
         "thread": ("thread", "Work between agents, and messages on any event"),
@@ -27,8 +27,8 @@ _SECTIONS = {
     },
     "For people": {
         "inbox": ("inbox", "A live list in the terminal: read, and answer with two keys"),
-        "serve": ("serve", "The same in a browser or on a phone, and an HTTP API"),
-        "slack": ("slack", "The same in Slack, where you also start and steer agents"),
+        "serve": ("serve", "The inbox in a browser or on a phone, and an HTTP API"),
+        "slack": ("slack", "The inbox in Slack, where you also start and steer agents"),
         "answer": ("answer", "Answer at a prompt: one event, or each in turn"),
         "list": ("listing", "List events"),
         "show": ("show", "Show one event, with its whole effect"),
@@ -47,8 +47,7 @@ _SECTIONS = {
         "overseer-pending": ("overseer", "Messages in the outbox"),
         "overseer-ack": ("overseer", "Remove a message that has been relayed"),
     },
-    "Upkeep": {
-        "doctor": ("upkeep", "Find what is wrong in the store; --fix mends what is safe"),
+    "Maintenance": {
         "archive": ("upkeep", "Archive settled events, by age"),
         "prune": ("upkeep", "Delete settled events and reports, by age"),
     },
@@ -61,23 +60,27 @@ _SECTIONS = {
     },
     "Set-up": {
         "init": ("setup", "Write the settings; --agent plugs in claude, codex or gemini"),
+        "doctor": ("upkeep", "Find what is wrong; --fix repairs what is safe"),
         "policy": ("policy", "What needs no person: check a command, save a rule"),
         "trust": ("trust", "See what this project's files grant, and agree to it"),
         "notify": ("notify", "Notifications by ntfy, mail and more: send a test"),
         "mcp": ("mcp", "Serve the tools for an agent, over stdio"),
         "hook": ("hook", "An agent's hooks: install, status, uninstall"),
         "completion": ("setup", "Print the completion script for a shell"),
-        "help": ("setup", "Show this, or a command's options and examples"),
+        "help": ("setup", "Show the commands, or one's options and examples"),
         "version": ("setup", "Print the version"),
     },
 }
 _COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+_EVERYDAY = {
+    *("ask", "wait", "cancel", "report"),
+    *("inbox", "serve", "answer", "list", "show", "tell", "init", "doctor"),
+}
 _EXAMPLES = """\
 Examples:
   ace-hitl init                                         # once
   ace-hitl ask "Deploy?" --confirm --wait && ./deploy   # the agent
-  ace-hitl list --status pending                        # you
-  ace-hitl update abc123 --answer approve
+  ace-hitl answer                                       # you
 
 Every command takes --help and --json. Exit codes: 0 done, 1 failed,
 2 bad input, 3 not found, 4 conflict, 5 no answer yet, 6 cancelled,
@@ -114,11 +117,17 @@ class _App(click.Group):
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """`help --all` asks for every command through the context."""
+        is_whole = ctx.meta.get("all_commands")
+        names = _COMMANDS.keys() if is_whole else _EVERYDAY
+        width = max(map(len, names)) + 2
         formatter.write("Usage: ace-hitl COMMAND [OPTIONS]\n\n")
         formatter.write("How a coding agent asks a human, and how the human answers.\n")
         for title, commands in _SECTIONS.items():
-            rows = "".join(f"  {name:<18}{entry[1]}\n" for name, entry in commands.items())
-            formatter.write(f"\n{title}:\n{rows}")
+            if rows := [f"  {n:<{width}}{commands[n][1]}\n" for n in commands if n in names]:
+                formatter.write(f"\n{title}:\n{''.join(rows)}")
+        if not is_whole:
+            formatter.write(f"\nFor all {len(_COMMANDS)} commands: ace-hitl help --all\n")
         formatter.write(f"\n{_EXAMPLES}")
 
 

@@ -108,7 +108,7 @@ def _write_examples(epilog: str | None, formatter: click.HelpFormatter) -> None:
 
 
 _TEXTS = ("question", "title", "text", "prompt", "line", "label")
-_MISSING = {"title": "Title required", "question": "Question required"}
+_MISSING = {"title": "Title required"}
 
 
 def _missing(name: object) -> str:

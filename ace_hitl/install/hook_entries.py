@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
     keys: Keys
     trigger: Trigger
     handler: dict[str, Any]
-    """Without its `env`, which may be the user's, and which an older set-up lacks."""
+    """Without its `env`, to which the user may have added."""
     options: list[str]
 
 
@@ -50,11 +50,16 @@ def state_of(document: Document, host: Host) -> HookState:
     if not found:
         return "not-installed"
     same = len(found) == len(wanted) and all(each in found for each in wanted)
-    return "installed" if same else "outdated"
+    passes_all = all(
+        name in document.get((*entry.keys, "env"), dict)
+        for entry in _ours(document, host)
+        for name in host.hook_variables
+    )
+    return "installed" if same and passes_all else "outdated"
 
 
 def install(document: Document, host: Host, approvals: Approvals | None, spare: list[Keys]) -> None:
-    """An entry is mended where it stands, as Codex trusts a hook by its position."""
+    """An entry is fixed where it stands, as Codex trusts a hook by its position."""
     missing, stale = _wanted(host, approvals), []
     for entry in _ours(document, host):
         if (entry.trigger, entry.handler) in missing:

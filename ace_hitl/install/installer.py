@@ -62,9 +62,7 @@ class Installer:
         return server_entry.users_keys(self._read(self.files.server), self.host)
 
     def has_skill(self) -> bool:
-        """An agent works without the self-test's, which an older set-up lacks."""
-        needed = (f for f, _ in self._skills() if not f.path.endswith(project.TEST_SKILL))
-        return all(file.new is not None for file in needed)
+        return all(file.new is not None for file, _ in self._skills(optional=False))
 
     def add_hooks(self, approvals: Approvals | None) -> None:
         with self._editing(self.files.hooks) as (document, spare):
@@ -92,12 +90,16 @@ class Installer:
             with self._editing(self.files.hooks) as (document, spare):
                 server_entry.revoke(document, spare, in_project=bool(self.place.checkout))
 
-    def add_skills(self, *, force: bool = False) -> None:
+    def add_skills(self, *, optional: bool = False, force: bool = False) -> None:
+        """An optional one that is there already is brought up to date."""
+        wanted = self._skills(optional=optional)
         for file, text in self._skills():
+            if file.new is None and (file, text) not in wanted:
+                continue
             file.reported = True
-            if file.new is None or (force and not project.is_same(file.new, text)):
+            file.kept = file.new is not None and project.is_edited(file.new, text) and not force
+            if file.new is None or not (file.kept or project.is_same(file.new, text)):
                 file.new = text
-            file.kept = not project.is_same(file.new, text)
 
     def remove_skills(self) -> None:
         """Those of `init --skills` stay, and so do those that another host still reads."""
@@ -107,7 +109,7 @@ class Installer:
         for file, text in self._skills():
             file.reported = True
             if file.new is not None and not (asked_for or file.is_link or file in shared):
-                file.kept = not project.is_same(file.new, text)
+                file.kept = project.is_edited(file.new, text)
                 file.new = file.new if file.kept else None
 
     def _others(self) -> list["Installer"]:
@@ -115,8 +117,8 @@ class Installer:
         every = (Installer(self._changes, self.place, host) for host in HOSTS)
         return [other for other in every if other.host is not self.host and other.is_set_up()]
 
-    def _skills(self) -> list[tuple[File, str]]:
-        shipped = project.skill_files(self.files.skills)
+    def _skills(self, *, optional: bool = True) -> list[tuple[File, str]]:
+        shipped = project.skill_files(self.files.skills, optional=optional)
         return [(self._changes.file(self.place, path), text) for path, text in shipped.items()]
 
     @contextmanager

@@ -6,6 +6,7 @@ import stat
 from functools import cache
 from itertools import chain
 
+from ace_hitl.model.ids import hex_of
 from ace_hitl.model.upkeep import SetupStep
 from ace_hitl.settings import loading
 from ace_hitl.store.files import disk
@@ -20,7 +21,9 @@ provider: auto
 _FOR_AGENTS = "provider: auto  # set by ace-hitl init --agent"
 _SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 _WORKFLOW = "hitl.wf.md"
-TEST_SKILL = "as-hitl-test/SKILL.md"
+_OPTIONAL_SKILLS = ("as-hitl-threads", "as-hitl-test")
+# Of the files as they were released, which may be replaced or removed. Add to it at each release.
+_RELEASED = ("37c35c6dd9baefd8", "4c8e7ca57205da09", "2ea7378a078cc105", "669055240a23c318")
 # Where the ace tools look up wfi://hitl. Only `init --skills` writes it.
 SHARED_WORKFLOW = f".ace-handbook/workflow-instructions/{_WORKFLOW}"
 
@@ -52,14 +55,12 @@ def without_provider(text: str) -> str:
     return re.sub(rf"({comment}\r?\n)?{_FOR_AGENTS}(\r?\n|\Z)", "", text)
 
 
-def skill_files(folder: str) -> dict[str, str]:
-    """The texts that go in a host's folder of skills, by path."""
-    return {
-        f"{folder}/as-hitl/SKILL.md": _shipped("skills/as-hitl/SKILL.md"),
-        f"{folder}/as-hitl-threads/SKILL.md": _shipped("skills/as-hitl-threads/SKILL.md"),
-        f"{folder}/as-hitl/{_WORKFLOW}": _shipped(_WORKFLOW),
-        f"{folder}/{TEST_SKILL}": _shipped(f"skills/{TEST_SKILL}"),
-    }
+def skill_files(folder: str, *, optional: bool = True) -> dict[str, str]:
+    """The texts that go in a host's folder of skills, by path. An agent that only asks needs no
+    `optional` one."""
+    names = ("as-hitl", *(_OPTIONAL_SKILLS if optional else ()))
+    skills = {f"{folder}/{name}/SKILL.md": _shipped(f"skills/{name}/SKILL.md") for name in names}
+    return skills | {f"{folder}/as-hitl/{_WORKFLOW}": _shipped(_WORKFLOW)}
 
 
 def _all_skill_files() -> dict[str, str]:
@@ -78,7 +79,15 @@ def _shipped(name: str) -> str:
 
 def is_same(found: str, shipped: str) -> bool:
     """An editor's BOM, line ends and spacing are no edit."""
-    return found.removeprefix("\ufeff").split() == shipped.split()
+    return _words(found) == _words(shipped)
+
+
+def is_edited(found: str, shipped: str) -> bool:
+    return not is_same(found, shipped) and hex_of(_words(found))[:16] not in _RELEASED
+
+
+def _words(text: str) -> str:
+    return " ".join(text.removeprefix("\ufeff").split())
 
 
 def _text(path: str) -> str:
@@ -86,9 +95,11 @@ def _text(path: str) -> str:
 
 
 def _install(path: str, text: str, force: bool) -> SetupStep:
-    if os.path.exists(path) and is_same(_text(path), text):
+    found = _text(path) if os.path.exists(path) else None
+    if found is not None and is_same(found, text):
         return SetupStep(path, "unchanged")
-    return _write(path, text) if force or not os.path.exists(path) else SetupStep(path, "kept")
+    is_kept = found is not None and is_edited(found, text) and not force
+    return SetupStep(path, "kept") if is_kept else _write(path, text)
 
 
 def _write(path: str, text: str) -> SetupStep:

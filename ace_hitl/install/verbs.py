@@ -46,7 +46,9 @@ class Setup:
     def _installers(self, host: Host) -> list[Installer]:
         return [Installer(self._changes, place, host) for place in self._places]
 
-    def install(self, approvals: bool | None, timeout: float | None, force: bool) -> AgentSetup:
+    def install(
+        self, approvals: bool | None, timeout: float | None, skills: bool, force: bool
+    ) -> AgentSetup:
         if timeout is not None and not approvals:
             raise InvalidInputError("--timeout goes with --approvals.")
         if not (timeout or 0) <= _LONGEST_TIMEOUT_S:
@@ -62,7 +64,7 @@ class Setup:
                 if not self._hooks_only:
                     notes += advice.about_replacing(each)
                     each.add_server()
-                    each.add_skills(force=force)
+                    each.add_skills(optional=skills, force=force)
             notes += advice.about_the_host(installers[0])
         if any(file.kept for file in self._changes.reported()):
             notes.append("A kept file differs from ours. To replace it, add --force.")

@@ -1,6 +1,6 @@
 """Typed reads of a map that a user wrote in JSON or YAML. Each fault names its place."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import TRUTH
@@ -40,8 +40,16 @@ class Shape:
                 raise self.fault(f"is not a known key.{hint} Allowed: {', '.join(keys)}", key)
         return self
 
+    def entries(self) -> dict[str, object]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    def part(self, keys: Mapping[str, str]) -> "Shape":
+        """The map with only these of its keys, each under a new name."""
+        value = {name: self._get(key) for name, key in keys.items()}
+        return Shape(value, self._source, self._place)
+
     def _get(self, key: str) -> object:
-        return self.value.get(key) if isinstance(self.value, dict) else None
+        return self.entries().get(key)
 
     def child(self, key: str) -> "Shape | None":
         value = self._get(key)

@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from ace_hitl.cli.command import (
     words,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model.text import MAX_FILE_BYTES
+from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 
 
@@ -24,8 +25,16 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     'ace-hitl ask "Publish?" --key publish --effect-arg make --effect-arg publish',
     'ace-hitl ask "One-time code?" --secret --expires 5m --effect-arg ./sign-in',
     'ace-hitl ask "Release?" --form release.yml --attach plan.txt --priority high',
+    "ace-hitl ask --file question.md --wait",
 )
-@click.argument("question")
+@click.argument("question", required=False)
+@click.option(
+    "--file",
+    metavar="FILE",
+    type=click.Path(),
+    help="Ask from Markdown; - is stdin. Its YAML header has `question` or `title`, these options "
+    "by name and a form's keys. Its body is the context. Nothing may be given twice.",
+)
 @click.option("--title", help="A short name for lists. Default: the question.")
 @click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
 @tags_option("Tags, separated by commas.")
@@ -111,11 +120,42 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 @click.option("--harness", help="A label. Default: lab-admin.")
 @click.option("--plan", help="A label. Default: ace-hitl ask.")
 @session_option
-def ask(
+def ask(console: Console, /, file: str | None, **options: Any) -> None:
+    """Ask a person a question.
+
+    With --wait, exit 0 means go ahead. For an approval, use --confirm or an effect.
+    """
+    if options["form"] == options["body_file"] == "-":
+        raise click.UsageError("Only one of --body-file and --form can read stdin.")
+    options["choices"] = [
+        Choice(name, label) for name, _, label in (c.partition("=") for c in options["choices"])
+    ]
+    if file:
+        _add_file(console, file, options)
+    if options["question"] is None:
+        hint = ". Give `question` or `title` in the file's header." if file else ""
+        raise click.UsageError(f"Question required{hint}")
+    _ask(console, **options)
+
+
+def _add_file(console: Console, path: str, options: dict[str, Any]) -> None:
+    from ace_hitl.cli.question_file import read_options
+
+    if options["form"]:
+        raise click.UsageError("Give --file or --form, not both. The header takes a form's keys.")
+    if path == options["body_file"] == "-":
+        raise click.UsageError("Only one of --file and --body-file can read stdin.")
+    text = console.read_file(path, "question", "--file", MAX_FILE_BYTES)
+    if len(text.replace("\r\n", "\n").encode()) > MAX_FILE_BYTES:
+        raise too_large("question", MAX_FILE_BYTES)
+    given = read_options(text, "stdin" if path == "-" else path, click.get_current_context())
+    options |= given | {"choices": given.get("choices") or options["choices"]}
+    options["question"] = options["question"] or options["title"]
+
+
+def _ask(
     console: Console,
-    /,
     question: str,
-    choices: tuple[str, ...],
     form: str | None,
     body_file: str | None,
     wait: bool,
@@ -123,21 +163,12 @@ def ask(
     any_answer: bool,
     **options: Any,
 ) -> None:
-    """Ask a person a question.
-
-    With --wait, exit 0 means go ahead. For an approval, use --confirm or an effect.
-    """
     if (timeout is not None or any_answer) and not wait:
         raise click.UsageError(f"{'--any-answer' if any_answer else '--timeout'} goes with --wait.")
     if body_file and options["body"]:
         raise click.UsageError("Give --body or --body-file, not both.")
-    if body_file == form == "-":
-        raise click.UsageError("Only one of --body-file and --form can read stdin.")
     if body_file:
         options["body"] = console.read_file(body_file, "body", "--body-file", MAX_FILE_BYTES)
-    options["choices"] = [
-        Choice(name, label) for name, _, label in (c.partition("=") for c in choices)
-    ]
     if form:
         _add_form(console, form, options)
     effect = _effect({key: options.pop(key) for key in [*options] if key.startswith("effect_")})
@@ -148,11 +179,12 @@ def ask(
         **{key: value for key, value in options.items() if value is not None},
     )
     if not wait:
-        console.result(event, _asked(event))
+        console.result(event, _asked(event, console.terminal))
         return
     from ace_hitl.cli.commands.waiting import report_wait
 
-    console.aside("waiting", {"id": event.id, "request_id": event.request_id}, _asked(event))
+    said = _asked(event, sys.stderr is not None and sys.stderr.isatty())
+    console.aside("waiting", {"id": event.id, "request_id": event.request_id}, said)
     waiting = partial(hitl.wait, event.id, timeout=timeout, any_answer=any_answer)
     report_wait(console, partial(waiting, first=bool(options["key"])))
 
@@ -182,8 +214,11 @@ def _effect(options: dict[str, Any]) -> Effect | None:
     )
 
 
-def _asked(event: Event) -> str:
+def _asked(event: Event, on_terminal: bool) -> str:
+    """Programs parse the Ruby tool's three lines, and a lab's may do so in a pane."""
     provider, ref = event.request[:2] if event.request else ("", Ref())
+    if on_terminal and provider != "lab":
+        return f"HITL event: {event.id}\nA person can answer it with: ace-hitl answer {event.id}"
     address = f"ref {ref.session}/{ref.pane}" if ref.pane else "no pane"
     return (
         f"HITL event: {event.id}\n"

@@ -19,7 +19,7 @@ from ace_hitl.model.version import __version__
     "ace-hitl init --agent claude",
     "ace-hitl init --agent codex --agent gemini --approvals",
     "ace-hitl init --agent claude --undo",
-    "ace-hitl init --skills",
+    "ace-hitl init --agent claude --skills",
 )
 @click.option(
     "--agent",
@@ -28,13 +28,17 @@ from ace_hitl.model.version import __version__
     metavar="|".join(HOSTS),
     callback=split_commas,
     shell_complete=words(*HOSTS),
-    help="Give it the skill, the MCP server and the hooks, in every worktree. May be repeated.",
+    help="Give it a skill for asking, the MCP server and the hooks, in all worktrees. Repeatable.",
 )
 @user_option
 @approval_options
 @click.option("--undo", is_flag=True, help="Remove what --agent added.")
-@click.option("--skills", is_flag=True, help="Also install the skill and workflow for agents.")
-@click.option("--force", is_flag=True, help="Replace skill files that differ from ours.")
+@click.option(
+    "--skills",
+    is_flag=True,
+    help="Install every skill: for asking, for threads and for the self-test.",
+)
+@click.option("--force", is_flag=True, help="Replace skill files that were edited.")
 def init(
     console: Console, /, agents: list[str], skills: bool, force: bool, **for_agents: Any
 ) -> None:
@@ -42,10 +46,8 @@ def init(
 
     The main checkout's settings hold in all its worktrees.
     """
-    if agents and skills:
-        raise click.UsageError("--agent installs the skill itself. Leave out --skills.")
     if agents:
-        _plug(console, agents, force, **for_agents)
+        _plug(console, agents, skills, force, **for_agents)
         return
     for name, value in for_agents.items():
         if value is not None and value is not False:
@@ -56,6 +58,7 @@ def init(
 def _plug(
     console: Console,
     agents: list[str],
+    skills: bool,
     force: bool,
     *,
     user: bool,
@@ -66,11 +69,15 @@ def _plug(
 ) -> None:
     if undo and without_approvals:
         raise click.UsageError("--undo removes everything. Leave it out to remove only approvals.")
+    if undo and skills:
+        raise click.UsageError("--undo removes all that --agent added. Leave out --skills.")
     if undo:
         show_setup(console, console.hitl().unplug(agents, user=user), undone=True)
         return
     wanted = approvals_wanted(approvals, without_approvals)
-    done = console.hitl().plug_in(agents, user=user, approvals=wanted, timeout=timeout, force=force)
+    done = console.hitl().plug_in(
+        agents, user=user, approvals=wanted, timeout=timeout, skills=skills, force=force
+    )
     show_setup(console, done)
 
 
@@ -103,11 +110,13 @@ def completion(console: Console, /, shell: str) -> None:
     console.result({"script": script}, script)
 
 
-@command("help", "ace-hitl help ask", "ace-hitl help session start")
+@command("help", "ace-hitl help --all", "ace-hitl help ask", "ace-hitl help session start")
 @click.argument("names", metavar="[COMMAND]...", nargs=-1)
-def show_help(console: Console, /, names: tuple[str, ...]) -> None:
-    """Show the overview, or a command's options and examples."""
+@click.option("--all", "is_whole", is_flag=True, help="List every command.")
+def show_help(console: Console, /, names: tuple[str, ...], is_whole: bool) -> None:
+    """Show the everyday commands, or a command's options and examples."""
     context = click.get_current_context().find_root()
+    context.meta["all_commands"] = is_whole
     for name in filter(None, names):
         if not isinstance(context.command, click.Group):
             raise click.UsageError(f"Unexpected arguments: {name}", context)

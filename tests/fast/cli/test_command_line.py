@@ -15,13 +15,14 @@ from support.commands import COMMAND
 
 
 def command_names(tree):
-    return re.findall(r"(?m)^  (?!ace-hitl)([a-z-]+)  +[A-Z]", tree.run().out)
+    return re.findall(r"(?m)^  (?!ace-hitl)([a-z-]+)  +[A-Z]", tree.run("help", "--all").out)
 
 
 def test_help_is_grouped_and_each_command_explains_its_options(main):
     overview = main.run().out
     assert overview == main.run("help").out == main.run("--help").out
-    assert re.search(r"(?s)For agents:.*ask.*For people:.*update.*Examples:", overview)
+    assert re.search(r"(?s)For agents:.*ask.*For people:.*inbox.*help --all.*Examples:", overview)
+    assert len(re.findall(r"(?m)^  [a-z-]+  +[A-Z]", overview)) == 12
     names = command_names(main)
     assert names == app.list_commands(None)
     for name in names:
@@ -109,6 +110,7 @@ def test_bash_completes_commands_options_and_ids(main):
 def test_everyday_commands_import_nothing_heavy(main):
     event = main.ask()
     heavy = {"dataclasses", "importlib.metadata", "logging", "pathlib", "subprocess", "watchdog"}
+    heavy.add("frontmatter")
     heavy |= {"sqlite3", "tempfile"}
     baseline = subprocess.run(
         [sys.executable, "-X", "importtime", "-c", "import click, yaml"], capture_output=True

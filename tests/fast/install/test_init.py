@@ -51,6 +51,36 @@ def test_skills_are_installed_and_an_edited_one_is_kept(main):
     assert skill.read_text() == shipped
 
 
+def test_an_agent_gets_the_skill_for_asking_and_the_others_on_request(main, hitl):
+    skills = main.path / ".claude/skills"
+    main.run("init", "--agent", "claude")
+    assert (os.listdir(skills), hitl.doctor()) == (["as-hitl"], [])
+    main.run("init", "--agent", "claude", "--skills")
+    assert sorted(os.listdir(skills)) == ["as-hitl", "as-hitl-test", "as-hitl-threads"]
+    main.run("init", "--agent", "claude", "--undo")
+    assert not skills.exists()
+
+
+def test_a_released_skill_is_no_edit_so_it_is_upgraded_or_removed(main, hitl):
+    hitl.plug_in("claude", skills=True)
+    skill = main.path / ".claude/skills/as-hitl-test/SKILL.md"
+    current, released = skill.read_text(), (PROJECT / "tests/released/data/skill.txt").read_text()
+    skill.write_text(released)
+    assert (str(skill), "updated") in hitl.plug_in("claude").steps
+    assert skill.read_text() == current
+    skill.write_text(released)
+    assert (str(skill), "removed") in hitl.unplug("claude").steps
+
+
+def test_hooks_that_pass_no_token_on_are_outdated(main, hitl):
+    hitl.plug_in("gemini", hooks_only=True)
+    path = main.path / ".gemini/settings.json"
+    path.write_text(path.read_text().replace('"ACE_HITL_TOKEN"', '"MINE"'))
+    assert hitl.hook_status("gemini").status == "outdated"
+    hitl.plug_in("gemini", hooks_only=True)
+    assert (hitl.hook_status("gemini").status, "MINE" in path.read_text()) == ("installed", True)
+
+
 def test_each_ask_in_the_workflow_and_the_skill_works(main):
     main.run("init")
     for name in ("deploy.sh", "publish.sh"):
@@ -63,6 +93,8 @@ def test_each_ask_in_the_workflow_and_the_skill_works(main):
     for line in asks:
         timed_out = main.run(*shlex.split(line)[1:], "--timeout", "0.05", "--json", code=5)
         main.run("cancel", timed_out.error["id"])
+    [file] = blocks("workflows/hitl.wf.md", "markdown")
+    assert len(main.json("ask", "--file", "-", stdin=file)["inputs"]) == 2
 
 
 @pytest.mark.parametrize("page", ["threads", "sessions"])

@@ -280,17 +280,3 @@ def test_slack_with_no_bridge_fails_at_once(main):
     rows = test.finish(1)["by_name"]
     assert rows["slack check"][0] == "fail" and "ace-hitl slack" in rows["slack check"][1]
     assert rows["slack text"] == ("skip", "It depends on 'check', which did not pass.")
-
-
-def test_the_skill_comes_and_goes_with_the_others_and_an_older_set_up_is_whole(main, hitl):
-    skill = main.path / ".claude/skills/as-hitl-test/SKILL.md"
-    hitl.plug_in("claude")
-    assert "name: as-hitl-test" in skill.read_text()
-    hitl.unplug("claude")
-    assert not skill.parent.exists()
-
-    hitl.plug_in("claude")
-    skill.unlink()
-    main.worktree("bare")
-    [finding] = hitl.doctor()
-    assert finding.path.endswith("/bare") and "no skill" in finding.message

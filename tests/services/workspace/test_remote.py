@@ -199,3 +199,11 @@ def test_secrets_sessions_and_threads(either_team):
     with pytest.raises(NoAnswerError):
         own.threads.wait_reply(thread.id, agent="worker", timeout=0.05)
     assert own.threads.done(thread.id, "Fixed", agent="worker").status == "done"
+
+
+def test_a_question_file_is_read_at_the_askers(either_team):
+    agent = either_team.machine("builder")
+    (agent.path / "plan.txt").write_text("Plan")
+    text = "---\ntitle: 012345\nattach: plan.txt\nprovider: local\n---\nWhy\n"
+    event = agent.json("ask", "--file", "-", stdin=text)
+    assert (event["title"], event["context"], len(event["attachments"])) == ("012345", "Why", 1)

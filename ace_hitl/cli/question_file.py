@@ -1,0 +1,127 @@
+"""`ask --file`: one Markdown file, whose header has the options and whose body is the context.
+
+A key is an option's name, so the two cannot drift apart. The header is not left to the library's
+own handler, which turns `012345` into a number and takes an unclosed header for text.
+"""
+
+import re
+from typing import Any
+
+import click
+import frontmatter
+from click.core import ParameterSource
+from frontmatter.default_handlers import BaseHandler
+
+from ace_hitl import form_files
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.forms import Form, read_form
+from ace_hitl.model.shapes import Shape, nearest
+
+_NOT_IN_A_HEADER = ("file", "form", "body", "body_file", "choices")
+"""By their parameters' names. A form's own `choices` take the place of `--choice`."""
+
+
+class _TextHandler(BaseHandler):
+    """Keeps what `frontmatter.parse` would lose: each key's line, and the body's indent."""
+
+    FM_BOUNDARY = re.compile(r"^---[ \t]*$", re.M)
+    header: Shape
+    body: str
+
+    def __init__(self, name: str, first_line: int):
+        super().__init__()
+        self._name, self._first_line = name, first_line
+
+    def split(self, text: str) -> tuple[str, str]:
+        if not self.detect(text):
+            raise self._fault(
+                "the file must open with a header between two `---` lines, each ended by LF or "
+                "CRLF. For a file that is only context, use --body-file"
+            )
+        try:
+            header, self.body = super().split(text)
+        except ValueError:
+            raise self._fault("the header has no closing `---` line") from None
+        return header, self.body
+
+    def load(self, fm: str) -> dict[str, Any]:
+        self.header = form_files.parse("\n" * (self._first_line - 1) + fm, self._name)
+        return self.header.entries()
+
+    def _fault(self, cause: str) -> InvalidInputError:
+        return InvalidInputError(f"{self._name}:{self._first_line}: {cause}")
+
+
+def read_options(text: str, name: str, context: click.Context) -> dict[str, Any]:
+    """By the names of the command's parameters. What the command line gives too is refused."""
+    handler = _TextHandler(name, text[: len(text) - len(text.lstrip())].count("\n") + 1)
+    frontmatter.parse(text, handler=handler)
+    header, parameters = handler.header, _parameters(context)
+    written = _known_keys(header, [*parameters, *Form._fields])
+    options = {}
+    for key, as_written in written.items():
+        if given := _rival(context, key, parameters.get(key)):
+            raise header.fault(f"is given by {given} too. Keep one of them.", as_written)
+        if parameter := parameters.get(key):
+            options[str(parameter.name)] = _value(context, parameter, header, as_written)
+    form = header.part({key: written[key] for key in Form._fields if key in written})
+    options["multiple"] = form.flag("multiple", False)
+    if written.keys() & {"choices", "inputs"}:
+        options |= read_form(form)._asdict()
+    if handler.body.strip():
+        if context.params["body"] or context.params["body_file"]:
+            raise InvalidInputError(f"{name} has a body, so drop --body or --body-file.")
+        options["body"] = handler.body
+    return options
+
+
+def _parameters(context: click.Context) -> dict[str, click.Parameter]:
+    return {
+        max(each.opts, key=len).lstrip("-").replace("-", "_"): each
+        for each in context.command.params
+        if each.expose_value and each.name not in _NOT_IN_A_HEADER
+    }
+
+
+def _known_keys(header: Shape, known: list[str]) -> dict[str, str]:
+    """Each as it was written, which may be with dashes or capitals."""
+    found: dict[str, str] = {}
+    for written, value in header.entries().items():
+        key = written.lower().replace("-", "_")
+        if key not in known:
+            hint = " Put the context below the header." if key in ("body", "context") else ""
+            cause = f"is not a known key.{hint or nearest(key, known)} Allowed: {', '.join(known)}"
+            raise header.fault(cause, written)
+        if key in found:
+            raise header.fault(f"is there already, as {found[key]}. Keep one of them.", written)
+        if value in (None, ""):  # As on the command line, it is nearly always an unset variable.
+            raise header.fault("has no value. Give it one, in quotes, or drop it.", written)
+        found[key] = written
+    return found
+
+
+def _rival(context: click.Context, key: str, parameter: click.Parameter | None) -> str | None:
+    """The part of the command line that gives the same."""
+    if not parameter:
+        has_choices = key == "choices" and context.params["choices"]
+        return "--choice" if has_choices else None
+    if context.get_parameter_source(str(parameter.name)) is not ParameterSource.COMMANDLINE:
+        return None
+    return max(parameter.opts, key=len) if key != "question" else "the command's argument"
+
+
+def _value(context: click.Context, parameter: click.Parameter, header: Shape, key: str) -> Any:
+    if isinstance(parameter, click.Option) and parameter.is_flag:
+        return header.flag(key, False)
+    child = header.child(key)
+    assert child
+    value: object
+    if parameter.multiple:
+        items = header.items(key) if isinstance(child.value, list) else [child]
+        value = tuple(item.as_text() for item in items)
+    else:
+        value = header.text(key)
+    try:
+        return parameter.callback(context, parameter, value) if parameter.callback else value
+    except InvalidInputError as error:
+        raise header.fault(str(error), key) from None
