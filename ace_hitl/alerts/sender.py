@@ -25,7 +25,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.schedule import Batch, Ledger
 from ace_hitl.model.times import iso
-from ace_hitl.sessions import finding
+from ace_hitl.sessions import lookup
 from ace_hitl.settings.loading import Settings
 from ace_hitl.system.privileges import stay_the_same_user
 from ace_hitl.workspace.store_handle import StoreHandle
@@ -140,7 +140,7 @@ def due_alerts(
             yield from current(lifecycle, call, handle.whereabouts(None), settings.detail_level)
 
     def mode_of(session: str | None) -> str:
-        found = finding.exactly(workspace, session) if session else None
+        found = lookup.exactly(workspace, session) if session else None
         return (found and found.stored.record.mode) or settings.mode
 
     alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}

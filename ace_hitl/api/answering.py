@@ -6,8 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ace_hitl.api.base import Base, several
-from ace_hitl.api.contact import note_ending
+from ace_hitl.api.base import Base
 from ace_hitl.model.errors import (
     ConflictError,
     HitlError,
@@ -15,10 +14,9 @@ from ace_hitl.model.errors import (
     NotFoundError,
     UnsupportedOperationError,
 )
-from ace_hitl.model.values import (
-    Event,
-    Resumption,
-)
+from ace_hitl.model.plain import several
+from ace_hitl.model.values import Event, Resumption
+from ace_hitl.sessions.activity import note_ending
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
 
@@ -208,7 +206,7 @@ def _update(
     if answered:
         _tell_its_thread(handle, event)
     if answered and event.request:
-        from ace_hitl.events.relay import nudge
+        from ace_hitl.sessions.nudging import nudge
 
         nudge(handle, event)
     return event

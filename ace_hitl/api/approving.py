@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ace_hitl.api.base import Base, several
+from ace_hitl.api.base import Base
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.plain import several
 from ace_hitl.model.values import Action, Event, Question, Request
 from ace_hitl.workspace.workspace import Workspace
 

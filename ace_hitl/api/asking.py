@@ -6,23 +6,16 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
-from ace_hitl.api.base import Base, several
-from ace_hitl.api.contact import in_contact, note_ending
+from ace_hitl.api.base import Base
 from ace_hitl.model.endings import is_mere_answer
 from ace_hitl.model.errors import DeclinedError
 from ace_hitl.model.folders import NEXT
+from ace_hitl.model.plain import several
 from ace_hitl.model.questions import check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import DEFAULT_POLL_S, DEFAULT_WAIT_S, positive_or
-from ace_hitl.model.values import (
-    Choice,
-    Clipboard,
-    Effect,
-    Event,
-    Input,
-    Question,
-    Request,
-)
+from ace_hitl.model.values import Choice, Clipboard, Effect, Event, Input, Question, Request
+from ace_hitl.sessions.activity import heartbeat_around, note_ending
 from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
@@ -254,7 +247,7 @@ class Asking(Base):
             timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned
         )
         how = how._replace(runs_effect=not workspace.caller.is_served, errands=errands)
-        with ExitStack() as guard, in_contact(workspace, waits=True):
+        with ExitStack() as guard, heartbeat_around(workspace, waits=True):
             event = yield from waiting(*workspace.stores.locate(ref, scope), how)
             guard.enter_context(guarding_secret(workspace, event))
             note_ending(workspace, event)

@@ -1,15 +1,13 @@
 """What all of `Hitl`'s parts share."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Self, TypeVar, cast
+from typing import Self
 
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Caller, Workspace, agent_session
-
-_T = TypeVar("_T")
 
 
 class Base:
@@ -26,7 +24,7 @@ class Base:
         caller = Caller.local(face, session)
         self._workspace = Workspace(_existing(directory), caller, warn, on_progress)
         if not session and os.environ.get("GEMINI_CLI"):  # It names its session only to hooks.
-            from ace_hitl.sessions.finding import hosting
+            from ace_hitl.sessions.lookup import hosting
 
             hosted = caller._replace(session=hosting(self._workspace))
             self._workspace = self._workspace.derive(caller=hosted)
@@ -109,8 +107,3 @@ def _logger() -> Callable[[str], None]:
     import logging
 
     return logging.getLogger("ace_hitl").warning
-
-
-def several(values: Iterable[_T]) -> tuple[_T, ...]:
-    """One string or path is one value."""
-    return cast("tuple[_T]", (values,)) if isinstance(values, str | os.PathLike) else tuple(values)

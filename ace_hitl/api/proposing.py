@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.api.approving import ask_leave, placed
-from ace_hitl.api.contact import in_contact, note_ending
 from ace_hitl.api.reading import Reading
 from ace_hitl.model.values import Action, Event, Target
+from ace_hitl.sessions.activity import heartbeat_around, note_ending
 from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Proposing(Reading):
 
         if self._workspace.server:
             return apply_as_client(self._workspace, self.show(ref, scope=scope).id, force=force)
-        with in_contact(self._workspace):
+        with heartbeat_around(self._workspace):
             applied = apply(*self._workspace.stores.find(ref, scope), force=force)
             note_ending(self._workspace, applied.event)
             return applied

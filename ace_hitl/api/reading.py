@@ -8,19 +8,14 @@ from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
-from ace_hitl.api.base import Base, several
+from ace_hitl.api.base import Base
 from ace_hitl.effects.changes import one_look
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, NEXT, folder_named
 from ace_hitl.model.ids import hex_of
-from ace_hitl.model.plain import from_plain
+from ace_hitl.model.plain import from_plain, several
 from ace_hitl.model.questions import check_priority
-from ace_hitl.model.values import (
-    Duty,
-    Event,
-    LogEntry,
-    Summary,
-)
+from ace_hitl.model.values import Duty, Event, LogEntry, Summary
 from ace_hitl.workspace.verbs import verb
 
 if TYPE_CHECKING:
@@ -178,7 +173,7 @@ class Reading(Base):
             self._workspace.stores.visit(scope, lambda handle, _: [handle.store.has_sessions()])
         ):
             return []
-        from ace_hitl.sessions.finding import stalled
+        from ace_hitl.sessions.status import stalled
 
         return [session for _, session in stalled(self._workspace, scope)]
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ace_hitl.api.base import Base, several
+from ace_hitl.api.base import Base
 from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.plain import several
 from ace_hitl.model.values import Message
 from ace_hitl.workspace.verbs import verb
 

@@ -103,7 +103,7 @@ def reopen(
 ) -> bool:
     """Puts an approval that did not accept these `changes` to the person again."""
     from ace_hitl.lifecycle import withdrawing
-    from ace_hitl.sessions import finding
+    from ace_hitl.sessions import lookup
 
     _require_short(changes)
     with as_requester(workspace, event_id) as lifecycle:
@@ -111,7 +111,7 @@ def reopen(
     if not event:
         return False
     # Its hooks may have told it of the first answer, and must tell it of the next.
-    if event.session and (found := finding.exactly(workspace, event.session)):
+    if event.session and (found := lookup.exactly(workspace, event.session)):
         with found.handle.open() as lifecycle:
             lifecycle.store.sessions().note_asked(found.id, event_id)
     workspace.wake_sender()

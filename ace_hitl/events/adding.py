@@ -90,9 +90,9 @@ def _add(
         has_key = question.request and question.request.key
         new = not has_key or asking.was_made_by(lifecycle, call, event.id)
     if workspace.caller.session:
-        from ace_hitl.sessions.heartbeat import note
+        from ace_hitl.sessions.heartbeat import record_if_known
 
-        note(workspace, event)
+        record_if_known(workspace, event)
     if event.open:
         workspace.wake_sender()
         if question.approvers:

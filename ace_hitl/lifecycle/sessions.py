@@ -1,4 +1,4 @@
-"""Changes to a session's record: signs of life, pauses, and the count of a silence."""
+"""Changes to a session's record: heartbeats, pauses, and the count of a silence."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -13,9 +13,8 @@ from ace_hitl.model.sessions import SessionRecord, Step, StoredSession
 from ace_hitl.model.values import Ref
 
 
-class Sign(NamedTuple):
-    """What a contact tells. None leaves a field as it was. A `deaf` one hears of no pause.
-    One that `ends_wait` cannot tell its own wait from another."""
+class Heartbeat(NamedTuple):
+    """New values for these fields of a session's record. None leaves one as it was."""
 
     provider: str | None = None
     ref: Ref | None = None
@@ -23,9 +22,6 @@ class Sign(NamedTuple):
     progress: tuple[Step, ...] | None = None
     process: str | None = None
     mode: str | None = None
-    idle: bool | None = False
-    deaf: bool = False
-    ends_wait: bool = False
 
 
 def new_record(call: Call, session_id: str) -> SessionRecord:
@@ -33,27 +29,41 @@ def new_record(call: Call, session_id: str) -> SessionRecord:
     return record._replace(protocol=call.face, branch=call.branch)
 
 
-def contact(lifecycle: Lifecycle, call: Call, session_id: str, sign: Sign) -> StoredSession:
-    """A contact that tells nothing new costs no durable write."""
+def record_heartbeat(
+    lifecycle: Lifecycle,
+    call: Call,
+    session_id: str,
+    beat: Heartbeat,
+    *,
+    idle: bool | None,
+    hears_pause: bool,
+    ends_wait: bool,
+) -> StoredSession:
+    """One that tells nothing new costs no durable write. An `idle` of None stays as it was.
+
+    With `hears_pause`, the agent is about to be told of any pause. One that `ends_wait` cannot tell
+    its own wait from another.
+    """
     sessions = lifecycle.store.sessions()
-    steps = sign.progress and tuple(s._replace(label=masked(s.label)) for s in sign.progress)
-    sign = sign._replace(message=sign.message and masked(sign.message), progress=steps)
+    steps = beat.progress and tuple(s._replace(label=masked(s.label)) for s in beat.progress)
+    beat = beat._replace(message=beat.message and masked(beat.message), progress=steps)
     with sessions.lock(session_id):
         known = sessions.read(session_id)
         before = known and known.record
-        idle = bool(known and known.idle) if sign.idle is None else sign.idle
-        fields = sign._asdict().items()
-        told = {key: item for key, item in fields if item is not None}
-        del told["deaf"], told["ends_wait"]
-        if not sign.ends_wait:
-            told["in_wait"] = bool(known and known.waiting)
-        told["idle"] = told["exited"] = False
+        idle = bool(known and known.idle) if idle is None else idle
         record = before or new_record(call, session_id)
-        # A managed agent that was cleared may still speak as it dies.
-        told["cleared"] = record.cleared and record.managed is not None
-        record = record._replace(nudges=0, nudged_at=None, escalated_at=None, **told)
-        if record.paused and not sign.deaf:
-            record = record._replace(knows_pause=True)
+        record = record._replace(
+            **{field: value for field, value in beat._asdict().items() if value is not None},
+            in_wait=record.in_wait if ends_wait else bool(known and known.waiting),
+            knows_pause=record.knows_pause or (record.paused and hears_pause),
+            # A managed agent that was cleared may still speak as it dies.
+            cleared=record.cleared and record.managed is not None,
+            idle=False,
+            exited=False,
+            nudges=0,
+            nudged_at=None,
+            escalated_at=None,
+        )
         if record != before:
             sessions.save(record)
         sessions.touch(session_id, idle)
@@ -93,7 +103,7 @@ def note_other_waits(lifecycle: Lifecycle, session_id: str) -> None:
     change(lifecycle, session_id, lambda s: s.record._replace(in_wait=s.waiting))
 
 
-def bequeath(lifecycle: Lifecycle, session_id: str, heir: str) -> None:
+def set_successor(lifecycle: Lifecycle, session_id: str, heir: str) -> None:
     change(lifecycle, session_id, lambda s: s.record._replace(heir=heir))
 
 

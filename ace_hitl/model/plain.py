@@ -107,3 +107,9 @@ def model_names() -> dict[str, Any]:
     """Annotations name values that their own module imports only for the type checker."""
     modules = (import_module(f"ace_hitl.model.{name}") for name in _MODULES.split())
     return {name: value for module in modules for name, value in vars(module).items()}
+
+
+def several(values: Iterable[T]) -> tuple[T, ...]:
+    """One string or path is one value."""
+    is_one = isinstance(values, str) or hasattr(values, "__fspath__")
+    return cast("tuple[T]", (values,)) if is_one else tuple(values)

@@ -14,7 +14,7 @@ from ace_hitl.install.hosts import HOSTS
 from ace_hitl.install.installer import Installer
 from ace_hitl.install.places import home, place_of
 from ace_hitl.install.verbs import status_in
-from ace_hitl.lifecycle.sessions import Sign
+from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.alerts import Alert, Notice, Trial
 from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import Report
@@ -22,7 +22,7 @@ from ace_hitl.model.slack import SlackSettings
 from ace_hitl.model.upkeep import HookState
 from ace_hitl.model.values import Message
 from ace_hitl.server.slack.ledger import is_served
-from ace_hitl.sessions import finding, heartbeat, inboxes
+from ace_hitl.sessions import heartbeat, inbox, lookup
 from ace_hitl.settings import slack
 from ace_hitl.settings.agents import agents, named
 from ace_hitl.store.files import disk
@@ -120,7 +120,7 @@ class Rig(Hitl):
         own = Workspace(
             self._workspace.directory, Caller.local(FACE, session), self._workspace.warn
         )
-        found = heartbeat.make(own, Sign(message=message))
+        found = heartbeat.record(own, Heartbeat(message=message))
         with (
             found.handle.open() as lifecycle,
             lifecycle.store.sessions().attend(session, for_mail=True),
@@ -128,8 +128,8 @@ class Rig(Hitl):
             yield
 
     def take_messages(self, session: str) -> list[Arrival]:
-        found = finding.find(self._workspace, session)
-        taken = inboxes.take(found, lambda _: None, peek=False, wait_s=None).messages
+        found = lookup.find(self._workspace, session)
+        taken = inbox.take(found, lambda _: None, peek=False, wait_s=None).messages
         return [*map(self._arrival, taken)]
 
     def _arrival(self, message: Message) -> Arrival:

@@ -6,19 +6,55 @@ Git is only read, so this works in a sandbox that cannot write git's folder.
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from ace_hitl.lifecycle import mail
+from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.errors import HitlError, NotFoundError, UnsupportedOperationError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.plain import from_plain, to_plain
 from ace_hitl.model.sessions import Checkpoint, FileChange, Step, TreeState
-from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import heartbeat, lookup
+from ace_hitl.sessions.agent import checked_steps, optional_text
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.system import git, tracked
 from ace_hitl.system.worktrees import checkout_of
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
+
+
+def make(workspace: Workspace, label: str | None, progress: Iterable[Step] | None) -> Checkpoint:
+    clients = None
+    if workspace.server and workspace.checkout.git_dir:
+        with workspace.home.as_owner():
+            clients = state_in(workspace.checkout.top)
+    return _made(workspace, label, checked_steps(progress), clients)
+
+
+@verb("sessions.checkpoint", "agent", writes=True)
+def _made(
+    workspace: Workspace,
+    label: str | None,
+    progress: tuple[Step, ...] | None,
+    clients: TreeState | None,
+) -> Checkpoint:
+    found = heartbeat.check_in(workspace, Heartbeat(progress=checked_steps(progress)), warns=True)
+    return record(found, optional_text(label), clients)
+
+
+def changes(workspace: Workspace, session: str | None, since: str | None) -> list[FileChange]:
+    """`since` is a checkpoint's id or label. The latest that fits counts."""
+    if workspace.server:
+        then = _own_state(workspace, lookup.named(workspace, session), since)
+        with workspace.home.as_owner():
+            return _compared(workspace.checkout.top, then)
+    found = lookup.find_or_own(workspace, session)
+    then, worktree = _recorded(found, since)
+    if not (_is_here(found) and workspace.is_here(worktree)):
+        raise _not_here(found.id, worktree)
+    with found.handle.open():
+        return _compared(_top_of(found), then)
 
 
 def state_in(top: str) -> TreeState:
@@ -51,24 +87,9 @@ def listed(found: LocatedSession) -> list[Checkpoint]:
     return [_checkpoint(post) for post in _posts(found)]
 
 
-def changes_since(found: LocatedSession, ref: str | None) -> list[FileChange]:
-    """`ref` is a checkpoint's id or label. The latest that fits counts."""
-    then, worktree = _recorded(found, ref)
-    if not (_is_here(found) and found.handle.workspace.is_here(worktree)):
-        raise _not_here(found.id, worktree)
-    with found.handle.open():
-        return _compared(_top_of(found), then)
-
-
-def changes_at_client(workspace: Workspace, session: str, ref: str | None) -> list[FileChange]:
-    then = _own_state(workspace, session, ref)
-    with workspace.home.as_owner():
-        return _compared(workspace.checkout.top, then)
-
-
 @verb("checkpoint.state", "agent")
 def _own_state(workspace: Workspace, session: str, ref: str | None) -> TreeState:
-    found = finding.find(workspace, session)
+    found = lookup.find(workspace, session)
     then, worktree = _recorded(found, ref)
     if worktree != workspace.place:
         raise _not_here(found.id, worktree)

@@ -1,37 +1,78 @@
-"""Records a session's contact, in the worktree where the session began."""
+"""Records a session's heartbeat, in the worktree where the session began."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ace_hitl.lifecycle import sessions, steering
-from ace_hitl.lifecycle.mail import inbox_of
-from ace_hitl.lifecycle.sessions import Sign
+from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.errors import HitlError, NoAccessError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.sessions import HOOK, PAUSED
 from ace_hitl.model.values import Event
-from ace_hitl.sessions.finding import LocatedSession, exactly, will_hear
+from ace_hitl.sessions.lookup import LocatedSession, exactly, named
 from ace_hitl.workspace import panes
 from ace_hitl.workspace.workspace import Workspace
 
+_PLAIN = Heartbeat()
 
-def make(workspace: Workspace, sign: Sign, known: LocatedSession | None = None) -> LocatedSession:
+
+def record(
+    workspace: Workspace,
+    beat: Heartbeat = _PLAIN,
+    known: LocatedSession | None = None,
+    *,
+    idle: bool | None = False,
+    hears_pause: bool = True,
+    ends_wait: bool = False,
+) -> LocatedSession:
     session_id, call = checked_name(str(workspace.caller.session), "session's id"), workspace.call()
     if workspace.caller.face == HOOK:
-        sign = sign._replace(process=workspace.host_process(), deaf=True)
+        beat, hears_pause = beat._replace(process=workspace.host_process()), False
     if known := known or exactly(workspace, session_id):
         handle = known.handle
     else:
         handle = workspace.home
         workspace.announce_home()
-    if sign.provider and sign.ref:
-        panes.note(handle, sign.provider, sign.ref)
+    if beat.provider and beat.ref:
+        panes.note(handle, beat.provider, beat.ref)
     with handle.open() as lifecycle:
-        return LocatedSession(handle, sessions.contact(lifecycle, call, session_id, sign))
+        stored = sessions.record_heartbeat(
+            lifecycle,
+            call,
+            session_id,
+            beat,
+            idle=idle,
+            hears_pause=hears_pause,
+            ends_wait=ends_wait,
+        )
+    return LocatedSession(handle, stored)
 
 
-def note(
+def check_in(
+    workspace: Workspace,
+    beat: Heartbeat = _PLAIN,
+    *,
+    idle: bool | None = False,
+    hears_pause: bool = True,
+    restarted: bool = False,
+    warns: bool = False,
+) -> LocatedSession:
+    """For a session's own command: it begins the session, and reserves the tasks that are its."""
+    from ace_hitl.providers.registry import own_pane
+    from ace_hitl.sessions import tasks
+
+    named(workspace, None)
+    if pane := own_pane(workspace.settings.provider):
+        beat = beat._replace(provider=pane[0], ref=pane[1])
+    found = record(workspace, beat, idle=idle, hears_pause=hears_pause)
+    tasks.reserve(workspace, found, restarted=restarted)
+    if warns and found.stored.record.paused:
+        workspace.warn(PAUSED)
+    return found
+
+
+def record_if_known(
     workspace: Workspace,
     asked: Event | None = None,
     *,
@@ -47,11 +88,10 @@ def note(
         has_pane = request and request.ref.pane and workspace.is_here(workspace.place)
         # A key may have brought back an event whose header names another's pane.
         has_pane = request and has_pane and panes.is_noted(workspace.home, *request[:2])
-        found = make(
-            workspace,
-            Sign(*request[:2]) if request and has_pane else Sign(ends_wait=ends_wait),
-            known,
-        )
+        if request and has_pane:
+            found = record(workspace, Heartbeat(*request[:2]), known)
+        else:
+            found = record(workspace, known=known, ends_wait=ends_wait)
         with found.handle.open() as lifecycle:
             if asked and asked.open:
                 lifecycle.store.sessions().note_asked(found.id, asked.id)
@@ -78,16 +118,6 @@ def note_heard(workspace: Workspace, event_id: str) -> None:
                 lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
-def alert(workspace: Workspace, session_id: str) -> bool:
-    """Wake the session's listener. True if the session will hear by itself."""
-    with suppress(HitlError):
-        if (found := exactly(workspace, session_id)) and will_hear(found):
-            with found.handle.open() as lifecycle:
-                lifecycle.store.ring(inbox_of(session_id))
-            return True
-    return False
-
-
 @contextmanager
 def attending(workspace: Workspace) -> Iterator[None]:
     with ExitStack() as stack:
@@ -98,7 +128,7 @@ def attending(workspace: Workspace) -> Iterator[None]:
 
 
 def note_other_waits(workspace: Workspace) -> None:
-    """After a wait has left. If another is then killed, no contact has come since."""
+    """After a wait has left. If another is then killed, no heartbeat has come since."""
     with suppress(HitlError):
         found = exactly(workspace, str(workspace.caller.session))
         if found and found.stored.waiting != found.stored.record.in_wait:

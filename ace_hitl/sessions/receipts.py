@@ -11,14 +11,14 @@ from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.mail import Cursor, Receipt
-from ace_hitl.sessions import finding, tasks
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import lookup, tasks
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
 
 @contextmanager
-def passing_on(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
+def marking_read(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
     """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
     workspace = found.handle.workspace
     if workspace.receipts is not None:
@@ -48,7 +48,9 @@ def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
             with found.handle.open():
                 for event_id in receipt.heard:
                     lifecycle.store.sessions().forget_asked(found.id, event_id)
-        tasks.strike_off(workspace, [post.id for post in receipt.posts if post.kind == "task"])
+        tasks.remove_delivered(
+            workspace, [post.id for post in receipt.posts if post.kind == "task"]
+        )
         if receipt.paused is not None:
             note_told(lifecycle, found.id, receipt.paused)
 
@@ -60,7 +62,7 @@ def acknowledge(workspace: Workspace, receipts: tuple[Receipt, ...]) -> None:
             if receipt.session is None:
                 for cursor in receipt.cursors:
                     _move(workspace, cursor)
-            elif found := finding.exactly(workspace, receipt.session):
+            elif found := lookup.exactly(workspace, receipt.session):
                 _take(found, receipt)
 
 

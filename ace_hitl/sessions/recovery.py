@@ -4,24 +4,30 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ace_hitl.lifecycle import threads
-from ace_hitl.lifecycle.sessions import bequeath
+from ace_hitl.lifecycle.sessions import set_successor
 from ace_hitl.model.errors import NoAccessError, NotFoundError
 from ace_hitl.model.sessions import HOSTS, Delivery, Recovery
 from ace_hitl.model.values import Event, Summary
-from ace_hitl.sessions import checkpoints, finding, inboxes
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import checkpoints, heartbeat, inbox, lookup, status, tasks
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 _LATEST = 200
 
 
 def recover(
-    workspace: Workspace,
-    found: LocatedSession,
-    names: set[str],
-    deliver: Callable[[Recovery], None],
+    workspace: Workspace, session: str | None, deliver: Callable[[Recovery], None] | None
 ) -> Recovery:
-    known = left_open(workspace, found, names)
+    own = (
+        heartbeat.check_in(workspace, restarted=session is None)
+        if workspace.caller.session
+        else None
+    )
+    if session or not own:
+        own = lookup.find(workspace, session) if session else _latest_here(workspace)
+        tasks.reserve(workspace, own, restarted=True)
+    names = {own.id, workspace.caller.session or own.id, workspace.caller.agent or own.id}
+    known = left_open(workspace, own, names)
 
     def completed(delivery: Delivery) -> Recovery:
         return known._replace(
@@ -29,9 +35,18 @@ def recover(
             messages=tuple(message for message in delivery.messages if message.kind != "task"),
         )
 
-    return completed(
-        inboxes.take(found, lambda got: deliver(completed(got)), peek=False, wait_s=None)
-    )
+    def deliver_all(delivery: Delivery) -> None:
+        if deliver:
+            deliver(completed(delivery))
+
+    return completed(inbox.take(own, deliver_all, peek=False, wait_s=None))
+
+
+def _latest_here(workspace: Workspace) -> LocatedSession:
+    here = [f for f in lookup.every(workspace, "current") if not f.stored.record.cleared]
+    if not here:
+        raise lookup.no_session()
+    return max(here, key=lambda found: found.stored.seen_at)
 
 
 def left_open(
@@ -42,19 +57,19 @@ def left_open(
     Unless it `searches` every event, it goes by the sessions' pointers, which a power cut may lose,
     and looks at only the last few of its neighbours.
     """
-    here = finding.every(workspace, "current") if searches else finding.recent(workspace)
-    asked = finding.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
+    here = lookup.every(workspace, "current") if searches else lookup.recent(workspace)
+    asked = lookup.questions_by_session(workspace, [found, *here], _LATEST) if searches else {}
 
     def unfinished(session: LocatedSession) -> list[Event]:
         if searches:
             return [*_unfinished(workspace, asked.get(session.id, []))]
-        from ace_hitl.sessions.news import questions
+        from ace_hitl.sessions.updates import questions
 
         own = (each.event for each in questions(session) if not each.is_prompt)
         return [event for event in own if event.state != "cancelled"]
 
     def leaves_work(other: LocatedSession) -> bool:
-        has_mail = not searches and other.stored.idle and finding.view(other, []).unread
+        has_mail = not searches and other.stored.idle and status.view(other, []).unread
         return bool(has_mail) or not all(event.waiting for event in unfinished(other))
 
     neighbours = (
@@ -63,9 +78,9 @@ def left_open(
         if other.id != found.id and not (other.stored.waiting or other.stored.record.cleared)
     )
     events = unfinished(found)
-    _follow(workspace, found, events)
+    _take_over(workspace, found, events)
     return Recovery(
-        session=finding.view(found, asked.get(found.id, []))._replace(unread=0),
+        session=status.view(found, asked.get(found.id, []))._replace(unread=0),
         questions=tuple(event for event in events if event.open),
         answers=tuple(event for event in events if event.answer),
         tasks=(),
@@ -81,12 +96,12 @@ def left_open(
 
 
 def _runs_elsewhere(other: LocatedSession, own: LocatedSession) -> bool:
-    return other.stored.record.process != own.stored.record.process and finding.is_hosted(other)
+    return other.stored.record.process != own.stored.record.process and lookup.host_is_alive(other)
 
 
-def _follow(workspace: Workspace, found: LocatedSession, events: list[Event]) -> None:
+def _take_over(workspace: Workspace, found: LocatedSession, events: list[Event]) -> None:
     """The caller's session takes them over, so that its hooks tell it how they end."""
-    heir = finding.exactly(workspace, workspace.caller.session or found.id) if events else None
+    heir = lookup.exactly(workspace, workspace.caller.session or found.id) if events else None
     if heir:
         _pass_to(heir, found, events)
 
@@ -94,11 +109,11 @@ def _follow(workspace: Workspace, found: LocatedSession, events: list[Event]) ->
 def hand_over(old: LocatedSession, new: LocatedSession) -> None:
     """At the restart of a managed session."""
     workspace = old.handle.workspace
-    rows = finding.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
+    rows = lookup.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
     events = [*_unfinished(workspace, rows)]
     _pass_to(new, old, events)
     for earlier in {event.session for event in events} - {old.id}:
-        if asker := finding.exactly(workspace, str(earlier)):
+        if asker := lookup.exactly(workspace, str(earlier)):
             _pass_to(new, asker, [])
 
 
@@ -108,7 +123,7 @@ def _pass_to(heir: LocatedSession, found: LocatedSession, events: list[Event]) -
             lifecycle.store.sessions().note_asked(heir.id, event.id)
     if heir.id != found.id:
         with suppress(NoAccessError), found.handle.open() as lifecycle:
-            bequeath(lifecycle, found.id, heir.id)
+            set_successor(lifecycle, found.id, heir.id)
 
 
 def _unfinished(workspace: Workspace, rows: list[Summary]) -> Iterator[Event]:
@@ -127,7 +142,7 @@ def _may_hold(workspace: Workspace, names: set[str]) -> bool:
     if workspace.home.has_files:
         with suppress(NoAccessError), workspace.main.open():
             workspace.audit.take_over(workspace.main.root)
-    return any(finding.may_have_been(workspace, "holder", name) for name in names)
+    return any(lookup.may_have_been(workspace, "holder", name) for name in names)
 
 
 def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:

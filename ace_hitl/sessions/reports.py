@@ -1,4 +1,4 @@
-"""Agents' reports as one person sees them, over all worktrees."""
+"""Agents' reports, and each person's view of them over all worktrees."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from ace_hitl.lifecycle import mail, read_marks, reports
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NoAccessError
+from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NoAccessError, NotFoundError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.sessions import LEVELS, Report
+from ace_hitl.model.text import among
+from ace_hitl.sessions.activity import heartbeat_around
 from ace_hitl.store.protocol import Mailbox
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
@@ -24,6 +26,16 @@ class _Entry(NamedTuple):
 _entries: dict[str, tuple[_Entry, ...]] = {}
 """Of each store's reports. A report never changes, so a running face reads each only once to find
 an old error."""
+
+
+def send(workspace: Workspace, text: str, level: str) -> Report:
+    [level] = among((level,), LEVELS, "level")
+    workspace.announce_home()
+    with heartbeat_around(workspace), workspace.home.open() as lifecycle:
+        post = reports.send(lifecycle, workspace.call(), level, text, workspace.caller.session)
+        workspace.wake_sender()
+        detail = workspace.settings.detail_level
+        return reports.view(post, workspace.home.whereabouts(None), detail)
 
 
 def latest(
@@ -54,7 +66,13 @@ def latest(
     return _oldest_first(found.values())
 
 
-def named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
+def show(workspace: Workspace, report_id: str) -> Report:
+    if not (found := _named(workspace, [report_id])):
+        raise NotFoundError(f"Report '{report_id}' not found. It may have been pruned.")
+    return found[0]
+
+
+def _named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
     """Those that exist."""
     read = _read(workspace)
 
@@ -67,7 +85,7 @@ def named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
 
 
 def mark_read(workspace: Workspace, ids: Collection[str]) -> None:
-    if unread := [report.id for report in named(workspace, ids) if not report.read]:
+    if unread := [report.id for report in _named(workspace, ids) if not report.read]:
         with workspace.main.open() as lifecycle:
             read_marks.add(lifecycle, workspace.call(), unread)
 

@@ -10,21 +10,21 @@ from contextlib import suppress
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.model.errors import HitlError, NoAccessError
 from ace_hitl.model.mail import Post
-from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import lookup
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.workspace.workspace import Workspace
 
 
 def free(workspace: Workspace) -> list[Post]:
     tasks = {task.id: task for task in _queued(workspace)}
-    for found in finding.every(workspace, "all") if tasks else ():
+    for found in lookup.every(workspace, "all") if tasks else ():
         with found.handle.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
             held = {task_id for task_id in tasks if inbox.find(task_id)}
             undelivered = (
                 {post.id for post in steering.queued(lifecycle, found.id)} if held else held
             )
-        strike_off(workspace, held - undelivered)  # Its taker died before it could.
+        remove_delivered(workspace, held - undelivered)  # Its taker died before it could.
         tasks = {task_id: task for task_id, task in tasks.items() if task_id not in held}
     return list(tasks.values())
 
@@ -56,7 +56,7 @@ def reserve(workspace: Workspace, found: LocatedSession, *, restarted: bool) -> 
             workspace.warn(f"A task waits for the next session. To take it, allow {main.root}.")
 
 
-def strike_off(workspace: Workspace, task_ids: Iterable[str]) -> None:
+def remove_delivered(workspace: Workspace, task_ids: Iterable[str]) -> None:
     """Once delivered. If this fails, the next look at the queue does it."""
     for task_id in task_ids:
         with suppress(HitlError), workspace.main.open() as lifecycle:

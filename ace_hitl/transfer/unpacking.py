@@ -18,7 +18,7 @@ from ace_hitl.model.folders import THREADS, folder_of
 from ace_hitl.model.record import Call, Record
 from ace_hitl.model.sessions import WITHDRAWABLE
 from ace_hitl.model.values import DECLINING, LogEntry
-from ace_hitl.sessions.finding import every as every_session
+from ace_hitl.sessions.lookup import every as every_session
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.protocol import Store, Stored
 from ace_hitl.transfer import effect_ownership, merging

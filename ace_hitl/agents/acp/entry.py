@@ -5,7 +5,7 @@ import os
 import sys
 
 from ace_hitl.api import Hitl
-from ace_hitl.api.sessions.run import Run
+from ace_hitl.api.runner import run_of
 from ace_hitl.model.sessions import ACP, RUNNER_READY, RunState
 from ace_hitl.system.process_tree.child import Program
 
@@ -19,7 +19,7 @@ def _run(
     directory: str, session_id: str, argv: list[str], startup_timeout: float, tools: str
 ) -> None:
     hitl = Hitl(directory, face=ACP, session=session_id, on_warning=lambda _: None)
-    run = Run(hitl)
+    run = run_of(hitl)
     with run.held():
         os.write(2, f"\n{RUNNER_READY}\n".encode())
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

@@ -16,7 +16,7 @@ from acp.schema import (
     ToolCallStart,
 )
 
-from ace_hitl.api.sessions.run import Run
+from ace_hitl.api.runner import Run
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import Step
 from ace_hitl.model.text import one_line, storable
@@ -54,7 +54,7 @@ class Output:
 
     def _sign(self, message: str | None = None, progress: tuple[Step, ...] | None = None) -> None:
         self._signed_at = time.monotonic()
-        self._run.sign(message, progress)
+        self._run.heartbeat(message, progress)
 
     def _add(self, text: str) -> None:
         self._text += text

@@ -12,7 +12,7 @@ from ace_hitl.agents import asking
 from ace_hitl.agents.actions import PermissionRequest
 from ace_hitl.agents.wording import named, quoted
 from ace_hitl.api import Hitl
-from ace_hitl.api.sessions.run import Run
+from ace_hitl.api.runner import Run
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import (
     HitlError,
@@ -84,7 +84,7 @@ class Permissions:
             return False  # A report could write into a worktree that is half removed.
         except HitlError as error:
             text = f"A permission request was rejected, as it could not be put to you: {error}"
-            self._run.complain(text)
+            self._run.warn(text)
             return False
 
     def _ask(self, request: PermissionRequest, allow: PermissionOption | None) -> Event | bool:

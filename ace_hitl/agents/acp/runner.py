@@ -23,7 +23,7 @@ from ace_hitl.agents.acp.output import Output
 from ace_hitl.agents.acp.permissions import Permissions
 from ace_hitl.agents.acp.tool_calls import ToolCalls
 from ace_hitl.api import Hitl
-from ace_hitl.api.sessions.run import Orders, Run
+from ace_hitl.api.runner import Orders, Run
 from ace_hitl.model.errors import HitlError, NoAccessError, NotFoundError, StorageError
 from ace_hitl.model.sessions import RunState
 from ace_hitl.system.process_tree.child import Program, StartError
@@ -135,7 +135,7 @@ class _Runner:
 
     async def _pause(self) -> None:
         self._run.note_interruption()
-        warning = asyncio.get_running_loop().call_later(_WIND_UP_S, self._run.complain, _GOES_ON)
+        warning = asyncio.get_running_loop().call_later(_WIND_UP_S, self._run.warn, _GOES_ON)
         self._work.add_done_callback(lambda _: warning.cancel())
         await self._cancel_turn(_PAUSED)
 
@@ -154,7 +154,7 @@ class _Runner:
                 self._work = self._begin(self._turn(prompt))
                 return
         if not orders.counts_as_idle:
-            self._run.sign(idle=True)
+            self._run.heartbeat(idle=True)
 
     def _next_prompt(self) -> str:
         notes = self._permissions.notes
@@ -178,7 +178,7 @@ class _Runner:
         self._greeting = await self._handshake.make(self._agent)
         inherited = map(wording.named, self._run.open_questions())
         self._permissions.notes += map(_INHERITED.format, inherited)
-        self._run.greeted()
+        self._run.note_handshake()
 
     async def _turn(self, prompt: str) -> None:
         text = TextContentBlock(type="text", text=prompt)
@@ -193,7 +193,7 @@ class _Runner:
         self._output.flush()
         self._calls.forget()
         if trouble and not self._permissions.refusal:
-            self._run.complain(f"The agent {trouble}. It waits for a message.", level)
+            self._run.warn(f"The agent {trouble}. It waits for a message.", level)
 
     async def _cancel_turn(self, why: str) -> None:
         self._permissions.cancel_all(why)

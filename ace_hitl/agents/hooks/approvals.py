@@ -13,8 +13,7 @@ from ace_hitl.agents.asking import QuestionState
 from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
-from ace_hitl.api.following import denial_without_settings
-from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.api.agents import denial_without_settings, hook_session
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import (
     ConflictError,
@@ -135,7 +134,7 @@ class _Prompt:
         """A person may take them in any order, and each shows meanwhile that it is waited for."""
         if len(ids) == 1:
             return ids[0]
-        return HostedSession(self._hitl).await_any(ids, self._left(), self._is_signalled)
+        return hook_session(self._hitl).await_any(ids, self._left(), self._is_signalled)
 
     def _is_signalled(self) -> bool:
         return bool(self._signals)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from ace_hitl.agents import wording
 from ace_hitl.agents.hooks.call import END, FAIL, PROMPT, REST, START, STOP, TOOL, Call
 from ace_hitl.agents.hooks.session import agent_key, hitl_for, prompt_key
-from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.api import Hitl
+from ace_hitl.api.agents import HookSession, hook_session
 from ace_hitl.model.news import News
 from ace_hitl.model.text import one_line, storable
 
@@ -18,13 +19,14 @@ Send = Callable[[object], None]
 
 
 def deliver(call: Call, send: Send) -> None:
-    session = HostedSession(hitl_for(call))
+    hitl = hitl_for(call)
+    session = hook_session(hitl)
     if call.stage == END:
         session.end()
     elif call.stage == REST or call.is_subagent or _follows_our_tool(call):
-        session.pass_on(over=_closed_prompts(call), idle=call.ends_idle)
+        session.mid_turn(over=_closed_prompts(call), idle=call.ends_idle)
     elif call.stage == FAIL:
-        _fail(call, session)
+        _fail(call, hitl)
     elif call.stage == STOP:
         _stop(call, session, send)
     elif call.stage in (START, PROMPT, TOOL):
@@ -47,7 +49,7 @@ def _follows_our_tool(call: Call) -> bool:
     return call.stage == TOOL and call.is_our_tool
 
 
-def _add_context(call: Call, session: HostedSession, send: Send) -> None:
+def _add_context(call: Call, session: HookSession, send: Send) -> None:
     starts = call.stage == START
     left = wording.left_open(session.left_open(restarted=not call.is_compaction)) if starts else ""
 
@@ -56,7 +58,7 @@ def _add_context(call: Call, session: HostedSession, send: Send) -> None:
         if left or is_told:
             send(_as_context(call, wording.context(news, left)))
 
-    session.pass_on(
+    session.mid_turn(
         over=_closed_prompts(call),
         idle=call.ends_idle,
         recovered=starts and not (left or call.is_compaction),
@@ -69,15 +71,15 @@ def _as_context(call: Call, text: str) -> object:
     return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
 
 
-def _fail(call: Call, session: HostedSession) -> None:
+def _fail(call: Call, hitl: Hitl) -> None:
     """The host's error is no reply. An idle session never counts as stalled, so it is reported."""
     cause = call.text("last_assistant_message") or call.text("error") or "no reason was given"
     cause = one_line(storable(cause))[:500]
     said = f"An error ended its turn, and it waits for a message: {cause}"
     try:
-        session.report(said, level="warning")
+        hitl.sessions.report(said, level="warning")
     finally:  # Last, as a report is a sign of work.
-        session.pass_on(over=_closed_prompts(call), idle=True)
+        hook_session(hitl).mid_turn(over=_closed_prompts(call), idle=True)
 
 
 def _takes_context_at_stop(call: Call) -> bool:
@@ -87,7 +89,7 @@ def _takes_context_at_stop(call: Call) -> bool:
     return call.host == "claude" and version >= _CONTEXT_AT_STOP
 
 
-def _stop(call: Call, session: HostedSession, send: Send) -> None:
+def _stop(call: Call, session: HookSession, send: Send) -> None:
     """It blocks only with what it has just taken, so it cannot loop. A host's `stop_hook_active`
     is no guide: it is also set after a wake, and Gemini CLI drops it after a tool call."""
     said = call.text("last_assistant_message") or call.text("prompt_response")

@@ -30,7 +30,7 @@ def opens_our_skill(call: Call) -> bool:
 
 def _is_on_terminal() -> bool:
     """Only Linux shows another process's files. Elsewhere the answer is no."""
-    from ace_hitl.api.following import host_process_id
+    from ace_hitl.api.agents import host_process_id
 
     if "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS")):
         return False

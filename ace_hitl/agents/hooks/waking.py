@@ -10,7 +10,7 @@ import sys
 
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.session import hitl_for
-from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.api.agents import hook_session
 
 _LINE = (
     "There is news from the operator for this session. If it does not come with this notice, the "
@@ -23,7 +23,7 @@ _QUEUE_S = 60
 def wake(call: Call) -> int:
     if call.host == "gemini" or _is_headless(call):
         return 0
-    session = HostedSession(hitl_for(call))
+    session = hook_session(hitl_for(call))
     if not session.listen():
         return 0
     if call.host == "claude":
@@ -33,7 +33,7 @@ def wake(call: Call) -> int:
     try:
         subprocess.run(queue, input=b"", capture_output=True, timeout=_QUEUE_S, check=True)
     except (OSError, subprocess.SubprocessError):
-        session.stand_by(idle=True)
+        session.finish_hook(idle=True)
         raise
     return 0
 

@@ -23,8 +23,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from ace_hitl.agents import session_folder
 from ace_hitl.agents.mcp.identity import named_session, remote_session
 from ace_hitl.api import Hitl
-from ace_hitl.api.following import open_for_agent
-from ace_hitl.api.orphans import made_up_session
+from ace_hitl.api.agents import generated_session_id, open_for_agent
 from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ class Serving:
     warn: Callable[[str], None]
     service: "Service | None" = None
     first: Hitl | None = None
-    own_session: str = field(default_factory=made_up_session)
+    own_session: str = field(default_factory=generated_session_id)
     awaited: dict[str, str] = field(default_factory=dict)
     inherited: dict[str, str] = field(default_factory=dict)
     unsent: "dict[str, Event]" = field(default_factory=dict)

@@ -19,7 +19,7 @@ from ace_hitl.agents.mcp.results import (
     Written,
     told,
 )
-from ace_hitl.api.orphans import own_question
+from ace_hitl.api.agents import own_question
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.sessions import Step

@@ -13,7 +13,7 @@ from ace_hitl.agents.mcp.default import Progress, Risk
 from ace_hitl.agents.mcp.intercom_results import Result
 from ace_hitl.agents.mcp.questions import ask_permission, asked_once, forget, key_for, outcome
 from ace_hitl.agents.mcp.standby import stand_by
-from ace_hitl.api.orphans import is_orphan, left_behind
+from ace_hitl.api.agents import abandoned_questions, is_dead_generated_session
 from ace_hitl.model.sessions import Delivery, Recovery
 from ace_hitl.model.values import RISKS, Action, Choice
 from ace_hitl.model.verdicts import Verdict
@@ -217,8 +217,8 @@ def _interrupted(call: Call) -> str | None:
     own = sessions.show()
     if own.id != call.serving.own_session or own.unread or own.waiting_on:
         return None
-    askers = {event.session for event in left_behind(call.hitl)}
-    ended = (each for each in sessions.list(scope="current") if is_orphan(each.id))
+    askers = {event.session for event in abandoned_questions(call.hitl)}
+    ended = (each for each in sessions.list(scope="current") if is_dead_generated_session(each.id))
     left = [each for each in ended if each.unread or each.id in askers]
     return max(left, key=lambda each: each.last_seen_at).id if left else None
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from ace_hitl.agents import asking
 from ace_hitl.agents.asking import UNSETTLED, UNUSABLE, QuestionState
 from ace_hitl.agents.mcp.calls import Call, CallGoneError
-from ace_hitl.api.orphans import left_behind
+from ace_hitl.api.agents import abandoned_questions
 from ace_hitl.model.errors import (
     ConflictError,
     HitlError,
@@ -35,7 +35,7 @@ def key_for(call: Call, *content: object) -> str:
     if call.named_session or key in serving.awaited:
         return key
     if serving.inherited.get(key) not in serving.awaited:
-        earlier = (event.request.key for event in left_behind(call.hitl) if event.request)
+        earlier = (event.request.key for event in abandoned_questions(call.hitl) if event.request)
         serving.inherited[key] = next((old for old in earlier if old and old.endswith(words)), key)
     return serving.inherited[key]
 

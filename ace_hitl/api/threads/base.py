@@ -2,13 +2,13 @@
 
 from contextlib import AbstractContextManager, suppress
 
-from ace_hitl.api.contact import in_contact
 from ace_hitl.lifecycle import threads
 from ace_hitl.model.errors import InvalidInputError, NotFoundError, NotPermittedError
 from ace_hitl.model.ids import event_id_in
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.threads import is_person
 from ace_hitl.model.values import HUMAN
+from ace_hitl.sessions.activity import heartbeat_around
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
@@ -28,7 +28,7 @@ class Base:
         return self._workspace.stores.find(ref, None)
 
     def _contact(self, *, waits: bool = False) -> AbstractContextManager[None]:
-        return in_contact(self._workspace, waits=waits)
+        return heartbeat_around(self._workspace, waits=waits)
 
     def _speaker(self, agent: str | None) -> str | None:
         """On an ordinary event. Agents have a session or no terminal."""

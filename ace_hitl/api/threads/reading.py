@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 
-from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.lifecycle import blockers, posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model import threads as rules
 from ace_hitl.model.errors import InvalidInputError, NoAccessError
 from ace_hitl.model.mail import Cursor
+from ace_hitl.model.plain import several
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, Wake, thread_of
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or

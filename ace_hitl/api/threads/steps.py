@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import cast
 
-from ace_hitl.api.base import several
 from ace_hitl.api.threads.base import Base, nameless
 from ace_hitl.lifecycle import posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
@@ -13,6 +12,7 @@ from ace_hitl.lifecycle.posting import Posted
 from ace_hitl.model import threads as rules
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.mail import Content, Cursor, checked_content, checked_name
+from ace_hitl.model.plain import several
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import among
 from ace_hitl.model.threads import Thread, thread_of
@@ -106,7 +106,7 @@ class Steps(Base):
 
         posted = self._in(handle, say)
         if posted.post.to == ASKER and posted.event.request:
-            from ace_hitl.events.relay import nudge
+            from ace_hitl.sessions.nudging import nudge
 
             nudge(handle, posted.event)
         return _shown(posted)

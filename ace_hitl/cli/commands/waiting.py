@@ -98,8 +98,8 @@ def consume(console: Console, /, ref: str, **options: Any) -> None:
     It exits as `wait` does, or 4 if the answer was taken before. Only this prints a secret, and
     one that nothing reads is kept.
     """
-    passing_on = partial(_pass_on, console, console.relay_result)
-    taking = partial(console.hitl().consume, ref, on_messages=passing_on, **options)
+    marking_read = partial(_pass_on, console, console.relay_result)
+    taking = partial(console.hitl().consume, ref, on_messages=marking_read, **options)
     _report(console, taking, partial(_report_consumed, console), if_cancelled=False)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.api.threads import Threads
-from ace_hitl.lifecycle.sessions import Sign
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.sessions import Delivery, Session
-from ace_hitl.sessions import heartbeat, inboxes
+from ace_hitl.sessions import heartbeat, inbox, lookup
+from ace_hitl.sessions.managed.ending import require_managing
 from ace_hitl.settings import workspaces
 from ace_hitl.workspace.waits import Waiting
 
@@ -22,7 +22,7 @@ class CallersSessions(Sessions):
         self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
-        self._require_managing()
+        require_managing(self._workspace)
         if workspace is not None and not workspaces.find(self._workspace, workspace).here:
             raise NotFoundError(
                 f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
@@ -32,15 +32,17 @@ class CallersSessions(Sessions):
         )
 
     def peek(self, session: str) -> Delivery:
-        return inboxes.take(self._find(session), lambda _: None, peek=True, wait_s=None)
+        return inbox.take(
+            lookup.find_or_own(self._workspace, session), lambda _: None, peek=True, wait_s=None
+        )
 
     def taking(
         self, timeout: float | None, deliver: Callable[[Delivery], None]
     ) -> Waiting[Delivery]:
         """`inbox`, which waits only if there is a `timeout`."""
-        found = self._contact(Sign())
+        found = heartbeat.check_in(self._workspace)
         try:
-            return (yield from inboxes.taking(found, deliver, peek=False, wait_s=timeout))
+            return (yield from inbox.taking(found, deliver, peek=False, wait_s=timeout))
         finally:
             if timeout:
-                heartbeat.note(self._workspace, quiet=True)
+                heartbeat.record_if_known(self._workspace, quiet=True)

@@ -7,7 +7,7 @@ from importlib import import_module
 from inspect import Signature, signature
 from typing import Any
 
-from ace_hitl.api.sessions.hosted import HostedSession
+from ace_hitl.api.agents import hook_session
 from ace_hitl.model import wire
 from ace_hitl.model.answers import whole_answer
 from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
@@ -43,7 +43,7 @@ _PARTS: dict[str, Callable[[ServedHitl], object]] = {
     "threads": lambda caller: caller.threads,
     "sessions": lambda caller: caller.sessions,
     "policy": lambda caller: caller.policy,
-    "hosted": HostedSession,
+    "hosted": hook_session,
 }
 _OUR_FACES = ("policy", "file", "deadline", "slack", "notification")
 """A step's face is taken as proof of how it came about, so no client may claim these."""

@@ -16,7 +16,7 @@ from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.slack import FACE, SlackSettings, names_in
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.values import Event
-from ace_hitl.sessions import finding
+from ace_hitl.sessions import lookup, status
 from ace_hitl.settings import slack
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.team import Team
@@ -93,7 +93,7 @@ class SlackHitl(Hitl):
         return self._workspace.settings.detail_level != "minimal"
 
     def mode_of(self, session: str | None) -> str:
-        found = finding.exactly(self._workspace, session) if session else None
+        found = lookup.exactly(self._workspace, session) if session else None
         return (found and found.stored.record.mode) or self._workspace.settings.mode
 
     def is_local(self, session: str | None) -> bool:
@@ -102,11 +102,11 @@ class SlackHitl(Hitl):
 
     def glance_at(self, session: str) -> Session | None:
         """It lists no events, so it cannot tell whether the session is waiting or stalled."""
-        found = finding.exactly(self._workspace, session)
-        return finding.view(found, []) if found else None
+        found = lookup.exactly(self._workspace, session)
+        return status.view(found, []) if found else None
 
     def talk_after(self, session: str, number: int) -> list[Post]:
-        if not (found := finding.exactly(self._workspace, session)):
+        if not (found := lookup.exactly(self._workspace, session)):
             return []
         with found.handle.open() as lifecycle:
             mailbox = lifecycle.store.mailbox(mail.inbox_of(session))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ace_hitl.api.base import Base
 from ace_hitl.model.sessions import Checkpoint, NamedWorkspace
 from ace_hitl.model.text import clean_text
-from ace_hitl.sessions import checkpoints, finding
+from ace_hitl.sessions import checkpoints, lookup
 from ace_hitl.system.worktrees import checkout_of
 
 
@@ -35,5 +35,5 @@ class Homes:
 
 def checkpoint_for(hitl: Base, session: str, label: str) -> Checkpoint:
     """Unlike the agent's own, it is no sign of life."""
-    found = finding.find(hitl._workspace, session)
+    found = lookup.find(hitl._workspace, session)
     return checkpoints.record(found, clean_text(label, "label") or None)

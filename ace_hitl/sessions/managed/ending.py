@@ -1,4 +1,4 @@
-"""Ends a managed session: by an order to its runner, or in the stead of a runner that has died."""
+"""Ends a managed session: by an order to its runner, or in place of a runner that has died."""
 
 import math
 import time
@@ -13,16 +13,48 @@ from ace_hitl.model.errors import (
     NoAccessError,
     NotFoundError,
     StorageError,
+    UnsupportedOperationError,
 )
 from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
-from ace_hitl.sessions import finding, tasks
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import lookup, tasks
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.system import processes, spawn
+from ace_hitl.workspace.workspace import Workspace
 
 _STOP_LIMIT_S, _EXIT_LIMIT_S = 15.0, 5.0
 _LOOK_EVERY_S = 0.2
 _LOST = "Its runner ended without a word, as at a kill, a full disk or a restart of the machine."
+
+
+def can_manage(workspace: Workspace) -> bool:
+    """A runner needs the store's files, and a team server starts no program."""
+    return workspace.home.has_files and not workspace.server
+
+
+def require_managing(workspace: Workspace) -> None:
+    if server := workspace.server:
+        raise UnsupportedOperationError(
+            "Managed sessions work only on a store's own files, and ACE_HITL_URL names "
+            f"{server.url}. Start and stop your agent yourself, or unset that."
+        )
+    if not can_manage(workspace):
+        raise UnsupportedOperationError(
+            "A team server starts and stops no agent. Run it on a machine of its own, with "
+            "ACE_HITL_URL and ACE_HITL_TOKEN."
+        )
+
+
+def stop_by_name(workspace: Workspace, session: str, wait: bool) -> LocatedSession:
+    require_managing(workspace)
+    found, why = (lookup.find(workspace, session), f"{workspace.caller.user} stopped it.")
+    if wait:
+        found = stop(found, why)
+    else:
+        order_stop(found, why)
+        found = lookup.reread(found)
+    withdraw_questions(found, "was stopped")
+    return found
 
 
 def run_of(found: LocatedSession) -> Managed:
@@ -68,7 +100,7 @@ def stop(found: LocatedSession, why: str) -> LocatedSession:
 
 def await_exit(found: LocatedSession) -> None:
     deadline = time.monotonic() + _EXIT_LIMIT_S
-    while finding.is_hosted(found) and time.monotonic() < deadline:
+    while lookup.host_is_alive(found) and time.monotonic() < deadline:
         time.sleep(0.01)
 
 
@@ -77,18 +109,11 @@ def watch(
 ) -> LocatedSession:
     deadline = time.monotonic() + limit_s
     with found.handle.open() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as bell:
-        while not until(run_of(found := reaped(anew(found)))) and time.monotonic() < deadline:
+        while (
+            not until(run_of(found := reaped(lookup.reread(found)))) and time.monotonic() < deadline
+        ):
             bell.wait(_LOOK_EVERY_S)
     return found
-
-
-def anew(found: LocatedSession) -> LocatedSession:
-    with found.handle.open() as lifecycle:
-        if stored := lifecycle.store.sessions().read(found.id):
-            return found._replace(stored=stored)
-    raise NotFoundError(
-        f"Session '{found.id}' was removed, perhaps with its worktree.", code="removed"
-    )
 
 
 def reaped(found: LocatedSession) -> LocatedSession:
@@ -105,7 +130,7 @@ def reaped(found: LocatedSession) -> LocatedSession:
     except (NoAccessError, StorageError):
         record = found.stored.record._replace(managed=run._replace(state="crashed", detail=_LOST))
         return found._replace(stored=found.stored._replace(record=record))
-    return anew(found)
+    return lookup.reread(found)
 
 
 def finish(found: LocatedSession, state: RunState, detail: str) -> None:
@@ -128,7 +153,7 @@ def withdraw_questions(found: LocatedSession, how_it_ended: str) -> None:
 
 def _withdraw(found: LocatedSession, call: Call, how_it_ended: str, *, requests: bool) -> None:
     workspace = found.handle.workspace
-    for row in finding.questions_by_session(workspace, [found]).get(found.id, ()):
+    for row in lookup.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:
                 with workspace.open_event(row.id, "all") as (_, lifecycle, event_id):

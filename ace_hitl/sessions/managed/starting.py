@@ -13,24 +13,27 @@ from ace_hitl.model.errors import (
     ConflictError,
     HitlError,
     InvalidInputError,
+    NotFoundError,
     NotPermittedError,
     missing_extra,
 )
 from ace_hitl.model.ids import hex_of, session_key
 from ace_hitl.model.mail import Post
 from ace_hitl.model.masking import masked
-from ace_hitl.model.record import Call
-from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed
+from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed, NamedWorkspace, Session
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
-from ace_hitl.sessions import finding
-from ace_hitl.sessions.finding import LocatedSession
-from ace_hitl.sessions.managed import ending, places
+from ace_hitl.sessions import lookup, status
+from ace_hitl.sessions.lookup import LocatedSession
+from ace_hitl.sessions.managed import ending
 from ace_hitl.sessions.recovery import hand_over
-from ace_hitl.settings import agents
+from ace_hitl.settings import agents, workspaces
 from ace_hitl.settings.agents import Agent, Terms
-from ace_hitl.system import spawn
-from ace_hitl.workspace.workspace import SESSION_VARIABLES, Workspace
+from ace_hitl.system import git, spawn
+from ace_hitl.system.privileges import owner_to_become
+from ace_hitl.system.worktrees import checkout_of
+from ace_hitl.workspace.verbs import admit
+from ace_hitl.workspace.workspace import SESSION_VARIABLES, Caller, Workspace
 
 # With these the agent would pass for its starter, or could answer its own questions.
 _WITHHELD = (
@@ -44,49 +47,70 @@ _WITHHELD = (
 _PROMPT_SHOWN = 2000
 
 
+def agent_names(workspace: Workspace) -> list[str]:
+    return [*agents.agents(workspace)] if ending.can_manage(workspace) else []
+
+
+def startable_agents(workspace: Workspace) -> list[str]:
+    ending.require_managing(workspace)
+    return [*_agents_and_limits(workspace)[0]]
+
+
+def named_workspaces(workspace: Workspace) -> list[NamedWorkspace]:
+    return workspaces.every(workspace) if ending.can_manage(workspace) else []
+
+
 def start(
-    place: Workspace,
+    workspace: Workspace,
     prompt: str,
     name: str | None,
+    place_name: str | None,
     new_worktree: bool,
     branch: str | None,
-    call: Call,
-) -> LocatedSession:
-    """A `call` that is repeated gives the session that it started the first time."""
+    wait: bool,
+) -> Session:
+    """An operation that is repeated gives the session that it started the first time."""
+    ending.require_managing(workspace)
+    admit(workspace, "operator", writes=True)
+    place, call = _named_place(workspace, place_name), workspace.call()
     if not clean_text(prompt, "prompt"):
         raise InvalidInputError("The prompt is empty. Say what the agent is to do.")
     post = mail.draft(call, "instruction", prompt)
-    known, terms = equipment(place)
+    known, terms = _agents_and_limits(place)
     agent = agents.choose(known, name)
-    with _alone(place):
-        session_id, earlier = _id_for(place, agent, post)
-        if earlier:
-            return earlier
-        _require_room(place, terms)
-        if new_worktree or branch is not None:
-            place = places.in_new_worktree(place, session_id if branch is None else branch.strip())
-        return _begin(place, session_id, agent, terms, [post], None)
+    with _start_lock(place):
+        session_id, found = _id_for(place, agent, post)
+        if not found:
+            _require_room(place, terms)
+            if new_worktree or branch is not None:
+                place = _in_new_worktree(place, session_id if branch is None else branch.strip())
+            found = _begin(place, session_id, agent, terms, [post], None)
+    return _started(found, wait)
 
 
-def restart(old: LocatedSession) -> LocatedSession:
+def restart(workspace: Workspace, session: str, wait: bool) -> Session:
     """Its prompt, the tasks that came with that, the instructions that it never took, and the
     questions whose answers it has not had go to the new one."""
+    ending.require_managing(workspace)
+    admit(workspace, "operator", writes=True)
+    old = lookup.find(workspace, session)
     run = _replaceable(old)
-    place = places.former(old, run)
-    known, terms = equipment(place)
+    place = _former_place(old, run)
+    known, terms = _agents_and_limits(place)
     agent = agents.choose(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
     ending.stop(ending.reaped(old), f"{place.caller.user} restarted it.")
-    with _alone(place):
+    with _start_lock(place):
         _require_room(place, terms)
-        _replaceable(finding.find(old.handle.workspace, old.id))
+        _replaceable(lookup.find(old.handle.workspace, old.id))
         with old.handle.open() as lifecycle:
             first, *given = runs.opening(lifecycle, old.id)
             unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
         posts = [mail.draft(place.call(), post.kind, post.body, post.sender) for post in earlier]
-        return _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
+        found = _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
+    return _started(found, wait)
 
 
 def _require_as_started(old: LocatedSession, agent: Agent) -> None:
@@ -102,8 +126,10 @@ def _agent_proof(session_id: str) -> str:
     return f"{session_key(session_id)}.agent"
 
 
-def greeted(found: LocatedSession) -> LocatedSession:
-    """Wait for the end of its handshake, which its runner limits."""
+def _started(found: LocatedSession, wait: bool) -> Session:
+    """With `wait`, after its handshake, which its runner limits."""
+    if not wait:
+        return status.view_of(found)
     found = ending.watch(found, lambda run: run.ended or run.state == "running")
     run = ending.run_of(found)
     if run.state == "failed":
@@ -113,7 +139,7 @@ def greeted(found: LocatedSession) -> LocatedSession:
             f"To try again with the same prompt: ace-hitl session restart {found.id}",
             code="start_failed",
         )
-    return found
+    return status.view_of(found)
 
 
 def _replaceable(found: LocatedSession) -> Managed:
@@ -126,21 +152,21 @@ def _replaceable(found: LocatedSession) -> Managed:
     return run
 
 
-def equipment(place: Workspace) -> tuple[dict[str, Agent], Terms]:
+def _agents_and_limits(place: Workspace) -> tuple[dict[str, Agent], Terms]:
     if not find_spec("acp"):
         raise missing_extra("acp", "agent-client-protocol mcp", "Starting an agent")
     return agents.require_any(place), agents.terms(place)
 
 
 @contextmanager
-def _alone(place: Workspace) -> Iterator[None]:
+def _start_lock(place: Workspace) -> Iterator[None]:
     """Keeps the repository's other starters out, until the new session counts."""
     with place.main.open() as lifecycle, lifecycle.store.mailbox(mail.STARTS).taking():
         yield
 
 
 def _require_room(place: Workspace, terms: Terms) -> None:
-    known = map(ending.reaped, finding.every(place, "all"))
+    known = map(ending.reaped, lookup.every(place, "all"))
     live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
     if len(live) >= terms.max_sessions:
         raise ConflictError(
@@ -154,7 +180,7 @@ def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, LocatedS
     """With the session, if this very prompt has started it. The digits come first, so that a
     short beginning names it."""
     digits = hex_of(prompt.id)
-    while found := finding.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
+    while found := lookup.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
         with found.handle.open() as lifecycle:
             if lifecycle.store.mailbox(mail.inbox_of(session_id)).find(prompt.id):
                 break
@@ -182,13 +208,13 @@ def _begin(
     with place.home.open() as lifecycle, lifecycle.store.sessions().run(session_id):
         runs.begin(lifecycle, place.call(), session_id, run, posts)
         if old:  # Before the launch, so that a restart that is cut off cannot start two.
-            hand_over(old, finding.find(place, session_id))
+            hand_over(old, lookup.find(place, session_id))
             with old.handle.open() as there:
                 runs.note_successor(there, old.id, session_id)
         if complaint := _launch(place.directory, session_id, agent, terms):
             call = place.call()._replace(face=ACP)
             runs.advance(lifecycle, call, session_id, "crashed", f"Its runner failed: {complaint}")
-    return finding.find(place, session_id)
+    return lookup.find(place, session_id)
 
 
 def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
@@ -220,3 +246,49 @@ def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
             runner.stdin.write(json.dumps(job).encode())
         last = runner.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
     return "" if last == RUNNER_READY else last
+
+
+def _named_place(workspace: Workspace, name: str | None) -> Workspace:
+    """The workspace of that name, or else the top of the caller's worktree."""
+    path = workspace.checkout.top if name is None else workspaces.find(workspace, name).path
+    return _at(workspace, path)
+
+
+def _former_place(found: LocatedSession, run: Managed) -> Workspace:
+    """The agent could write its record, so that may name no folder outside its worktree."""
+    workspace, cwd = found.handle.workspace, os.path.realpath(run.cwd)
+    top = str(found.handle.whereabouts(found.stored.record.worktree)[0])
+    is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
+    if not is_worktree:
+        raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")
+    # Nor a repository in it, whose settings could name any program.
+    return _at(workspace, cwd if os.path.isdir(cwd) and checkout_of(cwd).top == top else top)
+
+
+def _in_new_worktree(place: Workspace, branch: str) -> Workspace:
+    """Beside the main checkout, on a new branch from the commit that `place` has."""
+    top, main = place.checkout.top, place.checkout.main().top
+    if not place.checkout.common:
+        raise InvalidInputError(f"A new worktree needs a git repository, and {top} is none.")
+    if branch.startswith("-") or git.run(["check-ref-format", f"heads/{branch}"], top).returncode:
+        raise InvalidInputError(f"Git does not take '{branch}' as the name of a branch.")
+    if not (commit := git.run(["rev-parse", "--verify", "-q", "HEAD"], top).stdout.strip()):
+        raise InvalidInputError(f"A new worktree needs a commit, and {top} has none yet.")
+    path = f"{main.removesuffix('/.git')}-{branch.replace('/', '-')}"
+    if os.path.lexists(path):
+        raise ConflictError(f"{path} exists. Start the session there, or name another branch.")
+    if not git.run(["show-ref", "--verify", "-q", f"refs/heads/{branch}"], top).returncode:
+        raise ConflictError(f"The branch '{branch}' exists. Name another.")
+    # From the main checkout: this runs git's hooks, which a linked worktree's agent could write.
+    git.output(main, "worktree", "add", "-q", "-b", branch, path, commit.decode(), fetches=True)
+    below = os.path.normpath(os.path.join(path, os.path.relpath(place.directory, top)))
+    return _at(place, below if os.path.isdir(below) else path)
+
+
+def _at(workspace: Workspace, path: str) -> Workspace:
+    if owner := owner_to_become(path, path):
+        raise NotPermittedError(
+            f"Root starts no agent in {path}, which belongs to user {owner.uid}. "
+            f"Start it as that user: sudo -u '#{owner.uid}' ace-hitl ..."
+        )
+    return Workspace(path, Caller(workspace.caller.user, workspace.caller.face), workspace.warn)

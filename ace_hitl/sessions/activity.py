@@ -1,4 +1,7 @@
-"""Any command of an agent is a sign of life, and the moment to tell it what it has missed."""
+"""Counts any command of an agent as a heartbeat, and tells it then what it has missed.
+
+This is apart from `heartbeat`, which a caller with no session need not import.
+"""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,13 +12,13 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 @contextmanager
-def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
+def heartbeat_around(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
     """For a session that is already known. One that `waits` is not silent meanwhile."""
     with ExitStack() as stack:
         if waits and workspace.caller.session:
-            from ace_hitl.sessions.heartbeat import attending, note, note_other_waits
+            from ace_hitl.sessions.heartbeat import attending, note_other_waits, record_if_known
 
-            note(workspace, quiet=True)
+            record_if_known(workspace, quiet=True)
             stack.callback(note_other_waits, workspace)
             with suppress(HitlError):
                 stack.enter_context(attending(workspace))
@@ -26,9 +29,9 @@ def in_contact(workspace: Workspace, *, waits: bool = False) -> Iterator[None]:
             raise
         finally:
             if workspace.caller.session:
-                from ace_hitl.sessions.heartbeat import note
+                from ace_hitl.sessions.heartbeat import record_if_known
 
-                note(workspace, ends_wait=waits)
+                record_if_known(workspace, ends_wait=waits)
 
 
 def note_ending(workspace: Workspace, event: Event | None) -> None:

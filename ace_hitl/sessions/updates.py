@@ -1,4 +1,4 @@
-"""Gathers what a session has not heard: its messages, and what became of its questions.
+"""Gathers what a session has not heard, as `News`: messages, and how its questions ended.
 
 Each thing counts as heard only after `deliver` has returned. An answer must be collected before it
 is shown, or it could be amended meanwhile. So the session keeps its pointer to the event until it
@@ -22,8 +22,8 @@ from ace_hitl.model.record import Call
 from ace_hitl.model.sessions import HOOK, HOSTS, MCP
 from ace_hitl.model.threads import message_in
 from ace_hitl.model.values import Event
-from ace_hitl.sessions.finding import LocatedSession
-from ace_hitl.sessions.receipts import passing_on
+from ace_hitl.sessions.lookup import LocatedSession
+from ace_hitl.sessions.receipts import marking_read
 from ace_hitl.store.protocol import Stored
 from ace_hitl.workspace.store_handle import StoreHandle
 
@@ -31,7 +31,7 @@ _FRAME_BYTES = 400
 """What a face may put around one thing."""
 
 
-class Asked(NamedTuple):
+class OwnQuestion(NamedTuple):
     """One of the session's questions."""
 
     handle: StoreHandle
@@ -58,7 +58,7 @@ class Asked(NamedTuple):
         return not (event.effect and event.effect.state == "running")
 
 
-def questions(found: LocatedSession) -> Iterator[Asked]:
+def questions(found: LocatedSession) -> Iterator[OwnQuestion]:
     """Those whose end it has not heard. One that is broken is passed over until it is mended."""
     with found.handle.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
@@ -70,8 +70,8 @@ def questions(found: LocatedSession) -> Iterator[Asked]:
                 _forget(found, event_id)
 
 
-def _read(found: LocatedSession, event_id: str) -> Asked | None:
-    workspace, call = found.handle.workspace, _hearing(found)
+def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
+    workspace, call = found.handle.workspace, _collecting_call(found)
     try:
         handle, _ = workspace.stores.find(event_id, "all")
     except NotFoundError:
@@ -81,7 +81,7 @@ def _read(found: LocatedSession, event_id: str) -> Asked | None:
         event = view(reading)
         wanted = event.open and event.message_count and not event.thread
         remarks = unread_by_asker(lifecycle, call, reading.stored) if wanted else []
-    asked = Asked(handle, reading.stored, event, remarks)
+    asked = OwnQuestion(handle, reading.stored, event, remarks)
     if asked.is_prompt:
         # The host has had the decision, but has no place for the note that came with a yes.
         has_note = event.action and not event.declined and note_in(event)
@@ -91,7 +91,7 @@ def _read(found: LocatedSession, event_id: str) -> Asked | None:
     return asked
 
 
-def _hearing(found: LocatedSession) -> Call:
+def _collecting_call(found: LocatedSession) -> Call:
     call = found.handle.workspace.call()
     return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
 
@@ -101,7 +101,7 @@ def _forget(found: LocatedSession, event_id: str) -> None:
         lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
-def is_waiting(found: LocatedSession, asked: list[Asked]) -> bool:
+def are_waiting(found: LocatedSession, asked: list[OwnQuestion]) -> bool:
     """Whether there is news that is worth a turn. A paused session is left to rest."""
     record = found.stored.record
     with found.handle.open() as lifecycle:
@@ -111,10 +111,10 @@ def is_waiting(found: LocatedSession, asked: list[Asked]) -> bool:
     )
 
 
-def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None]) -> News:
-    record = found.stored.record
+def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None] | None) -> News:
+    record, deliver = found.stored.record, deliver or (lambda _: None)
     news = News(found.id, record.paused)
-    if record.paused or is_waiting(found, [*questions(found)]):
+    if record.paused or are_waiting(found, [*questions(found)]):
         inbox = mail.inbox_of(found.id)
         with found.handle.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
             return _take(found, lifecycle, room, deliver)
@@ -144,17 +144,21 @@ def _take(
     if record.paused != record.knows_pause:
         news = news._replace(change="paused" if record.paused else "resumed")
     cursors = tuple(
-        Cursor(each.event.id, asker_cursor(_hearing(found), each.stored), each.remarks[-1].number)
+        Cursor(
+            each.event.id,
+            asker_cursor(_collecting_call(found), each.stored),
+            each.remarks[-1].number,
+        )
         for each in asked
         if each.remarks
     )
     told = record.paused if news.change else None
-    with passing_on(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
+    with marking_read(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
         deliver(news)
     return news
 
 
-def _text(asked: Asked) -> str:
+def _text(asked: OwnQuestion) -> str:
     event = asked.event
     said = (event.answer, event.note, event.cancel_reason, event.effect and event.effect.output)
     remarks = (f"{post.summary}{post.body}" for post in asked.remarks)
@@ -171,7 +175,7 @@ def _fitting(texts: list[str], room: int | None) -> int:
     return len(texts)
 
 
-def _collected(found: LocatedSession, asked: Asked) -> Event | None:
+def _collected(found: LocatedSession, asked: OwnQuestion) -> Event | None:
     """None for a go-ahead that another has had, or that a tool will give when it is called again.
 
     An effect that is due is left for the session's own wait.
@@ -187,7 +191,7 @@ def _collected(found: LocatedSession, asked: Asked) -> Event | None:
         return None  # Only its own wait can check its pinned files.
     try:
         with asked.handle.open() as lifecycle:
-            return waits.end(lifecycle, _hearing(found), event.id, "first", give_up=None)
+            return waits.end(lifecycle, _collecting_call(found), event.id, "first", give_up=None)
     except ConflictError as error:
         is_problem = error.code in ("changed", "lapsed", "masked")
         return event._replace(problem=str(error)) if is_problem else None

@@ -1,21 +1,30 @@
-"""Follows an agent from the folder where its host started to the worktree where it works now.
+"""What hooks and the MCP server need beside `Hitl`. None of this is public.
 
-It is followed only within that repository, since another one's policy would replace its project's,
-and nobody may be looking at that inbox. The deny rules of where it started go with it.
+An agent is followed from the folder where its host started to the worktree where it works now,
+but only within that repository: another one's policy would replace its project's, and nobody may
+be looking at that inbox. The deny rules of where it started go with it.
 """
 
 import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ace_hitl.api import Hitl
 from ace_hitl.api.approving import placed
-from ace_hitl.model.values import Action
+from ace_hitl.model.errors import NotFoundError, NotPermittedError
+from ace_hitl.model.folders import NEXT
+from ace_hitl.model.values import Action, Event
+from ace_hitl.sessions.hooks import HookSession
 from ace_hitl.system.worktrees import ancestors, checkout_of, moved_to
 from ace_hitl.workspace.workspace import Caller, Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
+
+__all__ = ["HookSession"]
+_LATEST_SETTLED = 500
 
 
 def _folders(start: str, cwd: str) -> tuple[str, str | None]:
@@ -69,3 +78,49 @@ def _present(folder: str) -> str | None:
     """A host goes on naming the old path after `git worktree move`."""
     real = os.path.realpath(folder)
     return real if os.path.isdir(real) else moved_to(real)
+
+
+def hook_session(hitl: Hitl) -> HookSession:
+    return HookSession(hitl._workspace)
+
+
+def generated_session_id() -> str:
+    """For a host that names none."""
+    return f"mcp-{os.getpid()}-{os.urandom(2).hex()}"
+
+
+def is_dead_generated_session(session: str | None) -> bool:
+    """Whether the process that made up this id has ended, so that no call will name it again.
+
+    Ask only about this worktree's sessions: another machine's process ids mean nothing here.
+    """
+    made_up = re.fullmatch(r"mcp-([0-9]{1,7})-[0-9a-f]{4}", session or "")
+    if not made_up:
+        return False
+    try:
+        os.kill(int(made_up[1]), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def abandoned_questions(hitl: Hitl) -> list[Event]:
+    """This worktree's questions of such sessions, whose answers nobody has had."""
+    events = []
+    for row in sorted(hitl._latest(_LATEST_SETTLED, "current"), key=lambda row: row.created_at):
+        is_here = (row.worktree, row.folder) == (hitl.place, NEXT)
+        if is_here and row.status != "cancelled" and is_dead_generated_session(row.session):
+            with suppress(NotFoundError):
+                events.append(hitl.show(row.id))
+    return [event for event in events if not event.collected_at]
+
+
+def own_question(hitl: Hitl, ref: str) -> Event:
+    """Another session's answer is not this one's to take, nor its question to withdraw."""
+    event = hitl.show(ref)
+    is_left_here = event.worktree == hitl.place and (
+        not event.session or is_dead_generated_session(event.session)
+    )
+    if not (is_left_here or hitl.sessions.owns(event)):
+        raise NotPermittedError(f"HITL event '{event.id}' is not a question of this session.")
+    return event

@@ -1,4 +1,7 @@
-"""Hands a session its messages. One counts as delivered only once `deliver` has returned."""
+"""Hands a session its messages, and takes its replies.
+
+A message counts as delivered only once `deliver` has returned.
+"""
 
 import time
 from collections.abc import Callable
@@ -9,11 +12,56 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.mail import Receipt
 from ace_hitl.model.sessions import Delivery
-from ace_hitl.sessions.finding import LocatedSession
-from ace_hitl.sessions.receipts import passing_on
+from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
+from ace_hitl.model.values import Message
+from ace_hitl.sessions import heartbeat, lookup
+from ace_hitl.sessions.lookup import LocatedSession
+from ace_hitl.sessions.receipts import marking_read
+from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.waits import Sleep, Waiting, finish
+from ace_hitl.workspace.workspace import Workspace
 
 Deliver = Callable[[Delivery], None]
+
+
+def receive(
+    workspace: Workspace, peek: bool, wait: bool, timeout: float | None, deliver: Deliver | None
+) -> Delivery:
+    seconds = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
+    if seconds and (peek or not workspace.server):
+        return finish(_awaiting_mail(workspace, peek, seconds, deliver))
+    if seconds:
+        # Takers on one machine take turns, which none may hold while it waits.
+        finish(_awaiting_mail(workspace, True, seconds, None, taker=True))
+    return _take_mail(workspace, peek, deliver)
+
+
+@verb("sessions.take_mail", "agent", takes=True)
+def _take_mail(workspace: Workspace, peek: bool, deliver: Deliver | None) -> Delivery:
+    found = _peeked_at(workspace, peek) or heartbeat.check_in(workspace)
+    return take(found, deliver or (lambda _: None), peek=peek, wait_s=None)
+
+
+@verb("sessions.await_mail", "agent", waits=True)
+def _awaiting_mail(
+    workspace: Workspace, peek: bool, timeout: float, deliver: Deliver | None, taker: bool = False
+) -> Waiting[Delivery]:
+    known = _peeked_at(workspace, peek and not taker)
+    found, deliver = known or heartbeat.check_in(workspace, warns=True), deliver or (lambda _: None)
+    try:
+        return (yield from taking(found, deliver, peek=peek, wait_s=timeout))
+    finally:
+        if not known:
+            heartbeat.record_if_known(workspace, quiet=True)
+
+
+def _peeked_at(workspace: Workspace, peek: bool) -> LocatedSession | None:
+    """Anyone may peek, so that is no sign of the agent's life."""
+    return (
+        lookup.exactly(workspace, workspace.caller.session)
+        if peek and workspace.caller.session
+        else None
+    )
 
 
 def take(found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
@@ -64,6 +112,14 @@ def _take(
         )
         delivery = Delivery(found.id, _is_paused(lifecycle, found.id), tuple(messages))
         told = delivery.paused if delivery.paused != found.stored.record.knows_pause else None
-        with passing_on(found, Receipt() if peek else Receipt(posts=tuple(posts), paused=told)):
+        with marking_read(found, Receipt() if peek else Receipt(posts=tuple(posts), paused=told)):
             deliver(delivery)
         return delivery
+
+
+def reply(
+    found: LocatedSession, text: str, reply_to: str | None, require_awaiting: bool
+) -> Message | None:
+    call = found.handle.workspace.call()
+    with found.handle.open() as lifecycle:
+        return steering.reply(lifecycle, call, found.id, text, reply_to, require_awaiting)

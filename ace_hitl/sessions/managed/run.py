@@ -1,23 +1,23 @@
-"""What only a runner does for its managed session. None of this is public."""
+"""What a runner does for its managed session."""
 
-import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from ace_hitl.api import Hitl
-from ace_hitl.api.sessions import Sessions
 from ace_hitl.lifecycle import mail, reports, runs
 from ace_hitl.lifecycle.answering import cancel
-from ace_hitl.lifecycle.sessions import Sign, note_told
+from ace_hitl.lifecycle.sessions import Heartbeat, note_told
 from ace_hitl.model.errors import HitlError, NotFoundError
+from ace_hitl.model.news import News
 from ace_hitl.model.sessions import RunState, Step
 from ace_hitl.model.text import storable
 from ace_hitl.model.values import Event
-from ace_hitl.sessions import finding, heartbeat, news, tasks
-from ace_hitl.sessions.finding import LocatedSession
+from ace_hitl.sessions import heartbeat, inbox, lookup, tasks, updates
+from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.sessions.managed import ending
+from ace_hitl.sessions.reports import send as send_report
 from ace_hitl.system import processes
+from ace_hitl.workspace.workspace import Workspace
 
 _LOOK_EVERY_S = 1.0
 """An order, an answer or a message rings. A hand edit and a deadline do not."""
@@ -32,50 +32,56 @@ class Orders(NamedTuple):
     counts_as_idle: bool
 
 
-class Run(Sessions):
-    def __init__(self, hitl: Hitl):
-        super().__init__(hitl._workspace)
-        self._found = finding.find(self._workspace, str(self._workspace.caller.session))
+class Run:
+    def __init__(self, workspace: Workspace):
+        self._workspace = workspace
+        self._found = lookup.find(self._workspace, str(self._workspace.caller.session))
 
     @contextmanager
     def held(self) -> Iterator[None]:
         found = self._found
         with found.handle.open() as lifecycle, lifecycle.store.sessions().run(found.id):
-            self._contact(Sign(process=processes.own_name()))
+            self._check_in(Heartbeat(process=processes.own_name()))
             yield
 
     def changes_of_orders(self) -> Iterator[None]:
         """Blocks, and yields whenever the orders may have changed."""
-        inbox = mail.inbox_of(self._found.id)
-        with self._found.handle.open() as lifecycle, lifecycle.store.listen(inbox) as bell:
+        name = mail.inbox_of(self._found.id)
+        with self._found.handle.open() as lifecycle, lifecycle.store.listen(name) as watch:
             while True:
                 yield
-                bell.wait(_LOOK_EVERY_S)
+                watch.wait(_LOOK_EVERY_S)
 
     def orders(self) -> Orders:
         """Raises NotFoundError once its store is gone."""
-        found = ending.anew(self._found)
+        found = lookup.reread(self._found)
         record = found.stored.record
         stopping = ending.run_of(found).over or record.cleared
         return Orders(stopping, record.cleared, record.paused, found.stored.idle)
 
     def has_news(self) -> bool:
         """Unlike `news`, it is no sign of life."""
-        found = ending.anew(self._found)
-        return news.is_waiting(found, [*news.questions(found)])
+        found = lookup.reread(self._found)
+        return updates.are_waiting(found, [*updates.questions(found)])
 
-    def open_questions(self) -> builtins.list[Event]:
-        return [asked.event for asked in news.questions(self._found) if asked.event.open]
+    def news(self) -> News:
+        return updates.take(self._check_in(Heartbeat()), None, None)
+
+    def reply(self, text: str) -> None:
+        inbox.reply(self._check_in(Heartbeat()), text, None, False)
+
+    def open_questions(self) -> list[Event]:
+        return [asked.event for asked in updates.questions(self._found) if asked.event.open]
 
     def withdraw_request(self, event_id: str, reason: str) -> None:
         with self._workspace.open_event(event_id, None) as (_, lifecycle, event_id):
             cancel(lifecycle, self._workspace.call().by_system(), event_id, reason)
 
-    def greeted(self) -> None:
+    def note_handshake(self) -> None:
         with self._found.handle.open() as lifecycle:
             runs.advance(lifecycle, self._workspace.call(), self._found.id, "running")
 
-    def sign(
+    def heartbeat(
         self,
         message: str | None = None,
         progress: tuple[Step, ...] | None = None,
@@ -84,16 +90,16 @@ class Run(Sessions):
     ) -> None:
         """Unlike a ping, it leaves a resume to be told. If it fails, the next will do as well."""
         with suppress(HitlError):
-            self._contact(Sign(message=message or None, progress=progress, idle=idle))
+            self._check_in(Heartbeat(message=message or None, progress=progress), idle)
 
     def require_store(self) -> None:
         """Before a write that would bring back a worktree that was removed."""
-        ending.anew(self._found)
+        lookup.reread(self._found)
 
-    def complain(self, text: str, level: str = "warning") -> None:
+    def warn(self, text: str, level: str = "warning") -> None:
         with suppress(HitlError):
             self.require_store()
-            self.report(storable(text), level=level)
+            send_report(self._workspace, storable(text), level)
 
     def note_interruption(self) -> None:
         """A pause has cut its turn short, so the resume will be news to it."""
@@ -102,7 +108,7 @@ class Run(Sessions):
 
     def finish(self, state: RunState, detail: str) -> None:
         try:
-            ending.finish(ending.anew(self._found), state, storable(detail))
+            ending.finish(lookup.reread(self._found), state, storable(detail))
         except NotFoundError:
             self._report_removal()
 
@@ -113,10 +119,9 @@ class Run(Sessions):
             mail.log(lifecycle, call, "session.stopped", session_id, detail=text)
             reports.send(lifecycle, call, "warning", text, "ace-hitl", session_id)
 
-    def _contact(
-        self, sign: Sign, *, restarted: bool = False, warns: bool = False
-    ) -> LocatedSession:
+    def _check_in(self, beat: Heartbeat, idle: bool = False) -> LocatedSession:
         """It never begins the session anew, which would bring back a worktree that was removed."""
-        found = heartbeat.make(self._workspace, sign._replace(deaf=True), ending.anew(self._found))
-        tasks.reserve(self._workspace, found, restarted=restarted)
+        known = lookup.reread(self._found)
+        found = heartbeat.record(self._workspace, beat, known, idle=idle, hears_pause=False)
+        tasks.reserve(self._workspace, found, restarted=False)
         return found
