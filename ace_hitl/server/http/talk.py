@@ -1,20 +1,26 @@
 """Threads and sessions for a server's caller: their waits do not block."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.api.threads import Threads
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.sessions import Delivery, Session
+from ace_hitl.model.threads import Wake
 from ace_hitl.sessions import heartbeat, inbox, lookup
 from ace_hitl.sessions.managed.ending import require_managing
 from ace_hitl.settings import workspaces
+from ace_hitl.threads import waiting
 from ace_hitl.workspace.waits import Waiting
 
 
 class CallersThreads(Threads):
-    waiting_for_reply = Threads._waiting_for_reply
-    watching = Threads._watching
+    def waiting_for_reply(self, ref: str, **how: Any) -> Waiting[Wake]:
+        return waiting.waiting_for_reply(self._workspace, ref, **how)
+
+    def watching(self, **how: Any) -> Waiting[Wake]:
+        return waiting.watching(self._workspace, **how)
 
 
 class CallersSessions(Sessions):
