@@ -9,7 +9,7 @@ from ace_hitl.model.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ace_hitl.api import Hitl
+    from ace_hitl.api.hitl import Hitl
     from ace_hitl.api.policy import Policy
     from ace_hitl.api.sessions import Sessions
     from ace_hitl.api.threads import Threads
@@ -164,7 +164,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": "Hitl",
+    "api.hitl": "Hitl",
     "api.policy": "Policy",
     "api.sessions": "Sessions",
     "api.threads": "Threads",

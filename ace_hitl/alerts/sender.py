@@ -151,7 +151,9 @@ def due_alerts(
 
 
 def tend(workspace: Workspace) -> None:
-    """Starts a process only when there is work for one."""
+    """Starts a process only when there is work for one. A team leaves this to its leader."""
+    if not workspace.home.has_files:
+        return
     backend = LocalBackend(workspace)
     if (targets := backend.targets()).all and not backend.spool.is_foreign:
         before = backend.read_ledger()

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ace_hitl.api import Hitl
-from ace_hitl.api.approving import placed
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import NotFoundError, NotPermittedError
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.values import Action, Event
+from ace_hitl.policy.deciding import resolved_action
 from ace_hitl.sessions.hooks import HookSession
 from ace_hitl.system.worktrees import ancestors, checkout_of, moved_to
 from ace_hitl.workspace.workspace import Caller, Workspace
@@ -59,7 +59,7 @@ def denial_without_settings(
     workspace = _for_policy(folder, face, session)
     if earlier:
         workspace = workspace.derive(started_in=_for_policy(earlier, face, session))
-    return denial(workspace, placed(workspace, action))
+    return denial(workspace, resolved_action(workspace, action))
 
 
 def _for_policy(folder: str, face: str, session: str | None) -> Workspace:

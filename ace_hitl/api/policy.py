@@ -2,13 +2,11 @@
 
 import os
 
-from ace_hitl.api.approving import placed
 from ace_hitl.model.rules import PolicyChange, RuleSet
-from ace_hitl.model.values import Action, Event
+from ace_hitl.model.values import Action
 from ace_hitl.model.verdicts import Verdict
 from ace_hitl.policy import files
-from ace_hitl.policy.deciding import decide
-from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.policy.deciding import decide, resolved_action
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -20,23 +18,20 @@ class Policy:
     def check(self, action: Action | str) -> Verdict:
         """A text is a command line. This asks nobody."""
         action = Action(action) if isinstance(action, str) else action
-        return decide(self._workspace, placed(self._workspace, action))
+        return decide(self._workspace, resolved_action(self._workspace, action))
 
     def show(self) -> RuleSet:
-        workspace = self._workspace
-        policy = files.load(workspace)
-        if not workspace.server:
-            return policy
-        return policy._replace(ignored=files.at_callers(workspace))
+        policy = files.load(self._workspace)
+        if self._workspace.server:
+            return policy._replace(ignored=files.at_callers(self._workspace))
+        return policy
 
     @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:
         """The rule that `save` would add, if there is one, in words for a person."""
         from ace_hitl.policy.saving import offer
 
-        if self._workspace.caller.role not in (None, "admin"):
-            return None
-        return offer(*self._find(ref, scope))
+        return offer(self._workspace, ref, scope)
 
     @verb("policy.save", "admin", writes=True)
     def save(
@@ -50,7 +45,7 @@ class Policy:
         """
         from ace_hitl.policy.saving import save
 
-        return save(*self._find(ref, scope), prefix, user=user)
+        return save(self._workspace, ref, scope, prefix, user=user)
 
     def import_intercom(
         self,
@@ -67,7 +62,3 @@ class Policy:
 
         named = None if path is None else os.fspath(path)
         return carry_over(self._workspace, named, user=user, dry_run=dry_run)
-
-    def _find(self, ref: str, scope: str | None) -> tuple[StoreHandle, Event]:
-        with self._workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
-            return handle, lifecycle.get(self._workspace.call(), event_id)

@@ -215,7 +215,7 @@ def priority_option(help: str) -> Callable[[Any], Any]:
 def complete_event_ids(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
-    from ace_hitl.api import Hitl
+    from ace_hitl.api.hitl import Hitl
     from ace_hitl.model.text import one_line, visible
 
     with suppress(HitlError):

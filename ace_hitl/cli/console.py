@@ -10,7 +10,7 @@ from ace_hitl.model.plain import to_json
 from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
 
 if TYPE_CHECKING:
-    from ace_hitl.api import Hitl
+    from ace_hitl.api.hitl import Hitl
 
 _LONG_WORK = 1000
 
@@ -34,7 +34,7 @@ class Console:
                 stream.reconfigure(encoding="utf-8", errors="surrogateescape")
 
     def hitl(self, *, face: str = "cli", session: str | None = None) -> "Hitl":
-        from ace_hitl.api import Hitl
+        from ace_hitl.api.hitl import Hitl
 
         watched = sys.stderr is not None and sys.stderr.isatty() and not self.json
         progress = self._show_progress if watched else None

@@ -12,7 +12,7 @@ from ace_hitl.cli.console import Console
 from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
-    from ace_hitl.api import Hitl
+    from ace_hitl.api.hitl import Hitl
     from ace_hitl.drills.narrator import Line
     from ace_hitl.drills.stage import Desk
 

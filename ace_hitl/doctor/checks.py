@@ -15,11 +15,13 @@ from ace_hitl.install import coverage
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.upkeep import is_doubtful
 from ace_hitl.lifecycle.view import view
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnknownProviderError
 from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.policy import files as policy_files
 from ace_hitl.policy import trust
+from ace_hitl.providers import registry
+from ace_hitl.settings import loading
 from ace_hitl.store.files import disk, leftovers
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import EVERYTHING
@@ -34,7 +36,7 @@ _PATIENCE_S = 1
 
 def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
     if workspace.server:
-        return _as_client(workspace, workspace.server.url, scope, fix)
+        return [*_as_client(workspace, workspace.server.url, scope, fix), *_in_providers(workspace)]
     if not workspace.home.has_files:
         return [*_in_policy(workspace)]
     # Not `visit`, which also moves spooled log lines.
@@ -59,7 +61,12 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
             leftovers.drop_index(handle.root)
     # A damaged record is met through its event and again in its folder.
     distinct = {finding[:2]: finding for finding in findings}.values()
-    return [*distinct, *trust.findings(workspace), *alerts.findings(workspace)]
+    return [
+        *distinct,
+        *trust.findings(workspace),
+        *alerts.findings(workspace),
+        *_in_providers(workspace),
+    ]
 
 
 def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
@@ -225,3 +232,13 @@ def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
                 check = partial(leftovers.temporary, path, None, keep=False, fix=fix)
                 found += _tried(check, path, None)
     yield from found
+
+
+def _in_providers(workspace: Workspace) -> Iterator[Finding]:
+    """A setting that names one with which no ask could be made."""
+    for entry in loading.anew(workspace).entries("provider"):
+        try:
+            if (name := entry.value.strip()) not in ("", registry.AUTO):
+                registry.load(name)
+        except (UnknownProviderError, ProviderUnavailableError) as error:
+            yield Finding("broken", entry.file, str(error), line=entry.line)

@@ -7,7 +7,7 @@ from contextlib import closing, nullcontext
 from functools import partial
 from typing import NamedTuple
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.drills import checks, gates, report
 from ace_hitl.drills.app import App
 from ace_hitl.drills.browser import Browser

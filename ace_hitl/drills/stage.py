@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.drills.app import App
 from ace_hitl.drills.interrupts import Interrupts
 from ace_hitl.drills.narrator import Line, Narrator

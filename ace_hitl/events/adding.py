@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle import asking
+from ace_hitl.lifecycle.asking import Added
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import NEXT, own_folder
 from ace_hitl.model.values import Event, Question
@@ -19,13 +20,6 @@ if TYPE_CHECKING:
 _LABELS = r"assignment|step|step_name|requester_[a-z_]+"
 
 
-class Added(NamedTuple):
-    """It is not `new` if its key was in use."""
-
-    event: Event
-    new: bool
-
-
 def add(
     workspace: Workspace,
     question: Question,
@@ -36,16 +30,9 @@ def add(
     """`doubt` is what a client has against policy's allowing the question's action."""
     if not (workspace.server and question.effect):
         return _add(workspace, question, files or {}, folder, doubt)
-    from ace_hitl.effects.remote_declarations import Declaration
-    from ace_hitl.events.remote_asking import declare
+    from ace_hitl.events.client import declare
 
-    declaration = Declaration(
-        question.effect, question.pins, question.choices, question.sensitive, question.baseline
-    )
-    key = question.request.key if question.request else None
-    return declare(
-        workspace, declaration, key, lambda: _add(workspace, question, files or {}, folder)
-    )
+    return declare(workspace, question, lambda: _add(workspace, question, files or {}, folder))
 
 
 def _rechecked(question: Question, files: Mapping[str, bytes]) -> Question:

@@ -1,22 +1,143 @@
-"""An answer, and the effect that its answerer runs."""
+"""Settles an event by an answer or a cancel, and runs the effect that falls to its answerer."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from ace_hitl.lifecycle import answering, secrets
 from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError
+from ace_hitl.model.plain import several
 from ace_hitl.model.record import Call
+from ace_hitl.model.values import Event
+from ace_hitl.sessions.activity import note_ending
 from ace_hitl.store.files.disk import user_name
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.protocol import Store
 from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Workspace
+
+
+def answer(
+    workspace: Workspace,
+    ref: str,
+    text: str,
+    choices: Iterable[str],
+    inputs: Mapping[str, object] | None,
+    note: str,
+    expect: str | None,
+    accept_changes: str | None,
+    outside_sandbox: bool,
+    amend: bool,
+    detach: bool,
+    scope: str | None,
+) -> Event:
+    reply = Reply(text, expect, amend, several(choices), inputs or {}, note=note)
+    reply = reply._replace(accept=accept_changes, outside_sandbox=outside_sandbox)
+    return settle(*workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach)
 
 
 def update(
+    workspace: Workspace,
+    ref: str,
+    set: Mapping[str, object] | None,
+    add: Mapping[str, object] | None,
+    remove: Mapping[str, object] | None,
+    answer: str | None,
+    choices: Iterable[str],
+    inputs: Mapping[str, object] | None,
+    note: str | None,
+    expect: str | None,
+    accept_changes: str | None,
+    outside_sandbox: bool,
+    amend: bool,
+    move_to: str | None,
+    scope: str | None,
+) -> Event:
+    reply, picked = None, several(choices)
+    if answer is not None or picked or inputs or note:
+        reply = Reply(answer or "", expect, amend, picked, inputs or {}, exposed=True)
+        reply = reply._replace(note=note or "", accept=accept_changes)
+        reply = reply._replace(outside_sandbox=outside_sandbox)
+    elif amend or outside_sandbox or expect is not None or accept_changes is not None:
+        raise InvalidInputError(
+            "--amend, --expect, --accept-changes and --outside-sandbox go with an answer."
+        )
+    edits = FieldEdits(set or {}, add or {}, remove or {})
+    if workspace.caller.is_served:
+        _refuse_local_keys([*(set or {}), *(add or {}), *(remove or {})])
+    return settle(*workspace.stores.find(ref, scope), edits, reply, move_to)
+
+
+def cancel(workspace: Workspace, ref: str, reason: str | None, scope: str | None) -> Event:
+    with workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
+        if lifecycle.store.read(event_id).is_thread:
+            from ace_hitl.threads import steps
+
+            steps.cancel(workspace, event_id, reason or "", None)
+            return lifecycle.get(workspace.call(), event_id)
+        event = answering.cancel(lifecycle, workspace.call(), event_id, reason)
+    _tell_its_thread(handle, event)
+    note_ending(workspace, event)
+    return event
+
+
+def settle(
+    handle: StoreHandle,
+    event_id: str,
+    edits: FieldEdits,
+    reply: Reply | None,
+    move_to: str | None,
+    detach: bool = False,
+) -> Event:
+    try:
+        event, answered, _ = _update_with_effect(handle, event_id, edits, reply, move_to, detach)
+    except ConflictError as error:
+        thread = error.event if error.code == "is_thread" else None
+        if not (thread and thread.thread and thread.thread.question_id) or any(edits) or move_to:
+            raise
+        # An answer to a blocked thread is meant for the question that it has put to a person.
+        if not (reply and reply.expect):
+            from ace_hitl.lifecycle.blockers import require_seen
+
+            with handle.open() as lifecycle:
+                require_seen(lifecycle, handle.workspace.call(), thread, None)
+        event, answered, _ = _update_with_effect(
+            handle, thread.thread.question_id, edits, reply, None, detach
+        )
+    if answered:
+        _tell_its_thread(handle, event)
+    if answered and event.request:
+        from ace_hitl.sessions.nudging import nudge
+
+        nudge(handle, event)
+    return event
+
+
+def _tell_its_thread(handle: StoreHandle, event: Event) -> None:
+    """If this fails, the worker's own wait does it."""
+    if event.thread_id:
+        from ace_hitl.lifecycle.blockers import relay
+
+        with suppress(HitlError), handle.open() as lifecycle:
+            relay(lifecycle, handle.workspace.call(), event)
+
+
+def _refuse_local_keys(keys: Iterable[str]) -> None:
+    """Those that `resume` would run, or be led by."""
+    local = r"(resume|resume_instructions|requester_.*|assignment|step|provider)(\..*)?"
+    for key in keys:
+        if re.fullmatch(local, key.strip().lower(), re.DOTALL):
+            raise InvalidInputError(
+                f"'{key}' cannot be edited through a server, since it says how an agent "
+                "is resumed. On that machine: ace-hitl update"
+            )
+
+
+def _update_with_effect(
     handle: StoreHandle,
     event_id: str,
     edits: FieldEdits,

@@ -8,19 +8,21 @@ import tempfile
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.hand_edits import CANCELLED, written_status
+from ace_hitl.lifecycle.listing import show
 from ace_hitl.lifecycle.secrets import right_way
 from ace_hitl.model.choices import opens_with_rejection
 from ace_hitl.model.digests import digest_of
 from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError, NoAnswerError
 from ace_hitl.model.questions import is_guarded
+from ace_hitl.model.transitions import require
 from ace_hitl.model.upkeep import Original
 from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode
 from ace_hitl.store.document import Document
 from ace_hitl.store.files import disk
-from ace_hitl.store.protocol import Stored
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.workspace import Workspace
 
 _JUMPING = ("vi", "vim", "nvim", "nano", "emacs")  # These take +LINE.
 
@@ -34,7 +36,13 @@ class _Text(NamedTuple):
         return digest_of(self.question, self.document.body.bullets)
 
 
-def original_of(stored: Stored) -> Original:
+@verb("edit", "operator")
+def _original(workspace: Workspace, ref: str, amend: bool, scope: str | None) -> Original:
+    with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
+        event = show(lifecycle, workspace.call(), event_id, with_changes=False)
+        require(event, "amend" if amend else "answer")
+        stored = lifecycle.store.read(event_id)
+
     if stored.question.sensitive or (stored.record and stored.record.sensitive):
         raise InvalidInputError(
             f"HITL event '{stored.id}' asks for a secret, which an editor would write to disk. "
@@ -46,12 +54,16 @@ def original_of(stored: Stored) -> Original:
 
 
 def edit(
-    original: Original,
-    send: Callable[[Reply], Event],
-    cancel: Callable[[], Event],
-    warn: Callable[[str], None],
+    workspace: Workspace,
+    ref: str,
+    amend: bool,
+    scope: str | None,
+    answer: Callable[..., Event],
+    cancel: Callable[..., Event],
 ) -> Event:
-    """The copy is deleted only when all that was typed in it has been stored."""
+    """`answer` and `cancel` are the API's verbs. The copy is deleted only when all that was typed
+    in it has been stored."""
+    original = _original(workspace, ref, amend, scope)
     stored = _parsed(original.text, original.title)
     folder = tempfile.mkdtemp(prefix="ace-hitl-")
     path = f"{folder}/{os.path.basename(original.name)}"
@@ -68,21 +80,23 @@ def edit(
         if status:
             raise _unsent(status, "The editor was interrupted")
         copy = _read(stored, path)
-        event = (
-            cancel() if written_status(copy.document) in CANCELLED else send(_reply(stored, copy))
-        )
+        if written_status(copy.document) in CANCELLED:
+            event = cancel(original.id, scope=scope)
+        else:
+            text = _answer_in(stored, copy)
+            event = answer(original.id, text, expect=stored.digest, amend=amend, scope=scope)
     except HitlError as error:
         error.args = (f"{error}\nWhat you typed is kept in {path}",)
         raise
     unsent = copy.document.body.answer and not event.answer
     if unsent or _besides_answer(copy) != _besides_answer(stored):
-        warn(f"Your other changes were not applied. They are kept in {path}")
+        workspace.warn(f"Your other changes were not applied. They are kept in {path}")
     else:
         shutil.rmtree(folder)
     return event
 
 
-def _reply(stored: _Text, copy: _Text) -> Reply:
+def _answer_in(stored: _Text, copy: _Text) -> str:
     text, status = copy.document.body.answer, written_status(copy.document)
     if status not in (written_status(stored.document), "answered"):
         raise _unsent(0, f"The copy's status was set to {status}")
@@ -91,7 +105,7 @@ def _reply(stored: _Text, copy: _Text) -> Reply:
     reworded = is_guarded(stored.question) and copy.digest != stored.digest
     if reworded and not opens_with_rejection(text):
         raise InvalidInputError("You changed what it asks, so your answer was not sent.")
-    return Reply(text, expect=stored.digest)
+    return text
 
 
 def _run_editor(path: str, line: int) -> int:

@@ -18,6 +18,7 @@ _WINDOW = 1000
 def entries(
     workspace: Workspace, ref: str | None, since: datetime | None, limit: int | None
 ) -> list[LogEntry]:
+    since = _zoned(since)
     if limit is not None and not 0 < limit < 2**31:
         raise InvalidInputError("The limit is a number of steps, from 1.")
     if ref is not None:
@@ -74,10 +75,10 @@ def _logged(workspace: Workspace, since: datetime | None) -> Iterator[LogEntry]:
 def _page(workspace: Workspace, cursor: tuple[int, ...], since: datetime | None) -> LogPage:
     if len(cursor) not in (0, 2) or not all(0 <= number < 2**62 for number in cursor):
         raise InvalidInputError("This is no place in the log.")
-    return workspace.stores.steps_after(cursor, zoned(since))
+    return workspace.stores.steps_after(cursor, _zoned(since))
 
 
-def zoned(since: datetime | None) -> datetime | None:
+def _zoned(since: datetime | None) -> datetime | None:
     """No zone means UTC, as in an event's file."""
     return since if not since or since.tzinfo else since.replace(tzinfo=UTC)
 
@@ -117,7 +118,27 @@ def _is_gone(workspace: Workspace, event_id: str) -> bool:
     return False
 
 
-def acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
+def acknowledge(workspace: Workspace, ref: str, scope: str | None) -> str:
+    from ace_hitl.lifecycle import effects
+
+    try:
+        handle, event_id = workspace.stores.find(ref, scope)
+    except NotFoundError:
+        if lost_id := _acknowledge_lost(workspace, ref):
+            return lost_id
+        from ace_hitl.sessions import control, lookup, status
+
+        # A client sends this again if the reply is lost.
+        due = ("stalled", "cleared") if workspace.caller.origin else ("stalled",)
+        with suppress(NotFoundError):
+            if status.view_of(lookup.find_or_own(workspace, ref)).status in due:
+                return control.clear(workspace, ref).id
+        raise
+    with handle.open() as lifecycle:
+        return effects.acknowledge(lifecycle, workspace.call(), event_id).id
+
+
+def _acknowledge_lost(workspace: Workspace, ref: str) -> str | None:
     steps = lost(workspace, "all", set())
     if not (event_id := _id_among(steps, ref)):
         # A client sends this again if the reply is lost.

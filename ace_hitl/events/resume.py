@@ -15,19 +15,33 @@ from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event, Resumption
 from ace_hitl.system.commands import run
 from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Workspace
 
 _AGENTS = {"codex": ("codex", "exec", "resume"), "claude": ("claude", "-p", "--resume")}
 _KEPT_OUTPUT = 2000
 
 
-class _Way(NamedTuple):
+class _Method(NamedTuple):
     mode: Literal["session", "command"]
     details: str
     argv: tuple[str, ...]
     stdin: str = ""
 
 
-def resume(handle: StoreHandle, event_id: str, announce: Callable[[str], None]) -> Resumption:
+def require_own_files(workspace: Workspace) -> None:
+    if server := workspace.server:
+        raise UnsupportedOperationError(
+            f"An event on {server.url} cannot be resumed, since that would run a command of "
+            "the asker's here. Nothing was changed. Drop --resume: its agent gets the answer "
+            "from `ace-hitl wait`, or from its hooks."
+        )
+
+
+def resume(
+    workspace: Workspace, ref: str, scope: str | None, announce: Callable[[str], None]
+) -> Resumption:
+    require_own_files(workspace)
+    handle, event_id = workspace.stores.find(ref, scope)
     call = handle.workspace.call()
     with handle.open() as lifecycle:
         event = lifecycle.get(call, event_id)
@@ -88,14 +102,14 @@ def _is_slash_command(text: str) -> bool:
     return found is not None and not os.path.isfile(found[0])
 
 
-def _command(event: Event) -> _Way | None:
+def _command(event: Event) -> _Method | None:
     text = event.resume_instructions
     if not text or stops_resume_command(event) or _is_slash_command(text):
         return None
-    return _Way("command", "resume_instructions", ("bash", "-lc", text))
+    return _Method("command", "resume_instructions", ("bash", "-lc", text))
 
 
-def _session(event: Event) -> _Way | None:
+def _session(event: Event) -> _Method | None:
     """A rejection goes to the session too: the agent needs to hear it."""
     said = {key: str(value) for key, value in event.metadata.items() if value not in (None, "")}
     provider, session = said.get("requester_provider", ""), said.get("requester_session_id", "")
@@ -113,4 +127,4 @@ def _session(event: Event) -> _Way | None:
         lines.append("\nThis answer is no go-ahead.")
     elif event.resume_instructions:
         lines.append(f"\nresume_instructions: {event.resume_instructions}")
-    return _Way("session", f"{provider}:{session}", (*agent, session), "\n".join(lines) + "\n")
+    return _Method("session", f"{provider}:{session}", (*agent, session), "\n".join(lines) + "\n")

@@ -4,17 +4,27 @@ import math
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ace_hitl.lifecycle import waits
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
 from ace_hitl.lifecycle.view import view
-from ace_hitl.model.endings import asked_back, require_success, timed_out
+from ace_hitl.model.endings import (
+    MOST_LAUNCHES,
+    REQUESTER_STEP,
+    asked_back,
+    is_mere_answer,
+    require_own_wait,
+    require_success,
+    timed_out,
+)
 from ace_hitl.model.errors import (
     BrokenFileError,
+    DeclinedError,
     HitlError,
     NoAccessError,
     NoAnswerError,
@@ -23,28 +33,28 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.record import UNCONFINED_FACES, Call
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.times import iso
+from ace_hitl.model.times import DEFAULT_POLL_S, iso
 from ace_hitl.model.values import Event
+from ace_hitl.sessions.activity import heartbeat_around, note_ending
 from ace_hitl.store.protocol import Stored, Watch
 from ace_hitl.workspace.store_handle import StoreHandle
-from ace_hitl.workspace.waits import Sleep, Waiting
+from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.waits import Sleep, Waiting, finish
+from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ace_hitl.model.mail import Post
     from ace_hitl.model.threads import ThreadMessage
-    from ace_hitl.workspace.workspace import Workspace
 
     OnMessages = Callable[[Event, list[ThreadMessage]], None]
 
-ERRAND = "errand"
-MOST_LAUNCHES = _MOST_SETBACKS = 3
+
+_MOST_SETBACKS = 3
 _DEADLINE_CHECK_S = 10
 _ABANDON_CHECK_S = 0.1
 
 
-class Wait(NamedTuple):
+class _Wait(NamedTuple):
     """`session` and `provider` only label the waiter. With `on_messages`, a message for the asker
     ends the asker's wait. Once it is `abandoned`, the wait collects nothing. With
     `errands`, it ends with that code if the requester's machine has one."""
@@ -60,14 +70,65 @@ class Wait(NamedTuple):
     errands: bool = False
 
 
-def waiting(handle: StoreHandle, event_id: str, how: Wait) -> Waiting[Event]:
+def wait(
+    workspace: Workspace,
+    ref: str,
+    scope: str | None,
+    claim: waits.Claim,
+    any_answer: bool,
+    **how: Any,
+) -> Event:
+    def send(changed_pins: tuple[str, ...] | None) -> Event:
+        return finish(waiting(workspace, ref, scope, claim, changed_pins=changed_pins, **how))
+
+    try:
+        if not workspace.server:
+            return send(None)
+        from ace_hitl.events import client
+
+        return client.wait(workspace, ref, send, how["timeout"], takes=claim == "take")
+    except DeclinedError as ending:
+        if any_answer and ending.event and is_mere_answer(ending.event):
+            return ending.event
+        raise
+
+
+@verb("wait", "agent", waits=True)
+def waiting(
+    workspace: Workspace,
+    ref: str,
+    scope: str | None,
+    claim: Literal["read", "first", "take"],
+    timeout: float,
+    poll_every: float = DEFAULT_POLL_S,
+    provider: str | None = None,
+    deliver: "Callable[[Event, list[ThreadMessage]], None] | None" = None,
+    abandoned: Callable[[], bool] | None = None,
+    changed_pins: tuple[str, ...] | None = None,
+) -> Waiting[Event]:
+    """A client gives `changed_pins` once it has run any errand."""
+    errands = workspace.caller.origin is not None and changed_pins is None
+    if changed_pins:
+        workspace = workspace.derive(rules=workspace.rules._replace(reported=changed_pins))
+    how = _Wait(timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned)
+    how = how._replace(runs_effect=not workspace.caller.is_served, errands=errands)
+    with ExitStack() as guard, heartbeat_around(workspace, waits=True):
+        event = yield from _wait_in(*workspace.stores.locate(ref, scope), how)
+        guard.enter_context(_guarding_secret(workspace, event))
+        note_ending(workspace, event)
+        return event
+
+
+def _wait_in(handle: StoreHandle, event_id: str, how: _Wait) -> Waiting[Event]:
     with handle.open() as lifecycle:
         try:
             waiter = _Waiter(handle, lifecycle, event_id, how)
             event = yield from waiter.wait_wherever()
             if waiter.has_errand(event):
-                raise NoAnswerError("Its requester has an errand.", code=ERRAND, event=event)
-            with guarding_secret(handle.workspace, event):
+                raise NoAnswerError(
+                    "Its requester has an errand.", code=REQUESTER_STEP, event=event
+                )
+            with _guarding_secret(handle.workspace, event):
                 was_written_to = waiter.hand_over_messages(event)
         except (NotFoundError, FileNotFoundError):
             if not handle.has_files:
@@ -84,22 +145,13 @@ def waiting(handle: StoreHandle, event_id: str, how: Wait) -> Waiting[Event]:
     return require_success(event)
 
 
-def guarding_secret(workspace: "Workspace", event: Event) -> AbstractContextManager[None]:
+def _guarding_secret(workspace: Workspace, event: Event) -> AbstractContextManager[None]:
     """For what is still done between a consume and its caller."""
     if not event.has_secret_in_it:
         return nullcontext()
     from ace_hitl.effects.requester_steps import returned_on_error
 
     return returned_on_error(workspace, event)
-
-
-def require_own_wait(workspace: "Workspace", event: Event) -> None:
-    """Its agent could have made the effect due, so it may run only where the agent does."""
-    if workspace.caller.face in UNCONFINED_FACES:
-        raise NoAnswerError(
-            f"The effect of HITL event '{event.id}' is due. To run it: ace-hitl wait {event.id}",
-            event=event,
-        )
 
 
 def _ends_at_once(reading: Reading) -> bool:
@@ -117,7 +169,7 @@ def _until_deadline(event: Event | None) -> float:
 
 
 class _Waiter:
-    def __init__(self, handle: StoreHandle, lifecycle: Lifecycle, event_id: str, how: Wait):
+    def __init__(self, handle: StoreHandle, lifecycle: Lifecycle, event_id: str, how: _Wait):
         self._handle, self._lifecycle, self._id, self._how = handle, lifecycle, event_id, how
         self._first_call = handle.workspace.call()
         self._deadline = handle.workspace.deadline(how.timeout)
@@ -292,7 +344,7 @@ class _Waiter:
             with self._lifecycle.changing(self._call, self._id) as change:
                 effect = change.event.effect
             if effect and effect.state == "due":
-                require_own_wait(self._handle.workspace, change.event)
+                require_own_wait(self._call.face, change.event)
                 self._launches += 1
                 if self._launches > MOST_LAUNCHES:
                     raise HitlError(

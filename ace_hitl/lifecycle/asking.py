@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ace_hitl.lifecycle import masking, proofs
 from ace_hitl.lifecycle.core import Lifecycle, log_entry
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
 
 _ROOM_FOR_RECEIPTS = 64 * 1024
+
+
+class Added(NamedTuple):
+    """It is not `new` if its key was in use."""
+
+    event: Event
+    new: bool
 
 
 def create(

@@ -137,3 +137,10 @@ def _is_zoned(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_zoned, filter(None, value)))
     return not isinstance(value, datetime) or value.tzinfo is not None
+
+
+class Remote(NamedTuple):
+    """With no `database`, the server of ACE_HITL_URL and the project of its token."""
+
+    database: str | None = None
+    project: str | None = None

@@ -10,6 +10,7 @@ from ace_hitl.model.errors import (
     NoAnswerError,
 )
 from ace_hitl.model.phrases import is_refusal
+from ace_hitl.model.record import UNCONFINED_FACES
 from ace_hitl.model.times import spell_duration
 from ace_hitl.model.transitions import cancellation_of
 from ace_hitl.model.values import Effect, Event
@@ -22,6 +23,20 @@ _ENDINGS = {
     "fail": "Marked as failed",
     "abort": "Aborted",
 }
+
+REQUESTER_STEP = "errand"
+"""The code of a wait that a server hands back, as its client has a step to take first."""
+MOST_LAUNCHES = 3
+"""Of the runner of one effect, by one wait."""
+
+
+def require_own_wait(face: str, event: Event) -> None:
+    """Its agent could have made the effect due, so it may run only where the agent does."""
+    if face in UNCONFINED_FACES:
+        raise NoAnswerError(
+            f"The effect of HITL event '{event.id}' is due. To run it: ace-hitl wait {event.id}",
+            event=event,
+        )
 
 
 def spell_ending(event: Event) -> str:

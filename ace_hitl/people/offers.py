@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.values import Event
 from ace_hitl.people import cards

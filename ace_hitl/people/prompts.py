@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe
 from ace_hitl.model.choices import allows, named_alone, read_typed
 from ace_hitl.model.errors import (

@@ -5,10 +5,12 @@ judges too, by the server's rules, and sends its `doubt`. That counts only where
 It also keeps an older server from allowing an action for want of a field that it does not know.
 """
 
+import os
 from contextlib import suppress
 
 from ace_hitl.lifecycle import reports
 from ace_hitl.model.errors import HitlError, InvalidInputError
+from ace_hitl.model.plain import several
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import POLICY, Verdict, checked_action, title_of
@@ -102,3 +104,13 @@ def _report(workspace: Workspace, text: str) -> None:
     with suppress(HitlError), workspace.home.open() as lifecycle:
         reports.send(lifecycle, workspace.call(), "info", text, workspace.caller.session or POLICY)
     workspace.wake_sender()
+
+
+def resolved_action(workspace: Workspace, action: Action) -> Action:
+    """Checked, and with an absolute folder, as `decide` needs it."""
+    given = (action.reads, action.writes, action.deletes)
+    reads, writes, deletes = (tuple(map(os.fspath, several(paths))) for paths in given)
+    cwd = None  # A team server's own folder is nothing to a caller of its REST routes.
+    if workspace.home.has_files:
+        cwd = os.path.realpath(os.path.join(workspace.directory, action.cwd or ""))
+    return checked_action(action._replace(reads=reads, writes=writes, deletes=deletes, cwd=cwd))

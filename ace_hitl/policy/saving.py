@@ -17,9 +17,13 @@ from ace_hitl.policy.matching import checked, starts, words_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
 from ace_hitl.policy.shell import UnreadError, read_line
 from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.workspace import Workspace
 
 
-def offer(handle: StoreHandle, event: Event) -> str | None:
+def offer(workspace: Workspace, ref: str, scope: str | None) -> str | None:
+    if workspace.caller.role not in (None, "admin"):
+        return None
+    handle, event = _find(workspace, ref, scope)
     try:
         action, (policy, place) = _approved(handle, event), _where_asked(handle, event)
         if judge(policy, place, action).decision == "allow":
@@ -30,8 +34,11 @@ def offer(handle: StoreHandle, event: Event) -> str | None:
         return None
 
 
-def save(handle: StoreHandle, event: Event, prefix: str | None, *, user: bool) -> PolicyChange:
-    workspace, action = handle.workspace, _approved(handle, event)
+def save(
+    workspace: Workspace, ref: str, scope: str | None, prefix: str | None, *, user: bool
+) -> PolicyChange:
+    handle, event = _find(workspace, ref, scope)
+    action = _approved(handle, event)
     rules = _rules_for(*_where_asked(handle, event), action, prefix)
     change = editing.add(workspace, rules, user=user)
     if change.added:
@@ -144,3 +151,8 @@ def _prefix_rule(prefix: str, action: Action) -> Rule:
     if _is_readable(line) and not any(starts(p.words, words_of(rule)) for p in read_line(line)):
         raise InvalidInputError(f"The prefix '{prefix}' starts no command of: {line}")
     return rule
+
+
+def _find(workspace: Workspace, ref: str, scope: str | None) -> tuple[StoreHandle, Event]:
+    with workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
+        return handle, lifecycle.get(workspace.call(), event_id)

@@ -17,19 +17,22 @@ from ace_hitl.model.values import Event
 from ace_hitl.policy.bounds import Bounds
 from ace_hitl.proposals.dry_apply import RefusedError, dry_run, in_the_way
 from ace_hitl.proposals.records import ClientRecords, LocalRecords, Records
+from ace_hitl.sessions.activity import heartbeat_around, note_ending
 from ace_hitl.store.files import disk
 from ace_hitl.system import snapshots
 from ace_hitl.system.snapshots import File, Snapshot, hash_of
-from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
-def apply(handle: StoreHandle, event_id: str, *, force: bool) -> Applied:
-    with handle.open() as lifecycle:
-        return _locked(handle.workspace, LocalRecords(handle, lifecycle, event_id), force)
+def apply(workspace: Workspace, ref: str, scope: str | None, force: bool) -> Applied:
+    with heartbeat_around(workspace):
+        with workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
+            applied = _locked(workspace, LocalRecords(handle, lifecycle, event_id), force)
+        note_ending(workspace, applied.event)
+        return applied
 
 
-def apply_as_client(workspace: Workspace, event_id: str, *, force: bool) -> Applied:
+def apply_as_client(workspace: Workspace, event_id: str, force: bool) -> Applied:
     with workspace.home.as_owner():
         return _locked(workspace, ClientRecords(workspace, event_id), force)
 

@@ -9,15 +9,21 @@ import os
 import re
 import stat
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from ace_hitl.events.asking import ask_permission
 from ace_hitl.model import patches
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.proposals import invalid_diff, path_violation
+from ace_hitl.model.proposals import DIFF, invalid_diff, path_violation
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
+from ace_hitl.model.values import Action, Event, Target
+from ace_hitl.model.verdicts import title_of
 from ace_hitl.policy.bounds import Bounds
+from ace_hitl.policy.deciding import doubt_of, resolved_action
 from ace_hitl.proposals.dry_apply import DryRun, RefusedError, dry_run, in_the_way
 from ace_hitl.proposals.patch_names import RECIPE, retargeted
+from ace_hitl.store.files.disk import explained
 from ace_hitl.system import git, snapshots
 from ace_hitl.system.snapshots import File, Snapshot
 from ace_hitl.system.worktrees import Checkout
@@ -31,6 +37,40 @@ _WHERE_IT_SAYS = "--unidiff-zero"
 _SUBMODULE = re.compile(rb"(?m)^(?:index \S+|(?:old|new|new file|deleted file) mode) 160000$")
 
 
+def propose(
+    workspace: Workspace,
+    diff: str | bytes,
+    risk: str,
+    title: str | None,
+    body: str | None,
+    key: str | None,
+    expires: float | None,
+    path: str | None,
+) -> Event:
+    top = workspace.checkout.top
+    with workspace.home.as_owner(), explained(top):
+        patch, before = _draft(workspace, diff, None if path is None else os.fspath(path))
+        files = {DIFF: patch, **_originals(workspace.checkout, before)}
+    targets = tuple(Target(name, snapshots.hash_of(file)) for name, file in before.items())
+    action = Action(risk=risk, cwd=top, targets=targets, deletes=patches.deletions(patch))
+    action = resolved_action(workspace, action)
+    doubt = doubt_of(workspace, action)
+    changed = patches.changed_files(patch)
+    title = title or title_of(action, changed)
+    ask = partial(ask_permission, workspace, action, doubt, title, body, key, expires, files)
+    if not workspace.server:
+        return ask()._replace(changed_files=changed)
+    from ace_hitl.proposals.records import ClientRecords
+    from ace_hitl.store.files.names import REMOTE
+
+    with workspace.home.as_owner():
+        workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
+    event = ask()
+    with workspace.home.as_owner():
+        ClientRecords(workspace, event.id).declare(patch, targets)
+    return event._replace(changed_files=changed)
+
+
 class Draft(NamedTuple):
     """`before` has each file that the patch changes."""
 
@@ -38,7 +78,7 @@ class Draft(NamedTuple):
     before: Snapshot
 
 
-def draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
+def _draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
     try:
         text = diff.encode(errors="surrogateescape") if isinstance(diff, str) else bytes(diff)
     except UnicodeEncodeError:
@@ -236,7 +276,7 @@ def _in_style(after: Snapshot, before: Snapshot) -> Snapshot:
     return styled
 
 
-def originals(checkout: Checkout, before: Snapshot) -> dict[str, bytes]:
+def _originals(checkout: Checkout, before: Snapshot) -> dict[str, bytes]:
     """The files as they were, by the name to attach each under. None that may be secret, since a
     copy travels further."""
     harmless = {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ace_hitl.alerts.sender import Send
 from ace_hitl.alerts.targets import read_targets
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.install.changes import Changes
 from ace_hitl.install.hosts import HOSTS
 from ace_hitl.install.installer import Installer

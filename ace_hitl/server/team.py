@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import cast, get_args
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.record import Role
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, Recovery, hash_of, new_token

@@ -1,15 +1,21 @@
 """Copies a store between files and a server: events, then sessions, then mail, then the log."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 
-from ace_hitl.model.bundles import Batch, Copied, Extent, Omission, Position
+from ace_hitl.model.bundles import Batch, Copied, Extent, Omission, Position, Remote
+from ace_hitl.model.errors import InvalidInputError, NotFoundError
+from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 from ace_hitl.model.text import MIB
+from ace_hitl.store.files import disk
 from ace_hitl.transfer.endpoints import Files, holdings_of
 from ace_hitl.transfer.packing import Packer, weight_of
 from ace_hitl.transfer.unpacking import Unpacker
 from ace_hitl.workspace.client import machine_name
+from ace_hitl.workspace.stores import WorktreeStores
 from ace_hitl.workspace.verbs import verb
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.workspace.workspace import Caller, Workspace
 
 _MOST_BYTES_SENT = 160 * MIB
 """Of one event. In base64, and with the rest of its batch, it stays within a server's limit."""
@@ -78,3 +84,60 @@ def _copy(
     finally:
         local.progress("", max(extent), max(extent))
     return copied
+
+
+def import_files(
+    own: Workspace, directory: str | None, remote: Remote, requester: str | None
+) -> Copied:
+    requester = requester and checked_team_name(requester, "token")
+    if directory and not os.path.isdir(directory):
+        raise InvalidInputError(f"{directory} is not a folder. Name the one that has the store.")
+    local = _files(own, directory)
+    if not any(os.path.lexists(handle.root) for handle in local.stores.handles("all")):
+        raise NotFoundError(f"There is nothing to import: {local.home.root} does not exist.")
+    with _reached(own, remote, makes=True) as far:
+        return send(local, far, requester)
+
+
+def export_files(own: Workspace, directory: str | None, remote: Remote) -> tuple[Copied, str]:
+    """Also gives the store, which in a repository lies at its top."""
+    with _reached(own, remote, makes=False) as far:
+        extent = extent_of(far)
+        if directory:
+            with disk.explained(directory):
+                disk.make_path(os.path.abspath(directory))
+        local = _files(own, directory)
+        return fetch(local, far, extent), local.home.root
+
+
+def _files(own: Workspace, directory: str | None) -> Workspace:
+    path = os.path.realpath(directory or own.directory)
+    local = Workspace(path, Caller.local(own.caller.face), own.warn, own.progress)
+    return local.derive(stores=WorktreeStores)
+
+
+@contextmanager
+def _reached(own: Workspace, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
+    if not remote.database:
+        if not own.server:
+            raise InvalidInputError(
+                "No server is named. Give --database, or set ACE_HITL_URL and an admin's "
+                "ACE_HITL_TOKEN."
+            )
+        if remote.project:
+            raise InvalidInputError("--project needs --database. A token names its own project.")
+        yield own
+        return
+    from ace_hitl.workspace.team import Team
+
+    name = checked_team_name(remote.project or DEFAULT_PROJECT, "project")
+    team = Team(remote.database, own)
+    from ace_hitl.store.postgres import roster
+
+    with closing(team.database) as database:
+        if makes:
+            roster.found(database, name)
+        if not (projects := roster.projects(database, name)):
+            known = ", ".join(project.name for project in roster.projects(database)) or "none"
+            raise NotFoundError(f"The database has no project '{name}'. It has: {known}")
+        yield team.workspace(projects[0], Caller.local(own.caller.face), own.warn)

@@ -81,7 +81,7 @@ def events(agent, person):
     agent.ask("Open secret", secret=True, clipboard=Clipboard("Device code", "WXYZ-1234"))
     agent.consume(answered("Taken secret", "hunter2", secret=True))
     agent.ask("Open key", confirm=True, key="ship")
-    with patch("ace_hitl.events.drafting.LONGEST_S", CENTURY_S):  # So that no test lives to see it.
+    with patch("ace_hitl.events.asking.LONGEST_S", CENTURY_S):  # So that no test lives to see it.
         agent.ask("Open deadline", confirm=True, expires=CENTURY_S)
     missed = agent.ask("Missed deadline", confirm=True, expires=0.01)
     while agent.show(missed.id).open:

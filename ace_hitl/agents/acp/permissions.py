@@ -11,7 +11,7 @@ from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestP
 from ace_hitl.agents import asking
 from ace_hitl.agents.actions import PermissionRequest
 from ace_hitl.agents.wording import named, quoted
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.api.runner import Run
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import (

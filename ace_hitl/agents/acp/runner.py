@@ -22,7 +22,7 @@ from ace_hitl.agents.acp.handshake import Greeting, Handshake, complaint
 from ace_hitl.agents.acp.output import Output
 from ace_hitl.agents.acp.permissions import Permissions
 from ace_hitl.agents.acp.tool_calls import ToolCalls
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.api.runner import Orders, Run
 from ace_hitl.model.errors import HitlError, NoAccessError, NotFoundError, StorageError
 from ace_hitl.model.sessions import RunState

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from ace_hitl.agents import wording
 from ace_hitl.agents.hooks.call import END, FAIL, PROMPT, REST, START, STOP, TOOL, Call
 from ace_hitl.agents.hooks.session import agent_key, hitl_for, prompt_key
-from ace_hitl.api import Hitl
 from ace_hitl.api.agents import HookSession, hook_session
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.news import News
 from ace_hitl.model.text import one_line, storable
 

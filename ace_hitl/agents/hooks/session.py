@@ -4,8 +4,8 @@ import json
 
 from ace_hitl.agents.hooks import codex
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.api import Hitl
 from ace_hitl.api.agents import open_for_agent
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.sessions import HOOK, PROMPT_KEY
 

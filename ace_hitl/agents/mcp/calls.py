@@ -22,8 +22,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from ace_hitl.agents import session_folder
 from ace_hitl.agents.mcp.identity import named_session, remote_session
-from ace_hitl.api import Hitl
 from ace_hitl.api.agents import generated_session_id, open_for_agent
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.sessions import MCP
 
 if TYPE_CHECKING:

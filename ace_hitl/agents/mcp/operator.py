@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.results import present
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.plain import to_plain

@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 
 from ace_hitl.agents.mcp.calls import Call, Serving
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.version import __version__
 

@@ -15,7 +15,7 @@ from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
-    from ace_hitl.api import Hitl
+    from ace_hitl.api.hitl import Hitl
 
 
 @command(

@@ -37,7 +37,8 @@ def import_(
 ) -> None:
     """Copy the stores of a repository (default: this one) to a project on a server. It runs no
     effect, deletes nothing and may be repeated. Exits 1 if something could not be copied."""
-    from ace_hitl.api.transfer import Remote, import_files
+    from ace_hitl.api.transfer import import_files
+    from ace_hitl.model.bundles import Remote
 
     remote = Remote(database, project)
     _report(
@@ -59,7 +60,8 @@ def export(
 ) -> None:
     """Copy a project on a server into the store of a folder (default: this one). It runs no
     effect, deletes nothing and may be repeated. Exits 1 if something could not be copied."""
-    from ace_hitl.api.transfer import Remote, export_files
+    from ace_hitl.api.transfer import export_files
+    from ace_hitl.model.bundles import Remote
 
     copied, store = export_files(console.hitl(), _checked(directory), Remote(database, project))
     _report(console, copied, f"Exported to {store}")

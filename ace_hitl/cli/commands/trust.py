@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.cli.command import command
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe
 from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content

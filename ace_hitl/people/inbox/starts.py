@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Choice

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import slack
 from ace_hitl.model.choices import labels_of
 from ace_hitl.model.errors import HitlError

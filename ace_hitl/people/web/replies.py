@@ -33,7 +33,7 @@ def result(value: object, status: int = 200, headers: Mapping[str, str] | None =
 
 
 def cut_of(hitl: ServedHitl) -> dict[str, str]:
-    return {"Ace-Cut": str(hitl.most_settled)} if hitl.was_cut else {}
+    return {"Ace-Cut": str(hitl.cut_at)} if hitl.cut_at else {}
 
 
 def refusal(error: HitlError, status: int | None = None, **more: object) -> Response:

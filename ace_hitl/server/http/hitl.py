@@ -4,13 +4,14 @@ import builtins
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
+from ace_hitl.events.reading import SettledCap
+from ace_hitl.events.waiting import waiting
 from ace_hitl.lifecycle.posting import posted_by
 from ace_hitl.lifecycle.waits import Claim
 from ace_hitl.model.ids import hex_of, message_id_for
-from ace_hitl.model.values import Event, LogEntry, Summary
+from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.server.http.talk import CallersSessions, CallersThreads
-from ace_hitl.store.protocol import Selection
 from ace_hitl.workspace.waits import Waiting
 
 if TYPE_CHECKING:
@@ -24,12 +25,6 @@ class Backlog(NamedTuple):
 
 
 class ServedHitl(Hitl):
-    """With `most_settled`, a listing of a database leaves out all but so many of the latest settled
-    events, and sets `was_cut` if there may be more."""
-
-    most_settled: int | None = None
-    was_cut = False
-
     @property
     def session(self) -> str | None:
         return self._workspace.caller.session
@@ -56,13 +51,14 @@ class ServedHitl(Hitl):
             has_ended = any(each and each.stamp.operation == call.operation for each in endings)
             return has_ended or bool(posted_by(lifecycle, call, event_id))
 
-    def _selected(self, selection: Selection, scope: str | None) -> builtins.list[Summary]:
-        most = self.most_settled
-        if most is None or selection.latest is not None or self._workspace.home.has_files:
-            return super()._selected(selection, scope)
-        rows = super()._selected(selection._replace(latest=most), scope)
-        self.was_cut = 0 < most <= sum(not r.open and "escalated" not in r.marks for r in rows)
-        return rows
+    def cap_settled(self, most: int | None) -> None:
+        """A listing of a database then leaves out all but so many of the latest settled events."""
+        self._cap = None if most is None else SettledCap(most)
+
+    @property
+    def cut_at(self) -> int | None:
+        """That cap, if a listing has reached it."""
+        return self._cap.most if self._cap and self._cap.was_reached else None
 
     def latest_steps(self, most: int) -> builtins.list[LogEntry]:
         return self._workspace.stores.latest_steps(most, None)
@@ -77,7 +73,7 @@ class ServedHitl(Hitl):
         self, ref: str, claim: Claim, timeout: float, on_messages: "OnMessages"
     ) -> Waiting[Event]:
         """`wait` or `consume`, without blocking."""
-        return self._waiting(ref, None, claim, timeout, deliver=on_messages)
+        return waiting(self._workspace, ref, None, claim, timeout, deliver=on_messages)
 
 
 def operation_of(user: str, key: str) -> str:

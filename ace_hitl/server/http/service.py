@@ -8,8 +8,8 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 
-from ace_hitl.api import Hitl
-from ace_hitl.api.notifications import verified
+from ace_hitl.alerts.buttons import verified
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import HitlError, NotPermittedError, StorageError
 from ace_hitl.model.floods import FORGED_LINKS, Limiters, Quota, RateLimiter
 from ace_hitl.model.mail import checked_name

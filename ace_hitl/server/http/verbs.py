@@ -28,6 +28,7 @@ _MODULES = (
     "api.policy",
     "policy.intercom",
     "events.adding",
+    "events.editor",
     "proposals.records",
     "sessions.checkpoints",
     "effects.requester_steps",

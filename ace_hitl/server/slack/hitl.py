@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.answers import Said

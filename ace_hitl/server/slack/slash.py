@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from ace_hitl.api.base import Base
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.sessions import Checkpoint, NamedWorkspace
 from ace_hitl.model.text import clean_text
 from ace_hitl.sessions import checkpoints, lookup
@@ -13,7 +13,7 @@ from ace_hitl.system.worktrees import checkout_of
 class Homes:
     """Which of the workspaces each worktree of `hitl`'s repository belongs to."""
 
-    def __init__(self, hitl: Base, workspaces: Iterable[NamedWorkspace]):
+    def __init__(self, hitl: Hitl, workspaces: Iterable[NamedWorkspace]):
         main = hitl._workspace.checkout.main().top
         self._by_top: dict[str, NamedWorkspace] = {}
         for each in workspaces:
@@ -33,7 +33,7 @@ class Homes:
         )
 
 
-def checkpoint_for(hitl: Base, session: str, label: str) -> Checkpoint:
+def checkpoint_for(hitl: Hitl, session: str, label: str) -> Checkpoint:
     """Unlike the agent's own, it is no sign of life."""
     found = lookup.find(hitl._workspace, session)
     return checkpoints.record(found, clean_text(label, "label") or None)

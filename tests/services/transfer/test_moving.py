@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ace_hitl import Clipboard, Effect, Hitl, NotPermittedError
-from ace_hitl.api.transfer import Remote, export_files, import_files
-from ace_hitl.model.bundles import Batch, Copied, Mail, Position
+from ace_hitl.api.transfer import export_files, import_files
+from ace_hitl.model.bundles import Batch, Copied, Mail, Position, Remote
 from ace_hitl.model.plain import to_plain
 from ace_hitl.transfer import copying, packing
 

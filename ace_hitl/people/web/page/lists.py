@@ -18,10 +18,10 @@ Limit = Annotated[int, Query(ge=1, le=10**9)]
 @router.get("/page/history")
 def history(hitl: HitlDep, limit: Limit = 50, q: str = "", recent: Recent = None) -> Response:
     """What was settled last comes first."""
-    hitl.most_settled = recent
+    hitl.cap_settled(recent)
     found = [row for row in hitl.summaries(folder=ALL, scope="all", search=q) if not row.open]
     rows = sorted(found, key=lambda row: row.dated_at)[::-1]
-    return result({"rows": rows[:limit], "total": len(rows), "cut": hitl.was_cut})
+    return result({"rows": rows[:limit], "total": len(rows), "cut": bool(hitl.cut_at)})
 
 
 @router.get("/page/reports")

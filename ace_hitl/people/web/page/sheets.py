@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from ace_hitl.api import Hitl
+from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError

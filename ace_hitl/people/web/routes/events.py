@@ -79,7 +79,7 @@ def list_events(
     recent: Recent = None,
 ) -> Response:
     """The header `Ace-Total` counts the matches before `limit` and `offset`."""
-    hitl.most_settled = 0 if open else recent
+    hitl.cap_settled(0 if open else recent)
     rows = hitl.summaries(
         status=status or None,
         kind=kind or None,

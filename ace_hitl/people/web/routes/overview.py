@@ -66,7 +66,7 @@ def waiting_times(
     recent: Recent = None,
 ) -> Response:
     """How long questions waited for a person. Those that policy answered do not count."""
-    hitl.most_settled = recent
+    hitl.cap_settled(recent)
     times = hitl.waiting_times(days=days, utc_offset=utc_offset, scope=scope)
     return result(times, headers=cut_of(hitl))
 

@@ -1,5 +1,9 @@
-"""A wait on a server. The server hands it back if the requester's machine has an errand first."""
+"""A client's side of an ask and of a wait, where these need its own machine.
 
+What an effect declares is kept here, and the server hands a wait back for the client to run it.
+"""
+
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -7,9 +11,10 @@ from contextlib import contextmanager, suppress
 
 from ace_hitl.effects import requester_steps
 from ace_hitl.effects.launch import launch
-from ace_hitl.effects.remote_declarations import Declared
-from ace_hitl.events.waiting import ERRAND, MOST_LAUNCHES, require_own_wait
+from ace_hitl.effects.remote_declarations import Declaration, Declared
+from ace_hitl.lifecycle.asking import Added
 from ace_hitl.lifecycle.waits import has_ended
+from ace_hitl.model.endings import MOST_LAUNCHES, REQUESTER_STEP, require_own_wait
 from ace_hitl.model.errors import (
     DeclinedError,
     EscalatedError,
@@ -17,11 +22,13 @@ from ace_hitl.model.errors import (
     HitlError,
     NoAnswerError,
 )
-from ace_hitl.model.ids import event_id_in
+from ace_hitl.model.ids import event_id_in, hex_of
 from ace_hitl.model.record import UNCONFINED_FACES, EffectResult
-from ace_hitl.model.values import Changes, Event
+from ace_hitl.model.values import Changes, Event, Question
+from ace_hitl.store.files import disk
+from ace_hitl.store.files.names import REMOTE
 from ace_hitl.system.pins import changed_pins
-from ace_hitl.workspace.client import Terms, under
+from ace_hitl.workspace.client import Terms, as_operation, under
 from ace_hitl.workspace.workspace import Workspace
 
 Send = Callable[[tuple[str, ...] | None], Event]
@@ -32,6 +39,46 @@ _UNDECLARED = EffectResult(
     detail="its worktree no longer has what was declared, so it cannot start. If the server was "
     "restored from a backup, it may have run",
 )
+
+
+def declare(workspace: Workspace, question: Question, send: Callable[[], Added]) -> Added:
+    """An answered event is declared only by the operation that made it. Otherwise a repeat of its
+    key could run the effect again, after the server was restored from a backup. So an ask that
+    never heard back leaves its operation for the next ask with that key."""
+    assert question.effect
+    declaration = Declaration(
+        question.effect, question.pins, question.choices, question.sensitive, question.baseline
+    )
+    key = question.request.key if question.request else None
+    with disk.explained(workspace.home.root):
+        folder = workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
+        added = _repeatable(f"{folder}/asking-{hex_of(key)[:32]}", send) if key else send()
+    declared = Declared(workspace.home, added.event.id)
+    # A repeat of a key stays bound to the first ask, as far as that is still known.
+    if not added.new and (first := declared.declaration()):
+        declaration = declaration._replace(baseline=first.baseline)
+    elif declaration.baseline and (shown := added.event.binding):
+        declaration = declaration._replace(baseline=declaration.baseline._replace(binding=shown))
+    if added.new or added.event.open:
+        declared.save(declaration)
+    return added
+
+
+def _repeatable(path: str, send: Callable[[], Added]) -> Added:
+    if earlier := disk.read_if_there(path):
+        with as_operation(earlier):
+            added = send()
+        with suppress(FileNotFoundError):
+            disk.remove(path)
+        if not (added.event.collected_at or added.event.state == "cancelled"):
+            return added
+    try:
+        with as_operation(operation := os.urandom(16).hex()):
+            return send()
+    except (HitlError, KeyboardInterrupt) as error:
+        if not isinstance(error, HitlError) or error.code == "unreachable":
+            disk.write(path, operation)
+        raise
 
 
 def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: bool) -> Event:
@@ -85,7 +132,7 @@ def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool)
     try:
         return send(None)
     except NoAnswerError as error:
-        if error.code != ERRAND or not error.event:
+        if error.code != REQUESTER_STEP or not error.event:
             raise
         event = error.event
     secret = None
@@ -124,7 +171,7 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
         and event.effect.state == "running"
     ):
         return False
-    require_own_wait(workspace, event)
+    require_own_wait(workspace.caller.face, event)
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.
         if not declared.declaration() or (left := deadline - time.monotonic()) <= 0:
             break
