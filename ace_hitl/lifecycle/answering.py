@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import fields, proofs, secrets
@@ -27,7 +26,7 @@ from ace_hitl.model.notes import with_note
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.transitions import require
-from ace_hitl.model.values import REDACTED, Event
+from ace_hitl.model.values import NO_REASON, REDACTED, Event
 
 _HEAD_START_S = 0.002
 
@@ -89,19 +88,17 @@ def update(
             if shelf and folder_of(shelf) == ARCHIVE:
                 _require_archivable(change.event)
             change.check_size()
-            is_outside = reply is not None and reply.outside_sandbox
-            seal = proofs.note_answer(lifecycle, change, is_outside) if counts else None
             answer = change.record.answer
             answered = answer is not None and answer.stamp.operation == call.operation
             only_answers = answered and before.open and not (any(edits) or move_to or before.draft)
             holds_up_waiter = before.waiting and not lifecycle.store.is_atomic
-            if not (only_answers and holds_up_waiter and not before.effect):
+            hurries = only_answers and holds_up_waiter and not before.effect
+            is_outside = reply is not None and reply.outside_sandbox
+            seal = proofs.note_answer(lifecycle, change, is_outside, hurries) if counts else None
+            if not hurries:
                 return Updated(change.commit(shelf), answered, seal)
-            event = change.commit_record()
-        # The lock is given up here so that the waiter can collect before the slower writes.
-        time.sleep(_HEAD_START_S)
-        with suppress(HitlError):
-            event = lifecycle.get(call, event_id)
+            change.commit_record()
+        event = _after_head_start(lifecycle, call, change)
         if event.open:  # The woken agent has cleaned its worktree before there was a backup.
             return update(lifecycle, call, event_id, edits, reply, move_to)
         return Updated(event, answered)
@@ -113,6 +110,17 @@ def update(
                 if error.code == "changed":
                     error.event = inspected(lifecycle, call, change.reading)
         raise
+
+
+def _after_head_start(lifecycle: Lifecycle, call: Call, change: Change) -> Event:
+    """The lock has been given up, so that the waiter can collect before the slower writes."""
+    time.sleep(_HEAD_START_S)
+    try:
+        return lifecycle.get(call, change.stored.id)
+    except HitlError:
+        return change.event
+    finally:
+        proofs.note_no_terms(lifecycle, change.stored, change.record)
 
 
 _REFUSALS = (
@@ -251,7 +259,7 @@ def _require_archivable(event: Event) -> None:
 
 
 def cancel(lifecycle: Lifecycle, call: Call, event_id: str, reason: str | None) -> Event:
-    reason = clean_text(reason or "", "reason", trim=trimmed) or "unspecified"
+    reason = clean_text(reason or "", "reason", trim=trimmed) or NO_REASON
     with lifecycle.changing(call, event_id) as change:
         earlier = change.record.cancellation
         if not (earlier and earlier.stamp.operation == call.operation):

@@ -28,7 +28,7 @@ from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line, trimmed
 from ace_hitl.model.threads import NO_GO_AHEAD, is_person
-from ace_hitl.model.values import HUMAN, Event, Question, ThreadState
+from ace_hitl.model.values import HUMAN, NO_REASON, Event, Question, ThreadState
 
 _SUMMARY_LENGTH = 200
 _NO_QUESTION = "none"
@@ -187,7 +187,7 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
         text = f"Your question was cancelled: {question.cancel_reason}"
-        if question.cancel_reason == "unspecified":
+        if question.cancel_reason == NO_REASON:
             text = "Your question was cancelled."
         kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state

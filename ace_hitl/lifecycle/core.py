@@ -166,18 +166,19 @@ class Change:
         if is_large and len(project(self.stored, self.record).text.encode()) > MAX_FILE_BYTES:
             raise too_large("event file", MAX_FILE_BYTES)
 
-    def commit_record(self, *, followed: bool = True) -> Event:
+    def commit_record(self, *, followed: bool = True) -> None:
         """Only the point of no return, for an event with no effect, while a waiter is held up.
 
-        Whoever next brings the Markdown up to date also logs the answer, and backs the event up if
-        this is `followed`.
+        Whoever next brings the Markdown up to date also logs the answer and its collection, and
+        backs the event up if this is `followed`.
         """
-        event = self.event
+        answer, fields = self.record.answer, self.stored.document.fields
+        is_left = followed and answer and answer.stamp.by and "answered_at" not in fields
+        notes = (note for note in self._notes if not (is_left and note[0] == "collected"))
+        entries = [log_entry(self.event, self._call, *note) for note in notes]
         self._save_record(followed=followed)
-        if self._notes:
-            entries = [log_entry(event, self._call, *note) for note in self._notes]
+        if entries:
             self._store.log(entries, followed=True)
-        return event
 
     def commit(self, move_to: str | None = None) -> Event:
         attachments = self._mask()
@@ -317,6 +318,8 @@ def _steps_since(before: Stored, new: Record, event: Event) -> list[tuple[str, d
         steps.append(
             ("amended" if answer.amends else "answered", {**details, "stamp": answer.stamp})
         )
+        if old and old.collected and not event.secret_expired:
+            steps.append(("collected", {"stamp": old.collected}))
     if event.is_report:
         return steps
     if cancellation and not (old and old.cancellation and "cancelled_at" in written):

@@ -29,6 +29,7 @@ from ace_hitl.model.values import (
     ESCALATED_STATES,
     EXPIRED,
     GO_AHEAD,
+    NO_REASON,
     REPORT,
     EffectState,
     Outcome,
@@ -136,7 +137,7 @@ def _with_ending(record: Record, post: "Post") -> Record:
         Stamp(post.sender, "thread", post.created_at),
     )
     if status == "cancelled":
-        return record._replace(cancellation=Cancellation(post.summary or "unspecified", stamp))
+        return record._replace(cancellation=Cancellation(post.summary or NO_REASON, stamp))
     if status == "done" or status == "failed":
         return record._replace(answer=Answer(post.summary or status, None, status, stamp))
     return record

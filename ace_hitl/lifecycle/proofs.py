@@ -101,13 +101,25 @@ def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | N
     return None if is_same else "its files were rewritten after it was first seen"
 
 
-def note_answer(lifecycle: "Lifecycle", change: "Change", outside_sandbox: bool) -> str | None:
+def note_no_terms(lifecycle: "Lifecycle", stored: Stored, record: Record) -> None:
+    """If it was answered as one with none. This replaces any that were slipped in since."""
+    is_judged = record.answer and record.answer.outcome not in DECLINING
+    if (kept := lifecycle.proof_store) and is_judged and not _terms(stored, record):
+        kept.put(f"{stored.id}.seen", "")
+        kept.tidy()
+
+
+def note_answer(
+    lifecycle: "Lifecycle", change: "Change", outside_sandbox: bool, hurries: bool
+) -> str | None:
     """Refuses all but a no to an event that was rewritten. Gives the seal of an effect that its
-    answerer may start."""
+    answerer may start. One who `hurries` to wake a waiter calls `note_no_terms` afterwards."""
     stored, record, kept = change.stored, change.record, lifecycle.proof_store
     if not (kept and record.answer):
         return None
-    if record.answer.outcome not in DECLINING and (cause := rewriting(lifecycle, stored, record)):
+    is_blank = hurries and not (_terms(stored, record) or kept.get(f"{stored.id}.seen"))
+    is_harmless = is_blank or record.answer.outcome in DECLINING
+    if not is_harmless and (cause := rewriting(lifecycle, stored, record)):
         raise ConflictError(
             f"HITL event '{stored.id}' cannot take this answer: {cause}. Reject it, and have it "
             "asked again.",

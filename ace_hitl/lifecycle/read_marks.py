@@ -19,15 +19,20 @@ def read_by(lifecycle: Lifecycle, call: Call) -> set[str]:
     while True:
         count, posts = mailbox.count(), [*mailbox.after(0)]
         if mailbox.count() == count:  # Or a post may have gone, whose successor was not seen.
-            return _ids_in([post for post in posts if post.to in (None, call.user)])
+            return _seen_by(call, posts)
+
+
+def _seen_by(call: Call, posts: list[Post]) -> set[str]:
+    return _ids_in([post for post in posts if post.to in (None, call.user)])
 
 
 def add(lifecycle: Lifecycle, call: Call, ids: Collection[str]) -> None:
     """Files have one reader, under whatever name. Only a team server tells people apart."""
     mailbox, reader = lifecycle.store.mailbox(mail.READ_MARKS), call.user if call.role else None
     with mailbox.taking():
-        if new := set(ids) - read_by(lifecycle, call):
-            own = [post for post in mailbox.after(0) if post.to == reader]
+        posts = [*mailbox.after(0)]
+        if new := set(ids) - _seen_by(call, posts):
+            own = [post for post in posts if post.to == reader]
             _replace(mailbox, call, own, reader, _ids_in(own) | new)
             mail.log(lifecycle, call, "message.read", mail.REPORTS, count=len(new))
 

@@ -99,7 +99,9 @@ def end(
             if not event.answer or event.effect or change.stored.document.body.answer:
                 return _revealed(_committed(change), secret)
             # The answerer has yet to write the Markdown, and will put our receipt in it too.
-            return _revealed(change.commit_record(followed=claim != "take"), secret)
+            event = change.event
+            change.commit_record(followed=claim != "take")
+            return _revealed(event, secret)
         if not give_up:
             return event
         if not event.waiting:
@@ -146,7 +148,7 @@ def _collect(
         if is_asker(call, change.stored):
             change.record = change.record._replace(collected=stamp)
             if not event.secret_expired:
-                change.note("collected")
+                change.note("collected", stamp=stamp)
         said = change.stored.document.string("waiter_state")
         if change.record != record and (lease or said != "waiting"):
             change.edit_fields({"waiter_state": "answered", **lease})

@@ -15,6 +15,8 @@ DETAIL_LEVELS = ("minimal", "standard", "verbose")
 REF_SCHEMA = "ace.hitl.ref/v1"
 REPORT, RECORDED = "a report awaits no answer", "recorded"
 """A report of the Ruby tool's is closed from the start: the reason, and its status."""
+NO_REASON = "unspecified"
+"""Of a cancel that gave none."""
 EXPIRED = "expired"
 """The reason of a cancellation by the deadline."""
 REDACTED = "[REDACTED]"

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ace_hitl.model import describe
 from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.proposals import ApplyState
-from ace_hitl.model.values import Effect, Event
+from ace_hitl.model.values import NO_REASON, Effect, Event
 
 
 class Step(NamedTuple):
@@ -31,7 +31,7 @@ def receipt_steps(event: Event, applied: ApplyState | None) -> list[Step]:
         if event.expired:
             return [Step("declined", "Expired", at=event.cancelled_at)]
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
-        reason = None if event.cancel_reason == "unspecified" else event.cancel_reason
+        reason = None if event.cancel_reason == NO_REASON else event.cancel_reason
         return [Step("declined", "Cancelled", by, event.cancelled_at, reason)]
     if event.thread:  # Nobody collects its result.
         return [_answer(event)._replace(words=event.thread.status.capitalize())]

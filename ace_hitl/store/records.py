@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def dumped(value: NamedTuple) -> str:
-    fields = {key: to_plain(item) for key, item in value._asdict().items() if item is not None}
+    fields = {k: item and to_plain(item) for k, item in value._asdict().items() if item is not None}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n"
 
 

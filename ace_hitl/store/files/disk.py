@@ -485,19 +485,29 @@ def locked(path: str, flags: int = 0) -> Iterator[int]:
         os.close(fd)
 
 
-@contextmanager
-def folder_locked(path: str, *, shared: bool) -> Iterator[None]:
-    """Needs no right to write. A missing folder has nothing to guard."""
+def lock_folder(path: str, *, shared: bool) -> int | None:
+    """Until the descriptor is closed. It needs no right to write. None for a missing folder, which
+    has nothing to guard."""
     try:
         fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except FileNotFoundError:
-        yield
-        return
+        return None
     try:
         fcntl.flock(fd, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+    except BaseException:
+        os.close(fd)
+        raise
+    return fd
+
+
+@contextmanager
+def folder_locked(path: str, *, shared: bool) -> Iterator[None]:
+    fd = lock_folder(path, shared=shared)
+    try:
         yield
     finally:
-        os.close(fd)
+        if fd is not None:
+            os.close(fd)
 
 
 def is_locked(path: str) -> bool:

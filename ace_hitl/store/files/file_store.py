@@ -94,7 +94,7 @@ class FileStore:
         return self._readers[key]
 
     def _state(self, event_id: str) -> EventState:
-        return EventState(self.root, event_id, self.location.backup_root)
+        return EventState(self.location.root, event_id, self.location.backup_root)
 
     def prepare(self, relative: str = "") -> str:
         with self.location.writing() as root:
@@ -108,8 +108,8 @@ class FileStore:
         return bool(backup and hinted_place(backup, event_id))
 
     def made(self, event_id: str) -> bool:
-        record = self.record(event_id)
-        return bool(record and record.asked.operation and self._reader.places(event_id))
+        record = EventState((reader := self._reader).root, event_id).record()
+        return bool(record and record.asked.operation and reader.places(event_id))
 
     def search(self, ending: str) -> list[tuple[str, str]]:
         return [(place.id, place.path) for place in self._reader.search(ending)]
@@ -135,7 +135,7 @@ class FileStore:
             self.location.save_unannounced(event_ids)
 
     def record(self, event_id: str) -> Record | None:
-        return self._state(event_id).record()
+        return EventState(self.location.root, event_id).record()
 
     def attachment(self, event_id: str, name: str) -> bytes | None:
         with self._reader.no_moves():

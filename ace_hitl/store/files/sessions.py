@@ -3,7 +3,6 @@
 `asked/` there has an empty file for each of its questions whose end it has not heard.
 """
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -142,9 +141,7 @@ class FileSessions:
         # Two locks, since one who only looks holds the second for a moment.
         folder = self._prepared(session_id).folder
         with open(f"{folder}/.{hook_cache.LISTENER}", "ab", opener=disk.open_file) as claim:
-            try:
-                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not disk.try_lock(claim.fileno()):
                 yield False
                 return
             with disk.locked(f"{folder}/{hook_cache.LISTENER}"):

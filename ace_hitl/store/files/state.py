@@ -132,8 +132,12 @@ class EventState(StateFolder):
             names = os.listdir(self.folder)
         except (FileNotFoundError, NotADirectoryError):
             names = []
-        files = self._presences(names)
-        present = frozenset(role for role in _PRESENCES if _is_held(files, role))
+        # Only an effect has a runner, so a waiter that is here spares the look at the backup.
+        if not has_effect and _is_held([(self.folder, name) for name in names], "waiter"):
+            present = frozenset[Presence](["waiter"])
+        else:
+            files = self._presences(names)
+            present = frozenset(role for role in _PRESENCES if _is_held(files, role))
         record = self.record()
         if record and record.effect and not has_effect:
             return self.read(has_effect=True)

@@ -136,8 +136,8 @@ class EventWatch(_Watch):
         check_every: float,
     ):
         self._state, self._locate, self._count_posts = state, locate, count_posts
-        self._path = ""
-        super().__init__(event_id, self._versions, check_every)
+        self._path = self._record_path = ""
+        super().__init__(event_id, self._news, check_every)
         try:
             self._follow()
         except BaseException:
@@ -159,5 +159,16 @@ class EventWatch(_Watch):
 
     def _versions(self) -> tuple[object, ...]:
         state = self._state()
+        self._record_path = state.record_path
         file, record = disk.version_at(self._path), disk.version_at(state.record_path)
         return file, state.folder, record, state.is_present("runner"), self._count_posts()
+
+    def _news(self) -> tuple[object, ...]:
+        """A new record wakes the waiter before the rest is read. The next wait then ends at once,
+        since that rest is not known."""
+        if self._seen and (record := disk.version_at(self._record_path)) not in (
+            self._seen[2],
+            None,
+        ):
+            return *self._seen[:2], record
+        return self._versions()

@@ -6,10 +6,12 @@ import shutil
 import signal
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
 from ace_hitl import Action, ConflictError, DeclinedError, EventCancelledError, Hitl, NoAnswerError
+from ace_hitl.lifecycle import answering
 from ace_hitl.store.files.file_store import FileStore
 
 from support.commands import eventually, header, rewrite
@@ -251,3 +253,15 @@ def test_an_answer_that_lands_as_a_wait_begins_is_checked_like_any_other(main, m
     monkeypatch.setattr(FileStore, "log", forge_then_log)
     with pytest.raises(ConflictError, match="no proof"):
         hook.wait(event.id)
+
+
+def test_what_a_woken_waiter_leaves_to_its_answerer_is_done_once(main, hitl, monkeypatch):
+    event = hitl.ask("Which?", provider="local")
+    waiter = main.start_waiting(event.id)
+    monkeypatch.setattr(answering, "time", SimpleNamespace(sleep=lambda _: waiter.finish(0)))
+
+    hitl.answer(event.id, "This")
+
+    steps = [step.name.rpartition(".")[2] for step in hitl.log(event.id)]
+    assert steps[-2:] == ["answered", "collected"] and steps.count("collected") == 1
+    assert [path.read_text() for path in Path.home().rglob(f"{event.id}.seen")] == [""]

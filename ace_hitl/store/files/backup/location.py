@@ -12,7 +12,7 @@ command if it was killed or is confined to its worktree.
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol
 
@@ -151,14 +151,17 @@ class Location:
 
     @contextmanager
     def _begun(self) -> Iterator[_Write]:
-        if self._find() != self.own and not self.has_backup:
-            self.restore()
-        with ExitStack() as stack:
-            with suppress(PermissionError):
-                if folder := self._folder:
-                    stack.enter_context(disk.folder_locked(folder, shared=True))
-            write = _Write(self._find())
-            stack.callback(_writes.reset, _writes.set({**_writes.get({}), self.own: write}))
+        lock, token = self._lock_backup(), None
+        try:
+            if (root := self._find()) != self.own and not self.has_backup:
+                if lock is not None:  # A restore takes it for itself.
+                    os.close(lock)
+                    lock = None
+                self.restore()
+                lock = self._lock_backup()
+                root = self._find()
+            write = _Write(root)
+            token = _writes.set({**_writes.get({}), self.own: write})
             try:
                 yield write
             finally:
@@ -169,6 +172,17 @@ class Location:
                     f"{write.root} was removed during this step, which may be lost. "
                     "Look whether it was done, and if not, run the command again."
                 )
+        finally:
+            if token:
+                _writes.reset(token)
+            if lock is not None:
+                os.close(lock)
+
+    def _lock_backup(self) -> int | None:
+        try:
+            return disk.lock_folder(folder, shared=True) if (folder := self._folder) else None
+        except PermissionError:
+            return None
 
     def _announce(self, root: str, parts: set[str]) -> None:
         if root == self.own:
