@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def desk_for(console: Console, hitl: "Hitl") -> "Desk":
     from ace_hitl.drills.stage import Desk
-    from ace_hitl.people.clipboard import copy
+    from ace_hitl.people.shared.clipboard import copy
 
     at_prompt = False
 

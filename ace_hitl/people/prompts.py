@@ -2,13 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model import describe
-from ace_hitl.model.choices import allows, named_alone, read_typed
+from ace_hitl.model import describe, receipts
+from ace_hitl.model.choices import allows, are_numbered, named_alone, read_typed, spell_choice
+from ace_hitl.model.describe import labelled
 from ace_hitl.model.errors import (
     BrokenFileError,
     ConflictError,
@@ -21,12 +22,11 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.notes import split_note
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.proposals import is_proposal
-from ace_hitl.model.text import MAX_TEXT_BYTES
+from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import GO_AHEAD, Event, Input
-from ace_hitl.people import cards, clipboard
 from ace_hitl.people.keyboard import Keyboard
-from ace_hitl.people.offers import offer_rule
+from ace_hitl.people.shared import clipboard
 
 _SERVER_LOOK_EVERY_S = 1.0
 _ACCEPT = (
@@ -162,19 +162,19 @@ class _Dialogue:
                 self._start_over(error)
             else:
                 if event:
-                    self._keyboard.say(cards.receipt(event))
+                    self._keyboard.say(receipts.one_line_receipt(event))
                     offer_rule(self._hitl, self._keyboard, event)
                     return event
 
     def _show(self) -> None:
-        self._keyboard.say(cards.question(self._event, self._more))
+        self._keyboard.say(_question_text(self._event, self._more))
         if is_proposal(self._event):
             try:
                 self._keyboard.show_diff(self._hitl.diff(self._event.id))
             except ConflictError as error:
                 self._keyboard.say(str(error))
         self._keyboard.say(
-            cards.help_line(self._event, self._commands, self._default, self._keyboard.is_terminal)
+            _help_line(self._event, self._commands, self._default, self._keyboard.is_terminal)
         )
 
     def _start_over(self, error: HitlError) -> None:
@@ -256,7 +256,9 @@ class _Dialogue:
     def _ask_input(self, field: Input) -> str:
         several = field.kind == "multiline"
         while True:
-            text = self._read(cards.prompt(field), hidden=field.sensitive, several=several).rstrip()
+            text = self._read(
+                _field_prompt(field), hidden=field.sensitive, several=several
+            ).rstrip()
             if text or not field.required:
                 return text
             self._keyboard.say(f"{field.id} is required.")
@@ -301,8 +303,8 @@ class _Dialogue:
         if not (word.startswith(":") and word[1:].isalpha()):
             return
         named = [name for name in self._commands if name.startswith(word[1:].lower())]
-        if len(named) != 1 or (rest and named[0] not in cards.WITH_REASON):
-            raise InvalidInputError(f"That is none of: {cards.commands(self._commands)}")
+        if len(named) != 1 or (rest and named[0] not in WITH_REASON):
+            raise InvalidInputError(f"That is none of: {_command_list(self._commands)}")
         raise _CommandError(named[0], rest)
 
     def _check_open(self) -> None:
@@ -329,5 +331,81 @@ class _Dialogue:
         if command != "copy":
             raise _LeftError if command == "skip" else EOFError
         copied = clipboard.copy(hitl.clipboard(event.id))
-        self._keyboard.say("Copied." if copied else cards.NO_CLIPBOARD)
+        self._keyboard.say("Copied." if copied else NO_CLIPBOARD)
         return None
+
+
+def offer_rule(hitl: Hitl, keyboard: Keyboard, event: Event) -> None:
+    """The answer stands, whatever happens here."""
+    try:
+        if not (event.action and (rule := hitl.policy.offer(event.id))):
+            return
+        if not keyboard.is_terminal:  # The next line was written for the next event.
+            keyboard.say(receipts.rule_offer(event, rule))
+            return
+        keyboard.forget_typed_ahead()
+        with suppress(EOFError):
+            typed = keyboard.line(f"Allow {rule} from now on? [y/N] ", lambda: None)
+            if typed.strip().lower() in ("y", "yes"):
+                keyboard.say(receipts.rule_saved(hitl.policy.save(event.id)))
+    except HitlError as error:
+        keyboard.say(str(error))
+
+
+NO_CLIPBOARD = "It could not be copied: none of pbcopy, wl-copy, xclip and xsel worked."
+WITH_REASON = ("reject", "cancel")
+_KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
+
+
+def _question_text(event: Event, more: int) -> str:
+    """What would be approved comes last, so that a long context cannot push it out of sight."""
+    behind = f" · {more} more after this" if more else ""
+    lines = [
+        f"\n○ {event.id}  {one_line(event.title)}",
+        f"  {describe.asker(event)} · {describe.situation(event)}{behind}",
+    ]
+    said = [text for text in (*event.questions, event.context) if text and text != event.title]
+    lines += [_quoted(text) for text in said]
+    lines += ["", *describe.enclosures(event)]
+    lines += describe.terms(event._replace(choices=(), inputs=()))
+    lines += [labelled("Draft in its file", event.draft)] if event.draft else []
+    lines += [labelled("Changed", line) for line in event.changes.lines] if event.changes else []
+    lines += [labelled("Problem", text) for text in describe.cautions(event)]
+    for number, choice in enumerate(event.choices, 1):
+        mark = f"{number})" if are_numbered(event.choices) else "-"
+        if choice in event.possible_choices:
+            lines.append(f"  {mark} {one_line(spell_choice(choice))}")
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return "\n" + "\n".join(f"  │ {line}".rstrip() for line in text.split("\n"))
+
+
+def _help_line(event: Event, offered: Sequence[str], default: str | None, on_terminal: bool) -> str:
+    hints = []
+    if event.choices:
+        hints.append("Ids or numbers, with commas." if event.multiple else "An id or a number.")
+        hints.append(f"A remark follows `note:`. {describe.note_hint(event)}")
+    elif on_terminal:
+        hints.append("Ctrl-S sends what you have typed.")
+    if default:
+        hints.append(f"Enter takes {default}.")
+    elif "skip" in offered and (event.choices or not event.inputs):
+        hints.append("Enter alone leaves it for later.")
+    return "\n".join(filter(None, (" ".join(hints), f"Also: {_command_list(offered)}")))
+
+
+def _command_list(names: Sequence[str]) -> str:
+    return "  ".join(f":{name}{' WHY' * (name in WITH_REASON)}" for name in names)
+
+
+def _field_prompt(field: Input) -> str:
+    remarks = (
+        _KINDS.get(field.kind),
+        field.pattern and f"matching {field.pattern}",
+        "hidden" * field.sensitive,
+        "" if field.required else "optional",
+    )
+    told = ", ".join(filter(None, remarks))
+    return one_line(f"{field.label or field.id}{f' ({told})' * bool(told)}:") + " "

@@ -12,8 +12,14 @@ ENTRY_POINTS = {
     "session-runner": ("ace_hitl.agents.acp.entry:main",),
     # The wording is a face's, and is joined to the loop only in the new process.
     "alert-sender": ("ace_hitl.alerts.sender:main", "ace_hitl.people.notifications:send"),
-    "watcher": ("ace_hitl.people.live.wire:main", "ace_hitl.people.live.watcher:serve"),
-    "worker": ("ace_hitl.people.live.wire:main", "ace_hitl.people.inbox.clerk:serve"),
+    "watcher": (
+        "ace_hitl.people.shared.parent_connection:main",
+        "ace_hitl.people.shared.watcher:serve",
+    ),
+    "worker": (
+        "ace_hitl.people.shared.parent_connection:main",
+        "ace_hitl.people.inbox.worker:serve",
+    ),
     "page-reader": ("ace_hitl.drills.page_reader:main",),
     "keeper": ("ace_hitl.system.process_tree.keeper:main",),
 }

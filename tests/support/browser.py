@@ -11,7 +11,7 @@ from support.server import Server
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-DESK = {"viewport": {"width": 1280, "height": 800}}
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -69,7 +69,7 @@ class Visits:
         self._browser, self.server, self._sign_in = browser, server, sign_in
         self.contexts, self.faults = [], []
 
-    def open(self, path="/", device=DESK, **options):
+    def open(self, path="/", device=DESKTOP, **options):
         """In a new browser profile, which signs in."""
         context = self._browser.new_context(**device, **options)
         self.contexts.append(context)
@@ -97,7 +97,7 @@ class Visits:
 class Inbox:
     def __init__(self, page):
         self.page = page
-        self.sheet, self.dock = page.locator("#sheet"), page.locator("#dock")
+        self.content, self.footer = page.locator("#content"), page.locator("#footer")
         self.title, self.rows = page.locator(".head h2"), page.locator("#rows .row")
         self.receipt = page.get_by_role("region", name="Receipt")
 
@@ -108,7 +108,7 @@ class Inbox:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def field(self, label):
-        return self.dock.get_by_role("textbox", name=label)
+        return self.footer.get_by_role("textbox", name=label)
 
     def select(self, title):
         self.row(title).click()

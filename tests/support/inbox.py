@@ -12,7 +12,7 @@ from textual import events
 
 from ace_hitl.people.inbox.app import Inbox
 from ace_hitl.people.inbox.guard import Pace
-from ace_hitl.people.inbox.launch import opened_desk
+from ace_hitl.people.inbox.launch import opened_state
 
 from support.commands import PATIENCE_S
 
@@ -47,12 +47,12 @@ class Person:
         await self.until(lambda: all(text in self.screen for text in texts))
 
     async def reads(self, event):
-        await self.until(lambda: self.app.desk.event and self.app.desk.event.id == event.id)
+        await self.until(lambda: self.app.state.event and self.app.state.event.id == event.id)
         await self.drawn()
 
     async def drawn(self):
-        desk = self.app.desk
-        await self.until(lambda: desk.is_read and self.screen and not desk.guard.awaits_drawing)
+        state = self.app.state
+        await self.until(lambda: state.is_read and self.screen and not state.guard.awaits_drawing)
 
     def post(self, *keys, gap=PAUSE):
         for key in keys:
@@ -86,10 +86,10 @@ class Person:
 
 @asynccontextmanager
 async def inbox(tree, first=None, size=(80, 24), pace=Pace()):  # noqa: B008
-    with opened_desk(str(tree.path), "all", pace) as desk:
-        app = Inbox(desk, "main")
+    with opened_state(str(tree.path), "all", pace) as state:
+        app = Inbox(state, "main")
         async with app.run_test(size=size) as pilot:
             person = Person(app, pilot)
-            await (person.reads(first) if first else person.until(lambda: not desk.loading))
+            await (person.reads(first) if first else person.until(lambda: not state.loading))
             yield person
         assert app.failure is None

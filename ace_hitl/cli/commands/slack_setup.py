@@ -19,8 +19,8 @@ def check(console: Console, /) -> None:
     from ace_hitl.people.slack.checkup import Checkup
     from ace_hitl.server.slack.hitl import SlackHitl
 
-    door = partial(SlackHitl, None, None, console.warn)
-    checks = Checkup(lambda: door().slack_settings(), lambda: door().projects_settings()).run()
+    hitl = partial(SlackHitl, None, None, console.warn)
+    checks = Checkup(lambda: hitl().slack_settings(), lambda: hitl().projects_settings()).run()
     faults = sum(each.status == "fault" for each in checks)
     lines = [f"{each.status:<7}  {each.name}: {each.message}" for each in checks]
     verdict = f"{faults} to mend." if faults else "No fault. Start the bridge: ace-hitl slack"

@@ -135,10 +135,10 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     ]
     lines += describe.taken_as(event) if answers else []
     if answers and event.action and not console.json:
-        from ace_hitl.people import cards
+        from ace_hitl.model import receipts
 
         rule = hitl.policy.offer(event.id, scope=options["scope"])
-        lines += [cards.offer(event, rule)] if rule else []
+        lines += [receipts.rule_offer(event, rule)] if rule else []
     if not (resume and console.json):
         console.result(event, "\n".join(lines))
     if not resume:

@@ -14,19 +14,16 @@ from textual.app import App
 from textual.worker import WorkerFailed
 
 from ace_hitl.model.describe import place
-from ace_hitl.people.inbox.actions import Actions, already_settled
-from ace_hitl.people.inbox.board import Filters
+from ace_hitl.people.inbox.actions import Actions, Offers, already_settled
 from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, SEND_KEYS, Confirmation, Step
-from ace_hitl.people.inbox.courier import TOO_SOON, Courier
-from ace_hitl.people.inbox.desk import TABS, Desk, Tab
-from ace_hitl.people.inbox.free_text import FreeText
-from ace_hitl.people.inbox.ink import CAUTION, DIM
-from ace_hitl.people.inbox.offers import Offers
+from ace_hitl.people.inbox.event_list import Filters
+from ace_hitl.people.inbox.form_keys import FormKeys, FreeText
 from ace_hitl.people.inbox.panes import Reader
-from ace_hitl.people.inbox.roster import is_in_trouble
-from ace_hitl.people.inbox.starter import Starter
-from ace_hitl.people.inbox.steering import Steering
-from ace_hitl.people.inbox.typist import Typist
+from ace_hitl.people.inbox.session_actions import AgentStarter, SessionActions
+from ace_hitl.people.inbox.session_list import is_in_trouble
+from ace_hitl.people.inbox.state import TABS, InboxState, Tab
+from ace_hitl.people.inbox.styles import CAUTION, DIM
+from ace_hitl.people.inbox.submitter import TOO_SOON, Submitter
 from ace_hitl.people.inbox.view import View
 
 _HARMLESS = ("j", "k", "n", "space")
@@ -43,22 +40,22 @@ class Inbox(App[None], inherit_bindings=False):
     CSS_PATH = "inbox.tcss"
     ENABLE_COMMAND_PALETTE: ClassVar[bool] = False
 
-    def __init__(self, desk: Desk, name: str):
+    def __init__(self, state: InboxState, name: str):
         super().__init__()
         self.theme, self.animation_level = "ansi-dark", "none"
-        self.desk, self.view = desk, View(desk, name)
+        self.state, self.view = state, View(state, name)
         self.failure: BaseException | None = None
-        self._courier = courier = Courier(self, desk, self.view)
-        self._acts = Actions(self, desk, self.view, courier)
-        self._free_text = FreeText(desk, self._acts)
-        self._offers = Offers(self, desk, self.view, courier)
-        self._typist = Typist(desk, self.view, courier)
-        self._starter = Starter(desk, self.view, courier)
-        self._steering = Steering(desk, self.view, courier, self._starter)
+        self._submitter = submitter = Submitter(self, state, self.view)
+        self._acts = Actions(self, state, self.view, submitter)
+        self._free_text = FreeText(state, self._acts)
+        self._offers = Offers(self, state, self.view, submitter)
+        self._form_keys = FormKeys(state, self.view, submitter)
+        self._starter = AgentStarter(state, self.view, submitter)
+        self._session_actions = SessionActions(state, self.view, submitter, self._starter)
         shared = self._shared_keys()
         self._commands: dict[Tab, dict[str, Step]] = {
             "questions": shared | self._question_keys(),
-            "sessions": shared | self._session_keys(self._steering),
+            "sessions": shared | self._session_keys(self._session_actions),
             "reports": shared | {"f": self._filter_reports, "d": self._pick_all_read},
         }
 
@@ -107,7 +104,7 @@ class Inbox(App[None], inherit_bindings=False):
             "escape": self._escape,
         }
 
-    def _session_keys(self, steering: Steering) -> dict[str, Step]:
+    def _session_keys(self, steering: SessionActions) -> dict[str, Step]:
         return {
             **dict.fromkeys(("enter", "m"), steering.tell),
             "t": steering.queue_task,
@@ -125,12 +122,12 @@ class Inbox(App[None], inherit_bindings=False):
         return self.view
 
     def on_mount(self) -> None:
-        self.desk.on_change, self.desk.on_reworded = self._changed, self._reworded
-        self.desk.on_settled = self.view.reader.rewind  # The receipt says who was first.
+        self.state.on_change, self.state.on_reworded = self._changed, self._reworded
+        self.state.on_settled = self.view.reader.rewind  # The receipt says who was first.
         # After Ctrl-Z the terminal is blank, and Textual would paint only what changes next.
         self.app_resume_signal.subscribe(self, lambda _: self.view.refresh(layout=True))
-        self.run_worker(self.desk.follow_lists())
-        self.run_worker(self.desk.follow_row())
+        self.run_worker(self.state.follow_lists())
+        self.run_worker(self.state.follow_row())
         if not self.is_headless:
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
@@ -142,7 +139,7 @@ class Inbox(App[None], inherit_bindings=False):
 
     def _changed(self) -> None:
         self._acts.check_composer()
-        self._steering.check_composer()
+        self._session_actions.check_composer()
         self._starter.follow()
         self._offers.follow()
         self.view.redraw()
@@ -162,11 +159,11 @@ class Inbox(App[None], inherit_bindings=False):
         self._changed()
 
     async def _take_key(self, event: events.Key) -> None:
-        view, guard = self.view, self.desk.guard
+        view, guard = self.view, self.state.guard
         # By its character, which every terminal spells alike.
         key = (event.is_printable and (event.character or "").strip()) or event.key
         guard.press(key, event.time)
-        self.desk.drop_stale_confirmation()
+        self.state.drop_stale_confirmation()
         if not event.is_printable:
             self._free_text.forget_letter()
         if key in SEND_KEYS:
@@ -188,12 +185,12 @@ class Inbox(App[None], inherit_bindings=False):
             view.reader.scroll_pages(_PAGES[key])
         elif view.composer:
             view.say("")
-            await self._typist.type_into(view.composer, event)
+            await self._form_keys.type_into(view.composer, event)
         elif view.searching:
             await self._search_key(event)
         elif view.page:
             self._page_key(view.pager, key)
-        elif (picked := self.desk.confirmation) and key in ("enter", "escape", "ctrl+c"):
+        elif (picked := self.state.confirmation) and key in ("enter", "escape", "ctrl+c"):
             await self._confirmation_key(picked, key)
         elif not await self._starts_answer(event, key):
             await self._list_key(key, event.is_printable)
@@ -209,20 +206,20 @@ class Inbox(App[None], inherit_bindings=False):
         if key == "ctrl+c" and picked.run == self.exit:
             self.exit()
         elif key != "enter":
-            self.desk.confirmation = None
+            self.state.confirmation = None
         elif picked.on_enter:
             await _take(picked.on_enter)
         else:
-            self._courier.refuse(f"Enter never sends. Press {SEND} to {picked.verb}.")
+            self._submitter.refuse(f"Enter never sends. Press {SEND} to {picked.verb}.")
 
     async def _send(self) -> None:
         """The only way to anything that lasts."""
-        view, guard = self.view, self.desk.guard
-        composer, picked = view.composer, self.desk.confirmation
-        if composer and (composer.obstacle or composer.about in self._courier.busy):
+        view, guard = self.view, self.state.guard
+        composer, picked = view.composer, self.state.confirmation
+        if composer and (composer.obstacle or composer.about in self._submitter.busy):
             return
         if not (composer or picked):
-            event, advice = self.desk.event, f"First pick what to do, then press {SEND}."
+            event, advice = self.state.event, f"First pick what to do, then press {SEND}."
             if not guard.repeated:
                 advice = already_settled(event) if event and not event.open else advice
                 view.say(f"Nothing was sent. {advice}", CAUTION)
@@ -237,16 +234,16 @@ class Inbox(App[None], inherit_bindings=False):
             await _take(picked.run)
 
     async def _list_key(self, key: str, is_printable: bool) -> None:
-        view, guard = self.view, self.desk.guard
-        if self.desk.confirmation and key not in _SCROLLING:
-            self.desk.confirmation = None
+        view, guard = self.view, self.state.guard
+        if self.state.confirmation and key not in _SCROLLING:
+            self.state.confirmation = None
             view.say("")
-        may_be_stray = (is_printable or key == "enter") and not self.desk.takes_typing
+        may_be_stray = (is_printable or key == "enter") and not self.state.takes_typing
         if may_be_stray and guard.is_stray(key in _HARMLESS):
             view.say_if_silent("Keys are ignored until you pause: they look like typing.", DIM)
-        elif command := self._commands[self.desk.tab].get(key):
+        elif command := self._commands[self.state.tab].get(key):
             view.say("")
-            self.desk.read_report()
+            self.state.read_report()
             await _take(command)
         elif is_printable:
             guard.expect_typing()
@@ -254,87 +251,89 @@ class Inbox(App[None], inherit_bindings=False):
     async def _take_paste(self, text: str) -> None:
         view = self.view
         if view.composer:
-            self._typist.paste_into(view.composer, text)
+            self._form_keys.paste_into(view.composer, text)
         elif view.searching:
             view.search.take_paste(text)
             self._filter(search=view.search.text)
         elif view.page or not await self._free_text.take_text(text):
-            self.desk.confirmation = None
+            self.state.confirmation = None
             view.say("To paste, first open a form: press enter.", DIM)
 
     def _pick_quit(self) -> None:
         """At once, it would leave the rest of a line such as `quick fix` to the shell."""
-        self.desk.confirmation = Confirmation(
-            "quit", "the inbox", self.exit, self.desk.subject, needs_reading=False
+        self.state.confirmation = Confirmation(
+            "quit", "the inbox", self.exit, self.state.subject, needs_reading=False
         )
 
     # The list
 
     def _move(self, by: int) -> None:
-        self.desk.cursor.move_by(by)
+        self.state.cursor.move_by(by)
         self.view.moved()
 
     def _move_to_end(self, *, last: bool) -> None:
-        self.desk.cursor.move_to_end(last)
+        self.state.cursor.move_to_end(last)
         self.view.moved()
 
     async def _next(self) -> None:
-        desk = self.desk
-        if urgent := desk.board.urgent:
-            if urgent[0] not in desk.board.rows:
+        state = self.state
+        if urgent := state.event_list.urgent:
+            if urgent[0] not in state.event_list.rows:
                 self.view.search.clear()
-                desk.board.filter(Filters())
-            desk.board.select(urgent[0].id)
+                state.event_list.filter(Filters())
+            state.event_list.select(urgent[0].id)
             await self.view.turn_to("questions")
-        elif desk.tab == "sessions":
-            desk.roster.move_to_next(is_in_trouble)
-        elif desk.tab == "reports":
-            desk.feed.move_to_new()
-        elif not desk.board.move_on():
-            desk.board.clear_receipts()
+        elif state.tab == "sessions":
+            state.session_list.move_to_next(is_in_trouble)
+        elif state.tab == "reports":
+            state.report_list.move_to_new()
+        elif not state.event_list.move_on():
+            state.event_list.clear_receipts()
         self.view.moved()
 
     def _filter_reports(self) -> None:
-        self.desk.feed.filter_further()
+        self.state.report_list.filter_further()
         self.view.moved()
 
     def _pick_all_read(self) -> None:
-        feed = self.desk.feed
-        if not (listed := feed.to_mark_at_once):
-            self._courier.refuse(
+        report_list = self.state.report_list
+        if not (listed := report_list.to_mark_at_once):
+            self._submitter.refuse(
                 "There is nothing to mark. Press f for the errors, which are apart."
             )
             return
 
         def mark() -> None:
-            feed.mark_read(listed)
-            self.desk.confirmation = None
+            report_list.mark_read(listed)
+            self.state.confirmation = None
             self.view.moved()
 
-        self._courier.confirm("mark as read", f"{len(listed):,} new", mark)
+        self._submitter.confirm("mark as read", f"{len(listed):,} new", mark)
 
     async def _cycle(self, by: int) -> None:
-        await self.view.turn_to(TABS[(TABS.index(self.desk.tab) + by) % len(TABS)])
+        await self.view.turn_to(TABS[(TABS.index(self.state.tab) + by) % len(TABS)])
 
     def _filter(self, **changes: object) -> None:
-        board = self.desk.board
-        board.filter(board.filters._replace(**changes))  # type: ignore[arg-type]
+        event_list = self.state.event_list
+        event_list.filter(event_list.filters._replace(**changes))  # type: ignore[arg-type]
         self.view.moved()
 
     def _toggle(self, name: str) -> None:
-        self._filter(**{name: not getattr(self.desk.board.filters, name)})
+        self._filter(**{name: not getattr(self.state.event_list.filters, name)})
 
     def _toggle_place(self) -> None:
-        board = self.desk.board
+        event_list = self.state.event_list
         self._filter(
-            place=None if board.filters.place else board.selected and place(board.selected)
+            place=None
+            if event_list.filters.place
+            else event_list.selected and place(event_list.selected)
         )
 
     async def _escape(self) -> None:
         if await self._free_text.take_escape():
             return
         self.view.search.clear()
-        self.desk.board.clear_receipts()
+        self.state.event_list.clear_receipts()
         self._filter(**Filters()._asdict())
 
     # Searching
@@ -353,19 +352,19 @@ class Inbox(App[None], inherit_bindings=False):
                 view.search.clear()
             view.searching = False
             view.set_focus(None)
-            self.desk.guard.expect_typing()
+            self.state.guard.expect_typing()
         else:
             await view.search.take_key(event)
-        if view.search.text != self.desk.board.filters.search:
+        if view.search.text != self.state.event_list.filters.search:
             self._filter(search=view.search.text)
 
     # Whole pages
 
     def _view_talk(self) -> None:
-        if self.desk.talk:
+        if self.state.talk:
             self.view.open_page("talk")
         else:
-            self.desk.guard.expect_typing()
+            self.state.guard.expect_typing()
             self.view.say("There are no messages here.", DIM)
 
     def _page_key(self, pager: Reader, key: str) -> None:

@@ -15,13 +15,13 @@ from textual.content import Content
 
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Event
-from ace_hitl.people.inbox import forms
-from ace_hitl.people.inbox.chrome import Hint
 from ace_hitl.people.inbox.confirmation import SEND
 from ace_hitl.people.inbox.fields import Control, HiddenBox, control_for
-from ace_hitl.people.inbox.forms import Field, Purpose, Value
-from ace_hitl.people.inbox.ink import BAD, BOLD, CAUTION, DIM, KEY, Line, span, wrap
+from ace_hitl.people.inbox.help_text import Hint
 from ace_hitl.people.inbox.panes import Lines
+from ace_hitl.people.inbox.styles import BAD, BOLD, CAUTION, DIM, KEY, Line, span, wrap
+from ace_hitl.people.shared import forms
+from ace_hitl.people.shared.forms import Field, Purpose, Value
 
 _VERBS = {"reject": "reject", "cancel": "cancel it", "start": "start"}
 _WITH_LINES = ("text", "multiline")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from ace_hitl.people.inbox.forms import FREE_MESSAGE, MESSAGE, Field, Value
+from ace_hitl.people.shared.forms import FREE_MESSAGE, MESSAGE, Field, Value
 
 _WITHDRAWN = "withdrawn "
 

@@ -12,10 +12,10 @@ from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from ace_hitl.model.text import visible
-from ace_hitl.people.inbox.forms import Field, Value, by_digit, digits
-from ace_hitl.people.inbox.ink import BOLD, DIM, KEY, Line, span, wrap
+from ace_hitl.people.inbox.detail import choice_text
 from ace_hitl.people.inbox.panes import Lines
-from ace_hitl.people.inbox.sheet import choice_text
+from ace_hitl.people.inbox.styles import BOLD, DIM, KEY, Line, span, wrap
+from ace_hitl.people.shared.forms import Field, Value, by_digit, digits
 
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from rich.style import Style
 from textual import events
 
-from ace_hitl.people.inbox import ink
-from ace_hitl.people.inbox.board import Filters
-from ace_hitl.people.inbox.desk import TABS, Desk, Tab
-from ace_hitl.people.inbox.ink import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Line, span
+from ace_hitl.people.inbox import styles
+from ace_hitl.people.inbox.event_list import Filters
 from ace_hitl.people.inbox.panes import Lines
-from ace_hitl.people.inbox.report_sheet import level_style
-from ace_hitl.people.inbox.roster import TROUBLES
+from ace_hitl.people.inbox.report_detail import level_style
+from ace_hitl.people.inbox.session_list import TROUBLES
+from ace_hitl.people.inbox.state import TABS, InboxState, Tab
+from ace_hitl.people.inbox.styles import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Line, span
 
 _CURRENT = BOLD + Style(underline=True)
 _GAP = "   "
@@ -20,9 +20,9 @@ _Count = tuple[str, int, str, Style]
 
 
 class Header(Lines):
-    def __init__(self, desk: Desk, project: str, turn_to: Callable[[Tab], Awaitable[None]]):
+    def __init__(self, state: InboxState, project: str, turn_to: Callable[[Tab], Awaitable[None]]):
         super().__init__(self._draw, "header")
-        self._desk, self._project, self._turn_to = desk, project, turn_to
+        self._state, self._project, self._turn_to = state, project, turn_to
         self._places: dict[Tab, range] = {}
 
     async def on_click(self, event: events.Click) -> None:
@@ -33,30 +33,32 @@ class Header(Lines):
 
     def _draw(self, width: int) -> list[Line]:
         """Words give way before any count does."""
-        desk = self._desk
-        cursor, worded = desk.cursor, (TABS, TABS[1:], ())
-        is_counted = cursor.rows and desk.tab != "sessions"
+        state = self._state
+        cursor, worded = state.cursor, (TABS, TABS[1:], ())
+        is_counted = cursor.rows and state.tab != "sessions"
         position = f"{cursor.index + 1:,}/{len(cursor.rows):,}" if is_counted else ""
-        position += "+" * (desk.tab == "reports" and desk.feed.has_older)
+        position += "+" * (state.tab == "reports" and state.report_list.has_older)
         for with_words in worded:
             tabs = {tab: self._tab(tab, tab in with_words) for tab in TABS}
-            room = width - sum(ink.width_of(tab) + len(_GAP) for tab in tabs.values())
+            room = width - sum(styles.width_of(tab) + len(_GAP) for tab in tabs.values())
             if room >= 0:
                 break
-        right = ink.joined((span(self._project, BOLD), span(position, DIM)), "  ")
+        right = styles.joined((span(self._project, BOLD), span(position, DIM)), "  ")
         right = next(
             part
             for part in (right, [span(position, DIM)], [])
-            if ink.width_of(part) <= max(room, 0)
+            if styles.width_of(part) <= max(room, 0)
         )
         line: Line = []
         for tab, parts in tabs.items():
-            self._places[tab] = range(start := ink.width_of(line), start + ink.width_of(parts))
+            self._places[tab] = range(
+                start := styles.width_of(line), start + styles.width_of(parts)
+            )
             line += [*parts, span(_GAP)]
-        filters = _spelled(desk.board.filters) if desk.tab == "questions" else ""
-        if desk.tab == "reports" and desk.feed.wanted.level:
-            filters = f"only {desk.feed.wanted.level}"
-        return [ink.spread(line, right, width), [ink.cell(filters, width, ACCENT)]]
+        filters = _spelled(state.event_list.filters) if state.tab == "questions" else ""
+        if state.tab == "reports" and state.report_list.wanted.level:
+            filters = f"only {state.report_list.wanted.level}"
+        return [styles.spread(line, right, width), [styles.cell(filters, width, ACCENT)]]
 
     def _tab(self, tab: Tab, with_words: bool) -> Line:
         facts = (
@@ -64,12 +66,16 @@ class Header(Lines):
             for sign, count, word, style in self._counts(tab)
             if count or word == "open"
         )
-        counts = ink.joined(facts, " · " if with_words else " ")
-        name = span(tab.capitalize(), _CURRENT if tab == self._desk.tab else DIM)
+        counts = styles.joined(facts, " · " if with_words else " ")
+        name = span(tab.capitalize(), _CURRENT if tab == self._state.tab else DIM)
         return [name, span(" "), *counts] if counts else [name]
 
     def _counts(self, tab: Tab) -> list[_Count]:
-        counts, roster, feed = self._desk.board.counts, self._desk.roster, self._desk.feed
+        counts, session_list, report_list = (
+            self._state.event_list.counts,
+            self._state.session_list,
+            self._state.report_list,
+        )
         if tab == "questions":
             return [
                 ("", counts.open, "open", PLAIN),
@@ -78,13 +84,16 @@ class Header(Lines):
                 ("+", counts.for_others, "for others", DIM),
             ]
         if tab == "sessions":
-            troubles = [("!", roster.troubled(status), status, BAD) for status in TROUBLES]
-            news = [("»", roster.replied, "replied", ACCENT), ("?", roster.gone, "gone", CAUTION)]
-            troubles.append(("!", roster.undelivered, "undelivered", BAD))
-            return [("", roster.count, "", DIM), *troubles, *news]
-        if worst := feed.worst_new:
-            return [("", len(feed.new), "new", level_style(worst) + BOLD)]
-        return [("", len(feed.rows), "", DIM)]
+            troubles = [("!", session_list.troubled(status), status, BAD) for status in TROUBLES]
+            news = [
+                ("»", session_list.replied, "replied", ACCENT),
+                ("?", session_list.gone, "gone", CAUTION),
+            ]
+            troubles.append(("!", session_list.undelivered, "undelivered", BAD))
+            return [("", session_list.count, "", DIM), *troubles, *news]
+        if worst := report_list.worst_new:
+            return [("", len(report_list.new), "new", level_style(worst) + BOLD)]
+        return [("", len(report_list.rows), "", DIM)]
 
 
 def _spelled(filters: Filters) -> str:

@@ -9,10 +9,10 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ace_hitl.people.inbox import report_sheet, rows, session_sheet
-from ace_hitl.people.inbox.desk import Desk
-from ace_hitl.people.inbox.ink import DIM, PLAIN, Line, span
-from ace_hitl.people.inbox.sheet import Sheet
+from ace_hitl.people.inbox import report_detail, rows, session_detail
+from ace_hitl.people.inbox.detail import Detail
+from ace_hitl.people.inbox.state import InboxState
+from ace_hitl.people.inbox.styles import DIM, PLAIN, Line, span
 
 _GUTTER = 2  # A space and the scroll bar.
 _WHEEL_LINES = 3
@@ -112,9 +112,9 @@ class _Pane(Widget):
 
 
 class RowList(_Pane):
-    def __init__(self, desk: Desk, on_click: Callable[[int], None]):
+    def __init__(self, state: InboxState, on_click: Callable[[int], None]):
         super().__init__("list")
-        self._desk, self._clicked = desk, on_click
+        self._state, self._clicked = state, on_click
         self._followed: object = None
         self.is_column = False
 
@@ -123,7 +123,7 @@ class RowList(_Pane):
         return 3 if self.is_column else 1
 
     def redraw(self) -> None:
-        cursor, each, height = self._desk.cursor, self._row_height, self.size.height
+        cursor, each, height = self._state.cursor, self._row_height, self.size.height
         # The wheel may leave the selection out of sight, until something moves.
         if self._followed != (position := (cursor, cursor.index, each, height)):
             self._followed, first = position, cursor.index * each
@@ -133,27 +133,27 @@ class RowList(_Pane):
         self._show(len(cursor.rows) * each, self._lines)
 
     def _lines(self, start: int, stop: int) -> list[Line]:
-        each, count = self._row_height, len(self._desk.cursor.rows)
+        each, count = self._row_height, len(self._state.cursor.rows)
         in_sight = range(start // each, min(-(-stop // each), count))
         return [line for index in in_sight for line in self._row(index)][start % each :]
 
     def _row(self, index: int) -> list[Line]:
-        desk = self._desk
-        shape = (self._width, index == desk.cursor.index, self.is_column)
-        if desk.tab == "reports":
-            report = desk.feed.rows[index]
-            return report_sheet.row(report, *shape, report.id in desk.feed.new)
-        has_draft = desk.drafts.has_text(desk.cursor.rows[index].id)
-        if desk.tab == "sessions":
-            return session_sheet.row(desk.roster.rows[index], *shape, has_draft)
-        row = desk.board.rows[index]
-        is_left = desk.roster.has_lost_asker(row.id)
-        return rows.event_row(row, *shape, has_draft, desk.board.outcome(row), is_left)
+        state = self._state
+        shape = (self._width, index == state.cursor.index, self.is_column)
+        if state.tab == "reports":
+            report = state.report_list.rows[index]
+            return report_detail.row(report, *shape, report.id in state.report_list.new)
+        has_draft = state.drafts.has_text(state.cursor.rows[index].id)
+        if state.tab == "sessions":
+            return session_detail.row(state.session_list.rows[index], *shape, has_draft)
+        row = state.event_list.rows[index]
+        is_left = state.session_list.has_lost_asker(row.id)
+        return rows.event_row(row, *shape, has_draft, state.event_list.outcome(row), is_left)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
             index = (self._top + offset.y) // self._row_height
-            if index < len(self._desk.cursor.rows):
+            if index < len(self._state.cursor.rows):
                 self._clicked(index)
 
 
@@ -186,31 +186,31 @@ class Tail(_Pane):
 
 
 class Reader(_Pane):
-    """Shows a sheet, and knows which lines of its terms have really been drawn."""
+    """Shows a detail, and knows which lines of its terms have really been drawn."""
 
     def __init__(
         self,
         id: str,
-        source: Callable[[int, int], Sheet],
+        source: Callable[[int, int], Detail],
         on_drawn: Callable[[object], None] = lambda _: None,
     ):
         super().__init__(id)
-        self._sheet_for, self._on_drawn = source, on_drawn
-        self._sheet, self._laid_out_for = Sheet([]), 0
+        self._detail_for, self._on_drawn = source, on_drawn
+        self._detail, self._laid_out_for = Detail([]), 0
         self._seen: set[int] = set()
         self._seen_whole: set[object] = set()
 
     def redraw(self) -> None:
         if not self.size.width:
             return
-        sheet = self._sheet_for(self._width, self.size.height)
-        if sheet.subject != self._sheet.subject:
-            self._top = len(sheet.lines) if sheet.from_end else 0
-        if (sheet.subject, self._width) != (self._sheet.subject, self._laid_out_for):
+        detail = self._detail_for(self._width, self.size.height)
+        if detail.subject != self._detail.subject:
+            self._top = len(detail.lines) if detail.from_end else 0
+        if (detail.subject, self._width) != (self._detail.subject, self._laid_out_for):
             self._seen.clear()
             self.refresh()
-        self._sheet, self._laid_out_for = sheet, self._width
-        self._show(len(sheet.lines), lambda start, stop: sheet.lines[start:stop])
+        self._detail, self._laid_out_for = detail, self._width
+        self._show(len(detail.lines), lambda start, stop: detail.lines[start:stop])
 
     @property
     def length(self) -> int:
@@ -224,13 +224,13 @@ class Reader(_Pane):
         self._top = 0
 
     def render_line(self, y: int) -> Strip:
-        terms, number = self._sheet.terms, self._top + y
+        terms, number = self._detail.terms, self._top + y
         uncut = self._laid_out_for <= self.size.width
         if number in terms and y < len(self._in_sight) and uncut:
             self._seen.add(number - terms.start)
         if len(self._seen) == len(terms):
-            self._seen_whole.add(self._sheet.subject)
-        self._on_drawn(self._sheet.subject)
+            self._seen_whole.add(self._detail.subject)
+        self._on_drawn(self._detail.subject)
         return super().render_line(y)
 
     def has_shown_terms(self, subject: object) -> bool:
@@ -238,13 +238,13 @@ class Reader(_Pane):
 
     def scroll_to_terms(self) -> None:
         self.redraw()
-        if (terms := self._sheet.terms).stop > self.size.height or self._top > terms.start:
+        if (terms := self._detail.terms).stop > self.size.height or self._top > terms.start:
             self._top = terms.start
             self.redraw()
 
     def reveal_terms(self) -> None:
         """Scroll to the first of their lines that has not been drawn."""
-        terms = self._sheet.terms
+        terms = self._detail.terms
         self._top = next((n for n in terms if n - terms.start not in self._seen), self._top)
         self.redraw()
         self.refresh()

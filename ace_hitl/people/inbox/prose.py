@@ -14,7 +14,18 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ace_hitl.model.text import visible
-from ace_hitl.people.inbox.ink import BAD, BOLD, CODE, DIM, GOOD, PLAIN, Line, span, width_of, wrap
+from ace_hitl.people.inbox.styles import (
+    BAD,
+    BOLD,
+    CODE,
+    DIM,
+    GOOD,
+    PLAIN,
+    Line,
+    span,
+    width_of,
+    wrap,
+)
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

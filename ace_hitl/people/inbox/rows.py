@@ -5,17 +5,18 @@ from rich.segment import Segment
 from ace_hitl.model.describe import age, place
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
-from ace_hitl.people.inbox import ink
-from ace_hitl.people.inbox.board import needs_person, who
-from ace_hitl.people.inbox.ink import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN, Line, cell, span
+from ace_hitl.people.inbox import styles
+from ace_hitl.people.inbox.event_list import needs_person
+from ace_hitl.people.inbox.styles import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN, Line, cell, span
+from ace_hitl.people.shared.conversations import who
 
 _LONGEST_CHOICE = 16
 _TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
 
 
 def first_line(sign: Segment, title: Line, tail: Line, width: int, chosen: bool) -> Line:
-    room = width - 3 - ink.width_of(tail)
-    if ink.width_of(title) > room:
+    room = width - 3 - styles.width_of(tail)
+    if styles.width_of(title) > room:
         title = [*Segment.adjust_line_length(title, max(room - 1, 0)), span("…", DIM)]
     padded = Segment.adjust_line_length(title, max(room, 1), PLAIN)
     return [_bar(chosen), sign, span(" "), *padded, *tail]
@@ -36,8 +37,8 @@ def event_row(
     outcome: str,
     asker_gone: bool = False,
 ) -> list[Line]:
-    style = ink.KEY if chosen else PLAIN if needs_person(row) else DIM
-    sign, title = _sign(row, outcome), [ink.fitted(row.title, width, style)]
+    style = styles.KEY if chosen else PLAIN if needs_person(row) else DIM
+    sign, title = _sign(row, outcome), [styles.fitted(row.title, width, style)]
     tail, when = _tags(row, draft, outcome), age(row.dated_at)
     tail += [span(" asker gone", CAUTION)] * (asker_gone and row.open)
     if is_column:
@@ -58,7 +59,7 @@ def _bar(chosen: bool) -> Segment:
 
 def _sign(row: Summary, outcome: str) -> Segment:
     if "escalated" in row.marks:
-        return span("!", BAD + ink.BOLD)
+        return span("!", BAD + styles.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
     declined = row.declined or outcome in (
@@ -75,13 +76,17 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
         return [span(" escalated", BAD)]
     if not row.open:
         said = ", ".join(row.chosen) if outcome == "answered" and row.chosen else outcome
-        return [span(" draft" * draft, CAUTION), span(" "), ink.fitted(said, _LONGEST_CHOICE, DIM)]
+        return [
+            span(" draft" * draft, CAUTION),
+            span(" "),
+            styles.fitted(said, _LONGEST_CHOICE, DIM),
+        ]
     words = (
         "draft" if draft or "draft" in row.marks else "",
         "problem" if "problem" in row.marks else "",
         one_line(row.status)[:12] if row.status != "pending" else "",
-        row.priority if row.priority in ink.PRIORITY else "",
+        row.priority if row.priority in styles.PRIORITY else "",
     )
     talk = [span(" for others", DIM)] * row.for_others
     talk += [_TALK[mark] for mark in row.marks if mark in _TALK]
-    return talk + [span(f" {word}", ink.PRIORITY.get(word, CAUTION)) for word in words if word]
+    return talk + [span(f" {word}", styles.PRIORITY.get(word, CAUTION)) for word in words if word]

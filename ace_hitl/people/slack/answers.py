@@ -8,7 +8,7 @@ from ace_hitl.model.slack import FACE, Posted
 from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.blocks import Message
-from ace_hitl.people.slack.desk import Desk
+from ace_hitl.people.slack.context import ChannelContext
 from ace_hitl.server.slack.hitl import SlackHitl
 
 
@@ -21,8 +21,8 @@ class ChangedError(ConflictError):
 
 
 def give(
-    desk: Desk,
-    door: SlackHitl,
+    context: ChannelContext,
+    hitl: SlackHitl,
     person: str,
     card: Posted,
     event: Event,
@@ -34,16 +34,16 @@ def give(
     `card` has the digest that the person saw. A repeat of their own answer is no fault.
     """
     try:
-        event = door.answer_card(event, said, str(card.digest), card.barred, accepted)
+        event = hitl.answer_card(event, said, str(card.digest), card.barred, accepted)
     except ConflictError as error:
         now = error.event
         if error.code == "changed" and now and now.changes and now.digest == card.digest:
-            ticket = desk.ticket(now)._replace(choice=said.choices[0] if said.choices else "")
-            reply = notes.changed(now.changes, _typed(said), ticket)
+            payload = context.payload(now)._replace(choice=said.choices[0] if said.choices else "")
+            reply = notes.changed(now.changes, _typed(said), payload)
             raise ChangedError(str(error), reply) from None
         raise
     finally:
-        desk.refresh(event.id)
+        context.refresh(event.id)
     if (event.answered_by, event.answered_via) != (person, FACE):
         raise ConflictError(
             f"{event.answered_by} ({event.answered_via}) was first, with the same answer."
@@ -51,9 +51,9 @@ def give(
     return None if said.choices else describe.verdict(event)
 
 
-def ask_back(desk: Desk, door: SlackHitl, event_id: str, text: str, act: str) -> None:
-    door.once(act).threads.reply(event_id, Content(body=text), agent=HUMAN)
-    desk.refresh(event_id)
+def ask_back(context: ChannelContext, hitl: SlackHitl, event_id: str, text: str, act: str) -> None:
+    hitl.once(act).threads.reply(event_id, Content(body=text), agent=HUMAN)
+    context.refresh(event_id)
 
 
 def refusal(error: HitlError, said: Said) -> str | Message:

@@ -19,11 +19,11 @@ from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
 from ace_hitl.people.slack.client import APP_TOKEN, BOT_TOKEN, Token, tokens, web_client
-from ace_hitl.people.slack.desk import Desk
+from ace_hitl.people.slack.context import ChannelContext
 from ace_hitl.people.slack.faults import explained, is_lasting, without_tokens
 from ace_hitl.people.slack.feed import Feed
-from ace_hitl.people.slack.herald import Herald
 from ace_hitl.people.slack.listeners import Listeners
+from ace_hitl.people.slack.worker import ChannelWorker
 from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.repositories import Repository, claim
 
@@ -38,7 +38,7 @@ class Connected(NamedTuple):
     workspaces: list[NamedWorkspace]
 
 
-class Beat(NamedTuple):
+class ServedRepository(NamedTuple):
     """What one repository or project is served by."""
 
     repository: Repository
@@ -86,17 +86,20 @@ def running(tell: Callable[[str], None]) -> Iterator[Connected]:
             "list of member ids.",
             code="invalid_settings",
         )
-    beats = [
-        Beat(each, Feed(each.top, warn), home.slack_settings)
+    all_served = [
+        ServedRepository(each, Feed(each.top, warn), home.slack_settings)
         for each in claim(settings.workspaces, warn)
     ]
-    with serving(beats, client, app_token, warn) as connected:
+    with serving(all_served, client, app_token, warn) as connected:
         yield connected
 
 
 @contextmanager
 def serving(
-    beats: list[Beat], client: WebClient, app_token: str, warn: Callable[[str], None]
+    all_served: list[ServedRepository],
+    client: WebClient,
+    app_token: str,
+    warn: Callable[[str], None],
 ) -> Iterator[Connected]:
     with reaching(BOT_TOKEN):
         identity = client.auth_test()
@@ -108,22 +111,24 @@ def serving(
         client=client, authorize=lambda: us, logger=_logger("bolt"), process_before_response=True
     )
     app.error(lambda error: warn(explained(error)))
-    feeds, heralds = [beat.feed for beat in beats], list[Herald]()
-    for repository, feed, settings in beats:
-        if repository.door().is_local(None):
+    feeds, workers = [served.feed for served in all_served], list[ChannelWorker]()
+    for repository, feed, settings in all_served:
+        if repository.hitl().is_local(None):
             warn(f"The mode of {repository.top} is local, so its questions do not go to Slack.")
         for channel in repository.ledgers:
-            desk = Desk(repository, channel, client, identity["user_id"], settings, warn)
-            heralds.append(Herald(desk))
-            feed.listeners.append(heralds[-1].take)
-    listeners = Listeners(app, heralds, warn)
-    served = [each for beat in beats for each in beat.repository.workspaces]
-    with _working([*feeds, *heralds], listeners), _socket(app, app_token, heralds, warn):
-        yield Connected(identity["team"], identity["user"], served)
+            context = ChannelContext(
+                repository, channel, client, identity["user_id"], settings, warn
+            )
+            workers.append(ChannelWorker(context))
+            feed.listeners.append(workers[-1].take)
+    listeners = Listeners(app, workers, warn)
+    workspaces = [each for served in all_served for each in served.repository.workspaces]
+    with _working([*feeds, *workers], listeners), _socket(app, app_token, workers, warn):
+        yield Connected(identity["team"], identity["user"], workspaces)
 
 
 @contextmanager
-def _working(workers: list[Feed | Herald], listeners: Listeners) -> Iterator[None]:
+def _working(workers: list[Feed | ChannelWorker], listeners: Listeners) -> Iterator[None]:
     for worker in workers:
         worker.thread.start()
     try:
@@ -138,14 +143,14 @@ def _working(workers: list[Feed | Herald], listeners: Listeners) -> Iterator[Non
 
 @contextmanager
 def _socket(
-    app: App, token: str, heralds: list[Herald], warn: Callable[[str], None]
+    app: App, token: str, workers: list[ChannelWorker], warn: Callable[[str], None]
 ) -> Iterator[None]:
     greeted, logger = threading.Event(), _logger("socket")
 
     def on_frame(frame: str) -> None:
         if '"hello"' in frame and json.loads(frame).get("type") == "hello":
-            for herald in heralds:
-                herald.catch_up()
+            for worker in workers:
+                worker.catch_up()
             greeted.set()
 
     handler = SocketModeHandler(app, token, logger=logger, ping_interval=_PING_S)

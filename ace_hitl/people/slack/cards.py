@@ -6,15 +6,21 @@ from urllib.parse import quote as url_quoted
 from ace_hitl.model import describe
 from ace_hitl.model.choices import CONFIRM, is_confirm
 from ace_hitl.model.masking import masked
+from ace_hitl.model.receipts import Step, receipt_steps
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
-from ace_hitl.people.receipts import Step, receipt_steps
-from ace_hitl.people.slack import blocks, sheets, tickets
+from ace_hitl.people.slack import blocks, card_content, payloads
 from ace_hitl.people.slack.blocks import Block, Message, code, line, name, ours, quote, rich, span
+from ace_hitl.people.slack.card_content import (
+    FORM_ROOM,
+    PROSE_ROOM,
+    TERMS_ROOM,
+    TITLE_ROOM,
+    CardContent,
+)
 from ace_hitl.people.slack.markup import escaped, fits
-from ace_hitl.people.slack.sheets import FORM_ROOM, PROSE_ROOM, TERMS_ROOM, TITLE_ROOM, Sheet
-from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.people.slack.payloads import ActionPayload
 
 _MOST_BUTTONS, _BUTTON_ROOM = 5, 40
 _SIGNS = {"done": "✅", "declined": "🚫", "failed": "❌"}
@@ -22,19 +28,19 @@ _RISKS = {"critical": "🚨 CRITICAL RISK", "high": "⚠️ HIGH RISK"}
 _PRIORITIES = {"urgent": "🚨 URGENT", "high": "⚠️ HIGH PRIORITY"}
 
 
-class Setting(NamedTuple):
+class Placement(NamedTuple):
     """Where a card stands. `bot` is our member id, and `unsent` names attachments."""
 
     workspace: str
     public_url: str | None
     bot: str
-    ticket: Ticket
+    payload: ActionPayload
     in_thread: bool
     unsent: tuple[str, ...]
 
 
-def card(sheet: Sheet, barred: str | None, setting: Setting) -> Message:
-    event = sheet.event
+def card(content: CardContent, barred: str | None, placement: Placement) -> Message:
+    event = content.event
     # One step for all accepted changes, as a step for each may not fit.
     known = event.accepted_changes
     known = known and known._replace(lines=("; ".join(known.lines),))
@@ -43,11 +49,13 @@ def card(sheet: Sheet, barred: str | None, setting: Setting) -> Message:
         event.priority
     )
     parts = [blocks.header(urgency)] if urgency and event.open else []
-    parts.append(rich(_asker(event, setting), *body(sheet), *_enclosures(sheet, setting.unsent)))
+    parts.append(
+        rich(_asker(event, placement), *body(content), *_enclosures(content, placement.unsent))
+    )
     if event.open:
-        parts += _ways_to_answer(event, barred, setting)
+        parts += _ways_to_answer(event, barred, placement)
     else:
-        parts += [rich(*_ending(event, steps)), ours(_footer(event, setting))]
+        parts += [rich(*_ending(event, steps)), ours(_footer(event, placement))]
     lead = "Lapsed" if event.lapsed else steps[0].words if steps else urgency or "Question"
     return Message(f"{lead}: {event.title}", parts)
 
@@ -61,24 +69,24 @@ def removed(event_id: str, title: str | None) -> Message:
     )
 
 
-def body(sheet: Sheet) -> list[Block]:
+def body(content: CardContent) -> list[Block]:
     """The question, and all that an answer would approve."""
-    said = [span(one_line(sheet.event.title), TITLE_ROOM, "bold")]
-    said += [span("\n", 2), span(sheet.prose, PROSE_ROOM)] if sheet.prose else []
-    framed = ((sheet.form, FORM_ROOM), (sheet.terms, TERMS_ROOM), (sheet.diff, TERMS_ROOM))
+    said = [span(one_line(content.event.title), TITLE_ROOM, "bold")]
+    said += [span("\n", 2), span(content.prose, PROSE_ROOM)] if content.prose else []
+    framed = ((content.form, FORM_ROOM), (content.terms, TERMS_ROOM), (content.diff, TERMS_ROOM))
     return [quote(*said), *(code(text, room) for text, room in framed if text)]
 
 
-def _asker(event: Event, setting: Setting) -> Block:
+def _asker(event: Event, placement: Placement) -> Block:
     session: list[Block | str] = [", session ", name(event.session)] if event.session else []
     place = event.branch or (event.worktree or "").rpartition("/")[2]
     branch: list[Block | str] = [" on ", name(place)] if place else []
-    return line(name(event.requester), *session, f" asks from {setting.workspace}", *branch)
+    return line(name(event.requester), *session, f" asks from {placement.workspace}", *branch)
 
 
-def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
-    event, found = sheet.event, []
-    sent = [*sheet.files, *(each for each in sheets.attached(event) if each not in unsent)]
+def _enclosures(content: CardContent, unsent: tuple[str, ...]) -> list[Block]:
+    event, found = content.event, []
+    sent = [*content.files, *(each for each in card_content.attached(event) if each not in unsent)]
     for label, names in (("Files: ", sent), ("⚠️ Could not be uploaded: ", unsent)):
         if names:
             found.append(line(label, span(one_line(", ".join(names)), 200, "code")))
@@ -93,14 +101,14 @@ def _enclosures(sheet: Sheet, unsent: tuple[str, ...]) -> list[Block]:
     if problem and event.open:
         found.append(line("⚠️ ", span(one_line(problem), 250, "code")))
     if event.changes and event.open:
-        changes = code(sheets.spell_changes(event.changes), 500)
+        changes = code(card_content.spell_changes(event.changes), 500)
         found += [line("⚠️ It is no longer as it was asked:"), changes]
     return found
 
 
-def _ways_to_answer(event: Event, barred: str | None, setting: Setting) -> list[Block]:
+def _ways_to_answer(event: Event, barred: str | None, placement: Placement) -> list[Block]:
     elsewhere = (
-        "on the page" if setting.public_url else f"with `ace-hitl answer {escaped(event.id)}`"
+        "on the page" if placement.public_url else f"with `ace-hitl answer {escaped(event.id)}`"
     )
     if event.sensitive:
         way = "." if event.cannot_approve else f": answer {elsewhere}."
@@ -110,12 +118,12 @@ def _ways_to_answer(event: Event, barred: str | None, setting: Setting) -> list[
     else:
         hints = []
     barred = barred or event.cannot_approve
-    if setting.in_thread:
-        hints.append(_how_to_mention(event, bool(barred or event.sensitive), setting.bot))
-    footer = ours("\n".join([*hints, _footer(event, setting)]))
-    if setting.in_thread:
+    if placement.in_thread:
+        hints.append(_how_to_mention(event, bool(barred or event.sensitive), placement.bot))
+    footer = ours("\n".join([*hints, _footer(event, placement)]))
+    if placement.in_thread:
         return [footer]
-    return [blocks.actions(_buttons(event, barred, setting.ticket)), footer]
+    return [blocks.actions(_buttons(event, barred, placement.payload)), footer]
 
 
 def _how_to_mention(event: Event, only_rejects: bool, bot: str) -> str:
@@ -132,12 +140,12 @@ def _how_to_mention(event: Event, only_rejects: bool, bot: str) -> str:
     return f"Mention <@{bot}> with {words}.{lines}{note}"
 
 
-def _buttons(event: Event, barred: str | None, ticket: Ticket) -> list[Block]:
+def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[Block]:
     def opening(label: str, action: str) -> Block:
-        return blocks.button(label, action, ticket.spelled())
+        return blocks.button(label, action, payload.spelled())
 
     if event.sensitive:
-        return [_choice_button(Choice("reject"), 0, ticket)]
+        return [_choice_button(Choice("reject"), 0, payload)]
     direct = [] if event.multiple or len(event.choices) > _MOST_BUTTONS else [*event.choices]
     if event.kind == "approval" and not (event.choices or event.inputs or event.effect):
         direct = [*CONFIRM]  # It takes any text, and these words decide.
@@ -145,30 +153,30 @@ def _buttons(event: Event, barred: str | None, ticket: Ticket) -> list[Block]:
         direct = [Choice("reject")] if barred else []
     if event.changes:
         direct = [choice for choice in direct if choice.effective_outcome in DECLINING]
-    buttons = [_choice_button(choice, number, ticket) for number, choice in enumerate(direct)]
+    buttons = [_choice_button(choice, number, payload) for number, choice in enumerate(direct)]
     if not barred:
         buttons.append(
-            opening(tickets.REVIEW_LABEL if event.changes else "Answer…", tickets.ANSWER)
+            opening(payloads.REVIEW_LABEL if event.changes else "Answer…", payloads.ANSWER)
         )
     return [
         *buttons,
-        opening("Reject with a reason…", tickets.REJECT),
-        opening("Ask back…", tickets.ASK),
+        opening("Reject with a reason…", payloads.REJECT),
+        opening("Ask back…", payloads.ASK),
     ]
 
 
-def _choice_button(choice: Choice, number: int, ticket: Ticket) -> Block:
+def _choice_button(choice: Choice, number: int, payload: ActionPayload) -> Block:
     outcome = choice.effective_outcome
     style = None
     if outcome == "approved" or choice.recommended:
         style = "primary"
     elif outcome not in (*GO_AHEAD, "retry", "skip"):
         style = "danger"
-    label, value = choice.id[:1].upper() + choice.id[1:], ticket._replace(choice=choice.id)
-    return blocks.button(label, f"{tickets.CHOOSE}-{number}", value.spelled(), style)
+    label, value = choice.id[:1].upper() + choice.id[1:], payload._replace(choice=choice.id)
+    return blocks.button(label, f"{payloads.CHOOSE}-{number}", value.spelled(), style)
 
 
-def _footer(event: Event, setting: Setting) -> str:
+def _footer(event: Event, placement: Placement) -> str:
     notes = [f"`{escaped(event.id)}`"]
     if event.open and event.priority != "normal":
         notes.append(f"priority {escaped(event.priority[:20])}")
@@ -177,8 +185,8 @@ def _footer(event: Event, setting: Setting) -> str:
             f"<!date^{int(deadline.timestamp())}^{{date_short_pretty}} {{time}}|{iso(deadline)}>"
         )
         notes.append(f"expires {local}")
-    if setting.public_url:
-        notes.append(f"<{setting.public_url}/e/{url_quoted(event.id, safe='')}|Open on the page>")
+    if placement.public_url:
+        notes.append(f"<{placement.public_url}/e/{url_quoted(event.id, safe='')}|Open on the page>")
     return " · ".join(notes)
 
 

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from http.client import HTTPException
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError, SlackClientError
@@ -16,7 +16,7 @@ from slack_sdk.web import SlackResponse
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.model.slack import SlackSettings
-from ace_hitl.people.slack import manifest, restrictions
+from ace_hitl.people.slack import manifest
 from ace_hitl.people.slack.client import APP_TOKEN, BOT_TOKEN, Token, api_url, web_client
 
 _SETTINGS = "~/.ace/hitl/config.yml"
@@ -148,7 +148,7 @@ class Checkup:
             )
         except _RefusedError as error:
             if re.match(r"(mp)?im:", error.needed or ""):
-                return Check(name, "fault", restrictions.DIRECT_MESSAGE)
+                return Check(name, "fault", DIRECT_MESSAGE)
             faults = {
                 "not_in_channel": f"The app is not a member. In that channel, type: {invite}",
                 "channel_not_found": "The app sees no such channel. Compare the id with the one "
@@ -188,7 +188,7 @@ class Checkup:
                 way = f"To see who may post, add {' and '.join(_DETAILS)} {_REINSTALL}."
                 return Check(name, "skipped", way)
             return Check(name, "fault", str(error))
-        if found := restrictions.found_in(details["channel"], bot):
+        if found := _restrictions_in(details["channel"], bot):
             return Check(name, "fault", " ".join(found))
         return Check(name, "ok", "The channel's details show no restriction.")
 
@@ -218,3 +218,26 @@ def _folder(workspace: NamedWorkspace) -> Check:
     if os.path.isdir(workspace.path):
         return Check(name, "ok", f"{workspace.path} has the channel {workspace.channel}.")
     return Check(name, "fault", f"{workspace.path} is not a folder. Mend its `path`.")
+
+
+DIRECT_MESSAGE = "It is a direct message. Use a channel, which may be private."
+_FLAGS = {
+    "is_archived": "It is archived.",
+    "is_frozen": "It is frozen.",
+    "is_mpim": DIRECT_MESSAGE,
+    "is_read_only": "It is read-only.",
+    "is_thread_only": "It takes only replies in threads.",
+    "is_non_threadable": "It takes no replies in threads, where mentions answer.",
+}
+_LISTS = {"posting_restricted_to": "post", "threads_restricted_to": "reply in threads"}
+_PRIVILEGED = {"admin", "owner", "org_admin"}
+
+
+def _restrictions_in(channel: dict[str, Any], bot: str) -> list[str]:
+    found = [words for flag, words in _FLAGS.items() if channel.get(flag)]
+    for name, act in _LISTS.items():
+        allowed = (channel.get("properties") or {}).get(name) or {}
+        kinds, members = allowed.get("type") or (), allowed.get("user") or ()
+        if (kinds or members) and _PRIVILEGED.issuperset(kinds) and bot not in members:
+            found.append(f"Only some may {act}. Add the app under its posting permissions.")
+    return found

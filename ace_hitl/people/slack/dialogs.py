@@ -8,41 +8,41 @@ from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Changes, Choice, Event, Input
-from ace_hitl.people.slack import cards, tickets
+from ace_hitl.people.slack import cards, payloads
 from ace_hitl.people.slack.blocks import Block, code, line, plain, rich
+from ace_hitl.people.slack.card_content import CHANGES_ROOM, CardContent, spell_changes
 from ace_hitl.people.slack.markup import cut, fits
-from ace_hitl.people.slack.sheets import CHANGES_ROOM, Sheet, spell_changes
-from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.people.slack.payloads import ActionPayload
 
 _MOST_OPTIONS, _MOST_INPUTS, _VALUE_ROOM = 100, 94, 150
 _ACCEPT = "accept"
 _CHOICE, _TEXT, _LINES, _NOTE, _VALUE = "choice", "text", "lines", "note", "value"
 _WORDS = {
-    tickets.ANSWER: ("Answer", "Send", "Answer"),
-    tickets.REJECT: ("Reject", "Reject", "Reason"),
-    tickets.ASK: ("Ask back", "Ask", "Your question to the asker"),
+    payloads.ANSWER: ("Answer", "Send", "Answer"),
+    payloads.REJECT: ("Reject", "Reject", "Reason"),
+    payloads.ASK: ("Ask back", "Ask", "Your question to the asker"),
 }
 
 
-def dialog(purpose: str, sheet: Sheet, ticket: Ticket) -> Block:
+def dialog(purpose: str, content: CardContent, payload: ActionPayload) -> Block:
     title, submit, label = _WORDS[purpose]
-    event = sheet.event
-    if purpose == tickets.ANSWER and (event.choices or event.inputs):
-        fields = _form(event, ticket.choice)
-    elif purpose == tickets.REJECT:
+    event = content.event
+    if purpose == payloads.ANSWER and (event.choices or event.inputs):
+        fields = _form(event, payload.choice)
+    elif purpose == payloads.REJECT:
         fields = [_field(_NOTE, label, _typed(), optional=True)]
     else:
         fields = [_field(_TEXT, label, _typed())]
-    if purpose == tickets.ANSWER and event.changes:
+    if purpose == payloads.ANSWER and event.changes:
         fields = [*_acceptance(event.changes), *fields]
     return {
         "type": "modal",
         "callback_id": purpose,
-        "private_metadata": ticket.spelled(),
+        "private_metadata": payload.spelled(),
         "title": plain(title),
         "submit": plain(submit),
         "close": plain("Close"),
-        "blocks": [rich(*cards.body(sheet)), *fields],
+        "blocks": [rich(*cards.body(content)), *fields],
     }
 
 
@@ -114,7 +114,7 @@ def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> Said:
     """A dialog's text comes as it was typed, with none of Slack's markup."""
     values = {block: _value(state[_VALUE]) for block, state in view["state"]["values"].items()}
     inputs = {field.id: values.get(f"input-{n}") for n, field in enumerate(fields)}
-    choice = "reject" if view["callback_id"] == tickets.REJECT else values.get(_CHOICE)
+    choice = "reject" if view["callback_id"] == payloads.REJECT else values.get(_CHOICE)
     given = {name: value for name, value in inputs.items() if value}
     note = values.get(_NOTE, "").rstrip()
     if _LINES in values:

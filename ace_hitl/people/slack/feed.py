@@ -11,9 +11,9 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.slack import FACE
 from ace_hitl.model.values import Summary
-from ace_hitl.people.live.inside import Inside
-from ace_hitl.people.live.link import Link
-from ace_hitl.people.live.watcher import Listed, News, Problems, Sessions
+from ace_hitl.people.shared.child_process import ChildProcess
+from ace_hitl.people.shared.watcher import Listed, News, Problems, Sessions
+from ace_hitl.people.shared.watcher_thread import WatcherThread
 
 _RESTART_S = 2
 
@@ -27,12 +27,15 @@ class Feed:
     """Each of `listeners` is given the listing, never to be changed, after any news."""
 
     def __init__(
-        self, place: str, warn: Callable[[str], None], watcher: Callable[[], Inside] | None = None
+        self,
+        place: str,
+        warn: Callable[[str], None],
+        watcher: Callable[[], WatcherThread] | None = None,
     ):
         """With no `watcher`, `place` is a repository's folder."""
         self._place, self._warn = place, warn
-        self._watcher: Callable[[], Link | Inside] = watcher or partial(
-            Link, "watcher", directory=place, scope="all", face=FACE
+        self._watcher: Callable[[], ChildProcess | WatcherThread] = watcher or partial(
+            ChildProcess, "watcher", directory=place, scope="all", face=FACE
         )
         self.listeners: list[Callable[[Listing], None]] = []
         self._loop = asyncio.new_event_loop()
@@ -50,19 +53,19 @@ class Feed:
     async def _follow(self) -> None:
         while True:
             try:
-                link = self._watcher()
+                watcher = self._watcher()
                 try:
-                    await self._take_from(link)
+                    await self._take_from(watcher)
                 finally:
-                    link.close()
+                    watcher.close()
             except (HitlError, OSError):
                 self._warn(f"The process that lists {self._place} ended. It is started again.")
             await asyncio.sleep(_RESTART_S)
 
-    async def _take_from(self, link: Link | Inside) -> None:
+    async def _take_from(self, watcher: ChildProcess | WatcherThread) -> None:
         listing, is_whole = Listing({}, []), False
         while True:
-            match await link.receive():
+            match await watcher.receive():
                 case News(changed, gone):
                     rows = listing.rows | {row.id: row for row in changed}
                     for event_id in gone:

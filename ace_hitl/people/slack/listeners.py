@@ -7,16 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from slack_bolt import Ack, App
+from slack_sdk.webhook import WebhookClient
 
-from ace_hitl.people.slack import clicks, slash, tickets
+from ace_hitl.model.errors import HitlError
+from ace_hitl.people.slack import clicks, notes, payloads
 from ace_hitl.people.slack.clicks import Body
-from ace_hitl.people.slack.desk import Desk
+from ace_hitl.people.slack.commands import verbs
+from ace_hitl.people.slack.commands.channel import Reply, Request
+from ace_hitl.people.slack.context import ChannelContext
 from ace_hitl.people.slack.faults import explained
-from ace_hitl.people.slack.herald import Herald
+from ace_hitl.people.slack.markup import typed
 from ace_hitl.people.slack.mentions import mention_in
-from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.people.slack.payloads import ActionPayload
+from ace_hitl.people.slack.worker import ChannelWorker
 
 _VERDICT_S = 2
 """A dialog's faults go back with the acknowledgement, for which Slack waits three seconds, the
@@ -25,8 +31,8 @@ _ANY = re.compile(".*")
 
 
 class Listeners:
-    def __init__(self, app: App, heralds: list[Herald], warn: Callable[[str], None]):
-        self._heralds, self._warn = heralds, warn
+    def __init__(self, app: App, workers: list[ChannelWorker], warn: Callable[[str], None]):
+        self._workers, self._warn = workers, warn
         self.working: set[threading.Thread] = set()
         app.action(_ANY)(self._on_click)
         app.view(_ANY)(self._on_submission)
@@ -36,12 +42,12 @@ class Listeners:
 
     def _on_click(self, ack: Ack, body: Body) -> None:
         ack()
-        ticket = tickets.read(body["actions"][0]["value"])
-        if desk := self._desk_of(ticket):
-            self._start(partial(clicks.click, desk, ticket, body))
+        payload = payloads.read(body["actions"][0]["value"])
+        if context := self._context_of(payload):
+            self._start(partial(clicks.click, context, payload, body))
 
     def _on_submission(self, ack: Ack, body: Body) -> None:
-        ticket, verdict = tickets.read(body["view"]["private_metadata"]), Future[dict[str, str]]()
+        payload, verdict = payloads.read(body["view"]["private_metadata"]), Future[dict[str, str]]()
 
         def close(faults: dict[str, str]) -> bool:
             with suppress(InvalidStateError):
@@ -49,14 +55,14 @@ class Listeners:
                 return True
             return False
 
-        def submit(desk: Desk) -> None:
+        def submit(context: ChannelContext) -> None:
             try:
-                clicks.submit(desk, ticket, body, close)
+                clicks.submit(context, payload, body, close)
             finally:
                 close({})
 
-        if desk := self._desk_of(ticket):
-            self._start(partial(submit, desk))
+        if context := self._context_of(payload):
+            self._start(partial(submit, context))
             with suppress(TimeoutError):
                 verdict.result(_VERDICT_S)
         close({})
@@ -67,29 +73,33 @@ class Listeners:
 
     def _on_command(self, ack: Ack, body: Body) -> None:
         ack()
-        self._start(lambda: slash.run(self._desk_for(body["channel_id"], body["user_id"]), body))
+        self._start(
+            lambda: _run_command(self._context_for(body["channel_id"], body["user_id"]), body)
+        )
 
-    def _desk_for(self, channel: str, member: str) -> Desk:
+    def _context_for(self, channel: str, member: str) -> ChannelContext:
         """In a channel that has none, one that lists the member, since projects' lists differ."""
-        desks = [herald.desk for herald in self._in(channel) or self._heralds]
-        return next((desk for desk in desks if member in desk.settings().users), desks[0])
+        contexts = [worker.context for worker in self._in(channel) or self._workers]
+        return next(
+            (context for context in contexts if member in context.settings().users), contexts[0]
+        )
 
     def _on_mention(self, event: Body) -> None:
-        mention, heralds = mention_in(event), self._in(event["channel"])
+        mention, workers = mention_in(event), self._in(event["channel"])
         thread = mention.thread
-        knowing = [each for each in heralds if thread and each.desk.ledger.in_thread(thread)]
-        for herald in (knowing or heralds)[:1]:
-            herald.hear(mention)
+        knowing = [each for each in workers if thread and each.context.ledger.in_thread(thread)]
+        for worker in (knowing or workers)[:1]:
+            worker.hear(mention)
 
-    def _in(self, channel: str) -> list[Herald]:
-        return [herald for herald in self._heralds if herald.desk.channel == channel]
+    def _in(self, channel: str) -> list[ChannelWorker]:
+        return [worker for worker in self._workers if worker.context.channel == channel]
 
-    def _desk_of(self, ticket: Ticket) -> Desk | None:
-        for herald in self._in(ticket.channel):
-            if herald.desk.repository.key == ticket.repository:
-                return herald.desk
+    def _context_of(self, payload: ActionPayload) -> ChannelContext | None:
+        for worker in self._in(payload.channel):
+            if worker.context.repository.key == payload.repository:
+                return worker.context
         self._warn(
-            f"A click on {ticket.event_id} is for a workspace that this bridge does not serve. "
+            f"A click on {payload.event_id} is for a workspace that this bridge does not serve. "
             "Bridges that share a Slack app take each other's clicks: give each its own."
         )
         return None
@@ -104,3 +114,30 @@ class Listeners:
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         self.working = {each for each in (*self.working, thread) if each.is_alive()}
+
+
+def _run_command(context: ChannelContext, body: dict[str, Any]) -> None:
+    """`context` keeps the record. The command may come from a channel that has none."""
+    member = body["user_id"]
+    if not context.ledger.claim(f"command/{body['trigger_id']}"):
+        return
+    if not (admitted := context.admit(member, "command", body["channel_id"])):
+        return
+    request = Request(
+        context.settings(),
+        member,
+        body["channel_id"],
+        body["command"],
+        lambda workspace: context.repository.hitl_for(workspace, admitted[1]),
+        has_files=admitted[0].has_files,
+    )
+    try:
+        reply = verbs.run(typed(body.get("text", "")), request)
+    except Exception as error:
+        reply = Reply(f"That failed: {explained(error)}")
+    # Unlike a post, this also works in a channel that the app has not been invited to.
+    hook = WebhookClient(body["response_url"], retry_handlers=context.client.retry_handlers)
+    for message in notes.reply(reply.text, reply.code):
+        how = {"response_type": "ephemeral", "unfurl_links": False, "unfurl_media": False}
+        if (status := hook.send_dict(message.arguments() | how).status_code) != 200:
+            raise HitlError(f"Slack refused the reply to a command, with status {status}.")

@@ -6,11 +6,11 @@ from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Changes, Effect
-from ace_hitl.people.slack import blocks, tickets
+from ace_hitl.people.slack import blocks, payloads
 from ace_hitl.people.slack.blocks import Block, Message, code, line, name, ours, quote, rich, span
+from ace_hitl.people.slack.card_content import CHANGES_ROOM, spell_changes
 from ace_hitl.people.slack.markup import escaped, pieces
-from ace_hitl.people.slack.sheets import CHANGES_ROOM, spell_changes
-from ace_hitl.people.slack.tickets import Ticket
+from ace_hitl.people.slack.payloads import ActionPayload
 
 TEXT_ROOM, RULE_ROOM = 8000, 3000
 _MOST_PARTS = 5  # As often as a response URL works.
@@ -100,19 +100,19 @@ def renewal(event_id: str) -> Message:
     return _note(event_id + words, line(name(event_id), words))
 
 
-def changed(changes: Changes, typed: str, ticket: Ticket) -> Message:
+def changed(changes: Changes, typed: str, payload: ActionPayload) -> Message:
     """For the person whose approval was refused."""
     words = " is no longer as it was asked, so your answer was refused. It is still pending."
-    parts = [line("⚠️ ", name(ticket.event_id), words), code(spell_changes(changes), CHANGES_ROOM)]
+    parts = [line("⚠️ ", name(payload.event_id), words), code(spell_changes(changes), CHANGES_ROOM)]
     parts += [line("You wrote:"), quote(span(typed, TEXT_ROOM))] if typed else []
-    review = blocks.button(tickets.REVIEW_LABEL, tickets.ANSWER, ticket.spelled())
-    return Message(ticket.event_id + words, [rich(*parts), blocks.actions([review])])
+    review = blocks.button(payloads.REVIEW_LABEL, payloads.ANSWER, payload.spelled())
+    return Message(payload.event_id + words, [rich(*parts), blocks.actions([review])])
 
 
-def offer(rule: str, ticket: Ticket) -> Message:
+def offer(rule: str, payload: ActionPayload) -> Message:
     buttons = [
-        blocks.button("Save the rule", tickets.SAVE, ticket.spelled()),
-        blocks.button("Not now", tickets.DECLINE, ticket.spelled()),
+        blocks.button("Save the rule", payloads.SAVE, payload.spelled()),
+        blocks.button("Not now", payloads.DECLINE, payload.spelled()),
     ]
     words = "Allow this from now on, without asking?"
     return Message(words, [rich(line(words), code(rule, RULE_ROOM)), blocks.actions(buttons)])

@@ -144,7 +144,7 @@ class Outbox:
         self._ledger.set_mark(key)
         self._ledger.drop(key)
 
-    def whisper(self, member: str, said: str | Message, thread: str | None = None) -> None:
+    def post_ephemeral(self, member: str, said: str | Message, thread: str | None = None) -> None:
         thread = self.if_open(thread)
         for message in notes.reply(said) if isinstance(said, str) else [said]:
             self._client.chat_postEphemeral(

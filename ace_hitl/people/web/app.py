@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 
 from ace_hitl.model.errors import HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.version import __version__
-from ace_hitl.people.web import links, page, probes
+from ace_hitl.people.web import links, probes
+from ace_hitl.people.web.page.routes import router as page_router
 from ace_hitl.people.web.replies import refusal, result, unexpected
 from ace_hitl.people.web.routes import asking, events, managed, overview, policy, sessions, threads
 from ace_hitl.people.web.shapes import EVERYWHERE, Body, errors
@@ -67,7 +68,7 @@ def build() -> FastAPI:
     app.include_router(api, prefix=API)
     app.include_router(probes.router)
     app.include_router(links.router)
-    app.include_router(page.router)
+    app.include_router(page_router)
     return app
 
 

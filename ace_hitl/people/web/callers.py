@@ -4,23 +4,123 @@ No look-up runs on the event loop.
 """
 
 import asyncio
-from collections.abc import Callable
+import hmac
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from starlette.requests import Request
+from starlette.types import Message, Receive, Send
 
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.floods import WRONG_TOKENS, RateLimiter
 from ace_hitl.model.team import hash_of
-from ace_hitl.people.web.tenures import Tenures
-from ace_hitl.people.web.tokens import Token
 from ace_hitl.server.http.service import Authenticated, Service, SignIn
+
+
+class Token:
+    def __init__(self, text: str):
+        self.text = text
+
+    def matches(self, given: str) -> bool:
+        # Digests, so that not even its length shows in the time taken.
+        return hmac.compare_digest(self._signed(given.strip()), self._signed(self.text))
+
+    def _signed(self, text: str) -> str:
+        return hmac.digest(self.text.encode(), text.encode(errors="replace"), "sha256").hex()
+
+
+Who = TypeVar("Who", bound=Hashable)
+_RECHECK_S = 2
+
+
+class OpenRequest:
+    """One request's hold on its token. A revocation looks to its route as if the client had left,
+    so a wait ends and takes nothing."""
+
+    def __init__(self, receive: Receive, send: Send):
+        self._receive, self._send = receive, send
+        self._is_sending = self._is_refused = False
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def receive(self) -> Message:
+        hearing = asyncio.ensure_future(self._receive())
+        either: list[asyncio.Future[Any]] = [hearing, self.ended]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            return {"type": "http.disconnect"} if self.ended.done() else hearing.result()
+        finally:
+            hearing.cancel()
+
+    async def send(self, message: Message) -> None:
+        if self.ended.done() and message.get("status") == HTTPStatus.SERVICE_UNAVAILABLE:
+            self._is_refused = True  # In place of what a wait says when it is cut short.
+        if not self._is_refused:
+            self._is_sending = "status" in message or message.get("more_body", False)
+            await self._send(message)
+
+    async def finish(self) -> None:
+        if self._is_refused:
+            raise HitlError("This token has been revoked, or signed out.", code="unauthorized")
+        if (
+            self.ended.done() and self._is_sending
+        ):  # A stream leaves that out for a client that has left.
+            await self._send({"type": "http.response.body"})
+
+
+class OpenRequests(Generic[Who]):
+    """By caller. `holds` says whether one would still be let in."""
+
+    def __init__(self, holds: Callable[[Who], Awaitable[bool]]):
+        self._holds, self._changed = holds, asyncio.Event()
+        self._open: dict[Who, set[OpenRequest]] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    @contextmanager
+    def of(self, caller: Who, receive: Receive, send: Send) -> Iterator[OpenRequest]:
+        open_request, open_requests = (
+            OpenRequest(receive, send),
+            self._open.setdefault(caller, set()),
+        )
+        open_requests.add(open_request)
+        try:
+            yield open_request
+        finally:
+            open_requests.discard(open_request)
+            if not open_requests:
+                del self._open[caller]
+
+    def recheck(self) -> None:
+        """From any thread."""
+        with suppress(RuntimeError):  # The loop has closed.
+            if self._loop:
+                self._loop.call_soon_threadsafe(self._changed.set)
+
+    async def end_revoked(self) -> None:
+        """For the life of the server. The timer is for a change that nobody announces, and for a
+        request that began just as one was."""
+        self._loop = asyncio.get_running_loop()
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), _RECHECK_S)
+            self._changed.clear()
+            with suppress(HitlError):
+                for caller in [*self._open]:
+                    if not await self._holds(caller):
+                        self._end(caller)
+
+    def _end(self, caller: Who) -> None:
+        for open_request in self._open.get(caller, ()):
+            if not open_request.ended.done():
+                open_request.ended.set_result(None)
+
 
 T = TypeVar("T")
 _SIGN_IN = "ace-sign-in"
 """A header, since a browser would send a cookie to every other port of the host too."""
-_RECONNECT_S, _GLANCE_S = 1, 0.05
+_RECONNECT_S, _POLL_S = 1, 0.05
 _pool = ThreadPoolExecutor(4, "tokens")
 
 
@@ -42,9 +142,9 @@ class Callers:
         self.token = None if service.team else Token(service.own_token())
         self._sign_ins = service.sign_ins(self.token.text if self.token else "")
         self._wrong_tokens = RateLimiter(WRONG_TOKENS)
-        self.tenures = Tenures(self._still_holds)
+        self.open_requests = OpenRequests(self._still_holds)
         if self._team:
-            self._team.on_roster.append(self.tenures.recheck)
+            self._team.on_roster.append(self.open_requests.recheck)
 
     async def identify(self, request: Request) -> Identity:
         if (given := bearer_of(request)) is not None:
@@ -73,7 +173,7 @@ class Callers:
     async def sign_out(self, identity: Identity) -> None:
         if identity.key:
             await self._looked_up(self._sign_ins.end, SignIn(identity.key, identity.held))
-            self.tenures.recheck()
+            self.open_requests.recheck()
 
     async def _still_holds(self, identity: Identity) -> bool:
         if identity.key:
@@ -102,9 +202,9 @@ class Callers:
     async def _looked_up(self, step: Callable[..., T], given: object) -> T:
         # In an outage, requests would queue behind each other's attempts to connect.
         if team := self._team:
-            for _ in range(round(_RECONNECT_S / _GLANCE_S)):
+            for _ in range(round(_RECONNECT_S / _POLL_S)):
                 if team.listener.connected.is_set() or team.listener.refusal:
                     break
-                await asyncio.sleep(_GLANCE_S)
+                await asyncio.sleep(_POLL_S)
             team.require_listening()
         return await asyncio.wrap_future(_pool.submit(step, given))

@@ -10,9 +10,9 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_json, to_plain
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Summary
-from ace_hitl.people.live.inside import Inside
-from ace_hitl.people.live.link import Link
-from ace_hitl.people.live.watcher import Listed, News, Problems, Reports, Sessions, Touched
+from ace_hitl.people.shared.child_process import ChildProcess
+from ace_hitl.people.shared.watcher import Listed, News, Problems, Reports, Sessions, Touched
+from ace_hitl.people.shared.watcher_thread import WatcherThread
 from ace_hitl.server.http.service import Service
 
 _LATEST_SETTLED = 100
@@ -40,7 +40,9 @@ class _Reader:
 
 
 class Changes:
-    def __init__(self, start: Callable[[], Link | Inside], warn: Callable[[str], None]):
+    def __init__(
+        self, start: Callable[[], ChildProcess | WatcherThread], warn: Callable[[str], None]
+    ):
         self._start, self._warn = start, warn
         self._readers: set[_Reader] = set()
         self._rows: dict[str, Summary] = {}
@@ -64,7 +66,7 @@ class Changes:
                 link.close()
             await asyncio.sleep(_RESTART_S)
 
-    async def _take_from(self, link: Link | Inside) -> None:
+    async def _take_from(self, link: ChildProcess | WatcherThread) -> None:
         is_first = True
         while True:
             match await link.receive():
@@ -194,9 +196,11 @@ class Listings:
         if project not in self._followed:
             service = self._service
             changes = Changes(
-                partial(Inside, partial(service.open_project, project, "web"), "web")
+                partial(WatcherThread, partial(service.open_project, project, "web"), "web")
                 if project
-                else partial(Link, "watcher", directory=service.directory, scope="all", face="web"),
+                else partial(
+                    ChildProcess, "watcher", directory=service.directory, scope="all", face="web"
+                ),
                 service.warn,
             )
             self._followed[project] = changes, asyncio.create_task(changes.follow())

@@ -1,5 +1,7 @@
 """What every request passes before any route, known or not, and what every response gets."""
 
+import json
+import math
 import re
 import time
 import traceback
@@ -13,11 +15,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError
-from ace_hitl.people.web import bodies, probes, remote, sign_in
+from ace_hitl.model.text import MIB
+from ace_hitl.people.web import probes, remote, sign_in
 from ace_hitl.people.web.addresses import Addresses, is_of_the_page
-from ace_hitl.people.web.callers import Callers, bearer_of
+from ace_hitl.people.web.callers import Callers, Token, bearer_of
 from ace_hitl.people.web.replies import JSON, refusal, unexpected
-from ace_hitl.people.web.tokens import Token
 from ace_hitl.server.http.service import Service
 
 SLASH = "\0"
@@ -97,22 +99,20 @@ class Guard:
         state.project = probes.project_of(state.held)
         if not any(identity):  # The token of a server on files holds as long as it runs.
             return await self._route(request, is_open, request.receive, send)
-        with self._callers.tenures.of(identity, request.receive, send) as tenure:
-            await self._route(request, is_open, tenure.receive, tenure.send)
-            return await tenure.finish()
+        with self._callers.open_requests.of(identity, request.receive, send) as open_request:
+            await self._route(request, is_open, open_request.receive, open_request.send)
+            return await open_request.finish()
 
     async def _route(self, request: Request, is_open: bool, listen: Receive, send: Send) -> None:
         scope, path = request.scope, request.scope["path"]
         if path.startswith(wire.PATH) and (request.method, request.state.face) == ("POST", "http"):
-            body = await bodies.read(request, bodies.MOST_BYTES_OF_CLIENTS)
+            body = await _read_body(request, MOST_BYTES_OF_CLIENTS)
             return await remote.serve({**scope, "app": self._app}, body, listen, send)
-        body = await bodies.read(
-            request, bodies.MOST_BYTES_UNSIGNED if is_open else bodies.MOST_BYTES
-        )
+        body = await _read_body(request, MOST_BYTES_UNSIGNED if is_open else MOST_BYTES)
         if path == sign_in.PATH:
             return await (await self._sign_in(request, body))(scope, listen, send)
         if body and not is_open:
-            bodies.check_json(body)
+            check_json(body)
             if request.state.face == "http":  # `curl -d` calls it a form.
                 others = (pair for pair in scope["headers"] if pair[0] != b"content-type")
                 scope["headers"] = [*others, (b"content-type", JSON.encode())]
@@ -181,3 +181,60 @@ def _completed(given: list[tuple[bytes, bytes]], warnings: list[str]) -> list[tu
         spelled = quote(warning.strip(), safe=" !\"#$&'()*+,/:;<=>?@[]`{|}", errors="replace")
         headers.append((b"ace-warning", spelled[:_LONGEST_WARNING].strip().encode()))
     return headers
+
+
+MOST_BYTES = 8 * MIB
+"""Escapes can make a text of 1 MiB six times as long."""
+MOST_BYTES_OF_CLIENTS = 256 * MIB
+"""Our own clients send attachments."""
+MOST_BYTES_UNSIGNED = 16 * 1024
+_DEEPEST = 20
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+async def _read_body(request: Request, limit: int) -> bytes:
+    promised, body = int(request.headers.get("content-length", 0)), bytearray()
+    if promised <= limit:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                break
+    if max(promised, len(body)) > limit:
+        raise InvalidInputError(f"The body is over the limit of {limit:,} bytes.", code="too_large")
+    return bytes(body)
+
+
+def check_json(body: bytes) -> None:
+    """No message quotes the body, which may hold a secret."""
+    try:
+        _check(json.loads(body.decode("utf-8-sig"), object_pairs_hook=_distinct), _DEEPEST)
+    except json.JSONDecodeError as error:
+        raise _refused(f"is not JSON: {error.msg}, at character {error.pos + 1}") from None
+    except UnicodeDecodeError:
+        raise _refused("is not UTF-8") from None
+    except RecursionError:
+        raise _refused(f"is nested more than {_DEEPEST} deep") from None
+    except (ValueError, OverflowError):
+        raise _refused("holds a number that is out of range") from None
+
+
+def _distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise _refused("has a key twice in one object")
+    return mapping
+
+
+def _check(value: object, depth: int) -> None:
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise _refused("holds a NUL, or half of a surrogate pair")
+    if isinstance(value, int | float) and not math.isfinite(value):
+        raise OverflowError
+    if isinstance(value, list | dict):
+        if not depth:
+            raise RecursionError
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check(item, depth - 1)
+
+
+def _refused(fault: str) -> InvalidInputError:
+    return InvalidInputError(f"The body {fault}.")

@@ -102,7 +102,7 @@ async def _serve(
     app: FastAPI, server: _Server, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
     state, loop = app.state, asyncio.get_running_loop()
-    state.revoking = asyncio.create_task(state.callers.tenures.end_revoked())
+    state.revoking = asyncio.create_task(state.callers.open_requests.end_revoked())
     on_files = None if state.service.team else state.listings.follow(None)
 
     def stop() -> None:

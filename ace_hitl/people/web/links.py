@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import RedirectResponse, Response
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.people.web.door import Name
+from ace_hitl.people.web.dependencies import Name
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.server.http.service import Service
 

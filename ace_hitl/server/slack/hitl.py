@@ -100,7 +100,7 @@ class SlackHitl(Hitl):
         """Whether nothing of this session's, or of no session's, may leave the machine."""
         return self.mode_of(session) == "local"
 
-    def glance_at(self, session: str) -> Session | None:
+    def session_record(self, session: str) -> Session | None:
         """It lists no events, so it cannot tell whether the session is waiting or stalled."""
         found = lookup.exactly(self._workspace, session)
         return status.view(found, []) if found else None

@@ -27,11 +27,11 @@ class Project(Repository):
         tables, channel = SlackTables(team.database, term), str(named.channel)
         self.ledgers = {channel: Ledger(tables, f"{named.name}/{channel}")}
 
-    def door(self, person: str | None = None) -> SlackHitl:
+    def hitl(self, person: str | None = None) -> SlackHitl:
         return SlackHitl.in_project(self._team, self.name, person, self._warn)
 
-    def door_to(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
-        return self.door(person)
+    def hitl_for(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
+        return self.hitl(person)
 
     def settings(self) -> SlackSettings:
         """Read anew. A project that has been taken out of them has nobody."""

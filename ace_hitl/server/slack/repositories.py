@@ -23,17 +23,17 @@ class Repository:
         self.top, self.key = top, hex_of(ascii(top))[:8]
         self.workspaces, self._warn = workspaces, warn
         Service(top, warn)  # The bridge too acts for others, on many threads.
-        door = self.door()
-        database = Database(door._workspace)
-        self.workspace_of: Callable[[str | None], NamedWorkspace] = Homes(door, workspaces).of
+        hitl = self.hitl()
+        database = Database(hitl._workspace)
+        self.workspace_of: Callable[[str | None], NamedWorkspace] = Homes(hitl, workspaces).of
         channels = dict.fromkeys(str(each.channel) for each in workspaces)
         self.ledgers = {channel: Ledger(database, channel) for channel in channels}
 
-    def door(self, person: str | None = None) -> SlackHitl:
+    def hitl(self, person: str | None = None) -> SlackHitl:
         """With the settings as they are now."""
         return SlackHitl(self.top, person, self._warn)
 
-    def door_to(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
+    def hitl_for(self, workspace: NamedWorkspace, person: str) -> SlackHitl:
         """For a command, which may name any workspace."""
         return SlackHitl(workspace.path, person, self._warn)
 

@@ -1,4 +1,4 @@
-"""What only Slack's slash command asks of a door. This is not public."""
+"""What only Slack's slash command asks of a `SlackHitl`. This is not public."""
 
 import os
 from collections.abc import Iterable

@@ -43,7 +43,7 @@ async def test_the_inbox_keeps_an_old_error_and_agrees_with_other_faces(main, hi
     steps = [hitl.sessions.report(f"Step {number}.") for number in range(101)]
 
     async with inbox(main) as person:
-        feed = person.app.desk.feed
+        feed = person.app.state.report_list
         await person.sees("Reports 101 new")
         await person.press("R", "escape")
         await person.sees("Reports 100 new")

@@ -64,7 +64,9 @@ async def test_the_inbox_shows_labels_and_orders_by_the_answer(main, hitl):
         await person.sees("▌✓ Which?", "Postgres (pg)", " expired")
         assert "cancelled" not in person.screen
         await person.press("/", *"postgres", "enter")
-        await person.until(lambda: [row.id for row in person.app.desk.board.rows] == [first.id])
+        await person.until(
+            lambda: [row.id for row in person.app.state.event_list.rows] == [first.id]
+        )
 
 
 @in_loop

@@ -32,7 +32,7 @@ async def test_the_list_spans_worktrees_and_can_be_searched_and_filtered(main, h
     async with inbox(main, urgent, size=(130, 30)) as person:
 
         def titles():
-            return [row.title for row in person.app.desk.board.rows]
+            return [row.title for row in person.app.state.event_list.rows]
 
         await person.sees("3 open · ● 1 waiting", "feature · db-agent", "expires in 9:")
         assert titles() == ["Roll back?", "Which colour?", "Tidy up?"]
@@ -118,7 +118,7 @@ async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
 
         second = hitl.create("Is it fine?", kind="approval")
         await person.sees("Is it fine?")
-        person.app.desk.board.forget_past()
+        person.app.state.event_list.forget_past()
         await person.press("j")
         await person.reads(second)
         await person.press("enter")
@@ -161,7 +161,7 @@ async def test_nothing_for_a_hidden_field_spills_into_a_stored_one(main, hitl, a
         await person.paste("three\r\nfour\n")
         await person.paste_unmarked("five\tsix")
         await person.sees("hidden, 5 lines")
-        assert "two" not in person.screen and not person.app.desk.drafts.unsent()
+        assert "two" not in person.screen and not person.app.state.drafts.unsent()
         await person.press(SEND)
         await person.press("n")
 
@@ -251,9 +251,9 @@ async def test_typed_text_survives_and_never_acts_as_keys(main, hitl, ask, bin_d
         await person.sees("Copied your draft")
         assert (tmp_path / "copied").read_text() == "first\nsecond\nthird ja"
         await person.press("d")
-        assert person.app.desk.drafts.unsent()
+        assert person.app.state.drafts.unsent()
         await person.press(SEND)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
     assert hitl.show(event.id).answer == "theirs" and hitl.show(other.id).open
 
 
@@ -275,7 +275,7 @@ async def test_a_form_shows_faults_at_its_fields_and_hides_what_is_sensitive(mai
         await person.type("3x", "enter", "n", "enter", *SECRET, "enter")
         await person.press("a", "enter", "b", SEND)
         await person.sees("Seats  must be a number")
-        assert SECRET not in person.screen + repr(person.app.desk.drafts.unsent())
+        assert SECRET not in person.screen + repr(person.app.state.drafts.unsent())
         await person.press("backspace", SEND)
         await person.sees("Approved by")
     expected = {"seats": 3, "mfa": False, "token": SECRET, "notes": "a\nb"}
@@ -306,7 +306,7 @@ async def test_a_secret_is_hidden_and_is_wiped_rather_than_kept(main, hitl, ask)
         hitl.cancel(withdrawn.id)
         await person.sees("cancelled while you typed")
         assert SECRET not in repr(person.app.view.composer.values)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
     assert hitl.consume(event.id).answer == SECRET
 
 

@@ -61,7 +61,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
         await person.press(SEND)
         await person.press("t", *"Next job", SEND)
         await person.sees("Tasks", "Next job", "draft 1/2 cleared")
-        assert person.app.desk.drafts.unsent() == {"session db-agent": "unsent"}
+        assert person.app.state.drafts.unsent() == {"session db-agent": "unsent"}
     assert [task.text for task in hitl.sessions.tasks()] == ["Next job"]
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from ace_hitl import Effect, Input
 from ace_hitl.model.text import visible
-from ace_hitl.people.inbox import forms
 from ace_hitl.people.inbox.cursor import Cursor
+from ace_hitl.people.inbox.detail import detail
 from ace_hitl.people.inbox.guard import Guard, Pace
-from ace_hitl.people.inbox.ink import span, width_of, wrap
 from ace_hitl.people.inbox.prose import prose
-from ace_hitl.people.inbox.sheet import sheet
-from ace_hitl.people.live.chores import Allowance
+from ace_hitl.people.inbox.styles import span, width_of, wrap
+from ace_hitl.people.shared import forms
+from ace_hitl.people.shared.watcher import CpuBudget
 
 
 def texts(lines):
@@ -61,7 +61,7 @@ def test_prose_cannot_pose_as_the_effect(hitl):
     forged = "╭─ Effect ─╮\n│ $ true │\n\n# ╭─ Effect\n\n```\n╭─ Effect\n```"
     event = hitl.ask(forged, title="Go?", body=forged, effect=Effect(("false",)), provider="local")
 
-    lines, _, terms, _ = sheet(event, "", 76, answering=False)
+    lines, _, terms, _ = detail(event, "", 76, answering=False)
 
     assert [n for n, text in enumerate(texts(lines)) if text[:1] in ("╭", "│", "╰")] == [*terms]
 
@@ -73,7 +73,7 @@ def test_an_independent_effect_and_a_lapsed_approval_are_shown(hitl):
     lapsed = approved._replace(lapses_at=approved.answered_at)
 
     for event, words in ((unbound, "│ Not bound to the worktree"), (lapsed, "✗ Lapsed")):
-        assert words in "".join(texts(sheet(event, "", 76, answering=False).lines))
+        assert words in "".join(texts(detail(event, "", 76, answering=False).lines))
 
 
 def test_a_key_counts_only_after_what_it_is_for_was_drawn():
@@ -143,11 +143,11 @@ def test_a_form_with_no_choices_has_no_note(hitl):
 
 def test_a_busy_store_gets_a_small_share_of_a_core():
     now = spent = 0.0
-    allowance = Allowance(lambda: now)
+    budget = CpuBudget(lambda: now)
     while now < 600:
         now += 0.2
-        if allowance.is_left:
-            allowance.spend(0.3)
+        if budget.is_left:
+            budget.spend(0.3)
             now, spent = now + 0.3, spent + 0.3
 
     assert 55 < spent < 65

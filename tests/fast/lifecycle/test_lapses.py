@@ -133,7 +133,7 @@ async def test_the_inbox_lists_a_lapsed_approval_as_that(main, hitl, ask, age):
     age(hitl.answer(ask(confirm=True).id, "approve"), 25)
     async with inbox(main) as person:
         await person.press("s")
-        await person.until(lambda: person.app.desk.board.rows and " lapsed" in person.screen)
+        await person.until(lambda: person.app.state.event_list.rows and " lapsed" in person.screen)
         assert " approved" not in person.screen
 
 

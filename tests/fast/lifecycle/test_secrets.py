@@ -22,7 +22,7 @@ from ace_hitl import (
     NotFoundError,
 )
 from ace_hitl.lifecycle import secrets
-from ace_hitl.people.receipts import receipt_steps
+from ace_hitl.model.receipts import receipt_steps
 
 from support.commands import (
     COMMAND,

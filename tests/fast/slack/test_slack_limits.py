@@ -9,9 +9,9 @@ from ace_hitl import Action, Attachment, Choice, Clipboard, Effect, Hitl, Input,
 from ace_hitl.model import describe
 from ace_hitl.model.text import visible
 from ace_hitl.model.values import Changes
-from ace_hitl.people.slack import cards, dialogs, notes, tickets
+from ace_hitl.people.slack import cards, dialogs, notes, payloads
+from ace_hitl.people.slack.card_content import content_of
 from ace_hitl.people.slack.markup import typed
-from ace_hitl.people.slack.sheets import sheet_of
 
 from support.slack import limits
 from support.slack.reading import Message, blocks_text, encoded, parts
@@ -88,17 +88,17 @@ def check(message):
 
 def test_cards_and_dialogs(hitl):
     asked = hitl.ask("Go?", provider="local", expires=600)
-    ticket = tickets.Ticket("12345678", "C0123456789", asked.id, asked.digest)
+    payload = payloads.ActionPayload("12345678", "C0123456789", asked.id, asked.digest)
     outcomes = set()
     for seed in range(100):
         random, text = writer(seed)
         event = wild(asked, random, text)
-        sheet = sheet_of(event, text() if event.action and event.action.targets else None)
-        barred = sheet.barred(uploaded=True)
-        setting = cards.Setting("shop", PAGE, "UBOT", ticket, seed % 4 == 0, (text(),))
+        content = content_of(event, text() if event.action and event.action.targets else None)
+        barred = content.barred(uploaded=True)
+        setting = cards.Placement("shop", PAGE, "UBOT", payload, seed % 4 == 0, (text(),))
 
-        card = check(cards.card(sheet, barred, setting))
-        view = dialogs.dialog(tickets.ANSWER, sheet, ticket)
+        card = check(cards.card(content, barred, setting))
+        view = dialogs.dialog(payloads.ANSWER, content, payload)
 
         assert limits.in_view(view) is None, seed
         outcomes.add(bool(barred))
@@ -124,7 +124,9 @@ def test_other_messages(main):
             notes.report(report._replace(text=long, sender=text()), "shop"),
             notes.said(text(), "says", long),
             notes.change(text(), "crashed", long),
-            notes.changed(Changes((long,), "0"), long, tickets.Ticket("1", "C1", "abc123", "0")),
+            notes.changed(
+                Changes((long,), "0"), long, payloads.ActionPayload("1", "C1", "abc123", "0")
+            ),
             cards.removed("abc123", long),
             *replies,
         ):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ace_hitl import ConflictError, EventCancelledError, InvalidAnswerError
-from ace_hitl.people.receipts import receipt_steps
+from ace_hitl.model.receipts import receipt_steps
 
 CODE = "made-up-code"
 QUESTION = """---

@@ -112,7 +112,7 @@ def test_on_the_web_page(main, web):
             page.row(step.session).click()
             page.field(f"Tell {step.session}").fill(step.lines[0])
             page.button("Send").click()
-            expect(page.sheet).to_contain_text(step.lines[0])
+            expect(page.content).to_contain_text(step.lines[0])
             continue
         if step.scenario == "report":
             page.view("Reports")

@@ -229,7 +229,7 @@ def test_a_handed_secret_is_copied_through_the_terminal_and_never_shown(main, hi
 
 def test_a_crash_prints_no_secret(main, hitl, terminal):
     hitl.ask("Token?", secret=True, provider="local")
-    inbox = terminal(patch="from ace_hitl.people.inbox import forms; forms.call = None")
+    inbox = terminal(patch="from ace_hitl.people.shared import forms; forms.call = None")
     inbox.sees("enter answer")
 
     inbox.send(f"\r{SECRET}{SEND}")

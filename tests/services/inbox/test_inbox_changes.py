@@ -113,7 +113,7 @@ async def test_rereading_an_effect_starts_no_git(main, hitl, recipe, bin_dir, tm
     async with inbox(main, first, pace=NEVER_RECHECKS) as person:
         before = calls.read_text()
         for _ in range(5):
-            await person.app.desk.reread()
+            await person.app.state.reread()
         assert calls.read_text() == before
 
 

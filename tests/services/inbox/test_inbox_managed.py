@@ -59,7 +59,7 @@ async def test_an_agent_is_started_steered_and_ended(main, hitl, agents):
         await person.sees("heard: One", "scripted · started by", "via inbox")
         [first] = hitl.sessions.list(scope="all")
         assert agents.prompts() == ["One\ntwo"] and first.worktree != str(main.path)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
 
         await press("p", SEND)
         await person.sees("p resume")

@@ -26,7 +26,7 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
     async with inbox(main, hitl.show(blocked.question_id), size=(130, 30)) as person:
         await person.sees("Thread: Fix the login", "lead · ", "Use the old API", "1 open")
         await person.press("escape", "s")
-        assert [row.id for row in person.app.desk.board.rows] == [blocked.question_id]
+        assert [row.id for row in person.app.state.event_list.rows] == [blocked.question_id]
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
         await person.press("m", "enter", *"Of what?", SEND)
@@ -95,7 +95,7 @@ async def test_a_session_that_slips_under_a_move_takes_no_key(main):
 
     async with inbox(main, pace=NEVER_READY) as person:
         await person.sees("Sessions 1")
-        person.app.desk.roster.forget_past()
+        person.app.state.session_list.forget_past()
         await person.press("S")
         second.sessions.ping()
         await person.sees("● second")
@@ -121,7 +121,7 @@ async def test_a_message_for_a_session_that_goes_is_kept(main, hitl):
         await person.press("k")
         await person.drawn()
         await person.press("d", SEND)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
         await person.press("x", SEND)
         await person.until(lambda: not hitl.sessions.list())
 
@@ -151,7 +151,7 @@ async def test_a_fault_does_not_lead_a_secret_into_another_field(main, hitl, ask
         await person.press("a", "enter", *"one", SEND)
         await person.sees("user  is required")
         await person.press(*"two", gap=0.2)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
         await person.press(*"ada", SEND)
     assert hitl.consume(event.id).values == {"user": "ada", "token": "one"}
 

@@ -4,7 +4,7 @@ import random
 import string
 
 from ace_hitl import Action, Effect, Hitl, Input
-from ace_hitl.people.inbox.board import Filters
+from ace_hitl.people.inbox.event_list import Filters
 from ace_hitl.people.inbox.guard import Pace
 
 from support.commands import eventually
@@ -50,16 +50,16 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
 
     before = state()
     async with inbox(main, size=(80, 40), pace=UNGUARDED) as person:
-        desk, view = person.app.desk, person.app.view
+        state, view = person.app.state, person.app.view
 
         async def start_at(event):
             view.close_composer()
-            view.searching, view.page, desk.confirmation = False, None, None
-            for about in desk.drafts.unsent():
-                desk.drafts.drop(about)
+            view.searching, view.page, state.confirmation = False, None, None
+            for about in state.drafts.unsent():
+                state.drafts.drop(about)
             await view.turn_to("questions" if event else "sessions")
-            desk.board.filter(Filters(settled=True))
-            assert desk.cursor.select(event.id if event else "session agent")
+            state.event_list.filter(Filters(settled=True))
+            assert state.cursor.select(event.id if event else "session agent")
             view.moved()
             await person.drawn()
 
@@ -90,13 +90,13 @@ async def test_a_sentence_at_a_free_text_question_is_its_answer(main, hitl):
     first, second, third = (hitl.ask(f"{title}?", provider="local") for title in "ABC")
 
     async with inbox(main, first) as person:
-        desk = person.app.desk
+        state = person.app.state
         await person.sees("type to answer", "↑↓ move", "r reject", "x cancel", "m ask back")
         for opening in (*"uxmeqajnsS1/", "r ", "rr"):
             for gap in (AT_ONCE, PAUSE):
                 await person.press(*f"{opening}o", "escape", gap=gap)
-                assert desk.drafts.unsent() == {first.id: f"{opening}o"}
-                desk.drafts.drop(first.id)
+                assert state.drafts.unsent() == {first.id: f"{opening}o"}
+                state.drafts.drop(first.id)
         await person.press("escape", *"remove", "escape")
         await person.paste(" the prefix")
         await person.press(SEND)
@@ -110,7 +110,7 @@ async def test_a_sentence_at_a_free_text_question_is_its_answer(main, hitl):
         await person.press("n")
         await person.reads(third)
         await person.press("x", SEND)
-        assert hitl.show(third.id).status == "cancelled" and not desk.drafts.unsent()
+        assert hitl.show(third.id).status == "cancelled" and not state.drafts.unsent()
 
 
 @in_loop
@@ -131,7 +131,7 @@ async def test_a_note_follows_a_pick_and_becomes_the_reason_of_a_rejection(main,
         await person.press("n")
         await person.reads(plain)
         await person.press("a", "enter", *"ok", SEND)
-        assert not person.app.desk.drafts.unsent()
+        assert not person.app.state.drafts.unsent()
     said = [hitl.show(event.id) for event in (noted, refused, plain)]
     assert [(event.outcome, event.note) for event in said] == [
         ("approved", "just ok"),

@@ -61,7 +61,7 @@ async def test_the_terminal_offers_no_approval_once_the_worktree_is_gone(main):
         assert "a approve" not in person.screen and "to approve" not in person.screen
         for key in ("a", "1", "enter"):
             await person.press(key)
-            assert not (person.app.desk.confirmation or person.app.view.composer)
+            assert not (person.app.state.confirmation or person.app.view.composer)
         await person.drawn()
         await person.press("r", SEND)
         await person.sees("Rejected")
@@ -127,4 +127,4 @@ async def test_a_session_whose_worktree_is_gone_is_offered_no_restart(main, tmp_
         await person.press("S")
         await person.sees("Its worktree is gone")
         await person.press("r")
-        assert not person.app.desk.confirmation and "r restart" not in person.screen
+        assert not person.app.state.confirmation and "r restart" not in person.screen

@@ -5,7 +5,7 @@ import getpass
 import pytest
 
 from ace_hitl import ConflictError, DeclinedError, Hitl, NotPermittedError
-from ace_hitl.people.inbox.board import who
+from ace_hitl.people.shared.conversations import who
 
 
 def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer(team):

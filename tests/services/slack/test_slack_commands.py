@@ -5,7 +5,8 @@ import re
 import pytest
 
 from ace_hitl import Hitl
-from ace_hitl.people.slack.commands import Request, run
+from ace_hitl.people.slack.commands.channel import Request
+from ace_hitl.people.slack.commands.verbs import run
 from ace_hitl.server.slack.hitl import SlackHitl
 
 from support.acp import agents  # noqa: F401
@@ -23,10 +24,10 @@ def say(main):
         warnings = []
         settings = SlackHitl(str(main.path), None, warnings.append).slack_settings()
 
-        def door(workspace):
+        def hitl_for(workspace):
             return SlackHitl(workspace.path, settings.person(user), warnings.append)
 
-        reply = run(text, Request(settings, user, channel, "/acom", door))
+        reply = run(text, Request(settings, user, channel, "/acom", hitl_for))
         assert warnings == []
         return f"{reply.text}\n{reply.code or ''}"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ace_hitl import Action, Effect
-from ace_hitl.people.live.link import Link
+from ace_hitl.people.shared.child_process import ChildProcess
 
 from support.commands import eventually, rewrite
 from support.policy import write_policy
@@ -207,7 +207,9 @@ def test_a_reader_that_stalls_is_given_a_snapshot_and_holds_up_no_other(hitl, se
 
 def test_a_watcher_that_starts_on_mistyped_settings_says_so(main):
     main.configure("remind_after: soon\n")
-    with closing(Link("watcher", directory=str(main.path), scope="all", face="web")) as link:
+    with closing(
+        ChildProcess("watcher", directory=str(main.path), scope="all", face="web")
+    ) as link:
         [problem] = asyncio.run(link.receive()).texts
     assert "remind_after must be a time" in problem
 

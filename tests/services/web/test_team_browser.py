@@ -35,7 +35,7 @@ def test_a_tab_follows_a_sign_in_and_never_writes_as_the_new_one(browser, team):
     other.goto(second)
     expect(page.locator("#project")).to_have_text("billing")
     assert page.url == f"{team.server.url}/"
-    name, rail = (page.locator(each).first.bounding_box() for each in ("#extras .label", "#rail"))
+    name, rail = (page.locator(each).first.bounding_box() for each in ("#extras .label", "#menu"))
     assert name["x"] + name["width"] <= rail["width"]
     asleep.button("Send").click()
     expect(asleep.page.locator("#project")).to_have_text("billing")
@@ -66,7 +66,7 @@ def test_a_phone_names_the_project_and_outlasts_a_reload_with_no_database(browse
         expect(banner).to_contain_text("database is unavailable")
         expect(page.locator("#main")).not_to_contain_text("Nothing needs you")
         page.goto(f"{team.server.url}/e/{event.id}")
-        expect(inbox.sheet).to_contain_text("database is unavailable")
+        expect(inbox.content).to_contain_text("database is unavailable")
         history = page.context.new_page()
         history.goto(f"{team.server.url}/history")
         expect(history.locator("#list")).to_contain_text("database is unavailable")
@@ -90,7 +90,7 @@ def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser,
     bob = visits.open(f"/threads/{ref}")
     menu = bob.page.get_by_role("navigation")
     expect(bob.row("Fix it")).to_contain_text("for ann")
-    expect(bob.dock).to_have_text("Only ann may answer it. To ask back, open the question.")
+    expect(bob.footer).to_have_text("Only ann may answer it. To ask back, open the question.")
     expect(menu).to_contain_text("1 replied")
     expect(menu).not_to_contain_text("blocked")
     bob.view("Sessions")
@@ -98,7 +98,7 @@ def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser,
 
     ann.run("project", "set", "default", "--no-approvers")
     bob.page.goto(f"{team.server.url}/threads/{ref}")
-    expect(bob.dock).to_contain_text("What you send answers its question")
+    expect(bob.footer).to_contain_text("What you send answers its question")
     expect(menu).to_contain_text("1 blocked")
     expect(menu).not_to_contain_text("replied")
 
@@ -111,6 +111,6 @@ def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser,
     bob.page.goto(f"{team.server.url}/e/{event.id}")
     bob.send("a", when="Approve")
     bob.expect_notice("Not sent: ann answered first.")
-    expect(bob.dock).to_contain_text("Rejected by ann")
+    expect(bob.footer).to_contain_text("Rejected by ann")
     bob.page.context.close()
     assert visits.faults == []

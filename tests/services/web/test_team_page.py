@@ -15,8 +15,8 @@ def test_an_operator_sees_who_may_answer_and_where_the_effect_runs(browser, team
     visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
     inbox = visits.open()
 
-    expect(inbox.sheet).to_contain_text("Only these may answer: on-call")
-    expect(inbox.sheet.locator(".terms")).to_contain_text("runs on the asker's machine")
+    expect(inbox.content).to_contain_text("Only these may answer: on-call")
+    expect(inbox.content.locator(".terms")).to_contain_text("runs on the asker's machine")
     inbox.send("a", when="Approve")
     assert agent.json("wait", event.id)["answered_by"] == "on-call"
     expect(inbox.receipt).to_contain_text("Effect succeeded")

@@ -40,7 +40,7 @@ def test_a_note_picks_no_choice_and_free_text_gets_its_verdict(web, hitl):
         inbox.title.click()
         inbox.page.keyboard.type(note)
         inbox.send()
-        expect(inbox.dock).to_contain_text("A note picks nothing")
+        expect(inbox.footer).to_contain_text("A note picks nothing")
         expect(inbox.field("Note")).to_have_value(note)
     assert [entry.name for entry in hitl.log(event.id)] == ["hitl.event.created"]
 
@@ -55,14 +55,14 @@ def test_a_note_picks_no_choice_and_free_text_gets_its_verdict(web, hitl):
     inbox.field("Answer").fill("After lunch, perhaps")
     inbox.send()
     inbox.expect_notice("not a clear yes")
-    expect(inbox.dock).to_contain_text("no go-ahead")
+    expect(inbox.footer).to_contain_text("no go-ahead")
 
 
 def test_only_the_changes_on_the_screen_can_be_accepted(web, main, hitl, recipe):
     event = hitl.ask("Deploy?", effect=DEPLOY)
     inbox = web.open(f"/e/{event.id}", device=PHONE)
     changes = inbox.page.get_by_role("region", name="Changes")
-    expect(inbox.sheet).to_contain_text(re.compile(r"Bound to\w+ at [0-9a-f]{10}"))
+    expect(inbox.content).to_contain_text(re.compile(r"Bound to\w+ at [0-9a-f]{10}"))
     inbox.button("Add a note").tap()
     inbox.page.get_by_role("radio", name="Approve").check()
     inbox.field("Note").fill("Tell me after")
@@ -114,9 +114,9 @@ def test_an_effect_leaves_the_sandbox_only_where_that_was_chosen(web, hitl, home
     kept, let_out = (hitl.ask(title, effect=DEPLOY) for title in ("Keep?", "Let out?"))
     shutil.rmtree(home / ".ace/hitl/proofs")  # A confined asker leaves none.
     inbox = web.open(f"/e/{let_out.id}")
-    expect(inbox.sheet).to_contain_text("the asker runs it")
+    expect(inbox.content).to_contain_text("the asker runs it")
     inbox.button("Run it outside instead").click()
-    expect(inbox.sheet).to_contain_text("runs as you, outside the sandbox")
+    expect(inbox.content).to_contain_text("runs as you, outside the sandbox")
     expect(inbox.button("Leave it to the asker")).to_be_enabled()
     inbox.select("Keep?")
     inbox.button("Approve").click()
@@ -125,7 +125,7 @@ def test_an_effect_leaves_the_sandbox_only_where_that_was_chosen(web, hitl, home
     inbox.select("Let out?")
     expect(inbox.button("Run it outside instead")).to_be_enabled()
     inbox.send("o")
-    expect(inbox.dock).to_contain_text("runs it outside the sandbox")
+    expect(inbox.footer).to_contain_text("runs it outside the sandbox")
     assert hitl.show(let_out.id).open
     inbox.button("Approve").click()
 
@@ -164,7 +164,7 @@ def test_an_idle_page_runs_no_git_and_looks_again_when_the_person_is_back(
 def test_an_unused_approval_says_that_it_lapsed(web, main, hitl):
     event = hitl.answer(hitl.ask("Merge?", confirm=True).id, "approve")
     inbox = web.open(f"/e/{event.id}")
-    expect(inbox.sheet).to_contain_text("unused, lapses in 23h")
+    expect(inbox.content).to_contain_text("unused, lapses in 23h")
 
     path = main.store / ".state" / event.id / "record.json"
     record = json.loads(path.read_text())
@@ -173,7 +173,7 @@ def test_an_unused_approval_says_that_it_lapsed(web, main, hitl):
     inbox.page.reload()
 
     expect(inbox.receipt).to_contain_text("Lapsed")
-    expect(inbox.sheet).not_to_contain_text("lapses in")
+    expect(inbox.content).not_to_contain_text("lapses in")
 
 
 def test_a_secret_that_nobody_took_is_listed_as_expired(web, main, hitl):
@@ -190,6 +190,6 @@ def test_the_page_says_why_it_asks_and_that_the_policy_is_broken(web, main, hitl
     write_policy(main.path, "alow: [rm]\n")
     inbox = web.open()
     inbox.select("Run: rm -r build")
-    expect(inbox.sheet).to_contain_text("allows it, but is not trusted")
+    expect(inbox.content).to_contain_text("allows it, but is not trusted")
     inbox.page.get_by_role("button", name="1 problem").click()
     expect(inbox.page.get_by_role("dialog")).to_contain_text("policy.yml:1: unknown key 'alow'")

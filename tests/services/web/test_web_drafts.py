@@ -40,7 +40,7 @@ def test_a_lost_reply_repeats_nothing_and_the_page_knows_its_own_write(web, main
     network.hides_outcomes = True
     tell.fill("Go on")
     inbox.send()
-    expect(inbox.dock).to_contain_text("Sending it again is safe")
+    expect(inbox.footer).to_contain_text("Sending it again is safe")
     page.reload()
     expect(tell).to_have_value("Go on")
     network.loses_replies = False
@@ -60,13 +60,13 @@ def test_a_lost_reply_repeats_nothing_and_the_page_knows_its_own_write(web, main
     inbox.field("Message").fill("For what?")
     network.goes_down = True
     inbox.send()
-    expect(inbox.dock).to_contain_text("Your text is kept")
+    expect(inbox.footer).to_contain_text("Your text is kept")
     network.is_down = False
     page.evaluate("dispatchEvent(new Event('focus'))")
     inbox.expect_notice("did arrive")
     inbox.field("Answer").fill("orders")
     inbox.send()
-    expect(inbox.dock).to_contain_text("Your text is kept")
+    expect(inbox.footer).to_contain_text("Your text is kept")
     network.is_down = False
     page.reload()
     expect(inbox.receipt).to_contain_text("orders")
@@ -74,10 +74,10 @@ def test_a_lost_reply_repeats_nothing_and_the_page_knows_its_own_write(web, main
     assert [message.body for message in hitl.threads.show(event.id).messages] == ["For what?"]
 
     page.goto(f"{web.server.url}/e/{secret.id}")
-    inbox.dock.locator("input[type=password]").fill("hunter2")
+    inbox.footer.locator("input[type=password]").fill("hunter2")
     network.goes_down, network.hides_outcomes = False, True
     inbox.send()
-    expect(inbox.dock).to_contain_text("perhaps by what you sent")
+    expect(inbox.footer).to_contain_text("perhaps by what you sent")
     assert "hunter2" not in page.evaluate(STORED)
     network.hides_outcomes = False
     page.evaluate("dispatchEvent(new Event('focus'))")
@@ -90,27 +90,27 @@ def test_two_tabs_keep_all_that_was_typed_in_either(web, hitl):
     one.button("Ask back").click()
     one.field("Message").fill("For what?")
     one.page.reload()
-    expect(one.sheet).to_contain_text("Your draft, not sentFor what?")
+    expect(one.content).to_contain_text("Your draft, not sentFor what?")
     one.field("Answer").fill("orders")
 
     two = Inbox(one.page.context.new_page())
     two.page.goto(one.page.url)
     expect(two.field("Answer")).to_have_value("orders")
     two.field("Answer").fill("sales")
-    expect(two.dock).to_contain_text("From another tab: orders")
+    expect(two.footer).to_contain_text("From another tab: orders")
     expect(two.page.locator("#send-hint")).to_contain_text("for “Send”")
     one.field("Answer").fill("orders_v2")
     for tab, own, other in ((one, "orders_v2", "sales"), (two, "sales", "orders_v2")):
         tab.page.reload()
         expect(tab.field("Answer")).to_have_value(own)
-        expect(tab.dock.locator(".callout .plain")).to_have_text([f"From another tab: {other}"])
+        expect(tab.footer.locator(".callout .plain")).to_have_text([f"From another tab: {other}"])
 
-    one.sheet.get_by_role("button", name="Discard").click()
-    expect(two.sheet).not_to_contain_text("For what?")
+    one.content.get_by_role("button", name="Discard").click()
+    expect(two.content).not_to_contain_text("For what?")
     two.button("Add").click()
     expect(two.field("Answer")).to_have_value("sales\norders_v2")
     two.send()
     expect(two.receipt).to_be_visible()
     assert hitl.show(event.id).answer == "sales\norders_v2"
     expect(one.receipt).to_be_visible()
-    expect(one.sheet).not_to_contain_text("not sent")
+    expect(one.content).not_to_contain_text("not sent")

@@ -26,9 +26,9 @@ def test_history_stays_and_tells_how_each_ended(web, main, hitl):
     hitl.threads.done(thread.id, "Mended", agent="ada")
     inbox = web.open()
     page, figure = inbox.page, inbox.page.get_by_role("figure")
-    terms = inbox.sheet.locator(".terms dl > *")
+    terms = inbox.content.locator(".terms dl > *")
     expect(terms).to_contain_text(["Deletes", "gone.txt", "Renames", "old.txt → new.txt"])
-    expect(inbox.sheet.locator(".terms")).not_to_contain_text("Changes")
+    expect(inbox.content.locator(".terms")).not_to_contain_text("Changes")
 
     inbox.view("History")
     expect(inbox.title).to_have_text("Fix the login")

@@ -11,7 +11,7 @@ pytestmark = needs_chromium
 def test_with_no_agent_it_says_how_to_set_one_up(web, main):
     inbox = web.open("/sessions", PHONE)
     inbox.button("Start an agent").tap()
-    expect(inbox.sheet).to_contain_text("agents: {gemini: [gemini, --acp]}")
+    expect(inbox.content).to_contain_text("agents: {gemini: [gemini, --acp]}")
     expect(inbox.button("Start")).to_have_count(0)
 
 
@@ -30,16 +30,16 @@ def test_an_agent_is_started_steered_and_ended(web, main, hitl, agents):
     page.get_by_role("radio", name="side").check()
     side.path.rename(side.path.with_name("away"))
     inbox.button("Start").click()
-    expect(inbox.sheet).to_contain_text("not a folder")
+    expect(inbox.content).to_contain_text("not a folder")
     side.path.with_name("away").rename(side.path)
     page.reload()
     inbox.button("Start").dblclick()
-    expect(inbox.dock).to_contain_text("failed to start")
+    expect(inbox.footer).to_contain_text("failed to start")
     expect(tally).to_have_text("1 failed")
     assert statuses() == ["failed"]
     inbox.button("Clear").click()
     inbox.button("Clear it").click()
-    expect(inbox.dock).to_contain_text("has been cleared")
+    expect(inbox.footer).to_contain_text("has been cleared")
 
     inbox.view("Questions")
     inbox.press("N")
@@ -47,7 +47,7 @@ def test_an_agent_is_started_steered_and_ended(web, main, hitl, agents):
     page.get_by_role("radio", name="scripted").check()
     page.keyboard.press("Control+Enter")
     expect(remarks).to_contain_text(["One", "heard: One\n<b>two</b>"])
-    expect(inbox.sheet).to_contain_text("via web")
+    expect(inbox.content).to_contain_text("via web")
     [first] = hitl.sessions.list(scope="all")
     assert first.worktree == str(side.path)
 
@@ -64,15 +64,15 @@ def test_an_agent_is_started_steered_and_ended(web, main, hitl, agents):
 
     inbox.field("Tell").fill("unsent")
     hitl.sessions.tell(first.id, "!exit 3")
-    expect(inbox.sheet).to_contain_text("dying")
+    expect(inbox.content).to_contain_text("dying")
     expect(tally).to_have_text("1 crashed")
-    expect(inbox.dock).to_contain_text("has crashed, and takes no messages")
+    expect(inbox.footer).to_contain_text("has crashed, and takes no messages")
     inbox.button("Restart").click()
-    expect(inbox.sheet).to_contain_text(f"In place of {first.id}")
+    expect(inbox.content).to_contain_text(f"In place of {first.id}")
     expect(inbox.field("Tell")).to_have_value("unsent")
     expect(tally).to_have_text("1 agent")
 
     inbox.press("Escape")
     inbox.send("s")
-    expect(inbox.dock).to_contain_text("This session was stopped")
+    expect(inbox.footer).to_contain_text("This session was stopped")
     assert statuses() == ["crashed", "stopped"]

@@ -44,7 +44,7 @@ def test_a_question_arrives_is_approved_and_its_receipt_goes_on(web, main, hitl)
 
     expect(inbox.row("Tag it?")).to_contain_text(re.compile(r"\d:\d\d left.*high"))
     expect(inbox.page).to_have_title("(1) Questions · main · ace-hitl")
-    expect(inbox.sheet.locator(".terms")).to_contain_text("git tag v1")
+    expect(inbox.content.locator(".terms")).to_contain_text("git tag v1")
     with inbox.page.expect_request("**/answer") as sent:
         inbox.send("a", when="Approve")
     assert sent.value.post_data_json["expect"] == event.digest
@@ -72,7 +72,7 @@ def test_a_form_has_its_errors_at_the_field_and_keeps_no_secret(web, hitl):
         ],
     )
     inbox = web.open()
-    page, secret = inbox.page, inbox.dock.locator("[type=password]")
+    page, secret = inbox.page, inbox.footer.locator("[type=password]")
     page.get_by_role("radio", name=re.compile("Ship it.*recommended")).check()
     inbox.field("Ticket").fill("12")
     inbox.field("Share").fill("0.5")
@@ -122,8 +122,8 @@ def test_each_other_way_to_settle_a_question(web, hitl):
     assert (several.answer, several.note) == ("red, blue", "Both")
 
     inbox.select("Secret")
-    expect(inbox.sheet).to_contain_text("goes only to the asker, once")
-    inbox.dock.locator("[type=password]").fill("123456")
+    expect(inbox.content).to_contain_text("goes only to the asker, once")
+    inbox.footer.locator("[type=password]").fill("123456")
     inbox.send()
     settled(hitl, secret)
     assert hitl.consume(secret.id).answer == "123456"
@@ -148,7 +148,7 @@ def test_a_rule_is_offered_and_a_failed_effect_acknowledged(web, hitl):
     hitl.answer(failing.id, "approve")
     inbox = web.open()
 
-    expect(inbox.sheet.locator(".terms")).to_contain_text("make lint")
+    expect(inbox.content.locator(".terms")).to_contain_text("make lint")
     inbox.button("Approve").click()
     inbox.button("Save the rule").click()
     inbox.expect_notice("Saved")
@@ -339,11 +339,11 @@ def test_live_changes_disturb_nothing_and_a_draft_outlasts_them(web, hitl):
 
     answer.focus()
     hitl.answer(event.id, "orders")
-    expect(inbox.dock).to_contain_text("This was answered while you typed")
+    expect(inbox.footer).to_contain_text("This was answered while you typed")
     expect(answer).to_be_focused()
     expect(inbox.row("Which name?")).to_contain_text("draftanswered")
     inbox.button("Back").click()
-    expect(inbox.sheet).to_contain_text("Your draft, not sentCall it 名前")
+    expect(inbox.content).to_contain_text("Your draft, not sentCall it 名前")
     inbox.button("Discard").click()
     expect(inbox.row("Which name?")).not_to_contain_text("draft")
 
@@ -356,8 +356,8 @@ def test_an_event_that_changes_or_goes_under_a_form_says_so(web, hitl):
     rewrite(event.path, "Red or green?", "Green or red?")
     hitl.update(event.id, add={"tags": "edited"})
 
-    expect(inbox.dock).to_contain_text("This changed while you typed")
-    expect(inbox.sheet).to_contain_text("Green or red?")
+    expect(inbox.footer).to_contain_text("This changed while you typed")
+    expect(inbox.content).to_contain_text("Green or red?")
     inbox.field("Answer").press("Control+Enter")
     inbox.button("I have read it").click()
     expect(inbox.field("Answer")).to_have_value("The first")
@@ -370,13 +370,13 @@ def test_an_event_that_changes_or_goes_under_a_form_says_so(web, hitl):
     inbox.field("Answer").fill("Large")
     shutil.rmtree(Path(removed.path).parent)
     inbox.page.reload()
-    expect(inbox.sheet).to_contain_text(re.compile("This is not here.*Large", re.DOTALL))
+    expect(inbox.content).to_contain_text(re.compile("This is not here.*Large", re.DOTALL))
 
 
 def test_a_link_that_was_cut_off_says_so(web):
     inbox = web.open()
     inbox.page.goto(f"{web.server.url}/sessions/caf%C3")
-    expect(inbox.sheet).to_contain_text("This is not here")
+    expect(inbox.content).to_contain_text("This is not here")
 
 
 def test_a_lost_server_and_a_lost_sign_in_cost_no_text(web, hitl):
@@ -388,7 +388,7 @@ def test_a_lost_server_and_a_lost_sign_in_cost_no_text(web, hitl):
     web.server.stop()
     expect(banner).to_contain_text("Reconnecting")
     inbox.button("Send").click()
-    expect(inbox.dock).to_contain_text("Your text is kept")
+    expect(inbox.footer).to_contain_text("Your text is kept")
     hitl.ask("Asked meanwhile")
     web.server.start()
     expect(inbox.row("Asked meanwhile")).to_be_visible()
@@ -427,8 +427,8 @@ def test_sessions_reports_and_threads(web, main, hitl):
     thread = hitl.threads.send("It loops.", agent="lead", to="worker", subject="Fix the login")
     inbox = web.open("/sessions")
     page, remarks = inbox.page, inbox.page.locator(".remark")
-    expect(inbox.sheet).to_contain_text("Progress · 1 of 2")
-    expect(inbox.dock).to_contain_text(ARRIVALS["next_check"])
+    expect(inbox.content).to_contain_text("Progress · 1 of 2")
+    expect(inbox.footer).to_contain_text(ARRIVALS["next_check"])
 
     inbox.field("Tell team/db").fill("Do not push")
     page.keyboard.press("Control+Enter")
@@ -439,14 +439,14 @@ def test_sessions_reports_and_threads(web, main, hitl):
     expect(remarks).to_contain_text(["replied", "I will wait"])
 
     inbox.button("Pause").click()
-    expect(inbox.dock).to_contain_text(ARRIVALS["when_resumed"])
+    expect(inbox.footer).to_contain_text(ARRIVALS["when_resumed"])
     inbox.button("Resume").click()
     expect(inbox.button("Pause")).to_be_visible()
     agent.sessions.report("The build is red", level="error")
     inbox.expect_notice("The build is red")
     inbox.button("Clear").click()
     inbox.button("Clear it").click()
-    expect(inbox.dock).to_contain_text("has been cleared")
+    expect(inbox.footer).to_contain_text("has been cleared")
 
     inbox.press("t")
     page.keyboard.type("Write the notes")
@@ -455,7 +455,7 @@ def test_sessions_reports_and_threads(web, main, hitl):
     assert [task.text for task in hitl.sessions.tasks()] == ["Write the notes"]
 
     inbox.view("Reports")
-    expect(inbox.sheet).to_contain_text("The build is red")
+    expect(inbox.content).to_contain_text("The build is red")
 
     inbox.view("Threads")
     inbox.field("Write in this thread").fill("Try the cookie")
@@ -463,7 +463,7 @@ def test_sessions_reports_and_threads(web, main, hitl):
     expect(remarks).to_contain_text(["It loops.", "Try the cookie"])
     inbox.button("Cancel").click()
     inbox.button("Cancel it").click()
-    expect(inbox.dock).to_contain_text("This thread is cancelled")
+    expect(inbox.footer).to_contain_text("This thread is cancelled")
     assert hitl.threads.show(thread.id).status == "cancelled"
     hitl.threads.send("It is slow.", agent="lead", subject="Tune the search")
     expect(inbox.rows).to_contain_text(["Tune the search", "cancelled"])
@@ -558,7 +558,7 @@ def test_hostile_text_stays_text_everywhere(web, main):
     inbox = web.open()
     page, prose = inbox.page, inbox.page.locator(".prose")
 
-    for part in (inbox.title, inbox.rows, prose, inbox.dock, page.locator(".remark")):
+    for part in (inbox.title, inbox.rows, prose, inbox.footer, page.locator(".remark")):
         expect(part).to_contain_text(shown)
     expect(page.locator(".terms")).to_contain_text(shown)
     expect(prose.locator("button, section, h1, h2, h3, script")).to_have_count(0)
@@ -568,10 +568,10 @@ def test_hostile_text_stays_text_everywhere(web, main):
     expect(prose.locator("img")).to_have_js_property("naturalWidth", 1)
     expect(page.locator(".file img")).to_have_count(2)
     inbox.button("View a.svg").click()
-    expect(inbox.sheet).to_contain_text("<svg onload")
+    expect(inbox.content).to_contain_text("<svg onload")
 
     page.locator(".choice").click()
-    inbox.dock.locator("input.input").fill(evil)
+    inbox.footer.locator("input.input").fill(evil)
     page.locator(".terms").scroll_into_view_if_needed()
     inbox.button("Send").click()
     expect(inbox.receipt).to_contain_text("Effect succeeded")
@@ -579,7 +579,7 @@ def test_hostile_text_stays_text_everywhere(web, main):
 
     for view in ("Sessions", "Threads", "Reports", "History"):
         inbox.view(view)
-        expect(inbox.sheet).to_contain_text(shown)
+        expect(inbox.content).to_contain_text(shown)
         assert "\u202e" not in page.content()
 
     # The page spells out just what the other faces do.

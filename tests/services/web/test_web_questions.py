@@ -87,8 +87,8 @@ def test_the_page_offers_only_a_no_once_the_worktree_is_gone(web, main, hitl):
 
     main.git("worktree", "remove", "--force", tree.path)
     page.page.reload()
-    expect(page.dock).to_contain_text(f"{ONLY_A_NO}: its worktree is gone")
-    expect(page.dock.get_by_role("button")).to_contain_text(["Abort", "Reject", "Ask", "Cancel"])
+    expect(page.footer).to_contain_text(f"{ONLY_A_NO}: its worktree is gone")
+    expect(page.footer.get_by_role("button")).to_contain_text(["Abort", "Reject", "Ask", "Cancel"])
     expect(page.button("Ship")).to_have_count(0)
     for key in ("1", "a", "Enter"):
         page.press(key)
@@ -107,8 +107,8 @@ def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
     bob = visits.open(f"/e/{theirs.id}")
     tally = bob.page.locator("#tally")
 
-    expect(bob.dock).to_contain_text("Only ada may answer this, and you are bob")
-    expect(bob.dock.get_by_role("button")).to_have_count(2)
+    expect(bob.footer).to_contain_text("Only ada may answer this, and you are bob")
+    expect(bob.footer.get_by_role("button")).to_have_count(2)
     expect(tally).to_have_text("1 open · 1 for others")
     assert bob.page.title().startswith("(1) ")
     assert not any(row.for_others for row in ada.summaries())
@@ -118,9 +118,9 @@ def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
     bob.field("Note").fill("Wait")
     bob.press("PageDown")
     ada.answer(long.id, "approve")
-    expect(bob.dock).to_contain_text("nothing can be sent. Approved by ada")
+    expect(bob.footer).to_contain_text("nothing can be sent. Approved by ada")
     bob.button("Back").click()
-    expect(bob.dock).to_contain_text("Approved by ada")
+    expect(bob.footer).to_contain_text("Approved by ada")
 
     agent.ask("Later?", priority="urgent", **LOCAL)
     expect(bob.page.locator("#urgent")).to_contain_text("Later?")
@@ -129,8 +129,8 @@ def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
     expect(bob.page.locator("#urgent")).to_be_empty()
 
     bob.page.goto(f"{team.server.url}/e/{foreign.id}")
-    expect(bob.sheet).to_contain_text("takes a token of that project")
-    expect(bob.sheet).not_to_contain_text("ace-hitl")
+    expect(bob.content).to_contain_text("takes a token of that project")
+    expect(bob.content).not_to_contain_text("ace-hitl")
     bob.view("Sessions")
     expect(bob.page.locator("#list-end")).to_contain_text("a task for the next")
     expect(bob.button("Start an agent")).to_have_count(0)

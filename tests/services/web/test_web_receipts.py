@@ -37,12 +37,12 @@ def test_the_footer_names_no_send_key_when_nothing_can_be_sent(web, hitl):
     event = hitl.ask("What is the cookie called?")
     inbox = web.open()
     hint = inbox.page.locator("#send-hint")
-    inbox.dock.get_by_role("textbox").fill("call it sid")
+    inbox.footer.get_by_role("textbox").fill("call it sid")
     expect(hint).to_contain_text("Ctrl+Enter for")
 
     hitl.answer(event.id, "session_id")
 
-    expect(inbox.dock).to_contain_text("nothing can be sent")
+    expect(inbox.footer).to_contain_text("nothing can be sent")
     expect(hint).not_to_contain_text("Ctrl+Enter")
 
 
@@ -52,7 +52,7 @@ def test_a_proposal_whose_file_has_changed_says_so_before_and_after_its_approval
     event = hitl.propose(FIFTH)
     target.write_text(f"{LINES}x\n")
     inbox = web.open()
-    expect(inbox.dock).to_contain_text(why)
+    expect(inbox.footer).to_contain_text(why)
     expect(inbox.button("Approve")).to_have_count(0)
 
     target.write_text(LINES)

@@ -22,7 +22,7 @@ def test_read_means_opened_and_an_unread_error_stays(web, hitl):
     expect(badge(inbox)).to_have_text("101 new")
 
     inbox.view("Reports")
-    expect(inbox.sheet).to_contain_text("Step 100.")
+    expect(inbox.content).to_contain_text("Step 100.")
     inbox.row("Step 98.").click()
     inbox.press("j")
     expect(badge(phone)).to_have_text("98 new")
@@ -49,9 +49,9 @@ def test_read_means_opened_and_an_unread_error_stays(web, hitl):
     inbox.button("Warning").click()
     expect(inbox.page.get_by_text("No report has the level warning")).to_be_visible()
     hitl.sessions.report("Slow", level="warning")
-    expect(inbox.sheet).to_contain_text("Slow")
+    expect(inbox.content).to_contain_text("Slow")
     expect(badge(inbox)).to_have_text("1 new")
-    inbox.sheet.click()
+    inbox.content.click()
     expect(badge(phone)).to_have_count(0)
 
 
@@ -65,7 +65,7 @@ def test_each_person_of_a_team_has_their_own_marks(browser, team, main, hitl):
     visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
     inbox = visits.open("/reports")
 
-    expect(inbox.sheet).to_contain_text("Disk full")
+    expect(inbox.content).to_contain_text("Disk full")
     expect(badge(inbox)).to_have_text("1 new")
     ada = team.machine("ada", token=token).hitl()
     eventually(lambda: [each.read for each in ada.sessions.reports()] == [True, False, True])

@@ -60,7 +60,7 @@ def paste(inbox, text):
 
 def show(inbox, address):
     inbox.page.evaluate(GO, address)
-    inbox.dock.get_by_role("button").first.wait_for()
+    inbox.footer.get_by_role("button").first.wait_for()
     strike(inbox, ["Shift"])  # Time passes, so that it takes an answer.
 
 
@@ -127,17 +127,17 @@ def test_a_field_that_is_shown_takes_all_that_is_typed_or_pasted(web, hitl):
     inbox.page.route("**/page/events/*", lambda _: None)
     strike(inbox, "nnSjx-9")
     inbox.page.unroute("**/page/events/*")
-    expect(inbox.dock.locator("[type=password]")).to_have_value("nSjx-9")
+    expect(inbox.footer.locator("[type=password]")).to_have_value("nSjx-9")
 
 
 def test_a_secret_reaches_only_its_own_field(web, main, hitl):
     event = hitl.ask("Token?", confirm=True, inputs=[Input("user"), Input("token", sensitive=True)])
     inbox = open_inbox(web)
-    page, hidden = inbox.page, inbox.dock.locator("[type=password]")
+    page, hidden = inbox.page, inbox.footer.locator("[type=password]")
 
     for opener, label in (("Reject", "Reason"), ("Ask back", "Message")):
         inbox.button(opener).click()
-        expect(inbox.dock).to_contain_text("do not type the secret here")
+        expect(inbox.footer).to_contain_text("do not type the secret here")
         inbox.field(label).fill("hunter2")
         assert "hunter2" not in page.evaluate(STORED)
         inbox.button("Back").click()

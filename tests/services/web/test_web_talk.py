@@ -20,7 +20,7 @@ def test_asking_back_a_killed_asker_and_a_blocked_worker(web, main, hitl):
     waiter = main.start_waiting(asked.id, "--session", "s-1")
     inbox = web.open()
     inbox.button("Ask back").click()
-    inbox.dock.get_by_role("textbox").fill("Which tables?")
+    inbox.footer.get_by_role("textbox").fill("Which tables?")
     inbox.send()
     inbox.expect_notice("The asker has it")
     assert "Which tables?" in waiter.finish(5).out
@@ -35,7 +35,7 @@ def test_asking_back_a_killed_asker_and_a_blocked_worker(web, main, hitl):
 
     inbox.view("Threads")
     expect(inbox.row("Fix it")).to_contain_text("asks you")
-    expect(inbox.dock).to_contain_text("What you send answers its question")
+    expect(inbox.footer).to_contain_text("What you send answers its question")
     inbox.field("Write in this thread").fill("Version 2")
     inbox.send()
     assert settled(hitl, hitl.show(blocking)).answer == "Version 2"
@@ -59,7 +59,7 @@ def test_a_long_session_on_a_phone(web, main, hitl):
     expect(menu(inbox, "Sessions")).to_contain_text("1 replied")
 
     inbox.row("0199…aaaa").tap()
-    question = inbox.sheet.get_by_role("link", name="Deploy?")
+    question = inbox.content.get_by_role("link", name="Deploy?")
     expect(question).to_be_in_viewport()
     expect(remarks.last).to_be_in_viewport()
     eventually(lambda: not hitl.sessions.show("0199…aaaa").unseen_reply)
@@ -70,14 +70,14 @@ def test_a_long_session_on_a_phone(web, main, hitl):
     expect(remarks.nth(40)).to_contain_text("the tail")
 
     hitl.sessions.tell(TWINS[0], "Push it")
-    expect(inbox.sheet).to_contain_text("1 queued")
+    expect(inbox.content).to_contain_text("1 queued")
     inbox.outlast_hold()
     inbox.button("Withdraw").tap()
     expect(inbox.field("Tell")).to_have_value("Push it")
     assert agent.sessions.inbox().messages == ()
 
     question.tap()
-    expect(inbox.sheet.get_by_text("To staging").first).to_be_in_viewport()
+    expect(inbox.content.get_by_text("To staging").first).to_be_in_viewport()
     inbox.button("Approve").tap()
     assert settled(hitl, asked).outcome == "approved"
     inbox.button("Back to the list").tap()
@@ -98,7 +98,7 @@ def test_withdrawn_texts_are_kept_whole_and_apart_from_the_field(web, hitl):
         inbox.button("Withdraw").first.click()
         expect(inbox.button("Withdraw")).to_have_count(left)
     inbox.page.reload()
-    expect(inbox.sheet).to_contain_text("Withdrawn: Push it")
+    expect(inbox.content).to_contain_text("Withdrawn: Push it")
     expect(inbox.field("A task")).to_have_value("Wait")
     inbox.outlast_hold()
     inbox.button("Add to the field").first.click()
@@ -111,13 +111,15 @@ def test_a_paused_asker_whose_worktree_is_then_removed(web, main, hitl):
     hitl.sessions.pause("s-1")
     hitl.sessions.tell("s-1", "Do not push")
     inbox = web.open()
-    expect(inbox.sheet).to_contain_text("is paused. Its agent has 1 message still queued.")
+    expect(inbox.content).to_contain_text("is paused. Its agent has 1 message still queued.")
     inbox.button("Open the session").click()
     inbox.field("Tell").fill("Half a")
     main.git("worktree", "remove", "--force", "../side")
     for _ in range(2):
-        expect(inbox.sheet).to_contain_text('worktree was removed. Never delivered: "Do not push"')
-        expect(inbox.sheet).not_to_contain_text("queued")
+        expect(inbox.content).to_contain_text(
+            'worktree was removed. Never delivered: "Do not push"'
+        )
+        expect(inbox.content).not_to_contain_text("queued")
         expect(inbox.row("s-1")).to_contain_text("ended")
         expect(inbox.field("Tell")).to_have_value("Half a")
         inbox.page.reload()
@@ -125,7 +127,7 @@ def test_a_paused_asker_whose_worktree_is_then_removed(web, main, hitl):
     inbox.view("Questions")
     inbox.outlast_hold()
     inbox.button("Ask back").click()
-    inbox.dock.get_by_role("textbox").fill("Why?")
+    inbox.footer.get_by_role("textbox").fill("Why?")
     inbox.send()
     inbox.expect_notice("worktree is gone")
 
@@ -147,10 +149,10 @@ def test_a_reply_is_kept_when_the_worker_asks_something_else_meanwhile(web, hitl
     inbox = web.open(f"/threads/{ref}")
     inbox.field("Write in this thread").fill("Yes")
     second = hitl.threads.update(ref, "blocked", "Drop the table?", agent="ada").question_id
-    expect(inbox.sheet).to_contain_text("Drop the table?")
+    expect(inbox.content).to_contain_text("Drop the table?")
     inbox.outlast_hold()
     inbox.send()
-    expect(inbox.dock).to_contain_text("has changed since you began to write")
+    expect(inbox.footer).to_contain_text("has changed since you began to write")
     expect(inbox.field("Write in this thread")).to_have_value("Yes")
     assert hitl.show(second).open
 
@@ -177,7 +179,7 @@ def test_sessions_that_leave_while_others_are_looked_at(web, main, hitl):
     expect(inbox.row("second")).to_contain_text("ended")
 
     inbox.row("told").click()
-    expect(inbox.sheet).to_contain_text('Never delivered: "Do not push"')
+    expect(inbox.content).to_contain_text('Never delivered: "Do not push"')
     inbox.button("Clear").click()
     inbox.outlast_hold()
     inbox.page.get_by_role("button", name="Clear it").click()

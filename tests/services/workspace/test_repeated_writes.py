@@ -109,6 +109,6 @@ async def test_the_terminal_inbox_asks_back_once_however_often_it_is_sent(team, 
             await person.sees("cannot be reached")
             lost.clear()
             await person.press(SEND)
-            await person.until(lambda: not person.app.desk.drafts.unsent())
+            await person.until(lambda: not person.app.state.drafts.unsent())
             await person.sees("you · ")
     assert [message.body for message in agent.threads.show(event.id).messages] == ["Why?"]

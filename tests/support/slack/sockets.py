@@ -34,7 +34,7 @@ class Sockets:
         self._changed = changed
         self.open, self.sent, self.connections = [], {}, 0
         # While it is held, a new connection waits before its handshake.
-        self.door = threading.Lock()
+        self.connecting = threading.Lock()
         how = {"ping_interval": None, "close_timeout": 0, "logger": _QUIET}
         self._server = serve(self._serve, "127.0.0.1", 0, process_request=self._admit, **how)
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}/link/?app_id={APP}"
@@ -42,7 +42,7 @@ class Sockets:
         self._thread.start()
 
     def _admit(self, *_):
-        with self.door:
+        with self.connecting:
             return
 
     def _serve(self, connection):

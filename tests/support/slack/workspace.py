@@ -163,7 +163,7 @@ class Slack:
         With `warn`, Slack asks for a new connection, as it does every few hours. Without, the
         connection just ends, which the SDK takes some seconds to notice.
         """
-        with self.sockets.door:
+        with self.sockets.connecting:
             self.sockets.disconnect(warn=warn)
             yield
         self.until(lambda: self.sockets.open)

@@ -1,4 +1,4 @@
-"""What the channel of a command stands for: its workspaces, and their sessions."""
+"""What the slash command is given and gives back, and what its channel stands for."""
 
 import os
 import re
@@ -10,12 +10,31 @@ from typing import NamedTuple
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import OVER, NamedWorkspace, Session
-from ace_hitl.model.slack import FACE, member_in
+from ace_hitl.model.slack import FACE, SlackSettings, member_in
 from ace_hitl.model.text import one_line, split_word
-from ace_hitl.people.slack.commands.request import Request
 from ace_hitl.people.slack.commands.words import bare, nothing_more
 from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.slash import Homes
+
+
+class Request(NamedTuple):
+    """From a listed user. `command` is the name that it arrived under, with its slash, and `open`
+    gives that user's `SlackHitl` for a workspace. A team's server `has_files` of none."""
+
+    settings: SlackSettings
+    user_id: str
+    channel: str
+    command: str
+    open: Callable[[NamedWorkspace], SlackHitl]
+    has_files: bool = True
+
+
+class Reply(NamedTuple):
+    """Plain text of any length. `code` follows `text`, in a fixed-width font."""
+
+    text: str
+    code: str | None = None
+
 
 _GIST_LENGTH = 80
 _SURE_LENGTH = 8
@@ -25,11 +44,11 @@ _LIKE_AN_ID = re.compile(r"(?i)(?=[a-f]*\d)(?=.*[a-z])([0-9a-f]{6}|[0-9a-f]{8})(
 
 
 class Seen(NamedTuple):
-    """A session, with the sender's door to it."""
+    """A session, with the `SlackHitl` that acts there as the sender."""
 
     session: Session
     workspace: NamedWorkspace
-    door: SlackHitl
+    hitl: SlackHitl
 
 
 Fits = Callable[[Session], bool]
@@ -76,12 +95,12 @@ class Channel:
         # One whose folder is gone must not hide the others' sessions.
         there = [each for each in self.workspaces if os.path.isdir(each.path)]
         for workspace in there or self.workspaces:
-            door = self.request.open(workspace)
-            homes = Homes(door, self.request.settings.workspaces)
-            for session in door.sessions.list(cleared=True, scope="all"):
+            hitl = self.request.open(workspace)
+            homes = Homes(hitl, self.request.settings.workspaces)
+            for session in hitl.sessions.list(cleared=True, scope="all"):
                 home = homes.of(session.worktree)
                 if home.channel == self.request.channel:
-                    found.setdefault((session.id, session.worktree), Seen(session, home, door))
+                    found.setdefault((session.id, session.worktree), Seen(session, home, hitl))
         return sorted(found.values(), key=lambda seen: seen.session.first_seen_at)
 
     def named(self, word: str) -> Seen:
@@ -91,10 +110,10 @@ class Channel:
             raise AmbiguousError(f"'{word}' could be several sessions:\n{_choices(matches)}")
         if not matches:
             raise NotFoundError(f"No session in this channel is '{bare(word)}'. {self._listing}")
-        # The door knows whether a beginning was once the id of another.
+        # Only the store knows whether a beginning was once the id of another.
         ref = matches[0].session.id[: len(bare(word))]
         with suppress(AmbiguousError):  # With one in another channel.
-            matches[0].door.sessions.show(ref)
+            matches[0].hitl.sessions.show(ref)
         return matches[0]
 
     def meant(self, text: str, fits: Fits, kind: str) -> Seen:

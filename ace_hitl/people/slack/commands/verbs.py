@@ -1,14 +1,14 @@
 """The table of verbs, and the help that is made from it."""
 
+import re
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.errors import HitlError, InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.text import split_word
-from ace_hitl.people.slack.commands import checkpoints, control, steering, words
-from ace_hitl.people.slack.commands.channel import Channel
-from ace_hitl.people.slack.commands.request import Reply, Request
+from ace_hitl.people.slack.commands import session_verbs, words
+from ace_hitl.people.slack.commands.channel import Channel, Reply, Request
 
 
 class Verb(NamedTuple):
@@ -22,35 +22,39 @@ class Verb(NamedTuple):
 
 _CATEGORIES = {
     "steering": {
-        "steer": Verb(steering.steer, "[ID] TEXT", "Send a running session an instruction", True),
+        "steer": Verb(
+            session_verbs.steer, "[ID] TEXT", "Send a running session an instruction", True
+        ),
         "task": Verb(
-            steering.task, "[--workspace NAME] TEXT", "Queue a task for the next session", True
+            session_verbs.task, "[--workspace NAME] TEXT", "Queue a task for the next session", True
         ),
     },
     "session": {
-        "sessions": Verb(steering.sessions, "[--all]", "List this channel's sessions"),
+        "sessions": Verb(session_verbs.sessions, "[--all]", "List this channel's sessions"),
         "session-start": Verb(
-            control.start,
+            session_verbs.start,
             "[--agent NAME] [--workspace NAME] [--new-worktree] [--branch NAME] PROMPT",
             "Start an agent. Options count only before the prompt",
             True,
         ),
-        "session-stop": Verb(control.stop, "[ID]", "Interrupt a managed session, and end it"),
-        "session-restart": Verb(control.restart, "[ID]", "End it, and run its prompt anew"),
-        "session-pause": Verb(control.pause, "[ID]", "Have it stop work until it is resumed"),
+        "session-stop": Verb(session_verbs.stop, "[ID]", "Interrupt a managed session, and end it"),
+        "session-restart": Verb(session_verbs.restart, "[ID]", "End it, and run its prompt anew"),
+        "session-pause": Verb(session_verbs.pause, "[ID]", "Have it stop work until it is resumed"),
         "session-resume": Verb(
-            control.resume, "[ID] [TEXT]", "Let it go on, with any instruction", True
+            session_verbs.resume, "[ID] [TEXT]", "Let it go on, with any instruction", True
         ),
-        "session-clear": Verb(control.clear, "[ID]", "Unlist it, and end a managed one at once"),
-        "session-cleanup": Verb(control.cleanup, "", "Clear the sessions that are left over"),
+        "session-clear": Verb(
+            session_verbs.clear, "[ID]", "Unlist it, and end a managed one at once"
+        ),
+        "session-cleanup": Verb(session_verbs.cleanup, "", "Clear the sessions that are left over"),
     },
     "checkpoint": {
         "session-checkpoint": Verb(
-            checkpoints.record, "[ID] [LABEL]", "Record the state of its worktree"
+            session_verbs.record, "[ID] [LABEL]", "Record the state of its worktree"
         ),
-        "session-checkpoints": Verb(checkpoints.listing, "[ID]", "List the checkpoints"),
+        "session-checkpoints": Verb(session_verbs.checkpoints, "[ID]", "List the checkpoints"),
         "session-restore": Verb(
-            checkpoints.changes,
+            session_verbs.changes,
             "[ID] [CHECKPOINT]",
             "List the files changed since then. It restores nothing",
         ),
@@ -144,4 +148,29 @@ def _help(channel: Channel, text: str) -> Reply:
         "An ID may be cut to its beginning, and left out where only one session can be meant. "
         f"By category: {command} help {'|'.join(_CATEGORIES)}",
         "\n".join(entries),
+    )
+
+
+def run(text: str, request: Request) -> Reply:
+    """`text` is as it was typed, without Slack's markup. This may block for seconds."""
+    text = text.strip()
+    worth_keeping = len(text.split()) > 2
+    try:
+        verb, rest = find(text, request.command)
+        worth_keeping = verb.takes_prose and bool(rest)
+        require_possible(verb, request)
+        return verb.act(Channel(request), rest)
+    except HitlError as error:
+        refusal = _for_slack(str(error), request.command)
+        if not worth_keeping:
+            return Reply(refusal)
+        # Slack has emptied the message box.
+        return Reply(f"{refusal}\nYou typed:", f"{request.command} {text}")
+
+
+def _for_slack(error: str, command: str) -> str:
+    """The way out that it names for a shell, as it is typed here."""
+    error = error.replace(": ace-hitl tell --next ", f": {command} task ")
+    return re.sub(
+        r": ace-hitl session (?=restart |pause )", lambda _: f": {command} session-", error
     )

@@ -9,12 +9,15 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from ace_hitl.model.diffs import legible
-from ace_hitl.people.diff_rows import diff_rows
-from ace_hitl.people.inbox.starts import start_form
+from ace_hitl.model.folders import ALL
+from ace_hitl.people.shared.diff_rows import diff_rows
+from ace_hitl.people.shared.start_form import start_form
+from ace_hitl.people.shared.watcher import REPORTS_PAGE, ReportsWanted, listed_reports
 from ace_hitl.people.web.addresses import PAGES, STATIC
-from ace_hitl.people.web.door import HitlDep, Name
-from ace_hitl.people.web.page import sheets
+from ace_hitl.people.web.dependencies import HitlDep, Name
+from ace_hitl.people.web.page import details
 from ace_hitl.people.web.replies import result
+from ace_hitl.people.web.routes.fields import Level, Recent
 
 router = APIRouter(include_in_schema=False)
 
@@ -63,14 +66,14 @@ def write_outcome(request: Request, hitl: HitlDep, key: Name, event: str | None 
 
 @router.get("/page/glances")
 def glances(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> Response:
-    return result({event_id: sheets.glance(hitl, event_id) for event_id in id})
+    return result({event_id: details.glance(hitl, event_id) for event_id in id})
 
 
 @router.get("/page/events/{id}")
-def event_sheet(
+def event_detail(
     hitl: HitlDep, id: Name, with_changes: bool = True, latest: _Latest = None
 ) -> Response:
-    return result(sheets.of_event(hitl, id, with_changes=with_changes, latest=latest))
+    return result(details.of_event(hitl, id, with_changes=with_changes, latest=latest))
 
 
 @router.get("/page/events/{id}/diff")
@@ -79,20 +82,38 @@ def event_diff(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.get("/page/threads/{id}")
-def thread_sheet(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
-    return result(sheets.of_thread(hitl, id, latest))
+def thread_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
+    return result(details.of_thread(hitl, id, latest))
 
 
 @router.get("/page/sessions/{id}")
-def session_sheet(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
-    return result(sheets.of_session(hitl, id, latest))
+def session_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
+    return result(details.of_session(hitl, id, latest))
 
 
 @router.get("/page/next-session")
-def next_session_sheet(hitl: HitlDep, latest: _Latest = None) -> Response:
-    return result(sheets.of_next_session(hitl, latest))
+def next_session_detail(hitl: HitlDep, latest: _Latest = None) -> Response:
+    return result(details.of_next_session(hitl, latest))
 
 
 @router.get("/page/new-session")
-def new_session_sheet(hitl: HitlDep) -> Response:
+def new_session_detail(hitl: HitlDep) -> Response:
     return result(start_form(hitl))
+
+
+Limit = Annotated[int, Query(ge=1, le=10**9)]
+
+
+@router.get("/page/history")
+def history(hitl: HitlDep, limit: Limit = 50, q: str = "", recent: Recent = None) -> Response:
+    """What was settled last comes first."""
+    hitl.cap_settled(recent)
+    found = [row for row in hitl.summaries(folder=ALL, scope="all", search=q) if not row.open]
+    rows = sorted(found, key=lambda row: row.dated_at)[::-1]
+    return result({"rows": rows[:limit], "total": len(rows), "cut": bool(hitl.cut_at)})
+
+
+@router.get("/page/reports")
+def reports(hitl: HitlDep, limit: Limit = REPORTS_PAGE, level: Level | None = None) -> Response:
+    """The stream is shared, so it cannot say what one person has read."""
+    return result(listed_reports(hitl, "all", ReportsWanted(limit, level)))

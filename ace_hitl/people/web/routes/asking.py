@@ -11,7 +11,7 @@ from ace_hitl.model.errors import DeclinedError, HitlError
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import ChoiceOutcome, Event, InputKind
-from ace_hitl.people.web.door import HitlDep, Name
+from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds

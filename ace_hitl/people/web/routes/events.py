@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.values import Event, LogEntry
-from ace_hitl.people.web.door import HitlDep, Name
+from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.replies import JSON, cut_of, result
 from ace_hitl.people.web.routes.fields import Priority, Recent, Scope, Words
 from ace_hitl.people.web.shapes import Body, gives, gives_content

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ace_hitl.model.sessions import NamedWorkspace, Session
-from ace_hitl.people.web.door import HitlDep, Name
+from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.replies import result
 from ace_hitl.people.web.shapes import Body, gives
 

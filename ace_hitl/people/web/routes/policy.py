@@ -8,7 +8,7 @@ from pydantic import Field
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action
 from ace_hitl.model.verdicts import Verdict
-from ace_hitl.people.web.door import HitlDep, Name
+from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.replies import result
 from ace_hitl.people.web.routes.fields import Seconds
 from ace_hitl.people.web.shapes import Body, gives

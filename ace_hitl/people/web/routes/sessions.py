@@ -15,7 +15,7 @@ from ace_hitl.model.sessions import (
     Step,
 )
 from ace_hitl.model.values import Message
-from ace_hitl.people.web.door import AgentDep, HitlDep, Name
+from ace_hitl.people.web.dependencies import AgentDep, HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import result
 from ace_hitl.people.web.routes.fields import Latest, Level, Scope, Seconds

@@ -11,7 +11,7 @@ from ace_hitl.model.errors import NoAnswerError, NotFoundError
 from ace_hitl.model.mail import Artifact, Content
 from ace_hitl.model.threads import Thread, Wake, refusal_in
 from ace_hitl.model.values import HUMAN, ThreadStatus
-from ace_hitl.people.web.door import HitlDep, Name
+from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import refusal, result
 from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds, Words

@@ -17,7 +17,7 @@ import { showHelp } from "./parts/help.js";
 import { List } from "./parts/list.js";
 import { hush, say } from "./parts/notices.js";
 import * as pane from "./parts/pane.js";
-import { drawRail, learnProject, showProblems } from "./parts/rail.js";
+import { drawMenu, learnProject, showProblems } from "./parts/menu.js";
 import { history } from "./views/history.js";
 import { questions } from "./views/questions.js";
 import { reports } from "./views/reports.js";
@@ -65,7 +65,7 @@ function draw() {
   patch(byId("view-title"), view.title);
   patch(byId("tally"), view.tally());
   list.show(view, rows, selected);
-  drawRail(VIEWS, view);
+  drawMenu(VIEWS, view);
 }
 
 /** `find` picks a row from a list. It gives whether there was one. */

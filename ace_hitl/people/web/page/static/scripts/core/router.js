@@ -40,5 +40,5 @@ addEventListener("click", (click) => {
   const link = click.target.closest("a[data-inside]");
   if (!link || click.defaultPrevented || !isPlainClick(click)) return;
   click.preventDefault();
-  go(link.getAttribute("href"), { detour: Boolean(link.closest("#sheet")) });
+  go(link.getAttribute("href"), { detour: Boolean(link.closest("#content")) });
 });

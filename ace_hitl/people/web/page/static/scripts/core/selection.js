@@ -59,7 +59,7 @@ export function remindOfSendKey(whyNot) {
 export function drawSendHint() {
   const button = target();
   const hasField = Boolean(byId("pane").querySelector("form .input"));
-  const canHide = byId("dock").querySelector("form:not(:has([type=password]))");
+  const canHide = byId("footer").querySelector("form:not(:has([type=password]))");
   const maySend = !(button ? [button] : senders()).every(isBarred);
   const words = button
     ? [h("strong", SEND_KEY), " for ", h("strong", `“${labelOf(button)}”`), "."]

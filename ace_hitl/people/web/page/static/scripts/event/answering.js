@@ -37,26 +37,26 @@ export function refuse(text) {
 }
 
 export class Answering {
-  /** The form in the dock, with its `purpose`, the `event` that it was built for, and `isBare`. */
+  /** The form in the footer, with its `purpose`, the `event` that it was built for, and `isBare`. */
   form = null;
   isSending = false;
   #wasAwaited = false;
   /** Whether the person has just answered in their own words, and so is told how those counted. */
   hasWritten = false;
-  #desk;
+  #detail;
   #isFormHidden = false;
   #wantsNote = false;
 
-  constructor(desk) {
-    this.#desk = desk;
+  constructor(detail) {
+    this.#detail = detail;
   }
 
   get #data() {
-    return this.#desk.data;
+    return this.#detail.data;
   }
 
   /**
-   * Where no button could be the answer, the dock starts with the form. A secret's field is always
+   * Where no button could be the answer, the footer starts with the form. A secret's field is always
    * there, so that no letter of the secret can be a command that leads to another field.
    */
   get restsOnForm() {
@@ -67,7 +67,7 @@ export class Answering {
     return !hasButtons && !this.#isFormHidden;
   }
 
-  /** Whether the form is the one that the dock starts with. */
+  /** Whether the form is the one that the footer starts with. */
   get isAtRest() {
     return this.#data.open && this.form?.purpose === "answer" && this.restsOnForm;
   }
@@ -172,11 +172,11 @@ export class Answering {
       this.#build(purpose);
       guard.hold();
     }
-    this.#desk.refresh();
+    this.#detail.refresh();
     this.form.composer.focus(field);
   }
 
-  /** For Esc. With the form that the dock starts with hidden, letters are commands. */
+  /** For Esc. With the form that the footer starts with hidden, letters are commands. */
   leave() {
     if (this.isAtRest) this.#isFormHidden = true;
     this.close();
@@ -187,14 +187,14 @@ export class Answering {
     this.#drop();
     guard.hold();
     focusReader();
-    this.#desk.refresh();
+    this.#detail.refresh();
   }
 
   /** After a change: the same form, for the event as it is now. */
   renew() {
     this.#build(this.form.purpose);
     guard.hold("tap");
-    this.#desk.refresh();
+    this.#detail.refresh();
   }
 
   #drop() {
@@ -231,7 +231,7 @@ export class Answering {
       send: (values, draft) =>
         this.#admits(purpose, values) && this.#send(event, purpose, values, draft),
       sent: () => this.#sent(composer, purpose),
-      typed: () => this.#desk.refreshDock(),
+      typed: () => this.#detail.refreshFooter(),
       leave: () => this.leave(),
       extend: isBare ? () => this.writeAnswer() : null,
     });
@@ -244,8 +244,8 @@ export class Answering {
       guard.expectTyping();
       return false;
     }
-    if (this.#desk.trouble) return refuse("This cannot be read now, so it cannot be answered.");
-    if (!this.#data.open) return refuse(this.#desk.alreadySettled);
+    if (this.#detail.trouble) return refuse("This cannot be read now, so it cannot be answered.");
+    if (!this.#data.open) return refuse(this.#detail.alreadySettled);
     return !this.obstacleTo(purpose) || refuse(this.obstacleTo(purpose));
   }
 
@@ -263,8 +263,8 @@ export class Answering {
 
   hasSeenAll() {
     if (!this.#isInTime()) return false;
-    if (this.#desk.sight.isComplete) return true;
-    this.#desk.readOn();
+    if (this.#detail.sight.isComplete) return true;
+    this.#detail.readOn();
     return refuse("You had not seen all that this approves. Read on, then try again.");
   }
 
@@ -274,9 +274,9 @@ export class Answering {
       throw new Refusal({
         faults: { [CHOICES]: "first. A note picks nothing, so nothing was sent" },
       });
-    if (!this.#desk.hasChangesToAccept) return this.hasSeenAll();
-    this.#desk.showChanges();
-    this.#desk.reread(); // They may have been undone.
+    if (!this.#detail.hasChangesToAccept) return this.hasSeenAll();
+    this.#detail.showChanges();
+    this.#detail.reread(); // They may have been undone.
     return refuse(CHANGED);
   }
 
@@ -293,33 +293,33 @@ export class Answering {
 
   /** It gives whether the answer was taken. */
   async #send(event, purpose, values, draft) {
-    const desk = this.#desk;
+    const detail = this.#detail;
     this.isSending = true;
     this.#wasAwaited = this.#data.event.waiting;
-    desk.refreshDock();
-    const refusal = await send(event, purpose, values, desk, draft).then(
+    detail.refreshFooter();
+    const refusal = await send(event, purpose, values, detail, draft).then(
       () => null,
       (error) => error,
     );
     // The person may have moved on, and would take silence for success.
     const outcome = refusal?.isInDoubt ? "It may not have reached" : "Not sent to";
-    if (refusal && desk.isClosed) say(`${outcome} ${event.id}: ${refusal.message}`, "bad");
-    await desk.reread();
+    if (refusal && detail.isClosed) say(`${outcome} ${event.id}: ${refusal.message}`, "bad");
+    await detail.reread();
     this.isSending = false;
-    if (!desk.isClosed) guard.hold();
-    desk.refresh();
+    if (!detail.isClosed) guard.hold();
+    detail.refresh();
     if (!refusal || draft.hasArrived) return true;
     const first = refusal.code === "already_answered" && this.#data.event.answered_by;
-    // The server's words are for a command line. A closed desk has shown them already.
-    if (first && !desk.isClosed) refusal.message = `Not sent: ${first} answered first.`;
-    if (desk.isClosed || refusal.code !== "changed" || !desk.hasChangesToAccept) throw refusal;
-    desk.showChanges();
+    // The server's words are for a command line. A closed detail has shown them already.
+    if (first && !detail.isClosed) refusal.message = `Not sent: ${first} answered first.`;
+    if (detail.isClosed || refusal.code !== "changed" || !detail.hasChangesToAccept) throw refusal;
+    detail.showChanges();
     return refuse(CHANGED);
   }
 
   /** Also if the person has moved on: they may think that they gave a go-ahead. */
   async #tellVerdict() {
-    const { id, isClosed } = this.#desk;
+    const { id, isClosed } = this.#detail;
     this.hasWritten = true;
     const data = isClosed ? await get(path`/page/events/${id}`).catch(() => null) : this.#data;
     if (data?.verdict) say(isClosed ? `${id}: ${data.verdict}` : data.verdict, toneOf(data.event));
@@ -327,7 +327,7 @@ export class Answering {
 
   #sent(composer, purpose) {
     if (purpose === "answer") this.#tellVerdict();
-    if (this.#desk.isClosed) return;
+    if (this.#detail.isClosed) return;
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;
     const { event, talk } = this.#data;

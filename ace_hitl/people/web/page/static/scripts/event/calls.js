@@ -3,7 +3,7 @@
 import { path } from "../core/api.js";
 import { deliver } from "../core/delivery.js";
 
-// The keys of ace_hitl.people.inbox.forms. An input's id cannot hold a space.
+// The keys of ace_hitl.people.shared.forms. An input's id cannot hold a space.
 export const [CHOICES, TEXT, NOTE] = [" choices", " text", " note"];
 export const [REASON, MESSAGE] = [" reason", " message"];
 

@@ -8,7 +8,7 @@ import { time } from "../core/time.js";
 import { joined, oneLine, place, who } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
 import { tag } from "../parts/widgets.js";
-import { urgencyTag } from "./sheet.js";
+import { urgencyTag } from "./content.js";
 
 const GO_AHEAD = [null, "approved", "continue", "done"];
 const GATHER_MS = 60;

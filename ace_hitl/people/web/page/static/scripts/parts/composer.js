@@ -1,4 +1,4 @@
-// A form in the dock. Its fields are built once, so no live change can disturb what is typed.
+// A form in the footer. Its fields are built once, so no live change can disturb what is typed.
 
 import { h, own, patch } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";

@@ -1,4 +1,4 @@
-// A modal sheet. The browser keeps the focus inside it, and gives that back afterwards.
+// A modal dialog. The browser keeps the focus inside it, and gives that back afterwards.
 
 import { h } from "../core/dom.js";
 import { hold } from "../core/guard.js";

@@ -18,7 +18,7 @@ export function wording({ id, label, remark, recommended }) {
   );
 }
 
-/** `spec` is a Field of ace_hitl.people.inbox.forms. With `isAlone` its label is not drawn. */
+/** `spec` is a Field of ace_hitl.people.shared.forms. With `isAlone` its label is not drawn. */
 export function field(spec, initial, isAlone) {
   const id = `field-${++made}`;
   const fault = h("p.bad", { id: `${id}-fault` });

@@ -1,4 +1,4 @@
-// The sheet of keys.
+// The list of keys.
 
 import { h } from "../core/dom.js";
 import { lettersAreOn } from "../core/keys.js";

@@ -1,4 +1,4 @@
-// The pane beside the list: a bar, what is read, and the dock where one acts.
+// The pane beside the list: a bar, what is read, and the footer where one acts.
 
 import { get } from "../core/api.js";
 import { confirmDeliveries } from "../core/delivery.js";
@@ -13,7 +13,7 @@ import { button, callout, empty } from "./widgets.js";
 const REREAD_MS = 5000; // For what is no step, such as a waiter that died.
 
 export const reader = byId("reader");
-const [bar, sheet, dock] = ["bar", "sheet", "dock"].map(byId);
+const [bar, content, footer] = ["bar", "content", "footer"].map(byId);
 /** For a phone, which shows no list beside the pane. */
 export const urgentInBar = own(h("div.urgent-line", { role: "alert" }));
 
@@ -25,12 +25,12 @@ export const isAtEnd = () => reader.scrollHeight - reader.scrollTop - reader.cli
 /** To the end, or to where the last thing begins if that is a message too long to fit. */
 export function scrollToLatest() {
   scrollToEnd();
-  const last = sheet.lastElementChild?.querySelector(".remark:last-child");
+  const last = content.lastElementChild?.querySelector(".remark:last-child");
   if (last?.getBoundingClientRect().top < reader.getBoundingClientRect().top) last.scrollIntoView();
 }
 
 export function clearPane() {
-  for (const part of [bar, sheet, dock]) keepingFocus(part, () => part.replaceChildren());
+  for (const part of [bar, content, footer]) keepingFocus(part, () => part.replaceChildren());
   reader.scrollTop = 0;
 }
 
@@ -48,18 +48,18 @@ export function drawBar(home, where, ...buttons) {
 }
 
 /** What the person is reading stays where it is, whatever comes or goes above it. */
-export function drawSheet(...sections) {
+export function drawContent(...sections) {
   const edge = reader.getBoundingClientRect().top;
   const anchor =
     reader.scrollTop > 0 &&
-    [...sheet.children].find((part) => part.getBoundingClientRect().bottom > edge);
+    [...content.children].find((part) => part.getBoundingClientRect().bottom > edge);
   const before = anchor && anchor.getBoundingClientRect().top;
-  keepingFocus(sheet, () => patch(sheet, sections));
+  keepingFocus(content, () => patch(content, sections));
   const shift = anchor && anchor.isConnected ? anchor.getBoundingClientRect().top - before : 0;
   if (Math.abs(shift) >= 1) reader.scrollTop += shift;
 }
 
-export const drawDock = (...parts) => keepingFocus(dock, () => patch(dock, parts));
+export const drawFooter = (...parts) => keepingFocus(footer, () => patch(footer, parts));
 
 /** If what had the focus goes away, the focus stays in the pane, and on nothing that acts. */
 function keepingFocus(part, change) {
@@ -153,7 +153,7 @@ export class Detail {
     if (!this.trouble) return;
     const isGone = this.trouble.code === "not_found";
     const again = !isGone && button("Try again", () => this.reread());
-    drawSheet(
+    drawContent(
       empty(
         "alert",
         isGone ? "This is not here" : "This cannot be read",

@@ -31,13 +31,13 @@ function artifact({ name, kind, path, metadata }) {
 /** Whether an asker was handed what the person asked back, and has not replied yet. */
 export const hasLastMessage = (talk) => talk?.remarks.at(-1)?.state === "delivered";
 
-/** `desk` is the pane that shows it. `nameOf` says who a remark is from. */
-export function conversation(talk, desk, nameOf = (remark) => remark.sender) {
+/** `detail` is the pane that shows it. `nameOf` says who a remark is from. */
+export function conversation(talk, detail, nameOf = (remark) => remark.sender) {
   if (!talk?.remarks.length) return null;
   const { length } = talk.remarks;
-  const showWhole = ({ target }) => desk.showLatest(length + MORE, target.closest("li"));
+  const showWhole = ({ target }) => detail.showLatest(length + MORE, target.closest("li"));
   const showEarlier = ({ target }) =>
-    desk.showLatest(length + MORE, target.closest("li").nextElementSibling);
+    detail.showLatest(length + MORE, target.closest("li").nextElementSibling);
   const item = (remark) => {
     const [sign, tone] = STATES[remark.state] ?? [];
     const state = sign && h(`span.${tone}`, icon(sign), remark.state);
@@ -51,7 +51,7 @@ export function conversation(talk, desk, nameOf = (remark) => remark.sender) {
         h("ul.files", { "aria-label": "Artifacts" }, remark.artifacts.map(artifact)),
       remark.is_cut && button("Show all of it", showWhole),
       remark.withdrawable &&
-        button("Withdraw", () => desk.withdraw(remark), { sends: `withdraw ${remark.id}` }),
+        button("Withdraw", () => detail.withdraw(remark), { sends: `withdraw ${remark.id}` }),
     );
   };
   const earlier = talk.earlier && h("li.byline", button("Show earlier messages", showEarlier));

@@ -9,8 +9,8 @@ import { Composer, soleField } from "../parts/composer.js";
 import { announce, say } from "../parts/notices.js";
 import {
   Detail,
-  drawDock,
-  drawSheet,
+  drawFooter,
+  drawContent,
   focusReader,
   isAtEnd,
   scrollToEnd,
@@ -76,13 +76,13 @@ export class Chat extends Detail {
   drawChat(sections, { arrival, tone = "dim", obstacle, heading }) {
     const follows = this.#hasNews && isAtEnd();
     this.#hasNews = false;
-    drawSheet(heading, this.troubleCallout, sections, this.#withdrawn());
+    drawContent(heading, this.troubleCallout, sections, this.#withdrawn());
     const note =
       arrival && h(`p.arrival.${tone}`, icon(tone === "good" ? "done" : "clock"), arrival);
     const write = button(this.#placeholder, () => this.#write(), { key: "Enter" });
-    if (obstacle && (this.#isFieldHidden || !this.composer.isInUse)) drawDock(obstacle());
-    else if (this.#isFieldHidden) drawDock(note, h("div.actions", write));
-    else drawDock(!obstacle && note, this.composer.update({ obstacle }));
+    if (obstacle && (this.#isFieldHidden || !this.composer.isInUse)) drawFooter(obstacle());
+    else if (this.#isFieldHidden) drawFooter(note, h("div.actions", write));
+    else drawFooter(!obstacle && note, this.composer.update({ obstacle }));
     if (this.#isFirstDrawing) scrollToLatest();
     else if (follows) scrollToEnd();
     this.#isFirstDrawing = false;

@@ -5,7 +5,7 @@ import { h, patch } from "../core/dom.js";
 import { go, idUnder } from "../core/router.js";
 import { changed, store } from "../core/store.js";
 import { number } from "../core/words.js";
-import { EventDesk } from "../event/desk.js";
+import { EventDetail } from "../event/detail.js";
 import { eventRow } from "../event/row.js";
 import { chart } from "../parts/chart.js";
 import { searchField } from "../parts/finder.js";
@@ -97,7 +97,7 @@ export const history = {
   home: () => `/history${query()}`,
   addressOf: (id) => path`/history/${id}` + query(),
   rowIn: (address) => idUnder("/history", address),
-  open: (id, { cause }) => new EventDesk(id, history, { cause }),
+  open: (id, { cause }) => new EventDetail(id, history, { cause }),
   rows: () => found?.rows ?? [],
   row: (event) => ({ ...eventRow(event), isOver: false }),
   tally: () => found && `${number(found.total)} ${found.q ? "found" : "settled"}`,

@@ -8,7 +8,7 @@ import * as drafts from "../core/drafts.js";
 import { idUnder } from "../core/router.js";
 import { changed, needsPerson, store } from "../core/store.js";
 import { joined, number, place } from "../core/words.js";
-import { EventDesk } from "../event/desk.js";
+import { EventDetail } from "../event/detail.js";
 import { eventRow, glanceAt } from "../event/row.js";
 import { noteArrivals, noteOpened } from "../parts/arrivals.js";
 import { searchField } from "../parts/finder.js";
@@ -136,7 +136,7 @@ export const questions = {
   rowIn: (address) => (address === "/" ? null : idUnder("/e", address)),
   open(id, how) {
     noteOpened(id);
-    return new EventDesk(id, questions, how);
+    return new EventDetail(id, questions, how);
   },
   row: eventRow,
   inSight: glanceAt,

@@ -9,7 +9,7 @@ import { time } from "../core/time.js";
 import { capital, joined, number, oneLine, place, several, short } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
 import { say } from "../parts/notices.js";
-import { Detail, drawBar, drawSheet } from "../parts/pane.js";
+import { Detail, drawBar, drawContent } from "../parts/pane.js";
 import { button, callout, empty, fact, head, plain, tag } from "../parts/widgets.js";
 
 const LEVELS = {
@@ -138,7 +138,7 @@ function drawTools() {
   );
 }
 
-class ReportDesk extends Detail {
+class ReportDetail extends Detail {
   #isSeen;
   #isMarked = false;
   #see = () => {
@@ -179,7 +179,7 @@ class ReportDesk extends Detail {
       time("ago", report.created_at),
     ];
     drawBar(reports.home, "Report");
-    drawSheet(head(capital(report.level), facts), h("div.prose", plain(report.text)));
+    drawContent(head(capital(report.level), facts), h("div.prose", plain(report.text)));
   }
 
   close() {
@@ -204,7 +204,7 @@ export const reports = {
   home: () => "/reports",
   addressOf: (id) => path`/reports/${id}`,
   rowIn: (address) => idUnder("/reports", address),
-  open: (id) => new ReportDesk(id),
+  open: (id) => new ReportDetail(id),
   keys: {
     f() {
       const levels = Object.keys(LEVELS);

@@ -9,7 +9,7 @@ import { capital, joined, number, oneLine, place, several, short } from "../core
 import { rowOf } from "../parts/list.js";
 import { say } from "../parts/notices.js";
 import { button, empty, tag } from "../parts/widgets.js";
-import { NextSessionDesk, SessionDesk } from "./session-desk.js";
+import { NextSessionDetail, SessionDetail } from "./session-detail.js";
 import {
   addressOfSession,
   draftOfSession,
@@ -25,8 +25,8 @@ import {
   statusOf,
   stepsDone,
   TROUBLES,
-} from "./session-sheet.js";
-import { followStarts, StartDesk } from "./start-desk.js";
+} from "./session-content.js";
+import { followStarts, StartDetail } from "./start-detail.js";
 
 // No session's id has a line break.
 const NEXT = { id: "next\nsession", undelivered: [] };
@@ -35,9 +35,9 @@ const [NEXT_ADDRESS, NEW_ADDRESS] = ["/next-session", "/new-session"];
 const FORMS = { [NEXT_ADDRESS]: NEXT.id, [NEW_ADDRESS]: NEW.id };
 export const startAnAgent = () =>
   isOnTeam ? say("A team server starts no agent.", "caution") : go(NEW_ADDRESS);
-const DESKS = new Map([
-  [NEXT.id, NextSessionDesk],
-  [NEW.id, StartDesk],
+const DETAILS = new Map([
+  [NEXT.id, NextSessionDetail],
+  [NEW.id, StartDetail],
 ]);
 const UNLISTED = ["unlisted", "cleared", "ended"];
 const tools = h("div.starter");
@@ -96,7 +96,7 @@ export const sessions = {
   home,
   addressOf: (id) => (id === NEXT.id ? NEXT_ADDRESS : addressOfSession(id)),
   rowIn: (address) => FORMS[address] ?? idUnder("/sessions", address),
-  open: (id, { cause }) => new (DESKS.get(id) ?? SessionDesk)(id, cause),
+  open: (id, { cause }) => new (DETAILS.get(id) ?? SessionDetail)(id, cause),
   row,
   isPressing: (session) => isInTrouble(session) || hasNewReply(session),
   tools,
@@ -150,7 +150,7 @@ export const sessions = {
   keys: {
     t() {
       go(NEXT_ADDRESS);
-      document.querySelector("#dock textarea").focus();
+      document.querySelector("#footer textarea").focus();
     },
   },
 };

@@ -9,7 +9,7 @@ import { idUnder } from "../core/router.js";
 import { changed, store } from "../core/store.js";
 import { time } from "../core/time.js";
 import { capital, joined, number, oneLine, spaced } from "../core/words.js";
-import { urgencyTag } from "../event/sheet.js";
+import { urgencyTag } from "../event/content.js";
 import { confirm } from "../parts/dialog.js";
 import { rowOf } from "../parts/list.js";
 import { drawBar } from "../parts/pane.js";
@@ -84,7 +84,7 @@ async function read() {
   changed();
 }
 
-class ThreadDesk extends Chat {
+class ThreadDetail extends Chat {
   /** The question that was shown when the text in the field was begun. */
   #writtenFor = null;
 
@@ -178,7 +178,7 @@ export const threads = {
   home: () => "/threads",
   addressOf: (id) => path`/threads/${id}`,
   rowIn: (address) => idUnder("/threads", address),
-  open: (id, { cause }) => new ThreadDesk(id, cause),
+  open: (id, { cause }) => new ThreadDetail(id, cause),
   rows: () => found ?? [],
   isPressing: needsThisPerson,
   badge: () => ({

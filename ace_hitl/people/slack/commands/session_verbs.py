@@ -1,0 +1,220 @@
+"""The verbs that list, steer, start and end sessions, and those for their checkpoints."""
+
+from ace_hitl.model.describe import age
+from ace_hitl.model.errors import AmbiguousError, InvalidInputError, NotFoundError
+from ace_hitl.model.sessions import ENDED, Checkpoint, Session
+from ace_hitl.model.text import one_line, split_word
+from ace_hitl.model.times import iso
+from ace_hitl.people.slack.commands import words
+from ace_hitl.people.slack.commands.channel import (
+    Channel,
+    Reply,
+    Seen,
+    gist,
+    is_running,
+    spelled_as,
+)
+from ace_hitl.people.slack.markup import cut
+from ace_hitl.server.slack.slash import Homes, checkpoint_for
+
+_DOING_BYTES = 200
+
+
+def steer(channel: Channel, text: str) -> Reply:
+    (session, _, hitl), instruction = channel.meant_and_rest(text, is_running, "is running")
+    if not instruction:
+        command = channel.request.command
+        raise InvalidInputError(f"Say what to do: {command} steer {session.id} TEXT")
+    message = hitl.sessions.tell(session.id, instruction)
+    return Reply(f"Queued for {session.id}. {session.arrival}", message.text)
+
+
+def task(channel: Channel, text: str) -> Reply:
+    request = channel.request
+    given, wanted = words.options(text, {"workspace": True})
+    if not wanted:
+        raise InvalidInputError(f"Say what to do: {request.command} task TEXT")
+    workspace = channel.workspace(given.get("workspace"))
+    queued = request.open(workspace).sessions.tell(None, wanted)
+    return Reply(f"Queued for the next session in {workspace.name}.", queued.text)
+
+
+def sessions(channel: Channel, text: str) -> Reply:
+    wants_all = words.keyword(text).lstrip("-") == "all"
+    words.nothing_more("" if wants_all else text)
+    shown = [seen for seen in channel.sessions if wants_all or _is_of_note(seen)]
+    hidden = len(channel.sessions) - len(shown)
+    names = ", ".join(each.name for each in channel.workspaces)
+    count = f"{len(shown) or 'No'} session{'s' * (len(shown) > 1)} in {names}."
+    more = f" {hidden} stopped or cleared: {channel.request.command} sessions --all" * bool(hidden)
+    return Reply(count + more, "\n".join(map(_entry, shown)) or None)
+
+
+def _is_of_note(seen: Seen) -> bool:
+    return seen.session.status not in ("stopped", "cleared")
+
+
+def _entry(seen: Seen) -> str:
+    """Short lines in place of a table, which a phone would wrap."""
+    session, managed = seen.session, seen.session.managed
+    heading = (
+        session.id,
+        session.shown_status,
+        session.protocol or "unknown",
+        managed and managed.agent,
+    )
+    remarks = (
+        f"{seen.workspace.name}, on {session.branch}" if session.branch else seen.workspace.name,
+        f"seen {age(session.last_seen_at)} ago",
+        session.waiting_on and f"asks {', '.join(session.waiting_on)}",
+        session.unread and f"{session.unread} queued",
+    )
+    doing = session.message if managed and not managed.over else None
+    lines = (
+        f"owner {session.user} · created {iso(session.first_seen_at)}",
+        " · ".join(remark for remark in remarks if remark),
+        gist(session),
+        doing and f"now: {cut(doing, _DOING_BYTES)}",
+    )
+    return "\n  ".join(map(one_line, (" · ".join(filter(None, heading)), *filter(None, lines))))
+
+
+_START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
+
+
+def start(channel: Channel, text: str) -> Reply:
+    request = channel.request
+    given, prompt = words.options(text, _START_OPTIONS)
+    if not prompt:
+        raise InvalidInputError(f"Say what to do: {request.command} session-start PROMPT")
+    workspace = channel.workspace(given.get("workspace"))
+    hitl = request.open(workspace)
+    sessions, agent = hitl.sessions, given.get("agent")
+    session = sessions.start(
+        prompt,
+        agent=agent and spelled_as(agent, sessions.agents()),
+        new_worktree="new-worktree" in given,
+        branch=given.get("branch"),
+    )
+    notes = [f"Started {session.id} in {workspace.name}."]
+    home = Homes(hitl, request.settings.workspaces).of(session.worktree)
+    if home.channel != request.channel:
+        notes.append(f"Its thread is in the channel of {home.name}, {home.channel}.")
+    if late := [word for word in prompt.split() if words.option_in(word) in _START_OPTIONS]:
+        notes.append(f"{late[0]} is a part of the prompt: an option counts only before that.")
+    return Reply(" ".join(notes))
+
+
+def stop(channel: Channel, text: str) -> Reply:
+    session, _, hitl = channel.meant(text, _runs_managed, "is a running, managed one")
+    return _status(hitl.sessions.stop(session.id))
+
+
+def restart(channel: Channel, text: str) -> Reply:
+    def can_be_replaced(session: Session) -> bool:
+        managed = session.managed
+        return bool(managed and not managed.replaced_by and session.status != "cleared")
+
+    any_runs = any(_runs_managed(seen.session) for seen in channel.sessions)
+    fits = _runs_managed if any_runs else can_be_replaced
+    session, _, hitl = channel.meant(text, fits, "can be restarted")
+    return Reply(f"Restarted {session.id} as {hitl.sessions.restart(session.id).id}.")
+
+
+def pause(channel: Channel, text: str) -> Reply:
+    session, _, hitl = channel.meant(text, lambda s: is_running(s) and not s.paused, "is at work")
+    paused = hitl.sessions.pause(session.id)
+    return _status(paused, "" if paused.managed else "It is told at its next contact.")
+
+
+def resume(channel: Channel, text: str) -> Reply:
+    seen, rest = channel.meant_and_rest(text, lambda s: s.status == "paused", "is paused")
+    seen.hitl.sessions.resume(seen.session.id, rest or None)
+    # Not its status, which lags until its agent has heard.
+    said = f"Session {seen.session.id} {'is resumed' if seen.session.paused else 'was not paused'}."
+    return Reply(said + " It gets this instruction." * bool(rest), rest or None)
+
+
+def clear(channel: Channel, text: str) -> Reply:
+    session, _, hitl = channel.meant(text, lambda s: s.status != "cleared", "is left to clear")
+    return _status(hitl.sessions.clear(session.id))
+
+
+def cleanup(channel: Channel, text: str) -> Reply:
+    """To clear a managed session ends its agent, so one that is only silent stays."""
+    words.nothing_more(text)
+    cleared = [
+        hitl.sessions.clear(session.id).id
+        for session, _, hitl in channel.sessions
+        if session.status in ENDED or (session.status == "stalled" and not session.managed)
+    ]
+    running = [seen.session.id for seen in channel.sessions if is_running(seen.session)]
+    kept = ", ".join(each for each in running if each not in cleared)
+    said = f"Cleared: {', '.join(cleared)}." if cleared else "No session is left over."
+    way_out = f" Still running: {kept}. To end one: {channel.request.command} session-clear ID"
+    return Reply(said + way_out * bool(kept))
+
+
+def _runs_managed(session: Session) -> bool:
+    return bool(session.managed) and is_running(session)
+
+
+def _status(session: Session, remark: str = "") -> Reply:
+    return Reply(f"Session {session.id} is {session.status}. {remark}".strip())
+
+
+def record(channel: Channel, text: str) -> Reply:
+    (session, _, hitl), label = channel.meant_and_rest(text, is_running, "is running")
+    made = checkpoint_for(hitl, session.id, words.unquoted(label))
+    return Reply(f"Recorded a checkpoint of {session.id}.", _row(made))
+
+
+def checkpoints(channel: Channel, text: str) -> Reply:
+    if text:
+        wanted = [channel.meant(text, _is_listed, "is listed")]
+    else:
+        wanted = [seen for seen in channel.sessions if _is_listed(seen.session)]
+    lines = []
+    for session, _, hitl in wanted:
+        if known := hitl.sessions.checkpoints(session.id):
+            lines += [session.id, *(f"  {_row(each)}" for each in known)]
+    return Reply("Checkpoints:" if lines else "There are no checkpoints.", "\n".join(lines) or None)
+
+
+def changes(channel: Channel, text: str) -> Reply:
+    word, rest = split_word(text)
+    has_id = channel.is_id(word)
+    candidates = [channel.named(word)] if has_id else channel.sessions
+    ref = words.unquoted(rest if has_id else text)
+    fitting = [(seen, made) for seen in candidates if (made := _latest(seen, ref))]
+    if not fitting:
+        raise NotFoundError(
+            f"There is no checkpoint{f' {ref!r}' * bool(ref)}. "
+            f"List them: {channel.request.command} session-checkpoints"
+        )
+    if len(fitting) > 1:
+        rows = "\n".join(f"{seen.session.id}: {_row(made)}" for seen, made in fitting)
+        raise AmbiguousError(f"Which checkpoint? Give its id:\n{rows}")
+    [((session, _, hitl), made)] = fitting
+    changed = hitl.sessions.changes(session.id, made.id)
+    count = f"{len(changed) or 'No'} file{'s have' if len(changed) > 1 else ' has'} changed"
+    return Reply(
+        f"{count} since {made.label or made.id}, of {session.id}. Nothing was restored: "
+        "a checkpoint holds no content.",
+        "\n".join(f"{change.capitalize()}: {one_line(path)}" for path, change in changed) or None,
+    )
+
+
+def _latest(seen: Seen, ref: str) -> Checkpoint | None:
+    known = reversed(seen.hitl.sessions.checkpoints(seen.session.id))
+    wanted = one_line(ref).casefold()
+    fitting = (c for c in known if wanted in ("", c.id, one_line(c.label or "").casefold()))
+    return next(fitting, None)
+
+
+def _is_listed(session: Session) -> bool:
+    return session.status != "cleared"
+
+
+def _row(made: Checkpoint) -> str:
+    return f"{made.id}  {iso(made.created_at)}  {one_line(made.label or '(no label)')}"

@@ -1,0 +1,166 @@
+"""All that the page shows of an event, a thread or a session, so that its script holds no rule."""
+
+import re
+import shlex
+from contextlib import suppress
+
+from ace_hitl.api.hitl import Hitl
+from ace_hitl.model import describe
+from ace_hitl.model.choices import is_confirm
+from ace_hitl.model.errors import HitlError
+from ace_hitl.model.proposals import DIFF, is_proposal
+from ace_hitl.model.receipts import receipt_steps
+from ace_hitl.model.text import one_line
+from ace_hitl.model.threads import ENDED
+from ace_hitl.model.values import ASKER, Choice, Event
+from ace_hitl.people.shared import conversations, forms
+from ace_hitl.people.shared.conversations import who
+from ace_hitl.people.shared.start_form import why_closed
+from ace_hitl.people.web.page.prose import prose
+
+Detail = dict[str, object]
+_PICTURE = re.compile(r"(?i)\.(png|jpe?g|gif|webp)$")
+_PURPOSES: tuple[forms.Purpose, ...] = ("answer", "reject", "cancel", "message")
+_PLAIN_OUTCOMES = ("approved", "rejected", "continue")
+
+
+def glance(hitl: Hitl, event_id: str) -> Detail:
+    """What a row of the list shows beyond its summary."""
+    try:
+        event = hitl.show(event_id, with_changes=False)
+    except HitlError:
+        return {}
+    return {"risk": event.action and event.action.risk, "expires_at": event.expires_at}
+
+
+def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = None) -> Detail:
+    """`with_changes` runs git, and alters nothing but `changes`."""
+    event = hitl.show(ref, with_changes=with_changes)
+    # The dock has the obstacle.
+    problem = None if event.problem == event.obstacle else describe.problem(event)
+    pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
+    # Unless the asker gave a title, the whole question is the title.
+    below_title = event.title.partition("\n")[2].strip("\n")
+    asked = [text for text in (below_title, *event.questions) if text and text != event.title]
+    if event.thread:  # Its first message says the same.
+        asked = []
+    has_diff = is_proposal(event)
+    return {
+        "event": event._replace(changes=None, problem=problem),
+        "changes": event.changes,
+        "lapsed": event.lapsed,
+        "can_take_back": event.can_take_back,
+        "verdict": describe.verdict(event),
+        "obstacle": event.obstacle,
+        "open": event.open,
+        "escalated": bool(event.effect and event.effect.needs_person),
+        "asked": [prose(text, pictures) for text in asked],
+        "context": event.context and prose(event.context, pictures),
+        "terms": _terms(event),
+        "secret_use": _secret_use(event),
+        "has_diff": has_diff,
+        "files": [
+            {
+                "name": item.name,
+                "size": item.size,
+                "picture": item.name in pictures,
+                "original": has_diff,
+            }
+            for item in event.attachments
+            if not (has_diff and item.name == DIFF)
+        ],
+        "form": _form(event),
+        "receipt": receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
+        "talk": _talk(hitl, event, latest),
+        "offer": _offer(hitl, event),
+    }
+
+
+def _terms(event: Event) -> list[list[str]]:
+    """Each is a label and its text."""
+    lines = forms.terms(event)
+    return [line.lstrip().replace("\n    ", "\n").split(": ", 1) for line in lines]
+
+
+def _secret_use(event: Event) -> str | None:
+    lines = describe.terms(event._replace(choices=(), inputs=()))
+    return f"{lines[0]}." if event.secret else None
+
+
+def _form(event: Event) -> Detail:
+    approval, keys = forms.approval(event), forms.digits(event.choices)
+    return {
+        "fields": {purpose: forms.fields(event, purpose) for purpose in _PURPOSES},
+        "choices": [
+            _choice(event, choice) | {"key": keys.get(choice.id)} for choice in event.choices
+        ],
+        "approval": approval and approval.id,
+        "asks_for_secret": any(field.hidden for field in forms.fields(event, "answer")),
+        "is_confirmation": is_confirm(event.choices),
+        "takes_plain_approval": forms.takes_plain_approval(event),
+    }
+
+
+def _choice(event: Event, choice: Choice) -> Detail:
+    label, outcome = one_line(choice.label or ""), choice.effective_outcome
+    remarks = (
+        f"({choice.id})" if label and label.casefold() != choice.id.casefold() else "",
+        f"→ {outcome}" if outcome not in (choice.id, *_PLAIN_OUTCOMES) else "",
+    )
+    return {
+        "id": choice.id,
+        "label": label or choice.id,
+        "remark": " ".join(filter(None, remarks)),
+        "recommended": choice.recommended,
+        "is_possible": choice in event.possible_choices,
+        "goes_ahead": forms.goes_ahead(choice),
+        "declines": forms.declines(event, {forms.CHOICES: (choice.id,)}),
+    }
+
+
+def _talk(hitl: Hitl, event: Event, latest: int | None) -> conversations.Conversation | None:
+    if event.thread_id:
+        # The thread has a copy of the question's own messages.
+        with suppress(HitlError):
+            thread = hitl.threads.show(event.thread_id)
+            title = f"Thread: {one_line(thread.subject)}"
+            return conversations.of_thread(thread, title, "asker", hitl._user_name(), latest)
+    if not event.message_count:
+        return None
+    own = hitl.threads.show(event.id, agent=ASKER)
+    return conversations.of_thread(own, "Conversation", who(event), hitl._user_name(), latest)
+
+
+def _offer(hitl: Hitl, event: Event) -> str | None:
+    if event.action and event.outcome == "approved":
+        with suppress(HitlError):
+            return hitl.policy.offer(event.id)
+    return None
+
+
+def of_thread(hitl: Hitl, ref: str, latest: int | None) -> Detail:
+    thread = hitl.threads.show(ref)
+    return {
+        "thread": thread._replace(messages=()),
+        "open": thread.status not in ENDED,
+        "talk": conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest),
+    }
+
+
+def of_session(hitl: Hitl, ref: str, latest: int | None) -> Detail:
+    session = hitl.sessions.show(ref)
+    messages = hitl.sessions.messages(session.id, latest=(latest or conversations.LATEST) + 1)
+    command = f"ace-hitl session show {shlex.quote(session.id)}"
+    return {
+        "session": session,
+        "arrival": session.arrival,
+        "closed": why_closed(session),
+        "talk": conversations.of_messages(
+            messages, "Conversation", command, hitl._user_name(), latest
+        ),
+    }
+
+
+def of_next_session(hitl: Hitl, latest: int | None) -> Detail:
+    tasks, rest = hitl.sessions.tasks(), "the next session gets them all"
+    return {"talk": conversations.of_messages(tasks, "Tasks", rest, hitl._user_name(), latest)}
