@@ -15,7 +15,6 @@ from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import NotFoundError, NotPermittedError
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.values import Action, Event
-from ace_hitl.policy.deciding import resolved_action
 from ace_hitl.sessions.hooks import HookSession
 from ace_hitl.system.worktrees import ancestors, checkout_of, moved_to
 from ace_hitl.workspace.workspace import Caller, Workspace
@@ -53,7 +52,7 @@ def denial_without_settings(
     start: str, cwd: str, face: str, session: str, action: Action
 ) -> "Verdict | None":
     """Deny rules hold even where broken settings let no `Hitl` be made."""
-    from ace_hitl.policy.deciding import denial
+    from ace_hitl.policy.deciding import denial, resolved_action
 
     folder, earlier = _folders(start, cwd)
     workspace = _for_policy(folder, face, session)
