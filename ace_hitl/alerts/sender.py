@@ -139,12 +139,8 @@ def due_alerts(
         if not handle.owner:
             yield from current(lifecycle, call, handle.whereabouts(None), settings.detail_level)
 
-    def mode_of(session: str | None) -> str:
-        found = lookup.exactly(workspace, session) if session else None
-        return (found and found.stored.record.mode) or settings.mode
-
     alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}
-    local = {name for name in {a.session for a in alerts.values()} if mode_of(name) == "local"}
+    local = {s for s in {a.session for a in alerts.values()} if lookup.is_local(workspace, s)}
     muted = {key for key, alert in alerts.items() if alert.session in local}
     after = schedule.advance(ledger, alerts, muted, targets.plan, time.time(), tended=tended)
     return DueAlerts(targets, alerts, after)

@@ -46,6 +46,7 @@ class Reply(NamedTuple):
     note: str = ""
     accept: str | None = None
     outside_sandbox: bool = False
+    in_thread: bool = False
 
     @property
     def said(self) -> Said:
@@ -184,7 +185,9 @@ def _answer(lifecycle: Lifecycle, call: Call, change: Change, reply: Reply) -> b
         )
     answer = recorded(meaning, call.stamp())
     answer = answer._replace(
-        from_asker=is_from_asker(call, record), amends=record.answer is not None
+        from_asker=is_from_asker(call, record),
+        amends=record.answer is not None,
+        in_thread=reply.in_thread,
     )
     change.record = record._replace(answer=answer, result=None, acknowledged=None)
     change.secret = meaning.secret

@@ -32,7 +32,6 @@ from ace_hitl.model.values import HUMAN, NO_REASON, Event, Question, ThreadState
 
 _SUMMARY_LENGTH = 200
 _NO_QUESTION = "none"
-_IN_THREAD = "/in thread"
 
 
 def ask(lifecycle: Lifecycle, call: Call, thread: Event, post: Post) -> str:
@@ -133,7 +132,7 @@ def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) 
     reply = Reply(text, choices=("reject",) if is_no and not is_refusal(text) else ())
     # A question whose file is broken or gone must not keep the worker from its answer.
     with suppress(NotFoundError, BrokenFileError):
-        update(lifecycle, call.part("in thread"), question_id, reply=reply)
+        update(lifecycle, call, question_id, reply=reply._replace(in_thread=True))
         is_no = _collected(lifecycle, call, question_id).declined
     return post._replace(payload_json=post.payload_json or (NO_GO_AHEAD if is_no else None))
 
@@ -169,9 +168,8 @@ def _collected(lifecycle: Lifecycle, call: Call, question_id: str) -> Event:
 
 def _copying(lifecycle: Lifecycle, call: Call, question_id: str) -> Call:
     record = lifecycle.store.record(question_id)
-    operation = (record and record.answer and record.answer.stamp.operation) or ""
-    if operation.endswith(_IN_THREAD):
-        return call._replace(operation=operation.removesuffix(_IN_THREAD))
+    if record and record.answer and record.answer.in_thread and record.answer.stamp.operation:
+        return call._replace(operation=record.answer.stamp.operation)
     return call._replace(operation=f"{question_id}/answer")
 
 

@@ -132,17 +132,17 @@ def _takes_note(head: str, question: Question) -> bool:
         return not head or bool(named_alone(head, question)) or is_bare_rejection(head)
     if head and question.effect and not question.secret:
         return True
-    return is_bare_rejection(head) or (_takes_yes(question) and is_clear_yes(head))
+    return is_bare_rejection(head) or (takes_plain_approval(question) and is_clear_yes(head))
 
 
-def _takes_yes(question: Question | Event) -> bool:
+def takes_plain_approval(question: Question | Event) -> bool:
     """As `create --kind approval` does. Any text is stored, as in the Ruby tool."""
     is_text = not (question.choices or question.inputs or question.effect or question.secret)
     return is_text and question.kind == "approval"
 
 
 def outcome_of_text(text: str, question: Question | Event) -> Outcome | None:
-    if _takes_yes(question):
+    if takes_plain_approval(question):
         return "approved" if is_clear_yes(text) else "rejected"
     return "rejected" if is_refusal(text) else None
 
@@ -165,7 +165,7 @@ def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
         return Meaning(text, outcome, selected)
     is_approve = text.casefold().split()[0] == APPROVE and not is_clear_yes(text)
     runs_on_any_text = question.effect and not question.effect.match
-    if is_approve and (_takes_yes(question) or runs_on_any_text):
+    if is_approve and (takes_plain_approval(question) or runs_on_any_text):
         require_no_condition(text, question, (APPROVE,), "approved")
     if runs_on_any_text and may_be_refusal(text) and not is_refusal(text):
         raise InvalidAnswerError(

@@ -68,6 +68,8 @@ class Call(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """One that was given `in_thread` is a message there too, made under the same operation id."""
+
     """Once it is `masked`, its text, note or values are no longer as the person gave them."""
 
     text: str
@@ -82,6 +84,7 @@ class Answer(NamedTuple):
     note: str | None = None
     accepted: Changes | None = None
     masked: bool = False
+    in_thread: bool = False
 
     @property
     def written(self) -> str:

@@ -39,10 +39,7 @@ def has_words(row: Summary, words: list[str]) -> bool:
 
 def _shown_on(row: Summary) -> Iterator[str | None]:
     """What a row says beside its title: how it ended, who asked, and where."""
-    if row.expired or row.secret_expired:
-        yield "expired"
-    elif row.lapsed:
-        yield "lapsed"
+    yield row.ran_out
     if not row.open:
         yield from (row.outcome, row.status)
     yield row.thread and "thread"

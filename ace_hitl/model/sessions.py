@@ -47,6 +47,14 @@ GONE = (
     "Its agent seems to be gone. Its questions are kept, and an answer or a message waits for it "
     "to come back."
 )
+QUESTIONS_WITHDRAWN = "Its open questions are withdrawn."
+_CLOSED = {
+    "stopping": "is stopping",
+    "stopped": "was stopped",
+    "crashed": "has crashed",
+    "failed": "failed to start",
+    "ended": "has ended",
+}
 WITHDRAWABLE = ("instruction", "task")
 STEP_STATUSES = ("done", "in_progress", "pending")
 LEVELS = ("info", "success", "warning", "error")
@@ -67,6 +75,11 @@ def short_session(session_id: str) -> str:
     """Both ends of a UUID, since those that are made in one minute may begin alike."""
     is_uuid = len(session_id) == 36 and session_id.count("-") == 4
     return f"{session_id[:4]}…{session_id[-4:]}" if is_uuid else session_id
+
+
+def stays_local(mode: str) -> bool:
+    """Whether nothing of a session in this mode may leave the machine, by Slack or an alert."""
+    return mode == "local"
 
 
 def never_delivered(texts: tuple[str, ...]) -> str:
@@ -192,6 +205,32 @@ class Session(NamedTuple):
     @property
     def shown_status(self) -> str:
         return "ended" if self.removed else "gone" if self.gone else self.status
+
+    @property
+    def is_local(self) -> bool:
+        return stays_local(self.mode)
+
+    @property
+    def is_running(self) -> bool:
+        return self.status not in (*OVER, "cleared")
+
+    @property
+    def why_closed(self) -> str | None:
+        """Why one that is still listed takes no messages."""
+        how = _CLOSED.get(self.shown_status)
+        return how and f"This session {how}, and takes no messages."
+
+    @property
+    def on_clear(self) -> str:
+        """What clearing it would do, in words."""
+        if self.removed:
+            return "It leaves the list, with the messages that it never got."
+        if not self.managed:
+            return "Its questions stay open, and it comes back if it is heard from."
+        if self.status not in ENDED:
+            return f"Its agent is ended at once. {QUESTIONS_WITHDRAWN}"
+        withdrawn = f" {QUESTIONS_WITHDRAWN}" * bool(self.waiting_on)
+        return f"It leaves the list, and its worktree stays.{withdrawn}"
 
     @property
     def arrival(self) -> str:

@@ -481,6 +481,13 @@ class Summary(NamedTuple):
     def declined(self) -> bool:
         return self.outcome is not None and self.outcome not in GO_AHEAD
 
+    @property
+    def ran_out(self) -> str | None:
+        """The word for an answer that never came, or that nobody used in time."""
+        if self.expired or self.secret_expired:
+            return EXPIRED
+        return "lapsed" if self.lapsed else None
+
     def seen_by(self, *names: str) -> "Summary":
         """`names` are all one person's."""
         if not self.approvers:

@@ -32,6 +32,9 @@ _SERVER_LOOK_EVERY_S = 1.0
 _ACCEPT = (
     "It is no longer as it was asked: see above.\nTo go ahead with it as it is now, type accept: "
 )
+NO_CLIPBOARD = "It could not be copied: none of pbcopy, wl-copy, xclip and xsel worked."
+WITH_REASON = ("reject", "cancel")
+_KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
 
 
 def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
@@ -350,11 +353,6 @@ def offer_rule(hitl: Hitl, keyboard: Keyboard, event: Event) -> None:
                 keyboard.say(receipts.rule_saved(hitl.policy.save(event.id)))
     except HitlError as error:
         keyboard.say(str(error))
-
-
-NO_CLIPBOARD = "It could not be copied: none of pbcopy, wl-copy, xclip and xsel worked."
-WITH_REASON = ("reject", "cancel")
-_KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
 
 
 def _question_text(event: Event, more: int) -> str:

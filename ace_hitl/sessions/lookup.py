@@ -16,7 +16,7 @@ from ace_hitl.model.errors import (
     NotFoundError,
 )
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
-from ace_hitl.model.sessions import StoredSession, never_delivered, short_session
+from ace_hitl.model.sessions import StoredSession, never_delivered, short_session, stays_local
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
@@ -71,6 +71,16 @@ def exactly(workspace: Workspace, session_id: str) -> LocatedSession | None:
         if not may_have_been(workspace, "session", session_id):
             return None
     return next(workspace.stores.visit("all", look), None)
+
+
+def mode_of(workspace: Workspace, session_id: str | None) -> str:
+    """Its own, or else the one in the settings."""
+    found = exactly(workspace, session_id) if session_id else None
+    return (found and found.stored.record.mode) or workspace.settings.mode
+
+
+def is_local(workspace: Workspace, session_id: str | None) -> bool:
+    return stays_local(mode_of(workspace, session_id))
 
 
 def may_have_been(workspace: Workspace, role: Role, name: str) -> bool:

@@ -99,10 +99,8 @@ def _why_void(event: Summary) -> str:
     """Empty for an event that its asker can go ahead with."""
     if event.secret_expired:
         return "secret expired"
-    if event.lapses_at and event.lapsed:
-        return "lapsed"
-    if event.status == "cancelled":
-        return "expired" if event.expired else "cancelled"
+    if event.ran_out or event.status == "cancelled":
+        return event.ran_out or "cancelled"
     return str(event.outcome) if event.outcome and event.declined else ""
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from textual.app import App, SuspendNotSupported
 
 from ace_hitl.model import receipts
+from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.sessions import ENDED, Report
 from ace_hitl.model.text import one_line, visible
@@ -47,7 +48,7 @@ class Actions:
             return
         if choice := forms.approval(event):
             await self._pick(event, choice)
-        elif forms.takes_plain_approval(event) and TEXT not in self._state.drafts.values(event.id):
+        elif takes_plain_approval(event) and TEXT not in self._state.drafts.values(event.id):
             await self._approve_plainly(event)
         elif event.choices:
             self._refuse("No single choice means approval here. Press a choice's number.")

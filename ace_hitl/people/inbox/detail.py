@@ -53,6 +53,22 @@ _SIGNS = {
     "running": ("…", CAUTION),
     "failed": ("!", BAD),
 }
+_ROUTINE_TERMS = ("Runs in", "Runs on", "For at most", "In", "Bound to")
+_NOTABLE_TERMS = (
+    "Not bound to the worktree",
+    "Which is",
+    "Run by",
+    "Outside the agent's sandbox",
+    "Deletes, renames or empties",
+    "Deletes",
+    "Renames",
+    "Empties",
+)
+_COMMANDS = ("Effect", "Command")
+_LOUD = Style(bold=True, reverse=True)
+_RISKS = {"HIGH": CAUTION + _LOUD, "CRITICAL": BAD + _LOUD}
+_STYLES = {"added": GOOD, "removed": BAD, "context": PLAIN}
+_for_people = lru_cache(maxsize=2)(diff_rows)
 
 
 class Detail(NamedTuple):
@@ -252,22 +268,6 @@ def _receipt(event: Event, proposal: Proposal | None, width: int) -> list[Line]:
     return lines + (plain(how_to_take_back(event), width, DIM) if event.can_take_back else [])
 
 
-_ROUTINE_TERMS = ("Runs in", "Runs on", "For at most", "In", "Bound to")
-_NOTABLE_TERMS = (
-    "Not bound to the worktree",
-    "Which is",
-    "Run by",
-    "Outside the agent's sandbox",
-    "Deletes, renames or empties",
-    "Deletes",
-    "Renames",
-    "Empties",
-)
-_COMMANDS = ("Effect", "Command")
-_LOUD = Style(bold=True, reverse=True)
-_RISKS = {"HIGH": CAUTION + _LOUD, "CRITICAL": BAD + _LOUD}
-
-
 def terms_frame(event: Event, width: int, summary: Line | None = None) -> list[Line]:
     """A `summary` stands in for the files that a proposal adds or edits, which its diff has too."""
     terms = forms.terms(describe.with_only_losses(event) if summary else event)
@@ -340,10 +340,6 @@ def _boxed(heading: Line, lines: list[Line], width: int, frame: Style) -> list[L
 
 def _rule(length: int, corner: str, style: Style) -> Segment:
     return span("─" * length + corner, style)
-
-
-_STYLES = {"added": GOOD, "removed": BAD, "context": PLAIN}
-_for_people = lru_cache(maxsize=2)(diff_rows)
 
 
 class Chained(Sequence[Line]):

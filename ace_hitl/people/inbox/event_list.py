@@ -134,11 +134,7 @@ class EventList(Cursor[Summary]):
     def outcome(self, row: Summary) -> str:
         if row.id in self._gone and not row.outcome:
             return "gone"
-        if row.secret_expired or row.expired:
-            return "expired"
-        if row.lapsed:
-            return "lapsed"
-        return (row.outcome != "continue" and row.outcome) or row.status
+        return row.ran_out or (row.outcome != "continue" and row.outcome) or row.status
 
     def filter(self, filters: Filters) -> None:
         if filters.settled != self.filters.settled:

@@ -16,6 +16,10 @@ from ace_hitl.people.inbox.submitter import Submitter
 from ace_hitl.people.inbox.view import View
 from ace_hitl.people.shared.forms import BECOME_REASON, REASON
 
+_PICKING = ("r", "x", "m", "e", "q")
+_NO_OPENINGS = (" ", "?", "!")
+_MOVING = ("j", "k", "n")
+
 
 class FormKeys:
     def __init__(self, state: InboxState, view: View, submitter: Submitter):
@@ -50,11 +54,6 @@ class FormKeys:
             self._state.drafts.drop(composer.about, BECOME_REASON)
         self._state.drafts.keep(composer.about, composer.fields, composer.values)
         composer.redraw()
-
-
-_PICKING = ("r", "x", "m", "e", "q")
-_NO_OPENINGS = (" ", "?", "!")
-_MOVING = ("j", "k", "n")
 
 
 class FreeText:

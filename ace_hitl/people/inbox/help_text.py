@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.sessions import OVER
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.people.inbox import styles
@@ -133,7 +134,7 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
     opening = "fill in" if event.inputs or event.multiple else "note" if count else "answer"
     opening = "all choices" if len(keys) < count else opening
     hints = [
-        ("a", verb or "approve" * forms.takes_plain_approval(event)),
+        ("a", verb or "approve" * takes_plain_approval(event)),
         ("-".join(keys[:1] + keys[1:][-1:]), "choose" if keys and not only_yes_or_no else ""),
         ("enter", opening),
         ("r", "reject"),

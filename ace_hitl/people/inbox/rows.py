@@ -62,12 +62,7 @@ def _sign(row: Summary, outcome: str) -> Segment:
         return span("!", BAD + styles.BOLD)
     if row.open:
         return span("●", GOOD) if row.waiting else span("○", DIM)
-    declined = row.declined or outcome in (
-        "cancelled",
-        "gone",
-        "lapsed",
-        "expired",
-    )
+    declined = row.declined or row.ran_out or outcome in ("cancelled", "gone")
     return span("✗", DIM) if declined else span("✓", GOOD)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from ace_hitl.model.sessions import ENDED, Session
+from ace_hitl.model.sessions import ENDED, QUESTIONS_WITHDRAWN, Session
 from ace_hitl.model.text import one_line
 from ace_hitl.people.inbox.composer import Composer, Form
 from ace_hitl.people.inbox.event_list import Filters, short
@@ -15,7 +15,7 @@ from ace_hitl.people.inbox.submitter import TOO_SOON, Submitter
 from ace_hitl.people.inbox.view import View
 from ace_hitl.people.shared import forms
 from ace_hitl.people.shared.forms import FREE_MESSAGE, MESSAGE, Value
-from ace_hitl.people.shared.start_form import StartForm, why_closed
+from ace_hitl.people.shared.start_form import StartForm
 
 
 class _Typed(NamedTuple):
@@ -90,9 +90,6 @@ class AgentStarter:
             self._view.say(f"{short(session.id)} did not start. {kept}", BAD)
 
 
-_WITHDRAWN = "Its open questions are withdrawn."
-
-
 class SessionActions:
     def __init__(self, state: InboxState, view: View, submitter: Submitter, starter: AgentStarter):
         self._state, self._view, self._submitter, self._starter = state, view, submitter, starter
@@ -110,7 +107,7 @@ class SessionActions:
         session = entry.session if composer and entry and composer.about == entry.id else None
         if composer and session and session.removed:
             composer.withdraw("This session has ended, and takes no messages. Your text is kept.")
-        elif composer and session and (why := why_closed(session)):
+        elif composer and session and (why := session.why_closed):
             way_on = session.cannot_restart or "Press esc, and then r to restart it."
             composer.withdraw(f"{why} Your text is kept. {way_on}")
 
@@ -147,7 +144,7 @@ class SessionActions:
         if self._is_running(session):
             options = {"session": session.id, "wait": False}
             send = partial(self._submitter.send_aside, about, "stop", options, "Stopping…")
-            self._submitter.confirm("stop", short(session.id), send, _WITHDRAWN)
+            self._submitter.confirm("stop", short(session.id), send, QUESTIONS_WITHDRAWN)
 
     def restart(self) -> None:
         if not ((found := self._session()) and self._is_managed(found[1])):
@@ -168,18 +165,9 @@ class SessionActions:
         if not (found := self._session()):
             return
         about, session = found
-        if session.removed:
-            then = "It leaves the list, with the messages that it never got."
-        elif not session.managed:
-            then = "Its questions stay open, and it comes back if it is heard from."
-        elif session.status in ENDED:
-            then = "It leaves the list, and its worktree stays."
-            then += f" {_WITHDRAWN}" * bool(session.waiting_on)
-        else:
-            then = f"Its agent is ended at once. {_WITHDRAWN}"
         options = {"session": session.id}
         send = partial(self._submitter.send_aside, about, "clear", options, "Clearing…")
-        self._submitter.confirm("clear", short(session.id), send, then)
+        self._submitter.confirm("clear", short(session.id), send, session.on_clear)
 
     async def open_question(self) -> None:
         event_list, entry = self._state.event_list, self._state.session_list.selected
@@ -211,7 +199,7 @@ class SessionActions:
         if session and session.removed:
             self._refuse("This session has ended. Press t to leave a task for the next.")
             return False
-        if why := session and why_closed(session):
+        if why := session and session.why_closed:
             self._refuse(f"{why} {session.cannot_restart or 'Press r to restart it.'}")
         return not why
 

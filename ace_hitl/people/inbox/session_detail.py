@@ -29,7 +29,7 @@ from ace_hitl.people.inbox.styles import (
     wrap,
 )
 from ace_hitl.people.shared.conversations import Conversation, Reference, Remark
-from ace_hitl.people.shared.start_form import StartForm, why_closed
+from ace_hitl.people.shared.start_form import StartForm
 
 _STATUSES = {
     "active": ("●", GOOD),
@@ -56,6 +56,7 @@ _ON_NEXT = (
 )
 _START = "Start an agent"
 _ON_START = "Its requests for permission come here. It goes on when you quit the inbox."
+_STATES = {"queued": ("○", CAUTION), "delivered": ("✓", DIM), "replied": ("✓✓", GOOD)}
 
 
 def row(entry: SessionEntry, width: int, chosen: bool, is_column: bool, draft: bool) -> list[Line]:
@@ -150,7 +151,7 @@ def _ending(entry: SessionEntry, session: Session, width: int) -> list[Line]:
 
 
 def _arrival(session: Session) -> str:
-    if not (why := why_closed(session)):
+    if not (why := session.why_closed):
         return session.arrival
     heir = session.managed and session.managed.replaced_by
     if heir:
@@ -203,9 +204,6 @@ def _questions(session: Session, find: Callable[[str], Summary | None], width: i
 def _step(step: Step, width: int) -> list[Line]:
     label = span(one_line(step.label), PLAIN if step.status == "in_progress" else DIM)
     return detail.marked(_STEPS.get(step.status, _STEPS["pending"]), [label], width)
-
-
-_STATES = {"queued": ("○", CAUTION), "delivered": ("✓", DIM), "replied": ("✓✓", GOOD)}
 
 
 def talk_heading(talk: Conversation, width: int, keys: str = "") -> Line:

@@ -19,18 +19,8 @@ from ace_hitl.people.shared.conversations import Conversation, who
 from ace_hitl.people.shared.parent_connection import Connection
 from ace_hitl.people.shared.start_form import start_form
 
-
-class Proposal(NamedTuple):
-    """`trouble` says why there is no diff to show."""
-
-    diff: str
-    trouble: str | None
-    state: ApplyState
-
-
 _ON_EVENTS = ("answer", "cancel", "edit", "clipboard", "acknowledge", "diff", "apply_state")
 _ON_SESSIONS = ("show", "mark_read", "tell", "pause", "resume", "clear", "stop", "withdraw")
-# These are repeated anyway, and a key waits behind them.
 _READS = (
     "show",
     "mark_read",
@@ -42,6 +32,17 @@ _READS = (
     "offer_rule",
 )
 _READ_RETRY_S = 1.5
+
+
+class Proposal(NamedTuple):
+    """`trouble` says why there is no diff to show."""
+
+    diff: str
+    trouble: str | None
+    state: ApplyState
+
+
+# These are repeated anyway, and a key waits behind them.
 
 
 class Result(NamedTuple):

@@ -61,11 +61,11 @@ def deliver(url: str, notice: Notice) -> str | None:
         actions = _ntfy_actions(notice) if is_whole else []
         if actions and _fits_a_push(service, url, notice, body, actions):
             options["actions"] = json.dumps(actions)
-    courier = Apprise(asset=asset)
+    notifier = Apprise(asset=asset)
     address = f"{url}{'&' if '?' in url else '?'}{urlencode(options, quote_via=quote)}"
-    courier.add(Apprise.instantiate(address, asset=asset) or [])
+    notifier.add(Apprise.instantiate(address, asset=asset) or [])
     kind = NotifyType.FAILURE if wording.is_alarming(notice) else NotifyType.INFO
-    with courier.notify(body, title, kind, body_format=NotifyFormat.TEXT) as result:
+    with notifier.notify(body, title, kind, body_format=NotifyFormat.TEXT) as result:
         if result:
             return None
         said = [entry.message for entry in result.logs() if entry.level in ("WARNING", "ERROR")]

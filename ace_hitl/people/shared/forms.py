@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model import describe
+from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import are_numbered, readings
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
@@ -77,12 +78,6 @@ def is_free_text(event: Event) -> bool:
 
 def obstacle_to(event: Event, purpose: Purpose) -> str | None:
     return {"answer": event.obstacle, "reject": event.cannot_answer}.get(purpose)
-
-
-def takes_plain_approval(event: Event) -> bool:
-    """As made by `create --kind approval`: free text, in which the word counts."""
-    plain = not (event.choices or event.inputs or event.secret or event.effect)
-    return plain and event.kind == "approval"
 
 
 def terms(event: Event) -> list[str]:

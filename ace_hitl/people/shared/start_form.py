@@ -1,4 +1,4 @@
-"""The form that starts an agent, the call that it becomes, and the words for one that has ended."""
+"""The form that starts an agent, and the call that it becomes."""
 
 import os
 from collections.abc import Mapping
@@ -6,18 +6,11 @@ from typing import Any, NamedTuple
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Choice
 from ace_hitl.people.shared.forms import Field, Value
 
 PROMPT, AGENT, WORKSPACE, WORKTREE = "prompt", "agent", "workspace", "worktree"
 SAME_WORKTREE, NEW_WORKTREE = "this one", "a new one"
-_CLOSED = {
-    "stopping": "This session is stopping, and takes no messages.",
-    "stopped": "This session was stopped, and takes no messages.",
-    "crashed": "This session has crashed, and takes no messages.",
-    "failed": "This session failed to start, and takes no messages.",
-}
 
 
 class StartForm(NamedTuple):
@@ -70,8 +63,3 @@ def start_form(hitl: Hitl) -> StartForm:
 
 def _one_of(key: str, names: list[str]) -> Field:
     return Field(key, key.capitalize(), "one", options=tuple(map(Choice, names)))
-
-
-def why_closed(session: Session) -> str | None:
-    """None while it takes messages."""
-    return _CLOSED.get(session.status)

@@ -24,6 +24,14 @@ if TYPE_CHECKING:
     from ace_hitl.server.http.hitl import ServedHitl
 
 _BUSY_SHARE, _BURST_S = 0.1, 1.5
+_POLL_S = 0.15
+_LATEST_SETTLED = 200
+_FIRST_DUTY_S_PER_ROW = 0.03
+REPORTS_PAGE = 100
+_PROGRESS_STEP = 500
+_LONGEST = 8_000  # Texts are sent again at every reading.
+Opener = Callable[[Callable[[str], None]], Hitl]
+"""It is given what hears the warnings."""
 
 
 class Interval(NamedTuple):
@@ -72,19 +80,9 @@ class CpuBudget:
         return self._repaid_at - self._clock() < _BURST_S / _BUSY_SHARE
 
 
-_POLL_S = 0.15
 _REPORTS, _TENDING = Interval(1000, 30), Interval(100, 3, 30)
 _ALERTING = Interval(100, 3, 30)
 _CHECKING = Interval(300, 3, 30)
-_LATEST_SETTLED = 200
-_FIRST_DUTY_S_PER_ROW = 0.03
-REPORTS_PAGE = 100
-_PROGRESS_STEP = 500
-_LONGEST = 8_000  # Texts are sent again at every reading.
-
-
-Opener = Callable[[Callable[[str], None]], Hitl]
-"""It is given what hears the warnings."""
 
 
 class _Pace(NamedTuple):
@@ -157,7 +155,7 @@ class Stepped(NamedTuple):
 
 
 class Touched(NamedTuple):
-    """The ids that had a step, in a database. On files the server's lookout tells of them."""
+    """The ids that had a step, in a database. On files the server's log watcher tells of them."""
 
     ids: list[str]
 

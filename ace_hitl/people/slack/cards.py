@@ -4,6 +4,7 @@ from typing import NamedTuple
 from urllib.parse import quote as url_quoted
 
 from ace_hitl.model import describe
+from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import CONFIRM, is_confirm
 from ace_hitl.model.masking import masked
 from ace_hitl.model.receipts import Step, receipt_steps
@@ -147,7 +148,7 @@ def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[B
     if event.sensitive:
         return [_choice_button(Choice("reject"), 0, payload)]
     direct = [] if event.multiple or len(event.choices) > _MOST_BUTTONS else [*event.choices]
-    if event.kind == "approval" and not (event.choices or event.inputs or event.effect):
+    if takes_plain_approval(event):
         direct = [*CONFIRM]  # It takes any text, and these words decide.
     if barred or not all(fits(choice.id, _BUTTON_ROOM) for choice in direct):
         direct = [Choice("reject")] if barred else []

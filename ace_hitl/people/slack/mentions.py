@@ -129,7 +129,7 @@ def _act(context: ChannelContext, hitl: SlackHitl, person: str, mention: Mention
     if meant:
         return _answer(context, hitl, person, meant[0], text, mention)
     earlier = [card for card in cards if float(card.ts or math.inf) < float(mention.ts)]
-    # An answer that comes too late is no instruction: the agent could take it for leave.
+    # An answer that comes too late is no instruction: the agent could take it for permission.
     decides = word.strip(".,:;!?") in (APPROVE, "approved", "reject")
     if decides or root.kind == CARD or not root.session:
         if earlier:

@@ -79,7 +79,7 @@ class SessionThreads:
 
     def _gets_thread(self, session: Session, asks: bool) -> bool:
         context = self._context
-        if session.mode == "local" or not context.has(session.worktree):
+        if session.is_local or not context.has(session.worktree):
             return False
         if managed := session.managed:
             return not managed.ended_at or managed.ended_at.timestamp() > context.ledger.horizon
@@ -133,7 +133,7 @@ class SessionThreads:
     def _is_news(self, post: Post, session: Session) -> bool:
         ledger = self._context.ledger
         is_recent = post.created_at.timestamp() > ledger.horizon
-        return is_recent and session.mode != "local" and not ledger.mark(f"typed/{post.id}")
+        return is_recent and not session.is_local and not ledger.mark(f"typed/{post.id}")
 
     def _say(self, posts: list[Post], session: Session, thread: str | None) -> int:
         """The number of the last one in the message, which may be from before a crash."""
@@ -148,7 +148,7 @@ class SessionThreads:
         if state == thread.state:
             return thread
         is_live, changes = state in (_RUNNING, _PAUSED), thread.changes + 1
-        if not (session and session.mode == "local") and (thread.live or is_live):
+        if not (session and session.is_local) and (thread.live or is_live):
             detail = session.managed.detail if session and session.managed else None
             note = Posted(f"state/{thread.ts}/{changes}/{state}", thread.ts)
             context.outbox.post(note, notes.change(thread.id, state, detail))

@@ -9,7 +9,7 @@ import threading
 import time
 from functools import partial
 
-from ace_hitl.model.sessions import Report
+from ace_hitl.model.sessions import Report, stays_local
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.values import MODES
 from ace_hitl.people.slack import mentions, notes
@@ -24,6 +24,10 @@ from ace_hitl.server.slack.hitl import SlackHitl
 _IDLE_S = 20
 """An edit of the settings is no news from the watcher."""
 _TIDY_S = 86400
+_CURSOR = "reports"
+_EACH_ROUND = 3
+_DISORDER_S = 60
+"""A report is dated before it is written, so a later one can be seen first."""
 
 
 class ChannelWorker:
@@ -89,12 +93,6 @@ class ChannelWorker:
             self._was_away.set()
 
 
-_CURSOR = "reports"
-_EACH_ROUND = 3
-_DISORDER_S = 60
-"""A report is dated before it is written, so a later one can be seen first."""
-
-
 def _pass_reports_on(context: ChannelContext, hitl: SlackHitl) -> None:
     ledger = context.ledger
     cursor = ledger.mark(_CURSOR) or ledger.horizon
@@ -121,7 +119,7 @@ def _post_report(context: ChannelContext, hitl: SlackHitl, report: Report, about
     key, mode_key = f"report/{report.id}", f"mode/{about}"
     mode, noted = hitl.mode_of(about), context.ledger.mark(mode_key)
     before = hitl.mode_of(None) if noted is None else MODES[int(noted)]
-    if report.announced and mode != "local":
+    if report.announced and not stays_local(mode):
         message = notes.report(report, context.name_of(report.worktree))
         context.post_whole(Posted(key, session=about), message, report.text)
     elif report.announced and mode != before:

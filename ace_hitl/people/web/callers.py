@@ -19,6 +19,14 @@ from ace_hitl.model.floods import WRONG_TOKENS, RateLimiter
 from ace_hitl.model.team import hash_of
 from ace_hitl.server.http.service import Authenticated, Service, SignIn
 
+Who = TypeVar("Who", bound=Hashable)
+_RECHECK_S = 2
+T = TypeVar("T")
+_SIGN_IN = "ace-sign-in"
+"""A header, since a browser would send a cookie to every other port of the host too."""
+_RECONNECT_S, _POLL_S = 1, 0.05
+_pool = ThreadPoolExecutor(4, "tokens")
+
 
 class Token:
     def __init__(self, text: str):
@@ -30,10 +38,6 @@ class Token:
 
     def _signed(self, text: str) -> str:
         return hmac.digest(self.text.encode(), text.encode(errors="replace"), "sha256").hex()
-
-
-Who = TypeVar("Who", bound=Hashable)
-_RECHECK_S = 2
 
 
 class OpenRequest:
@@ -115,13 +119,6 @@ class OpenRequests(Generic[Who]):
         for open_request in self._open.get(caller, ()):
             if not open_request.ended.done():
                 open_request.ended.set_result(None)
-
-
-T = TypeVar("T")
-_SIGN_IN = "ace-sign-in"
-"""A header, since a browser would send a cookie to every other port of the host too."""
-_RECONNECT_S, _POLL_S = 1, 0.05
-_pool = ThreadPoolExecutor(4, "tokens")
 
 
 def bearer_of(request: Request) -> str | None:

@@ -42,6 +42,13 @@ _OPEN = (*_PROBES, sign_in.PATH)
 _SIGNED = "/act/"
 _READS = ("GET", "HEAD")
 _MOST_WARNINGS, _LONGEST_WARNING = 5, 500
+MOST_BYTES = 8 * MIB
+"""Escapes can make a text of 1 MiB six times as long."""
+MOST_BYTES_OF_CLIENTS = 256 * MIB
+"""Our own clients send attachments."""
+MOST_BYTES_UNSIGNED = 16 * 1024
+_DEEPEST = 20
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Guard:
@@ -181,15 +188,6 @@ def _completed(given: list[tuple[bytes, bytes]], warnings: list[str]) -> list[tu
         spelled = quote(warning.strip(), safe=" !\"#$&'()*+,/:;<=>?@[]`{|}", errors="replace")
         headers.append((b"ace-warning", spelled[:_LONGEST_WARNING].strip().encode()))
     return headers
-
-
-MOST_BYTES = 8 * MIB
-"""Escapes can make a text of 1 MiB six times as long."""
-MOST_BYTES_OF_CLIENTS = 256 * MIB
-"""Our own clients send attachments."""
-MOST_BYTES_UNSIGNED = 16 * 1024
-_DEEPEST = 20
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 async def _read_body(request: Request, limit: int) -> bytes:

@@ -93,12 +93,11 @@ class SlackHitl(Hitl):
         return self._workspace.settings.detail_level != "minimal"
 
     def mode_of(self, session: str | None) -> str:
-        found = lookup.exactly(self._workspace, session) if session else None
-        return (found and found.stored.record.mode) or self._workspace.settings.mode
+        return lookup.mode_of(self._workspace, session)
 
     def is_local(self, session: str | None) -> bool:
         """Whether nothing of this session's, or of no session's, may leave the machine."""
-        return self.mode_of(session) == "local"
+        return lookup.is_local(self._workspace, session)
 
     def session_record(self, session: str) -> Session | None:
         """It lists no events, so it cannot tell whether the session is waiting or stalled."""

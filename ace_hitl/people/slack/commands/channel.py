@@ -9,12 +9,18 @@ from typing import NamedTuple
 
 from ace_hitl.model.errors import AmbiguousError, HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.masking import masked
-from ace_hitl.model.sessions import OVER, NamedWorkspace, Session
+from ace_hitl.model.sessions import NamedWorkspace, Session
 from ace_hitl.model.slack import FACE, SlackSettings, member_in
 from ace_hitl.model.text import one_line, split_word
 from ace_hitl.people.slack.commands.words import bare, nothing_more
 from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.slash import Homes
+
+_GIST_LENGTH = 80
+_SURE_LENGTH = 8
+_SHORTEST = 4
+_LIKE_AN_ID = re.compile(r"(?i)(?=[a-f]*\d)(?=.*[a-z])([0-9a-f]{6}|[0-9a-f]{8})(-\S*)?")
+Fits = Callable[[Session], bool]
 
 
 class Request(NamedTuple):
@@ -36,11 +42,7 @@ class Reply(NamedTuple):
     code: str | None = None
 
 
-_GIST_LENGTH = 80
-_SURE_LENGTH = 8
-_SHORTEST = 4
 # A managed session's, or the beginning of a host's UUID.
-_LIKE_AN_ID = re.compile(r"(?i)(?=[a-f]*\d)(?=.*[a-z])([0-9a-f]{6}|[0-9a-f]{8})(-\S*)?")
 
 
 class Seen(NamedTuple):
@@ -49,13 +51,6 @@ class Seen(NamedTuple):
     session: Session
     workspace: NamedWorkspace
     hitl: SlackHitl
-
-
-Fits = Callable[[Session], bool]
-
-
-def is_running(session: Session) -> bool:
-    return session.status not in (*OVER, "cleared")
 
 
 class Channel:

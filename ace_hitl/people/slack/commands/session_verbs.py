@@ -2,7 +2,7 @@
 
 from ace_hitl.model.describe import age
 from ace_hitl.model.errors import AmbiguousError, InvalidInputError, NotFoundError
-from ace_hitl.model.sessions import ENDED, Checkpoint, Session
+from ace_hitl.model.sessions import ENDED, Checkpoint, Session, never_delivered
 from ace_hitl.model.text import one_line, split_word
 from ace_hitl.model.times import iso
 from ace_hitl.people.slack.commands import words
@@ -11,17 +11,17 @@ from ace_hitl.people.slack.commands.channel import (
     Reply,
     Seen,
     gist,
-    is_running,
     spelled_as,
 )
 from ace_hitl.people.slack.markup import cut
 from ace_hitl.server.slack.slash import Homes, checkpoint_for
 
 _DOING_BYTES = 200
+_START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
 
 
 def steer(channel: Channel, text: str) -> Reply:
-    (session, _, hitl), instruction = channel.meant_and_rest(text, is_running, "is running")
+    (session, _, hitl), instruction = channel.meant_and_rest(text, _is_running, "is running")
     if not instruction:
         command = channel.request.command
         raise InvalidInputError(f"Say what to do: {command} steer {session.id} TEXT")
@@ -51,7 +51,7 @@ def sessions(channel: Channel, text: str) -> Reply:
 
 
 def _is_of_note(seen: Seen) -> bool:
-    return seen.session.status not in ("stopped", "cleared")
+    return seen.session.status not in ("stopped", "cleared") or bool(seen.session.undelivered)
 
 
 def _entry(seen: Seen) -> str:
@@ -75,11 +75,9 @@ def _entry(seen: Seen) -> str:
         " · ".join(remark for remark in remarks if remark),
         gist(session),
         doing and f"now: {cut(doing, _DOING_BYTES)}",
+        never_delivered(session.undelivered) if session.undelivered else None,
     )
     return "\n  ".join(map(one_line, (" · ".join(filter(None, heading)), *filter(None, lines))))
-
-
-_START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
 
 
 def start(channel: Channel, text: str) -> Reply:
@@ -122,7 +120,7 @@ def restart(channel: Channel, text: str) -> Reply:
 
 
 def pause(channel: Channel, text: str) -> Reply:
-    session, _, hitl = channel.meant(text, lambda s: is_running(s) and not s.paused, "is at work")
+    session, _, hitl = channel.meant(text, lambda s: s.is_running and not s.paused, "is at work")
     paused = hitl.sessions.pause(session.id)
     return _status(paused, "" if paused.managed else "It is told at its next contact.")
 
@@ -141,22 +139,28 @@ def clear(channel: Channel, text: str) -> Reply:
 
 
 def cleanup(channel: Channel, text: str) -> Reply:
-    """To clear a managed session ends its agent, so one that is only silent stays."""
+    """To clear a managed session ends its agent, so one that is only silent stays. So does one
+    whose undelivered messages the person may not have heard of."""
     words.nothing_more(text)
     cleared = [
         hitl.sessions.clear(session.id).id
         for session, _, hitl in channel.sessions
         if session.status in ENDED or (session.status == "stalled" and not session.managed)
+        if not session.undelivered
     ]
-    running = [seen.session.id for seen in channel.sessions if is_running(seen.session)]
+    running = [seen.session.id for seen in channel.sessions if seen.session.is_running]
     kept = ", ".join(each for each in running if each not in cleared)
     said = f"Cleared: {', '.join(cleared)}." if cleared else "No session is left over."
     way_out = f" Still running: {kept}. To end one: {channel.request.command} session-clear ID"
     return Reply(said + way_out * bool(kept))
 
 
+def _is_running(session: Session) -> bool:
+    return session.is_running
+
+
 def _runs_managed(session: Session) -> bool:
-    return bool(session.managed) and is_running(session)
+    return bool(session.managed) and session.is_running
 
 
 def _status(session: Session, remark: str = "") -> Reply:
@@ -164,7 +168,7 @@ def _status(session: Session, remark: str = "") -> Reply:
 
 
 def record(channel: Channel, text: str) -> Reply:
-    (session, _, hitl), label = channel.meant_and_rest(text, is_running, "is running")
+    (session, _, hitl), label = channel.meant_and_rest(text, _is_running, "is running")
     made = checkpoint_for(hitl, session.id, words.unquoted(label))
     return Reply(f"Recorded a checkpoint of {session.id}.", _row(made))
 

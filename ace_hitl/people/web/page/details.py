@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe
+from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF, is_proposal
@@ -15,7 +16,6 @@ from ace_hitl.model.threads import ENDED
 from ace_hitl.model.values import ASKER, Choice, Event
 from ace_hitl.people.shared import conversations, forms
 from ace_hitl.people.shared.conversations import who
-from ace_hitl.people.shared.start_form import why_closed
 from ace_hitl.people.web.page.prose import prose
 
 Detail = dict[str, object]
@@ -36,7 +36,7 @@ def glance(hitl: Hitl, event_id: str) -> Detail:
 def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = None) -> Detail:
     """`with_changes` runs git, and alters nothing but `changes`."""
     event = hitl.show(ref, with_changes=with_changes)
-    # The dock has the obstacle.
+    # The footer has the obstacle.
     problem = None if event.problem == event.obstacle else describe.problem(event)
     pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
     # Unless the asker gave a title, the whole question is the title.
@@ -97,7 +97,7 @@ def _form(event: Event) -> Detail:
         "approval": approval and approval.id,
         "asks_for_secret": any(field.hidden for field in forms.fields(event, "answer")),
         "is_confirmation": is_confirm(event.choices),
-        "takes_plain_approval": forms.takes_plain_approval(event),
+        "takes_plain_approval": takes_plain_approval(event),
     }
 
 
@@ -154,7 +154,8 @@ def of_session(hitl: Hitl, ref: str, latest: int | None) -> Detail:
     return {
         "session": session,
         "arrival": session.arrival,
-        "closed": why_closed(session),
+        "closed": session.why_closed,
+        "on_clear": session.on_clear,
         "talk": conversations.of_messages(
             messages, "Conversation", command, hitl._user_name(), latest
         ),

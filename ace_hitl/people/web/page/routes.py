@@ -25,6 +25,7 @@ _Latest = Annotated[int | None, Query(ge=1, le=10**6)]
 """How many messages of a conversation, once the person has asked for more."""
 _STATIC = Path(__file__).with_name("static")
 _FILES = StaticFiles(directory=_STATIC)
+Limit = Annotated[int, Query(ge=1, le=10**9)]
 
 
 async def page() -> Response:
@@ -99,9 +100,6 @@ def next_session_detail(hitl: HitlDep, latest: _Latest = None) -> Response:
 @router.get("/page/new-session")
 def new_session_detail(hitl: HitlDep) -> Response:
     return result(start_form(hitl))
-
-
-Limit = Annotated[int, Query(ge=1, le=10**9)]
 
 
 @router.get("/page/history")

@@ -217,13 +217,7 @@ export class SessionDetail extends Chat {
     if (!this.data && undeliveredTo(this.id).length)
       this.#confirm("Clear", "It leaves the list, with the messages that it never got.", clear);
     if (!this.data) return;
-    const { session } = this.data;
-    const text = !session.managed
-      ? "Its questions stay open, and it comes back if it is heard from."
-      : hasEnded(session)
-        ? `It leaves the list, and its worktree stays. ${session.waiting_on.length ? WITHDRAWN : ""}`
-        : `Its agent is ended at once. ${WITHDRAWN}`;
-    this.#confirm("Clear", text, clear);
+    this.#confirm("Clear", this.data.on_clear, clear);
   }
 
   #openQuestion() {
