@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import Protocol
 
 from ace_hitl.alerts import links
-from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.alerts.targets import Targets, read_targets
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.schedule import Entry, Ledger
 from ace_hitl.model.text import MIB
 from ace_hitl.store.files import disk
+from ace_hitl.workspace.alert_spool import AlertSpool
 from ace_hitl.workspace.workspace import Workspace
 
 
@@ -36,7 +36,7 @@ class AlertBackend(Protocol):
 
 class LocalBackend:
     def __init__(self, workspace: Workspace):
-        self._workspace, self.spool = workspace, AlertSpool(workspace)
+        self._workspace, self.spool = workspace, AlertSpool(workspace.project_checkout)
         self.name, self._file = os.path.basename(self.spool.top), f"{self.spool.folder}/ledger.json"
 
     def open(self) -> Workspace:

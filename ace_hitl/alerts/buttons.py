@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ace_hitl.alerts import links
-from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.events.answering import settle
 from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.fields import FieldEdits
@@ -12,6 +11,7 @@ from ace_hitl.lifecycle.listing import show
 from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import Event
+from ace_hitl.workspace.alert_spool import AlertSpool
 from ace_hitl.workspace.workspace import Caller, Workspace
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _PRESSER = "signed link"
 def verified(local: Workspace, team: "Team | None", link: str) -> Callable[[], Event]:
     """For a server: the press of a link whose signature holds."""
     if not team:
-        decision = links.verify(AlertSpool(local), link)
+        decision = links.verify(AlertSpool(local.project_checkout), link)
         return lambda: _press(Workspace(local.directory, Caller.local(_FACE), local.warn), decision)
     from ace_hitl.alerts.team_backend import verify
 

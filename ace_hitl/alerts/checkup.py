@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from ace_hitl.alerts import links
 from ace_hitl.alerts.backend import LocalBackend
 from ace_hitl.alerts.sender import SENDER, Attempt, Send, notice_of
-from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.alerts.targets import own_targets, read_targets
 from ace_hitl.model.alerts import Trial
 from ace_hitl.model.errors import HitlError, NotPermittedError, missing_extra
@@ -15,6 +14,7 @@ from ace_hitl.model.upkeep import Finding
 from ace_hitl.settings import projects as project_settings
 from ace_hitl.settings.loading import file_in
 from ace_hitl.store.files import disk
+from ace_hitl.workspace.alert_spool import AlertSpool
 from ace_hitl.workspace.verbs import require_own_machine
 from ace_hitl.workspace.workspace import Workspace
 
@@ -22,7 +22,7 @@ _NO_EXTRA = str(missing_extra("notify", "apprise", "Sending notifications"))
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
-    spool = AlertSpool(workspace)
+    spool = AlertSpool(workspace.project_checkout)
     if spool.is_foreign:
         return
     targets, faults = read_targets(workspace), dict[str, list[str]]()

@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.model.errors import NotPermittedError, StorageError
 from ace_hitl.store.files import disk
 from ace_hitl.system.keys import KEY_LENGTH, make_key
+from ace_hitl.workspace.alert_spool import AlertSpool
 
 _LIFE_S = 12 * 3600
 Signer = Callable[[str], str]

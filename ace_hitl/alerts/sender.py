@@ -14,7 +14,6 @@ from urllib.parse import quote
 
 from ace_hitl.alerts import links
 from ace_hitl.alerts.backend import AlertBackend, LocalBackend
-from ace_hitl.alerts.spool import CHANGED, TENDED, AlertSpool
 from ace_hitl.alerts.targets import Targets
 from ace_hitl.lifecycle.alerts import current
 from ace_hitl.lifecycle.core import Lifecycle
@@ -28,6 +27,7 @@ from ace_hitl.model.times import iso
 from ace_hitl.sessions import lookup
 from ace_hitl.settings.loading import Settings
 from ace_hitl.system.privileges import stay_the_same_user
+from ace_hitl.workspace.alert_spool import CHANGED, TENDED, AlertSpool
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Caller, Workspace
 
@@ -42,7 +42,7 @@ _POLL_S = 0.1
 def main(send: Send, directory: str, lock: int | None) -> None:
     stay_the_same_user()  # This process holds its user's credentials, on several threads.
     workspace = Workspace(directory, Caller.local("notify"), lambda _: None)
-    spool = AlertSpool(workspace)
+    spool = AlertSpool(workspace.project_checkout)
     while lock is not None:
         try:
             _work(Sender(LocalBackend(workspace), send), spool)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from ace_hitl.effects.changes import changes_in
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.record import EffectResult, Stamp, is_elsewhere
@@ -18,6 +17,7 @@ from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE, STATE
 from ace_hitl.store.files.state import EventState, load
 from ace_hitl.store.records import dumped
+from ace_hitl.system.changes import changes_in
 from ace_hitl.workspace.store_handle import StoreHandle
 
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.events.adding import add, withdraw
 from ace_hitl.lifecycle.asking import Added
+from ace_hitl.model.answers import PLACEHOLDER
 from ace_hitl.model.choices import CONFIRM, declining_by_name, is_confirm, recommending
 from ace_hitl.model.errors import HitlError, InvalidInputError, ProviderUnavailableError
 from ace_hitl.model.plain import several
 from ace_hitl.model.questions import check_count, check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import LONGEST_S
-from ace_hitl.model.values import Action, Event, Question, Request
+from ace_hitl.model.values import Action, Effect, Event, Question, Request
 from ace_hitl.providers import registry
 from ace_hitl.providers.base import Provider
 from ace_hitl.settings.loading import read_yaml
@@ -186,16 +187,16 @@ def _draft(
     check_count(paths, "pins")
     effect = question.effect
     if effect:
-        from ace_hitl.effects.declaring import resolve, scripts_of
+        from ace_hitl.system.recipes import scripts_of
 
-        effect = resolve(effect, workspace.directory)
+        effect = _resolved(effect, workspace.directory)
         paths = scripts_of(effect, workspace.checkout.top) + paths
     return question._replace(kind=kind, effect=effect, pins=pin_all(paths))
 
 
 def _with_baseline(workspace: Workspace, question: Question, attached: Iterable[str]) -> Question:
     """With the baseline of its effect. `attached` are the originals of its attachments."""
-    from ace_hitl.effects.binding import baseline_of
+    from ace_hitl.system.baselines import baseline_of
 
     assert question.effect
     sources = pin_all(filter(os.path.isfile, attached))
@@ -285,3 +286,23 @@ def _requester_labels(top: str, assignment: str, step: str | None) -> list[tuple
         if known:
             return [(f"requester_{key}", str(fields[key])) for key in known]
     return []
+
+
+def _resolved(effect: Effect, directory: str) -> Effect:
+    """Its folder and its program are fixed at the ask."""
+    import shutil
+
+    cwd = os.path.abspath(os.path.join(directory, effect.cwd or ""))
+    clean_text(cwd, "effect's folder")
+    if not os.path.isdir(cwd):
+        raise InvalidInputError(f"--effect-cwd must be a folder that exists, and {cwd} is not.")
+    name, *arguments = effect.argv
+    if PLACEHOLDER in name:
+        raise InvalidInputError(f"The effect's program cannot come from {PLACEHOLDER}.")
+    program = shutil.which(os.path.join(cwd, name) if "/" in name else name)
+    if not program:
+        hint = " Give each word its own --effect-arg: there is no shell." if " " in name else ""
+        raise InvalidInputError(
+            f"The effect's program '{name}' is not found, or is not executable.{hint}"
+        )
+    return effect._replace(argv=(os.path.abspath(program), *arguments), cwd=cwd)

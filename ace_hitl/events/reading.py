@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
-from ace_hitl.effects.changes import one_look
 from ace_hitl.lifecycle import listing
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, folder_named
@@ -15,6 +14,7 @@ from ace_hitl.model.plain import from_plain, several
 from ace_hitl.model.questions import check_priority
 from ace_hitl.model.values import Duty, Event, Summary
 from ace_hitl.store.protocol import Selection
+from ace_hitl.system.changes import one_look
 from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from ace_hitl.effects.changes import changes_in
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
@@ -15,6 +14,7 @@ from ace_hitl.settings import loading
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.reader import Progress
+from ace_hitl.system.changes import changes_in
 from ace_hitl.system.privileges import caller_uid
 from ace_hitl.system.worktrees import Checkout, checkout_of
 from ace_hitl.workspace.store_handle import StoreHandle
@@ -249,9 +249,9 @@ class Workspace:
         # A session may have a mode of its own.
         may_send = self.settings.mode != "local" or self.caller.session
         if self.settings.notify and may_send and self.home.has_files:
-            from ace_hitl.alerts.spool import AlertSpool
+            from ace_hitl.workspace.alert_spool import AlertSpool
 
-            AlertSpool(self).start_sender(tended=False)
+            AlertSpool(self.project_checkout).start_sender(tended=False)
 
     def checked_scope(self, scope: str | None) -> str:
         scope = self.stores.default_scope if scope is None else scope.strip()

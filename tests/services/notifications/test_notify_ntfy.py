@@ -16,9 +16,9 @@ import pytest
 
 from ace_hitl import Action, Clipboard, Effect, Hitl, Input
 from ace_hitl.alerts import links
-from ace_hitl.alerts.spool import AlertSpool
 from ace_hitl.model.alerts import Alert, Notice
 from ace_hitl.people.notifications import send
+from ace_hitl.workspace.alert_spool import AlertSpool
 
 from support.commands import PROJECT, eventually, rewrite, script
 from support.notifications import all_sent, configure_user, end_senders
@@ -163,9 +163,9 @@ def test_a_link_is_good_for_one_repository_event_and_digest_for_a_time(main, pho
         with pytest.MonkeyPatch.context() as patch:
             yesterday = time.time() - 86400
             patch.setattr(time, "time", lambda: yesterday)
-            old = links.sign(AlertSpool(hitl._workspace), decision)
+            old = links.sign(AlertSpool(hitl._workspace.project_checkout), decision)
         assert refused(server, f"/act/{old}") == (410, "expired_link")
-        elsewhere = links.sign(AlertSpool(Hitl(tmp_path)._workspace), decision)
+        elsewhere = links.sign(AlertSpool(Hitl(tmp_path)._workspace.project_checkout), decision)
         assert refused(server, f"/act/{elsewhere}") == (403, "invalid_link")
         script(pinned, "false")
         assert refused(server, approve) == (409, "changed")

@@ -8,9 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.effects.declaring import WORD_IN_CODE, scripts_among
 from ace_hitl.model.text import MIB
+from ace_hitl.model.values import Effect
 from ace_hitl.system.worktrees import ancestors
+
+_INTERPRETER = r"(?:(?:ba|da|k|z|fi)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|pwsh)"
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
+_INLINE_CODE = r"-[a-z]*c|-m|--eval"
+_WORD_IN_CODE = r"""[^\s;&|()<>`"']+"""
 
 
 class _Program(NamedTuple):
@@ -65,7 +70,7 @@ def recipes_of(argv: Sequence[str], cwd: str) -> list[str]:
 
 def words_in(argv: Sequence[str]) -> list[str]:
     return [
-        word for each in argv for word in dict.fromkeys((each, *re.findall(WORD_IN_CODE, each)))
+        word for each in argv for word in dict.fromkeys((each, *re.findall(_WORD_IN_CODE, each)))
     ]
 
 
@@ -99,7 +104,7 @@ def _read_in_turn(path: str, program: str, arguments: Sequence[str], depth: int)
     if program.endswith("make") and depth:
         text = _text(path)
         scripts = {
-            word.lstrip("@") for word in re.findall(WORD_IN_CODE, text) if word.endswith(".sh")
+            word.lstrip("@") for word in re.findall(_WORD_IN_CODE, text) if word.endswith(".sh")
         }
         yield from _files(folder, [*map(glob.escape, scripts)])
         names = " ".join(re.findall(_INCLUDE, text)).split()
@@ -110,8 +115,8 @@ def _read_in_turn(path: str, program: str, arguments: Sequence[str], depth: int)
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             named = json.loads(_text(path))["scripts"]
             names = [f"{when}{name}" for name in arguments for when in ("pre", "", "post")]
-            words = re.findall(WORD_IN_CODE, " ".join(named.get(name, "") for name in names))
-            yield from scripts_among(words, folder)
+            words = re.findall(_WORD_IN_CODE, " ".join(named.get(name, "") for name in names))
+            yield from _scripts_among(words, folder)
             yield from _among(words, folder, depth)
 
 
@@ -143,3 +148,36 @@ def _text(path: str) -> str:
     with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
         return file.read(MIB)
     return ""
+
+
+def scripts_of(effect: Effect, worktree: str) -> list[str]:
+    """Installed binaries are left out, and so are data files, which effects often change."""
+    program = effect.argv[0]
+    own = os.path.realpath(program).startswith(f"{worktree}/")
+    scripts = [program] if own or _has_shebang(program) else []
+    return scripts + _scripts_among(effect.argv, str(effect.cwd), start=1)
+
+
+def _scripts_among(words: Sequence[str], cwd: str, start: int = 0) -> list[str]:
+    scripts: list[str] = []
+    awaits_script = inline = False
+    for index, word in enumerate(words):
+        path = os.path.abspath(os.path.join(cwd, word))
+        if re.fullmatch(_INTERPRETER, os.path.basename(word)):
+            awaits_script = not inline
+        elif awaits_script and re.fullmatch(_INLINE_CODE, word):
+            awaits_script, inline = False, True
+            code = "".join(words[index + 1 : index + 2])
+            scripts += _scripts_among(re.findall(_WORD_IN_CODE, code), cwd)
+        elif index >= start and os.path.isfile(path):
+            if awaits_script or path.endswith(_SCRIPT_SUFFIXES) or _has_shebang(path):
+                scripts.append(path)
+            awaits_script = False
+    return scripts
+
+
+def _has_shebang(path: str) -> bool:
+    if not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"

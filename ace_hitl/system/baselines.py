@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ace_hitl.effects.recipes import recipes_of, words_in
 from ace_hitl.model.changes import OTHER_FILES
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.values import Baseline, Binding, Effect, Pin
 from ace_hitl.system.pins import sha256_of
+from ace_hitl.system.recipes import recipes_of, words_in
 from ace_hitl.system.tracked import State, between, read_by_git, state_of
 from ace_hitl.system.worktrees import Checkout, checkout_of
 

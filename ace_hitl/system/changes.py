@@ -10,7 +10,7 @@ from ace_hitl.model.values import Attachment, Baseline, Changes, Effect, Pin
 from ace_hitl.system.pins import changed_pins, sha256_of
 
 if TYPE_CHECKING:
-    from ace_hitl.effects.binding import States
+    from ace_hitl.system.baselines import States
 
 _states: "ContextVar[States | None]" = ContextVar("states", default=None)
 
@@ -42,7 +42,7 @@ def changes_in(
             attached[item.name] = content
     now = commits = None
     if effect:
-        from ace_hitl.effects.binding import baseline_of, commits_between
+        from ace_hitl.system.baselines import baseline_of, commits_between
 
         try:
             worktree = baseline.worktree if baseline else str(effect.cwd)

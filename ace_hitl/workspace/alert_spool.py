@@ -16,15 +16,15 @@ from ace_hitl.store.files import disk
 from ace_hitl.system import spawn
 from ace_hitl.system.privileges import owner_to_become
 from ace_hitl.system.proof_store import make_own_folder
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.system.worktrees import Checkout
 
 CHANGED, TENDED = "rung", "tended"
 """The requests: after a step, and from a running face, which also has reminders sent."""
 
 
 class AlertSpool:
-    def __init__(self, workspace: Workspace):
-        self._home, checkout = os.path.expanduser("~"), workspace.project_checkout
+    def __init__(self, checkout: Checkout):
+        self._home = os.path.expanduser("~")
         self.top, self.repository = checkout.main().top, checkout.common or checkout.top
         name = hex_of(ascii(self.repository))[:16]
         self.folder = f"{self._home}/.ace/hitl/alerts/{name}"
