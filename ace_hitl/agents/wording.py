@@ -99,18 +99,18 @@ def _ending(event: Event, room: int) -> str:
     whole, question = f"ace-hitl wait {event.id}", f"Question {named(event)}"
     if not event.answer:
         reason = _cut(event.cancel_reason or "", room, whole)
-        return f"{question} was cancelled, so it gives no go-ahead. The reason:\n{reason}"
+        return f"{question} was cancelled, so do not proceed. The reason:\n{reason}"
     if event.problem:
         problem = _cut(event.problem, room, whole)
-        return f"{question} was answered, but gives no go-ahead:\n{problem}"
+        return f"{question} was answered, but do not proceed:\n{problem}"
     if event.request and (event.request.key or "").startswith(PROMPT_KEY):
         note = _cut(note_in(event), room, whole)
         return f"The tool call that was just allowed, {named(event)}, came with a note:\n{note}"
     verdict = {"approved": "approved", "rejected": "rejected"}.get(event.outcome or "", "answered")
     if event.declined and not event.choices:
-        verdict = "answered with no go-ahead"
+        verdict = "declined"
     elif event.declined and verdict != "rejected":
-        verdict = f"answered with no go-ahead ({event.outcome})"
+        verdict = f"declined ({event.outcome})"
     lines = [
         f"{question} was {verdict} by {event.answered_by or 'a person'}. The answer:",
         _cut(whole_answer(event), room, whole),

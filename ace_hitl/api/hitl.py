@@ -372,7 +372,7 @@ class Hitl:
         expires: float | None = None,
         path: str | None = None,
     ) -> Event:
-        """Ask leave for a change. This does not wait, and needs no pane.
+        """Ask for approval of a change. This does not wait, and needs no pane.
 
         Where policy decides, the event is answered from the start. With `path`, the diff is for
         that one file and may be loosely written, or be the whole text of a new file.

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.model.errors import HitlError
+from ace_hitl.model.errors import HitlError, missing_extra
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.times import read_duration
 from ace_hitl.model.values import PRIORITIES
@@ -283,10 +283,18 @@ accept_changes_option = click.option(
 outside_sandbox_option = click.option(
     "--outside-sandbox",
     is_flag=True,
-    help="Run a confined asker's effect here, as you. Its agent can still change what that reads.",
+    help="Run a sandboxed asker's effect here, as you. Its agent can still change what that reads.",
 )
 any_answer_option = click.option(
     "--any-answer",
     is_flag=True,
     help="Exit 0 also on a no in words, or a choice such as cancel. A rejection still exits 7.",
 )
+
+
+def require_extra(extra: str, package: str, what: str, otherwise: str = "") -> None:
+    """For a part that needs a package beyond the base install."""
+    from importlib.util import find_spec
+
+    if not find_spec(package):
+        raise missing_extra(extra, package, what, otherwise)

@@ -1,1 +1,1 @@
-"""Finds what is wrong in stores and settings, and mends what is safe."""
+"""Finds what is wrong in stores and settings, and fixes what is safe."""

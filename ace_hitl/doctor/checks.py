@@ -1,4 +1,4 @@
-"""Finds what is wrong in the stores and in agents' settings, and mends what is safe.
+"""Finds what is wrong in the stores and in agents' settings, and fixes what is safe.
 
 Others go on working meanwhile, so whatever a write in progress could explain is no finding.
 Events are read with `Lifecycle.read`, which unlike a listing records nothing.
@@ -6,25 +6,34 @@ Events are read with `Lifecycle.read`, which unlike a listing records nothing.
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from ace_hitl.alerts import checkup as alerts
-from ace_hitl.doctor.duplicates import Copy, duplicates
 from ace_hitl.install import coverage
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.upkeep import is_doubtful
+from ace_hitl.lifecycle.hand_edits import Reading
+from ace_hitl.lifecycle.upkeep import is_doubtful, note_new_id, tie_to_id
 from ace_hitl.lifecycle.view import view
-from ace_hitl.model.errors import HitlError, ProviderUnavailableError, UnknownProviderError
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    HitlError,
+    ProviderUnavailableError,
+    UnknownProviderError,
+)
+from ace_hitl.model.ids import candidate_ids
 from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.policy import files as policy_files
 from ace_hitl.policy import trust
 from ace_hitl.providers import registry
 from ace_hitl.settings import loading
-from ace_hitl.store.files import disk, leftovers
+from ace_hitl.store.files import disk, leftovers, renaming
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.names import EVERYTHING
+from ace_hitl.store.files.names import EVERYTHING, REMOVED
 from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
 from ace_hitl.system.privileges import acting_as, owner_to_become
@@ -201,7 +210,7 @@ def _in_policy(workspace: Workspace) -> Iterator[Finding]:
     for path in policy.files:
         places = (re.match(rf"(?s){re.escape(path)}(?::(\d+))?: (.*)", f) for f in policy.faults)
         if first := next(filter(None, places), None):
-            message = f"{first[2].rstrip('.')}. Policy allows nothing until that is mended."
+            message = f"{first[2].rstrip('.')}. Policy allows nothing until that is fixed."
             yield Finding("broken", path, message, line=int(first[1]) if first[1] else None)
 
 
@@ -242,3 +251,87 @@ def _in_providers(workspace: Workspace) -> Iterator[Finding]:
                 registry.load(name)
         except (UnknownProviderError, ProviderUnavailableError) as error:
             yield Finding("broken", entry.file, str(error), line=entry.line)
+
+
+_BY_HAND = "Change one of the six leading characters of this folder's name, or delete it if a copy"
+
+
+class Copy(NamedTuple):
+    handle: StoreHandle
+    place: Place
+
+    def read(self) -> Reading:
+        if len(self.place.files) > 1:
+            raise BrokenFileError("holds several event files", path=self.place.folder)
+        with self.handle.open() as lifecycle:
+            return lifecycle.read(lifecycle.store.read(self.place.id, path=self.place.path))
+
+    def is_there(self) -> bool:
+        with self.handle.open():
+            return os.path.lexists(self.place.folder)
+
+    def is_hinted(self) -> bool:
+        with self.handle.open():
+            return EventState(self.handle.root, self.place.id).location() == self.place.relative
+
+
+def duplicates(workspace: Workspace, copies: Sequence[Copy], fix: bool) -> Iterator[Finding]:
+    """One keeps the id: the one that a record belongs to, or else the first found."""
+    by_id = defaultdict[str, list[Copy]](list)
+    for copy in copies:
+        by_id[copy.place.id].append(copy)
+    for event_id, found in by_id.items():
+        # An event that moved during the walk was seen twice.
+        group = [copy for copy in found if copy.is_there()] if found[1:] else []
+        if len(group) < 2:
+            continue
+        keeper, *others = sorted(group, key=lambda copy: not copy.is_hinted())
+        obstacle = _obstacle(group)
+        for copy in others:
+            cause = f"has the same id as {keeper.place.folder}"
+            finding = Finding("duplicate", copy.place.folder, cause, event_id)
+            if obstacle:
+                yield finding._replace(message=f"{cause}, and {obstacle}. {_BY_HAND}")
+            elif not fix:
+                yield finding._replace(fixable=True)
+            else:
+                yield _fixed(workspace, finding, copy, group)
+
+
+def _obstacle(group: Sequence[Copy]) -> str | None:
+    try:
+        tie = next(filter(None, (tie_to_id(copy.read()) for copy in group)), None)
+    except HitlError:
+        return "one of them cannot be read"
+    return tie and f"{tie} relies on that id"
+
+
+def _fixed(workspace: Workspace, finding: Finding, copy: Copy, group: Sequence[Copy]) -> Finding:
+    try:
+        place = _renamed(workspace, copy, group)
+    except HitlError as error:
+        return finding._replace(message=f"{finding.message}, and giving it another failed: {error}")
+    message = f"{finding.message}. Its id {finding.id} is now {place.id}"
+    return finding._replace(
+        path=place.folder, message=message, fixable=True, fixed=True, new_id=place.id
+    )
+
+
+def _renamed(workspace: Workspace, copy: Copy, group: Sequence[Copy]) -> Place:
+    handle, place = copy
+    call, roots = workspace.call(), [other.root for other in workspace.stores.handles("all")]
+    shared_here = sum(other.handle is handle and other.is_there() for other in group) > 1
+    with (
+        handle.open() as lifecycle,
+        handle.location.writing(f"{REMOVED}{place.id}"),
+        renaming.id_locked(place, shared_here=shared_here),
+    ):
+        reading = copy.read()
+        if tie := tie_to_id(reading):
+            raise ConflictError(f"{tie} now relies on that id")
+        for new_id in candidate_ids(call.operation):
+            taken = any(os.path.lexists(EventState(root, new_id).folder) for root in roots)
+            if not taken and (renamed := renaming.rename(place, new_id)):
+                note_new_id(lifecycle, call, new_id, place.id, reading.record.asked)
+                return renamed
+    raise AssertionError("the ids never end")

@@ -6,10 +6,15 @@ stranger on the same port.
 """
 
 import os
+import shutil
+import struct
+import subprocess
 import time
 from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import urlsplit
 
-from ace_hitl.drills import listeners
 from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.hooks import WITHHELD
 from ace_hitl.drills.results import Ending, Result
@@ -17,13 +22,75 @@ from ace_hitl.drills.script import Options
 from ace_hitl.system import processes
 from ace_hitl.system.process_tree.child import Child, Program
 
+_LISTENING = "0A"
+_Address = IPv4Address | IPv6Address
+_LOCALHOST = (ip_address("127.0.0.1"), ip_address("::1"))
+
+
+class Port:
+    def __init__(self, addresses: tuple[_Address, ...], number: int):
+        self._addresses, self.number = addresses, number
+
+    @classmethod
+    def of(cls, url: str) -> "Port | None":
+        """None unless the URL names this machine's loopback."""
+        parts = urlsplit(url)
+        host, number = str(parts.hostname), parts.port or (443 if parts.scheme == "https" else 80)
+        if f".{host}".endswith(".localhost"):
+            return cls(_LOCALHOST, number)
+        with suppress(ValueError):
+            if (address := ip_address(host)).is_loopback or address.is_unspecified:
+                return cls(_LOCALHOST if address.is_unspecified else (address,), number)
+        return None
+
+    def sockets(self) -> frozenset[str]:
+        """Their inodes; or, where only lsof can tell, the ids of the processes that hold them."""
+        if not processes.HAS_PROC:
+            return self._from_lsof()
+        rows: list[list[str]] = []
+        for name in ("tcp", "tcp6"):
+            with suppress(FileNotFoundError), open(f"/proc/net/{name}") as table:
+                rows += (line.split() for line in table if f":{self.number:04X} " in line)
+        return frozenset(row[9] for row in rows if row[3] == _LISTENING and self._serves(row[1]))
+
+    def _serves(self, local: str) -> bool:
+        digits = local.partition(":")[0]
+        words = (int(digits[at : at + 8], 16) for at in range(0, len(digits), 8))
+        address = ip_address(b"".join(struct.pack("=I", word) for word in words))
+        address = getattr(address, "ipv4_mapped", None) or address
+        return address.is_unspecified or address in self._addresses
+
+    def _from_lsof(self) -> frozenset[str]:
+        lsof = shutil.which("lsof", path="/usr/sbin:/usr/bin")
+        if not lsof:
+            return frozenset()
+        argv = [lsof, "-t", "-nP", f"-iTCP:{self.number}", "-sTCP:LISTEN"]
+        done = subprocess.run(argv, capture_output=True, text=True, start_new_session=True)
+        return frozenset(done.stdout.split())
+
+
+def holders_of(sockets: frozenset[str], among: list[processes.Process]) -> list[processes.Process]:
+    return [process for process in among if sockets & held_by(process)]
+
+
+def held_by(process: processes.Process) -> set[str]:
+    if not processes.HAS_PROC:
+        return {str(process.pid)}
+    folder, links = f"/proc/{process.pid}/fd", set()
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            with suppress(OSError):
+                links.add(os.readlink(f"{folder}/{name}"))
+    return {link[8:-1] for link in links if link.startswith("socket:[")}
+
+
 _SURVEY_EVERY_S = 0.5
 
 
 class App:
     def __init__(self, options: Options):
         self._options = options
-        self._port = listeners.Port.of(options.url) if options.url else None
+        self._port = Port.of(options.url) if options.url else None
         self.child: Child | None = None
         self.output: Capture | None = None
         self.servers: list[processes.Process] = []
@@ -62,8 +129,8 @@ class App:
         self._sockets = self._port.sockets() if self._port else frozenset()
         if not self._sockets:
             return "The server at --url is not visible from here, so it is not pinned."
-        own = listeners.holders(self._sockets, self.child.family()) if self.child else []
-        holders = own or listeners.holders(self._sockets, processes.every())
+        own = holders_of(self._sockets, self.child.family()) if self.child else []
+        holders = own or holders_of(self._sockets, processes.every())
         # Workers inherit the socket, and may come and go.
         pids = {holder.pid for holder in holders}
         self.servers = [holder for holder in holders if holder.parent not in pids]
@@ -102,7 +169,7 @@ class App:
         allowed = self.servers
         if now & self._sockets:
             allowed = processes.with_descendants(allowed, processes.every())
-        strange = (now - self._sockets).difference(*map(listeners.held_by, allowed))
+        strange = (now - self._sockets).difference(*map(held_by, allowed))
         if strange & self._port.sockets():
             return "The app was replaced: another process now serves --url."
         self._sockets = now

@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-9;:]{0,64})?|\r)\Z")
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     start: int
     end: int
     at: float
@@ -39,7 +39,7 @@ class Capture:
         os.set_blocking(self._reader, False)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.Lock()
-        self._sightings = {text: deque[Sighting](maxlen=_MOST_SIGHTINGS) for text in expected}
+        self._sightings = {text: deque[Occurrence](maxlen=_MOST_SIGHTINGS) for text in expected}
         self._text = self._unfinished = ""
         self._end = 0
         self._open = True
@@ -59,7 +59,7 @@ class Capture:
     def text(self) -> str:
         return self.since()[1]
 
-    def sightings(self, text: str) -> list[Sighting]:
+    def sightings(self, text: str) -> list[Occurrence]:
         with self._lock:
             self._catch_up()
             return list(self._sightings[text])
@@ -104,7 +104,7 @@ class Capture:
                 times[latest.start] = latest.at
             start = max(start, sightings[-1].end) if sightings else start
             for at in (first + at for at in matching.find_all(wanted, text, start - first)):
-                sightings.append(Sighting(at, at + len(wanted), times.get(at, time.time())))
+                sightings.append(Occurrence(at, at + len(wanted), times.get(at, time.time())))
         self._text, self._end = text[-KEPT_CHARS:], self._end + len(new)
 
 

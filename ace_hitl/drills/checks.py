@@ -8,40 +8,40 @@ from contextlib import closing
 from functools import partial
 from urllib.parse import quote, urlsplit
 
+from ace_hitl.drills.context import DrillContext
 from ace_hitl.drills.hooks import TICK_S, run_program
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Check, Watch
-from ace_hitl.drills.stage import Stage
-from ace_hitl.drills.watches import Look, Lookout, describe
+from ace_hitl.drills.watches import Observation, Poller, describe
 from ace_hitl.model.times import spell_duration
 
 _REQUEST_LIMIT_S = 5
 
 
-def await_readiness(stage: Stage, ready: Watch | None) -> Result:
+def await_readiness(context: DrillContext, ready: Watch | None) -> Result:
     """The script's own sign comes first, since the server that is pinned must be the final one."""
-    options, met = stage.options, []
+    options, met = context.options, []
     deadline = time.monotonic() + options.timeout_seconds
-    waits: list[tuple[str, Watch | None, Lookout]] = []
+    waits: list[tuple[str, Watch | None, Poller]] = []
     if ready:
-        lookout = stage.watcher.lookout(ready, only_new=True)
-        waits.append((describe(ready, options.url), ready, lookout))
+        poller = context.watcher.poller(ready, only_new=True)
+        waits.append((describe(ready, options.url), ready, poller))
     if url := options.url:
-        lookout = Lookout(lambda _: _request(url), stage.watcher.interval)
-        waits.append((f"an answer from {url}", None, lookout))
-    for awaited, watch, lookout in waits:
-        result = _await(partial(stage.outlook, watch, lookout), lookout, deadline)
+        poller = Poller(lambda _: _request(url), context.watcher.interval)
+        waits.append((f"an answer from {url}", None, poller))
+    for awaited, watch, poller in waits:
+        result = _await(partial(context.wait_result, watch, poller), poller, deadline)
         if not result:
-            return _not_seen(Ending.TOO_SLOW, awaited, options.timeout_seconds, lookout.latest)
+            return _not_seen(Ending.TOO_SLOW, awaited, options.timeout_seconds, poller.latest)
         if result.ending.is_failure:
             return result
         met.append(awaited)
-    if options.url and (warning := stage.app.pin_server()):
-        stage.narrator.say(warning)
+    if options.url and (warning := context.app.pin_server()):
+        context.printer.say(warning)
     return Result(Ending.PASSED, f"Waited for {' and for '.join(met)}.")
 
 
-def _request(url: str) -> Look:
+def _request(url: str) -> Observation:
     """Straight to the host: a proxy's answer would say nothing about the app."""
     parts = urlsplit(url)
     connection = http.client.HTTPConnection(parts.netloc, timeout=_REQUEST_LIMIT_S)
@@ -58,20 +58,20 @@ def _request(url: str) -> Look:
             connection.request("GET", quote(target, safe="%/?=&:@+,;"))
             status = connection.getresponse().status
     except (http.client.HTTPException, UnicodeError) as error:
-        return Look(error=f"no HTTP answer ({type(error).__name__})")
-    return Look(True) if status < 500 else Look(error=f"the HTTP status is {status}")
+        return Observation(error=f"no HTTP answer ({type(error).__name__})")
+    return Observation(True) if status < 500 else Observation(error=f"the HTTP status is {status}")
 
 
-def run_check(stage: Stage, check: Check) -> Result:
+def run_check(context: DrillContext, check: Check) -> Result:
     """A command runs once. Anything else has until the timeout to come true."""
     watch = check.watch
 
     def lost(thorough: bool) -> Result | None:
-        result = stage.app_lost(thorough=thorough)
-        return None if stage.app.has_finished else result
+        result = context.app_lost(thorough=thorough)
+        return None if context.app.has_finished else result
 
     def obstacle(thorough: bool = False) -> Result | None:
-        return stage.interruption() or lost(thorough)
+        return context.interruption() or lost(thorough)
 
     fields = {"selector": watch.selector, "file": watch.file, "expectText": watch.text}
     if watch.program:
@@ -79,29 +79,29 @@ def run_check(stage: Stage, check: Check) -> Result:
             watch.program, check.timeout_ms, lambda: bool(obstacle()), watch.text
         )
         if ran.ending.is_failure:
-            stage.narrator.quote(output)
+            context.printer.quote(output)
         return (obstacle(thorough=True) or ran)._replace(details={**fields, **ran.details})
-    lookout, seconds = stage.watcher.lookout(watch, only_new=False), check.timeout_ms / 1000
-    awaited = describe(watch, stage.options.url)
+    poller, seconds = context.watcher.poller(watch, only_new=False), check.timeout_ms / 1000
+    awaited = describe(watch, context.options.url)
     passed = Result(Ending.PASSED, f"Found {awaited}.")
     result = _await(
-        lambda: (obstacle(thorough=True) or passed) if lookout.poll() else obstacle(),
-        lookout,
+        lambda: (obstacle(thorough=True) or passed) if poller.poll() else obstacle(),
+        poller,
         time.monotonic() + seconds,
-    ) or _not_seen(Ending.FAILED, awaited, seconds, lookout.latest)
-    seen = {"observedText": lookout.latest.text, "observedError": lookout.latest.error}
+    ) or _not_seen(Ending.FAILED, awaited, seconds, poller.latest)
+    seen = {"observedText": poller.latest.text, "observedError": poller.latest.error}
     return result._replace(details=fields | seen)
 
 
 def _await(
-    outlook: Callable[[], Result | None], lookout: Lookout, deadline: float
+    wait_result: Callable[[], Result | None], poller: Poller, deadline: float
 ) -> Result | None:
-    with lookout:
-        while not (result := outlook()) and time.monotonic() < deadline:
+    with poller:
+        while not (result := wait_result()) and time.monotonic() < deadline:
             time.sleep(TICK_S)
     return result
 
 
-def _not_seen(ending: Ending, awaited: str, seconds: float, last: Look) -> Result:
+def _not_seen(ending: Ending, awaited: str, seconds: float, last: Observation) -> Result:
     why = f" At the last look: {last.error}" if last.error else ""
     return Result(ending, f"Waited {spell_duration(seconds)} in vain for {awaited}.{why}")

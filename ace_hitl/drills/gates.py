@@ -5,25 +5,92 @@ death) first tries to cancel the event, and an answer that came before that deci
 """
 
 import math
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent import futures
 from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
-from ace_hitl.drills.forms import PLAIN_CONTINUE, GateForm
+from ace_hitl.drills.context import DrillContext
 from ace_hitl.drills.hooks import TICK_S
 from ace_hitl.drills.results import Ending, Result
-from ace_hitl.drills.script import Gate
-from ace_hitl.drills.stage import Stage
-from ace_hitl.drills.watches import Look, Lookout, describe
+from ace_hitl.drills.script import Gate, GateChoice, GateInput
+from ace_hitl.drills.watches import Observation, Poller, describe
 from ace_hitl.model.answers import note_in
+from ace_hitl.model.choices import declines
 from ace_hitl.model.errors import ConflictError, DeclinedError, EventCancelledError, HitlError
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import spell_duration
-from ace_hitl.model.values import REDACTED, Event
+from ace_hitl.model.values import REDACTED, Choice, Clipboard, Event, Input
+
+PLAIN_CONTINUE = GateChoice("continue", "Continue", "continue")
+# An event with no choices would take any text for an answer.
+_GIVE_UP = GateChoice("fail", "Give up on this gate", "fail")
+_WORD = re.compile(r"\w[\w.+/:@-]{0,79}")
+
+
+class GateForm:
+    """A gate's choices and inputs as an event has them. A script may use any text as an id, and an
+    event only one word, so some are renamed. `hide` is for a sensitive value in a label."""
+
+    def __init__(self, gate: Gate, hide: Callable[[str], str]):
+        offered = gate.choices or ((PLAIN_CONTINUE,) if gate.has_plain_continue else (_GIVE_UP,))
+        choice_ids = _event_ids(_not_a_rejection(choice) for choice in offered)
+        self.choice_by_id = dict(zip(choice_ids, offered, strict=True))
+        self.input_by_id = dict(
+            zip(_event_ids(field.id for field in gate.inputs), gate.inputs, strict=True)
+        )
+        self.choices = [
+            Choice(name, hide(choice.label), choice.outcome)
+            for name, choice in self.choice_by_id.items()
+        ]
+        self.inputs = [_input(name, field, hide) for name, field in self.input_by_id.items()]
+        given = gate.clipboard
+        self.clipboard = None
+        # Faces offer to copy what an event holds, so a secret that may not be copied stays out.
+        if given and not (given.copy == "disabled" and given.sensitive):
+            self.clipboard = Clipboard(hide(given.label), given.value, given.sensitive)
+        going_on = (choice.id for choice in self.choices if choice.outcome == "continue")
+        self.on_enter = next(going_on, None) if gate.manual_continue or not gate.choices else None
+
+
+def _input(name: str, field: GateInput, hide: Callable[[str], str]) -> Input:
+    return Input(
+        id=name,
+        label=hide(field.label),
+        kind="multiline" if field.kind == "multilineText" else "text",
+        required=field.required,
+        sensitive=field.sensitive,
+    )
+
+
+def _not_a_rejection(choice: GateChoice) -> str:
+    """Every face reads `no` as a rejection, whatever a script means by it."""
+    misread = declines(_word(choice.id)) and choice.outcome == "continue"
+    return f"{choice.id} {choice.outcome}" if misread else choice.id
+
+
+def _word(name: str) -> str:
+    return name if _WORD.fullmatch(name) else "-".join(re.findall(r"\w+", name))[:70] or "id"
+
+
+def _event_ids(names: Iterable[str]) -> list[str]:
+    """An id that is fit as it stands is never taken by one that had to be renamed."""
+    names = list(names)
+    ids, taken = [""] * len(names), set()
+    for index in sorted(range(len(names)), key=lambda at: not _WORD.fullmatch(names[at])):
+        word = base = _word(names[index])
+        number = 1
+        while word.casefold() in taken:
+            number += 1
+            word = f"{base[:70]}-{number}"
+        taken.add(word.casefold())
+        ids[index] = word
+    return ids
+
 
 _T = TypeVar("_T")
 _EXPIRED = "expired"
@@ -64,20 +131,20 @@ def declared(gate: Gate) -> dict[str, object]:
 
 
 class GateRun:
-    def __init__(self, stage: Stage, gate: Gate):
-        self._stage, self._gate = stage, gate
-        self._form = GateForm(gate, stage.secrets.hide)
-        self._watch = gate.watch if gate.watch and stage.watcher.can_watch(gate.watch) else None
+    def __init__(self, context: DrillContext, gate: Gate):
+        self._context, self._gate = context, gate
+        self._form = GateForm(gate, context.secrets.hide)
+        self._watch = gate.watch if gate.watch and context.watcher.can_watch(gate.watch) else None
         self._deadline = time.monotonic() + gate.timeout_ms / 1000
         self._details = declared(gate)
         self._attempts: list[dict[str, object]] = []
-        self._lookout: Lookout | None = None
+        self._poller: Poller | None = None
 
     def take(self) -> Result:
-        watcher, opened_at = self._stage.watcher, time.time()
+        watcher, opened_at = self._context.watcher, time.time()
         if self._watch:
-            self._lookout = watcher.lookout(self._watch, only_new=True)
-        with self._lookout or nullcontext():
+            self._poller = watcher.poller(self._watch, only_new=True)
+        with self._poller or nullcontext():
             try:
                 result = self._ask_until_ended()
             except HitlError as error:
@@ -89,12 +156,12 @@ class GateRun:
                 watcher.ignore_output_before(opened_at)
         elif not self._details["responder"]:
             watcher.ignore_all_before(time.time())
-        seen = self._lookout.latest if self._lookout else Look()
+        seen = self._poller.latest if self._poller else Observation()
         self._details |= {"observedText": seen.text, "observedError": seen.error}
         return result._replace(details=self._details | {"attempts": self._attempts})
 
     def _ask_until_ended(self) -> Result:
-        attends = bool(self._stage.desk.attend) and self._stage.hitl.may_answer()
+        attends = bool(self._context.terminal.attend) and self._context.hitl.may_answer()
         while True:
             event = self._ask()
             settled, withdrawal = self._await(event, attends)
@@ -107,16 +174,16 @@ class GateRun:
                 return self._out_of_time()
 
     def _ask(self) -> Event:
-        stage, gate, form = self._stage, self._gate, self._form
-        hide, number = stage.secrets.hide, len(self._attempts) + 1
-        title = f"{stage.options.app}: {gate.name}" if stage.options.app else gate.name
+        context, gate, form = self._context, self._gate, self._form
+        hide, number = context.secrets.hide, len(self._attempts) + 1
+        title = f"{context.options.app}: {gate.name}" if context.options.app else gate.name
         left = max(self._deadline - time.monotonic(), TICK_S)
-        context = self._context()
-        event = stage.hitl.ask(
+        body = self._body()
+        event = context.hitl.ask(
             hide(gate.instructions),
             title=one_line(hide(title)) + (f" (attempt {number})" if number > 1 else ""),
             kind="approval",  # So that a condition after `continue` passes no gate.
-            body=context,
+            body=body,
             tags=["drill"],
             choices=form.choices,
             inputs=form.inputs,
@@ -127,36 +194,36 @@ class GateRun:
         self._attempts.append({"eventId": event.id, "outcome": None, "responder": None})
         return event
 
-    def _context(self) -> str:
-        stage, gate, parts = self._stage, self._gate, []
+    def _body(self) -> str:
+        context, gate, parts = self._context, self._gate, []
         if self._watch:
-            awaited = describe(self._watch, stage.options.url)
+            awaited = describe(self._watch, context.options.url)
             parts.append(f"The drill watches for {awaited}, and then goes on by itself.")
         elif gate.watch:
             awaited = describe(gate.watch, None)
             parts.append(f"With no --url, the drill cannot watch for {awaited}. Answer by hand.")
-        parts = [stage.secrets.hide(part) for part in parts]
-        text = stage.app.output.text if gate.show_output and stage.app.output else ""
-        text = text[: stage.secrets.settled_length(text)].strip()
-        if text and not stage.secrets.some_unknown:
-            lines = visible(stage.secrets.hide_in_tail(text, _SHOWN_OUTPUT_CHARS)).split("\n")
+        parts = [context.secrets.hide(part) for part in parts]
+        text = context.app.output.text if gate.show_output and context.app.output else ""
+        text = text[: context.secrets.settled_length(text)].strip()
+        if text and not context.secrets.some_unknown:
+            lines = visible(context.secrets.hide_in_tail(text, _SHOWN_OUTPUT_CHARS)).split("\n")
             parts += ["The app printed:", "\n".join(f"    {line}" for line in lines)]
         return "\n\n".join(parts)
 
     def _await(self, event: Event, attends: bool) -> tuple[Event, Result | None]:
         """The settled event, and why the drill withdrew it, if it did."""
-        stage = self._stage
+        context = self._context
         supervision = _in_background(lambda: self._supervise(event.id))
         self._hand_over_clipboard()
-        if attend := stage.desk.attend if attends else None:
+        if attend := context.terminal.attend if attends else None:
             # The event was read a moment before our wait began.
             prompt = partial(attend, event._replace(waiting=True), self._form.on_enter)
             try:
-                stage.interrupts.until_interrupted(prompt)
+                context.interrupts.until_interrupted(prompt)
             except Exception as error:  # Other faces still can, so this does not end the gate.
-                stage.narrator.say(f"This terminal cannot answer: {error}")
-        if not (attend and (stage.interrupts.first or futures.wait([supervision], 0.5).done)):
-            stage.narrator.say(self._how_to_answer(event), awaited_id=event.id)
+                context.printer.say(f"This terminal cannot answer: {error}")
+        if not (attend and (context.interrupts.first or futures.wait([supervision], 0.5).done)):
+            context.printer.say(self._how_to_answer(event), awaited_id=event.id)
         while not futures.wait([supervision], TICK_S).done:
             continue  # An endless wait could miss a signal that another thread received.
         return supervision.result()
@@ -169,34 +236,34 @@ class GateRun:
                 withdrawal = self._reason_to_withdraw()
             if withdrawal:
                 expired = withdrawal.ending is Ending.NO_ANSWER
-                reason = _EXPIRED if expired else self._stage.secrets.hide(withdrawal.message)
+                reason = _EXPIRED if expired else self._context.secrets.hide(withdrawal.message)
                 try:
-                    self._stage.hitl.cancel(event_id, reason=reason)
+                    self._context.hitl.cancel(event_id, reason=reason)
                 except ConflictError:
                     withdrawal = None
             return settling.result(_SETTLING_LIMIT_S), withdrawal
         except Exception:
             with suppress(HitlError):
-                self._stage.hitl.cancel(event_id, reason="The drill failed.")
+                self._context.hitl.cancel(event_id, reason="The drill failed.")
             raise
 
     def _consume(self, event_id: str) -> Event:
         try:
-            return self._stage.hitl.consume(event_id)
+            return self._context.hitl.consume(event_id)
         except (DeclinedError, EventCancelledError) as ending:
             assert ending.event
             return ending.event
 
     def _reason_to_withdraw(self) -> Result | None:
-        result = self._stage.outlook(self._watch, self._lookout)
+        result = self._context.wait_result(self._watch, self._poller)
         if result and result.ending is Ending.PASSED and self._watch:
-            awaited = describe(self._watch, self._stage.options.url)
+            awaited = describe(self._watch, self._context.options.url)
             return Result(Ending.PASSED, f"Met by watching for {awaited}.")
         return result or (self._out_of_time() if time.monotonic() >= self._deadline else None)
 
     def _out_of_time(self) -> Result:
         limit = spell_duration(self._gate.timeout_ms / 1000)
-        error = self._lookout and self._lookout.latest.error
+        error = self._poller and self._poller.latest.error
         seen = f" At the last look: {error}" if error else ""
         return Result(Ending.NO_ANSWER, f"The gate was not met within {limit}.{seen}")
 
@@ -214,12 +281,12 @@ class GateRun:
         choice = self._form.choice_by_id.get(event.choice or "")
         inputs = self._take_inputs(event)
         if choice and choice.outcome == event.outcome == "retry":
-            self._stage.narrator.say(f"{event.answered_by} chose '{choice.label}'.")
+            self._context.printer.say(f"{event.answered_by} chose '{choice.label}'.")
             return None
         assert event.answered_at
-        self._stage.watcher.ignore_all_before(event.answered_at.timestamp())
+        self._context.watcher.ignore_all_before(event.answered_at.timestamp())
         # What was consumed has the sensitive values in it.
-        shown = self._stage.hitl.show(event.id)
+        shown = self._context.hitl.show(event.id)
         # The lines after the first are the inputs.
         head = str(shown.answer).partition("\n")[0] if shown.inputs else shown.answer
         note = note_in(shown._replace(answer=head))
@@ -236,7 +303,7 @@ class GateRun:
         if not choice or choice.outcome != event.outcome:
             return Result(Ending.DECLINED, f"{event.answered_by} rejected it.{said}")
         ending = _ENDINGS[choice.outcome]
-        if not ending.is_failure and (lost := self._stage.app_lost(thorough=True)):
+        if not ending.is_failure and (lost := self._context.app_lost(thorough=True)):
             return lost
         if ending is Ending.PASSED:
             self._details["satisfiedBy"] = "choice" if self._gate.choices else "manual_continue"
@@ -247,7 +314,7 @@ class GateRun:
         for name, field in self._form.input_by_id.items():
             value = str(event.values.get(name) or "")
             if field.sensitive:
-                self._stage.secrets.add(value)
+                self._context.secrets.add(value)
             shown = REDACTED if field.sensitive else value
             entries.append(
                 field._asdict() | {"redacted": field.sensitive, "value": shown if value else None}
@@ -255,11 +322,11 @@ class GateRun:
         return entries
 
     def _hand_over_clipboard(self) -> None:
-        clipboard, stage = self._gate.clipboard, self._stage
+        clipboard, context = self._gate.clipboard, self._context
         if not clipboard:
             return
         status = {"manualOnly": "manual_only", "disabled": "disabled"}.get(clipboard.copy)
-        status = status or ("copied" if stage.desk.copy(clipboard.value) else "failed")
+        status = status or ("copied" if context.terminal.copy(clipboard.value) else "failed")
         error = "none of pbcopy, wl-copy, xclip and xsel worked" if status == "failed" else None
         self._details["clipboard"] = clipboard._asdict() | {
             "value": REDACTED if clipboard.sensitive else clipboard.value,
@@ -268,14 +335,14 @@ class GateRun:
             "error": error,
         }
         if status == "copied":
-            stage.narrator.say(f"{clipboard.label} is on the clipboard.")
+            context.printer.say(f"{clipboard.label} is on the clipboard.")
             return
         why = f"could not be copied: {error}" if error else "was not copied"
         value = "sensitive, so it is not shown." if clipboard.sensitive else clipboard.value
-        stage.narrator.say(f"{clipboard.label} {why}. It is {value}")
+        context.printer.say(f"{clipboard.label} {why}. It is {value}")
 
     def _how_to_answer(self, event: Event) -> str:
-        url = self._stage.hitl.server_url
+        url = self._context.hitl.server_url
         lines = [
             self._gate.instructions,
             *([event.context] if event.context else []),

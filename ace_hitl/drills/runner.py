@@ -11,13 +11,13 @@ from ace_hitl.api.hitl import Hitl
 from ace_hitl.drills import checks, gates, report
 from ace_hitl.drills.app import App
 from ace_hitl.drills.browser import Browser
+from ace_hitl.drills.context import DrillContext, Terminal
 from ace_hitl.drills.hooks import run_program
 from ace_hitl.drills.interrupts import Interrupts
-from ace_hitl.drills.narrator import Narrator
+from ace_hitl.drills.progress import ProgressPrinter
 from ace_hitl.drills.redaction import Secrets
 from ace_hitl.drills.results import Ending, Phase, Result
 from ace_hitl.drills.script import Gate, Hook, Options, Script
-from ace_hitl.drills.stage import Desk, Stage
 from ace_hitl.drills.watches import Watcher
 from ace_hitl.model.errors import HitlError, NotPermittedError
 
@@ -32,7 +32,7 @@ def needs_browser(script: Script, options: Options) -> bool:
 
 
 def run(
-    hitl: Hitl, script: Script, options: Options, desk: Desk, interrupts: Interrupts
+    hitl: Hitl, script: Script, options: Options, terminal: Terminal, interrupts: Interrupts
 ) -> report.Report:
     """Raises only before the first step."""
     if script.gates and os.geteuid() == 0 and os.stat(hitl.worktree).st_uid != 0:
@@ -42,13 +42,13 @@ def run(
     for gate in script.gates:
         if gate.clipboard and gate.clipboard.sensitive:
             secrets.add(gate.clipboard.value)
-    narrator = Narrator(desk.write, secrets, terminal=desk.live)
+    printer = ProgressPrinter(terminal.write, secrets, terminal=terminal.live)
     browser = Browser(options, interrupts) if needs_browser(script, options) else None
     with closing(browser) if browser else nullcontext():
         watcher = Watcher(options, app, browser)
-        stage = Stage(hitl, options, desk, app, watcher, secrets, narrator, interrupts)
-        phases = _Drill(stage, script).run()
-    return report.build(stage, script, phases)
+        context = DrillContext(hitl, options, terminal, app, watcher, secrets, printer, interrupts)
+        phases = _Drill(context, script).run()
+    return report.build(context, script, phases)
 
 
 class _Step(NamedTuple):
@@ -62,8 +62,8 @@ class _Step(NamedTuple):
 
 
 class _Drill:
-    def __init__(self, stage: Stage, script: Script):
-        self._stage, self._script = stage, script
+    def __init__(self, context: DrillContext, script: Script):
+        self._context, self._script = context, script
         self._phases: list[Phase] = []
         self._secret_gates = sum(gate.takes_secret for gate in script.gates)
 
@@ -71,7 +71,7 @@ class _Drill:
         stopped = False
         try:
             for step in self._steps():
-                if stopped or self._stage.interrupts.first:
+                if stopped or self._context.interrupts.first:
                     self._skip(step, "The drill had stopped.")
                 elif (ending := self._take(step)).is_failure:
                     stopped = ending.stops_drill or not step.go_on_after_failure
@@ -83,23 +83,23 @@ class _Drill:
         return self._phases
 
     def _stop_app(self) -> None:
-        stage = self._stage
-        stage.narrator.holding_back = False
-        if stage.options.command:
-            self._take(_Step("cleanup", "processTree", "Stop the app", stage.app.stop))
-        stage.narrator.close()
+        context = self._context
+        context.printer.holding_back = False
+        if context.options.command:
+            self._take(_Step("cleanup", "processTree", "Stop the app", context.app.stop))
+        context.printer.close()
 
     def _steps(self) -> Iterator[_Step]:
-        stage, script = self._stage, self._script
+        context, script = self._context, self._script
         for number, hook in enumerate(script.setup, 1):
-            run = partial(self._run_hook, hook, lambda: bool(stage.interrupts.first))
+            run = partial(self._run_hook, hook, lambda: bool(context.interrupts.first))
             yield _Step(f"script-setup-{number}", "commandHook", hook.name, run, "setup")
         # Steps are drawn one at a time, so setup has run by now.
-        stage.watcher.begin(script.watches)
-        if stage.options.command:
+        context.watcher.begin(script.watches)
+        if context.options.command:
             yield _Step("spawn", "process", "Start the app", self._start_app)
-        if script.ready or stage.options.url:
-            run = partial(checks.await_readiness, stage, script.ready)
+        if script.ready or context.options.url:
+            run = partial(checks.await_readiness, context, script.ready)
             yield _Step("readiness", "readiness", "Wait until it is ready", run)
         for number, gate in enumerate(script.gates, 1):
             yield _Step(
@@ -112,11 +112,11 @@ class _Drill:
                 declared=gates.declared(gate),
             )
         for number, check in enumerate(script.checks, 1):
-            run = partial(checks.run_check, stage, check)
+            run = partial(checks.run_check, context, check)
             yield _Step(f"script-check-{number}", "check", check.name, run, "checks", True)
 
     def _tear_down(self) -> None:
-        interrupts, failed = self._stage.interrupts, False
+        interrupts, failed = self._context.interrupts, False
         for number, hook in enumerate(self._script.teardown, 1):
             # A first Ctrl-C asks for this very clean-up. Another ends the hook that is running.
             def insisted(before: int = interrupts.repeats) -> bool:
@@ -139,7 +139,7 @@ class _Drill:
             result = Result(Ending.BROKE, f"Unexpected {type(error).__name__}: {error}")
         self._record(step, result, round((time.monotonic() - began) * 1000))
         status = result.ending.step_status.capitalize()
-        self._stage.narrator.say(f"{status}: {step.name}. {result.message}")
+        self._context.printer.say(f"{status}: {step.name}. {result.message}")
         return result.ending
 
     def _skip(self, step: _Step, why: str) -> None:
@@ -151,30 +151,30 @@ class _Drill:
 
     def _note_interruption(self) -> None:
         """For a signal that fell between two steps."""
-        result = self._stage.interruption()
+        result = self._context.interruption()
         if result and all(phase.result.ending is not result.ending for phase in self._phases):
             self._phases.append(Phase("interrupt", "signal", "Signal", None, 0, result))
 
     def _run_hook(self, hook: Hook, give_up: Callable[[], bool]) -> Result:
         result, output = run_program(hook.program, hook.timeout_ms, give_up)
         if result.ending.is_failure:
-            self._stage.narrator.quote(output)
+            self._context.printer.quote(output)
         return result._replace(details={**result.details, "always": hook.always})
 
     def _start_app(self) -> Result:
-        stage = self._stage
+        context = self._context
         watches = self._script.watches
-        result = stage.app.start(str(watch.text) for watch in watches if watch.source == "output")
-        if stage.app.output:
-            stage.narrator.holding_back = self._secret_gates > 0
+        result = context.app.start(str(watch.text) for watch in watches if watch.source == "output")
+        if context.app.output:
+            context.printer.holding_back = self._secret_gates > 0
             if self._secret_gates:
-                stage.narrator.say(_HELD_BACK)
-            stage.narrator.follow(stage.app.output)
+                context.printer.say(_HELD_BACK)
+            context.printer.follow(context.app.output)
         return result
 
     def _take_gate(self, gate: Gate, heading: str) -> Result:
-        self._stage.narrator.say(f"{heading}: {gate.name}")
-        result = gates.GateRun(self._stage, gate).take()
+        self._context.printer.say(f"{heading}: {gate.name}")
+        result = gates.GateRun(self._context, gate).take()
         self._secret_gates -= gate.takes_secret
-        self._stage.narrator.holding_back = self._secret_gates > 0
+        self._context.printer.holding_back = self._secret_gates > 0
         return result

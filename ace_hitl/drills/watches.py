@@ -30,13 +30,13 @@ _FILE_CLOCK_LAG_S = 0.01
 _FILE_TAIL_BYTES, _SEAM_BYTES = 4 * MIB, 4096
 
 
-class Look(NamedTuple):
+class Observation(NamedTuple):
     met: bool = False
     text: str | None = None
     error: str | None = None
 
 
-Looker = Callable[[Callable[[], bool]], Look]
+Observer = Callable[[Callable[[], bool]], Observation]
 
 
 def describe(watch: Watch, url: str | None) -> str:
@@ -97,40 +97,40 @@ class Watcher:
                 if version.modified_ns / 1e9 < moment:
                     self._marks[path] = _FileMark(version, start + len(data), data)
 
-    def lookout(self, watch: Watch, *, only_new: bool) -> "Lookout":
+    def poller(self, watch: Watch, *, only_new: bool) -> "Poller":
         if watch.selector:
-            return Lookout(self._page_looker(watch.selector, watch.text), self.interval)
+            return Poller(self._page_looker(watch.selector, watch.text), self.interval)
         if program := watch.program:
 
-            def try_command(give_up: Callable[[], bool]) -> Look:
+            def try_command(give_up: Callable[[], bool]) -> Observation:
                 result, output = run_program(program, HOOK_TIMEOUT_MS, give_up, watch.text)
                 met = result.ending is Ending.PASSED
-                return Look(met, output, None if met else result.message)
+                return Observation(met, output, None if met else result.message)
 
-            return Lookout(try_command, self.interval)
+            return Poller(try_command, self.interval)
         if file := watch.file:
             path = self._path(file)
-            return Lookout(lambda _: self._in_file(path, watch.text, only_new), None)
-        return Lookout(lambda _: self._in_output(str(watch.text), only_new), None)
+            return Poller(lambda _: self._in_file(path, watch.text, only_new), None)
+        return Poller(lambda _: self._in_output(str(watch.text), only_new), None)
 
     def _path(self, file: str) -> str:
         name = os.path.expanduser(os.fsdecode(file.encode()))  # Whatever the locale can spell.
         return os.path.normpath(os.path.join(self._options.workspace, name))
 
-    def _in_output(self, text: str, only_new: bool) -> Look:
+    def _in_output(self, text: str, only_new: bool) -> Observation:
         if not (output := self._app.output):
-            return Look()
+            return Observation()
         is_there = text in output.text
         sightings = output.sightings(text)
         for start, end, at in sightings:
             if not only_new:
-                return Look(True, text)
+                return Observation(True, text)
             if start >= self._output_position and at >= self._output_time:
                 self._output_position = end
-                return Look(True, text)
-        return Look(error=matching.near_miss(text) if is_there and not sightings else None)
+                return Observation(True, text)
+        return Observation(error=matching.near_miss(text) if is_there and not sightings else None)
 
-    def _in_file(self, path: str, text: str | None, only_new: bool) -> Look:
+    def _in_file(self, path: str, text: str | None, only_new: bool) -> Observation:
         """Never tells more of the file than the expected text: it may hold credentials."""
         mark = self._marks.get(path, _FileMark()) if only_new else _FileMark()
         wanted = (text or "").encode()
@@ -139,10 +139,10 @@ class Watcher:
         except OSError as error:
             if isinstance(error, FileNotFoundError):
                 self._marks.pop(path, None)
-            return Look(error=f"{path}: {error.strerror or error}")
+            return Observation(error=f"{path}: {error.strerror or error}")
         seen = mark.offset - start
         if version == mark.version and seen >= len(data):
-            return Look(error=f"{path} has not changed")
+            return Observation(error=f"{path} has not changed")
         continued = mark.version and (version == mark.version or version.size > mark.version.size)
         if not text:
             found = 0
@@ -153,29 +153,31 @@ class Watcher:
             self._marks[path] = _FileMark(version, start + len(data), data)
         if found < 0:
             is_near = wanted in data and matching.find(wanted, data) < 0
-            return Look(error=matching.near_miss(str(text)) if is_near else None)
+            return Observation(error=matching.near_miss(str(text)) if is_near else None)
         end = found + len(wanted) if text else len(data)
         self._marks[path] = _FileMark(version, start + end, data[:end])
-        return Look(True, text)
+        return Observation(True, text)
 
-    def _page_looker(self, selector: str, text: str | None) -> Looker:
+    def _page_looker(self, selector: str, text: str | None) -> Observer:
         browser, fresh = self._browser, True
         assert browser
 
-        def look(give_up: Callable[[], bool]) -> Look:
+        def look(give_up: Callable[[], bool]) -> Observation:
             nonlocal fresh
             try:
                 shown = browser.text_of(selector, fresh, give_up)
             except PageError as error:
-                return Look(error=str(error))
+                return Observation(error=str(error))
             finally:
                 fresh = False
             if shown is None:
-                return Look(error=f"no element `{selector}` is visible")
+                return Observation(error=f"no element `{selector}` is visible")
             if not text:
-                return Look(bool(shown.strip()), shown)
+                return Observation(bool(shown.strip()), shown)
             met = matching.is_in_page(text, shown)
-            return Look(met, shown, matching.near_miss(text) if text in shown and not met else None)
+            return Observation(
+                met, shown, matching.near_miss(text) if text in shown and not met else None
+            )
 
         return look
 
@@ -213,20 +215,20 @@ def _read_tail(path: str) -> tuple[_Version, int, bytes]:
     return _Version(status.st_ino, status.st_size, status.st_mtime_ns), start, data
 
 
-class Lookout:
+class Poller:
     """Looks until there is a match.
 
     With an `interval`, a look may be slow, and a thread takes them so that no deadline, answer or
     death waits for one. Without, each `poll` takes one.
     """
 
-    def __init__(self, look: Looker, interval: float | None):
+    def __init__(self, look: Observer, interval: float | None):
         self._look, self._interval = look, interval
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._repeat, daemon=True)
-        self.latest = Look()
+        self.latest = Observation()
 
-    def __enter__(self) -> "Lookout":
+    def __enter__(self) -> "Poller":
         if self._interval:
             self._thread.start()
         return self
@@ -249,7 +251,7 @@ class Lookout:
         try:
             look = self._look(self._closed.is_set)
         except OSError as error:
-            look = Look(error=str(error))
+            look = Observation(error=str(error))
         if not self._closed.is_set():
             self.latest = look
         return look.met

@@ -124,7 +124,7 @@ def _session(event: Event) -> _Method | None:
         f"\nanswer:\n{whole_answer(event)}",
     ]
     if event.declined:
-        lines.append("\nThis answer is no go-ahead.")
+        lines.append("\nThis answer declines. Do not proceed.")
     elif event.resume_instructions:
         lines.append(f"\nresume_instructions: {event.resume_instructions}")
     return _Method("session", f"{provider}:{session}", (*agent, session), "\n".join(lines) + "\n")

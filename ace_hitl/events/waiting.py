@@ -126,7 +126,7 @@ def _wait_in(handle: StoreHandle, event_id: str, how: _Wait) -> Waiting[Event]:
             event = yield from waiter.wait_wherever()
             if waiter.has_errand(event):
                 raise NoAnswerError(
-                    "Its requester has an errand.", code=REQUESTER_STEP, event=event
+                    "Its requester must act first.", code=REQUESTER_STEP, event=event
                 )
             with _guarding_secret(handle.workspace, event):
                 was_written_to = waiter.hand_over_messages(event)

@@ -8,9 +8,8 @@ from importlib.util import find_spec
 
 from ace_hitl.install import copies
 from ace_hitl.install.changes import Changes
-from ace_hitl.install.hosts import CLAUDE, CODEX, GEMINI, PROGRAM
+from ace_hitl.install.hosts import CLAUDE, CODEX, GEMINI, PROGRAM, Place, home
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.places import Place, home
 from ace_hitl.model.errors import HitlError, missing_extra
 
 _TRUST_IN_PROJECT = {

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ace_hitl.install.document import BadSettingsError, Document
+from ace_hitl.install.hosts import Place
 from ace_hitl.install.json_document import JsonDocument
-from ace_hitl.install.places import Place
 from ace_hitl.install.toml_document import TomlDocument
 from ace_hitl.model.errors import BrokenFileError, ConflictError
 from ace_hitl.model.text import MIB

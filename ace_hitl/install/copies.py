@@ -12,8 +12,7 @@ import re
 from contextlib import suppress
 
 from ace_hitl.install.changes import Changes, File
-from ace_hitl.install.hosts import CLAUDE, PROGRAM
-from ace_hitl.install.places import Place
+from ace_hitl.install.hosts import CLAUDE, PROGRAM, Place
 from ace_hitl.model.errors import HitlError
 from ace_hitl.system import git
 from ace_hitl.system.privileges import acting_as

@@ -8,9 +8,8 @@ from ace_hitl.install import advice, copies
 from ace_hitl.install.changes import Changes
 from ace_hitl.install.document import BadSettingsError
 from ace_hitl.install.hook_entries import Approvals
-from ace_hitl.install.hosts import HOSTS, Host
+from ace_hitl.install.hosts import HOSTS, Host, Place, home, hooks_source, worktrees
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.places import Place, home, hooks_source, worktrees
 from ace_hitl.install.verbs import status_in
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.upkeep import Finding, HookState
@@ -45,8 +44,10 @@ def _outdated_for_user() -> Iterator[Finding]:
         with suppress(HitlError):
             user = Installer(Changes(), home(), host)
             if user.is_mentioned() and user.hooks() == "outdated":
-                mend = f"To mend them: ace-hitl hook install {host.name} --user"
-                yield Finding("outdated", user.files.hooks, f"{host.name}: outdated hooks. {mend}")
+                advice = f"To fix them: ace-hitl hook install {host.name} --user"
+                yield Finding(
+                    "outdated", user.files.hooks, f"{host.name}: outdated hooks. {advice}"
+                )
 
 
 def _standard(seen: Changes, places: list[Place], host: Host) -> _Standard:

@@ -16,7 +16,7 @@ class BadSettingsError(InvalidInputError):
 
     def __init__(self, path: str, line: int | None, cause: str):
         place = f"{path}:{line}" if line else path
-        super().__init__(f"{place}: {cause}. Nothing was changed. Mend it, then try again.")
+        super().__init__(f"{place}: {cause}. Nothing was changed. Fix it, then try again.")
         self.path, self.line, self.cause = path, line, cause
 
 

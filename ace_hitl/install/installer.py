@@ -15,8 +15,7 @@ from ace_hitl.install import hook_entries, project, server_entry
 from ace_hitl.install.changes import Changes, File
 from ace_hitl.install.document import Document
 from ace_hitl.install.hook_entries import Approvals
-from ace_hitl.install.hosts import CLAUDE, HOSTS, PROGRAM, Host, Keys
-from ace_hitl.install.places import Place
+from ace_hitl.install.hosts import CLAUDE, HOSTS, PROGRAM, Host, Keys, Place
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.upkeep import HookState
 

@@ -1,4 +1,4 @@
-"""TOML, edited in place: one `[table]` is added at the end, mended or cut out.
+"""TOML, edited in place: one `[table]` is added at the end, fixed or cut out.
 
 `tomllib` reads the text after each edit. If anything but the intended value has changed, the file
 spells the table in some other way, and is refused.

@@ -6,9 +6,17 @@ from collections.abc import Iterable
 from ace_hitl.install import advice, copies, project
 from ace_hitl.install.changes import Changes, File
 from ace_hitl.install.hook_entries import Approvals
-from ace_hitl.install.hosts import HOSTS, Host, host_named
+from ace_hitl.install.hosts import (
+    HOSTS,
+    Host,
+    Place,
+    home,
+    hooks_source,
+    host_named,
+    place_of,
+    worktrees,
+)
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.places import Place, home, hooks_source, place_of, worktrees
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.upkeep import AgentSetup, HookStatus
 from ace_hitl.settings import loading

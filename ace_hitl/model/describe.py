@@ -209,10 +209,10 @@ def verdict(event: Event) -> str | None:
         is_doubtful = event.request and not event.inputs and has_negation(event.answer or "")
         return "That is not a plain no, so the asker goes ahead with it." if is_doubtful else None
     if not event.declined:
-        return "That is a clear yes, so it is a go-ahead."
+        return "That is a clear yes, so it approves."
     if spell_ending(event) == "Rejected":
-        return "That is a no, so it is no go-ahead. The asker gets your answer."
-    return "That is not a clear yes, so it is no go-ahead. The asker gets your answer."
+        return "That is a no, so it declines. The asker gets your answer."
+    return "That is not a clear yes, so it declines. The asker gets your answer."
 
 
 def taken_as(event: Event) -> list[str]:

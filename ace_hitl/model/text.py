@@ -57,7 +57,7 @@ def clean_text(
 
 
 def storable(text: str) -> str:
-    """For a model's text, which nobody can be asked to mend."""
+    """For a model's text, which nobody can be asked to fix."""
     return text.encode(errors="replace").decode().replace("\0", "")
 
 

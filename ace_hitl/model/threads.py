@@ -87,7 +87,7 @@ def refusal_in(wake: Wake) -> DeclinedError | None:
     if not (message.payload_json == NO_GO_AHEAD or any(map(is_refusal, texts))):
         return None
     error = DeclinedError(
-        f"The reply in thread '{wake.thread.id}' is no go-ahead. Do not do what you asked about."
+        f"The reply in thread '{wake.thread.id}' declines. Do not do what you asked about."
     )
     error.wake = wake
     return error

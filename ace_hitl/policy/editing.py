@@ -63,7 +63,7 @@ def _extended(
     before = Document(text, path)
     if before.faults:
         raise InvalidInputError(
-            f"{before.faults[0]}\nMend that first. Nothing was added.", code="invalid_settings"
+            f"{before.faults[0]}\nFix that first. Nothing was added.", code="invalid_settings"
         )
     had, wanted = _by_meaning(before), list(dict.fromkeys(map(_meaning, rules)))
     new = [rule for rule in wanted if rule not in had]

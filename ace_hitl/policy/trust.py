@@ -84,7 +84,7 @@ def whole_survey(workspace: Workspace) -> Survey:
     found = survey(workspace.directory, workspace.checkout)
     if found.faults:
         raise InvalidInputError(
-            f"{found.faults[0]}\nMend that first. Nothing was trusted.", code="invalid_settings"
+            f"{found.faults[0]}\nFix that first. Nothing was trusted.", code="invalid_settings"
         )
     return found
 
@@ -152,7 +152,7 @@ def problems(workspace: Workspace) -> Iterator[str]:
         yield from _in_settings(workspace)
     with suppress(HitlError):  # A listing reports a server that is away.
         for fault in policy_files.load(workspace).faults:
-            yield f"{fault.rstrip('.')}. Policy allows nothing until that is mended."
+            yield f"{fault.rstrip('.')}. Policy allows nothing until that is fixed."
 
 
 def _in_settings(workspace: Workspace) -> Iterator[str]:

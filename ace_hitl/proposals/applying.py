@@ -77,7 +77,7 @@ class _Applier:
         except (HitlError, OSError) as error:
             raise StorageError(
                 f"The change is in place, but that could not be recorded: {error}\n"
-                f"Mend that, then record it: ace-hitl apply {self._id}",
+                f"Fix that, then record it: ace-hitl apply {self._id}",
                 event=event,
             ) from error
         self._forget()
@@ -130,7 +130,7 @@ class _Applier:
         state = "Every file is as it was" if is_whole else "Some files are changed, and others not"
         return StorageError(
             f"HITL event '{self._id}' could not be applied. {cause}. {state}.\n"
-            f"Mend that, then run it again: ace-hitl apply {self._id}",
+            f"Fix that, then run it again: ace-hitl apply {self._id}",
             event=event,
         )
 

@@ -10,9 +10,8 @@ from ace_hitl.alerts.sender import Send
 from ace_hitl.alerts.targets import read_targets
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.install.changes import Changes
-from ace_hitl.install.hosts import HOSTS
+from ace_hitl.install.hosts import HOSTS, home, place_of
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.places import home, place_of
 from ace_hitl.install.verbs import status_in
 from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.alerts import Alert, Notice, Trial
@@ -31,7 +30,7 @@ from ace_hitl.workspace.workspace import Caller, Workspace
 FACE = "drill"
 
 
-class Plug(NamedTuple):
+class HostSetup(NamedTuple):
     """How an agent's host is plugged in, by the project's settings or else the user's."""
 
     host: str
@@ -47,12 +46,12 @@ class Arrival(NamedTuple):
     own: bool
 
 
-class Rig(Hitl):
+class SelfTestHitl(Hitl):
     def __init__(self, warn: Callable[[str], None]):
         super().__init__(face=FACE, on_warning=warn)
         if server := self._workspace.server:
             raise UnsupportedOperationError(
-                "The self-test checks a store's own files and this machine's faces, and "
+                "The self-test checks a store's own files and this machine's interfaces, and "
                 f"ACE_HITL_URL names {server.url}. Unset that, or check the way to the server: "
                 "ace-hitl doctor"
             )
@@ -60,7 +59,7 @@ class Rig(Hitl):
         settings = self._workspace.settings._replace(provider="local")
         self._workspace = self._workspace.derive(settings=settings)
 
-    def sessionless(self) -> "Rig":
+    def sessionless(self) -> "SelfTestHitl":
         """Apart from any agent's session that runs the test."""
         return self._of(self._workspace.derive(caller=Caller.local(FACE)))
 
@@ -85,7 +84,7 @@ class Rig(Hitl):
         has_ntfy = any(t.key == "notify" and t.url.lower().startswith("ntfy") for t in targets.all)
         return has_ntfy and bool(targets.settings.public_url) and targets.settings.mode != "local"
 
-    def plugs(self) -> list[Plug]:
+    def host_setups(self) -> list[HostSetup]:
         changes, found = Changes(), []
         for host in HOSTS:
             places = (place_of(self._workspace.checkout), home())
@@ -93,7 +92,7 @@ class Rig(Hitl):
             hooks = _best([status_in(changes, each.place, host).status for each in ours])
             server = _best([each.server() for each in ours])
             if {hooks, server} != {"not-installed"}:
-                found.append(Plug(host.name, hooks, server))
+                found.append(HostSetup(host.name, hooks, server))
         return found
 
     def send_codes(self, send: Send, new_code: Callable[[], str]) -> list[tuple[Trial, str]]:

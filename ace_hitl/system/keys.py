@@ -55,7 +55,7 @@ def _kept_in(path: str, credential: Credential) -> str:
             return file.read(4096).decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise StorageError(
-            f"The {credential.what} cannot be kept in {path}: {error.strerror}. Mend that, or "
+            f"The {credential.what} cannot be kept in {path}: {error.strerror}. Fix that, or "
             f"set {credential.variable}."
         ) from None
 

@@ -21,7 +21,7 @@ from ace_hitl.model.verdicts import Verdict
 INSTRUCTIONS = """\
 These tools reach your operator, who may take minutes or hours. transmit, standby, check_clearance \
 and auto_check may return status `pending`: do not proceed, and make the same call again, as often \
-as it takes. Pending, timeout and error are never a go-ahead. Call ping between steps, and follow \
+as it takes. Pending, timeout and error never mean yes. Call ping between steps, and follow \
 its pending_steering."""
 
 _APPROVAL_S, _PROMPT_S = 3600, 1800

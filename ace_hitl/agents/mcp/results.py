@@ -74,7 +74,7 @@ _NEXT: dict[Status, str] = {
     "changed": "The answer no longer counts, for the reason given. Do not proceed.",
     "effect_failed": "Its command did not succeed, and will not run again. Do not proceed.",
     "already_given": (
-        "This answer was handed over before, and is no second go-ahead: it may be acted on only "
+        "This answer was handed over before, and is no second approval: it may be acted on only "
         "once in all. To do the thing again, ask again."
     ),
 }
@@ -114,7 +114,7 @@ def _advice(status: Status, event: Event) -> str:
     if status in ("approved", "answered") and event.effect:
         return "Its command has been seen to: do not run it yourself."
     if status == "declined" and event.outcome in ("retry", "skip"):
-        return f"This is no go-ahead: the person chose to {event.outcome}."
+        return f"Do not proceed: the person chose to {event.outcome}."
     if status == "declined" and not (event.choices or event.effect):
         return "The answer is a no. Do not go ahead with what you asked about, and heed the rest."
     return _NEXT[status].format(id=event.id)

@@ -1,22 +1,118 @@
+"""`drill` and its self-test. Their terminal may be absent, or go away."""
+
 import os
 import sys
+import termios
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from ace_hitl.cli.command import command, group
-from ace_hitl.cli.commands.selftest import selftest
+from ace_hitl.cli.command import command, duration, group, require_extra, split_commas, words
 from ace_hitl.cli.console import Console, read_text
-from ace_hitl.cli.drill_desk import desk_for, discard, tolerantly
-from ace_hitl.cli.extras import require_extra
-from ace_hitl.model.errors import InvalidInputError, StorageError
-from ace_hitl.model.text import MIB
+from ace_hitl.model.errors import HitlError, InvalidInputError, StorageError
+from ace_hitl.model.text import MIB, among
+from ace_hitl.model.times import positive_or
+from ace_hitl.model.values import Event
 
 if TYPE_CHECKING:
-    from ace_hitl.drills.report import Report
-    from ace_hitl.drills.report_files import ReportFile
+    from ace_hitl.api.hitl import Hitl
+    from ace_hitl.drills.context import Terminal
+    from ace_hitl.drills.progress import Line
+    from ace_hitl.drills.report import Report, ReportFile
     from ace_hitl.drills.script import Options, Script
+    from ace_hitl.drills.selftest.table import Outcome
+    from ace_hitl.server.selftest import SelfTestHitl
+
+
+_FACES = ("cli", "editor", "inbox", "web", "slack", "notifications", "agent", "hooks")
+_LONGEST_S = 24 * 3600
+
+
+@command("selftest", "ace-hitl drill selftest", "ace-hitl drill selftest --interface slack,agent")
+@click.option(
+    "--interface",
+    "--face",
+    "faces",
+    multiple=True,
+    metavar="A,B",
+    callback=split_commas,
+    shell_complete=words(*_FACES),
+    help=f"Only these, of: {', '.join(_FACES)}.",
+)
+@click.option("--agent", metavar="NAME", help="The managed agent to start. Default: the first.")
+@duration("--timeout", "How long each step waits. Default: 5m.")
+@duration("--ready-timeout", "How long the question whether you are ready waits. Default: 10m.")
+@click.option(
+    "--save-in",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False),
+    help="Where the table goes, as Markdown and JSON. Default: .selftest in the store.",
+)
+def selftest(
+    console: Console,
+    /,
+    faces: list[str],
+    agent: str | None,
+    timeout: float | None,
+    ready_timeout: float | None,
+    save_in: str | None,
+) -> None:
+    """Walk a person through each interface that is set up, and check what the store then holds.
+
+    Each step is an event that says where to answer and what to type, so this needs no terminal.
+
+    Exit 0: passed. 1: a step failed, or nothing was tested. 5, 6, 7: the question whether you
+    are ready went unanswered, was cancelled or was declined. 130: interrupted.
+    """
+    from ace_hitl.drills.interrupts import Interrupts
+    from ace_hitl.drills.selftest import run
+    from ace_hitl.drills.selftest.harness import Harness, Options
+    from ace_hitl.drills.selftest.services import Integrations
+    from ace_hitl.people.notifications import send
+    from ace_hitl.server.selftest import SelfTestHitl
+
+    def warn(message: str) -> None:
+        _write_or_drop(partial(console.warn, message))
+
+    hitl, interrupts = SelfTestHitl(warn), Interrupts()
+    if agent:
+        hitl.require_agent(agent)
+    limits = (positive_or(timeout, 300), positive_or(ready_timeout, 600))
+    if max(limits) > _LONGEST_S:
+        raise click.UsageError("A timeout may be 24h at most.")
+    options = Options(among(tuple(faces), _FACES, "interface") or _FACES, agent, *limits)
+    folder = hitl.results_folder(save_in)
+    harness = Harness(hitl, options, _terminal_for(console, hitl), interrupts)
+    with interrupts.caught():
+        outcome = run.Run(harness, Integrations(send, partial(_slack_faults, hitl))).outcome()
+        outcome = run.post(harness, outcome, warn)
+        try:
+            outcome = run.save(harness, outcome, folder)
+        except HitlError as error:
+            _write_or_drop(partial(console.error, error.code, f"The table was not saved. {error}"))
+            outcome = outcome._replace(exit_code=outcome.exit_code or error.exit_code)
+        _show(console, outcome)
+    click.get_current_context().exit(outcome.exit_code)
+
+
+def _slack_faults(hitl: "SelfTestHitl") -> list[str]:
+    from ace_hitl.people.slack.checkup import Checkup
+
+    checks = Checkup(hitl.slack_settings).run()
+    return [f"{each.name}: {each.message}" for each in checks if each.status == "fault"]
+
+
+def _show(console: Console, outcome: "Outcome") -> None:
+    from ace_hitl.drills.selftest.table import markdown
+
+    saved = "".join(f"\nSaved: {path}" for path in outcome.files)
+    try:
+        console.result(outcome, "\n" * console.terminal + f"{markdown(outcome)}\n{saved}")
+    except BrokenPipeError:
+        _silence(sys.stdout)
 
 
 def _refuse_tauri_flag(context: click.Context, option: click.Parameter, given: bool) -> None:
@@ -88,7 +184,7 @@ def _run(console: Console, /, script: str | None, reports: tuple[str, ...], **gi
     """
     from ace_hitl.drills import runner
     from ace_hitl.drills.interrupts import Interrupts
-    from ace_hitl.drills.report_files import ReportFile
+    from ace_hitl.drills.report import ReportFile
     from ace_hitl.drills.script import Options
 
     hitl = console.hitl(face="drill")
@@ -103,12 +199,14 @@ def _run(console: Console, /, script: str | None, reports: tuple[str, ...], **gi
         file.clear()
     interrupts = Interrupts()
     with interrupts.caught():
-        report = runner.run(hitl, steps, options, desk_for(console, hitl), interrupts)
+        report = runner.run(hitl, steps, options, _terminal_for(console, hitl), interrupts)
         code = _deliver(console, report, files)
     click.get_current_context().exit(code)
 
 
-drill = group("drill", "Take an app through gates, or ace-hitl through its faces.", _run, selftest)
+drill = group(
+    "drill", "Take an app through gates, or ace-hitl through its interfaces.", _run, selftest
+)
 
 
 def _load(name: str | None, options: "Options") -> "Script":
@@ -135,13 +233,13 @@ def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> i
     try:
         console.result(report, _readable(console, report))
     except BrokenPipeError:
-        discard(sys.stdout)
+        _silence(sys.stdout)
     except StorageError as error:
         errors.append((error.code, str(error)))
     if failure := report["failure"]:
         errors.append((failure["code"], f"The drill did not pass. {failure['message']}"))
     for code, message in errors:
-        tolerantly(partial(console.error, code, message))
+        _write_or_drop(partial(console.error, code, message))
     return int(report["exitCode"] or bool(errors))
 
 
@@ -149,10 +247,60 @@ def _readable(console: Console, report: "Report") -> str:
     """A table that wraps is unreadable, and a terminal has shown each step already."""
     from shutil import get_terminal_size
 
-    from ace_hitl.drills.report_markdown import render, verdict
+    from ace_hitl.drills.report import render, verdict
 
     whole = render(report)
     if not console.terminal:
         return whole
     fits = max(map(len, whole.split("\n"))) <= get_terminal_size().columns
     return f"\n{whole if fits else verdict(report)}"
+
+
+def _terminal_for(console: Console, hitl: "Hitl") -> "Terminal":
+    from ace_hitl.drills.context import Terminal
+    from ace_hitl.people.shared.clipboard import copy
+
+    at_prompt = False
+
+    def write(line: "Line") -> None:
+        nonlocal at_prompt
+        shown = "\n" * at_prompt + "| " * (line.kind == "output") + line.text
+        at_prompt = False
+        about = {"id": line.event_id} if line.event_id else {}
+        _write_or_drop(partial(console.aside, line.kind, {"message": line.text, **about}, shown))
+
+    def prompt(event: Event, default: str | None) -> None:
+        from ace_hitl.people.prompts import attend
+
+        nonlocal at_prompt
+        at_prompt = True
+        try:
+            attend(hitl, event, default=default)
+        except (OSError, termios.error):  # The terminal has gone, and other faces may answer.
+            _silence(sys.stderr)
+        finally:
+            at_prompt = False
+
+    return Terminal(write, os.isatty(2), prompt if _owns_terminal() else None, copy)
+
+
+def _owns_terminal() -> bool:
+    """A background job that read from its terminal would be stopped, deadlines and all."""
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return os.isatty(0)
+
+
+def _write_or_drop(write: Callable[[], None]) -> None:
+    """The clean-up must go on when the terminal or the reader has gone."""
+    try:
+        write()
+    except OSError:
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """Or Python would fail again, flushing at exit, and change the exit code."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())

@@ -68,7 +68,7 @@ def install(
     without_approvals: bool,
     timeout: float | None,
 ) -> None:
-    """Add the hooks to this worktree's settings, or mend them.
+    """Add the hooks to this worktree's settings, or update them.
 
     Safe to repeat. `init --agent` also adds the skill and the MCP server, in every worktree.
     """

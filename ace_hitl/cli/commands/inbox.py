@@ -2,9 +2,8 @@ import sys
 
 import click
 
-from ace_hitl.cli.command import command
+from ace_hitl.cli.command import command, require_extra
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.extras import require_extra
 from ace_hitl.model.describe import labelled
 from ace_hitl.model.errors import InvalidInputError, NotPermittedError
 

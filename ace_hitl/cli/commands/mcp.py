@@ -3,9 +3,8 @@ import signal
 
 import click
 
-from ace_hitl.cli.command import command, duration, session_option
+from ace_hitl.cli.command import command, duration, require_extra, session_option
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.extras import require_extra
 from ace_hitl.model.times import positive_or
 
 _LONGEST_CALL_S = 50

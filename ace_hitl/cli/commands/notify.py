@@ -1,8 +1,7 @@
 import click
 
-from ace_hitl.cli.command import command, group
+from ace_hitl.cli.command import command, group, require_extra
 from ace_hitl.cli.console import Console
-from ace_hitl.cli.extras import require_extra
 
 
 @command("test", "ace-hitl notify test", "ace-hitl notify test --json")

@@ -72,7 +72,7 @@ def show(console: Console, /) -> None:
     lines += [f"{how}: {file}" for file in policy.ignored]
     console.result(policy, "\n".join(lines))
     if policy.faults:
-        said = "\n".join((*policy.faults, "Nothing is allowed until that is mended."))
+        said = "\n".join((*policy.faults, "Nothing is allowed until that is fixed."))
         raise InvalidInputError(said, code="invalid_settings")
 
 

@@ -50,7 +50,7 @@ from ace_hitl.model.values import RISKS, Event
 def propose(
     console: Console, /, diff: str, wait: bool, timeout: float | None, **options: Any
 ) -> None:
-    """Ask leave for a change, given as a diff. Policy answers first, and a person the rest.
+    """Ask for approval of a change, given as a diff. Policy answers first, and a person the rest.
 
     No file changes until `apply`. Exit 7: policy denies it. 9: it touches what is out of bounds.
     """

@@ -1,18 +1,20 @@
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import click
 
-from ace_hitl.cli.command import command
-from ace_hitl.cli.commands.leading import leading
+from ace_hitl.cli.command import command, require_extra
 from ace_hitl.cli.commands.slack import bridging, connected
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import missing_extra
 
 if TYPE_CHECKING:
     from ace_hitl.people.web.launch import Listening
+    from ace_hitl.server.slack.projects import Team
+
 
 _PORT = 4485
 
@@ -79,3 +81,18 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
             stack.enter_context(leading(console, service.team, slack=slack))
         bridged = stack.enter_context(bridging(console)) if slack and not service.team else None
         run(service, RemoteTools(service), host.strip("[]"), port, announce)
+
+
+@contextmanager
+def leading(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
+    from ace_hitl.people.notifications import send
+    from ace_hitl.server.leader import alerting, standing_for
+
+    with ExitStack() as stack:
+        stack.enter_context(alerting(team, send))
+        if slack:
+            require_extra("slack", "slack_bolt", "The bridge to Slack")
+            from ace_hitl.people.slack.team import bridge_for
+
+            stack.enter_context(standing_for(team, "slack", bridge_for(team, console.warn)))
+        yield

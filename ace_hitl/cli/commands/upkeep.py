@@ -8,7 +8,7 @@ from ace_hitl.model.upkeep import Connection, Finding
 
 
 @command("doctor", "ace-hitl doctor", "ace-hitl doctor --fix --scope all")
-@click.option("--fix", is_flag=True, help="Mend what is safe to mend, and drop the index.")
+@click.option("--fix", is_flag=True, help="Fix what is safe to fix, and drop the index.")
 @scope_option
 def doctor(console: Console, /, fix: bool, scope: str | None) -> None:
     """Report broken files, duplicate ids, left-over files, doubtful effects, and worktrees that
@@ -50,7 +50,7 @@ def _verdict(findings: list[Finding], left: list[Finding]) -> str:
         return "Nothing is wrong."
     fixable = sum(finding.fixable for finding in left)
     verdict = f"\n{len(findings)} found, {len(findings) - len(left)} fixed."
-    return f"{verdict} To mend {fixable}: ace-hitl doctor --fix" if fixable else verdict
+    return f"{verdict} To fix {fixable}: ace-hitl doctor --fix" if fixable else verdict
 
 
 @command(

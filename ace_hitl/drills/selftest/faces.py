@@ -6,45 +6,45 @@ from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from ace_hitl.server.selftest import Rig
+from ace_hitl.server.selftest import SelfTestHitl
 
 
 class Face(NamedTuple):
     """`vias` are its names in the records. `steps` has the instruction for each scenario that it
-    can do, and `lack` says why it is not set up, if it is not."""
+    can do, and `missing` says why it is not set up, if it is not."""
 
     name: str
     place: str
     vias: tuple[str, ...]
     steps: Mapping[str, str]
-    lack: Callable[[Rig], str | None] = lambda _: None
+    missing: Callable[[SelfTestHitl], str | None] = lambda _: None
 
 
 def needs_extra(extra: str, package: str) -> str | None:
     return None if find_spec(package) else f"The extra '{extra}' is not installed."
 
 
-def _editor_lack(_: Rig) -> str | None:
+def _editor_missing(_: SelfTestHitl) -> str | None:
     is_named = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     return None if is_named or shutil.which("vi") else "Neither $VISUAL nor $EDITOR is set."
 
 
-def _web_lack(rig: Rig) -> str | None:
+def _web_missing(hitl: SelfTestHitl) -> str | None:
     has_token = os.path.exists(os.path.expanduser("~/.ace/hitl/token"))
-    is_used = has_token or os.environ.get("ACE_HITL_TOKEN") or rig.public_url
+    is_used = has_token or os.environ.get("ACE_HITL_TOKEN") or hitl.public_url
     return needs_extra("web", "fastapi") or (None if is_used else "`ace-hitl serve` has never run.")
 
 
-def _slack_lack(rig: Rig) -> str | None:
-    if not any(each.here for each in rig.slack_settings().workspaces):
+def _slack_missing(hitl: SelfTestHitl) -> str | None:
+    if not any(each.here for each in hitl.slack_settings().workspaces):
         return "No setting gives this repository a channel."
-    if rig.is_local:
+    if hitl.is_local:
         return "The mode is local, so nothing goes to Slack."
     return needs_extra("slack", "slack_bolt")
 
 
-def _buttons_lack(rig: Rig) -> str | None:
-    if rig.sends_buttons():
+def _buttons_missing(hitl: SelfTestHitl) -> str | None:
+    if hitl.sends_buttons():
         return None
     return "Buttons need an ntfy target, a `public_url`, and a mode that is not local."
 
@@ -83,7 +83,7 @@ EDITOR = Face(
         "form": _EDIT + "\n\n    ship\n    ticket: {text}\n    count: {number}",
         "proposal": _EDIT + "\n\n    approve",
     },
-    _editor_lack,
+    _editor_missing,
 )
 INBOX = Face(
     "inbox",
@@ -117,7 +117,7 @@ WEB = Face(
         "report": f"{_ON_PAGE} Reports, and find the latest code of {{run}}. "
         "Then open this question, and send the code.",
     },
-    _web_lack,
+    _web_missing,
 )
 SLACK = Face(
     "slack",
@@ -136,13 +136,13 @@ SLACK = Face(
         "report": "In Slack, find the latest code of {run} in the channel. "
         "Press Answer on this question's card, and send the code.",
     },
-    _slack_lack,
+    _slack_missing,
 )
 BUTTONS = Face(
     "notifications",
     "by a notification's button",
     ("notification",),
     {"approve": "While `ace-hitl serve` runs, press Approve in this question's notification."},
-    _buttons_lack,
+    _buttons_missing,
 )
 ANSWERING = (CLI, EDITOR, INBOX, WEB, SLACK)

@@ -8,8 +8,9 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-from ace_hitl.drills.selftest.bench import (
-    Bench,
+from ace_hitl.drills.selftest.faces import Face
+from ace_hitl.drills.selftest.harness import (
+    Harness,
     SilenceError,
     SkipError,
     UnmetError,
@@ -19,7 +20,6 @@ from ace_hitl.drills.selftest.bench import (
     require,
     require_face,
 )
-from ace_hitl.drills.selftest.faces import Face
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.values import Choice, Effect, Event, Input
 from ace_hitl.server.selftest import Arrival
@@ -40,11 +40,11 @@ def _by(event: Event) -> str:
     return f"By {event.answered_by} via {event.answered_via}."
 
 
-def text(bench: Bench, face: Face) -> str:
+def text(harness: Harness, face: Face) -> str:
     """As a face's first, it also shows whether anybody is there."""
     phrase = _phrase()
     try:
-        event = bench.put(_step(face, "text", text=phrase))
+        event = harness.put(_step(face, "text", text=phrase))
     except (SilenceError, WithdrawnError) as unreached:
         unreached.closes_face = True
         raise
@@ -53,15 +53,15 @@ def text(bench: Bench, face: Face) -> str:
     return _by(event)
 
 
-def _with_effect(bench: Bench, instruction: str) -> tuple[Event, bool]:
+def _with_effect(harness: Harness, instruction: str) -> tuple[Event, bool]:
     """The answered event, and whether its effect left its mark."""
-    mark = f"{os.path.basename(bench.folder)}/{new_code()}"
-    event = bench.put(instruction, effect=Effect(("touch", mark), cwd=bench.rig.worktree))
-    return event, os.path.exists(f"{bench.rig.worktree}/{mark}")
+    mark = f"{os.path.basename(harness.folder)}/{new_code()}"
+    event = harness.put(instruction, effect=Effect(("touch", mark), cwd=harness.hitl.worktree))
+    return event, os.path.exists(f"{harness.hitl.worktree}/{mark}")
 
 
-def approve(bench: Bench, face: Face) -> str:
-    event, has_run = _with_effect(bench, _step(face, "approve"))
+def approve(harness: Harness, face: Face) -> str:
+    event, has_run = _with_effect(harness, _step(face, "approve"))
     require_face(face, event.answered_via)
     require("The outcome", event.outcome, "approved")
     require("The effect's state", event.effect and event.effect.state, "succeeded")
@@ -70,9 +70,9 @@ def approve(bench: Bench, face: Face) -> str:
     return f"{_by(event)} The effect ran."
 
 
-def reject(bench: Bench, face: Face) -> str:
+def reject(harness: Harness, face: Face) -> str:
     phrase = _phrase()
-    event, has_run = _with_effect(bench, _step(face, "reject", text=phrase))
+    event, has_run = _with_effect(harness, _step(face, "reject", text=phrase))
     require_face(face, event.answered_via)
     require("The outcome", event.outcome, "rejected")
     require("The reason", note_in(event) or "", phrase)
@@ -81,18 +81,18 @@ def reject(bench: Bench, face: Face) -> str:
     return f"{_by(event)} The effect did not run."
 
 
-def mention(bench: Bench, face: Face) -> str:
+def mention(harness: Harness, face: Face) -> str:
     """The record does not tell a mention from a click, but no button or dialog answers "yes"."""
-    event = bench.put(_step(face, "mention"), confirm=True)
+    event = harness.put(_step(face, "mention"), confirm=True)
     require_face(face, event.answered_via)
     if (event.answer or "").casefold() != "yes":
         raise UnmetError(f"The answer was {event.answer!r}, and not a mention with 'yes'.")
     return _by(event)
 
 
-def form(bench: Bench, face: Face) -> str:
+def form(harness: Harness, face: Face) -> str:
     phrase, number = _phrase(), int(new_code()[:2])
-    event = bench.put(
+    event = harness.put(
         _step(face, "form", text=phrase, number=number),
         choices=("hold", "ship"),
         inputs=(Input("ticket", required=True), Input("count", kind="number", required=True)),
@@ -103,72 +103,72 @@ def form(bench: Bench, face: Face) -> str:
     return _by(event)
 
 
-def proposal(bench: Bench, face: Face) -> str:
-    content, path = f"{_phrase()}\n", Path(bench.folder, f"{face.name}.txt")
+def proposal(harness: Harness, face: Face) -> str:
+    content, path = f"{_phrase()}\n", Path(harness.folder, f"{face.name}.txt")
     instruction = _step(face, "proposal")
     # Policy may allow a change of low risk by itself, but never a critical one.
     for risk in ("low", "critical"):
-        event = bench.asker.propose(
+        event = harness.asker.propose(
             content,
             path=str(path),
             risk=risk,
-            title=bench.title,
+            title=harness.title,
             body=as_stored(instruction),
-            expires=bench.options.timeout,
+            expires=harness.options.timeout,
         )
-        if bench.own(event).answered_via != "policy":
+        if harness.own(event).answered_via != "policy":
             break
     else:
         raise SkipError("Policy denies the change, so nobody is asked.")
-    event = bench.answered(bench.instruct(event, instruction))
+    event = harness.answered(harness.instruct(event, instruction))
     require_face(face, event.answered_via)
     require("The outcome", event.outcome, "approved")
     if path.exists():
         raise UnmetError("The file was there before the change was applied.")
-    bench.rig.apply(event.id)
+    harness.hitl.apply(event.id)
     require("The file's text", path.read_text(), content)
     return f"{_by(event)} The change was applied."
 
 
-def steer(bench: Bench, face: Face) -> str:
+def steer(harness: Harness, face: Face) -> str:
     """An event carries the instruction, for an operator who does not see this terminal."""
-    rig, phrase, session = bench.rig, _phrase(), f"{bench.name}-{face.name}"
-    bench.sessions.append(session)
+    hitl, phrase, session = harness.hitl, _phrase(), f"{harness.name}-{face.name}"
+    harness.sessions.append(session)
     instruction = _step(face, "steer", text=phrase, session=session)
     hint = "This question needs no answer: it closes when the message arrives."
 
     def arrival() -> list[Arrival]:
-        is_open = rig.show(asked.id).open
-        if not (taken := rig.take_messages(session)) and not is_open:
-            raise SkipError(f"{bench.answered(asked).answered_by} skipped it.")
+        is_open = hitl.show(asked.id).open
+        if not (taken := hitl.take_messages(session)) and not is_open:
+            raise SkipError(f"{harness.answered(asked).answered_by} skipped it.")
         return taken
 
-    with rig.listening(session, "Waits for the self-test's instruction"):
-        asked = bench.ask(instruction, body=hint, choices=[Choice("skip", outcome="skip")])
-        bench.instruct(asked, instruction)
-        message, via, is_own = bench.until(arrival, "The message")[0]
-    bench.withdraw(asked.id, "The message has arrived.")
+    with hitl.listening(session, "Waits for the self-test's instruction"):
+        asked = harness.ask(instruction, body=hint, choices=[Choice("skip", outcome="skip")])
+        harness.instruct(asked, instruction)
+        message, via, is_own = harness.until(arrival, "The message")[0]
+    harness.withdraw(asked.id, "The message has arrived.")
     if is_own:
         raise UnmetError("The agent session that runs the test sent it, and not a person.")
     require_face(face, via)
     require("The message", message.text, phrase)
-    if message.id in [again.message.id for again in rig.take_messages(session)]:
+    if message.id in [again.message.id for again in hitl.take_messages(session)]:
         raise UnmetError("The message was delivered twice.")
-    rig.sessions.clear(session)
+    hitl.sessions.clear(session)
     return f"By {message.sender} via {via}. It was delivered once."
 
 
-def report(bench: Bench, face: Face) -> str:
+def report(harness: Harness, face: Face) -> str:
     """The code comes first, as a list cuts a report short. The name tells two runs apart."""
     code = new_code()
-    bench.rig.announce(f"{code} is the code of {bench.name}, to be read {face.place}.", "info")
-    event = bench.put(_step(face, "report", run=bench.name))
+    harness.hitl.announce(f"{code} is the code of {harness.name}, to be read {face.place}.", "info")
+    event = harness.put(_step(face, "report", run=harness.name))
     require_face(face, event.answered_via)
     require("The code", event.answer, code)
     return _by(event)
 
 
-SCENARIOS: dict[str, tuple[Callable[[Bench, Face], str], str | None]] = {
+SCENARIOS: dict[str, tuple[Callable[[Harness, Face], str], str | None]] = {
     "text": (text, None),
     "approve": (approve, None),
     "reject": (reject, None),

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ace_hitl.drills.narrator import Line
-from ace_hitl.drills.selftest.bench import Bench, SkipError, UnmetError, new_code, require
+from ace_hitl.drills.progress import Line
+from ace_hitl.drills.selftest.harness import Harness, SkipError, UnmetError, new_code, require
 from ace_hitl.model.alerts import Notice
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.sessions import ENDED, Session
@@ -14,24 +14,24 @@ from ace_hitl.model.values import Input
 
 _PROMPT = "This is a self-test of ace-hitl. Use no tools. Reply with only this number: {code}"
 _UNEXPECTED = (
-    "The agent asks something, though it was told to use no tools. Reject that by any face, "
+    "The agent asks something, though it was told to use no tools. Reject that anywhere, "
     "such as:\n\n    ace-hitl update {id} --answer reject"
 )
 _QUOTED = 300
 
 
-class Neighbours(NamedTuple):
-    """What other faces lend: the sending of an alert, and the faults that `slack check` finds."""
+class Integrations(NamedTuple):
+    """From the command: the sending of an alert, and the faults that `slack check` finds."""
 
     send: Callable[[str, Notice], str | None]
     slack_faults: Callable[[], list[str]]
 
 
-def slack_check(bench: Bench, neighbours: Neighbours) -> str:
+def slack_check(harness: Harness, integrations: Integrations) -> str:
     """The tokens may be only in the bridge's shell."""
     has_token = os.environ.get("SLACK_BOT_TOKEN") or os.environ.get("SLACK_APP_TOKEN")
-    faults = neighbours.slack_faults() if has_token else []
-    if not bench.rig.has_bridge():
+    faults = integrations.slack_faults() if has_token else []
+    if not harness.hitl.has_bridge():
         faults.append("No bridge serves this repository. Start one: ace-hitl slack")
     if faults:
         unfit = UnmetError(" ".join(faults))
@@ -41,14 +41,14 @@ def slack_check(bench: Bench, neighbours: Neighbours) -> str:
     return f"A bridge runs, and {checked}."
 
 
-def alert(bench: Bench, neighbours: Neighbours) -> str:
-    sent = bench.rig.send_codes(neighbours.send, new_code)
+def alert(harness: Harness, integrations: Integrations) -> str:
+    sent = harness.hitl.send_codes(integrations.send, new_code)
     if faults := [f"{trial.target}: {trial.reason}" for trial, _ in sent if not trial.sent]:
         raise UnmetError(" ".join(faults))
     codes = {f"code{number}": pair for number, pair in enumerate(sent, 1)}
     options = " ".join(f"--input {name}=CODE" for name in codes)
-    event = bench.put(
-        "Each notification target was just sent a code. Give each, by any face, such as:\n\n"
+    event = harness.put(
+        "Each notification target was just sent a code. Give each, anywhere, such as:\n\n"
         f"    ace-hitl update {{id}} {options}",
         inputs=[Input(name, trial.target, required=True) for name, (trial, _) in codes.items()],
     )
@@ -57,42 +57,42 @@ def alert(bench: Bench, neighbours: Neighbours) -> str:
     return f"{event.answered_by} read each target's code."
 
 
-def plugged_in(bench: Bench) -> str:
+def plugged_in(harness: Harness) -> str:
     """Only the settings: nothing here runs the agent's host."""
-    plugs = bench.rig.plugs()
+    host_setups = harness.hitl.host_setups()
     faults = [
-        f"{plug.host} has outdated entries. Mend: ace-hitl init --agent {plug.host}"
-        for plug in plugs
-        if "outdated" in (plug.hooks, plug.server)
+        f"{setup.host} has outdated entries. Fix: ace-hitl init --agent {setup.host}"
+        for setup in host_setups
+        if "outdated" in (setup.hooks, setup.server)
     ]
-    gaps = (each for each in bench.rig.doctor(scope="current") if each.kind == "uncovered")
-    faults += [f"{gap.message}. Mend: ace-hitl doctor --fix" for gap in gaps]
+    gaps = (each for each in harness.hitl.doctor(scope="current") if each.kind == "uncovered")
+    faults += [f"{gap.message}. Fix: ace-hitl doctor --fix" for gap in gaps]
     if not shutil.which("ace-hitl"):
         faults.append("The settings run `ace-hitl`, which is not on the PATH.")
     if faults:
         raise UnmetError(" ".join(faults))
-    return "; ".join(f"{p.host}: hooks {p.hooks}, MCP server {p.server}" for p in plugs) + "."
+    return "; ".join(f"{p.host}: hooks {p.hooks}, MCP server {p.server}" for p in host_setups) + "."
 
 
 class ManagedAgent:
-    def __init__(self, bench: Bench):
-        self._bench, self._sessions, self._id = bench, bench.rig.sessions, ""
+    def __init__(self, harness: Harness):
+        self._harness, self._sessions, self._id = harness, harness.hitl.sessions, ""
         self._asked: set[str] = set()
 
     def start(self) -> str:
         if self._sessions.tasks():
             raise SkipError("A task waits for the next session, and this one would take it.")
-        code, agent = new_code(), self._bench.options.agent
+        code, agent = new_code(), self._harness.options.agent
         try:
             self._id = self._sessions.start(_PROMPT.format(code=code), agent=agent, wait=False).id
         except ConflictError as error:
             raise SkipError(str(error)) from None
-        self._bench.sessions.append(self._id)
+        self._harness.sessions.append(self._id)
         self._await_reply(code)
         return f"Session {self._id} replied to its prompt."
 
     def steer(self) -> str:
-        self._bench.until(lambda: self._look().status == "idle", "The end of its turn")
+        self._harness.until(lambda: self._look().status == "idle", "The end of its turn")
         code = new_code()
         self._sessions.tell(self._id, _PROMPT.format(code=code))
         self._await_reply(code)
@@ -114,9 +114,11 @@ class ManagedAgent:
                 raise UnmetError(f"Its turn ended without {code}. {self._excuse(said)}")
             return code in said
 
-        bench = self._bench
-        bench.desk.write(Line("progress", f"{bench.title}. Session {self._id} has its prompt."))
-        bench.until(has_replied, f"A reply with {code}")
+        harness = self._harness
+        harness.terminal.write(
+            Line("progress", f"{harness.title}. Session {self._id} has its prompt.")
+        )
+        harness.until(has_replied, f"A reply with {code}")
 
     def _excuse(self, said: str) -> str:
         if reports := [each.text for each in self._sessions.reports() if each.sender == self._id]:
@@ -131,6 +133,6 @@ class ManagedAgent:
             raise UnmetError(f"Its status is {session.status}. {detail or ''}".strip())
         for event_id in sorted({*session.waiting_on} - self._asked):
             self._asked.add(event_id)
-            event = self._bench.own(self._bench.rig.show(event_id))
-            self._bench.instruct(event, _UNEXPECTED)
+            event = self._harness.own(self._harness.hitl.show(event_id))
+            self._harness.instruct(event, _UNEXPECTED)
         return session

@@ -44,7 +44,7 @@ def verdict(outcome: Outcome) -> str:
 
 
 def markdown(outcome: Outcome) -> str:
-    heading = ("Face", "Scenario", "Result")
+    heading = ("Interface", "Scenario", "Result")
     cells = [heading, *(row[:3] for row in outcome.rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, (("-" * widths[0]), ("-" * widths[1]), ("-" * widths[2])))

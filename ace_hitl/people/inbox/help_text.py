@@ -215,7 +215,7 @@ def problem_line(problems: Sequence[str], width: int) -> Line:
 def problems_page(problems: Sequence[str], width: int, is_remote: bool) -> list[Line]:
     if not problems:
         return [[span("There is no problem." if is_remote else "No file is broken.")]]
-    advice = "" if is_remote else "  ace-hitl doctor can mend some"
+    advice = "" if is_remote else "  ace-hitl doctor can fix some"
     lines = [[span("Problems", BOLD), span(advice, DIM)]]
     for text in problems:
         lines += [[], *wrap([span(text)], width, [span("! ", CAUTION)], [span("  ")])]

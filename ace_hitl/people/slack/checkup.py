@@ -217,7 +217,7 @@ def _folder(workspace: NamedWorkspace) -> Check:
     name = f"workspace {workspace.name}"
     if os.path.isdir(workspace.path):
         return Check(name, "ok", f"{workspace.path} has the channel {workspace.channel}.")
-    return Check(name, "fault", f"{workspace.path} is not a folder. Mend its `path`.")
+    return Check(name, "fault", f"{workspace.path} is not a folder. Fix its `path`.")
 
 
 DIRECT_MESSAGE = "It is a direct message. Use a channel, which may be private."

@@ -22,7 +22,7 @@ _MEANINGS = {
     408: "The timeout came first. Do not proceed; wait again.",
     409: "Somebody was first, it has changed since it was shown, or the id is ambiguous.",
     410: "It was cancelled, or has expired.",
-    412: "The answer is no go-ahead.",
+    412: "The answer declines.",
     413: "Too large.",
     421: "The Host is foreign.",
     422: "Invalid.",

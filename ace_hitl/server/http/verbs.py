@@ -146,7 +146,7 @@ def _checked(origin: Origin) -> Origin:
     ):
         raise InvalidInputError("A client names its worktree as MACHINE:PATH.")
     if checked_name(origin.face, "face").casefold() in _OUR_FACES:
-        raise InvalidInputError(f"The face '{origin.face}' is the server's own. Name another.")
+        raise InvalidInputError(f"The interface '{origin.face}' is the server's own. Name another.")
     return origin
 
 

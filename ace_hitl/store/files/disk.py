@@ -38,7 +38,7 @@ def explain(error: OSError | HitlError, folder: str) -> HitlError:
     cause = f"{error.strerror}: {error.filename or folder}"
     if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         return NoAccessError(f"{cause}. Allow access to {folder}.")
-    return StorageError(f"{cause}. Mend that, then run the command again.")
+    return StorageError(f"{cause}. Fix that, then run the command again.")
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def temporary(path: str, state: EventState | None, *, keep: bool, fix: bool) -> 
         if alive:
             reason = f"process {pid} may still be writing it. If that is not ace-hitl, delete it"
         elif keep:
-            reason = "its event is broken or missing. Mend that first: this may be a good copy"
+            reason = "its event is broken or missing. Fix that first: this may be a good copy"
         elif not name.startswith(disk.TEMPORARY) and not _repeats_its_event(path):
             reason = "it differs from its event, and may hold an answer. Compare, then delete it"
         else:

@@ -24,5 +24,5 @@ def _exposure_of(path: str, status: os.stat_result) -> str | None:
     if status.st_uid not in (os.geteuid(), 0):
         return f"{path} belongs to {user_name(status.st_uid)}"
     if others_can_write(status):
-        return f"other users can write {path} (mend it with chmod go-w)"
+        return f"other users can write {path} (fix it with chmod go-w)"
     return None

@@ -119,7 +119,7 @@ def test_what_dead_writers_left_is_removed_everywhere(main, hitl):
     left(staging, "event.hitl.s.md")
     paths.append(aged(staging))
 
-    assert "To mend 10: ace-hitl doctor --fix" in main.run("doctor", code=1).out
+    assert "To fix 10: ace-hitl doctor --fix" in main.run("doctor", code=1).out
     assert all(path.exists() for path in paths)
     assert brief(hitl.doctor(fix=True)) == {("temporary", path, True) for path in paths}
     assert not any(path.exists() for path in paths)

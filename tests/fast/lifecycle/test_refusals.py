@@ -55,7 +55,7 @@ def test_a_plain_no_in_words_is_no_go_ahead_and_is_still_handed_over(hitl):
 
 def test_the_commands_tell_both_sides(main):
     event = main.ask("Deploy?")
-    assert "no go-ahead" in main.run("update", event["id"], "--answer", "not yet").out
+    assert "declines" in main.run("update", event["id"], "--answer", "not yet").out
 
     assert "Answer: not yet" in main.run("wait", event["id"], code=7).out
     assert main.json("wait", event["id"], "--any-answer")["answer"] == "not yet"

@@ -182,7 +182,7 @@ def test_a_signal_cleans_up_and_still_gives_the_table(main, number):
 
 
 def test_at_a_terminal_readiness_is_answered_there(main, hitl):
-    command = f"{COMMAND} drill selftest --face cli"
+    command = f"{COMMAND} drill selftest --interface cli"
     with pexpect.spawn(command, cwd=main.path, timeout=PATIENCE_S, encoding="utf-8") as terminal:
         terminal.expect("(?s)Are you ready.*Choice: ")
         terminal.sendline("approve")
@@ -194,7 +194,7 @@ def test_at_a_terminal_readiness_is_answered_there(main, hitl):
 
 
 def test_an_agents_terminal_cannot_say_that_the_operator_is_ready(main, hitl):
-    command = f"env ACE_SESSION_ID=agent {COMMAND} drill selftest --face cli"
+    command = f"env ACE_SESSION_ID=agent {COMMAND} drill selftest --interface cli"
     with pexpect.spawn(command, cwd=main.path, timeout=PATIENCE_S, encoding="utf-8") as terminal:
         terminal.expect("(?s)Are you ready.*Choice: ")
         terminal.sendline("approve")
@@ -206,7 +206,7 @@ def test_an_agents_terminal_cannot_say_that_the_operator_is_ready(main, hitl):
 
 
 def test_a_terminal_that_closes_at_the_prompt_fails_no_step(main, hitl):
-    command = f"{COMMAND} drill selftest --face cli"
+    command = f"{COMMAND} drill selftest --interface cli"
     with pexpect.spawn(command, cwd=main.path, timeout=PATIENCE_S, encoding="utf-8") as terminal:
         terminal.expect("Choice: ")
         terminal.ptyproc.fileobj.close()

@@ -166,8 +166,8 @@ def test_each_ending_is_told_once_and_only_an_approval_reads_as_one(host, hitl, 
 
     assert "was approved" in blocks[yes.id]
     assert "was rejected" in blocks[no.id] and "no, never" in blocks[no.id]
-    assert "no go-ahead" in blocks[gone.id] and "Out of date" in blocks[gone.id]
-    assert "no go-ahead" in blocks[changed.id] and "was approved" not in blocks[changed.id]
+    assert "do not proceed" in blocks[gone.id] and "Out of date" in blocks[gone.id]
+    assert "do not proceed" in blocks[changed.id] and "was approved" not in blocks[changed.id]
     assert f"consume {secret.id}" in blocks[secret.id] and "493817" not in str(blocks)
     assert "has not run yet" in blocks[due.id] and not (host.tree.path / "ran").exists()
     assert host.stop() is None
@@ -193,7 +193,7 @@ def test_an_answer_that_could_not_be_written_out_comes_again(host, hitl):
     def fail(_):
         raise BrokenPipeError
 
-    with pytest.raises(Exception, match=r"Mend that"):
+    with pytest.raises(Exception, match=r"Fix that"):
         host.hitl.sessions.news(deliver=fail)
     assert "Use Redis" in host.context()
 

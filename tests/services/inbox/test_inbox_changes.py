@@ -135,7 +135,7 @@ async def test_the_answerer_is_told_how_words_were_taken(main, hitl):
     async with inbox(main, event) as person:
         await person.press("enter")
         await person.type("After the backup", SEND)
-        await person.sees("That is not a clear yes, so it is no go-ahead.")
+        await person.sees("That is not a clear yes, so it declines.")
 
 
 @in_loop

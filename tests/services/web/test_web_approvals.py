@@ -55,7 +55,7 @@ def test_a_note_picks_no_choice_and_free_text_gets_its_verdict(web, hitl):
     inbox.field("Answer").fill("After lunch, perhaps")
     inbox.send()
     inbox.expect_notice("not a clear yes")
-    expect(inbox.footer).to_contain_text("no go-ahead")
+    expect(inbox.footer).to_contain_text("declines")
 
 
 def test_only_the_changes_on_the_screen_can_be_accepted(web, main, hitl, recipe):

@@ -77,7 +77,7 @@ class Consume(Body):
 
 class Wait(Consume):
     first: bool = Field(
-        default=False, description="Refuse a go-ahead that another wait has been given."
+        default=False, description="Refuse an approval that another wait has been given."
     )
 
 

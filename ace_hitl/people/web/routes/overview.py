@@ -73,7 +73,7 @@ def waiting_times(
 
 @router.get("/doctor", **gives(list[Finding]))
 def doctor(hitl: HitlDep, scope: Scope = "all") -> Response:
-    """What is wrong in the stores. This mends nothing."""
+    """What is wrong in the stores. This fixes nothing."""
     return result(hitl.doctor(scope=scope))
 
 

@@ -52,7 +52,7 @@ def show_policy(hitl: HitlDep) -> Response:
 
 @router.post("/policy/check", **gives(Verdict))
 def check_policy(hitl: HitlDep, intent: Intent) -> Response:
-    """This asks nobody. Only the `decision` `allow` is a go-ahead."""
+    """This asks nobody. Only the `decision` `allow` permits it."""
     return result(hitl.policy.check(intent.action))
 
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.drills.app import App
 from ace_hitl.drills.interrupts import Interrupts
-from ace_hitl.drills.narrator import Line, Narrator
+from ace_hitl.drills.progress import Line, ProgressPrinter
 from ace_hitl.drills.redaction import Secrets
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Options, Watch
-from ace_hitl.drills.watches import Lookout, Watcher
+from ace_hitl.drills.watches import Poller, Watcher
 from ace_hitl.model.values import Event
 
 
-class Desk(NamedTuple):
+class Terminal(NamedTuple):
     """The drill's own terminal.
 
     `write` shows a line, and `live` says that a person sees it. `attend(event, choice
@@ -27,14 +27,14 @@ class Desk(NamedTuple):
     copy: Callable[[str], bool]
 
 
-class Stage(NamedTuple):
+class DrillContext(NamedTuple):
     hitl: Hitl
     options: Options
-    desk: Desk
+    terminal: Terminal
     app: App
     watcher: Watcher
     secrets: Secrets
-    narrator: Narrator
+    printer: ProgressPrinter
     interrupts: Interrupts
 
     def interruption(self) -> Result | None:
@@ -45,14 +45,14 @@ class Stage(NamedTuple):
         loss = self.app.loss(thorough=thorough)
         return Result(Ending.APP_LOST, loss) if loss else None
 
-    def outlook(self, watch: Watch | None, lookout: Lookout | None) -> Result | None:
+    def wait_result(self, watch: Watch | None, poller: Poller | None) -> Result | None:
         """How a wait ends now, if it does. What was seen counts only if it was the app's doing."""
         if interruption := self.interruption():
             return interruption
-        met = bool(lookout and lookout.poll())
+        met = bool(poller and poller.poll())
         lost = self.app_lost(thorough=met)
-        if lost and lookout and watch and watch.source in ("output", "file"):
+        if lost and poller and watch and watch.source in ("output", "file"):
             # A command may write its last line and exit before we look.
-            met = self.app.has_finished and lookout.poll()
+            met = self.app.has_finished and poller.poll()
             lost = None if met else lost
         return lost or (Result(Ending.PASSED, "") if met else None)

@@ -20,7 +20,7 @@ class Line(NamedTuple):
     event_id: str | None = None
 
 
-class Narrator:
+class ProgressPrinter:
     """`write` escapes control characters, and never fails."""
 
     def __init__(self, write: Callable[[Line], None], secrets: Secrets, *, terminal: bool):

@@ -9,10 +9,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from ace_hitl.drills.context import Terminal
 from ace_hitl.drills.interrupts import Interrupts
-from ace_hitl.drills.narrator import Line
+from ace_hitl.drills.progress import Line
 from ace_hitl.drills.selftest.faces import Face
-from ace_hitl.drills.stage import Desk
 from ace_hitl.model.errors import (
     ConflictError,
     DeclinedError,
@@ -25,7 +25,7 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.folders import ARCHIVE
 from ace_hitl.model.times import spell_duration
 from ace_hitl.model.values import DEFAULT_EFFECT_TIMEOUT_S, Event
-from ace_hitl.server.selftest import Rig
+from ace_hitl.server.selftest import SelfTestHitl
 
 _LOOK_EVERY_S = 0.1
 _LAST_EFFECT_S = 5
@@ -72,14 +72,21 @@ def as_stored(instruction: str) -> str:
     return instruction.replace("{id}", "ID") + legend
 
 
-class Bench:
+class Harness:
     """`asker`, `title` and `event_id` are those of the scenario under way."""
 
-    def __init__(self, rig: Rig, options: Options, desk: Desk, interrupts: Interrupts):
-        self.rig, self.options, self.desk, self.interrupts = rig, options, desk, interrupts
+    def __init__(
+        self, hitl: SelfTestHitl, options: Options, terminal: Terminal, interrupts: Interrupts
+    ):
+        self.hitl, self.options, self.terminal, self.interrupts = (
+            hitl,
+            options,
+            terminal,
+            interrupts,
+        )
         self.name = f"selftest-{secrets.token_hex(3)}"
-        self.folder = f"{rig.worktree}/ace-hitl-{self.name}"
-        self.asker, self.title = rig, ""
+        self.folder = f"{hitl.worktree}/ace-hitl-{self.name}"
+        self.asker, self.title = hitl, ""
         self.event_id: str | None = None
         self.sessions: list[str] = []
         self._events: list[str] = []
@@ -100,21 +107,21 @@ class Bench:
 
     def instruct(self, event: Event, instruction: str) -> Event:
         said = f"{self.title} ({event.id})\n{instruction.replace('{id}', event.id)}"
-        self.desk.write(Line("waiting", said, event.id))
+        self.terminal.write(Line("waiting", said, event.id))
         return event
 
     def answered(self, event: Event) -> Event:
         """With any answer of a person's, once its effect has ended."""
         left = (event.expires_at - event.created_at).total_seconds() if event.expires_at else 0
         try:
-            event = self.rig.wait(
+            event = self.hitl.wait(
                 event.id,
                 timeout=left + DEFAULT_EFFECT_TIMEOUT_S,
                 abandoned=lambda: bool(self.interrupts.first),
             )
         except (DeclinedError, EscalatedError, EventCancelledError, NoAnswerError) as ending:
             self.require_uninterrupted()
-            event = ending.event or self.rig.show(event.id)
+            event = ending.event or self.hitl.show(event.id)
         if event.cancelled_at and event.cancel_reason != "expired":
             reason = f": {event.cancel_reason}" if event.cancel_reason else "."
             raise WithdrawnError(f"{event.cancelled_by} cancelled it{reason}")
@@ -140,7 +147,7 @@ class Bench:
 
     def withdraw(self, event_id: str, reason: str) -> None:
         with suppress(ConflictError):
-            self.rig.cancel(event_id, reason=reason)
+            self.hitl.cancel(event_id, reason=reason)
 
     def clean_up(self) -> list[str]:
         """The faults that it met. None keeps it from the rest."""
@@ -158,17 +165,17 @@ class Bench:
 
     def _put_away(self, event_id: str) -> None:
         self.withdraw(event_id, "The self-test has ended.")
-        if (effect := self.rig.show(event_id).effect) and effect.unfinished:
+        if (effect := self.hitl.show(event_id).effect) and effect.unfinished:
             with suppress(HitlError):  # It needs the folder, which goes next.
-                self.rig.wait(event_id, timeout=_LAST_EFFECT_S)
-        event = self.rig.show(event_id)
+                self.hitl.wait(event_id, timeout=_LAST_EFFECT_S)
+        event = self.hitl.show(event_id)
         if event.effect and event.effect.needs_person:
-            self.rig.acknowledge(event_id)
+            self.hitl.acknowledge(event_id)
         if event.folder != ARCHIVE:
-            self.rig.update(event_id, move_to=ARCHIVE)
+            self.hitl.update(event_id, move_to=ARCHIVE)
 
     def _clear(self, session: str) -> None:
-        self.rig.sessions.clear(session)
+        self.hitl.sessions.clear(session)
 
 
 def require(what: str, found: object, wanted: object) -> None:
