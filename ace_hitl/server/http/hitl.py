@@ -1,17 +1,24 @@
-"""`Hitl` for one request to a server."""
+"""`Hitl` for one request to a server, whose waits do not block."""
 
 import builtins
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.events.reading import SettledCap
 from ace_hitl.events.waiting import waiting
 from ace_hitl.lifecycle.posting import posted_by
 from ace_hitl.lifecycle.waits import Claim
+from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.ids import hex_of, message_id_for
+from ace_hitl.model.sessions import Delivery, Session
+from ace_hitl.model.threads import Wake
 from ace_hitl.model.values import Event, LogEntry
-from ace_hitl.server.http.talk import CallersSessions, CallersThreads
+from ace_hitl.sessions import heartbeat, inbox, lookup
+from ace_hitl.sessions.managed.ending import require_managing
+from ace_hitl.settings import workspaces
+from ace_hitl.threads.waiting import waiting_for_reply, watching
 from ace_hitl.workspace.waits import Waiting
 
 if TYPE_CHECKING:
@@ -28,14 +35,6 @@ class ServedHitl(Hitl):
     @property
     def session(self) -> str | None:
         return self._workspace.caller.session
-
-    @property
-    def threads(self) -> CallersThreads:
-        return CallersThreads(self._workspace)
-
-    @property
-    def sessions(self) -> CallersSessions:
-        return CallersSessions(self._workspace)
 
     def has_written(self, key: str, event_id: str | None) -> bool:
         """Whether the request under `key` has answered, cancelled or written to that event. With
@@ -74,6 +73,41 @@ class ServedHitl(Hitl):
     ) -> Waiting[Event]:
         """`wait` or `consume`, without blocking."""
         return waiting(self._workspace, ref, None, claim, timeout, deliver=on_messages)
+
+    def waiting_for_reply(self, ref: str, **how: Any) -> Waiting[Wake]:
+        return waiting_for_reply(self._workspace, ref, **how)
+
+    def watching_threads(self, **how: Any) -> Waiting[Wake]:
+        return watching(self._workspace, **how)
+
+    def start_session(
+        self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
+    ) -> Session:
+        """Only in this repository, since the server could not list or stop one elsewhere."""
+        require_managing(self._workspace)
+        if workspace is not None and not workspaces.find(self._workspace, workspace).here:
+            raise NotFoundError(
+                f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
+            )
+        return self.sessions.start(
+            prompt, agent=agent, workspace=workspace, new_worktree=new_worktree, wait=False
+        )
+
+    def peek_inbox(self, session: str) -> Delivery:
+        return inbox.take(
+            lookup.find_or_own(self._workspace, session), lambda _: None, peek=True, wait_s=None
+        )
+
+    def taking_inbox(
+        self, timeout: float | None, deliver: Callable[[Delivery], None]
+    ) -> Waiting[Delivery]:
+        """`sessions.inbox`, which waits only if there is a `timeout`."""
+        found = heartbeat.check_in(self._workspace)
+        try:
+            return (yield from inbox.taking(found, deliver, peek=False, wait_s=timeout))
+        finally:
+            if timeout:
+                heartbeat.record_if_known(self._workspace, quiet=True)
 
 
 def operation_of(user: str, key: str) -> str:

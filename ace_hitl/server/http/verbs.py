@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from inspect import Signature, signature
 from typing import Any
 
@@ -23,27 +22,12 @@ from ace_hitl.server.http.hitl import ServedHitl
 from ace_hitl.workspace.verbs import VERBS, Verb
 from ace_hitl.workspace.waits import Waiting
 
-_MODULES = (
-    "server.team_admin",
-    "api.policy",
-    "policy.intercom",
-    "events.adding",
-    "events.editor",
-    "proposals.records",
-    "sessions.checkpoints",
-    "effects.requester_steps",
-    "events.history",
-    "doctor.introduction",
-    "sessions.receipts",
-    "transfer.copying",
-)
-"""Those with verbs that `ServedHitl` does not import."""
 _PARTS: dict[str, Callable[[ServedHitl], object]] = {
-    "": lambda caller: caller,
-    "overseer": lambda caller: caller,
-    "threads": lambda caller: caller.threads,
-    "sessions": lambda caller: caller.sessions,
-    "policy": lambda caller: caller.policy,
+    "": lambda hitl: hitl,
+    "overseer": lambda hitl: hitl,
+    "threads": lambda hitl: hitl.threads,
+    "sessions": lambda hitl: hitl.sessions,
+    "policy": lambda hitl: hitl.policy,
     "hosted": hook_session,
 }
 _OUR_FACES = ("policy", "file", "deadline", "slack", "notification")
@@ -53,8 +37,21 @@ _LONGEST_PATH = 4096
 
 @cache
 def all_verbs() -> dict[str, Verb]:
-    for name in _MODULES:
-        import_module(f"ace_hitl.{name}")
+    """A module's verbs are known once it has been imported."""
+    import ace_hitl.api.policy
+    import ace_hitl.api.sessions
+    import ace_hitl.api.threads
+    import ace_hitl.doctor.introduction
+    import ace_hitl.effects.requester_steps
+    import ace_hitl.events.adding
+    import ace_hitl.events.editor
+    import ace_hitl.events.history
+    import ace_hitl.policy.intercom
+    import ace_hitl.proposals.records
+    import ace_hitl.server.team_admin
+    import ace_hitl.sessions.checkpoints
+    import ace_hitl.transfer.copying  # noqa: F401
+
     return VERBS
 
 
@@ -78,7 +75,7 @@ class Request:
         self._verb, self._body, self._open_for = verb, body, open_for
         self._warnings: list[str] = []
         self._delivered: list[tuple[object, ...]] = []
-        self._caller: ServedHitl | None = None
+        self._hitl: ServedHitl | None = None
 
     def do(self) -> bytes:
         try:
@@ -105,10 +102,10 @@ class Request:
                 f"The server, version {__version__}, cannot read the arguments of `{verb.name}`. "
                 "Check their types, or upgrade the server."
             ) from None
-        caller = self._caller = self._open_for(_checked(origin), self._warnings.append)
+        hitl = self._hitl = self._open_for(_checked(origin), self._warnings.append)
         if "." not in verb.function.__qualname__:
-            return verb.guarded(caller._workspace, **arguments)
-        return verb.guarded(_PARTS[verb.name.rpartition(".")[0]](caller), **arguments)
+            return verb.guarded(hitl._workspace, **arguments)
+        return verb.guarded(_PARTS[verb.name.rpartition(".")[0]](hitl), **arguments)
 
     def _typed(self, given: dict[str, object]) -> dict[str, object]:
         kinds, arguments = wire.kinds_of(self._verb.function), dict[str, object]()
@@ -123,7 +120,7 @@ class Request:
         return arguments
 
     def _reply(self, result: object, error: HitlError | None = None) -> bytes:
-        workspace = self._caller and self._caller._workspace
+        workspace = self._hitl and self._hitl._workspace
         receipts = tuple(workspace.receipts or ()) if workspace else ()
         fault, warnings = Fault.of(error) if error else None, tuple(dict.fromkeys(self._warnings))
         reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)

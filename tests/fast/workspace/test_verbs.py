@@ -1,7 +1,13 @@
 """One wrapper holds each verb to its role and to a server's flood limit, whichever face calls."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+import ace_hitl
 from ace_hitl import NotPermittedError
 from ace_hitl.model.floods import WRITES, FloodError, Limiters, Quota
 from ace_hitl.server.http.verbs import all_verbs
@@ -27,6 +33,13 @@ SETTLES = """
     sessions.mark_seen sessions.tend sessions.withdraw threads.cancel threads.done threads.fail
     token.revoke withdraw overseer.send
 """
+
+
+def test_a_new_server_knows_each_verb():
+    sources = "".join(path.read_text() for path in Path(ace_hitl.__file__).parent.rglob("*.py"))
+    code = "from ace_hitl.server.http.verbs import all_verbs; print(*all_verbs())"
+    known = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert sorted(known) == sorted(re.findall(r'@verb\(\s*"(.+?)"', sources))
 
 
 def refusals(main, **caller):

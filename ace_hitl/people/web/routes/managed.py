@@ -46,7 +46,7 @@ def list_workspaces(hitl: HitlDep) -> Response:
 @router.post("/sessions", **gives(Session, status=201))
 async def start_session(hitl: HitlDep, new: NewSession) -> Response:
     """Start an agent. This does not wait for its handshake, so it may yet become `failed`."""
-    return await _aside(lambda: hitl.sessions.start_here(**dict(new)), 201)
+    return await _aside(lambda: hitl.start_session(**dict(new)), 201)
 
 
 @router.post("/sessions/{id}/stop", **gives(Session))

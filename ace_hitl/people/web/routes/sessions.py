@@ -132,7 +132,7 @@ def ping(hitl: AgentDep, sign: Ping = Ping()) -> Response:  # noqa: B008
 @router.get("/sessions/{id}/inbox", **gives(Delivery))
 def peek_inbox(hitl: HitlDep, id: Name) -> Response:
     """Its queued messages, which stay queued."""
-    return result(hitl.sessions.peek(id))
+    return result(hitl.peek_inbox(id))
 
 
 @router.post("/sessions/{id}/inbox", **gives(Delivery, 408))
@@ -141,7 +141,7 @@ async def take_inbox(hitl: AgentDep, how: Take = Take()) -> Response:  # noqa: B
     resume also ends."""
 
     def taking(hand_over: HandOver) -> Waiting[Delivery]:
-        return hitl.sessions.taking(how.timeout, lambda delivery: hand_over(result(delivery)))
+        return hitl.taking_inbox(how.timeout, lambda delivery: hand_over(result(delivery)))
 
     return LongPoll(taking)
 

@@ -188,7 +188,7 @@ async def wait_for_reply(hitl: HitlDep, id: Name, how: ReplyWait = ReplyWait()) 
 
     def waiting(hand_over: HandOver) -> Waiting[Wake]:
         given = how.model_dump(exclude={"any_answer"})
-        return hitl.threads.waiting_for_reply(id, **given, deliver=lambda w: hand_over(response(w)))
+        return hitl.waiting_for_reply(id, **given, deliver=lambda w: hand_over(response(w)))
 
     return LongPoll(waiting)
 
@@ -228,6 +228,6 @@ async def wait_for_work(hitl: HitlDep, how: WorkWait = WorkWait()) -> Response: 
     """A long poll for a step by someone else that leaves a thread of the agent's in `statuses`."""
 
     def watching(hand_over: HandOver) -> Waiting[Wake]:
-        return hitl.threads.watching(**dict(how), deliver=lambda wake: hand_over(result(wake)))
+        return hitl.watching_threads(**dict(how), deliver=lambda wake: hand_over(result(wake)))
 
     return LongPoll(watching)
