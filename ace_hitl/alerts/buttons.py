@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ace_hitl.alerts import links
-from ace_hitl.events.answering import settle
+from ace_hitl.events.settling import settle
 from ace_hitl.lifecycle.answering import Reply
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.listing import show

@@ -433,9 +433,9 @@ class Hitl:
         used. `detach` returns once the effect has started. With `outside_sandbox`, this caller runs
         an effect that would be left to a confined asker.
         """
-        from ace_hitl.events import answering
+        from ace_hitl.events import settling
 
-        return answering.answer(
+        return settling.answer(
             self._workspace,
             ref,
             text,
@@ -473,9 +473,9 @@ class Hitl:
 
         This is the way of a command's arguments, so it refuses a secret; `answer` takes one.
         """
-        from ace_hitl.events import answering
+        from ace_hitl.events import settling
 
-        return answering.update(
+        return settling.update(
             self._workspace,
             ref,
             set,
@@ -495,9 +495,9 @@ class Hitl:
 
     @verb("cancel", "agent")
     def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:
-        from ace_hitl.events import answering
+        from ace_hitl.events import settling
 
-        return answering.cancel(self._workspace, ref, reason, scope)
+        return settling.cancel(self._workspace, ref, reason, scope)
 
     def edit(self, ref: str, *, amend: bool = False, scope: str | None = None) -> Event:
         """Open a copy of the event in `$VISUAL` or `$EDITOR`, and send its answer on exit."""
@@ -763,7 +763,7 @@ class Hitl:
         `approvals` of None leaves them as they are. `skills` adds those for threads and the
         self-test.
         """
-        from ace_hitl.install.verbs import Setup
+        from ace_hitl.install.agent_setup import Setup
 
         setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
         return setup.install(approvals, timeout, skills, force)
@@ -772,13 +772,13 @@ class Hitl:
         self, agents: Iterable[str], *, user: bool = False, hooks_only: bool = False
     ) -> "AgentSetup":
         """Remove what `plug_in` added."""
-        from ace_hitl.install.verbs import Setup
+        from ace_hitl.install.agent_setup import Setup
 
         setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
         return setup.uninstall()
 
     def hook_status(self, agent: str, *, user: bool = False) -> "HookStatus":
-        from ace_hitl.install.verbs import hook_status
+        from ace_hitl.install.agent_setup import hook_status
 
         return hook_status(self._workspace.checkout, agent, user=user)
 

@@ -130,5 +130,5 @@ def read_text(source: IO[bytes], what: str, limit: int, *, exact: bool = False) 
     try:
         return data.decode("utf-8" if exact else "utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InvalidInputError(f"The {what} is not UTF-8 (line {line}). Convert it.") from None

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ace_hitl.install import advice, copies
+from ace_hitl.install.agent_setup import status_in
 from ace_hitl.install.changes import Changes
 from ace_hitl.install.document import BadSettingsError
 from ace_hitl.install.hook_entries import Approvals
 from ace_hitl.install.hosts import HOSTS, Host, Place, home, hooks_source, worktrees
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.verbs import status_in
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.upkeep import Finding, HookState
 from ace_hitl.system.worktrees import Checkout

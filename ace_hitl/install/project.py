@@ -42,9 +42,9 @@ def with_provider(path: str, *, for_agents: bool = False) -> str | None:
     text, fields = loading.read_yaml(path)
     if any(key.lower() == "provider" and value for key, value in fields.items()):
         return None
-    bom = "\ufeff" if text.startswith("\ufeff") else ""
+    bom = "\ufeff" if os.path.exists(path) and _text(path).startswith("\ufeff") else ""
     newline = "\r\n" if "\r\n" in text else "\n"
-    new = with_entry(text.removeprefix(bom), ["provider"], "auto", newline) if text else None
+    new = with_entry(text, ["provider"], "auto", newline) if text else None
     if for_agents:
         return bom + re.sub(r"(?m)^provider: auto(?=\r?$)", _FOR_AGENTS, new or _NEW_SETTINGS)
     return bom + (new or _NEW_SETTINGS)

@@ -37,7 +37,6 @@ class Document:
         self.faults: list[str] = []
         self.max_risk: str | None = None
         self.risk_line: int | None = None
-        text = text.removeprefix("\ufeff")
         try:
             self._read(text)
         except BrokenFileError as error:

@@ -49,7 +49,7 @@ def _add_to_file(
         real = os.path.realpath(path)
         with disk.folder_locked(os.path.dirname(real), shared=dry_run):
             exists = os.path.lexists(path)
-            text = files.read(path) if exists else _HEADING
+            text = files.read(path, "utf-8") if exists else _HEADING
             text, change = _extended(text, path, rules, max_risk)
             if (change.added or change.max_risk) and not dry_run:
                 mode = stat.S_IMODE(os.stat(real).st_mode) if exists else disk.USUAL
@@ -60,14 +60,14 @@ def _add_to_file(
 def _extended(
     text: str, path: str, rules: Sequence[Rule], max_risk: str | None
 ) -> tuple[str, PolicyChange]:
-    before = Document(text, path)
+    body = text.removeprefix("\ufeff")  # It is put back below.
+    before = Document(body, path)
     if before.faults:
         raise InvalidInputError(
             f"{before.faults[0]}\nFix that first. Nothing was added.", code="invalid_settings"
         )
     had, wanted = _by_meaning(before), list(dict.fromkeys(map(_meaning, rules)))
     new = [rule for rule in wanted if rule not in had]
-    body = text.removeprefix("\ufeff")
     mark, newline = text[: len(text) - len(body)], "\r\n" if "\r\n" in text else "\n"
     for rule in new:
         body = _with_rule(body, rule, newline)

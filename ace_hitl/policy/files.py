@@ -52,9 +52,9 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def read(path: str) -> str:
+def read(path: str, encoding: str = "utf-8-sig") -> str:
     try:
-        return disk.read_text(os.path.realpath(path))[0]
+        return disk.read_text(os.path.realpath(path), encoding=encoding)[0]
     except OSError as error:
         raise BrokenFileError(f"cannot be read: {error.strerror}", path=path) from None
 

@@ -73,7 +73,7 @@ def _read(path: str) -> dict[str, Any]:
     if not os.path.lexists(path):
         raise NotFoundError(f"{path} not found. Name the file: ace-hitl policy import FILE")
     try:
-        settings = json.loads(files.read(path).removeprefix("\ufeff"))
+        settings = json.loads(files.read(path))
     except BrokenFileError as error:
         raise InvalidInputError(str(error)) from None
     except json.JSONDecodeError as error:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ace_hitl.alerts.sender import Send
 from ace_hitl.alerts.targets import read_targets
 from ace_hitl.api.hitl import Hitl
+from ace_hitl.install.agent_setup import status_in
 from ace_hitl.install.changes import Changes
 from ace_hitl.install.hosts import HOSTS, home, place_of
 from ace_hitl.install.installer import Installer
-from ace_hitl.install.verbs import status_in
 from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.alerts import Alert, Notice, Trial
 from ace_hitl.model.errors import UnsupportedOperationError

@@ -133,7 +133,7 @@ def set_project(
 def checked_policy(text: str, source: str) -> str:
     from ace_hitl.policy.document import Document
 
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n")
     if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         raise too_large("policy", MAX_TEXT_BYTES)
     if faults := Document(text, source).faults:

@@ -379,8 +379,9 @@ def read_yaml(path: str) -> tuple[str, dict[str, Any]]:
     """The text and the keys of a file that may be missing, or a link."""
     try:
         with disk.explained(os.path.dirname(path)):
-            text = disk.read_if_there(os.path.realpath(path)) if os.path.exists(path) else None
-        return text or "", load_mapping(text.removeprefix("\ufeff")) if text else {}
+            real = os.path.exists(path) and os.path.realpath(path)
+            text = disk.read_if_there(real, encoding="utf-8-sig") if real else None
+        return text or "", load_mapping(text) if text else {}
     except BrokenFileError as error:
         raise InvalidInputError(str(error.at(path)), code="invalid_settings") from None
 
@@ -397,7 +398,7 @@ def _slips(text: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield name, f"unknown key '{name}' is ignored.{nearest(name, TABLE)}"
         elif " #" in text and not isinstance(written, list | dict):
             cut = r"#\w" if written is None else rf"{re.escape(written)}[ \t]+#\d"
-            if re.search(rf"(?m)^\ufeff?{name}:[ \t]+{cut}", text):
+            if re.search(rf"(?m)^{name}:[ \t]+{cut}", text):
                 yield name, f"{name} ends at the #, which starts a comment. Put it in quotes."
 
 
@@ -407,7 +408,7 @@ def _would_count(key: str, written: object) -> bool:
 
 def _line_of(text: str, key: str) -> int:
     name = rf"""["']?{re.escape(key)}["']?[ \t]*:"""
-    found = re.search(rf"(?im)^\ufeff?{name}", text) or re.search(rf"(?im)^[^#\n]*?{name}", text)
+    found = re.search(rf"(?im)^{name}", text) or re.search(rf"(?im)^[^#\n]*?{name}", text)
     return text.count("\n", 0, found.start()) + 1 if found else 1
 
 

@@ -8,7 +8,7 @@ from ace_hitl.model.mail import Post
 from ace_hitl.model.plain import from_plain, to_json, to_plain
 from ace_hitl.store.document import FORMAT_VERSION
 
-_HEADER = re.compile(r"\ufeff?---\r?\n((?:.+\n)*?)---\r?\n")
+_HEADER = re.compile(r"---\r?\n((?:.+\n)*?)---\r?\n")
 
 
 def encode(post: Post) -> str:

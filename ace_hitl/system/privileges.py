@@ -149,7 +149,7 @@ def _prepare() -> tuple[int, list[int]]:
 
     from ace_hitl.system.spawn import NOT_PRELOADED
 
-    for name in ("email.utils", "hashlib", "sqlite3", "urllib.parse"):
+    for name in ("email.utils", "encodings.utf_8_sig", "hashlib", "sqlite3", "urllib.parse"):
         importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):

@@ -53,8 +53,11 @@ def temporary_in(folder: str) -> str:
     return f"{folder}/{TEMPORARY}{os.getpid()}-{os.urandom(4).hex()}"
 
 
-def read_text(path: str, limit: int = MAX_FILE_BYTES) -> tuple[str, os.stat_result]:
-    """A file's text, with any BOM and its own line ends, and its status when it was opened."""
+def read_text(
+    path: str, limit: int = MAX_FILE_BYTES, encoding: str = "utf-8"
+) -> tuple[str, os.stat_result]:
+    """A file's text, with its own line ends, and its status when it was opened. The default keeps
+    a BOM, for whoever writes the text back."""
     try:
         # Without O_NONBLOCK, a named pipe in place of the file would hang the reader.
         fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -72,15 +75,15 @@ def read_text(path: str, limit: int = MAX_FILE_BYTES) -> tuple[str, os.stat_resu
     finally:
         os.close(fd)
     try:
-        return data.decode(), status
+        return data.decode(encoding), status
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BrokenFileError("is not UTF-8; save it as UTF-8", line, path) from None
 
 
-def read_if_there(path: str, limit: int = MAX_FILE_BYTES) -> str | None:
+def read_if_there(path: str, limit: int = MAX_FILE_BYTES, encoding: str = "utf-8") -> str | None:
     try:
-        return read_text(path, limit)[0]
+        return read_text(path, limit, encoding)[0]
     except (FileNotFoundError, NotADirectoryError):
         return None
 

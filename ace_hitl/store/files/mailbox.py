@@ -113,7 +113,7 @@ class FileMailbox:
     def get(self, number: int) -> Post | None:
         path = self._path(number)
         try:
-            text = disk.read_if_there(path, _MAX_POST_BYTES)
+            text = _text_of(path)
             return None if text is None else posts.decode(text)._replace(number=number)
         except BrokenFileError as error:
             raise error.at(path) from None
@@ -143,7 +143,7 @@ class FileMailbox:
     def find(self, post_id: str) -> Post | None:
         with suppress(BrokenFileError):  # Half written, so it never got a number.
             hidden = f"{self.folder}/.{post_id}"
-            if is_message_id(post_id) and (text := disk.read_if_there(hidden, _MAX_POST_BYTES)):
+            if is_message_id(post_id) and (text := _text_of(hidden)):
                 post = self.get(posts.decode(text).number)
                 return post if post and post.id == post_id else None
         return None
@@ -195,6 +195,10 @@ class FileMailbox:
             if number > (_number_in(path := self._cursor_path(key)) or 0):
                 with self._location.writing(f"{self._part}/{CURSOR}{key}"):
                     disk.write(path, str(number))
+
+
+def _text_of(path: str) -> str | None:
+    return disk.read_if_there(path, _MAX_POST_BYTES, "utf-8-sig")
 
 
 def _number_in(path: str) -> int | None:
