@@ -57,7 +57,8 @@ class Sessions:
 
         `wait` blocks for one, or for a pause or a resume, and raises NoAnswerError at `timeout`.
         """
-        return inbox.receive(self._workspace, peek, wait, timeout, deliver)
+        is_client = bool(self._workspace.server)
+        return inbox.receive(self._workspace, peek, wait, timeout, deliver, in_turns=is_client)
 
     @verb("sessions.news", "agent", takes=True)
     def news(
@@ -107,7 +108,8 @@ class Sessions:
     ) -> Checkpoint:
         from ace_hitl.sessions import checkpoints
 
-        return checkpoints.make(self._workspace, label, progress)
+        make = checkpoints.make_as_client if self._workspace.server else checkpoints.make
+        return make(self._workspace, label, progress)
 
     @verb("sessions.recover", "agent", takes=True)
     def recover(
@@ -188,7 +190,8 @@ class Sessions:
         """In its worktree, since the checkpoint with that id or label; by default the latest."""
         from ace_hitl.sessions import checkpoints
 
-        return checkpoints.changes(self._workspace, session, since)
+        changes = checkpoints.changes_as_client if self._workspace.server else checkpoints.changes
+        return changes(self._workspace, session, since)
 
     @verb("sessions.tend", "operator")
     def tend(self, *, scope: str | None = None) -> builtins.list[Session]:

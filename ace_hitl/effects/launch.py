@@ -1,6 +1,5 @@
 """Starts the runner: a process in a session of its own, so that an effect outlives our terminal."""
 
-import os
 import subprocess
 import threading
 from collections.abc import Callable
@@ -26,7 +25,6 @@ def launch(
 
     With a `seal`, it runs only what has that. Other users could read one in its arguments.
     """
-    server = handle.workspace.server
     job = {
         "directory": handle.workspace.directory,
         "checkout": handle.checkout,
@@ -42,7 +40,7 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
-                env=os.environ | (server.variables if server else {}) | {SEAL_VARIABLE: seal},
+                env=handle.workspace.child_environment | {SEAL_VARIABLE: seal},
             )
     except OSError as error:
         raise HitlError(f"The effect's runner could not start: {error}") from error

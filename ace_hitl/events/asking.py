@@ -80,7 +80,7 @@ def ask(
     kind = question.kind and check_kind(question.kind)
     question = question._replace(kind=kind, expires_at=_deadline(expires))
     asked = _draft(workspace, question, confirm, recommend, [os.fspath(p) for p in several(pins)])
-    needs_pane = needs_pane and not workspace.server  # No server can type into a pane here.
+    needs_pane = needs_pane and workspace.has_own_files  # No server can type into a pane here.
     name, provider, ref = registry.choose(wanted.provider, workspace.settings.provider, needs_pane)
     given = (wanted.work, wanted.attempt, wanted.project, wanted.harness, wanted.plan)
     labels = (clean_text(label or "", "label") or None for label in given)

@@ -29,12 +29,11 @@ class _Method(NamedTuple):
 
 
 def require_own_files(workspace: Workspace) -> None:
-    if server := workspace.server:
-        raise UnsupportedOperationError(
-            f"An event on {server.url} cannot be resumed, since that would run a command of "
-            "the asker's here. Nothing was changed. Drop --resume: its agent gets the answer "
-            "from `ace-hitl wait`, or from its hooks."
-        )
+    workspace.refuse_as_client(
+        "An event on {url} cannot be resumed, since that would run a command of "
+        "the asker's here. Nothing was changed. Drop --resume: its agent gets the answer "
+        "from `ace-hitl wait`, or from its hooks."
+    )
 
 
 def resume(

@@ -111,7 +111,7 @@ def agree(workspace: Workspace, expect: str | None) -> Review:
 def _keep_in_sight(workspace: Workspace, stores: list[StoreHandle]) -> None:
     """What was asked while `root_dir` was not trusted must not vanish now that it is."""
     after = Workspace(workspace.directory, Caller.local(workspace.caller.face), lambda _: None)
-    if after.shared_root_dir == workspace.shared_root_dir or workspace.server:
+    if after.shared_root_dir == workspace.shared_root_dir or not workspace.has_own_files:
         return
     for handle in stores:
         if os.path.isdir(f"{handle.root}/{STATE}"):
@@ -130,7 +130,7 @@ def revoke(workspace: Workspace) -> Review:
 
 
 def _log(workspace: Workspace, step: str, **details: Any) -> None:
-    if not workspace.server:
+    if workspace.has_own_files:
         record(workspace, step, **details)
 
 

@@ -15,7 +15,6 @@ from ace_hitl.install.hosts import HOSTS, home, place_of
 from ace_hitl.install.installer import Installer
 from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.alerts import Alert, Notice, Trial
-from ace_hitl.model.errors import UnsupportedOperationError
 from ace_hitl.model.sessions import Report
 from ace_hitl.model.slack import SlackSettings
 from ace_hitl.model.upkeep import HookState
@@ -35,7 +34,7 @@ class HostSetup(NamedTuple):
 
     host: str
     hooks: HookState
-    server: HookState
+    mcp_server: HookState
 
 
 class Arrival(NamedTuple):
@@ -49,12 +48,11 @@ class Arrival(NamedTuple):
 class SelfTestHitl(Hitl):
     def __init__(self, warn: Callable[[str], None]):
         super().__init__(face=FACE, on_warning=warn)
-        if server := self._workspace.server:
-            raise UnsupportedOperationError(
-                "The self-test checks a store's own files and this machine's interfaces, and "
-                f"ACE_HITL_URL names {server.url}. Unset that, or check the way to the server: "
-                "ace-hitl doctor"
-            )
+        self._workspace.refuse_as_client(
+            "The self-test checks a store's own files and this machine's interfaces, and "
+            "ACE_HITL_URL names {url}. Unset that, or check the way to the server: "
+            "ace-hitl doctor"
+        )
         # An answer to the self-test must not be announced in the pane that runs it.
         settings = self._workspace.settings._replace(provider="local")
         self._workspace = self._workspace.derive(settings=settings)

@@ -25,11 +25,15 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 def make(workspace: Workspace, label: str | None, progress: Iterable[Step] | None) -> Checkpoint:
-    clients = None
-    if workspace.server and workspace.checkout.git_dir:
-        with workspace.home.as_owner():
-            clients = state_in(workspace.checkout.top)
-    return _made(workspace, label, checked_steps(progress), clients)
+    return _made(workspace, label, checked_steps(progress), None)
+
+
+def make_as_client(
+    workspace: Workspace, label: str | None, progress: Iterable[Step] | None
+) -> Checkpoint:
+    with workspace.home.as_owner():
+        state = state_in(workspace.checkout.top) if workspace.checkout.git_dir else None
+    return _made(workspace, label, checked_steps(progress), state)
 
 
 @verb("sessions.checkpoint", "agent", writes=True)
@@ -45,16 +49,20 @@ def _made(
 
 def changes(workspace: Workspace, session: str | None, since: str | None) -> list[FileChange]:
     """`since` is a checkpoint's id or label. The latest that fits counts."""
-    if workspace.server:
-        then = _own_state(workspace, lookup.named(workspace, session), since)
-        with workspace.home.as_owner():
-            return _compared(workspace.checkout.top, then)
     found = lookup.find_or_own(workspace, session)
     then, worktree = _recorded(found, since)
     if not (_is_here(found) and workspace.is_here(worktree)):
         raise _not_here(found.id, worktree)
     with found.handle.open():
         return _compared(_top_of(found), then)
+
+
+def changes_as_client(
+    workspace: Workspace, session: str | None, since: str | None
+) -> list[FileChange]:
+    then = _own_state(workspace, lookup.named(workspace, session), since)
+    with workspace.home.as_owner():
+        return _compared(workspace.checkout.top, then)
 
 
 def state_in(top: str) -> TreeState:

@@ -25,13 +25,19 @@ Deliver = Callable[[Delivery], None]
 
 
 def receive(
-    workspace: Workspace, peek: bool, wait: bool, timeout: float | None, deliver: Deliver | None
+    workspace: Workspace,
+    peek: bool,
+    wait: bool,
+    timeout: float | None,
+    deliver: Deliver | None,
+    *,
+    in_turns: bool,
 ) -> Delivery:
+    """Clients on one machine take `in_turns`, and none may hold its turn while it waits."""
     seconds = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
-    if seconds and (peek or not workspace.server):
+    if seconds and (peek or not in_turns):
         return finish(_awaiting_mail(workspace, peek, seconds, deliver))
     if seconds:
-        # Takers on one machine take turns, which none may hold while it waits.
         finish(_awaiting_mail(workspace, True, seconds, None, taker=True))
     return _take_mail(workspace, peek, deliver)
 

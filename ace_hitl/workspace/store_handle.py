@@ -12,7 +12,7 @@ from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import absorb
 from ace_hitl.lifecycle.projection import project
-from ace_hitl.model.errors import BrokenFileError, NoAccessError, UnsupportedOperationError
+from ace_hitl.model.errors import BrokenFileError, NoAccessError
 from ace_hitl.model.record import UNCONFINED_FACES, Record, is_elsewhere
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.backup.location import Location
@@ -218,11 +218,10 @@ class StoreHandle:
     @contextmanager
     def open(self, *, restores: bool = True) -> Iterator[Lifecycle]:
         """Unless it `restores`, this writes neither the store nor its backup."""
-        if server := self.workspace.server:
-            raise UnsupportedOperationError(
-                f"This works only on a store's own files, and ACE_HITL_URL names {server.url}. "
-                "Unset that to use the files here."
-            )
+        self.workspace.refuse_as_client(
+            "This works only on a store's own files, and ACE_HITL_URL names {url}. "
+            "Unset that to use the files here."
+        )
         opened = _opened.get()
         with self.as_owner():
             lifecycle = (opened or {}).get(self) or self._prepared(restores)

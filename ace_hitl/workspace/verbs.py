@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args
 
-from ace_hitl.model.errors import NotPermittedError, UnsupportedOperationError
+from ace_hitl.model.errors import NotPermittedError
 from ace_hitl.model.record import Role
 from ace_hitl.workspace.store_handle import opening_once
 
@@ -81,8 +81,7 @@ def require_role(held: Role | None, needed: Role) -> None:
 
 def require_own_machine(workspace: "Workspace", done: str, command: str) -> None:
     """A client's own settings say nothing of what its server does."""
-    if workspace.server:
-        raise UnsupportedOperationError(
-            f"{done} by the server that ACE_HITL_URL names, by its own settings. There, run: "
-            f"{command}\nTo use the files here, unset ACE_HITL_URL."
-        )
+    workspace.refuse_as_client(
+        f"{done} by the server that ACE_HITL_URL names, by its own settings. There, run: "
+        f"{command}\nTo use the files here, unset ACE_HITL_URL."
+    )

@@ -175,6 +175,21 @@ class Workspace:
         with handle.open() as lifecycle:
             yield handle, lifecycle, event_id
 
+    @property
+    def has_own_files(self) -> bool:
+        """Whether it is neither a server's client nor a team's project."""
+        return self.home.has_files and not self.server
+
+    def refuse_as_client(self, why: str) -> None:
+        """For what no server can do for its client. `why` may name the server as `{url}`."""
+        if self.server:
+            raise UnsupportedOperationError(why.replace("{url}", self.server.url))
+
+    @property
+    def child_environment(self) -> dict[str, str]:
+        """For a process of ours, so that it reaches the same store."""
+        return os.environ | (self.server.variables if self.server else {})
+
     def announce_home(self) -> None:
         """Before the first write to `home`, so that others find it."""
         if self.home.has_files:

@@ -63,7 +63,7 @@ def plugged_in(harness: Harness) -> str:
     faults = [
         f"{setup.host} has outdated entries. Fix: ace-hitl init --agent {setup.host}"
         for setup in host_setups
-        if "outdated" in (setup.hooks, setup.server)
+        if "outdated" in (setup.hooks, setup.mcp_server)
     ]
     gaps = (each for each in harness.hitl.doctor(scope="current") if each.kind == "uncovered")
     faults += [f"{gap.message}. Fix: ace-hitl doctor --fix" for gap in gaps]
@@ -71,7 +71,10 @@ def plugged_in(harness: Harness) -> str:
         faults.append("The settings run `ace-hitl`, which is not on the PATH.")
     if faults:
         raise UnmetError(" ".join(faults))
-    return "; ".join(f"{p.host}: hooks {p.hooks}, MCP server {p.server}" for p in host_setups) + "."
+    return (
+        "; ".join(f"{p.host}: hooks {p.hooks}, MCP server {p.mcp_server}" for p in host_setups)
+        + "."
+    )
 
 
 class ManagedAgent:

@@ -211,7 +211,7 @@ class Watcher:
             if isinstance(source, str)
             else source(self._heard.append)
         )
-        as_a_child = _AS_A_CLIENT if self._hitl._workspace.server else _ON_FILES
+        as_a_child = _AS_A_CLIENT if self._hitl.server_url else _ON_FILES
         self._pace = as_a_child if isinstance(source, str) else _IN_A_DATABASE
         self._logged: set[tuple[str, datetime, str]] | None = None
         self._problems = {"settings": [*self._heard]}

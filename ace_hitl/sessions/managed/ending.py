@@ -29,15 +29,14 @@ _LOST = "Its runner ended without a word, as at a kill, a full disk or a restart
 
 def can_manage(workspace: Workspace) -> bool:
     """A runner needs the store's files, and a team server starts no program."""
-    return workspace.home.has_files and not workspace.server
+    return workspace.has_own_files
 
 
 def require_managing(workspace: Workspace) -> None:
-    if server := workspace.server:
-        raise UnsupportedOperationError(
-            "Managed sessions work only on a store's own files, and ACE_HITL_URL names "
-            f"{server.url}. Start and stop your agent yourself, or unset that."
-        )
+    workspace.refuse_as_client(
+        "Managed sessions work only on a store's own files, and ACE_HITL_URL names "
+        "{url}. Start and stop your agent yourself, or unset that."
+    )
     if not can_manage(workspace):
         raise UnsupportedOperationError(
             "A team server starts and stops no agent. Run it on a machine of its own, with "

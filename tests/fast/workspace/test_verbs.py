@@ -1,5 +1,6 @@
 """One wrapper holds each verb to its role and to a server's flood limit, whichever face calls."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -68,3 +69,26 @@ def test_each_verb_that_can_fill_the_store_is_limited_and_no_other(main):
 def test_each_verb_refuses_a_lower_role_and_no_other(main, role, above):
     refused = {name for name, kind in refusals(main, role=role).items() if kind is not TypeError}
     assert refused == {name for name, verb in all_verbs().items() if verb.role in above}
+
+
+def test_only_a_features_client_side_asks_whether_the_store_is_remote():
+    """All else calls a verb, which runs wherever the store is."""
+    root, asking = Path(ace_hitl.__file__).parent, set()
+    for path in root.rglob("*.py"):
+        name, text = str(path.relative_to(root)), path.read_text()
+        if name.startswith(("workspace/", "api/", "install/")) or ".server" not in text:
+            continue  # `install/` knows an agent's MCP server by that name.
+        nodes = [*ast.walk(ast.parse(text))]
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        if any(getattr(node, "attr", "") == "server" and node not in called for node in nodes):
+            asking.add(name)
+    assert asking == {
+        "doctor/checks.py",
+        "effects/runner.py",
+        "events/adding.py",
+        "events/waiting.py",
+        "policy/deciding.py",
+        "proposals/proposing.py",
+        "server/team.py",
+        "transfer/copying.py",
+    }
