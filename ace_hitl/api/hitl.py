@@ -138,9 +138,9 @@ class Hitl:
         """In place of `ACE_HITL_RETRY_FOR`, for this thread's calls within the block."""
         if not self._workspace.server:
             return nullcontext()
-        from ace_hitl.workspace.client import Terms, under
+        from ace_hitl.workspace.client import retry_options
 
-        return under(Terms(patience_s=max(seconds, 0.001)))
+        return retry_options(patience_s=max(seconds, 0.001))
 
     @property
     def default_scope(self) -> str:
@@ -721,7 +721,7 @@ class Hitl:
 
         return prune(self._workspace, older_than, dry_run, scope)
 
-    @verb("overseer.send", "agent")
+    @verb("overseer.send", "agent", writes=True)
     def overseer_send(self, text: str, *, reply_to: str | None = None) -> Message:
         from ace_hitl.sessions import overseer
 

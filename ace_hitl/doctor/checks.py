@@ -79,7 +79,7 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
 
 
 def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
-    from ace_hitl.workspace.client import Terms, under
+    from ace_hitl.workspace.client import retry_options
 
     if is_exposed(url) and workspace.settings.allow_http:
         workspace.warn(
@@ -95,7 +95,7 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
                 "set. If the server does not have them yet: ace-hitl import"
             )
     try:
-        with under(Terms(patience_s=_PATIENCE_S)):
+        with retry_options(patience_s=_PATIENCE_S):
             findings = [*_in_policy(workspace)]
     except HitlError as error:
         said = str(error).removeprefix(f"{url} ")

@@ -17,7 +17,7 @@ from ace_hitl.model.digests import terms_of
 from ace_hitl.model.errors import ConflictError
 from ace_hitl.model.record import EffectResult
 from ace_hitl.model.values import Event
-from ace_hitl.workspace.client import Terms, under
+from ace_hitl.workspace.client import retry_options
 from ace_hitl.workspace.workspace import Workspace
 
 _PATIENCE_S = 600
@@ -30,7 +30,7 @@ def run(workspace: Workspace, event_id: str) -> None:
     with declared.locked():
         if not (declaration := declared.declaration()):
             return
-        with under(Terms(declared.operation(), patience_s=_PATIENCE_S)):
+        with retry_options(declared.operation(), patience_s=_PATIENCE_S):
             if _see_through(workspace, event_id, declared, declaration):
                 declared.forget()
 

@@ -28,7 +28,7 @@ from ace_hitl.model.values import Changes, Event, Question
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE
 from ace_hitl.system.pins import changed_pins
-from ace_hitl.workspace.client import Terms, as_operation, under
+from ace_hitl.workspace.client import as_operation, retry_options
 from ace_hitl.workspace.workspace import Workspace
 
 Send = Callable[[tuple[str, ...] | None], Event]
@@ -85,7 +85,7 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
     began = time.monotonic()
     try:
         while True:
-            with _reporting_changes(workspace, ref), under(Terms(began=began)):
+            with _reporting_changes(workspace, ref), retry_options(began=began):
                 if ended := _with_errand(workspace, send, began + timeout, takes):
                     return ended
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
@@ -111,7 +111,7 @@ def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
         changes = declaration.changes()
         pause_s = max(_LEAST_PAUSE_S, _PAUSES_PER_LOOK * (time.monotonic() - began))
         if reported != [changes] and not ended.is_set():
-            with suppress(HitlError), under(Terms(patience_s=_REPORT_WITHIN_S)):
+            with suppress(HitlError), retry_options(patience_s=_REPORT_WITHIN_S):
                 requester_steps.report(workspace, event_id, changes)
                 reported[:] = [changes]
         return pause_s
@@ -177,7 +177,7 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
             break
         launch(workspace.home, workspace.call(), event.id, min(left, threading.TIMEOUT_MAX))
         if declared.declaration() and (left := deadline - time.monotonic()) > 0:
-            with suppress(HitlError), under(Terms(patience_s=left)):
+            with suppress(HitlError), retry_options(patience_s=left):
                 if requester_steps.handed(workspace, event.id).event.open:
                     return True
     return False

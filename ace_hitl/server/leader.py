@@ -18,7 +18,7 @@ from ace_hitl.store.postgres.election import Candidate, Term
 from ace_hitl.workspace.team import Team
 
 __all__ = ["Term", "alerting", "standing_for"]
-_GLANCE_S, _GRACE_S = 0.1, 3
+_POLL_S, _GRACE_S = 0.1, 3
 _SHORTEST_REST_S, _LONGEST_REST_S, _RESTS_PER_COST = 1, 30, 50
 
 
@@ -56,12 +56,12 @@ def alerting(team: Team, send: Send) -> Iterator[None]:
         project_targets(team.local, project)  # A fault in the settings stops the start.
         if own and not roster.projects(team.database, project):
             team.local.warn(f"The settings name the project '{project}', which has no token yet.")
-    with standing_for(team, "alerts", lambda term: _Rounds(team, send, term).work()):
+    with standing_for(team, "alerts", lambda term: _AlertLoop(team, send, term).work()):
         yield
 
 
-class _Rounds:
-    """One term's. A fault in one project holds up no other."""
+class _AlertLoop:
+    """For one term as leader. A fault in one project holds up no other."""
 
     def __init__(self, team: Team, send: Send, term: Term):
         self._team, self._send, self._term = team, send, term
@@ -70,16 +70,16 @@ class _Rounds:
         self._projects: list[str] = []
 
     def work(self) -> None:
-        while self._term.lasts(_GLANCE_S):
+        while self._term.lasts(_POLL_S):
             self._settle()
             self._if_due("list", "", self._list_projects)
             for project in self._projects:
                 self._if_due("alerts", project, partial(self._alert, project))
                 self._if_due("stalls", project, partial(self._nudge, project))
-        # What has gone out must be struck off, or the next leader would send it again.
+        # What has gone out must be recorded, or the next leader would send it again.
         deadline = time.monotonic() + _GRACE_S
         while self._settle() and time.monotonic() < deadline:
-            time.sleep(_GLANCE_S)
+            time.sleep(_POLL_S)
 
     def _if_due(self, job: str, project: str, work: Callable[[], None]) -> None:
         """The rest grows with the cost, since requests share this process."""

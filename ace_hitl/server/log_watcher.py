@@ -35,12 +35,12 @@ def _follow(tail: Tail, on_steps: Callable[[list[str]], None]) -> None:
         while True:
             with suppress(OSError):  # The sweep still wakes the waits.
                 if steps := tail.read():
-                    wakeups.check({name for step in steps for name in _bells_of(step)})
+                    wakeups.check({name for step in steps for name in _wakeups_of(step)})
                     on_steps([*dict.fromkeys(step.id for step in steps)])
             watch.wait(_LONGEST_REST_S)
 
 
-def _bells_of(step: LogEntry) -> tuple[str, ...]:
+def _wakeups_of(step: LogEntry) -> tuple[str, ...]:
     if not step.name.startswith("hitl.event."):
         return (inbox_of(step.id),)
     return () if step.name.startswith(_WAITERS_OWN) else (step.id, THREADS)

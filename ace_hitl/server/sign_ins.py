@@ -95,7 +95,7 @@ class TeamSignIns:
         team = self._team
         with team.database.transaction():  # Which a restored database refuses.
             token_hash = self._roster.signed_in(team.database, _hash(self._secret, key))
-            held = (team.remembered(token_hash) or team.look_up(token_hash)) if token_hash else None
+            held = (team.cached(token_hash) or team.look_up(token_hash)) if token_hash else None
         return SignIn(key, held) if held else None
 
     def end(self, sign_in: SignIn) -> None:

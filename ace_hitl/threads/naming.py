@@ -27,7 +27,7 @@ def find(workspace: Workspace, ref: str, *, by_ending: bool = True) -> tuple[Sto
 def speaker(workspace: Workspace, agent: str | None) -> str | None:
     """On an ordinary event. Agents have a session or no terminal."""
     caller = workspace.caller
-    types = caller.face == "cli" and not caller.session and caller.types
+    types = caller.face == "cli" and not caller.session and caller.has_terminal
     is_agent = caller.role == "agent"
     return _named(workspace, agent) or (HUMAN if types and not is_agent else None)
 

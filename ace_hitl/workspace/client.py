@@ -18,7 +18,7 @@ from ace_hitl.model.times import read_duration, spell_duration
 from ace_hitl.model.wire import Origin, Reply
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import REMOTE
-from ace_hitl.workspace.connection import Endpoint, PassingError
+from ace_hitl.workspace.connection import Endpoint, TransientError
 from ace_hitl.workspace.verbs import Verb
 from ace_hitl.workspace.waits import Waiting
 
@@ -26,32 +26,33 @@ if TYPE_CHECKING:
     from ace_hitl.workspace.workspace import Workspace
 
 _VARIABLES = ("ACE_HITL_URL", "ACE_HITL_TOKEN", "ACE_HITL_MACHINE", "ACE_HITL_ALLOW_HTTP")
-_PATIENCE = "ACE_HITL_RETRY_FOR"
+_RETRY_FOR = "ACE_HITL_RETRY_FOR"
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _WARN_AFTER_S = 0.02, 1.0, 2.0
 
 
-class Terms(NamedTuple):
-    """For several calls that are one to their caller. `began` is on the monotonic clock."""
-
+class _Options(NamedTuple):
     operation: str | None = None
     began: float | None = None
     patience_s: float | None = None
 
 
-_terms = ContextVar("terms", default=Terms())  # noqa: B039
+_options = ContextVar("options", default=_Options())  # noqa: B039
 
 
 @contextmanager
-def under(terms: Terms) -> Iterator[None]:
-    earlier = _terms.set(terms)
+def retry_options(
+    operation: str | None = None, began: float | None = None, patience_s: float | None = None
+) -> Iterator[None]:
+    """For several calls that are one to their caller. `began` is on the monotonic clock."""
+    earlier = _options.set(_Options(operation, began, patience_s))
     try:
         yield
     finally:
-        _terms.reset(earlier)
+        _options.reset(earlier)
 
 
 def as_operation(operation: str) -> AbstractContextManager[None]:
-    return under(_terms.get()._replace(operation=operation))
+    return retry_options(*_options.get()._replace(operation=operation))
 
 
 def machine_name() -> str:
@@ -68,9 +69,9 @@ class Server:
         self.machine = machine_name()
         self.variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
         try:
-            self._patience_s = read_duration(os.environ.get(_PATIENCE) or "15s")
+            self._patience_s = read_duration(os.environ.get(_RETRY_FOR) or "15s")
         except InvalidInputError:
-            raise InvalidInputError(f"{_PATIENCE} takes a time, such as 30s or 5m.") from None
+            raise InvalidInputError(f"{_RETRY_FOR} takes a time, such as 30s or 5m.") from None
 
     def send(self, verb: Verb, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         given = dict(zip(verb.function.__code__.co_varnames[1:], arguments, strict=False)) | named
@@ -111,7 +112,7 @@ class Server:
     def _acknowledge(self, reply: Reply) -> None:
         """See `sessions.receipts`."""
         try:
-            with under(Terms()):
+            with retry_options():
                 marked = from_plain(Reply, self._retried("receipts", {"receipts": reply.receipts}))
             for warning in marked.warnings:
                 self._workspace.warn(warning)
@@ -128,9 +129,12 @@ class Server:
         timeout_s: float | None = None,
     ) -> Any:
         """A wait is tried until its `timeout_s`."""
-        terms, now = _terms.get(), time.monotonic()
-        began, origin = terms.began or now, self._origin(terms.operation or os.urandom(16).hex())
-        patience_s = terms.patience_s or self._patience_s
+        options, now = _options.get(), time.monotonic()
+        began, origin = (
+            options.began or now,
+            self._origin(options.operation or os.urandom(16).hex()),
+        )
+        patience_s = options.patience_s or self._patience_s
         give_up = now + patience_s if timeout_s is None else began + timeout_s
         arguments, pause_s, warn_at = wire.spelled(given), 0.0, math.inf
         while True:
@@ -139,7 +143,7 @@ class Server:
             try:
                 body = b'{"origin": %b, "arguments": %b}' % (head, arguments)
                 return self._endpoint.post(verb, body, abandoned)
-            except PassingError as error:
+            except TransientError as error:
                 cause = f"{self.url} cannot be reached: {error}"
             if abandoned and abandoned():
                 raise NoAnswerError("The wait was given up.")
@@ -165,7 +169,7 @@ class Server:
             workspace.caller.session,
             workspace.host_process() if workspace.caller.face == HOOK else None,
             workspace.caller.agent,
-            workspace.caller.types,
+            workspace.caller.has_terminal,
             level=wire.LEVEL,
             detached_at=workspace.checkout.detached_at(),
         )
@@ -178,7 +182,7 @@ def _unreached(cause: str, timeout_s: float | None, patience_s: float) -> HitlEr
             code="unreachable",
         )
     return HitlError(
-        f"{cause}. It was tried for {spell_duration(patience_s)} ({_PATIENCE}). Check "
+        f"{cause}. It was tried for {spell_duration(patience_s)} ({_RETRY_FOR}). Check "
         "ACE_HITL_URL, and that the server and its database run. If the server was reached "
         "meanwhile, the step may have been taken.",
         code="unreachable",

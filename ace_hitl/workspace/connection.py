@@ -26,7 +26,7 @@ _idle: dict[SplitResult, list[HTTPConnection]] = {}
 os.register_at_fork(after_in_child=_idle.clear)
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """Another try may work. The server may have done what was asked."""
 
 
@@ -73,7 +73,7 @@ class Endpoint:
                     "on loopback use http://.",
                     code="not_a_server",
                 ) from None
-            raise PassingError(getattr(error, "strerror", None) or str(error)) from None
+            raise TransientError(getattr(error, "strerror", None) or str(error)) from None
         return self._read(status, text)
 
     def _read(self, status: int, text: bytes) -> Any:
@@ -83,11 +83,11 @@ class Endpoint:
         except (ValueError, KeyError, TypeError):
             reply, fault = None, None
         if status in _TRY_AGAIN or (fault and fault[0] in wire.PASSING):
-            raise PassingError(fault[1].rstrip(".") if fault else f"HTTP {status}")
+            raise TransientError(fault[1].rstrip(".") if fault else f"HTTP {status}")
         if status == 200 and reply:
             return reply
         if status == 200 and not text.strip():
-            raise PassingError("its reply was cut short")
+            raise TransientError("its reply was cut short")
         if not fault or status == 404:
             raise HitlError(
                 f"{self.url} did not answer as an ace-hitl server does (HTTP {status}). Check "

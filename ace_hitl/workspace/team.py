@@ -18,7 +18,7 @@ _SWEEP_EVERY_S = 20
 
 
 class Authenticated(NamedTuple):
-    """What a token gives."""
+    """A valid token's owner and project."""
 
     member: Member
     project: Project
@@ -41,8 +41,8 @@ class Team:
         key = cache(lambda: SecretKey(keys.load(keys.SECRET_KEY, local.warn)))
         self.local, self.database = local, Database(url, key, recovering=recovering)
         self.listener = Listener(self.database, local.warn)
-        self.listener.on_bell.append(self._hear)
-        self._passes: dict[str, Authenticated] = {}
+        self.listener.on_bell.append(self._on_notification)
+        self._by_token: dict[str, Authenticated] = {}
         self.leading: set[str] = set()
         """Which of the duties `alerts` and `slack` this server does now."""
         self.on_roster: list[Callable[[], None]] = []
@@ -78,27 +78,29 @@ class Team:
         self.require_listening()
         self.database.run(CHECK)
 
-    def remembered(self, token_hash: str) -> Authenticated | None:
-        """This never blocks. Nothing is remembered while a revocation could go unheard."""
-        return self._passes.get(token_hash)
+    def cached(self, token_hash: str) -> Authenticated | None:
+        """This never blocks. Nothing is cached while a revocation could be missed."""
+        return self._by_token.get(token_hash)
 
     def look_up(self, token_hash: str) -> Authenticated | None:
         from ace_hitl.store.postgres import roster
 
-        passes, is_listening = self._passes, self.listener.connected.is_set()
+        by_token, is_listening = self._by_token, self.listener.connected.is_set()
         with self.database.transaction():  # Which a restored database refuses.
             if not (found := roster.holder(self.database, token_hash)):
                 return None
         held = Authenticated(*found, token_hash)
         if is_listening:
-            passes[token_hash] = held  # A bell meanwhile has put another map in its place.
+            by_token[token_hash] = (
+                held  # A notification meanwhile has put another map in its place.
+            )
         return held
 
-    def _hear(self, bell: tuple[str, str] | None) -> None:
+    def _on_notification(self, notification: tuple[str, str] | None) -> None:
         from ace_hitl.store.postgres.roster import BELL
 
-        if bell is None or bell[1] == BELL:
-            self._passes = {}
+        if notification is None or notification[1] == BELL:
+            self._by_token = {}
             for on_roster in self.on_roster:
                 on_roster()
 

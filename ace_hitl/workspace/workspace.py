@@ -72,8 +72,7 @@ class Caller(NamedTuple):
         return self.origin.agent if self.origin else os.environ.get("ACE_HITL_AGENT")
 
     @property
-    def types(self) -> bool:
-        """Whether their input is a terminal."""
+    def has_terminal(self) -> bool:
         return self.origin.types if self.origin else os.isatty(0)
 
 

@@ -193,7 +193,7 @@ class Callers:
 
     async def _pass_of(self, token_hash: str) -> Authenticated | None:
         assert self._team
-        held = self._team.remembered(token_hash)
+        held = self._team.cached(token_hash)
         return held or await self._looked_up(self._team.look_up, token_hash)
 
     async def _looked_up(self, step: Callable[..., T], given: object) -> T:

@@ -38,7 +38,7 @@ stay_the_same_user = privileges.stay_the_same_user
 
 class Service:
     """Making one changes the whole process. With a `database`, it serves a team, whose every caller
-    needs a pass."""
+    needs a token of its own."""
 
     def __init__(
         self, directory: str | None, warn: Callable[[str], None], database: str | None = None

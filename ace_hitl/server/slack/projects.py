@@ -40,9 +40,9 @@ class Project(Repository):
 
 def with_channels(team: Team) -> list[NamedWorkspace]:
     found = slack.by_project(team.local)
-    if unmanned := [name for name, settings in found.items() if not settings.users]:
+    if empty := [name for name, settings in found.items() if not settings.users]:
         raise InvalidInputError(
-            f"Nobody could answer project '{unmanned[0]}' from Slack. In ~/.ace/hitl/config.yml, "
+            f"Nobody could answer project '{empty[0]}' from Slack. In ~/.ace/hitl/config.yml, "
             "set slack_users beside its slack_channel, to a list of member ids.",
             code="invalid_settings",
         )

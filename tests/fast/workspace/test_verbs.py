@@ -32,7 +32,7 @@ SETTLES = """
     acknowledge answer apply.abandon apply.finish archive cancel errand.claim errand.finish
     errand.reopen errand.return hosted.end overseer.ack prune sessions.clear sessions.mark_read
     sessions.mark_seen sessions.tend sessions.withdraw threads.cancel threads.done threads.fail
-    token.revoke withdraw overseer.send
+    token.revoke withdraw
 """
 
 
