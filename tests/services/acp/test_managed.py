@@ -205,3 +205,17 @@ def test_the_limit_holds_in_a_race_and_a_refused_start_makes_nothing(main, hitl,
     with pytest.raises(ConflictError, match="max_sessions is 2"):
         hitl.sessions.start("hi")
     assert hitl.sessions.restart(results[0].json["id"]).managed.state == "running"
+
+
+def test_a_prompts_credential_is_kept_for_a_restart_and_no_longer(agents, hitl, main):
+    prompt = "Deploy with API_TOKEN=madeup0token"
+    first = hitl.sessions.start(prompt)
+    eventually(lambda: len(agents.prompts()) == 1)
+    second = hitl.sessions.restart(first.id)
+    eventually(lambda: len(agents.prompts()) == 2)
+    assert all(prompt in str(each) for each in agents.prompts())
+    hitl.sessions.clear(second.id)
+    kept = (path for path in main.path.rglob("*") if path.is_file())
+    assert not [path for path in kept if b"madeup0token" in path.read_bytes()]
+    with pytest.raises(ConflictError, match="no longer kept"):
+        hitl.sessions.restart(second.id)
