@@ -17,13 +17,13 @@ from ace_hitl.store.postgres import roster
 from ace_hitl.store.postgres.election import Candidate, Term
 from ace_hitl.workspace.team import Team
 
-__all__ = ["Term", "alerting", "standing_for"]
+__all__ = ["Term", "alerting", "when_leader"]
 _POLL_S, _GRACE_S = 0.1, 3
 _SHORTEST_REST_S, _LONGEST_REST_S, _RESTS_PER_COST = 1, 30, 50
 
 
 @contextmanager
-def standing_for(team: Team, duty: str, work: Callable[[Term], None]) -> Iterator[None]:
+def when_leader(team: Team, duty: str, work: Callable[[Term], None]) -> Iterator[None]:
     """`work` runs on a thread whenever this server leads, and returns once its term is over. If it
     fails, another server gets its turn."""
     candidate, is_stopping = Candidate(team.listener, duty), threading.Event()
@@ -32,11 +32,11 @@ def standing_for(team: Team, duty: str, work: Callable[[Term], None]) -> Iterato
     def run() -> None:
         nonlocal term
         while (term := candidate.terms.get()) and not is_stopping.is_set():
-            team.leading.add(duty)
+            team.leader_duties.add(duty)
             with _reported(team):
                 work(term)
             term.end()
-            team.leading.discard(duty)
+            team.leader_duties.discard(duty)
 
     thread = threading.Thread(target=run, daemon=True, name=duty)
     thread.start()
@@ -56,7 +56,7 @@ def alerting(team: Team, send: Send) -> Iterator[None]:
         project_targets(team.local, project)  # A fault in the settings stops the start.
         if own and not roster.projects(team.database, project):
             team.local.warn(f"The settings name the project '{project}', which has no token yet.")
-    with standing_for(team, "alerts", lambda term: _AlertLoop(team, send, term).work()):
+    with when_leader(team, "alerts", lambda term: _AlertLoop(team, send, term).work()):
         yield
 
 

@@ -18,14 +18,14 @@ _LIFE_S = 30 * 24 * 3600
 
 
 class SignIn(NamedTuple):
-    """On a team server, `held` is what its token gives."""
+    """On a team server, `auth` is what its token gives."""
 
     key: str
-    held: Authenticated | None = None
+    auth: Authenticated | None = None
 
 
 class SignIns(Protocol):
-    def begin(self, held: Authenticated | None) -> SignIn: ...
+    def begin(self, auth: Authenticated | None) -> SignIn: ...
 
     def find(self, key: str) -> SignIn | None: ...
 
@@ -47,7 +47,7 @@ class FileSignIns:
     def _path(self, key: str) -> str:
         return f"{self._folder}/{_hash(self._secret, key)}"
 
-    def begin(self, held: Authenticated | None) -> SignIn:
+    def begin(self, auth: Authenticated | None) -> SignIn:
         path = self._path(key := token_hex(32))
         try:
             os.makedirs(self._folder, 0o700, exist_ok=True)
@@ -83,22 +83,22 @@ class TeamSignIns:
         self._team, self._roster = team, roster
         self._secret = team.database.key().derived("sign-ins")
 
-    def begin(self, held: Authenticated | None) -> SignIn:
-        assert held
+    def begin(self, auth: Authenticated | None) -> SignIn:
+        assert auth
         key = token_hex(32)
         self._roster.sign_in(
-            self._team.database, _hash(self._secret, key), held.token_hash, _LIFE_S
+            self._team.database, _hash(self._secret, key), auth.token_hash, _LIFE_S
         )
-        return SignIn(key, held)
+        return SignIn(key, auth)
 
     def find(self, key: str) -> SignIn | None:
         team = self._team
         with team.database.transaction():  # Which a restored database refuses.
             token_hash = self._roster.signed_in(team.database, _hash(self._secret, key))
-            held = (team.cached(token_hash) or team.look_up(token_hash)) if token_hash else None
-        return SignIn(key, held) if held else None
+            auth = (team.cached(token_hash) or team.look_up(token_hash)) if token_hash else None
+        return SignIn(key, auth) if auth else None
 
     def end(self, sign_in: SignIn) -> None:
-        assert sign_in.held
+        assert sign_in.auth
         key_hash = _hash(self._secret, sign_in.key)
-        self._roster.sign_out(self._team.database, sign_in.held.project.name, key_hash)
+        self._roster.sign_out(self._team.database, sign_in.auth.project.name, key_hash)

@@ -44,9 +44,9 @@ def admit(
     if not re.fullmatch(r"[0-9a-f]{64}", token_hash):
         raise InvalidInputError("A token's hash is its SHA-256, in hexadecimal.")
     with database.locked("roster", project):
-        held = roster.holder(database, token_hash)
-        if held and held[0][:3] == (name, role, project):
-            return held[0]
+        existing = roster.holder(database, token_hash)
+        if existing and existing[0][:3] == (name, role, project):
+            return existing[0]
         member = roster.admit(database, project, name, role, token_hash)
         _log(workspace, project, "token.created", f"token:{name}", role=role)
     return member

@@ -43,7 +43,7 @@ class Team:
         self.listener = Listener(self.database, local.warn)
         self.listener.on_bell.append(self._on_notification)
         self._by_token: dict[str, Authenticated] = {}
-        self.leading: set[str] = set()
+        self.leader_duties: set[str] = set()
         """Which of the duties `alerts` and `slack` this server does now."""
         self.on_roster: list[Callable[[], None]] = []
 

@@ -64,20 +64,20 @@ class Serving:
     turn: AbstractContextManager[object] = field(default_factory=nullcontext)
     by_token: "dict[str, Serving]" = field(default_factory=dict)
 
-    def of(self, held: "Authenticated | None") -> "Serving":
+    def of(self, auth: "Authenticated | None") -> "Serving":
         """A team's tokens share nothing."""
-        if not held:
+        if not auth:
             return self
         own = Serving(self.directory, None, self.longest_call_s, self.warn, self.service)
-        return self.by_token.setdefault(held.token_hash, own)
+        return self.by_token.setdefault(auth.token_hash, own)
 
 
 class Call:
     def __init__(self, serving: Serving, context: Context[Any, Any]):
         self.doing = "Working"
         self._request: Any = serving.service and context.request_context.request
-        self._held: Authenticated | None = self._request.state.held if self._request else None
-        self.serving, self._context = serving.of(self._held), context
+        self._auth: Authenticated | None = self._request.state.auth if self._request else None
+        self.serving, self._context = serving.of(self._auth), context
         self.gone: threading.Event = (
             self._request.state.gone if self._request else threading.Event()
         )
@@ -104,7 +104,7 @@ class Call:
     def session(self) -> str:
         if self._request and not self.named_session:
             session = remote_session(self.client, self._request.headers.get("mcp-session-id"))
-            return f"{session}-{self._held.member.name}" if self._held else session
+            return f"{session}-{self._auth.member.name}" if self._auth else session
         return self.named_session or self.serving.own_session
 
     @cached_property
@@ -113,7 +113,7 @@ class Call:
 
     def open(self, face: str, session: str | None) -> Hitl:
         if self.serving.service:
-            return self.serving.service.open(face, session, self.serving.warn, self._held)
+            return self.serving.service.open(face, session, self.serving.warn, self._auth)
         first = self.serving.first
         directory = first._workspace.current_directory() if first else self.serving.directory
         tool_call = self._meta.get("claudecode/toolUseId")

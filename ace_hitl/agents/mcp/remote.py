@@ -49,7 +49,7 @@ class RemoteTools:
         request.state.session = session and checked_name(session, "session's id")
         manager = await self._manager_of(tools)
         request.state.client = None
-        name, headers = self._connect(request) if request.state.held else (None, [])
+        name, headers = self._connect(request) if request.state.auth else (None, [])
         with self._call(request, name) as gone:
 
             async def receive_noting_a_leave() -> Message:
@@ -70,7 +70,7 @@ class RemoteTools:
     def _connect(self, request: Request) -> tuple[object, list[tuple[bytes, bytes]]]:
         """What the SDK does where it keeps connections. Gives the name by which this call can be
         cancelled, and headers for its response."""
-        token_hash, sent = request.state.held.token_hash, json.loads(request.state.body or "{}")
+        token_hash, sent = request.state.auth.token_hash, json.loads(request.state.body or "{}")
         message: dict[str, Any] = sent if isinstance(sent, dict) else {}
         method, params = message.get("method"), message.get("params")
         if method == "initialize":

@@ -86,7 +86,7 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
 @contextmanager
 def leading(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
     from ace_hitl.people.notifications import send
-    from ace_hitl.server.leader import alerting, standing_for
+    from ace_hitl.server.leader import alerting, when_leader
 
     with ExitStack() as stack:
         stack.enter_context(alerting(team, send))
@@ -94,5 +94,5 @@ def leading(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
             require_extra("slack", "slack_bolt", "The bridge to Slack")
             from ace_hitl.people.slack.team import bridge_for
 
-            stack.enter_context(standing_for(team, "slack", bridge_for(team, console.warn)))
+            stack.enter_context(when_leader(team, "slack", bridge_for(team, console.warn)))
         yield

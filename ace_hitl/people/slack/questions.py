@@ -238,7 +238,7 @@ class Questions:
         context = self._context
         if event.message_count <= post.number or event.sensitive:
             return post
-        for remark in hitl.remarks_after(event.id, post.number):
+        for remark in hitl.event_messages_after(event.id, post.number):
             text = "\n\n".join(filter(None, (remark.summary, remark.body)))
             verb = f"{'asks back' if remark.to == ASKER else 'replies'} on {event.id}"
             note = Posted(f"remark/{remark.id}", post.thread or post.ts)

@@ -89,7 +89,7 @@ class SessionThreads:
     def _open(self, hitl: SlackHitl, session: Session) -> Posted:
         context, managed = self._context, session.managed
         owner = member_in(session.user) if managed and managed.started_via == FACE else None
-        talk = hitl.talk_after(session.id, 0)
+        talk = hitl.session_messages_after(session.id, 0)
         prompt = (talk[0].body if talk else managed.prompt) if managed else None
         intent = Posted(
             f"{SESSION}/{session.id}",
@@ -106,7 +106,7 @@ class SessionThreads:
 
     def _pass_talk(self, hitl: SlackHitl, session: Session, thread: Posted) -> Posted:
         context = self._context
-        talk = hitl.talk_after(session.id, thread.number)
+        talk = hitl.session_messages_after(session.id, thread.number)
         while talk:
             first, through = talk[0], talk[0].number
             if self._is_news(first, session) and first.kind != _NUDGE:
@@ -120,7 +120,7 @@ class SessionThreads:
         context, key = self._context, f"talk/{session.id}"
         # One write holds both: how far we have come and, by its sign, whether Slack spoke last.
         reached = int(context.ledger.mark(key) or 0)
-        if not (talk := hitl.talk_after(session.id, abs(reached))):
+        if not (talk := hitl.session_messages_after(session.id, abs(reached))):
             return
         listed, was_asked = context.settings().users, reached > 0
         for post in talk:

@@ -127,9 +127,9 @@ def bearer_of(request: Request) -> str | None:
 
 
 class Identity(NamedTuple):
-    """`held` is what a team's token gives. With a `key`, it is a browser's sign-in."""
+    """`auth` is what a team's token gives. With a `key`, it is a browser's sign-in."""
 
-    held: Authenticated | None = None
+    auth: Authenticated | None = None
     key: str | None = None
 
 
@@ -148,7 +148,7 @@ class Callers:
             return Identity(await self._holder(request, given))
         key = request.headers.get(_SIGN_IN)
         if key and (found := await self._looked_up(self._sign_ins.find, key)):
-            return Identity(found.held, key)
+            return Identity(found.auth, key)
         raise HitlError(
             "This needs a token, as `Authorization: Bearer TOKEN`. An admin makes one with "
             "`ace-hitl token create`."
@@ -159,30 +159,30 @@ class Callers:
         )
 
     async def sign_in(self, request: Request, given: str) -> SignIn:
-        held = await self._holder(request, given)
-        if held and not held.member.may_answer:
+        auth = await self._holder(request, given)
+        if auth and not auth.member.may_answer:
             raise NotPermittedError(
                 "That is an agent's token. Sign in with an operator's or an admin's.",
                 code="wrong_role",
             )
-        return await self._looked_up(self._sign_ins.begin, held)
+        return await self._looked_up(self._sign_ins.begin, auth)
 
     async def sign_out(self, identity: Identity) -> None:
         if identity.key:
-            await self._looked_up(self._sign_ins.end, SignIn(identity.key, identity.held))
+            await self._looked_up(self._sign_ins.end, SignIn(identity.key, identity.auth))
             self.open_requests.recheck()
 
     async def _still_holds(self, identity: Identity) -> bool:
         if identity.key:
             return bool(await self._looked_up(self._sign_ins.find, identity.key))
-        return not identity.held or bool(await self._pass_of(identity.held.token_hash))
+        return not identity.auth or bool(await self._authenticated(identity.auth.token_hash))
 
     async def _holder(self, request: Request, given: str) -> Authenticated | None:
         """The right one always passes, so that a guesser locks nobody out."""
         if self.token and self.token.matches(given):
             return None
-        if self._team and (held := await self._pass_of(hash_of(given))):
-            return held
+        if self._team and (auth := await self._authenticated(hash_of(given))):
+            return auth
         self._wrong_tokens.admit(request.client.host if request.client else "")
         raise HitlError(
             "That token is unknown here, or has been revoked."
@@ -191,10 +191,10 @@ class Callers:
             code="unauthorized",
         )
 
-    async def _pass_of(self, token_hash: str) -> Authenticated | None:
+    async def _authenticated(self, token_hash: str) -> Authenticated | None:
         assert self._team
-        held = self._team.cached(token_hash)
-        return held or await self._looked_up(self._team.look_up, token_hash)
+        auth = self._team.cached(token_hash)
+        return auth or await self._looked_up(self._team.look_up, token_hash)
 
     async def _looked_up(self, step: Callable[..., T], given: object) -> T:
         # In an outage, requests would queue behind each other's attempts to connect.

@@ -29,7 +29,7 @@ async def open_for(request: Request, session: str | None) -> ServedHitl:
         # has a key for each request, and asks by that alone what became of one.
         digest = sha256(request.state.body).hexdigest()
         key = ascii((key, request.scope["raw_path"], session, digest))
-    return service.open(face, session, warn, request.state.held, key=key or None)
+    return service.open(face, session, warn, request.state.auth, key=key or None)
 
 
 async def _caller(

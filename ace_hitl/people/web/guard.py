@@ -61,7 +61,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, started, began = Request(scope, receive), False, time.monotonic()
         warnings = request.state.warnings = list[str]()
-        request.state.held, request.state.project, request.state.route = None, "", "none"
+        request.state.auth, request.state.project, request.state.route = None, "", "none"
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
@@ -102,8 +102,8 @@ class Guard:
             state.face = "web"
             return await self._route(request, is_open, request.receive, send)
         identity = state.identity = await self._callers.identify(request)
-        state.face, state.held = "web" if identity.key else "http", identity.held
-        state.project = probes.project_of(state.held)
+        state.face, state.auth = "web" if identity.key else "http", identity.auth
+        state.project = probes.project_of(state.auth)
         if not any(identity):  # The token of a server on files holds as long as it runs.
             return await self._route(request, is_open, request.receive, send)
         with self._callers.open_requests.of(identity, request.receive, send) as open_request:

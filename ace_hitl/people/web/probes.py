@@ -29,8 +29,8 @@ _BACKLOG = {
 }
 
 
-def project_of(held: Authenticated | None) -> str:
-    return held.project.name if held else DEFAULT_PROJECT
+def project_of(auth: Authenticated | None) -> str:
+    return auth.project.name if auth else DEFAULT_PROJECT
 
 
 class Meters:
@@ -83,12 +83,12 @@ def _fault_of(service: Service) -> str | None:
 
 @router.get(METRICS)
 async def metrics(request: Request) -> Response:
-    state, held, is_ready = request.app.state, request.state.held, False
-    state.service.require_operator(held)
+    state, auth, is_ready = request.app.state, request.state.auth, False
+    state.service.require_operator(auth)
     with suppress(HitlError):
         await _require_ready(state)
         is_ready = True
-    waits, project = Tally(state.polls.values()), held and project_of(held)
+    waits, project = Tally(state.polls.values()), auth and project_of(auth)
     sample = _Scrape(state.service, state.meters, project, waits, is_ready)
     return Response(await asyncio.to_thread(generate_latest, sample), media_type=_TEXT_FORMAT)
 
@@ -130,7 +130,7 @@ class _Scrape(NamedTuple):
             yield GaugeMetricFamily(
                 "ace_hitl_pool_waiting", "Steps that await a connection.", pool["requests_waiting"]
             )
-            duties = {duty: int(duty in team.leading) for duty in ("alerts", "slack")}
+            duties = {duty: int(duty in team.leader_duties) for duty in ("alerts", "slack")}
             yield _gauge("leader", "Whether this server has the duty.", "duty", {**duties})
 
 

@@ -22,8 +22,8 @@ _STREAMED = [(b"content-type", JSON.encode()), (b"x-accel-buffering", b"no")]
 async def serve(scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
     state = scope["app"].state
     verb = verb_named(scope["path"].removeprefix(wire.PATH))
-    held, scope["state"]["route"] = scope["state"]["held"], f"remote:{verb.name}"
-    request = Request(verb, body, partial(state.service.open_for_client, held))
+    auth, scope["state"]["route"] = scope["state"]["auth"], f"remote:{verb.name}"
+    request = Request(verb, body, partial(state.service.open_for_client, auth))
     if not verb.waits:
         return await _beating(asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send)
     with open_poll(scope, Poll[bytes](), receive) as poll:

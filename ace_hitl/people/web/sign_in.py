@@ -90,7 +90,7 @@ class Form(NamedTuple):
 def welcome(target: str, signed_in: SignIn) -> Response:
     """The key is in no address, which the browser's history would keep. This one has the token."""
     data = f'data-key="{signed_in.key}" data-next="{escape(target)}"'
-    if member := signed_in.held and signed_in.held.member:
+    if member := signed_in.auth and signed_in.auth.member:
         data += f' data-project="{escape(member.project)}" data-name="{escape(member.name)}"'
     return _page(data, "", 200, {"Referrer-Policy": "no-referrer"})
 

@@ -77,9 +77,9 @@ class Service:
         is_set = os.environ.get(keys.METRICS_TOKEN.variable)
         return keys.load(keys.METRICS_TOKEN, self.warn) if is_set else None
 
-    def require_operator(self, held: Authenticated | None) -> None:
+    def require_operator(self, auth: Authenticated | None) -> None:
         """For what tells of a whole project."""
-        require_role(held.member.role if held else None, "operator")
+        require_role(auth.member.role if auth else None, "operator")
 
     def require_ready(self) -> None:
         if self.team:
@@ -109,32 +109,32 @@ class Service:
         face: str,
         session: str | None,
         warn: Callable[[str], None],
-        held: Authenticated | None = None,
+        auth: Authenticated | None = None,
         *,
         key: str | None = None,
         origin: Origin | None = None,
     ) -> ServedHitl:
         """For one request. Sent again under the same `key`, it changes nothing more."""
-        if self.team and not held:
+        if self.team and not auth:
             raise NotPermittedError("This needs a token.", code="unauthorized")
         caller = (
-            Caller(held.member.name, face, role=held.member.role) if held else Caller.local(face)
+            Caller(auth.member.name, face, role=auth.member.role) if auth else Caller.local(face)
         )
         caller = caller._replace(
             session=session and checked_name(session, "session's id"),
             operation=None if key is None else operation_of(caller.user, key),
             origin=origin,
         )
-        caller = self._served(caller, held.project.name if held else None)
-        if self.team and held:
-            return ServedHitl._of(self.team.workspace(held.project, caller, warn))
+        caller = self._served(caller, auth.project.name if auth else None)
+        if self.team and auth:
+            return ServedHitl._of(self.team.workspace(auth.project, caller, warn))
         return ServedHitl._of(Workspace(self.directory, caller, warn))
 
     def open_for_client(
-        self, held: Authenticated | None, origin: Origin, warn: Callable[[str], None]
+        self, auth: Authenticated | None, origin: Origin, warn: Callable[[str], None]
     ) -> ServedHitl:
         key = origin.operation
-        return self.open(origin.face, origin.session, warn, held, key=key, origin=origin)
+        return self.open(origin.face, origin.session, warn, auth, key=key, origin=origin)
 
     def _served(self, caller: Caller, project: str | None) -> Caller:
         limiters, is_client = self._limiters[project], caller.origin is not None

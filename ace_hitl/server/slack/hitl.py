@@ -1,6 +1,7 @@
 """`Hitl` for a person in Slack, and what else the bridge reads on their behalf."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -12,12 +13,14 @@ from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Post
 from ace_hitl.model.record import SYSTEM
-from ace_hitl.model.sessions import Report, Session
+from ace_hitl.model.sessions import Checkpoint, NamedWorkspace, Report, Session
 from ace_hitl.model.slack import FACE, SlackSettings, names_in
 from ace_hitl.model.slack_answers import require_allowed
+from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Event
-from ace_hitl.sessions import lookup, status
+from ace_hitl.sessions import checkpoints, lookup, status
 from ace_hitl.settings import slack
+from ace_hitl.system.worktrees import checkout_of
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.team import Team
 from ace_hitl.workspace.verbs import require_own_machine
@@ -104,7 +107,25 @@ class SlackHitl(Hitl):
         found = lookup.exactly(self._workspace, session)
         return status.view(found, []) if found else None
 
-    def talk_after(self, session: str, number: int) -> list[Post]:
+    def workspace_finder(
+        self, workspaces: Iterable[NamedWorkspace]
+    ) -> Callable[[str | None], NamedWorkspace]:
+        """For each worktree of this repository: its own, or else the main checkout's, or else the
+        first."""
+        main, known = self._workspace.checkout.main().top, dict[str, NamedWorkspace]()
+        for each in workspaces:
+            if not self.has_files:  # A project is one workspace.
+                known[main] = each
+            elif os.path.isdir(each.path) and (found := checkout_of(each.path)).main().top == main:
+                known.setdefault(found.top, each)
+        return lambda top: known.get(top or main) or known.get(main) or next(iter(known.values()))
+
+    def checkpoint_for(self, session: str, label: str) -> Checkpoint:
+        """Unlike the agent's own, it is no sign of life."""
+        found = lookup.find(self._workspace, session)
+        return checkpoints.record(found, clean_text(label, "label") or None)
+
+    def session_messages_after(self, session: str, number: int) -> list[Post]:
         if not (found := lookup.exactly(self._workspace, session)):
             return []
         with found.handle.open() as lifecycle:
@@ -112,7 +133,7 @@ class SlackHitl(Hitl):
             # Its worktree may have been removed, and the id used again.
             return [*mailbox.after(number if number <= mailbox.count() else 0)]
 
-    def remarks_after(self, event_id: str, number: int) -> list[Post]:
+    def event_messages_after(self, event_id: str, number: int) -> list[Post]:
         with self._workspace.open_event(event_id, "all") as (_, lifecycle, event_id):
             return [*lifecycle.store.mailbox(event_id).after(number)]
 

@@ -1,4 +1,4 @@
-"""The repositories that a bridge serves, and which workspace each of their worktrees belongs to."""
+"""The repositories that a bridge serves."""
 
 import os
 from collections import defaultdict
@@ -10,7 +10,6 @@ from ace_hitl.model.sessions import NamedWorkspace
 from ace_hitl.server.http.service import Service
 from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.ledger import Database, Ledger
-from ace_hitl.server.slack.slash import Homes
 from ace_hitl.system.worktrees import checkout_of
 
 __all__ = ["Ledger", "Repository", "claim"]
@@ -25,7 +24,7 @@ class Repository:
         Service(top, warn)  # The bridge too acts for others, on many threads.
         hitl = self.hitl()
         database = Database(hitl._workspace)
-        self.workspace_of: Callable[[str | None], NamedWorkspace] = Homes(hitl, workspaces).of
+        self.workspace_of = hitl.workspace_finder(workspaces)
         channels = dict.fromkeys(str(each.channel) for each in workspaces)
         self.ledgers = {channel: Ledger(database, channel) for channel in channels}
 

@@ -14,7 +14,6 @@ from ace_hitl.model.slack import FACE, SlackSettings, member_in
 from ace_hitl.model.text import one_line, split_word
 from ace_hitl.people.slack.commands.words import bare, nothing_more
 from ace_hitl.server.slack.hitl import SlackHitl
-from ace_hitl.server.slack.slash import Homes
 
 _GIST_LENGTH = 80
 _SURE_LENGTH = 8
@@ -91,9 +90,9 @@ class Channel:
         there = [each for each in self.workspaces if os.path.isdir(each.path)]
         for workspace in there or self.workspaces:
             hitl = self.request.open(workspace)
-            homes = Homes(hitl, self.request.settings.workspaces)
+            workspace_of = hitl.workspace_finder(self.request.settings.workspaces)
             for session in hitl.sessions.list(cleared=True, scope="all"):
-                home = homes.of(session.worktree)
+                home = workspace_of(session.worktree)
                 if home.channel == self.request.channel:
                     found.setdefault((session.id, session.worktree), Seen(session, home, hitl))
         return sorted(found.values(), key=lambda seen: seen.session.first_seen_at)

@@ -14,7 +14,6 @@ from ace_hitl.people.slack.commands.channel import (
     spelled_as,
 )
 from ace_hitl.people.slack.markup import cut
-from ace_hitl.server.slack.slash import Homes, checkpoint_for
 
 _DOING_BYTES = 200
 _START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
@@ -95,7 +94,7 @@ def start(channel: Channel, text: str) -> Reply:
         branch=given.get("branch"),
     )
     notes = [f"Started {session.id} in {workspace.name}."]
-    home = Homes(hitl, request.settings.workspaces).of(session.worktree)
+    home = hitl.workspace_finder(request.settings.workspaces)(session.worktree)
     if home.channel != request.channel:
         notes.append(f"Its thread is in the channel of {home.name}, {home.channel}.")
     if late := [word for word in prompt.split() if words.option_in(word) in _START_OPTIONS]:
@@ -169,7 +168,7 @@ def _status(session: Session, remark: str = "") -> Reply:
 
 def record(channel: Channel, text: str) -> Reply:
     (session, _, hitl), label = channel.meant_and_rest(text, _is_running, "is running")
-    made = checkpoint_for(hitl, session.id, words.unquoted(label))
+    made = hitl.checkpoint_for(session.id, words.unquoted(label))
     return Reply(f"Recorded a checkpoint of {session.id}.", _row(made))
 
 

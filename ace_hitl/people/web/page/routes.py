@@ -46,8 +46,8 @@ async def static_file(request: Request, path: str) -> Response:
 
 @router.get("/page/about")
 def about(request: Request, hitl: HitlDep) -> Response:
-    if held := request.state.held:
-        member = held.member
+    if auth := request.state.auth:
+        member = auth.member
         return result({"project": member.project, "name": member.name, "role": member.role})
     return result({"project": os.path.basename(hitl.worktree)})
 
@@ -61,7 +61,7 @@ async def sign_out(request: Request) -> Response:
 @router.get("/page/writes/{key}")
 def write_outcome(request: Request, hitl: HitlDep, key: Name, event: str | None = None) -> Response:
     """For a write whose reply was lost, by its Idempotency-Key."""
-    request.app.state.service.require_operator(request.state.held)
+    request.app.state.service.require_operator(request.state.auth)
     return result({"arrived": hitl.has_written(key, event)})
 
 

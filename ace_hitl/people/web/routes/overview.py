@@ -33,9 +33,9 @@ class OutboxMessage(Body):
 async def stream(request: Request) -> Response:
     """Server-sent events: a `snapshot`, then `events`, `sessions`, `reports`, `problems`, `touched`
     and `beat`. A later `snapshot` replaces all that came before."""
-    state, held = request.app.state, request.state.held
-    state.service.require_operator(held)
-    frames = state.listings.stream(held and held.project.name, held and held.member.name)
+    state, auth = request.app.state, request.state.auth
+    state.service.require_operator(auth)
+    frames = state.listings.stream(auth and auth.project.name, auth and auth.member.name)
     return StreamingResponse(frames, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 
