@@ -24,7 +24,7 @@ from ace_hitl.model.choices import declines
 from ace_hitl.model.errors import ConflictError, DeclinedError, EventCancelledError, HitlError
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import spell_duration
-from ace_hitl.model.values import REDACTED, Choice, Clipboard, Event, Input
+from ace_hitl.model.values import EXPIRED, REDACTED, Choice, Clipboard, Event, Input
 
 PLAIN_CONTINUE = GateChoice("continue", "Continue", "continue")
 # An event with no choices would take any text for an answer.
@@ -93,7 +93,6 @@ def _event_ids(names: Iterable[str]) -> list[str]:
 
 
 _T = TypeVar("_T")
-_EXPIRED = "expired"
 _LONGEST_EXPIRY_S = 365 * 86400
 _SETTLING_LIMIT_S = 30
 _SHOWN_OUTPUT_CHARS = 2000
@@ -236,7 +235,7 @@ class GateRun:
                 withdrawal = self._reason_to_withdraw()
             if withdrawal:
                 expired = withdrawal.ending is Ending.NO_ANSWER
-                reason = _EXPIRED if expired else self._context.secrets.hide(withdrawal.message)
+                reason = EXPIRED if expired else self._context.secrets.hide(withdrawal.message)
                 try:
                     self._context.hitl.cancel(event_id, reason=reason)
                 except ConflictError:
@@ -272,7 +271,7 @@ class GateRun:
             self._details["satisfiedBy"] = _MET_BY[self._watch.source]
         if withdrawal:
             return withdrawal
-        if event.cancel_reason == _EXPIRED:
+        if event.cancel_reason == EXPIRED:
             return self._out_of_time()
         return Result(Ending.CANCELLED, f"{event.cancelled_by} cancelled it: {event.cancel_reason}")
 

@@ -5,14 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from ace_hitl.model.changes import how_to_accept, problem_of
-from ace_hitl.model.choices import is_approval, labels_of, spell_choices
-from ace_hitl.model.endings import receipt, spell_ending
-from ace_hitl.model.phrases import has_negation
+from ace_hitl.model.choices import is_approval, spell_choices
 from ace_hitl.model.record import is_elsewhere
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso, spell_duration
 from ace_hitl.model.values import (
-    MASKED_NOTICE,
     Action,
     Attachment,
     ChangedFile,
@@ -201,25 +198,6 @@ def note_hint(event: Event) -> str:
     return f"If you approve, it {thing} now and unchanged, whatever the note says."
 
 
-def verdict(event: Event) -> str | None:
-    """For whoever has just answered in words, where it is not obvious how they were taken."""
-    if event.choices or event.thread:
-        return None
-    if not event.outcome:
-        is_doubtful = event.request and not event.inputs and has_negation(event.answer or "")
-        return "That is not a plain no, so the asker goes ahead with it." if is_doubtful else None
-    if not event.declined:
-        return "That is a clear yes, so it approves."
-    if spell_ending(event) == "Rejected":
-        return "That is a no, so it declines. The asker gets your answer."
-    return "That is not a clear yes, so it declines. The asker gets your answer."
-
-
-def taken_as(event: Event) -> list[str]:
-    """What a command tells the answerer at once."""
-    return [*filter(None, [verdict(event)]), *effect_result(event)]
-
-
 def action_terms(action: Action, files: tuple[ChangedFile, ...] = ()) -> list[str]:
     lines = [f"Risk: {action.risk.upper()}"] if action.risk != "low" else []
     lines += ["Outside the agent's sandbox: yes"] if action.unsandboxed else []
@@ -280,52 +258,3 @@ def enclosures(event: Event) -> list[str]:
     if event.expires_at and event.open:
         lines.append(f"Expires: {iso(event.expires_at)}, in {time_left(event.expires_at)}")
     return lines
-
-
-def chosen(event: Event) -> str:
-    """A label keeps its id beside it, since the id is what decides."""
-    labels = map(one_line, labels_of(event.selected, event.choices))
-    return ", ".join(
-        label if label.casefold() == name.casefold() else f"{label} ({name})"
-        for name, label in zip(event.selected, labels, strict=True)
-    )
-
-
-def has_chosen_label(event: Event) -> bool:
-    return labels_of(event.selected, event.choices) != event.selected
-
-
-def decision(event: Event) -> list[str]:
-    """What the answer's own text does not make plain."""
-    ids = ", ".join(event.selected)
-    lines = [f"Choice: {ids}"] if ids and ids != event.answer else []
-    if event.outcome not in (None, "approved", "rejected", "continue", "done"):
-        lines.append(f"Outcome: {event.outcome}")
-    if event.note:
-        lines.append(labelled("Note", event.note))
-    if event.answer_masked:
-        lines.append(MASKED_NOTICE)
-    if event.secret_expired:
-        lines.append("Expired: nobody took the secret in time")
-    if event.lapses_at and event.lapsed:
-        lines.append(f"Lapsed: at {iso(event.lapses_at)}, as nobody had used this approval")
-    return lines
-
-
-def effect_result(event: Event) -> list[str]:
-    effect = event.effect
-    if not effect or effect.state == "declared":
-        return []
-    note = {"due": "; the requester's wait or consume will run it"}.get(effect.state, "")
-    if effect.escalated:
-        note = "; acknowledged" if effect.acknowledged else "; escalated to ace-hitl duty"
-    lines = [labelled("Effect result", receipt(effect) + note)]
-    if output := (effect.output or "").rstrip():
-        lines.append(labelled("Effect output", output.replace("\r\n", "\n")))
-    return lines
-
-
-def answerer(event: Event) -> str:
-    mark = ", from the asker's own session" if event.self_answered else ""
-    when = f" at {iso(event.answered_at)}" if event.answered_at else ""
-    return f"Answered by: {event.answered_by} via {event.answered_via}{when}{mark}"

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.results import present
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.sessions import MCP
@@ -81,8 +81,8 @@ def respond_human_gate(
         event = hitl.answer(event.id, text, detach=True, **reply)
     receipt = {
         "outcome": event.outcome,
-        "takenAs": describe.verdict(event),
-        "effect": "\n".join(describe.effect_result(event)),
+        "takenAs": receipts.verdict(event),
+        "effect": "\n".join(receipts.effect_result(event)),
     }
     return {
         "requestId": event.id,

@@ -5,7 +5,7 @@ from typing import Any, NotRequired, cast
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 from ace_hitl.agents.asking import QuestionState, Status
-from ace_hitl.model.describe import effect_result
+from ace_hitl.model.receipts import effect_result
 from ace_hitl.model.values import Event
 from ace_hitl.model.verdicts import POLICY
 

@@ -13,10 +13,11 @@ from ace_hitl.cli.command import (
     words,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model.describe import action_terms, decision, labelled, name
+from ace_hitl.model.describe import action_terms, labelled, name
 from ace_hitl.model.diffs import legible
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.receipts import decision
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
 from ace_hitl.model.values import RISKS, Event
 

@@ -15,7 +15,7 @@ from ace_hitl.cli.command import (
     scope_option,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.values import Event
@@ -69,7 +69,7 @@ def edit(console: Console, /, ref: str, **options: Any) -> None:
 
 def _answered(event: Event) -> str:
     return "\n".join(
-        [f"HITL event {event.status}: {describe.name(event)}", *describe.taken_as(event)]
+        [f"HITL event {event.status}: {describe.name(event)}", *receipts.taken_as(event)]
     )
 
 

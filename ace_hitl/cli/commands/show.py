@@ -6,7 +6,7 @@ import click
 
 from ace_hitl.cli.command import command, ref_argument, scope_option
 from ace_hitl.cli.console import Console, Styled
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.describe import labelled
 from ace_hitl.model.errors import ConflictError, InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.plain import to_plain
@@ -134,16 +134,16 @@ def _summary(event: Event, terminal: bool) -> list[str]:
 def _history(event: Event, terminal: bool) -> list[str]:
     """For a plain event in a pipe, nothing is added to the Ruby tool's lines but warnings."""
     full = terminal or event.request is not None
-    lines = [f"Chosen: {describe.chosen(event)}"] if describe.has_chosen_label(event) else []
-    lines += describe.decision(event)
+    lines = [f"Chosen: {receipts.chosen(event)}"] if receipts.has_chosen_label(event) else []
+    lines += receipts.decision(event)
     if event.answered_by and (full or event.self_answered):
-        lines.append(describe.answerer(event))
+        lines.append(receipts.answerer(event))
     if event.cancelled_at:
         who = f"by {event.cancelled_by} " if event.cancelled_by else ""
         lines.append(
             labelled("Cancelled", f"{who}at {iso(event.cancelled_at)}: {event.cancel_reason}")
         )
-    lines += describe.effect_result(event)
+    lines += receipts.effect_result(event)
     lines += describe.changes(event)
     if problem := describe.problem(event):
         lines.append(labelled("Problem", problem))
@@ -152,8 +152,8 @@ def _history(event: Event, terminal: bool) -> list[str]:
     lines += [labelled("Refused edit", edit.text) for edit in event.refused]
     if full:
         collected_at = None if event.secret_expired else event.collected_at
-        receipts = {"Collected": collected_at, "Consumed": event.consumed_at}
-        lines += [f"{label}: {iso(at)}" for label, at in receipts.items() if at]
+        times = {"Collected": collected_at, "Consumed": event.consumed_at}
+        lines += [f"{label}: {iso(at)}" for label, at in times.items() if at]
         lines.append(f"Asked by: {describe.asker(event)} · {describe.situation(event)}")
         lines += [f"Request: {event.request_id}"] if event.request_id else []
         lines.append(f"Digest: {event.digest}")

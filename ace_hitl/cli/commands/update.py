@@ -16,7 +16,7 @@ from ace_hitl.cli.command import (
     words,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ARCHIVE, NEXT
 from ace_hitl.model.plain import to_plain
@@ -133,10 +133,8 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     lines = [
         f"HITL event updated: {describe.name(event)}" + f" -> {folder}" * bool(options["move_to"])
     ]
-    lines += describe.taken_as(event) if answers else []
+    lines += receipts.taken_as(event) if answers else []
     if answers and event.action and not console.json:
-        from ace_hitl.model import receipts
-
         rule = hitl.policy.offer(event.id, scope=options["scope"])
         lines += [receipts.rule_offer(event, rule)] if rule else []
     if not (resume and console.json):

@@ -81,7 +81,9 @@ def _asked(event: Event) -> str:
 
 def _escalated(event: Event) -> str:
     lines = [f"Effect: {describe.command_line(event.effect)}"] if event.effect else []
-    return _block(_heading(event, "!"), lines + describe.effect_result(event))
+    from ace_hitl.model.receipts import effect_result  # `pending` starts sooner without it.
+
+    return _block(_heading(event, "!"), lines + effect_result(event))
 
 
 def _lost(step: LogEntry) -> str:

@@ -15,7 +15,7 @@ from ace_hitl.cli.command import (
     session_option,
 )
 from ace_hitl.cli.console import Console
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
 from ace_hitl.model.plain import to_json, to_plain
 from ace_hitl.model.values import Event
@@ -119,18 +119,18 @@ def _report_consumed(console: Console, event: Event) -> None:
 
 def _answered(event: Event) -> str:
     lines = [f"HITL event answered: {describe.name(event)}", f"Answer: {event.answer}"]
-    lines += describe.decision(event)
+    lines += receipts.decision(event)
     if _awaits_consume(event):
         lines.append(f"The secret is not printed here. Take it, once: ace-hitl consume {event.id}")
     if event.action and event.action.targets and not (event.declined or event.consumed_at):
         lines.append(f"Next: ace-hitl apply {event.id}")
     if event.self_answered:
-        lines.append(describe.answerer(event))
+        lines.append(receipts.answerer(event))
     if event.resume_instructions:
         lines.append(f"Resume: {event.resume_instructions}")
     if event.request and event.request.provider == "lab":
         lines += _lab_receipt(event)
-    return "\n".join(lines + describe.effect_result(event))
+    return "\n".join(lines + receipts.effect_result(event))
 
 
 def _awaits_consume(event: Event) -> bool:

@@ -122,7 +122,7 @@ class Harness:
         except (DeclinedError, EscalatedError, EventCancelledError, NoAnswerError) as ending:
             self.require_uninterrupted()
             event = ending.event or self.hitl.show(event.id)
-        if event.cancelled_at and event.cancel_reason != "expired":
+        if event.cancelled_at and not event.expired:
             reason = f": {event.cancel_reason}" if event.cancel_reason else "."
             raise WithdrawnError(f"{event.cancelled_by} cancelled it{reason}")
         if not event.answered_at:

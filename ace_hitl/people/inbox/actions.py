@@ -306,7 +306,7 @@ class Actions:
             method, options = forms.call(event, purpose, values, self._state.accepted)
             if purpose == "answer" and self._state.outside_sandbox:
                 options["outside_sandbox"] = True
-            done = _when_heard(event) if purpose == "message" else ""
+            done = receipts.message_sent(event) if purpose == "message" else ""
             sent = [*values, *(BECOME_REASON if REASON in values else ())]
             self._submitter.send(event.id, method, options, sent, done)
 
@@ -319,16 +319,6 @@ def _is_over(row: Summary | SessionEntry | Report) -> bool:
     if isinstance(row, Summary):
         return not row.open
     return isinstance(row, SessionEntry) and row.status in ("cleared", *ENDED)
-
-
-def _when_heard(event: Event) -> str:
-    if event.waiting:
-        return "Sent. The asker has it, and the question stays open."
-    if event.worktree_gone:
-        return "Kept, but the asker's worktree is gone, so it may never be read."
-    if event.thread_id:
-        return "Sent. The question stays open."
-    return "Sent. The asker is not waiting, and gets it at its next wait."
 
 
 def _has_text(event: Event, draft: Mapping[str, Value]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.app import App
 
-from ace_hitl.model import describe
+from ace_hitl.model import receipts
 from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Confirmation, Step
 from ace_hitl.people.inbox.state import InboxState
@@ -113,7 +113,7 @@ class Submitter:
     def report(self, about: str, result: Result, done: str = "") -> None:
         opening = "" if about == self._state.cursor.selected_id else f"{about}: "
         event = result.value if isinstance(result.value, Event) else None
-        verdict = describe.verdict(event) if event else None
+        verdict = receipts.verdict(event) if event else None
         if result.changes:
             self._report_changes(opening, result.changes)
         elif result.error:

@@ -1,6 +1,6 @@
 """An answer from Slack, by whichever way, and what its sender must be told of it."""
 
-from ace_hitl.model import describe
+from ace_hitl.model import receipts
 from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
@@ -48,7 +48,7 @@ def give(
         raise ConflictError(
             f"{event.answered_by} ({event.answered_via}) was first, with the same answer."
         )
-    return None if said.choices else describe.verdict(event)
+    return None if said.choices else receipts.verdict(event)
 
 
 def ask_back(context: ChannelContext, hitl: SlackHitl, event_id: str, text: str, act: str) -> None:

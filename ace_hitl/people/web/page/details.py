@@ -5,12 +5,11 @@ import shlex
 from contextlib import suppress
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model import describe
+from ace_hitl.model import describe, receipts
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF, is_proposal
-from ace_hitl.model.receipts import receipt_steps
 from ace_hitl.model.text import one_line
 from ace_hitl.model.threads import ENDED
 from ace_hitl.model.values import ASKER, Choice, Event
@@ -50,7 +49,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = N
         "changes": event.changes,
         "lapsed": event.lapsed,
         "can_take_back": event.can_take_back,
-        "verdict": describe.verdict(event),
+        "verdict": receipts.verdict(event),
         "obstacle": event.obstacle,
         "open": event.open,
         "escalated": bool(event.effect and event.effect.needs_person),
@@ -70,7 +69,8 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = N
             if not (has_diff and item.name == DIFF)
         ],
         "form": _form(event),
-        "receipt": receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
+        "receipt": receipts.receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
+        "on_message": {"heard": receipts.MESSAGE_HEARD, "unheard": receipts.message_sent(event)},
         "talk": _talk(hitl, event, latest),
         "offer": _offer(hitl, event),
     }

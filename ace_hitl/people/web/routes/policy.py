@@ -30,7 +30,7 @@ class Intent(Body):
         return Action(self.command, self.tool, tuple(self.reads), tuple(self.writes), self.risk)
 
 
-class Leave(Intent):
+class PermissionRequest(Intent):
     title: str | None = None
     body: str | None = None
     key: str | None = None
@@ -57,9 +57,9 @@ def check_policy(hitl: HitlDep, intent: Intent) -> Response:
 
 
 @router.post("/policy/authorize", **gives(Verdict))
-def authorize(hitl: HitlDep, leave: Leave) -> Response:
+def authorize(hitl: HitlDep, asked: PermissionRequest) -> Response:
     """Where the `decision` is `ask`, a person has been asked: wait for the `event`."""
-    return result(hitl.authorize(leave.action, **leave.model_dump(exclude={*Intent.model_fields})))
+    return result(hitl.authorize(asked.action, **asked.model_dump(exclude={*Intent.model_fields})))
 
 
 @router.get("/events/{id}/rule", **gives(Offer))

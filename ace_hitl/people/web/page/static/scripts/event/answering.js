@@ -330,14 +330,10 @@ export class Answering {
     if (this.#detail.isClosed) return;
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;
-    const { event, talk } = this.#data;
+    const { event, talk, on_message: words } = this.#data;
     scrollToEnd();
     // The message ends the wait that it is handed to.
-    if (this.#wasAwaited || event.waiting || hasLastMessage(talk))
-      say("Sent. The asker has it, and the question stays open.", "good");
-    else if (event.worktree_gone)
-      say("Kept, but the asker's worktree is gone, so it may never be read.", "caution");
-    else if (event.thread_id) say("Sent. The question stays open.", "good");
-    else say("Sent. The asker is not waiting, and gets it at its next wait.", "good");
+    if (this.#wasAwaited || event.waiting || hasLastMessage(talk)) say(words.heard, "good");
+    else say(words.unheard, event.worktree_gone ? "caution" : "good");
   }
 }
