@@ -132,7 +132,7 @@ def _next_step(event: Event) -> str:
         return "Its secret expired before it was taken. Do not proceed: ask again."
     if event.took_secret:
         return f"The secret is not shown here. This prints it, once: ace-hitl consume {event.id}"
-    if event.action and event.action.targets:
+    if event.is_proposal:
         return f"The change is not applied yet. This applies it: ace-hitl apply {event.id}"
     return ""
 

@@ -11,7 +11,7 @@ from ace_hitl.alerts.targets import own_targets, read_targets
 from ace_hitl.model.alerts import Trial
 from ace_hitl.model.errors import HitlError, NotPermittedError, missing_extra
 from ace_hitl.model.upkeep import Finding
-from ace_hitl.settings import projects as project_settings
+from ace_hitl.settings import structured
 from ace_hitl.settings.loading import file_in
 from ace_hitl.store.files import disk
 from ace_hitl.workspace.alert_spool import AlertSpool
@@ -45,7 +45,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
 def test(workspace: Workspace, send: Send) -> list[Trial]:
     require_own_machine(workspace, "Notifications are sent", "ace-hitl notify test")
     backend, targets = LocalBackend(workspace), read_targets(workspace)
-    projects = project_settings.every(workspace).values()
+    projects = structured.projects(workspace.load_settings()).values()
     every = [*targets.all, *(target for own in projects for target in own_targets(own))]
     if backend.spool.is_foreign:
         raise NotPermittedError(

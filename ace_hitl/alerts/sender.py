@@ -137,7 +137,9 @@ def due_alerts(
 
     def in_store(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Alert]:
         if not handle.owner:
-            yield from current(lifecycle, call, handle.whereabouts(None), settings.detail_level)
+            yield from current(
+                lifecycle, call, handle.worktree_and_branch(None), settings.detail_level
+            )
 
     alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}
     local = {s for s in {a.session for a in alerts.values()} if lookup.is_local(workspace, s)}

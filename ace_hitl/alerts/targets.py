@@ -8,7 +8,7 @@ from ace_hitl.model.alerts import masked
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.schedule import Plan
 from ace_hitl.model.team import DEFAULT_PROJECT
-from ace_hitl.settings import projects
+from ace_hitl.settings import structured
 from ace_hitl.settings.loading import TARGET_KEYS, Entry, Loaded, Settings
 from ace_hitl.workspace.workspace import Workspace
 
@@ -44,13 +44,16 @@ def read_targets(workspace: Workspace) -> Targets:
 
 def project_targets(workspace: Workspace, project: str) -> Targets:
     """On a team's server. Nothing is too old: a file's age says only when it was deployed."""
-    top, own = read_targets(workspace), projects.every(workspace).get(project, {})
+    top, own = (
+        read_targets(workspace),
+        structured.projects(workspace.load_settings()).get(project, {}),
+    )
     shared = (t for t in top.all if project == DEFAULT_PROJECT and t.key not in own)
     found = (*shared, *own_targets(own))
     return top._replace(all=found, plan=_plan(top.settings, found, 0))
 
 
-def own_targets(own: projects.Own) -> Iterator[Target]:
+def own_targets(own: dict[str, Entry]) -> Iterator[Target]:
     for key, entry in own.items():
         if key in TARGET_KEYS:
             yield from (target._replace(key=key) for target in _targets([entry], entry.key))

@@ -30,9 +30,10 @@ from ace_hitl.model.upkeep import Finding
 from ace_hitl.policy import files as policy_files
 from ace_hitl.policy import trust
 from ace_hitl.providers import registry
-from ace_hitl.settings import loading
 from ace_hitl.store.files import disk, leftovers, renaming
+from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
+from ace_hitl.store.files.mailbox import FileMailbox
 from ace_hitl.store.files.names import EVERYTHING, REMOVED
 from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
@@ -124,7 +125,7 @@ class _Checkup:
     def findings(self) -> list[Finding]:
         survey, found = self._survey, []
         states = survey.look_into_states()
-        survey.look_into_mail()
+        survey.faults += _in_mailboxes(survey)
         for done, place in enumerate(self.places, 1):
             self._workspace.progress("Checking events", done, len(self.places))
             found += _tried(partial(self._event, place), place.path, place.id)
@@ -245,7 +246,7 @@ def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def _in_providers(workspace: Workspace) -> Iterator[Finding]:
     """A setting that names one with which no ask could be made."""
-    for entry in loading.anew(workspace).entries("provider"):
+    for entry in workspace.load_settings().entries("provider"):
         try:
             if (name := entry.value.strip()) not in ("", registry.AUTO):
                 registry.load(name)
@@ -335,3 +336,10 @@ def _renamed(workspace: Workspace, copy: Copy, group: Sequence[Copy]) -> Place:
                 note_new_id(lifecycle, call, new_id, place.id, reading.record.asked)
                 return renamed
     raise AssertionError("the ids never end")
+
+
+def _in_mailboxes(survey: Survey) -> list[Finding]:
+    boxes = (
+        FileMailbox(Location(survey.root), name, lambda _: None) for name in survey.look_into_mail()
+    )
+    return [broken(error, path) for box in boxes for path, error in box.faults()]

@@ -10,7 +10,7 @@ from ace_hitl.system import spawn
 from ace_hitl.system.privileges import regained
 from ace_hitl.workspace.store_handle import StoreHandle
 
-SEAL_VARIABLE = "ACE_HITL_SEAL"
+DIGEST_VARIABLE = "ACE_HITL_RUN_DIGEST"
 
 
 def launch(
@@ -19,11 +19,11 @@ def launch(
     event_id: str,
     timeout: float | None = None,
     until: Callable[[], bool] | None = None,
-    seal: str = "",
+    run_digest: str = "",
 ) -> None:
     """Return when the runner has ended; or leave it running at the timeout, or once `until`.
 
-    With a `seal`, it runs only what has that. Other users could read one in its arguments.
+    With a `run_digest`, it runs only what has that. Other users could read one in its arguments.
     """
     job = {
         "directory": handle.workspace.directory,
@@ -40,7 +40,7 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
-                env=handle.workspace.child_environment | {SEAL_VARIABLE: seal},
+                env=handle.workspace.child_environment | {DIGEST_VARIABLE: run_digest},
             )
     except OSError as error:
         raise HitlError(f"The effect's runner could not start: {error}") from error

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import effects, secrets, waits
@@ -46,9 +47,9 @@ def _give_back(workspace: Workspace, event_id: str, secret: Secret, taken_at: da
     with as_requester(workspace, event_id) as lifecycle:
         seconds = waits.give_back(lifecycle, workspace.call(), event_id, secret, taken_at)
         if handle.has_files:
-            from ace_hitl.system.secret_expiry import shred_later
+            from ace_hitl.system.secret_expiry import expire_later
 
-            shred_later(EventState(handle.root, event_id).secret_path("secret"), seconds)
+            expire_later(EventState(handle.root, event_id).secret_path("secret"), seconds)
 
 
 @contextmanager
@@ -103,7 +104,6 @@ def reopen(
 ) -> bool:
     """Puts an approval that did not accept these `changes` to the person again."""
     from ace_hitl.lifecycle import withdrawing
-    from ace_hitl.sessions import lookup
 
     _require_short(changes)
     with as_requester(workspace, event_id) as lifecycle:
@@ -111,11 +111,16 @@ def reopen(
     if not event:
         return False
     # Its hooks may have told it of the first answer, and must tell it of the next.
-    if event.session and (found := lookup.exactly(workspace, event.session)):
-        with found.handle.open() as lifecycle:
-            lifecycle.store.sessions().note_asked(found.id, event_id)
+    if session := event.session:
+        any(workspace.stores.visit("all", partial(_note_asked, session, event_id)))
     workspace.wake_sender()
     return True
+
+
+def _note_asked(session: str, event_id: str, _: object, lifecycle: Lifecycle) -> list[bool]:
+    if is_there := bool((sessions := lifecycle.store.sessions()).read(session)):
+        sessions.note_asked(session, event_id)
+    return [is_there]
 
 
 @verb("errand.finish", "agent")

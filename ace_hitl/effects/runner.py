@@ -5,9 +5,9 @@ import sys
 from typing import Any
 
 from ace_hitl.effects.executing import execute, obstacle_to
-from ace_hitl.effects.launch import SEAL_VARIABLE
+from ace_hitl.effects.launch import DIGEST_VARIABLE
 from ace_hitl.lifecycle import effects, secrets
-from ace_hitl.lifecycle.proofs import seal_of
+from ace_hitl.lifecycle.proofs import run_digest_of
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.record import Call, EffectResult
@@ -18,7 +18,7 @@ from ace_hitl.workspace.workspace import Caller, Workspace
 
 
 def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str) -> None:
-    seal = os.environ.pop(SEAL_VARIABLE, "")
+    run_digest = os.environ.pop(DIGEST_VARIABLE, "")
     try:
         workspace = Workspace(directory, Caller.local(Call(*call).face), lambda _: None)
         handle = StoreHandle(workspace, Checkout(*checkout), root_dir)
@@ -28,28 +28,28 @@ def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str)
 
             run(workspace, event_id)
         else:
-            _run(handle, Call(*call), event_id, seal)
+            _run(handle, Call(*call), event_id, run_digest)
     except HitlError as error:
         sys.exit(str(error))
 
 
-def _run(handle: StoreHandle, call: Call, event_id: str, seal: str) -> None:
-    with handle.open() as lifecycle, lifecycle.store.attend(event_id, "runner"):
+def _run(handle: StoreHandle, call: Call, event_id: str, run_digest: str) -> None:
+    with handle.open() as lifecycle, lifecycle.store.present_as(event_id, "runner"):
         stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
         event = view(reading)
         effect, answer = event.effect, event.answer
         if effect is None or answer is None:
             return
-        if seal and not (record.answer and record.answer.stamp.operation == call.operation):
+        if run_digest and not (record.answer and record.answer.stamp.operation == call.operation):
             return  # Whoever amended the answer runs it.
         secret, obstacle = secrets.kept(lifecycle.store, stored, record), None
         if secret:
             answer = secret.text
         if event.took_secret and not secret:
             obstacle = secrets.TOO_LATE
-        elif seal and seal != seal_of(stored, record, secret):
+        elif run_digest and run_digest != run_digest_of(stored, record, secret):
             obstacle = EffectResult("blocked", detail=effects.REWRITTEN)
-        obstacle, read = obstacle or obstacle_to(effect, answer), seal_of(stored, record)
+        obstacle, read = obstacle or obstacle_to(effect, answer), run_digest_of(stored, record)
         if effects.claim(lifecycle, call, event_id, event.answered_at, obstacle, read):
             result = execute(effect, event, answer, keep_output=not event.sensitive)
             effects.finish(lifecycle, call, event_id, result)

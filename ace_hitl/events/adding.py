@@ -10,7 +10,7 @@ from ace_hitl.lifecycle.asking import Added
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import NEXT, own_folder
 from ace_hitl.model.values import Event, Question
-from ace_hitl.store.protocol import Enclosures
+from ace_hitl.store.protocol import Extras
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
@@ -66,7 +66,7 @@ def _add(
     call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
     if workspace.home.has_files and workspace.is_here(call.worktree):
         call = call._replace(inode=os.stat(workspace.checkout.top).st_ino)
-    enclosed, verdict = Enclosures(files), None
+    enclosed, verdict = Extras(files), None
     if question.action:
         from ace_hitl.policy.permission import verdict_on
 

@@ -32,7 +32,7 @@ from ace_hitl.workspace.client import as_operation, retry_options
 from ace_hitl.workspace.workspace import Workspace
 
 Send = Callable[[tuple[str, ...] | None], Event]
-"""Waits on the server. After an errand, it is given the pinned files that have changed."""
+"""Waits on the server. After a requester's step, it is given the pinned files that have changed."""
 _REPORT_WITHIN_S, _LEAST_PAUSE_S, _PAUSES_PER_LOOK = 1, 1.0, 100
 _UNDECLARED = EffectResult(
     "unknown",
@@ -86,7 +86,7 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
     try:
         while True:
             with _reporting_changes(workspace, ref), retry_options(began=began):
-                if ended := _with_errand(workspace, send, began + timeout, takes):
+                if ended := _with_requester_step(workspace, send, began + timeout, takes):
                     return ended
     except (EventCancelledError, DeclinedError, EscalatedError) as ending:
         event = ending.event
@@ -127,7 +127,9 @@ def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
         ended.set()
 
 
-def _with_errand(workspace: Workspace, send: Send, deadline: float, takes: bool) -> Event | None:
+def _with_requester_step(
+    workspace: Workspace, send: Send, deadline: float, takes: bool
+) -> Event | None:
     """None if the event is open again."""
     try:
         return send(None)

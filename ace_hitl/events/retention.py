@@ -6,9 +6,10 @@ from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from ace_hitl.lifecycle import answering, mail, read_marks, upkeep
+from ace_hitl.lifecycle import answering, mail, upkeep
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.listing import summaries
+from ace_hitl.lifecycle.reports import forget_marks
 from ace_hitl.lifecycle.upkeep import is_done_with
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.errors import (
@@ -105,7 +106,7 @@ def prune(workspace: Workspace, older_than: float, dry_run: bool, scope: str | N
     reports = [*workspace.stores.visit(scope, prune_in)]
     if reports and not dry_run:
         with suppress(NoAccessError), workspace.main.open() as lifecycle:
-            read_marks.forget(lifecycle, workspace.call(), reports)
+            forget_marks(lifecycle, workspace.call(), reports)
     return result._replace(reports=len(reports))
 
 

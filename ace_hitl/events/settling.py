@@ -153,16 +153,17 @@ def _update_with_effect(
                 handle.files.back_up_record(event_id)
             return updated
         # Present before the answer, or the waiter that it wakes would find the effect due and
-        # run it in the agent's sandbox. If we die or get no seal, that is just what should happen.
-        with lifecycle.store.attend(event_id, "runner"):
+        # run it in the agent's sandbox. If we die or get no digest, that is just what should
+        # happen.
+        with lifecycle.store.present_as(event_id, "runner"):
             updated = answering.update(lifecycle, call, event_id, edits, reply, move_to)
             effect = updated.event.effect
-            if updated.seal and effect and effect.unfinished:
+            if updated.run_digest and effect and effect.unfinished:
                 from ace_hitl.effects.launch import launch
 
                 started = partial(_has_started, lifecycle.store, event_id) if detach else None
                 try:
-                    launch(handle, call, event_id, until=started, seal=updated.seal)
+                    launch(handle, call, event_id, until=started, run_digest=updated.run_digest)
                 except HitlError as error:
                     lifecycle.warn(f"The answer stands, but: {error}")
         try:
@@ -196,6 +197,6 @@ def _timing_any_secret(handle: StoreHandle, call: Call, event_id: str) -> Iterat
         if handle.has_files and os.path.lexists(path := state.secret_path("secret")):
             answer = (record := state.record()) and record.answer
             if not answer or answer.stamp.operation == call.operation:
-                from ace_hitl.system.secret_expiry import shred_later
+                from ace_hitl.system.secret_expiry import expire_later
 
-                shred_later(path, secrets.LIFETIME_S)
+                expire_later(path, secrets.LIFETIME_S)

@@ -57,7 +57,7 @@ _ABANDON_CHECK_S = 0.1
 class _Wait(NamedTuple):
     """`session` and `provider` only label the waiter. With `on_messages`, a message for the asker
     ends the asker's wait. Once it is `abandoned`, the wait collects nothing. With
-    `errands`, it ends with that code if the requester's machine has one."""
+    `stops_for_requester`, it ends with that code if the requester's machine has one."""
 
     timeout: float
     poll_every: float
@@ -67,7 +67,7 @@ class _Wait(NamedTuple):
     on_messages: "OnMessages | None" = None
     abandoned: "Callable[[], bool] | None" = None
     runs_effect: bool = True
-    errands: bool = False
+    stops_for_requester: bool = False
 
 
 def wait(
@@ -106,12 +106,14 @@ def waiting(
     abandoned: Callable[[], bool] | None = None,
     changed_pins: tuple[str, ...] | None = None,
 ) -> Waiting[Event]:
-    """A client gives `changed_pins` once it has run any errand."""
-    errands = workspace.caller.origin is not None and changed_pins is None
+    """A client gives `changed_pins` once it has taken any step of its own."""
+    stops_for_requester = workspace.caller.origin is not None and changed_pins is None
     if changed_pins:
         workspace = workspace.derive(rules=workspace.rules._replace(reported=changed_pins))
     how = _Wait(timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned)
-    how = how._replace(runs_effect=not workspace.caller.is_served, errands=errands)
+    how = how._replace(
+        runs_effect=not workspace.caller.is_served, stops_for_requester=stops_for_requester
+    )
     with ExitStack() as guard, heartbeat_around(workspace, waits=True):
         event = yield from _wait_in(*workspace.stores.locate(ref, scope), how)
         guard.enter_context(_guarding_secret(workspace, event))
@@ -124,7 +126,7 @@ def _wait_in(handle: StoreHandle, event_id: str, how: _Wait) -> Waiting[Event]:
         try:
             waiter = _Waiter(handle, lifecycle, event_id, how)
             event = yield from waiter.wait_wherever()
-            if waiter.has_errand(event):
+            if waiter.needs_requester_step(event):
                 raise NoAnswerError(
                     "Its requester must act first.", code=REQUESTER_STEP, event=event
                 )
@@ -176,7 +178,7 @@ class _Waiter:
         self._problem: str | None = None
         self._launches = self._setbacks = 0
         self._listening: Stored | None = None
-        self._errands = self._may_run = False
+        self._stops_for_requester = self._may_run = False
         self._may_lock = True
 
     @property
@@ -184,11 +186,11 @@ class _Waiter:
         """Its worktree may be moved meanwhile."""
         return self._first_call._replace(worktree=self._handle.workspace.place)
 
-    def has_errand(self, event: Event) -> bool:
-        return self._errands and waits.has_errand(event, self._how.claim)
+    def needs_requester_step(self, event: Event) -> bool:
+        return self._stops_for_requester and waits.needs_requester_step(event, self._how.claim)
 
     def _is_over(self, event: Event) -> bool:
-        return waits.has_ended(event) or self.has_errand(event)
+        return waits.has_ended(event) or self.needs_requester_step(event)
 
     def _left(self) -> float:
         return min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
@@ -201,7 +203,7 @@ class _Waiter:
             try:
                 return (yield from self.wait())
             except (StorageError, NotFoundError, FileNotFoundError):
-                location.await_rest()
+                location.await_quiet()
                 self._setbacks += 1
                 has_left = self._handle.has_files and location.root != own
                 if not has_left or self._setbacks > _MOST_SETBACKS:
@@ -232,7 +234,12 @@ class _Waiter:
                 # Before we get the lock, an editor may undo what we saw, or break the file.
                 with suppress(BrokenFileError), self._one_step():
                     event = waits.end(
-                        lifecycle, call, self._id, claim, give_up=None, errands=self._errands
+                        lifecycle,
+                        call,
+                        self._id,
+                        claim,
+                        give_up=None,
+                        stops_for_requester=self._stops_for_requester,
                     )
                     if self._is_over(event):
                         presence.close()
@@ -244,7 +251,7 @@ class _Waiter:
             self._id,
             claim,
             give_up="interrupted" if self._left() > 0 else "timed_out",
-            errands=self._errands,
+            stops_for_requester=self._stops_for_requester,
         )
 
     def _one_step(self) -> AbstractContextManager[None]:
@@ -258,13 +265,20 @@ class _Waiter:
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
         is_requester = waits.is_requester(call, reading.stored)
-        self._errands = self._how.errands and is_requester
+        self._stops_for_requester = self._how.stops_for_requester and is_requester
         self._may_run = self._how.runs_effect and is_requester
         if self._how.on_messages and waits.is_asker(call, reading.stored):
             self._listening = reading.stored
         if not (lifecycle.store.is_atomic and _ends_at_once(reading)):
-            presence.enter_context(lifecycle.store.attend(self._id, "waiter"))
-        return waits.begin(lifecycle, call, self._id, self._lease(), claim, errands=self._errands)
+            presence.enter_context(lifecycle.store.present_as(self._id, "waiter"))
+        return waits.begin(
+            lifecycle,
+            call,
+            self._id,
+            self._lease(),
+            claim,
+            stops_for_requester=self._stops_for_requester,
+        )
 
     def _require_wanted(self) -> None:
         if self._how.abandoned and self._how.abandoned():
@@ -309,7 +323,7 @@ class _Waiter:
                 yield Sleep(watch, min(self._left(), _until_deadline(event), patience))
                 if self._lifecycle.store.is_atomic and self._left() > 0:
                     self._require_wanted()
-                    return True  # It rings only for news, so a look first would be lost time.
+                    return True  # Only news wakes it, so a look first would be lost time.
                 if self._may_lock and self._is_answered():
                     self._require_wanted()
                     return True

@@ -9,6 +9,7 @@ from ace_hitl.lifecycle.approvals import has_lapsed, user_of_answer, with_can_am
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.hand_edits import keep_differing
+from ace_hitl.lifecycle.inspection import inspected
 from ace_hitl.lifecycle.judging import (
     is_forbidden_self_answer,
     is_from_asker,
@@ -16,7 +17,6 @@ from ace_hitl.lifecycle.judging import (
     recorded,
     require_approver,
 )
-from ace_hitl.lifecycle.listing import inspected
 from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
 from ace_hitl.model.choices import require_no_condition
@@ -56,11 +56,11 @@ class Reply(NamedTuple):
 
 class Updated(NamedTuple):
     """`answered` is true if it is this operation's answer that stands. If it was given just now,
-    `seal` is of the effect as it was then."""
+    `run_digest` is of the effect as it was then."""
 
     event: Event
     answered: bool
-    seal: str | None = None
+    run_digest: str | None = None
 
 
 def update(
@@ -95,9 +95,11 @@ def update(
             holds_up_waiter = before.waiting and not lifecycle.store.is_atomic
             hurries = only_answers and holds_up_waiter and not before.effect
             is_outside = reply is not None and reply.outside_sandbox
-            seal = proofs.note_answer(lifecycle, change, is_outside, hurries) if counts else None
+            run_digest = (
+                proofs.note_answer(lifecycle, change, is_outside, hurries) if counts else None
+            )
             if not hurries:
-                return Updated(change.commit(shelf), answered, seal)
+                return Updated(change.commit(shelf), answered, run_digest)
             change.commit_record()
         event = _after_head_start(lifecycle, call, change)
         if event.open:  # The woken agent has cleaned its worktree before there was a backup.
@@ -121,7 +123,7 @@ def _after_head_start(lifecycle: Lifecycle, call: Call, change: Change) -> Event
     except HitlError:
         return change.event
     finally:
-        proofs.note_no_terms(lifecycle, change.stored, change.record)
+        proofs.note_plain_question(lifecycle, change.stored, change.record)
 
 
 _REFUSALS = (

@@ -26,7 +26,7 @@ def lapses_at(stored: Stored, record: Record) -> datetime | None:
     if not answer or record.consumed or record.applying or record.result or stored.effect_start:
         return None
     # To read the approval of a proposal is not to use it.
-    is_proposal = question.action and question.action.targets
+    is_proposal = question.is_proposal
     if (record.collected and not is_proposal) or is_resumed(record):
         return None
     if stored.is_thread or not is_approval(question, answer.chosen, answer.outcome):

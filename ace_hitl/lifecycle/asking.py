@@ -18,7 +18,7 @@ from ace_hitl.model.text import MAX_FILE_BYTES, too_large
 from ace_hitl.model.values import Event, Question
 from ace_hitl.store.codec import decode, encode
 from ace_hitl.store.document import Document
-from ace_hitl.store.protocol import Enclosures
+from ace_hitl.store.protocol import Extras
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
@@ -38,19 +38,19 @@ def create(
     call: Call,
     question: Question,
     folder: str = NEXT,
-    enclosures: Enclosures = Enclosures(),  # noqa: B008
+    extras: Extras = Extras(),  # noqa: B008
     verdict: "Verdict | None" = None,
 ) -> Event:
     """With a key, give the event that has it on this branch, until that is used or given up."""
     key, handed = question.request and question.request.key, question.clipboard
     if handed and handed.sensitive:
-        enclosures = enclosures._replace(clipboard=handed.value)
+        extras = extras._replace(clipboard=handed.value)
     shown = question
     if verdict and verdict.notice:
         from ace_hitl.model.verdicts import with_notice
 
         shown = question._replace(context=with_notice(question.context, verdict.notice))
-    add = partial(add_event, lifecycle, call, shown, folder, enclosures, verdict=verdict)
+    add = partial(add_event, lifecycle, call, shown, folder, extras, verdict=verdict)
     if not key:
         return add(lambda _: None)
     store, own_key = lifecycle.store, key_of(call, key, call.branch or call.detached_at)
@@ -76,13 +76,13 @@ def add_event(
     call: Call,
     question: Question,
     folder: str,
-    enclosures: Enclosures,
+    extras: Extras,
     bind: Callable[[str], None],
     verdict: "Verdict | None" = None,
 ) -> Event:
     store, stamp = lifecycle.store, call.stamp()
     shelf = shelf_for(folder, stamp.at)
-    to_mask = masking.holding_credentials(enclosures.attachments) or None
+    to_mask = masking.holding_credentials(extras.attachments) or None
     for event_id in candidate_ids(call.operation):
         document = encode(event_id, request_id_for(event_id, call.operation), question, stamp.at)
         if len(document.text.encode()) > MAX_FILE_BYTES - _ROOM_FOR_RECEIPTS:
@@ -110,7 +110,7 @@ def add_event(
         if question.effect and not store.record(event_id):
             proofs.note_effect(lifecycle, event_id, record)
         with store.together():
-            if store.add(event_id, question.title, document, record, shelf, enclosures):
+            if store.add(event_id, question.title, document, record, shelf, extras):
                 event = lifecycle.get(call, event_id)
                 store.log([log_entry(event, call, "created", {**_asked(event), "stamp": stamp})])
                 return event

@@ -122,7 +122,7 @@ def note_refusal(
 
 
 def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
-    """Needs the thread's lock. Gives the post, marked if it is no go-ahead."""
+    """Needs the thread's lock. Gives the post, marked if it does not say to go on."""
     words = [text for text in (post.summary, trimmed(post.body)) if text]
     is_no = post.payload_json == NO_GO_AHEAD or any(map(is_refusal, words))
     if len(words) == 2 and words[1].startswith(words[0]):

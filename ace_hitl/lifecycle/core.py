@@ -153,7 +153,7 @@ class Change:
             self.stored._replace(last_post=posted, record=self.record), self._lifecycle.rules
         )
         if posted.thread:
-            self._store.ring(THREADS)
+            self._store.wake(THREADS)
         self.note("message", **logged(posted))
         return posted
 

@@ -22,12 +22,12 @@ def claim(
     event_id: str,
     answered_at: datetime | None,
     obstacle: EffectResult | None = None,
-    seal: str | None = None,
+    run_digest: str | None = None,
 ) -> bool:
     """True if the caller, and nobody else ever, may now start the effect.
 
     `answered_at` names the answer that the caller has checked, since an amend may replace it.
-    An `obstacle` that the caller found is recorded as the result instead. `seal` is of the
+    An `obstacle` that the caller found is recorded as the result instead. `run_digest` is of the
     files that it has read.
     """
     with lifecycle.changing(call, event_id) as change:
@@ -38,7 +38,7 @@ def claim(
             return start.operation == call.operation
         reason = lifecycle.store.exposure(event_id)
         reason = reason or change_since_approval(change.stored, change.record, lifecycle.rules)
-        if seal and seal != proofs.seal_of(change.stored, change.record):
+        if run_digest and run_digest != proofs.run_digest_of(change.stored, change.record):
             reason = reason or REWRITTEN
         if result := EffectResult("blocked", detail=reason) if reason else obstacle:
             _record(change, result)

@@ -113,7 +113,7 @@ def _as_secret(stored: Stored, record: Record) -> Record:
 
 
 def _with_outcome(stored: Stored, record: Record) -> Record:
-    """File format 1 began with a no in words, and a choice such as cancel, as go-aheads. One that
+    """File format 1 began with a no in words, and a choice such as cancel, as approvals. One that
     nobody has used declines now."""
     answer, question = record.answer, stored.question
     is_used = record.collected or record.dispatch or record.result or stored.effect_start

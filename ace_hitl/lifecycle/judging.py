@@ -100,7 +100,7 @@ def lasting_obstacle(stored: Stored, record: Record, rules: Rules) -> str | None
     """For an answer that is yet to be given. Later, a folder that has gone blocks the effect."""
     if obstacle := obstacle_to_approval(stored, record):
         return obstacle
-    if stored.question.action and stored.question.action.targets and not rules.has_diff(stored):
+    if stored.question.is_proposal and not rules.has_diff(stored):
         return "its diff has changed since it was asked, or is gone"
     if obstacle := obstacle_to_applying(stored, record, rules):
         return obstacle
@@ -109,7 +109,7 @@ def lasting_obstacle(stored: Stored, record: Record, rules: Rules) -> str | None
 
 
 def obstacle_to_applying(stored: Stored, record: Record, rules: Rules) -> str | None:
-    is_proposal = stored.question.action and stored.question.action.targets
+    is_proposal = stored.question.is_proposal
     if not is_proposal or record.applying or record.consumed or is_elsewhere(record.worktree):
         return None
     if not (paths := rules.changed_targets(stored)):

@@ -1,18 +1,11 @@
 """Reading events, one or many. Nothing here runs an effect."""
 
-from ace_hitl.lifecycle import masking, proofs, secrets
-from ace_hitl.lifecycle.approvals import with_can_amend
+from ace_hitl.lifecycle import masking, secrets
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.hand_edits import Reading
-from ace_hitl.lifecycle.judging import (
-    changes_since_ask,
-    lasting_obstacle,
-    obstacle_for,
-    obstacle_to_applying,
-)
+from ace_hitl.lifecycle.inspection import inspected
 from ace_hitl.lifecycle.projection import project
-from ace_hitl.lifecycle.view import cannot_approve, effect_of, summary, view
-from ace_hitl.model.changes import problem_of
+from ace_hitl.lifecycle.view import effect_of, summary, view
 from ace_hitl.model.errors import ConflictError, HitlError, NotFoundError
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
 from ace_hitl.model.plain import to_json
@@ -26,35 +19,6 @@ NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
 def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool = True) -> Event:
     reading = lifecycle.look(call, lifecycle.store.read(event_id))
     return inspected(lifecycle, call, reading, with_changes=with_changes)
-
-
-def inspected(
-    lifecycle: Lifecycle, call: Call, reading: Reading, *, with_changes: bool = True
-) -> Event:
-    """Unlike a listing, this also looks at pins, a proposal's diff and an effect's worktree."""
-    (stored, record, _), event = reading, view(reading)
-    if event.action and event.action.targets:
-        from ace_hitl.lifecycle.proposals import with_changed_files
-
-        event = with_changed_files(lifecycle, event)
-    if event.effect and event.effect.state in ("declared", "due"):
-        event = event._replace(left_to_asker=proofs.is_left_to_asker(lifecycle, stored, record))
-    if event.outcome == "approved" and not event.lapsed:
-        event = event._replace(cannot_apply=obstacle_to_applying(stored, record, lifecycle.rules))
-    if not event.open:
-        problem = event.problem or proofs.lack_of_proof(lifecycle, stored, record)
-        return with_can_amend(
-            event._replace(problem=problem), call, stored, record, lifecycle.rules
-        )
-    event = event._replace(cannot_answer=obstacle_for(call, stored, record, lifecycle.rules))
-    obstacle = lasting_obstacle(stored, record, lifecycle.rules)
-    if obstacle := obstacle or proofs.rewriting(lifecycle, stored, record):
-        why = cannot_approve(obstacle)
-        return event._replace(problem=event.problem or why, cannot_approve=why)
-    changes = changes_since_ask(stored, record, lifecycle.rules) if with_changes else None
-    # With no record, nothing is known to be wrong: only the approval needs the person's word.
-    problem = event.problem or (problem_of(changes) if stored.record else None)
-    return event._replace(changes=changes, problem=problem)
 
 
 def content(lifecycle: Lifecycle, call: Call, event_id: str) -> str:

@@ -187,7 +187,7 @@ def _is_over(stored: Stored, record: Record) -> bool:
     if effect := effect_of(stored, record):
         # One that went wrong is for a person to look at first.
         return not (effect.unfinished or effect.needs_person or _may_be_amended(record))
-    if question.action and question.action.targets:
+    if question.is_proposal:
         return bool(record.consumed and not record.applying)
     if record.collected or (record.dispatch and record.dispatch.state == "dispatched"):
         return True

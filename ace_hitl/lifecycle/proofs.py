@@ -1,14 +1,14 @@
 """What acts outside an agent's sandbox takes nothing on the store's word.
 
 A confined agent can write every file of its store: an answer, a record, a digest that fits. So two
-facts about an event are noted where it cannot write. One is its terms when it was first seen from
-outside, and no others can be approved. The other is that an action was approved, which the process
+facts about an event are noted where it cannot write. One is its digest when it was first seen from
+outside, and no other can be approved. The other is that an action was approved, which the process
 that took the answer notes before it saves the record. A crash in between leaves only a proof of
 what the person did say.
 
 An effect runs on live files, which an agent at work can change after any check. So its answerer
 starts it only if its asker left a proof, as one that is confined cannot, or if the person says so.
-The runner is then handed a seal of what was approved. Any other effect is due, and runs in the
+The runner is then handed a digest of what was approved. Any other effect is due, and runs in the
 asker's own wait: no hook or server runs one that is merely due.
 """
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ace_hitl.lifecycle.core import Change, Lifecycle
 
 
-def _terms(stored: Stored, record: Record) -> str:
+def _fingerprint(stored: Stored, record: Record) -> str:
     """Empty if it would run and allow nothing, so that it may be reworded."""
     question = stored.question
     if not (question.effect or question.action or question.resume_instructions):
@@ -43,13 +43,13 @@ def _with_baseline(question_digest: str, record: Record) -> str:
     return f"{question_digest}:{hex_of(to_json(state))}"
 
 
-def _is_as_seen(first: str | None, terms: str, record: Record) -> bool:
+def _is_as_seen(first: str | None, fingerprint: str, record: Record) -> bool:
     """A lost record takes its baseline along, which the person is told and must accept."""
     is_lost = not record.asked.operation
-    return first is None or terms == (first.partition(":")[0] if is_lost else first)
+    return first is None or fingerprint == (first.partition(":")[0] if is_lost else first)
 
 
-def seal_of(stored: Stored, record: Record, secret: Secret | None = None) -> str:
+def run_digest_of(stored: Stored, record: Record, secret: Secret | None = None) -> str:
     """Of all that decides what an effect runs."""
     declared = (record.effect, record.pins, record.worktree, record.baseline)
     return hex_of(to_json([digest(stored), declared, record.answer, secret]))
@@ -86,25 +86,28 @@ def is_left_to_asker(lifecycle: "Lifecycle", stored: Stored, record: Record) -> 
     """Whether it has an effect here whose asker may be confined."""
     if not ((kept := lifecycle.proof_store) and record.effect) or is_elsewhere(record.worktree):
         return False
-    asked, terms = kept.get(f"{stored.id}.asked"), _with_baseline(written_digest(stored), record)
-    return asked is None or not _is_as_seen(asked, terms, record)
+    asked, fingerprint = (
+        kept.get(f"{stored.id}.asked"),
+        _with_baseline(written_digest(stored), record),
+    )
+    return asked is None or not _is_as_seen(asked, fingerprint, record)
 
 
 def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
     """Says so, if it is not as it was first seen. This counts as seeing it."""
     if not (kept := lifecycle.proof_store):
         return None
-    name, terms = f"{stored.id}.seen", _terms(stored, record)
-    if (first := kept.get(name)) is None and kept.put(name, terms):
+    name, fingerprint = f"{stored.id}.seen", _fingerprint(stored, record)
+    if (first := kept.get(name)) is None and kept.put(name, fingerprint):
         kept.tidy()
-    is_same = _is_as_seen(first, terms, record)
+    is_same = _is_as_seen(first, fingerprint, record)
     return None if is_same else "its files were rewritten after it was first seen"
 
 
-def note_no_terms(lifecycle: "Lifecycle", stored: Stored, record: Record) -> None:
-    """If it was answered as one with none. This replaces any that were slipped in since."""
+def note_plain_question(lifecycle: "Lifecycle", stored: Stored, record: Record) -> None:
+    """If it runs and allows nothing. This replaces a fingerprint that was noted since."""
     is_judged = record.answer and record.answer.outcome not in DECLINING
-    if (kept := lifecycle.proof_store) and is_judged and not _terms(stored, record):
+    if (kept := lifecycle.proof_store) and is_judged and not _fingerprint(stored, record):
         kept.put(f"{stored.id}.seen", "")
         kept.tidy()
 
@@ -112,12 +115,13 @@ def note_no_terms(lifecycle: "Lifecycle", stored: Stored, record: Record) -> Non
 def note_answer(
     lifecycle: "Lifecycle", change: "Change", outside_sandbox: bool, hurries: bool
 ) -> str | None:
-    """Refuses all but a no to an event that was rewritten. Gives the seal of an effect that its
-    answerer may start. One who `hurries` to wake a waiter calls `note_no_terms` afterwards."""
+    """Refuses all but a no to an event that was rewritten. Gives the run digest of an effect that
+    its answerer may start. One who `hurries` to wake a waiter calls `note_plain_question`
+    afterwards."""
     stored, record, kept = change.stored, change.record, lifecycle.proof_store
     if not (kept and record.answer):
         return None
-    is_blank = hurries and not (_terms(stored, record) or kept.get(f"{stored.id}.seen"))
+    is_blank = hurries and not (_fingerprint(stored, record) or kept.get(f"{stored.id}.seen"))
     is_harmless = is_blank or record.answer.outcome in DECLINING
     if not is_harmless and (cause := rewriting(lifecycle, stored, record)):
         raise ConflictError(
@@ -127,7 +131,7 @@ def note_answer(
         )
     name, question = f"{stored.id}.approved", stored.question
     if question.action and question.choices == CONFIRM and record.answer.outcome == "approved":
-        is_kept = kept.put(name, _terms(stored, record), sync=True)
+        is_kept = kept.put(name, _fingerprint(stored, record), sync=True)
         if not is_kept and record.asked.face in UNCONFINED_FACES:
             lifecycle.warn(
                 "No proof of this approval could be left in ~/.ace/hitl/proofs, so no hook or MCP "
@@ -140,7 +144,7 @@ def note_answer(
             return None
         change.note("outside_sandbox")
     is_here = record.effect and not is_elsewhere(record.worktree)
-    return seal_of(stored, record, change.secret) if is_here else None
+    return run_digest_of(stored, record, change.secret) if is_here else None
 
 
 def is_proven(
@@ -149,8 +153,8 @@ def is_proven(
     """With `unused_by`, an approval that any other call has used does not count."""
     if not (kept := lifecycle.proof_store):
         return True
-    terms = _terms(stored, record)
-    if not _is_as_seen(kept.get(f"{stored.id}.seen"), terms, record):
+    fingerprint = _fingerprint(stored, record)
+    if not _is_as_seen(kept.get(f"{stored.id}.seen"), fingerprint, record):
         return False
     if not stored.question.action:
         return True
@@ -158,7 +162,7 @@ def is_proven(
     if asked != written and kept.get(f"{stored.id}.masked") != f"{asked} {written}":
         return False
     approved, _, used_by = (kept.get(f"{stored.id}.approved") or "").partition(" ")
-    return approved == terms and (not unused_by or used_by in ("", unused_by.operation))
+    return approved == fingerprint and (not unused_by or used_by in ("", unused_by.operation))
 
 
 def holds_for(lifecycle: "Lifecycle", event: Event, unused_by: Call | None = None) -> bool:

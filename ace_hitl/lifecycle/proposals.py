@@ -9,7 +9,7 @@ from ace_hitl.lifecycle.waits import is_requester
 from ace_hitl.model.endings import require_success
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NoAnswerError, NotPermittedError
 from ace_hitl.model.patches import changed_files
-from ace_hitl.model.proposals import DIFF, ApplyState, is_as_proposed, is_proposal
+from ace_hitl.model.proposals import DIFF, ApplyState, is_as_proposed
 from ace_hitl.model.record import Call, Rewrite
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event
@@ -109,7 +109,7 @@ def abandon(
 
 
 def _require_proposal(event: Event) -> None:
-    if not is_proposal(event):
+    if not event.is_proposal:
         raise InvalidInputError(
             f"HITL event '{event.id}' proposes no change. Read it: ace-hitl show {event.id}",
             code="invalid_diff",

@@ -72,7 +72,7 @@ def advance(
     before, after = change(lifecycle, session_id, advanced)
     if before == after or not (run := after.managed):
         return None
-    lifecycle.store.ring(mail.inbox_of(session_id))
+    lifecycle.store.wake(mail.inbox_of(session_id))
     mail.log(lifecycle, call, f"session.{run.state}", session_id, detail=run.detail)
     if fault := _FAULTS.get(run.state):
         text = f"Session {session_id} {fault}: {run.detail}"

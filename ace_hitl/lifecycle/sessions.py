@@ -90,7 +90,7 @@ def set_paused(lifecycle: Lifecycle, call: Call, session_id: str, paused: bool) 
     if before != after:
         if not paused:
             lifecycle.store.sessions().touch(session_id, idle=None)  # Its silence was ordered.
-        lifecycle.store.ring(mail.inbox_of(session_id))
+        lifecycle.store.wake(mail.inbox_of(session_id))
         mail.log(lifecycle, call, f"session.{'paused' if paused else 'resumed'}", session_id)
     return before != after
 
@@ -142,7 +142,7 @@ class StallRules(NamedTuple):
     most_nudges: int
 
 
-def tend(
+def count_stall(
     lifecycle: Lifecycle, call: Call, session_id: str, seen_at: datetime, rules: StallRules
 ) -> Literal["nudged", "escalated"] | None:
     """The next step for a session that has been stalled since `seen_at`, if one is due.
@@ -152,10 +152,10 @@ def tend(
 
     def counted(stored: StoredSession) -> SessionRecord:
         record, now = stored.record, datetime.now(UTC)
-        rested = not record.nudged_at or now - record.nudged_at >= timedelta(
+        is_due = not record.nudged_at or now - record.nudged_at >= timedelta(
             seconds=rules.nudge_every_s
         )
-        if stored.seen_at != seen_at or record.escalated_at or not rested:
+        if stored.seen_at != seen_at or record.escalated_at or not is_due:
             return record
         if record.nudges < rules.most_nudges:
             return record._replace(nudges=record.nudges + 1, nudged_at=now)

@@ -38,7 +38,7 @@ from ace_hitl.model.values import (
     ThreadState,
     ThreadStatus,
 )
-from ace_hitl.store.protocol import Enclosures, Selection
+from ace_hitl.store.protocol import Extras, Selection
 
 
 class Opening(NamedTuple):
@@ -66,8 +66,8 @@ def start(lifecycle: Lifecycle, call: Call, opening: Opening, content: Content) 
     )
     content = content._replace(summary=content.summary or opening.subject)
     first = drafted(call, state.created_by, state.to, opening.kind, content)._replace(thread=state)
-    enclosures = Enclosures(first_post=first)
-    add = partial(asking.add_event, lifecycle, call, checked(question), THREADS, enclosures)
+    extras = Extras(first_post=first)
+    add = partial(asking.add_event, lifecycle, call, checked(question), THREADS, extras)
     if not state.name:
         event = add(lambda _: None)
     else:
@@ -75,7 +75,7 @@ def start(lifecycle: Lifecycle, call: Call, opening: Opening, content: Content) 
             if bound and store.made(bound) and not asking.was_made_by(lifecycle, call, bound):
                 raise ConflictError(f"Thread '{state.name}' was opened just now. Send it again.")
             event = add(lambda new: store.bind_key(key, new))
-    store.ring(THREADS)
+    store.wake(THREADS)
     return Posted(event, first._replace(number=1))
 
 

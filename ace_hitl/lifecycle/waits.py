@@ -11,14 +11,13 @@ from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.choices import is_approval
 from ace_hitl.model.errors import ConflictError, EventCancelledError, NotPermittedError
-from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.record import Call
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import REDACTED, Event
 from ace_hitl.store.protocol import Stored
 
 Claim = Literal["read", "first", "take"]
-"""What a wait wants: the answer, a go-ahead that no other wait has had, or to consume it."""
+"""What a wait wants: the answer, an approval that no other wait has had, or to consume it."""
 
 
 def has_ended(event: Event) -> bool:
@@ -48,7 +47,7 @@ def require_requester(call: Call, stored: Stored, event: Event) -> None:
         )
 
 
-def has_errand(event: Event, claim: Claim) -> bool:
+def needs_requester_step(event: Event, claim: Claim) -> bool:
     """Whether its requester's machine must act before the answer is collected: run the effect,
     check the pinned files, or fetch a secret that a lost reply would take with it."""
     if event.effect and event.effect.unfinished:
@@ -65,12 +64,12 @@ def begin(
     lease: Mapping[str, object],
     claim: Claim,
     *,
-    errands: bool = False,
+    stops_for_requester: bool = False,
 ) -> Event:
-    """`lease` has the `waiter_*` keys that tell a reader of the file who waits. With `errands`, an
-    event that has one is left as it is."""
+    """`lease` has the `waiter_*` keys that tell a reader of the file who waits. With
+    `stops_for_requester`, an event that has one is left as it is."""
     with lifecycle.changing(call, event_id) as change:
-        if errands and has_errand(change.event, claim):
+        if stops_for_requester and needs_requester_step(change.event, claim):
             return change.event
         if has_ended(change.event):
             secret = _collect(lifecycle, change, call, claim, lease)
@@ -87,12 +86,12 @@ def end(
     claim: Claim,
     *,
     give_up: Literal["timed_out", "interrupted"] | None = "timed_out",
-    errands: bool = False,
+    stops_for_requester: bool = False,
 ) -> Event:
     """Collect the answer; or else, with `give_up`, record why the wait ended with none."""
     with lifecycle.changing(call, event_id, mend=False) as change:
         event = change.event
-        if errands and has_errand(event, claim):
+        if stops_for_requester and needs_requester_step(event, claim):
             return event
         if has_ended(event):
             secret = _collect(lifecycle, change, call, claim, {})
@@ -142,7 +141,7 @@ def _collect(
     require_not_lapsed(event)
     _require_whole(event)
     if not event.declined:
-        _require_go_ahead(lifecycle, change, call, claim)
+        _require_usable(lifecycle, change, call, claim)
     if not record.collected:
         change.record = record._replace(returned=record.returned or stamp)
         if is_asker(call, change.stored):
@@ -183,11 +182,11 @@ def _require_whole(event: Event) -> None:
         )
 
 
-def _require_go_ahead(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
+def _require_usable(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
     event = change.event
     if claim == "take" or _leaves_asker_to_act(event):
         require_no_copy(change.stored, change.record, lifecycle.rules, event)
-    is_use = claim != "read" and not (event.collected_at or is_proposal(event))
+    is_use = claim != "read" and not (event.collected_at or event.is_proposal)
     proofs.require_proof(lifecycle, change, call, unused=is_use)
     if not event.effect:
         _require_fresh(lifecycle, change, call, claim)
@@ -235,7 +234,7 @@ def _revealed(event: Event, secret: Secret | None) -> Event:
 
 
 def _require_fresh(lifecycle: Lifecycle, change: Change, call: Call, claim: Claim) -> None:
-    """With no effect the asker itself acts on a go-ahead, so this is the last check."""
+    """With no effect the asker itself acts on an approval, so this is the last check."""
     event, collected = change.event, change.record.collected
     if (event.pins or not collected) and (
         reason := change_since_approval(change.stored, change.record, lifecycle.rules)

@@ -6,7 +6,6 @@ from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.posting import drafted
 from ace_hitl.model.changes import difference
 from ace_hitl.model.mail import Content
-from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.record import Call, Cancellation, EffectResult, Record
 from ace_hitl.model.values import ASKER, HUMAN, Changes, Event
 from ace_hitl.store.document import Document
@@ -70,7 +69,7 @@ def is_in_doubt(event: Event) -> bool:
         return False
     if event.effect and not event.open and event.effect.state != "skipped":
         return event.effect.state == "due"
-    return not event.collected_at or is_proposal(event)
+    return not event.collected_at or event.is_proposal
 
 
 def void(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:

@@ -54,7 +54,7 @@ class Trial(NamedTuple):
 
 def is_plain_approval(event: Event) -> bool:
     """Whether its text alone can show all that a yes would allow."""
-    is_diff = bool(event.action and event.action.targets)
+    is_diff = event.is_proposal
     has_more = is_diff or event.inputs or event.secret or event.attachments or event.clipboard
     return event.open and is_confirm(event.choices) and not (has_more or event.problem)
 

@@ -25,10 +25,6 @@ class Applied(NamedTuple):
     files: tuple[AppliedFile, ...]
 
 
-def is_proposal(event: Event) -> bool:
-    return bool(event.action and event.action.targets)
-
-
 def is_as_proposed(patch: bytes, attachments: tuple[Attachment, ...]) -> bool:
     promised = [item.sha256 for item in attachments if item.name == DIFF]
     return promised == [hashlib.sha256(patch).hexdigest()]

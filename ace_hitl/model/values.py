@@ -247,6 +247,10 @@ class Question(NamedTuple):
     baseline: Baseline | None = None
 
     @property
+    def is_proposal(self) -> bool:
+        return bool(self.action and self.action.targets)
+
+    @property
     def sensitive(self) -> bool:
         return self.secret or any(field.sensitive for field in self.inputs)
 
@@ -363,6 +367,10 @@ class Event(NamedTuple):
     @property
     def open(self) -> bool:
         return self.state == "created"
+
+    @property
+    def is_proposal(self) -> bool:
+        return bool(self.action and self.action.targets)
 
     @property
     def sensitive(self) -> bool:

@@ -21,7 +21,6 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.notes import split_note
 from ace_hitl.model.phrases import is_refusal
-from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import GO_AHEAD, Event, Input
@@ -171,7 +170,7 @@ class _Dialogue:
 
     def _show(self) -> None:
         self._keyboard.say(_question_text(self._event, self._more))
-        if is_proposal(self._event):
+        if self._event.is_proposal:
             try:
                 self._keyboard.show_diff(self._hitl.diff(self._event.id))
             except ConflictError as error:

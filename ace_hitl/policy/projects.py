@@ -19,22 +19,22 @@ def name_of(workspace: Workspace) -> str:
 def read(workspace: Workspace) -> str | None:
     if workspace.home.has_files:
         return None
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     scope = _scope(workspace)
-    return next((each.policy for each in roster.projects(scope.database, scope.project)), None)
+    return next((each.policy for each in accounts.projects(scope.database, scope.project)), None)
 
 
 def rewrite(workspace: Workspace, change: Callable[[str | None], tuple[str | None, T]]) -> T:
     """Under the lock that `project set` takes too, so that no rival's change is lost."""
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     scope = _scope(workspace)
     with scope.database.locked("roster", scope.project):
-        [project] = roster.projects(scope.database, scope.project)
+        [project] = accounts.projects(scope.database, scope.project)
         text, result = change(project.policy)
         if text != project.policy:
-            roster.save(scope.database, project._replace(policy=text))
+            accounts.save(scope.database, project._replace(policy=text))
     return result
 
 

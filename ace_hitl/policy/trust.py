@@ -136,7 +136,7 @@ def _log(workspace: Workspace, step: str, **details: Any) -> None:
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
     """Of what is written in the settings or the policy, and does not count."""
-    for remark in loading.anew(workspace).remarks:
+    for remark in loading.Loaded(workspace.directory, workspace.checkout).remarks:
         kind: FindingKind = "untrusted" if remark.untrusted else "broken"
         yield Finding(kind, remark.file, remark.text, line=remark.line)
     policy = policy_files.Files(workspace.checkout)
@@ -157,7 +157,7 @@ def problems(workspace: Workspace) -> Iterator[str]:
 
 def _in_settings(workspace: Workspace) -> Iterator[str]:
     try:
-        loaded = loading.anew(workspace)
+        loaded = loading.Loaded(workspace.directory, workspace.checkout)
     except InvalidInputError as error:
         yield str(error)
         return

@@ -12,8 +12,8 @@ from ace_hitl.alerts.targets import project_targets
 from ace_hitl.alerts.team_backend import TeamBackend
 from ace_hitl.api.sessions import Sessions
 from ace_hitl.model.errors import HitlError
-from ace_hitl.settings import projects
-from ace_hitl.store.postgres import roster
+from ace_hitl.settings import structured
+from ace_hitl.store.postgres import accounts
 from ace_hitl.store.postgres.election import Candidate, Term
 from ace_hitl.workspace.team import Team
 
@@ -52,9 +52,9 @@ def when_leader(team: Team, duty: str, work: Callable[[Term], None]) -> Iterator
 @contextmanager
 def alerting(team: Team, send: Send) -> Iterator[None]:
     """Notifications, reminders and escalations, and the nudges of stalled sessions."""
-    for project, own in projects.every(team.local).items():
+    for project, own in structured.projects(team.local.load_settings()).items():
         project_targets(team.local, project)  # A fault in the settings stops the start.
-        if own and not roster.projects(team.database, project):
+        if own and not accounts.projects(team.database, project):
             team.local.warn(f"The settings name the project '{project}', which has no token yet.")
     with when_leader(team, "alerts", lambda term: _AlertLoop(team, send, term).work()):
         yield
@@ -92,7 +92,7 @@ class _AlertLoop:
             self._settle()
 
     def _list_projects(self) -> None:
-        self._projects = [project.name for project in roster.projects(self._team.database)]
+        self._projects = [project.name for project in accounts.projects(self._team.database)]
 
     def _alert(self, project: str) -> None:
         if (backend := TeamBackend(self._team, project)).targets().all:

@@ -9,7 +9,7 @@ from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import AmbiguousError, ConflictError, NotFoundError
 from ace_hitl.model.team import Doubt, Member, Project, Recovery
 from ace_hitl.server import team_admin
-from ace_hitl.store.postgres import recovery, roster
+from ace_hitl.store.postgres import accounts, maintenance
 from ace_hitl.workspace.team import Team
 from ace_hitl.workspace.workspace import Caller, Workspace
 
@@ -18,19 +18,19 @@ def recover(
     team: Team, keep: Sequence[str], *, nothing_lost: bool, force: bool, dry_run: bool
 ) -> Recovery:
     database, local = team.database, team.local
-    if not (force or recovery.is_restored(database)):
+    if not (force or maintenance.is_restored(database)):
         raise ConflictError(
             "This database shows no sign of a restore, and nothing was changed. After a restore of "
             "its files or to a point in time, or a failover that lost commits, add --force.",
             code="not_restored",
         )
-    in_use = [each for each in roster.members(database, None) if not each.revoked_at]
+    in_use = [each for each in accounts.members(database, None) if not each.revoked_at]
     named = [_named(name, in_use) for name in keep]
     kept = [each for each in in_use if nothing_lost or each in named]
     revoked, doubts = [each for each in in_use if each not in kept], list[Doubt]()
     if not dry_run:
-        recovery.hold(database)
-    for project in roster.projects(database):
+        maintenance.hold(database)
+    for project in accounts.projects(database):
         workspace = team.workspace(project, Caller.local(local.caller.face), local.warn)
         if not nothing_lost:
             doubts += _void(team, workspace, project, dry_run)
@@ -42,10 +42,10 @@ def recover(
             step = step_of(workspace.call(), "project.recovered", f"project:{project.name}", said)
             database.log(project.name, [step])
     if not (dry_run or nothing_lost):
-        recovery.forget_credentials(database)
-        recovery.skip_slack_history(database)
+        maintenance.forget_credentials(database)
+        maintenance.skip_slack_history(database)
     if not dry_run:
-        recovery.release(database)
+        maintenance.release(database)
     return Recovery(revoked, kept, doubts)
 
 
@@ -66,7 +66,7 @@ def _named(typed: str, in_use: list[Member]) -> Member:
 
 def _void(team: Team, workspace: Workspace, project: Project, dry_run: bool) -> Iterator[Doubt]:
     with workspace.home.open() as lifecycle:
-        for event_id, record in recovery.records(team.database, project.name):
+        for event_id, record in maintenance.records(team.database, project.name):
             event = lifecycle.glance(event_id) if withdrawing.may_be_unused(record) else None
             if event and withdrawing.is_in_doubt(event):
                 may_run = bool(event.effect and (event.open or event.effect.state == "due"))

@@ -21,8 +21,7 @@ from ace_hitl.model.upkeep import HookState
 from ace_hitl.model.values import Message
 from ace_hitl.server.slack.ledger import is_served
 from ace_hitl.sessions import heartbeat, inbox, lookup
-from ace_hitl.settings import slack
-from ace_hitl.settings.agents import agents, named
+from ace_hitl.settings import structured
 from ace_hitl.store.files import disk
 from ace_hitl.workspace.workspace import Caller, Workspace
 
@@ -62,10 +61,10 @@ class SelfTestHitl(Hitl):
         return self._of(self._workspace.derive(caller=Caller.local(FACE)))
 
     def require_agent(self, name: str) -> None:
-        named(agents(self._workspace), name)
+        structured.agent_named(structured.agents(self._workspace.load_settings()), name)
 
     def slack_settings(self) -> SlackSettings:
-        return slack.read(self._workspace)
+        return structured.slack(self._workspace.load_settings())
 
     def has_bridge(self) -> bool:
         return is_served(self._workspace)
@@ -120,7 +119,7 @@ class SelfTestHitl(Hitl):
         found = heartbeat.record(own, Heartbeat(message=message))
         with (
             found.handle.open() as lifecycle,
-            lifecycle.store.sessions().attend(session, for_mail=True),
+            lifecycle.store.sessions().present_as(session, for_mail=True),
         ):
             yield
 

@@ -78,15 +78,15 @@ class FileSignIns:
 
 class TeamSignIns:
     def __init__(self, team: Team):
-        from ace_hitl.store.postgres import roster
+        from ace_hitl.store.postgres import accounts
 
-        self._team, self._roster = team, roster
+        self._team, self._accounts = team, accounts
         self._secret = team.database.key().derived("sign-ins")
 
     def begin(self, auth: Authenticated | None) -> SignIn:
         assert auth
         key = token_hex(32)
-        self._roster.sign_in(
+        self._accounts.sign_in(
             self._team.database, _hash(self._secret, key), auth.token_hash, _LIFE_S
         )
         return SignIn(key, auth)
@@ -94,11 +94,11 @@ class TeamSignIns:
     def find(self, key: str) -> SignIn | None:
         team = self._team
         with team.database.transaction():  # Which a restored database refuses.
-            token_hash = self._roster.signed_in(team.database, _hash(self._secret, key))
+            token_hash = self._accounts.signed_in(team.database, _hash(self._secret, key))
             auth = (team.cached(token_hash) or team.look_up(token_hash)) if token_hash else None
         return SignIn(key, auth) if auth else None
 
     def end(self, sign_in: SignIn) -> None:
         assert sign_in.auth
         key_hash = _hash(self._secret, sign_in.key)
-        self._roster.sign_out(self._team.database, sign_in.auth.project.name, key_hash)
+        self._accounts.sign_out(self._team.database, sign_in.auth.project.name, key_hash)

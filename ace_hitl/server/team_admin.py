@@ -33,7 +33,7 @@ def admit(
 ) -> Member:
     """The caller makes the token, so a reply that is lost holds nothing that only it had."""
     database, project = _reach(workspace, project)
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     name, project = checked_team_name(name, "token"), project or DEFAULT_PROJECT
     if name in _OUR_NAMES or (role == "agent" and is_person(name)):
@@ -44,10 +44,10 @@ def admit(
     if not re.fullmatch(r"[0-9a-f]{64}", token_hash):
         raise InvalidInputError("A token's hash is its SHA-256, in hexadecimal.")
     with database.locked("roster", project):
-        existing = roster.holder(database, token_hash)
+        existing = accounts.holder(database, token_hash)
         if existing and existing[0][:3] == (name, role, project):
             return existing[0]
-        member = roster.admit(database, project, name, role, token_hash)
+        member = accounts.admit(database, project, name, role, token_hash)
         _log(workspace, project, "token.created", f"token:{name}", role=role)
     return member
 
@@ -55,19 +55,19 @@ def admit(
 @verb("token.list", "admin")
 def members(workspace: Workspace, project: str | None) -> list[Member]:
     database, project = _reach(workspace, project)
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
-    return roster.members(database, project)
+    return accounts.members(database, project)
 
 
 @verb("token.revoke", "admin")
 def revoke(workspace: Workspace, name: str, project: str | None) -> Member:
     """One that is revoked already stays so."""
     database, project = _reach(workspace, project)
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     name = checked_team_name(name, "token")
-    named = [each for each in roster.members(database, project) if each.name == name]
+    named = [each for each in accounts.members(database, project) if each.name == name]
     in_use = [each for each in named if not each.revoked_at]
     if not named:
         where = f" in project '{project}'" if project else ""
@@ -80,7 +80,7 @@ def revoke(workspace: Workspace, name: str, project: str | None) -> Member:
     if not in_use:
         return named[-1]
     with database.transaction():
-        member = roster.revoke(database, in_use[0].project, name)
+        member = accounts.revoke(database, in_use[0].project, name)
         _log(workspace, member.project, "token.revoked", f"token:{name}", role=member.role)
     return member
 
@@ -88,9 +88,9 @@ def revoke(workspace: Workspace, name: str, project: str | None) -> Member:
 @verb("project.list", "admin")
 def projects(workspace: Workspace) -> list[Project]:
     database, project = _reach(workspace, None)
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
-    return roster.projects(database, project)
+    return accounts.projects(database, project)
 
 
 @verb("project.set", "admin", writes=True)
@@ -99,12 +99,12 @@ def set_project(
 ) -> Project:
     """None leaves a part as it is."""
     database, name = _reach(workspace, name)[0], checked_team_name(name, "project")
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     names = (checked_team_name(each, "token") for each in checked_approvers(approvers or ()))
     wanted, policy = tuple(dict.fromkeys(names)), policy and checked_policy(policy, "the policy")
     with database.locked("roster", name):
-        if not (found := roster.projects(database, name)):
+        if not (found := accounts.projects(database, name)):
             raise NotFoundError(
                 f"There is no project '{name}'. See: ace-hitl project list. Its first token makes "
                 f"one: ace-hitl token create NAME --role admin --project {name}"
@@ -115,13 +115,13 @@ def set_project(
         if policy is not None:
             project = project._replace(policy=policy if policy.strip() else None)
         if project != before:
-            roster.save(database, project)
+            accounts.save(database, project)
             details = {
                 "approvers": [*project.approvers],
                 "policy_sha256": project.policy and hex_of(project.policy),
             }
             _log(workspace, name, "project.changed", f"project:{name}", **details)
-    able = {each.name for each in roster.members(database, name) if each.may_answer}
+    able = {each.name for each in accounts.members(database, name) if each.may_answer}
     for unable in (each for each in wanted if each not in able):
         workspace.warn(
             f"'{unable}' cannot answer yet, unless as a member of Slack. Make a token: "

@@ -125,7 +125,7 @@ def _is_here(found: LocatedSession) -> bool:
 
 
 def _top_of(found: LocatedSession) -> str:
-    return str(found.handle.whereabouts(found.stored.record.worktree)[0])
+    return str(found.handle.worktree_and_branch(found.stored.record.worktree)[0])
 
 
 def _not_here(session_id: str, worktree: str | None) -> HitlError:

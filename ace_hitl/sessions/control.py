@@ -96,7 +96,7 @@ def tend(workspace: Workspace, scope: str | None) -> list[Session]:
 def _tend(workspace: Workspace, found: LocatedSession, session: Session) -> bool:
     call, rules = workspace.call().part(found.id), status.stall_rules(workspace)
     with found.handle.open() as lifecycle:
-        step = records.tend(lifecycle, call, found.id, session.last_seen_at, rules)
+        step = records.count_stall(lifecycle, call, found.id, session.last_seen_at, rules)
         if step == "escalated":
             text = f"Session {found.id} is still silent after {session.nudges} nudges."
             reports.send(lifecycle, call, "error", text, "ace-hitl", found.id)

@@ -123,7 +123,7 @@ def attending(workspace: Workspace) -> Iterator[None]:
     with ExitStack() as stack:
         if found := exactly(workspace, str(workspace.caller.session)):
             with found.handle.open() as lifecycle:
-                stack.enter_context(lifecycle.store.sessions().attend(found.id))
+                stack.enter_context(lifecycle.store.sessions().present_as(found.id))
         yield
 
 

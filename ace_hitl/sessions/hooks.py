@@ -23,7 +23,7 @@ from ace_hitl.workspace.waits import Sleep, Waiting, finish
 from ace_hitl.workspace.workspace import Workspace
 
 _LOOK_EVERY_S = 1.0
-"""An answer or a message rings. A hand edit, a deadline and the host's death do not."""
+"""An answer or a message wakes it. A hand edit, a deadline and the host's death do not."""
 _MOST_AWAITED = 16
 _MOVED_ON = "it was answered at the agent's own prompt, or the agent moved on"
 
@@ -202,7 +202,7 @@ def _listening(found: LocatedSession) -> Waiting[bool]:
 def _awaiting_any(
     workspace: Workspace, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool] | None
 ) -> Waiting[str]:
-    """They were asked together, so one store has them. Only the first one rings."""
+    """They were asked together, so one store has them. Only the first one wakes it."""
     if not ids:
         raise InvalidInputError("There is no question to wait for.")
     deadline, call = workspace.deadline(timeout), workspace.call()
@@ -212,7 +212,7 @@ def _awaiting_any(
         store = lifecycle.store
         stored = {event_id: store.read(event_id) for _, event_id in located}
         for event_id in (each for each in stored if waits.is_asker(call, stored[each])):
-            presence.enter_context(store.attend(event_id, "waiter"))
+            presence.enter_context(store.present_as(event_id, "waiter"))
         watch = presence.enter_context(store.watch(first, _LOOK_EVERY_S))
         while (left := deadline - time.monotonic()) > 0 and not (abandoned and abandoned()):
             for event_id in stored:

@@ -92,7 +92,7 @@ def taking(
                     f"Session '{found.id}': {news}. To go on waiting, run this again."
                 )
             if watch is None:
-                stack.enter_context(store.sessions().attend(found.id, for_mail=True))
+                stack.enter_context(store.sessions().present_as(found.id, for_mail=True))
                 watch = stack.enter_context(store.listen(name))
             else:
                 yield Sleep(watch, left)

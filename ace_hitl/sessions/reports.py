@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from ace_hitl.lifecycle import mail, read_marks, reports
+from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NoAccessError, NotFoundError
 from ace_hitl.model.mail import Post
@@ -35,7 +35,7 @@ def send(workspace: Workspace, text: str, level: str) -> Report:
         post = reports.send(lifecycle, workspace.call(), level, text, workspace.caller.session)
         workspace.wake_sender()
         detail = workspace.settings.detail_level
-        return reports.view(post, workspace.home.whereabouts(None), detail)
+        return reports.view(post, workspace.home.worktree_and_branch(None), detail)
 
 
 def latest(
@@ -87,18 +87,20 @@ def _named(workspace: Workspace, ids: Collection[str]) -> list[Report]:
 def mark_read(workspace: Workspace, ids: Collection[str]) -> None:
     if unread := [report.id for report in _named(workspace, ids) if not report.read]:
         with workspace.main.open() as lifecycle:
-            read_marks.add(lifecycle, workspace.call(), unread)
+            reports.mark_read(lifecycle, workspace.call(), unread)
 
 
 def _read(workspace: Workspace) -> set[str]:
     """The marks lie in the main checkout's store, so one write covers many worktrees."""
     with suppress(NoAccessError), workspace.main.open() as lifecycle:
-        return read_marks.read_by(lifecycle, workspace.call())
+        return reports.read_by(lifecycle, workspace.call())
     return set()
 
 
 def _view(handle: StoreHandle, post: Post, read: set[str]) -> Report:
-    report = reports.view(post, handle.whereabouts(None), handle.workspace.settings.detail_level)
+    report = reports.view(
+        post, handle.worktree_and_branch(None), handle.workspace.settings.detail_level
+    )
     return report._replace(worktree_gone=handle.is_gone, read=post.id in read)
 
 

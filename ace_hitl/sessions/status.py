@@ -158,7 +158,7 @@ def view(found: LocatedSession, asked: list[Summary]) -> Session:
     handle, (record, seen_at, *_) = found
     with handle.open() as lifecycle:
         unread = len(steering.queued(lifecycle, record.id))
-        worktree, branch = handle.whereabouts(record.worktree)
+        worktree, branch = handle.worktree_and_branch(record.worktree)
     return Session(
         id=record.id,
         status=_status(found, asked),

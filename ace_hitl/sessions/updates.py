@@ -187,7 +187,7 @@ def _collected(found: LocatedSession, asked: OwnQuestion) -> Event | None:
     if is_go_ahead and asked.face == MCP and found.handle.workspace.caller.face in HOSTS:
         return None
     is_elsewhere = not found.handle.workspace.is_here(event.worktree)
-    if is_elsewhere and not event.effect and waits.has_errand(event, "first"):
+    if is_elsewhere and not event.effect and waits.needs_requester_step(event, "first"):
         return None  # Only its own wait can check its pinned files.
     try:
         with asked.handle.open() as lifecycle:

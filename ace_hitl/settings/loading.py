@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model.errors import BrokenFileError, HitlError, InvalidInputError
 from ace_hitl.model.times import read_duration
@@ -22,9 +22,6 @@ from ace_hitl.store.yaml.read import load_mapping
 from ace_hitl.store.yaml.values import CURLY_QUOTES, truth
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.system.worktrees import Checkout, ancestors
-
-if TYPE_CHECKING:
-    from ace_hitl.workspace.workspace import Workspace
 
 TARGET_KEYS = ("notify", "escalate_to")
 _ORIGIN = r"(?i)https?://([a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?"
@@ -216,9 +213,16 @@ class Remark(NamedTuple):
 
 
 class Loaded:
-    """The files that hold in a folder. `grants` has their entries that need trust, had or not."""
+    """The files that hold in a folder. `grants` has their entries that need trust, had or not.
 
-    def __init__(self, directory: str, checkout: Checkout):
+    `warn` hears once of each ignored entry whose key is asked for.
+    """
+
+    def __init__(
+        self, directory: str, checkout: Checkout, warn: Callable[[str], None] = lambda _: None
+    ):
+        self.checkout, self._warn = checkout, warn
+        self._unsaid: list[Remark] = []
         self._top, self.main = checkout.top, checkout.governing().top
         self._home = os.path.realpath(os.path.expanduser("~"))
         inside = (f for f in reversed(ancestors(directory)) if _within(f, self._top))
@@ -231,9 +235,13 @@ class Loaded:
             top = self.main if folder == self.main else self._top
             with acting_as(None if folder == self._home else owner_to_become(top, top)):
                 self._read(folder, top)
+        self._unsaid = [*self.remarks]
 
     def entries(self, key: str) -> list[Entry]:
         """Those that count, the nearest first."""
+        for remark in [each for each in self._unsaid if each.key == key]:
+            self._unsaid.remove(remark)
+            self._warn(str(remark))
         return self._counting.get(key, [])
 
     def value(self, key: str) -> Any:
@@ -272,7 +280,7 @@ class Loaded:
 
     def _read(self, folder: str, top: str) -> None:
         text, fields = read_yaml(path := file_in(folder))
-        for key, said in _slips(text, fields):
+        for key, said in _mistakes(text, fields):
             self.remarks.append(Remark(None, path, _line_of(text, key), said))
         for name, written in fields.items():
             if (key := name.lower()) not in TABLE or written is None:
@@ -343,19 +351,6 @@ def defaults() -> tuple[Settings, str]:
     return Settings(*(TABLE[key].default for key in Settings._fields)), DEFAULT_ROOT
 
 
-def anew(workspace: "Workspace", *keys: str) -> Loaded:
-    """For a face that outlives an edit. It warns of each of `keys` that is ignored."""
-    loaded = Loaded(workspace.directory, workspace.checkout)
-    for remark in loaded.remarks:
-        if remark.key in keys:
-            workspace.warn(str(remark))
-    return loaded
-
-
-def entries(workspace: "Workspace", key: str) -> list[Entry]:
-    return anew(workspace, key).entries(key)
-
-
 def has_dropped(path: str, trusted: str) -> bool:
     """Whether the file no longer has a trusted setting. To distrust a `root_dir` hides events."""
     from ace_hitl.settings.trust_store import item
@@ -386,7 +381,7 @@ def read_yaml(path: str) -> tuple[str, dict[str, Any]]:
         raise InvalidInputError(str(error.at(path)), code="invalid_settings") from None
 
 
-def _slips(text: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _mistakes(text: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Keys that were surely meant otherwise. None is an error: a newer version may know one."""
     for name, written in fields.items():
         if (key := name.lower()) == "hitl" and isinstance(written, dict):

@@ -100,7 +100,7 @@ def decode(document: Document, fallback_title: str) -> Question:
         request=_request(document),
         priority=_priority(document),
     )
-    # In a Ruby file the other terms' names are the user's own keys.
+    # In a Ruby file the names of our other fields are the user's own keys.
     if "format_version" not in document.fields:
         if is_report(document):
             return question._replace(kind="report", context=document.body.report)

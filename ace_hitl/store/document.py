@@ -8,8 +8,8 @@ from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
-from ace_hitl.store.yaml.read import load_mapping, read_entries
-from ace_hitl.store.yaml.write import dump_mapping, inline, with_entries
+from ace_hitl.store.yaml.read import is_plain_line, load_mapping, read_entries
+from ace_hitl.store.yaml.write import dump_mapping, entry, inline
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
@@ -103,7 +103,7 @@ class Document:
     def with_fields(self, fields: Mapping[str, Any]) -> "Document":
         if not fields:
             return self
-        return self._rebuilt(with_entries(self._header, fields, self._newline), self.body.text)
+        return self._rebuilt(_with_entries(self._header, fields, self._newline), self.body.text)
 
     def without_comments(self) -> "Document":
         """Unless what looks like one is part of a value."""
@@ -144,3 +144,22 @@ def _with_buried_fields(fields: dict[str, Any], body: str) -> dict[str, Any]:
         if _OPENING.match(below := body.lstrip()):
             return Document(below, buried=True).written_fields | fields
     return fields
+
+
+def _with_entries(text: str, fields: Mapping[str, Any], newline: str = "\n") -> str:
+    """Set top-level entries. Only one that is more than a plain line needs the parser's marks."""
+    keys = read_entries(text)
+    written = {key.lower(): key for key in keys or ()}
+    for key, value in fields.items():
+        old_key = written.get(key.lower())
+        start = f"\n{text}".find(f"\n{old_key}:") if old_key else len(text)
+        old, _, rest = text[start:].partition("\n")
+        in_place = start >= 0 and is_plain_line(old.removesuffix("\r")) and rest[:1] != " "
+        if keys is not None and (in_place if old_key else text[-1:] in "\n"):
+            new = f"{entry(old_key or key, value)}\n".replace("\n", newline)
+            text = text[:start] + new + rest
+        else:
+            from ace_hitl.store.yaml.edit import with_entry
+
+            text = with_entry(text, [key], value, newline)
+    return text

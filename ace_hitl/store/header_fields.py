@@ -1,4 +1,4 @@
-"""The header's keys for what only `ask` can declare: a form, an effect, pins and enclosures."""
+"""The header's keys for what only `ask` can declare: a form, an effect, pins and attachments."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast, get_args

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ace_hitl.model.sessions import SessionRecord, StoredSession
 
 RECENT_SESSIONS = 16
+Progress = Callable[[str, int, int], None]
+"""Hears what is being done, how much of it is done, and how much there is."""
 Presence = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
 """A secret that the person gave, or one that the asker hands to the person."""
@@ -49,7 +51,7 @@ class Stored(NamedTuple):
         return bool(self.last_post and self.last_post.thread)
 
 
-class Enclosures(NamedTuple):
+class Extras(NamedTuple):
     """What is stored with a new event, outside its document."""
 
     attachments: Mapping[str, bytes] = {}
@@ -158,7 +160,7 @@ class Sessions(Protocol):
 
     def has_listener(self, session_id: str) -> bool: ...
 
-    def attend(self, session_id: str, for_mail: bool = False) -> AbstractContextManager[None]:
+    def present_as(self, session_id: str, for_mail: bool = False) -> AbstractContextManager[None]:
         """Be waiting until the block ends or the process dies."""
 
     def waits_for_mail(self, session_id: str) -> bool: ...
@@ -199,7 +201,7 @@ class Store(Protocol):
         document: Document,
         record: Record,
         shelf: str,
-        enclosures: Enclosures,
+        extras: Extras,
     ) -> bool:
         """Store a new event; False if the id is taken."""
 
@@ -240,7 +242,7 @@ class Store(Protocol):
     def exposure(self, event_id: str) -> str | None:
         """Why another user could have tampered with the event, if one could."""
 
-    def attend(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
+    def present_as(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
         """Be present in a role until the block ends or the process dies."""
 
     def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]: ...
@@ -261,9 +263,9 @@ class Store(Protocol):
         """An event's is named by its id. One that has had no post is empty."""
 
     def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
-        """Wakes on a post, and on a `ring`."""
+        """Wakes on a post, and on a `wake`."""
 
-    def ring(self, mailbox: str) -> None: ...
+    def wake(self, mailbox: str) -> None: ...
 
     def has_sessions(self) -> bool: ...
 

@@ -1,6 +1,7 @@
-"""For a process that holds many waits: their watches share one watcher, which rings their bells.
+"""For a process that holds many waits: their watches share one watcher, which wakes them.
 
-A bell has no thread, no timer and no inotify instance. Its name is its event's id, or its mailbox.
+A `Wakeup` has no thread, no timer and no inotify instance. Its name is its event's id, or its
+mailbox.
 """
 
 import threading
@@ -10,64 +11,64 @@ from contextlib import suppress
 from ace_hitl.model.errors import HitlError
 
 _lock = threading.Lock()
-_hung: "dict[str, set[Bell]]" = {}
+_by_name: "dict[str, set[Wakeup]]" = {}
 in_use = False
 
 
-class Bell:
+class Wakeup:
     def __init__(self, name: str, is_stale: Callable[[], bool]):
         self._name, self._is_stale = name, is_stale
-        self._rung, self._listener = threading.Event(), _nothing
+        self._woken, self._listener = threading.Event(), _nothing
         with _lock:
-            _hung.setdefault(name, set()).add(self)
+            _by_name.setdefault(name, set()).add(self)
 
     def add(self, *_: object) -> None:
         """The shared watcher needs no folder."""
 
     def listen(self, listener: Callable[[], object]) -> None:
         self._listener = listener
-        if self._rung.is_set():
-            self.ring()
+        if self._woken.is_set():
+            self.wake()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def wake(self) -> None:
+        self._woken.set()
         self._listener()
 
     def sleep(self, seconds: float) -> None:
-        self._rung.wait(seconds)
+        self._woken.wait(seconds)
 
-    def silence(self) -> None:
+    def clear(self) -> None:
         self._listener = _nothing
-        self._rung.clear()
+        self._woken.clear()
 
     def check(self) -> None:
         with suppress(OSError, HitlError):  # A fault is for the waiter to meet.
             if not self._is_stale():
                 return
-        self.ring()
+        self.wake()
 
     def close(self) -> None:
         with _lock:
-            _hung[self._name].discard(self)
-            if not _hung[self._name]:
-                del _hung[self._name]
+            _by_name[self._name].discard(self)
+            if not _by_name[self._name]:
+                del _by_name[self._name]
 
 
 def _nothing() -> object:
     return None
 
 
-def _named(names: Iterable[str]) -> list[Bell]:
+def _named(names: Iterable[str]) -> list[Wakeup]:
     with _lock:
-        return [bell for name in names for bell in _hung.get(name, ())]
+        return [wakeup for name in names for wakeup in _by_name.get(name, ())]
 
 
-def ring(name: str) -> None:
-    for bell in _named([name]):
-        bell.ring()
+def wake(name: str) -> None:
+    for wakeup in _named([name]):
+        wakeup.wake()
 
 
 def check(names: Iterable[str] | None = None) -> None:
-    """Ring those that say they are stale."""
-    for bell in _named(_hung if names is None else names):
-        bell.check()
+    """Wake those that say they are stale."""
+    for wakeup in _named(_by_name if names is None else names):
+        wakeup.check()

@@ -24,7 +24,7 @@ if os.fstat(0).st_nlink:
 """
 
 
-def shred_later(path: str, seconds: float) -> None:
+def expire_later(path: str, seconds: float) -> None:
     """If the timer cannot start, the next look at the event still drops the secret."""
     with suppress(OSError):
         fd = disk.open_file(path, os.O_WRONLY | os.O_NONBLOCK)

@@ -151,7 +151,7 @@ def _next_reply(
         seen = _start(mailbox, event, how)
         if event.thread and event.thread.question_id and how.reader == event.thread.assigned_to:
             with suppress(NoAccessError, NotFoundError):
-                stack.enter_context(store.attend(event.thread.question_id, "waiter"))
+                stack.enter_context(store.present_as(event.thread.question_id, "waiter"))
         watch = None
         while True:
             event = blockers.current(lifecycle, call, lifecycle.glance(event_id))

@@ -9,7 +9,7 @@ from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.team import DEFAULT_PROJECT, checked_team_name
 from ace_hitl.model.text import MIB
 from ace_hitl.store.files import disk
-from ace_hitl.transfer.endpoints import Files, holdings_of
+from ace_hitl.transfer.endpoints import Files, endpoint_of
 from ace_hitl.transfer.packing import Packer, weight_of
 from ace_hitl.transfer.unpacking import Unpacker
 from ace_hitl.workspace.client import machine_name
@@ -23,17 +23,17 @@ _MOST_BYTES_SENT = 160 * MIB
 
 @verb("transfer.extent", "admin")
 def extent_of(workspace: Workspace) -> Extent:
-    return holdings_of(workspace).extent()
+    return endpoint_of(workspace).extent()
 
 
 @verb("transfer.read", "admin")
 def _read(workspace: Workspace, after: Position) -> Batch:
-    return next(Packer(holdings_of(workspace)).batches(after))
+    return next(Packer(endpoint_of(workspace)).batches(after))
 
 
 @verb("transfer.write", "admin", writes=True)
 def _write(workspace: Workspace, batch: Batch) -> Copied:
-    return Unpacker(holdings_of(workspace)).unpack(batch)
+    return Unpacker(endpoint_of(workspace)).unpack(batch)
 
 
 def send(local: Workspace, far: Workspace, requester: str | None) -> Copied:
@@ -132,12 +132,12 @@ def _reached(own: Workspace, remote: Remote, *, makes: bool) -> Iterator[Workspa
 
     name = checked_team_name(remote.project or DEFAULT_PROJECT, "project")
     team = Team(remote.database, own)
-    from ace_hitl.store.postgres import roster
+    from ace_hitl.store.postgres import accounts
 
     with closing(team.database) as database:
         if makes:
-            roster.found(database, name)
-        if not (projects := roster.projects(database, name)):
-            known = ", ".join(project.name for project in roster.projects(database)) or "none"
+            accounts.create_project(database, name)
+        if not (projects := accounts.projects(database, name)):
+            known = ", ".join(project.name for project in accounts.projects(database)) or "none"
             raise NotFoundError(f"The database has no project '{name}'. It has: {known}")
         yield team.workspace(projects[0], Caller.local(own.caller.face), own.warn)

@@ -44,7 +44,7 @@ def resumption_in(bundle: EventBundle) -> tuple[str | None, ...]:
 
 
 @contextmanager
-def taken_home(handle: StoreHandle, bundle: EventBundle) -> Iterator[EventBundle]:
+def adopted(handle: StoreHandle, bundle: EventBundle) -> Iterator[EventBundle]:
     """Make an event that says it was asked in this worktree its own, if that lets nothing run but
     what was declared here. Any agent can name any worktree."""
     record = bundle.record

@@ -20,7 +20,7 @@ from ace_hitl.workspace.workspace import Workspace
 _PAGE = 500
 
 
-class Depot(Protocol):
+class BundleStore(Protocol):
     """See `bundles` in each kind of store."""
 
     def reserved(self, event_id: str) -> AbstractContextManager[object]: ...
@@ -45,8 +45,8 @@ class Files:
     def __init__(self, workspace: Workspace):
         self.workspace, self.handles = workspace, list(workspace.stores.handles("all"))
 
-    def depot(self, handle: StoreHandle) -> Depot:
-        return bundles.FileDepot(handle.files)
+    def bundle_store(self, handle: StoreHandle) -> BundleStore:
+        return bundles.FileBundles(handle.files)
 
     @cached_property
     def _survey(self) -> tuple[dict[str, list[Copy]], list[Omission]]:
@@ -123,41 +123,41 @@ class Files:
 
 class Project:
     def __init__(self, workspace: Workspace):
-        from ace_hitl.store.postgres.bundles import PostgresDepot
+        from ace_hitl.store.postgres.bundles import PostgresBundles
         from ace_hitl.workspace.project import ProjectStores
 
         self.workspace, self.handles = workspace, [workspace.home]
-        self._depot = PostgresDepot(ProjectStores.of(workspace).scope)
+        self._bundle_store = PostgresBundles(ProjectStores.of(workspace).scope)
 
-    def depot(self, handle: StoreHandle) -> Depot:
-        return self._depot
+    def bundle_store(self, handle: StoreHandle) -> BundleStore:
+        return self._bundle_store
 
     def faults(self) -> list[Omission]:
         return []
 
     def event_ids(self, after: str) -> Iterator[str]:
-        return self._depot.event_ids(after)
+        return self._bundle_store.event_ids(after)
 
     def copies(self, event_id: str) -> list[Copy]:
         """It may not be there, but can be nowhere else."""
         return [Copy(self.workspace.home, None)]
 
     def extent(self) -> Extent:
-        return self._depot.extent()
+        return self._bundle_store.extent()
 
     def steps(self, name: str, number: int) -> Iterator[tuple[str, int, LogEntry | Omission]]:
-        return (("", after, step) for after, step in self._depot.steps(number))
+        return (("", after, step) for after, step in self._bundle_store.steps(number))
 
     def log(self, steps: Sequence[LogEntry]) -> int:
-        if steps := steps and self._depot.unlogged(steps):
+        if steps := steps and self._bundle_store.unlogged(steps):
             self.workspace.home.store.log(steps)
         return len(steps)
 
 
-Holdings = Files | Project
+Endpoint = Files | Project
 
 
-def holdings_of(workspace: Workspace) -> Holdings:
+def endpoint_of(workspace: Workspace) -> Endpoint:
     if workspace.home.has_files:
         return Files(workspace)
     return Project(workspace)

@@ -16,7 +16,7 @@ from ace_hitl.model.text import MIB
 from ace_hitl.model.values import LogEntry
 from ace_hitl.system import processes
 from ace_hitl.transfer import effect_ownership
-from ace_hitl.transfer.endpoints import Copy, Depot, Holdings, original_among
+from ace_hitl.transfer.endpoints import BundleStore, Copy, Endpoint, original_among
 from ace_hitl.workspace.client import machine_name
 from ace_hitl.workspace.store_handle import StoreHandle
 
@@ -25,7 +25,7 @@ _BATCH_BYTES, _LEAST_BYTES, _STEP_BYTES = 4 * MIB, 16 * 1024, 512
 _POSTS_AT_ONCE = 16
 
 
-def bundle_of(lifecycle: Lifecycle, depot: Depot, reading: Reading) -> EventBundle:
+def bundle_of(lifecycle: Lifecycle, bundle_store: BundleStore, reading: Reading) -> EventBundle:
     """But for its attachments, which never change."""
     stored, record, _ = reading
     box, last = lifecycle.store.mailbox(stored.id), stored.last_post
@@ -44,14 +44,16 @@ def bundle_of(lifecycle: Lifecycle, depot: Depot, reading: Reading) -> EventBund
         mark=stored.effect_start,
         flagged=bool(effect and (effect.unfinished or effect.needs_person))
         or (record.phase != "created" and masking.is_pending(stored, record)),
-        mail=Mail(stored.id, (*filter(None, posts),), depot.cursors(stored.id) if posts else {}),
+        mail=Mail(
+            stored.id, (*filter(None, posts),), bundle_store.cursors(stored.id) if posts else {}
+        ),
     )
 
 
 class Packer:
     """With `moves_out`, the agents of this machine are to go on at the target, as `requester`."""
 
-    def __init__(self, source: Holdings, *, moves_out: bool = False, requester: str | None = None):
+    def __init__(self, source: Endpoint, *, moves_out: bool = False, requester: str | None = None):
         self._source, self._moves_out, self._requester = source, moves_out, requester
         self._machine, self.has_waiting_agents = machine_name(), False
 
@@ -95,7 +97,7 @@ class Packer:
             store = lifecycle.store
             reading = lifecycle.look(call, store.read(event_id, path=copy.path))
             stored, record, _ = reading
-            bundle = bundle_of(lifecycle, self._source.depot(handle), reading)
+            bundle = bundle_of(lifecycle, self._source.bundle_store(handle), reading)
             names = (attachment.name for attachment in stored.question.attachments)
             contents = {name: store.attachment(event_id, name) for name in names}
             is_ours = self._moves_out and not is_elsewhere(stored.worktree)
@@ -125,11 +127,11 @@ class Packer:
         items: list[Item] = []
         try:
             with handle.open():
-                sessions = self._source.depot(handle).sessions(
+                sessions = self._source.bundle_store(handle).sessions(
                     lambda fault: items.append(Omission("broken", None, fault))
                 )
                 for record, seen_at, _, idle in sessions.all():
-                    worktree, branch = handle.whereabouts(record.worktree)
+                    worktree, branch = handle.worktree_and_branch(record.worktree)
                     is_ours = handle.workspace.is_here(worktree)
                     requester = self._requester if is_ours else None
                     if is_ours:  # Elsewhere, a process that is named counts as alive.
@@ -152,7 +154,7 @@ class Packer:
         for handle in self._source.handles:
             try:
                 with handle.open():
-                    names = self._source.depot(handle).mailboxes()
+                    names = self._source.bundle_store(handle).mailboxes()
                 boxes |= {f"{name} {handle.root}": (handle, name) for name in names}
             except HitlError as error:
                 if error.code == "unavailable":
@@ -171,13 +173,13 @@ class Packer:
     def _posts(self, handle: StoreHandle, name: str, numbers: range) -> list[Item]:
         posts, broken = list[Post](), list[Item]()
         with handle.open() as lifecycle:
-            cursors = self._source.depot(handle).cursors(name)
+            cursors = self._source.bundle_store(handle).cursors(name)
             for number in numbers:
                 try:
                     posts += filter(None, [lifecycle.store.mailbox(name).get(number)])
                 except BrokenFileError as error:
                     broken.append(omission("broken", None, error))
-            worktree, branch = handle.whereabouts(None)
+            worktree, branch = handle.worktree_and_branch(None)
         if name == mail.REPORTS and worktree:  # Its store no longer says where it was made.
             place: dict[str, Any] = {"worktree": self._place(worktree), "branch": branch}
             posts = [post if post.worktree else post._replace(**place) for post in posts]

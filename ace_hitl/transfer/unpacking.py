@@ -22,7 +22,7 @@ from ace_hitl.sessions.lookup import every as every_session
 from ace_hitl.store.codec import parsed
 from ace_hitl.store.protocol import Store, Stored
 from ace_hitl.transfer import effect_ownership, merging
-from ace_hitl.transfer.endpoints import Copy, Depot, Holdings, original_among
+from ace_hitl.transfer.endpoints import BundleStore, Copy, Endpoint, original_among
 from ace_hitl.transfer.packing import bundle_of, omission
 from ace_hitl.workspace.store_handle import StoreHandle
 
@@ -30,7 +30,7 @@ from ace_hitl.workspace.store_handle import StoreHandle
 class Unpacker:
     """With a `machine`, what was asked in one of its worktrees goes back to that worktree."""
 
-    def __init__(self, target: Holdings, machine: str | None = None):
+    def __init__(self, target: Endpoint, machine: str | None = None):
         self._target, self._workspace = target, target.workspace
         self._homes = {
             f"{machine}:{handle.checkout.top}": handle
@@ -66,12 +66,12 @@ class Unpacker:
         usual = self._workspace.main if is_thread else home or self._workspace.home
         if not (copy := original_among(copies or [Copy(usual, None)], given.id)):
             raise AmbiguousError("The target has it more than once. See: ace-hitl doctor")
-        handle, depot = copy.handle, self._target.depot(copy.handle)
+        handle, bundle_store = copy.handle, self._target.bundle_store(copy.handle)
         is_coming_home = home and not copy.path
         with handle.open() as lifecycle:
-            arrival = _Arrival(lifecycle, depot, copy.path, is_team=not handle.has_files)
+            arrival = _Arrival(lifecycle, bundle_store, copy.path, is_team=not handle.has_files)
             with (
-                effect_ownership.taken_home(home or handle, given)
+                effect_ownership.adopted(home or handle, given)
                 if is_coming_home
                 else nullcontext(given)
             ) as given:
@@ -81,7 +81,7 @@ class Unpacker:
 
     def _session(self, given: SessionBundle) -> Copied:
         record = given.record
-        handle = self._site_with(lambda each: each.store.sessions().read(record.id))
+        handle = self._handle_with(lambda each: each.store.sessions().read(record.id))
         if (home := self._homes.get(str(record.worktree))) and not (handle or record.managed):
             process = record.process and record.process.partition(":")[2]
             record = record._replace(worktree=home.checkout.top, process=process)
@@ -101,10 +101,10 @@ class Unpacker:
                     return Copied()
             for event_id in joined.unheard:
                 sessions.note_asked(record.id, event_id)
-            self._target.depot(handle).save_session(joined)
+            self._target.bundle_store(handle).save_session(joined)
         return Copied(sessions=1)
 
-    def _site_with(self, look: Callable[[StoreHandle], object]) -> StoreHandle | None:
+    def _handle_with(self, look: Callable[[StoreHandle], object]) -> StoreHandle | None:
         for handle in self._target.handles:
             with handle.open():
                 if look(handle):
@@ -112,7 +112,7 @@ class Unpacker:
         return None
 
     @cached_property
-    def _mail_sites(self) -> dict[str, StoreHandle]:
+    def _mail_handles(self) -> dict[str, StoreHandle]:
         """A session's mail lies with it. All sessions have come before any mail does."""
         every = every_session(self._workspace, "all") if len(self._target.handles) > 1 else []
         boxes = (mail.inbox_of, mail.checkpoints_of)
@@ -125,15 +125,17 @@ class Unpacker:
         handle, posts, has_logged = self._workspace.main, given.posts, self._workspace.has_logged
         if given.name == mail.REPORTS:  # Each worktree has its own.
             handle = self._workspace.home
-            posts = tuple(p for p in posts if not self._site_with(partial(has_report, p.id)))
+            posts = tuple(p for p in posts if not self._handle_with(partial(has_report, p.id)))
         elif given.name == mail.OVERSEER:
             posts = tuple(p for p in posts if not has_logged("hitl.message.acknowledged", p.id))
         elif given.name not in (mail.TASKS, mail.READ_MARKS):
-            handle = self._mail_sites.get(given.name, self._workspace.home)
+            handle = self._mail_handles.get(given.name, self._workspace.home)
         withdrawn = self._withdrawn(handle, given)
         posts = tuple(post for post in posts if post.id not in withdrawn)
         with handle.open() as lifecycle:
-            added = _post(lifecycle.store, self._target.depot(handle), given._replace(posts=posts))
+            added = _post(
+                lifecycle.store, self._target.bundle_store(handle), given._replace(posts=posts)
+            )
         return Copied(messages=0 if given.name == mail.READ_MARKS else added)
 
     def _withdrawn(self, handle: StoreHandle, given: Mail) -> set[str]:
@@ -160,8 +162,10 @@ class Unpacker:
 class _Arrival:
     """One event, at the store that has it or is to have it. Its mark is always written first."""
 
-    def __init__(self, lifecycle: Lifecycle, depot: Depot, path: str | None, *, is_team: bool):
-        self._lifecycle, self._store, self._depot = lifecycle, lifecycle.store, depot
+    def __init__(
+        self, lifecycle: Lifecycle, bundle_store: BundleStore, path: str | None, *, is_team: bool
+    ):
+        self._lifecycle, self._store, self._bundle_store = lifecycle, lifecycle.store, bundle_store
         self._path, self._is_team = path, is_team
 
     def take(self, given: EventBundle, title: str) -> tuple[Record, Copied]:
@@ -171,14 +175,14 @@ class _Arrival:
                 merging.require_same_question(held.record, given.record)
                 if merging.merged(held, given) == held:
                     return held.record, Copied(unchanged=1)
-        with self._depot.reserved(given.id):
-            if self._path or self._depot.has(given.id):
+        with self._bundle_store.reserved(given.id):
+            if self._path or self._bundle_store.has(given.id):
                 return self._update(given)
             return self._add(given, title), Copied(events=1, messages=len(given.mail.posts))
 
     def _held(self, event_id: str) -> tuple[Stored, EventBundle]:
         reading = self._lifecycle.read(self._store.read(event_id, path=self._path))
-        return reading.stored, bundle_of(self._lifecycle, self._depot, reading)
+        return reading.stored, bundle_of(self._lifecycle, self._bundle_store, reading)
 
     def _add(self, given: EventBundle, title: str) -> Record:
         # A killed run leaves a record, and so does an event whose folder was deleted.
@@ -192,9 +196,9 @@ class _Arrival:
                 self._store.mark_effect(given.id, given.mark)
             if given.flagged:
                 self._store.flag(given.id, True)
-            _post(self._store, self._depot, given.mail)
+            _post(self._store, self._bundle_store, given.mail)
 
-        self._depot.add(given, title, fill)
+        self._bundle_store.add(given, title, fill)
         return given.record
 
     def _update(self, given: EventBundle) -> tuple[Record, Copied]:
@@ -208,11 +212,11 @@ class _Arrival:
             self._check_answer(stored, joined.record)
         if joined.flagged:
             store.flag(given.id, True)
-        added = _post(store, self._depot, joined.mail)
+        added = _post(store, self._bundle_store, joined.mail)
         if joined.record != held.record:
             store.save_record(given.id, joined.record)
         if joined.record.asked.by != held.record.asked.by:
-            self._depot.hand_over(given.id, str(joined.record.asked.by))
+            self._bundle_store.hand_over(given.id, str(joined.record.asked.by))
         if joined.text != held.text:
             store.save_document(stored, parsed(joined.text, given.id)[0])
         if joined.shelf != held.shelf:
@@ -239,13 +243,13 @@ class _Arrival:
         )
 
 
-def _post(store: Store, depot: Depot, given: Mail) -> int:
+def _post(store: Store, bundle_store: BundleStore, given: Mail) -> int:
     """The target may have posts of its own, so a cursor passes only those that its reader had."""
     if not given.posts:
         return 0
     box = store.mailbox(given.name)
     new = [box.post(post) for post in given.posts if not box.find(post.id)]
-    cursors = depot.cursors(given.name) if given.cursors else {}
+    cursors = bundle_store.cursors(given.name) if given.cursors else {}
     for key, last in given.cursors.items():
         had = {post.id for post in given.posts if post.number <= last}
         reached = start = cursors.get(key, 0)
@@ -254,7 +258,7 @@ def _post(store: Store, depot: Depot, given: Mail) -> int:
                 break
             reached = post.number
         if reached > start:
-            depot.move_cursor(given.name, key, reached)
+            bundle_store.move_cursor(given.name, key, reached)
     return len(new)
 
 

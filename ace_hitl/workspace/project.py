@@ -12,7 +12,7 @@ from ace_hitl.model.team import Project
 from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.file_store import FileStore
-from ace_hitl.store.postgres import audit, roster
+from ace_hitl.store.postgres import accounts, audit
 from ace_hitl.store.postgres.database import Database
 from ace_hitl.store.postgres.listener import Listener
 from ace_hitl.store.postgres.scope import Scope
@@ -37,7 +37,7 @@ class ProjectHandle(StoreHandle):
     def key(self) -> str:
         return f"project {self._project}"
 
-    def whereabouts(self, recorded: str | None) -> tuple[str | None, None]:
+    def worktree_and_branch(self, recorded: str | None) -> tuple[str | None, None]:
         return recorded, None
 
     @property
@@ -122,5 +122,5 @@ class ProjectStores:
         return audit.extent(self.scope)
 
     def people(self) -> set[str]:
-        members = roster.members(self.database, self.project.name)
+        members = accounts.members(self.database, self.project.name)
         return {each.name for each in members if each.may_answer}

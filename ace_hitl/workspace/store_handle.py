@@ -71,10 +71,10 @@ class StoreHandle:
             self.owner = owner_to_become(folder, folder) or self.owner
         self.location = Location(own, self.holder, workspace.warn, self._without_secrets)
         self._protect()
-        self._whereabouts = cache(self._find_whereabouts)
+        self._worktree_and_branch = cache(self._find_worktree_and_branch)
         self.store = self._files = FileStore(
             self.location,
-            whereabouts=self.whereabouts,
+            worktree_and_branch=self.worktree_and_branch,
             siblings=self._siblings,
             users=self,
             audit=workspace.audit,
@@ -89,7 +89,7 @@ class StoreHandle:
 
     def refresh(self) -> bool:
         """Notice a change of branch or owner, or a move. False if its worktree lacks it now."""
-        self._whereabouts.cache_clear()
+        self._worktree_and_branch.cache_clear()
         is_there = self.root == self.location.own
         self.owner = owner_to_become(self.checkout.top, self.location.own)
         self._protect()
@@ -109,7 +109,7 @@ class StoreHandle:
         if self.checkout == before:
             self.checkout = now
             self._protect()
-            self._whereabouts.cache_clear()
+            self._worktree_and_branch.cache_clear()
         self.workspace.follow(before, now)
 
     def _without_secrets(self, place: Place, content: bytes) -> bytes | None:
@@ -153,11 +153,11 @@ class StoreHandle:
         """Tells it from the other stores that this process opens."""
         return self.root
 
-    def whereabouts(self, recorded: str | None) -> tuple[Any, str | None]:
+    def worktree_and_branch(self, recorded: str | None) -> tuple[Any, str | None]:
         """Today's worktree for a recorded one, and its branch."""
-        return self._whereabouts(recorded)
+        return self._worktree_and_branch(recorded)
 
-    def _find_whereabouts(self, recorded: str | None) -> tuple[str, str | None]:
+    def _find_worktree_and_branch(self, recorded: str | None) -> tuple[str, str | None]:
         """The recorded worktree counts only in a shared store: elsewhere it has been renamed."""
         if is_elsewhere(recorded):
             return str(recorded), None

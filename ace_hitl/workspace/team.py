@@ -41,7 +41,7 @@ class Team:
         key = cache(lambda: SecretKey(keys.load(keys.SECRET_KEY, local.warn)))
         self.local, self.database = local, Database(url, key, recovering=recovering)
         self.listener = Listener(self.database, local.warn)
-        self.listener.on_bell.append(self._on_notification)
+        self.listener.on_wakeup.append(self._on_notification)
         self._by_token: dict[str, Authenticated] = {}
         self.leader_duties: set[str] = set()
         """Which of the duties `alerts` and `slack` this server does now."""
@@ -49,9 +49,9 @@ class Team:
 
     def serve(self) -> None:
         """For the life of the process."""
-        from ace_hitl.store.postgres import upkeep
+        from ace_hitl.store.postgres import maintenance
 
-        if upkeep.is_strange_key(self.database):
+        if maintenance.is_strange_key(self.database):
             self.local.warn(
                 "Another server has used this database with a different secret key, so neither can "
                 "read the other's secrets or sign-ins. Give all the same ACE_HITL_SECRET_KEY."
@@ -61,7 +61,7 @@ class Team:
         def sweep() -> None:
             while True:
                 with suppress(HitlError):
-                    upkeep.sweep(self.database, LIFETIME_S)
+                    maintenance.sweep(self.database, LIFETIME_S)
                 time.sleep(_SWEEP_EVERY_S)
 
         threading.Thread(target=sweep, daemon=True, name="sweep").start()
@@ -83,11 +83,11 @@ class Team:
         return self._by_token.get(token_hash)
 
     def look_up(self, token_hash: str) -> Authenticated | None:
-        from ace_hitl.store.postgres import roster
+        from ace_hitl.store.postgres import accounts
 
         by_token, is_listening = self._by_token, self.listener.connected.is_set()
         with self.database.transaction():  # Which a restored database refuses.
-            if not (found := roster.holder(self.database, token_hash)):
+            if not (found := accounts.holder(self.database, token_hash)):
                 return None
         held = Authenticated(*found, token_hash)
         if is_listening:
@@ -97,9 +97,9 @@ class Team:
         return held
 
     def _on_notification(self, notification: tuple[str, str] | None) -> None:
-        from ace_hitl.store.postgres.roster import BELL
+        from ace_hitl.store.postgres.accounts import ACCOUNTS_CHANGED
 
-        if notification is None or notification[1] == BELL:
+        if notification is None or notification[1] == ACCOUNTS_CHANGED:
             self._by_token = {}
             for on_roster in self.on_roster:
                 on_roster()
@@ -116,7 +116,7 @@ class Team:
 
     def open_project(self, name: str, caller: Caller, warn: Callable[[str], None]) -> Workspace:
         """For a caller with no token. It has the project's approvers as they are now."""
-        from ace_hitl.store.postgres import roster
+        from ace_hitl.store.postgres import accounts
 
-        [project] = roster.projects(self.database, name) or [Project(name)]
+        [project] = accounts.projects(self.database, name) or [Project(name)]
         return self.workspace(project, caller, warn)

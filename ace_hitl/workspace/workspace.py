@@ -13,7 +13,7 @@ from ace_hitl.model.record import Call, Role, is_elsewhere
 from ace_hitl.settings import loading
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
-from ace_hitl.store.files.reader import Progress
+from ace_hitl.store.protocol import Progress
 from ace_hitl.system.changes import changes_in
 from ace_hitl.system.privileges import caller_uid
 from ace_hitl.system.worktrees import Checkout, checkout_of
@@ -136,6 +136,10 @@ class Workspace:
         fields.update(server=other._connect(self.server.url if self.server and not stores else ""))
         fields.update(stores=(stores or self.stores.copy_for)(other))
         return other
+
+    def load_settings(self) -> loading.Loaded:
+        """Anew, for a face that outlives an edit, and for keys that not every command reads."""
+        return loading.Loaded(self.directory, self.checkout, self.warn)
 
     def _connect(self, url: str) -> "Server | None":
         if not url:

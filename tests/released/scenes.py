@@ -136,7 +136,7 @@ def views(hitl):
     calls += [("threads.show", event.id) for event in listed if event.message_count]
     calls += [("attachment", event.id, item.name) for event in listed for item in event.attachments]
     calls += [("clipboard", event.id) for event in listed if event.clipboard]
-    for proposal in (event for event in listed if event.action and event.action.targets):
+    for proposal in (event for event in listed if event.is_proposal):
         calls += [("diff", proposal.id), ("apply_state", proposal.id)]
     calls += [(f"sessions.{name}", "s-1") for name in ("show", "messages", "checkpoints")]
     calls += [("sessions.reports",), ("overseer_pending",), ("counts",), ("log",)]

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from ace_hitl import Hitl
 from ace_hitl.model.team import hash_of, new_token
-from ace_hitl.store.postgres import roster
+from ace_hitl.store.postgres import accounts
 from ace_hitl.store.postgres.database import Database
 
 from support.commands import Tree
@@ -47,7 +47,7 @@ class Team:
         if not self.database:
             return self.server.token
         with closing(Database(self.database, key=None)) as database:
-            roster.admit(database, project, name, role, hash_of(token := new_token()))
+            accounts.admit(database, project, name, role, hash_of(token := new_token()))
             return token
 
     def machine(self, name, role="agent", project="default", token=None):

@@ -127,7 +127,7 @@ def _gate(hitl: Hitl, event: Event) -> dict[str, Any]:
 def _diff(hitl: Hitl, event: Event) -> str | None:
     """One that cannot be read hides no other gate."""
     try:
-        return hitl.diff(event.id) if event.action and event.action.targets else None
+        return hitl.diff(event.id) if event.is_proposal else None
     except HitlError as error:
         return f"The diff cannot be shown. {error}"
 

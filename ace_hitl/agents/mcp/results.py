@@ -103,9 +103,9 @@ def present(fields: dict[str, Any]) -> dict[str, Any]:
 def _advice(status: Status, event: Event) -> str:
     if status == "expired" and event.secret_expired:
         return "Its secret expired before it was taken. Do not proceed: ask again."
-    if status == "approved" and event.action and event.action.targets:
+    if status == "approved" and event.is_proposal:
         return f'Nothing is written yet. Call apply with id "{event.id}".'
-    if status == "already_given" and event.action and event.action.targets:
+    if status == "already_given" and event.is_proposal:
         return f'It was approved before. Unless you have done so, call apply with id "{event.id}".'
     if status == "approved" and event.action and event.action.command:
         return "Run exactly that command line, once, and heed any note."

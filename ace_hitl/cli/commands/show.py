@@ -64,7 +64,7 @@ def show(
         lines += [f"Its worktree is gone: {event.worktree}"] * event.worktree_gone
         lines.append(f"Path: {event.path}" if event.path else labelled("Worktree", event.worktree))
         fields, parts = to_plain(event), [visible("\n".join(lines))]
-        if event.action and event.action.targets:
+        if event.is_proposal:
             about, change = _change(console, hitl, event)
             fields |= about
             parts[0] += f"\n{change}"

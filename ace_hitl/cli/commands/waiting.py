@@ -122,7 +122,7 @@ def _answered(event: Event) -> str:
     lines += receipts.decision(event)
     if _awaits_consume(event):
         lines.append(f"The secret is not printed here. Take it, once: ace-hitl consume {event.id}")
-    if event.action and event.action.targets and not (event.declined or event.consumed_at):
+    if event.is_proposal and not (event.declined or event.consumed_at):
         lines.append(f"Next: ace-hitl apply {event.id}")
     if event.self_answered:
         lines.append(receipts.answerer(event))

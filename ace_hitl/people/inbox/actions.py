@@ -10,7 +10,6 @@ from textual.app import App, SuspendNotSupported
 
 from ace_hitl.model import receipts
 from ace_hitl.model.answers import takes_plain_approval
-from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.sessions import ENDED, Report
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Choice, Event, Summary
@@ -292,7 +291,7 @@ class Actions:
         else:
             self._guard.replaced(by_person=True)
             reader.reveal_terms()
-            what = "effect" if event.effect else "diff" if is_proposal(event) else "terms"
+            what = "effect" if event.effect else "diff" if event.is_proposal else "terms"
             self._refuse(f"You had not seen all of the {what}. Read on, then press {key} again.")
         return False
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any, Literal, get_args
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.proposals import ApplyState, is_proposal
+from ace_hitl.model.proposals import ApplyState
 from ace_hitl.model.sessions import ENDED, Session
 from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.inbox.confirmation import Confirmation
@@ -254,7 +254,7 @@ class InboxState:
         return result._replace(value=Reading(None))
 
     async def _read_proposal(self, event: Event | None) -> Proposal | None:
-        if not (event and is_proposal(event)):
+        if not (event and event.is_proposal):
             return None
         known, ref = self.proposal, {"ref": event.id}
         state: ApplyState = (await self._exchange("apply_state", ref)).value or "not_applied"

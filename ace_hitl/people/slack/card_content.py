@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ace_hitl.model import describe
 from ace_hitl.model.choices import are_numbered, is_confirm, spell_choice
 from ace_hitl.model.masking import masked, masked_event
-from ace_hitl.model.proposals import DIFF, is_proposal
+from ace_hitl.model.proposals import DIFF
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Changes, Event
 from ace_hitl.people.slack.markup import fits, shown, weight
@@ -44,7 +44,7 @@ def file_of(event: Event, name: str) -> str:
 
 def attached(event: Event) -> list[str]:
     """A proposal's diff is a part of the question."""
-    return [name for name, *_ in event.attachments if not (name == DIFF and is_proposal(event))]
+    return [name for name, *_ in event.attachments if not (name == DIFF and event.is_proposal)]
 
 
 def content_of(event: Event, diff: str | None) -> CardContent:
@@ -62,7 +62,7 @@ def content_of(event: Event, diff: str | None) -> CardContent:
         files[name] = shown("\n\n".join(text for text, _ in parts if text)) + "\n"
     if not fits(terms, TERMS_ROOM):
         fault = "What this would run is too long to show whole, so it cannot be approved in Slack."
-    if diff is None and is_proposal(event):
+    if diff is None and event.is_proposal:
         fault = "The diff cannot be read, so this cannot be approved in Slack."
     diff = visible(diff or "")
     if diff and (diff.count("\n") > _DIFF_LINES or weight(terms + diff) > TERMS_ROOM):

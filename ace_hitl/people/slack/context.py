@@ -11,7 +11,6 @@ from slack_sdk.errors import SlackApiError
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.masking import masked
-from ace_hitl.model.proposals import is_proposal
 from ace_hitl.model.slack import Posted, SlackSettings
 from ace_hitl.model.values import Event
 from ace_hitl.people.slack.blocks import Message
@@ -90,7 +89,7 @@ class ChannelContext:
 
 def read_content(hitl: SlackHitl, event: Event) -> CardContent:
     diff = None
-    if is_proposal(event):
+    if event.is_proposal:
         with suppress(HitlError):
             diff = hitl.diff(event.id)
     return content_of(event, diff)

@@ -17,7 +17,7 @@ from ace_hitl.model.threads import Wake
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.sessions import heartbeat, inbox, lookup
 from ace_hitl.sessions.managed.ending import require_managing
-from ace_hitl.settings import workspaces
+from ace_hitl.settings import structured
 from ace_hitl.threads.waiting import waiting_for_reply, watching
 from ace_hitl.workspace.waits import Waiting
 
@@ -85,7 +85,10 @@ class ServedHitl(Hitl):
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
         require_managing(self._workspace)
-        if workspace is not None and not workspaces.find(self._workspace, workspace).here:
+        if (
+            workspace is not None
+            and not structured.workspace_named(self._workspace.load_settings(), workspace).here
+        ):
             raise NotFoundError(
                 f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
             )

@@ -93,9 +93,9 @@ class Service:
         """With no `project`, of each."""
         if not self.team:
             return {DEFAULT_PROJECT: self.open("http", None, lambda _: None).backlog()}
-        from ace_hitl.store.postgres import roster
+        from ace_hitl.store.postgres import accounts
 
-        names = (each.name for each in roster.projects(self.team.database, project))
+        names = (each.name for each in accounts.projects(self.team.database, project))
         return {name: self.open_project(name, "http", lambda _: None).backlog() for name in names}
 
     def open_project(self, name: str, face: str, warn: Callable[[str], None]) -> ServedHitl:

@@ -19,7 +19,7 @@ from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Event
 from ace_hitl.sessions import checkpoints, lookup, status
-from ace_hitl.settings import slack
+from ace_hitl.settings import structured
 from ace_hitl.system.worktrees import checkout_of
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.team import Team
@@ -58,11 +58,11 @@ class SlackHitl(Hitl):
 
     def slack_settings(self) -> SlackSettings:
         """Read anew, so that taking a user off the list needs no restart."""
-        return slack.read(self._workspace)
+        return structured.slack(self._workspace.load_settings())
 
     def projects_settings(self) -> dict[str, SlackSettings]:
         """What a team's server would go by here."""
-        return slack.by_project(self._workspace)
+        return structured.slack_by_project(self._workspace.load_settings())
 
     def note_refusal(self, attempt: str, about: str) -> None:
         """Audit that `person` may not act, and tried to."""
@@ -156,5 +156,5 @@ class SlackHitl(Hitl):
                     continue
                 if post.created_at.timestamp() <= moment:
                     return
-                report = reports.view(post, handle.whereabouts(None), detail)
+                report = reports.view(post, handle.worktree_and_branch(None), detail)
                 yield report, post.reply_to or post.sender

@@ -9,7 +9,7 @@ from ace_hitl.model.slack import SlackSettings
 from ace_hitl.server.slack.hitl import SlackHitl
 from ace_hitl.server.slack.ledger import Ledger
 from ace_hitl.server.slack.repositories import Repository
-from ace_hitl.settings import slack
+from ace_hitl.settings import structured
 from ace_hitl.store.postgres.election import Term
 from ace_hitl.store.postgres.ledgers import SlackTables
 from ace_hitl.workspace.team import Team
@@ -35,11 +35,13 @@ class Project(Repository):
 
     def settings(self) -> SlackSettings:
         """Read anew. A project that has been taken out of them has nobody."""
-        return slack.by_project(self._team.local).get(self.name, SlackSettings({}, ()))
+        return structured.slack_by_project(self._team.local.load_settings()).get(
+            self.name, SlackSettings({}, ())
+        )
 
 
 def with_channels(team: Team) -> list[NamedWorkspace]:
-    found = slack.by_project(team.local)
+    found = structured.slack_by_project(team.local.load_settings())
     if empty := [name for name, settings in found.items() if not settings.users]:
         raise InvalidInputError(
             f"Nobody could answer project '{empty[0]}' from Slack. In ~/.ace/hitl/config.yml, "

@@ -107,11 +107,14 @@ def watch(
     found: LocatedSession, until: Callable[[Managed], bool], limit_s: float = math.inf
 ) -> LocatedSession:
     deadline = time.monotonic() + limit_s
-    with found.handle.open() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as bell:
+    with (
+        found.handle.open() as lifecycle,
+        lifecycle.store.listen(mail.inbox_of(found.id)) as wakeup,
+    ):
         while (
             not until(run_of(found := reaped(lookup.reread(found)))) and time.monotonic() < deadline
         ):
-            bell.wait(_LOOK_EVERY_S)
+            wakeup.wait(_LOOK_EVERY_S)
     return found
 
 

@@ -20,7 +20,7 @@ from ace_hitl.system import processes
 from ace_hitl.workspace.workspace import Workspace
 
 _LOOK_EVERY_S = 1.0
-"""An order, an answer or a message rings. A hand edit and a deadline do not."""
+"""An order, an answer or a message wakes it. A hand edit and a deadline do not."""
 
 
 class Orders(NamedTuple):

@@ -27,8 +27,8 @@ from ace_hitl.sessions import lookup, status
 from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.sessions.managed import ending
 from ace_hitl.sessions.recovery import hand_over
-from ace_hitl.settings import agents, workspaces
-from ace_hitl.settings.agents import Agent, Terms
+from ace_hitl.settings import structured
+from ace_hitl.settings.structured import Agent, SessionLimits
 from ace_hitl.system import git, spawn
 from ace_hitl.system.privileges import owner_to_become
 from ace_hitl.system.worktrees import checkout_of
@@ -48,7 +48,7 @@ _PROMPT_SHOWN = 2000
 
 
 def agent_names(workspace: Workspace) -> list[str]:
-    return [*agents.agents(workspace)] if ending.can_manage(workspace) else []
+    return [*structured.agents(workspace.load_settings())] if ending.can_manage(workspace) else []
 
 
 def startable_agents(workspace: Workspace) -> list[str]:
@@ -57,7 +57,7 @@ def startable_agents(workspace: Workspace) -> list[str]:
 
 
 def named_workspaces(workspace: Workspace) -> list[NamedWorkspace]:
-    return workspaces.every(workspace) if ending.can_manage(workspace) else []
+    return structured.workspaces(workspace.load_settings()) if ending.can_manage(workspace) else []
 
 
 def start(
@@ -76,15 +76,15 @@ def start(
     if not clean_text(prompt, "prompt"):
         raise InvalidInputError("The prompt is empty. Say what the agent is to do.")
     post = mail.draft(call, "instruction", prompt)
-    known, terms = _agents_and_limits(place)
-    agent = agents.choose(known, name)
+    known, limits = _agents_and_limits(place)
+    agent = structured.runnable_agent(known, name)
     with _start_lock(place):
         session_id, found = _id_for(place, agent, post)
         if not found:
-            _require_room(place, terms)
+            _require_room(place, limits)
             if new_worktree or branch is not None:
                 place = _in_new_worktree(place, session_id if branch is None else branch.strip())
-            found = _begin(place, session_id, agent, terms, [post], None)
+            found = _begin(place, session_id, agent, limits, [post], None)
     return _started(found, wait)
 
 
@@ -96,20 +96,20 @@ def restart(workspace: Workspace, session: str, wait: bool) -> Session:
     old = lookup.find(workspace, session)
     run = _replaceable(old)
     place = _former_place(old, run)
-    known, terms = _agents_and_limits(place)
-    agent = agents.choose(known, run.agent)
+    known, limits = _agents_and_limits(place)
+    agent = structured.runnable_agent(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
     ending.stop(ending.reaped(old), f"{place.caller.user} restarted it.")
     with _start_lock(place):
-        _require_room(place, terms)
+        _require_room(place, limits)
         _replaceable(lookup.find(old.handle.workspace, old.id))
         with old.handle.open() as lifecycle:
             first, *given = runs.opening(lifecycle, old.id)
             unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
         posts = [mail.draft(place.call(), post.kind, post.body, post.sender) for post in earlier]
-        found = _begin(place, _id_for(place, agent, posts[0])[0], agent, terms, posts, old)
+        found = _begin(place, _id_for(place, agent, posts[0])[0], agent, limits, posts, old)
     return _started(found, wait)
 
 
@@ -152,10 +152,11 @@ def _replaceable(found: LocatedSession) -> Managed:
     return run
 
 
-def _agents_and_limits(place: Workspace) -> tuple[dict[str, Agent], Terms]:
+def _agents_and_limits(place: Workspace) -> tuple[dict[str, Agent], SessionLimits]:
     if not find_spec("acp"):
         raise missing_extra("acp", "agent-client-protocol mcp", "Starting an agent")
-    return agents.require_any(place), agents.terms(place)
+    loaded = place.load_settings()
+    return structured.required_agents(loaded), structured.session_limits(loaded)
 
 
 @contextmanager
@@ -165,12 +166,12 @@ def _start_lock(place: Workspace) -> Iterator[None]:
         yield
 
 
-def _require_room(place: Workspace, terms: Terms) -> None:
+def _require_room(place: Workspace, limits: SessionLimits) -> None:
     known = map(ending.reaped, lookup.every(place, "all"))
     live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
-    if len(live) >= terms.max_sessions:
+    if len(live) >= limits.max_sessions:
         raise ConflictError(
-            f"max_sessions is {terms.max_sessions}, and these are running: "
+            f"max_sessions is {limits.max_sessions}, and these are running: "
             f"{', '.join(live) or 'none'}. Stop one, or raise that setting.",
             code="session_limit",
         )
@@ -192,7 +193,7 @@ def _begin(
     place: Workspace,
     session_id: str,
     agent: Agent,
-    terms: Terms,
+    limits: SessionLimits,
     posts: Sequence[Post],
     old: LocatedSession | None,
 ) -> LocatedSession:
@@ -211,19 +212,19 @@ def _begin(
             hand_over(old, lookup.find(place, session_id))
             with old.handle.open() as there:
                 runs.note_successor(there, old.id, session_id)
-        if complaint := _launch(place.directory, session_id, agent, terms):
+        if complaint := _launch(place.directory, session_id, agent, limits):
             call = place.call()._replace(face=ACP)
             runs.advance(lifecycle, call, session_id, "crashed", f"Its runner failed: {complaint}")
     return lookup.find(place, session_id)
 
 
-def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
+def _launch(directory: str, session_id: str, agent: Agent, limits: SessionLimits) -> str:
     """Returns once the runner has closed its stderr, with the cause if it failed."""
     job = {
         "directory": directory,
         "argv": agent.argv,
-        "startup_timeout": terms.startup_timeout,
-        "tools": terms.agent_tools,
+        "startup_timeout": limits.startup_timeout,
+        "tools": limits.agent_tools,
     }
     inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     own = {"ACE_SESSION_ID": session_id, "ACE_HITL_MANAGED": "1", "ACE_HITL_PROVIDER": "local"}
@@ -250,14 +251,18 @@ def _launch(directory: str, session_id: str, agent: Agent, terms: Terms) -> str:
 
 def _named_place(workspace: Workspace, name: str | None) -> Workspace:
     """The workspace of that name, or else the top of the caller's worktree."""
-    path = workspace.checkout.top if name is None else workspaces.find(workspace, name).path
+    path = (
+        workspace.checkout.top
+        if name is None
+        else structured.workspace_named(workspace.load_settings(), name).path
+    )
     return _at(workspace, path)
 
 
 def _former_place(found: LocatedSession, run: Managed) -> Workspace:
     """The agent could write its record, so that may name no folder outside its worktree."""
     workspace, cwd = found.handle.workspace, os.path.realpath(run.cwd)
-    top = str(found.handle.whereabouts(found.stored.record.worktree)[0])
+    top = str(found.handle.worktree_and_branch(found.stored.record.worktree)[0])
     is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
     if not is_worktree:
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")

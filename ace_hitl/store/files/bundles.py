@@ -10,15 +10,15 @@ from ace_hitl.model.ids import is_event_id
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store.files import audit, disk, hook_cache, layout
-from ace_hitl.store.files.file_store import FileStore, _enclose
+from ace_hitl.store.files.file_store import FileStore, _add_extras
 from ace_hitl.store.files.mailbox import CURSOR
 from ace_hitl.store.files.names import MAIL
 from ace_hitl.store.files.sessions import FileSessions
 from ace_hitl.store.files.state import EventState
-from ace_hitl.store.protocol import Enclosures
+from ace_hitl.store.protocol import Extras
 
 
-class FileDepot:
+class FileBundles:
     def __init__(self, store: FileStore):
         self._store = store
 
@@ -54,7 +54,7 @@ class FileDepot:
         state.save_location(f"{bundle.shelf}/{name}".lstrip("/"))
         state.save(bundle.record)
         disk.make_folder(staging := disk.temporary_in(state.folder), sync=False)
-        _enclose(staging, state, Enclosures(bundle.attachments))
+        _add_extras(staging, state, Extras(bundle.attachments))
         disk.write_new(f"{staging}/{file}", bundle.text)
         disk.set_time(f"{staging}/{file}", bundle.modified_at.timestamp())
         disk.sync_folder(staging)

@@ -15,7 +15,7 @@ from ace_hitl.model.ids import ID_LENGTH, is_event_id
 from ace_hitl.store.files import layout
 from ace_hitl.store.files.index import Index
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.reader import Progress
+from ace_hitl.store.protocol import Progress
 
 
 class Shelf(NamedTuple):
@@ -106,7 +106,7 @@ class Catalog:
         if version == status.st_ctime_ns and not any(self._is_event(shelf, name) for name in below):
             return size, below
         # Within a clock tick of the last change, another could leave the same ctime.
-        return self._list(shelf, None if layout.unrest(status) else status.st_ctime_ns)
+        return self._list(shelf, None if layout.seconds_until_quiet(status) else status.st_ctime_ns)
 
     def _is_event(self, shelf: str, name: str) -> bool:
         return is_event_id(name[:ID_LENGTH]) and bool(layout.place_at(self._root, shelf, name))

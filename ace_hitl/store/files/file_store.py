@@ -30,11 +30,12 @@ from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, MARK, REMOVED, SESSIONS, STATE
-from ace_hitl.store.files.reader import Progress, Reader, Users
+from ace_hitl.store.files.reader import Reader, Users
 from ace_hitl.store.files.state import EventState, hinted_place, prepare
 from ace_hitl.store.protocol import (
-    Enclosures,
+    Extras,
     Presence,
+    Progress,
     Selection,
     Sessions,
     Slot,
@@ -58,16 +59,20 @@ class FileStore:
         self,
         location: Location,
         *,
-        whereabouts: Callable[[str | None], tuple[str, str | None]],
+        worktree_and_branch: Callable[[str | None], tuple[str, str | None]],
         siblings: Callable[[], Sequence[str]],
         users: Users,
         audit: AuditLog,
         warn: Callable[[str], None],
         progress: Progress,
     ):
-        """`whereabouts` turns a recorded worktree into today's, with its branch. `siblings` gives
-        the other worktrees' stores."""
-        self.location, self._whereabouts, self._progress = location, whereabouts, progress
+        """`worktree_and_branch` turns a recorded worktree into today's, with its branch. `siblings`
+        gives the other worktrees' stores."""
+        self.location, self._worktree_and_branch, self._progress = (
+            location,
+            worktree_and_branch,
+            progress,
+        )
         self._siblings, self._audit, self._warn = siblings, audit, warn
         self._users = users
         self._readers: dict[tuple[str, str | None, bool], Reader] = {}
@@ -84,7 +89,7 @@ class FileStore:
         if (key := (root, backup, is_gone)) not in self._readers:
             self._readers[key] = Reader(
                 root,
-                self._whereabouts,
+                self._worktree_and_branch,
                 self._warn,
                 self._progress,
                 backup,
@@ -120,7 +125,7 @@ class FileStore:
         except (NotFoundError, FileNotFoundError):
             if not self.is_in_backup(event_id):
                 raise
-            self.location.await_rest()
+            self.location.await_quiet()
             stored = self._reader.read(event_id, still, None)
         if not stored.record and self._is_unsaved(stored):
             self._back_up({event_id})
@@ -180,14 +185,14 @@ class FileStore:
         document: Document,
         record: Record,
         shelf: str,
-        enclosures: Enclosures,
+        extras: Extras,
     ) -> bool:
         with self.location.writing():
             self.prepare()
-            if enclosures.clipboard is not None:
+            if extras.clipboard is not None:
                 self._require_worktree()
             with self.location.writing(event_id):
-                return self._add(event_id, title, document, record, shelf, enclosures)
+                return self._add(event_id, title, document, record, shelf, extras)
 
     def _add(
         self,
@@ -196,7 +201,7 @@ class FileStore:
         document: Document,
         record: Record,
         shelf: str,
-        enclosures: Enclosures,
+        extras: Extras,
     ) -> bool:
         parent = self._make_shelf(shelf)
         state = self._state(event_id)
@@ -211,12 +216,12 @@ class FileStore:
         staging = disk.temporary_in(state.folder)
         disk.make_folder(staging, sync=False)
         try:
-            _enclose(staging, state, enclosures)
+            _add_extras(staging, state, extras)
         except OSError:
             disk.remove_tree(state.folder, ignore_errors=True)  # Half a copy may fill the disk.
             raise
-        if enclosures.first_post:
-            self.mailbox(event_id).post(enclosures.first_post)
+        if extras.first_post:
+            self.mailbox(event_id).post(extras.first_post)
         disk.write_new(f"{staging}/{file}", document.text)
         disk.sync_folder(staging)
         disk.rename(staging, f"{parent}/{name}")
@@ -255,7 +260,7 @@ class FileStore:
         """A waiter that wakes does not wait for the backup, which the document's write brings."""
         with self.location.writing(event_id, is_marked_later=followed):
             self._state(event_id).save(record)
-        wakeups.ring(event_id)
+        wakeups.wake(event_id)
 
     def back_up_record(self, event_id: str) -> None:
         version = disk.version_at(path := self._state(event_id).record_path)
@@ -348,10 +353,10 @@ class FileStore:
         self._state(event_id).drop_secret(slot)
 
     @contextmanager
-    def attend(self, event_id: str, role: Presence) -> Iterator[None]:
+    def present_as(self, event_id: str, role: Presence) -> Iterator[None]:
         with ExitStack() as stack:
             with disk.explained(self.root), self.location.writing():
-                stack.enter_context(self._claim_state(event_id).attend(role))
+                stack.enter_context(self._claim_state(event_id).present_as(role))
             yield
 
     def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]:
@@ -406,14 +411,14 @@ class FileStore:
         box = self.mailbox(mailbox)
         with suppress(OSError):  # Then only the timer notices.
             box.prepare()
-        return closing(FolderWatch(mailbox, box.bell, box.fingerprint))
+        return closing(FolderWatch(mailbox, box.watched_folder, box.fingerprint))
 
-    def ring(self, mailbox: str) -> None:
+    def wake(self, mailbox: str) -> None:
         box = self.mailbox(mailbox)
         with suppress(OSError):  # The step stands, and listeners look on a timer too.
             box.prepare()
-            box.ring()
-        wakeups.ring(mailbox)
+            box.wake()
+        wakeups.wake(mailbox)
 
     def has_sessions(self) -> bool:
         return os.path.lexists(f"{self.root}/{STATE}/{SESSIONS}")
@@ -436,11 +441,11 @@ def _remove_editors_copies(path: str) -> None:
                 disk.remove(f"{folder}/{other}")
 
 
-def _enclose(folder: str, state: EventState, enclosures: Enclosures) -> None:
-    if enclosures.clipboard is not None:
-        state.keep_secret("clipboard", enclosures.clipboard)
-    if enclosures.attachments:
+def _add_extras(folder: str, state: EventState, extras: Extras) -> None:
+    if extras.clipboard is not None:
+        state.keep_secret("clipboard", extras.clipboard)
+    if extras.attachments:
         below = disk.make_below(folder, ATTACHMENTS)
-        for name, content in enclosures.attachments.items():
+        for name, content in extras.attachments.items():
             disk.write_new(f"{below}/{name}", content)
         disk.sync_folder(below)

@@ -49,7 +49,7 @@ def names_for(event_id: str, title: str) -> tuple[str, str]:
     return "-".join([event_id, *words[:6]]), "-".join([event_id, *words[:8]]) + SUFFIX
 
 
-def unrest(status: os.stat_result) -> float:
+def seconds_until_quiet(status: os.stat_result) -> float:
     """Seconds until the file has been quiet. Its ctime cannot be backdated by a copy."""
     left = status.st_ctime + QUIET_S - time.time()
     return min(QUIET_S, left) if left > 0 else 0.0
@@ -63,7 +63,7 @@ def place_at(root: str, shelf: str, name: str) -> Place | None:
     while not (files := [file for file in disk.names_in(folder) if file.endswith(SUFFIX)]):
         # Some editors save by moving the old file away first.
         try:
-            deadline = deadline or time.monotonic() + unrest(os.lstat(folder))
+            deadline = deadline or time.monotonic() + seconds_until_quiet(os.lstat(folder))
         except (FileNotFoundError, NotADirectoryError):
             return None
         if name[ID_LENGTH : ID_LENGTH + 1] != "-" or time.monotonic() >= deadline:

@@ -38,13 +38,13 @@ class FileMailbox:
         return f"{self._location.root}/{self._part}"
 
     @property
-    def bell(self) -> str:
+    def watched_folder(self) -> str:
         is_event = is_event_id(self._name)
         return f"{self._location.root}/{STATE}/{self._name}" if is_event else self.folder
 
     @property
     def _hint(self) -> str:
-        return f"{self.bell}/{LAST_POST}"
+        return f"{self.watched_folder}/{LAST_POST}"
 
     def prepare(self) -> None:
         with self._location.writing() as root:
@@ -90,7 +90,7 @@ class FileMailbox:
                 disk.sync_folder(self.folder)
         return post
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         """Wake listeners, with no post. A clock or an inode could repeat; these bytes do not."""
         disk.write(f"{self.folder}/.rung", os.urandom(8).hex(), sync=False)
 

@@ -20,14 +20,11 @@ from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.state import EventState, hinted_place
-from ace_hitl.store.protocol import Stored
+from ace_hitl.store.protocol import Progress, Stored
 
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
     from ace_hitl.store.files.catalog import Catalog
-
-Progress = Callable[[str, int, int], None]
-"""Hears what is being done, how much of it is done, and how much there is."""
 
 _PATIENCE_S = 3.0
 """How long a reader waits for a file that keeps changing."""
@@ -46,7 +43,7 @@ class Reader:
     def __init__(
         self,
         root: str,
-        whereabouts: Callable[[str | None], tuple[str, str | None]],
+        worktree_and_branch: Callable[[str | None], tuple[str, str | None]],
         warn: Callable[[str], None],
         progress: Progress,
         backup: str | None = None,
@@ -55,13 +52,18 @@ class Reader:
         users: "Users | None" = None,
     ):
         self._backup, self._is_gone, self._users = backup, is_gone, users
-        self.root, self.whereabouts, self.warn, self.progress = root, whereabouts, warn, progress
+        self.root, self.worktree_and_branch, self.warn, self.progress = (
+            root,
+            worktree_and_branch,
+            warn,
+            progress,
+        )
         self._searched: list[Place] = []
 
     def catalog(self) -> "closing[Catalog]":
         from ace_hitl.store.files.catalog import Catalog
 
-        worktree = self.whereabouts(None)[0] + "\ngone" * self._is_gone
+        worktree = self.worktree_and_branch(None)[0] + "\ngone" * self._is_gone
         worktree += self._users.version() if self._users else ""
         return closing(Catalog(self.root, worktree, self.warn, self.progress))
 
@@ -110,26 +112,28 @@ class Reader:
         if len(place.files) > 1:
             cause = f"holds several event files ({', '.join(place.files)}); keep one"
             raise BrokenFileError(cause, path=place.folder)
-        path, rested, give_up = place.path, None, time.monotonic() + _PATIENCE_S
+        path, quiet_version, give_up = place.path, None, time.monotonic() + _PATIENCE_S
         if not still:
             with suppress(BrokenFileError):
-                return self._stored(place, path, rested)
+                return self._stored(place, path, quiet_version)
         while True:
             status = os.lstat(path)
             version = disk.version_of(status)
             # A file that is being truncated is empty a moment before its times say so.
-            unrest = layout.unrest(status) if status.st_size else layout.QUIET_S
-            if not unrest or rested == version or time.monotonic() > give_up:
+            seconds_until_quiet = (
+                layout.seconds_until_quiet(status) if status.st_size else layout.QUIET_S
+            )
+            if not seconds_until_quiet or quiet_version == version or time.monotonic() > give_up:
                 try:
-                    return self._stored(place, path, rested)
+                    return self._stored(place, path, quiet_version)
                 except BrokenFileError as error:
                     if disk.version_at(path) == version or time.monotonic() > give_up:
                         raise error.at(error.path or path) from None
-            time.sleep(unrest)
-            rested = version
+            time.sleep(seconds_until_quiet)
+            quiet_version = version
 
-    def _stored(self, place: Place, path: str, rested: object) -> Stored:
-        """`rested` is a version of the file that has been seen to stay."""
+    def _stored(self, place: Place, path: str, quiet_version: object) -> Stored:
+        """`quiet_version` is a version of the file that has been seen to stay."""
         text, status = disk.read_text(path)
         has_effect = False
         with suppress(BrokenFileError):  # Its record may have the text to go by.
@@ -148,7 +152,7 @@ class Reader:
             text, stray = screened(text, record)
         document, question = parsed(text, place.name)
         sensitive = record.sensitive if record else question.sensitive
-        worktree, branch = self.whereabouts(record.worktree if record else None)
+        worktree, branch = self.worktree_and_branch(record.worktree if record else None)
         return Stored(
             id=event_id,
             document=document,
@@ -162,7 +166,7 @@ class Reader:
             modified_at=datetime.fromtimestamp(status.st_mtime, UTC),
             version=version,
             stray=stray,
-            still=version == rested or not layout.unrest(status),
+            still=version == quiet_version or not layout.seconds_until_quiet(status),
             effect_start=mark,
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),

@@ -151,15 +151,15 @@ class FileSessions:
         return disk.is_locked(f"{self.state(session_id).folder}/{hook_cache.LISTENER}")
 
     @contextmanager
-    def attend(self, session_id: str, for_mail: bool = False) -> Iterator[None]:
-        with self._prepared(session_id).attend(_MAIL_WAITER if for_mail else "waiter"):
+    def present_as(self, session_id: str, for_mail: bool = False) -> Iterator[None]:
+        with self._prepared(session_id).present_as(_MAIL_WAITER if for_mail else "waiter"):
             yield
 
     def waits_for_mail(self, session_id: str) -> bool:
         return self.state(session_id).is_present(_MAIL_WAITER)
 
     def run(self, session_id: str) -> AbstractContextManager[None]:
-        return self._prepared(session_id).attend("runner")
+        return self._prepared(session_id).present_as("runner")
 
     def has_runner(self, session_id: str) -> bool:
         return self.state(session_id).is_present("runner")

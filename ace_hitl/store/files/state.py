@@ -50,7 +50,7 @@ class StateFolder:
         return _is_held(self._presences(disk.names_in(self.folder)), role)
 
     @contextmanager
-    def attend(self, role: str) -> Iterator[None]:
+    def present_as(self, role: str) -> Iterator[None]:
         name = f"{role}-{disk.temporary_in('').rpartition(disk.TEMPORARY)[2]}"
         with _present_in(self.folder, role, name), ExitStack() as stack:
             with suppress(OSError):

@@ -119,8 +119,8 @@ class _Listing:
         file, state = os.lstat(place.path), 0
         with suppress(OSError):
             state = os.lstat(f"{STATE}/{place.id}", dir_fd=self._root_fd).st_ctime_ns
-        rested = max(file.st_ctime_ns, state) < time.time_ns() - layout.QUIET_S * 1e9
-        return (file.st_ctime_ns + file.st_size, state) if rested else None
+        is_quiet = max(file.st_ctime_ns, state) < time.time_ns() - layout.QUIET_S * 1e9
+        return (file.st_ctime_ns + file.st_size, state) if is_quiet else None
 
     def _summaries(self, shelf: str, rows: Iterable[_Row]) -> list[Summary]:
         above, folder = os.path.join(self._reader.root, shelf, ""), folder_of(shelf)
@@ -129,7 +129,7 @@ class _Listing:
         def unpacked(column: str) -> tuple[tuple[Any, ...], str]:
             traits, recorded = json.loads(column)
             is_whole = isinstance(recorded, list)
-            worktree, branch = recorded if is_whole else self._reader.whereabouts(recorded)
+            worktree, branch = recorded if is_whole else self._reader.worktree_and_branch(recorded)
             fields = {"folder": folder, "worktree": worktree, "branch": branch}
             for name, value in zip(_TRAITS, traits, strict=True):
                 fields[name] = from_plain(Summary.__annotations__[name], value)

@@ -7,9 +7,7 @@ from ace_hitl.model.errors import BrokenFileError, HitlError
 from ace_hitl.model.ids import ID_LENGTH, is_event_id
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk, layout
-from ace_hitl.store.files.backup.location import Location
 from ace_hitl.store.files.layout import Place
-from ace_hitl.store.files.mailbox import FileMailbox
 from ace_hitl.store.files.names import MAIL, STATE
 
 _OURS = re.compile(rf"{re.escape(disk.TEMPORARY)}([0-9]{{1,9}})-\w+")
@@ -113,11 +111,9 @@ class Survey:
                 states[event_id] = names
         return states
 
-    def look_into_mail(self) -> None:
-        for folder in self._folders_in(MAIL):
-            if self._entries(folder.path):
-                faults = FileMailbox(Location(self.root), folder.name, lambda _: None).faults()
-                self.faults += [broken(error, path) for path, error in faults]
+    def look_into_mail(self) -> list[str]:
+        """The mailboxes that are not empty."""
+        return [folder.name for folder in self._folders_in(MAIL) if self._entries(folder.path)]
 
 
 def _id_in(name: str) -> str | None:

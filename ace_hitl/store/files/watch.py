@@ -57,7 +57,7 @@ class _Notices(events.FileSystemEventHandler):
     def sleep(self, seconds: float) -> None:
         self._noticed.wait(min(seconds, self._check_every))
 
-    def silence(self) -> None:
+    def clear(self) -> None:
         self._noticed.clear()
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class _Watch:
         self._fingerprint = fingerprint
         self._seen: object = None
         self._notices = (
-            wakeups.Bell(name, lambda: fingerprint() != self._seen)
+            wakeups.Wakeup(name, lambda: fingerprint() != self._seen)
             if name and wakeups.in_use
             else _Notices(check_every)
         )
@@ -84,7 +84,7 @@ class _Watch:
     def wait(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
         while True:
-            self._notices.silence()
+            self._notices.clear()
             now, left = self._fingerprint(), deadline - time.monotonic()
             if now != self._seen or left <= 0:
                 break
@@ -92,7 +92,7 @@ class _Watch:
         self._seen = now
 
     def listen(self, listener: Callable[[], object]) -> None:
-        assert isinstance(self._notices, wakeups.Bell)
+        assert isinstance(self._notices, wakeups.Wakeup)
         self._notices.listen(listener)
 
     def close(self) -> None:

@@ -13,13 +13,13 @@ from ace_hitl.store.codec import parsed
 from ace_hitl.store.postgres.scope import SHARED, Scope
 from ace_hitl.store.postgres.sessions import PostgresSessions
 from ace_hitl.store.postgres.store import PostgresStore
-from ace_hitl.store.protocol import Enclosures
+from ace_hitl.store.protocol import Extras
 
 _OURS = "project = %(project)s"
 _PAGE = 500
 
 
-class PostgresDepot:
+class PostgresBundles:
     def __init__(self, scope: Scope):
         self._scope, self._store = scope, PostgresStore(scope)
 
@@ -39,7 +39,7 @@ class PostgresDepot:
     def add(self, bundle: EventBundle, title: str, fill: Callable[[], object]) -> None:
         """`fill` stores its mark, flag and mail, in the same transaction."""
         first = next((post for post in bundle.mail.posts[:1] if post.thread), None)
-        document, enclosed = parsed(bundle.text, bundle.id)[0], Enclosures(bundle.attachments)
+        document, enclosed = parsed(bundle.text, bundle.id)[0], Extras(bundle.attachments)
         enclosed = enclosed._replace(first_post=first)
         if self._store.add(bundle.id, title, document, bundle.record, bundle.shelf, enclosed):
             fill()

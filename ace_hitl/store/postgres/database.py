@@ -63,7 +63,7 @@ Values = Sequence[object] | Mapping[str, object]
 Row = dict[str, Any]
 
 
-def bell_of(project: str, name: str) -> str:
+def wakeup_name(project: str, name: str) -> str:
     return f"{project}/{name}"
 
 
@@ -75,7 +75,7 @@ class Transaction:
         self.rows: dict[tuple[str, str], Row] = {}
         self.changes: dict[tuple[str, str], Row] = {}
         self.entries: list[tuple[str, LogEntry]] = []
-        self.bells: dict[tuple[str, str], None] = {}
+        self.wakeups: dict[tuple[str, str], None] = {}
         self.writes: list[tuple[str, Sequence[object]]] = []
 
     def flush(self) -> None:
@@ -90,14 +90,14 @@ class Transaction:
             values.append(
                 to_json([(p, e.id, e.at, e.name, e.by, to_json(e)) for p, e in self.entries])
             )
-        names, step = [*self.bells], _NAMES_IN_A_NOTICE
+        names, step = [*self.wakeups], _NAMES_IN_A_NOTICE
         notices = [to_json(names[at : at + step]) for at in range(0, len(names), step)]
-        self.changes, self.entries, self.bells, self.writes = {}, [], {}, []
+        self.changes, self.entries, self.wakeups, self.writes = {}, [], {}, []
         if parts or notices:
             writes = ", ".join(f"w{number} AS ({part})" for number, part in enumerate(parts))
-            rings = ", ".join([f"pg_notify('{CHANNEL}', %s)"] * len(notices))
+            calls = ", ".join([f"pg_notify('{CHANNEL}', %s)"] * len(notices))
             self.connection.execute(
-                f"{writes and 'WITH'} {writes} SELECT {rings}", values + notices
+                f"{writes and 'WITH'} {writes} SELECT {calls}", values + notices
             )
 
 
@@ -202,10 +202,10 @@ class Database:
             self.run("SELECT pg_advisory_xact_lock(1, hashtext(%s))", (json.dumps(name),))
             yield
 
-    def ring(self, project: str, name: str) -> None:
+    def wake(self, project: str, name: str) -> None:
         """Every server hears it, once the transaction has been committed."""
         with self.transaction() as current:
-            current.bells[project, name] = None
+            current.wakeups[project, name] = None
 
     def log(self, project: str, entries: Sequence[LogEntry]) -> None:
         with self.transaction() as current:
@@ -231,11 +231,11 @@ class Database:
 def _commit(transaction: Transaction) -> None:
     if transaction.has_failed:  # And a verb took that for a fault that it can do without.
         raise psycopg.OperationalError("a statement failed")
-    locked = transaction.bells.keys() & transaction.rows.keys()
+    locked = transaction.wakeups.keys() & transaction.rows.keys()
     transaction.flush()
     # A waiter on this server can get up while the disk syncs, as it then waits for the row's lock.
     for project, event_id in locked:
-        wakeups.ring(bell_of(project, event_id))
+        wakeups.wake(wakeup_name(project, event_id))
     transaction.connection.commit()
 
 

@@ -1,5 +1,5 @@
-"""A process's one lasting connection. It hears every server's bells, and shows that the process is
-alive by a lock, which PostgreSQL frees however the process ends."""
+"""A process's one lasting connection. It hears every server's wakeups, and shows that the process
+is alive by a lock, which PostgreSQL frees however the process ends."""
 
 import json
 import random
@@ -15,7 +15,7 @@ from psycopg import Connection
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.store import wakeups
-from ace_hitl.store.postgres.database import CHANNEL, CHECK, Database, bell_of, refusal_in
+from ace_hitl.store.postgres.database import CHANNEL, CHECK, Database, refusal_in, wakeup_name
 
 ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
 """Of a row of `presence`."""
@@ -26,8 +26,8 @@ _TIDY = "DELETE FROM presence WHERE process = %s AND serial = ANY(%s::bigint[])"
 
 
 class Listener:
-    """`on_bell` hears each project and name, or None where some may have been missed. `on_tick` is
-    given the connection every few seconds, and None once that is lost. It stays away from a
+    """`on_wakeup` hears each project and name, or None where some may have been missed. `on_tick`
+    is given the connection every few seconds, and None once that is lost. It stays away from a
     database that is newer or was restored, and `refusal` then says so."""
 
     def __init__(self, database: Database, warn: Callable[[str], None]):
@@ -39,7 +39,7 @@ class Listener:
         self._left: list[int] = []
         self._thread: threading.Thread | None = None
         self.connected = threading.Event()
-        self.on_bell: list[Callable[[tuple[str, str] | None], None]] = []
+        self.on_wakeup: list[Callable[[tuple[str, str] | None], None]] = []
         self.on_tick: list[Callable[[Connection[Any] | None], None]] = []
 
     def start(self) -> None:
@@ -51,7 +51,7 @@ class Listener:
                 self.connected.wait(5)
 
     @contextmanager
-    def attend(self, project: str, subject: str, presence: str) -> Iterator[None]:
+    def present_as(self, project: str, subject: str, presence: str) -> Iterator[None]:
         self.start()
         serial = next(self._serials)
         self._present[serial] = (project, subject, presence)
@@ -96,8 +96,8 @@ class Listener:
         wakeups.check()
 
     def _missed(self) -> None:
-        for on_bell in self.on_bell:
-            on_bell(None)
+        for on_wakeup in self.on_wakeup:
+            on_wakeup(None)
 
     def _listen(self, connection: Connection[Any]) -> None:
         while not self._database.pool.closed:
@@ -113,9 +113,9 @@ class Listener:
                         self._hear(project, name)
 
     def _hear(self, project: str, name: str) -> None:
-        wakeups.ring(bell_of(project, name))
-        for on_bell in self.on_bell:
-            on_bell((project, name))
+        wakeups.wake(wakeup_name(project, name))
+        for on_wakeup in self.on_wakeup:
+            on_wakeup((project, name))
 
 
 class BellWatch:
@@ -123,14 +123,14 @@ class BellWatch:
 
     def __init__(self, listener: Listener, project: str, name: str):
         listener.start()
-        self._bell = wakeups.Bell(bell_of(project, name), lambda: True)
+        self._wakeup = wakeups.Wakeup(wakeup_name(project, name), lambda: True)
 
     def listen(self, listener: Callable[[], object]) -> None:
-        self._bell.listen(listener)
+        self._wakeup.listen(listener)
 
     def close(self) -> None:
-        self._bell.close()
+        self._wakeup.close()
 
     def wait(self, timeout: float) -> None:
-        self._bell.sleep(max(0, timeout))
-        self._bell.silence()
+        self._wakeup.sleep(max(0, timeout))
+        self._wakeup.clear()

@@ -42,7 +42,7 @@ class PostgresMailbox:
             )
             if is_event_id(self._name):
                 self._note_last(self._name, text)
-            self._scope.database.ring(self._scope.project, self._name)
+            self._scope.database.wake(self._scope.project, self._name)
         return post
 
     def count(self) -> int:

@@ -107,7 +107,7 @@ class PostgresSessions:
     def has_listener(self, session_id: str) -> bool:
         return self._is_present(session_id, "listener")
 
-    def attend(self, session_id: str, for_mail: bool = False) -> AbstractContextManager[None]:
+    def present_as(self, session_id: str, for_mail: bool = False) -> AbstractContextManager[None]:
         return self._attend(session_id, _MAIL_WAITER if for_mail else _WAITER)
 
     def waits_for_mail(self, session_id: str) -> bool:
@@ -120,7 +120,7 @@ class PostgresSessions:
         return self._is_present(session_id, "runner")
 
     def _attend(self, session_id: str, presence: str) -> AbstractContextManager[None]:
-        return self._scope.listener.attend(self._scope.project, _SUBJECT + session_id, presence)
+        return self._scope.listener.present_as(self._scope.project, _SUBJECT + session_id, presence)
 
     def _is_present(self, session_id: str, presence: str) -> bool:
         query = f"""SELECT true FROM presence WHERE project = %(project)s AND subject = %(subject)s

@@ -16,7 +16,7 @@ from ace_hitl.store.postgres.listener import BellWatch
 from ace_hitl.store.postgres.mailbox import PostgresMailbox
 from ace_hitl.store.postgres.scope import Scope
 from ace_hitl.store.postgres.sessions import PostgresSessions
-from ace_hitl.store.protocol import Enclosures, Presence, Selection, Slot, Stored, Summariser, Watch
+from ace_hitl.store.protocol import Extras, Presence, Selection, Slot, Stored, Summariser, Watch
 
 _MOST_CANDIDATES = 20
 _UNSET: Row = dict.fromkeys(("flagged", "mark", "last_post", "secret", "clipboard", "present"))
@@ -96,22 +96,22 @@ class PostgresStore:
         document: Document,
         record: Record,
         shelf: str,
-        enclosures: Enclosures,
+        extras: Extras,
     ) -> bool:
-        row = rows.new_row(event_id, document, record, shelf, enclosures.first_post is not None)
+        row = rows.new_row(event_id, document, record, shelf, extras.first_post is not None)
         insert = f"""INSERT INTO events (project, {", ".join(row)})
             VALUES (%s{", %s" * len(row)}) ON CONFLICT DO NOTHING RETURNING true"""
         with self._database.transaction() as current:
             if not self._database.first(insert, (self._project, *row.values())):
                 return False
             current.rows[self._project, event_id] = _UNSET | row
-            for name, content in enclosures.attachments.items():
+            for name, content in extras.attachments.items():
                 values = (self._project, event_id, name, content)
                 self._database.run("INSERT INTO attachments VALUES (%s, %s, %s, %b)", values)
-            if enclosures.clipboard is not None:
-                self.keep_secret(event_id, "clipboard", enclosures.clipboard)
-            if enclosures.first_post:
-                self.mailbox(event_id).post(enclosures.first_post)
+            if extras.clipboard is not None:
+                self.keep_secret(event_id, "clipboard", extras.clipboard)
+            if extras.first_post:
+                self.mailbox(event_id).post(extras.first_post)
         return True
 
     def attachment(self, event_id: str, name: str) -> bytes | None:
@@ -128,9 +128,9 @@ class PostgresStore:
     def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:
         before = rows.record_of(self._existing(event_id))
         self._change(event_id, **rows.recorded(record))
-        # Commits that ring go one at a time, so a receipt, which wakes nobody, rings nothing.
+        # Commits that notify go one at a time, so a receipt, which wakes nobody, does not.
         if _ending(record) != _ending(before):
-            self.ring(event_id)
+            self.wake(event_id)
 
     def save_document(self, stored: Stored, document: Document) -> None:
         self._change(stored.id, document=document.text, modified_at=datetime.now(UTC))
@@ -153,7 +153,7 @@ class PostgresStore:
     def mark_effect(self, event_id: str, stamp: Stamp) -> bool:
         if is_first := self._existing(event_id)["mark"] is None:
             self._change(event_id, mark=records.dumped(stamp))
-            self.ring(event_id)
+            self.wake(event_id)
         return is_first
 
     def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
@@ -172,8 +172,8 @@ class PostgresStore:
     def exposure(self, event_id: str) -> str | None:
         return None
 
-    def attend(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
-        return self.scope.listener.attend(self._project, event_id, role)
+    def present_as(self, event_id: str, role: Presence) -> AbstractContextManager[None]:
+        return self.scope.listener.present_as(self._project, event_id, role)
 
     def watch(self, event_id: str, check_every: float) -> AbstractContextManager[Watch]:
         return self.listen(event_id)
@@ -211,8 +211,8 @@ class PostgresStore:
     def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
         return closing(BellWatch(self.scope.listener, self._project, mailbox))
 
-    def ring(self, mailbox: str) -> None:
-        self._database.ring(self._project, mailbox)
+    def wake(self, mailbox: str) -> None:
+        self._database.wake(self._project, mailbox)
 
     def has_sessions(self) -> bool:
         return bool(self.scope.first(f"SELECT true FROM sessions WHERE {self.scope.seen} LIMIT 1"))

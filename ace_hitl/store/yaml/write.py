@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ace_hitl.model.text import visible
-from ace_hitl.store.yaml.read import is_plain_line, read_entries
 from ace_hitl.store.yaml.values import Bare, Quoted
 
 _WORDS = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*(?: [A-Za-z0-9_./-]+)*")
@@ -43,22 +42,3 @@ def entry(key: str, value: Any, indent: str = "", as_block: bool = False) -> str
 
 def dump_mapping(fields: Mapping[str, Any]) -> str:
     return "".join(f"{entry(key, value)}\n" for key, value in fields.items() if value is not None)
-
-
-def with_entries(text: str, fields: Mapping[str, Any], newline: str = "\n") -> str:
-    """Set top-level entries. Only one that is more than a plain line needs the parser's marks."""
-    keys = read_entries(text)
-    written = {key.lower(): key for key in keys or ()}
-    for key, value in fields.items():
-        old_key = written.get(key.lower())
-        start = f"\n{text}".find(f"\n{old_key}:") if old_key else len(text)
-        old, _, rest = text[start:].partition("\n")
-        in_place = start >= 0 and is_plain_line(old.removesuffix("\r")) and rest[:1] != " "
-        if keys is not None and (in_place if old_key else text[-1:] in "\n"):
-            new = f"{entry(old_key or key, value)}\n".replace("\n", newline)
-            text = text[:start] + new + rest
-        else:
-            from ace_hitl.store.yaml.edit import with_entry
-
-            text = with_entry(text, [key], value, newline)
-    return text

@@ -19,7 +19,7 @@ import time
 from ace_hitl.system import processes
 
 _GRACE_S, _KILL_LIMIT_S = 3.0, 3.0
-_CENSUS_EVERY_S = 0.5
+_SCAN_EVERY_S = 0.5
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -38,11 +38,11 @@ def main(fd: str) -> None:
     except OSError as error:
         _tell(socket, "failed", error.strerror)
         return
-    while socket not in select.select([socket, woken], [], [], tree.census_every)[0]:
+    while socket not in select.select([socket, woken], [], [], tree.scan_every)[0]:
         if select.select([woken], [], [], 0)[0]:
             os.read(woken, 4096)
         tree.reap()
-        if tree.census_every:
+        if tree.scan_every:
             tree.members()
     if not _is_released(socket):
         _tell(socket, "left", *tree.stop())
@@ -75,7 +75,7 @@ def _adopt_orphans() -> bool:
 class _Tree:
     def __init__(self, argv: list[str], socket: int):
         self._socket, self._adopts = socket, _adopt_orphans()
-        self.census_every = None if self._adopts else _CENSUS_EVERY_S
+        self.scan_every = None if self._adopts else _SCAN_EVERY_S
         ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
         self._pid = os.posix_spawnp(
             argv[0], argv, os.environ, setpgroup=0, setsigdef=ignored_by_python

@@ -85,7 +85,7 @@ def test_a_repeated_step_of_a_thread_returns_its_first_result(workspace, hitl):
 def test_only_one_operation_can_claim_an_effect(workspace, hitl):
     event = hitl.ask("Run?", effect=Effect(("true",)), provider="local")
     first, second = workspace.call(), workspace.call()
-    with workspace.home.open() as lifecycle, lifecycle.store.attend(event.id, "runner"):
+    with workspace.home.open() as lifecycle, lifecycle.store.present_as(event.id, "runner"):
         assert not effects.claim(lifecycle, first, event.id, None)
         reply = answering.Reply("approve")
         at = answering.update(lifecycle, first, event.id, reply=reply).event.answered_at

@@ -205,7 +205,7 @@ PLACES = {
 )
 def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, place, is_late):
     monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
-    monkeypatch.setattr("ace_hitl.system.secret_expiry.shred_later", lambda *_: None)
+    monkeypatch.setattr("ace_hitl.system.secret_expiry.expire_later", lambda *_: None)
     event = hitl.update(ask(secret=True, body="By text.").id, set={"ticket": "T-1"})
     path, stale = Path(event.path), Path(event.path).read_text()
     if is_late:

@@ -93,7 +93,7 @@ def test_cards_and_dialogs(hitl):
     for seed in range(100):
         random, text = writer(seed)
         event = wild(asked, random, text)
-        content = content_of(event, text() if event.action and event.action.targets else None)
+        content = content_of(event, text() if event.is_proposal else None)
         barred = content.barred(uploaded=True)
         setting = cards.Placement("shop", PAGE, "UBOT", payload, seed % 4 == 0, (text(),))
 

@@ -9,7 +9,7 @@ from ace_hitl.model import describe, receipts
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.proposals import DIFF, is_proposal
+from ace_hitl.model.proposals import DIFF
 from ace_hitl.model.text import one_line
 from ace_hitl.model.threads import ENDED
 from ace_hitl.model.values import ASKER, Choice, Event
@@ -43,7 +43,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = N
     asked = [text for text in (below_title, *event.questions) if text and text != event.title]
     if event.thread:  # Its first message says the same.
         asked = []
-    has_diff = is_proposal(event)
+    has_diff = event.is_proposal
     return {
         "event": event._replace(changes=None, problem=problem),
         "changes": event.changes,

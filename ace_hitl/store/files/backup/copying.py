@@ -1,4 +1,4 @@
-"""Copies parts of one store to another: to a backup, or back from it.
+"""Saves a store to its backup, and restores it, by copying parts of one to the other.
 
 A part is an event, by its id, or a path in `.state` or `.mail`. Of an event only the files that
 are named here are copied, so never a secret, a lock or an editor's swap file. Git may be deleting
@@ -7,17 +7,23 @@ the source meanwhile, so nothing of an event is removed from the target unless i
 
 import os
 import stat
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 
+from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.record import Stamp
 from ace_hitl.model.text import MIB
 from ace_hitl.store.body import ATTACHMENTS
 from ace_hitl.store.files import disk
-from ace_hitl.store.files.backup.location import is_later
+from ace_hitl.store.files.backup.journal import Journal, is_later
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import (
+    BACKUP_STAMP,
+    CONFINED,
     EVERYTHING,
     FLAGS,
     KEYS,
@@ -29,8 +35,9 @@ from ace_hitl.store.files.names import (
     REMOVED,
     SESSIONS,
     STATE,
+    UNSAVED,
 )
-from ace_hitl.store.files.state import EventState, hinted_place
+from ace_hitl.store.files.state import EventState, hinted_place, prepare
 
 _OF_AN_EVENT = (MARK, "record.json", LAST_POST)
 """In the order in which they are first written."""
@@ -45,6 +52,7 @@ _LARGEST_FILE = 64 * MIB
 
 Screen = Callable[[Place, bytes], bytes | None]
 """What may be kept of an event's Markdown."""
+_CLAIMED = "~"
 
 
 def is_part(name: str) -> bool:
@@ -265,3 +273,72 @@ def _all_places(root: str) -> dict[str, list[Place]]:
         for place in Survey(root).places:
             found.setdefault(place.id, []).append(place)
     return found
+
+
+def save(root: str, folder: str, screen: Screen | None) -> None:
+    """The caller holds the backup's lock."""
+    journal, unsaved = Journal(folder), prepare(root, UNSAVED)
+    stamp = journal.stamp_of(root)
+    # It is new, or git's folder has been put back to an earlier state.
+    if not (stamp and 0 < journal.size() >= stamp.offset):
+        disk.write(f"{unsaved}/{EVERYTHING}", "")
+    # Renamed first, so that a writer who marks a part again during the copy is not lost.
+    names = {name.removesuffix(_CLAIMED) for name in os.listdir(unsaved)}
+    names = {name for name in names if not name.startswith(disk.TEMPORARY)}
+    for name in names:
+        with suppress(FileNotFoundError):
+            disk.rename(f"{unsaved}/{name}", f"{unsaved}/{name}{_CLAIMED}")
+    if CONFINED in names and not os.path.lexists(f"{folder}/{CONFINED}"):
+        disk.write(f"{folder}/{CONFINED}", "")
+    if parts := sorted(filter(is_part, (name.replace("%", "/") for name in names))):
+        backup = f"{folder}/store"
+        disk.make_below(folder, f"store/{STATE}")
+        journal.add_from(root, parts)
+        for event_id in Copy(root, backup, screen).parts(parts):
+            with suppress(BrokenFileError, FileNotFoundError):
+                _guard_effect(root, backup, event_id, os.path.lexists(f"{folder}/{CONFINED}"))
+    for name in names:
+        with suppress(FileNotFoundError):
+            disk.remove(f"{unsaved}/{name}{_CLAIMED}")
+
+
+def _guard_effect(root: str, backup: str, event_id: str, has_confined_writers: bool) -> None:
+    """Give the copy a mark, so that its effect is in doubt and never runs, in two cases. A confined
+    agent could run it and clean the worktree before anyone copies the real mark. And a copy, being
+    ours, no longer shows that another user could write the event."""
+    copy = EventState(backup, event_id)
+    if not ((record := copy.record()) and record.effect and not record.result):
+        return
+    from ace_hitl.store.files.trust import exposure
+
+    place = hinted_place(root, event_id)
+    files = [EventState(root, event_id).record_path, *([place.path] if place else [])]
+    if (has_confined_writers and record.answer) or exposure(root, files):
+        copy.mark(Stamp("ace-hitl", "backup", datetime.now(UTC)))
+
+
+def restore(root: str, folder: str) -> None:
+    """The caller is `alone_in` the backup. The stamp comes last, and makes the store live."""
+    journal, backup = Journal(folder), f"{folder}/store"
+    stamp, had_files = journal.stamp_of(root), os.path.lexists(root)
+    missed = journal.missed(stamp) - {EVERYTHING}
+    if not os.path.lexists(f"{root}/{BACKUP_STAMP}"):  # It may be from before the first one.
+        missed |= other_records(backup, root)
+    unsaved = prepare(root, UNSAVED)
+    Copy(backup, root).parts(missed)
+    Copy(backup, root, replaces=False).parts([EVERYTHING])
+    if had_files and not stamp:
+        disk.write(f"{unsaved}/{EVERYTHING}", "")
+    journal.stamp(root)
+
+
+@contextmanager
+def alone_in(folder: str, patience_s: float) -> Iterator[bool]:
+    """It gives up, as a writer may be held up by whoever reads its output."""
+    fd, give_up = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + patience_s
+    try:
+        while not (is_alone := disk.try_lock(fd)) and time.monotonic() < give_up:
+            time.sleep(0.01)
+        yield is_alone
+    finally:
+        os.close(fd)

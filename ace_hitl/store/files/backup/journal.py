@@ -104,3 +104,8 @@ class Journal:
             disk.sync_file(fd)
         if is_new:
             disk.sync_folder(os.path.dirname(self.path))
+
+
+def is_later(modified_ns: int, copy_ns: int) -> bool:
+    """A copy has its original's time, but for rounding."""
+    return modified_ns - copy_ns > 10_000

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.store.files import disk, layout
-from ace_hitl.store.files.backup.journal import JOURNAL, Journal
+from ace_hitl.store.files.backup.journal import JOURNAL, Journal, is_later
 from ace_hitl.store.files.names import (
     BACKUP_STAMP,
     CONFINED,
@@ -237,7 +237,7 @@ class Location:
     def save(self) -> None:
         if not (self._worktree and self._is_due() and self.has_backup) or self.root != self.own:
             return
-        from ace_hitl.store.files.backup.saving import save
+        from ace_hitl.store.files.backup.copying import save
 
         folder = self._worktree.prepare_backup()
         with disk.folder_locked(folder, shared=True), disk.locked(f"{folder}/lock"):
@@ -260,7 +260,7 @@ class Location:
         stamps = filter(None, map(journal.parse, self._worktree.stashed_stamps()))
         return any(map(journal.is_latest, stamps))
 
-    def await_rest(self) -> None:
+    def await_quiet(self) -> None:
         """Git may be half way through deleting the store and its parent, or bringing them back."""
         give_up = time.monotonic() + (_PATIENCE_S if self._worktree else 0)
         folders = (os.path.dirname(self.own), self.own, f"{self.own}/{STATE}", f"{self.own}/{MAIL}")
@@ -271,9 +271,9 @@ class Location:
         """Bring the store back to its worktree. If it is in use, a later command does that."""
         if not self._worktree or self.own in _writes.get({}) or self.root == self.own:
             return
-        from ace_hitl.store.files.backup.restoring import alone_in, restore
+        from ace_hitl.store.files.backup.copying import alone_in, restore
 
-        self.await_rest()
+        self.await_quiet()
         folder = str(self._folder)
         with alone_in(folder, _PATIENCE_S) as is_alone:
             if is_alone and self._find() != self.own and (root := self._worktree.store_root()):
@@ -294,11 +294,6 @@ class Location:
             )
 
 
-def is_later(modified_ns: int, copy_ns: int) -> bool:
-    """A copy has its original's time, but for rounding."""
-    return modified_ns - copy_ns > 10_000
-
-
 def _has_events(root: str) -> bool:
     """And can be given a stamp."""
     names = (name for _, _, files in os.walk(root) for name in files)
@@ -308,5 +303,5 @@ def _has_events(root: str) -> bool:
 
 def _has_just_changed(folder: str) -> bool:
     with suppress(OSError):
-        return bool(layout.unrest(os.lstat(folder)))
+        return bool(layout.seconds_until_quiet(os.lstat(folder)))
     return False

@@ -7,7 +7,7 @@ from ace_hitl.model.record import Role
 from ace_hitl.model.team import Member, Project
 from ace_hitl.store.postgres.database import Database
 
-BELL = "*roster"
+ACCOUNTS_CHANGED = "*roster"
 """Rung on any change, so that no server goes by what it remembers."""
 _MEMBER = "tokens.name, role, project, created_at, revoked_at"
 
@@ -37,12 +37,12 @@ def sign_in(database: Database, key_hash: str, token_hash: str, life_s: int) -> 
 def sign_out(database: Database, project: str, key_hash: str) -> None:
     with database.transaction():
         database.run("DELETE FROM sign_ins WHERE hash = %s", (key_hash,))
-        database.ring(project, BELL)
+        database.wake(project, ACCOUNTS_CHANGED)
 
 
 def admit(database: Database, project: str, name: str, role: Role, token_hash: str) -> Member:
     with database.transaction():
-        found(database, project)
+        create_project(database, project)
         made = database.run(
             f"""INSERT INTO tokens (hash, project, name, role) VALUES (%s, %s, %s, %s)
             ON CONFLICT DO NOTHING RETURNING {_MEMBER}""",
@@ -68,14 +68,14 @@ def revoke(database: Database, project: str, name: str) -> Member:
         WHERE project = %s AND name = %s AND revoked_at IS NULL RETURNING {_MEMBER}"""
     with database.transaction():
         for row in database.run(statement, (project, name)):
-            database.ring(project, BELL)
+            database.wake(project, ACCOUNTS_CHANGED)
             return Member(*row)
     raise NotFoundError(
         f"'{name}' has no token in project '{project}'. List them: ace-hitl token list"
     )
 
 
-def found(database: Database, project: str) -> None:
+def create_project(database: Database, project: str) -> None:
     """Make it, unless it is there."""
     database.run("INSERT INTO projects (name) VALUES (%s) ON CONFLICT DO NOTHING", (project,))
 
@@ -93,7 +93,7 @@ def save(database: Database, project: Project) -> None:
             "UPDATE projects SET approvers = %s, policy = %s WHERE name = %s",
             ([*project.approvers], project.policy, project.name),
         )
-        database.ring(project.name, BELL)
+        database.wake(project.name, ACCOUNTS_CHANGED)
 
 
 def _project(name: str, approvers: Any, policy: str | None) -> Project:
