@@ -55,6 +55,6 @@ def test_the_restart_of_a_running_agent_keeps_its_questions_too(hitl, agents):
     assert hitl.show(request).cancelled_by == "ace-hitl"
     agents.hears(second, "still open")
     hitl.answer(kept, "No. Drop it")
-    assert "do not proceed" in agents.hears(second, "Drop it")
+    assert "was declined" in agents.hears(second, "Drop it")
     hitl.sessions.clear(second)
     assert hitl.show(other).cancel_reason == f"session {second} was cleared"
