@@ -11,8 +11,8 @@ from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.model.rules import Rule, RuleKind
 from ace_hitl.model.shapes import nearest
 from ace_hitl.policy.matching import checked
-from ace_hitl.store.yaml.parse import Loader, cut_at_hash, parse_mapping
-from ace_hitl.store.yaml.values import CURLY_QUOTES, unquoted
+from ace_hitl.store.yaml.parse import cut_at_hash, is_empty, root_of
+from ace_hitl.store.yaml.values import CURLY_QUOTES
 
 SECTIONS: dict[RuleKind, tuple[str, ...]] = {
     "command": (),
@@ -111,18 +111,6 @@ class Document:
         self._fault(node, f"the rule {rule.text} has curly quotes; write straight ones, or none")
         text = re.sub(curly, '"', rule.text)
         return rule._replace(text=text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text)
-
-
-def root_of(text: str) -> Any:
-    """None for a file with no entries, even one that has the `---` of an empty document."""
-    if re.fullmatch(r"(?>\s|#[^\r\n]*+|---)*+", text):
-        return None
-    parse_mapping(text)  # Refuses aliases, repeated keys and deep nesting.
-    return yaml.compose(text, Loader)
-
-
-def is_empty(node: Any) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style and unquoted(node.value) is None
 
 
 def _rule(node: Any, blank: Rule) -> Rule:

@@ -92,7 +92,8 @@ class StoreHandle:
         self._worktree_and_branch.cache_clear()
         is_there = self.root == self.location.own
         self.owner = owner_to_become(self.checkout.top, self.location.own)
-        self._protect()
+        for area in self._areas:  # Another face of this process may have put its own in place.
+            area.protect()
         return is_there
 
     def _protect(self) -> None:
