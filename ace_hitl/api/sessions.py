@@ -42,7 +42,7 @@ class Sessions:
         progress: Iterable[Step] | None = None,
         idle: bool = False,
     ) -> Session:
-        """A sign of life. `progress` replaces the steps; `idle` says that the turn has ended."""
+        """A heartbeat. `progress` replaces the steps; `idle` says that the turn has ended."""
         return agent.ping(self._workspace, message, agent.checked_steps(progress), idle)
 
     def inbox(
@@ -92,7 +92,7 @@ class Sessions:
 
     @verb("sessions.note_call", "agent", writes=True)
     def note_call(self, tool: str) -> None:
-        """A sign of life that goes into the audit log, for a face that offers tools."""
+        """A heartbeat that goes into the audit log, for a face that offers tools."""
         agent.note_call(self._workspace, tool)
 
     def owns(self, event: Event) -> bool:
@@ -163,7 +163,7 @@ class Sessions:
 
     @verb("sessions.pause", "operator", writes=True)
     def pause(self, session: str) -> Session:
-        """It is told at its next contact. Only a managed session's turn is cut short."""
+        """It is told at its next heartbeat. Only a managed session's turn is cut short."""
         return control.pause(self._workspace, session)
 
     @verb("sessions.resume", "operator", writes=True)

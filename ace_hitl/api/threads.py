@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 
 from ace_hitl.model.mail import Content
 from ace_hitl.model.threads import Thread, Wake
+from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.threads import reading, steps
 from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.waits import finish
 from ace_hitl.workspace.workspace import Workspace
 
 Deliver = Callable[[Wake], None]
@@ -186,6 +188,7 @@ class Threads:
         deliver: Deliver | None = None,
     ) -> Wake:
         """The next step by someone else that leaves one of the agent's threads in `statuses`."""
-        from ace_hitl.threads import waiting
+        from ace_hitl.threads.waiting import watching
 
-        return waiting.watch(self._workspace, agent, statuses, timeout, deliver)
+        seconds = positive_or(timeout, DEFAULT_WAIT_S)
+        return finish(watching(self._workspace, agent, statuses, seconds, deliver))

@@ -25,11 +25,11 @@ def add(
     question: Question,
     files: Mapping[str, bytes] | None = None,
     folder: str = NEXT,
-    doubt: "Verdict | None" = None,
+    client_verdict: "Verdict | None" = None,
 ) -> Added:
-    """`doubt` is what a client has against policy's allowing the question's action."""
+    """`client_verdict` is the client's own on the question's action, if that is no allow."""
     if not (workspace.server and question.effect):
-        return _add(workspace, question, files or {}, folder, doubt)
+        return _add(workspace, question, files or {}, folder, client_verdict)
     from ace_hitl.events.client import declare
 
     return declare(workspace, question, lambda: _add(workspace, question, files or {}, folder))

@@ -119,7 +119,7 @@ def authorize(
 def ask_permission(
     workspace: Workspace,
     action: Action,
-    doubt: "Verdict | None",
+    client_verdict: "Verdict | None",
     title: str | None,
     body: str | None,
     key: str | None,
@@ -145,7 +145,7 @@ def ask_permission(
     name, provider, ref = registry.choose(None, workspace.settings.provider, needs_pane=False)
     request = Request(name, ref, _checked_key(key))
     return _through_provider(
-        workspace, name, provider, question._replace(request=request), files or {}, doubt
+        workspace, name, provider, question._replace(request=request), files or {}, client_verdict
     )
 
 
@@ -216,7 +216,7 @@ def _through_provider(
     provider: Provider,
     question: Question,
     attachments: Mapping[str, bytes],
-    doubt: "Verdict | None" = None,
+    client_verdict: "Verdict | None" = None,
 ) -> Event:
     made: list[Added] = []
     refusals: list[HitlError] = []
@@ -224,7 +224,7 @@ def _through_provider(
     def submit() -> Event:
         try:
             if not made:
-                made.append(add(workspace, question, attachments, doubt=doubt))
+                made.append(add(workspace, question, attachments, client_verdict=client_verdict))
         except HitlError as error:
             refusals.append(error)
             raise

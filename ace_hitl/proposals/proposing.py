@@ -54,10 +54,12 @@ def propose(
     targets = tuple(Target(name, snapshots.hash_of(file)) for name, file in before.items())
     action = Action(risk=risk, cwd=top, targets=targets, deletes=patches.deletions(patch))
     action = resolved_action(workspace, action)
-    doubt = doubt_of(workspace, action)
+    client_verdict = doubt_of(workspace, action)
     changed = patches.changed_files(patch)
     title = title or title_of(action, changed)
-    ask = partial(ask_permission, workspace, action, doubt, title, body, key, expires, files)
+    ask = partial(
+        ask_permission, workspace, action, client_verdict, title, body, key, expires, files
+    )
     if not workspace.server:
         return ask()._replace(changed_files=changed)
     from ace_hitl.proposals.records import ClientRecords

@@ -4,9 +4,9 @@ This is apart from `heartbeat`, which a caller with no session need not import.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, HitlError
+from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError
 from ace_hitl.model.values import Event
 from ace_hitl.workspace.workspace import Workspace
 
@@ -16,12 +16,9 @@ def heartbeat_around(workspace: Workspace, *, waits: bool = False) -> Iterator[N
     """For a session that is already known. One that `waits` is not silent meanwhile."""
     with ExitStack() as stack:
         if waits and workspace.caller.session:
-            from ace_hitl.sessions.heartbeat import attending, note_other_waits, record_if_known
+            from ace_hitl.sessions.heartbeat import waiting
 
-            record_if_known(workspace, quiet=True)
-            stack.callback(note_other_waits, workspace)
-            with suppress(HitlError):
-                stack.enter_context(attending(workspace))
+            stack.enter_context(waiting(workspace))
         try:
             yield
         except (EventCancelledError, DeclinedError, EscalatedError) as ending:

@@ -19,8 +19,8 @@ def ping(
 ) -> Session:
     beat = Heartbeat(message=optional_text(message), progress=checked_steps(progress))
     found = heartbeat.check_in(workspace, beat, idle=idle)
-    if found.stored.record.knows_pause and not found.stored.record.paused:
-        with found.handle.open() as lifecycle:
+    if found.record.knows_pause and not found.record.paused:
+        with found.open() as lifecycle:
             note_told(lifecycle, found.id, False)
     return status.own_view(found)
 
@@ -47,7 +47,7 @@ def _set_mode(workspace: Workspace, mode: str, before: str) -> None:
 
 def note_call(workspace: Workspace, tool: str) -> None:
     found = heartbeat.check_in(workspace, hears_pause=False)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         mail.log(lifecycle, workspace.call(), "tool.called", found.id, tool=tool)
 
 
@@ -60,7 +60,7 @@ def owns(workspace: Workspace, event: Event) -> bool:
 @verb("sessions.has_recovered", "agent")
 def _has_recovered(workspace: Workspace, session: str) -> bool:
     asker = lookup.exactly(workspace, session)
-    return bool(asker and asker.stored.record.heir == workspace.caller.session)
+    return bool(asker and asker.record.heir == workspace.caller.session)
 
 
 def checked_steps(steps: Iterable[Step] | None) -> tuple[Step, ...] | None:

@@ -53,7 +53,7 @@ def changes(workspace: Workspace, session: str | None, since: str | None) -> lis
     then, worktree = _recorded(found, since)
     if not (_is_here(found) and workspace.is_here(worktree)):
         raise _not_here(found.id, worktree)
-    with found.handle.open():
+    with found.open():
         return _compared(_top_of(found), then)
 
 
@@ -74,8 +74,8 @@ def record(
     found: LocatedSession, label: str | None, clients: TreeState | None = None
 ) -> Checkpoint:
     """Git runs only for a session that is here. A client has run its own."""
-    session, workspace = found.stored.record, found.handle.workspace
-    with found.handle.open() as lifecycle:
+    session, workspace = found.record, found.workspace
+    with found.open() as lifecycle:
         call = workspace.call()
         state: dict[str, object] = {
             "message": session.message,
@@ -116,16 +116,16 @@ def _recorded(found: LocatedSession, ref: str | None) -> tuple[TreeState, str | 
     if "files" not in state:
         how = "outside git" if _is_here(found) else "outside git or away from its worktree"
         raise HitlError(f"That checkpoint was made {how}, so it knows no files.")
-    return from_plain(TreeState, state), state.get("worktree", found.stored.record.worktree)
+    return from_plain(TreeState, state), state.get("worktree", found.record.worktree)
 
 
 def _is_here(found: LocatedSession) -> bool:
-    workspace = found.handle.workspace
-    return not workspace.caller.origin and workspace.is_here(found.stored.record.worktree)
+    workspace = found.workspace
+    return not workspace.caller.origin and workspace.is_here(found.record.worktree)
 
 
 def _top_of(found: LocatedSession) -> str:
-    return str(found.handle.worktree_and_branch(found.stored.record.worktree)[0])
+    return str(found.handle.worktree_and_branch(found.record.worktree)[0])
 
 
 def _not_here(session_id: str, worktree: str | None) -> HitlError:
@@ -146,7 +146,7 @@ def _compared(top: str, then: TreeState) -> list[FileChange]:
 
 
 def _posts(found: LocatedSession) -> list[Post]:
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         return list(lifecycle.store.mailbox(mail.checkpoints_of(found.id)).after(0))
 
 

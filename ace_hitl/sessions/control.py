@@ -18,7 +18,7 @@ _STALL_NUDGE = (
 
 def messages(workspace: Workspace, session: str | None, latest: int) -> list[Message]:
     found = lookup.find_or_own(workspace, session)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         return steering.history(lifecycle, found.id, latest)
 
 
@@ -34,7 +34,7 @@ def tell(workspace: Workspace, session: str | None, text: str) -> Message:
     if not found:
         with workspace.main.open() as lifecycle:
             return mail.as_message(mail.post(lifecycle, call, mail.TASKS, post))
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         message = steering.tell(lifecycle, call, found.id, post)
     _nudge(workspace, found)
     return message
@@ -42,13 +42,13 @@ def tell(workspace: Workspace, session: str | None, text: str) -> Message:
 
 def mark_seen(workspace: Workspace, session: str, message_id: str) -> None:
     found, call = lookup.find(workspace, session), workspace.call()
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         steering.mark_seen(lifecycle, call, found.id, _message_id(message_id))
 
 
 def pause(workspace: Workspace, session: str) -> Session:
     found = _running(workspace, session)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         records.set_paused(lifecycle, workspace.call(), found.id, True)
     return _now(workspace, found.id)
 
@@ -57,7 +57,7 @@ def resume(workspace: Workspace, session: str, text: str | None) -> Session:
     found, call = _running(workspace, session), workspace.call()
     if text is not None:
         _count_message(workspace, found)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         if text is not None:
             steering.tell(lifecycle, call, found.id, mail.draft(call, "instruction", text))
         resumed = records.set_paused(lifecycle, call, found.id, False)
@@ -71,9 +71,9 @@ def clear(workspace: Workspace, session: str) -> Session:
     if removed and not lookup.exactly(workspace, removed.id):
         return removed
     found = lookup.find(workspace, session)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         records.clear(lifecycle, workspace.call(), found.id)
-    if found.stored.record.managed and found.handle.has_files:
+    if found.record.managed and found.handle.has_files:
         from ace_hitl.sessions.managed import ending
 
         ended = ending.stop(found, f"{workspace.caller.user} cleared it.")
@@ -95,7 +95,7 @@ def tend(workspace: Workspace, scope: str | None) -> list[Session]:
 
 def _tend(workspace: Workspace, found: LocatedSession, session: Session) -> bool:
     call, rules = workspace.call().part(found.id), status.stall_rules(workspace)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         step = records.count_stall(lifecycle, call, found.id, session.last_seen_at, rules)
         if step == "escalated":
             text = f"Session {found.id} is still silent after {session.nudges} nudges."
@@ -111,9 +111,9 @@ def _tend(workspace: Workspace, found: LocatedSession, session: Session) -> bool
 
 def _nudge(workspace: Workspace, found: LocatedSession, *, stalled: bool = False) -> None:
     """Unless it is paused, or a wait or a hook will tell it. A stalled one runs no hook."""
-    record = found.stored.record
+    record = found.record
     now = lookup.exactly(workspace, found.id) if record.provider else None
-    if not now or now.stored.waiting or now.stored.record.paused:
+    if not now or now.stored.waiting or now.record.paused:
         return
     if stalled or not lookup.will_hear(now):
         from ace_hitl.sessions.nudging import nudge_session
@@ -123,14 +123,14 @@ def _nudge(workspace: Workspace, found: LocatedSession, *, stalled: bool = False
 
 def _running(workspace: Workspace, session: str) -> LocatedSession:
     found = status.reaped(lookup.find(workspace, session))
-    if (run := found.stored.record.managed) and run.over:
+    if (run := found.record.managed) and run.over:
         way_on = (
             f"It was restarted as '{run.replaced_by}'."
             if run.replaced_by
             else f"To start it again: ace-hitl session restart {found.id}"
         )
         raise ConflictError(f"Session '{found.id}' has ended. {way_on}", code="invalid_state")
-    if found.stored.record.cleared:
+    if found.record.cleared:
         raise ConflictError(
             f"Session '{found.id}' was cleared. For the next one: ace-hitl tell --next TEXT",
             code="invalid_state",
@@ -170,8 +170,8 @@ def withdraw(workspace: Workspace, session: str | None, typed_id: str) -> None:
 
 
 def _take_from(found: LocatedSession, message_id: str) -> bool:
-    run = found.stored.record.managed
-    with found.handle.open() as lifecycle:
+    run = found.record.managed
+    with found.open() as lifecycle:
         post = lifecycle.store.mailbox(mail.inbox_of(found.id)).find(message_id)
         if not post or post.kind not in WITHDRAWABLE:
             return False

@@ -67,7 +67,7 @@ def check_in(
         beat = beat._replace(provider=pane[0], ref=pane[1])
     found = record(workspace, beat, idle=idle, hears_pause=hears_pause)
     tasks.reserve(workspace, found, restarted=restarted)
-    if warns and found.stored.record.paused:
+    if warns and found.record.paused:
         workspace.warn(PAUSED)
     return found
 
@@ -92,7 +92,7 @@ def record_if_known(
             found = record(workspace, Heartbeat(*request[:2]), known)
         else:
             found = record(workspace, known=known, ends_wait=ends_wait)
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             if asked and asked.open:
                 lifecycle.store.sessions().note_asked(found.id, asked.id)
             unread = len(steering.queued(lifecycle, found.id))
@@ -101,7 +101,7 @@ def record_if_known(
     except HitlError as error:
         workspace.warn(f"This session's sign of life was not recorded: {error}")
         return
-    if found.stored.record.paused and not quiet:
+    if found.record.paused and not quiet:
         workspace.warn(PAUSED)
     if unread and not quiet:
         command = f"ace-hitl session inbox --session {shlex.quote(found.id)}"
@@ -114,23 +114,26 @@ def note_heard(workspace: Workspace, event_id: str) -> None:
         return  # Its host has heard the decision, but not any note.
     with suppress(HitlError):
         if found := exactly(workspace, str(workspace.caller.session)):
-            with found.handle.open() as lifecycle:
+            with found.open() as lifecycle:
                 lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
 @contextmanager
-def attending(workspace: Workspace) -> Iterator[None]:
-    with ExitStack() as stack:
-        if found := exactly(workspace, str(workspace.caller.session)):
-            with found.handle.open() as lifecycle:
-                stack.enter_context(lifecycle.store.sessions().present_as(found.id))
-        yield
-
-
-def note_other_waits(workspace: Workspace) -> None:
-    """After a wait has left. If another is then killed, no heartbeat has come since."""
-    with suppress(HitlError):
-        found = exactly(workspace, str(workspace.caller.session))
-        if found and found.stored.waiting != found.stored.record.in_wait:
-            with found.handle.open() as lifecycle:
-                sessions.note_other_waits(lifecycle, found.id)
+def waiting(workspace: Workspace) -> Iterator[None]:
+    """The session shows as waiting within the block."""
+    session_id = str(workspace.caller.session)
+    record_if_known(workspace, quiet=True)
+    try:
+        with ExitStack() as stack:
+            with suppress(HitlError):
+                if found := exactly(workspace, session_id):
+                    with found.open() as lifecycle:
+                        stack.enter_context(lifecycle.store.sessions().present_as(found.id))
+            yield
+    finally:
+        # If another of its waits is now killed, no heartbeat has come since.
+        with suppress(HitlError):
+            found = exactly(workspace, session_id)
+            if found and found.stored.waiting != found.record.in_wait:
+                with found.open() as lifecycle:
+                    sessions.note_other_waits(lifecycle, found.id)

@@ -69,7 +69,7 @@ class HookSession:
         with suppress(InvalidInputError):  # An empty one is no reply.
             inbox.reply(heartbeat.check_in(self._workspace, warns=True), said, None, True)
         found = self._known()
-        if (found and found.stored.record.paused) or self._send_updates(room, deliver).empty:
+        if (found and found.record.paused) or self._send_updates(room, deliver).empty:
             self.finish_hook(idle=True)
 
     @verb("hosted.stand_by", "agent")
@@ -91,9 +91,9 @@ class HookSession:
     def _listening(self, abandoned: Callable[[], bool] | None = None) -> Waiting[bool]:
         """A server cannot see that the host has died, so its client does."""
         found = self._known()
-        if not found or found.stored.record.process != self._workspace.host_process():
+        if not found or found.record.process != self._workspace.host_process():
             found = heartbeat.check_in(self._workspace, idle=None)
-        return (yield from _listening(found))
+        return (yield from _until_woken(found))
 
     def await_any(self, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool]) -> str:
         """The first of these questions to end or to be written to, which a `wait` then collects.
@@ -105,18 +105,29 @@ class HookSession:
         self, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool] | None = None
     ) -> Waiting[str]:
         with heartbeat_around(self._workspace, waits=True):
-            return (yield from _awaiting_any(self._workspace, ids, timeout, abandoned))
+            return (yield from _first_to_end(self._workspace, ids, timeout, abandoned))
 
     def _withdraw(self, key_start: str | None) -> None:
         """Cancel the events that stand for prompts of the host's."""
-        if key_start is not None and (found := self._known()):
-            _cancel_prompts(found, key_start, _MOVED_ON)
+        if key_start is None or not (found := self._known()):
+            return
+        for asked in updates.questions(found):
+            key = asked.event.request and asked.event.request.key
+            if asked.is_prompt and asked.event.open and (key or "").startswith(key_start):
+                with suppress(ConflictError), asked.handle.open() as lifecycle:
+                    cancel(lifecycle, self._workspace.call().by_system(), asked.event.id, _MOVED_ON)
 
     @verb("hosted.end", "agent")
     def end(self) -> None:
         self._withdraw("")
-        if (found := self._known()) and found.stored.record.process:
-            _end(found)
+        if (found := self._known()) and found.record.process:
+            tasks.release(found)
+            tasks.requeue_unworked(found)
+            with found.open() as lifecycle:
+                leaves_work = bool(
+                    steering.queued(lifecycle, found.id) or [*updates.questions(found)]
+                )
+                records.end(lifecycle, self._workspace.call(), found.id, leaves_work=leaves_work)
 
     def _known(self) -> LocatedSession | None:
         return lookup.exactly(self._workspace, str(self._workspace.caller.session))
@@ -128,7 +139,7 @@ class HookSession:
 def _write_cache(found: LocatedSession, recovered: bool) -> None:
     """If there is no news, note the files that would show any. They are measured first and the
     news looked for afterwards, so whatever comes in between spoils the note."""
-    handle, workspace = found.handle, found.handle.workspace
+    handle, workspace = found.handle, found.workspace
     if workspace.caller.origin:
         return
     own = FileSessions(handle.location, workspace.warn)
@@ -136,7 +147,7 @@ def _write_cache(found: LocatedSession, recovered: bool) -> None:
     files = _would_change(found, own, earlier)
     if not (now := lookup.exactly(workspace, found.id)):
         return
-    record, asked = now.stored.record, [*updates.questions(now)]
+    record, asked = now.record, [*updates.questions(now)]
     with handle.open() as lifecycle:
         ids = [sorted(each.event.id for each in some) for some in (earlier, asked)]
         if (
@@ -156,7 +167,7 @@ def _write_cache(found: LocatedSession, recovered: bool) -> None:
 def _would_change(
     found: LocatedSession, own: FileSessions, asked: list[updates.OwnQuestion]
 ) -> dict[str, object]:
-    handle, main = found.handle, found.handle.workspace.main
+    handle, main = found.handle, found.workspace.main
     with handle.open():
         paths = (own.state(found.id).record_path, own.asked_folder(found.id))
         files = {path: hook_cache.fingerprint(path) for path in paths}
@@ -173,13 +184,13 @@ def _would_change(
     return files
 
 
-def _listening(found: LocatedSession) -> Waiting[bool]:
+def _until_woken(found: LocatedSession) -> Waiting[bool]:
     """Until the session is idle and has news. False if another listens, or it has ended.
 
     It then counts as busy until a hook finds no news, so a fault cannot wake it again and again.
     """
-    workspace, host = found.handle.workspace, found.stored.record.process
-    with found.handle.open() as lifecycle:
+    workspace, host = found.workspace, found.record.process
+    with found.open() as lifecycle:
         store = lifecycle.store
         with store.sessions().listen(found.id) as alone:
             if not alone:
@@ -199,7 +210,7 @@ def _listening(found: LocatedSession) -> Waiting[bool]:
     return False
 
 
-def _awaiting_any(
+def _first_to_end(
     workspace: Workspace, ids: tuple[str, ...], timeout: float, abandoned: Callable[[], bool] | None
 ) -> Waiting[str]:
     """They were asked together, so one store has them. Only the first one wakes it."""
@@ -224,19 +235,3 @@ def _awaiting_any(
                         return event_id
             yield Sleep(watch, min(left, _LOOK_EVERY_S / (1 if workspace.caller.origin else 5)))
     return first
-
-
-def _cancel_prompts(found: LocatedSession, key_start: str, reason: str) -> None:
-    for asked in updates.questions(found):
-        key = asked.event.request and asked.event.request.key
-        if asked.is_prompt and asked.event.open and (key or "").startswith(key_start):
-            with suppress(ConflictError), asked.handle.open() as lifecycle:
-                cancel(lifecycle, found.handle.workspace.call().by_system(), asked.event.id, reason)
-
-
-def _end(found: LocatedSession) -> None:
-    tasks.release(found)
-    tasks.requeue_unworked(found)
-    with found.handle.open() as lifecycle:
-        leaves_work = bool(steering.queued(lifecycle, found.id) or [*updates.questions(found)])
-        records.end(lifecycle, found.handle.workspace.call(), found.id, leaves_work=leaves_work)

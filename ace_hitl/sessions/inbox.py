@@ -62,7 +62,7 @@ def _awaiting_mail(
 
 
 def _peeked_at(workspace: Workspace, peek: bool) -> LocatedSession | None:
-    """Anyone may peek, so that is no sign of the agent's life."""
+    """Anyone may peek, so that is no heartbeat."""
     return (
         lookup.exactly(workspace, workspace.caller.session)
         if peek and workspace.caller.session
@@ -78,9 +78,9 @@ def taking(
     found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None
 ) -> Waiting[Delivery]:
     """A wait also ends at a pause or a resume that the session has not heard of."""
-    name, was_paused = mail.inbox_of(found.id), found.stored.record.knows_pause
-    deadline = found.handle.workspace.deadline(wait_s or 0)
-    with found.handle.open() as lifecycle, ExitStack() as stack:
+    name, was_paused = mail.inbox_of(found.id), found.record.knows_pause
+    deadline = found.workspace.deadline(wait_s or 0)
+    with found.open() as lifecycle, ExitStack() as stack:
         store, watch = lifecycle.store, None
         while True:
             is_last = wait_s is None or _is_paused(lifecycle, found.id) != was_paused
@@ -117,7 +117,7 @@ def _take(
             mail.as_message(p)._replace(state="queued" if peek else "delivered") for p in posts
         )
         delivery = Delivery(found.id, _is_paused(lifecycle, found.id), tuple(messages))
-        told = delivery.paused if delivery.paused != found.stored.record.knows_pause else None
+        told = delivery.paused if delivery.paused != found.record.knows_pause else None
         with marking_read(found, Receipt() if peek else Receipt(posts=tuple(posts), paused=told)):
             deliver(delivery)
         return delivery
@@ -126,6 +126,6 @@ def _take(
 def reply(
     found: LocatedSession, text: str, reply_to: str | None, require_awaiting: bool
 ) -> Message | None:
-    call = found.handle.workspace.call()
-    with found.handle.open() as lifecycle:
+    call = found.workspace.call()
+    with found.open() as lifecycle:
         return steering.reply(lifecycle, call, found.id, text, reply_to, require_awaiting)

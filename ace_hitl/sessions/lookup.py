@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import mail, steering
+from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.view import summary
 from ace_hitl.model.errors import (
@@ -16,7 +17,13 @@ from ace_hitl.model.errors import (
     NotFoundError,
 )
 from ace_hitl.model.folders import ALL, ARCHIVE, THREADS
-from ace_hitl.model.sessions import StoredSession, never_delivered, short_session, stays_local
+from ace_hitl.model.sessions import (
+    SessionRecord,
+    StoredSession,
+    never_delivered,
+    short_session,
+    stays_local,
+)
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
@@ -36,7 +43,18 @@ class LocatedSession(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.stored.record.id
+        return self.record.id
+
+    @property
+    def record(self) -> SessionRecord:
+        return self.stored.record
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.handle.workspace
+
+    def open(self) -> AbstractContextManager[Lifecycle]:
+        return self.handle.open()
 
 
 def every(workspace: Workspace, scope: str | None) -> list[LocatedSession]:
@@ -48,8 +66,8 @@ def in_order(
     workspace: Workspace, scope: str | None, look: Callable[[StoreHandle], list[LocatedSession]]
 ) -> list[LocatedSession]:
     found = workspace.stores.visit(scope, lambda handle, _: look(handle))
-    reached = (each for each in found if workspace.reaches(scope, each.stored.record.worktree))
-    return sorted(reached, key=lambda each: each.stored.record.first_seen_at)
+    reached = (each for each in found if workspace.reaches(scope, each.record.worktree))
+    return sorted(reached, key=lambda each: each.record.first_seen_at)
 
 
 def all_in(handle: StoreHandle) -> list[LocatedSession]:
@@ -76,7 +94,7 @@ def exactly(workspace: Workspace, session_id: str) -> LocatedSession | None:
 def mode_of(workspace: Workspace, session_id: str | None) -> str:
     """Its own, or else the one in the settings."""
     found = exactly(workspace, session_id) if session_id else None
-    return (found and found.stored.record.mode) or workspace.settings.mode
+    return (found and found.record.mode) or workspace.settings.mode
 
 
 def is_local(workspace: Workspace, session_id: str | None) -> bool:
@@ -99,9 +117,7 @@ def recent(workspace: Workspace) -> list[LocatedSession]:
             for stored in handle.store.sessions().recent(workspace.place)
         ]
 
-    return sorted(
-        workspace.stores.visit("current", look), key=lambda f: f.stored.record.first_seen_at
-    )
+    return sorted(workspace.stores.visit("current", look), key=lambda f: f.record.first_seen_at)
 
 
 def hosting(workspace: Workspace) -> str | None:
@@ -112,7 +128,7 @@ def hosting(workspace: Workspace) -> str | None:
 
 @verb("hosted.by", "agent")
 def _hosted_by(workspace: Workspace, host: str) -> str | None:
-    hosted = [found for found in every(workspace, "all") if found.stored.record.process == host]
+    hosted = [found for found in every(workspace, "all") if found.record.process == host]
     return max(hosted, key=lambda found: found.stored.seen_at).id if hosted else None
 
 
@@ -120,19 +136,19 @@ def host_is_alive(found: LocatedSession) -> bool:
     """Whether an agent that runs its hooks is alive. One elsewhere is, until it says otherwise."""
     from ace_hitl.system.processes import is_alive
 
-    record = found.stored.record
-    if not found.handle.workspace.is_here(record.worktree):
+    record = found.record
+    if not found.workspace.is_here(record.worktree):
         return record.process is not None
     return is_alive(record.process or "")
 
 
 def will_hear(found: LocatedSession) -> bool:
     """Whether its hooks will bring it news with no prompt, so that its pane needs no nudge."""
-    if run := found.stored.record.managed:
+    if run := found.record.managed:
         return not run.ended
-    if not found.stored.record.process or not host_is_alive(found):
+    if not found.record.process or not host_is_alive(found):
         return False
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         # In this order: a listener marks the session as busy, and then leaves.
         listens = lifecycle.store.sessions().has_listener(found.id)
         now = lifecycle.store.sessions().read(found.id) or found.stored
@@ -151,7 +167,7 @@ def find(workspace: Workspace, typed: str) -> LocatedSession:
     may_be_removed = matches or any(handle.is_gone for handle in workspace.stores.handles("all"))
     if may_be_removed and (began_in := _beginnings(workspace, ref)):
         raise NotFoundError(_removal(workspace, ref, began_in[-1]), code="removed")
-    matches = [each for each in matches if not each.stored.record.cleared] or matches
+    matches = [each for each in matches if not each.record.cleared] or matches
     if len(matches) > 1:
         ids = ", ".join(each.id for each in matches)
         raise AmbiguousError(f"Session '{typed}' is ambiguous. Candidates: {ids}")
@@ -198,7 +214,7 @@ def questions_by_session(
     """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`.
     A managed session's belong to its restart."""
     sessions = [*sessions]
-    call, owners = workspace.call(), {found.id: found.stored.record.user for found in sessions}
+    call, owners = workspace.call(), {found.id: found.record.user for found in sessions}
     selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=tuple(owners))
     rows = workspace.stores.visit("all", lambda _, there: summaries(there, call, selection))
     asked = defaultdict[str | None, list[Summary]](list)
@@ -211,7 +227,7 @@ def questions_by_session(
         ):
             asked[row.session].append(row)
     for found in sessions:
-        run = found.stored.record.managed
+        run = found.record.managed
         if run and run.replaced_by:
             asked.pop(found.id, None)
         elif run and run.replaces:
@@ -221,9 +237,9 @@ def questions_by_session(
 
 
 def unheard(found: LocatedSession) -> list[Summary]:
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
-    workspace, rows = found.handle.workspace, []
+    workspace, rows = found.workspace, []
     for event_id in ids:
         with suppress(HitlError):
             with workspace.open_event(event_id, "all") as (_, lifecycle, _):
@@ -252,7 +268,7 @@ def find_or_own(workspace: Workspace, session: str | None) -> LocatedSession:
 
 
 def reread(found: LocatedSession) -> LocatedSession:
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         if stored := lifecycle.store.sessions().read(found.id):
             return found._replace(stored=stored)
     raise NotFoundError(

@@ -64,7 +64,7 @@ def _wake_listener(workspace: Workspace, session_id: str) -> bool:
 
     with suppress(HitlError):
         if (found := exactly(workspace, session_id)) and will_hear(found):
-            with found.handle.open() as lifecycle:
+            with found.open() as lifecycle:
                 lifecycle.store.wake(inbox_of(session_id))
             return True
     return False

@@ -20,10 +20,10 @@ from ace_hitl.workspace.workspace import Workspace
 @contextmanager
 def marking_read(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
     """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
-    workspace = found.handle.workspace
+    workspace = found.workspace
     if workspace.receipts is not None:
         if receipt.posts:
-            with found.handle.open() as lifecycle:
+            with found.open() as lifecycle:
                 steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
         yield
         if receipt != Receipt():
@@ -36,8 +36,8 @@ def marking_read(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
 
 @contextmanager
 def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
-    workspace = found.handle.workspace
-    with found.handle.open() as lifecycle:
+    workspace = found.workspace
+    with found.open() as lifecycle:
         delivering = steering.delivering(lifecycle, workspace.call(), found.id, [*receipt.posts])
         with delivering, ExitStack() as stack:
             for ref, reader, number in receipt.cursors:
@@ -45,7 +45,7 @@ def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
                 mailbox = stack.enter_context(handle.open()).store.mailbox(event_id)
                 stack.enter_context(mailbox.advancing(reader, min(number, mailbox.count())))
             yield
-            with found.handle.open():
+            with found.open():
                 for event_id in receipt.heard:
                     lifecycle.store.sessions().forget_asked(found.id, event_id)
         tasks.remove_delivered(
@@ -74,10 +74,7 @@ def _move(workspace: Workspace, cursor: Cursor) -> None:
 
 def _take(found: LocatedSession, receipt: Receipt) -> None:
     """Only posts that are still queued, so a receipt that is sent again does nothing."""
-    with (
-        found.handle.open() as lifecycle,
-        lifecycle.store.mailbox(mail.inbox_of(found.id)).taking(),
-    ):
+    with found.open() as lifecycle, lifecycle.store.mailbox(mail.inbox_of(found.id)).taking():
         ids = {post.id for post in receipt.posts}
         posts = tuple(post for post in steering.queued(lifecycle, found.id) if post.id in ids)
         heard = tuple({*lifecycle.store.sessions().asked(found.id)}.intersection(receipt.heard))

@@ -43,7 +43,7 @@ def recover(
 
 
 def _latest_here(workspace: Workspace) -> LocatedSession:
-    here = [f for f in lookup.every(workspace, "current") if not f.stored.record.cleared]
+    here = [f for f in lookup.every(workspace, "current") if not f.record.cleared]
     if not here:
         raise lookup.no_session()
     return max(here, key=lambda found: found.stored.seen_at)
@@ -75,7 +75,7 @@ def left_open(
     neighbours = (
         other
         for other in here
-        if other.id != found.id and not (other.stored.waiting or other.stored.record.cleared)
+        if other.id != found.id and not (other.stored.waiting or other.record.cleared)
     )
     events = unfinished(found)
     _take_over(workspace, found, events)
@@ -96,7 +96,7 @@ def left_open(
 
 
 def _runs_elsewhere(other: LocatedSession, own: LocatedSession) -> bool:
-    return other.stored.record.process != own.stored.record.process and lookup.host_is_alive(other)
+    return other.record.process != own.record.process and lookup.host_is_alive(other)
 
 
 def _take_over(workspace: Workspace, found: LocatedSession, events: list[Event]) -> None:
@@ -108,7 +108,7 @@ def _take_over(workspace: Workspace, found: LocatedSession, events: list[Event])
 
 def hand_over(old: LocatedSession, new: LocatedSession) -> None:
     """At the restart of a managed session."""
-    workspace = old.handle.workspace
+    workspace = old.workspace
     rows = lookup.questions_by_session(workspace, [old], _LATEST).get(old.id, [])
     events = [*_unfinished(workspace, rows)]
     _pass_to(new, old, events)
@@ -118,11 +118,11 @@ def hand_over(old: LocatedSession, new: LocatedSession) -> None:
 
 
 def _pass_to(heir: LocatedSession, found: LocatedSession, events: list[Event]) -> None:
-    with suppress(NoAccessError), heir.handle.open() as lifecycle:
+    with suppress(NoAccessError), heir.open() as lifecycle:
         for event in events:
             lifecycle.store.sessions().note_asked(heir.id, event.id)
     if heir.id != found.id:
-        with suppress(NoAccessError), found.handle.open() as lifecycle:
+        with suppress(NoAccessError), found.open() as lifecycle:
             set_successor(lifecycle, found.id, heir.id)
 
 

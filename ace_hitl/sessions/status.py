@@ -26,12 +26,12 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 def view_of(found: LocatedSession) -> Session:
-    return views(found.handle.workspace, [found])[0]
+    return views(found.workspace, [found])[0]
 
 
 def hears(found: LocatedSession) -> Hears:
     record, _, waiting, idle = found.stored
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         if waiting and lifecycle.store.sessions().waits_for_mail(found.id):
             return "now"
     if record.cleared or (record.managed and record.managed.over):
@@ -70,7 +70,7 @@ def _for_operator(found: LocatedSession, asked: list[Summary], people: list[str]
     # All that a managed agent says is a reply, and only the end of its turn is news.
     is_talking = session.managed and session.status in ("active", "cleared")
     if not is_talking:
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             reply, seen_by = steering.latest_reply(lifecycle, found.id, people)
         session = session._replace(unseen_reply=reply, reply_seen_by=seen_by)
     is_gone = session.status in ("waiting", "active") and _is_gone(found, _awaited(found, asked))
@@ -81,16 +81,16 @@ def _for_operator(found: LocatedSession, asked: list[Summary], people: list[str]
 def _obstacle_to_restart(found: LocatedSession, session: Session) -> str | None:
     if not found.handle.has_files:
         return "A team server restarts no agent."
-    if all(each.top != session.worktree for each in found.handle.workspace.checkout.all()):
+    if all(each.top != session.worktree for each in found.workspace.checkout.all()):
         return "Its worktree is gone, so it cannot be restarted."
     return None
 
 
 def _awaited(found: LocatedSession, asked: list[Summary]) -> list[Summary]:
-    """Its open questions, and those whose end it has not heard: that end is no sign of life."""
+    """Its open questions, and those whose end it has not heard: that end is no heartbeat."""
     if all(row.open for row in asked):
         return asked
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         unheard = lifecycle.store.sessions().asked(found.id)
     return sorted((row for row in asked if row.open or row.id in unheard), key=lambda r: r.open)
 
@@ -99,7 +99,7 @@ def _is_gone(found: LocatedSession, asked: list[Summary]) -> bool:
     """Its process says so, if we know that. Otherwise its last wait does, or its silence."""
     from ace_hitl.system.processes import is_alive
 
-    workspace, (record, seen_at, waiting, idle) = found.handle.workspace, found.stored
+    workspace, (record, seen_at, waiting, idle) = found.workspace, found.stored
     if not asked or record.managed or record.heir:
         return False
     process = record.process or record.ref.process
@@ -117,7 +117,7 @@ def _is_gone(found: LocatedSession, asked: list[Summary]) -> bool:
 
 
 def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> bool:
-    """A wait that ends in any other way is a sign of life. A cancel rewrites the header itself."""
+    """A wait that ends in any other way is a heartbeat. A cancel rewrites the header itself."""
     with suppress(HitlError):
         with workspace.open_event(row.id, "all") as (_, lifecycle, event_id):
             stored = lifecycle.store.read(event_id)
@@ -133,13 +133,13 @@ def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> boo
 
 def own_view(found: LocatedSession) -> Session:
     """For its agent. It goes by the session's pointers to its questions, and lists no events."""
-    own = (row for row in unheard(found) if row.session == found.id or found.stored.record.managed)
+    own = (row for row in unheard(found) if row.session == found.id or found.record.managed)
     return view(reaped(found), sorted(own, key=lambda row: row[:2]))
 
 
 def reaped(found: LocatedSession) -> LocatedSession:
     """Whoever looks at a managed session first deals with any death of its runner."""
-    if not found.stored.record.managed:
+    if not found.record.managed:
         return found
     from ace_hitl.sessions.managed import ending
 
@@ -193,7 +193,7 @@ def _status(found: LocatedSession, asked: list[Summary]) -> SessionStatus:
         return "waiting"
     if idle:
         return "idle"
-    workspace = found.handle.workspace
+    workspace = found.workspace
     patience = stall_rules(workspace).after_s
     long_ago = datetime.now(UTC) - timedelta(seconds=patience)
     if patience <= 0 or seen_at > long_ago:
@@ -216,7 +216,7 @@ def _removed_in(handle: StoreHandle) -> list[LocatedSession]:
         LocatedSession(handle, s)
         for s in FileSessions(handle.location, handle.workspace.warn).ended()
     )
-    return [f for f in ended if not f.stored.record.cleared and undelivered(handle, f.id)]
+    return [f for f in ended if not f.record.cleared and undelivered(handle, f.id)]
 
 
 def _removed_view(found: LocatedSession) -> Session:
@@ -235,7 +235,7 @@ def listed(workspace: Workspace, scope: str | None, cleared: bool) -> list[Sessi
     """With those whose worktree was removed before they got a message."""
     found = in_order(workspace, scope, lambda handle: [*all_in(handle), *_removed_in(handle)])
     removed = [each for each in found if each.handle.is_gone]
-    live = [f for f in found if f not in removed and (cleared or not f.stored.record.cleared)]
+    live = [f for f in found if f not in removed and (cleared or not f.record.cleared)]
     shown = {session.id: session for session in views(workspace, live)}
     for lost in map(_removed_view, removed):
         # Its agent may have gone on in another worktree, under the same id.
@@ -249,7 +249,7 @@ def give_up_undelivered(workspace: Workspace, typed: str) -> Session | None:
     removed = in_order(workspace, "all", _removed_in)
     named = [each for each in removed if typed.strip() in (each.id, short_session(each.id))]
     for found in named:
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
             inbox.move_cursor(GIVEN_UP, inbox.count())
     return _removed_view(named[-1])._replace(status="cleared") if named else None

@@ -18,7 +18,7 @@ from ace_hitl.workspace.workspace import Workspace
 def free(workspace: Workspace) -> list[Post]:
     tasks = {task.id: task for task in _queued(workspace)}
     for found in lookup.every(workspace, "all") if tasks else ():
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
             held = {task_id for task_id in tasks if inbox.find(task_id)}
             undelivered = (
@@ -36,7 +36,7 @@ def _queued(workspace: Workspace) -> list[Post]:
 
 def reserve(workspace: Workspace, found: LocatedSession, *, restarted: bool) -> None:
     """Those that were queued before this session began, or restarted."""
-    record, main = found.stored.record, workspace.main
+    record, main = found.record, workspace.main
 
     def its_own(tasks: list[Post]) -> list[Post]:
         return [task for task in tasks if restarted or task.created_at < record.first_seen_at]
@@ -47,7 +47,7 @@ def reserve(workspace: Workspace, found: LocatedSession, *, restarted: bool) -> 
         try:
             with main.open() as shared, shared.store.mailbox(mail.TASKS).taking():
                 for task in its_own(free(workspace)):
-                    with found.handle.open() as own:
+                    with found.open() as own:
                         own.store.mailbox(mail.inbox_of(found.id)).post(task)
                     mail.log(
                         shared, workspace.call(), "session.took_task", found.id, message=task.id
@@ -65,7 +65,7 @@ def remove_delivered(workspace: Workspace, task_ids: Iterable[str]) -> None:
 
 def release(found: LocatedSession) -> None:
     """Free those that a cleared session never took."""
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
         with inbox.taking():
             for post in steering.queued(lifecycle, found.id):
@@ -75,8 +75,8 @@ def release(found: LocatedSession) -> None:
 
 def requeue_unworked(found: LocatedSession) -> None:
     """A session that was given tasks as it opened may close again without a turn."""
-    workspace = found.handle.workspace
-    with found.handle.open() as lifecycle:
+    workspace = found.workspace
+    with found.open() as lifecycle:
         inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
         awaited = map(inbox.find, steering.awaiting_reply(lifecycle, found.id))
         unworked = [post for post in awaited if post and post.kind == "task"]
@@ -84,5 +84,5 @@ def requeue_unworked(found: LocatedSession) -> None:
         with workspace.main.open() as shared:
             call = workspace.call().part(task.id)
             mail.post(shared, call, mail.TASKS, mail.draft(call, "task", task.body, task.sender))
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             lifecycle.store.mailbox(mail.inbox_of(found.id)).remove(task.id)

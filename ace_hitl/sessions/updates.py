@@ -60,7 +60,7 @@ class OwnQuestion(NamedTuple):
 
 def questions(found: LocatedSession) -> Iterator[OwnQuestion]:
     """Those whose end it has not heard. One that is broken is passed over until it is mended."""
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
     for event_id in ids:
         with suppress(HitlError):
@@ -71,7 +71,7 @@ def questions(found: LocatedSession) -> Iterator[OwnQuestion]:
 
 
 def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
-    workspace, call = found.handle.workspace, _collecting_call(found)
+    workspace, call = found.workspace, _collecting_call(found)
     try:
         handle, _ = workspace.stores.find(event_id, "all")
     except NotFoundError:
@@ -92,19 +92,19 @@ def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
 
 
 def _collecting_call(found: LocatedSession) -> Call:
-    call = found.handle.workspace.call()
+    call = found.workspace.call()
     return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
 
 
 def _forget(found: LocatedSession, event_id: str) -> None:
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         lifecycle.store.sessions().forget_asked(found.id, event_id)
 
 
 def are_waiting(found: LocatedSession, asked: list[OwnQuestion]) -> bool:
     """Whether there is news that is worth a turn. A paused session is left to rest."""
-    record = found.stored.record
-    with found.handle.open() as lifecycle:
+    record = found.record
+    with found.open() as lifecycle:
         queued = steering.queued(lifecycle, found.id)
     return not record.paused and bool(
         queued or record.knows_pause or any(each.is_news for each in asked)
@@ -112,11 +112,11 @@ def are_waiting(found: LocatedSession, asked: list[OwnQuestion]) -> bool:
 
 
 def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None] | None) -> News:
-    record, deliver = found.stored.record, deliver or (lambda _: None)
+    record, deliver = found.record, deliver or (lambda _: None)
     news = News(found.id, record.paused)
     if record.paused or are_waiting(found, [*questions(found)]):
         inbox = mail.inbox_of(found.id)
-        with found.handle.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
+        with found.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
             return _take(found, lifecycle, room, deliver)
     deliver(news)
     return news
@@ -184,9 +184,9 @@ def _collected(found: LocatedSession, asked: OwnQuestion) -> Event | None:
     if asked.is_prompt:
         return event
     is_go_ahead = event.selected and not event.declined
-    if is_go_ahead and asked.face == MCP and found.handle.workspace.caller.face in HOSTS:
+    if is_go_ahead and asked.face == MCP and found.workspace.caller.face in HOSTS:
         return None
-    is_elsewhere = not found.handle.workspace.is_here(event.worktree)
+    is_elsewhere = not found.workspace.is_here(event.worktree)
     if is_elsewhere and not event.effect and waits.needs_requester_step(event, "first"):
         return None  # Only its own wait can check its pinned files.
     try:

@@ -28,10 +28,8 @@ def show(
     with heartbeat_around(workspace), handle.open() as lifecycle:
         call = workspace.call()
         event = blockers.current(lifecycle, call, lifecycle.get(call, event_id))
-        reader, mailbox = (
-            reader_name(workspace, lifecycle, event_id, agent),
-            lifecycle.store.mailbox(event_id),
-        )
+        reader = reader_name(workspace, lifecycle, event_id, agent)
+        mailbox = lifecycle.store.mailbox(event_id)
         if mark_read and not reader:
             raise nameless("--mark-read")
         posts, cursor = [*mailbox.after(0)], mailbox.cursor(reader or "")

@@ -54,7 +54,7 @@ def send(
     state = ThreadState("pending", caller_name(workspace, agent) or HUMAN, to, to, run, task, name)
     opening = threads.Opening(str(subject), priority, _kind(kind) or "task", state)
     start = partial(threads.start, opening=opening, content=_checked(workspace, content))
-    return _shown(_in(workspace, workspace.main, start))
+    return _shown(_step_in(workspace, workspace.main, start))
 
 
 def reply(
@@ -94,7 +94,7 @@ def _say(
         threads.pass_across(lifecycle, call, posted, said)
         return posted
 
-    posted = _in(workspace, handle, say)
+    posted = _step_in(workspace, handle, say)
     if posted.post.to == ASKER and posted.event.request:
         from ace_hitl.sessions.nudging import nudge
 
@@ -117,7 +117,7 @@ def claim(
     else:
         handle, event_id = find(workspace, ref)
         take = partial(threads.claim, event_id=event_id, agent=name, lease_s=seconds)
-    event, claimed = _in(workspace, handle, take)
+    event, claimed = _step_in(workspace, handle, take)
     with handle.open() as lifecycle:
         mailbox = lifecycle.store.mailbox(event.id)
         # A reply that has come since is left for a wait to find.
@@ -130,7 +130,7 @@ def claim(
 
 
 def renew(workspace: Workspace, ref: str, agent: str | None, lease: float | None) -> Thread:
-    return _on(workspace, ref, threads.renew, _worker(workspace, agent), _lease(lease))
+    return _step_on(workspace, ref, threads.renew, _worker(workspace, agent), _lease(lease))
 
 
 def update(
@@ -144,13 +144,13 @@ def update(
     [status] = among((status,), ("in_progress", "blocked"), "status")
     arguments = (cast(ThreadStatus, status), _checked(workspace, content))
     to = to and checked_name(to, "--to")
-    return _on(workspace, ref, threads.advance, _worker(workspace, agent), *arguments, to)
+    return _step_on(workspace, ref, threads.advance, _worker(workspace, agent), *arguments, to)
 
 
 def finish(
     workspace: Workspace, ref: str, status: ThreadStatus, content: Content | str, agent: str | None
 ) -> Thread:
-    return _on(
+    return _step_on(
         workspace,
         ref,
         threads.advance,
@@ -161,19 +161,21 @@ def finish(
 
 
 def cancel(workspace: Workspace, ref: str, content: Content | str, agent: str | None) -> Thread:
-    return _on(
+    return _step_on(
         workspace, ref, threads.cancel, caller_name(workspace, agent), _checked(workspace, content)
     )
 
 
-def _on(workspace: Workspace, ref: str, step: Callable[..., Posted], *arguments: object) -> Thread:
+def _step_on(
+    workspace: Workspace, ref: str, step: Callable[..., Posted], *arguments: object
+) -> Thread:
     handle, event_id = find(workspace, ref)
     return _shown(
-        _in(workspace, handle, lambda there, call: step(there, call, event_id, *arguments))
+        _step_in(workspace, handle, lambda there, call: step(there, call, event_id, *arguments))
     )
 
 
-def _in(
+def _step_in(
     workspace: Workspace, handle: StoreHandle, step: Callable[[Lifecycle, Call], Posted]
 ) -> Posted:
     """What a thread's step makes belongs to that store's worktree, and not to the caller's."""

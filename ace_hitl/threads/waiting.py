@@ -95,18 +95,7 @@ def waiting_for_reply(
         positive_or(timeout, DEFAULT_WAIT_S),
     )
     with heartbeat_around(workspace, waits=True):
-        return (yield from _next_reply(handle, event_id, how, deliver or _ignore))
-
-
-def watch(
-    workspace: Workspace,
-    agent: str | None,
-    statuses: Iterable[str],
-    timeout: float | None,
-    deliver: Deliver | None,
-) -> Wake:
-    seconds = positive_or(timeout, DEFAULT_WAIT_S)
-    return finish(watching(workspace, agent, statuses, seconds, deliver))
+        return (yield from _next_reply(handle, event_id, how, deliver))
 
 
 @verb("threads.watch", "agent", waits=True)
@@ -117,18 +106,32 @@ def watching(
     timeout: float | None,
     deliver: Deliver | None,
 ) -> Waiting[Wake]:
-    wanted = among(several(statuses), rules.STATUSES, "status")
-    seconds, handle = positive_or(timeout, DEFAULT_WAIT_S), workspace.main
-    with heartbeat_around(workspace, waits=True):
-        return (
-            yield from _next_change(
-                handle, caller_name(workspace, agent), wanted, seconds, deliver or _ignore
-            )
-        )
-
-
-def _ignore(_: Wake) -> None:
-    pass
+    statuses = among(several(statuses), rules.STATUSES, "status")
+    timeout, handle = positive_or(timeout, DEFAULT_WAIT_S), workspace.main
+    agent = caller_name(workspace, agent)
+    call, deadline = workspace.call(), workspace.deadline(timeout)
+    changes = _Changes(agent, statuses)
+    with (
+        heartbeat_around(workspace, waits=True),
+        handle.open() as lifecycle,
+        lifecycle.store.listen(THREADS) as wakeup,
+    ):
+        while True:
+            rows = threads.most_urgent_first(threads.listed(lifecycle, call, _LATEST_ENDED))
+            # Taken first, so that a lease which runs out during the look still ends the sleep.
+            look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
+            for row, state in rows:
+                if found := changes.of(row, state, lifecycle.store.mailbox(row.id)):
+                    event = lifecycle.glance(row.id)
+                    return _hand_over(handle, lifecycle, event, *found, deliver, agent)
+            changes.seen = {row.id: row.message_count for row, _ in rows}
+            if time.monotonic() >= deadline:
+                whose = f" of {agent}'s" if agent else ""
+                raise NoAnswerError(
+                    f"No thread{whose} became {' or '.join(statuses) or 'different'} in that time.",
+                    code="no_matching_work",
+                )
+            yield Sleep(wakeup, min(deadline, look_again) - time.monotonic())
 
 
 class _ReplyWait(NamedTuple):
@@ -142,7 +145,7 @@ class _ReplyWait(NamedTuple):
 
 
 def _next_reply(
-    handle: StoreHandle, event_id: str, how: _ReplyWait, deliver: Deliver
+    handle: StoreHandle, event_id: str, how: _ReplyWait, deliver: Deliver | None
 ) -> Waiting[Wake]:
     call, deadline = handle.workspace.call(), handle.workspace.deadline(how.timeout)
     with handle.open() as lifecycle, ExitStack() as stack:
@@ -243,7 +246,7 @@ def _hand_over(
     event: Event,
     post: Post,
     cursor: str | None,
-    deliver: Deliver,
+    deliver: Deliver | None,
     reader: str | None,
     earlier: Sequence[Post] = (),
 ) -> Wake:
@@ -255,41 +258,14 @@ def _hand_over(
         post.number,
         tuple(message_in(event.id, other) for other in earlier),
     )
-    deliver(wake)
+    if deliver:
+        deliver(wake)
     with suppress(NoAccessError):  # A reader that cannot write records nothing.
         if cursor:
             handle.mark_read(Cursor(event.id, cursor, post.number))
         if shown := blockers.shown_mark(handle.workspace.call(), event, reader, post.number):
             handle.mark_read(shown)
     return wake
-
-
-def _next_change(
-    handle: StoreHandle,
-    agent: str | None,
-    statuses: tuple[str, ...],
-    timeout: float,
-    deliver: Deliver,
-) -> Waiting[Wake]:
-    call, deadline = handle.workspace.call(), handle.workspace.deadline(timeout)
-    changes = _Changes(agent, statuses)
-    with handle.open() as lifecycle, lifecycle.store.listen(THREADS) as wakeup:
-        while True:
-            rows = threads.most_urgent_first(threads.listed(lifecycle, call, _LATEST_ENDED))
-            # Taken first, so that a lease which runs out during the look still ends the sleep.
-            look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
-            for row, state in rows:
-                if found := changes.of(row, state, lifecycle.store.mailbox(row.id)):
-                    event = lifecycle.glance(row.id)
-                    return _hand_over(handle, lifecycle, event, *found, deliver, agent)
-            changes.seen = {row.id: row.message_count for row, _ in rows}
-            if time.monotonic() >= deadline:
-                whose = f" of {agent}'s" if agent else ""
-                raise NoAnswerError(
-                    f"No thread{whose} became {' or '.join(statuses) or 'different'} in that time.",
-                    code="no_matching_work",
-                )
-            yield Sleep(wakeup, min(deadline, look_again) - time.monotonic())
 
 
 def _leases_left(rows: list[threads.Row]) -> Iterator[float]:

@@ -57,7 +57,7 @@ def stop_by_name(workspace: Workspace, session: str, wait: bool) -> LocatedSessi
 
 
 def run_of(found: LocatedSession) -> Managed:
-    if not (run := found.stored.record.managed):
+    if not (run := found.record.managed):
         raise ConflictError(
             f"ace-hitl did not start session '{found.id}', so it cannot stop or restart it. "
             f"To ask it to stop: ace-hitl session pause {found.id}",
@@ -69,8 +69,8 @@ def run_of(found: LocatedSession) -> Managed:
 def order_stop(found: LocatedSession, why: str) -> None:
     run_of(found)
     try:
-        with found.handle.open() as lifecycle:
-            runs.advance(lifecycle, found.handle.workspace.call(), found.id, "stopping", why)
+        with found.open() as lifecycle:
+            runs.advance(lifecycle, found.workspace.call(), found.id, "stopping", why)
     except StorageError as error:
         _kill_runner(found)  # It may be the agent that fills the disk.
         raise StorageError(
@@ -80,7 +80,7 @@ def order_stop(found: LocatedSession, why: str) -> None:
 
 def _kill_runner(found: LocatedSession) -> None:
     """The record is the agent's to write, so the process must prove to be its runner."""
-    processes.kill(found.stored.record.process or "", (spawn.module_of("session-runner"), found.id))
+    processes.kill(found.record.process or "", (spawn.module_of("session-runner"), found.id))
 
 
 def stop(found: LocatedSession, why: str) -> LocatedSession:
@@ -107,10 +107,7 @@ def watch(
     found: LocatedSession, until: Callable[[Managed], bool], limit_s: float = math.inf
 ) -> LocatedSession:
     deadline = time.monotonic() + limit_s
-    with (
-        found.handle.open() as lifecycle,
-        lifecycle.store.listen(mail.inbox_of(found.id)) as wakeup,
-    ):
+    with found.open() as lifecycle, lifecycle.store.listen(mail.inbox_of(found.id)) as wakeup:
         while (
             not until(run_of(found := reaped(lookup.reread(found)))) and time.monotonic() < deadline
         ):
@@ -120,17 +117,17 @@ def watch(
 
 def reaped(found: LocatedSession) -> LocatedSession:
     """The session as it stands, once any death of its runner has been dealt with."""
-    run = found.stored.record.managed
+    run = found.record.managed
     if not run or run.ended:
         return found
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         # Twice, since one look can miss the moment when its starter hands over.
         if any(lifecycle.store.sessions().has_runner(found.id) for _ in range(2)):
             return found
     try:
         finish(found, "crashed", _LOST)
     except (NoAccessError, StorageError):
-        record = found.stored.record._replace(managed=run._replace(state="crashed", detail=_LOST))
+        record = found.record._replace(managed=run._replace(state="crashed", detail=_LOST))
         return found._replace(stored=found.stored._replace(record=record))
     return lookup.reread(found)
 
@@ -138,23 +135,23 @@ def reaped(found: LocatedSession) -> LocatedSession:
 def finish(found: LocatedSession, state: RunState, detail: str) -> None:
     """Its permission requests go first, so that no session that has ended has one open. Its
     questions are kept for a restart."""
-    workspace = found.handle.workspace
-    call = workspace.call()._replace(user=found.stored.record.user, face=ACP, session=found.id)
+    workspace = found.workspace
+    call = workspace.call()._replace(user=found.record.user, face=ACP, session=found.id)
     _withdraw(found, call.by_system(), "has ended", requests=True)
     tasks.release(found)
-    with found.handle.open() as lifecycle:
+    with found.open() as lifecycle:
         runs.advance(lifecycle, call, found.id, state, detail)
     workspace.wake_sender()
 
 
 def withdraw_questions(found: LocatedSession, how_it_ended: str) -> None:
     """In the name of the person who has ended it."""
-    _withdraw(found, found.handle.workspace.call(), how_it_ended, requests=False)
-    found.handle.workspace.wake_sender()
+    _withdraw(found, found.workspace.call(), how_it_ended, requests=False)
+    found.workspace.wake_sender()
 
 
 def _withdraw(found: LocatedSession, call: Call, how_it_ended: str, *, requests: bool) -> None:
-    workspace = found.handle.workspace
+    workspace = found.workspace
     for row in lookup.questions_by_session(workspace, [found]).get(found.id, ()):
         with suppress(ConflictError, NotFoundError):
             if row.open:

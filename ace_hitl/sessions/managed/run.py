@@ -40,7 +40,7 @@ class Run:
     @contextmanager
     def held(self) -> Iterator[None]:
         found = self._found
-        with found.handle.open() as lifecycle, lifecycle.store.sessions().run(found.id):
+        with found.open() as lifecycle, lifecycle.store.sessions().run(found.id):
             self._check_in(Heartbeat(process=processes.own_name()))
             yield
 
@@ -55,12 +55,12 @@ class Run:
     def orders(self) -> Orders:
         """Raises NotFoundError once its store is gone."""
         found = lookup.reread(self._found)
-        record = found.stored.record
+        record = found.record
         stopping = ending.run_of(found).over or record.cleared
         return Orders(stopping, record.cleared, record.paused, found.stored.idle)
 
     def has_news(self) -> bool:
-        """Unlike `news`, it is no sign of life."""
+        """Unlike `news`, it is no heartbeat."""
         found = lookup.reread(self._found)
         return updates.are_waiting(found, [*updates.questions(found)])
 

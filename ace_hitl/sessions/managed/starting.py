@@ -103,8 +103,8 @@ def restart(workspace: Workspace, session: str, wait: bool) -> Session:
     ending.stop(ending.reaped(old), f"{place.caller.user} restarted it.")
     with _start_lock(place):
         _require_room(place, limits)
-        _replaceable(lookup.find(old.handle.workspace, old.id))
-        with old.handle.open() as lifecycle:
+        _replaceable(lookup.find(old.workspace, old.id))
+        with old.open() as lifecycle:
             first, *given = runs.opening(lifecycle, old.id)
             unread = [p for p in steering.queued(lifecycle, old.id) if p.kind == "instruction"]
         earlier = [first, *given, *(post for post in unread if post.id != first.id)]
@@ -168,7 +168,7 @@ def _start_lock(place: Workspace) -> Iterator[None]:
 
 def _require_room(place: Workspace, limits: SessionLimits) -> None:
     known = map(ending.reaped, lookup.every(place, "all"))
-    live = [f.id for f in known if (run := f.stored.record.managed) and not run.ended]
+    live = [f.id for f in known if (run := f.record.managed) and not run.ended]
     if len(live) >= limits.max_sessions:
         raise ConflictError(
             f"max_sessions is {limits.max_sessions}, and these are running: "
@@ -182,7 +182,7 @@ def _id_for(place: Workspace, agent: Agent, prompt: Post) -> tuple[str, LocatedS
     short beginning names it."""
     digits = hex_of(prompt.id)
     while found := lookup.exactly(place, session_id := f"{digits[:6]}-{agent.name}"):
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             if lifecycle.store.mailbox(mail.inbox_of(session_id)).find(prompt.id):
                 break
         digits = hex_of(digits)
@@ -210,7 +210,7 @@ def _begin(
         runs.begin(lifecycle, place.call(), session_id, run, posts)
         if old:  # Before the launch, so that a restart that is cut off cannot start two.
             hand_over(old, lookup.find(place, session_id))
-            with old.handle.open() as there:
+            with old.open() as there:
                 runs.note_successor(there, old.id, session_id)
         if complaint := _launch(place.directory, session_id, agent, limits):
             call = place.call()._replace(face=ACP)
@@ -261,8 +261,8 @@ def _named_place(workspace: Workspace, name: str | None) -> Workspace:
 
 def _former_place(found: LocatedSession, run: Managed) -> Workspace:
     """The agent could write its record, so that may name no folder outside its worktree."""
-    workspace, cwd = found.handle.workspace, os.path.realpath(run.cwd)
-    top = str(found.handle.worktree_and_branch(found.stored.record.worktree)[0])
+    workspace, cwd = found.workspace, os.path.realpath(run.cwd)
+    top = str(found.handle.worktree_and_branch(found.record.worktree)[0])
     is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
     if not is_worktree:
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")
