@@ -199,19 +199,9 @@ class Hitl:
         """Make an event that takes a free-text answer, with no provider."""
         from ace_hitl.events import asking
 
-        return asking.create(
-            self._workspace,
-            title,
-            kind,
-            questions,
-            tags,
-            assignment,
-            step,
-            step_name,
-            resume,
-            folder,
-            priority,
-        )
+        asked = Question(title, kind or "", several(questions), tags=several(tags))
+        asked = asked._replace(resume_instructions=resume, priority=priority)
+        return asking.create(self._workspace, asked, folder, assignment, step, step_name)
 
     def ask(
         self,
@@ -433,22 +423,11 @@ class Hitl:
         used. `detach` returns once the effect has started. With `outside_sandbox`, this caller runs
         an effect that would be left to a confined asker.
         """
-        from ace_hitl.events import settling
+        from ace_hitl.events.settling import FieldEdits, Reply, settle
 
-        return settling.answer(
-            self._workspace,
-            ref,
-            text,
-            choices,
-            inputs,
-            note,
-            expect,
-            accept_changes,
-            outside_sandbox,
-            amend,
-            detach,
-            scope,
-        )
+        reply = Reply(text, expect, amend, several(choices), inputs or {}, note=note)
+        reply = reply._replace(accept=accept_changes, outside_sandbox=outside_sandbox)
+        return settle(*self._workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach)
 
     @verb("update", "agent", writes=True)
     def update(
@@ -473,25 +452,12 @@ class Hitl:
 
         This is the way of a command's arguments, so it refuses a secret; `answer` takes one.
         """
-        from ace_hitl.events import settling
+        from ace_hitl.events.settling import FieldEdits, Reply, update
 
-        return settling.update(
-            self._workspace,
-            ref,
-            set,
-            add,
-            remove,
-            answer,
-            choices,
-            inputs,
-            note,
-            expect,
-            accept_changes,
-            outside_sandbox,
-            amend,
-            move_to,
-            scope,
-        )
+        edits = FieldEdits(set or {}, add or {}, remove or {})
+        reply = Reply(answer or "", expect, amend, several(choices), inputs or {}, note=note or "")
+        reply = reply._replace(accept=accept_changes, outside_sandbox=outside_sandbox)
+        return update(self._workspace, ref, scope, edits, reply, answer is not None, move_to)
 
     @verb("cancel", "agent")
     def cancel(self, ref: str, *, reason: str | None = None, scope: str | None = None) -> Event:

@@ -30,21 +30,16 @@ if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
 
 Paths = Iterable[str | os.PathLike[str]]
-_REQUESTER_KEYS = ("provider", "model", "session_id")
+_ASSIGN_KEYS = ("provider", "model", "session_id")
 
 
 def create(
     workspace: Workspace,
-    title: str,
-    kind: str | None,
-    questions: Iterable[str],
-    tags: Iterable[str],
+    question: Question,
+    folder: str,
     assignment: str | None,
     step: str | None,
     step_name: str | None,
-    resume: str | None,
-    folder: str,
-    priority: str,
 ) -> Event:
     given = {"assignment": assignment, "step": step, "step_name": step_name}
     labels = [(key, value) for key, value in given.items() if value]
@@ -53,16 +48,9 @@ def create(
             labels += _requester_labels(
                 workspace.checkout.top, clean_text(assignment, "assignment"), step
             )
-    question = Question(
-        title=title,
-        kind=check_kind(kind) if kind else workspace.settings.default_kind,
-        questions=several(questions),
-        tags=several(tags),
-        resume_instructions=resume,
-        labels=tuple(labels),
-        priority=priority,
-    )
-    return add(workspace, checked(question), folder=folder).event
+    kind = check_kind(question.kind) if question.kind else workspace.settings.default_kind
+    question = checked(question._replace(kind=kind, labels=tuple(labels)))
+    return add(workspace, question, folder=folder).event
 
 
 def ask(
@@ -279,9 +267,7 @@ def _requester_labels(top: str, assignment: str, step: str | None) -> list[tuple
         except HitlError:
             continue  # Another tool's file must not stop a question.
         known = [
-            key
-            for key in _REQUESTER_KEYS
-            if isinstance(fields.get(key), str) and fields[key].strip()
+            key for key in _ASSIGN_KEYS if isinstance(fields.get(key), str) and fields[key].strip()
         ]
         if known:
             return [(f"requester_{key}", str(fields[key])) for key in known]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -10,7 +10,6 @@ from ace_hitl.lifecycle import answering, secrets
 from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError
-from ace_hitl.model.plain import several
 from ace_hitl.model.record import Call
 from ace_hitl.model.values import Event
 from ace_hitl.sessions.activity import note_ending
@@ -20,55 +19,28 @@ from ace_hitl.store.protocol import Store
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
-
-def answer(
-    workspace: Workspace,
-    ref: str,
-    text: str,
-    choices: Iterable[str],
-    inputs: Mapping[str, object] | None,
-    note: str,
-    expect: str | None,
-    accept_changes: str | None,
-    outside_sandbox: bool,
-    amend: bool,
-    detach: bool,
-    scope: str | None,
-) -> Event:
-    reply = Reply(text, expect, amend, several(choices), inputs or {}, note=note)
-    reply = reply._replace(accept=accept_changes, outside_sandbox=outside_sandbox)
-    return settle(*workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach)
+__all__ = ["FieldEdits", "Reply", "cancel", "settle", "update"]
 
 
 def update(
     workspace: Workspace,
     ref: str,
-    set: Mapping[str, object] | None,
-    add: Mapping[str, object] | None,
-    remove: Mapping[str, object] | None,
-    answer: str | None,
-    choices: Iterable[str],
-    inputs: Mapping[str, object] | None,
-    note: str | None,
-    expect: str | None,
-    accept_changes: str | None,
-    outside_sandbox: bool,
-    amend: bool,
-    move_to: str | None,
     scope: str | None,
+    edits: FieldEdits,
+    given: Reply,
+    has_text: bool,
+    move_to: str | None,
 ) -> Event:
-    reply, picked = None, several(choices)
-    if answer is not None or picked or inputs or note:
-        reply = Reply(answer or "", expect, amend, picked, inputs or {}, exposed=True)
-        reply = reply._replace(note=note or "", accept=accept_changes)
-        reply = reply._replace(outside_sandbox=outside_sandbox)
-    elif amend or outside_sandbox or expect is not None or accept_changes is not None:
+    """A text that was given counts as an answer even if it is empty, and is then refused."""
+    reply = None
+    if has_text or given.choices or given.inputs or given.note:
+        reply = given._replace(exposed=True)
+    elif given.amend or given.outside_sandbox or (given.expect, given.accept) != (None, None):
         raise InvalidInputError(
             "--amend, --expect, --accept-changes and --outside-sandbox go with an answer."
         )
-    edits = FieldEdits(set or {}, add or {}, remove or {})
     if workspace.caller.is_served:
-        _refuse_local_keys([*(set or {}), *(add or {}), *(remove or {})])
+        _refuse_local_keys([*edits.set, *edits.add, *edits.remove])
     return settle(*workspace.stores.find(ref, scope), edits, reply, move_to)
 
 
