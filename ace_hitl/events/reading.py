@@ -14,7 +14,6 @@ from ace_hitl.model.plain import from_plain, several
 from ace_hitl.model.questions import check_priority
 from ace_hitl.model.values import Duty, Event, Summary
 from ace_hitl.store.protocol import Selection
-from ace_hitl.system.changes import one_look
 from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -135,6 +134,8 @@ def _stalled(workspace: Workspace, scope: str | None) -> "list[Session]":
 
 
 def _live(workspace: Workspace, scope: str | None, with_changes: bool) -> list[Event]:
+    from ace_hitl.system.changes import one_look
+
     call = workspace.call()
     found = workspace.stores.visit(
         scope, lambda _, there: listing.live(there, call, with_changes=with_changes)

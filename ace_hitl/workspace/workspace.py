@@ -4,17 +4,17 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.record import Call, Role, is_elsewhere
+from ace_hitl.model.values import Changes
 from ace_hitl.settings import loading
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.protocol import Progress
-from ace_hitl.system.changes import changes_in
 from ace_hitl.system.privileges import caller_uid
 from ace_hitl.system.worktrees import Checkout, checkout_of
 from ace_hitl.workspace.store_handle import StoreHandle
@@ -102,7 +102,7 @@ class Workspace:
         )
         self.settings: Final = loaded
         self.rules: Final = Rules(
-            loaded.answer_on_save, loaded.allow_self_answer, changes_in, _matches
+            loaded.answer_on_save, loaded.allow_self_answer, _changes_in, _matches
         )
         self.receipts: Final[list[Receipt] | None] = [] if caller.origin else None
         """On a server, gathers what the client is to send back."""
@@ -281,6 +281,12 @@ class Workspace:
         """A client's worktree has no store, so its `current` is what was asked from there."""
         is_narrowed = self.caller.origin and self.checked_scope(scope) != "all"
         return not is_narrowed or worktree == self.place
+
+
+def _changes_in(*facts: Any) -> Changes | None:
+    from ace_hitl.system.changes import changes_in
+
+    return changes_in(*facts)
 
 
 def _matches(pattern: str, text: str) -> bool:

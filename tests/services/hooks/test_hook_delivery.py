@@ -217,7 +217,9 @@ def imports(host, event, **fields):
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_quiet_hook_imports_little_and_misses_no_change(host, hitl, change):
     event = host.ask()
-    assert "ace_hitl.api" in imports(host, "PostToolUse")
+    loaded = imports(host, "PostToolUse")
+    assert "ace_hitl.api" in loaded
+    assert not loaded & {"ace_hitl.policy", "ace_hitl.sessions.control", "click"}
     for moment, status in (("Stop", True), ("UserPromptSubmit", False), ("PostToolUse", False)):
         assert not imports(host, moment) & {"ace_hitl.api", "click", "typing", "yaml"}
         assert any(host.tree.store.glob(".state/.sessions/*/idle")) == status
