@@ -8,6 +8,7 @@ import pytest
 from ace_hitl import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 
 from support.commands import header, rewrite
+from support.scratch import FULL
 
 
 def test_create_and_show_print_the_ruby_tools_lines(main):
@@ -89,13 +90,13 @@ def test_control_characters_never_reach_a_terminal(main):
     assert main.show(event["id"])["title"] == text
 
 
-def test_fifty_creates_at_once_in_two_worktrees_give_fifty_events(main):
-    trees = (main, main.worktree("agent"))
-    makers = [trees[n % 2].start("create", "Same title", "--json") for n in range(50)]
+def test_creates_at_once_in_two_worktrees_give_an_event_each(main):
+    trees, count = (main, main.worktree("agent")), 50 if FULL else 12
+    makers = [trees[n % 2].start("create", "Same title", "--json") for n in range(count)]
     ids = {maker.finish().json["id"] for maker in makers}
-    assert len(ids) == 50
+    assert len(ids) == count
     assert {event["id"] for event in main.json("list")} == ids
-    assert len(main.json("log")) == 50
+    assert len(main.json("log")) == count
 
 
 def test_an_event_is_found_by_its_id_an_ending_or_its_request_id(hitl):

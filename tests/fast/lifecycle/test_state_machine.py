@@ -15,6 +15,7 @@ from ace_hitl import Hitl
 from ace_hitl.store.files import index, layout
 
 from support.histories import TEXTS, WHICH, Histories
+from support.scratch import FULL
 
 
 class EditedHistories(Histories):
@@ -79,5 +80,6 @@ def test_any_history_agrees_with_the_model(main, monkeypatch):
     monkeypatch.setattr(layout, "QUIET_S", 0.015)  # Still over one tick of the file clock.
     monkeypatch.setattr(index, "WORTHWHILE", 1)
     run_state_machine_as_test(
-        lambda: EditedHistories(main), settings=settings(max_examples=12, stateful_step_count=25)
+        lambda: EditedHistories(main),
+        settings=settings(max_examples=40 if FULL else 6, stateful_step_count=25),
     )

@@ -10,6 +10,7 @@ import subprocess
 
 from support.commands import PATIENCE_S, script
 from support.policy import write_policy
+from support.scratch import FULL
 
 PREFIXES = [("tool", "look"), ("list",), ("send",)]
 POLICY = """\
@@ -47,7 +48,7 @@ ODD_WORDS = [
 ]
 JOINTS = [" && ", " || ", "; ", " | ", "\n", "&&", ";", "|", " &&\n"]
 ODD_JOINTS = [" & ", " |& ", "\r", "\r\n", "\\\n", "\u00a0", "\u2028", "\uff1b", "\x0b", "", " "]
-LINES, RUNS_AT_LEAST = 2500, 300
+LINES = 10_000 if FULL else 800
 
 
 def generated(chance):
@@ -101,4 +102,4 @@ def test_an_allowed_line_runs_only_allowed_commands_and_writes_nothing(main, hit
             assert folder in (str(main.path), f"{main.path}/sub"), line
         assert sorted(main.path.glob("[!.]*")) == before, line
         assert not any((main.path / "sub").iterdir()), line
-    assert ran > RUNS_AT_LEAST
+    assert ran > LINES / 10

@@ -10,10 +10,10 @@ from ace_hitl import Effect
 
 from support.commands import eventually
 from support.postgres import cluster, sql
-from support.scratch import FULL
+from support.scratch import FULL, MEMORY
 from support.team import Team
 
-TRIPS = 10_000 if FULL else 400
+TRIPS = 10_000 if FULL else 200
 PAIRS, EFFECT_EVERY = 8, 50
 
 
@@ -42,8 +42,8 @@ class Traffic:
     def _start(self, pool, work, machine):
         urls = [server.url for server in self._team.servers] * (PAIRS // 2)
         variables = [{"ACE_HITL_URL": url, "ACE_HITL_RETRY_FOR": "120"} for url in urls]
-        doors = [machine.hitl(each, on_warning=lambda _: None) for each in variables]
-        return [pool.submit(work, hitl) for hitl in doors]
+        clients = [machine.hitl(each, on_warning=lambda _: None) for each in variables]
+        return [pool.submit(work, hitl) for hitl in clients]
 
     def run(self, agent, person, outages):
         """Each outage comes in the middle of a share."""
@@ -70,7 +70,7 @@ class Traffic:
 
 
 def test_no_acknowledged_step_is_lost_and_no_effect_runs_twice(main):
-    with cluster() as postgres, Team(main, postgres.new_database()) as team:
+    with cluster(MEMORY) as postgres, Team(main, postgres.new_database()) as team:
         first, second = team.server, team.add_server()
         agent, person = team.machine("builder"), team.machine("on-call", "operator")
         outages = [

@@ -5,4 +5,4 @@ from support.torture.drain import check_a_drain
 
 
 def test_8_workers_complete_each_task_once(main):
-    check_a_drain(main, tasks=1000 if FULL else 250, workers=8, kills=12)
+    check_a_drain(main, tasks=1000 if FULL else 100, workers=8, kills=12)

@@ -7,8 +7,10 @@ from pathlib import Path
 from ace_hitl import Effect, Input
 from ace_hitl.model.times import LONGEST_S
 
+from support.scratch import FULL
 from support.server import Server
 
+_EXAMPLES = "25" if FULL else "4"
 _CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance,negative_data_rejection"
@@ -50,7 +52,7 @@ ids = {{ values = ["{form}", "{ran}", "{thread}", "s1"] }}
                 Path(sys.executable).with_name("schemathesis"),
                 *("run", f"{server.url}/api/v1/openapi.json", "--url", server.url),
                 *("--header", f"Authorization: Bearer {server.token}", "--checks", _CHECKS),
-                *("--phases", "examples,fuzzing", "--max-examples", "10", "--seed", "1"),
+                *("--phases", "examples,fuzzing", "--max-examples", _EXAMPLES, "--seed", "1"),
                 *("--exclude-path", "/api/v1/stream", "--generation-database", "none"),
                 *("--request-timeout", "20", "--no-color"),
             ],
