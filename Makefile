@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-# More than there are cores, as many tests wait for a file to rest or for a disk.
-WORKERS = $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 2)')
+# More than there are cores, as many tests wait: for a file to rest, a deadline or a browser.
+WORKERS = $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + $(1))')
+# The files that run only a sample by default, and those that use the torture harness.
+TORTURE = $(shell grep -rlE --include='test_*.py' 'scratch import.* FULL|support\.torture' tests/fast tests/services)
 
 .PHONY: demo test test-services test-hosts torture lint bench
 
@@ -10,16 +12,16 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 	@$(BIN)/python examples/demo.py
 
 test: $(READY) ## Needs only Python and git.
-	$(BIN)/pytest -q -n $(WORKERS) tests/fast
+	$(BIN)/pytest -q -n $(call WORKERS,2) tests/fast
 
 test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy .tools/git/bin/git ## Needs root, tmux, strace, bubblewrap, Chromium, PostgreSQL, Node, micromamba and a package index.
-	$(BIN)/pytest -q -n $(WORKERS) tests/services
+	$(BIN)/pytest -q -n $(call WORKERS,4) tests/services
 
 test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agents, against scripted models.
 	$(BIN)/pytest -q -n 2 tests/hosts
 
-torture: $(READY) ## The whole crash sweep, the syncs, longer races, the drain, the mutations and the outages. Needs strace and PostgreSQL.
-	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(patsubst %,tests/services/%.py,threads/test_drain server/test_outages $(addprefix store/test_,crashes syncs contract mutations))
+torture: $(READY) ## On disk and in full: the crash sweep, the syncs, the races, the drain, the mutations, the outages and the generated inputs. Needs strace and PostgreSQL.
+	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(TORTURE)
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.
 	@$(PYTHON) -m benchmarks $(if $(OTHER),--other "$(OTHER)") $(ARGS)

@@ -1,7 +1,9 @@
 import pytest
 
+from support.ntfy import ntfy, phone  # noqa: F401
 from support.scratch import MEMORY
 from support.slack.workspace import slack  # noqa: F401
+from support.tmux import tmux  # noqa: F401
 
 
 @pytest.fixture(scope="session")

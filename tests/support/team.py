@@ -7,8 +7,6 @@ from unittest.mock import patch
 
 from ace_hitl import Hitl
 from ace_hitl.model.team import hash_of, new_token
-from ace_hitl.store.postgres import accounts
-from ace_hitl.store.postgres.database import Database
 
 from support.commands import Tree
 from support.server import Server
@@ -46,6 +44,10 @@ class Team:
     def token(self, name, role, project="default"):
         if not self.database:
             return self.server.token
+        # Here, so that a server on files needs no libpq.
+        from ace_hitl.store.postgres import accounts
+        from ace_hitl.store.postgres.database import Database
+
         with closing(Database(self.database, key=None)) as database:
             accounts.admit(database, project, name, role, hash_of(token := new_token()))
             return token

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from ace_hitl import ConflictError, Effect
-from ace_hitl.store.files import index, layout
 
 from support.commands import answer_by_hand, header, rewrite
+from support.file_store import build_index, let_files_settle
 
 
 def move_deadline(tree, event_id, moment):
@@ -40,10 +40,10 @@ def test_whoever_looks_next_applies_it_and_an_edit_cannot_move_it(main, hitl):
     assert not (main.path / "ran").exists()
 
 
-def test_the_index_does_not_keep_an_expired_event_open(hitl, monkeypatch):
-    monkeypatch.setattr(index, "WORTHWHILE", 1)
-    monkeypatch.setattr(layout, "QUIET_S", 0)
-    event = hitl.ask("Go?", expires=0.5, provider="local")
+def test_the_index_does_not_keep_an_expired_event_open(main, hitl):
+    build_index(main)
+    event = hitl.ask("Go?", expires=1.5, provider="local")
+    let_files_settle()
     hitl.summaries()
     time.sleep(max(0, event.expires_at.timestamp() - time.time()))
     assert [row.status for row in hitl.summaries()] == ["cancelled"]

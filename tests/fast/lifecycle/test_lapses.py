@@ -1,6 +1,5 @@
 """An approval is fresh, and no copy of one counts."""
 
-import errno
 import json
 import os
 import shutil
@@ -10,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ace_hitl import ConflictError, Effect, Hitl
-from ace_hitl.store.files import disk, index, layout
 
 from support.commands import answer_by_hand
+from support.file_store import build_index, refuse_locks
 from support.inbox import in_loop, inbox
 
 DIFF = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+text\n"
@@ -116,15 +115,12 @@ def test_a_sessions_news_gives_no_go_ahead_on_a_lapsed_approval(main, hitl, age)
     assert "lapsed unused" in event.problem
 
 
-def test_a_list_says_lapsed_even_from_its_index(main, hitl, ask, age, monkeypatch):
-    monkeypatch.setattr(index, "WORTHWHILE", 1)
-    monkeypatch.setattr(layout, "QUIET_S", -1)
+def test_a_list_says_lapsed_even_from_its_index(main, hitl, ask, age):
     stale, used = (hitl.answer(ask(confirm=True).id, "approve") for _ in range(2))
     age(stale, 25)
-    hitl.summaries()
+    build_index(main)
     age(hitl.wait(used.id), 25)
 
-    assert (main.store / ".state/.index").exists()
     assert f"✗   {stale.id}  Go? — lapsed\n✓   {used.id}  Go?\n" in main.run("list").out
 
 
@@ -189,11 +185,7 @@ def test_a_moved_worktree_keeps_its_approval(main, hitl):
 
 
 def test_a_waiter_that_cannot_write_gets_no_lapsed_approval(hitl, ask, age, monkeypatch):
-    """Root, as which tests may run, is refused by no mode."""
     stale = age(hitl.answer(ask(confirm=True).id, "approve"), 25)
 
-    def closed(*_):
-        raise PermissionError(errno.EACCES, "Permission denied")
-
-    monkeypatch.setattr(disk, "locked", closed)
+    refuse_locks(monkeypatch)
     assert_lapsed(hitl.wait, stale)

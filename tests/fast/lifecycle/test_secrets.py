@@ -205,7 +205,6 @@ PLACES = {
 )
 def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, place, is_late):
     monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
-    monkeypatch.setattr("ace_hitl.system.secret_expiry.expire_later", lambda *_: None)
     event = hitl.update(ask(secret=True, body="By text.").id, set={"ticket": "T-1"})
     path, stale = Path(event.path), Path(event.path).read_text()
     if is_late:
@@ -228,8 +227,7 @@ def test_typed_anywhere_in_the_file_it_is_removed(main, hitl, ask, monkeypatch, 
         assert hitl.consume(event.id).answer == CODE
 
 
-def test_a_stale_save_is_put_right_without_a_word_and_a_no_by_hand_counts(hitl, ask, monkeypatch):
-    monkeypatch.setattr("ace_hitl.store.files.layout.QUIET_S", 0)
+def test_a_stale_save_is_put_right_without_a_word_and_a_no_by_hand_counts(hitl, ask):
     event = ask()
     path, stale = Path(event.path), Path(event.path).read_text()
     hitl.update(event.id, add={"tags": "kept"})

@@ -20,6 +20,7 @@ from ace_hitl.store.yaml.parse import parse_mapping
 from ace_hitl.store.yaml.read import read_entries
 
 from support.commands import answer_by_hand, eventually, rewrite
+from support.scratch import FULL
 
 pytestmark = pytest.mark.on_disk  # A disk reuses inode numbers, which a cache must survive.
 
@@ -183,8 +184,7 @@ def test_a_file_that_breaks_or_goes_after_it_was_indexed_is_not_listed(main, war
 
 
 @pytest.mark.parametrize("harm", ["deleted", "garbage", "cut", "nonsense rows", "locked"])
-def test_harm_to_the_index_loses_nothing(main, hitl, warm, harm, monkeypatch):
-    monkeypatch.setattr("ace_hitl.store.files.index._BUSY_S", 0.01)
+def test_harm_to_the_index_loses_nothing(main, hitl, warm, harm):
     warm()
     index, before = main.store / ".state/.index", hitl.list(folder="all")
 
@@ -250,7 +250,7 @@ def with_types(value):
     return [with_types(item) for item in value] if isinstance(value, list) else (type(value), value)
 
 
-@settings(max_examples=1500, suppress_health_check=list(HealthCheck))
+@settings(max_examples=5000 if FULL else 400, suppress_health_check=list(HealthCheck))
 @given(st.lists(LINES, max_size=3).map("".join))
 @example('# A note\r\nid: "012"\r\nat: 2026-03-30 09:15:00 UTC\r\nq: [Is it?, "b, c"]\r\nnone:\r\n')
 @example('n:\n  - {id: a, label: "wrapped\n here"}\n')

@@ -128,10 +128,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("swapped", [".state/{id}", ".state", ".mail", ".", ".."])
-def test_a_folder_swapped_for_a_link_at_any_moment_leads_no_change_outside(
-    main, tmp_path, monkeypatch, swapped
-):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+def test_a_folder_swapped_for_a_link_at_any_moment_leads_no_change_outside(main, tmp_path, swapped):
     hitl = Hitl(main.path, face="hook")
     hitl.sessions.tell(None, "A task")
     for moment in range(1, 200):

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from ace_hitl import Choice, Effect
 
+from support.scratch import FULL
+
 TRAPS = [
     *("no", "null", "~", "012345", "1.10", "12:30", "2026-02-03", "<<", "=", "true"),
     *(" #2", ": ", ", ", "- ", "? ", "*a", "&a", "!a", "[", "]", "{", "}", '"', "'", "|"),
@@ -31,7 +33,9 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
     max_leaves=5,
 )
-quick = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+quick = settings(
+    max_examples=200 if FULL else 15, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 
 @pytest.fixture(autouse=True)

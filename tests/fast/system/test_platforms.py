@@ -80,8 +80,7 @@ def test_every_sync_reaches_past_the_drives_cache(main, tmp_path, injected):
     assert {("full", path.stat().st_ino) for path in (record, record.parent)} <= {*done}
 
 
-def test_a_first_backup_of_many_events_is_synced_whole(main, tmp_path, injected, monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda _: None)
+def test_a_first_backup_of_many_events_is_synced_whole(main, tmp_path, injected):
     hitl = Hitl(main.path)
     for number in range(50):
         hitl.create(f"Number {number}")

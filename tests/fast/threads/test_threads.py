@@ -17,9 +17,9 @@ from ace_hitl import (
     NoAnswerError,
     NotFoundError,
 )
-from ace_hitl.store.files import index, layout
 
 from support.commands import PATIENCE_S, answer_by_hand, eventually, header
+from support.file_store import build_index
 
 AN_INSTANT = 0.001
 
@@ -183,15 +183,14 @@ def test_an_expired_lease_serves_until_the_thread_is_claimed_again(threads):
     assert threads.renew(lost, agent="bob", lease=7200).status == "claimed"
 
 
-def test_next_takes_the_most_urgent_of_ones_own_work(threads, monkeypatch):
-    monkeypatch.setattr(index, "WORTHWHILE", 1)
-    monkeypatch.setattr(layout, "QUIET_S", 0)
+def test_next_takes_the_most_urgent_of_ones_own_work(main, threads):
     low, old, _ = (
         task(threads, priority="low"),
         task(threads),
         task(threads, "bob", priority="urgent"),
     )
     anyones, high = task(threads, None), task(threads, priority="high")
+    build_index(main)
 
     order = [high, old, anyones, low]
     assert [thread.id for thread in threads.fetch(agent="ada")] == order
@@ -339,8 +338,7 @@ def test_a_question_for_a_person_is_pending_and_its_answer_wakes_the_worker(main
         hitl.answer(asked, "Version 3", amend=True)
 
 
-def test_a_broken_question_stops_neither_the_workers_wait_nor_its_steps(hitl, threads, monkeypatch):
-    monkeypatch.setattr(layout, "QUIET_S", 0)
+def test_a_broken_question_stops_neither_the_workers_wait_nor_its_steps(hitl, threads):
     ref = threads.claim(task(threads), agent="ada").id
     asked = threads.update(ref, "blocked", "Which API?", agent="ada", to="human").question_id
     Path(hitl.show(asked).path).write_text("")

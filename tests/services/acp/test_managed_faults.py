@@ -3,6 +3,10 @@
 import resource
 from functools import partial
 
+import pytest
+
+from ace_hitl import HitlError
+
 from support.acp import agents, is_alive, parent  # noqa: F401
 from support.commands import eventually
 
@@ -55,12 +59,14 @@ def test_a_full_disk_loses_no_message_and_prevents_no_stop(main, hitl, agents):
     assert "crashed" in main.start("session", "list", preexec_fn=full).finish().out
 
 
-def test_a_restart_keeps_its_task_and_a_full_inbox(hitl, agents, monkeypatch):
-    monkeypatch.setattr("ace_hitl.lifecycle.steering._MOST_QUEUED", 1)
+def test_a_restart_keeps_its_task_and_a_full_inbox(hitl, agents):
     hitl.sessions.tell(None, "the task")
     session = hitl.sessions.start("!work").id
     eventually(agents.prompts)
-    hitl.sessions.tell(session, "unread")
+    for _ in range(200):
+        hitl.sessions.tell(session, "unread")
+    with pytest.raises(HitlError, match="has not taken"):
+        hitl.sessions.tell(session, "one too many")
     hitl.sessions.restart(session)
     first, second = eventually(lambda: agents.prompts()[1:] and agents.prompts())
-    assert first.endswith("the task") and second == f"{first}\n\nunread"
+    assert first.endswith("the task") and second == first + "\n\nunread" * 200

@@ -3,10 +3,10 @@
 import asyncio
 import re
 
-from services.notifications.test_notify_ntfy import ntfy, phone, press  # noqa: F401
 from support.browser import browser, expect, needs_chromium, web  # noqa: F401
 from support.commands import eventually
 from support.inbox import SEND, in_loop, inbox
+from support.ntfy import press
 from support.selftest import Selftest, all_pass, code_in, statuses
 from support.server import Server
 

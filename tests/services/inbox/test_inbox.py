@@ -15,10 +15,7 @@ import pytest
 
 from ace_hitl import Clipboard, Effect
 
-from services.providers.test_tmux import tmux  # noqa: F401
 from support.commands import COMMAND, eventually, script
-
-# ruff: noqa: F811
 
 SECRET = "hunter-012345"
 NOBODY = 65534

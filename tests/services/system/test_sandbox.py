@@ -1,6 +1,5 @@
 """Nothing that a confined agent writes makes an unconfined process of ours run or allow a thing."""
 
-import errno
 import hashlib
 import json
 import os
@@ -14,11 +13,11 @@ from ace_hitl import Hitl
 from ace_hitl.effects import launch
 from ace_hitl.model.errors import ConflictError, HitlError, NotPermittedError
 from ace_hitl.model.values import Action
-from ace_hitl.store.files import disk
 from ace_hitl.system import snapshots
 
 from support.acp import agents  # noqa: F401
 from support.commands import COMMAND, effect, eventually, header, shell_effect
+from support.file_store import refuse_locks
 from support.hooks import Host
 from support.mcp import new_file, serving
 from support.policy import write_policy
@@ -213,14 +212,10 @@ def test_an_apply_follows_no_link_that_comes_after_its_checks(agent, hitl, tmp_p
 
 
 def test_a_store_that_its_agent_has_closed_allows_nothing(agent, monkeypatch):
-    """Root, as in these tests, is refused by no mode."""
     outsider = Hitl(agent.path, face="hook")
     agent.approve_by_record(event_id := outsider.authorize(Action("make deploy")).event.id)
 
-    def closed(*_):
-        raise PermissionError(errno.EACCES, "Permission denied")
-
-    monkeypatch.setattr(disk, "locked", closed)
+    refuse_locks(monkeypatch)
     with pytest.raises(HitlError):
         outsider.wait(event_id)
 

@@ -93,15 +93,6 @@ def test_a_copy_of_the_askers_worktree_leaves_the_effect_to_the_original(team):
     assert (agent.path / "runs").read_text() == "ran\n"
 
 
-def test_git_clean_takes_no_effect_from_an_asker_on_a_server(team):
-    agent, person = team.machine("builder"), team.machine("on-call", "operator")
-    event_id = agent.json("ask", "Deploy?", *shell_effect("git clean -xdfq; printf once"))["id"]
-    agent.git("clean", "-xdfq")
-    person.run("update", event_id, "--answer", "approve")
-
-    assert agent.json("wait", event_id)["effect"]["output"] == "once"
-
-
 def test_a_change_that_is_found_after_the_approval_is_put_to_the_person(either_team):
     agent, hitl = either_team.machine("builder"), either_team.machine("on-call", "operator").hitl()
     app, runs, session = agent.path / "app", agent.path / "runs", {"ACE_SESSION_ID": "s-1"}

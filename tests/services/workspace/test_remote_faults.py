@@ -2,43 +2,14 @@
 
 import os
 import signal
-import threading
-from contextlib import contextmanager
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from ace_hitl import Clipboard, Effect, EscalatedError, HitlError, NoAnswerError
-from ace_hitl.workspace.connection import Endpoint
 
 from support.commands import eventually, script, shell_effect
 from support.postgres import dump, sql
-
-
-@contextmanager
-def proxy(server, passed_on):
-    """`passed_on` is given each verb's name and reply, and gives the reply, or None to lose it."""
-
-    class Relay(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            upstream = HTTPConnection("127.0.0.1", server.port)
-            upstream.request(
-                "POST", self.path, body, {"Authorization": self.headers["Authorization"]}
-            )
-            reply = passed_on(self.path.rpartition("/")[2], upstream.getresponse().read().decode())
-            upstream.close()
-            if reply is not None:
-                self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{reply}".encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
-        threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
-        yield {"ACE_HITL_URL": f"http://127.0.0.1:{relay.server_port}"}
-        relay.shutdown()
+from support.retries import proxy
 
 
 def recording(name):
@@ -80,24 +51,6 @@ def test_every_first_reply_is_lost_and_nothing_else_is(either_team):
         assert own.threads.claim(agent="worker").id == threads[0]
         assert [thread.status for thread in hitl.threads.list()] == ["claimed", "pending"]
         assert "answer_refused" not in str(hitl.log())
-
-
-def test_an_ask_that_never_heard_back_is_finished_by_a_repeat_of_its_key(team):
-    agent, hitl = team.machine("builder"), team.machine("on-call", "operator").hitl()
-
-    def ask(key, variables=None):
-        return agent.hitl(variables).ask("Go?", key=key, effect=recording("runs"))
-
-    with proxy(team.server, lambda *_: None) as deaf:
-        for key in ("approved", "cancelled"):
-            with pytest.raises(HitlError, match="may have been taken"):
-                ask(key, deaf | {"ACE_HITL_RETRY_FOR": "0.01"})
-    approved, cancelled = hitl.pending()
-    hitl.answer(approved.id, "approve"), hitl.cancel(cancelled.id)
-    assert ask("cancelled").open
-    assert ask("approved").id == approved.id
-    assert agent.hitl().wait(approved.id, timeout=10).effect.state == "succeeded"
-    assert (agent.path / "runs").read_text() == "approve\n"
 
 
 def test_a_wait_rides_out_restarts_and_other_commands_give_up_clearly(either_team):
@@ -206,32 +159,3 @@ def test_the_database_holds_no_secret_and_no_token(team, home):
         own.consume(other)
     assert own.consume(one).answer == "tiger-424242"
     assert sql(team.database, "SELECT id FROM events WHERE secret IS NOT NULL") == [(other,)]
-
-
-@pytest.mark.parametrize(
-    ("variables", "code", "words"),
-    [
-        ({"ACE_HITL_URL": "hitl.example.invalid"}, 2, "must be a server's address"),
-        ({"ACE_HITL_URL": "http://me:hunter2@127.0.0.1"}, 2, "no password"),
-        ({"ACE_HITL_URL": "http://127.0.0.1:9"}, 9, "ACE_HITL_TOKEN is not set"),
-        ({"ACE_HITL_URL": "http://127.0.0.1:9", "ACE_HITL_RETRY_FOR": "soon"}, 2, "such as 30s"),
-    ],
-)
-def test_bad_variables_are_named_and_nothing_goes_to_the_files(main, variables, code, words):
-    said = main.run("ask", "Go?", env=variables, code=code).err
-    assert words in said and "hunter2" not in said
-    assert not main.store.exists()
-
-
-def test_a_wrong_address_or_token_names_its_variable(team):
-    agent, url = team.machine("builder"), team.server.url
-    for name, value, code in (
-        ("ACE_HITL_URL", url.replace("http:", "https:"), "not_a_server"),
-        ("ACE_HITL_URL", f"{url}/inbox", "not_a_server"),
-        ("ACE_HITL_TOKEN", "wrong", "unauthorized"),
-    ):
-        with pytest.raises(HitlError, match=name) as refusal:
-            agent.hitl({name: value}).pending()
-        assert refusal.value.code == code
-    with pytest.raises(HitlError, match="Upgrade it"):
-        Endpoint(url, agent.variables["ACE_HITL_TOKEN"]).post("newer", b"{}", None)

@@ -2,9 +2,9 @@
 
 # ruff: noqa: F811
 
-from services.workspace.test_remote_faults import proxy
 from support.acp import agents  # noqa: F401
 from support.inbox import SEND, in_loop, inbox
+from support.retries import proxy
 from support.server import Server
 
 ONCE = {"Idempotency-Key": "1"}
