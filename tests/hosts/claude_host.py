@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from hosts.mock_model import HOST_PATIENCE_S, Call, Failure, MockModel
+from hosts.mock_model import HOST_TIMEOUT_S, Call, Failure, MockModel
 from hosts.real_host import Host
 
 KEY = "dummy-key-for-the-mock-model"
@@ -59,7 +59,7 @@ class Claude(Host):
         super().__init__(MessagesModel(), main, tree, home)
         self.env |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.model.url, **QUIET}
         # By default a headless run starts without an MCP server that is slow.
-        self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = str(HOST_PATIENCE_S * 1000)
+        self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = str(HOST_TIMEOUT_S * 1000)
         self.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
 
     def trust(self):

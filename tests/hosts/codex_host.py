@@ -4,7 +4,7 @@ import json
 import subprocess
 import threading
 
-from hosts.mock_model import HOST_PATIENCE_S, Call, MockModel
+from hosts.mock_model import HOST_TIMEOUT_S, Call, MockModel
 from hosts.real_host import Host
 
 CONFIG = """\
@@ -148,7 +148,7 @@ class Codex(Host):
     def _query(self, method, params):
         server = self.spawn("app-server", stdin=subprocess.PIPE)
         process = server.process
-        limit = threading.Timer(HOST_PATIENCE_S, server.end)
+        limit = threading.Timer(HOST_TIMEOUT_S, server.end)
         limit.start()
         try:
             _request(process, "initialize", {"clientInfo": {"name": "tests", "version": "1"}})

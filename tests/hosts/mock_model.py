@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 # A host can take many seconds just to start. The limit only keeps a failure from hanging.
-HOST_PATIENCE_S = 60
+HOST_TIMEOUT_S = 60
 
 
 class Call(NamedTuple):
@@ -58,7 +58,7 @@ class MockModel(ThreadingHTTPServer):
     def hear(self):
         """Waits for the host's next request."""
         try:
-            request, self._held = self._requests.get(timeout=HOST_PATIENCE_S)
+            request, self._held = self._requests.get(timeout=HOST_TIMEOUT_S)
         except queue.Empty:
             raise AssertionError("the host never asked its model") from None
         return request

@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from hosts.mock_model import HOST_PATIENCE_S, Call
+from hosts.mock_model import HOST_TIMEOUT_S, Call
 from support.commands import Result
 
 PROGRAMS = Path(__file__).with_name("node_modules") / ".bin"
@@ -18,7 +18,7 @@ _REPEAT_S = 1
 
 
 def until(look, failure=lambda: "the awaited state never came"):
-    deadline = time.monotonic() + HOST_PATIENCE_S
+    deadline = time.monotonic() + HOST_TIMEOUT_S
     while not (value := look()):
         assert time.monotonic() < deadline, failure()
         time.sleep(0.05)
@@ -87,7 +87,7 @@ class Host:
         settings = json.loads(path.read_text())
         for groups in (on for event, on in settings["hooks"].items() if event not in self.hurried):
             for hook in (hook for group in groups for hook in group["hooks"]):
-                hook["timeout"] = max(hook["timeout"], HOST_PATIENCE_S * self.ticks_per_second)
+                hook["timeout"] = max(hook["timeout"], HOST_TIMEOUT_S * self.ticks_per_second)
         path.write_text(json.dumps(settings))
 
     @staticmethod
@@ -122,7 +122,7 @@ class Headless:
         self.process = process
 
     def finish(self):
-        out, err = self.process.communicate(timeout=HOST_PATIENCE_S)
+        out, err = self.process.communicate(timeout=HOST_TIMEOUT_S)
         return Result(self.process.returncode, out, err).expect(0)
 
     def end(self):

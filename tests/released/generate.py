@@ -22,7 +22,7 @@ from unittest.mock import patch
 from ace_hitl import Hitl
 from ace_hitl.store.files.layout import QUIET_S
 
-from . import scenes, shapes
+from . import scenarios, shapes
 from .packing import DATA, PLACE, SECRET_KEY, USER, packed
 from support.postgres import cluster, programs
 
@@ -50,16 +50,16 @@ def write_files():
     top = repository("main")
     (top / ".ace/hitl").mkdir(parents=True)
     (top / ".ace/hitl/config.yml").write_text("provider: local\n")
-    (top / ".ace/hitl/policy.yml").write_text(scenes.POLICY)
+    (top / ".ace/hitl/policy.yml").write_text(scenarios.POLICY)
     agent, person = Hitl(top, session="s-1"), Hitl(top)
-    scenes.first_events(agent, person)
+    scenarios.first_events(agent, person)
     time.sleep(QUIET_S + 0.1)
     with patch("ace_hitl.store.files.index.WORTHWHILE", 1):  # Else it takes fifty events.
         person.list(folder="all")
     index = (top / STORE / ".state/.index").rename(top.parent / "index")
-    scenes.events(agent, person)
-    scenes.talk(agent, person)
-    write_lines("files-shown.jsonl", scenes.views(person))
+    scenarios.events(agent, person)
+    scenarios.talk(agent, person)
+    write_lines("files-shown.jsonl", scenarios.views(person))
     index.replace(top / STORE / ".state/.index")
     (DATA / "files.txt").write_text(packed(top, ".ace", STORE, ".git/ace-hitl"), encoding="utf-8")
 
@@ -97,14 +97,21 @@ def write_database(database):
     run(COMMAND, "token", "revoke", "gone", "--database", database)
     settings = ("--approver", "lead", "--approver", "second", "--policy", "-")
     run(
-        COMMAND, "project", "set", "default", *settings, "--database", database, input=scenes.POLICY
+        COMMAND,
+        "project",
+        "set",
+        "default",
+        *settings,
+        "--database",
+        database,
+        input=scenarios.POLICY,
     )
     with serving(database) as url, clients(url, tokens, "machines/default") as (agent, person):
-        scenes.first_events(agent, person)
-        scenes.events(agent, person)
-        scenes.talk(agent, person)
+        scenarios.first_events(agent, person)
+        scenarios.events(agent, person)
+        scenarios.talk(agent, person)
         agent.ask("Open approvers", confirm=True, approvers=["second"])
-        write_lines("database-shown.jsonl", scenes.views(person))
+        write_lines("database-shown.jsonl", scenarios.views(person))
     (DATA / "asker.txt").write_text(packed(Path(agent.worktree), STORE), encoding="utf-8")
     lists = {
         name: json.loads(run(COMMAND, name, "list", "--json", "--database", database))
@@ -141,7 +148,7 @@ def write_requests(database):
     with serving(database) as url, ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as recorder:
         threading.Thread(target=recorder.serve_forever, daemon=True).start()
         with clients(f"http://127.0.0.1:{recorder.server_port}", tokens, "loop") as both:
-            scenes.everyday_loop(*both)
+            scenarios.everyday_loop(*both)
         recorder.shutdown()
     write_lines("requests.jsonl", exchanges)
 

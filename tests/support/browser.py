@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.commands import PATIENCE_S, eventually
+from support.commands import TIMEOUT_S, eventually
 from support.server import Server
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -17,7 +17,7 @@ PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
 STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, history.state])"
-expect.set_options(timeout=PATIENCE_S * 1000)
+expect.set_options(timeout=TIMEOUT_S * 1000)
 
 _NOTE_VIOLATIONS = (
     "addEventListener('securitypolicyviolation', (e) => console.error('CSP', e.violatedDirective))"
@@ -57,14 +57,14 @@ def web(browser, main):
     """Fails the test on any error in the page, and on any request that leaves the server."""
     main.configure("provider: local\n")
     with Server(main) as server:
-        visits = Visits(browser, server)
-        yield visits
-        for context in visits.contexts:
+        profiles = Profiles(browser, server)
+        yield profiles
+        for context in profiles.contexts:
             context.close()
-        assert visits.faults == []
+        assert profiles.faults == []
 
 
-class Visits:
+class Profiles:
     def __init__(self, browser, server, sign_in=None):
         self._browser, self.server, self._sign_in = browser, server, sign_in
         self.contexts, self.faults = [], []
@@ -73,7 +73,7 @@ class Visits:
         """In a new browser profile, which signs in."""
         context = self._browser.new_context(**device, **options)
         self.contexts.append(context)
-        context.set_default_timeout(PATIENCE_S * 1000)
+        context.set_default_timeout(TIMEOUT_S * 1000)
         context.add_init_script(f"{_NOTE_VIOLATIONS};{_NOTE_KEYS};{_NOTE_NOTICES}")
         context.on("console", self._said)
         context.on("weberror", lambda error: self.faults.append(error.error.stack))

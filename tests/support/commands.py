@@ -18,12 +18,12 @@ from ace_hitl.system.worktrees import checkout_of
 
 PROJECT = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("ace-hitl"))
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 
 def eventually(look):
     """The first true value that `look` gives. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not (value := look()):
         assert time.monotonic() < deadline, "the awaited state never came"
         time.sleep(0.02)
@@ -101,7 +101,7 @@ class Running:
         self.process = process
 
     def finish(self, code=0, stdin=None):
-        out, err = self.process.communicate(stdin, timeout=PATIENCE_S)
+        out, err = self.process.communicate(stdin, timeout=TIMEOUT_S)
         return Result(self.process.returncode, out, err).expect(code)
 
     def kill(self):
@@ -182,7 +182,7 @@ class Tree:
         """What a person sees, with LF line ends."""
         import pexpect
 
-        shown = pexpect.run(f"{COMMAND} {' '.join(arguments)}", cwd=self.path, timeout=PATIENCE_S)
+        shown = pexpect.run(f"{COMMAND} {' '.join(arguments)}", cwd=self.path, timeout=TIMEOUT_S)
         return shown.decode().replace("\r\n", "\n")
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ace_hitl import Hitl
 
-from support.commands import PATIENCE_S, PROJECT, Result, eventually
+from support.commands import PROJECT, TIMEOUT_S, Result, eventually
 
 EXAMPLE = PROJECT / "workflows/drills/device-code"
 # Runs each line that it is sent, as shell code.
-PUPPET = ("sh", "-c", 'exec 3< orders; while read -r order <&3; do eval "$order"; done')
+SHELL_APP = ("sh", "-c", 'exec 3< orders; while read -r order <&3; do eval "$order"; done')
 TEARDOWN = [{"name": "Tidy", "run": "touch", "args": ["torn-down"]}]
 
 
@@ -53,7 +53,7 @@ def statuses(report):
 class Drill:
     """A drill in the background. `script` is its content, or the path of one."""
 
-    def __init__(self, tree, script, *options, app=PUPPET, **how):
+    def __init__(self, tree, script, *options, app=SHELL_APP, **how):
         self.tree, self.hitl = tree, Hitl(tree.path)
         if isinstance(script, dict):
             (tree.path / "drill.json").write_text(json.dumps({"teardown": TEARDOWN} | script))
@@ -107,8 +107,8 @@ class Drill:
         return self.hitl.answer(self.next_gate().id, answer)
 
     def finish(self, code=0):
-        self.process.wait(PATIENCE_S)
-        self._listener.join(PATIENCE_S)
+        self.process.wait(TIMEOUT_S)
+        self._listener.join(TIMEOUT_S)
         os.close(self._orders)
         self.result = Result(self.process.returncode, self.process.stdout.read(), self._said)
         self.result.expect(code)

@@ -7,7 +7,7 @@ from ace_hitl import Hitl
 from support.commands import eventually
 
 # On a busy machine a hook would run out of time, and rightly say nothing.
-PATIENT = {"ACE_HITL_HOOK_SLACK": "30"}
+LONG_HOOK_DEADLINE = {"ACE_HITL_HOOK_SLACK": "30"}
 GEMINI = {
     "UserPromptSubmit": "BeforeAgent",
     "PostToolUse": "AfterTool",
@@ -30,7 +30,7 @@ class Host:
     def __init__(self, tree, name="claude", session="s-1"):
         self.tree, self.name, self.session = tree, name, session
         self.log = tree.path.parent / f"{session}.log"
-        self.env = PATIENT | {"ACE_HITL_HOOK_LOG": str(self.log)}
+        self.env = LONG_HOOK_DEADLINE | {"ACE_HITL_HOOK_LOG": str(self.log)}
         self.hitl = Hitl(tree.path, session=session)
 
     def stdin(self, event, **fields):

@@ -14,7 +14,7 @@ from ace_hitl.people.inbox.app import Inbox
 from ace_hitl.people.inbox.guard import Pace
 from ace_hitl.people.inbox.launch import opened_state
 
-from support.commands import PATIENCE_S
+from support.commands import TIMEOUT_S
 
 PAUSE, AT_ONCE = 10.0, 0.001
 SEND = "ctrl+s"
@@ -38,7 +38,7 @@ class Person:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def until(self, look):
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while not look():
             assert not self.app.failure and time.monotonic() < deadline, self.screen
             await asyncio.sleep(0.02)

@@ -21,7 +21,7 @@ def deletion(name, line):
     return f"--- a/{name}\n+++ /dev/null\n@@ -1 +0,0 @@\n-{line}\n"
 
 
-class Stage:
+class SharedSetup:
     """`main` is the workspace `shop`. In `strict`, any silence is a stall."""
 
     def __init__(self, top, slack):
@@ -72,7 +72,7 @@ class Stage:
 
 
 @contextmanager
-def staged():
+def shared_setup():
     """It has its own scratch HOME, as a fixture of a module comes before the fixture `home`."""
     with scratch_folder() as top, isolated(top), workspace() as slack:
-        yield Stage(top, slack)
+        yield SharedSetup(top, slack)

@@ -12,7 +12,7 @@ from mcp_types import Implementation
 
 from ace_hitl import Hitl
 
-from support.commands import COMMAND, PATIENCE_S, eventually
+from support.commands import COMMAND, TIMEOUT_S, eventually
 from support.policy import write_policy
 
 
@@ -28,7 +28,7 @@ class Agent:
     def start(self, tool, /, *, meta=None, on_progress=None, **arguments):
         """A future of the raw result. Cancelling it cancels the call."""
         meta = meta or self.meta
-        call = partial(self.client.call_tool, tool, arguments, PATIENCE_S, on_progress, meta=meta)
+        call = partial(self.client.call_tool, tool, arguments, TIMEOUT_S, on_progress, meta=meta)
         return self._portal.start_task_soon(call)
 
     def call(self, tool, /, **arguments):

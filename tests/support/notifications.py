@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from support.commands import PATIENCE_S, eventually
+from support.commands import TIMEOUT_S, eventually
 
 
 def configure_user(text):
@@ -48,7 +48,7 @@ class Webhook(ThreadingHTTPServer):
         self.posts, self.broken, self.let_go = [], set(), threading.Event()
 
     def url(self, path, login=""):
-        return f"json://{login}127.0.0.1:{self.server_port}/{path}?rto={PATIENCE_S}"
+        return f"json://{login}127.0.0.1:{self.server_port}/{path}?rto={TIMEOUT_S}"
 
     def got(self, path):
         return [body for where, body in self.posts if where == path]
@@ -65,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             body["actions"] = json.loads(actions)
         self.server.posts.append((path, body))
         if path == "slow":
-            self.server.let_go.wait(PATIENCE_S)
+            self.server.let_go.wait(TIMEOUT_S)
         with suppress(OSError):
             self.send_response(500 if path in self.server.broken else 200)
             self.end_headers()

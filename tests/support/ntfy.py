@@ -68,4 +68,4 @@ def phone(ntfy, home, tmp_path):
 def press(server, url, method="POST"):
     headers = {"Host": "spool.invalid", "Origin": "https://ntfy.invalid"}
     headers |= {"Sec-Fetch-Site": "cross-site"}
-    return server.stranger.request(method, urlsplit(url).path, headers=headers)
+    return server.anonymous.request(method, urlsplit(url).path, headers=headers)

@@ -6,10 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support.commands import COMMAND, PATIENCE_S, Result
+from support.commands import COMMAND, TIMEOUT_S, Result
 
 BWRAP = shutil.which("bwrap")
-_WALLS = "--ro-bind / / --dev /dev --proc /proc --unshare-all --cap-drop ALL --die-with-parent"
+_ISOLATION = "--ro-bind / / --dev /dev --proc /proc --unshare-all --cap-drop ALL --die-with-parent"
 
 
 class Confined:
@@ -25,11 +25,11 @@ class Confined:
         for name in self._read_only:
             mounts += ["--ro-bind", self.path / name, self.path / name]
         done = subprocess.run(
-            [BWRAP, *_WALLS.split(), *mounts, "--chdir", self.path, *map(str, argv)],
+            [BWRAP, *_ISOLATION.split(), *mounts, "--chdir", self.path, *map(str, argv)],
             input=stdin,
             capture_output=True,
             env=os.environ | (env or {}),
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
         )
         return Result(done.returncode, done.stdout, done.stderr)
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import httpx2
 
-from support.commands import PATIENCE_S
+from support.commands import TIMEOUT_S
 
 
 class Server:
@@ -32,24 +32,24 @@ class Server:
         [self.token] = parse_qs(urlsplit(self.sign_in).query).get("token", ["none"])
         self.headers = {"Authorization": f"Bearer {self.token}"}
         self._clients = []
-        self.client, self.stranger = self.connect(headers=self.headers), self.connect()
+        self.client, self.anonymous = self.connect(headers=self.headers), self.connect()
         self.api = self.connect("/api/v1", headers=self.headers)
 
     def connect(self, prefix="", **options):
         client = httpx2.Client(
-            base_url=self.url + prefix, timeout=PATIENCE_S, trust_env=False, verify=False, **options
+            base_url=self.url + prefix, timeout=TIMEOUT_S, trust_env=False, verify=False, **options
         )
         self._clients.append(client)
         return client
 
     def signed_in(self, token):
         """A client that calls as the page does."""
-        welcome = self.stranger.post("/sign-in", data={"token": token}).text
+        welcome = self.anonymous.post("/sign-in", data={"token": token}).text
         return self.connect(headers={"Ace-Sign-In": re.search('data-key="(.+?)"', welcome)[1]})
 
     def poll(self, path, body):
         """Sends a POST under /api/v1, and does not wait for its response."""
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT_S)
         self._clients.append(connection)
         connection.request("POST", f"/api/v1{path}", json.dumps(body), self.headers)
         return Poll(connection)
@@ -85,7 +85,7 @@ class Server:
 
 class Poll:
     def __init__(self, connection):
-        self._connection, self.leave = connection, connection.close
+        self._connection, self.disconnect = connection, connection.close
 
     def finish(self):
         with self._connection.getresponse() as response:

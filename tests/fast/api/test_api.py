@@ -16,8 +16,8 @@ from support.commands import PROJECT
 
 def test_each_public_name_imports_and_is_documented():
     manual = (PROJECT / "docs/reference/python-api.md").read_text()
-    doors = (Hitl, ace_hitl.Threads, ace_hitl.Sessions, ace_hitl.Policy)
-    methods = [name for door in doors for name in dir(door) if not name.startswith("_")]
+    classes = (Hitl, ace_hitl.Threads, ace_hitl.Sessions, ace_hitl.Policy)
+    methods = [name for each in classes for name in dir(each) if not name.startswith("_")]
     for name in (*ace_hitl.__all__, *methods):
         assert f"`{name}" in manual, name
     assert all(isinstance(getattr(ace_hitl, name), type) for name in ace_hitl.__all__)

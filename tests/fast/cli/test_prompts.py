@@ -9,7 +9,7 @@ import pytest
 
 from ace_hitl import Choice, Clipboard, Effect, Input
 
-from support.commands import COMMAND, PATIENCE_S, rewrite, script
+from support.commands import COMMAND, TIMEOUT_S, rewrite, script
 
 SEND, F2, HELD = "\x13", "\x1bOQ", "Any other text drops it. "
 
@@ -21,7 +21,7 @@ class Person:
             ["answer", *arguments],
             cwd=tree.path,
             env=os.environ,
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
             encoding="utf-8",
         )
         self.terminal.logfile_read = self._screen = io.StringIO()

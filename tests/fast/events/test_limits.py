@@ -16,7 +16,7 @@ import pytest
 
 from ace_hitl import Action, Effect, HitlError, Input, InvalidInputError, NotFoundError
 
-from support.commands import COMMAND, PATIENCE_S, Result, effect, rewrite
+from support.commands import COMMAND, TIMEOUT_S, Result, effect, rewrite
 from support.ruby_files import answered, put, ruby_text
 
 MIB = 1024 * 1024
@@ -46,7 +46,7 @@ def capped(tree, *arguments, code, stdin=os.devnull):
             stdin=source,
             capture_output=True,
             preexec_fn=_cap,
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
         )
     return Result(done.returncode, done.stdout, done.stderr).expect(code)
 

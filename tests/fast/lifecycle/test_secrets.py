@@ -26,7 +26,7 @@ from ace_hitl.model.receipts import receipt_steps
 
 from support.commands import (
     COMMAND,
-    PATIENCE_S,
+    TIMEOUT_S,
     age_answer,
     answer_by_hand,
     effect,
@@ -246,7 +246,7 @@ def consume_into(main, event_id, **how):
 
 
 def is_filled(pipe):
-    return select.select([pipe], [], [], PATIENCE_S)[0]
+    return select.select([pipe], [], [], TIMEOUT_S)[0]
 
 
 # There a pipe's writer learns its content from `fstat` alone, and only while it has a reader.
@@ -292,11 +292,11 @@ def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, rea
             pipe.close()
         taker = stack.enter_context(consume_into(main, event.id, **how))
         if reader == "leaves late":
-            assert taker.wait(PATIENCE_S) == 0
+            assert taker.wait(TIMEOUT_S) == 0
         if reader.startswith("leaves"):
             assert is_filled(pipe)
             pipe.close()
-        said = taker.communicate(timeout=PATIENCE_S)[1].decode()
+        said = taker.communicate(timeout=TIMEOUT_S)[1].decode()
     if not reader.startswith("leaves"):
         assert (taker.returncode, "was not taken" in said) == (1, True)
 
@@ -310,7 +310,7 @@ def test_one_that_was_read_even_late_or_in_part_is_never_given_again(main, hitl,
     event = ask()
     hitl.answer(event.id, TOKEN)
     with consume_into(main, event.id, stdout=subprocess.PIPE, bufsize=0) as taker:
-        assert (taker.wait(PATIENCE_S) == 0) if size < 0 else is_filled(taker.stdout)
+        assert (taker.wait(TIMEOUT_S) == 0) if size < 0 else is_filled(taker.stdout)
         assert size > 0 or TOKEN.encode() in taker.stdout.read()
         taker.stdout.read(1)
         if size > 0 and pipes == "macOS":  # That byte went ahead of the secret.

@@ -8,7 +8,7 @@ import pytest
 
 from ace_hitl import ConflictError, Hitl
 
-from released.carrying_on import carry_on
+from released.continuing import continue_open_events
 from released.packing import PLACE, moved, unpack
 from released.views import Shown, shown
 from support.commands import rewrite
@@ -76,4 +76,4 @@ def test_what_guarded_an_approval_still_does(hitl, home, old):
 
 def test_the_rest_goes_on(main, hitl, old):
     hitl.trust.agree()
-    carry_on(old.ids, Hitl(main.path, session="s-1"), hitl)
+    continue_open_events(old.ids, Hitl(main.path, session="s-1"), hitl)

@@ -18,7 +18,7 @@ from ace_hitl import (
     NotFoundError,
 )
 
-from support.commands import PATIENCE_S, answer_by_hand, eventually, header
+from support.commands import TIMEOUT_S, answer_by_hand, eventually, header
 from support.file_store import build_index
 
 AN_INSTANT = 0.001
@@ -293,7 +293,7 @@ def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads)
 
 def test_a_watcher_hears_once_of_a_lease_that_runs_out(threads):
     ref = threads.claim(task(threads, None), agent="ada", lease=0.2).id
-    wake = threads.watch(agent="bob", statuses="pending", timeout=PATIENCE_S)
+    wake = threads.watch(agent="bob", statuses="pending", timeout=TIMEOUT_S)
     assert (wake.thread.id, wake.thread.lease.expired) == (ref, True)
     with pytest.raises(NoAnswerError):
         threads.watch(agent="bob", statuses="pending", timeout=AN_INSTANT)

@@ -14,19 +14,19 @@ import pytest
 from ace_hitl import Hitl
 
 from support.acp import SCRIPTED, is_alive
-from support.intercom import TYPED, deletion, staged
+from support.intercom import TYPED, deletion, shared_setup
 from support.mcp import serving
 
 
 class Place:
     """A workspace, and its channel."""
 
-    def __init__(self, stage, tree):
-        self.stage, self.tree, self.channel = stage, tree, stage.channels[tree]
+    def __init__(self, shared, tree):
+        self.shared, self.tree, self.channel = shared, tree, shared.channels[tree]
         self.sessions = Hitl(tree.path).sessions
 
     def ask(self, text):
-        return self.stage.operator.ask(text, channel=self.channel).text
+        return self.shared.operator.ask(text, channel=self.channel).text
 
     def start(self, prompt):
         self.ask(f"session-start {prompt}")
@@ -37,9 +37,9 @@ class Place:
             found = [s for s in self.sessions.list() if s.managed and s.managed.state == "running"]
             return [session for session in found if session.managed.prompt == prompt]
 
-        [session] = self.stage.slack.until(running)
-        root, *_ = self.stage.slack.until(
-            lambda: self.stage.slack.having(session.id, prompt, channel=self.channel)
+        [session] = self.shared.slack.until(running)
+        root, *_ = self.shared.slack.until(
+            lambda: self.shared.slack.having(session.id, prompt, channel=self.channel)
         )
         return Agent(self, session.id, root)
 
@@ -58,7 +58,7 @@ class Agent:
 
     def __init__(self, place, session, root):
         self.place, self.id, self.short, self.root = place, session, session[:8], root
-        self._slack, self._sessions = place.stage.slack, place.sessions
+        self._slack, self._sessions = place.shared.slack, place.sessions
 
     def _said(self):
         return [said.text for said in self._sessions.messages(self.id) if said.kind == "reply"]
@@ -90,7 +90,7 @@ class Agent:
 
     def answer(self, words, mention):
         """The operator answers the prompt that has `words`, which must be text in the thread."""
-        self._slack.owner.mention(mention, self.place.stage.prompt_in(self.root, words))
+        self._slack.owner.mention(mention, self.place.shared.prompt_in(self.root, words))
 
     def reaches(self, status):
         self._slack.until(lambda: self._sessions.show(self.id).status == status)
@@ -100,7 +100,7 @@ class Agent:
 
     def received(self):
         """What its process has been sent, by the log that it keeps."""
-        lines = (self.place.stage.top / "agent.jsonl").read_text().split("\n")[:-1]
+        lines = (self.place.shared.top / "agent.jsonl").read_text().split("\n")[:-1]
         log = [json.loads(line) for line in lines]
         [pid] = [e["pid"] for e in log if e.get("method") == "session/new" and self.id in str(e)]
         return [entry for entry in log if entry["pid"] == pid]
@@ -115,22 +115,22 @@ class Agent:
 
 @pytest.fixture(scope="module")
 def running():
-    with staged() as stage:
-        shop, docs = Place(stage, stage.main), Place(stage, stage.workspace("docs"))
-        scripted = [sys.executable, "-I", "-S", str(SCRIPTED), str(stage.top / "agent.jsonl")]
-        stage.start_bridge(agents={"scripted": scripted}, agent_tools="intercom")
+    with shared_setup() as shared:
+        shop, docs = Place(shared, shared.main), Place(shared, shared.workspace("docs"))
+        scripted = [sys.executable, "-I", "-S", str(SCRIPTED), str(shared.top / "agent.jsonl")]
+        shared.start_bridge(agents={"scripted": scripted}, agent_tools="intercom")
         try:
-            yield stage, shop.start("Work through the list"), docs
+            yield shared, shop.start("Work through the list"), docs
         finally:
             shop.clear_all()
 
 
 @pytest.fixture(autouse=True)
-def stage(running, home):
-    stage, agent, docs = running
-    with stage.scenario():
+def shared(running, home):
+    shared, agent, docs = running
+    with shared.scenario():
         agent.reaches("idle")
-        yield stage
+        yield shared
         docs.clear_all()
 
 
@@ -150,8 +150,8 @@ def docs(running):
 
 
 @pytest.fixture
-def slack(stage):
-    return stage.slack
+def slack(shared):
+    return shared.slack
 
 
 def test_acp_01_a_ping_is_acknowledged_and_its_status_listed(agent, shop):
@@ -198,10 +198,10 @@ def test_acp_06_pause_and_resume_show_in_the_list(docs):
     assert "active" in docs.listed(agent.id)
     assert "paused" in docs.ask(f"session-pause {agent.short}").lower()
     assert "paused" in docs.listed(agent.id)
-    docs.stage.slack.until(lambda: agent.received()[-1].get("method") == "session/cancel")
+    docs.shared.slack.until(lambda: agent.received()[-1].get("method") == "session/cancel")
     docs.sessions.tell(agent.id, "!work")
     assert "resumed" in docs.ask(f"session-resume {agent.short}").lower()
-    docs.stage.slack.until(lambda: len(agent.prompts()) == 2)
+    docs.shared.slack.until(lambda: len(agent.prompts()) == 2)
     assert "active" in docs.listed(agent.id)
 
 
@@ -313,12 +313,12 @@ def test_acp_18_messages_reach_the_channel_of_their_workspace(agent, docs, slack
     assert not slack.having("From the shop", channel=docs.channel)
 
 
-def test_acp_19_an_agent_that_pings_causes_no_stall_alert(agent, shop, stage, slack):
+def test_acp_19_an_agent_that_pings_causes_no_stall_alert(agent, shop, shared, slack):
     before = shop.sessions.show(agent.id).last_seen_at
     assert agent.call("ping")["stall_detection_enabled"]
     assert shop.sessions.show(agent.id).last_seen_at > before
     # A turn that is silent for too long does cause one, so the last check can fail.
-    strict = Place(stage, stage.strict)
+    strict = Place(shared, shared.strict)
     try:
         slack.find("Stalled", strict.start("!work").id, channel=strict.channel)
     finally:
@@ -328,7 +328,7 @@ def test_acp_19_an_agent_that_pings_causes_no_stall_alert(agent, shop, stage, sl
 
 def test_acp_20_session_clear_ends_it_whatever_its_state(docs):
     agent = docs.start("!hang")
-    docs.stage.slack.until(lambda: docs.sessions.show(agent.id).message == "Hanging")
+    docs.shared.slack.until(lambda: docs.sessions.show(agent.id).message == "Hanging")
     assert "cleared" in docs.ask(f"session-clear {agent.short}").lower()
     assert not agent.is_alive()
     agent.thread_says("cleared")

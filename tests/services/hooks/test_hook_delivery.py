@@ -14,7 +14,7 @@ import pytest
 from ace_hitl import Effect, Hitl, Step
 
 from support.commands import COMMAND, answer_by_hand, eventually, script
-from support.hooks import PATIENT, Host
+from support.hooks import LONG_HOOK_DEADLINE, Host
 
 STRACE = shutil.which("strace")
 EVERY_HOST = pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
@@ -412,7 +412,7 @@ def test_stop_does_not_block_with_what_it_could_not_mark_as_delivered(host, hitl
     done = subprocess.run(
         [STRACE, *full, COMMAND, "hook", "claude"],
         input=host.stdin("Stop"),
-        env=os.environ | PATIENT,
+        env=os.environ | LONG_HOOK_DEADLINE,
         capture_output=True,
     )
     assert (done.returncode, done.stdout, [*inbox.glob(".tmp-*")]) == (0, b"", [])

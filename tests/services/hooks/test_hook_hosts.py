@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support.commands import COMMAND, PATIENCE_S, eventually
+from support.commands import COMMAND, TIMEOUT_S, eventually
 from support.hooks import Host, decision
 from support.policy import write_policy
 
@@ -183,7 +183,7 @@ def test_silence_goes_to_geminis_prompt_only_where_that_would_show(
     ours, its = pty.openpty()
     with open(ours), open(its) as terminal:
         argv = [sys.executable, "-c", GEMINI, *options]
-        subprocess.run(argv, stdin=terminal, stdout=terminal, env=env, timeout=PATIENCE_S)
+        subprocess.run(argv, stdin=terminal, stdout=terminal, env=env, timeout=TIMEOUT_S)
     assert json.loads(said.read_text())["decision"] == expected
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from ace_hitl import Content, Hitl, Input
 
-from support.commands import PATIENCE_S, age_answer
+from support.commands import TIMEOUT_S, age_answer
 from support.inbox import NEVER_READY, SEND, in_loop, inbox
 from support.policy import write_policy
 
@@ -30,7 +30,7 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
         await person.press("m", "enter", *"Of what?", SEND)
-        heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=PATIENCE_S)
+        heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=TIMEOUT_S)
         assert heard.message.body == "Of what?"
         hitl.threads.reply(work.id, "Of the API", agent="ada")
         await person.sees("replied", "you · ", "Of the API")

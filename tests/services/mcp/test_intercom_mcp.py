@@ -10,15 +10,15 @@ import uuid
 import pytest
 
 from support.commands import eventually
-from support.intercom import EDIT, NEW, OLD, TYPED, deletion, staged
+from support.intercom import EDIT, NEW, OLD, TYPED, deletion, shared_setup
 from support.mcp import allow, finish, serving
 
 
 @pytest.fixture(scope="module")
 def running():
-    with staged() as stage, serving(stage.main, "--tools", "intercom") as agent:
-        stage.start_bridge()
-        yield stage, agent
+    with shared_setup() as shared, serving(shared.main, "--tools", "intercom") as agent:
+        shared.start_bridge()
+        yield shared, agent
 
 
 @pytest.fixture
@@ -27,12 +27,12 @@ def session(request):
 
 
 @pytest.fixture(autouse=True)
-def stage(running, session, home):
-    stage, agent = running
+def shared(running, session, home):
+    shared, agent = running
     agent.meta = {"threadId": session}
-    with stage.scenario():
-        yield stage
-        stage.hitl.sessions.clear(session)
+    with shared.scenario():
+        yield shared
+        shared.hitl.sessions.clear(session)
 
 
 @pytest.fixture
@@ -41,28 +41,28 @@ def agent(running):
 
 
 @pytest.fixture
-def slack(stage):
-    return stage.slack
+def slack(shared):
+    return shared.slack
 
 
 @pytest.fixture
-def operator(stage):
-    return stage.operator
+def operator(shared):
+    return shared.operator
 
 
 @pytest.fixture
-def main(stage):
-    return stage.main
+def main(shared):
+    return shared.main
 
 
 @pytest.fixture
-def in_thread(stage, slack, session):
+def in_thread(shared, slack, session):
     """Gives the session a thread. The function that it gives waits for a prompt there."""
-    stage.main.configure("slack_threads: all\n")
+    shared.main.configure("slack_threads: all\n")
 
     def prompt(words):
         root = slack.until(lambda: [m for m in slack.messages() if session in m.text])[0]
-        return stage.prompt_in(root, words)
+        return shared.prompt_in(root, words)
 
     return prompt
 
@@ -71,8 +71,8 @@ def propose(agent, title="Change it", diff=EDIT, file_path="a.txt", **more):
     return agent.start("check_clearance", title=title, diff=diff, file_path=file_path, **more)
 
 
-def approved(stage, call, title="Change it"):
-    stage.operator.click(stage.slack.find(title), "Approve")
+def approved(shared, call, title="Change it"):
+    shared.operator.click(shared.slack.find(title), "Approve")
     got = finish(call)
     assert got["status"] == "approved"
     return got["request_id"]
@@ -113,7 +113,7 @@ def test_mcp_02_broadcasts_arrive_and_look_different(agent, slack):
     assert len(looks) == 3
 
 
-def test_mcp_03_auto_check_answers_at_once_for_paths(agent, stage, main):
+def test_mcp_03_auto_check_answers_at_once_for_paths(agent, shared, main):
     allow(main, 'paths:\n  write:\n    allow: ["logs/**", "src/**"]\n')
     low = {"file_path": "logs/a.log", "risk_level": "low"}
     got = agent.call("auto_check", tool_name="check_diff", context=low)
@@ -122,16 +122,16 @@ def test_mcp_03_auto_check_answers_at_once_for_paths(agent, stage, main):
         context = {"file_path": "src/main.rs", "risk_level": risk}
         got = agent.call("auto_check", tool_name="check_diff", context=context)
         assert (got["auto_approved"], got["matched_rule"]) == (False, None)
-    assert not any(row.open for row in stage.hitl.summaries())
+    assert not any(row.open for row in shared.hitl.summaries())
 
 
-def test_mcp_04_an_approved_new_file_is_written_and_has_no_original(agent, stage, slack, main):
+def test_mcp_04_an_approved_new_file_is_written_and_has_no_original(agent, shared, slack, main):
     call = propose(agent, "Add a page", "hello\n", "docs/new.txt", risk_level="high")
     card = slack.find("Add a page", "+hello")
     assert {"Approve", "Reject"} <= {*card.buttons}
     assert "⚠️ HIGH RISK" in card.text
-    request_id = approved(stage, call, "Add a page")
-    stage.settled(card, "approved")
+    request_id = approved(shared, call, "Add a page")
+    shared.settled(card, "approved")
     assert agent.call("check_diff", request_id=request_id) == {
         "status": "applied",
         "files_written": [{"path": "docs/new.txt", "bytes": 6}],
@@ -141,23 +141,23 @@ def test_mcp_04_an_approved_new_file_is_written_and_has_no_original(agent, stage
     assert originals(card) == {}
 
 
-def test_mcp_05_a_rejection_returns_its_reason_and_writes_nothing(agent, stage, operator, main):
+def test_mcp_05_a_rejection_returns_its_reason_and_writes_nothing(agent, shared, operator, main):
     call = propose(agent, "Add a page", "+never\n", "new.txt")
-    operator.click(card := stage.slack.find("Add a page"), "reason")
+    operator.click(card := shared.slack.find("Add a page"), "reason")
     operator.dialog().submit("Not needed")
     got = finish(call)
     assert (got["status"], got["reason"]) == ("rejected", "Not needed")
-    stage.settled(card, "rejected")
+    shared.settled(card, "rejected")
     assert agent.call("check_diff", request_id=got["request_id"])["error_code"] == "not_approved"
     assert not (main.path / "new.txt").exists()
 
 
-def test_mcp_06_transmit_returns_a_decision_and_what_was_typed(agent, stage, slack, operator):
+def test_mcp_06_transmit_returns_a_decision_and_what_was_typed(agent, shared, slack, operator):
     call = agent.start("transmit", prompt_text="Which colour?")
     operator.click(card := slack.find("Which colour?"), "Refine")
     operator.dialog().submit(TYPED)
     assert finish(call) == {"decision": "refine", "instruction": TYPED}
-    stage.settled(card)
+    shared.settled(card)
     for button in ("Continue", "Stop"):
         call = agent.start("transmit", prompt_text=f"{button} now?", elapsed_seconds=9)
         operator.click(slack.find(f"{button} now?"), button)
@@ -169,12 +169,12 @@ def resume_with(operator, card):
     return operator.dialog()
 
 
-def test_mcp_07_standby_resumes_with_what_was_typed(agent, stage, slack, operator):
+def test_mcp_07_standby_resumes_with_what_was_typed(agent, shared, slack, operator):
     call = agent.start("standby", message="Waiting for you.", timeout_seconds=120)
     card = slack.find("Waiting for you.")
     resume_with(operator, card).submit({"Choice": "resume", "Note": TYPED})
     assert finish(call) == {"status": "resumed", "instruction": TYPED}
-    stage.settled(card)
+    shared.settled(card)
     call = agent.start("standby", message="Waiting again.")
     operator.click(slack.find("Waiting again."), "Stop")
     assert finish(call) == {"status": "resumed", "instruction": "stop"}
@@ -191,28 +191,28 @@ def test_mcp_09_reboot_returns_a_status_and_tasks(agent):
     assert agent.call("reboot") == {"status": "clean", "pending_tasks": []}
 
 
-def test_mcp_10_an_approval_is_applied_once(agent, stage, main):
-    request_id = approved(stage, propose(agent))
+def test_mcp_10_an_approval_is_applied_once(agent, shared, main):
+    request_id = approved(shared, propose(agent))
     assert agent.call("check_diff", request_id=request_id)["status"] == "applied"
     got = agent.call("check_diff", request_id=request_id)
     assert (got["status"], got["error_code"]) == ("error", "already_consumed")
     assert (main.path / "a.txt").read_text() == NEW
 
 
-def test_mcp_11_a_critical_proposal_stands_out_with_its_original(agent, stage, slack, main):
+def test_mcp_11_a_critical_proposal_stands_out_with_its_original(agent, shared, slack, main):
     allow(main, 'paths:\n  write:\n    allow: ["**"]\nmax_risk: high\n')
     call = propose(agent, risk_level="critical")
     card = slack.find("Change it", "-two\n+2")
     assert "🚨 CRITICAL RISK" in card.text
     assert [*slack.until(lambda: originals(card)).values()] == [OLD]
-    assert agent.call("check_diff", request_id=approved(stage, call))["status"] == "applied"
+    assert agent.call("check_diff", request_id=approved(shared, call))["status"] == "applied"
     assert (main.path / "a.txt").read_text() == NEW
 
 
-def test_mcp_12_steering_is_in_the_next_ping_only(agent, stage, operator, session):
+def test_mcp_12_steering_is_in_the_next_ping_only(agent, shared, operator, session):
     agent.call("ping")
-    for other in {each.id for each in stage.hitl.sessions.list()} - {session}:
-        stage.hitl.sessions.clear(other)
+    for other in {each.id for each in shared.hitl.sessions.list()} - {session}:
+        shared.hitl.sessions.clear(other)
     assert session in operator.ask("steer Look at <the> logs & more.").text
     assert agent.call("reboot")["pending_tasks"] == []
     assert agent.call("ping")["pending_steering"] == ["Look at <the> logs & more."]
@@ -229,7 +229,7 @@ def test_mcp_13_a_queued_task_is_in_reboot(agent, operator):
     assert agent.call("reboot")["pending_tasks"] == []
 
 
-def test_mcp_14_closing_the_dialog_leaves_the_agent_waiting(agent, stage, slack, operator):
+def test_mcp_14_closing_the_dialog_leaves_the_agent_waiting(agent, shared, slack, operator):
     call = agent.start("standby", message="Waiting for you.", timeout_seconds=120)
     card = slack.find("Waiting for you.")
     resume_with(operator, card).close()
@@ -249,24 +249,24 @@ def test_mcp_15_diff_and_original_are_apart_and_rejecting_changes_nothing(agent,
     assert (main.path / "a.txt").read_text() == OLD
 
 
-def test_mcp_16_declining_the_offer_leaves_the_policy_alone(agent, stage, slack, main):
+def test_mcp_16_declining_the_offer_leaves_the_policy_alone(agent, shared, slack, main):
     policy = allow(main, "allow: [git status]\n")
-    request_id = approved(stage, propose(agent, diff="+# Title\n", file_path="offered.txt"))
+    request_id = approved(shared, propose(agent, diff="+# Title\n", file_path="offered.txt"))
     assert agent.call("check_diff", request_id=request_id)["status"] == "applied"
     [offer] = slack.until(lambda: offers(slack, "offered.txt"))
-    stage.operator.click(offer, "Not now")
-    stage.settled(offer)
+    shared.operator.click(offer, "Not now")
+    shared.settled(offer)
     assert policy.read_text() == "allow: [git status]\n"
 
 
-def test_mcp_17_detail_level_holds_back_status_but_no_approval_or_error(agent, stage, slack, main):
+def test_mcp_17_detail_level_holds_back_status_but_no_approval_or_error(agent, shared, slack, main):
     main.configure("detail_level: minimal\n")
     caught_up(agent, slack)
     assert agent.call("broadcast", message="Held back") == {"posted": False, "ts": None}
     assert agent.call("broadcast", message="Broken", level="error")["posted"]
     call = propose(agent, description="All of the reason")
     slack.find("Change it", "All of the reason", "-two\n+2")
-    approved(stage, call)
+    approved(shared, call)
     slack.find("Broken")
     main.configure("detail_level: standard\n")
     caught_up(agent, slack)
@@ -279,11 +279,11 @@ def test_mcp_17_detail_level_holds_back_status_but_no_approval_or_error(agent, s
     slack.find("git status")
 
 
-def test_mcp_18_the_audit_log_is_json_lines_with_calls_and_decisions(agent, stage, main, session):
+def test_mcp_18_the_audit_log_is_json_lines_with_calls_and_decisions(agent, shared, main, session):
     agent.call("ping")
-    request_id = approved(stage, propose(agent))
+    request_id = approved(shared, propose(agent))
     # The waiter wakes before the answerer has logged the answer.
-    eventually(lambda: any("outcome" in step.details for step in stage.hitl.log(request_id)))
+    eventually(lambda: any("outcome" in step.details for step in shared.hitl.log(request_id)))
     paths = (main.path / ".git").rglob("*.jsonl")
     log = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
     assert all(entry["at"] and entry["name"] for entry in log)
@@ -291,32 +291,32 @@ def test_mcp_18_the_audit_log_is_json_lines_with_calls_and_decisions(agent, stag
     assert [entry["details"]["tool"] for entry in calls] == ["ping", "check_clearance"]
     [decision] = [e for e in log if e["id"] == request_id and "outcome" in e["details"]]
     assert (decision["details"]["outcome"], decision["face"]) == ("approved", "slack")
-    assert stage.operator.id in decision["by"]
+    assert shared.operator.id in decision["by"]
 
 
-def test_mcp_19_an_agent_that_pings_causes_no_stall_alert(agent, stage, slack, session):
+def test_mcp_19_an_agent_that_pings_causes_no_stall_alert(agent, shared, slack, session):
     agent.call("ping")
-    before = stage.hitl.sessions.show(session).last_seen_at
+    before = shared.hitl.sessions.show(session).last_seen_at
     assert agent.call("ping")["stall_detection_enabled"]
-    assert stage.hitl.sessions.show(session).last_seen_at > before
+    assert shared.hitl.sessions.show(session).last_seen_at > before
     # A silence that is too long does cause one, so the last check can fail.
-    stage.strict.run("session", "ping", "--session", "mute")
-    slack.find("Stalled", "mute", channel=stage.channels[stage.strict])
+    shared.strict.run("session", "ping", "--session", "mute")
+    slack.find("Stalled", "mute", channel=shared.channels[shared.strict])
     caught_up(agent, slack)
     assert not slack.having("Stalled")
 
 
-def test_mcp_20_approved_deletions_remove_the_files(agent, stage, main):
+def test_mcp_20_approved_deletions_remove_the_files(agent, shared, main):
     for name in ("left.txt", "over.txt"):
         (main.path / name).write_text("scratch\n")
         call = propose(agent, f"Delete {name}", deletion(name, "scratch"), name)
-        request_id = approved(stage, call, f"Delete {name}")
+        request_id = approved(shared, call, f"Delete {name}")
         assert agent.call("check_diff", request_id=request_id)["status"] == "applied"
         assert not (main.path / name).exists()
 
 
-def test_mcp_21_a_command_is_approved_and_saved_and_then_passes(agent, stage, slack, operator):
-    line, policy = "rm -f tests/scratch.txt", allow(stage.main, "")
+def test_mcp_21_a_command_is_approved_and_saved_and_then_passes(agent, shared, slack, operator):
+    line, policy = "rm -f tests/scratch.txt", allow(shared.main, "")
     call = run(agent, line, context={"risk_level": "low"})
     card = slack.find(line)
     assert any(line in code for code in card.code)
@@ -325,33 +325,33 @@ def test_mcp_21_a_command_is_approved_and_saved_and_then_passes(agent, stage, sl
     assert finish(call) == {"auto_approved": True, "matched_rule": "operator:approved"}
     [offer] = slack.until(lambda: offers(slack, line))
     operator.click(offer, "Save the rule")
-    stage.settled(offer, "saved")
+    shared.settled(offer, "saved")
     assert line in policy.read_text()
     got = finish(run(agent, line))
     assert got["auto_approved"]
     assert got["matched_rule"].startswith(f"command:{line}")
-    assert not any(row.open for row in stage.hitl.summaries())
+    assert not any(row.open for row in shared.hitl.summaries())
     assert not agent.call("auto_check", tool_name="rm -f other.txt")["auto_approved"]
 
     call = run(agent, line := r"DEL /F /Q tests\scratch.txt")
     operator.click(card := slack.find(line), "Approve")
     assert finish(call)["matched_rule"] == "operator:approved"
-    stage.settled(card, "approved")
+    shared.settled(card, "approved")
     caught_up(agent, slack)
     assert not offers(slack, "DEL")
 
 
-def test_mcp_22_a_rejected_command_has_no_offer_and_other_checks_never_block(agent, stage, slack):
-    allow(stage.main, "max_risk: high\n")
+def test_mcp_22_a_rejected_command_has_no_offer_and_other_checks_never_block(agent, shared, slack):
+    allow(shared.main, "max_risk: high\n")
     call = run(agent, "rm -r backups", context={"risk_level": "high"})
-    stage.operator.click(card := slack.find("rm -r backups"), "Reject")
+    shared.operator.click(card := slack.find("rm -r backups"), "Reject")
     assert finish(call) == {"auto_approved": False, "matched_rule": None}
-    stage.settled(card, "rejected")
+    shared.settled(card, "rejected")
     for kind in ({}, {"kind": "file_operation"}):
         assert not agent.call("auto_check", tool_name="rm -r backups", **kind)["auto_approved"]
     caught_up(agent, slack)
     assert [message.ts for message in slack.having("rm -r backups")] == [card.ts]
-    assert stage.operator.whispers() == []
+    assert shared.operator.ephemeral_messages() == []
 
 
 def test_mcp_23_in_a_thread_a_mention_continues(agent, operator, in_thread):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import COMMAND, PATIENCE_S, eventually
+from support.commands import COMMAND, TIMEOUT_S, eventually
 from support.mcp import new_file
 
 NODE = shutil.which("node")
@@ -58,4 +58,4 @@ def test_every_default_tool_works(main, hitl, started, flavour, revision):
     hitl.sessions.tell(event.session, "Thanks.")
     assert [message["text"] for message in call("ping")["messages"]] == ["Thanks."]
     client.stdin.close()
-    assert client.wait(PATIENCE_S) == 0
+    assert client.wait(TIMEOUT_S) == 0

@@ -28,14 +28,14 @@ from support.server import Server
 def push():
     """Gives what Firebase would get for a message, from the log of an ntfy that has no network."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        key, log, door = (Path(folder, name) for name in ("key.json", "log", "socket"))
+        key, log, address = (Path(folder, name) for name in ("key.json", "log", "socket"))
         account = dict.fromkeys(("project_id", "private_key", "client_email"), "none")
         key.write_text(json.dumps(account | {"type": "service_account"}))
         command = [BWRAP, "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
         command += [PROJECT / ".tools/bin/ntfy", "serve", "-c", "/dev/null", "--listen-http", "-"]
-        command += ["--listen-unix", door, "--firebase-key-file", key, "--log-file", log]
+        command += ["--listen-unix", address, "--firebase-key-file", key, "--log-file", log]
         command += ["--log-level", "trace", "--log-format", "json"]
-        client = httpx2.Client(transport=httpx2.HTTPTransport(uds=str(door)), trust_env=False)
+        client = httpx2.Client(transport=httpx2.HTTPTransport(uds=str(address)), trust_env=False)
 
         def pushed(message):
             sent = client.post("http://localhost/", json=message).json()["id"]
@@ -49,7 +49,7 @@ def push():
 
         with client, subprocess.Popen(command, env={"HOME": folder}) as process:
             try:
-                eventually(door.exists)
+                eventually(address.exists)
                 yield pushed
             finally:
                 process.kill()

@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 
-from support.commands import PATIENCE_S, script
+from support.commands import TIMEOUT_S, script
 from support.policy import write_policy
 from support.scratch import FULL
 
@@ -88,7 +88,7 @@ def test_an_allowed_line_runs_only_allowed_commands_and_writes_nothing(main, hit
             env={"PATH": str(programs), "HOME": str(tmp_path), "A": "--force"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
         )
         assert b"syntax error" not in done.stderr, line
         judged = [shlex.split(part.subject) for part in verdict.parts]

@@ -8,7 +8,7 @@ import pytest
 
 from ace_hitl import NotFoundError, NotPermittedError
 
-from released.carrying_on import carry_on
+from released.continuing import continue_open_events
 from released.packing import DATA, SECRET_KEY, moved, unpack
 from released.views import Shown, differences
 from support.postgres import programs, sql
@@ -63,7 +63,7 @@ def test_a_database_opens_whole_and_goes_on(main, home, database, old_team):
     builder.run("wait", old.ids["Succeeded effect"])
     assert (home / "runs").read_text() == "ran\n"
 
-    carry_on(old.ids, builder.hitl(session="s-1"), lead.hitl())
+    continue_open_events(old.ids, builder.hitl(session="s-1"), lead.hitl())
 
 
 def learn(renamed, then, now, key=None):
@@ -93,7 +93,7 @@ def test_the_requests_of_its_client_get_the_same_replies(team):
 
     for line in (DATA / "requests.jsonl").read_text(encoding="utf-8").splitlines():
         name, path, body, then = json.loads(line)
-        now = team.server.stranger.post(
+        now = team.server.anonymous.post(
             path,
             content=json.dumps(with_names(body, renamed)),
             headers={"Authorization": f"Bearer {tokens[name]}", "Content-Type": "application/json"},

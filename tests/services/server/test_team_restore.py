@@ -60,7 +60,7 @@ def test_a_restored_database_serves_nothing_old(main, team, tmp_path):
     main.run("token", "revoke", "leaver", "--database", database)
     restore(database, dump, "--clean")  # In place, and under a running server.
 
-    assert "ace-hitl recover" in server.stranger.get("/ready").text
+    assert "ace-hitl recover" in server.anonymous.get("/ready").text
     assert code_of(page.get("/page/about")) == (503, "unavailable")
     assert "restored" in gone.run("update", asked, "--answer", "y", env=HASTY, code=1).err
     assert "restored" in agent.run("consume", unused, "--timeout", 0.01, code=5).err
@@ -77,7 +77,7 @@ def test_a_restored_database_serves_nothing_old(main, team, tmp_path):
         due: True,
     }
 
-    eventually(lambda: server.stranger.get("/ready").status_code == 200)
+    eventually(lambda: server.anonymous.get("/ready").status_code == 200)
     assert page.get("/page/about").status_code == 401
     gone.run("pending", code=9)
     for event_id in (unused, asked, secret):
@@ -126,13 +126,13 @@ def test_a_running_server_stops_once_a_newer_one_has_migrated(team):
     own, steps = Database(database, key=None), sql(database, "SELECT * FROM log")
 
     sql(database, "INSERT INTO migrations VALUES (%s)", VERSION + 1)
-    assert code_of(team.server.stranger.get("/ready")) == (503, "unavailable")
+    assert code_of(team.server.anonymous.get("/ready")) == (503, "unavailable")
     assert "A newer ace-hitl" in agent.run("cancel", event.id, env=HASTY, code=1).err
     with pytest.raises(HitlError, match="A newer ace-hitl"):
         own.run("DELETE FROM cursors")  # As any write outside a transaction.
     own.close()
     assert sql(database, "SELECT * FROM log") == steps
-    assert team.server.stranger.get("/health").status_code == 200
+    assert team.server.anonymous.get("/health").status_code == 200
 
 
 def test_the_released_server_which_checks_nothing_can_write_no_table(database):

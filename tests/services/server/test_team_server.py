@@ -29,13 +29,13 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
         one, two = team.server, team.add_server()
         assert one.sign_in == f"{one.url}/sign-in"
         stray = bearer(env["ACE_HITL_TOKEN"])
-        assert one.stranger.get("/page/about", headers=stray).status_code == 401
+        assert one.anonymous.get("/page/about", headers=stray).status_code == 401
         builder, on_call = team.token("builder", "agent"), team.token("on-call", "operator")
         elsewhere = bearer(team.token("on-call", "operator", "shop"))
         agent = one.connect("/api/v1", headers=bearer(builder) | {"Host": "hitl.internal"})
 
         # Signing in
-        refused = one.stranger.post("/sign-in", data={"token": builder})
+        refused = one.anonymous.post("/sign-in", data={"token": builder})
         assert code_of(refused) == (403, "wrong_role")
         page = two.connect(headers=one.signed_in(on_call).headers)
         assert page.get("/page/about").json()["name"] == "on-call"
@@ -43,15 +43,17 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
         for (kept,) in sql(
             team.database, "SELECT hash FROM sign_ins UNION SELECT hash FROM tokens"
         ):
-            assert two.stranger.get("/page/about", headers={"Ace-Sign-In": kept}).status_code == 401
+            assert (
+                two.anonymous.get("/page/about", headers={"Ace-Sign-In": kept}).status_code == 401
+            )
         foreign = bearer(builder) | {"Origin": "http://elsewhere.example"}
-        refused = one.stranger.post("/remote/v1/counts", headers=foreign)
+        refused = one.anonymous.post("/remote/v1/counts", headers=foreign)
         assert code_of(refused) == (403, "foreign_origin")
 
         # Asking once, and only of an approver
         asked, once = {"question": "Ship?", "approvers": ["release"]}, {"Idempotency-Key": "1"}
         event = agent.post("/events", json=asked, headers=once).json()["id"]
-        again = two.stranger.post("/api/v1/events", json=asked, headers=once | bearer(builder))
+        again = two.anonymous.post("/api/v1/events", json=asked, headers=once | bearer(builder))
         assert again.json()["id"] == event
         second = agent.post("/events", json={"question": "Else?"}, headers=once).json()["id"]
         assert second != event
@@ -64,7 +66,7 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
 
         # Metrics
         def scraped(headers):
-            return samples(one.stranger.get("/metrics", headers=headers))
+            return samples(one.anonymous.get("/metrics", headers=headers))
 
         one.headers = bearer(builder)
         wait = one.poll(f"/events/{event}/wait", {})
@@ -76,8 +78,8 @@ def test_two_servers_serve_one_team_until_a_token_is_revoked_or_the_database_sto
         ) == (1, 2)
         assert own["oldest_pending_age_seconds", "default"] > 0
         assert not [key for key in scraped(elsewhere) if "default" in key]
-        assert one.stranger.get("/metrics", headers=bearer(builder)).status_code == 403
-        assert one.stranger.get("/api/v1/events", headers=bearer(SCRAPER)).status_code == 401
+        assert one.anonymous.get("/metrics", headers=bearer(builder)).status_code == 403
+        assert one.anonymous.get("/api/v1/events", headers=bearer(SCRAPER)).status_code == 401
 
         # Revoking
         with page.stream("GET", "/api/v1/stream") as response:
@@ -110,6 +112,6 @@ def test_a_server_on_files_has_probes_and_takes_a_key(main):
         once = {"json": {"question": "Ship?"}, "headers": {"Idempotency-Key": "1"}}
         assert len({server.api.post("/events", **once).json()["id"] for _ in range(2)}) == 1
         assert samples(server.client.get("/metrics"))["pending_events", "default"] == 1
-        assert server.stranger.get("/metrics").status_code == 401
-        assert server.stranger.get("/ready").status_code == 200
+        assert server.anonymous.get("/metrics").status_code == 401
+        assert server.anonymous.get("/ready").status_code == 200
         assert server.client.get("/ready", headers={"Host": "hitl.internal"}).status_code == 421

@@ -199,12 +199,12 @@ def test_a_command_runs_once_and_only_for_a_listed_user(slack, main, hitl):
     slack.owner.ask("task Second")
 
     eventually(lambda: any(step.name == "hitl.slack.refused" for step in hitl.log()))
-    slack.until(lambda: len(slack.owner.whispers()) == 2)
+    slack.until(lambda: len(slack.owner.ephemeral_messages()) == 2)
     assert sorted(task.text for task in hitl.sessions.tasks()) == [
         "Fix a < b && see setup.io",
         "Second",
     ]
-    assert not slack.stranger.whispers()
+    assert not slack.stranger.ephemeral_messages()
 
     slack.settings(slack_users=[slack.colleague.id])
     slack.owner.command("task No longer")

@@ -55,7 +55,7 @@ def test_a_click_runs_the_effect_once_and_the_card_says_who_and_how(slack, main,
     slack.colleague.click(card, "Reject")
     slack.colleague.told("already answered by owner", "refused: reject")
     assert (main.path / "ran.txt").read_text() == "ran\n"
-    assert not slack.stranger.whispers() and not slack.owner.whispers()
+    assert not slack.stranger.ephemeral_messages() and not slack.owner.ephemeral_messages()
 
     hitl.ask("Migrate?", effect=Effect(("false",)))
     slack.owner.click(slack.find("Migrate?"), "Approve")
@@ -394,7 +394,7 @@ def test_secrets_stay_out_of_slack(slack, main, hitl):
         assert card.buttons == ["Reject"]
         assert card.links == [(f"https://desk.example.org/e/{event.id}", "Open on the page")]
         slack.owner.mention("password: hunter2", card)
-    slack.until(lambda: len(slack.owner.whispers()) == 2)
+    slack.until(lambda: len(slack.owner.ephemeral_messages()) == 2)
     assert hitl.show(secret.id).open and hitl.show(form.id).open
 
     hitl.answer(secret.id, "hunter2")

@@ -142,7 +142,7 @@ def test_a_person_reaches_a_bolt_app(slack, client):
         assert opened.submit("?") == {"Reason": "More"}
         assert (opened.submit("Too soon"), slack.owner.has_dialog) == ({}, False)
         assert slack.owner.ask("a & b").text == "You said a & b"
-        assert slack.colleague.whispers() == []
+        assert slack.colleague.ephemeral_messages() == []
 
         with slack.disconnected():
             slack.owner.mention("missed")

@@ -47,10 +47,10 @@ def test_the_first_word_decides_and_doubt_never_approves(slack, agent):
     doubtful = ["", "continue", "Yes, but not today", "Approve? Not yet", "~approve~", "1 sec"]
     for typed in (*doubtful, "approve is what @hitl wants"):
         owner.mention(typed, prompt)
-    slack.until(lambda: len(owner.whispers()) == len(doubtful) + 1)
+    slack.until(lambda: len(owner.ephemeral_messages()) == len(doubtful) + 1)
     slack.stranger.mention("approve", prompt)
     eventually(lambda: agent.log()[-1].name == "hitl.slack.refused")
-    assert agent.show(asked.id).open and not slack.stranger.whispers()
+    assert agent.show(asked.id).open and not slack.stranger.ephemeral_messages()
     owner.mention("Approve", prompt)
     prompt.until(lambda now: "Approved by owner" in now.text)
     slack.colleague.mention("reject not yet", prompt)
@@ -162,7 +162,9 @@ def test_a_managed_session_lives_in_its_thread(slack, main, home, agents):  # no
     slack.owner.mention("approve", root)
     assert slack.find("allowed: make deploy").thread_ts == root.ts
     slack.colleague.click(slack.find("from now on"), "Save the rule")
-    slack.until(lambda: sum("Only owner" in each.text for each in slack.colleague.whispers()) == 2)
+    slack.until(
+        lambda: sum("Only owner" in each.text for each in slack.colleague.ephemeral_messages()) == 2
+    )
     slack.owner.mention("One more thing", root)
     slack.find("heard: One more thing")
     assert not {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"} & {*agents.received()[0]["environment"]}

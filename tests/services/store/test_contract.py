@@ -25,7 +25,7 @@ from support.proposals import adding
 from support.scratch import FULL
 from support.team import Team
 from support.torture.races import (
-    Rivals,
+    Racers,
     check_one_claim_wins,
     check_one_taker_gets_each_message,
     check_one_wins_in_the_worst_order,
@@ -53,13 +53,13 @@ PROJECTS = (f"project-{number}" for number in count())
 
 @pytest.fixture(params=["files", "postgres"])
 def store(request, main, monkeypatch):
-    """Gives a function that opens an empty store. This process and its rivals use the latest."""
+    """Gives a function that opens an empty store. This process and its racers use the latest."""
     team = request.getfixturevalue("servers") if request.param == "postgres" else None
 
     def open_empty(**options):
         if team:
             monkeypatch.setenv("ACE_HITL_URL", team.server.url)
-            monkeypatch.setenv("RIVALS_URLS", " ".join(server.url for server in team.servers))
+            monkeypatch.setenv("RACER_URLS", " ".join(server.url for server in team.servers))
             monkeypatch.setenv("ACE_HITL_TOKEN", team.token("tester", "operator", next(PROJECTS)))
         else:
             for folder in (main.store.parent, *main.path.glob(".git/ace-hitl*")):
@@ -94,13 +94,13 @@ def failures(results):
 def test_200_asks_from_10_worktrees_give_200_events(main, hitl):
     trees = [main.worktree(f"agent-{number}") for number in range(10)] * 2
     asked = [
-        (tree, [f"Question {rival}.{number}?" for number in range(10)])
-        for rival, tree in enumerate(trees)
+        (tree, [f"Question {racer}.{number}?" for number in range(10)])
+        for racer, tree in enumerate(trees)
     ]
     jobs = [(tree, [step("ask", q, provider="local") for q in titles]) for tree, titles in asked]
 
-    with Rivals(20) as rivals:
-        results = rivals.race(jobs)
+    with Racers(20) as racers:
+        results = racers.race(jobs)
 
     assert failures(results) == []
     ids, events = sorted(result["id"] for result in results), hitl.pending()
@@ -111,10 +111,10 @@ def test_200_asks_from_10_worktrees_give_200_events(main, hitl):
 
 
 def test_asks_with_one_key_give_one_event(main, hitl):
-    with Rivals(8) as rivals:
+    with Racers(8) as racers:
         for number in range(ROUNDS):
             asking = step("ask", "Go?", key=f"key {number}", provider="local")
-            results = rivals.race([(main, [asking])] * 8)
+            results = racers.race([(main, [asking])] * 8)
 
             assert failures(results) == []
             assert len({result["id"] for result in results}) == 1
@@ -122,7 +122,7 @@ def test_asks_with_one_key_give_one_event(main, hitl):
 
 
 def test_one_of_20_answers_cancels_and_moves_wins(main, hitl):
-    with Rivals(22) as rivals:
+    with Racers(22) as racers:
         for turn in range(ROUNDS):
             event = hitl.ask("Which one?", provider="local")
             editors = editing(main, event, turn)
@@ -131,7 +131,7 @@ def test_one_of_20_answers_cancels_and_moves_wins(main, hitl):
             # The first to leave the barrier tends to win, so they take turns.
             steps = steps[turn % 20 :] + steps[: turn % 20]
 
-            results = rivals.race([(main, [s]) for s in steps] + editors)
+            results = racers.race([(main, [s]) for s in steps] + editors)
 
             assert failures(result for result in results if result["verb"] == "update") == []
             require_one_winner(main, event.id, results)
@@ -146,31 +146,31 @@ def test_one_wins_even_in_the_worst_order_on_files(main):
 def test_one_wins_even_in_the_worst_order_on_postgres(main, servers):
     """All have come as far as they can while the row is locked, before any may write it."""
     machine = servers.machine("tester", "operator", next(PROJECTS))
-    rivals = [machine.hitl({"ACE_HITL_URL": server.url}) for server in servers.servers * 2]
-    event_id = rivals[0].ask("Which one?").id
+    racers = [machine.hitl({"ACE_HITL_URL": server.url}) for server in servers.servers * 2]
+    event_id = racers[0].ask("Which one?").id
     blocked = """SELECT count(*) FROM pg_stat_activity
         WHERE wait_event_type = 'Lock' AND datname = current_database()"""
     with ThreadPoolExecutor(4) as pool:
         with psycopg.connect(servers.database) as holder:
             holder.execute("SELECT FROM ace_hitl.events WHERE id = %s FOR UPDATE", (event_id,))
             tries = [
-                pool.submit(hitl.answer, event_id, f"No. {n}") for n, hitl in enumerate(rivals)
+                pool.submit(hitl.answer, event_id, f"No. {n}") for n, hitl in enumerate(racers)
             ]
             eventually(lambda: sql(servers.database, blocked) == [(4,)])
         [won] = [each.result() for each in tries if not each.exception()]
     assert [each.exception().code for each in tries if each.exception()] == ["already_answered"] * 3
-    assert rivals[0].show(event_id).answer == won.answer
+    assert racers[0].show(event_id).answer == won.answer
 
 
 def test_one_of_many_consumers_gets_the_answer(main, hitl):
-    with Rivals(13) as rivals:
+    with Racers(13) as racers:
         for turn in range(ROUNDS):
             event = hitl.ask("Which one?", provider="local")
             editors = editing(main, event, turn)
             jobs = [(main, [step("consume", event.id)])] * 10
             jobs += [(main, [step("answer", event.id, "this one")])]
 
-            results = rivals.race(jobs + editors)
+            results = racers.race(jobs + editors)
 
             endings = [result.get("error") or result["said"] for result in results[:10]]
             assert sorted(endings) == ["already_consumed"] * 9 + ["this one"], failures(results)
@@ -180,11 +180,11 @@ def test_one_of_many_consumers_gets_the_answer(main, hitl):
 
 @pytest.mark.parametrize("check", [check_one_claim_wins, check_one_taker_gets_each_message])
 def test_one_of_8_claims_or_takers_wins(main, hitl, check):
-    with Rivals(8) as rivals:
+    with Racers(8) as racers:
         for _ in range(ROUNDS):
-            check(main, rivals, 8)
+            check(main, racers, 8)
         if "ACE_HITL_URL" not in os.environ:
-            check(main, rivals, 8, hold=True)
+            check(main, racers, 8, hold=True)
 
 
 def test_one_of_8_new_sessions_gets_a_task(main, hitl):
@@ -194,11 +194,11 @@ def test_one_of_8_new_sessions_gets_a_task(main, hitl):
         except ConflictError as error:
             assert error.code == "flood"  # On a fast machine, the rounds pass a server's limit.
 
-    with Rivals(8) as rivals:
+    with Racers(8) as racers:
         for turn in range(ROUNDS):
             eventually(partial(queue, f"Task {turn}"))
 
-            results = rivals.race([(main, [step("take", f"s{turn}-{n}")]) for n in range(8)])
+            results = racers.race([(main, [step("take", f"s{turn}-{n}")]) for n in range(8)])
 
             assert [text for result in results for text in result["said"]] == [f"Task {turn}"]
 

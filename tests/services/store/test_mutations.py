@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from support.torture import SOURCE, scenes
+from support.torture import SOURCE, scenarios
 from support.torture.drain import check_a_drain
 from support.torture.races import (
-    Rivals,
+    Racers,
     check_one_claim_wins,
     check_one_taker_gets_each_message,
     check_one_wins_in_the_worst_order,
@@ -42,7 +42,7 @@ def without(tmp_path):
     return mutate
 
 
-def test_without_the_lock_several_rivals_win(main, without):
+def test_without_the_lock_several_racers_win(main, without):
     mutant = without(LOCK)
     with pytest.raises(AssertionError, match="not one winner"):
         check_one_wins_in_the_worst_order(main, mutant)
@@ -63,12 +63,12 @@ def test_without_a_sync_an_answer_would_not_last(main, without, call, complaint)
 
 
 def test_without_the_mark_an_effect_runs_twice(main, without):
-    sweep = Sweep(main, scenes.Deliver(), "runner", without(r"os\.link(?=\()"))
+    sweep = Sweep(main, scenarios.Deliver(), "runner", without(r"os\.link(?=\()"))
     saves = (call for call in sweep.calls if call.paths[-1].endswith("/record.json"))
     last_save = [call for call in saves if call.paths[-1].startswith(str(main.store))][-1]
 
     with pytest.raises(AssertionError, match="the effect ran twice"):
-        sweep.strike(last_save, "kill")
+        sweep.inject(last_save, "kill")
 
 
 def test_without_the_lease_check_a_former_holder_finishes(main, without):
@@ -87,5 +87,5 @@ def test_without_the_lease_check_a_former_holder_finishes(main, without):
 )
 def test_without_their_guard_several_claims_or_takers_win(main, without, call, check, complaint):
     mutant = without(call)
-    with Rivals(3, mutant) as rivals, pytest.raises(AssertionError, match=complaint):
-        check(main, rivals, 3, hold=True)
+    with Racers(3, mutant) as racers, pytest.raises(AssertionError, match=complaint):
+        check(main, racers, 3, hold=True)

@@ -8,7 +8,7 @@ import pytest
 from ace_hitl import Hitl
 
 from support.commands import answer_by_hand, backup_of, effect
-from support.torture.scenes import waiter_lease
+from support.torture.scenarios import waiter_lease
 from support.torture.syncs import Replay, check_an_answer_lasts, state_of
 
 pytestmark = pytest.mark.on_disk

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import COMMAND, PATIENCE_S, Result, Running, eventually
+from support.commands import COMMAND, TIMEOUT_S, Result, Running, eventually
 from support.drills import is_alive, shell
 from support.hooks import Host
 from support.sandbox import BWRAP
@@ -41,7 +41,7 @@ for line in sys.stdin:
 
 def without_ps(tree, *arguments, code=0):
     argv = [BWRAP, *NO_PS, COMMAND, *arguments]
-    done = subprocess.run(argv, cwd=tree.path, capture_output=True, timeout=PATIENCE_S)
+    done = subprocess.run(argv, cwd=tree.path, capture_output=True, timeout=TIMEOUT_S)
     return Result(done.returncode, done.stdout, done.stderr).expect(code)
 
 

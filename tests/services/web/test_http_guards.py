@@ -22,7 +22,7 @@ def server(main):
 
 
 def test_every_route_but_health_needs_the_token(server):
-    stranger = server.stranger
+    stranger = server.anonymous
     for path in ("/health", "/api/v1/health"):
         assert stranger.get(path).json()["ok"]
     paths = server.api.get("/openapi.json").json()["paths"]
@@ -55,7 +55,7 @@ def test_only_our_own_hosts_and_origins_pass(server):
         assert status(Host=host) == 200
     for host in ("other.example", f"localhost.other.example:{port}", "localhost", "localhost:1"):
         assert status(Host=host) == 421
-    assert server.stranger.get("/health", headers={"Host": "other.example"}).status_code == 421
+    assert server.anonymous.get("/health", headers={"Host": "other.example"}).status_code == 421
     for origin in (server.url, f"http://localhost:{port}", PUBLIC):
         assert status(Origin=origin) == 200
     for origin in (
@@ -68,7 +68,7 @@ def test_only_our_own_hosts_and_origins_pass(server):
 
 
 def test_a_sign_in_serves_no_other_site_and_lasts_thirty_days(home, server):
-    stranger, event = server.stranger, ask(server)
+    stranger, event = server.anonymous, ask(server)
     assert stranger.get(f"/e/{event}").text == stranger.get("/").text
     assert stranger.get("/page/static/..%2Froutes.py").status_code in (404, 422)
     assert stranger.get("/page/static/%2E%2E/routes.py").status_code == 404
@@ -106,7 +106,7 @@ def test_a_new_token_ends_each_sign_in_and_none_needs_a_home(main, home):
     with Server(main) as server:
         earlier = server.signed_in(server.token).headers
     with Server(main, env={"ACE_HITL_TOKEN": "another-made-up-token"}) as server:
-        assert server.stranger.get("/page/about", headers=earlier).status_code == 401
+        assert server.anonymous.get("/page/about", headers=earlier).status_code == 401
         shutil.rmtree(home / ".ace/hitl/sign-ins")
         (home / ".ace/hitl/sign-ins").touch()
         browser = server.signed_in(server.token)

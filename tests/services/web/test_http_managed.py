@@ -27,7 +27,7 @@ def test_a_session_from_its_start_to_its_clearing(main, agents, tmp_path):
             assert code_of(start(**fields)) == (404, "not_found")
         for fields in ({"agent": ["sh"]}, {"cwd": "/"}, {"argv": ["sh"]}, {"prompt": " "}):
             assert code_of(start(**fields)) == (422, "invalid_input")
-        assert server.stranger.post("/api/v1/sessions", json={"prompt": "Go"}).status_code == 401
+        assert server.anonymous.post("/api/v1/sessions", json={"prompt": "Go"}).status_code == 401
         for verb in ("stop", "restart"):
             assert code_of(api.post(f"/sessions/own/{verb}")) == (409, "not_managed")
         assert [each["id"] for each in api.get("/sessions").json()] == ["own"]

@@ -9,14 +9,14 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
-from support.commands import PATIENCE_S, eventually
+from support.commands import TIMEOUT_S, eventually
 from support.mcp import Agent, awaited, finish
 from support.server import Server, code_of
 
 
 @contextmanager
 def connected(server, query="", mode="auto", **headers):
-    http = httpx2.AsyncClient(headers=server.headers | headers, timeout=PATIENCE_S, trust_env=False)
+    http = httpx2.AsyncClient(headers=server.headers | headers, timeout=TIMEOUT_S, trust_env=False)
     transport = streamable_http_client(f"{server.url}/mcp{query}", http_client=http)
     client = Client(transport, mode=mode, client_info=Implementation(name="far", version="1"))
     with ExitStack() as stack:

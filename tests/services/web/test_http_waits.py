@@ -71,7 +71,7 @@ def test_only_a_go_ahead_is_200(main, hitl, server):
 
 def test_a_client_that_leaves_takes_nothing_and_neither_does_a_stop(main, hitl, server):
     event = ask(server)
-    waiting(server, hitl, event, "consume").leave()
+    waiting(server, hitl, event, "consume").disconnect()
     eventually(lambda: not hitl.show(event).waiting)
     hitl.answer(event, "Blue")
     assert hitl.show(event).collected_at is None
@@ -80,7 +80,7 @@ def test_a_client_that_leaves_takes_nothing_and_neither_does_a_stop(main, hitl, 
     server.api.post("/sessions/s/ping")
     poll = server.poll("/sessions/s/inbox", {"timeout": 600})
     eventually(lambda: hitl.sessions.show("s").hears == "now")
-    poll.leave()
+    poll.disconnect()
     eventually(lambda: hitl.sessions.show("s").hears != "now")
     hitl.sessions.tell("s", "Still here")
     assert hitl.sessions.show("s").unread == 1

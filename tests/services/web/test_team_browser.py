@@ -1,6 +1,6 @@
 """One browser on a team server: several people and projects in turn, and an outage."""
 
-from support.browser import PHONE, Inbox, Visits, browser, expect, needs_chromium  # noqa: F401
+from support.browser import PHONE, Inbox, Profiles, browser, expect, needs_chromium  # noqa: F401
 from support.commands import eventually
 from support.postgres import cluster
 from support.team import Team
@@ -18,8 +18,8 @@ def link(team, name, project):
 
 def test_a_tab_follows_a_sign_in_and_never_writes_as_the_new_one(browser, team):
     first, second = link(team, "on-call", "shop"), link(team, LONG, "billing")
-    visits = Visits(browser, team.server, first)
-    inbox = visits.open("/next-session")
+    profiles = Profiles(browser, team.server, first)
+    inbox = profiles.open("/next-session")
     page, context = inbox.page, inbox.page.context
     inbox.field("A task").fill("Restock")
     # As a tab that slept through the change.
@@ -48,14 +48,14 @@ def test_a_tab_follows_a_sign_in_and_never_writes_as_the_new_one(browser, team):
     page.goto(f"{first}&next=/next-session")
     expect(inbox.field("A task")).to_have_value("Restock")
     context.close()
-    assert visits.faults == []
+    assert profiles.faults == []
 
 
 def test_a_phone_names_the_project_and_outlasts_a_reload_with_no_database(browser, main):
     with cluster(fsync="off") as database, Team(main, database.new_database()) as team:
         event = team.machine("builder", project="shop").hitl().ask("Deploy?", confirm=True)
-        visits = Visits(browser, team.server, link(team, "on-call", "shop"))
-        inbox = visits.open(device=PHONE)
+        profiles = Profiles(browser, team.server, link(team, "on-call", "shop"))
+        inbox = profiles.open(device=PHONE)
         page, banner = inbox.page, inbox.page.locator("#connection")
         expect(page.locator("#index").get_by_text("shop", exact=True)).to_be_visible()
         inbox.select("Deploy?")
@@ -75,19 +75,19 @@ def test_a_phone_names_the_project_and_outlasts_a_reload_with_no_database(browse
         expect(inbox.title).to_have_text("Deploy?")
         expect(banner).to_be_empty()
         page.context.close()
-        assert visits.faults == []
+        assert profiles.faults == []
 
 
 def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser, team):
     agent, ann = team.machine("builder").hitl(session="s-1"), team.machine("ann", "admin")
-    visits = Visits(browser, team.server, link(team, "bob", "default"))
+    profiles = Profiles(browser, team.server, link(team, "bob", "default"))
     ann.run("project", "set", "default", "--approver", "ann")
     ref = agent.threads.send(subject="Fix it", agent="lead").id
     agent.threads.claim(ref, agent="ada")
     agent.threads.update(ref, "blocked", "Drop the table?", agent="ada", to="human")
     ann.hitl().sessions.mark_seen("s-1", agent.sessions.reply("Done").id)
 
-    bob = visits.open(f"/threads/{ref}")
+    bob = profiles.open(f"/threads/{ref}")
     menu = bob.page.get_by_role("navigation")
     expect(bob.row("Fix it")).to_contain_text("for ann")
     expect(bob.footer).to_have_text("Only ann may answer it. To ask back, open the question.")
@@ -113,4 +113,4 @@ def test_a_colleagues_question_and_what_they_have_seen_are_not_ones_own(browser,
     bob.expect_notice("Not sent: ann answered first.")
     expect(bob.footer).to_contain_text("Rejected by ann")
     bob.page.context.close()
-    assert visits.faults == []
+    assert profiles.faults == []

@@ -2,7 +2,7 @@
 
 from ace_hitl import Effect
 
-from support.browser import Visits, browser, expect, needs_chromium  # noqa: F401
+from support.browser import Profiles, browser, expect, needs_chromium  # noqa: F401
 from support.server import code_of
 
 # ruff: noqa: F811
@@ -12,8 +12,8 @@ pytestmark = needs_chromium
 def test_an_operator_sees_who_may_answer_and_where_the_effect_runs(browser, team):
     agent, token = team.machine("builder"), team.token("on-call", "operator")
     event = agent.hitl().ask("Tag it?", effect=Effect(("touch", "ran")), approvers=["on-call"])
-    visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
-    inbox = visits.open()
+    profiles = Profiles(browser, team.server, f"{team.server.sign_in}?token={token}")
+    inbox = profiles.open()
 
     expect(inbox.content).to_contain_text("Only these may answer: on-call")
     expect(inbox.content.locator(".terms")).to_contain_text("runs on the asker's machine")
@@ -25,4 +25,4 @@ def test_an_operator_sees_who_may_answer_and_where_the_effect_runs(browser, team
     refused = team.server.signed_in(token).post("/api/v1/sessions", json={"prompt": "Go"})
     assert code_of(refused) == (501, "unsupported_operation")
     inbox.page.context.close()
-    assert visits.faults == []
+    assert profiles.faults == []

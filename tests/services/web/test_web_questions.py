@@ -2,7 +2,7 @@
 
 from ace_hitl import Effect, Hitl, Input
 
-from support.browser import PHONE, Visits, browser, expect, needs_chromium, settled, web  # noqa: F401
+from support.browser import PHONE, Profiles, browser, expect, needs_chromium, settled, web  # noqa: F401
 
 # ruff: noqa: F811
 pytestmark = needs_chromium
@@ -103,8 +103,8 @@ def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
     theirs = agent.ask("Theirs?", confirm=True, approvers=["ada"], **LOCAL)
     long = agent.ask("Long?", confirm=True, body="Words.\n\n" * 60, **LOCAL)
     token = team.token("bob", "operator")
-    visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
-    bob = visits.open(f"/e/{theirs.id}")
+    profiles = Profiles(browser, team.server, f"{team.server.sign_in}?token={token}")
+    bob = profiles.open(f"/e/{theirs.id}")
     tally = bob.page.locator("#tally")
 
     expect(bob.footer).to_contain_text("Only ada may answer this, and you are bob")
@@ -135,4 +135,4 @@ def test_a_teams_page_asks_of_each_person_only_what_they_can_do(browser, team):
     expect(bob.page.locator("#list-end")).to_contain_text("a task for the next")
     expect(bob.button("Start an agent")).to_have_count(0)
     bob.page.context.close()
-    assert visits.faults == []
+    assert profiles.faults == []

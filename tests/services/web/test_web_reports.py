@@ -2,7 +2,7 @@
 
 from ace_hitl import Hitl
 
-from support.browser import PHONE, Visits, browser, expect, needs_chromium, web  # noqa: F401
+from support.browser import PHONE, Profiles, browser, expect, needs_chromium, web  # noqa: F401
 from support.commands import eventually
 
 # ruff: noqa: F811
@@ -62,8 +62,8 @@ def test_each_person_of_a_team_has_their_own_marks(browser, team, main, hitl):
     admin.run("import", str(main.store))
     team.machine("builder").hitl().sessions.report("Disk full", level="error")
     token, bob = team.token("ada", "operator"), team.machine("bob", "operator").hitl()
-    visits = Visits(browser, team.server, f"{team.server.sign_in}?token={token}")
-    inbox = visits.open("/reports")
+    profiles = Profiles(browser, team.server, f"{team.server.sign_in}?token={token}")
+    inbox = profiles.open("/reports")
 
     expect(inbox.content).to_contain_text("Disk full")
     expect(badge(inbox)).to_have_text("1 new")
@@ -76,4 +76,4 @@ def test_each_person_of_a_team_has_their_own_marks(browser, team, main, hitl):
     admin.run("export", str(copy := main.path.parent / "copy"))
     assert [each.read for each in Hitl(copy).sessions.reports()] == [True, False, False]
     inbox.page.context.close()
-    assert visits.faults == []
+    assert profiles.faults == []

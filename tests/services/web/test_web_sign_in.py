@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from support.browser import PIXEL, Visits, browser, expect, needs_chromium, settled, web  # noqa: F401
+from support.browser import PIXEL, Profiles, browser, expect, needs_chromium, settled, web  # noqa: F401
 from support.server import Server
 
 # ruff: noqa: F811
@@ -75,7 +75,7 @@ def test_the_form_takes_no_token_over_plain_http(browser, main):
 
     def form_of(server):
         def relay(route):
-            got = server.stranger.get(urlsplit(route.request.url).path)
+            got = server.anonymous.get(urlsplit(route.request.url).path)
             route.fulfill(status=got.status_code, headers=dict(got.headers), body=got.content)
 
         page = browser.new_page()
@@ -95,8 +95,8 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
     other = either_team.add_server() if either_team.database else one
     token = either_team.token("on-call", "operator")
     event = either_team.machine("builder").hitl().ask("Deploy?", confirm=True)
-    visits = Visits(browser, one, f"{one.url}/sign-in?token={token}")
-    inbox, phone = visits.open(), other.signed_in(token).headers
+    profiles = Profiles(browser, one, f"{one.url}/sign-in?token={token}")
+    inbox, phone = profiles.open(), other.signed_in(token).headers
     page, tab = inbox.page, inbox.page.context.new_page()
     expect(inbox.title).to_have_text("Deploy?")
     tab.goto(one.url)
@@ -109,7 +109,7 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
     expect(page.get_by_role("dialog")).to_contain_text("You are still signed in")
     one.start()
 
-    with other.stranger.stream("GET", "/api/v1/stream", headers=copy) as stream:
+    with other.anonymous.stream("GET", "/api/v1/stream", headers=copy) as stream:
         assert stream.status_code == 200
         inbox.button("Sign out").click()
         stream.read()  # To its end.
@@ -119,8 +119,8 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
         one.restart()
     for server in (one, other):
         answer = f"/api/v1/events/{event.id}/answer"
-        assert server.stranger.post(answer, json={"answer": "y"}, headers=copy).status_code == 401
-    assert one.stranger.get("/page/about", headers=phone).status_code == 200
+        assert server.anonymous.post(answer, json={"answer": "y"}, headers=copy).status_code == 401
+    assert one.anonymous.get("/page/about", headers=phone).status_code == 200
 
     # A link leads through the form to its event, also with a key that has ended.
     page.evaluate(
@@ -132,4 +132,4 @@ def test_signing_out_ends_it_everywhere_or_says_that_it_has_not(browser, either_
     expect(inbox.title).to_have_text("Deploy?")
     assert page.url == f"{one.url}/e/{event.id}"
     page.context.close()
-    assert visits.faults == []
+    assert profiles.faults == []

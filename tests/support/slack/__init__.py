@@ -4,7 +4,7 @@ The workspace itself is an independent emulator, the npm package `emulate`. The 
 lacks, written from Slack's documentation and the SDK's source:
 
 emulator  starts it, and calls it as a member
-front     the address that the product gets: HTTP, injected failures, response URLs
+gateway   the address that the product gets: HTTP, injected failures, response URLs
 web_api   tokens, scopes, membership and paging, as Slack has them
 limits    what Slack refuses in a message or a dialog
 sockets   Socket Mode

@@ -9,7 +9,7 @@ from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 
-from support.commands import PATIENCE_S
+from support.commands import TIMEOUT_S
 
 NODE = shutil.which("node")
 SCRIPT = Path(__file__).parents[2] / "services/node/slack.js"
@@ -61,7 +61,7 @@ class Emulator:
     def request(self, member, verb, path, body=None):
         token = f"{member}-{next(self._turns) % _TOKENS_EACH}"
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT_S)
         try:
             connection.request(verb, path, body, headers)
             response = connection.getresponse()

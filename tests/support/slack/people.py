@@ -59,22 +59,24 @@ class Person:
             "user_id": self.id,
             "user_name": self.name,
             "is_enterprise_install": "false",
-            "response_url": slack.front.response_url(channel, self.id),
+            "response_url": slack.gateway.response_url(channel, self.id),
             "trigger_id": slack.api.trigger(self.id),
         }
         envelope = slack.deliver(Envelope("slash_commands", payload))
         if envelope.reply and (envelope.reply.get("text") or envelope.reply.get("blocks")):
             with slack.changing():
-                slack.front.reply_in_acknowledgement(payload["response_url"], envelope.reply)
+                slack.gateway.reply_in_acknowledgement(payload["response_url"], envelope.reply)
         return envelope
 
     def ask(self, text="", **how):
         """Runs the slash command, and gives the first reply to it, public or not: what came with
         the acknowledgement or by the response URL, or else the next ephemeral message."""
-        slack, seen = self._slack, len(self.whispers())
+        slack, seen = self._slack, len(self.ephemeral_messages())
         url = self.command(text, **how).payload["response_url"]
         return slack.until(
-            lambda: slack.front.first_reply(url) or next(iter(self.whispers()[seen:]), None)
+            lambda: (
+                slack.gateway.first_reply(url) or next(iter(self.ephemeral_messages()[seen:]), None)
+            )
         )
 
     def click(self, message, label):
@@ -102,7 +104,7 @@ class Person:
             channel={"id": message.channel},
             actions=[action | {"block_id": block["block_id"], "action_ts": f"{time.time():.6f}"}],
             state={"values": {}},
-            response_url=slack.front.response_url(message.channel, self.id, message),
+            response_url=slack.gateway.response_url(message.channel, self.id, message),
             # Slack leaves an ephemeral message out of the payload.
             **({} if message.is_ephemeral else {"message": message.raw}),
         )
@@ -123,7 +125,7 @@ class Person:
         self._slack.until(lambda: self.has_dialog)
         return Dialog(self._slack, self)
 
-    def whispers(self):
+    def ephemeral_messages(self):
         """The ephemeral messages that this person has been shown, oldest first."""
         kept = [raw for raw in self._slack.api.ephemeral if raw["only_for"] == self.id]
         return [Message(self._slack, raw["channel"], raw) for raw in kept]
@@ -131,5 +133,5 @@ class Person:
     def told(self, *words):
         """Waits for an ephemeral message that has all of `words`, and gives the latest."""
         return self._slack.until(
-            lambda: [m for m in self.whispers() if all(word in m.text for word in words)]
+            lambda: [m for m in self.ephemeral_messages() if all(word in m.text for word in words)]
         )[-1]

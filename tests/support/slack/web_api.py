@@ -13,7 +13,7 @@ from support.slack.emulator import APP, BOT, BOT_USER
 from support.slack.reading import parts
 
 BOT_TOKEN, APP_TOKEN = "xoxb-stand-in", "xapp-stand-in"
-_WHISPERS = itertools.count(1)
+_EPHEMERAL = itertools.count(1)
 _POSTS = ("chat.postMessage", "chat.postEphemeral", "chat.update", "files.completeUploadExternal")
 _READS = ("conversations.history", "conversations.replies")
 # {kind} is `channels` or `groups`, as the channel is public or private.
@@ -129,17 +129,17 @@ class WebApi:
         if reply["ok"] and method == "conversations.info":
             reply["channel"] |= self.details.get(arguments["channel"], {})
         if reply["ok"] and method == "chat.postEphemeral":
-            self.whisper(arguments["channel"], arguments["user"], arguments)
+            self.post_ephemeral(arguments["channel"], arguments["user"], arguments)
         if reply["ok"] and method == "views.update":
             for views in self.views.values():
                 views[:] = [reply["view"] if v["id"] == reply["view"]["id"] else v for v in views]
         if reply["ok"] and method == "files.getUploadURLExternal":
-            reply["upload_url"] = f"{self._slack.front.url}/upload/v1/{reply['file_id']}"
+            reply["upload_url"] = f"{self._slack.gateway.url}/upload/v1/{reply['file_id']}"
         return reply
 
-    def whisper(self, channel, user, message):
+    def post_ephemeral(self, channel, user, message):
         kept = {key: message[key] for key in ("text", "blocks", "thread_ts") if message.get(key)}
-        own = {"ts": f"0.{next(_WHISPERS):06}", "user": BOT_USER, "only_for": user}
+        own = {"ts": f"0.{next(_EPHEMERAL):06}", "user": BOT_USER, "only_for": user}
         self.ephemeral.append({**kept, **own, "channel": channel})
         return own["ts"]
 

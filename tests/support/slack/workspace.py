@@ -24,11 +24,11 @@ import yaml
 
 from ace_hitl.people.slack import manifest
 
-from support.commands import PATIENCE_S
+from support.commands import TIMEOUT_S
 from support.notifications import configure_user
 from support.slack import emulator
 from support.slack.emulator import BOT_USER, PEOPLE
-from support.slack.front import Failure, Front
+from support.slack.gateway import Failure, Gateway
 from support.slack.people import Person
 from support.slack.reading import Message
 from support.slack.sockets import Envelope, Sockets
@@ -51,11 +51,11 @@ class Slack:
         self._change, self._read, self._channels = threading.Condition(), {}, []
         self.owner, self.colleague, self.stranger = (Person(self, name) for name in PEOPLE)
         self.channel = self.new_channel()
-        self.api, self.front, self.sockets = WebApi(self), Front(self), Sockets(self._wake)
+        self.api, self.gateway, self.sockets = WebApi(self), Gateway(self), Sockets(self._wake)
         self.env = {
             "SLACK_BOT_TOKEN": BOT_TOKEN,
             "SLACK_APP_TOKEN": APP_TOKEN,
-            "SLACK_API_URL": f"{self.front.url}/api/",
+            "SLACK_API_URL": f"{self.gateway.url}/api/",
         }
 
     def new_channel(self, *, private=False, with_bot=True):
@@ -130,7 +130,7 @@ class Slack:
 
     def until(self, look):
         """As `eventually`, but it wakes when Slack changes, and a failure shows the channels."""
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while not (value := look()):
             assert not self.faults, "\n".join(self.faults)
             refused = [(call.method, call.outcome) for call in self.calls if call.outcome != "ok"]
@@ -149,7 +149,7 @@ class Slack:
         `times=None` goes on until the result's `left` is set to 0.
         """
         failure = Failure(method, how, math.inf if times is None else times, containing)
-        self.front.failures.append(failure)
+        self.gateway.failures.append(failure)
         return failure
 
     def redeliver(self, envelope):
@@ -214,7 +214,7 @@ class Slack:
                 bridge.process.kill()
                 printed.append(bridge.process.communicate()[1].decode())
         self.sockets.close()
-        self.front.close()
+        self.gateway.close()
         print(*printed)
         assert "Traceback" not in "".join(printed), "".join(printed)
 

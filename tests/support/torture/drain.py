@@ -11,13 +11,13 @@ from pathlib import Path
 
 from ace_hitl import Hitl
 
-from support.commands import PATIENCE_S, eventually, header
+from support.commands import TIMEOUT_S, eventually, header
 from support.torture import SOURCE, importing_from
 
-DEATHS = ("working", "before-link", "after-link")
+CRASH_POINTS = ("working", "before-link", "after-link")
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, gate, source):
         self._gate, self._serial, self._running = gate, count(), {}
         self._env = importing_from(f"{source}{os.pathsep}{Path(__file__).parents[2]}")
@@ -33,9 +33,9 @@ class Crew:
         self._heard.close()
         os.close(self._writing)
 
-    def hire(self, tree, fate, quota):
+    def spawn(self, tree, mode, quota):
         name, program = f"worker-{next(self._serial)}", Path(__file__).with_name("worker.py")
-        argv = [sys.executable, "-P", program, name, fate, str(quota), self._gate]
+        argv = [sys.executable, "-P", program, name, mode, str(quota), self._gate]
         process = subprocess.Popen(argv, cwd=tree.path, env=self._env, stdout=self._writing)
         self._running[name] = tree, process
 
@@ -45,18 +45,18 @@ class Crew:
         process.wait()
         return tree
 
-    def work(self, fates, quota):
-        """Gives all that they said. One that is killed has a successor, with the next fate."""
+    def work(self, modes, quota):
+        """Gives all that they said. One that is killed has a successor, with the next mode."""
         said = defaultdict(list)
         while self._running:
-            assert select.select([self._heard], [], [], 4 * PATIENCE_S)[0], "the workers hang"
+            assert select.select([self._heard], [], [], 4 * TIMEOUT_S)[0], "the workers hang"
             step, name, thread_id, detail = json.loads(self._heard.readline())
             assert step != "failed", detail
             said[step].append((name, thread_id, detail))
             if step == "left":
                 self._end(name)
             elif step == "stopped":
-                self.hire(self._end(name), next(fates, "lives"), quota)
+                self.spawn(self._end(name), next(modes, "lives"), quota)
         return said
 
 
@@ -64,16 +64,16 @@ def check_a_drain(main, *, tasks, workers, kills, source=SOURCE):
     warnings = []
     hitl = Hitl(main.path, on_warning=warnings.append)
     ids = [hitl.threads.send(subject=f"Task {n}", agent="lead").id for n in range(tasks)]
-    fates = islice(cycle(DEATHS), kills)
+    modes = islice(cycle(CRASH_POINTS), kills)
     # Small enough that every doomed worker finds its share, large enough to spread the kills.
     quota = tasks // (3 * kills + workers)
-    with Crew(main.path.with_name("gate"), source) as crew:
-        crew.hire(main.worktree("slow"), "slow", quota)
+    with WorkerPool(main.path.with_name("gate"), source) as pool:
+        pool.spawn(main.worktree("slow"), "slow", quota)
         # Or the others might leave it no task to be slow with.
         eventually(lambda: hitl.threads.list(assigned_to="slow"))
         for number in range(1, workers):
-            crew.hire(main.worktree(f"agent-{number}"), next(fates, "lives"), quota)
-        said = crew.work(fates, quota)
+            pool.spawn(main.worktree(f"agent-{number}"), next(modes, "lives"), quota)
+        said = pool.work(modes, quota)
 
     acknowledged, logged = defaultdict(list), defaultdict(list)
     for _, thread_id, message_id in said["done"]:

@@ -1,4 +1,4 @@
-"""One rival. For each job on stdin it says `ready`, waits at the barrier, and says how it went."""
+"""One racer. For each job on stdin it says `ready`, waits at the barrier, and says how it went."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def say(value):
 
 
 def hold_before_the_change(event, arguments):
-    """Stop between the check and the change, where only the lock keeps a rival out."""
+    """Stop between the check and the change, where only the lock keeps a racer out."""
     if holding and event == "open" and isinstance(path := arguments[0], str):
         # A post is written under its id first.
         reached = path.startswith(".msg-") and arguments[2] & os.O_CREAT
@@ -62,7 +62,7 @@ def step(hitl, verb, arguments, options):
     return {"verb": verb, "id": event.id, "said": event.answer or event.cancel_reason}
 
 
-if urls := os.environ.get("RIVALS_URLS", "").split():
+if urls := os.environ.get("RACER_URLS", "").split():
     os.environ["ACE_HITL_URL"] = urls[os.getpid() % len(urls)]
 sys.addaudithook(hold_before_the_change)
 for line in sys.stdin:

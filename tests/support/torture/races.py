@@ -12,7 +12,7 @@ import yaml
 
 from ace_hitl import Hitl
 
-from support.commands import PATIENCE_S, eventually
+from support.commands import TIMEOUT_S, eventually
 from support.torture import SOURCE, importing_from
 
 _sessions = itertools.count()
@@ -22,7 +22,7 @@ def step(verb, *arguments, **options):
     return verb, arguments, options
 
 
-class Rivals:
+class Racers:
     def __init__(self, count, source=SOURCE):
         self._barrier, self._gate = os.pipe(), os.pipe()
         ends = self._barrier[0], self._gate[0]
@@ -75,9 +75,9 @@ def _awaits_lock(process):
 
 
 def _hear(process):
-    assert _spoke(process, 4 * PATIENCE_S), "a rival hangs"
+    assert _spoke(process, 4 * TIMEOUT_S), "a racer hangs"
     line = process.stdout.readline()
-    assert line, "a rival died"
+    assert line, "a racer died"
     return json.loads(line)
 
 
@@ -94,11 +94,11 @@ def settling(event_id, number):
 
 def require_one_winner(tree, event_id, results):
     """Exactly one answer or cancel succeeded, and the record, the file and the log all name it."""
-    rivals = [result for result in results if result["verb"] in ("answer", "cancel")]
-    winners = [result for result in rivals if "error" not in result]
+    racers = [result for result in results if result["verb"] in ("answer", "cancel")]
+    winners = [result for result in racers if "error" not in result]
     assert len(winners) == 1, f"not one winner: {winners}"
     status = {"answer": "answered", "cancel": "cancelled"}[winners[0]["verb"]]
-    assert [result for result in rivals if result.get("error") != f"already_{status}"] == winners
+    assert [result for result in racers if result.get("error") != f"already_{status}"] == winners
 
     hitl = Hitl(tree.path)
     [listed] = (event for event in hitl.list(folder="all") if event.id == event_id)
@@ -111,12 +111,12 @@ def require_one_winner(tree, event_id, results):
 
 def check_one_wins_in_the_worst_order(tree, source=SOURCE):
     event_id = tree.ask()["id"]
-    with Rivals(3, source) as rivals:
-        results = rivals.race([(tree, [settling(event_id, n)]) for n in range(3)], hold=True)
+    with Racers(3, source) as racers:
+        results = racers.race([(tree, [settling(event_id, n)]) for n in range(3)], hold=True)
     require_one_winner(tree, event_id, results)
 
 
-def check_one_claim_wins(tree, rivals, count, *, hold=False):
+def check_one_claim_wins(tree, racers, count, *, hold=False):
     """Half name the thread, and half take whatever is next."""
     threads = Hitl(tree.path).threads
     thread_id = threads.send(subject="Fix it", agent="lead").id
@@ -125,7 +125,7 @@ def check_one_claim_wins(tree, rivals, count, *, hold=False):
         for n in range(count)
     ]
 
-    results = rivals.race([(tree, [claim]) for claim in claims], hold=hold)
+    results = racers.race([(tree, [claim]) for claim in claims], hold=hold)
 
     winners = [result["said"] for result in results if "error" not in result]
     assert len(winners) == 1, f"not one winner: {winners}"
@@ -136,13 +136,13 @@ def check_one_claim_wins(tree, rivals, count, *, hold=False):
     assert [thread.lease.holder] == winners
 
 
-def check_one_taker_gets_each_message(tree, rivals, count, *, hold=False):
+def check_one_taker_gets_each_message(tree, racers, count, *, hold=False):
     session = f"s{next(_sessions)}"  # A server limits the messages a second to each.
     hitl, texts = Hitl(tree.path, session=session), ["First", "Second", "Third"]
     hitl.sessions.ping()
     for text in texts:
         hitl.sessions.tell(session, text)
 
-    results = rivals.race([(tree, [step("take", session)])] * count, hold=hold)
+    results = racers.race([(tree, [step("take", session)])] * count, hold=hold)
 
     assert [result["said"] for result in results if result["said"]] == [texts], "not one taker"

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
-from support.commands import COMMAND, PATIENCE_S, script
+from support.commands import COMMAND, TIMEOUT_S, script
 from support.torture import importing_from
 
 STRACE = shutil.which("strace")
@@ -55,7 +55,7 @@ class Call(NamedTuple):
         return self.result.startswith("-1")
 
     @property
-    def struck(self):
+    def injected(self):
         return self.result == "?" or self.result.endswith("(INJECTED)")
 
     def changes(self, folder):
@@ -109,7 +109,7 @@ def trace(tree, source, arguments, stdin="", *, process="all", inject=None):
             input=stdin.encode(),
             stdout=out,
             stderr=subprocess.PIPE,
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
         )
     calls = list(_parse(log.read_text()))
     return Traced(done.returncode, output_of(tree).read_text(), done.stderr.decode(), calls)

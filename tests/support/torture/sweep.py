@@ -1,4 +1,4 @@
-"""Strikes one system call of a scene's command, then checks what must hold after any fault.
+"""Injects a fault into one system call of a command, then checks what must hold after any.
 
 The calls come from a clean trace, and every run starts from a copy of the same repository.
 """
@@ -17,15 +17,15 @@ FAULTS = {"kill": "signal=KILL", "ENOSPC": "error=ENOSPC", "EIO": "error=EIO"}
 
 
 class Sweep:
-    def __init__(self, tree, scene, process, source=SOURCE):
-        self._tree, self._scene, self._process, self._source = tree, scene, process, source
+    def __init__(self, tree, scenario, process, source=SOURCE):
+        self._tree, self._scenario, self._process, self._source = tree, scenario, process, source
         self._saved = tree.path.with_name("saved")
         hitl = Hitl(tree.path)
-        scene.arrange(hitl)
-        struck = (scene.id, scene.question_id)
-        self._earlier = [event for event in hitl.list(folder="all") if event.id not in struck]
-        if scene.git:
-            tree.git(*scene.git)
+        scenario.arrange(hitl)
+        targeted = (scenario.id, scenario.question_id)
+        self._earlier = [event for event in hitl.list(folder="all") if event.id not in targeted]
+        if scenario.git:
+            tree.git(*scenario.git)
         shutil.copytree(tree.path, self._saved)
         self._run()  # Python may compile modules, which shifts the numbers of later calls.
         clean = self._run()
@@ -34,20 +34,20 @@ class Sweep:
         self.calls = [call for call in clean.calls if call.changes(tree.path) and not call.failed]
         assert self.calls, f"the {process} changed no file"
 
-    def strike(self, call, fault):
+    def inject(self, call, fault):
         done = self._run(f"{call.name}:{FAULTS[fault]}:when={call.number}")
-        struck = [hit[:2] for hit in done.calls if hit.struck and hit.changes(self._tree.path)]
-        assert call[:2] in struck, "the fault missed its call"
+        injected = [hit[:2] for hit in done.calls if hit.injected and hit.changes(self._tree.path)]
+        assert call[:2] in injected, "the fault missed its call"
         if self._process == "command":
             assert (done.code == -signal.SIGKILL) == (fault == "kill")
         self._check(done)
 
     def _run(self, inject=None):
-        tree, scene = self._tree, self._scene
+        tree, scenario = self._tree, self._scenario
         shutil.rmtree(tree.path)
         shutil.copytree(self._saved, tree.path)
         how = {"process": self._process, "inject": inject}
-        return strace.trace(tree, self._source, scene.command, scene.stdin, **how)
+        return strace.trace(tree, self._source, scenario.command, scenario.stdin, **how)
 
     def _check(self, done):
         # The runner's stderr is a pipe to the command, so only its trace shows all of it.
@@ -63,7 +63,7 @@ class Sweep:
             self._check_store()
         warnings = []
         hitl = Hitl(self._tree.path, on_warning=warnings.append)
-        self._scene.carry_on(hitl, json.loads(done.out) if done.code == 0 else None)
+        self._scenario.recover(hitl, json.loads(done.out) if done.code == 0 else None)
         assert warnings == []
         self._check_store()
 
@@ -80,7 +80,7 @@ class Sweep:
 
     def _check_store(self):
         store, warnings = self._tree.store, []
-        if self._scene.git:
+        if self._scenario.git:
             Hitl(self._tree.path, on_warning=warnings.append).counts()  # Finishes a restore.
             store = store if store.exists() else backup_of(self._tree)
         files = [path for path in store.rglob("*.hitl.s.md") if "/." not in _below(store, path)]

@@ -1,6 +1,6 @@
-"""One worker of the drain: `NAME FATE QUOTA GATE`. It says each step on stdout, as a JSON line.
+"""One worker of the drain: `NAME MODE QUOTA GATE`. It says each step on stdout, as a JSON line.
 
-After `QUOTA` tasks it meets its fate. Only the test kills it, once it has said where it stopped.
+After `QUOTA` tasks it stops where `MODE` says, and reports that. Only the test kills it.
 """
 
 import json
@@ -16,7 +16,7 @@ from support.commands import eventually
 LEASE_S = 1
 SLOW = "slow"
 
-name, fate, quota, gate = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
+name, mode, quota, gate = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
 threads = Hitl().threads
 
 
@@ -43,7 +43,7 @@ def die_finishing(thread_id):
 
     def hook(event, _):
         nonlocal armed, linked
-        if armed and (linked or (event == "os.link" and fate == "before-link")):
+        if armed and (linked or (event == "os.link" and mode == "before-link")):
             armed = False
             stop(thread_id, linked)
         linked |= event == "os.link"
@@ -76,14 +76,14 @@ def be_slow():
 
 
 def main():
-    if fate == SLOW:
+    if mode == SLOW:
         be_slow()
     taken = 0
     while thread := take(name):
         taken += 1
-        if taken > quota and fate == "working":
+        if taken > quota and mode == "working":
             stop(thread.id)
-        elif taken > quota and fate.endswith("-link"):
+        elif taken > quota and mode.endswith("-link"):
             die_finishing(thread.id)
         else:
             finish(thread.id, name)

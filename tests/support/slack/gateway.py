@@ -44,7 +44,7 @@ class _Origin:
     first_reply: str | None = None
 
 
-class Front(ThreadingHTTPServer):
+class Gateway(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, slack):
@@ -127,7 +127,7 @@ class Front(ThreadingHTTPServer):
             ts = self.slack.emulator.must(BOT_USER, "chat.postMessage", **message | sender)["ts"]
             origin.first_reply = origin.first_reply or ts
         else:
-            ts = api.whisper(origin.channel, origin.user, message)
+            ts = api.post_ephemeral(origin.channel, origin.user, message)
             origin.first_reply = origin.first_reply or ts
         return None
 
@@ -143,20 +143,20 @@ class Front(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        front, address = self.server, urlsplit(self.path)
+        gateway, address = self.server, urlsplit(self.path)
         length = int(self.headers.get("Content-Length", 0))
         if len(body := self.rfile.read(length)) < length:
             return
-        with front.slack.changing():
+        with gateway.slack.changing():
             if address.path.startswith("/upload/"):
-                reply = (*front.slack.emulator.request(BOT_USER, "POST", address.path, body), {})
+                reply = (*gateway.slack.emulator.request(BOT_USER, "POST", address.path, body), {})
             elif address.path.startswith("/respond/"):
-                reply = front.respond(address.path, json.loads(body))
+                reply = gateway.respond(address.path, json.loads(body))
             else:
                 arguments = self._arguments(address.query, body)
                 token = self.headers.get("Authorization", "").removeprefix("Bearer ")
                 token = arguments.pop("token", token)
-                reply = front.api(address.path.removeprefix("/api/"), token, arguments)
+                reply = gateway.api(address.path.removeprefix("/api/"), token, arguments)
         if reply:
             with suppress(OSError):
                 self._send(*reply)

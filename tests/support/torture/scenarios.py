@@ -1,6 +1,6 @@
-"""What the sweep strikes. A scene sets a store up, names a command, and carries on after it.
+"""A scenario of the crash sweep sets a store up, names a command, and recovers after it.
 
-`carry_on` gets the command's JSON if it exited 0, and else None: then it may have happened or not,
+`recover` gets the command's JSON if it exited 0, and else None: then it may have happened or not,
 but never by halves.
 """
 
@@ -13,7 +13,7 @@ import pytest
 
 from ace_hitl import ConflictError, Effect, EscalatedError, EventCancelledError
 
-from support.commands import PATIENCE_S, answer_by_hand, effect, header
+from support.commands import TIMEOUT_S, answer_by_hand, effect, header
 
 COUNT = ("sh", "-c", "echo ran >> runs")
 
@@ -35,7 +35,7 @@ def see_effect_through(hitl, event_id):
     """An approved effect ends having run once, or in `duty` having run at most once."""
     before = hitl.show(event_id).effect.state
     with suppress(EscalatedError):
-        hitl.wait(event_id, timeout=PATIENCE_S)
+        hitl.wait(event_id, timeout=TIMEOUT_S)
     state = hitl.show(event_id).effect.state
     assert runs(hitl) <= 1, "the effect ran twice"
     if state == "succeeded":
@@ -46,7 +46,7 @@ def see_effect_through(hitl, event_id):
         assert escalated(hitl) == [event_id]
 
 
-class Scene:
+class Scenario:
     stdin = ""
     id = question_id = None
     git = ()
@@ -58,50 +58,50 @@ class Scene:
         hitl.answer(hitl.create("Answered before").id, "as before")
 
     def ask(self, hitl, argv=COUNT):
-        Scene.arrange(self, hitl)
+        Scenario.arrange(self, hitl)
         event = hitl.ask("Run?", effect=Effect(argv), provider="local")
         self.id = event.id
         return event
 
 
-class Create(Scene):
+class Create(Scenario):
     """The first command in a repository, so it makes the store and the log too."""
 
     def arrange(self, hitl):
         self.command = ("create", "Which one?", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         made = titled(hitl, "Which one?")
         assert made == [acknowledged["id"]] if acknowledged else len(made) <= 1
         for event_id in (*made, hitl.create("Which one?").id):
             hitl.answer(event_id, "this one")
-            assert hitl.wait(event_id, timeout=PATIENCE_S).answer == "this one"
+            assert hitl.wait(event_id, timeout=TIMEOUT_S).answer == "this one"
         assert Path(hitl.worktree, ".ace-local/hitl/.gitignore").read_text() == "*\n"
 
 
-class Ask(Scene):
+class Ask(Scenario):
     def arrange(self, hitl):
         super().arrange(hitl)
         self.command = ("ask", "Run?", "--provider=local", "--key=k", "--json", *effect(*COUNT))
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         made = titled(hitl, "Run?")
         assert not acknowledged or made == [acknowledged["id"]]
         again = hitl.ask("Run?", effect=Effect(COUNT), key="k", provider="local")
         assert made in ([], [again.id])
         assert (titled(hitl, "Run?"), runs(hitl)) == ([again.id], 0)
         hitl.answer(again.id, "approve")
-        assert hitl.wait(again.id, timeout=PATIENCE_S).effect.state == "succeeded"
+        assert hitl.wait(again.id, timeout=TIMEOUT_S).effect.state == "succeeded"
         assert runs(hitl) == 1
 
 
-class Deliver(Scene):
+class Deliver(Scenario):
     stdin = "approve"
 
     def arrange(self, hitl):
         self.command = ("deliver", self.ask(hitl).id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         event = hitl.show(self.id)
         assert event.answer == "approve" or (event.open and not acknowledged and not runs(hitl))
         if acknowledged and acknowledged["effect"]["state"] == "succeeded":
@@ -110,7 +110,7 @@ class Deliver(Scene):
         see_effect_through(hitl, self.id)
 
 
-class DeliverPlain(Scene):
+class DeliverPlain(Scenario):
     stdin = "approve"
 
     def arrange(self, hitl):
@@ -118,11 +118,11 @@ class DeliverPlain(Scene):
         self.id = hitl.ask("Deploy?", confirm=True, provider="local").id
         self.command = ("deliver", self.id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         event = hitl.show(self.id)
         assert event.answer == "approve" or (event.open and not acknowledged)
         hitl.answer(self.id, "approve")
-        assert hitl.wait(self.id, timeout=PATIENCE_S).outcome == "approved"
+        assert hitl.wait(self.id, timeout=TIMEOUT_S).outcome == "approved"
         assert header(event.path)["status"] == "answered"
 
 
@@ -139,12 +139,12 @@ def waiter_lease():
     return {"waiter_state": "waiting", "waiter_last_seen_at": seen, "waiter_poll_every_sec": 3600}
 
 
-class Consume(Scene):
+class Consume(Scenario):
     def arrange(self, hitl):
         hitl.answer(self.ask(hitl).id, "approve")
         self.command = ("consume", self.id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         event = hitl.show(self.id)
         assert event.answer == "approve"
         if acknowledged:
@@ -152,9 +152,9 @@ class Consume(Scene):
         see_effect_through(hitl, self.id)
         if event.state != "consumed":
             with suppress(EscalatedError):
-                hitl.consume(self.id, timeout=PATIENCE_S)
+                hitl.consume(self.id, timeout=TIMEOUT_S)
         with pytest.raises(ConflictError):
-            hitl.consume(self.id, timeout=PATIENCE_S)
+            hitl.consume(self.id, timeout=TIMEOUT_S)
         assert runs(hitl) <= 1
 
 
@@ -165,20 +165,20 @@ class ConsumeDue(Consume):
         self.command = ("consume", self.id)
 
 
-class AskWithAttachment(Scene):
+class AskWithAttachment(Scenario):
     def arrange(self, hitl):
         super().arrange(hitl)
         Path(hitl.worktree, "plan").write_text("the plan")
         self.command = ("ask", "Good?", "--provider=local", "--attach=plan", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         made = titled(hitl, "Good?")
         assert made == [acknowledged["id"]] if acknowledged else len(made) <= 1
         for event_id in made:
             assert Path(hitl.show(event_id).attachments[0].path).read_text() == "the plan"
 
 
-class DeliverSecret(Scene):
+class DeliverSecret(Scenario):
     stdin = "s3cr3t"
 
     def arrange(self, hitl):
@@ -186,12 +186,12 @@ class DeliverSecret(Scene):
         self.id = hitl.ask("Code?", secret=True, provider="local").id
         self.command = ("deliver", self.id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         if hitl.show(self.id).open:
             assert (acknowledged, self.holders(hitl)) == (None, [])
             hitl.answer(self.id, self.stdin)
         assert self.holders(hitl) == ["secret"]
-        assert hitl.consume(self.id, timeout=PATIENCE_S).answer == self.stdin
+        assert hitl.consume(self.id, timeout=TIMEOUT_S).answer == self.stdin
         assert self.holders(hitl) == []
 
     def holders(self, hitl):
@@ -205,45 +205,45 @@ class ConsumeSecret(DeliverSecret):
         hitl.answer(self.id, self.stdin)
         self.command = ("consume", self.id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         assert not acknowledged or acknowledged["answer"] == self.stdin
         if acknowledged or hitl.show(self.id).consumed_at:
             with pytest.raises(ConflictError):
-                hitl.consume(self.id, timeout=PATIENCE_S)
+                hitl.consume(self.id, timeout=TIMEOUT_S)
         else:
-            assert hitl.consume(self.id, timeout=PATIENCE_S).answer == self.stdin
+            assert hitl.consume(self.id, timeout=TIMEOUT_S).answer == self.stdin
         assert self.holders(hitl) == []
 
 
-class Cancel(Scene):
+class Cancel(Scenario):
     def arrange(self, hitl):
         self.command = ("cancel", self.ask(hitl).id, "--reason", "too late")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         if hitl.show(self.id).open:
             assert not acknowledged
             hitl.cancel(self.id, reason="too late")
         with pytest.raises(ConflictError):
             hitl.answer(self.id, "approve")
         with pytest.raises(EventCancelledError, match="too late"):
-            hitl.wait(self.id, timeout=PATIENCE_S)
+            hitl.wait(self.id, timeout=TIMEOUT_S)
         assert (runs(hitl), escalated(hitl)) == (0, [])
 
 
-class Move(Scene):
+class Move(Scenario):
     """Its effect has failed, so it must stay in `duty` wherever it lands."""
 
     def arrange(self, hitl):
         hitl.answer(self.ask(hitl, ("sh", "-c", "echo ran >> runs; exit 3")).id, "approve")
         self.command = ("update", self.id, "--move-to", "archive", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         assert hitl.show(self.id).folder in (("archive",) if acknowledged else ("next", "archive"))
         assert escalated(hitl) == [self.id]
         hitl.update(self.id, move_to="archive")
         assert [event.id for event in hitl.list(folder="archive")] == [self.id]
         with pytest.raises(EscalatedError, match="exit status 3"):
-            hitl.wait(self.id, timeout=PATIENCE_S)
+            hitl.wait(self.id, timeout=TIMEOUT_S)
         assert (titled(hitl, "Run?"), escalated(hitl), runs(hitl)) == ([self.id], [self.id], 1)
 
 
@@ -258,12 +258,12 @@ class DeliverToBackup(DeliverPlain):
 
     git = ("stash", "--all", "-q")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         subprocess.run(["git", "stash", "pop", "-q"], cwd=hitl.worktree, check=True)
-        super().carry_on(hitl, acknowledged)
+        super().recover(hitl, acknowledged)
 
 
-class Prune(Scene):
+class Prune(Scenario):
     def arrange(self, hitl):
         hitl.create("Open before")
         self.id = hitl.create("Old").id
@@ -271,7 +271,7 @@ class Prune(Scene):
         hitl.answer(self.id, "Pruned words")
         self.command = ("prune", "--older-than", "0", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         left = [event.answer for event in hitl.list() if event.id == self.id]
         assert left == [] or (left == ["Pruned words"] and not acknowledged)
         assert hitl.prune(0).failed == [] == titled(hitl, "Old")

@@ -1,4 +1,4 @@
-"""Scenes of threads and sessions. They follow the rules of `scenes`."""
+"""Scenarios of threads and sessions. They follow the rules of `scenarios`."""
 
 import json
 from contextlib import suppress
@@ -8,8 +8,8 @@ import pytest
 
 from ace_hitl import ConflictError, Hitl, NoAnswerError
 
-from support.commands import PATIENCE_S, header
-from support.torture.scenes import Scene
+from support.commands import TIMEOUT_S, header
+from support.torture.scenarios import Scenario
 
 
 def said(hitl, thread_id, kind):
@@ -39,12 +39,12 @@ def require_sound(hitl, thread_id):
 def finish(hitl, thread_id):
     hitl.threads.done(thread_id, "Fixed", agent="ada")
     assert require_sound(hitl, thread_id).status == "done"
-    assert hitl.wait(thread_id, timeout=PATIENCE_S).answer == "Fixed"
+    assert hitl.wait(thread_id, timeout=TIMEOUT_S).answer == "Fixed"
 
 
-class ThreadScene(Scene):
+class ThreadScenario(Scenario):
     def open(self, hitl, *, claimed=True):
-        Scene.arrange(self, hitl)
+        Scenario.arrange(self, hitl)
         self.id = hitl.threads.send(subject="Fix it", agent="lead").id
         if claimed:
             hitl.threads.claim(self.id, agent="ada")
@@ -53,14 +53,14 @@ class ThreadScene(Scene):
         self.command = ("thread", *arguments, "--json")
 
 
-class Send(ThreadScene):
+class Send(ThreadScenario):
     """With a name, so that a retry finds what the first try left."""
 
     def arrange(self, hitl):
         super().arrange(hitl)
         self.step("send", "login", "--from=lead", "--subject=Fix it", "--body=How")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         made = [require_sound(hitl, thread.id) for thread in hitl.threads.list()]
         require_at_most_one([m for thread in made for m in thread.messages], acknowledged)
         assert all(thread.messages[0].body == "How" for thread in made)
@@ -71,12 +71,12 @@ class Send(ThreadScene):
         finish(hitl, hitl.threads.claim(agent="ada").id)
 
 
-class Claim(ThreadScene):
+class Claim(ThreadScenario):
     def arrange(self, hitl):
         self.open(hitl, claimed=False)
         self.step("claim", "--next", "--agent=ada")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         require_at_most_one(said(hitl, self.id, "event"), acknowledged)
         if require_sound(hitl, self.id).status == "pending":
             assert hitl.threads.claim(agent="ada").id == self.id
@@ -87,18 +87,18 @@ class Claim(ThreadScene):
         finish(hitl, self.id)
 
 
-class Reply(ThreadScene):
+class Reply(ThreadScenario):
     def arrange(self, hitl):
         self.open(hitl)
         self.step("reply", self.id, "--from=lead", "--body=Version 2")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         first = said(hitl, self.id, "answer")
         require_at_most_one(first, acknowledged)
         assert require_sound(hitl, self.id).status == "claimed"
         hitl.threads.reply(self.id, "Again", agent="lead")
         for body, summary in [("Version 2", None)] * len(first) + [("", "Again")]:
-            heard = hitl.threads.wait_reply(self.id, agent="ada", timeout=PATIENCE_S).message
+            heard = hitl.threads.wait_reply(self.id, agent="ada", timeout=TIMEOUT_S).message
             assert (heard.body, heard.summary) == (body, summary)
         finish(hitl, self.id)
 
@@ -108,7 +108,7 @@ def questions(hitl, thread_id):
 
 
 def hear_the_answer(hitl, thread_id):
-    heard = hitl.threads.wait_reply(thread_id, agent="ada", timeout=PATIENCE_S).message
+    heard = hitl.threads.wait_reply(thread_id, agent="ada", timeout=TIMEOUT_S).message
     assert (heard.from_agent, heard.body) == ("human", "Version 2")
     finish(hitl, thread_id)
     assert (said(hitl, thread_id, "answer"), questions(hitl, thread_id)) == ([heard], [])
@@ -118,13 +118,13 @@ def block(hitl, thread_id):
     return hitl.threads.update(thread_id, "blocked", "Which API?", agent="ada", to="human")
 
 
-class Block(ThreadScene):
+class Block(ThreadScenario):
     def arrange(self, hitl):
         self.open(hitl)
         asking = ("--status=blocked", "--to=human", "--summary=Which API?")
         self.step("update", self.id, "--agent=ada", *asking)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         asked, thread = said(hitl, self.id, "question"), require_sound(hitl, self.id)
         require_at_most_one(asked, acknowledged)
         assert thread.status == ("blocked" if asked else "claimed")
@@ -134,7 +134,7 @@ class Block(ThreadScene):
         hear_the_answer(hitl, self.id)
 
 
-class Unblock(ThreadScene):
+class Unblock(ThreadScenario):
     stdin = "Version 2"
 
     def arrange(self, hitl):
@@ -142,14 +142,14 @@ class Unblock(ThreadScene):
         self.question_id = block(hitl, self.id).question_id
         self.command = ("deliver", self.question_id)
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         if hitl.show(self.question_id).open:
             assert (acknowledged, said(hitl, self.id, "answer")) == (None, [])
             hitl.answer(self.question_id, self.stdin)
         hear_the_answer(hitl, self.id)
 
 
-class Done(ThreadScene):
+class Done(ThreadScenario):
     """Its question for a person is still open, and must not outlive it."""
 
     def arrange(self, hitl):
@@ -157,14 +157,14 @@ class Done(ThreadScene):
         self.question_id = block(hitl, self.id).question_id
         self.step("done", self.id, "--agent=ada", "--summary=Fixed")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         require_at_most_one(said(hitl, self.id, "result"), acknowledged)
         if require_sound(hitl, self.id).status != "done":
             assert questions(hitl, self.id) == [self.question_id]
             finish(hitl, self.id)
         with pytest.raises(ConflictError, match="is done"):
             hitl.threads.done(self.id, "Twice", agent="ada")
-        assert hitl.wait(self.id, timeout=PATIENCE_S).answer == "Fixed"
+        assert hitl.wait(self.id, timeout=TIMEOUT_S).answer == "Fixed"
         assert questions(hitl, self.id) == [], "the person is still asked"
 
 
@@ -184,13 +184,13 @@ def written_out(hitl):
     return []
 
 
-class Tell(Scene):
+class Tell(Scenario):
     def arrange(self, hitl):
         super().arrange(hitl)
         session(hitl).ping()
         self.command = ("tell", "s1", "Do not push", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         queued = hitl.sessions.messages("s1")
         ids = [message.id for message in queued]
         assert ids == [acknowledged["id"]] if acknowledged else len(ids) <= 1
@@ -198,7 +198,7 @@ class Tell(Scene):
         assert (take(hitl), take(hitl)) == (["Do not push"] * len(queued) + ["Again"], [])
 
 
-class Take(Scene):
+class Take(Scenario):
     texts = ("First", "Second")
 
     def arrange(self, hitl):
@@ -208,7 +208,7 @@ class Take(Scene):
             hitl.sessions.tell("s1", text)
         self.command = ("session", "inbox", "--session=s1", "--json")
 
-    def carry_on(self, hitl, acknowledged):
+    def recover(self, hitl, acknowledged):
         states = {message.state for message in hitl.sessions.messages("s1")}
         if states == {"delivered"}:
             assert written_out(hitl) == [*self.texts], "delivered, but never written out"
@@ -217,7 +217,7 @@ class Take(Scene):
         assert take(hitl) == []
 
 
-class TakeTask(Scene):
+class TakeTask(Scenario):
     """A new session's first command. Another starts before it has recovered."""
 
     def arrange(self, hitl):
@@ -225,9 +225,9 @@ class TakeTask(Scene):
         hitl.sessions.tell(None, "The task")
         self.command = ("session", "inbox", "--session=s1", "--json")
 
-    def carry_on(self, hitl, acknowledged):
-        printed, rival, retry = written_out(hitl), take(hitl, "s2"), take(hitl)
-        assert "The task" in (*printed, *rival, *retry), "the task was lost"
-        assert len(rival) <= 1 and len(retry) <= 1
-        assert not acknowledged or (printed, rival, retry) == (["The task"], [], [])
+    def recover(self, hitl, acknowledged):
+        printed, racer, retry = written_out(hitl), take(hitl, "s2"), take(hitl)
+        assert "The task" in (*printed, *racer, *retry), "the task was lost"
+        assert len(racer) <= 1 and len(retry) <= 1
+        assert not acknowledged or (printed, racer, retry) == (["The task"], [], [])
         assert hitl.sessions.tasks() == []

@@ -5,7 +5,7 @@ import pytest
 from ace_hitl import ConflictError, DeclinedError, EscalatedError
 
 
-def carry_on(ids, agent, person):
+def continue_open_events(ids, agent, person):
     assert agent.ask("Open key", confirm=True, key="ship").id == ids["Open key"]
     commands = ("git status", "git push --force", "make")
     assert [agent.policy.check(each).decision for each in commands] == ["allow", "deny", "ask"]

@@ -123,13 +123,13 @@ def test_buttons_work_on_any_server_and_a_bridge_needs_no_other_to_stop(
 
         with Server(main, "--database", database, "--slack", env=slack.env | KEY) as other:
             slack.until(lambda: slack.sockets.open)
-            moved = other.stranger.post(approve.replace(".web.shop.", ".default."))
+            moved = other.anonymous.post(approve.replace(".web.shop.", ".default."))
             assert code_of(moved) == (403, "invalid_link")
-            assert other.stranger.post(approve).json() == {"id": refund.id, "outcome": "approved"}
-            assert code_of(other.stranger.post(reject)) == (409, "already_answered")
+            assert other.anonymous.post(approve).json() == {"id": refund.id, "outcome": "approved"}
+            assert code_of(other.anonymous.post(reject)) == (409, "already_answered")
             assert seller.show(refund.id).answered_by == "signed link"
             sql(database, "UPDATE projects SET approvers = '{signed link}'")
-            assert code_of(other.stranger.post(late)) == (403, "not_an_approver")
+            assert code_of(other.anonymous.post(late)) == (403, "not_an_approver")
             assert seller.show(restock.id).open
 
         for command in (["slack"], ["notify", "test"]):
