@@ -80,5 +80,5 @@ def test_a_shelf_is_not_read_again_for_each_of_rubys_events(main, monkeypatch):
     result = Hitl(main.path, on_progress=lambda *step: heard.append(step)).archive(0)
 
     assert len(result.archived) == 20
-    assert 0 < scanned.count(main.store) <= 3
+    assert 0 < scanned.count(main.store) <= 5  # Its first backup walks it too.
     assert heard[-1] == ("Archiving", 20, 20)

@@ -80,7 +80,7 @@ def agrees_with_the_files(hitl):
 def test_a_small_store_gets_no_index(main, hitl):
     add_ruby_events(main.store, range(3))
     assert len(hitl.list()) == 3
-    assert not (main.store / ".state").exists()
+    assert not (main.store / ".state/.index").exists()
 
 
 def test_every_kind_of_change_shows_in_the_next_listing(main, hitl, warm):
