@@ -45,10 +45,10 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
     asked = [agent.ask("Go?", provider="local", **shape) for shape in shapes]
     asked.append(agent.create("Plain?", kind="approval"))
 
-    def state():
+    def snapshot():
         return hitl.log(), hitl.policy.show().rules, hitl.sessions.messages("agent")
 
-    before = state()
+    before = snapshot()
     async with inbox(main, size=(80, 40), pace=UNGUARDED) as person:
         state, view = person.app.state, person.app.view
 
@@ -74,12 +74,12 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
                     await person.press(*(NAMES.get(key, key) for key in text), gap=gap)
                 else:
                     await person.paste(text)
-                assert state() == before, (event and event.title, text, gap)
+                assert snapshot() == before, (event and event.title, text, gap)
                 assert not person.app._exit, (event and event.title, text, gap)
 
         await start_at(asked[0])
         await person.press("a", "-", SEND, "a", "j", "k", SEND)
-        assert state() == before
+        assert snapshot() == before
         await start_at(asked[0])
         await person.press("a", SEND)
     assert hitl.show(asked[0].id).outcome == "approved"

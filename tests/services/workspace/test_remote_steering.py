@@ -31,6 +31,14 @@ def test_a_message_on_its_way_to_a_client_cannot_be_withdrawn(team):
     operator.threads.reply(ref, "No")
     assert operator.show(asked).outcome == "rejected"
 
+    again = agent.threads.update(ref, "blocked", "Keep it?", agent="ada", to="human").question_id
+    team.machine("bob", "operator").hitl().threads.show(ref, deliver=lambda _: None)
+    with pytest.raises(ConflictError, match="may not have seen"):
+        operator.threads.reply(ref, "Yes")
+    operator.threads.show(ref, deliver=lambda _: None)
+    operator.threads.reply(ref, "Yes")
+    assert operator.show(again).answer == "Yes"
+
 
 def test_an_import_brings_the_marks_and_its_repeat_brings_back_nothing_withdrawn(main, team):
     here, there = Hitl(main.path, session="s-1").sessions, team.machine("ann", "operator").hitl()
