@@ -283,7 +283,7 @@ class Hitl:
     ) -> Event:
         """Block until the event is answered and any effect has ended; four hours by default.
 
-        Returns only on a go-ahead. Otherwise it raises NoAnswerError, EventCancelledError,
+        Returns only if not declined. Otherwise it raises NoAnswerError, EventCancelledError,
         DeclinedError or EscalatedError, each with the event as `.event`. `provider` only labels
         the waiter, such as `codex`. With `first`, a choice that another of the requester's waits
         has been given is a ConflictError, so that two askers with one key do not both act.
@@ -421,7 +421,7 @@ class Hitl:
         `choices="reject"` declines any event. `expect` is the digest that was shown, and
         `accept_changes` that of the event's `changes`. `amend` replaces an answer that nothing has
         used. `detach` returns once the effect has started. With `outside_sandbox`, this caller runs
-        an effect that would be left to a confined asker.
+        an effect that would be left to a sandboxed asker.
         """
         from ace_hitl.events.settling import FieldEdits, Reply, settle
 
@@ -626,7 +626,7 @@ class Hitl:
 
     @verb("change_mark", "agent")
     def change_mark(self) -> str:
-        """Differs after any step in any worktree, at the cost of a `stat` for each. A face lists
+        """Differs after any step in any worktree, at the cost of a `stat` for each. A view lists
         again when it does, and now and then besides: a hand edit or a deadline is no step until
         someone looks."""
         return hex_of(str(self._workspace.stores.change_mark()))
@@ -650,7 +650,7 @@ class Hitl:
     # Set-up, tidying, and the Overseer's outbox
 
     def doctor(self, *, fix: bool = False, scope: str | None = None) -> "builtins.list[Finding]":
-        """What is wrong in the stores. Writes nothing, unless `fix` has it mend what is safe.
+        """What is wrong in the stores. Writes nothing, unless `fix` has it fix what is safe.
 
         With `ACE_HITL_URL`, it checks the way to the server in place of the stores.
         """
@@ -757,7 +757,7 @@ class Notifications:
 
     def tend(self) -> None:
         """Have what is due sent: reminders, escalations, and what an asker could not send. A
-        running face calls this every few seconds. Another process does the sending."""
+        running inbox calls this every few seconds. Another process does the sending."""
         from ace_hitl.alerts.sender import tend
 
         if not self._workspace.server:  # A client leaves this to its server.

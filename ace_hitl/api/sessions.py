@@ -92,7 +92,7 @@ class Sessions:
 
     @verb("sessions.note_call", "agent", writes=True)
     def note_call(self, tool: str) -> None:
-        """A heartbeat that goes into the audit log, for a face that offers tools."""
+        """A heartbeat that goes into the audit log, for a server that offers tools."""
         agent.note_call(self._workspace, tool)
 
     def owns(self, event: Event) -> bool:
@@ -195,7 +195,7 @@ class Sessions:
 
     @verb("sessions.tend", "operator")
     def tend(self, *, scope: str | None = None) -> builtins.list[Session]:
-        """Nudge each stalled session that is due for it, or escalate it. A running face calls this
+        """Nudge each stalled session that is due for it, or escalate it. A running inbox calls this
         every few seconds. Returns those that it acted on."""
         return control.tend(self._workspace, scope)
 

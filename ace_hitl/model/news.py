@@ -9,7 +9,7 @@ from ace_hitl.model.values import Event, Message
 class News(NamedTuple):
     """`events` are its questions that have ended, and `remarks` what people have asked back on the
     open ones. `change` is a pause or a resume. `more` counts what had no room this time.
-    `ready` has the ids of those whose go-ahead is left for a wait to hand over."""
+    `ready` has the ids of those whose yes is left for a wait to hand over."""
 
     session: str
     paused: bool

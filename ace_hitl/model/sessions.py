@@ -127,7 +127,7 @@ class NamedWorkspace(NamedTuple):
 class SessionRecord(NamedTuple):
     """`knows_pause` means that the last it heard was a pause. `nudges`, `nudged_at` and
     `escalated_at` count the present silence. `process` is the host that runs its hooks, and `heir`
-    the session that has recovered it. `idle` is only read: it is a part of the sign of life.
+    the session that has recovered it. `idle` is only read: it is a part of the heartbeat.
     Its host has `exited` if that said so, and nothing has been heard since. `in_wait` means that
     a wait of its was still going on when it was last heard from."""
 
@@ -167,7 +167,7 @@ class StoredSession(NamedTuple):
 
 class Session(NamedTuple):
     """`waiting_on` has the ids of its open questions, and `unread` counts its queued messages.
-    `hears` says when a message that is sent now would reach it. `protocol` is the face that it
+    `hears` says when a message that is sent now would reach it. `protocol` is the way that it
     first came by. One that is `gone` has a question or an answer, and no agent to take it.
     `unseen_reply` is the id of its latest reply, until the caller has seen that, and
     `reply_seen_by` names those of a team who have. `cannot_restart` says why a managed one cannot

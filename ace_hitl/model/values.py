@@ -26,7 +26,7 @@ REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
 HUMAN, ASKER = "human", "asker"
 GO_AHEAD = ("approved", "continue", "done")
 DECLINING = ("rejected", "fail", "abort")
-"""These never run an effect. `retry` and `skip` are no go-ahead either, but may run one."""
+"""These never run an effect. `retry` and `skip` decline too, but may run one."""
 
 ChoiceOutcome = Literal["approved", "rejected", "continue", "retry", "skip", "fail", "abort"]
 Outcome = Literal[ChoiceOutcome, "done", "failed"]
@@ -180,7 +180,7 @@ class ChangedFile(NamedTuple):
 
 
 class Action(NamedTuple):
-    """What an agent wants leave to do itself: run a command line, call a tool, or apply a change.
+    """What an agent asks permission to do: run a command line, call a tool, or apply a change.
 
     `reads`, `writes` and `deletes` are paths from `cwd`; the last are removed, renamed or emptied.
     Only a proposed change has `targets`. An `unsandboxed` one would leave its host's sandbox.
@@ -379,7 +379,7 @@ class Event(NamedTuple):
 
     @property
     def obstacle(self) -> str | None:
-        """Why this caller can give it no go-ahead, whatever they accept."""
+        """Why this caller cannot say yes to it, whatever they accept."""
         return self.cannot_answer or self.cannot_approve
 
     @property
@@ -417,7 +417,7 @@ class Event(NamedTuple):
 
     @property
     def declined(self) -> bool:
-        """Answered, but with no go-ahead."""
+        """Answered so that a wait exits 7."""
         return self.outcome is not None and self.outcome not in GO_AHEAD
 
     @property

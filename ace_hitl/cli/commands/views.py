@@ -39,8 +39,8 @@ def states(console: Console, /, scope: str | None) -> None:
 @ack_option
 @scope_option
 def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
-    """All that needs a person: open events, effects that did not succeed, events that were open
-    when their worktree was removed, and sessions that have gone silent.
+    """All that needs a person: open events, effects that did not succeed, open events that
+    were deleted with no backup, and sessions that have gone silent.
     Nothing retries by itself."""
     hitl = console.hitl()
     if ack:

@@ -95,7 +95,7 @@ def ask(hitl: HitlDep, asked: Ask) -> Response:
 
 @router.post("/{id}/wait", **_WAITS)
 async def wait(hitl: HitlDep, id: Name, how: Wait = Wait()) -> Response:  # noqa: B008
-    """A long poll. Only 200 is a go-ahead: answered, not declined, and any effect succeeded."""
+    """A long poll. Only 200 means yes: answered, not declined, and any effect succeeded."""
     claim: Literal["first", "read"] = "first" if how.first else "read"
     return LongPoll(lambda hand_over: _waiting(hitl, id, claim, how, hand_over))
 

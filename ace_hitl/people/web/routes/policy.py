@@ -17,7 +17,7 @@ router = APIRouter(tags=["policy"])
 
 
 class Intent(Body):
-    """What the caller wants leave to do itself."""
+    """What the caller asks permission to do itself."""
 
     command: str | None = Field(default=None, examples=["make test"])
     tool: str | None = None

@@ -125,7 +125,7 @@ def resume_session(hitl: HitlDep, id: Name, how: Resumption = Resumption()) -> R
 
 @router.post("/sessions/{id}/ping", **gives(Session))
 def ping(hitl: AgentDep, sign: Ping = Ping()) -> Response:  # noqa: B008
-    """The agent's sign of life. A new id begins a session."""
+    """The agent's heartbeat. A new id begins a session."""
     return result(hitl.sessions.ping(sign.message, progress=sign.steps, idle=sign.idle))
 
 
