@@ -106,6 +106,12 @@ def test_the_examples_in_the_manual_work(main, bin_dir, page):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_the_question_file_in_the_manual_works(main):
+    (main.path / "question.md").write_text(blocks("docs/reference/questions.md", "markdown")[0])
+    asked = main.run("ask", "--file", "question.md", "--provider", "local", "--json").json
+    assert (asked["title"], asked["effect"]["on"]) == ("Ship the new checkout?", ["ship"])
+
+
 def test_the_quick_start_in_the_readme_works(main, bin_dir):
     (bin_dir / "ace-hitl").symlink_to(COMMAND)
     asking, answering = blocks("README.md", "sh")[:2]
