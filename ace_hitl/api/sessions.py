@@ -227,20 +227,20 @@ class Sessions:
     def agents(self) -> builtins.list[str]:
         """The names in the setting `agents`. The first is the default. None can be started
         through `ACE_HITL_URL`, or on a team server."""
-        from ace_hitl.sessions.managed import starting
+        from ace_hitl.sessions import managed_start
 
-        return starting.agent_names(self._workspace)
+        return managed_start.agent_names(self._workspace)
 
     def _startable_agents(self) -> builtins.list[str]:
         """As `agents`, but it raises what would keep any start from happening."""
-        from ace_hitl.sessions.managed import starting
+        from ace_hitl.sessions import managed_start
 
-        return starting.startable_agents(self._workspace)
+        return managed_start.startable_agents(self._workspace)
 
     def workspaces(self) -> builtins.list[NamedWorkspace]:
-        from ace_hitl.sessions.managed import starting
+        from ace_hitl.sessions import managed_start
 
-        return starting.named_workspaces(self._workspace)
+        return managed_start.named_workspaces(self._workspace)
 
     def start(
         self,
@@ -254,18 +254,20 @@ class Sessions:
     ) -> Session:
         """Run an agent, which outlives the caller. `agent` and `workspace` are names from the
         settings, and a `branch` implies `new_worktree`. With `wait`, a failed handshake raises."""
-        from ace_hitl.sessions.managed import starting
+        from ace_hitl.sessions import managed_start
 
-        return starting.start(self._workspace, prompt, agent, workspace, new_worktree, branch, wait)
+        return managed_start.start(
+            self._workspace, prompt, agent, workspace, new_worktree, branch, wait
+        )
 
     def stop(self, session: str, *, wait: bool = True) -> Session:
         """Cancel its turn, end all of its processes, and withdraw its questions."""
-        from ace_hitl.sessions.managed import ending
+        from ace_hitl.sessions import managed_stop
 
-        return status.view_of(ending.stop_by_name(self._workspace, session, wait))
+        return status.view_of(managed_stop.stop_by_name(self._workspace, session, wait))
 
     def restart(self, session: str, *, wait: bool = True) -> Session:
         """Stop it, and return a new session with the same prompt, agent and worktree."""
-        from ace_hitl.sessions.managed import starting
+        from ace_hitl.sessions import managed_start
 
-        return starting.restart(self._workspace, session, wait)
+        return managed_start.restart(self._workspace, session, wait)

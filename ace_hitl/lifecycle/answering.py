@@ -18,11 +18,11 @@ from ace_hitl.lifecycle.judging import (
     require_approver,
 )
 from ace_hitl.lifecycle.waits import is_requester
-from ace_hitl.model.answers import Meaning, Said, holds_secret, read_answer, same_answer
+from ace_hitl.model.answers import Meaning, holds_secret, read_answer, same_answer
 from ace_hitl.model.choices import require_no_condition
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.folders import ARCHIVE, folder_of, own_folder, shelf_for
-from ace_hitl.model.notes import with_note
+from ace_hitl.model.notes import GivenAnswer, with_note
 from ace_hitl.model.record import Answer, Call, Cancellation
 from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.transitions import require
@@ -49,9 +49,9 @@ class Reply(NamedTuple):
     in_thread: bool = False
 
     @property
-    def said(self) -> Said:
+    def said(self) -> GivenAnswer:
         text = clean_text(self.text, "answer", trim=with_indent)
-        return Said(text, self.choices, self.inputs, self.note)
+        return GivenAnswer(text, self.choices, self.inputs, self.note)
 
 
 class Updated(NamedTuple):
@@ -234,7 +234,7 @@ def _repeats(change: Change, call: Call, first: Answer, reply: Reply) -> bool:
         reply.amend and (reply.accept or reply.outside_sandbox or is_blocked)
     ):
         return False  # It is meant as a new approval.
-    if reply.said == Said(first.written):
+    if reply.said == GivenAnswer(first.written):
         return True
     try:
         second = read_answer(reply.said, question := change.stored.question)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.judging import Rules, digest, judge, recorded, require_approver, tampering
-from ace_hitl.model.answers import Meaning, Said, outcome_of_text, read_answer
+from ace_hitl.model.answers import Meaning, outcome_of_text, read_answer
 from ace_hitl.model.choices import allows, read_picked
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.ids import ruby_id_time
 from ace_hitl.model.masking import could_be_masked_as
-from ace_hitl.model.notes import split_note
+from ace_hitl.model.notes import GivenAnswer, split_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import (
     UNCONFINED_FACES,
@@ -201,7 +201,7 @@ def _claims_answer(stored: Stored, rules: Rules) -> bool:
 
 
 def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
-    typed, stamp = Said(stored.document.body.answer or ""), _stamp(stored, "answered")
+    typed, stamp = GivenAnswer(stored.document.body.answer or ""), _stamp(stored, "answered")
     if stored.record:
         require_approver(stored, stored.owner)
         if (meaning := judge(stored, record, typed, rules)).secret:
@@ -227,7 +227,7 @@ def _answered(stored: Stored, record: Record, rules: Rules) -> Record:
     )
 
 
-def _written_answer(stored: Stored, typed: Said, stamp: Stamp) -> Answer:
+def _written_answer(stored: Stored, typed: GivenAnswer, stamp: Stamp) -> Answer:
     """Of an event with no record. One that was settled stays so, even if its text is unclear."""
     said = stored.document.string
     choices = tuple(filter(None, (said("answer_choice") or "").split(", ")))

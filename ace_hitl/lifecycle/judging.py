@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ace_hitl.lifecycle.secrets import as_asked
-from ace_hitl.model.answers import Matcher, Meaning, Said, read_answer
+from ace_hitl.model.answers import Meaning, read_answer
 from ace_hitl.model.changes import how_to_accept
 from ace_hitl.model.choices import allows, opens_with_rejection
 from ace_hitl.model.digests import digest_of, terms_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
 from ace_hitl.model.masking import masked_effect
-from ace_hitl.model.notes import with_note
+from ace_hitl.model.notes import GivenAnswer, Matcher, with_note
 from ace_hitl.model.questions import is_guarded
 from ace_hitl.model.record import Answer, Call, Record, Stamp, is_elsewhere
 from ace_hitl.model.values import (
@@ -197,7 +197,7 @@ def obstacle_for(call: Call, stored: Stored, record: Record, rules: Rules) -> st
 def judge(
     stored: Stored,
     record: Record,
-    said: Said,
+    said: GivenAnswer,
     rules: Rules,
     expect: str | None = None,
     accept: str | None = None,

@@ -1,6 +1,6 @@
 """What an answer means: its choices, its inputs, its outcome, and the part that is secret."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ace_hitl.model.choices import (
@@ -16,7 +16,7 @@ from ace_hitl.model.choices import (
     require_no_condition,
 )
 from ace_hitl.model.errors import InvalidAnswerError
-from ace_hitl.model.notes import split_note, with_note
+from ace_hitl.model.notes import GivenAnswer, Matcher, split_note, with_note
 from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal, may_be_refusal
 from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.values import (
@@ -30,17 +30,6 @@ from ace_hitl.model.values import (
 )
 
 PLACEHOLDER = "{answer}"
-Matcher = Callable[[str, str], bool]
-"""Whether a pattern matches the whole of a text."""
-
-
-class Said(NamedTuple):
-    """An answer as it came. Beside `choices`, the text is a note."""
-
-    text: str = ""
-    choices: tuple[str, ...] = ()
-    inputs: Mapping[str, object] = {}
-    note: str = ""
 
 
 class Secret(NamedTuple):
@@ -86,7 +75,7 @@ def whole_answer(event: Event) -> str:
     return f"{text}\n\n{MASKED_NOTICE}" if event.answer_masked else text
 
 
-def read_answer(said: Said, question: Question, matches: Matcher | None = None) -> Meaning:
+def read_answer(said: GivenAnswer, question: Question, matches: Matcher | None = None) -> Meaning:
     """Without `matches`, patterns are not checked."""
     said = _with_note_apart(said, question)
     if not (said.text or said.choices or said.inputs):
@@ -108,7 +97,7 @@ def read_answer(said: Said, question: Question, matches: Matcher | None = None) 
     return meaning._replace(note=said.note or None)
 
 
-def _with_note_apart(said: Said, question: Question) -> Said:
+def _with_note_apart(said: GivenAnswer, question: Question) -> GivenAnswer:
     text = clean_text(said.text, "answer", trim=with_indent)
     note = clean_text(said.note, "note", trim=trimmed)
     if said.choices:
@@ -175,7 +164,7 @@ def _decision(text: str, picked: Sequence[str], question: Question) -> Meaning:
     return Meaning(text, outcome_of_text(text, question))
 
 
-def _read_form(said: Said, question: Question, matches: Matcher | None) -> Meaning:
+def _read_form(said: GivenAnswer, question: Question, matches: Matcher | None) -> Meaning:
     from ace_hitl.model import inputs
 
     head, typed = inputs.given_in(said, question)
@@ -215,7 +204,7 @@ def _after_choices(meaning: Meaning, question: Question) -> list[str]:
     return [*([] if is_alone else line.split()[1:]), *f"{below} {meaning.note or ''}".split()]
 
 
-def holds_secret(said: Said, question: Question) -> bool:
+def holds_secret(said: GivenAnswer, question: Question) -> bool:
     if not question.sensitive:
         return False
     said = _with_note_apart(said, question)

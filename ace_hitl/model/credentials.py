@@ -16,8 +16,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ace_hitl.model.masking import is_secret_file
 from ace_hitl.model.programs import is_common_program
+from ace_hitl.model.secret_files import is_secret_file
 from ace_hitl.model.shell_text import (
     NEAR,
     ShellText,

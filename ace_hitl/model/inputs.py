@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ace_hitl.model.answers import Matcher, Said
 from ace_hitl.model.choices import are_numbered, is_bare_rejection, named, opens_with_rejection
 from ace_hitl.model.describe import spell_input
 from ace_hitl.model.errors import InvalidAnswerError
-from ace_hitl.model.notes import read_value, spell_value, split_note
+from ace_hitl.model.notes import GivenAnswer, Matcher, read_value, spell_value, split_note
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.text import TRUTH, clean_text, with_indent
 from ace_hitl.model.values import Input, Question
@@ -33,7 +32,7 @@ class _Part(NamedTuple):
     lines: list[str]
 
 
-def given_in(said: Said, question: Question) -> tuple[str, dict[Input, str]]:
+def given_in(said: GivenAnswer, question: Question) -> tuple[str, dict[Input, str]]:
     """The text above the inputs, and each input that is not blank, in the form's order."""
     fields, by_id = question.inputs, {field.id.casefold(): field for field in question.inputs}
     found: list[tuple[Input, str]] = []

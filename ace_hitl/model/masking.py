@@ -10,17 +10,12 @@ from ace_hitl.model.ids import hex_of
 from ace_hitl.model.notes import spell_value
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.record import Answer
+from ace_hitl.model.secret_files import SECRET_ENDINGS, SSH_KEYS, is_secret_file
 from ace_hitl.model.values import REDACTED, Action, Effect, Event, LogEntry, Question
 
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
 
-_SECRET_NAMES = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".envrc")
-_SECRET_STEMS = ("credentials", ".git-credentials", "secrets", ".secrets", "secret", "kubeconfig")
-_DATA = ("", "json", "yml", "yaml", "toml", "ini", "txt", "properties")
-_SECRET_ENDINGS = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".tfvars", ".dev.vars")
-_SAMPLES = (".example", ".sample", ".template", ".dist", ".pub")
-_SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 # Each pattern in `credentials` needs one of these, and compiling those costs more than a command.
 _HINTS = (
     *("token", "secret", "pass", "credential", "key", "auth", "bearer", "cookie", "_pw", "-pw"),
@@ -30,8 +25,8 @@ _HINTS = (
     *("shpca_", "aiza", "gocspx-", "tk_", "lin_api_", "hitl_", "sg.", "ya29.", "hvs.", "hvb."),
     *("akia", "asia", "eyj", "hooks.slack", "/webhooks/", "kubeconfig", "netrc", "npmrc", "pypirc"),
     *("sudo", "stdin"),
-    *_SECRET_ENDINGS,
-    *_SSH_KEYS,
+    *SECRET_ENDINGS,
+    *SSH_KEYS,
 )
 _SHORTEST_ECHO, _MOST_ECHOES = 6, 100
 _Asked = TypeVar("_Asked", Question, Event)
@@ -76,17 +71,6 @@ def _find(text: str, is_command: bool = False, file: str = "") -> list[tuple[int
 def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
     kept = zip((0, *(end for _, end in spans)), (*(start for start, _ in spans), None), strict=True)
     return REDACTED.join(text[start:end] for start, end in kept)
-
-
-def is_secret_file(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
-    stem, _, ending = name[1:].partition(".")
-    return not name.endswith(_SAMPLES) and (
-        name in _SECRET_NAMES
-        or name.endswith(_SECRET_ENDINGS)
-        or name.startswith((".env.", ".env-", ".env_", *_SSH_KEYS))
-        or (name[:1] + stem in _SECRET_STEMS and ending in _DATA)
-    )
 
 
 def masked_file(name: str, content: bytes) -> bytes:

@@ -1,10 +1,24 @@
-"""A note or a value in an answer that is one text: it follows `name:`, and goes on indented."""
+"""An answer as it was given. In its text, a note or a value follows `name:`, indented."""
 
 import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from ace_hitl.model.text import trimmed
 
 _MARK = r"(?i)(?:^|(?<=[\s,.;]))note[ \t]*:"
+
+Matcher = Callable[[str, str], bool]
+"""Whether a pattern matches the whole of a text."""
+
+
+class GivenAnswer(NamedTuple):
+    """An answer as it came. Beside `choices`, the text is a note."""
+
+    text: str = ""
+    choices: tuple[str, ...] = ()
+    inputs: Mapping[str, object] = {}
+    note: str = ""
 
 
 def split_note(text: str) -> tuple[str, str]:

@@ -1,9 +1,9 @@
 """What Slack adds to the grammar of answers. All of it only narrows what may be approved."""
 
-from ace_hitl.model.answers import Said, read_answer
+from ace_hitl.model.answers import read_answer
 from ace_hitl.model.choices import declines, is_bare_rejection
 from ace_hitl.model.errors import InvalidAnswerError, NotPermittedError
-from ace_hitl.model.notes import split_note
+from ace_hitl.model.notes import GivenAnswer, split_note
 from ace_hitl.model.text import split_word
 from ace_hitl.model.values import DECLINING, Event, Question
 
@@ -11,7 +11,7 @@ _CARRYING_ON = ("continue", "resume")
 _MARKS = "*_`"
 
 
-def require_allowed(said: Said, event: Event, barred: str | None) -> None:
+def require_allowed(said: GivenAnswer, event: Event, barred: str | None) -> None:
     if event.sensitive and not _only_rejects(said):
         raise NotPermittedError(
             "This question asks for a secret, and Slack takes none. Answer on the page or in a "
@@ -22,7 +22,7 @@ def require_allowed(said: Said, event: Event, barred: str | None) -> None:
         raise NotPermittedError(f"{barred} Here you can only reject it.", code="not_shown")
 
 
-def _only_rejects(said: Said) -> bool:
+def _only_rejects(said: GivenAnswer) -> bool:
     if said.note or said.inputs:
         return False
     if said.choices:
@@ -30,7 +30,7 @@ def _only_rejects(said: Said) -> bool:
     return is_bare_rejection(said.text)
 
 
-def _outcome_of(said: Said, event: Event) -> str | None:
+def _outcome_of(said: GivenAnswer, event: Event) -> str | None:
     shared = (name for name in Question._fields if name in Event._fields)
     return read_answer(said, Question(**{name: getattr(event, name) for name in shared})).outcome
 
@@ -43,20 +43,20 @@ def first_word(text: str) -> tuple[str, str]:
     return word.casefold(), rest
 
 
-def said_by_mention(text: str, event: Event) -> Said:
+def said_by_mention(text: str, event: Event) -> GivenAnswer:
     if not text:
-        return Said(choices=(_carrying_on(event),))
+        return GivenAnswer(choices=(_carrying_on(event),))
     word, rest = first_word(text)
     if not event.choices:
         if word.rstrip(".,:;!") != "reject":
-            return Said(text)
+            return GivenAnswer(text)
         # The word declines any event, as the button does.
         unmarked, note = split_note(rest)
-        return Said(choices=("reject",), note=rest if unmarked else note)
+        return GivenAnswer(choices=("reject",), note=rest if unmarked else note)
     text = text.lstrip()
     typed = text.split(None, 1)[0]
     is_marked = typed.casefold() not in (word, *(c.id.casefold() for c in event.choices))
-    return Said(word + text[len(typed) :] if is_marked else text)
+    return GivenAnswer(word + text[len(typed) :] if is_marked else text)
 
 
 def _carrying_on(event: Event) -> str:

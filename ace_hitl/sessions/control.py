@@ -74,10 +74,10 @@ def clear(workspace: Workspace, session: str) -> Session:
     with found.open() as lifecycle:
         records.clear(lifecycle, workspace.call(), found.id)
     if found.record.managed and found.handle.has_files:
-        from ace_hitl.sessions.managed import ending
+        from ace_hitl.sessions import managed_stop
 
-        ended = ending.stop(found, f"{workspace.caller.user} cleared it.")
-        ending.withdraw_questions(ended, "was cleared")
+        ended = managed_stop.stop(found, f"{workspace.caller.user} cleared it.")
+        managed_stop.withdraw_questions(ended, "was cleared")
     tasks.release(found)
     return _now(workspace, found.id)
 

@@ -141,9 +141,9 @@ def reaped(found: LocatedSession) -> LocatedSession:
     """Whoever looks at a managed session first deals with any death of its runner."""
     if not found.record.managed:
         return found
-    from ace_hitl.sessions.managed import ending
+    from ace_hitl.sessions import managed_stop
 
-    return ending.reaped(found)
+    return managed_stop.reaped(found)
 
 
 def stalled(workspace: Workspace, scope: str | None) -> list[tuple[LocatedSession, Session]]:

@@ -1,9 +1,9 @@
 """An answer from Slack, by whichever way, and what its sender must be told of it."""
 
 from ace_hitl.model import receipts
-from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
+from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.slack import FACE, Posted
 from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
@@ -26,7 +26,7 @@ def give(
     person: str,
     card: Posted,
     event: Event,
-    said: Said,
+    said: GivenAnswer,
     accepted: str | None = None,
 ) -> str | None:
     """Gives the words on how free text was taken, if there are any.
@@ -56,7 +56,7 @@ def ask_back(context: ChannelContext, hitl: SlackHitl, event_id: str, text: str,
     context.refresh(event_id)
 
 
-def refusal(error: HitlError, said: Said) -> str | Message:
+def refusal(error: HitlError, said: GivenAnswer) -> str | Message:
     """With the text that was typed into a dialog, which is gone once that has closed."""
     if isinstance(error, ChangedError):
         return error.reply
@@ -64,6 +64,6 @@ def refusal(error: HitlError, said: Said) -> str | Message:
     return cause if typed in cause else f"{cause}\nYou wrote: {typed}"
 
 
-def _typed(said: Said) -> str:
+def _typed(said: GivenAnswer) -> str:
     inputs = (f"{name}: {text}" for name, text in said.inputs.items())
     return "\n".join(filter(None, (said.text, *inputs, said.note))).rstrip()

@@ -6,7 +6,6 @@ from typing import Any
 from slack_sdk.errors import SlackApiError
 
 from ace_hitl.model import receipts
-from ace_hitl.model.answers import Said
 from ace_hitl.model.choices import APPROVE
 from ace_hitl.model.errors import (
     ConflictError,
@@ -15,6 +14,7 @@ from ace_hitl.model.errors import (
     NotFoundError,
     NotPermittedError,
 )
+from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.transitions import require
@@ -49,7 +49,7 @@ def click(context: ChannelContext, payload: ActionPayload, body: Body) -> None:
         thread = (body.get("message") or body["container"]).get("thread_ts")
         is_reply = thread != body["container"]["message_ts"]
         context.outbox.post_ephemeral(
-            member, answers.refusal(error, Said()), thread if is_reply else None
+            member, answers.refusal(error, GivenAnswer()), thread if is_reply else None
         )
 
 
@@ -72,7 +72,7 @@ def _on_card(
     event, card = hitl.show(payload.event_id), _card(context, payload)
     if action == payloads.CHOOSE and not _needs_dialog(event, payload.choice):
         is_typed = payload.choice == APPROVE and not event.choices
-        said = Said(APPROVE) if is_typed else Said(choices=(payload.choice,))
+        said = GivenAnswer(APPROVE) if is_typed else GivenAnswer(choices=(payload.choice,))
         answers.give(context, hitl, person, card, event, said)
         return
     purpose = payloads.ANSWER if action == payloads.CHOOSE else action
@@ -82,7 +82,7 @@ def _on_card(
     if purpose == payloads.ANSWER and event.cannot_approve:
         raise ConflictError(event.cannot_approve, code="changed")
     if event.sensitive:  # It has become so since the card was posted.
-        require_allowed(Said(), event, None)
+        require_allowed(GivenAnswer(), event, None)
     if event.digest != payload.digest and purpose == payloads.ANSWER:
         raise ConflictError(f"{event.id} has changed. Read its card again.", code="changed")
     view = dialogs.dialog(purpose, read_content(hitl, event), payload)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ace_hitl.model import describe
-from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
+from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Changes, Choice, Event, Input
 from ace_hitl.people.slack import cards, payloads
@@ -110,7 +110,7 @@ def _field(block_id: str, label: str, element: Block, *, optional: bool = False)
     }
 
 
-def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> Said:
+def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> GivenAnswer:
     """A dialog's text comes as it was typed, with none of Slack's markup."""
     values = {block: _value(state[_VALUE]) for block, state in view["state"]["values"].items()}
     inputs = {field.id: values.get(f"input-{n}") for n, field in enumerate(fields)}
@@ -118,8 +118,8 @@ def filled_in(view: dict[str, Any], fields: Sequence[Input]) -> Said:
     given = {name: value for name, value in inputs.items() if value}
     note = values.get(_NOTE, "").rstrip()
     if _LINES in values:
-        return Said(f"{choice or ''}\n{values[_LINES]}".strip(), note=note)
-    return Said(values.get(_TEXT, "").rstrip(), (choice,) if choice else (), given, note)
+        return GivenAnswer(f"{choice or ''}\n{values[_LINES]}".strip(), note=note)
+    return GivenAnswer(values.get(_TEXT, "").rstrip(), (choice,) if choice else (), given, note)
 
 
 def accepted(view: dict[str, Any]) -> str | None:

@@ -16,7 +16,7 @@ from ace_hitl.model.sessions import Delivery, Session
 from ace_hitl.model.threads import Wake
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.sessions import heartbeat, inbox, lookup
-from ace_hitl.sessions.managed.ending import require_managing
+from ace_hitl.sessions.managed_stop import require_managing
 from ace_hitl.settings import structured
 from ace_hitl.threads.waiting import waiting_for_reply, watching
 from ace_hitl.workspace.waits import Waiting

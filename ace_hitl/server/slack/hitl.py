@@ -8,10 +8,10 @@ from functools import partial
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.lifecycle import mail, reports
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.model.answers import Said
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Post
+from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.record import SYSTEM
 from ace_hitl.model.sessions import Checkpoint, NamedWorkspace, Report, Session
 from ace_hitl.model.slack import FACE, SlackSettings, names_in
@@ -75,7 +75,7 @@ class SlackHitl(Hitl):
         return self._of(self._workspace.derive(caller=caller))
 
     def answer_card(
-        self, event: Event, said: Said, digest: str, barred: str | None, accepted: str | None
+        self, event: Event, said: GivenAnswer, digest: str, barred: str | None, accepted: str | None
     ) -> Event:
         """The card showed `digest`. If it could not show everything, `barred` says so. `accepted`
         is the digest of the changes that the person has seen and accepts."""

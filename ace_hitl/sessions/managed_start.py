@@ -1,4 +1,9 @@
-"""Starts a managed session. All that can refuse it does so before anything is made."""
+"""Starts a managed session. All that can refuse it does so before anything is made.
+
+Each has a runner: a process of its own that speaks ACP with the agent. Nobody talks to a runner.
+Orders are written into the session's record and inbox, which it watches, so any face can give them.
+It holds a lock for as long as it lives, so its death needs no heartbeat.
+"""
 
 import json
 import os
@@ -23,9 +28,8 @@ from ace_hitl.model.masking import masked
 from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed, NamedWorkspace, Session
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
-from ace_hitl.sessions import lookup, status
+from ace_hitl.sessions import lookup, managed_stop, status
 from ace_hitl.sessions.lookup import LocatedSession
-from ace_hitl.sessions.managed import ending
 from ace_hitl.sessions.recovery import hand_over
 from ace_hitl.settings import structured
 from ace_hitl.settings.structured import Agent, SessionLimits
@@ -48,16 +52,24 @@ _PROMPT_SHOWN = 2000
 
 
 def agent_names(workspace: Workspace) -> list[str]:
-    return [*structured.agents(workspace.load_settings())] if ending.can_manage(workspace) else []
+    return (
+        [*structured.agents(workspace.load_settings())]
+        if managed_stop.can_manage(workspace)
+        else []
+    )
 
 
 def startable_agents(workspace: Workspace) -> list[str]:
-    ending.require_managing(workspace)
+    managed_stop.require_managing(workspace)
     return [*_agents_and_limits(workspace)[0]]
 
 
 def named_workspaces(workspace: Workspace) -> list[NamedWorkspace]:
-    return structured.workspaces(workspace.load_settings()) if ending.can_manage(workspace) else []
+    return (
+        structured.workspaces(workspace.load_settings())
+        if managed_stop.can_manage(workspace)
+        else []
+    )
 
 
 def start(
@@ -70,7 +82,7 @@ def start(
     wait: bool,
 ) -> Session:
     """An operation that is repeated gives the session that it started the first time."""
-    ending.require_managing(workspace)
+    managed_stop.require_managing(workspace)
     admit(workspace, "operator", writes=True)
     place, call = _named_place(workspace, place_name), workspace.call()
     if not clean_text(prompt, "prompt"):
@@ -91,7 +103,7 @@ def start(
 def restart(workspace: Workspace, session: str, wait: bool) -> Session:
     """Its prompt, the tasks that came with that, the instructions that it never took, and the
     questions whose answers it has not had go to the new one."""
-    ending.require_managing(workspace)
+    managed_stop.require_managing(workspace)
     admit(workspace, "operator", writes=True)
     old = lookup.find(workspace, session)
     run = _replaceable(old)
@@ -100,7 +112,7 @@ def restart(workspace: Workspace, session: str, wait: bool) -> Session:
     agent = structured.runnable_agent(known, run.agent)
     if len(known) > 1:
         _require_as_started(old, agent)
-    ending.stop(ending.reaped(old), f"{place.caller.user} restarted it.")
+    managed_stop.stop(managed_stop.reaped(old), f"{place.caller.user} restarted it.")
     with _start_lock(place):
         _require_room(place, limits)
         _replaceable(lookup.find(old.workspace, old.id))
@@ -130,10 +142,10 @@ def _started(found: LocatedSession, wait: bool) -> Session:
     """With `wait`, after its handshake, which its runner limits."""
     if not wait:
         return status.view_of(found)
-    found = ending.watch(found, lambda run: run.ended or run.state == "running")
-    run = ending.run_of(found)
+    found = managed_stop.watch(found, lambda run: run.ended or run.state == "running")
+    run = managed_stop.run_of(found)
     if run.state == "failed":
-        ending.await_exit(found)
+        managed_stop.await_exit(found)
         raise HitlError(
             f"Session '{found.id}' could not start: {run.detail}\n"
             f"To try again with the same prompt: ace-hitl session restart {found.id}",
@@ -143,7 +155,7 @@ def _started(found: LocatedSession, wait: bool) -> Session:
 
 
 def _replaceable(found: LocatedSession) -> Managed:
-    run = ending.run_of(found)
+    run = managed_stop.run_of(found)
     if run.replaced_by:
         raise ConflictError(
             f"Session '{found.id}' was restarted already, as '{run.replaced_by}'.",
@@ -167,7 +179,7 @@ def _start_lock(place: Workspace) -> Iterator[None]:
 
 
 def _require_room(place: Workspace, limits: SessionLimits) -> None:
-    known = map(ending.reaped, lookup.every(place, "all"))
+    known = map(managed_stop.reaped, lookup.every(place, "all"))
     live = [f.id for f in known if (run := f.record.managed) and not run.ended]
     if len(live) >= limits.max_sessions:
         raise ConflictError(

@@ -12,9 +12,8 @@ from ace_hitl.model.news import News
 from ace_hitl.model.sessions import RunState, Step
 from ace_hitl.model.text import storable
 from ace_hitl.model.values import Event
-from ace_hitl.sessions import heartbeat, inbox, lookup, tasks, updates
+from ace_hitl.sessions import heartbeat, inbox, lookup, managed_stop, tasks, updates
 from ace_hitl.sessions.lookup import LocatedSession
-from ace_hitl.sessions.managed import ending
 from ace_hitl.sessions.reports import send as send_report
 from ace_hitl.system import processes
 from ace_hitl.workspace.workspace import Workspace
@@ -56,7 +55,7 @@ class Run:
         """Raises NotFoundError once its store is gone."""
         found = lookup.reread(self._found)
         record = found.record
-        stopping = ending.run_of(found).over or record.cleared
+        stopping = managed_stop.run_of(found).over or record.cleared
         return Orders(stopping, record.cleared, record.paused, found.stored.idle)
 
     def has_news(self) -> bool:
@@ -108,7 +107,7 @@ class Run:
 
     def finish(self, state: RunState, detail: str) -> None:
         try:
-            ending.finish(lookup.reread(self._found), state, storable(detail))
+            managed_stop.finish(lookup.reread(self._found), state, storable(detail))
         except NotFoundError:
             self._report_removal()
 
