@@ -54,7 +54,7 @@ def test_the_server_judges(either_team):
     workspace = own._workspace
     assert _decided(workspace, Action("make"), Verdict("allow", "Mine.")).decision == "ask"
     leave = Question("Deploy?", "approval", ("Deploy?",), choices=CONFIRM, action=Action("cat a"))
-    assert add(workspace, leave, doubt=Verdict("allow", "Mine.")).event.open
+    assert add(workspace, leave, client_verdict=Verdict("allow", "Mine.")).event.open
     assert add(workspace, leave._replace(action=Action("rm a"))).event.outcome == "rejected"
     with pytest.raises(InvalidInputError, match="no effect"):
         add(workspace, leave._replace(effect=Effect(("/bin/true",), cwd="/")))
