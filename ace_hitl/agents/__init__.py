@@ -1,1 +1,1 @@
-"""Faces for agents: the MCP server, and the hooks of their hosts."""
+"""The interfaces for agents: the MCP server, their hosts' hooks, and the ACP client."""

@@ -109,7 +109,7 @@ def leaves_sandbox(tool: str | None, arguments: Mapping[str, object]) -> bool:
 
 
 def latest_records(transcript: str, key: str) -> Iterator[Any]:
-    """Those with `key` near the end of a host's transcript, where a call is whole."""
+    """The records that have `key`, near the end of a host's transcript, which has calls in full."""
     if not os.path.isfile(transcript):
         return
     with suppress(OSError), open(transcript, "rb") as file:

@@ -1,5 +1,5 @@
-"""How a question that we asked for an agent stands, and taking it back. Hooks, ACP and MCP each
-only put that in their host's terms."""
+"""Waits for, or withdraws, a question that was asked on an agent's behalf. Hooks, ACP and MCP
+only translate its state for their host."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -87,20 +87,20 @@ def wait(
     on_asked_back: Callable[[QuestionState], None] = lambda _: None,
 ) -> QuestionState:
     """Raises `NoAnswerError` if it was abandoned, or the server cannot be reached."""
-    heard: list[ThreadMessage] = []
+    received: list[ThreadMessage] = []
 
-    def hear(event: Event, messages: list[ThreadMessage]) -> None:
-        heard.extend(messages)
+    def on_messages(event: Event, messages: list[ThreadMessage]) -> None:
+        received.extend(messages)
         on_asked_back(state_of(event, messages))
 
     try:
         event = hitl.wait(
-            event_id, timeout=timeout, first=first, on_messages=hear, abandoned=abandoned
+            event_id, timeout=timeout, first=first, on_messages=on_messages, abandoned=abandoned
         )
     except (NoAnswerError, DeclinedError, EventCancelledError, EscalatedError) as ending:
         if not ending.event or ending.code == "unreachable":
             raise
-        state = state_of(ending.event, heard)
+        state = state_of(ending.event, received)
         # A yes counts only when the wait returns it, as only then was it checked and collected.
         is_yes = state.status in ("approved", "answered")
         return state._replace(status="pending") if is_yes else state
@@ -110,7 +110,7 @@ def wait(
         return QuestionState(
             _STATUS_OF_CONFLICT[error.code], error.event._replace(problem=str(error))
         )
-    return state_of(event, heard)
+    return state_of(event, received)
 
 
 def withdraw(

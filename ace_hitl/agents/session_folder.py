@@ -26,7 +26,7 @@ def _noted(path: str) -> str | None:
 
 
 def note(session: str, folder: str | None, tool_call: str = "") -> None:
-    """None where it is in the folder that its host started in, or has ended."""
+    """`folder` is None if the session is back where its host started, or has ended."""
     if _noted(path := _path(session, tool_call)) == folder:
         return
     notes, temporary = os.path.dirname(path), f"{path}.{os.getpid()}"
@@ -39,7 +39,7 @@ def note(session: str, folder: str | None, tool_call: str = "") -> None:
         with open(temporary, "wb") as file:
             file.write(os.fsencode(folder))
         os.replace(temporary, path)
-        # Those of hosts that were killed.
+        # Remove old notes, which hosts that were killed leave behind.
         for other in (f"{notes}/{name}" for name in os.listdir(notes)):
             if time.time() - os.stat(other).st_mtime > _KEPT_S:
                 os.unlink(other)

@@ -1,4 +1,5 @@
-"""News as a model reads it: plain facts, since a host may take orders from a hook for an injection.
+"""Words a session's news for a model. It states facts, since a host may mistake a hook's
+instructions for a prompt injection.
 
 Others' text is indented, so that it cannot pose as ours.
 """
@@ -36,22 +37,22 @@ def context(news: News, left: str = "") -> str:
         * bool(news.messages),
         f"{news.more} more will follow." * bool(news.more),
     ]
-    # Only a thing that comes alone can be too long.
+    # Several items always fit the room, so only a single one can need cutting.
     room = _LIMIT - len("".join((*first, *last)).encode()) - 600
-    things = [
+    items = [
         *(_ending(event, room) for event in news.events),
         *(_READY.format(event_id) for event_id in news.ready),
         *(_remark(remark, room) for remark in news.remarks),
         *(_message(message, news.session, room) for message in news.messages),
     ]
-    return "\n\n".join(filter(None, (*first, *things, *last)))
+    return "\n\n".join(filter(None, (*first, *items, *last)))
 
 
 def prompt(news: News, notes: list[str]) -> str:
     """A managed agent's next turn, or "" if nothing is worth one. Instructions go as they were
     typed, since here we are its user. A nudge is stale: the turn that was silent has ended."""
     rest = news._replace(messages=(), paused=False, change=None)
-    told = [
+    instructions = [
         f"{message.sender} {_SENT['task']}:\n{quoted(message.text)}"
         if message.kind == "task"
         else message.text
@@ -59,7 +60,9 @@ def prompt(news: News, notes: list[str]) -> str:
         if message.kind != "nudge"
     ]
     resumed = _RESUMED * (news.change == "resumed")
-    return "\n\n".join(filter(None, (resumed, *notes, "" if rest.empty else context(rest), *told)))
+    return "\n\n".join(
+        filter(None, (resumed, *notes, "" if rest.empty else context(rest), *instructions))
+    )
 
 
 def quoted(text: str) -> str:

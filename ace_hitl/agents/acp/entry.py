@@ -11,13 +11,9 @@ from ace_hitl.system.process_tree.child import Program
 
 
 def main(session_id: str) -> None:
-    """The rest comes on stdin, since other users can read a command line."""
-    _run(session_id=session_id, **json.load(sys.stdin))
-
-
-def _run(
-    directory: str, session_id: str, argv: list[str], startup_timeout: float, tools: str
-) -> None:
+    """The other arguments come on stdin, since other users can read a command line."""
+    given = json.load(sys.stdin)
+    directory = given["directory"]
     hitl = Hitl(directory, face=ACP, session=session_id, on_warning=lambda _: None)
     run = run_of(hitl)
     with run.held():
@@ -27,10 +23,12 @@ def _run(
         try:
             # Only now, as the SDK takes most of a second to import.
             from ace_hitl.agents.acp.handshake import Handshake
-            from ace_hitl.agents.acp.runner import drive
+            from ace_hitl.agents.acp.runner import run_agent
 
-            handshake = Handshake(directory, session_id, tools, startup_timeout)
-            state, detail = drive(hitl, run, Program(tuple(argv), directory), handshake)
+            handshake = Handshake(directory, session_id, given["tools"], given["startup_timeout"])
+            state, detail = run_agent(
+                hitl, run, Program(tuple(given["argv"]), directory), handshake
+            )
         except Exception as error:
             detail = f"Its runner failed: {type(error).__name__}: {error}"
         run.finish(state, detail)

@@ -21,9 +21,9 @@ _NOT_FOUND = (
 _PLACE = r"\[(?:in|current working directory) ([^\]\n]+)\](?: \([^\]]*\))?(?: \[background\])?"
 
 
-def completed(call: ToolCallUpdate) -> ToolCallUpdate:
-    """Its id begins with the tool's name. A shell call's title is its command, wherever its first
-    text names the folder; older versions had both in the title."""
+def with_input(call: ToolCallUpdate) -> ToolCallUpdate:
+    """Recovers the tool's name and input. The call's id begins with the name. A shell call's title
+    is its command, if its first text names the folder; older versions had both in the title."""
     tool = (call.field_meta or {}).get(NAME, {}).get("mcp")
     if isinstance(tool, dict):
         return call.model_copy(update={"name": f"mcp__{tool['server_name']}__{tool['tool_name']}"})
@@ -37,10 +37,10 @@ def completed(call: ToolCallUpdate) -> ToolCallUpdate:
     return call
 
 
-def way_out_of_sandbox(
+def sandbox_warning(
     call: ToolCallUpdate, options: list[PermissionOption], session: str
 ) -> str | None:
-    """What to tell the person, if a command leaves it or cannot be found in the transcript.
+    """What to tell the person, if a command leaves the sandbox or is not in the transcript.
 
     Gemini does not offer to allow such a command for the session, unless it has a warning of its
     own about it, as for a build after an edit of the build file. Then only its arguments tell.

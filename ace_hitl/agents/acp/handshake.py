@@ -1,4 +1,4 @@
-"""Opens an ACP session, and hands the agent our MCP tools."""
+"""Opens an ACP session, and gives the agent our MCP tools."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ _SERVER = "ace-hitl"
 _FOR_TOOLS = ("HOME", "PATH", "PYTHONPATH", "ACE_HITL_PROVIDER")
 
 
-class Greeting(NamedTuple):
+class AgentInfo(NamedTuple):
     """The agent's own id for the session, and its name for itself."""
 
     session_id: str
@@ -34,13 +34,13 @@ class Handshake(NamedTuple):
     tools: str
     timeout_s: float
 
-    def hands_over(self, tool: str | None) -> bool:
+    def is_our_tool(self, tool: str | None) -> bool:
         return self.tools != "none" and (tool or "").startswith(f"mcp__{_SERVER}__")
 
-    async def make(self, agent: ClientSideConnection) -> Greeting:
+    async def perform(self, agent: ClientSideConnection) -> AgentInfo:
         try:
             async with asyncio.timeout(self.timeout_s):
-                return await self._greet(agent)
+                return await self._initialize(agent)
         except TimeoutError:
             raise HitlError(
                 f"The agent did not finish the handshake within {self.timeout_s:g} s. Check that "
@@ -48,21 +48,23 @@ class Handshake(NamedTuple):
             ) from None
         except RequestError as error:
             hint = " Run it once by hand, and sign in." * (error.code == _NEEDS_SIGN_IN)
-            raise HitlError(f"The agent refused the handshake: {complaint(error)}.{hint}") from None
+            raise HitlError(
+                f"The agent refused the handshake: {error_text(error)}.{hint}"
+            ) from None
         except ValidationError:
             raise HitlError("The agent's reply to the handshake is not ACP.") from None
 
-    async def _greet(self, agent: ClientSideConnection) -> Greeting:
-        us = Implementation(name="ace-hitl", version=__version__)
-        greeting = await agent.initialize(protocol_version=_PROTOCOL, client_info=us)
-        if greeting.protocol_version != _PROTOCOL:
+    async def _initialize(self, agent: ClientSideConnection) -> AgentInfo:
+        client = Implementation(name="ace-hitl", version=__version__)
+        reply = await agent.initialize(protocol_version=_PROTOCOL, client_info=client)
+        if reply.protocol_version != _PROTOCOL:
             raise HitlError(
-                f"The agent speaks version {greeting.protocol_version} of ACP, and we speak "
+                f"The agent speaks version {reply.protocol_version} of ACP, and we speak "
                 f"{_PROTOCOL}."
             )
         servers = [] if self.tools == "none" else [self._server()]
         opened = await agent.new_session(cwd=self.cwd, mcp_servers=[*servers])
-        return Greeting(opened.session_id, greeting.agent_info.name if greeting.agent_info else "")
+        return AgentInfo(opened.session_id, reply.agent_info.name if reply.agent_info else "")
 
     def _server(self) -> McpServerStdio:
         # -P keeps a package of our name in the worktree from standing in for us.
@@ -76,6 +78,6 @@ class Handshake(NamedTuple):
         )
 
 
-def complaint(error: RequestError) -> str:
+def error_text(error: RequestError) -> str:
     data = f" ({json.dumps(error.data, ensure_ascii=False)})" if error.data else ""
     return f"{str(error).rstrip('.')}{data}"[:2000]

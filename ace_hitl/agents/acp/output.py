@@ -1,7 +1,7 @@
 """The agent's updates, as messages in the session's conversation and as its progress.
 
 Text comes a few words at a time. It becomes a message at the next thing that the agent does, or
-after a lull.
+after a pause.
 """
 
 import asyncio
@@ -21,20 +21,20 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.sessions import Step
 from ace_hitl.model.text import one_line, storable
 
-_LULL_S = 3.0
+_FLUSH_AFTER_S = 3.0
 _LONGEST = 100_000
-_SIGN_EVERY_S = 0.5
+_HEARTBEAT_EVERY_S = 0.5
 _LINE_LENGTH, _MOST_STEPS = 200, 100
 
 
 class Output:
     def __init__(self, run: Run):
         self._run, self._text = run, ""
-        self._lull: asyncio.TimerHandle | None = None
+        self._flush_timer: asyncio.TimerHandle | None = None
         self._message_id: str | None = None
-        self._signed_at = 0.0
+        self._last_heartbeat = 0.0
 
-    def take(self, update: object) -> None:
+    def handle(self, update: object) -> None:
         if isinstance(update, AgentMessageChunk):
             if update.message_id != self._message_id:
                 self._message_id = update.message_id
@@ -42,27 +42,29 @@ class Output:
             self._add(_text_of(update.content))
         elif isinstance(update, ToolCallStart):
             self.flush()
-            self._sign(_line(update.title))
+            self._heartbeat(_line(update.title))
         elif isinstance(update, AgentPlanUpdate):
             steps = (
                 Step(_line(entry.content) or "…", entry.status.replace("completed", "done"))
                 for entry in update.entries[:_MOST_STEPS]
             )
-            self._sign(progress=tuple(steps))
-        if time.monotonic() - self._signed_at > _SIGN_EVERY_S:
-            self._sign()
+            self._heartbeat(progress=tuple(steps))
+        if time.monotonic() - self._last_heartbeat > _HEARTBEAT_EVERY_S:
+            self._heartbeat()
 
-    def _sign(self, message: str | None = None, progress: tuple[Step, ...] | None = None) -> None:
-        self._signed_at = time.monotonic()
+    def _heartbeat(
+        self, message: str | None = None, progress: tuple[Step, ...] | None = None
+    ) -> None:
+        self._last_heartbeat = time.monotonic()
         self._run.heartbeat(message, progress)
 
     def _add(self, text: str) -> None:
         self._text += text
         if len(self._text) >= _LONGEST:
             self.flush()
-        if self._lull:
-            self._lull.cancel()
-        self._lull = asyncio.get_running_loop().call_later(_LULL_S, self.flush)
+        if self._flush_timer:
+            self._flush_timer.cancel()
+        self._flush_timer = asyncio.get_running_loop().call_later(_FLUSH_AFTER_S, self.flush)
 
     def flush(self) -> None:
         """What cannot be written, as on a full disk, waits for the next time."""

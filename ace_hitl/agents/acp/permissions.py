@@ -14,11 +14,7 @@ from ace_hitl.agents.wording import named, quoted
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.api.runner import Run
 from ace_hitl.model.answers import note_in
-from ace_hitl.model.errors import (
-    HitlError,
-    NoAnswerError,
-    NotFoundError,
-)
+from ace_hitl.model.errors import HitlError, NoAnswerError, NotFoundError
 from ace_hitl.model.values import Event
 
 _MOST_AT_ONCE = 32
@@ -27,7 +23,7 @@ _ALWAYS = "The agent offers no approval for this once. Approving means: {0}"
 
 
 class Permissions:
-    """A reply has no room for words, so what a person says is kept in `notes` for the next turn."""
+    """An ACP reply cannot carry text, so `notes` keeps a person's comments for the next turn."""
 
     def __init__(self, hitl: Hitl, run: Run, is_ours: Callable[[str | None], bool]):
         self._hitl, self._run, self._is_ours = hitl, run, is_ours

@@ -48,21 +48,21 @@ class AgentProcess:
 
     @property
     def is_gone(self) -> bool:
-        """Whether a prompt would be lost on it."""
+        """Whether it can no longer receive a prompt."""
         is_cut_off = self.reader.at_eof() or self.reader.exception() or self.writer.is_closing()
         return bool(self.exited.done() or is_cut_off)
 
-    async def fate(self) -> str:
-        """What became of an agent that no longer speaks."""
+    async def exit_reason(self) -> str:
+        """Why the connection to the agent has ended."""
         await asyncio.wait([self.exited, self._draining], timeout=_OWN_EXIT_S)
         cause = self.reader.exception() or "closed its input or its output"
         return f"The agent {self._child.ending if self.exited.done() else cause}."
 
-    def with_last_words(self, text: str) -> str:
+    def with_stderr(self, text: str) -> str:
         tail = self._tail.decode(errors="replace").replace("\0", "").strip()
         return f"{text} The end of its stderr:\n{tail}" if tail else text
 
-    async def dismiss(self) -> None:
+    async def close_input(self) -> None:
         """Let it end by itself, as agents do at the end of their input."""
         self.writer.close()
         await asyncio.wait([self.exited], timeout=_OWN_EXIT_S)

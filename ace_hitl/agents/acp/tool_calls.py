@@ -30,7 +30,7 @@ class ToolCalls:
         self._cwd = cwd
         self._known: dict[str, dict[str, Any]] = {}
 
-    def take(self, update: object) -> None:
+    def track(self, update: object) -> None:
         if isinstance(update, ToolCallStart | ToolCallProgress):
             self._known[update.tool_call_id] = self._fields(update)
             if update.status in ("completed", "failed"):
@@ -45,9 +45,9 @@ class ToolCalls:
         """`program` and `session` are as the agent named them in the handshake."""
         call = ToolCallUpdate.model_construct(**self._fields(call))
         if program == gemini.NAME:
-            doubt = gemini.way_out_of_sandbox(call, options, session)
-            request = _request(gemini.completed(call), self._cwd, doubt is not None)
-            return request._replace(body="\n\n".join(filter(None, (doubt, request.body))))
+            warning = gemini.sandbox_warning(call, options, session)
+            request = _request(gemini.with_input(call), self._cwd, warning is not None)
+            return request._replace(body="\n\n".join(filter(None, (warning, request.body))))
         return _request(call, self._cwd, "codex" in program.lower() and _may_escalate(call))
 
     def _fields(self, call: ToolCallUpdate | ToolCallStart | ToolCallProgress) -> dict[str, Any]:

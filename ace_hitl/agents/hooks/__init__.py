@@ -1,1 +1,1 @@
-"""What Claude Code, Codex and Gemini CLI run at the turns of a session."""
+"""What Claude Code, Codex and Gemini CLI run at each step of a session."""

@@ -1,38 +1,40 @@
-"""A host's permission prompt, or its own question, as events that any face can answer.
+"""A host's permission prompt, or its own question, as events that can be answered anywhere.
 
 Each event expires with the hook, so even one that is killed leaves nothing to approve for long.
 """
 
 import os
+import re
 import signal
 import time
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ace_hitl.agents import asking
 from ace_hitl.agents.asking import QuestionState
-from ace_hitl.agents.hooks import decisions, gemini, gemini_files, questions, tool_calls
+from ace_hitl.agents.hooks import decisions, gemini, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
+from ace_hitl.agents.wording import fenced
 from ace_hitl.api.agents import denial_without_settings, hook_session
-from ace_hitl.model.answers import whole_answer
-from ace_hitl.model.errors import (
-    ConflictError,
-    HitlError,
-    NoAnswerError,
-)
+from ace_hitl.model.answers import note_in, whole_answer
+from ace_hitl.model.choices import declines
+from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
 from ace_hitl.model.sessions import HOOK
-from ace_hitl.model.values import Event
+from ace_hitl.model.text import one_line
+from ace_hitl.model.values import APPROVING_IDS, Choice, Event
 
 _NO_ANSWER = "Nobody approved this in time, through ace-hitl."
 _DENIED = "The operator's policy denies this."
 _NO_SUCH_FILE = "It is not sure which file this would edit. Give the file's absolute path."
+_OTHER = Choice("other", "Something else: say what in a note", "continue")
 
 
 def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
-    if gemini.opens_our_skill(call) or gemini_files.is_draft(call):
+    if gemini.opens_our_skill(call) or gemini.is_draft(call):
         send(_denial(call))
         return
-    if gemini_files.would_search(call):
+    if gemini.would_search(call):
         send(decisions.denied(call, _NO_SUCH_FILE))
         return
     try:
@@ -42,8 +44,8 @@ def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
         send(_denial(call) or decisions.undecided(call, cause))
         return
     try:
-        is_question = call.text("tool_name") in decisions.QUESTION_TOOLS
-        decision = prompt.put_questions() if is_question else prompt.ask_permission()
+        is_question = call.tool in decisions.QUESTION_TOOLS
+        decision = prompt.ask_questions() if is_question else prompt.ask_permission()
     except NoAnswerError:
         decision = prompt.unanswered()
     except ConflictError as error:
@@ -72,18 +74,18 @@ class _Prompt:
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda number, _: self._signals.append(number))
 
-    def _left(self) -> float:
+    def _time_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0.001)
 
     def _key(self) -> str:
-        """Never the same twice: an answer to one prompt is none to the next that looks like it."""
+        """Never the same twice: an answer must not count for an identical later prompt."""
         return prompt_key(self._call) + os.urandom(8).hex()
 
     def ask_permission(self) -> object:
         call = self._call
         action, title, body = tool_calls.read(call)
         verdict = self._hitl.authorize(
-            action, title=title, body=body, key=self._key(), expires=self._left()
+            action, title=title, body=body, key=self._key(), expires=self._time_left()
         )
         if verdict.decision == "allow":
             return decisions.allowed(call, f"ace-hitl's policy: {verdict.reason}")
@@ -98,10 +100,10 @@ class _Prompt:
         said = whole_answer(event)
         return decisions.denied(call, f"The operator declined this ({event.id}): {said}")
 
-    def put_questions(self) -> object:
+    def ask_questions(self) -> object:
         call = self._call
         given = call.fields["tool_input"]
-        asked = questions.read(given)
+        asked = _host_questions(given)
         asker = tool_calls.subagent_note(call)
         for question in asked:
             event = self._hitl.ask(
@@ -111,7 +113,7 @@ class _Prompt:
                 choices=question.choices,
                 multiple=question.multiple,
                 key=self._key(),
-                expires=self._left(),
+                expires=self._time_left(),
                 needs_pane=False,
             )
             self._events.append(event)
@@ -134,13 +136,13 @@ class _Prompt:
         """A person may take them in any order, and each shows meanwhile that it is waited for."""
         if len(ids) == 1:
             return ids[0]
-        return hook_session(self._hitl).await_any(ids, self._left(), self._is_signalled)
+        return hook_session(self._hitl).await_any(ids, self._time_left(), self._is_signalled)
 
     def _is_signalled(self) -> bool:
         return bool(self._signals)
 
     def _answered(self, event_id: str) -> QuestionState:
-        state = asking.wait(self._hitl, event_id, self._is_signalled, self._left())
+        state = asking.wait(self._hitl, event_id, self._is_signalled, self._time_left())
         self._remarks += (message.body or message.summary or "" for message in state.messages)
         if state.status in asking.UNUSABLE:
             raise ConflictError(state.event.problem or _NO_ANSWER)
@@ -149,7 +151,7 @@ class _Prompt:
         return state
 
     def unanswered(self) -> object:
-        """An agent that is held at a prompt can hear a person who asks back only as a denial."""
+        """While the agent waits at a prompt, only a denial can carry a person's question to it."""
         if self._remarks:
             asks = "\n".join(self._remarks)
             return decisions.denied(self._call, f"The operator asks first: {asks}")
@@ -158,3 +160,49 @@ class _Prompt:
     def withdraw(self) -> None:
         for event in self._events:
             asking.withdraw(self._hitl, event.id)
+
+
+class _HostQuestion(NamedTuple):
+    """A question from a host's own tool. `labels` are the host's, by choice id. `previews` is
+    Markdown."""
+
+    text: str
+    choices: tuple[Choice, ...]
+    labels: dict[str, str]
+    multiple: bool
+    previews: str
+
+    def answer_in(self, event: Event) -> str | None:
+        """None if the person declined to answer."""
+        if not self.choices:
+            return whole_answer(event)
+        if not event.selected:
+            return None
+        labels = [self.labels[name] for name in event.selected if name in self.labels]
+        return ", ".join(filter(None, (*labels, note_in(event)))) or "None of these"
+
+
+def _host_questions(tool_input: Any) -> list[_HostQuestion]:
+    if not (questions := [_question(asked) for asked in tool_input["questions"]]):
+        raise ValueError("the tool asks nothing")
+    return questions
+
+
+def _question(asked: dict[str, Any]) -> _HostQuestion:
+    yes_or_no = [{"label": "Yes"}, {"label": "No"}] * (asked.get("type") == "yesno")
+    choices, labels, previews = [], dict[str, str](), []
+    for number, option in enumerate(asked.get("options") or yes_or_no, 1):
+        label = option["label"]
+        name = "-".join(re.findall(r"\w+", label.lower())[:4])[:60]
+        if not name or name in labels or name == _OTHER.id:
+            name = f"option-{number}"
+        labels[name] = label
+        if preview := option.get("preview"):
+            previews += [f"Preview of {one_line(label)}:", fenced(preview, "")]
+        text = one_line(": ".join(filter(None, (label, option.get("description")))))
+        # An option such as Skip is an answer for the agent, and may be picked with others.
+        is_verdict = declines(name) or name in APPROVING_IDS
+        choices.append(Choice(name, text, None if is_verdict else "continue"))
+    offered = (*choices, _OTHER) if choices else ()
+    multiple = bool(choices and asked.get("multiSelect"))
+    return _HostQuestion(asked["question"], offered, labels, multiple, "\n\n".join(previews))

@@ -1,20 +1,12 @@
-"""One call from a host, in our words. Nothing here may import `typing` or `Hitl`."""
+"""One hook call, parsed from the host's JSON. Nothing here may import `typing` or `Hitl`."""
 
 import json
 import os
 import re
 
 HOSTS = ("claude", "codex", "gemini")
-START, PROMPT, TOOL, STOP, FAIL, REST, END, PERMISSION = [
-    "start",
-    "prompt",
-    "tool",
-    "stop",
-    "fail",
-    "rest",
-    "end",
-    "permission",
-]
+START, PROMPT, TOOL, PERMISSION = "start", "prompt", "tool", "permission"
+STOP, FAIL, INTERRUPT, END = "stop", "fail", "interrupt", "end"
 _STAGES = {
     "SessionStart": START,
     "UserPromptSubmit": PROMPT,
@@ -25,7 +17,7 @@ _STAGES = {
     "Stop": STOP,
     "AfterAgent": STOP,
     "StopFailure": FAIL,
-    "Interrupt": REST,
+    "Interrupt": INTERRUPT,
     "SessionEnd": END,
     "PermissionRequest": PERMISSION,
     "PreToolUse": PERMISSION,
@@ -50,6 +42,10 @@ class Call:
         if not self.session:
             raise ValueError("the host's JSON has no session_id")
 
+    @property
+    def tool(self) -> str:
+        return self.text("tool_name")
+
     def text(self, name: str) -> str:
         value = self.fields.get(name)
         return value if isinstance(value, str) else ""
@@ -65,7 +61,7 @@ class Call:
 
     @property
     def is_our_tool(self) -> bool:
-        return bool(re.match(r"mcp_+ace.hitl_", self.text("tool_name")))
+        return bool(re.match(r"mcp_+ace.hitl_", self.tool))
 
     @property
     def is_compaction(self) -> bool:
@@ -73,11 +69,11 @@ class Call:
 
     @property
     def ends_idle(self) -> bool | None:
-        """None if it says nothing of that: a subagent may work while its session rests."""
+        """Whether the session is idle now. None for a subagent, which may work while it is."""
         if self.is_subagent:
             return None
         has_begun = self.stage == START and not self.is_compaction
-        return has_begun or self.stage in (STOP, FAIL, REST)
+        return has_begun or self.stage in (STOP, FAIL, INTERRUPT)
 
 
 def write_out(output: object) -> None:

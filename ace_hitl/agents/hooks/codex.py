@@ -13,7 +13,7 @@ from typing import Any
 from ace_hitl.agents import actions
 from ace_hitl.agents.hooks.call import Call
 
-_COMMAND = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
+_LEAVES_SANDBOX = "Codex does not say how far it would leave its sandbox. Take it to be wholly."
 _NOT_FOUND = (
     "Codex does not say how far it would leave its sandbox, nor for sure in which folder it would "
     "run. Take it to be wholly, and anywhere."
@@ -37,7 +37,7 @@ def session_folder(call: Call) -> str:
 
 
 def place_of_command(call: Call, command: str) -> tuple[str, str | None]:
-    """Its folder; and what to tell the person, if it leaves the sandbox or cannot be placed."""
+    """Its folder, and a warning if it leaves the sandbox or the folder is unknown."""
     if not os.path.isfile(call.text("transcript_path")):
         return call.cwd, _NO_TRANSCRIPT
     found = [each for each in _unanswered_calls(call) if each.get("cmd") == command]
@@ -51,11 +51,11 @@ def place_of_command(call: Call, command: str) -> tuple[str, str | None]:
     leaves = call.argument("description") or any(
         actions.leaves_sandbox(None, each) for each in found
     )
-    return folders.pop(), _COMMAND if leaves else None
+    return folders.pop(), _LEAVES_SANDBOX if leaves else None
 
 
 def place_of_patch(call: Call, patch: str) -> tuple[str, str | None]:
-    """The same, for one with relative paths. It may come behind `cd ELSEWHERE &&`."""
+    """The same, for a patch with relative paths. It may follow `cd ELSEWHERE &&`."""
     if not os.path.isfile(call.text("transcript_path")):
         return call.cwd, _NO_TRANSCRIPT
     found = [each for each in _unanswered_calls(call) if patch.strip() in str(each.get("cmd"))]

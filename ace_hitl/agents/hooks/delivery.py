@@ -1,11 +1,12 @@
-"""Hands a session its news, as context or as the reason to go on."""
+"""Delivers a session's news, as added context or as the reason not to stop."""
 
 import os
 import re
 from collections.abc import Callable
 
 from ace_hitl.agents import wording
-from ace_hitl.agents.hooks.call import END, FAIL, PROMPT, REST, START, STOP, TOOL, Call
+from ace_hitl.agents.hooks.call import END, FAIL, INTERRUPT, PROMPT, START, STOP, TOOL, Call
+from ace_hitl.agents.hooks.decisions import hook_output
 from ace_hitl.agents.hooks.session import agent_key, hitl_for, prompt_key
 from ace_hitl.api.agents import HookSession, hook_session
 from ace_hitl.api.hitl import Hitl
@@ -23,7 +24,7 @@ def deliver(call: Call, send: Send) -> None:
     session = hook_session(hitl)
     if call.stage == END:
         session.end()
-    elif call.stage == REST or call.is_subagent or _follows_our_tool(call):
+    elif call.stage == INTERRUPT or call.is_subagent or _follows_our_tool(call):
         session.mid_turn(over=_closed_prompts(call), idle=call.ends_idle)
     elif call.stage == FAIL:
         _fail(call, hitl)
@@ -34,11 +35,11 @@ def deliver(call: Call, send: Send) -> None:
 
 
 def _closed_prompts(call: Call) -> str | None:
-    """How their keys begin."""
+    """The key prefix of the approval prompts that this call shows to be over."""
     if call.stage == TOOL:
         # Only Claude Code runs a tool while our question about it is open.
         return prompt_key(call) if call.host == "claude" else None
-    if call.stage not in (STOP, FAIL, REST):
+    if call.stage not in (STOP, FAIL, INTERRUPT):
         return None
     has_no_subagent = call.fields.get("background_tasks") == [] and not call.is_subagent
     return "" if has_no_subagent else agent_key(call)
@@ -54,9 +55,9 @@ def _add_context(call: Call, session: HookSession, send: Send) -> None:
     left = wording.left_open(session.left_open(restarted=not call.is_compaction)) if starts else ""
 
     def say(news: News) -> None:
-        is_told = not news.empty or (news.paused and call.stage != TOOL)
-        if left or is_told:
-            send(_as_context(call, wording.context(news, left)))
+        has_news = not news.empty or (news.paused and call.stage != TOOL)
+        if left or has_news:
+            send(hook_output(call, additionalContext=wording.context(news, left)))
 
     session.mid_turn(
         over=_closed_prompts(call),
@@ -67,10 +68,6 @@ def _add_context(call: Call, session: HookSession, send: Send) -> None:
     )
 
 
-def _as_context(call: Call, text: str) -> object:
-    return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
-
-
 def _fail(call: Call, hitl: Hitl) -> None:
     """The host's error is no reply. An idle session never counts as stalled, so it is reported."""
     cause = call.text("last_assistant_message") or call.text("error") or "no reason was given"
@@ -78,12 +75,12 @@ def _fail(call: Call, hitl: Hitl) -> None:
     said = f"An error ended its turn, and it waits for a message: {cause}"
     try:
         hitl.sessions.report(said, level="warning")
-    finally:  # Last, as a report is a sign of work.
+    finally:  # Last, as a report marks the session as working.
         hook_session(hitl).mid_turn(over=_closed_prompts(call), idle=True)
 
 
 def _takes_context_at_stop(call: Call) -> bool:
-    """It shows a blocked stop as an error of the hook's."""
+    """Preferred, since Claude Code shows a blocked stop as a hook's error."""
     found = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))
     version = tuple(map(int, found.groups())) if found else ()
     return call.host == "claude" and version >= _CONTEXT_AT_STOP
@@ -98,7 +95,7 @@ def _stop(call: Call, session: HookSession, send: Send) -> None:
         if news.empty:
             return
         if _takes_context_at_stop(call):
-            send(_as_context(call, wording.context(news)))
+            send(hook_output(call, additionalContext=wording.context(news)))
         else:
             decision = "deny" if call.host == "gemini" else "block"
             send({"decision": decision, "reason": wording.context(news)})

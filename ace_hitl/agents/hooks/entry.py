@@ -53,13 +53,13 @@ class _Hook:
         self._host, self._options = host, options
         self._approvals = "--approvals" in options
         self._refusal: object = _REFUSALS.get(host) if self._approvals else None
-        self._slack = 1.0
+        self._time_factor = 1.0
 
     def run(self) -> int:
         signal.signal(signal.SIGALRM, self._time_is_up)
         if (slack := os.environ.get("ACE_HITL_HOOK_SLACK", "")).isdecimal():
-            self._slack = min(max(1, int(slack)), 1000)
-        self._allow(_DELIVERY_S)
+            self._time_factor = min(max(1, int(slack)), 1000)
+        self._set_time_limit(_DELIVERY_S)
         data = sys.stdin.buffer.read(MAX_JSON_LINE_BYTES + 1)
         if len(data) > MAX_JSON_LINE_BYTES:
             raise too_large("host's JSON", MAX_JSON_LINE_BYTES)
@@ -77,13 +77,13 @@ class _Hook:
         if "--wake" in self._options:
             return self._wake(call)
         _note_folder(call)
-        if call.stage and not self._is_quiet(call):
+        if call.stage and not self._has_nothing_to_deliver(call):
             from ace_hitl.agents.hooks.delivery import deliver
 
             deliver(call, self._send)
         return 0
 
-    def _is_quiet(self, call: Call) -> bool:
+    def _has_nothing_to_deliver(self, call: Call) -> bool:
         starts, stops = call.stage == START, call.stage == STOP
         return call.stage not in (FAIL, END) and any(
             hook_cache.passes(folder, call.session, idle=call.ends_idle, starts=starts, stops=stops)
@@ -91,13 +91,13 @@ class _Hook:
         )
 
     def _approve(self, call: Call) -> None:
-        self._allow(_WITHDRAWAL_S)
+        self._set_time_limit(_WITHDRAWAL_S)
         self._refusal = decisions.undecided(call, _FAULT)
         call.require_session()
         from ace_hitl.agents.hooks import approvals
 
         timeout = self._timeout()
-        signal.setitimer(signal.ITIMER_REAL, timeout + _WITHDRAWAL_S * self._slack)
+        signal.setitimer(signal.ITIMER_REAL, timeout + _WITHDRAWAL_S * self._time_factor)
         approvals.approve(call, timeout, self._send)
 
     def _timeout(self) -> float:
@@ -124,11 +124,11 @@ class _Hook:
         if output:
             write_out(output)
 
-    def _allow(self, seconds: float) -> None:
-        signal.setitimer(signal.ITIMER_REAL, seconds * self._slack)
+    def _set_time_limit(self, seconds: float) -> None:
+        signal.setitimer(signal.ITIMER_REAL, seconds * self._time_factor)
 
     def _time_is_up(self, *_: object) -> None:
-        """The store is made to survive a kill, and unwinding could block again."""
+        """The store is designed to survive a kill, and unwinding could block again."""
         self.give_up(TimeoutError("the hook ran out of time"))
         os._exit(0)
 

@@ -1,44 +1,78 @@
-"""Whether Gemini CLI would really show its prompt, if a hook answered `ask`.
+"""The files that a call of Gemini CLI's means, which are not always those that it names.
 
-Its JSON does not say. With no terminal it would wait for ever, and some calls it would just run.
-Each hook imports this, so nothing at the top may import `typing` or `Hitl`.
+It drops a leading `@`, decodes `%` escapes, and searches its folders for a file to edit that is not
+where the call says. In plan mode, which no hook is told of, paths start from its folder of plans.
 """
 
 import os
 import re
 from contextlib import suppress
+from urllib.parse import unquote
 
 from ace_hitl.agents.hooks.call import Call
+from ace_hitl.model.text import storable
 
-# Not an MCP tool, whose server may be trusted, or a skill, which may be built in. Nor plan mode's
-# tools, which heed only Gemini's own policy.
-_PROMPTED = ("run_shell_command", "write_file", "replace", "web_fetch")
-_HEADLESS_OPTION = r"-[a-z]*p[a-z]*(=.*)?|--prompt(=.*)?|--(experimental-)?acp"
+_WRITERS = ("write_file", "replace")
+_PLAN_LENGTH = 100_000
 _OUR_SKILLS = ("as-hitl", "as-hitl-threads")
 
 
-def would_prompt(call: Call) -> bool:
-    # It shows no prompt for a command that starts another Gemini CLI.
-    starts_itself = re.search(r"(?i)\bgemini", str(call.argument("command")))
-    return call.text("tool_name") in _PROMPTED and not starts_itself and _is_on_terminal()
-
-
 def opens_our_skill(call: Call) -> bool:
-    """That is how an agent learns to ask, so it is no more a question than our tools are."""
-    return call.text("tool_name") == "activate_skill" and call.argument("name") in _OUR_SKILLS
+    """The skill teaches an agent to ask, so like our tools it needs no approval."""
+    return call.tool == "activate_skill" and call.argument("name") in _OUR_SKILLS
 
 
-def _is_on_terminal() -> bool:
-    """Only Linux shows another process's files. Elsewhere the answer is no."""
-    from ace_hitl.api.agents import host_process_id
+def written(call: Call) -> tuple[str, ...]:
+    """Each path that `file_path` may stand for, beginning with the one given."""
+    path = call.argument("file_path")
+    if not (call.tool in _WRITERS and isinstance(path, str)):
+        return ()
+    paths, first = [path], path.partition("/")[0]
+    if first == "@" or (first[:1] == "@" and not os.path.exists(os.path.join(call.cwd, first))):
+        paths.append(path[1:].lstrip("/\\") or path)
+    while (decoded := unquote(paths[-1])) != paths[-1]:
+        paths.append(decoded)
+    return tuple(paths)
 
-    if "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS")):
+
+def would_search(call: Call) -> bool:
+    """Then neither a rule nor a person can know which file it edits."""
+    paths = written(call)
+    if not (paths and call.argument("old_string")) or os.path.isabs(paths[0]):
         return False
-    with suppress(OSError):
-        process = f"/proc/{host_process_id()}"
-        files = [os.readlink(f"{process}/fd/{number}") for number in (0, 1)]
-        with open(f"{process}/cmdline", "rb") as file:
-            words = os.fsdecode(file.read()).split("\0")
-        is_headless = any(re.fullmatch(_HEADLESS_OPTION, word, re.DOTALL) for word in words)
-        return not is_headless and all(name.startswith(("/dev/pts/", "/dev/tty")) for name in files)
-    return False
+    return len(paths) > 1 or not os.path.exists(os.path.join(call.cwd, paths[0]))
+
+
+def is_draft(call: Call) -> bool:
+    """Whether it writes a plan into Gemini CLI's folder of plans, outside the project."""
+    plans, paths = _plans(), written(call)
+    if not (plans and "/.gemini/tmp/" in plans and len(paths) == 1):
+        return False
+    # It drops each `..` before it follows links.
+    real = os.path.realpath(os.path.normpath(os.path.join(call.cwd, paths[0])))
+    return os.path.dirname(real) == plans and real.endswith(".md")
+
+
+def note_on_drafts(call: Call) -> str:
+    """For a new file whose name plan mode would take. It is judged as the worktree's."""
+    is_named = (paths := written(call)) and re.fullmatch(r"(\./)?(plans/)?[\w-]+\.md", paths[0])
+    if is_named and not os.path.exists(os.path.join(call.cwd, paths[0])):
+        return "If Gemini CLI is in plan mode, this is a draft, and goes to its folder of plans."
+    return ""
+
+
+def plan(call: Call) -> str:
+    """It sends only the name of a file in its folder of plans."""
+    if plans := _plans():
+        path = os.path.realpath(os.path.join(plans, str(call.argument("plan_filename")).strip()))
+        if path.startswith(f"{plans}/") and os.path.isfile(path):
+            with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+                text = storable(file.read(_PLAN_LENGTH + 1))
+                cut = f"\n\nCut here. The whole of it: {path}" * (len(text) > _PLAN_LENGTH)
+                return text[:_PLAN_LENGTH] + cut
+    return "The plan could not be read. Read it in Gemini CLI before you approve."
+
+
+def _plans() -> str | None:
+    folder = os.environ.get("GEMINI_PLANS_DIR")
+    return os.path.realpath(folder) if folder else None

@@ -27,12 +27,12 @@ def folders_of(call: Call) -> tuple[str, str]:
 
 
 def agent_key(call: Call) -> str:
-    """How the keys begin of the prompts of one agent: the session's own, or a subagent."""
+    """The key prefix of all prompts of one agent: the session's own, or a subagent."""
     return f"{PROMPT_KEY}{hex_of(call.text('agent_id'))[:8]}/"
 
 
 def prompt_key(call: Call) -> str:
     """The same before and after one tool call. A prompt comes with no id of its own."""
-    tool = call.text("tool_name")
+    tool = call.tool
     given = None if tool in _REWRITTEN else call.fields.get("tool_input")
     return f"{agent_key(call)}{hex_of(json.dumps([tool, given], sort_keys=True))[:16]}/"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ace_hitl.agents import actions, deletions
 from ace_hitl.agents.actions import PermissionRequest, ToolCall
-from ace_hitl.agents.hooks import codex, gemini_files
+from ace_hitl.agents.hooks import codex, gemini
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.wording import fenced
 from ace_hitl.model.text import MIB, one_line, storable
@@ -22,61 +22,61 @@ _TITLES = {
 
 
 def read(call: Call) -> PermissionRequest:
-    tool, given = call.text("tool_name"), call.fields.get("tool_input")
+    tool, given = call.tool, call.fields.get("tool_input")
     rest: dict[str, Any] = dict(given) if isinstance(given, dict) else {"input": given}
-    tool_call, doubt = ToolCall(tool, rest, call.cwd), None
+    tool_call, warning = ToolCall(tool, rest, call.cwd), None
     parts = []
     # `Monitor` has either a command or a socket to watch.
     if tool in _SHELLS or (tool == "Monitor" and rest.get("command") and not rest.get("ws")):
-        tool_call, doubt = _command(call, tool_call)
+        tool_call, warning = _command(call, tool_call)
     elif tool == "apply_patch":
         parts.append(fenced(rest["command"], "diff"))
-        tool_call, doubt = _patch(call, tool_call)
+        tool_call, warning = _patch(call, tool_call)
     elif tool in _WRITERS:
-        tool_call = tool_call._replace(access="writes", paths=gemini_files.written(call)[1:])
+        tool_call = tool_call._replace(access="writes", paths=gemini.written(call)[1:])
     elif tool in _READERS:
         pattern = [rest.pop("pattern")] if tool == "Glob" and "path" not in rest else []
         tool_call = tool_call._replace(access="reads", paths=pattern)
     elif tool == "ExitPlanMode":
         parts.append(rest.pop("plan", ""))
     elif tool == "exit_plan_mode":
-        parts.append(gemini_files.plan(call))
-    action = actions.action_of(tool_call._replace(unsandboxed=bool(doubt)))
+        parts.append(gemini.plan(call))
+    action = actions.action_of(tool_call._replace(unsandboxed=bool(warning)))
     if tool in _WRITERS:
-        parts += [gemini_files.note_on_drafts(call), *_new_text(rest)]
+        parts += [gemini.note_on_drafts(call), *_new_text(rest)]
     elif tool in _READERS:
         action = action._replace(reads=action.reads or (".",))
     said = [f"The agent says: {text}" for text in actions.pop_texts(rest, ["description"])]
-    body = actions.body_of((subagent_note(call), doubt, *said, *parts), rest)
+    body = actions.body_of((subagent_note(call), warning, *said, *parts), rest)
     return PermissionRequest(action, _title(call), body)
 
 
 def _title(call: Call) -> str | None:
     """Where the tool's name would say too little."""
-    if call.text("tool_name") == "activate_skill":
+    if call.tool == "activate_skill":
         return one_line(storable(f"Use the skill {call.argument('name')}"))[:100]
-    return _TITLES.get(call.text("tool_name"))
+    return _TITLES.get(call.tool)
 
 
 def _command(call: Call, tool_call: ToolCall) -> tuple[ToolCall, str | None]:
     """With what to tell the person, if Codex may leave its sandbox."""
-    rest, folder, doubt = tool_call.arguments, call.cwd, None
+    rest, folder, warning = tool_call.arguments, call.cwd, None
     if not (command := actions.command_line(rest.pop("command"))):
         raise ValueError("the host's JSON has no command")
     if call.host == "codex":
-        folder, doubt = codex.place_of_command(call, command)
+        folder, warning = codex.place_of_command(call, command)
     if named := rest.pop("dir_path", None) or rest.pop("workdir", None):
         folder = os.path.join(call.start if call.host == "codex" else call.cwd, named)
-    return tool_call._replace(command=command, cwd=folder), doubt
+    return tool_call._replace(command=command, cwd=folder), warning
 
 
 def _patch(call: Call, tool_call: ToolCall) -> tuple[ToolCall, str | None]:
-    patch, folder, doubt = tool_call.arguments.pop("command"), call.cwd, None
+    patch, folder, warning = tool_call.arguments.pop("command"), call.cwd, None
     paths = deletions.in_codex_patch(patch, folder)[0]
     if call.host == "codex" and not all(map(os.path.isabs, paths)):
-        folder, doubt = codex.place_of_patch(call, patch)
+        folder, warning = codex.place_of_patch(call, patch)
     paths, removed = deletions.in_codex_patch(patch, folder)
-    return tool_call._replace(access="writes", paths=paths, removed=removed, cwd=folder), doubt
+    return tool_call._replace(access="writes", paths=paths, removed=removed, cwd=folder), warning
 
 
 def _new_text(rest: dict[str, Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """Wakes an idle session, where its host has a way.
 
-The line that wakes it is fixed and takes nothing. The host then runs its prompt hook, which hands
-the news over, so a wake that goes astray loses none.
+The line that wakes it is fixed and carries no news. The host then runs its prompt hook, which
+delivers the news, so a failed wake loses nothing.
 """
 
 import os

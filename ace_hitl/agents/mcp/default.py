@@ -1,27 +1,36 @@
 """The tools that an agent gets. None of them can answer. Their docstrings are read by a model."""
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ace_hitl.agents.asking import state_of
+from ace_hitl.agents.asking import QuestionState, state_of
 from ace_hitl.agents.mcp.calls import Call
-from ace_hitl.agents.mcp.listening import listen, notice_for
-from ace_hitl.agents.mcp.questions import ask_permission, asked_once, forget, key_for, outcome
+from ace_hitl.agents.mcp.questions import (
+    SERVER_POLL_S,
+    ask_permission,
+    asked_once,
+    await_outcome,
+    forget,
+    key_for,
+)
 from ace_hitl.agents.mcp.results import (
     Applied,
     Heard,
+    Instruction,
     Outcome,
     Reported,
     Written,
-    told,
+    outcome_of,
 )
 from ace_hitl.api.agents import own_question
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.mail import Content
+from ace_hitl.model.news import News
 from ace_hitl.model.sessions import Step
 from ace_hitl.model.values import ASKER, Action, Choice, Input, InputKind
 from ace_hitl.model.verdicts import POLICY
@@ -38,7 +47,12 @@ Never answer your own question by other means."""
 Risk = Literal["low", "high", "critical"]
 Id = Annotated[str, Field(description="The id that an earlier result gave.")]
 Waits = Annotated[bool, Field(description="False returns at once, so you can do other work.")]
+_Noticed = TypeVar("_Noticed", Outcome, Reported)
 _LONGEST_ID = 80
+_ROOM_BYTES = 20_000
+_POLL_S = 0.2
+_FULL_READ_EVERY_S = 3
+_PAUSED = "A person has paused you. Do no more work. Call ping with wait true until that ends."
 
 
 class Strict(BaseModel):
@@ -101,7 +115,7 @@ def ask(
         key=key,
         needs_pane=False,
     )
-    return _awaited(call, asked_once(call, key, make), wait)
+    return _wait_for(call, asked_once(call, key, make), wait)
 
 
 def wait(
@@ -118,7 +132,7 @@ def wait(
         except ConflictError:
             if call.hitl.show(event.id).open:
                 raise
-    return _awaited(call, event.id, True)
+    return _wait_for(call, event.id, True)
 
 
 def cancel(call: Call, id: Id, reason: str = "") -> Outcome:
@@ -129,7 +143,7 @@ def cancel(call: Call, id: Id, reason: str = "") -> Outcome:
     if event.state != "cancelled":
         event = call.hitl.cancel(event.id, reason=reason or "withdrawn by the agent")
     forget(call, event.id)
-    return told(state_of(event))
+    return outcome_of(state_of(event))
 
 
 def report(
@@ -137,10 +151,7 @@ def report(
 ) -> Reported:
     """Tell the person something that needs no answer: a milestone, a result, a failure."""
     sent = call.hitl.sessions.report(text, level=level)
-    result = Reported(id=sent.id, announced=sent.announced)
-    if notice := notice_for(call):
-        result["notice"] = notice
-    return result
+    return _with_notice(call, Reported(id=sent.id, announced=sent.announced))
 
 
 def ping(
@@ -156,7 +167,7 @@ def ping(
     if reply.strip():
         sessions.reply(reply)
     steps = [each.step for each in progress] or None
-    return listen(call, lambda: sessions.ping(message, progress=steps), waits=wait)
+    return _await_news(call, lambda: sessions.ping(message, progress=steps), waits=wait)
 
 
 def propose(
@@ -173,7 +184,7 @@ def propose(
     make = partial(
         call.hitl.propose, diff, risk=risk, title=title or None, body=body or None, key=key
     )
-    return _awaited(call, asked_once(call, key, make), wait)
+    return _wait_for(call, asked_once(call, key, make), wait)
 
 
 def apply(call: Call, id: Id) -> Applied:
@@ -193,17 +204,18 @@ def check_command(
     cwd: Annotated[str, Field(description="Where it will run. Default: the project.")] = "",
     wait: Waits = True,
 ) -> Outcome:
-    """Get leave to run a command. The project's policy answers at once where it can, and a person
-    otherwise. This runs nothing: run the command yourself, only on status approved."""
+    """Get permission to run a command. The project's policy answers at once where it can, and a
+    person otherwise. This runs nothing: run the command yourself, only on status
+    approved."""
     verdict = ask_permission(call, Action(command, risk=risk, cwd=cwd or None), reason or None)
     if isinstance(verdict, str):
-        return _awaited(call, verdict, wait)
+        return _wait_for(call, verdict, wait)
     result = Outcome(status="declined", by=POLICY, reason=verdict.reason, next="Do not run it.")
     if verdict.decision == "allow":
         result.update({"status": "approved", "next": "Run exactly that command line."})
     if verdict.rule:
         result["rule"] = verdict.rule
-    return _noticed(call, result)
+    return _with_notice(call, result)
 
 
 def _choice(given: Option | str) -> Choice:
@@ -215,14 +227,79 @@ def _choice(given: Option | str) -> Choice:
     return Choice("-".join(re.findall(r"\w[\w+]*", given.lower()))[:_LONGEST_ID], given)
 
 
-def _awaited(call: Call, event_id: str, waits: bool) -> Outcome:
-    return outcome(call, event_id, lambda state: _noticed(call, told(state)), waits=waits)
+def _wait_for(call: Call, event_id: str, waits: bool) -> Outcome:
+    return await_outcome(
+        call, event_id, lambda state: _with_notice(call, outcome_of(state)), waits=waits
+    )
 
 
-def _noticed(call: Call, result: Outcome) -> Outcome:
-    if notice := notice_for(call):
-        result["notice"] = notice
+def _await_news(call: Call, heartbeat: Callable[[], object], *, waits: bool) -> Heard:
+    """A heartbeat acknowledges a resume, so it is sent only after the news has been read once."""
+    hitl, results, pending_ping = call.hitl, list[Heard](), [heartbeat]
+
+    def deliver(news: News) -> None:
+        if pending_ping:
+            pending_ping.pop()()
+        result = _ping_result(call, news)
+        is_new = result["messages"] or result["questions"] or news.change or news.ready
+        if is_new or not waits or call.time_left() <= 0 or call.gone.is_set():
+            results.append(call.respond(result))
+            for event in (e for e in result["questions"] if e["status"] != "asked_back"):
+                forget(call, event["id"])
+                call.shared.unsent.pop(event["id"], None)
+
+    call.progress_text = "Waiting for a message"
+    pause = SERVER_POLL_S if hitl.server_url else _POLL_S
+    while True:
+        mark = hitl.change_mark()
+        hitl.sessions.news(room=_ROOM_BYTES, deliver=deliver)
+        if results:
+            return results[0]
+        until = time.monotonic() + min(_FULL_READ_EVERY_S, call.time_left())
+        # Sleep first, as a busy project's change mark differs at every check.
+        while not call.gone.wait(min(pause, until - time.monotonic())):
+            if time.monotonic() >= until or hitl.change_mark() != mark:
+                break
+
+
+def _with_notice(call: Call, result: _Noticed) -> _Noticed:
+    """Adds that the session is paused, or has messages."""
+    waiting = call.hitl.sessions.inbox(peek=True)
+    if waiting.paused:
+        result["notice"] = _PAUSED
+    elif waiting.messages:
+        result["notice"] = "A person has written to you. Call ping before you go on."
     return result
+
+
+def _ping_result(call: Call, news: News) -> Heard:
+    unsent = [e for e in [*call.shared.unsent.values()] if e.session == call.session]
+    states = [
+        QuestionState("changed", event) if event.problem and event.answer else state_of(event)
+        for event in {event.id: event for event in (*unsent, *news.events)}.values()
+    ]
+    for event_id in dict.fromkeys(remark.thread_id for remark in news.remarks):
+        remarks = [remark for remark in news.remarks if remark.thread_id == event_id]
+        # Should it have been answered this instant, the answer is still a wait's to collect.
+        event = call.hitl.show(event_id)._replace(answer=None, selected=(), values={})
+        states.append(state_of(event, remarks)._replace(status="asked_back"))
+    advice = {
+        _PAUSED: news.paused,
+        "You have been resumed.": news.change == "resumed",
+        "Follow the messages. To reply, call ping with reply.": news.messages,
+        "Each of the questions has its own next.": states,
+        f"These have an answer, which wait gives: {', '.join(news.ready)}.": news.ready,
+        "More is waiting: call ping again.": news.more,
+    }
+    return Heard(
+        session=news.session,
+        paused=news.paused,
+        messages=[
+            Instruction(id=m.id, kind=m.kind, sender=m.sender, text=m.text) for m in news.messages
+        ],
+        questions=[{**outcome_of(each), "question": each.event.title} for each in states],
+        next=" ".join(text for text, applies in advice.items() if applies) or "Nothing is new.",
+    )
 
 
 TOOLS = (ask, wait, cancel, report, ping, propose, apply, check_command)

@@ -1,6 +1,7 @@
 """agent-intercom's nine tools, by its names and arguments. Their docstrings are read by a model."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Literal
@@ -10,10 +11,20 @@ from pydantic import BaseModel
 from ace_hitl.agents.mcp import intercom_results as results
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.default import Progress, Risk
-from ace_hitl.agents.mcp.intercom_results import Result
-from ace_hitl.agents.mcp.questions import ask_permission, asked_once, forget, key_for, outcome
-from ace_hitl.agents.mcp.standby import stand_by
+from ace_hitl.agents.mcp.intercom_results import Result, resumption
+from ace_hitl.agents.mcp.questions import (
+    SERVER_POLL_S,
+    SHORTEST_WAIT_S,
+    WaitInterruptedError,
+    ask_permission,
+    asked_once,
+    await_outcome,
+    forget,
+    key_for,
+)
+from ace_hitl.agents.mcp.results import non_empty
 from ace_hitl.api.agents import abandoned_questions, is_dead_generated_session
+from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
 from ace_hitl.model.sessions import Delivery, Recovery
 from ace_hitl.model.values import RISKS, Action, Choice
 from ace_hitl.model.verdicts import Verdict
@@ -62,10 +73,16 @@ def ping(
             "pending_steering": steering + [_PAUSED] * delivery.paused,
         }
 
-    def deliver(delivery: Delivery) -> None:
-        call.hand_over(acknowledged(delivery))
+    return _from_inbox(call, acknowledged)
 
-    return acknowledged(sessions.inbox(deliver=deliver))
+
+def _from_inbox(call: Call, render: Callable[[Delivery], Result]) -> Result:
+    """Messages leave the inbox only once the result has gone to the client."""
+
+    def deliver(delivery: Delivery) -> None:
+        call.respond(render(delivery))
+
+    return render(call.hitl.sessions.inbox(deliver=deliver))
 
 
 def broadcast(
@@ -102,7 +119,7 @@ def transmit(
         key=key,
         needs_pane=False,
     )
-    return outcome(call, asked_once(call, key, make), results.decision)
+    return await_outcome(call, asked_once(call, key, make), results.decision)
 
 
 def standby(call: Call, message: str | None = None, timeout_seconds: int = 0) -> Result:
@@ -119,7 +136,17 @@ def standby(call: Call, message: str | None = None, timeout_seconds: int = 0) ->
         key=key,
         needs_pane=False,
     )
-    return stand_by(call, asked_once(call, key, make))
+    event_id = asked_once(call, key, make)
+    with suppress(WaitInterruptedError):
+        return await_outcome(
+            call, event_id, resumption, interrupted=_SteeringWatcher(call).is_steered
+        )
+    try:
+        call.hitl.cancel(event_id, reason="the session was resumed")
+    except ConflictError:
+        return await_outcome(call, event_id, resumption)  # An answer was first, and may say stop.
+    forget(call, event_id)
+    return _from_inbox(call, _resumed)
 
 
 def check_clearance(
@@ -145,7 +172,7 @@ def check_clearance(
         expires=_APPROVAL_S,
         key=key,
     )
-    return outcome(call, asked_once(call, key, make), results.clearance)
+    return await_outcome(call, asked_once(call, key, make), results.clearance)
 
 
 def check_diff(call: Call, request_id: str, force: bool = False) -> Result:
@@ -169,15 +196,15 @@ def auto_check(
     if kind == "terminal_command":
         verdict = ask_permission(call, Action(tool_name, risk=risk), expires=_APPROVAL_S)
     else:
-        verdict = _checked(call, tool_name, kind, context.file_path, risk)
+        verdict = _check_policy(call, tool_name, kind, context.file_path, risk)
     if isinstance(verdict, str):
-        return outcome(call, verdict, results.command_approval)
+        return await_outcome(call, verdict, results.command_approval)
     if verdict.decision == "allow":
         return {"auto_approved": True, "matched_rule": verdict.rule}
     return {"auto_approved": False, "matched_rule": None, "reason": verdict.reason}
 
 
-def _checked(call: Call, name: str, kind: str | None, path: str | None, risk: str) -> Verdict:
+def _check_policy(call: Call, name: str, kind: str | None, path: str | None, risk: str) -> Verdict:
     """A tool that is not plainly a reader is held to the rules for writing."""
     policy, action = call.hitl.policy, Action(tool=name, risk=risk)
     if path and name.lower() in ("read", "read_file"):
@@ -204,7 +231,7 @@ def reboot(call: Call, session_id: str | None = None) -> Result:
         if not found.tasks and found.session.id == call.session:
             kept.append(results.recovered(found._replace(messages=())))
             raise _KeepQueuedError
-        call.hand_over(results.recovered(found))
+        call.respond(results.recovered(found))
 
     with suppress(_KeepQueuedError):
         return results.recovered(call.hitl.sessions.recover(session, deliver=deliver))
@@ -215,12 +242,51 @@ def _interrupted(call: Call) -> str | None:
     """The latest session that ended with its server, and left something."""
     sessions = call.hitl.sessions
     own = sessions.show()
-    if own.id != call.serving.own_session or own.unread or own.waiting_on:
+    if own.id != call.shared.own_session or own.unread or own.waiting_on:
         return None
     askers = {event.session for event in abandoned_questions(call.hitl)}
     ended = (each for each in sessions.list(scope="current") if is_dead_generated_session(each.id))
     left = [each for each in ended if each.unread or each.id in askers]
     return max(left, key=lambda each: each.last_seen_at).id if left else None
+
+
+class _SteeringWatcher:
+    """An instruction or a resume, sent to the session, also ends a standby."""
+
+    def __init__(self, call: Call):
+        self._hitl, self._mark, self._was_paused = call.hitl, "", False
+        self._is_steered, self._next_check = False, 0.0
+
+    def is_steered(self) -> bool:
+        """Once true, always: a wait on a server asks again after it has disconnected."""
+        if not self._is_steered and time.monotonic() >= self._next_check:
+            with suppress(HitlError), self._hitl.retrying_for(0):  # The wait reports any fault.
+                self._is_steered = self._check()
+            if self._hitl.server_url:
+                self._next_check = time.monotonic() + SERVER_POLL_S
+        return self._is_steered
+
+    def _check(self) -> bool:
+        if self._mark == (mark := self._hitl.change_mark()):
+            return False
+        try:
+            # Only a wait tells of a resume that came before this call.
+            waiting = self._hitl.sessions.inbox(peek=True, wait=True, timeout=SHORTEST_WAIT_S)
+            is_steered = not waiting.messages or bool(_instructions(waiting))
+        except NoAnswerError:
+            waiting, is_steered = self._hitl.sessions.inbox(peek=True), False
+        self._mark = mark
+        was_paused, self._was_paused = self._was_paused, waiting.paused
+        return not waiting.paused and (was_paused or is_steered)
+
+
+def _resumed(delivery: Delivery) -> Result:
+    return {"status": "resumed", **non_empty({"instruction": _instructions(delivery)})}
+
+
+def _instructions(delivery: Delivery) -> str:
+    """A nudge comes from a timer, and so must not resume anything."""
+    return "\n\n".join(message.text for message in delivery.messages if message.kind != "nudge")
 
 
 TOOLS = (

@@ -1,12 +1,12 @@
 """agent-intercom's results, with two additions: `pending`, and `timeout` for a prompt.
 
-Neither has a field that an agent written for agent-intercom takes for a go-ahead.
+Neither has a field that an agent written for agent-intercom would take for an approval.
 """
 
 from typing import Any
 
 from ace_hitl.agents.asking import UNSETTLED, QuestionState
-from ace_hitl.agents.mcp.results import present
+from ace_hitl.agents.mcp.results import non_empty
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_plain
@@ -41,7 +41,7 @@ def _undecided(state: QuestionState) -> Result | None:
     advice = "No answer yet. Do not proceed. Call this tool again with the same arguments."
     if remarks:
         advice = f"The operator wrote to you: reply with broadcast. {advice}"
-    said = present({"operator_messages": [*remarks]})
+    said = non_empty({"operator_messages": [*remarks]})
     return {"status": "pending", "request_id": event.id, **said, "next": advice}
 
 
@@ -53,7 +53,7 @@ def clearance(state: QuestionState) -> Result:
     """`check_diff` uses an approval up, so hearing of it twice does no harm."""
     status, event, _ = state
     if status in ("approved", "already_given"):
-        return {"status": "approved", "request_id": event.id, **present({"note": note_in(event)})}
+        return {"status": "approved", "request_id": event.id, **non_empty({"note": note_in(event)})}
     refusal = {"status": "rejected", "request_id": event.id, "reason": _reason(event) or "rejected"}
     return _undecided(state) or refusal
 
@@ -63,7 +63,7 @@ def decision(state: QuestionState) -> Result:
     if undecided := _undecided(state):
         return {"decision": "stop", **undecided} if status == "expired" else undecided
     if status != "answered":
-        return {"decision": "stop", **present({"reason": _reason(event)})}
+        return {"decision": "stop", **non_empty({"reason": _reason(event)})}
     if note_in(event) or event.choice == "refine":
         return {"decision": event.choice, "instruction": note_in(event)}
     return {"decision": event.choice}
@@ -74,16 +74,16 @@ def resumption(state: QuestionState) -> Result:
     if undecided := _undecided(state):
         return undecided
     if status == "answered":
-        return {"status": "resumed", **present({"instruction": note_in(event)})}
-    return {"status": "resumed", "instruction": "stop", **present({"reason": _reason(event)})}
+        return {"status": "resumed", **non_empty({"instruction": note_in(event)})}
+    return {"status": "resumed", "instruction": "stop", **non_empty({"reason": _reason(event)})}
 
 
 def command_approval(state: QuestionState) -> Result:
     status, event, _ = state
     if status == "approved":
-        note = present({"note": note_in(event)})
+        note = non_empty({"note": note_in(event)})
         return {"auto_approved": True, "matched_rule": "operator:approved", **note}
-    why = _undecided(state) or present({"reason": _reason(event)})
+    why = _undecided(state) or non_empty({"reason": _reason(event)})
     return {"auto_approved": False, "matched_rule": None, **why}
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from ace_hitl.agents.mcp.calls import Call
-from ace_hitl.agents.mcp.results import present
+from ace_hitl.agents.mcp.results import non_empty
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import HitlError, InvalidInputError
@@ -34,8 +34,8 @@ def list_pending_human_gates(call: Call) -> dict[str, Any]:
     approve."""
     hitl = call.open(MCP, None)
     events = [event for event in hitl.pending(scope="all") if not event.thread]
-    result = call.hand_over({"gates": [_gate(hitl, event) for event in events]})
-    call.serving.listed.update({event.id: event.digest for event in events})
+    result = call.respond({"gates": [_gate(hitl, event) for event in events]})
+    call.shared.listed.update({event.id: event.digest for event in events})
     return result
 
 
@@ -64,7 +64,7 @@ def respond_human_gate(
     gate's command as your user. It takes no secret."""
     hitl = call.open(_face(call.client, responder), call.named_session)
     event = hitl.show(requestId, scope="all")
-    digest = digest or call.serving.listed.get(event.id)
+    digest = digest or call.shared.listed.get(event.id)
     if event.open and not digest:
         raise InvalidInputError(
             f"Gate '{event.id}' has not been listed, so it is still pending. Call "
@@ -88,7 +88,7 @@ def respond_human_gate(
         "requestId": event.id,
         "status": "responded",
         "responder": event.answered_via,
-        **present(receipt),
+        **non_empty(receipt),
     }
 
 
@@ -100,7 +100,7 @@ def _face(client: str | None, responder: str | None) -> str:
 
 def _gate(hitl: Hitl, event: Event) -> dict[str, Any]:
     instructions = "\n\n".join(filter(None, (*event.questions, event.context)))
-    rare = {
+    optional = {
         "multiple": event.multiple,
         "takesSecret": event.sensitive,
         "expiresAt": event.expires_at and iso(event.expires_at),
@@ -120,12 +120,12 @@ def _gate(hitl: Hitl, event: Event) -> dict[str, Any]:
         "choices": [to_plain(c._replace(outcome=c.effective_outcome)) for c in event.choices],
         "inputs": to_plain(event.inputs),
         "terms": describe.terms(event) + describe.enclosures(event),
-        **present(rare),
+        **non_empty(optional),
     }
 
 
 def _diff(hitl: Hitl, event: Event) -> str | None:
-    """One that cannot be read hides no other gate."""
+    """A diff that cannot be read must not fail the whole list."""
     try:
         return hitl.diff(event.id) if event.is_proposal else None
     except HitlError as error:

@@ -7,12 +7,7 @@ from ace_hitl.agents import asking
 from ace_hitl.agents.asking import UNSETTLED, UNUSABLE, QuestionState
 from ace_hitl.agents.mcp.calls import Call, CallGoneError
 from ace_hitl.api.agents import abandoned_questions
-from ace_hitl.model.errors import (
-    ConflictError,
-    HitlError,
-    NoAnswerError,
-    NotFoundError,
-)
+from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError, NotFoundError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import Action, Event
@@ -28,31 +23,31 @@ class WaitInterruptedError(Exception):
 
 
 def key_for(call: Call, *content: object) -> str:
-    """A server whose host names no session goes on with what its predecessor asked."""
-    words = hex_of(to_json([call.hitl.branch, *content]))[:24]
-    key = f"mcp-{hex_of(call.session)[:12]}-{words}"
-    serving = call.serving
-    if call.named_session or key in serving.awaited:
+    """If the host names no session, a restarted server reuses the previous server's keys."""
+    digest = hex_of(to_json([call.hitl.branch, *content]))[:24]
+    key = f"mcp-{hex_of(call.session)[:12]}-{digest}"
+    shared = call.shared
+    if call.named_session or key in shared.awaited:
         return key
-    if serving.inherited.get(key) not in serving.awaited:
+    if shared.inherited.get(key) not in shared.awaited:
         earlier = (event.request.key for event in abandoned_questions(call.hitl) if event.request)
-        serving.inherited[key] = next((old for old in earlier if old and old.endswith(words)), key)
-    return serving.inherited[key]
+        shared.inherited[key] = next((old for old in earlier if old and old.endswith(digest)), key)
+    return shared.inherited[key]
 
 
 def asked_once(call: Call, key: str, ask: Callable[[], Event]) -> str:
     """The store frees a key at a cancel or a deadline, which the asker must hear of first."""
-    if earlier := call.serving.awaited.get(key):
+    if earlier := call.shared.awaited.get(key):
         return earlier
     try:
         event = ask()
     except ConflictError as error:
-        event = _holder(error)
-    call.serving.awaited[key] = event.id
+        event = _event_with_key(error)
+    call.shared.awaited[key] = event.id
     return event.id
 
 
-def _holder(error: ConflictError) -> Event:
+def _event_with_key(error: ConflictError) -> Event:
     """A key is made of all that is asked, so what differs is only a title, a reason or a file."""
     if error.code != "key_conflict" or not error.event:
         raise error
@@ -64,18 +59,18 @@ def ask_permission(
 ) -> Verdict | str:
     """What policy has decided, or else the id of the question that a person has been asked."""
     key = key_for(call, "command", action)
-    earlier = call.serving.awaited.get(key)
+    earlier = call.shared.awaited.get(key)
     if earlier and call.hitl.policy.check(action).decision == "ask":
         return earlier
     try:
         verdict = call.hitl.authorize(action, body=body, key=key, expires=expires)
     except ConflictError as error:
-        verdict = Verdict("ask", "", event=(holder := _holder(error)))
+        verdict = Verdict("ask", "", event=(holder := _event_with_key(error)))
         # The agent can give any question this key.
         if not holder.action or holder.action._replace(cwd=action.cwd) != action:
             raise
     if verdict.event:
-        call.serving.awaited[key] = verdict.event.id
+        call.shared.awaited[key] = verdict.event.id
         return verdict.event.id
     if earlier:
         forget(call, earlier)
@@ -84,14 +79,14 @@ def ask_permission(
 
 
 def forget(call: Call, event_id: str) -> list[str]:
-    """The same words will then ask anew. Returns the keys that led to the event."""
-    keys = [key for key, known in [*call.serving.awaited.items()] if known == event_id]
+    """The same call will then ask a new question. Returns the keys that led to the event."""
+    keys = [key for key, known in [*call.shared.awaited.items()] if known == event_id]
     for key in keys:
-        call.serving.awaited.pop(key, None)
+        call.shared.awaited.pop(key, None)
     return keys
 
 
-def outcome(
+def await_outcome(
     call: Call,
     event_id: str,
     render: Callable[[QuestionState], _Result],
@@ -99,14 +94,14 @@ def outcome(
     waits: bool = True,
     interrupted: Callable[[], bool] = lambda: False,
 ) -> _Result:
-    """Hands over how the question stands when it ends, or time is up."""
+    """Responds with the question's state, once it ends or the call's time is up."""
     given = list[_Result]()
 
     def give(state: QuestionState) -> None:
         if not given:
-            given.append(_hand_over(call, state, render))
+            given.append(_respond(call, state, render))
 
-    call.doing = f"Waiting for a person to answer {event_id}"
+    call.progress_text = f"Waiting for a person to answer {event_id}"
     try:
         give(
             asking.wait(
@@ -114,7 +109,7 @@ def outcome(
                 event_id,
                 lambda: call.gone.is_set() or interrupted(),
                 timeout=max(call.time_left() if waits else 0, SHORTEST_WAIT_S),
-                first=call.serving.unsent.pop(event_id, None) is None,
+                first=call.shared.unsent.pop(event_id, None) is None,
                 on_asked_back=give,
             )
         )
@@ -132,15 +127,15 @@ def outcome(
     return given[0]
 
 
-def _hand_over(
+def _respond(
     call: Call, state: QuestionState, render: Callable[[QuestionState], _Result]
 ) -> _Result:
     status, event, _ = state
     keys = [] if status in UNSETTLED else forget(call, event.id)
     try:
-        return call.hand_over(render(state))
+        return call.respond(render(state))
     except (CallGoneError, HitlError):
-        call.serving.awaited.update(dict.fromkeys(keys, event.id))
+        call.shared.awaited.update(dict.fromkeys(keys, event.id))
         if status not in (*UNSETTLED, *UNUSABLE):
-            call.serving.unsent[event.id] = event
+            call.shared.unsent[event.id] = event
         raise

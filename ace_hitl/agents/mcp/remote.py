@@ -1,18 +1,23 @@
-"""The tools over HTTP, as an ASGI app for `ace-hitl serve`, whose guards come first."""
+"""The tools over HTTP, as an ASGI app for `ace-hitl serve`, whose guards come first.
+
+A team server keeps no state for a connection, so that any server can take any call. A connection's
+id holds the client's name, and is signed for the token that opened it.
+"""
 
 import asyncio
+import hmac
 import json
 import logging
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from ace_hitl.agents.mcp import identity
-from ace_hitl.model.errors import HitlError, InvalidInputError
+from ace_hitl.model.errors import HitlError, InvalidInputError, NotFoundError
 from ace_hitl.model.floods import FloodError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.text import among
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 
 _SETS = ("default", "intercom", "operator")
 _LONGEST_CALL_S = 50
+_LONGEST_NAME = 80
 _MOST_CALLS = 500  # Each has a thread.
 
 
@@ -32,7 +38,7 @@ class RemoteTools:
     def __init__(self, service: Service):
         self._service, self._making = service, asyncio.Lock()
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
-        self._keepers: list[asyncio.Task[None]] = []
+        self._manager_tasks: list[asyncio.Task[None]] = []
         self._calls: dict[threading.Event, object] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -52,7 +58,7 @@ class RemoteTools:
         name, headers = self._connect(request) if request.state.auth else (None, [])
         with self._call(request, name) as gone:
 
-            async def receive_noting_a_leave() -> Message:
+            async def receive_noting_disconnect() -> Message:
                 message = await receive()
                 if message["type"] == "http.disconnect" and gone in self._calls:
                     gone.set()
@@ -65,7 +71,7 @@ class RemoteTools:
                     self._calls.pop(gone, None)
                 await send(message)
 
-            await manager.handle_request(scope, receive_noting_a_leave, send_noting_the_end)
+            await manager.handle_request(scope, receive_noting_disconnect, send_noting_the_end)
 
     def _connect(self, request: Request) -> tuple[object, list[tuple[bytes, bytes]]]:
         """What the SDK does where it keeps connections. Gives the name by which this call can be
@@ -74,10 +80,10 @@ class RemoteTools:
         message: dict[str, Any] = sent if isinstance(sent, dict) else {}
         method, params = message.get("method"), message.get("params")
         if method == "initialize":
-            return None, [(b"mcp-session-id", identity.new_connection(token_hash, params).encode())]
+            return None, [(b"mcp-session-id", _new_connection(token_hash, params).encode())]
         if not (connection := request.headers.get("mcp-session-id")):
             return None, []
-        request.state.client = identity.client_of(token_hash, connection)
+        request.state.client = _client_of(token_hash, connection)
         if method == "notifications/cancelled" and isinstance(params, dict):
             for gone, name in self._calls.items():
                 if name == (connection, params.get("requestId")):
@@ -101,7 +107,7 @@ class RemoteTools:
             if tools not in self._managers:
                 manager = await asyncio.to_thread(self._build, tools)
                 running = asyncio.Event()
-                self._keepers.append(asyncio.create_task(_keep(manager, running)))
+                self._manager_tasks.append(asyncio.create_task(_run_manager(manager, running)))
                 await running.wait()
                 self._managers[tools] = manager
         return self._managers[tools]
@@ -129,11 +135,31 @@ class RemoteTools:
     def close(self) -> None:
         for gone in self._calls:
             gone.set()
-        for keeper in self._keepers:
-            keeper.cancel()
+        for task in self._manager_tasks:
+            task.cancel()
 
 
-async def _keep(manager: "StreamableHTTPSessionManager", running: asyncio.Event) -> None:
+async def _run_manager(manager: "StreamableHTTPSessionManager", running: asyncio.Event) -> None:
     async with manager.run():
         running.set()
         await asyncio.Event().wait()
+
+
+def _new_connection(token_hash: str, hello: Any) -> str:
+    """`hello` is the `params` of `initialize`, which the SDK has yet to check."""
+    name = ""
+    with suppress(LookupError, TypeError):
+        name = str(hello["clientInfo"]["name"])[:_LONGEST_NAME]
+    return _signed(token_hash, f"{os.urandom(8).hex()}.{name.encode().hex()}")
+
+
+def _client_of(token_hash: str, connection: str) -> str | None:
+    payload = connection.rpartition(".")[0]
+    if hmac.compare_digest(connection.encode(), _signed(token_hash, payload).encode()):
+        with suppress(ValueError):
+            return bytes.fromhex(payload.partition(".")[2]).decode() or None
+    raise NotFoundError("This token has no such MCP connection. Connect again.")
+
+
+def _signed(token_hash: str, payload: str) -> str:
+    return f"{payload}.{hmac.digest(token_hash.encode(), payload.encode(), 'sha256').hex()[:32]}"

@@ -80,7 +80,7 @@ _NEXT: dict[Status, str] = {
 }
 
 
-def told(state: QuestionState) -> Outcome:
+def outcome_of(state: QuestionState) -> Outcome:
     status, event, remarks = state.status, state.event, state.remarks
     details: dict[str, Any] = {
         "answer": event.answer if status not in ("pending", "changed") else None,
@@ -92,11 +92,16 @@ def told(state: QuestionState) -> Outcome:
         "effect": "\n".join(effect_result(event)),
         "messages": [*remarks],
     }
-    result = {"status": status, "id": event.id, **present(details), "next": _advice(status, event)}
+    result = {
+        "status": status,
+        "id": event.id,
+        **non_empty(details),
+        "next": _advice(status, event),
+    }
     return cast(Outcome, result)
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def non_empty(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 

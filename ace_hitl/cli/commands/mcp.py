@@ -22,8 +22,7 @@ _LONGEST_CALL_S = 50
 def mcp(console: Console, /, tools: str, longest_call: float | None) -> None:
     """Serve the Model Context Protocol on stdin and stdout. An agent's host starts this."""
     require_extra("mcp", "mcp", "The MCP server")
-    from ace_hitl.agents.mcp.server import build_server
-    from ace_hitl.agents.mcp.stdio import serve
+    from ace_hitl.agents.mcp.server import build_server, serve_stdio
 
     # Python's own handler would wait for the thread that reads stdin.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -34,4 +33,4 @@ def mcp(console: Console, /, tools: str, longest_call: float | None) -> None:
         longest_call_s=positive_or(longest_call, _LONGEST_CALL_S),
         on_warning=console.warn,
     )
-    serve(server, console.warn)
+    serve_stdio(server, console.warn)
