@@ -16,7 +16,7 @@ from ace_hitl.model.errors import (
     NotFoundError,
 )
 from ace_hitl.model.folders import ALL
-from ace_hitl.model.ids import event_id_in, is_request_id, request_id_for
+from ace_hitl.model.ids import event_id_in, is_event_id, is_request_id, request_id_for
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files import audit, disk
@@ -196,7 +196,14 @@ class WorktreeStores:
             hint = f"It was removed while open. See ace-hitl log {event_id}, and ace-hitl duty"
         raise NotFoundError(f"HITL event '{typed}' not found\n{hint}")
 
-    locate = find
+    def locate(self, typed: str, scope: str | None) -> tuple[StoreHandle, str]:
+        """An open event of this worktree is about to be written, which does what `visit` would."""
+        self._workspace.checked_scope(scope)
+        if is_event_id(typed) and self._workspace.has_own_files and (home := self.home).refresh():
+            with suppress(HitlError), home.as_owner():
+                if (record := home.files.open_record(typed)) and home.is_used_by(record.worktree):
+                    return home, typed
+        return self.find(typed, scope)
 
     def explaining_faults(self) -> AbstractContextManager[None]:
         """Around work on the audit log."""

@@ -116,6 +116,12 @@ class FileStore:
         record = EventState((reader := self._reader).root, event_id).record()
         return bool(record and record.asked.operation and reader.places(event_id))
 
+    def open_record(self, event_id: str) -> Record | None:
+        """Of an event that this store gave out and still has, if its record says it is open."""
+        record = EventState((reader := self._reader).root, event_id).record()
+        is_open = record and record.asked.operation and record.phase == "created"
+        return record if is_open and reader.hinted(event_id) else None
+
     def search(self, ending: str) -> list[tuple[str, str]]:
         return [(place.id, place.path) for place in self._reader.search(ending)]
 
