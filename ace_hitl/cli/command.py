@@ -1,7 +1,8 @@
-"""What all commands share, and the habits of the Ruby tool's parser that Click lacks."""
+"""What all commands share, and what the Ruby tool's parser does that Click does not."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial, reduce
 from typing import Any
 
 import click
@@ -9,8 +10,9 @@ import click
 from ace_hitl.model.errors import HitlError, missing_extra
 from ace_hitl.model.folders import NEXT
 from ace_hitl.model.times import read_duration
-from ace_hitl.model.values import PRIORITIES
+from ace_hitl.model.values import KINDS, PRIORITIES
 
+Decorator = Callable[[Any], Any]
 _COMPLETED_SETTLED = 200
 
 
@@ -34,7 +36,8 @@ class Command(click.Command):
             extra = super().parse_args(ctx, self._spelled_out(ctx, args))
         except click.MissingParameter as error:
             name = error.param.name if error.param else "argument"
-            raise click.UsageError(_MISSING.get(str(name)) or _missing(name), ctx) from None
+            said = "Title required" if name == "title" else f"Missing required argument: {name}"
+            raise click.UsageError(said, ctx) from None
         if extra:
             takes_text = any(p.name in _TEXTS for p in self.params if isinstance(p, click.Argument))
             hint = "\nPut quotes around a text of several words." if takes_text else ""
@@ -108,11 +111,6 @@ def _write_examples(epilog: str | None, formatter: click.HelpFormatter) -> None:
 
 
 _TEXTS = ("question", "title", "text", "prompt", "line", "label")
-_MISSING = {"title": "Title required"}
-
-
-def _missing(name: object) -> str:
-    return f"Missing required argument: {name}"
 
 
 def _completed(prefix: str, names: list[str]) -> str:
@@ -183,22 +181,12 @@ def group(name: str, help: str, *commands: Command, options: Sequence[click.Opti
     )
 
 
-def to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+def _to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     return None if text is None else read_duration(text)
 
 
-def duration(name: str, help: str) -> Callable[[Any], Any]:
-    return click.option(name, metavar="TIME", callback=to_seconds, help=help)
-
-
-def split_commas(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+def _split_commas(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
     return [tag.strip() for text in texts for tag in text.split(",") if tag.strip()]
-
-
-def tags_option(help: str) -> Callable[[Any], Any]:
-    return click.option(
-        "-T", "--tags", multiple=True, metavar="A,B", callback=split_commas, help=help
-    )
 
 
 def words(*offered: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -206,10 +194,24 @@ def words(*offered: str) -> Callable[[click.Context, click.Parameter, str], list
     return lambda _, __, typed: [word for word in offered if word.startswith(typed)]
 
 
-def priority_option(help: str) -> Callable[[Any], Any]:
-    return click.option(
-        "--priority", metavar="|".join(PRIORITIES), shell_complete=words(*PRIORITIES), help=help
-    )
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: reduce(lambda done, add: add(done), reversed(decorators), function)
+
+
+def one_of(name: str, offered: Sequence[str], **settings: Any) -> Decorator:
+    """Unlike `click.Choice`, it leaves checking the value to `Hitl`."""
+    return click.option(name, metavar="|".join(offered), shell_complete=words(*offered), **settings)
+
+
+def repeatable(*names: str, help: str, **settings: Any) -> Decorator:
+    return click.option(*names, multiple=True, help=f"{help} Repeatable.", **settings)
+
+
+duration = partial(click.option, metavar="TIME", callback=_to_seconds)
+file_option = partial(click.option, metavar="FILE", type=click.Path())
+comma_list = partial(click.option, multiple=True, metavar="A,B", callback=_split_commas)
+tags_option = partial(comma_list, "-T", "--tags")
+priority_option = partial(one_of, "--priority", PRIORITIES)
 
 
 def complete_event_ids(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:
@@ -237,11 +239,8 @@ ref_argument = click.argument("ref", metavar="ID", shell_complete=complete_event
 optional_ref_argument = click.argument(
     "ref", metavar="[ID]", required=False, shell_complete=complete_event_ids
 )
-ack_option = click.option(
-    "--ack",
-    metavar="ID",
-    shell_complete=complete_event_ids,
-    help="Take an escalated or lost event, or a stalled session, out of duty.",
+kind_option = click.option(
+    "-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS)
 )
 session_option = click.option(
     "--session",
@@ -250,40 +249,39 @@ session_option = click.option(
     callback=_use_session,
     help="The agent's session. Default: $ACE_SESSION_ID, or its host's variable.",
 )
-database_option = click.option(
-    "--database",
-    metavar="URL",
-    envvar="ACE_HITL_DATABASE",
-    help="The team's PostgreSQL. Default: $ACE_HITL_DATABASE, or else the server at "
-    "$ACE_HITL_URL, with an admin's token.",
-)
-scope_option = click.option(
+scope_option = one_of(
     "--scope",
-    metavar="current|all",
-    shell_complete=words("current", "all"),
+    ("current", "all"),
     help="Worktrees to look in. Default: all in the main checkout, current in a linked one.",
-)
-expect_option = click.option(
-    "--expect", metavar="DIGEST", help="Refuse, unless it rejects, if the event has another digest."
 )
 amend_option = click.option(
     "--amend", is_flag=True, help="Replace an answer that no wait and no effect has used."
 )
-note_option = click.option(
-    "--note",
-    default="",
-    metavar="TEXT",
-    help="A remark for the asker. What you approve still runs now and unchanged.",
-)
-accept_changes_option = click.option(
-    "--accept-changes",
-    metavar="DIGEST",
-    help="Approve although things have changed since the ask. `show` prints what, and this digest.",
-)
-outside_sandbox_option = click.option(
-    "--outside-sandbox",
-    is_flag=True,
-    help="Run a sandboxed asker's effect here, as you. Its agent can still change what that reads.",
+answer_options = together(
+    click.option(
+        "--note",
+        default="",
+        metavar="TEXT",
+        help="A remark for the asker. What you approve still runs now and unchanged.",
+    ),
+    click.option(
+        "--expect",
+        metavar="DIGEST",
+        help="Refuse, unless it rejects, if the event has another digest.",
+    ),
+    click.option(
+        "--accept-changes",
+        metavar="DIGEST",
+        help="Approve although things have changed since the ask. "
+        "`show` prints what, and this digest.",
+    ),
+    click.option(
+        "--outside-sandbox",
+        is_flag=True,
+        help="Run a sandboxed asker's effect here, as you. "
+        "Its agent can still change what that reads.",
+    ),
+    amend_option,
 )
 any_answer_option = click.option(
     "--any-answer",

@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
 from ace_hitl.model.errors import InvalidInputError, StorageError
@@ -79,6 +81,13 @@ class Console:
         """On stderr. Under --json, each line there is an object with one key."""
         print(to_json({kind: fields}) if self.json else visible(text), file=sys.stderr, flush=True)
 
+    def inform(self, kind: str, fields: dict[str, object], text: str) -> None:
+        """Ahead of the result: on stdout, but under --json on stderr."""
+        if self.json:
+            self.aside(kind, fields, text)
+        else:
+            self.say(text)
+
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -106,19 +115,29 @@ class Console:
         """`-` is stdin."""
         if path == "-":
             return self.read_stdin(what, limit, exact=exact)
-        try:
-            with open(path, "rb") as file:
-                return read_text(file, f"{what} in {path}", limit, exact=exact)
-        except OSError as error:
-            raise InvalidInputError(f"Cannot read {option} {path}: {error.strerror}") from None
+        with opened(path, option) as file:
+            return read_text(file, f"{what} in {path}", limit, exact=exact)
 
     def read_stdin(self, what: str, limit: int, *, exact: bool = False) -> str:
+        return read_text(self.stdin(f"Type the {what}"), what, limit, exact=exact)
+
+    def stdin(self, request: str) -> IO[bytes]:
+        """On a terminal, it first says what is wanted."""
         if sys.stdin is None:
-            return ""
+            return io.BytesIO()
         if sys.stdin.isatty():
-            prompt = f"Type the {what}, then Enter and Ctrl-D:"
+            prompt = f"{request}, then Enter and Ctrl-D:"
             self.aside("prompt", {"message": prompt}, prompt)
-        return read_text(sys.stdin.buffer, what, limit, exact=exact)
+        return sys.stdin.buffer
+
+
+@contextmanager
+def opened(path: str, option: str) -> Iterator[IO[bytes]]:
+    try:
+        with open(path, "rb") as file:
+            yield file
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {option} {path}: {error.strerror}") from None
 
 
 def read_text(source: IO[bytes], what: str, limit: int, *, exact: bool = False) -> str:

@@ -60,7 +60,7 @@ def read_options(text: str, name: str, context: click.Context) -> dict[str, Any]
     written = _known_keys(header, [*parameters, *Form._fields])
     options = {}
     for key, as_written in written.items():
-        if given := _rival(context, key, parameters.get(key)):
+        if given := _also_given_by(context, key, parameters.get(key)):
             raise header.fault(f"is given by {given} too. Keep one of them.", as_written)
         if parameter := parameters.get(key):
             options[str(parameter.name)] = _value(context, parameter, header, as_written)
@@ -100,7 +100,9 @@ def _known_keys(header: Shape, known: list[str]) -> dict[str, str]:
     return found
 
 
-def _rival(context: click.Context, key: str, parameter: click.Parameter | None) -> str | None:
+def _also_given_by(
+    context: click.Context, key: str, parameter: click.Parameter | None
+) -> str | None:
     """The part of the command line that gives the same."""
     if not parameter:
         has_choices = key == "choices" and context.params["choices"]

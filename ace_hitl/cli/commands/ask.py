@@ -8,14 +8,17 @@ from ace_hitl.cli.command import (
     any_answer_option,
     command,
     duration,
+    file_option,
+    kind_option,
     priority_option,
+    repeatable,
     session_option,
     tags_option,
     words,
 )
 from ace_hitl.cli.console import Console
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
-from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
+from ace_hitl.model.values import Choice, Effect, Event, Ref
 
 
 @command(
@@ -28,16 +31,14 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
     "ace-hitl ask --file question.md --wait",
 )
 @click.argument("question", required=False)
-@click.option(
+@file_option(
     "--file",
-    metavar="FILE",
-    type=click.Path(),
     help="Ask from Markdown; - is stdin. Its YAML header has `question` or `title`, these options "
     "by name and a form's keys. Its body is the context. Nothing may be given twice.",
 )
 @click.option("--title", help="A short name for lists. Default: the question.")
-@click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
-@tags_option("Tags, separated by commas.")
+@kind_option
+@tags_option(help="Tags, separated by commas.")
 @click.option(
     "--choice",
     "choices",
@@ -47,62 +48,43 @@ from ace_hitl.model.values import KINDS, Choice, Effect, Event, Ref
 )
 @click.option("--confirm", is_flag=True, help="Offer approve and reject, as --kind approval does.")
 @click.option("--recommend", metavar="ID", help="Mark this choice as the one that you would take.")
-@click.option(
-    "--form",
-    metavar="FILE",
-    type=click.Path(),
-    help="Choices and inputs, in JSON or YAML; - is stdin.",
-)
+@file_option("--form", help="Choices and inputs, in JSON or YAML; - is stdin.")
 @click.option(
     "--secret", is_flag=True, help="Ask for a code or token, for the effect or one consume."
 )
 @click.option("--body", help="Context for the person, in Markdown.")
-@click.option("--body-file", metavar="FILE", type=click.Path(), help="The same; - is stdin.")
-@click.option(
-    "--attach",
-    "attachments",
-    multiple=True,
-    metavar="FILE",
-    type=click.Path(),
-    help="Copy this file into the event. Repeatable.",
+@file_option("--body-file", help="The same; - is stdin.")
+@file_option(
+    "--attach", "attachments", multiple=True, help="Copy this file into the event. Repeatable."
 )
-@priority_option("Default: normal.")
-@duration("--expires", "After 90, 45s, 10m... cancel it, and let an unused approval lapse.")
+@priority_option(help="Default: normal.")
+@duration("--expires", help="After 90, 45s, 10m... cancel it, and let an unused approval lapse.")
 @click.option(
     "--key",
     help="Asking again with this key on this branch returns the event, until it is collected.",
 )
-@click.option(
-    "--pin",
-    "pins",
-    multiple=True,
-    metavar="FILE",
-    type=click.Path(),
-    help="Refuse an approval if this file changes. Repeatable.",
+@file_option(
+    "--pin", "pins", multiple=True, help="Refuse an approval if this file changes. Repeatable."
 )
-@click.option(
+@repeatable(
     "--approver",
     "approvers",
-    multiple=True,
     metavar="NAME",
-    help="Only this token's owner, member of Slack or OS user may answer. Repeatable.",
+    help="Only this token's owner, member of Slack or OS user may answer.",
 )
 @click.option("--wait", is_flag=True, help="Then block, as `wait` does.")
-@duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
+@duration("--timeout", help="With --wait: give up after 90, 45s, 10m... Default: 4h.")
 @any_answer_option
-@click.option(
+@repeatable(
     "--effect-arg",
-    multiple=True,
     metavar="WORD",
-    help="One word of a command to run on approval; {answer} is replaced. Repeatable.",
+    help="One word of a command to run on approval; {answer} is replaced.",
 )
 @click.option("--effect-cwd", metavar="DIR", help="Where it runs. Default: here.")
 @click.option("--effect-match", metavar="REGEX", help="Run only if the whole answer matches.")
-@duration("--effect-timeout-s", "End it after this long. Default: 2m.")
-@click.option("--effect-on", multiple=True, metavar="ID", help="A choice that runs it. Repeatable.")
-@click.option(
-    "--effect-env", multiple=True, metavar="NAME", help="A runner's variable to pass. Repeatable."
-)
+@duration("--effect-timeout-s", help="End it after this long. Default: 2m.")
+@repeatable("--effect-on", metavar="ID", help="A choice that runs it.")
+@repeatable("--effect-env", metavar="NAME", help="A runner's variable to pass.")
 @click.option(
     "--effect-independent",
     is_flag=True,

@@ -2,11 +2,18 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import command, priority_option, session_option, tags_option, words
+from ace_hitl.cli.command import (
+    command,
+    kind_option,
+    priority_option,
+    repeatable,
+    session_option,
+    tags_option,
+    words,
+)
 from ace_hitl.cli.console import Console
 from ace_hitl.model.describe import name
 from ace_hitl.model.folders import ARCHIVE, NEXT
-from ace_hitl.model.values import KINDS
 
 
 @command(
@@ -15,10 +22,10 @@ from ace_hitl.model.values import KINDS
     'ace-hitl create "Review the results" --resume "make release" -T release',
 )
 @click.argument("title")
-@click.option("-k", "--kind", metavar="KIND", shell_complete=words(*KINDS), help=", ".join(KINDS))
-@click.option("-Q", "--question", "questions", multiple=True, help="A question. Repeatable.")
-@tags_option("Tags, separated by commas.")
-@priority_option("Default: normal.")
+@kind_option
+@repeatable("-Q", "--question", "questions", help="A question.")
+@tags_option(help="Tags, separated by commas.")
+@priority_option(help="Default: normal.")
 @click.option("--assignment", help="The ace-assign assignment that asks.")
 @click.option("--step", help="Its step number.")
 @click.option("--step-name", help="Its step name.")

@@ -10,9 +10,17 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from ace_hitl.cli.command import command, duration, group, require_extra, split_commas, words
-from ace_hitl.cli.console import Console, read_text
-from ace_hitl.model.errors import HitlError, InvalidInputError, StorageError
+from ace_hitl.cli.command import (
+    comma_list,
+    command,
+    duration,
+    file_option,
+    group,
+    require_extra,
+    words,
+)
+from ace_hitl.cli.console import Console, opened, read_text
+from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.model.text import MIB, among
 from ace_hitl.model.times import positive_or
 from ace_hitl.model.values import Event
@@ -32,19 +40,18 @@ _LONGEST_S = 24 * 3600
 
 
 @command("selftest", "ace-hitl drill selftest", "ace-hitl drill selftest --interface slack,agent")
-@click.option(
+@comma_list(
     "--interface",
     "--face",
     "faces",
-    multiple=True,
-    metavar="A,B",
-    callback=split_commas,
     shell_complete=words(*_FACES),
     help=f"Only these, of: {', '.join(_FACES)}.",
 )
 @click.option("--agent", metavar="NAME", help="The managed agent to start. Default: the first.")
-@duration("--timeout", "How long each step waits. Default: 5m.")
-@duration("--ready-timeout", "How long the question whether you are ready waits. Default: 10m.")
+@duration("--timeout", help="How long each step waits. Default: 5m.")
+@duration(
+    "--ready-timeout", help="How long the question whether you are ready waits. Default: 10m."
+)
 @click.option(
     "--save-in",
     metavar="FOLDER",
@@ -140,12 +147,10 @@ _tauri_flag = partial(
     "ace-hitl drill run --script sign-in.yml --report report.json -- npm start",
     "ace-hitl drill run --script sign-in.yml --url http://127.0.0.1:3000 -- npm start",
 )
-@click.option("--script", metavar="FILE", type=click.Path(), help="The steps, in JSON or YAML.")
-@click.option(
+@file_option("--script", help="The steps, in JSON or YAML.")
+@file_option(
     "--report",
     "reports",
-    metavar="FILE",
-    type=click.Path(),
     multiple=True,
     help="Write the report as JSON, or as a table if FILE ends in .md. Repeat it for both.",
 )
@@ -215,11 +220,8 @@ def _load(name: str | None, options: "Options") -> "Script":
 
     if not name:
         return loading.with_options(Script(), options)
-    try:
-        with open(name, "rb") as file:
-            text = read_text(file, f"script {name}", MIB)
-    except OSError as error:
-        raise InvalidInputError(f"Cannot read --script {name}: {error.strerror}") from None
+    with opened(name, "--script") as file:
+        text = read_text(file, f"script {name}", MIB)
     return loading.with_options(loading.load(text, name, options), options)
 
 

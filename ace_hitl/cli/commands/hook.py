@@ -2,13 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ace_hitl.agents.hooks.call import HOSTS
-from ace_hitl.cli.command import Command, command, duration, group, words
+from ace_hitl.cli.command import Command, command, duration, group, together, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.times import spell_duration
 
@@ -23,19 +22,22 @@ user_option = click.option(
 )
 
 
-def approval_options(function: Callable[..., None]) -> Any:
-    on = click.option(
+approval_options = together(
+    click.option(
         "--approvals", is_flag=True, help="Send the agent's permission prompts to the inbox too."
-    )
-    timeout = duration("--timeout", "With --approvals: how long each waits. Default: 9m.")
-    off = click.option("--without-approvals", is_flag=True, help="Take approvals off again.")
-    return on(timeout(off(function)))
+    ),
+    duration("--timeout", help="With --approvals: how long each waits. Default: 9m."),
+    click.option("--without-approvals", is_flag=True, help="Take approvals off again."),
+)
 
 
-def approvals_wanted(on: bool, off: bool) -> bool | None:
-    if on and off:
+def plug_in(
+    console: Console, hosts: str | list[str], approvals: bool, without_approvals: bool, **rest: Any
+) -> None:
+    if approvals and without_approvals:
         raise click.UsageError("Give --approvals or --without-approvals, not both.")
-    return on if on or off else None
+    wanted = approvals if approvals or without_approvals else None
+    show_setup(console, console.hitl().plug_in(hosts, approvals=wanted, **rest))
 
 
 def show_setup(console: Console, setup: "AgentSetup", *, undone: bool = False) -> None:
@@ -59,23 +61,12 @@ def show_setup(console: Console, setup: "AgentSetup", *, undone: bool = False) -
 @_host_argument
 @user_option
 @approval_options
-def install(
-    console: Console,
-    /,
-    host: str,
-    user: bool,
-    approvals: bool,
-    without_approvals: bool,
-    timeout: float | None,
-) -> None:
+def install(console: Console, /, host: str, **options: Any) -> None:
     """Add the hooks to this worktree's settings, or update them.
 
     Safe to repeat. `init --agent` also adds the skill and the MCP server, in every worktree.
     """
-    wanted = approvals_wanted(approvals, without_approvals)
-    hitl = console.hitl()
-    done = hitl.plug_in(host, user=user, hooks_only=True, approvals=wanted, timeout=timeout)
-    show_setup(console, done)
+    plug_in(console, host, hooks_only=True, **options)
 
 
 @command("status", "ace-hitl hook status claude")

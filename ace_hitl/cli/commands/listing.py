@@ -32,7 +32,7 @@ _MARKS = {
     help="Only this status. Default: all.",
 )
 @click.option("-k", "--kind", shell_complete=words(*KINDS), help="Only this kind.")
-@tags_option("Only events with any of these tags.")
+@tags_option(help="Only events with any of these tags.")
 @click.option(
     "-i",
     "--in",
@@ -42,7 +42,7 @@ _MARKS = {
     shell_complete=words(NEXT, ALL, ARCHIVE),
     help="next (the default), all, archive, or a folder of your own.",
 )
-@priority_option("Only this priority.")
+@priority_option(help="Only this priority.")
 @scope_option
 def list_events(console: Console, /, scope: str | None, **filters: Any) -> None:
     """List events, oldest first: ○ open, ✓ answered, ✗ declined, cancelled or run out."""
@@ -63,7 +63,7 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
     @cache  # Most rows differ only in their id and title.
     def frame(
         status: str,
-        void: str,
+        unusable: str,
         tags: tuple[str, ...],
         folder: str,
         marks: tuple[str, ...],
@@ -72,11 +72,11 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
         icon = "•" if status == RECORDED else _ICONS.get(status, "○")
         before_id, after_id = console.dim("ID").split("ID")
         return [
-            f"{'✗' if void else icon}   {before_id}",
+            f"{'✗' if unusable else icon}   {before_id}",
             f"{after_id}  ",
             console.dim(f" [{one_line(', '.join(tags))}]" if tags else "")
             + console.dim(f" ({folder})" if folder != NEXT else "")
-            + f" — {void}" * bool(void)
+            + f" — {unusable}" * bool(unusable)
             + " — report" * (status == RECORDED)
             + f" — {priority} priority" * (priority != "normal")
             + "".join(f" — {_MARKS[mark]}" for mark in marks),
@@ -84,9 +84,9 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
 
     for event in events:
         priority = event.priority if event.open and console.terminal else "normal"
-        void = "" if event.open else _why_void(event)
+        unusable = "" if event.open else _why_unusable(event)
         start, middle, end = frame(
-            event.status, void, event.tags, event.folder, event.marks, priority
+            event.status, unusable, event.tags, event.folder, event.marks, priority
         )
         title = event.title if event.title.isprintable() else visible(one_line(event.title))
         row = f"{start}{event.id}{middle}{title}{end}"
@@ -95,7 +95,7 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
         yield f"{row} — worktree gone" if event.worktree_gone and not wide else row
 
 
-def _why_void(event: Summary) -> str:
+def _why_unusable(event: Summary) -> str:
     """Empty for an event that its asker can go ahead with."""
     if event.secret_expired:
         return "secret expired"

@@ -18,7 +18,7 @@ _LONGEST_CALL_S = 50
     help="intercom has agent-intercom's nine. operator can answer: never give it to an agent.",
 )
 @session_option
-@duration("--longest-call", "How long a tool waits before it returns 'pending'. Default: 50s.")
+@duration("--longest-call", help="How long a tool waits before it returns 'pending'. Default: 50s.")
 def mcp(console: Console, /, tools: str, longest_call: float | None) -> None:
     """Serve the Model Context Protocol on stdin and stdout. An agent's host starts this."""
     require_extra("mcp", "mcp", "The MCP server")

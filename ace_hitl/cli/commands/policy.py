@@ -1,6 +1,16 @@
+from typing import Any
+
 import click
 
-from ace_hitl.cli.command import command, group, ref_argument, scope_option, session_option, words
+from ace_hitl.cli.command import (
+    command,
+    group,
+    one_of,
+    ref_argument,
+    repeatable,
+    scope_option,
+    session_option,
+)
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError, NoAnswerError
 from ace_hitl.model.rules import PolicyChange, Rule, extent
@@ -22,30 +32,16 @@ _user_option = click.option(
 )
 @click.argument("line", required=False)
 @click.option("--tool", metavar="NAME", help="The tool that the agent calls.")
-@click.option("--read", "reads", multiple=True, metavar="PATH", help="A path it reads. Repeatable.")
-@click.option("--write", "writes", multiple=True, metavar="PATH", help="One it writes. Repeatable.")
-@click.option(
-    "--risk",
-    default="low",
-    metavar="|".join(RISKS),
-    shell_complete=words(*RISKS),
-    help="Default: low.",
-)
+@repeatable("--read", "reads", metavar="PATH", help="A path it reads.")
+@repeatable("--write", "writes", metavar="PATH", help="One it writes.")
+@one_of("--risk", RISKS, default="low", help="Default: low.")
 @session_option
-def check(
-    console: Console,
-    /,
-    line: str | None,
-    tool: str | None,
-    reads: tuple[str, ...],
-    writes: tuple[str, ...],
-    risk: str,
-) -> None:
+def check(console: Console, /, line: str | None, **action: Any) -> None:
     """Explain what policy says of a command line, a tool or a path. Nothing runs, nobody is asked.
 
     Put the line in quotes. Exit 0: allowed. 5: a person would be asked. 7: denied.
     """
-    verdict = console.hitl().policy.check(Action(line, tool, reads, writes, risk))
+    verdict = console.hitl().policy.check(Action(line, **action))
     lines = [f"{verdict.decision}: {verdict.reason}"]
     for part in verdict.parts:
         source = f" ({part.file})" if part.file else ""

@@ -1,4 +1,3 @@
-import sys
 from functools import partial
 from typing import Any
 
@@ -7,16 +6,16 @@ import click
 from ace_hitl.cli.command import (
     command,
     duration,
+    file_option,
+    one_of,
     ref_argument,
     scope_option,
     session_option,
-    words,
 )
-from ace_hitl.cli.console import Console
+from ace_hitl.cli.console import Console, opened
 from ace_hitl.model.describe import action_terms, labelled, name
 from ace_hitl.model.diffs import legible
 from ace_hitl.model.endings import require_success
-from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.receipts import decision
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
 from ace_hitl.model.values import RISKS, Event
@@ -27,26 +26,14 @@ from ace_hitl.model.values import RISKS, Event
     "ace-hitl propose --diff fix.diff --risk low",
     'ace-hitl propose --diff - --risk high --title "Drop the old table" --wait < drop.diff',
 )
-@click.option(
-    "--diff",
-    required=True,
-    metavar="FILE",
-    type=click.Path(),
-    help="A unified diff that is not yet applied; - is stdin.",
-)
-@click.option(
-    "--risk",
-    default="low",
-    metavar="|".join(RISKS),
-    shell_complete=words(*RISKS),
-    help="Policy never allows a critical change. Default: low.",
-)
+@file_option("--diff", required=True, help="A unified diff that is not yet applied; - is stdin.")
+@one_of("--risk", RISKS, default="low", help="Policy never allows a critical change. Default: low.")
 @click.option("--title", help="A short name for lists. Default: the files.")
 @click.option("--body", help="Why, in Markdown.")
 @click.option("--key", help="Proposing again with this key returns the event, until collected.")
-@duration("--expires", "Cancel it if it is unanswered after 90, 45s, 10m... Default: never.")
+@duration("--expires", help="Cancel it if it is unanswered after 90, 45s, 10m... Default: never.")
 @click.option("--wait", is_flag=True, help="Then block, as `wait` does. This applies nothing.")
-@duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
+@duration("--timeout", help="With --wait: give up after 90, 45s, 10m... Default: 4h.")
 @session_option
 def propose(
     console: Console, /, diff: str, wait: bool, timeout: float | None, **options: Any
@@ -73,15 +60,9 @@ def propose(
 def _read(console: Console, path: str) -> bytes:
     """As bytes, since the files that it changes need not be UTF-8."""
     if path == "-":
-        if sys.stdin and sys.stdin.isatty():
-            prompt = "Paste the diff, then Enter and Ctrl-D:"
-            console.aside("prompt", {"message": prompt}, prompt)
-        return sys.stdin.buffer.read(MAX_ATTACHMENT_BYTES + 1) if sys.stdin else b""
-    try:
-        with open(path, "rb") as file:
-            return file.read(MAX_ATTACHMENT_BYTES + 1)
-    except OSError as error:
-        raise InvalidInputError(f"Cannot read --diff {path}: {error.strerror}") from None
+        return console.stdin("Paste the diff").read(MAX_ATTACHMENT_BYTES + 1)
+    with opened(path, "--diff") as file:
+        return file.read(MAX_ATTACHMENT_BYTES + 1)
 
 
 def _proposed(event: Event) -> list[str]:

@@ -64,9 +64,7 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
         lines += [connected(bridged)] if bridged else []
         fields = {**at._asdict(), "slack": bridged} if bridged else at
         advice = (
-            "Tokens come from `ace-hitl token create`."
-            if service.team
-            else "Keep the link to yourself."
+            "Tokens come from `ace-hitl token create`." if team else "Keep the link to yourself."
         )
         console.result(fields, "\n".join([*lines, f"{advice} Ctrl-C stops."]))
 
@@ -78,13 +76,13 @@ def serve(console: Console, /, port: int, host: str, slack: bool, database: str 
     service = Service(None, console.warn, database)
     with ExitStack() as stack:
         if service.team:
-            stack.enter_context(leading(console, service.team, slack=slack))
+            stack.enter_context(_leader_jobs(console, service.team, slack=slack))
         bridged = stack.enter_context(bridging(console)) if slack and not service.team else None
         run(service, RemoteTools(service), host.strip("[]"), port, announce)
 
 
 @contextmanager
-def leading(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
+def _leader_jobs(console: Console, team: "Team", *, slack: bool) -> Iterator[None]:
     from ace_hitl.people.notifications import send
     from ace_hitl.server.leader import alerting, when_leader
 

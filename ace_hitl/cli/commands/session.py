@@ -16,7 +16,11 @@ _target = click.argument("target", metavar="SESSION")
 _no_wait = click.option("--no-wait", is_flag=True, help="Return before the handshake has ended.")
 
 
-def _announce(console: Console, session: Session) -> None:
+def _say(console: Console, session: Session) -> None:
+    console.result(session, talk.session_row(session))
+
+
+def _say_started(console: Console, session: Session) -> None:
     lines = [talk.session_row(session), f"Worktree: {session.worktree}"]
     lines += [f"Follow it: ace-hitl inbox, or ace-hitl session show {session.id}"]
     console.result(session, "\n".join(lines))
@@ -36,15 +40,16 @@ def _announce(console: Console, session: Session) -> None:
 def start(console: Console, /, prompt: str, no_wait: bool, **options: Any) -> None:
     """Start an agent that speaks ACP. It runs on after this command. - reads PROMPT from stdin."""
     sessions = console.hitl().sessions
-    _announce(console, sessions.start(console.text_or_stdin(prompt), wait=not no_wait, **options))
+    _say_started(
+        console, sessions.start(console.text_or_stdin(prompt), wait=not no_wait, **options)
+    )
 
 
 @command("stop", "ace-hitl session stop 3f2a")
 @_target
 def stop(console: Console, /, target: str) -> None:
     """End an agent that `session start` started, with its processes and its open questions."""
-    session = console.hitl().sessions.stop(target)
-    console.result(session, talk.session_row(session))
+    _say(console, console.hitl().sessions.stop(target))
 
 
 @command("restart", "ace-hitl session restart 3f2a")
@@ -52,7 +57,7 @@ def stop(console: Console, /, target: str) -> None:
 @_no_wait
 def restart(console: Console, /, target: str, no_wait: bool) -> None:
     """Stop a managed agent, and start a new session with the same prompt, agent and worktree."""
-    _announce(console, console.hitl().sessions.restart(target, wait=not no_wait))
+    _say_started(console, console.hitl().sessions.restart(target, wait=not no_wait))
 
 
 _own_or_target = click.argument("target", metavar="[SESSION]", required=False)
@@ -72,18 +77,14 @@ _progress = click.option(
 )
 
 
-def _say(console: Console, session: Session) -> None:
-    console.result(session, talk.session_row(session))
-
-
 def _listed(session: Session) -> str:
     if not session.undelivered:
         return talk.session_row(session)
     import shlex
 
     lost = f"Its worktree was removed. {never_delivered(session.undelivered)}"
-    way_on = f"To take it off this list: ace-hitl session clear {shlex.quote(session.id)}"
-    return "\n".join((talk.session_row(session), *map(describe.indented, (lost, way_on))))
+    advice = f"To take it off this list: ace-hitl session clear {shlex.quote(session.id)}"
+    return "\n".join((talk.session_row(session), *map(describe.indented, (lost, advice))))
 
 
 @command("list", "ace-hitl session list")
@@ -146,7 +147,7 @@ def ping(console: Console, /, text: str | None, message: str | None, **options: 
 @command("inbox", "ace-hitl session inbox --wait --timeout 90")
 @click.option("--peek", is_flag=True, help="Leave them queued.")
 @click.option("--wait", is_flag=True, help="Block for a message, a pause or a resume; else exit 5.")
-@duration("--timeout", "With --wait: give up after 90, 45s, 10m... Default: 4h.")
+@duration("--timeout", help="With --wait: give up after 90, 45s, 10m... Default: 4h.")
 @session_option
 def inbox(console: Console, /, **options: Any) -> None:
     """Take your messages, in order. They count as delivered once they have been written out."""

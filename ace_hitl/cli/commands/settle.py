@@ -4,16 +4,7 @@ from typing import Any
 import click
 
 from ace_hitl.cli import relay_fields
-from ace_hitl.cli.command import (
-    accept_changes_option,
-    amend_option,
-    command,
-    expect_option,
-    note_option,
-    outside_sandbox_option,
-    ref_argument,
-    scope_option,
-)
+from ace_hitl.cli.command import amend_option, answer_options, command, ref_argument, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import InvalidInputError
@@ -28,11 +19,7 @@ from ace_hitl.model.values import Event
     surplus="the answer goes on stdin, where other users cannot see a secret.",
 )
 @ref_argument
-@note_option
-@expect_option
-@accept_changes_option
-@outside_sandbox_option
-@amend_option
+@answer_options
 @scope_option
 def deliver(console: Console, /, ref: str, **options: Any) -> None:
     """Answer with the text on stdin.

@@ -3,13 +3,8 @@ from typing import Any
 import click
 
 from ace_hitl.agents.hooks.call import HOSTS
-from ace_hitl.cli.command import command, split_commas, words
-from ace_hitl.cli.commands.hook import (
-    approval_options,
-    approvals_wanted,
-    show_setup,
-    user_option,
-)
+from ace_hitl.cli.command import comma_list, command, words
+from ace_hitl.cli.commands.hook import approval_options, plug_in, show_setup, user_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model.version import __version__
 
@@ -21,12 +16,10 @@ from ace_hitl.model.version import __version__
     "ace-hitl init --agent claude --undo",
     "ace-hitl init --agent claude --skills",
 )
-@click.option(
+@comma_list(
     "--agent",
     "agents",
-    multiple=True,
     metavar="|".join(HOSTS),
-    callback=split_commas,
     shell_complete=words(*HOSTS),
     help="Give it a skill for asking, the MCP server and the hooks, in all worktrees. Repeatable.",
 )
@@ -39,46 +32,24 @@ from ace_hitl.model.version import __version__
     help="Install every skill: for asking, for threads and for the self-test.",
 )
 @click.option("--force", is_flag=True, help="Replace skill files that were edited.")
-def init(
-    console: Console, /, agents: list[str], skills: bool, force: bool, **for_agents: Any
-) -> None:
+def init(console: Console, /, agents: list[str], skills: bool, force: bool, **options: Any) -> None:
     """Set `provider: auto` in this worktree's settings, and plug agents in. Safe to repeat.
 
     The main checkout's settings hold in all its worktrees.
     """
-    if agents:
-        _plug(console, agents, skills, force, **for_agents)
-        return
-    for name, value in for_agents.items():
-        if value is not None and value is not False:
-            raise click.UsageError(f"--{name.replace('_', '-')} goes with --agent.")
-    _set_up(console, skills, force)
-
-
-def _plug(
-    console: Console,
-    agents: list[str],
-    skills: bool,
-    force: bool,
-    *,
-    user: bool,
-    undo: bool,
-    approvals: bool,
-    without_approvals: bool,
-    timeout: float | None,
-) -> None:
-    if undo and without_approvals:
+    if not agents:
+        for name, value in options.items():
+            if value is not None and value is not False:
+                raise click.UsageError(f"--{name.replace('_', '-')} goes with --agent.")
+        _set_up(console, skills, force)
+    elif not options.pop("undo"):
+        plug_in(console, agents, skills=skills, force=force, **options)
+    elif options["without_approvals"]:
         raise click.UsageError("--undo removes everything. Leave it out to remove only approvals.")
-    if undo and skills:
+    elif skills:
         raise click.UsageError("--undo removes all that --agent added. Leave out --skills.")
-    if undo:
-        show_setup(console, console.hitl().unplug(agents, user=user), undone=True)
-        return
-    wanted = approvals_wanted(approvals, without_approvals)
-    done = console.hitl().plug_in(
-        agents, user=user, approvals=wanted, timeout=timeout, skills=skills, force=force
-    )
-    show_setup(console, done)
+    else:
+        show_setup(console, console.hitl().unplug(agents, user=options["user"]), undone=True)
 
 
 def _set_up(console: Console, skills: bool, force: bool) -> None:

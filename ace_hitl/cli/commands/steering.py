@@ -1,7 +1,7 @@
 import click
 
 from ace_hitl.cli import talk
-from ace_hitl.cli.command import command, scope_option, session_option, words
+from ace_hitl.cli.command import command, one_of, scope_option, session_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.sessions import LEVELS
 
@@ -22,16 +22,12 @@ def tell(
     """Queue an instruction for a running agent, and nudge its pane. A TEXT of - reads stdin."""
     if withdraw is not None:
         if text is not None or (first is None) != to_next:
-            raise click.UsageError(
-                "--withdraw goes with SESSION or --next, and no TEXT.", click.get_current_context()
-            )
+            raise click.UsageError("--withdraw goes with SESSION or --next, and no TEXT.")
         console.hitl().sessions.withdraw(first, withdraw)
         console.result({"id": withdraw, "withdrawn": True}, f"Withdrawn: {withdraw}")
         return
     if first is None or (text is None) != to_next:
-        raise click.UsageError(
-            "Give SESSION and TEXT, or --next and TEXT.", click.get_current_context()
-        )
+        raise click.UsageError("Give SESSION and TEXT, or --next and TEXT.")
     session, said = (None, first) if text is None else (first, text)
     message = console.hitl().sessions.tell(session, console.text_or_stdin(said))
     console.result(message, f"Queued for {message.to or 'the next session'}: {message.id}")
@@ -39,13 +35,7 @@ def tell(
 
 @command("report", 'ace-hitl report "The migration is done" --level success')
 @click.argument("text")
-@click.option(
-    "--level",
-    default="info",
-    metavar="|".join(LEVELS),
-    shell_complete=words(*LEVELS),
-    help="Default: info.",
-)
+@one_of("--level", LEVELS, default="info", help="Default: info.")
 @session_option
 def report(console: Console, /, text: str, level: str) -> None:
     """Tell the operator something that needs no answer. A TEXT of - reads stdin."""

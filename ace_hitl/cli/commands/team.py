@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ace_hitl.cli.command import command, database_option, group, words
+from ace_hitl.cli.command import command, group, one_of, repeatable
 from ace_hitl.cli.console import Console
 from ace_hitl.model.record import Role
 from ace_hitl.model.team import Doubt, Member, Project
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 
 _ROLES = get_args(Role)
+_database_option = click.option(
+    "--database",
+    metavar="URL",
+    envvar="ACE_HITL_DATABASE",
+    help="The team's PostgreSQL. Default: $ACE_HITL_DATABASE, or else the server at "
+    "$ACE_HITL_URL, with an admin's token.",
+)
 
 
 def _roster(console: Console, database: str | None) -> "AbstractContextManager[Roster]":
@@ -31,15 +38,14 @@ def _roster(console: Console, database: str | None) -> "AbstractContextManager[R
     "TOKEN=$(ace-hitl token create on-call --role operator --project shop)",
 )
 @click.argument("name")
-@click.option(
+@one_of(
     "--role",
+    _ROLES,
     required=True,
-    metavar="|".join(_ROLES),
-    shell_complete=words(*_ROLES),
     help="An agent asks. An operator also answers. An admin also manages the project.",
 )
 @click.option("--project", metavar="NAME", help="Default: your token's, or else `default`.")
-@database_option
+@_database_option
 def create(
     console: Console, /, name: str, role: str, project: str | None, database: str | None
 ) -> None:
@@ -54,7 +60,7 @@ def create(
 
 @command("list", "ace-hitl token list")
 @click.option("--project", metavar="NAME", help="Default: your token's, or else all.")
-@database_option
+@_database_option
 def list_tokens(console: Console, /, project: str | None, database: str | None) -> None:
     """The owners of tokens, revoked ones too."""
     with _roster(console, database) as roster:
@@ -70,7 +76,7 @@ def list_tokens(console: Console, /, project: str | None, database: str | None) 
 @command("revoke", "ace-hitl token revoke builder")
 @click.argument("name")
 @click.option("--project", metavar="NAME", help="Needed only if several have a token of that name.")
-@database_option
+@_database_option
 def revoke(console: Console, /, name: str, project: str | None, database: str | None) -> None:
     """End a token on every server, with its sign-ins and open waits. Its events stay."""
     with _roster(console, database) as roster:
@@ -79,7 +85,7 @@ def revoke(console: Console, /, name: str, project: str | None, database: str | 
 
 
 @command("list", "ace-hitl project list")
-@database_option
+@_database_option
 def list_projects(console: Console, /, database: str | None) -> None:
     """Each project, with its approvers. The JSON has its policy's text."""
     with _roster(console, database) as roster:
@@ -93,12 +99,11 @@ def list_projects(console: Console, /, database: str | None) -> None:
     "ace-hitl project set shop --no-approvers --policy policy.yml",
 )
 @click.argument("name")
-@click.option(
+@repeatable(
     "--approver",
     "approvers",
-    multiple=True,
     metavar="NAME",
-    help="Only these may answer, in place of those before. Repeatable.",
+    help="Only these may answer, in place of those before.",
 )
 @click.option("--no-approvers", is_flag=True, help="Any operator may answer.")
 @click.option(
@@ -107,7 +112,7 @@ def list_projects(console: Console, /, database: str | None) -> None:
     type=click.Path(allow_dash=True),
     help="Check this policy file, and store a copy. An empty one removes it; - is stdin.",
 )
-@database_option
+@_database_option
 def set_project(
     console: Console,
     /,
@@ -140,11 +145,10 @@ def set_project(
     required=True,
     help="The restored PostgreSQL. Default: $ACE_HITL_DATABASE.",
 )
-@click.option(
+@repeatable(
     "--keep",
-    multiple=True,
     metavar="[PROJECT/]NAME",
-    help="Keep this token: it was not revoked or replaced since the backup. Repeatable.",
+    help="Keep this token: it was not revoked or replaced since the backup.",
 )
 @click.option(
     "--nothing-lost",
@@ -153,15 +157,7 @@ def set_project(
 )
 @click.option("--force", is_flag=True, help="Even if the database shows no sign of a restore.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
-def recover(
-    console: Console,
-    /,
-    database: str,
-    keep: tuple[str, ...],
-    nothing_lost: bool,
-    force: bool,
-    dry_run: bool,
-) -> None:
+def recover(console: Console, /, database: str, keep: tuple[str, ...], **flags: bool) -> None:
     """Let a restored database serve again, with no old token and no old approval.
 
     It revokes the tokens, ends the sign-ins, and cancels each question that may have been answered
@@ -169,18 +165,16 @@ def recover(
     """
     from ace_hitl.server import team
 
-    done = team.recover(
-        console.hitl(), database, keep, nothing_lost=nothing_lost, force=force, dry_run=dry_run
-    )
+    done = team.recover(console.hitl(), database, keep, **flags)
     tokens = [
         (member.name, member.role, member.project, fate)
         for fate, members in (("revoked", done.revoked), ("kept", done.kept))
         for member in members
     ]
     events = [(e.id, e.project, _fate_of(e), one_line(e.title)[:60]) for e in done.events]
-    if dry_run:
+    if flags["dry_run"]:
         ending = "Nothing was changed: this is a dry run."
-    elif nothing_lost:
+    elif flags["nothing_lost"]:
         ending = "The database serves again, as it was."
     else:
         ending = (
@@ -236,7 +230,7 @@ _SURPLUS = "a second folder. A database's URL goes after --database."
     surplus=_SURPLUS,
 )
 @_directory
-@database_option
+@_database_option
 @_project
 @click.option(
     "--requester",
@@ -244,22 +238,15 @@ _SURPLUS = "a second folder. A database's URL goes after --database."
     help="The agent's token that takes over the sessions, and the answers not yet collected.",
 )
 def import_(
-    console: Console,
-    /,
-    directory: str | None,
-    database: str | None,
-    project: str | None,
-    requester: str | None,
+    console: Console, /, directory: str | None, requester: str | None, **remote: Any
 ) -> None:
     """Copy the stores of a repository (default: this one) to a project on a server. It runs no
     effect, deletes nothing and may be repeated. Exits 1 if something could not be copied."""
     from ace_hitl.api.transfer import import_files
     from ace_hitl.model.bundles import Remote
 
-    remote = Remote(database, project)
-    _report(
-        console, import_files(console.hitl(), _checked(directory), remote, requester), "Imported"
-    )
+    copied = import_files(console.hitl(), _checked(directory), Remote(**remote), requester)
+    _report(console, copied, "Imported")
 
 
 @command(
@@ -269,25 +256,22 @@ def import_(
     surplus=_SURPLUS,
 )
 @_directory
-@database_option
+@_database_option
 @_project
-def export(
-    console: Console, /, directory: str | None, database: str | None, project: str | None
-) -> None:
+def export(console: Console, /, directory: str | None, **remote: Any) -> None:
     """Copy a project on a server into the store of a folder (default: this one). It runs no
     effect, deletes nothing and may be repeated. Exits 1 if something could not be copied."""
     from ace_hitl.api.transfer import export_files
     from ace_hitl.model.bundles import Remote
 
-    copied, store = export_files(console.hitl(), _checked(directory), Remote(database, project))
+    copied, store = export_files(console.hitl(), _checked(directory), Remote(**remote))
     _report(console, copied, f"Exported to {store}")
 
 
 def _checked(directory: str | None) -> str | None:
     """A URL may have a password, so it must not become a folder's name or a part of an error."""
     if directory == "" or "://" in (directory or ""):
-        message = "DIR takes a folder. A database's URL goes after --database."
-        raise click.UsageError(message, click.get_current_context())
+        raise click.UsageError("DIR takes a folder. A database's URL goes after --database.")
     return directory
 
 

@@ -1,19 +1,22 @@
-from collections.abc import Callable
-from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
 from ace_hitl.cli import talk
 from ace_hitl.cli.command import (
+    Decorator,
+    comma_list,
     command,
     complete_event_ids,
+    duration,
+    file_option,
     group,
     optional_ref_argument,
     priority_option,
+    repeatable,
     session_option,
-    split_commas,
-    to_seconds,
+    together,
 )
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import InvalidInputError, NoAnswerError
@@ -21,71 +24,50 @@ from ace_hitl.model.mail import Artifact, Content
 from ace_hitl.model.text import MAX_TEXT_BYTES
 from ace_hitl.model.threads import KINDS, Thread, Wake
 
-if TYPE_CHECKING:
-    from ace_hitl.api.threads import Threads
 
-
-Decorator = Callable[[Any], Any]
-
-
-def _together(*decorators: Decorator) -> Decorator:
-    return lambda function: reduce(lambda done, add: add(done), reversed(decorators), function)
-
-
-def _or_the_groups(context: click.Context, _: click.Parameter, name: str | None) -> str | None:
+def _or_from_group(context: click.Context, _: click.Parameter, name: str | None) -> str | None:
     return name or (context.parent.params.get("agent") if context.parent else None)
 
 
 def agent_option(*other_names: str, help: str = "Your name.") -> Decorator:
     help += " Default: $ACE_HITL_AGENT, then the session."
     return click.option(
-        *other_names, "--agent", "agent", metavar="NAME", callback=_or_the_groups, help=help
+        *other_names, "--agent", "agent", metavar="NAME", callback=_or_from_group, help=help
     )
 
 
 _thread_option = click.option("--thread", metavar="ID", help="The same as the argument.")
-thread_argument = _together(
+thread_argument = together(
     click.argument("ref", metavar="ID", required=False, shell_complete=complete_event_ids),
     _thread_option,
 )
-optional_thread_argument = _together(optional_ref_argument, _thread_option)
-artifact_options = _together(
-    click.option("--artifact", multiple=True, metavar="PATH", help="Refer to a file. Repeatable."),
+optional_thread_argument = together(optional_ref_argument, _thread_option)
+artifact_options = together(
+    repeatable("--artifact", metavar="PATH", help="Refer to a file."),
     click.option(
         "--artifact-kind", multiple=True, metavar="KIND", help="One for all, or one for each."
     ),
     click.option("--artifact-metadata-json", multiple=True, metavar="JSON", help="Likewise."),
 )
-content_options = _together(
+content_options = together(
     click.option("--summary", help="The message in one line."),
     click.option("--body", help="Its text."),
-    click.option("--body-file", metavar="FILE", type=click.Path(), help="The same; - is stdin."),
+    file_option("--body-file", help="The same; - is stdin."),
     click.option("--payload-json", metavar="JSON", help="Data for a program."),
     artifact_options,
 )
-lease_option = click.option(
-    "--lease-seconds", "lease", metavar="TIME", callback=to_seconds, help="Default: 900."
-)
-timeout_option = click.option(
-    "--timeout-seconds",
-    "--timeout",
-    "timeout",
-    metavar="TIME",
-    callback=to_seconds,
-    help="Give up after 90, 45s, 10m... Default: 4h.",
+lease_option = duration("--lease-seconds", "lease", help="Default: 900.")
+timeout_option = duration(
+    "--timeout-seconds", "--timeout", "timeout", help="Give up after 90, 45s, 10m... Default: 4h."
 )
 limit_option = click.option(
     "--limit", type=click.IntRange(max=10**9), metavar="N", help="At most this many."
 )
-pools_option = click.option(
-    "--to", "pools", multiple=True, metavar="POOL", help="Also work sent to this name. Repeatable."
-)
+pools_option = repeatable("--to", "pools", metavar="POOL", help="Also work sent to this name.")
 
 
 def statuses_option(help: str) -> Decorator:
-    return click.option(
-        "--status", "statuses", multiple=True, metavar="A,B", callback=split_commas, help=help
-    )
+    return comma_list("--status", "statuses", help=help)
 
 
 def pop_optional_ref(options: dict[str, Any]) -> str | None:
@@ -98,9 +80,7 @@ def pop_optional_ref(options: dict[str, Any]) -> str | None:
 def pop_ref(options: dict[str, Any]) -> str:
     if ref := pop_optional_ref(options):
         return ref
-    raise click.UsageError(
-        "Missing required argument: the thread's id", click.get_current_context()
-    )
+    raise click.UsageError("Missing required argument: the thread's id")
 
 
 def pop_content(console: Console, options: dict[str, Any]) -> Content:
@@ -127,10 +107,6 @@ def _one_for_each(paths: tuple[str, ...], given: tuple[str, ...], name: str) -> 
     return [*given] if given[1:] else [given[0] if given else None] * len(paths)
 
 
-def _threads(console: Console) -> "Threads":
-    return console.hitl().threads
-
-
 def _say(console: Console, thread: Thread) -> None:
     sent = "\n".join(map(talk.sent, thread.messages))
     console.result(thread, f"{talk.thread_row(thread)}\n{sent}")
@@ -148,7 +124,7 @@ def _say_whole(console: Console, thread: Thread) -> None:
 @click.option("--to", metavar="NAME", help="A worker, or a pool of them. Default: anyone.")
 @click.option("--subject", help="Needed for a new thread.")
 @click.option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}. Default: task.")
-@priority_option("Default: normal.")
+@priority_option(help="Default: normal.")
 @click.option("--run", help="A label: the run that it belongs to.")
 @click.option("--task", help="A label: the task.")
 @content_options
@@ -157,7 +133,7 @@ def send(console: Console, /, **options: Any) -> None:
     """Open a thread, or append to one. An unknown ID becomes the new thread's name."""
     ref, content = pop_optional_ref(options), pop_content(console, options)
     options["priority"] = options["priority"] or "normal"
-    _say(console, _threads(console).send(content, thread=ref, **options))
+    _say(console, console.hitl().threads.send(content, thread=ref, **options))
 
 
 @command("fetch", "ace-hitl thread fetch --agent ada")
@@ -169,7 +145,7 @@ def send(console: Console, /, **options: Any) -> None:
 @session_option
 def fetch(console: Console, /, **options: Any) -> None:
     """Find work, most urgent first. It grants nothing, and exits 5 if there is none."""
-    if not (found := _threads(console).fetch(**options)):
+    if not (found := console.hitl().threads.fetch(**options)):
         hint = "To see every thread: ace-hitl thread list"
         raise NoAnswerError(f"There is no matching work. {hint}", code="no_matching_work")
     console.result(found, "\n".join(map(talk.thread_row, found)))
@@ -186,8 +162,8 @@ def claim(console: Console, /, takes_next: bool, **options: Any) -> None:
     """Take a thread's lease, and print its history. A rival exits 4."""
     ref = pop_optional_ref(options)
     if bool(ref) == takes_next:
-        raise click.UsageError("Give a thread's id, or --next.", click.get_current_context())
-    _threads(console).claim(ref, deliver=partial(_say_whole, console), **options)
+        raise click.UsageError("Give a thread's id, or --next.")
+    console.hitl().threads.claim(ref, deliver=partial(_say_whole, console), **options)
 
 
 @command("renew", "ace-hitl thread renew abc123 --agent ada --lease-seconds 30m")
@@ -197,7 +173,7 @@ def claim(console: Console, /, takes_next: bool, **options: Any) -> None:
 @session_option
 def renew(console: Console, /, **options: Any) -> None:
     """Extend your lease, from now."""
-    _say(console, _threads(console).renew(pop_ref(options), **options))
+    _say(console, console.hitl().threads.renew(pop_ref(options), **options))
 
 
 @command(
@@ -214,7 +190,7 @@ def renew(console: Console, /, **options: Any) -> None:
 def update(console: Console, /, status: str, **options: Any) -> None:
     """Report progress, or ask the question that blocks you."""
     ref, content = pop_ref(options), pop_content(console, options)
-    _say(console, _threads(console).update(ref, status, content, **options))
+    _say(console, console.hitl().threads.update(ref, status, content, **options))
 
 
 @command(
@@ -239,7 +215,7 @@ def reply(console: Console, /, text: str | None, **options: Any) -> None:
         raise click.UsageError("Give the text once: as TEXT, --body or --body-file.")
     options["body"] = text or options["body"]
     ref, content = pop_ref(options), pop_content(console, options)
-    _say(console, _threads(console).reply(ref, content, **options))
+    _say(console, console.hitl().threads.reply(ref, content, **options))
 
 
 @command("done", 'ace-hitl thread done abc123 --agent ada --summary "Fixed" --artifact fix.patch')
@@ -250,7 +226,7 @@ def reply(console: Console, /, text: str | None, **options: Any) -> None:
 def done(console: Console, /, **options: Any) -> None:
     """End a thread that you hold, with its result."""
     ref, content = pop_ref(options), pop_content(console, options)
-    _say(console, _threads(console).done(ref, content, **options))
+    _say(console, console.hitl().threads.done(ref, content, **options))
 
 
 @command("fail", 'ace-hitl thread fail abc123 --agent ada --summary "The API is gone"')
@@ -261,7 +237,7 @@ def done(console: Console, /, **options: Any) -> None:
 def fail(console: Console, /, **options: Any) -> None:
     """End a thread that you hold, saying why it could not be done."""
     ref, content = pop_ref(options), pop_content(console, options)
-    _say(console, _threads(console).fail(ref, content, **options))
+    _say(console, console.hitl().threads.fail(ref, content, **options))
 
 
 @command("cancel", 'ace-hitl thread cancel abc123 --agent lead --reason "No longer needed"')
@@ -273,7 +249,7 @@ def fail(console: Console, /, **options: Any) -> None:
 def cancel(console: Console, /, **options: Any) -> None:
     """End any open thread, and free its lease."""
     ref, content = pop_ref(options), pop_content(console, options)
-    _say(console, _threads(console).cancel(ref, content, **options))
+    _say(console, console.hitl().threads.cancel(ref, content, **options))
 
 
 @command("list", "ace-hitl thread list --status blocked,in_progress")
@@ -287,7 +263,7 @@ def cancel(console: Console, /, **options: Any) -> None:
 @session_option
 def list_threads(console: Console, /, **options: Any) -> None:
     """List threads, oldest first."""
-    found = _threads(console).list(**options)
+    found = console.hitl().threads.list(**options)
     is_narrowed = any(options.values())
     nothing = (
         "No thread matches. All of them: ace-hitl thread list"
@@ -304,7 +280,7 @@ def list_threads(console: Console, /, **options: Any) -> None:
 @session_option
 def show(console: Console, /, **options: Any) -> None:
     """Show a thread, or any event's messages, in full."""
-    _threads(console).show(pop_ref(options), deliver=partial(_say_whole, console), **options)
+    console.hitl().threads.show(pop_ref(options), deliver=partial(_say_whole, console), **options)
 
 
 def _say_wake(console: Console, wake: Wake) -> None:
@@ -320,7 +296,7 @@ def _say_wake(console: Console, wake: Wake) -> None:
 @session_option
 def watch(console: Console, /, **options: Any) -> None:
     """Block until someone else changes one of your threads. A timeout exits 5."""
-    _threads(console).watch(deliver=partial(_say_wake, console), **options)
+    console.hitl().threads.watch(deliver=partial(_say_wake, console), **options)
 
 
 @command("wait-reply", "ace-hitl thread wait-reply abc123 --agent ada --timeout 90")
@@ -328,13 +304,7 @@ def watch(console: Console, /, **options: Any) -> None:
 @agent_option()
 @click.option("--after-message", metavar="ID", help="Start after this one. Default: your cursor.")
 @click.option("--after-event", type=int, metavar="N", help="The same, by a message's number.")
-@click.option(
-    "--kinds",
-    multiple=True,
-    metavar="A,B",
-    callback=split_commas,
-    help="Default: answer, control, result, and a person's question.",
-)
+@comma_list("--kinds", help="Default: answer, control, result, and a person's question.")
 @timeout_option
 @click.option("--any-answer", is_flag=True, help="Exit 0 also on a person's no.")
 @session_option
@@ -343,7 +313,9 @@ def wait_reply(console: Console, /, **options: Any) -> None:
 
     Exit 7: a person said no, which is printed. 5: not yet. 6: it was cancelled. 4: it has ended.
     """
-    _threads(console).wait_reply(pop_ref(options), deliver=partial(_say_wake, console), **options)
+    console.hitl().threads.wait_reply(
+        pop_ref(options), deliver=partial(_say_wake, console), **options
+    )
 
 
 thread = group(

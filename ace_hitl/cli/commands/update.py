@@ -4,17 +4,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli.command import (
-    accept_changes_option,
-    amend_option,
-    command,
-    expect_option,
-    note_option,
-    outside_sandbox_option,
-    ref_argument,
-    scope_option,
-    words,
-)
+from ace_hitl.cli.command import answer_options, command, ref_argument, scope_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import InvalidInputError
@@ -103,11 +93,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     callback=_inputs,
     help="Answer with this input of its form. Repeatable. Never a sensitive one: use deliver.",
 )
-@note_option
-@expect_option
-@accept_changes_option
-@outside_sandbox_option
-@amend_option
+@answer_options
 @_field_option("--set", "Set a key in the header. Repeatable.")
 @_field_option("--add", "Add to a list in the header. Repeatable.")
 @_field_option("--remove", "Remove from a list in the header. Repeatable.")
@@ -142,12 +128,8 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
     if not resume:
         return
 
-    def announce(command_line: str) -> None:
-        text = describe.labelled("Running", command_line)
-        if console.json:
-            console.aside("running", {"command": command_line}, text)
-        else:
-            console.say(text)
+    def announce(line: str) -> None:
+        console.inform("running", {"command": line}, describe.labelled("Running", line))
 
     status, event, mode, details = hitl.resume(ref, scope=options["scope"], on_run=announce)
     console.result(

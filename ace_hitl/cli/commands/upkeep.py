@@ -19,10 +19,7 @@ def doctor(console: Console, /, fix: bool, scope: str | None) -> None:
     hitl = console.hitl()
     findings = hitl.doctor(fix=fix, scope=scope)
     if all(finding.kind != "server" for finding in findings) and (known := hitl._connection()):
-        if console.json:
-            console.aside("connection", known._asdict(), _introduction(known))
-        else:
-            console.say(_introduction(known))
+        console.inform("connection", known._asdict(), _introduction(known))
     left = [finding for finding in findings if not finding.fixed]
     console.result(findings, "\n".join([*map(_line, findings), _verdict(findings, left)]))
     if left:
@@ -68,7 +65,7 @@ def archive(console: Console, /, older_than: str | None, dry_run: bool, scope: s
     effect that is due or running. Exits 1 if one could not be moved."""
     if older_than is None:
         message = "--older-than is required: a time such as 30d, or 0 for every settled event."
-        raise click.UsageError(message, click.get_current_context())
+        raise click.UsageError(message)
     result = console.hitl().archive(read_duration(older_than), dry_run=dry_run, scope=scope)
     rows = [f"{event.id}  {one_line(event.title)}" for event in result.archived]
     verdict = f"{'Would archive' if dry_run else 'Archived'}: {len(rows)}"
@@ -90,11 +87,11 @@ def prune(console: Console, /, older_than: str | None, dry_run: bool, scope: str
     that needs a person, and the audit log. Exits 1 if one could not be deleted."""
     if older_than is None:
         message = "--older-than is required: a time such as 90d, or 0 for all that is settled."
-        raise click.UsageError(message, click.get_current_context())
+        raise click.UsageError(message)
     seconds = read_duration(older_than)
     if seconds and not older_than.strip()[-1].isalpha():  # Elsewhere a bare number is seconds.
         message = f"--older-than needs a unit, such as {older_than.strip()}d for days."
-        raise click.UsageError(message, click.get_current_context())
+        raise click.UsageError(message)
     result = console.hitl().prune(seconds, dry_run=dry_run, scope=scope)
     rows = [f"{row.id}  {one_line(row.title)}" for row in result.events]
     rows += [f"{row.id}  {one_line(row.title)} — kept: still needed" for row in result.kept]

@@ -1,13 +1,13 @@
+import click
+
 from ace_hitl.cli import relay_fields
-from ace_hitl.cli.command import ack_option, command, scope_option
+from ace_hitl.cli.command import command, complete_event_ids, scope_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
 from ace_hitl.model.describe import labelled
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Duty, Event, LogEntry
-
-_NOTHING_PENDING = "Nothing is pending."
 
 
 @command("pending", "ace-hitl pending", "ace-hitl pending | jq -r '.[].question'")
@@ -16,7 +16,7 @@ def pending(console: Console, /, scope: str | None) -> None:
     """Open events outside the archive, oldest first, with all that an answer would approve."""
     hitl = console.hitl()
     events = hitl.pending(scope=scope)
-    text = "\n\n".join(map(_asked, events)) or _NOTHING_PENDING
+    text = "\n\n".join(map(_asked, events)) or "Nothing is pending."
     console.relay_result([relay_fields.pending(event) for event in events], text)
     if not events:
         console.note_scope(hitl, scope)
@@ -36,7 +36,12 @@ def states(console: Console, /, scope: str | None) -> None:
 
 
 @command("duty", "ace-hitl duty", "ace-hitl duty --ack abc123")
-@ack_option
+@click.option(
+    "--ack",
+    metavar="ID",
+    shell_complete=complete_event_ids,
+    help="Take an escalated or lost event, or a stalled session, out of duty.",
+)
 @scope_option
 def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
     """All that needs a person: open events, effects that did not succeed, open events that

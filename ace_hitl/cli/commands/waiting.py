@@ -26,8 +26,10 @@ if TYPE_CHECKING:
 
 @command("wait", "ace-hitl wait abc123 --timeout 90")
 @ref_argument
-@duration("--timeout", "Give up after 90, 45s, 10m... Default: 4h.")
-@duration("--poll-every", "The longest gap between fallback checks; an answer wakes it at once.")
+@duration("--timeout", help="Give up after 90, 45s, 10m... Default: 4h.")
+@duration(
+    "--poll-every", help="The longest gap between fallback checks; an answer wakes it at once."
+)
 @click.option(
     "--session-id", "--session", help="The waiter's session. Default: the host's variable."
 )
@@ -88,7 +90,7 @@ def _report(
 
 @command("consume", "ace-hitl consume abc123 | jq -r .answer")
 @ref_argument
-@duration("--timeout", "Give up after 90, 45s, 10m... Default: never.")
+@duration("--timeout", help="Give up after 90, 45s, 10m... Default: never.")
 @any_answer_option
 @scope_option
 @session_option
@@ -111,10 +113,10 @@ def _report_consumed(console: Console, event: Event) -> None:
     if not event.has_secret_in_it or console.terminal:
         console.relay_result(fields, _answered(event))
         return
-    from ace_hitl.cli.handing_over import hand_over
+    from ace_hitl.cli.secret_output import write_secret
 
     data = f"{to_json(fields)}\n".encode(errors="surrogateescape")
-    hand_over(data, lambda: console.hitl().give_back(event), event.id)
+    write_secret(data, lambda: console.hitl().give_back(event), event.id)
 
 
 def _answered(event: Event) -> str:

@@ -22,18 +22,18 @@ from typing import Literal
 from ace_hitl.model.errors import StorageError
 
 _STDOUT = 1
-_PATIENCE_S, _LIFETIME_S, _LOOK_MS = 0.5, 600, 5
+_FOREGROUND_S, _BACKGROUND_S, _POLL_MS = 0.5, 600, 5
 _Outcome = Literal["given", "cut", "unread"]
 
 
-def hand_over(data: bytes, give_back: Callable[[], object], event_id: str) -> None:
+def write_secret(data: bytes, give_back: Callable[[], object], event_id: str) -> None:
     is_pipe = bool(sys.stdout) and stat.S_ISFIFO(os.fstat(_STDOUT).st_mode)
     written = _write(data[:1] if is_pipe and sys.platform != "linux" else data)
     if not (written and is_pipe):
         outcome: _Outcome = "given" if written == data else "cut" if written else "unread"
     else:
         watch = partial(_take_back if sys.platform == "linux" else _write_rest, data, written)
-        outcome = watch(_PATIENCE_S) or _watch_in_background(watch, give_back)
+        outcome = watch(_FOREGROUND_S) or _watch_in_background(watch, give_back)
     if outcome == "unread":
         give_back()
         raise StorageError(
@@ -78,7 +78,7 @@ def _await_reader(count: int, seconds: float) -> bool:
     """False if the last `count` bytes still lie in the pipe, and may yet be read."""
     deadline = time.monotonic() + seconds
     with suppress(OSError):
-        while _bytes_in_pipe() >= count and not _is_reader_gone(_LOOK_MS):
+        while _bytes_in_pipe() >= count and not _is_reader_gone(_POLL_MS):
             if time.monotonic() > deadline:
                 return False
     return True
@@ -110,7 +110,7 @@ def _watch_in_background(
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 2):
             os.dup2(nowhere, stream)
-        if watch(_LIFETIME_S) == "unread":
+        if watch(_BACKGROUND_S) == "unread":
             give_back()
     finally:
         os._exit(0)
