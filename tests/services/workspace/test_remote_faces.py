@@ -113,7 +113,7 @@ def test_hosts_are_given_the_names_of_the_variables_and_no_value(main, monkeypat
     for entry in (settings["mcpServers"]["ace-hitl"], *handlers):
         assert entry.pop("env")["ACE_HITL_TOKEN"] == "${ACE_HITL_TOKEN:-}"
     path.write_text(json.dumps(settings))
-    assert main.json("hook", "status", "gemini")["status"] == "installed"
+    assert main.json("hook", "status", "gemini", code=1)["status"] == "outdated"
     hitl.plug_in(["gemini"])
     assert json.loads(path.read_text()) == json.loads(written)
     hitl.unplug(["gemini"])
