@@ -16,7 +16,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from ace_hitl.drills.capture import Capture
-from ace_hitl.drills.hooks import WITHHELD
+from ace_hitl.drills.programs import WITHHELD
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Options
 from ace_hitl.system import processes
@@ -84,7 +84,7 @@ def held_by(process: processes.Process) -> set[str]:
     return {link[8:-1] for link in links if link.startswith("socket:[")}
 
 
-_SURVEY_EVERY_S = 0.5
+_CHECK_SERVER_EVERY_S = 0.5
 
 
 class App:
@@ -96,7 +96,7 @@ class App:
         self.servers: list[processes.Process] = []
         self.exit_code: int | None = None
         self._sockets: frozenset[str] = frozenset()
-        self._next_survey = 0.0
+        self._next_server_check = 0.0
         self._loss: str | None = None
 
     def start(self, expected: Iterable[str]) -> Result:
@@ -145,13 +145,13 @@ class App:
 
     def loss(self, *, thorough: bool) -> str | None:
         """How the app was lost, if it was. Only a `thorough` look is sure to be up to date."""
-        thorough |= time.monotonic() >= self._next_survey
+        thorough |= time.monotonic() >= self._next_server_check
         child = self.child
         if child and (child.ended.is_set() or (thorough and not child.is_running())):
             self._loss, self.exit_code = f"The app {child.ending}.", child.status
         elif thorough and not self._loss:
             self._loss = self._server_loss()
-            self._next_survey = time.monotonic() + _SURVEY_EVERY_S
+            self._next_server_check = time.monotonic() + _CHECK_SERVER_EVERY_S
         return self._loss
 
     def _server_loss(self) -> str | None:

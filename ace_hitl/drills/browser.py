@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ace_hitl.drills.hooks import TICK_S, WITHHELD
 from ace_hitl.drills.interrupts import Interrupts
+from ace_hitl.drills.programs import TICK_S, WITHHELD
 from ace_hitl.drills.script import Options
 from ace_hitl.model.errors import HitlError
 from ace_hitl.system import spawn

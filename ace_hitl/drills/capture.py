@@ -16,7 +16,7 @@ from ace_hitl.drills import matching
 
 # Twice what a report shows, so that a secret that straddles the report's cut is still whole here.
 KEPT_CHARS = 2 * 65_536
-_MOST_SIGHTINGS = 1000
+_MOST_OCCURRENCES = 1000
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-9;:]{0,64})?|\r)\Z")
 
@@ -39,7 +39,7 @@ class Capture:
         os.set_blocking(self._reader, False)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.Lock()
-        self._sightings = {text: deque[Occurrence](maxlen=_MOST_SIGHTINGS) for text in expected}
+        self._occurrences = {text: deque[Occurrence](maxlen=_MOST_OCCURRENCES) for text in expected}
         self._text = self._unfinished = ""
         self._end = 0
         self._open = True
@@ -59,10 +59,10 @@ class Capture:
     def text(self) -> str:
         return self.since()[1]
 
-    def sightings(self, text: str) -> list[Occurrence]:
+    def occurrences(self, text: str) -> list[Occurrence]:
         with self._lock:
             self._catch_up()
-            return list(self._sightings[text])
+            return list(self._occurrences[text])
 
     def _follow(self) -> None:
         while self._open:
@@ -96,15 +96,15 @@ class Capture:
 
     def _add(self, new: str) -> None:
         text, first = self._text + new, self._end - len(self._text)
-        for wanted, sightings in self._sightings.items():
+        for wanted, occurrences in self._occurrences.items():
             # The latest are judged again, now that more of what follows them is known.
             start, times = max(first, self._end - len(wanted) - matching.LOOK_AHEAD), {}
-            while sightings and sightings[-1].start >= start:
-                latest = sightings.pop()
+            while occurrences and occurrences[-1].start >= start:
+                latest = occurrences.pop()
                 times[latest.start] = latest.at
-            start = max(start, sightings[-1].end) if sightings else start
+            start = max(start, occurrences[-1].end) if occurrences else start
             for at in (first + at for at in matching.find_all(wanted, text, start - first)):
-                sightings.append(Occurrence(at, at + len(wanted), times.get(at, time.time())))
+                occurrences.append(Occurrence(at, at + len(wanted), times.get(at, time.time())))
         self._text, self._end = text[-KEPT_CHARS:], self._end + len(new)
 
 

@@ -1,6 +1,6 @@
-"""Takes one gate: an event that a person answers, or that the drill withdraws.
+"""Runs one gate: an event that a person answers, or that the drill withdraws.
 
-The event is the only arbiter. Whatever else would end the gate (a match, the deadline, the app's
+The event alone decides. Whatever else would end the gate (a match, the deadline, the app's
 death) first tries to cancel the event, and an answer that came before that decides instead.
 """
 
@@ -15,7 +15,7 @@ from functools import partial
 from typing import TypeVar
 
 from ace_hitl.drills.context import DrillContext
-from ace_hitl.drills.hooks import TICK_S
+from ace_hitl.drills.programs import TICK_S
 from ace_hitl.drills.results import Ending, Result
 from ace_hitl.drills.script import Gate, GateChoice, GateInput
 from ace_hitl.drills.watches import Observation, Poller, describe
@@ -139,7 +139,7 @@ class GateRun:
         self._attempts: list[dict[str, object]] = []
         self._poller: Poller | None = None
 
-    def take(self) -> Result:
+    def run(self) -> Result:
         watcher, opened_at = self._context.watcher, time.time()
         if self._watch:
             self._poller = watcher.poller(self._watch, only_new=True)
@@ -213,7 +213,7 @@ class GateRun:
         """The settled event, and why the drill withdrew it, if it did."""
         context = self._context
         supervision = _in_background(lambda: self._supervise(event.id))
-        self._hand_over_clipboard()
+        self._copy_to_clipboard()
         if attend := context.terminal.attend if attends else None:
             # The event was read a moment before our wait began.
             prompt = partial(attend, event._replace(waiting=True), self._form.on_enter)
@@ -320,7 +320,7 @@ class GateRun:
             )
         return entries
 
-    def _hand_over_clipboard(self) -> None:
+    def _copy_to_clipboard(self) -> None:
         clipboard, context = self._gate.clipboard, self._context
         if not clipboard:
             return

@@ -14,8 +14,8 @@ class Secrets:
     def __init__(self) -> None:
         self._spellings: frozenset[str] = frozenset()
         self._pattern: re.Pattern[str] | None = None
-        # A value that comes with no go-ahead never reaches the drill. What programs print may
-        # still hold it, and so none of that can be shown.
+        # A sensitive value in a declined answer never reaches the drill. What programs print
+        # may still hold it, and so none of that can be shown.
         self.some_unknown = False
 
     def __bool__(self) -> bool:

@@ -108,7 +108,7 @@ _WIDEST_PADDING = 40
 
 
 def render(report: Report) -> str:
-    return f"{verdict(report)}\n\n{table(report)}"
+    return f"{verdict(report)}\n\n{_table(report)}"
 
 
 def verdict(report: Report) -> str:
@@ -119,7 +119,7 @@ def verdict(report: Report) -> str:
     return f"# {title}: {status}\n\n{counts}. Exit code {report['exitCode']}."
 
 
-def table(report: Report) -> str:
+def _table(report: Report) -> str:
     rows = [_HEADINGS, *map(_row, report["phases"])]
     # A column that is empty throughout is left out.
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]

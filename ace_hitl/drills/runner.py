@@ -1,30 +1,35 @@
 """Runs a drill's steps in order. However one ends, the app is stopped and teardown runs."""
 
+import http.client
 import os
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
 from typing import NamedTuple
+from urllib.parse import quote, urlsplit
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.drills import checks, gates, report
+from ace_hitl.drills import gates, report
 from ace_hitl.drills.app import App
 from ace_hitl.drills.browser import Browser
 from ace_hitl.drills.context import DrillContext, Terminal
-from ace_hitl.drills.hooks import run_program
 from ace_hitl.drills.interrupts import Interrupts
+from ace_hitl.drills.programs import TICK_S, run_program
 from ace_hitl.drills.progress import ProgressPrinter
 from ace_hitl.drills.redaction import Secrets
 from ace_hitl.drills.results import Ending, Phase, Result
-from ace_hitl.drills.script import Gate, Hook, Options, Script
-from ace_hitl.drills.watches import Watcher
+from ace_hitl.drills.script import Check, Gate, Hook, Options, Script, Watch
+from ace_hitl.drills.watches import Observation, Poller, Watcher, describe
 from ace_hitl.model.errors import HitlError, NotPermittedError
+from ace_hitl.model.times import spell_duration
 
 _HELD_BACK = (
     "The app's output is held back until the last gate with a sensitive input has ended. "
     "An input is sensitive unless it has sensitive: false."
 )
+_REQUEST_LIMIT_S = 5
 
 
 def needs_browser(script: Script, options: Options) -> bool:
@@ -73,7 +78,7 @@ class _Drill:
             for step in self._steps():
                 if stopped or self._context.interrupts.first:
                     self._skip(step, "The drill had stopped.")
-                elif (ending := self._take(step)).is_failure:
+                elif (ending := self._run_step(step)).is_failure:
                     stopped = ending.stops_drill or not step.go_on_after_failure
             self._note_interruption()
         finally:
@@ -86,7 +91,7 @@ class _Drill:
         context = self._context
         context.printer.holding_back = False
         if context.options.command:
-            self._take(_Step("cleanup", "processTree", "Stop the app", context.app.stop))
+            self._run_step(_Step("cleanup", "processTree", "Stop the app", context.app.stop))
         context.printer.close()
 
     def _steps(self) -> Iterator[_Step]:
@@ -94,42 +99,42 @@ class _Drill:
         for number, hook in enumerate(script.setup, 1):
             run = partial(self._run_hook, hook, lambda: bool(context.interrupts.first))
             yield _Step(f"script-setup-{number}", "commandHook", hook.name, run, "setup")
-        # Steps are drawn one at a time, so setup has run by now.
+        # This is a generator, so setup has run by now.
         context.watcher.begin(script.watches)
         if context.options.command:
             yield _Step("spawn", "process", "Start the app", self._start_app)
         if script.ready or context.options.url:
-            run = partial(checks.await_readiness, context, script.ready)
+            run = partial(_await_readiness, context, script.ready)
             yield _Step("readiness", "readiness", "Wait until it is ready", run)
         for number, gate in enumerate(script.gates, 1):
             yield _Step(
                 id=f"script-gate-{number}",
                 kind="humanGate",
                 name=gate.name,
-                run=partial(self._take_gate, gate, f"Gate {number} of {len(script.gates)}"),
+                run=partial(self._run_gate, gate, f"Gate {number} of {len(script.gates)}"),
                 section="gates",
                 go_on_after_failure=gate.continue_on_failure,
                 declared=gates.declared(gate),
             )
         for number, check in enumerate(script.checks, 1):
-            run = partial(checks.run_check, context, check)
+            run = partial(_run_check, context, check)
             yield _Step(f"script-check-{number}", "check", check.name, run, "checks", True)
 
     def _tear_down(self) -> None:
         interrupts, failed = self._context.interrupts, False
         for number, hook in enumerate(self._script.teardown, 1):
             # A first Ctrl-C asks for this very clean-up. Another ends the hook that is running.
-            def insisted(before: int = interrupts.repeats) -> bool:
+            def is_interrupted_again(before: int = interrupts.repeats) -> bool:
                 return interrupts.repeats > before
 
-            run = partial(self._run_hook, hook, insisted)
+            run = partial(self._run_hook, hook, is_interrupted_again)
             step = _Step(f"script-teardown-{number}", "commandHook", hook.name, run, "teardown")
             if failed and not hook.always:
                 self._skip(step, "An earlier teardown step failed.")
             else:
-                failed |= self._take(step).is_failure
+                failed |= self._run_step(step).is_failure
 
-    def _take(self, step: _Step) -> Ending:
+    def _run_step(self, step: _Step) -> Ending:
         began = time.monotonic()
         try:
             result = step.run()
@@ -172,9 +177,98 @@ class _Drill:
             context.printer.follow(context.app.output)
         return result
 
-    def _take_gate(self, gate: Gate, heading: str) -> Result:
+    def _run_gate(self, gate: Gate, heading: str) -> Result:
         self._context.printer.say(f"{heading}: {gate.name}")
-        result = gates.GateRun(self._context, gate).take()
+        result = gates.GateRun(self._context, gate).run()
         self._secret_gates -= gate.takes_secret
         self._context.printer.holding_back = self._secret_gates > 0
         return result
+
+
+def _await_readiness(context: DrillContext, ready: Watch | None) -> Result:
+    """The script's `ready` comes first, since the server that is pinned must be the final one."""
+    options, met = context.options, []
+    deadline = time.monotonic() + options.timeout_seconds
+    waits: list[tuple[str, Watch | None, Poller]] = []
+    if ready:
+        poller = context.watcher.poller(ready, only_new=True)
+        waits.append((describe(ready, options.url), ready, poller))
+    if url := options.url:
+        poller = Poller(lambda _: _request(url), context.watcher.interval)
+        waits.append((f"an answer from {url}", None, poller))
+    for awaited, watch, poller in waits:
+        result = _await(partial(context.wait_result, watch, poller), poller, deadline)
+        if not result:
+            return _not_seen(Ending.TOO_SLOW, awaited, options.timeout_seconds, poller.latest)
+        if result.ending.is_failure:
+            return result
+        met.append(awaited)
+    if options.url and (warning := context.app.pin_server()):
+        context.printer.say(warning)
+    return Result(Ending.PASSED, f"Waited for {' and for '.join(met)}.")
+
+
+def _request(url: str) -> Observation:
+    """Straight to the host: a proxy's answer would say nothing about the app."""
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.netloc, timeout=_REQUEST_LIMIT_S)
+    if parts.scheme == "https":
+        # Development servers sign their own certificates, and only the status is read.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        connection = http.client.HTTPSConnection(
+            parts.netloc, timeout=_REQUEST_LIMIT_S, context=context
+        )
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    try:
+        with closing(connection):
+            connection.request("GET", quote(target, safe="%/?=&:@+,;"))
+            status = connection.getresponse().status
+    except (http.client.HTTPException, UnicodeError) as error:
+        return Observation(error=f"no HTTP answer ({type(error).__name__})")
+    return Observation(True) if status < 500 else Observation(error=f"the HTTP status is {status}")
+
+
+def _run_check(context: DrillContext, check: Check) -> Result:
+    """A command runs once. Anything else has until the timeout to come true."""
+    watch = check.watch
+
+    def lost(thorough: bool) -> Result | None:
+        result = context.app_lost(thorough=thorough)
+        return None if context.app.has_finished else result
+
+    def obstacle(thorough: bool = False) -> Result | None:
+        return context.interruption() or lost(thorough)
+
+    fields = {"selector": watch.selector, "file": watch.file, "expectText": watch.text}
+    if watch.program:
+        ran, output = run_program(
+            watch.program, check.timeout_ms, lambda: bool(obstacle()), watch.text
+        )
+        if ran.ending.is_failure:
+            context.printer.quote(output)
+        return (obstacle(thorough=True) or ran)._replace(details={**fields, **ran.details})
+    poller, seconds = context.watcher.poller(watch, only_new=False), check.timeout_ms / 1000
+    awaited = describe(watch, context.options.url)
+    passed = Result(Ending.PASSED, f"Found {awaited}.")
+    result = _await(
+        lambda: (obstacle(thorough=True) or passed) if poller.poll() else obstacle(),
+        poller,
+        time.monotonic() + seconds,
+    ) or _not_seen(Ending.FAILED, awaited, seconds, poller.latest)
+    seen = {"observedText": poller.latest.text, "observedError": poller.latest.error}
+    return result._replace(details=fields | seen)
+
+
+def _await(
+    wait_result: Callable[[], Result | None], poller: Poller, deadline: float
+) -> Result | None:
+    with poller:
+        while not (result := wait_result()) and time.monotonic() < deadline:
+            time.sleep(TICK_S)
+    return result
+
+
+def _not_seen(ending: Ending, awaited: str, seconds: float, last: Observation) -> Result:
+    why = f" At the last look: {last.error}" if last.error else ""
+    return Result(ending, f"Waited {spell_duration(seconds)} in vain for {awaited}.{why}")

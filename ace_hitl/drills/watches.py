@@ -18,10 +18,9 @@ from typing import NamedTuple
 from ace_hitl.drills import matching
 from ace_hitl.drills.app import App
 from ace_hitl.drills.browser import Browser, PageError
-from ace_hitl.drills.hooks import run_program
-from ace_hitl.drills.loading import HOOK_TIMEOUT_MS
+from ace_hitl.drills.programs import run_program
 from ace_hitl.drills.results import Ending
-from ace_hitl.drills.script import Options, Watch
+from ace_hitl.drills.script import HOOK_TIMEOUT_MS, Options, Watch
 from ace_hitl.model.text import MIB
 
 _SHORTEST_INTERVAL_S = 0.1
@@ -99,7 +98,7 @@ class Watcher:
 
     def poller(self, watch: Watch, *, only_new: bool) -> "Poller":
         if watch.selector:
-            return Poller(self._page_looker(watch.selector, watch.text), self.interval)
+            return Poller(self._page_observer(watch.selector, watch.text), self.interval)
         if program := watch.program:
 
             def try_command(give_up: Callable[[], bool]) -> Observation:
@@ -121,14 +120,14 @@ class Watcher:
         if not (output := self._app.output):
             return Observation()
         is_there = text in output.text
-        sightings = output.sightings(text)
-        for start, end, at in sightings:
+        occurrences = output.occurrences(text)
+        for start, end, at in occurrences:
             if not only_new:
                 return Observation(True, text)
             if start >= self._output_position and at >= self._output_time:
                 self._output_position = end
                 return Observation(True, text)
-        return Observation(error=matching.near_miss(text) if is_there and not sightings else None)
+        return Observation(error=matching.near_miss(text) if is_there and not occurrences else None)
 
     def _in_file(self, path: str, text: str | None, only_new: bool) -> Observation:
         """Never tells more of the file than the expected text: it may hold credentials."""
@@ -158,7 +157,7 @@ class Watcher:
         self._marks[path] = _FileMark(version, start + end, data[:end])
         return Observation(True, text)
 
-    def _page_looker(self, selector: str, text: str | None) -> Observer:
+    def _page_observer(self, selector: str, text: str | None) -> Observer:
         browser, fresh = self._browser, True
         assert browser
 
@@ -240,14 +239,14 @@ class Poller:
 
     def poll(self) -> bool:
         if not (self._interval or self.latest.met):
-            self._take_look()
+            self._observe_once()
         return self.latest.met
 
     def _repeat(self) -> None:
-        while not self._closed.is_set() and not self._take_look():
+        while not self._closed.is_set() and not self._observe_once():
             self._closed.wait(self._interval)
 
-    def _take_look(self) -> bool:
+    def _observe_once(self) -> bool:
         try:
             look = self._look(self._closed.is_set)
         except OSError as error:

@@ -215,14 +215,13 @@ drill = group(
 
 
 def _load(name: str | None, options: "Options") -> "Script":
-    from ace_hitl.drills import loading
-    from ace_hitl.drills.script import Script
+    from ace_hitl.drills.script import Script, load, with_options
 
     if not name:
-        return loading.with_options(Script(), options)
+        return with_options(Script(), options)
     with opened(name, "--script") as file:
         text = read_text(file, f"script {name}", MIB)
-    return loading.with_options(loading.load(text, name, options), options)
+    return with_options(load(text, name, options), options)
 
 
 def _deliver(console: Console, report: "Report", files: "list[ReportFile]") -> int:

@@ -1,4 +1,4 @@
-"""What the scenarios share: putting a question, judging its answer, and cleaning up."""
+"""What the scenarios share: asking a question, judging its answer, and cleaning up."""
 
 import os
 import secrets
@@ -78,12 +78,8 @@ class Harness:
     def __init__(
         self, hitl: SelfTestHitl, options: Options, terminal: Terminal, interrupts: Interrupts
     ):
-        self.hitl, self.options, self.terminal, self.interrupts = (
-            hitl,
-            options,
-            terminal,
-            interrupts,
-        )
+        self.hitl, self.options = hitl, options
+        self.terminal, self.interrupts = terminal, interrupts
         self.name = f"selftest-{secrets.token_hex(3)}"
         self.folder = f"{hitl.worktree}/ace-hitl-{self.name}"
         self.asker, self.title = hitl, ""
@@ -94,14 +90,14 @@ class Harness:
     def ask(self, instruction: str, **terms: object) -> Event:
         terms = {"expires": self.options.timeout, "provider": "local", "tags": "selftest"} | terms
         question = as_stored(instruction)
-        return self.own(self.asker.ask(question, title=self.title, **terms))  # type: ignore[arg-type]
+        return self.track(self.asker.ask(question, title=self.title, **terms))  # type: ignore[arg-type]
 
-    def own(self, event: Event) -> Event:
+    def track(self, event: Event) -> Event:
         self._events.append(event.id)
         self.event_id = event.id
         return event
 
-    def put(self, instruction: str, **terms: object) -> Event:
+    def ask_and_wait(self, instruction: str, **terms: object) -> Event:
         """Ask, say what to do, and wait for the answer."""
         return self.answered(self.instruct(self.ask(instruction, **terms), instruction))
 
@@ -150,20 +146,21 @@ class Harness:
             self.hitl.cancel(event_id, reason=reason)
 
     def clean_up(self) -> list[str]:
-        """The faults that it met. None keeps it from the rest."""
-        chores = [partial(self._clear, session) for session in self.sessions]
-        chores += [partial(self._put_away, event_id) for event_id in self._events]
-        chores += [partial(shutil.rmtree, self.folder)] * os.path.isdir(self.folder)
+        """Returns the errors that it met. It goes on after each."""
+        steps: list[Callable[[], object]] = []
+        steps += [partial(self.hitl.sessions.clear, session) for session in self.sessions]
+        steps += [partial(self._archive, event_id) for event_id in self._events]
+        steps += [partial(shutil.rmtree, self.folder)] * os.path.isdir(self.folder)
         faults = []
-        for chore in chores:
+        for step in steps:
             try:
                 with suppress(NotFoundError):
-                    chore()
+                    step()
             except (HitlError, OSError) as fault:
                 faults.append(str(fault))
         return faults
 
-    def _put_away(self, event_id: str) -> None:
+    def _archive(self, event_id: str) -> None:
         self.withdraw(event_id, "The self-test has ended.")
         if (effect := self.hitl.show(event_id).effect) and effect.unfinished:
             with suppress(HitlError):  # It needs the folder, which goes next.
@@ -174,9 +171,6 @@ class Harness:
         if event.folder != ARCHIVE:
             self.hitl.update(event_id, move_to=ARCHIVE)
 
-    def _clear(self, session: str) -> None:
-        self.hitl.sessions.clear(session)
-
 
 def require(what: str, found: object, wanted: object) -> None:
     if found != wanted:
@@ -186,3 +180,7 @@ def require(what: str, found: object, wanted: object) -> None:
 def require_face(face: Face, via: str | None) -> None:
     if via not in face.vias:
         raise UnmetError(f"It came by {via}, and was asked for {face.place}.")
+
+
+def answerer(event: Event) -> str:
+    return f"By {event.answered_by} via {event.answered_via}."

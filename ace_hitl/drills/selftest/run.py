@@ -11,12 +11,12 @@ from typing import NamedTuple
 from ace_hitl.drills.progress import Line
 from ace_hitl.drills.results import Ending
 from ace_hitl.drills.selftest import faces, services, table
-from ace_hitl.drills.selftest.faces import SLACK
 from ace_hitl.drills.selftest.harness import (
     Harness,
     SilenceError,
     UnmetError,
     WithdrawnError,
+    answerer,
     require,
 )
 from ace_hitl.drills.selftest.scenarios import SCENARIOS, approve
@@ -109,7 +109,7 @@ class NotReadyError(UnmetError):
 
 
 def health(harness: Harness) -> str:
-    """The loop itself, with nobody in it."""
+    """Asks, answers and runs an effect, with no person involved."""
     hitl = harness.hitl
     if damage := [each for each in hitl.doctor(scope="current") if each.kind in _DAMAGE]:
         first = damage[0]
@@ -151,7 +151,7 @@ def _ask_if_ready(harness: Harness, instruction: str) -> str:
     event = harness.answered(event)
     if event.declined:
         raise NotReadyError(f"{event.answered_by} is not ready: {whole_answer(event)}")
-    return f"By {event.answered_by} via {event.answered_via}."
+    return answerer(event)
 
 
 _OWN = "selftest"
@@ -172,14 +172,14 @@ class Run:
     def outcome(self) -> Outcome:
         started_at = datetime.now(UTC).replace(microsecond=0)
         try:
-            early = self._walk()
+            early = self._run_cases()
         finally:
             self._attempt(_OWN, "clean-up", self._clean_up)
         status, exit_code = self._ending(early)
         counts, worktree = table.counts_of(self._rows), self._harness.hitl.worktree
         return Outcome(status, exit_code, worktree, started_at, counts, self._rows)
 
-    def _walk(self) -> Ending | None:
+    def _run_cases(self) -> Ending | None:
         """How it ended, if that was because the operator is not ready."""
         harness, unready = self._harness, None
         harness.title = "Self-test: health"
@@ -204,7 +204,7 @@ class Run:
                 harness.title = f"Self-test {step}, {case.face}: {case.scenario}"
                 # A session's questions may go to its thread, where they would have no buttons.
                 harness.asker = (
-                    harness.hitl.sessionless() if case.face == SLACK.name else harness.hitl
+                    harness.hitl.sessionless() if case.face == faces.SLACK.name else harness.hitl
                 )
                 self._attempt(case.face, case.scenario, case.run)
         return _NOT_READY.get(type(unready)) if unready else None

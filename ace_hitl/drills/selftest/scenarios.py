@@ -15,6 +15,7 @@ from ace_hitl.drills.selftest.harness import (
     SkipError,
     UnmetError,
     WithdrawnError,
+    answerer,
     as_stored,
     new_code,
     require,
@@ -36,71 +37,71 @@ def _step(face: Face, scenario: str, **values: object) -> str:
     return face.steps[scenario].format(id="{id}", **values)
 
 
-def _by(event: Event) -> str:
-    return f"By {event.answered_by} via {event.answered_via}."
+def _answer_on(harness: Harness, face: Face, instruction: str, **terms: object) -> Event:
+    event = harness.ask_and_wait(instruction, **terms)
+    require_face(face, event.answered_via)
+    return event
 
 
 def text(harness: Harness, face: Face) -> str:
     """As a face's first, it also shows whether anybody is there."""
     phrase = _phrase()
     try:
-        event = harness.put(_step(face, "text", text=phrase))
+        event = _answer_on(harness, face, _step(face, "text", text=phrase))
     except (SilenceError, WithdrawnError) as unreached:
         unreached.closes_face = True
         raise
-    require_face(face, event.answered_via)
     require("The answer", event.answer, phrase)
-    return _by(event)
+    return answerer(event)
 
 
-def _with_effect(harness: Harness, instruction: str) -> tuple[Event, bool]:
+def _with_effect(harness: Harness, face: Face, instruction: str) -> tuple[Event, bool]:
     """The answered event, and whether its effect left its mark."""
     mark = f"{os.path.basename(harness.folder)}/{new_code()}"
-    event = harness.put(instruction, effect=Effect(("touch", mark), cwd=harness.hitl.worktree))
+    effect = Effect(("touch", mark), cwd=harness.hitl.worktree)
+    event = _answer_on(harness, face, instruction, effect=effect)
     return event, os.path.exists(f"{harness.hitl.worktree}/{mark}")
 
 
 def approve(harness: Harness, face: Face) -> str:
-    event, has_run = _with_effect(harness, _step(face, "approve"))
-    require_face(face, event.answered_via)
+    event, has_run = _with_effect(harness, face, _step(face, "approve"))
     require("The outcome", event.outcome, "approved")
     require("The effect's state", event.effect and event.effect.state, "succeeded")
     if not has_run:
         raise UnmetError("The effect left no file.")
-    return f"{_by(event)} The effect ran."
+    return f"{answerer(event)} The effect ran."
 
 
 def reject(harness: Harness, face: Face) -> str:
     phrase = _phrase()
-    event, has_run = _with_effect(harness, _step(face, "reject", text=phrase))
-    require_face(face, event.answered_via)
+    event, has_run = _with_effect(harness, face, _step(face, "reject", text=phrase))
     require("The outcome", event.outcome, "rejected")
     require("The reason", note_in(event) or "", phrase)
     if has_run:
         raise UnmetError("The effect ran all the same.")
-    return f"{_by(event)} The effect did not run."
+    return f"{answerer(event)} The effect did not run."
 
 
 def mention(harness: Harness, face: Face) -> str:
     """The record does not tell a mention from a click, but no button or dialog answers "yes"."""
-    event = harness.put(_step(face, "mention"), confirm=True)
-    require_face(face, event.answered_via)
+    event = _answer_on(harness, face, _step(face, "mention"), confirm=True)
     if (event.answer or "").casefold() != "yes":
         raise UnmetError(f"The answer was {event.answer!r}, and not a mention with 'yes'.")
-    return _by(event)
+    return answerer(event)
 
 
 def form(harness: Harness, face: Face) -> str:
     phrase, number = _phrase(), int(new_code()[:2])
-    event = harness.put(
+    event = _answer_on(
+        harness,
+        face,
         _step(face, "form", text=phrase, number=number),
         choices=("hold", "ship"),
         inputs=(Input("ticket", required=True), Input("count", kind="number", required=True)),
     )
-    require_face(face, event.answered_via)
     require("The choice", event.choice, "ship")
     require("The form", dict(event.values), {"ticket": phrase, "count": number})
-    return _by(event)
+    return answerer(event)
 
 
 def proposal(harness: Harness, face: Face) -> str:
@@ -116,7 +117,7 @@ def proposal(harness: Harness, face: Face) -> str:
             body=as_stored(instruction),
             expires=harness.options.timeout,
         )
-        if harness.own(event).answered_via != "policy":
+        if harness.track(event).answered_via != "policy":
             break
     else:
         raise SkipError("Policy denies the change, so nobody is asked.")
@@ -127,7 +128,7 @@ def proposal(harness: Harness, face: Face) -> str:
         raise UnmetError("The file was there before the change was applied.")
     harness.hitl.apply(event.id)
     require("The file's text", path.read_text(), content)
-    return f"{_by(event)} The change was applied."
+    return f"{answerer(event)} The change was applied."
 
 
 def steer(harness: Harness, face: Face) -> str:
@@ -162,10 +163,9 @@ def report(harness: Harness, face: Face) -> str:
     """The code comes first, as a list cuts a report short. The name tells two runs apart."""
     code = new_code()
     harness.hitl.announce(f"{code} is the code of {harness.name}, to be read {face.place}.", "info")
-    event = harness.put(_step(face, "report", run=harness.name))
-    require_face(face, event.answered_via)
+    event = _answer_on(harness, face, _step(face, "report", run=harness.name))
     require("The code", event.answer, code)
-    return _by(event)
+    return answerer(event)
 
 
 SCENARIOS: dict[str, tuple[Callable[[Harness, Face], str], str | None]] = {

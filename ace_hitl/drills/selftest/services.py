@@ -1,4 +1,4 @@
-"""The scenarios for what is no place to answer: alerts, agents, and their set-up."""
+"""The scenarios that test no way of answering: alerts, agents, and their set-up."""
 
 import os
 import shutil
@@ -47,7 +47,7 @@ def alert(harness: Harness, integrations: Integrations) -> str:
         raise UnmetError(" ".join(faults))
     codes = {f"code{number}": pair for number, pair in enumerate(sent, 1)}
     options = " ".join(f"--input {name}=CODE" for name in codes)
-    event = harness.put(
+    event = harness.ask_and_wait(
         "Each notification target was just sent a code. Give each, anywhere, such as:\n\n"
         f"    ace-hitl update {{id}} {options}",
         inputs=[Input(name, trial.target, required=True) for name, (trial, _) in codes.items()],
@@ -71,10 +71,8 @@ def plugged_in(harness: Harness) -> str:
         faults.append("The settings run `ace-hitl`, which is not on the PATH.")
     if faults:
         raise UnmetError(" ".join(faults))
-    return (
-        "; ".join(f"{p.host}: hooks {p.hooks}, MCP server {p.mcp_server}" for p in host_setups)
-        + "."
-    )
+    states = (f"{p.host}: hooks {p.hooks}, MCP server {p.mcp_server}" for p in host_setups)
+    return f"{'; '.join(states)}."
 
 
 class ManagedAgent:
@@ -95,7 +93,7 @@ class ManagedAgent:
         return f"Session {self._id} replied to its prompt."
 
     def steer(self) -> str:
-        self._harness.until(lambda: self._look().status == "idle", "The end of its turn")
+        self._harness.until(lambda: self._session().status == "idle", "The end of its turn")
         code = new_code()
         self._sessions.tell(self._id, _PROMPT.format(code=code))
         self._await_reply(code)
@@ -108,13 +106,13 @@ class ManagedAgent:
     def _await_reply(self, code: str) -> None:
         def has_replied() -> bool:
             # In this order: once it has taken the prompt and is idle, it has said all.
-            has_taken = not self._look().unread
-            has_finished = has_taken and self._look().status == "idle"
-            talk = self._sessions.messages(self._id)
-            asked_at = max(at for at, each in enumerate(talk) if each.kind == "instruction")
-            said = "".join(each.text for each in talk[asked_at:] if each.kind == "reply")
+            has_taken = not self._session().unread
+            has_finished = has_taken and self._session().status == "idle"
+            messages = self._sessions.messages(self._id)
+            asked_at = max(at for at, each in enumerate(messages) if each.kind == "instruction")
+            said = "".join(each.text for each in messages[asked_at:] if each.kind == "reply")
             if has_finished and code not in said:
-                raise UnmetError(f"Its turn ended without {code}. {self._excuse(said)}")
+                raise UnmetError(f"Its turn ended without {code}. {self._explanation(said)}")
             return code in said
 
         harness = self._harness
@@ -123,19 +121,19 @@ class ManagedAgent:
         )
         harness.until(has_replied, f"A reply with {code}")
 
-    def _excuse(self, said: str) -> str:
+    def _explanation(self, said: str) -> str:
         if reports := [each.text for each in self._sessions.reports() if each.sender == self._id]:
             return reports[-1]
         return f"It said: {said[-_QUOTED:]}" if said else "It said nothing."
 
-    def _look(self) -> Session:
-        """What it asks holds it up, so that is announced, and later put away with the rest."""
+    def _session(self) -> Session:
+        """A question of the agent's blocks it, so each is announced, and archived at the end."""
         session = self._sessions.show(self._id)
         if session.status in (*ENDED, "cleared"):
             detail = session.managed and session.managed.detail
             raise UnmetError(f"Its status is {session.status}. {detail or ''}".strip())
         for event_id in sorted({*session.waiting_on} - self._asked):
             self._asked.add(event_id)
-            event = self._harness.own(self._harness.hitl.show(event_id))
+            event = self._harness.track(self._harness.hitl.show(event_id))
             self._harness.instruct(event, _UNEXPECTED)
         return session

@@ -6,8 +6,7 @@ import os
 import pytest
 
 from ace_hitl import InvalidInputError
-from ace_hitl.drills.loading import load
-from ace_hitl.drills.script import Options
+from ace_hitl.drills.script import Options, load
 
 from support.drills import Drill, choices, free_port, gate, shell
 

@@ -174,7 +174,7 @@ def test_a_text_counts_as_whole_words_that_are_not_negated(wanted, text, counts)
         capture.since()
     capture.start()
 
-    assert bool(capture.sightings(wanted)) == counts
+    assert bool(capture.occurrences(wanted)) == counts
     assert (matching.find(wanted.encode(), text.encode()) >= 0) == counts
     assert matching.is_in_page(wanted, text) == counts
 
@@ -190,7 +190,7 @@ def test_text_is_found_across_reads_and_after_a_flood():
         stream.write(b"." * 3 * KEPT_CHARS)
 
     assert capture.text == "." * KEPT_CHARS
-    assert [sighting[:2] for sighting in capture.sightings("naïve text")] == [(0, 10)]
+    assert [found[:2] for found in capture.occurrences("naïve text")] == [(0, 10)]
 
 
 def test_no_cut_or_spelling_gives_part_of_a_secret_away():

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ace_hitl.drills.capture import Capture
 from ace_hitl.drills.matching import near_miss
@@ -13,18 +12,13 @@ from ace_hitl.system.process_tree.child import Child, Program, StartError
 
 TICK_S = 0.05
 WITHHELD = CREDENTIAL_VARIABLES
-"""From all that a drill starts, whose output goes into reports and events."""
-
-
-class Finished(NamedTuple):
-    result: Result
-    output: str = ""
+"""Kept from every program that a drill starts, as their output goes into reports and events."""
 
 
 def run_program(
     program: Program, timeout_ms: int, give_up: Callable[[], bool], expected: str | None = None
-) -> Finished:
-    """Passes on exit status 0, with `expected` in either stream.
+) -> tuple[Result, str]:
+    """Its result and output. It passes on exit status 0, with `expected` in either stream.
 
     What a program leaves in the background lives on, as a database that setup starts must. One
     that runs out of time, or is given up, is stopped with all that it started.
@@ -43,19 +37,19 @@ def run_program(
             program, stdout=streams[0].writer, stderr=streams[1].writer, withheld=WITHHELD
         )
     except StartError as error:
-        return Finished(Result(Ending.BROKE, str(error), details | {"stdout": "", "stderr": ""}))
+        return Result(Ending.BROKE, str(error), details | {"stdout": "", "stderr": ""}), ""
     finally:
         for stream in streams:
             stream.start()
     ending, message = _await_end(child, timeout_ms, give_up)
-    if ending is Ending.PASSED and expected and not any(s.sightings(expected) for s in streams):
+    if ending is Ending.PASSED and expected and not any(s.occurrences(expected) for s in streams):
         ending, message = Ending.FAILED, f"Its output does not have '{expected}'."
         if any(expected in stream.text for stream in streams):
             message = f"In its output, {near_miss(expected)}."
     stdout, stderr = (stream.text for stream in streams)
     details |= {"exitCode": child.status, "timedOut": ending is Ending.TOO_SLOW}
     details |= {"stdout": stdout, "stderr": stderr}
-    return Finished(Result(ending, message, details), stdout + stderr)
+    return Result(ending, message, details), stdout + stderr
 
 
 def _await_end(child: Child, timeout_ms: int, give_up: Callable[[], bool]) -> tuple[Ending, str]:
