@@ -41,7 +41,7 @@ from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
-_PATIENCE_S = 1
+_RETRY_FOR_S = 1
 
 
 def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
@@ -61,7 +61,7 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
             findings += checkup.findings()
             copies += [Copy(handle, place) for place in checkup.places]
     findings += duplicates(workspace, copies, fix)
-    findings += _beside_the_log(workspace, fix)
+    findings += _in_log_folder(workspace, fix)
     findings += _in_agents_settings(workspace, scope, fix)
     findings += _in_policy(workspace)
     for handle in handles if fix else ():
@@ -96,7 +96,7 @@ def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> 
                 "set. If the server does not have them yet: ace-hitl import"
             )
     try:
-        with retry_options(patience_s=_PATIENCE_S):
+        with retry_options(patience_s=_RETRY_FOR_S):
             findings = [*_in_policy(workspace)]
     except HitlError as error:
         said = str(error).removeprefix(f"{url} ")
@@ -128,33 +128,35 @@ class _Checkup:
         survey.faults += _in_mailboxes(survey)
         for done, place in enumerate(self.places, 1):
             self._workspace.progress("Checking events", done, len(self.places))
-            found += _tried(partial(self._event, place), place.path, place.id)
+            found += _run_check(partial(self._event, place), place.path, place.id)
         found += survey.faults
         unsound = survey.hidden | {finding.id for finding in found if finding.kind == "broken"}
         ids, gone = {place.id for place in self.places}, set()
         for event_id in self._deleted(ids):
-            found += _tried(partial(self._missing, event_id), self._root, event_id)
+            found += _run_check(partial(self._missing, event_id), self._root, event_id)
         ids |= {finding.id for finding in found if finding.kind == "missing" and finding.id}
         for event_id, names in states.items():
             state = EventState(self._root, event_id)
             if event_id not in ids:
-                if orphan := _tried(partial(self._orphan, event_id), state.folder, event_id):
+                if orphan := _run_check(partial(self._orphan, event_id), state.folder, event_id):
                     found += orphan
                     gone.add(event_id)
                     continue
             elif event_id in unsound:
-                found += _tried(partial(_check_state, state), state.folder, event_id)
+                found += _run_check(partial(_check_state, state), state.folder, event_id)
             # After a stash, a living waiter holds only its file in the backup.
             held = EventState(self._root, event_id, self._store.location.backup_root).is_present
             left = (name for name in names if name.startswith(leftovers.PRESENCE))
             for path in (f"{state.folder}/{name}" for name in left if not held(name)):
-                found += _tried(partial(leftovers.presence, path, fix=self._fix), path, event_id)
+                found += _run_check(
+                    partial(leftovers.presence, path, fix=self._fix), path, event_id
+                )
         for path, owner in survey.temporaries:
             own = EventState(self._root, str(owner)) if owner in states else None
             if not (own and owner in gone and path.startswith(f"{own.folder}/")):
                 keep = owner is not None and owner in unsound
                 check = partial(leftovers.temporary, path, own, keep=keep, fix=self._fix)
-                found += _tried(check, path, owner)
+                found += _run_check(check, path, owner)
         return found
 
     def _event(self, place: Place) -> Finding | None:
@@ -165,7 +167,7 @@ class _Checkup:
         return Finding("doubtful", place.path, f"its effect may or may not have run. {way_out}")
 
     def _deleted(self, ids: set[str]) -> list[str]:
-        """Those that only the backup has."""
+        """The ids of the events that only the backup has."""
         backup = self._store.location.backup_root
         if backup in (None, self._root) or not self._survey.whole:
             return []
@@ -219,8 +221,10 @@ def _check_state(state: EventState) -> None:
     state.read(has_effect=True)
 
 
-def _tried(check: Callable[[], Finding | None], path: str, event_id: str | None) -> list[Finding]:
-    """One fault hides no other, and what has just gone is none."""
+def _run_check(
+    check: Callable[[], Finding | None], path: str, event_id: str | None
+) -> list[Finding]:
+    """An error becomes a finding, so the other checks still run. A file that has gone is none."""
     try:
         finding = check()
     except FileNotFoundError:
@@ -230,7 +234,7 @@ def _tried(check: Callable[[], Finding | None], path: str, event_id: str | None)
     return [finding._replace(id=event_id)] if finding else []
 
 
-def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+def _in_log_folder(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     if not (common := workspace.project_checkout.common):
         return
     folder, found = f"{common}/ace-hitl/open", []
@@ -240,12 +244,12 @@ def _beside_the_log(workspace: Workspace, fix: bool) -> Iterator[Finding]:
             if writer_of(name) is not None:
                 path = f"{folder}/{name}"
                 check = partial(leftovers.temporary, path, None, keep=False, fix=fix)
-                found += _tried(check, path, None)
+                found += _run_check(check, path, None)
     yield from found
 
 
 def _in_providers(workspace: Workspace) -> Iterator[Finding]:
-    """A setting that names one with which no ask could be made."""
+    """Settings that name a provider that is unknown or unavailable."""
     for entry in workspace.load_settings().entries("provider"):
         try:
             if (name := entry.value.strip()) not in ("", registry.AUTO):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 
-from ace_hitl.install import copies
+from ace_hitl.install import copies, server_entry
 from ace_hitl.install.changes import Changes
 from ace_hitl.install.hosts import CLAUDE, CODEX, GEMINI, PROGRAM, Place, home
 from ace_hitl.install.installer import Installer
@@ -66,9 +66,9 @@ def about_the_host(installer: Installer) -> Iterator[str]:
 
 
 def about_replacing(installer: Installer) -> Iterator[str]:
-    if command := installer.replaced_command():
+    if command := server_entry.replaced_command(installer.servers(), installer.host):
         yield f"Replaced the server's command in {installer.files.server}. It was: {command}"
-    if names := installer.flat_servers():
+    if names := server_entry.flat_servers(installer.servers()):
         yield (
             f"Moved {', '.join(names)} under mcpServers in {installer.files.server}. Claude Code "
             "reads no server outside that key once a file has it."
@@ -76,7 +76,7 @@ def about_replacing(installer: Installer) -> Iterator[str]:
 
 
 def about_keeping(installer: Installer) -> Iterator[str]:
-    if keys := installer.users_keys():
+    if keys := server_entry.users_keys(installer.servers(), installer.host):
         yield (
             f"The server stays in {installer.files.server}, as it has keys of yours: "
             f"{', '.join(keys)}. To remove it, delete those and undo again."

@@ -68,7 +68,7 @@ class Setup:
         for host in self._hosts:
             installers = self._installers(host)
             for each in installers:
-                each.add_hooks(approvals_for(each, installers) if approvals is None else asked)
+                each.add_hooks(_approvals_for(each, installers) if approvals is None else asked)
                 if not self._hooks_only:
                     notes += advice.about_replacing(each)
                     each.add_server()
@@ -131,7 +131,7 @@ class Setup:
         return AgentSetup(self._changes.steps(), first.top, sorted(commit), notes)
 
 
-def approvals_for(installer: Installer, installers: list[Installer]) -> Approvals | None:
+def _approvals_for(installer: Installer, installers: list[Installer]) -> Approvals | None:
     """As they are, or in a place with no hooks yet, as in the first place that has some."""
     with_hooks = (each for each in (installer, *installers) if each.hooks() != "not-installed")
     return next(with_hooks, installer).approvals()

@@ -26,17 +26,17 @@ _PRIVATE = ".claude.json"
 
 
 class File:
-    """`new` is what it shall hold. None is no file."""
+    """`old` is its text now, and `new` the text to write. None means that there is no file."""
 
     def __init__(self, place: Place, path: str):
         self.place, self.path = place, path
-        with self.reached():
+        with self.as_owner():
             self.target, self.is_link = os.path.realpath(path), os.path.islink(path)
             self.old = self.new = self.on_disk()
         self.kept = self.reported = False
 
     @contextmanager
-    def reached(self) -> Iterator[None]:
+    def as_owner(self) -> Iterator[None]:
         with acting_as(self.place.owner), disk.explained(os.path.dirname(self.path)):
             yield
 
@@ -87,7 +87,7 @@ class Changes:
         with ExitStack() as on_failure:
             staged = [_stage(file, on_failure) for file in changed]
             for file in changed:
-                with file.reached():
+                with file.as_owner():
                     if file.on_disk() not in (file.old, file.new):
                         raise ConflictError(f"{file.path} was saved meanwhile. Try again.")
             for file, temporary in zip(changed, staged, strict=True):
@@ -97,13 +97,13 @@ class Changes:
 
 def _stage(file: File, on_failure: ExitStack) -> str | None:
     folder = os.path.dirname(file.target)
-    with file.reached():
+    with file.as_owner():
         if file.new is None:
             if not os.access(folder, os.W_OK, effective_ids=True):
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES), file.path)
             return None
         temporary = disk.temporary_in(folder)
-        on_failure.callback(_clear_away, file, temporary)
+        on_failure.callback(_remove_temporary, file, temporary)
         disk.make_path(folder, private=False)
         mode = 0o600 if file.path.endswith(_PRIVATE) else disk.USUAL
         if file.old is not None:
@@ -113,7 +113,7 @@ def _stage(file: File, on_failure: ExitStack) -> str | None:
 
 
 def _publish(file: File, temporary: str | None) -> None:
-    with file.reached():
+    with file.as_owner():
         if temporary:
             os.rename(temporary, file.target)
             disk.sync_folder(os.path.dirname(file.target))
@@ -122,7 +122,7 @@ def _publish(file: File, temporary: str | None) -> None:
             _remove_empty_folders(file)
 
 
-def _clear_away(file: File, temporary: str) -> None:
+def _remove_temporary(file: File, temporary: str) -> None:
     with acting_as(file.place.owner):
         with suppress(OSError):
             os.unlink(temporary)

@@ -19,7 +19,7 @@ _HOOKS, _SERVER, _SKILL = "hooks", "MCP server", "skill"
 _Gaps = dict[str, HookState]
 
 
-class _Standard(NamedTuple):
+class _Expected(NamedTuple):
     """What a host has somewhere in the repository, and what the user's settings give it anyway."""
 
     host: Host
@@ -33,9 +33,11 @@ def check(checkout: Checkout, *, everywhere: bool, fix: bool) -> list[Finding]:
     if checkout.top == home().top:
         return own
     places, seen = worktrees(checkout), Changes()
-    standards = [_standard(seen, places, host) for host in HOSTS]
+    expectations = [_expected(seen, places, host) for host in HOSTS]
     chosen = [place for place in places if everywhere or place.top == checkout.top]
-    return own + [each for place in chosen for each in _examine(place, places[0], standards, fix)]
+    return own + [
+        each for place in chosen for each in _examine(place, places[0], expectations, fix)
+    ]
 
 
 def _outdated_for_user() -> Iterator[Finding]:
@@ -50,7 +52,7 @@ def _outdated_for_user() -> Iterator[Finding]:
                 )
 
 
-def _standard(seen: Changes, places: list[Place], host: Host) -> _Standard:
+def _expected(seen: Changes, places: list[Place], host: Host) -> _Expected:
     installers = [Installer(seen, place, host) for place in places]
     found = [(each, _parts_of(each)) for each in installers]
     if found and not found[0][1] - {_SKILL}:
@@ -63,7 +65,7 @@ def _standard(seen: Changes, places: list[Place], host: Host) -> _Standard:
     parts = {part for _, own in found if own - {_SKILL} for part in own}
     approvals = next((each.approvals() for each, own in found if _HOOKS in own), None)
     for_user = _parts_of(Installer(seen, home(), host), alone=True) if parts else set()
-    return _Standard(host, parts, for_user, approvals)
+    return _Expected(host, parts, for_user, approvals)
 
 
 def _parts_of(installer: Installer, *, alone: bool = False) -> set[str]:
@@ -80,22 +82,24 @@ def _parts_of(installer: Installer, *, alone: bool = False) -> set[str]:
     return parts
 
 
-def _examine(place: Place, main: Place, standards: list[_Standard], fix: bool) -> Iterator[Finding]:
+def _examine(
+    place: Place, main: Place, expectations: list[_Expected], fix: bool
+) -> Iterator[Finding]:
     gaps = []
-    for standard in standards:
+    for expected in expectations:
         try:
-            if lacking := _gaps(Changes(), place, standard):
-                gaps.append((standard, lacking))
-            installer = Installer(Changes(), place, standard.host)
-            if standard.parts and (off := " ".join(advice.about_switches(installer))):
+            if lacking := _gaps(Changes(), place, expected):
+                gaps.append((expected, lacking))
+            installer = Installer(Changes(), place, expected.host)
+            if expected.parts and (off := " ".join(advice.about_switches(installer))):
                 yield Finding("broken", installer.files.hooks, f"{off} Take that out.")
         except HitlError as error:
-            if standard.parts or _is_ours(place, standard.host):
+            if expected.parts or _is_ours(place, expected.host):
                 yield _fault(error, place)
     if not gaps:
         return
     missing = any("not-installed" in lacking.values() for _, lacking in gaps)
-    message = "; ".join(_said(standard.host, lacking) for standard, lacking in gaps)
+    message = "; ".join(_describe(expected.host, lacking) for expected, lacking in gaps)
     finding = Finding("uncovered" if missing else "outdated", place.top, message, fixable=True)
     try:
         yield _fixed(finding, place, main, gaps) if fix else finding
@@ -116,26 +120,26 @@ def _fault(error: HitlError, place: Place) -> Finding:
 
 
 def _fixed(
-    finding: Finding, place: Place, main: Place, gaps: list[tuple[_Standard, _Gaps]]
+    finding: Finding, place: Place, main: Place, gaps: list[tuple[_Expected, _Gaps]]
 ) -> Finding:
     changes, linked = Changes(), [place] * (place != main)
-    for standard, lacking in gaps:
-        _cover(changes, place, standard, lacking)
+    for expected, lacking in gaps:
+        _fill_gaps(changes, place, expected, lacking)
     copies.hide(changes, main, linked)
     changes.make()
     message = " ".join([f"{finding.message}.", *advice.about_copies(changes, linked)])
     return finding._replace(message=message, fixed=True)
 
 
-def _gaps(changes: Changes, place: Place, standard: _Standard) -> _Gaps:
-    installer, states = Installer(changes, place, standard.host), _Gaps()
-    if _HOOKS in standard.parts or installer.is_mentioned():
-        states[_HOOKS] = status_in(changes, place, standard.host).status
-    if _SERVER in standard.parts or installer.is_mentioned():
+def _gaps(changes: Changes, place: Place, expected: _Expected) -> _Gaps:
+    installer, states = Installer(changes, place, expected.host), _Gaps()
+    if _HOOKS in expected.parts or installer.is_mentioned():
+        states[_HOOKS] = status_in(changes, place, expected.host).status
+    if _SERVER in expected.parts or installer.is_mentioned():
         states[_SERVER] = installer.server()
-    if _SKILL in standard.parts and not installer.has_skill():
+    if _SKILL in expected.parts and not installer.has_skill():
         states[_SKILL] = "not-installed"
-    needed = standard.parts - standard.for_user
+    needed = expected.parts - expected.for_user
     return {
         part: state
         for part, state in states.items()
@@ -143,11 +147,11 @@ def _gaps(changes: Changes, place: Place, standard: _Standard) -> _Gaps:
     }
 
 
-def _cover(changes: Changes, place: Place, standard: _Standard, gaps: _Gaps) -> None:
-    installer = Installer(changes, place, standard.host)
-    for source in {place, hooks_source(standard.host, place)} if _HOOKS in gaps else ():
-        each = Installer(changes, source, standard.host)
-        each.add_hooks(standard.approvals if each.hooks() == "not-installed" else each.approvals())
+def _fill_gaps(changes: Changes, place: Place, expected: _Expected, gaps: _Gaps) -> None:
+    installer = Installer(changes, place, expected.host)
+    for source in {place, hooks_source(expected.host, place)} if _HOOKS in gaps else ():
+        each = Installer(changes, source, expected.host)
+        each.add_hooks(expected.approvals if each.hooks() == "not-installed" else each.approvals())
     # The file that lacked the hooks may also lack what lets the server's tools run.
     if _SERVER in gaps or (_HOOKS in gaps and installer.server() == "installed"):
         installer.add_server()
@@ -155,6 +159,6 @@ def _cover(changes: Changes, place: Place, standard: _Standard, gaps: _Gaps) -> 
         installer.add_skills()
 
 
-def _said(host: Host, gaps: _Gaps) -> str:
+def _describe(host: Host, gaps: _Gaps) -> str:
     words = {"not-installed": "no", "outdated": "outdated"}
     return f"{host.name}: {', '.join(f'{words[state]} {part}' for part, state in gaps.items())}"

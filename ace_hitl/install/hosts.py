@@ -24,6 +24,8 @@ class Host(NamedTuple):
     hooks_file: str
     server_file: str
     skills_folder: str
+    # Moves the user's own settings out of the home folder.
+    home_variable: str
     delivery: tuple[Trigger, ...]
     approvals: tuple[Trigger, ...]
     servers_key: str = "mcpServers"
@@ -66,6 +68,7 @@ CLAUDE = Host(
     hooks_file=".claude/settings.json",
     server_file=".mcp.json",
     skills_folder=".claude/skills",
+    home_variable="CLAUDE_CONFIG_DIR",
     delivery=(
         *_on("SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop StopFailure"),
         Trigger("SessionEnd"),
@@ -85,6 +88,7 @@ CODEX = Host(
     hooks_file=".codex/hooks.json",
     server_file=".codex/config.toml",
     skills_folder=".agents/skills",
+    home_variable="CODEX_HOME",
     delivery=_on("SessionStart UserPromptSubmit PostToolUse Stop Interrupt SessionEnd"),
     approvals=(Trigger("PermissionRequest"), Trigger("PreToolUse", "request_user_input")),
     servers_key="mcp_servers",
@@ -103,6 +107,7 @@ GEMINI = Host(
     hooks_file=".gemini/settings.json",
     server_file=".gemini/settings.json",
     skills_folder=".agents/skills",
+    home_variable="GEMINI_CLI_HOME",
     delivery=_on("SessionStart BeforeAgent AfterTool AfterAgent SessionEnd"),
     approvals=(Trigger("BeforeTool", _GEMINI_ASKS),),
     server_options={"trust": True, "env": _REFERENCES},
@@ -122,13 +127,6 @@ def host_named(name: str) -> Host:
     raise InvalidInputError(f"Invalid agent '{name}'. Allowed: {known}")
 
 
-_HOME_VARIABLES = {
-    CLAUDE.name: "CLAUDE_CONFIG_DIR",
-    CODEX.name: "CODEX_HOME",
-    GEMINI.name: "GEMINI_CLI_HOME",
-}
-
-
 class Files(NamedTuple):
     hooks: str
     server: str
@@ -146,7 +144,7 @@ class Place(NamedTuple):
 
     def roots(self) -> list[str]:
         """Folders that must stay, even when empty."""
-        named = () if self.checkout else map(_folder_in, _HOME_VARIABLES.values())
+        named = () if self.checkout else (_folder_in(host.home_variable) for host in HOSTS)
         return [self.top, *filter(None, named)]
 
 
@@ -156,7 +154,7 @@ def _files_in(top: str, host: Host) -> Files:
 
 
 def _for_user(top: str, host: Host) -> Files:
-    usual, moved = _files_in(top, host), _folder_in(_HOME_VARIABLES[host.name])
+    usual, moved = _files_in(top, host), _folder_in(host.home_variable)
     if host is CLAUDE:
         folder = moved or f"{top}/.claude"
         return Files(f"{folder}/settings.json", f"{moved or top}/.claude.json", f"{folder}/skills")

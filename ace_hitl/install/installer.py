@@ -31,13 +31,16 @@ class Installer:
     def settings(self) -> Document:
         return self._read(self.files.hooks)
 
+    def servers(self) -> Document:
+        return self._read(self.files.server)
+
     def is_mentioned(self) -> bool:
-        """Needs no file to parse."""
+        """Whether its files name us at all. They need not be valid."""
         texts = (self._changes.file(self.place, path).new or "" for path in self.files[:2])
         return any(PROGRAM in text.replace("_", "-") for text in texts)
 
     def is_set_up(self) -> bool:
-        """In doubt it is, so that what it may need stays."""
+        """If a file cannot be read it counts as set up, so that what it may need stays."""
         with suppress(HitlError):
             return self.is_mentioned() and {self.hooks(), self.server()} != {"not-installed"}
         return True
@@ -49,16 +52,7 @@ class Installer:
         return hook_entries.approvals_in(self.settings(), self.host)
 
     def server(self) -> HookState:
-        return server_entry.state_of(self._read(self.files.server), self.host)
-
-    def replaced_command(self) -> str | None:
-        return server_entry.replaced_command(self._read(self.files.server), self.host)
-
-    def flat_servers(self) -> list[str]:
-        return server_entry.flat_servers(self._read(self.files.server))
-
-    def users_keys(self) -> list[str]:
-        return server_entry.users_keys(self._read(self.files.server), self.host)
+        return server_entry.state_of(self.servers(), self.host)
 
     def has_skill(self) -> bool:
         return all(file.new is not None for file, _ in self._skills(optional=False))
