@@ -28,7 +28,7 @@ from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import NO_REASON, REDACTED, Event
 
-_HEAD_START_S = 0.002
+_HEAD_START_S, _MOST_HEAD_STARTS = 0.002, 20
 
 
 class Reply(NamedTuple):
@@ -117,8 +117,12 @@ def update(
 
 def _after_head_start(lifecycle: Lifecycle, call: Call, change: Change) -> Event:
     """The lock has been given up, so that the waiter can collect before the slower writes."""
-    time.sleep(_HEAD_START_S)
     try:
+        # A waiter that comes second must write the Markdown and the backup before it returns.
+        for _ in range(_MOST_HEAD_STARTS if "waiter" in change.stored.present else 1):
+            time.sleep(_HEAD_START_S)
+            if lifecycle.store.record(change.stored.id) != change.record:
+                break
         return lifecycle.get(call, change.stored.id)
     except HitlError:
         return change.event

@@ -1,5 +1,6 @@
 """`wait` reads, `consume` takes, and silence never approves."""
 
+import fcntl
 import json
 import shlex
 import shutil
@@ -265,3 +266,23 @@ def test_what_a_woken_waiter_leaves_to_its_answerer_is_done_once(main, hitl, mon
     steps = [step.name.rpartition(".")[2] for step in hitl.log(event.id)]
     assert steps[-2:] == ["answered", "collected"] and steps.count("collected") == 1
     assert [path.read_text() for path in Path.home().rglob(f"{event.id}.seen")] == [""]
+
+
+def test_an_answerer_lets_a_slow_waiter_go_first(main, hitl, monkeypatch):
+    event = hitl.ask("Which?", provider="local")
+    waiter, was_written = main.start_waiting(event.id), []
+
+    def pause(_):
+        was_written.append("answered_at" in header(event.path))
+        if len(was_written) == 3:
+            waiter.process.send_signal(signal.SIGCONT)
+            waiter.finish(0)
+
+    monkeypatch.setattr(answering, "time", SimpleNamespace(sleep=pause))
+    eventually(lambda: hitl.log(event.id)[-1].name.endswith("wait_started"))
+    with open(main.store / ".state" / event.id / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # So that it is not stopped while it holds that.
+        waiter.process.send_signal(signal.SIGSTOP)
+    hitl.answer(event.id, "This")
+
+    assert was_written == [False] * 3
