@@ -12,11 +12,10 @@ from ace_hitl.agents.asking import QuestionState, state_of
 from ace_hitl.agents.mcp.calls import Call
 from ace_hitl.agents.mcp.questions import (
     SERVER_POLL_S,
+    ask_once,
     ask_permission,
-    asked_once,
     await_outcome,
     forget,
-    key_for,
 )
 from ace_hitl.agents.mcp.results import (
     Applied,
@@ -101,7 +100,6 @@ def ask(
         raise InvalidInputError("confirm brings its own choices. Drop it, or drop the choices.")
     offered = [*map(_choice, choices)]
     fields = [Input(i.id, i.label or None, i.kind, i.required, i.pattern or None) for i in inputs]
-    key = key_for(call, "ask", question.strip(), body.strip(), confirm, offered, multiple, fields)
     make = partial(
         call.hitl.ask,
         question,
@@ -112,10 +110,11 @@ def ask(
         inputs=fields,
         priority=priority,
         expires=expires_seconds,
-        key=key,
         needs_pane=False,
     )
-    return _wait_for(call, asked_once(call, key, make), wait)
+    content = (question.strip(), body.strip(), confirm, offered, multiple, fields)
+    event_id = ask_once(call, make, "ask", *content)
+    return _wait_for(call, event_id, wait)
 
 
 def wait(
@@ -180,11 +179,9 @@ def propose(
 ) -> Outcome:
     """Ask for approval of a change to files that you have not made yet. It writes nothing: once
     approved, call apply. Leave those files alone meanwhile."""
-    key = key_for(call, "propose", diff, risk)
-    make = partial(
-        call.hitl.propose, diff, risk=risk, title=title or None, body=body or None, key=key
-    )
-    return _wait_for(call, asked_once(call, key, make), wait)
+    make = partial(call.hitl.propose, diff, risk=risk, title=title or None, body=body or None)
+    event_id = ask_once(call, make, "propose", diff, risk)
+    return _wait_for(call, event_id, wait)
 
 
 def apply(call: Call, id: Id) -> Applied:

@@ -16,11 +16,10 @@ from ace_hitl.agents.mcp.questions import (
     SERVER_POLL_S,
     SHORTEST_WAIT_S,
     WaitInterruptedError,
+    ask_once,
     ask_permission,
-    asked_once,
     await_outcome,
     forget,
-    key_for,
 )
 from ace_hitl.agents.mcp.results import non_empty
 from ace_hitl.api.agents import abandoned_questions, is_dead_generated_session
@@ -108,7 +107,6 @@ def transmit(
     """Ask the operator whether to go on. The decision is continue, refine (with an instruction) or
     stop. On status pending there is no decision yet: make the same call again."""
     counts = {"Seconds elapsed": elapsed_seconds, "Actions taken": actions_taken}
-    key = key_for(call, "transmit", prompt_text.strip(), prompt_type)
     make = partial(
         call.hitl.ask,
         prompt_text,
@@ -116,27 +114,25 @@ def transmit(
         tags=[prompt_type],
         choices=_DECISIONS,
         expires=_PROMPT_S,
-        key=key,
         needs_pane=False,
     )
-    return await_outcome(call, asked_once(call, key, make), results.decision)
+    event_id = ask_once(call, make, "transmit", prompt_text.strip(), prompt_type)
+    return await_outcome(call, event_id, results.decision)
 
 
 def standby(call: Call, message: str | None = None, timeout_seconds: int = 0) -> Result:
     """Wait until the operator resumes you, perhaps with an instruction; "stop" means stop. A
     timeout of 0 means none. On status pending, make the same call again."""
     message = (message or "").strip() or "The agent is standing by for instructions."
-    key = key_for(call, "standby", message)
     make = partial(
         call.hitl.ask,
         message,
         tags=["standby"],
         choices=_RESUMPTIONS,
         expires=timeout_seconds,
-        key=key,
         needs_pane=False,
     )
-    event_id = asked_once(call, key, make)
+    event_id = ask_once(call, make, "standby", message)
     with suppress(WaitInterruptedError):
         return await_outcome(
             call, event_id, resumption, interrupted=_SteeringWatcher(call).is_steered
@@ -161,7 +157,6 @@ def check_clearance(
     """Ask for approval of a change to one file: a unified diff, or a new file's whole text. Once
     approved, check_diff writes it. On status pending, make the same call again."""
     shown = [f"{each.label}\n\n````{each.language}\n{each.content}\n````" for each in snippets]
-    key = key_for(call, "check_clearance", diff, file_path, risk_level)
     make = partial(
         call.hitl.propose,
         diff,
@@ -170,9 +165,9 @@ def check_clearance(
         title=title,
         body="\n\n".join([description or "", *shown]),
         expires=_APPROVAL_S,
-        key=key,
     )
-    return await_outcome(call, asked_once(call, key, make), results.clearance)
+    event_id = ask_once(call, make, "check_clearance", diff, file_path, risk_level)
+    return await_outcome(call, event_id, results.clearance)
 
 
 def check_diff(call: Call, request_id: str, force: bool = False) -> Result:

@@ -22,7 +22,7 @@ class WaitInterruptedError(Exception):
     """The caller's own condition has ended a wait."""
 
 
-def key_for(call: Call, *content: object) -> str:
+def _key_for(call: Call, *content: object) -> str:
     """If the host names no session, a restarted server reuses the previous server's keys."""
     digest = hex_of(to_json([call.hitl.branch, *content]))[:24]
     key = f"mcp-{hex_of(call.session)[:12]}-{digest}"
@@ -35,12 +35,14 @@ def key_for(call: Call, *content: object) -> str:
     return shared.inherited[key]
 
 
-def asked_once(call: Call, key: str, ask: Callable[[], Event]) -> str:
-    """The store frees a key at a cancel or a deadline, which the asker must hear of first."""
+def ask_once(call: Call, ask: Callable[..., Event], *content: object) -> str:
+    """The event's id. Calls with the same `content` get the same event."""
+    key = _key_for(call, *content)
+    # The store frees a key at a cancel or a deadline, which the asker must hear of first.
     if earlier := call.shared.awaited.get(key):
         return earlier
     try:
-        event = ask()
+        event = ask(key=key)
     except ConflictError as error:
         event = _event_with_key(error)
     call.shared.awaited[key] = event.id
@@ -58,7 +60,7 @@ def ask_permission(
     call: Call, action: Action, body: str | None = None, expires: float | None = None
 ) -> Verdict | str:
     """What policy has decided, or else the id of the question that a person has been asked."""
-    key = key_for(call, "command", action)
+    key = _key_for(call, "command", action)
     earlier = call.shared.awaited.get(key)
     if earlier and call.hitl.policy.check(action).decision == "ask":
         return earlier
