@@ -14,7 +14,7 @@ from apprise.conversion import convert_between
 
 from ace_hitl.model import plain_http
 from ace_hitl.model.alerts import Notice
-from ace_hitl.people.notifications import ntfy_push, wording
+from ace_hitl.people.notifications import wording
 
 _MOST_BYTES = 4000  # ntfy makes an attachment of 4,096.
 _MOST_JSON = 7000  # Apprise does the same at 8,000, for the whole request.
@@ -28,6 +28,13 @@ _RENDER_MARKDOWN = {f"Notify{name}" for name in _CHATS}
 _RENDER_HTML = {f"Notify{name}" for name in ("DBus", "GLib", "Gnome")}
 _SHOW_AS_IS = {_NTFY, "NotifyEmail"}
 _PING_OR_LINK = re.compile(r"@(?=\S)|<(?=[!@#]|\w+:|at\s|users/)|\](?=\()")
+_PUSH_BYTES = 4000
+_PREVIEW_BYTES = 100
+_FIXED_BYTES = 700
+"""The fields' names, the ids and times, and what later servers add for an urgent alert on iOS."""
+_ACTION_ID = "x" * 10
+_OPTION_BYTES = 130
+"""The names of the fields that an option can add."""
 
 
 def deliver(url: str, notice: Notice) -> str | None:
@@ -51,8 +58,8 @@ def deliver(url: str, notice: Notice) -> str | None:
                 way_out = "Use the scheme with TLS, such as ntfys://, or see to no_proxy."
                 return str(plain_http.refusal("This target", way_out))
             notice = notice._replace(buttons=())
-        has_pass = _has_credentials(service) or (notice.buttons and _name(service) == _NTFY)
-        if has_pass and not re.search(r"(?i)[?&;]redirect=", url):
+        sends_secret = _has_credentials(service) or (notice.buttons and _name(service) == _NTFY)
+        if sends_secret and not re.search(r"(?i)[?&;]redirect=", url):
             options["redirect"] = "no"  # It could lead to plain HTTP, with our headers.
     if not re.search(r"(?i)[?&;]priority=", url):
         options |= _priority(service, wording.priority(notice))
@@ -149,11 +156,6 @@ def _is_public_ntfy(service: Any) -> bool:
     return _name(service) == _NTFY and (service.mode == "cloud" or service.host == "ntfy.sh")
 
 
-def _fits_a_push(service: Any, url: str, notice: Notice, body: str, actions: list[object]) -> bool:
-    topic = max(service.topics, key=len, default="")
-    return ntfy_push.is_whole(url, topic, wording.title(notice), body, notice.link or "", actions)
-
-
 def _ntfy_actions(notice: Notice) -> list[object]:
     return [
         {"action": "http", "method": "POST", "label": name.title(), "url": url, "clear": True}
@@ -169,3 +171,25 @@ def _without(url: str, text: str) -> str:
         edge = r"\b" if len(part) < 6 and part.isalnum() else ""
         text = re.sub(f"(?i){edge}{re.escape(part)}{edge}", "****", text)
     return text
+
+
+def _fits_a_push(service: Any, url: str, notice: Notice, body: str, actions: list[object]) -> bool:
+    """Whether ntfy's push to a phone holds the message whole.
+
+    A server that pushes through Firebase, as ntfy.sh does, allows 4,000 bytes for the JSON of the
+    whole push. It takes any excess off the end of the text, and keeps the buttons. That JSON has
+    every field twice, for Android and for iOS. Nothing tells us whether a server pushes this way.
+    """
+    topic, title = max(service.topics, key=len, default=""), wording.title(notice)
+    numbered = [_go_json(action) + _go_json({"id": _ACTION_ID}) for action in actions]
+    options = re.findall(r"(?i)[?&;](?:x?tags|avatar_url|attach|filename)=([^&]*)", url)
+    fields = [topic, title, body, notice.link or "", *numbered, *map(unquote, options)]
+    preview = body.encode()[:_PREVIEW_BYTES].decode(errors="ignore")
+    size = len(_go_json([*fields, *fields, topic, title, preview]).encode())
+    return size + _FIXED_BYTES + 2 * _OPTION_BYTES * bool(options) <= _PUSH_BYTES
+
+
+def _go_json(value: object) -> str:
+    """As long as Go writes it."""
+    written = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", written)

@@ -46,7 +46,7 @@ class ServedRepository(NamedTuple):
     settings: Callable[[], SlackSettings]
 
 
-class _Trouble(logging.Handler):
+class _ConnectionErrors(logging.Handler):
     """The SDK's own lines may hold a socket's address, which is a credential."""
 
     def __init__(self, warn: Callable[[str], None]):
@@ -57,7 +57,7 @@ class _Trouble(logging.Handler):
         self._warn("The connection to Slack failed. It is tried again, and then catches up.")
 
 
-def careful(tell: Callable[[str], None]) -> Callable[[str], None]:
+def safe_warner(tell: Callable[[str], None]) -> Callable[[str], None]:
     def warn(text: str) -> None:
         with suppress(OSError):  # A closed terminal must not end a thread.
             tell(without_tokens(text))
@@ -75,7 +75,7 @@ def take_tokens() -> tuple[WebClient, str]:
 
 @contextmanager
 def running(tell: Callable[[str], None]) -> Iterator[Connected]:
-    warn = careful(tell)
+    warn = safe_warner(tell)
     home = SlackHitl(None, None, warn)
     home.require_no_server("ace-hitl serve --slack")
     client, app_token = take_tokens()
@@ -163,7 +163,7 @@ def _socket(
                 "Slack's socket could not be opened. Check the network, and any proxy.",
                 code="slack_unavailable",
             )
-        logger.addHandler(_Trouble(warn))
+        logger.addHandler(_ConnectionErrors(warn))
         yield
     finally:
         logger.disabled = True

@@ -46,9 +46,8 @@ def card(content: CardContent, barred: str | None, placement: Placement) -> Mess
     known = event.accepted_changes
     known = known and known._replace(lines=("; ".join(known.lines),))
     steps = receipt_steps(event._replace(accepted_changes=known), None)
-    urgency = _RISKS.get(event.action.risk if event.action else "") or _PRIORITIES.get(
-        event.priority
-    )
+    risk = event.action.risk if event.action else ""
+    urgency = _RISKS.get(risk) or _PRIORITIES.get(event.priority)
     parts = [blocks.header(urgency)] if urgency and event.open else []
     parts.append(
         rich(_asker(event, placement), *body(content), *_enclosures(content, placement.unsent))
@@ -156,9 +155,8 @@ def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[B
         direct = [choice for choice in direct if choice.effective_outcome in DECLINING]
     buttons = [_choice_button(choice, number, payload) for number, choice in enumerate(direct)]
     if not barred:
-        buttons.append(
-            opening(payloads.REVIEW_LABEL if event.changes else "Answer…", payloads.ANSWER)
-        )
+        label = payloads.REVIEW_LABEL if event.changes else "Answer…"
+        buttons.append(opening(label, payloads.ANSWER))
     return [
         *buttons,
         opening("Reject with a reason…", payloads.REJECT),
@@ -201,10 +199,9 @@ def _ending(event: Event, steps: list[Step]) -> list[Block]:
         words = span(one_line(step.words), 200, "bold")
         details = span(f" {one_line(step.details)}", 250) if step.details else ""
         found.append(line(f"{_SIGNS.get(step.sign, '⏳')} ", words, details))
+        room = 750 if step.said and step.note else 1500
         if step.said and not event.sensitive:
-            found.append(quote(span(step.said, 750 if step.note else 1500)))
+            found.append(quote(span(step.said, room)))
         if step.note and not event.sensitive:
-            found.append(
-                quote(span("Note: ", 10, "bold"), span(step.note, 750 if step.said else 1500))
-            )
+            found.append(quote(span("Note: ", 10, "bold"), span(step.note, room)))
     return found

@@ -6,6 +6,7 @@ It only reads: it posts nothing, and opens no socket that would take a running b
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from http.client import HTTPException
 from typing import Any, Literal, NamedTuple
 
@@ -82,12 +83,14 @@ class Checkup:
             return Check(name, "fault", str(error))
 
     def _try_bot(self, token: str) -> str:
-        identity = self._call(token, lambda client: client.auth_test())
+        with self._calling(token) as client:
+            identity = client.auth_test()
         self._bot_token, self._identity = token, identity
         return f"It is {identity['user']}'s, in {identity['team']}."
 
     def _try_app(self, token: str) -> str:
-        self._call(token, lambda client: client.apps_connections_open(app_token=token))
+        with self._calling(token) as client:
+            client.apps_connections_open(app_token=token)
         return "It can open a socket."
 
     def _scopes(self) -> Check:
@@ -142,10 +145,8 @@ class Checkup:
             return Check(name, "skipped", f"This needs a working {BOT_TOKEN.variable}.")
         invite = f"/invite @{self._identity['user']}"
         try:
-            history = self._call(
-                self._bot_token,
-                lambda client: client.conversations_history(channel=channel, limit=1),
-            )
+            with self._calling(self._bot_token) as client:
+                history = client.conversations_history(channel=channel, limit=1)
         except _RefusedError as error:
             if re.match(r"(mp)?im:", error.needed or ""):
                 return Check(name, "fault", DIRECT_MESSAGE)
@@ -165,10 +166,8 @@ class Checkup:
         """In an empty channel, Slack's saying that there is no such thread shows as much."""
         name, ts = f"threads in {channel}", self._newest.get(channel, "1000000000.000000")
         try:
-            self._call(
-                self._bot_token,
-                lambda client: client.conversations_replies(channel=channel, ts=ts, limit=1),
-            )
+            with self._calling(self._bot_token) as client:
+                client.conversations_replies(channel=channel, ts=ts, limit=1)
         except HitlError as error:
             if error.code != "thread_not_found":
                 loss = (
@@ -180,9 +179,8 @@ class Checkup:
     def _posting(self, channel: str, bot: str) -> Check:
         name = f"posting in {channel}"
         try:
-            details = self._call(
-                self._bot_token, lambda client: client.conversations_info(channel=channel)
-            )
+            with self._calling(self._bot_token) as client:
+                details = client.conversations_info(channel=channel)
         except HitlError as error:
             if isinstance(error, _RefusedError) and error.code == "missing_scope":
                 way = f"To see who may post, add {' and '.join(_DETAILS)} {_REINSTALL}."
@@ -192,9 +190,11 @@ class Checkup:
             return Check(name, "fault", " ".join(found))
         return Check(name, "ok", "The channel's details show no restriction.")
 
-    def _call(self, token: str, call: Callable[[WebClient], SlackResponse]) -> SlackResponse:
+    @contextmanager
+    def _calling(self, token: str) -> Iterator[WebClient]:
         try:
-            return call(web_client(token))
+            yield web_client(token)
+            return
         except SlackApiError as error:
             response = error.response
             if getattr(response, "status_code", None) == 200 and response.get("error"):

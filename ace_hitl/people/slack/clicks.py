@@ -38,7 +38,9 @@ def click(context: ChannelContext, payload: ActionPayload, body: Body) -> None:
     if not (admitted := context.admit(member, "click", payload.event_id)):
         return
     try:
-        _require_owner(context, admitted[0], member, payload)
+        # A card that its session's thread refused has buttons, which are still the owner's.
+        if card := context.ledger.get(f"{CARD}/{payload.event_id}"):
+            context.require_owner(admitted[0], member, card, "click")
         if action in (payloads.SAVE, payloads.DECLINE):
             _end_offer(context, *admitted, payload, body, saves=action == payloads.SAVE)
         else:
@@ -51,14 +53,6 @@ def click(context: ChannelContext, payload: ActionPayload, body: Body) -> None:
         context.outbox.post_ephemeral(
             member, answers.refusal(error, GivenAnswer()), thread if is_reply else None
         )
-
-
-def _require_owner(
-    context: ChannelContext, hitl: SlackHitl, member: str, payload: ActionPayload
-) -> None:
-    """A card that its session's thread refused has buttons, which are still the owner's."""
-    if card := context.ledger.get(f"{CARD}/{payload.event_id}"):
-        context.require_owner(hitl, member, card, "click")
 
 
 def _on_card(

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 
 from ace_hitl.model.errors import HitlError
 
-_LONGEST_REST_S = 60
+_LONGEST_BACKOFF_S = 60
 _OF_THE_CHANNEL = {
     "not_in_channel": "Invite the app to the channel.",
     "channel_not_found": "Check the channel's id, and invite the app to it.",
@@ -82,16 +82,16 @@ def without_tokens(text: str) -> str:
 
 
 class Retries:
-    """Each job that fails rests for twice as long as before, and holds up no other. Where the
-    fault is the channel's, all of them rest."""
+    """Each job that fails backs off for twice as long as before, and holds up no other. Where the
+    fault is the channel's, all of them back off."""
 
     def __init__(self, warn: Callable[[str], None]):
         self._warn = warn
-        self._rests: dict[str, tuple[float, float]] = {}
+        self._backoffs: dict[str, tuple[float, float]] = {}
 
     def is_due(self, job: str) -> bool:
-        resting = (self._rests.get(key, (0, 0))[0] for key in (job, _CHANNEL))
-        return time.monotonic() >= max(resting)
+        due_at = (self._backoffs.get(key, (0, 0))[0] for key in (job, _CHANNEL))
+        return time.monotonic() >= max(due_at)
 
     def attempt(self, job: str, work: Callable[[], object]) -> bool:
         if not self.is_due(job):
@@ -100,15 +100,19 @@ class Retries:
             work()
         except Exception as error:
             key = _CHANNEL if _is_of_the_channel(error) else job
-            rest = min(2 * self._rests.get(key, (0, 0.5))[1], _LONGEST_REST_S)
-            self._rests[key] = time.monotonic() + rest, rest
+            backoff = min(2 * self._backoffs.get(key, (0, 0.5))[1], _LONGEST_BACKOFF_S)
+            self._backoffs[key] = time.monotonic() + backoff, backoff
             self._warn(f"{key}{': ' * bool(key)}{explained(error)} It will be tried again.")
             return False
-        self._rests.pop(job, None)
+        self._backoffs.pop(job, None)
         return True
 
     def next_in(self, since: float) -> float:
-        """Seconds until the first job that was still resting at `since` is due."""
-        now, rests = time.monotonic(), self._rests.items()
-        self._rests = {key: rest for key, rest in rests if rest[0] > now - 2 * _LONGEST_REST_S}
-        return min((due - now for due, _ in self._rests.values() if due > since), default=math.inf)
+        """Seconds until the first job that was still backing off at `since` is due."""
+        now, backoffs = time.monotonic(), self._backoffs.items()
+        self._backoffs = {
+            key: backoff for key, backoff in backoffs if backoff[0] > now - 2 * _LONGEST_BACKOFF_S
+        }
+        return min(
+            (due - now for due, _ in self._backoffs.values() if due > since), default=math.inf
+        )

@@ -73,16 +73,13 @@ class Listeners:
 
     def _on_command(self, ack: Ack, body: Body) -> None:
         ack()
-        self._start(
-            lambda: _run_command(self._context_for(body["channel_id"], body["user_id"]), body)
-        )
+        channel, member = body["channel_id"], body["user_id"]
+        self._start(lambda: _run_command(self._context_for(channel, member), body))
 
     def _context_for(self, channel: str, member: str) -> ChannelContext:
         """In a channel that has none, one that lists the member, since projects' lists differ."""
         contexts = [worker.context for worker in self._in(channel) or self._workers]
-        return next(
-            (context for context in contexts if member in context.settings().users), contexts[0]
-        )
+        return next((each for each in contexts if member in each.settings().users), contexts[0])
 
     def _on_mention(self, event: Body) -> None:
         mention, workers = mention_in(event), self._in(event["channel"])

@@ -63,7 +63,7 @@ def mention_in(raw: Raw, *, late: bool = False) -> Mention:
 def catch_up(context: ChannelContext) -> None:
     """Slack does not deliver what was said while we were away, so the threads are read again."""
     ledger, began = context.ledger, time.time()
-    _settle_doubts(context, None)
+    _find_unconfirmed_posts(context, None)
     heard = max(ledger.mark(_CAUGHT_UP) or 0, ledger.horizon) - SKEW_S
     roots = [float(post.thread or post.ts or began) for post in ledger.live()]
     for root in context.outbox.read(None, min([*roots, began - _RECENT_S]) - 1):
@@ -79,7 +79,7 @@ def hear(context: ChannelContext, mention: Mention) -> None:
     key = f"mention/{mention.ts}{mention.edit and '/'}{mention.edit}"
     if context.ledger.mark(key):
         return
-    _settle_doubts(context, mention.thread)
+    _find_unconfirmed_posts(context, mention.thread)
     reply: str | Message | None = None
     if admitted := context.admit(mention.member, "mention"):
         try:
@@ -90,13 +90,13 @@ def hear(context: ChannelContext, mention: Mention) -> None:
             reply = explained(error)
     context.ledger.set_mark(key)
     try:
-        if reply:  # Even while the channel's posts rest, as it is never tried again.
+        if reply:  # Even while the channel backs off, as it is never tried again.
             context.outbox.post_ephemeral(mention.member, reply, mention.thread)
     except Exception as error:
         context.warn(f"A mention got no reply: {explained(error)}")
 
 
-def _settle_doubts(context: ChannelContext, thread: str | None) -> None:
+def _find_unconfirmed_posts(context: ChannelContext, thread: str | None) -> None:
     """A person may be answering a card of which we do not know that it arrived. Only the top level
     and `thread` are read, so that a thread which cannot be read holds up no other."""
     for post in context.ledger.live():

@@ -79,10 +79,9 @@ class Questions:
             self._right_at[row.id] = row
             return
         thread = self._session_threads.thread_for(hitl, event.session) if event.session else None
-        within, owner = (
-            (context.outbox.if_open(thread.ts), thread.owner) if thread else (None, None)
-        )
-        intent = Posted(key, within, live=True, session=event.session, owner=owner)
+        intent = Posted(key, live=True, session=event.session)
+        if thread:
+            intent = intent._replace(thread=context.outbox.if_open(thread.ts), owner=thread.owner)
         content = read_content(hitl, event)
         intent, message = self._drafted(hitl, content, intent)
         if not event.open:
@@ -107,9 +106,8 @@ class Questions:
         barred = None
         if event.open:
             upload = partial(self._upload_needed, content, post)
-            barred = content.barred(
-                uploaded=context.retries.attempt(f"Files of {event.id}", upload)
-            )
+            uploaded = context.retries.attempt(f"Files of {event.id}", upload)
+            barred = content.barred(uploaded=uploaded)
         where = (context.name_of(event.worktree), hitl.public_url, context.bot)
         placement = cards.Placement(*where, context.payload(event), bool(post.thread), post.unsent)
         message = cards.card(content, barred, placement)
@@ -247,13 +245,9 @@ class Questions:
         return post
 
     def _follow_up(self, hitl: SlackHitl, event: Event, post: Posted) -> None:
-        context, effect = self._context, event.effect
+        context, effect, key = self._context, event.effect, f"escalation/{event.id}"
         # An edit notifies nobody.
-        if (
-            effect
-            and effect.needs_person
-            and not context.ledger.mark(key := f"escalation/{event.id}")
-        ):
+        if effect and effect.needs_person and not context.ledger.mark(key):
             context.outbox.post(Posted(key, post.thread), notes.escalation(event.id, effect))
         rule = event.action and event.answered_via == FACE and hitl.rule_on_offer(event.id)
         if rule and fits(rule, notes.RULE_ROOM):

@@ -143,16 +143,16 @@ class SessionThreads:
         message = notes.said(first.sender, verb, text)
         return self._context.post_whole(intent, message, text).number
 
-    def _pass_state(self, session: Session | None, thread: Posted) -> Posted:
+    def _pass_state(self, session: Session | None, thread: Posted) -> None:
         context, state = self._context, _state_of(session)
         if state == thread.state:
-            return thread
+            return
         is_live, changes = state in (_RUNNING, _PAUSED), thread.changes + 1
         if not (session and session.is_local) and (thread.live or is_live):
             detail = session.managed.detail if session and session.managed else None
             note = Posted(f"state/{thread.ts}/{changes}/{state}", thread.ts)
             context.outbox.post(note, notes.change(thread.id, state, detail))
-        return context.ledger.put(thread._replace(state=state, live=is_live, changes=changes))
+        context.ledger.put(thread._replace(state=state, live=is_live, changes=changes))
 
     def _alert(self, hitl: SlackHitl, session: Session) -> None:
         context, key = self._context, f"stall/{session.id}/{session.last_seen_at.timestamp()}"

@@ -6,7 +6,13 @@ from functools import partial
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.slack import FACE
 from ace_hitl.people.shared.watcher_thread import WatcherThread
-from ace_hitl.people.slack.bridge import ServedRepository, careful, reaching, serving, take_tokens
+from ace_hitl.people.slack.bridge import (
+    ServedRepository,
+    reaching,
+    safe_warner,
+    serving,
+    take_tokens,
+)
 from ace_hitl.people.slack.client import BOT_TOKEN
 from ace_hitl.people.slack.feed import Feed
 from ace_hitl.server.slack.hitl import SlackHitl
@@ -18,7 +24,7 @@ _POLL_S = 0.5
 def bridge_for(team: Team, tell: Callable[[str], None]) -> Callable[[Term], None]:
     """Wrong tokens and settings stop the start, and not a failover months later. An outage of
     Slack's stops nothing."""
-    warn = careful(tell)
+    warn = safe_warner(tell)
     client, app_token = take_tokens()
     with_channels(team)
     try:

@@ -18,6 +18,7 @@ from ace_hitl.server.slack.hitl import SlackHitl
 _GIST_LENGTH = 80
 _SURE_LENGTH = 8
 _SHORTEST = 4
+# A managed session's, or the beginning of a host's UUID.
 _LIKE_AN_ID = re.compile(r"(?i)(?=[a-f]*\d)(?=.*[a-z])([0-9a-f]{6}|[0-9a-f]{8})(-\S*)?")
 Fits = Callable[[Session], bool]
 
@@ -41,10 +42,7 @@ class Reply(NamedTuple):
     code: str | None = None
 
 
-# A managed session's, or the beginning of a host's UUID.
-
-
-class Seen(NamedTuple):
+class ListedSession(NamedTuple):
     """A session, with the `SlackHitl` that acts there as the sender."""
 
     session: Session
@@ -83,9 +81,9 @@ class Channel:
         )
 
     @cached_property
-    def sessions(self) -> list[Seen]:
+    def sessions(self) -> list[ListedSession]:
         """Also those that are over, in the order in which they began."""
-        found: dict[tuple[str, str | None], Seen] = {}
+        found: dict[tuple[str, str | None], ListedSession] = {}
         # One whose folder is gone must not hide the others' sessions.
         there = [each for each in self.workspaces if os.path.isdir(each.path)]
         for workspace in there or self.workspaces:
@@ -94,10 +92,12 @@ class Channel:
             for session in hitl.sessions.list(cleared=True, scope="all"):
                 home = workspace_of(session.worktree)
                 if home.channel == self.request.channel:
-                    found.setdefault((session.id, session.worktree), Seen(session, home, hitl))
+                    found.setdefault(
+                        (session.id, session.worktree), ListedSession(session, home, hitl)
+                    )
         return sorted(found.values(), key=lambda seen: seen.session.first_seen_at)
 
-    def named(self, word: str) -> Seen:
+    def named(self, word: str) -> ListedSession:
         """By its id, or a unique beginning of that."""
         matches = self._matching(word)
         if len(matches) > 1:
@@ -110,13 +110,13 @@ class Channel:
             matches[0].hitl.sessions.show(ref)
         return matches[0]
 
-    def meant(self, text: str, fits: Fits, kind: str) -> Seen:
+    def meant(self, text: str, fits: Fits, kind: str) -> ListedSession:
         """For a verb that takes an id and nothing else."""
         word, rest = split_word(text)
         nothing_more(rest)
         return self.named(word) if word else self.only(fits, kind)
 
-    def meant_and_rest(self, text: str, fits: Fits, kind: str) -> tuple[Seen, str]:
+    def meant_and_rest(self, text: str, fits: Fits, kind: str) -> tuple[ListedSession, str]:
         """For a verb whose id may be followed by text, or give way to it."""
         word, rest = split_word(text)
         if self.is_id(word):
@@ -135,7 +135,7 @@ class Channel:
         is_whole = any(len(seen.session.id) == len(ref) for seen in matches)
         return bool(matches) and (is_whole or is_no_word or len(ref) >= _SURE_LENGTH)
 
-    def only(self, fits: Fits, kind: str) -> Seen:
+    def only(self, fits: Fits, kind: str) -> ListedSession:
         """The one session that fits. `kind` says what does, as in "is paused"."""
         fitting = [seen for seen in self.sessions if fits(seen.session)]
         if not fitting:
@@ -151,7 +151,7 @@ class Channel:
             )
         return fitting[0]
 
-    def _matching(self, word: str) -> list[Seen]:
+    def _matching(self, word: str) -> list[ListedSession]:
         ref = bare(word)
         if not ref:
             return []
@@ -187,6 +187,6 @@ def gist(session: Session) -> str:
     return said if len(said) <= _GIST_LENGTH else f"{said[: _GIST_LENGTH - 1]}…"
 
 
-def _choices(candidates: list[Seen]) -> str:
+def _choices(candidates: list[ListedSession]) -> str:
     sessions = (seen.session for seen in candidates)
     return "\n".join(f"{each.id} ({each.status}) {gist(each)}".rstrip() for each in sessions)
