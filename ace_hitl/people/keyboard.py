@@ -47,11 +47,11 @@ class Keyboard:
 
     def swallow_line(self) -> None:
         """Let someone who has not noticed a withdrawal finish, so that the rest goes nowhere."""
-        patience = _UNFINISHED_LINE_S if self._unread else _NOTICING_S
+        timeout = _UNFINISHED_LINE_S if self._unread else _NOTICING_S
         if self.is_terminal:
             self.say("It has been settled elsewhere. What you type is dropped; Enter goes on.")
-        while self.is_terminal and _is_readable(patience):
-            patience = _UNFINISHED_LINE_S
+        while self.is_terminal and _is_readable(timeout):
+            timeout = _UNFINISHED_LINE_S
             if b"\n" in (os.read(_STDIN, 65536) or b"\n"):
                 return
 
@@ -79,7 +79,10 @@ class Keyboard:
             self.say("")
         if not (line or ended):
             raise EOFError
-        return self._text(line)
+        try:
+            return line.decode("utf-8-sig").removesuffix("\r")
+        except UnicodeDecodeError:
+            raise InvalidInputError("That line is not UTF-8. Type it again.") from None
 
     def _line_end(self) -> bytes | None:
         ends = (b"\n", _CTRL_S, *_F2 * self._is_hidden()) if self.is_terminal else (b"\n",)
@@ -158,12 +161,6 @@ class Keyboard:
             # The rest of a pasted secret must reach neither the next prompt nor the shell.
             termios.tcsetattr(_STDIN, termios.TCSAFLUSH, before)
             self._unread.clear()
-
-    def _text(self, line: bytearray) -> str:
-        try:
-            return line.decode("utf-8-sig").removesuffix("\r")
-        except UnicodeDecodeError:
-            raise InvalidInputError("That line is not UTF-8. Type it again.") from None
 
 
 def _is_readable(timeout: float) -> bool:

@@ -169,15 +169,14 @@ class _Dialogue:
                     return event
 
     def _show(self) -> None:
-        self._keyboard.say(_question_text(self._event, self._more))
-        if self._event.is_proposal:
+        keyboard, event = self._keyboard, self._event
+        keyboard.say(_question_text(event, self._more))
+        if event.is_proposal:
             try:
-                self._keyboard.show_diff(self._hitl.diff(self._event.id))
+                keyboard.show_diff(self._hitl.diff(event.id))
             except ConflictError as error:
-                self._keyboard.say(str(error))
-        self._keyboard.say(
-            _help_line(self._event, self._commands, self._default, self._keyboard.is_terminal)
-        )
+                keyboard.say(str(error))
+        keyboard.say(_help_line(event, self._commands, self._default, keyboard.is_terminal))
 
     def _start_over(self, error: HitlError) -> None:
         """Inputs that were right are kept."""
@@ -197,10 +196,10 @@ class _Dialogue:
                 if field.id not in self._values:
                     self._values[field.id] = self._ask_input(field)
         except _CommandError as command:
-            return self._obey(*command.args)
+            return self._run_command(*command.args)
         if not (self._text or any(self._values.values())):
             self._text, self._values = None, {}
-            return self._obey("skip", "") if self._can_leave else None
+            return self._run_command("skip", "") if self._can_leave else None
         accepted = None
         if event.changes and self._goes_ahead(self._text):
             self._require_acceptance()
@@ -256,11 +255,9 @@ class _Dialogue:
         return outcome in GO_AHEAD or bool(event.effect and allows(event.effect, selected, outcome))
 
     def _ask_input(self, field: Input) -> str:
-        several = field.kind == "multiline"
+        prompt, several = _field_prompt(field), field.kind == "multiline"
         while True:
-            text = self._read(
-                _field_prompt(field), hidden=field.sensitive, several=several
-            ).rstrip()
+            text = self._read(prompt, hidden=field.sensitive, several=several).rstrip()
             if text or not field.required:
                 return text
             self._keyboard.say(f"{field.id} is required.")
@@ -322,7 +319,7 @@ class _Dialogue:
                 raise
         self._next_look = time.monotonic() + _SERVER_LOOK_EVERY_S
 
-    def _obey(self, command: str, reason: str) -> Event | None:
+    def _run_command(self, command: str, reason: str) -> Event | None:
         hitl, event = self._hitl, self._event
         if command == "reject":
             return hitl.answer(event.id, choices="reject", note=reason)

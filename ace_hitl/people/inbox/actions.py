@@ -111,7 +111,7 @@ class Actions:
         self._state.confirmation = None
         handler = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the editor.
         try:
-            result = await self._state.call_alone(self._suspended(event), "edit", ref=event.id)
+            result = await self._state.call_blocking(self._suspended(event), "edit", ref=event.id)
         except SuspendNotSupported:
             result = Result(error="This terminal cannot be handed to an editor.")
         finally:

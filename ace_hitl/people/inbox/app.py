@@ -26,6 +26,7 @@ from ace_hitl.people.inbox.styles import CAUTION, DIM
 from ace_hitl.people.inbox.submitter import TOO_SOON, Submitter
 from ace_hitl.people.inbox.view import View
 
+_REWORDED = "This changed just now. Read it again."
 _HARMLESS = ("j", "k", "n", "space")
 _PAGES = {"space": 1, "pagedown": 1, "b": -1, "pageup": -1}
 _SCROLLING = (*_PAGES, "J", "K")
@@ -55,7 +56,7 @@ class Inbox(App[None], inherit_bindings=False):
         shared = self._shared_keys()
         self._commands: dict[Tab, dict[str, Step]] = {
             "questions": shared | self._question_keys(),
-            "sessions": shared | self._session_keys(self._session_actions),
+            "sessions": shared | self._session_keys(),
             "reports": shared | {"f": self._filter_reports, "d": self._pick_all_read},
         }
 
@@ -104,16 +105,17 @@ class Inbox(App[None], inherit_bindings=False):
             "escape": self._escape,
         }
 
-    def _session_keys(self, steering: SessionActions) -> dict[str, Step]:
+    def _session_keys(self) -> dict[str, Step]:
+        acts = self._session_actions
         return {
-            **dict.fromkeys(("enter", "m"), steering.tell),
-            "t": steering.queue_task,
-            "o": steering.open_question,
-            "u": steering.withdraw,
-            "p": steering.pause_or_resume,
-            "s": steering.stop,
-            "r": steering.restart,
-            "x": steering.clear,
+            **dict.fromkeys(("enter", "m"), acts.tell),
+            "t": acts.queue_task,
+            "o": acts.open_question,
+            "u": acts.withdraw,
+            "p": acts.pause_or_resume,
+            "s": acts.stop,
+            "r": acts.restart,
+            "x": acts.clear,
             "c": self._acts.copy,
             "d": self._acts.dismiss,
         }
@@ -122,7 +124,8 @@ class Inbox(App[None], inherit_bindings=False):
         return self.view
 
     def on_mount(self) -> None:
-        self.state.on_change, self.state.on_reworded = self._changed, self._reworded
+        self.state.on_change = self._changed
+        self.state.on_reworded = partial(self.view.say, _REWORDED, CAUTION)
         self.state.on_settled = self.view.reader.rewind  # The receipt says who was first.
         # After Ctrl-Z the terminal is blank, and Textual would paint only what changes next.
         self.app_resume_signal.subscribe(self, lambda _: self.view.refresh(layout=True))
@@ -143,9 +146,6 @@ class Inbox(App[None], inherit_bindings=False):
         self._starter.follow()
         self._offers.follow()
         self.view.redraw()
-
-    def _reworded(self) -> None:
-        self.view.say("This changed just now. Read it again.", CAUTION)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -278,11 +278,7 @@ class Inbox(App[None], inherit_bindings=False):
     async def _next(self) -> None:
         state = self.state
         if urgent := state.event_list.urgent:
-            if urgent[0] not in state.event_list.rows:
-                self.view.search.clear()
-                state.event_list.filter(Filters())
-            state.event_list.select(urgent[0].id)
-            await self.view.turn_to("questions")
+            await self.view.show_question(urgent[0].id)
         elif state.tab == "sessions":
             state.session_list.move_to_next(is_in_trouble)
         elif state.tab == "reports":
@@ -322,12 +318,8 @@ class Inbox(App[None], inherit_bindings=False):
         self._filter(**{name: not getattr(self.state.event_list.filters, name)})
 
     def _toggle_place(self) -> None:
-        event_list = self.state.event_list
-        self._filter(
-            place=None
-            if event_list.filters.place
-            else event_list.selected and place(event_list.selected)
-        )
+        filters, row = self.state.event_list.filters, self.state.event_list.selected
+        self._filter(place=place(row) if row and not filters.place else None)
 
     async def _escape(self) -> None:
         if await self._free_text.take_escape():

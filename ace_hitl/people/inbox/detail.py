@@ -5,7 +5,7 @@ pose as either.
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import accumulate
@@ -44,7 +44,7 @@ from ace_hitl.people.shared.diff_rows import diff_rows
 
 _MARGIN = "  "
 _INDENT = [span(_MARGIN)]
-_PLAIN_OUTCOMES = ("approved", "rejected", "continue")
+
 _SIGNS = {
     "done": ("✓", GOOD),
     "declined": ("✗", CAUTION),
@@ -101,9 +101,6 @@ def detail(
     steering: str = "",
 ) -> Detail:
     """While `answering`, the form itself shows the choices, the inputs and the draft."""
-    # Unless the asker gave a title, the whole question is the title.
-    below_title = event.title.partition("\n")[2].strip("\n")
-    asked = [text for text in (below_title, *event.questions) if text and text != event.title]
     unsent = [] if answering else draft_section(draft, width)
     above = stacked(
         [
@@ -112,7 +109,7 @@ def detail(
             *(caution(text, width) for text in describe.cautions(event)),
             [] if event.open else _receipt(event, proposal, width),
             [] if event.open else unsent,
-            *(prose(text, width, _MARGIN) for text in asked),
+            *(prose(text, width, _MARGIN) for text in forms.asked(event)),
             _handed(event, width, answering),
         ]
     )
@@ -141,13 +138,9 @@ def detail(
 
 
 def choice_text(choice: Choice) -> Line:
-    label, outcome = one_line(choice.label or ""), choice.effective_outcome
-    remarks = (
-        span(f"({choice.id})" if label and label.casefold() != choice.id.casefold() else "", DIM),
-        span(f"→ {outcome}" if outcome not in (choice.id, *_PLAIN_OUTCOMES) else "", DIM),
-        span("★ recommended" if choice.recommended else "", CAUTION),
-    )
-    return styles.joined((span(label or choice.id), *remarks), " ")
+    label, remarks = forms.choice_words(choice)
+    star = span("★ recommended" if choice.recommended else "", CAUTION)
+    return styles.joined((span(label), *(span(text, DIM) for text in remarks), star), " ")
 
 
 def stacked(sections: Sequence[Sequence[Line]]) -> list[Line]:
@@ -171,13 +164,16 @@ def marked(sign: Segment, parts: Line, width: int) -> list[Line]:
     return wrap(parts, width, [sign, span(" ")], _INDENT)
 
 
+def facts(parts: Iterable[Segment], width: int) -> list[Line]:
+    return wrap(styles.joined(parts), width, _INDENT)
+
+
 def _head(event: Event | Summary, width: int) -> list[Line]:
     presence = span("waiting", GOOD) if event.waiting else span("not waiting", DIM)
     deadline = event.expires_at if isinstance(event, Event) and event.open else None
-    facts = [
-        span(event.priority, styles.PRIORITY[event.priority])
-        if event.priority in styles.PRIORITY
-        else span(""),
+    urgency = styles.PRIORITY.get(event.priority)
+    about = [
+        span(event.priority, urgency) if urgency else span(""),
         presence if event.open else span(""),
         _countdown(deadline) if deadline else span(""),
         *(span(one_line(text or ""), DIM) for text in (describe.place(event), who(event))),
@@ -188,7 +184,7 @@ def _head(event: Event | Summary, width: int) -> list[Line]:
     heading = span(event.title.partition("\n")[0], BOLD)
     first, *later = marked(sign, [heading], width - len(event.id) - 1)
     title = [styles.spread(first, [span(event.id, DIM)], width), *later]
-    lines = title + wrap(styles.joined(facts), width, _INDENT)
+    lines = title + facts(about, width)
     if isinstance(event, Event) and event.approvers:
         names = span(one_line(", ".join(event.approvers)), CAUTION if event.open else DIM)
         lines += wrap([span("Approvers: ", DIM), names], width, _INDENT)
@@ -302,32 +298,32 @@ def _framed(
             conditions.append(parts)
     lines += [line for parts in conditions for line in wrap(parts, inner, [], _INDENT)]
     name = "Change" if summary else next((n for n in (*_COMMANDS, "Tool") if n in values), "Terms")
-    heading = [span("╭─", frame), span(f" {name} ", frame + BOLD)]
-    if risk:
-        heading += [span(f" {risk} RISK ", _RISKS.get(risk, _LOUD) if is_open else DIM), span(" ")]
-    return _boxed(heading, lines, width, frame)
+    badge = span(f" {risk} RISK ", _RISKS.get(risk or "", _LOUD) if is_open else DIM)
+    return _boxed(name, lines, width, frame, [badge, span(" ")] if risk else [])
 
 
 def changes_frame(changes: Changes, is_accepted: bool, width: int) -> list[Line]:
-    frame, inner = CAUTION if is_accepted else BAD, width - 4
-    box = span("[x] " if is_accepted else "[ ] ", KEY)
-    offer = [box, span("Approve it as it is now  "), span(ACCEPT, KEY)]
-    lines = [line for text in changes.lines for line in wrap([span(text)], inner, [], _INDENT)]
-    heading = [span("╭─", frame), span(" Changed ", frame + BOLD)]
-    return _boxed(heading, lines + wrap(offer, inner), width, frame)
+    lines = [line for text in changes.lines for line in wrap([span(text)], width - 4, [], _INDENT)]
+    lines += _checkbox(is_accepted, "Approve it as it is now", ACCEPT, width - 4)
+    return _boxed("Changed", lines, width, CAUTION if is_accepted else BAD)
 
 
 def sandbox_frame(is_outside: bool, width: int) -> list[Line]:
-    frame, inner = BAD if is_outside else CAUTION, width - 4
     default = span("It runs in the asker's own wait, inside any sandbox that it has.")
-    box = span("[x] " if is_outside else "[ ] ", KEY)
-    offer = [box, span("Run it outside instead, as you  "), span(OUTSIDE, KEY)]
-    heading = [span("╭─", frame), span(" Sandbox ", frame + BOLD)]
-    return _boxed(heading, wrap([default], inner) + wrap(offer, inner), width, frame)
+    offer = _checkbox(is_outside, "Run it outside instead, as you", OUTSIDE, width - 4)
+    frame = BAD if is_outside else CAUTION
+    return _boxed("Sandbox", wrap([default], width - 4) + offer, width, frame)
 
 
-def _boxed(heading: Line, lines: list[Line], width: int, frame: Style) -> list[Line]:
-    inner = width - 4
+def _checkbox(is_ticked: bool, label: str, key: str, width: int) -> list[Line]:
+    box = span("[x] " if is_ticked else "[ ] ", KEY)
+    return wrap([box, span(f"{label}  "), span(key, KEY)], width)
+
+
+def _boxed(
+    name: str, lines: list[Line], width: int, frame: Style, badge: Sequence[Segment] = ()
+) -> list[Line]:
+    heading, inner = [span("╭─", frame), span(f" {name} ", frame + BOLD), *badge], width - 4
     return [
         [*heading, _rule(width - 1 - width_of(heading), "╮", frame)],
         *(

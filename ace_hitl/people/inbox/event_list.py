@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from ace_hitl.model.choices import labels_of
 from ace_hitl.model.describe import place
-from ace_hitl.model.sessions import short_session
-from ace_hitl.model.values import PRIORITIES, Event, Mark, Summary
+from ace_hitl.model.values import PRIORITIES, Event, Summary
 from ace_hitl.people.inbox.cursor import Cursor
 
 _RANKS = {name: -rank for rank, name in enumerate(PRIORITIES)}
@@ -22,9 +21,6 @@ _RECEIPT_S = 30
 
 def needs_person(row: Summary) -> bool:
     return (row.open and not row.for_others) or "escalated" in row.marks
-
-
-short = short_session
 
 
 class Filters(NamedTuple):
@@ -120,10 +116,11 @@ class EventList(Cursor[Summary]):
             return
         escalated = bool(event.effect and event.effect.needs_person)
         if row.open or escalated != ("escalated" in row.marks):
-            marks: tuple[Mark, ...] = ("escalated",) if escalated else ()
-            settled = row._replace(open=False, status=event.status, outcome=event.outcome)
-            settled = settled._replace(
-                marks=marks,
+            settled = row._replace(
+                open=False,
+                status=event.status,
+                outcome=event.outcome,
+                marks=("escalated",) if escalated else (),
                 lapses_at=event.lapses_at,
                 settled_at=event.settled_at,
                 expired=event.expired,

@@ -25,25 +25,25 @@ class Pace(NamedTuple):
 class Guard:
     def __init__(self, pace: Pace):
         self.pace = pace
-        self._key, self._at = "", -math.inf
-        self._gap, self._repeated = math.inf, False
-        self._typing = self._strayed = False
+        self._key, self.pressed_at = "", -math.inf
+        self._gap, self.repeated = math.inf, False
+        self.is_typing = self._strayed = False
         self._by_person, self._delay, self._ready_at = False, pace.surprise, math.inf
 
     def press(self, key: str, at: float) -> None:
-        self._gap = at - self._at
-        self._repeated = key == self._key and self._gap < self.pace.repeat
-        self._key, self._at = key, at
+        self._gap = at - self.pressed_at
+        self.repeated = key == self._key and self._gap < self.pace.repeat
+        self._key, self.pressed_at = key, at
         if self._gap >= self.pace.typing:
-            self._typing = self._strayed = False
+            self.is_typing = self._strayed = False
 
     def expect_typing(self) -> None:
         """What follows without a pause is text that has lost its field, not commands."""
-        self._typing = True
+        self.is_typing = True
 
     def is_stray(self, harmless: bool) -> bool:
         """A harmless key, such as one that moves, may follow a refusal sooner than others."""
-        self._strayed |= self._typing and (not harmless or self.in_burst)
+        self._strayed |= self.is_typing and (not harmless or self.in_burst)
         return self._strayed
 
     def replaced(self, *, by_person: bool) -> None:
@@ -62,35 +62,23 @@ class Guard:
     @property
     def unseen_since(self) -> float:
         """What changed after this moment was not yet taken in when the key was pressed."""
-        return self._at - self.pace.surprise
-
-    @property
-    def pressed_at(self) -> float:
-        return self._at
+        return self.pressed_at - self.pace.surprise
 
     @property
     def is_unattended(self) -> bool:
-        return time.monotonic() - self._at > self.pace.forgotten
+        return time.monotonic() - self.pressed_at > self.pace.forgotten
 
     @property
     def in_burst(self) -> bool:
         return self._gap < self.pace.burst
 
     @property
-    def is_typing(self) -> bool:
-        return self._typing
-
-    @property
     def awaits_drawing(self) -> bool:
         return self._ready_at == math.inf
 
     @property
-    def repeated(self) -> bool:
-        return self._repeated
-
-    @property
     def too_soon(self) -> bool:
-        return self._at < self._ready_at
+        return self.pressed_at < self._ready_at
 
     @property
     def surprised(self) -> bool:

@@ -51,9 +51,8 @@ class Header(Lines):
         )
         line: Line = []
         for tab, parts in tabs.items():
-            self._places[tab] = range(
-                start := styles.width_of(line), start + styles.width_of(parts)
-            )
+            start = styles.width_of(line)
+            self._places[tab] = range(start, start + styles.width_of(parts))
             line += [*parts, span(_GAP)]
         filters = _spelled(state.event_list.filters) if state.tab == "questions" else ""
         if state.tab == "reports" and state.report_list.wanted.level:
@@ -71,11 +70,8 @@ class Header(Lines):
         return [name, span(" "), *counts] if counts else [name]
 
     def _counts(self, tab: Tab) -> list[_Count]:
-        counts, session_list, report_list = (
-            self._state.event_list.counts,
-            self._state.session_list,
-            self._state.report_list,
-        )
+        counts = self._state.event_list.counts
+        session_list, report_list = self._state.session_list, self._state.report_list
         if tab == "questions":
             return [
                 ("", counts.open, "open", PLAIN),
@@ -84,13 +80,13 @@ class Header(Lines):
                 ("+", counts.for_others, "for others", DIM),
             ]
         if tab == "sessions":
-            troubles = [("!", session_list.troubled(status), status, BAD) for status in TROUBLES]
-            news = [
+            return [
+                ("", session_list.count, "", DIM),
+                *(("!", session_list.troubled(status), status, BAD) for status in TROUBLES),
+                ("!", session_list.undelivered, "undelivered", BAD),
                 ("»", session_list.replied, "replied", ACCENT),
                 ("?", session_list.gone, "gone", CAUTION),
             ]
-            troubles.append(("!", session_list.undelivered, "undelivered", BAD))
-            return [("", session_list.count, "", DIM), *troubles, *news]
         if worst := report_list.worst_new:
             return [("", len(report_list.new), "new", level_style(worst) + BOLD)]
         return [("", len(report_list.rows), "", DIM)]

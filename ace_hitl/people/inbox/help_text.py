@@ -166,10 +166,9 @@ def session_hints(entry: SessionEntry, has_draft: bool, can_start: bool) -> list
     draft = [("c", "copy draft"), ("d", "discard draft")] * has_draft
     if session.status == "cleared":
         return [*draft, *others]
+    managed = session.managed if can_start else None
     restart = [("r", "restart")] * bool(
-        can_start
-        and session.managed
-        and not (session.managed.replaced_by or session.cannot_restart)
+        managed and not (managed.replaced_by or session.cannot_restart)
     )
     if session.status in OVER:
         return [*restart, ("x", "clear"), *draft, *others]
@@ -178,7 +177,7 @@ def session_hints(entry: SessionEntry, has_draft: bool, can_start: bool) -> list
         *[("o", "question")] * bool(session.waiting_on),
         *[("u", "withdraw")] * bool(session.unread),
         ("p", "resume" if session.paused else "pause"),
-        *[("s", "stop")] * bool(can_start and session.managed),
+        *[("s", "stop")] * bool(managed),
         *restart,
         ("x", "clear"),
         *others,
@@ -222,43 +221,37 @@ def problems_page(problems: Sequence[str], width: int, is_remote: bool) -> list[
     return lines
 
 
-def empty_page(filters: Filters, loading: str | None, width: int, height: int) -> list[Line]:
+def empty_page(filters: Filters, loading: str | None) -> list[Line]:
     if loading:
-        texts = [[span(loading, DIM)]]
-    elif filters.narrowing:
-        texts = [[span("Nothing matches.", BOLD)], [], _hinted([("esc", "shows everything")])]
-    else:
-        texts = [
-            [span("✓ ", GOOD), span("Nobody needs you.", BOLD)],
-            [],
-            [span("Questions appear here as they are asked. To try it:", DIM)],
-            [span('ace-hitl ask "Ship it?" --confirm --wait', ACCENT)],
-        ]
-    return _centred(texts, width, height)
+        return [[span(loading, DIM)]]
+    if filters.narrowing:
+        return [[span("Nothing matches.", BOLD)], [], _hinted([("esc", "shows everything")])]
+    return [
+        [span("✓ ", GOOD), span("Nobody needs you.", BOLD)],
+        [],
+        [span("Questions appear here as they are asked. To try it:", DIM)],
+        [span('ace-hitl ask "Ship it?" --confirm --wait', ACCENT)],
+    ]
 
 
-def doubtful_page(problem: str, width: int, height: int) -> list[Line]:
+def doubtful_page(problem: str) -> list[Line]:
     """In place of an empty list, which would say that nobody needs the person."""
-    texts = [[span("This list may be out of date.", CAUTION + BOLD)], [], [span(problem, DIM)]]
-    return _centred(texts, width, height)
+    return [[span("This list may be out of date.", CAUTION + BOLD)], [], [span(problem, DIM)]]
 
 
-def no_reports_page(level: str | None, width: int, height: int) -> list[Line]:
+def no_reports_page(level: str | None) -> list[Line]:
     if level:
         advice = [span("Press ", DIM), span("f", KEY), span(" for the next level.", DIM)]
-        return _centred(
-            [[span(f"No report has the level {level}.", BOLD)], [], advice], width, height
-        )
-    texts = [
+        return [[span(f"No report has the level {level}.", BOLD)], [], advice]
+    return [
         [span("No reports yet.", BOLD)],
         [],
         [span("An agent reports what needs no answer. To try it:", DIM)],
         [span('ace-hitl report "Tests pass" --level success', ACCENT)],
     ]
-    return _centred(texts, width, height)
 
 
-def _centred(texts: Sequence[Line], width: int, height: int) -> list[Line]:
+def centred(texts: Sequence[Line], width: int, height: int) -> list[Line]:
     lines = [line for text in texts for line in wrap(text, width)]
     centred = [[span(" " * ((width - styles.width_of(line)) // 2)), *line] for line in lines]
     return [[]] * ((height - len(lines)) * 2 // 5) + centred

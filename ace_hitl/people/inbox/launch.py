@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from ace_hitl.people.inbox.guard import Guard, Pace
-from ace_hitl.people.inbox.state import WORKER_PATIENCE_S, InboxState
+from ace_hitl.people.inbox.state import WORKER_TIMEOUT_S, InboxState
 from ace_hitl.people.shared.child_process import ChildProcess
 
 
@@ -19,7 +19,7 @@ def opened_state(
         stack.callback(watcher.close)
         new_worker = partial(ChildProcess, "worker", directory=directory, scope=scope)
         worker = new_worker()
-        stack.callback(worker.close, WORKER_PATIENCE_S)
+        stack.callback(worker.close, WORKER_TIMEOUT_S)
         yield InboxState(watcher, worker, new_worker, Guard(pace), is_remote)
 
 

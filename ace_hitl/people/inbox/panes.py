@@ -54,17 +54,17 @@ class _Pane(Widget):
 
     def __init__(self, id: str):
         super().__init__(id=id)
-        self._top, self._total = 0, 0
+        self._top, self.length = 0, 0
         self._in_sight: list[Line] = []
         self._thumb, self._painted_top = range(0), 0
 
     @property
-    def _width(self) -> int:
+    def text_width(self) -> int:
         return max(self.size.width - _GUTTER, 16)
 
     @property
     def has_more(self) -> bool:
-        return self._top + self.size.height < self._total
+        return self._top + self.size.height < self.length
 
     @property
     def has_earlier(self) -> bool:
@@ -82,7 +82,7 @@ class _Pane(Widget):
 
     def _show(self, total: int, lines: Callable[[int, int], Sequence[Line]]) -> None:
         height = self.size.height
-        self._total, self._top = total, max(0, min(self._top, total - height))
+        self.length, self._top = total, max(0, min(self._top, total - height))
         thumb = range(0)
         if 0 < height < total:
             size = max(1, height * height // total)
@@ -99,7 +99,7 @@ class _Pane(Widget):
 
     def render_line(self, y: int) -> Strip:
         line = self._in_sight[y] if y < len(self._in_sight) else []
-        return _strip(line, self._width, span(" ┃" if y in self._thumb else "  ", DIM))
+        return _strip(line, self.text_width, span(" ┃" if y in self._thumb else "  ", DIM))
 
     def on_resize(self) -> None:
         self.redraw()
@@ -139,16 +139,16 @@ class RowList(_Pane):
 
     def _row(self, index: int) -> list[Line]:
         state = self._state
-        shape = (self._width, index == state.cursor.index, self.is_column)
+        slot = rows.Slot(self.text_width, index == state.cursor.index, self.is_column)
         if state.tab == "reports":
             report = state.report_list.rows[index]
-            return report_detail.row(report, *shape, report.id in state.report_list.new)
+            return report_detail.row(report, slot, report.id in state.report_list.new)
         has_draft = state.drafts.has_text(state.cursor.rows[index].id)
         if state.tab == "sessions":
-            return session_detail.row(state.session_list.rows[index], *shape, has_draft)
+            return session_detail.row(state.session_list.rows[index], slot, has_draft)
         row = state.event_list.rows[index]
         is_left = state.session_list.has_lost_asker(row.id)
-        return rows.event_row(row, *shape, has_draft, state.event_list.outcome(row), is_left)
+        return rows.event_row(row, slot, has_draft, state.event_list.outcome(row), is_left)
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
@@ -203,22 +203,14 @@ class Reader(_Pane):
     def redraw(self) -> None:
         if not self.size.width:
             return
-        detail = self._detail_for(self._width, self.size.height)
+        detail = self._detail_for(self.text_width, self.size.height)
         if detail.subject != self._detail.subject:
             self._top = len(detail.lines) if detail.from_end else 0
-        if (detail.subject, self._width) != (self._detail.subject, self._laid_out_for):
+        if (detail.subject, self.text_width) != (self._detail.subject, self._laid_out_for):
             self._seen.clear()
             self.refresh()
-        self._detail, self._laid_out_for = detail, self._width
+        self._detail, self._laid_out_for = detail, self.text_width
         self._show(len(detail.lines), lambda start, stop: detail.lines[start:stop])
-
-    @property
-    def length(self) -> int:
-        return self._total
-
-    @property
-    def text_width(self) -> int:
-        return self._width
 
     def rewind(self) -> None:
         self._top = 0

@@ -27,21 +27,15 @@ class ReportList(Cursor[Report]):
         self.trouble: str | None = None
 
     def take(self, reports: Reports) -> None:
-        known, selected = self._known, self.selected
-        self.new = {
-            report.id: report
-            for report in (*reports.latest, *reports.listed)
-            if report.is_new and report.id not in self._opened
-        }
+        known, selected, every = self._known, self.selected, (*reports.latest, *reports.listed)
+        self.new = {each.id: each for each in every if each.is_new and each.id not in self._opened}
         for report in reports.latest:
             is_alarm = report.level in _ALARMING and report.id in self.new
             # A warning does not push an error off the screen.
             is_worst = _rank(report) >= _rank(self.toast or report)
             if known is not None and report.id not in known and is_alarm and is_worst:
                 self._toast, self._toast_until = report, time.monotonic() + _TOAST_S
-        self._known = {report.id for report in (*reports.latest, *reports.listed)} | (
-            known or set()
-        )
+        self._known = {report.id for report in every}.union(known or ())
         is_refiltered = reports.wanted.level != self._listed.level
         self._listed, self.has_older = reports.wanted, reports.has_older
         rows = {report.id: report for report in reports.listed}

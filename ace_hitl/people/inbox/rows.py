@@ -1,5 +1,7 @@
 """The shape of a row, and an event in it: one line, or two where the list is a column."""
 
+from typing import NamedTuple
+
 from rich.segment import Segment
 
 from ace_hitl.model.describe import age, place
@@ -14,47 +16,49 @@ _LONGEST_CHOICE = 16
 _TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
 
 
-def first_line(sign: Segment, title: Line, tail: Line, width: int, chosen: bool) -> Line:
-    room = width - 3 - styles.width_of(tail)
-    if styles.width_of(title) > room:
-        title = [*Segment.adjust_line_length(title, max(room - 1, 0)), span("…", DIM)]
-    padded = Segment.adjust_line_length(title, max(room, 1), PLAIN)
-    return [_bar(chosen), sign, span(" "), *padded, *tail]
+class Slot(NamedTuple):
+    """Where a row is drawn."""
+
+    width: int
+    chosen: bool
+    is_column: bool
+
+    def cell(self, text: str) -> Line:
+        """A cell for the end of a one-line row, if that has the room."""
+        return [span("  "), cell(text, self.width // 6 + 1, DIM)] if self.width >= 56 else []
+
+    def lines(
+        self, sign: Segment, title: Line, tail: Line, about: str = "", ending: str = ""
+    ) -> list[Line]:
+        """In a column, `about` and `ending` make a second line, and a blank one follows."""
+        bar, end = span("▌" if self.chosen else " ", ACCENT), span(ending, DIM)
+        room = self.width - 3 - styles.width_of(tail)
+        if styles.width_of(title) > room:
+            title = [*Segment.adjust_line_length(title, max(room - 1, 0)), span("…", DIM)]
+        padded = Segment.adjust_line_length(title, max(room, 1), PLAIN)
+        first = [bar, sign, span(" "), *padded, *tail]
+        if not self.is_column:
+            return [first]
+        return [
+            first,
+            [bar, span("  "), cell(about, self.width - 3 - end.cell_length, DIM), end],
+            [],
+        ]
 
 
-def second_line(about: str, ending: str, width: int, chosen: bool) -> list[Line]:
-    """With the blank line below it."""
-    end = span(ending, DIM)
-    return [[_bar(chosen), span("  "), cell(about, width - 3 - end.cell_length, DIM), end], []]
-
-
-def event_row(
-    row: Summary,
-    width: int,
-    chosen: bool,
-    is_column: bool,
-    draft: bool,
-    outcome: str,
-    asker_gone: bool = False,
-) -> list[Line]:
-    style = styles.KEY if chosen else PLAIN if needs_person(row) else DIM
-    sign, title = _sign(row, outcome), [styles.fitted(row.title, width, style)]
+def event_row(row: Summary, slot: Slot, draft: bool, outcome: str, asker_gone: bool) -> list[Line]:
+    style = styles.KEY if slot.chosen else PLAIN if needs_person(row) else DIM
+    sign, title = _sign(row, outcome), [styles.fitted(row.title, slot.width, style)]
     tail, when = _tags(row, draft, outcome), age(row.dated_at)
     tail += [span(" asker gone", CAUTION)] * (asker_gone and row.open)
-    if is_column:
+    if slot.is_column:
         presence = ("waiting" if row.waiting else "not waiting") if row.open else ""
         about = " · ".join(filter(None, (place(row), who(row))))
-        below = second_line(about, f"  {presence} {when:>3}", width, chosen)
-        return [first_line(sign, title, tail, width, chosen), *below]
-    if width >= 56:
-        tail += [span("  "), cell(place(row), width // 6 + 1, DIM)]
-    if width >= 72:
-        tail += [span(" "), cell(who(row), width // 7, DIM)]
-    return [first_line(sign, title, [*tail, span(f"{when:>5}", DIM)], width, chosen)]
-
-
-def _bar(chosen: bool) -> Segment:
-    return span("▌" if chosen else " ", ACCENT)
+        return slot.lines(sign, title, tail, about, f"  {presence} {when:>3}")
+    tail += slot.cell(place(row))
+    if slot.width >= 72:
+        tail += [span(" "), cell(who(row), slot.width // 7, DIM)]
+    return slot.lines(sign, title, [*tail, span(f"{when:>5}", DIM)])
 
 
 def _sign(row: Summary, outcome: str) -> Segment:
@@ -71,11 +75,8 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
         return [span(" escalated", BAD)]
     if not row.open:
         said = ", ".join(row.chosen) if outcome == "answered" and row.chosen else outcome
-        return [
-            span(" draft" * draft, CAUTION),
-            span(" "),
-            styles.fitted(said, _LONGEST_CHOICE, DIM),
-        ]
+        ending = styles.fitted(said, _LONGEST_CHOICE, DIM)
+        return [span(" draft" * draft, CAUTION), span(" "), ending]
     words = (
         "draft" if draft or "draft" in row.marks else "",
         "problem" if "problem" in row.marks else "",

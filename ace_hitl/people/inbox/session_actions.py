@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from ace_hitl.model.sessions import ENDED, QUESTIONS_WITHDRAWN, Session
+from ace_hitl.model.sessions import ENDED, QUESTIONS_WITHDRAWN, Session, short_session
 from ace_hitl.model.text import one_line
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.event_list import Filters, short
 from ace_hitl.people.inbox.session_list import NEXT, START, SessionEntry, entry_id
 from ace_hitl.people.inbox.state import InboxState
 from ace_hitl.people.inbox.styles import BAD
 from ace_hitl.people.inbox.submitter import TOO_SOON, Submitter
 from ace_hitl.people.inbox.view import View
-from ace_hitl.people.shared import forms
 from ace_hitl.people.shared.forms import FREE_MESSAGE, MESSAGE, Value
 from ace_hitl.people.shared.start_form import StartForm
 
@@ -53,7 +51,7 @@ class AgentStarter:
             self._unlisted[entry_id(session.id)] = START.id
 
         options = form.options(values) | {"wait": False}
-        self._submitter.send_aside(START.id, "start", options, "Starting…", [*values], started)
+        self._submitter.send_slow(START.id, "start", options, "Starting…", [*values], started)
 
     def restart(self, about: str, old: Session) -> None:
         def restarted(session: Session) -> None:
@@ -66,7 +64,7 @@ class AgentStarter:
             self._unlisted[new] = about
 
         options = {"session": old.id, "wait": False}
-        self._submitter.send_aside(about, "restart", options, "Restarting…", then=restarted)
+        self._submitter.send_slow(about, "restart", options, "Restarting…", then=restarted)
 
     def follow(self) -> None:
         state = self._state
@@ -87,7 +85,7 @@ class AgentStarter:
         if not (drafts.has_text(START.id) or (composer and composer.about == START.id)):
             drafts.keep(START.id, typed.form.fields, typed.values)
             kept = "Your prompt is kept under Start an agent."
-            self._view.say(f"{short(session.id)} did not start. {kept}", BAD)
+            self._view.say(f"{short_session(session.id)} did not start. {kept}", BAD)
 
 
 class SessionActions:
@@ -129,57 +127,45 @@ class SessionActions:
         self._submitter.confirm("withdraw", one_line(queued[-1].text), send)
 
     def pause_or_resume(self) -> None:
-        if not (found := self._session()):
-            return
-        about, session = found
-        if self._is_running(session):
+        if (session := self._session()) and self._is_running(session):
             verb = "resume" if session.paused else "pause"
-            send = partial(self._submitter.send, about, verb, {"session": session.id})
-            self._submitter.confirm(verb, short(session.id), send)
+            send = partial(
+                self._submitter.send, entry_id(session.id), verb, {"session": session.id}
+            )
+            self._submitter.confirm(verb, short_session(session.id), send)
 
     def stop(self) -> None:
-        if not ((found := self._session()) and self._is_managed(found[1])):
-            return
-        about, session = found
-        if self._is_running(session):
-            options = {"session": session.id, "wait": False}
-            send = partial(self._submitter.send_aside, about, "stop", options, "Stopping…")
-            self._submitter.confirm("stop", short(session.id), send, QUESTIONS_WITHDRAWN)
+        if (session := self._session()) and self._is_managed(session) and self._is_running(session):
+            about, options = entry_id(session.id), {"session": session.id, "wait": False}
+            send = partial(self._submitter.send_slow, about, "stop", options, "Stopping…")
+            self._submitter.confirm("stop", short_session(session.id), send, QUESTIONS_WITHDRAWN)
 
     def restart(self) -> None:
-        if not ((found := self._session()) and self._is_managed(found[1])):
+        if not ((session := self._session()) and self._is_managed(session)):
             return
-        about, session = found
-        if session.managed and (heir := session.managed.replaced_by):
-            self._refuse(f"This session has been restarted already, as {short(heir)}.")
-            return
-        if session.cannot_restart:
+        if session.managed and (newer := session.managed.replaced_by):
+            self._refuse(f"This session has been restarted already, as {short_session(newer)}.")
+        elif session.cannot_restart:
             self._refuse(session.cannot_restart)
-            return
-        first = "" if session.status in ENDED else " This one is stopped first."
-        send = partial(self._starter.restart, about, session)
-        then = f"A new session gets its prompt.{first}"
-        self._submitter.confirm("restart", short(session.id), send, then)
+        else:
+            first = "" if session.status in ENDED else " This one is stopped first."
+            send = partial(self._starter.restart, entry_id(session.id), session)
+            then = f"A new session gets its prompt.{first}"
+            self._submitter.confirm("restart", short_session(session.id), send, then)
 
     def clear(self) -> None:
-        if not (found := self._session()):
-            return
-        about, session = found
-        options = {"session": session.id}
-        send = partial(self._submitter.send_aside, about, "clear", options, "Clearing…")
-        self._submitter.confirm("clear", short(session.id), send, session.on_clear)
+        if session := self._session():
+            about, options = entry_id(session.id), {"session": session.id}
+            send = partial(self._submitter.send_slow, about, "clear", options, "Clearing…")
+            self._submitter.confirm("clear", short_session(session.id), send, session.on_clear)
 
     async def open_question(self) -> None:
         event_list, entry = self._state.event_list, self._state.session_list.selected
         asked = map(event_list.find, entry.session.waiting_on if entry and entry.session else ())
-        if not (row := next((row for row in asked if row and row.open), None)):
+        if row := next((row for row in asked if row and row.open), None):
+            await self._view.show_question(row.id)
+        else:
             self._refuse("It has no open question in this inbox.")
-            return
-        if not event_list.select(row.id):
-            self._view.search.clear()
-            event_list.filter(Filters())
-            event_list.select(row.id)
-        await self._view.turn_to("questions")
 
     def _live_entry(self) -> SessionEntry | None:
         entry = self._state.session_list.selected
@@ -208,21 +194,19 @@ class SessionActions:
             self._refuse("This agent was not started by ace-hitl, so end it where it runs.")
         return bool(session.managed)
 
-    def _session(self) -> tuple[str, Session] | None:
+    def _session(self) -> Session | None:
         if not (entry := self._live_entry()):
             return None
         if entry.session:
-            return entry.id, entry.session
+            return entry.session
         does = "start an agent" if entry == START else "leave it a task"
         self._refuse(f"This session has not started. Press enter to {does}.")
         return None
 
     async def _open_form(self, entry: SessionEntry) -> None:
-        title = (
-            f"Tell {short(entry.session.id)}" if entry.session else "A task for the next session"
-        )
-        hint = entry.session.arrival if entry.session else ""
-        field = forms.FREE_MESSAGE._replace(hint=hint)
+        session = entry.session
+        title = f"Tell {short_session(session.id)}" if session else "A task for the next session"
+        field = FREE_MESSAGE._replace(hint=session.arrival if session else "")
         form = Form(entry.id, title, "message", [field], partial(self._send, entry))
         self._state.drafts.reuse_withdrawn(entry.id)
         await self._view.open_composer(Composer(form, self._state.drafts.values(entry.id)))

@@ -9,12 +9,11 @@ from functools import lru_cache
 from rich.style import Style
 
 from ace_hitl.model.describe import age, place
-from ace_hitl.model.sessions import ENDED, Session, Step, never_delivered
+from ace_hitl.model.sessions import ENDED, Session, Step, never_delivered, short_session
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import detail, rows, styles
 from ace_hitl.people.inbox.detail import Detail
-from ace_hitl.people.inbox.event_list import short
 from ace_hitl.people.inbox.session_list import START, SessionEntry, is_in_trouble
 from ace_hitl.people.inbox.styles import (
     ACCENT,
@@ -48,7 +47,7 @@ _STATUSES = {
 }
 _STEPS = {"done": span("✓", GOOD), "in_progress": span("▸", ACCENT), "pending": span("·", DIM)}
 _MOST_QUESTIONS = 5
-_INDENT = [span("  ")]
+
 _NEXT = "Next session"
 _ON_NEXT = (
     "A session is one running agent, listed from its first ask or ping.\n"
@@ -59,41 +58,40 @@ _ON_START = "Its requests for permission come here. It goes on when you quit the
 _STATES = {"queued": ("○", CAUTION), "delivered": ("✓", DIM), "replied": ("✓✓", GOOD)}
 
 
-def row(entry: SessionEntry, width: int, chosen: bool, is_column: bool, draft: bool) -> list[Line]:
+def row(entry: SessionEntry, slot: rows.Slot, draft: bool) -> list[Line]:
     tags = [span(" draft" if draft else "", CAUTION)]
     if not (session := entry.session):
         name, about = (_START, "with a prompt") if entry == START else (_NEXT, "leave it a task")
-        title = [span(name, styles.KEY if chosen else DIM)]
-        below = rows.second_line(about, "", width, chosen) if is_column else []
-        return [rows.first_line(span("+", DIM), title, tags, width, chosen), *below]
+        title = [span(name, styles.KEY if slot.chosen else DIM)]
+        return slot.lines(span("+", DIM), title, tags, about)
     sign, style = _sign(entry, session)
     done = sum(step.status == "done" for step in session.progress)
     tags += [
-        span(" new reply" if session.unseen_reply and not chosen else "", ACCENT + BOLD),
-        span(f" {session.unread} queued" if _is_queued(entry, session) else "", DIM),
+        span(" new reply" if session.unseen_reply and not slot.chosen else "", ACCENT + BOLD),
+        span(f" {session.unread} queued" if _is_queued(session) else "", DIM),
         span(f" {len(session.undelivered)} undelivered" if session.undelivered else "", BAD),
         span(f" {done}/{len(session.progress)}" if session.progress else "", DIM),
         span(f" {_status(entry, session):>7}", style),
     ]
-    title = [styles.fitted(short(session.id), width // 2, styles.KEY if chosen else PLAIN)]
-    seen, doing = f"{age(session.last_seen_at):>4}", one_line(_doing(session)[:200])
-    if is_column:
-        # A new worktree's branch is named after its session.
-        about = " · ".join(each for each in (place(session), doing) if each not in ("", session.id))
-        first = rows.first_line(span(sign, style), title, tags, width, chosen)
-        return [first, *rows.second_line(about, seen, width, chosen)]
-    tags += [span("  "), styles.cell(place(session), width // 6 + 1, DIM)] if width >= 56 else []
-    title.append(span(f"  {doing}", DIM))
-    return [
-        rows.first_line(span(sign, style), title, [*tags, span(f" {seen}", DIM)], width, chosen)
+    title = [
+        styles.fitted(
+            short_session(session.id), slot.width // 2, styles.KEY if slot.chosen else PLAIN
+        )
     ]
+    seen, doing = f"{age(session.last_seen_at):>4}", one_line(_doing(session)[:200])
+    # A new worktree's branch is named after its session.
+    about = " · ".join(each for each in (place(session), doing) if each not in ("", session.id))
+    if not slot.is_column:
+        title.append(span(f"  {doing}", DIM))
+        tags += [*slot.cell(place(session)), span(f" {seen}", DIM)]
+    return slot.lines(span(sign, style), title, tags, about, seen)
 
 
 def _status(entry: SessionEntry, session: Session) -> str:
     return "unlisted" if entry.is_unlisted else session.shown_status
 
 
-def _is_queued(entry: SessionEntry, session: Session) -> bool:
+def _is_queued(session: Session) -> bool:
     return session.unread > 0 and not session.removed
 
 
@@ -108,13 +106,14 @@ def _doing(session: Session) -> str:
 
 
 def of_start(form: StartForm | None, trouble: str | None, draft: str, width: int) -> Detail:
-    head = detail.marked(span("+", DIM), [span(_START, BOLD)], width)
-    sections = [
-        head + wrap([span(_ON_START, DIM)], width, _INDENT),
-        detail.caution(form.obstacle if form else trouble, width),
-        detail.draft_section(draft, width),
-    ]
+    obstacle = detail.caution(form.obstacle if form else trouble, width)
+    sections = [_unstarted(_START, _ON_START, width), obstacle, detail.draft_section(draft, width)]
     return Detail(detail.stacked(sections), START.id)
+
+
+def _unstarted(name: str, about: str, width: int) -> list[Line]:
+    head = detail.marked(span("+", DIM), [span(name, BOLD)], width)
+    return head + detail.plain(about, width, DIM)
 
 
 def of_session(
@@ -125,21 +124,15 @@ def of_session(
     width: int,
 ) -> Detail:
     """`draft` is None while the form is open, which then also says when a message will arrive."""
-    writing, draft = draft is None, draft or ""
+    unsent = detail.draft_section(draft or "", width)
     if session := entry.session:
         steps = [line for step in session.progress for line in _step(step, width)]
-        sections = [
-            _head(entry, session, width) + _questions(session, find, width) + steps,
-            _ending(entry, session, width),
-            detail.draft_section(draft, width),
-            []
-            if writing or session.removed or entry.is_unlisted
-            else wrap([span(_arrival(session), DIM)], width, _INDENT),
-        ]
+        head = _head(entry, session, width) + _questions(session, find, width) + steps
+        sections = [head, _ending(entry, session, width), unsent]
+        if not (draft is None or session.removed or entry.is_unlisted):
+            sections.append(detail.plain(_arrival(session), width, DIM))
     else:
-        about = wrap([span(_ON_NEXT, DIM)], width, _INDENT)
-        head = detail.marked(span("+", DIM), [span(_NEXT, BOLD)], width)
-        sections = [head + about, detail.draft_section(draft, width)]
+        sections = [_unstarted(_NEXT, _ON_NEXT, width), unsent]
     return Detail(detail.stacked([detail.caution(trouble, width), *sections]), entry.id)
 
 
@@ -153,9 +146,8 @@ def _ending(entry: SessionEntry, session: Session, width: int) -> list[Line]:
 def _arrival(session: Session) -> str:
     if not (why := session.why_closed):
         return session.arrival
-    heir = session.managed and session.managed.replaced_by
-    if heir:
-        return f"{why} It was restarted as {short(heir)}."
+    if newer := session.managed and session.managed.replaced_by:
+        return f"{why} It was restarted as {short_session(newer)}."
     return f"{why} {session.cannot_restart or 'Press r to restart it.'}"
 
 
@@ -165,9 +157,9 @@ def _origin(session: Session, width: int) -> list[Line]:
     facts = (
         span(managed.agent),
         span(f"started by {one_line(session.user)} via {managed.started_via}", DIM),
-        span(f"in place of {short(managed.replaces)}" if managed.replaces else "", DIM),
+        span(f"in place of {short_session(managed.replaces)}" if managed.replaces else "", DIM),
     )
-    return wrap(styles.joined(facts), width, _INDENT)
+    return detail.facts(facts, width)
 
 
 def _head(entry: SessionEntry, session: Session, width: int) -> list[Line]:
@@ -180,11 +172,11 @@ def _head(entry: SessionEntry, session: Session, width: int) -> list[Line]:
         span("escalated" if session.escalated_at else "", BAD),
         span(one_line(place(session)), DIM),
         span(f"ended {age(ended)} ago" if ended else f"seen {age(session.last_seen_at)} ago", DIM),
-        span(f"{session.unread} queued" if _is_queued(entry, session) else "", DIM),
+        span(f"{session.unread} queued" if _is_queued(session) else "", DIM),
     )
     return [
         *detail.marked(span(sign, style), [span(session.id, BOLD)], width),
-        *wrap(styles.joined(facts), width, _INDENT),
+        *detail.facts(facts, width),
         *_origin(session, width),
         *(detail.plain(session.message, width) if session.message else []),
     ]

@@ -28,7 +28,7 @@ TABS: tuple[Tab, ...] = get_args(Tab)
 
 _REREAD_S, _REST_PER_READ = 0.5, 20
 _REMOVED = ("removed", "not_found")
-WORKER_PATIENCE_S = 10  # What is on its way gets to finish.
+WORKER_TIMEOUT_S = 10  # What is on its way gets to finish.
 
 
 class InboxState:
@@ -43,13 +43,8 @@ class InboxState:
         guard: Guard,
         is_remote: bool,
     ):
-        self.is_remote = is_remote
-        self._watcher, self._worker, self._new_worker, self.guard = (
-            watcher,
-            worker,
-            new_worker,
-            guard,
-        )
+        self.guard, self.is_remote = guard, is_remote
+        self._watcher, self._worker, self._new_worker = watcher, worker, new_worker
         self._turn, self._wake = asyncio.Lock(), asyncio.Event()
         self._selected: tuple[Tab, str | None] = ("questions", None)
         self._has_seen_sessions = False
@@ -149,7 +144,7 @@ class InboxState:
         while True:
             self._wake.clear()
             began = time.monotonic()
-            await self._tell_of_reports()
+            await self._sync_reports()
             await self._look_up_unlisted()
             await self.reread()
             # Reading hashes the pinned files, which may be large.
@@ -181,14 +176,14 @@ class InboxState:
         if report_list.unsaved or report_list.wanted != self._reports_asked:
             self._wake.set()
 
-    async def _tell_of_reports(self) -> None:
+    async def _sync_reports(self) -> None:
         """Marks that the store refuses are tried again at the next turn."""
         report_list = self.report_list
         if report_list.wanted != self._reports_asked:
             self._reports_asked = report_list.wanted
             await self._watcher.send(report_list.wanted)
         if ids := [*report_list.unsaved]:
-            result = await self._exchange("mark_read", {"report_ids": ids})
+            result = await self._exchange("mark_read", report_ids=ids)
             if not result.error:
                 report_list.unsaved.difference_update(ids)
             report_list.trouble = result.error
@@ -197,7 +192,7 @@ class InboxState:
     async def _look_up_unlisted(self) -> None:
         for name, session, is_unlisted in [*self.session_list.rows]:
             if session and is_unlisted:
-                result = await self._exchange("show", {"session": session.id})
+                result = await self._exchange("show", session=session.id)
                 if result.code in _REMOVED or (result.value and result.value.status == "cleared"):
                     self.session_list.note_end(name, removed=not result.value)
                     self.on_change()
@@ -211,7 +206,7 @@ class InboxState:
             result = await self._read_start_form()
         elif tab == "sessions" and entry:
             session = entry.session and entry.session.id
-            result = await self._exchange("read_session", {"session": session})
+            result = await self._exchange("read_session", session=session)
         else:
             return
         proposal = None if result.error else await self._read_proposal(result.value.event)
@@ -228,7 +223,7 @@ class InboxState:
 
     async def _read_event(self, ref: str) -> Result:
         with_changes = self._is_check_due()
-        result = await self._exchange("read_event", {"ref": ref, "with_changes": with_changes})
+        result = await self._exchange("read_event", ref=ref, with_changes=with_changes)
         if with_changes:
             self._checked_at = time.monotonic()
         elif not result.error and (event := result.value.event).open and self.event:
@@ -249,23 +244,23 @@ class InboxState:
             self._take(Reading(self.talk, self.event._replace(changes=changes)), self.proposal)
 
     async def _read_start_form(self) -> Result:
-        result = await self._exchange("start_form", {})
+        result = await self._exchange("start_form")
         self.start_form = result.value
         return result._replace(value=Reading(None))
 
     async def _read_proposal(self, event: Event | None) -> Proposal | None:
         if not (event and event.is_proposal):
             return None
-        known, ref = self.proposal, {"ref": event.id}
-        state: ApplyState = (await self._exchange("apply_state", ref)).value or "not_applied"
+        known, ref = self.proposal, event.id
+        state: ApplyState = (await self._exchange("apply_state", ref=ref)).value or "not_applied"
         # The digest covers the diff's hash, so a diff that was read once is still the right one.
         is_same = self.event and (self.event.id, self.event.digest) == (event.id, event.digest)
         if known and is_same and not known.trouble:
             return known._replace(state=state)
-        diff = await self._exchange("diff", ref)
+        diff = await self._exchange("diff", ref=ref)
         return Proposal(diff.value or "", diff.error, state)
 
-    async def _exchange(self, method: str, options: dict[str, Any]) -> Result:
+    async def _exchange(self, method: str, **options: Any) -> Result:
         """Calls take turns, so events come back in the order of their age."""
         async with self._turn:
             await self._worker.send((method, options))
@@ -273,9 +268,9 @@ class InboxState:
         return result
 
     async def call(self, method: str, **options: Any) -> Result:
-        return self._noted(await self._exchange(method, options))
+        return self._learn_from(await self._exchange(method, **options))
 
-    async def call_aside(self, method: str, **options: Any) -> Result:
+    async def call_in_new_worker(self, method: str, **options: Any) -> Result:
         """By a worker of its own, for what takes seconds. The listing will show the result."""
         try:
             worker = self._new_worker()
@@ -287,10 +282,10 @@ class InboxState:
         except HitlError:
             result = Result(error="The process that did this has ended. See the list for how far.")
         finally:
-            await asyncio.to_thread(worker.close, WORKER_PATIENCE_S)
+            await asyncio.to_thread(worker.close, WORKER_TIMEOUT_S)
         return result
 
-    async def call_alone(
+    async def call_blocking(
         self, around: AbstractContextManager[None], method: str, **options: Any
     ) -> Result:
         """Blocks the whole event loop, so that nothing is drawn over another program."""
@@ -299,9 +294,9 @@ class InboxState:
                 await self._worker.send((method, options))
                 self._worker.block_until_reply()
             result: Result = await self._worker.receive()
-        return self._noted(result)
+        return self._learn_from(result)
 
-    def _noted(self, result: Result) -> Result:
+    def _learn_from(self, result: Result) -> Result:
         value = result.value
         if isinstance(value, Session):
             self.session_list.learn(value)
@@ -338,6 +333,5 @@ class InboxState:
 
 
 def _last_heard(talk: Conversation | None) -> Remark | None:
-    return next(
-        (each for each in reversed(talk.remarks if talk else ()) if not each.by_person), None
-    )
+    remarks = talk.remarks if talk else ()
+    return next((each for each in reversed(remarks) if not each.by_person), None)

@@ -44,7 +44,7 @@ class Submitter:
         """In the background: a store that is slow or locked must not take the keyboard."""
         if method in _MESSAGES:
             options = {**options, "operation": self._state.drafts.operation(about, options)}
-        self._set_off(about, "Sending…", self._state.call(method, **options), fields, done)
+        self._start(about, "Sending…", self._state.call(method, **options), fields, done)
 
     def withdraw(self, about: str, session: str | None, remark: Remark) -> None:
         """Its text becomes a draft, also if there is no telling whether it was withdrawn."""
@@ -55,9 +55,9 @@ class Submitter:
                 self._state.drafts.keep_withdrawn(about, remark.id, remark.uncut or remark.text)
             return result
 
-        self._set_off(about, "Sending…", call(), (), "Withdrawn. Its text is kept as a draft.")
+        self._start(about, "Sending…", call(), (), "Withdrawn. Its text is kept as a draft.")
 
-    def send_aside(
+    def send_slow(
         self,
         about: str,
         method: str,
@@ -69,30 +69,33 @@ class Submitter:
         """For what starts or ends an agent, and must hold up no answer. `then` gets its result."""
 
         async def call() -> Result:
-            result = await self._state.call_aside(method, **options)
+            result = await self._state.call_in_new_worker(method, **options)
             if not result.error:
                 then(result.value)
             return result
 
-        self._set_off(about, doing, call(), fields, "")
+        self._start(about, doing, call(), fields, "")
 
-    def _set_off(
+    def _start(
         self, about: str, doing: str, call: Awaitable[Result], fields: Iterable[str], done: str
     ) -> None:
         self.busy.add(about)
         picked, self._state.confirmation = self._state.confirmation, None
         self._view.say(doing, DIM)
-        self._app.run_worker(self._deliver(about, call, fields, done, picked), description="send")
 
-    async def _deliver(
+        async def deliver() -> None:
+            self._finish(about, await call, fields, done, picked)
+
+        self._app.run_worker(deliver(), description="send")
+
+    def _finish(
         self,
         about: str,
-        call: Awaitable[Result],
+        result: Result,
         fields: Iterable[str],
         done: str,
         picked: Confirmation | None,
     ) -> None:
-        result = await call
         self.busy.discard(about)
         composer = self._view.composer
         composer = composer if composer and composer.about == about else None

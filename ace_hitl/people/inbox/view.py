@@ -14,6 +14,7 @@ from ace_hitl.people.inbox import detail, help_text, report_detail, session_deta
 from ace_hitl.people.inbox.composer import Composer
 from ace_hitl.people.inbox.confirmation import ACCEPT, SEND
 from ace_hitl.people.inbox.detail import Detail
+from ace_hitl.people.inbox.event_list import Filters
 from ace_hitl.people.inbox.fields import TextBox
 from ace_hitl.people.inbox.header import Header
 from ace_hitl.people.inbox.help_text import Hint
@@ -47,20 +48,17 @@ class View(Screen[None], inherit_bindings=False):
         self._talk_heading = Lines(self._talk_title, "talk-heading")
         self.pager = Pager("pager", self._page_detail)
         self._column = Vertical(self.reader, self._talk_heading, self.talk, id="column")
-        self._bars = [
-            Header(state, name, self._tab_clicked),
-            Lines(self._notice_lines, "notice"),
-            Lines(self._footer, "footer"),
-        ]
+        self._header = Header(state, name, self._tab_clicked)
+        self._notice_bar = Lines(self._notice_lines, "notice")
+        self._footer = Lines(lambda width: [help_text.footer(*self._hints(), width)], "footer")
 
     def compose(self) -> ComposeResult:
-        header, notice, footer = self._bars
-        yield header
+        yield self._header
         yield Container(self.rows, self._column, id="body")
         yield self.pager
-        yield notice
+        yield self._notice_bar
         yield Horizontal(Lines(lambda _: [[span("/", KEY)]]), self.search, id="search")
-        yield footer
+        yield self._footer
 
     def on_mount(self) -> None:
         self.redraw()
@@ -77,7 +75,7 @@ class View(Screen[None], inherit_bindings=False):
         """What fits, and so which hints apply, is only known now."""
         if self._state.is_read:
             self._redraw_talk()
-            self._bars[2].redraw()
+            self._footer.redraw()
 
     def on_resize(self, _: events.Resize) -> None:
         self.redraw()
@@ -93,14 +91,13 @@ class View(Screen[None], inherit_bindings=False):
         self.set_class(self.searching, "searching")
         most = max(2, height // (2 if state.tab == "reports" else 4))
         self.rows.styles.height = "1fr" if wide else min(count, most) + 1
-        header, notice, footer = self._bars
-        for pane in (self.rows, self.pager, header, notice):
+        for pane in (self.rows, self.pager, self._header, self._notice_bar):
             pane.redraw()
         # The last row stays for the moment that it takes to read the next, or the pane flickers.
         if state.is_read or time.monotonic() - self._moved_at >= _LINGER_S:
             self.reader.redraw()
             self._redraw_talk()
-            footer.redraw()
+            self._footer.redraw()
         if state.is_read and not state.trouble and state.guard.awaits_drawing:
             self.reader.refresh()  # Even if it looks the same, as after `j` and `k`.
 
@@ -129,6 +126,15 @@ class View(Screen[None], inherit_bindings=False):
         self._moved_at = 0.0  # Another view's row must not linger.
         self.redraw()
 
+    async def show_question(self, event_id: str) -> None:
+        """The filters go if they hide it."""
+        event_list = self._state.event_list
+        if not event_list.select(event_id):
+            self.search.clear()
+            event_list.filter(Filters())
+            event_list.select(event_id)
+        await self.turn_to("questions")
+
     def open_page(self, page: str) -> None:
         self.page = page
         self.redraw()
@@ -149,7 +155,7 @@ class View(Screen[None], inherit_bindings=False):
     def say(self, text: str, style: Style = PLAIN) -> None:
         """It stays until the next key."""
         self._notice = span(text, style)
-        self._bars[1].redraw()
+        self._notice_bar.redraw()
 
     def say_if_silent(self, text: str, style: Style) -> None:
         if not self._notice.text:
@@ -223,20 +229,20 @@ class View(Screen[None], inherit_bindings=False):
         if self.page == "help":
             return Detail(help_text.help_page(width), self.page)
         if self.page == "problems":
-            return Detail(
-                help_text.problems_page(state.problems, width, state.is_remote), self.page
-            )
+            lines = help_text.problems_page(state.problems, width, state.is_remote)
+            return Detail(lines, self.page)
         if self.page == "talk" and state.talk:
             width = min(width, _WIDEST_TEXT)
             heading = session_detail.talk_heading(state.talk, width)
-            return Detail(
-                [heading, *session_detail.talk_body(state.talk, width)], self.page, from_end=True
-            )
+            lines = [heading, *session_detail.talk_body(state.talk, width)]
+            return Detail(lines, self.page, from_end=True)
         if state.is_remote and state.problems:
-            return Detail(help_text.doubtful_page(state.problems[0], width, height))
-        if state.tab == "reports":
-            return Detail(help_text.no_reports_page(state.report_list.wanted.level, width, height))
-        return Detail(help_text.empty_page(state.event_list.filters, state.loading, width, height))
+            texts = help_text.doubtful_page(state.problems[0])
+        elif state.tab == "reports":
+            texts = help_text.no_reports_page(state.report_list.wanted.level)
+        else:
+            texts = help_text.empty_page(state.event_list.filters, state.loading)
+        return Detail(help_text.centred(texts, width, height))
 
     def _notice_lines(self, width: int) -> list[Line]:
         if not (picked := self._state.confirmation):
@@ -256,23 +262,17 @@ class View(Screen[None], inherit_bindings=False):
             is_away = self.composer or self.searching or self.page
             keys = "" if is_away else "ctrl+n" if self._state.letters_are_text else "n"
             return [help_text.urgent_line(urgent, keys, width)]
-        if self._state.report_list.trouble and self._state.tab == "reports":
-            return wrap(
-                [span(f"Not yet saved as read: {self._state.report_list.trouble}", CAUTION)], width
-            )
+        if (trouble := self._state.report_list.trouble) and self._state.tab == "reports":
+            return wrap([span(f"Not yet saved as read: {trouble}", CAUTION)], width)
         if (report := self._state.report_list.toast) and self._state.tab != "reports":
             return [report_detail.toast(report, width)]
         problems = [] if self.page or self.composer or self.searching else self._state.problems
         return [help_text.problem_line(problems, width) if problems else []]
 
-    def _footer(self, width: int) -> list[Line]:
-        return [help_text.footer(*self._hints(), width)]
-
     def _hints(self) -> tuple[list[Hint], list[Hint]]:
         state = self._state
-        is_changed = (
-            state.event and state.event.changes and not (state.accepted or state.event.obstacle)
-        )
+        event = state.event
+        is_changed = event and event.changes and not (state.accepted or event.obstacle)
         accept = [(ACCEPT, "accept changes")] * bool(is_changed)
         if self.composer:
             more = [("pgdn", "more")] * self.reader.has_more
@@ -295,21 +295,15 @@ class View(Screen[None], inherit_bindings=False):
             settled = ("s", "hide settled" if state.event_list.filters.settled else "show settled")
             return [settled] * (state.tab == "questions") + onward, last
         if isinstance(row, Report):
-            return [
-                ("j k", "move"),
-                ("f", "level"),
-                *[("d", "all read")] * bool(state.report_list.to_mark_at_once),
-                *onward,
-            ], last
+            mark = [("d", "all read")] * bool(state.report_list.to_mark_at_once)
+            return [("j k", "move"), ("f", "level"), *mark, *onward], last
         has_draft = state.drafts.has_text(row.id)
         if isinstance(row, SessionEntry):
             return help_text.session_hints(row, has_draft, not state.is_remote) + onward, last
         if state.letters_are_text and state.event:
             more = [("space", "more")] * self.reader.has_more
-            return [*accept, *help_text.free_text_hints(state.event), *onward], [
-                *more,
-                ("esc", "keys"),
-            ]
+            hints = help_text.free_text_hints(state.event)
+            return [*accept, *hints, *onward], [*more, ("esc", "keys")]
         hints = help_text.event_hints(None if state.trouble else state.event, has_draft)
         hints = [hint for hint in hints if not (is_changed and hint[0] == "a")]
         minor = [hint for hint in hints if hint[0] in ("e", "x")]

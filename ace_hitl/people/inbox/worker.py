@@ -1,6 +1,5 @@
 """The process that reads and acts on single rows, so that no key waits for a listing."""
 
-import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -31,7 +30,7 @@ _READS = (
     "apply_state",
     "offer_rule",
 )
-_READ_RETRY_S = 1.5
+_READ_RETRY_S = 1.5  # Reads are repeated anyway, and a key waits behind them.
 
 
 class Proposal(NamedTuple):
@@ -40,9 +39,6 @@ class Proposal(NamedTuple):
     diff: str
     trouble: str | None
     state: ApplyState
-
-
-# These are repeated anyway, and a key waits behind them.
 
 
 class Result(NamedTuple):
@@ -80,7 +76,7 @@ class _Worker:
         self._reader = cache(hitl._user_name)
         self._methods: dict[str, Callable[..., object]] = {
             **{name: partial(getattr(hitl, name), scope=scope) for name in _ON_EVENTS},
-            **{name: partial(self._steer, name) for name in _ON_SESSIONS},
+            **{name: getattr(hitl.sessions, name) for name in _ON_SESSIONS},
             "offer_rule": lambda ref: hitl.policy.offer(ref, scope=scope),
             "save_rule": lambda ref: hitl.policy.save(ref, scope=scope),
             **{name: partial(self._begin, name) for name in ("start", "restart")},
@@ -105,9 +101,6 @@ class _Worker:
         except Exception as error:
             # One event that trips a bug must not take the inbox, and its drafts, with it.
             return Result(error=f"Unexpected {type(error).__name__}: {error}")
-
-    def _steer(self, method: str, **options: Any) -> object:
-        return getattr(self._hitl.sessions, method)(**options)
 
     def _begin(self, method: str, **options: Any) -> Session:
         session: Session = getattr(self._hitl.sessions, method)(**options)
@@ -139,12 +132,10 @@ class _Worker:
         """None stands for the next session."""
         sessions = self._hitl.sessions
         if session is None:
-            rest = "the next session gets them all"
-            talk = conversations.of_messages(sessions.tasks(), "Tasks", rest, self._reader())
+            talk = conversations.of_tasks(sessions.tasks(), self._reader())
         else:
-            command = f"ace-hitl session show {shlex.quote(session)}"
             messages = sessions.messages(session, latest=conversations.LATEST + 1)
-            talk = conversations.of_messages(messages, "Conversation", command, self._reader())
+            talk = conversations.of_session(session, messages, self._reader())
             if replies := [message.id for message in messages if message.kind == "reply"]:
                 with suppress(HitlError):
                     self._mark_seen(session, replies[-1])

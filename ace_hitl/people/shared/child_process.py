@@ -54,11 +54,11 @@ class ChildProcess:
             data += chunk
         return data
 
-    def close(self, patience_s: float = 0) -> None:
-        """`patience_s` is how long the child may take to finish what it is doing."""
+    def close(self, timeout_s: float = 0) -> None:
+        """`timeout_s` is how long the child may take to finish what it is doing."""
         self._socket.close()
         try:
-            self._process.wait(patience_s)
+            self._process.wait(timeout_s)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

@@ -9,7 +9,7 @@ _PROGRAMS = (
     ("xclip", "-selection", "clipboard"),
     ("xsel", "--clipboard", "--input"),
 )
-_PATIENCE_S = 3
+_TIMEOUT_S = 3
 
 
 def copy(value: str) -> bool:
@@ -21,7 +21,7 @@ def copy(value: str) -> bool:
                 input=value.encode(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                timeout=_PATIENCE_S,
+                timeout=_TIMEOUT_S,
                 start_new_session=True,  # Some stay on to serve the clipboard.
                 check=True,
             )

@@ -1,5 +1,6 @@
 """The latest messages of an event, a thread or a session, in one shape."""
 
+import shlex
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -99,22 +100,26 @@ def _named(person: str, reader: str) -> str:
     return "you" if person == reader else person
 
 
-def of_messages(
-    messages: Sequence[Message], title: str, command: str, reader: str, latest: int | None = None
+def of_session(
+    session: str, messages: Sequence[Message], reader: str, latest: int | None = None
 ) -> Conversation:
+    command = f"ace-hitl session show {shlex.quote(session)}"
+    return _talk("Conversation", [_to_remark(each, reader) for each in messages], command, latest)
+
+
+def of_tasks(tasks: Sequence[Message], reader: str, latest: int | None = None) -> Conversation:
+    rest = "the next session gets them all"
+    return _talk("Tasks", [_to_remark(each, reader) for each in tasks], rest, latest)
+
+
+def _to_remark(said: Message, reader: str) -> Remark:
     """A reply is told by its kind, since the operator and the agents are often one OS user."""
-
-    def remark(said: Message) -> Remark:
-        if said.kind == "reply":
-            return Remark(said.kind, False, said.created_at, said.text, id=said.id)
-        person = _named(said.sender, reader)
-        sender = {"instruction": person, "task": f"{person} (task)"}.get(said.kind, said.kind)
-        withdrawable = said.state == "queued" and said.kind in WITHDRAWABLE
-        return Remark(
-            sender, True, said.created_at, said.text, said.state, (), said.id, withdrawable
-        )
-
-    return _talk(title, [*map(remark, messages)], command, latest)
+    if said.kind == "reply":
+        return Remark(said.kind, False, said.created_at, said.text, id=said.id)
+    person = _named(said.sender, reader)
+    sender = {"instruction": person, "task": f"{person} (task)"}.get(said.kind, said.kind)
+    withdrawable = said.state == "queued" and said.kind in WITHDRAWABLE
+    return Remark(sender, True, said.created_at, said.text, said.state, (), said.id, withdrawable)
 
 
 def who(row: Summary | Event) -> str:

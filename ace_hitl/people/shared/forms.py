@@ -37,6 +37,21 @@ FREE_TEXT = Field(TEXT, "Answer", "text")
 FREE_MESSAGE = Field(MESSAGE, "Message", "text")
 
 
+def asked(event: Event) -> list[str]:
+    """What stands below the title's first line. With no title given, the question is the title."""
+    below_title = event.title.partition("\n")[2].strip("\n")
+    return [text for text in (below_title, *event.questions) if text and text != event.title]
+
+
+def choice_words(choice: Choice) -> tuple[str, list[str]]:
+    """Its label, and what that hides: its id, and an outcome that is not the obvious one."""
+    label, outcome = one_line(choice.label or ""), choice.effective_outcome
+    remarks = [f"({choice.id})"] if label and label.casefold() != choice.id.casefold() else []
+    if outcome not in (choice.id, "approved", "rejected", "continue"):
+        remarks.append(f"→ {outcome}")
+    return label or choice.id, remarks
+
+
 def goes_ahead(choice: Choice) -> bool:
     return choice.effective_outcome in GO_AHEAD
 

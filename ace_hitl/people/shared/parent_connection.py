@@ -30,7 +30,7 @@ class Connection:
     def receive(self) -> Any:
         return pickle.loads(self._read(int.from_bytes(self._read(HEADER_BYTES))))
 
-    def has_mail(self, within_s: float) -> bool:
+    def poll(self, within_s: float) -> bool:
         return bool(self._selector.select(within_s))
 
     def _read(self, size: int) -> bytearray:

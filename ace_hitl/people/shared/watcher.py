@@ -60,7 +60,7 @@ class PeriodicTask:
         began = time.thread_time()
         self._work()
         cost = time.thread_time() - began
-        # One dear reading, such as the first, says little about the next.
+        # One costly reading, such as the first, says little about the next.
         self._cost, self._last_cost = min(cost, self._last_cost), cost
         self._ended = time.monotonic()
         return cost
@@ -116,7 +116,7 @@ class Connection(Protocol):
 
     def receive(self) -> Any: ...
 
-    def has_mail(self, within_s: float) -> bool: ...
+    def poll(self, within_s: float) -> bool: ...
 
 
 class News(NamedTuple):
@@ -224,18 +224,12 @@ class Watcher:
 
     def run(self) -> None:
         pace = self._pace
-        events, reports = (
-            PeriodicTask(self._list_events, pace.events),
-            PeriodicTask(self._list_reports, _REPORTS),
-        )
-        sessions, tending = (
-            PeriodicTask(self._list_sessions, pace.sessions),
-            PeriodicTask(self._tend, _TENDING),
-        )
-        marking, duty = (
-            PeriodicTask(self._read_mark, pace.mark),
-            PeriodicTask(self._read_duty, pace.duty),
-        )
+        events = PeriodicTask(self._list_events, pace.events)
+        reports = PeriodicTask(self._list_reports, _REPORTS)
+        sessions = PeriodicTask(self._list_sessions, pace.sessions)
+        tending = PeriodicTask(self._tend, _TENDING)
+        marking = PeriodicTask(self._read_mark, pace.mark)
+        duty = PeriodicTask(self._read_duty, pace.duty)
         alerting = [PeriodicTask(self._tend_alerts, _ALERTING)] * (pace is _ON_FILES)
         files = PeriodicTask(self._check_files, pace.duty if pace is not _ON_FILES else _CHECKING)
         listings, budget = (events, reports, sessions), CpuBudget()
@@ -245,15 +239,13 @@ class Watcher:
         listed_at = self._mark
         duty.put_off(len(self._rows or ()) * _FIRST_DUTY_S_PER_ROW)
         while True:
-            if self._connection.has_mail(_POLL_S):
+            if self._connection.poll(_POLL_S):
                 match self._connection.receive():
                     case ReportsWanted() as wanted:
                         self._reports_wanted = wanted
                         reports.run()
-                    case shows_sessions:
-                        sessions.interval = (
-                            pace.sessions_in_sight if shows_sessions else pace.sessions
-                        )
+                    case in_sight:
+                        sessions.interval = pace.sessions_in_sight if in_sight else pace.sessions
             marking.run_if_due()
             if self._mark != listed_at and budget.is_left:
                 listed_at = self._mark

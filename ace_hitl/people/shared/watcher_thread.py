@@ -30,7 +30,7 @@ class WatcherThread:
             raise HitlError("The listing has ended.")
         return news
 
-    def close(self, patience_s: float = 0) -> None:
+    def close(self) -> None:
         self._connection.closed.set()
 
 
@@ -46,7 +46,7 @@ class _Queues:
     def receive(self) -> Any:
         return self.inward.get()
 
-    def has_mail(self, within_s: float) -> bool:
+    def poll(self, within_s: float) -> bool:
         if self.closed.wait(within_s):
             raise ConnectionError
         return not self.inward.empty()

@@ -11,7 +11,7 @@ from ace_hitl.model.version import __version__
 from ace_hitl.people.web import links, probes
 from ace_hitl.people.web.page.routes import router as page_router
 from ace_hitl.people.web.replies import refusal, result, unexpected
-from ace_hitl.people.web.routes import asking, events, managed, overview, policy, sessions, threads
+from ace_hitl.people.web.routes import events, overview, policy, sessions, threads
 from ace_hitl.people.web.shapes import EVERYWHERE, Body, errors
 
 API = "/api/v1"
@@ -63,7 +63,7 @@ def build() -> FastAPI:
     opened: dict[str, Any] = {"responses": errors(403, 421), "openapi_extra": {"security": []}}
     app.get(f"{API}/health", response_model=Health, tags=["overview"], **opened)(health)
     api = APIRouter(responses=errors(*EVERYWHERE), dependencies=[Depends(_require_known_query)])
-    for part in (asking, events, sessions, managed, threads, policy, overview):
+    for part in (events, sessions, threads, policy, overview):
         api.include_router(part.router)
     app.include_router(api, prefix=API)
     app.include_router(probes.router)

@@ -5,11 +5,11 @@ No look-up runs on the event loop.
 
 import asyncio
 import hmac
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from starlette.requests import Request
 from starlette.types import Message, Receive, Send
@@ -19,7 +19,6 @@ from ace_hitl.model.floods import WRONG_TOKENS, RateLimiter
 from ace_hitl.model.team import hash_of
 from ace_hitl.server.http.service import Authenticated, Service, SignIn
 
-Who = TypeVar("Who", bound=Hashable)
 _RECHECK_S = 2
 T = TypeVar("T")
 _SIGN_IN = "ace-sign-in"
@@ -38,6 +37,13 @@ class Token:
 
     def _signed(self, text: str) -> str:
         return hmac.digest(self.text.encode(), text.encode(errors="replace"), "sha256").hex()
+
+
+class Identity(NamedTuple):
+    """`auth` is what a team's token gives. With a `key`, it is a browser's sign-in."""
+
+    auth: Authenticated | None = None
+    key: str | None = None
 
 
 class OpenRequest:
@@ -68,26 +74,23 @@ class OpenRequest:
     async def finish(self) -> None:
         if self._is_refused:
             raise HitlError("This token has been revoked, or signed out.", code="unauthorized")
-        if (
-            self.ended.done() and self._is_sending
-        ):  # A stream leaves that out for a client that has left.
+        # A stream leaves its last message out for a client that has left.
+        if self.ended.done() and self._is_sending:
             await self._send({"type": "http.response.body"})
 
 
-class OpenRequests(Generic[Who]):
+class OpenRequests:
     """By caller. `holds` says whether one would still be let in."""
 
-    def __init__(self, holds: Callable[[Who], Awaitable[bool]]):
+    def __init__(self, holds: Callable[[Identity], Awaitable[bool]]):
         self._holds, self._changed = holds, asyncio.Event()
-        self._open: dict[Who, set[OpenRequest]] = {}
+        self._open: dict[Identity, set[OpenRequest]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @contextmanager
-    def of(self, caller: Who, receive: Receive, send: Send) -> Iterator[OpenRequest]:
-        open_request, open_requests = (
-            OpenRequest(receive, send),
-            self._open.setdefault(caller, set()),
-        )
+    def of(self, caller: Identity, receive: Receive, send: Send) -> Iterator[OpenRequest]:
+        open_request = OpenRequest(receive, send)
+        open_requests = self._open.setdefault(caller, set())
         open_requests.add(open_request)
         try:
             yield open_request
@@ -115,7 +118,7 @@ class OpenRequests(Generic[Who]):
                     if not await self._holds(caller):
                         self._end(caller)
 
-    def _end(self, caller: Who) -> None:
+    def _end(self, caller: Identity) -> None:
         for open_request in self._open.get(caller, ()):
             if not open_request.ended.done():
                 open_request.ended.set_result(None)
@@ -124,13 +127,6 @@ class OpenRequests(Generic[Who]):
 def bearer_of(request: Request) -> str | None:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     return given if scheme.lower() == "bearer" else None  # Any other may be a proxy's own.
-
-
-class Identity(NamedTuple):
-    """`auth` is what a team's token gives. With a `key`, it is a browser's sign-in."""
-
-    auth: Authenticated | None = None
-    key: str | None = None
 
 
 class Callers:

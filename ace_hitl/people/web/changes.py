@@ -76,7 +76,9 @@ class Changes:
                     self._take_rows(changed, gone)
                     is_first = False
                 case Sessions(sessions):
-                    self._take_sessions(sessions)
+                    self._sessions = sessions
+                    is_personal = any(each.reply_seen_by for each in sessions)
+                    self._tell("sessions", self._sessions_for, is_personal)
                 case Reports(reports):
                     self._take_list("reports", reports)
                 case Problems(texts):
@@ -102,20 +104,19 @@ class Changes:
             del self._settled[event_id], self._rows[event_id]
         left = [*(before | {row.id for row in changed}) - self._rows.keys()]
         if changed and self._is_listed:
-            self._tell_changed(changed)
+            is_personal = any(row.approvers for row in changed)
+            self._tell(
+                "events", lambda to: {"changed": _spelled(changed, to), "gone": []}, is_personal
+            )
         if left and self._is_listed:
-            self._tell("events", {"changed": [], "gone": left})
-
-    def _take_sessions(self, sessions: list[Session]) -> None:
-        self._sessions = sessions
-        self._tell_each("sessions", self._sessions_for, any(s.reply_seen_by for s in sessions))
+            self._tell("events", lambda _: {"changed": [], "gone": left})
 
     def _sessions_for(self, person: str | None) -> list[Session]:
         return [each.for_person(person) for each in self._sessions] if person else self._sessions
 
     def _take_list(self, name: str, items: object) -> None:
         self._lists[name] = items
-        self._tell(name, items)
+        self._tell(name, lambda _: items)
 
     def touch(self, ids: list[str]) -> None:
         if not self._touched:
@@ -128,24 +129,13 @@ class Changes:
         self._tell_all(_frame("touched", {"ids": [*self._touched]}))
         self._touched.clear()
 
-    def _tell_changed(self, rows: list[Summary]) -> None:
-        is_personal = any(row.approvers for row in rows)
-        self._tell_each(
-            "events", lambda to: {"changed": _spelled(rows, to), "gone": []}, is_personal
-        )
-
-    def _tell_each(
-        self, name: str, value_for: Callable[[str | None], object], is_personal: bool
+    def _tell(
+        self, name: str, value_for: Callable[[str | None], object], is_personal: bool = False
     ) -> None:
         self._snapshots.clear()
         frame = cache(lambda person: _frame(name, value_for(person)))
         for reader in self._readers:
             reader.add(frame(reader.person if is_personal else None))
-
-    def _tell(self, name: str, value: object) -> None:
-        self._snapshots.clear()
-        if self._readers:
-            self._tell_all(_frame(name, value))
 
     def _tell_all(self, frame: bytes) -> None:
         for reader in self._readers:
@@ -159,7 +149,7 @@ class Changes:
     def is_read(self) -> bool:
         return bool(self._readers)
 
-    async def stream(self, person: str | None = None) -> AsyncGenerator[bytes, None]:
+    async def stream(self, person: str | None) -> AsyncGenerator[bytes, None]:
         """On a team, each `person` has questions that are for others, and replies unseen."""
         reader = _Reader(person)
         self._readers.add(reader)
@@ -195,14 +185,12 @@ class Listings:
     def follow(self, project: str | None) -> Changes:
         if project not in self._followed:
             service = self._service
-            changes = Changes(
-                partial(WatcherThread, partial(service.open_project, project, "web"), "web")
-                if project
-                else partial(
-                    ChildProcess, "watcher", directory=service.directory, scope="all", face="web"
-                ),
-                service.warn,
+            start: Callable[[], ChildProcess | WatcherThread] = partial(
+                ChildProcess, "watcher", directory=service.directory, scope="all", face="web"
             )
+            if project:
+                start = partial(WatcherThread, partial(service.open_project, project, "web"), "web")
+            changes = Changes(start, service.warn)
             self._followed[project] = changes, asyncio.create_task(changes.follow())
         return self._followed[project][0]
 

@@ -54,8 +54,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 class Guard:
     def __init__(self, app: FastAPI, addresses: Addresses, callers: Callers, service: Service):
         self._app, self._addresses, self._callers = app, addresses, callers
-        self._warn, self._is_team = service.warn, bool(service.team)
-        self._form = sign_in.Form(self._is_team, service.allows_http)
+        self._service = service
         self._scraper = (text := service.metrics_token()) and Token(text)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -68,10 +67,8 @@ class Guard:
             if message["type"] == "http.response.start":
                 started, message["headers"] = True, _completed(message["headers"], warnings)
                 route = scope["route"].name if "route" in scope else request.state.route
-                seconds = time.monotonic() - began
-                self._app.state.meters.note(
-                    request.state.project, route, message["status"], seconds
-                )
+                status, seconds = message["status"], time.monotonic() - began
+                self._app.state.meters.note(request.state.project, route, status, seconds)
             await send(message)
 
         try:
@@ -81,7 +78,9 @@ class Guard:
             if not isinstance(error, HitlError):
                 # Not its text, which could quote the request.
                 where = "".join(traceback.format_tb(error.__traceback__, limit=-8)).rstrip()
-                self._warn(f"A request failed on an unexpected {type(error).__name__}:\n{where}")
+                self._service.warn(
+                    f"A request failed on an unexpected {type(error).__name__}:\n{where}"
+                )
                 error = unexpected(error)
             if not started:
                 await refusal(error)(scope, receive, send_with_headers)
@@ -90,7 +89,7 @@ class Guard:
         scope, raw_path = request.scope, request.scope["raw_path"].decode("latin-1")
         path = scope["path"] = unquote(re.sub("%2[fF]", SLASH, raw_path))
         # A page that has pointed its own name at us has no token, and a probe tells it nothing.
-        if not (self._is_team and (path in _PROBES or _goes_by_token(request))):
+        if not (self._service.team and (path in _PROBES or _goes_by_token(request))):
             self._require_our_host(request)
         # A signed link uses no sign-in, and a notifier's own page may be what sends it.
         is_signed = path.startswith(_SIGNED)
@@ -147,9 +146,8 @@ class Guard:
         origin = headers.get("origin")
         is_link = request.method in _READS and headers.get("sec-fetch-dest") == "document"
         is_foreign = headers.get("sec-fetch-site") in ("same-site", "cross-site") and not is_link
-        if is_foreign or not (
-            origin is None or self._addresses.has_origin(origin, _reached_at(request))
-        ):
+        is_ours = origin is None or self._addresses.has_origin(origin, _reached_at(request))
+        if is_foreign or not is_ours:
             raise HitlError(
                 "A page from another origin may not call this server. If that origin is your "
                 "proxy or tunnel, set public_url to it and start the server again.",
@@ -162,11 +160,15 @@ class Guard:
     async def _sign_in(self, request: Request, body: bytes) -> Response:
         token, target = sign_in.form_of(request, body)
         if not token:
-            return self._form.page(target)
+            return sign_in.form(self._service, target)
         try:
             return sign_in.welcome(target, await self._callers.sign_in(request, token))
         except HitlError as error:
-            return self._form.page(target, error) if _is_browser(request) else refusal(error)
+            return (
+                sign_in.form(self._service, target, error)
+                if _is_browser(request)
+                else refusal(error)
+            )
 
 
 def _goes_by_token(request: Request) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter as Tally
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from ace_hitl.server.http.service import Authenticated, Service
 
 router = APIRouter(include_in_schema=False)
 METRICS, READY = "/metrics", "/ready"
-_PATIENCE_S = 2
+_TIMEOUT_S = 2
 _BUCKETS_S = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 _BACKLOG = {
@@ -68,7 +68,7 @@ async def _require_ready(state: State) -> None:
     if not state.probe or state.probe.done():
         state.probe = asyncio.create_task(asyncio.to_thread(_fault_of, state.service))
     probe = state.probe
-    await asyncio.wait([probe], timeout=_PATIENCE_S)
+    await asyncio.wait([probe], timeout=_TIMEOUT_S)
     if fault := probe.result() if probe.done() else "The server's database is unavailable.":
         raise StorageError(fault, code="unavailable")
 
@@ -120,21 +120,21 @@ class _Scrape(NamedTuple):
             values = {project: getattr(each, name) for project, each in backlogs.items()}
             yield _gauge(name, meaning, "project", values)
         waits = dict.fromkeys(backlogs, 0) | self.waits
-        yield _gauge("open_waits", "Long polls on this server.", "project", {**waits})
+        yield _gauge("open_waits", "Long polls on this server.", "project", waits)
         yield GaugeMetricFamily("ace_hitl_ready", "As /ready says.", int(self.is_ready))
         if team := service.team:
             pool = team.database.pool.get_stats()
             idle = pool["pool_available"]
             counts = {"idle": idle, "busy": pool["pool_size"] - idle, "limit": pool["pool_max"]}
-            yield _gauge("pool_connections", "To the database.", "state", {**counts})
+            yield _gauge("pool_connections", "To the database.", "state", counts)
             yield GaugeMetricFamily(
                 "ace_hitl_pool_waiting", "Steps that await a connection.", pool["requests_waiting"]
             )
             duties = {duty: int(duty in team.leader_duties) for duty in ("alerts", "slack")}
-            yield _gauge("leader", "Whether this server has the duty.", "duty", {**duties})
+            yield _gauge("leader", "Whether this server has the duty.", "duty", duties)
 
 
-def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
     family = GaugeMetricFamily(f"ace_hitl_{name}", meaning, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)

@@ -25,9 +25,13 @@ async def serve(scope: Scope, body: bytes, receive: Receive, send: Send) -> None
     auth, scope["state"]["route"] = scope["state"]["auth"], f"remote:{verb.name}"
     request = Request(verb, body, partial(state.service.open_for_client, auth))
     if not verb.waits:
-        return await _beating(asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send)
+        return await _reply_with_keepalive(
+            asyncio.wrap_future(_pool.submit(request.do)), scope, receive, send
+        )
     with open_poll(scope, Poll[bytes](), receive) as poll:
-        return await _beating(asyncio.create_task(_wait(poll, request)), scope, receive, send)
+        return await _reply_with_keepalive(
+            asyncio.create_task(_wait(poll, request)), scope, receive, send
+        )
 
 
 async def _wait(poll: Poll[bytes], request: Request) -> bytes:
@@ -37,7 +41,7 @@ async def _wait(poll: Poll[bytes], request: Request) -> bytes:
         return wire.spelled(Reply(error=Fault.of(stopping())))
 
 
-async def _beating(
+async def _reply_with_keepalive(
     reply: asyncio.Future[bytes], scope: Scope, receive: Receive, send: Send
 ) -> None:
     """Blank lines before a slow reply keep proxies, and the client, from giving it up."""

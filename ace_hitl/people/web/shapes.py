@@ -1,16 +1,18 @@
-"""The OpenAPI document's schemas of results, made from the model's own types."""
+"""The OpenAPI document's schemas: fields that routes share, and results from the model's types."""
 
 import operator
 from collections.abc import Mapping
 from functools import cache, reduce
 from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from fastapi import Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from starlette.responses import Response
 
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.threads import ThreadMessage
+from ace_hitl.model.times import LONGEST_S
 from ace_hitl.model.values import Event
 from ace_hitl.people.web.replies import JSON
 
@@ -31,6 +33,30 @@ _MEANINGS = {
     429: "A flood. See Retry-After.",
     503: "The store or the settings have a fault, or the server is stopping.",
 }
+DEFAULT_TIMEOUT_S = 50.0
+"""Less than the minute after which proxies give up."""
+
+Priority = Literal["low", "normal", "high", "urgent"]
+Level = Literal["info", "success", "warning", "error"]
+Scope = Annotated[
+    Literal["current", "all"], Query(description="`current` is the server's own worktree.")
+]
+Seconds = Annotated[float, Field(gt=0, le=LONGEST_S, description="In seconds.")]
+Latest = Annotated[int, Query(ge=1, le=10_000)]
+Recent = Annotated[
+    int | None,
+    Query(
+        ge=1,
+        le=10**9,
+        description="Of a team server's settled events, look at only so many of the latest. The "
+        "header `Ace-Cut` says that there may be more.",
+    ),
+]
+Words = Annotated[
+    list[str],
+    Query(default_factory=list, description="Repeat it, or put commas between."),
+    AfterValidator(lambda texts: [w.strip() for t in texts for w in t.split(",") if w.strip()]),
+]
 
 
 class Body(BaseModel):

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 from html import escape
-from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
@@ -12,7 +11,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ace_hitl.model.errors import HitlError
 from ace_hitl.people.web.replies import refusal
-from ace_hitl.server.http.service import SignIn
+from ace_hitl.server.http.service import Service, SignIn
 
 PATH = "/sign-in"
 _STYLE = """
@@ -66,25 +65,21 @@ _FORM = """<p>{advice}</p>
 
 def form_of(request: Request, body: bytes) -> tuple[str, str]:
     """The token, and the path to go on to, which cannot lead to another site."""
-    form = dict(parse_qsl((body or request.scope["query_string"]).decode(errors="replace")))
-    target, token = form.get("next", ""), form.get("token", "")
+    fields = dict(parse_qsl((body or request.scope["query_string"]).decode(errors="replace")))
+    target, token = fields.get("next", ""), fields.get("token", "")
     is_ours = re.fullmatch(r"/(?!/)[!-\[\]-~]*", target)
     if pasted_link := re.fullmatch(rf"https?://\S*{PATH}\?(\S*)", token.strip()):
         token = dict(parse_qsl(pasted_link[1])).get("token", "")
     return token, target if is_ours else "/"
 
 
-class Form(NamedTuple):
-    is_team: bool
-    allows_http: bool
-
-    def page(self, target: str, error: HitlError | None = None) -> Response:
-        alert = f'<p role="alert">{escape(str(error))}</p>' if error else ""
-        plain = refusal(error or HitlError("", code="unauthorized"))
-        headers = {k: v for k, v in plain.headers.items() if not k.startswith("content-")}
-        advice = _IN_A_TEAM if self.is_team else _ON_FILES
-        form = _FORM.format(advice=advice, alert=alert, path=PATH, target=escape(target))
-        return _page("data-allows-http" * self.allows_http, form, plain.status_code, headers)
+def form(service: Service, target: str, error: HitlError | None = None) -> Response:
+    alert = f'<p role="alert">{escape(str(error))}</p>' if error else ""
+    plain = refusal(error or HitlError("", code="unauthorized"))
+    headers = {k: v for k, v in plain.headers.items() if not k.startswith("content-")}
+    advice = _IN_A_TEAM if service.team else _ON_FILES
+    content = _FORM.format(advice=advice, alert=alert, path=PATH, target=escape(target))
+    return _page("data-allows-http" * service.allows_http, content, plain.status_code, headers)
 
 
 def welcome(target: str, signed_in: SignIn) -> Response:

@@ -1,7 +1,6 @@
-"""All that the page shows of an event, a thread or a session, so that its script holds no rule."""
+"""All that the page shows of an event, so that its script holds no rule."""
 
 import re
-import shlex
 from contextlib import suppress
 
 from ace_hitl.api.hitl import Hitl
@@ -11,7 +10,6 @@ from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import DIFF
 from ace_hitl.model.text import one_line
-from ace_hitl.model.threads import ENDED
 from ace_hitl.model.values import ASKER, Choice, Event
 from ace_hitl.people.shared import conversations, forms
 from ace_hitl.people.shared.conversations import who
@@ -20,7 +18,6 @@ from ace_hitl.people.web.page.prose import prose
 Detail = dict[str, object]
 _PICTURE = re.compile(r"(?i)\.(png|jpe?g|gif|webp)$")
 _PURPOSES: tuple[forms.Purpose, ...] = ("answer", "reject", "cancel", "message")
-_PLAIN_OUTCOMES = ("approved", "rejected", "continue")
 
 
 def glance(hitl: Hitl, event_id: str) -> Detail:
@@ -32,17 +29,13 @@ def glance(hitl: Hitl, event_id: str) -> Detail:
     return {"risk": event.action and event.action.risk, "expires_at": event.expires_at}
 
 
-def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None = None) -> Detail:
+def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) -> Detail:
     """`with_changes` runs git, and alters nothing but `changes`."""
     event = hitl.show(ref, with_changes=with_changes)
     # The footer has the obstacle.
     problem = None if event.problem == event.obstacle else describe.problem(event)
     pictures = frozenset(item.name for item in event.attachments if _PICTURE.search(item.name))
-    # Unless the asker gave a title, the whole question is the title.
-    below_title = event.title.partition("\n")[2].strip("\n")
-    asked = [text for text in (below_title, *event.questions) if text and text != event.title]
-    if event.thread:  # Its first message says the same.
-        asked = []
+    asked = [] if event.thread else forms.asked(event)  # A thread's first message says the same.
     has_diff = event.is_proposal
     return {
         "event": event._replace(changes=None, problem=problem),
@@ -102,15 +95,11 @@ def _form(event: Event) -> Detail:
 
 
 def _choice(event: Event, choice: Choice) -> Detail:
-    label, outcome = one_line(choice.label or ""), choice.effective_outcome
-    remarks = (
-        f"({choice.id})" if label and label.casefold() != choice.id.casefold() else "",
-        f"→ {outcome}" if outcome not in (choice.id, *_PLAIN_OUTCOMES) else "",
-    )
+    label, remarks = forms.choice_words(choice)
     return {
         "id": choice.id,
-        "label": label or choice.id,
-        "remark": " ".join(filter(None, remarks)),
+        "label": label,
+        "remark": " ".join(remarks),
         "recommended": choice.recommended,
         "is_possible": choice in event.possible_choices,
         "goes_ahead": forms.goes_ahead(choice),
@@ -136,32 +125,3 @@ def _offer(hitl: Hitl, event: Event) -> str | None:
         with suppress(HitlError):
             return hitl.policy.offer(event.id)
     return None
-
-
-def of_thread(hitl: Hitl, ref: str, latest: int | None) -> Detail:
-    thread = hitl.threads.show(ref)
-    return {
-        "thread": thread._replace(messages=()),
-        "open": thread.status not in ENDED,
-        "talk": conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest),
-    }
-
-
-def of_session(hitl: Hitl, ref: str, latest: int | None) -> Detail:
-    session = hitl.sessions.show(ref)
-    messages = hitl.sessions.messages(session.id, latest=(latest or conversations.LATEST) + 1)
-    command = f"ace-hitl session show {shlex.quote(session.id)}"
-    return {
-        "session": session,
-        "arrival": session.arrival,
-        "closed": session.why_closed,
-        "on_clear": session.on_clear,
-        "talk": conversations.of_messages(
-            messages, "Conversation", command, hitl._user_name(), latest
-        ),
-    }
-
-
-def of_next_session(hitl: Hitl, latest: int | None) -> Detail:
-    tasks, rest = hitl.sessions.tasks(), "the next session gets them all"
-    return {"talk": conversations.of_messages(tasks, "Tasks", rest, hitl._user_name(), latest)}

@@ -10,6 +10,8 @@ from fastapi.staticfiles import StaticFiles
 
 from ace_hitl.model.diffs import legible
 from ace_hitl.model.folders import ALL
+from ace_hitl.model.threads import ENDED
+from ace_hitl.people.shared import conversations
 from ace_hitl.people.shared.diff_rows import diff_rows
 from ace_hitl.people.shared.start_form import start_form
 from ace_hitl.people.shared.watcher import REPORTS_PAGE, ReportsWanted, listed_reports
@@ -17,7 +19,7 @@ from ace_hitl.people.web.addresses import PAGES, STATIC
 from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.page import details
 from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Level, Recent
+from ace_hitl.people.web.shapes import Level, Recent
 
 router = APIRouter(include_in_schema=False)
 
@@ -84,17 +86,25 @@ def event_diff(hitl: HitlDep, id: Name) -> Response:
 
 @router.get("/page/threads/{id}")
 def thread_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
-    return result(details.of_thread(hitl, id, latest))
+    thread = hitl.threads.show(id)
+    talk = conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest)
+    is_open = thread.status not in ENDED
+    return result({"thread": thread._replace(messages=()), "open": is_open, "talk": talk})
 
 
 @router.get("/page/sessions/{id}")
 def session_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
-    return result(details.of_session(hitl, id, latest))
+    session = hitl.sessions.show(id)
+    messages = hitl.sessions.messages(session.id, latest=(latest or conversations.LATEST) + 1)
+    talk = conversations.of_session(session.id, messages, hitl._user_name(), latest)
+    words = {"arrival": session.arrival, "closed": session.why_closed, "on_clear": session.on_clear}
+    return result({"session": session, **words, "talk": talk})
 
 
 @router.get("/page/next-session")
 def next_session_detail(hitl: HitlDep, latest: _Latest = None) -> Response:
-    return result(details.of_next_session(hitl, latest))
+    tasks = hitl.sessions.tasks()
+    return result({"talk": conversations.of_tasks(tasks, hitl._user_name(), latest)})
 
 
 @router.get("/page/new-session")

@@ -13,8 +13,7 @@ from ace_hitl.model.upkeep import Archival, Finding
 from ace_hitl.model.values import Duty, LogEntry, Message
 from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.replies import cut_of, result
-from ace_hitl.people.web.routes.fields import Latest, Recent, Scope
-from ace_hitl.people.web.shapes import Body, gives, gives_content
+from ace_hitl.people.web.shapes import Body, Latest, Recent, Scope, gives, gives_content
 
 router = APIRouter(tags=["overview"])
 

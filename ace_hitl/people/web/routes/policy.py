@@ -10,8 +10,7 @@ from ace_hitl.model.values import Action
 from ace_hitl.model.verdicts import Verdict
 from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Seconds
-from ace_hitl.people.web.shapes import Body, gives
+from ace_hitl.people.web.shapes import Body, Seconds, gives
 
 router = APIRouter(tags=["policy"])
 
@@ -69,6 +68,6 @@ def offer_rule(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.post("/events/{id}/rule", **gives(PolicyChange))
-def save_rule(hitl: HitlDep, id: Name, rule: NewRule = NewRule()) -> Response:  # noqa: B008
+def save_rule(hitl: HitlDep, id: Name, rule: NewRule = NewRule()) -> Response:
     """Save that rule in the main checkout's policy."""
     return result(hitl.policy.save(id, prefix=rule.prefix))

@@ -1,5 +1,11 @@
-"""Running agents: what the operator does with one, and what one does for itself."""
+"""Running agents: what the operator does with one, and what one does for itself.
 
+Whoever starts one picks among the names in the settings, and gives no path.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -9,6 +15,7 @@ from ace_hitl.model.sessions import (
     Checkpoint,
     Delivery,
     FileChange,
+    NamedWorkspace,
     Recovery,
     Report,
     Session,
@@ -18,11 +25,12 @@ from ace_hitl.model.values import Message
 from ace_hitl.people.web.dependencies import AgentDep, HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import result
-from ace_hitl.people.web.routes.fields import Latest, Level, Scope, Seconds
-from ace_hitl.people.web.shapes import Body, gives
+from ace_hitl.people.web.shapes import Body, Latest, Level, Scope, Seconds, gives
 from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(tags=["sessions"])
+# These calls can take seconds, so they get none of the threads that take answers.
+_pool = ThreadPoolExecutor(8, "agents")
 
 
 class Text(Body):
@@ -119,12 +127,12 @@ def pause_session(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.post("/sessions/{id}/resume", **gives(Session))
-def resume_session(hitl: HitlDep, id: Name, how: Resumption = Resumption()) -> Response:  # noqa: B008
+def resume_session(hitl: HitlDep, id: Name, how: Resumption = Resumption()) -> Response:
     return result(hitl.sessions.resume(id, how.text))
 
 
 @router.post("/sessions/{id}/ping", **gives(Session))
-def ping(hitl: AgentDep, sign: Ping = Ping()) -> Response:  # noqa: B008
+def ping(hitl: AgentDep, sign: Ping = Ping()) -> Response:
     """The agent's heartbeat. A new id begins a session."""
     return result(hitl.sessions.ping(sign.message, progress=sign.steps, idle=sign.idle))
 
@@ -136,7 +144,7 @@ def peek_inbox(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.post("/sessions/{id}/inbox", **gives(Delivery, 408))
-async def take_inbox(hitl: AgentDep, how: Take = Take()) -> Response:  # noqa: B008
+async def take_inbox(hitl: AgentDep, how: Take = Take()) -> Response:
     """The agent takes its messages, once. With a `timeout` this is a long poll, which a pause or a
     resume also ends."""
 
@@ -169,7 +177,7 @@ def list_checkpoints(hitl: HitlDep, id: Name) -> Response:
 
 
 @router.post("/sessions/{id}/checkpoints", **gives(Checkpoint, status=201))
-def make_checkpoint(hitl: AgentDep, point: NewCheckpoint = NewCheckpoint()) -> Response:  # noqa: B008
+def make_checkpoint(hitl: AgentDep, point: NewCheckpoint = NewCheckpoint()) -> Response:
     return result(hitl.sessions.checkpoint(point.label, progress=point.steps), 201)
 
 
@@ -226,3 +234,52 @@ def mark_reports_read(hitl: HitlDep, read: ReadReports) -> None:
 def report(hitl: HitlDep, said: NewReport) -> Response:
     """Tell the operator something that needs no answer."""
     return result(hitl.sessions.report(said.text, level=said.level), 201)
+
+
+class NewSession(Body):
+    prompt: str = Field(examples=["Make the login test pass."])
+    agent: str | None = Field(default=None, description="One of /agents. By default the first.")
+    workspace: str | None = Field(
+        default=None, description="The name of one of /workspaces. By default where the server is."
+    )
+    new_worktree: bool = Field(default=False, description="Run it in a new worktree of that.")
+
+
+async def _in_pool(call: Callable[[], Session], status: int = 200) -> Response:
+    return result(await asyncio.wrap_future(_pool.submit(call)), status)
+
+
+@router.get("/agents", **gives(list[str]))
+def list_agents(hitl: HitlDep) -> Response:
+    """The names in the setting `agents`. The first is the default."""
+    return result(hitl.sessions.agents())
+
+
+@router.get("/workspaces", **gives(list[NamedWorkspace]))
+def list_workspaces(hitl: HitlDep) -> Response:
+    """Those of the setting `workspaces` that are in this repository."""
+    return result([each for each in hitl.sessions.workspaces() if each.here])
+
+
+@router.post("/sessions", **gives(Session, status=201))
+async def start_session(hitl: HitlDep, new: NewSession) -> Response:
+    """Start an agent. This does not wait for its handshake, so it may yet become `failed`."""
+    return await _in_pool(lambda: hitl.start_session(**dict(new)), 201)
+
+
+@router.post("/sessions/{id}/stop", **gives(Session))
+async def stop_session(hitl: HitlDep, id: Name) -> Response:
+    """For a managed session. It is `stopping` until its agent has ended."""
+    return await _in_pool(lambda: hitl.sessions.stop(id, wait=False))
+
+
+@router.post("/sessions/{id}/restart", **gives(Session, status=201))
+async def restart_session(hitl: HitlDep, id: Name) -> Response:
+    """End a managed session, and give a new one with the same prompt, agent and worktree."""
+    return await _in_pool(lambda: hitl.sessions.restart(id, wait=False), 201)
+
+
+@router.post("/sessions/{id}/clear", **gives(Session))
+async def clear_session(hitl: HitlDep, id: Name) -> Response:
+    """Take it off the lists, until it is heard from again. A managed one is ended at once."""
+    return await _in_pool(lambda: hitl.sessions.clear(id))

@@ -14,8 +14,7 @@ from ace_hitl.model.values import HUMAN, ThreadStatus
 from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.polling import HandOver, LongPoll, handed_over
 from ace_hitl.people.web.replies import refusal, result
-from ace_hitl.people.web.routes.fields import DEFAULT_TIMEOUT_S, Priority, Seconds, Words
-from ace_hitl.people.web.shapes import Body, gives
+from ace_hitl.people.web.shapes import DEFAULT_TIMEOUT_S, Body, Priority, Seconds, Words, gives
 from ace_hitl.server.http.polls import Waiting
 
 router = APIRouter(tags=["threads"])
@@ -128,7 +127,7 @@ def show_thread(hitl: HitlDep, id: Name, agent: str | None = None) -> Response:
 
 
 @router.post("/threads/{id}/read", **gives(Thread))
-async def read_thread(hitl: HitlDep, id: Name, who: Agent = Agent()) -> Response:  # noqa: B008
+async def read_thread(hitl: HitlDep, id: Name, who: Agent = Agent()) -> Response:
     """As showing it, and its messages then count as read."""
     show = partial(hitl.threads.show, id, agent=who.agent, mark_read=True)
     return handed_over(lambda deliver: show(deliver=deliver))
@@ -144,13 +143,13 @@ def reply(hitl: HitlDep, id: Name, said: ThreadReply) -> Response:
 
 
 @router.post("/threads/{id}/claim", **gives(Thread))
-async def claim(hitl: HitlDep, id: Name, how: Leasing = Leasing()) -> Response:  # noqa: B008
+async def claim(hitl: HitlDep, id: Name, how: Leasing = Leasing()) -> Response:
     """Take the lease."""
     return handed_over(lambda deliver: hitl.threads.claim(id, **dict(how), deliver=deliver))
 
 
 @router.post("/threads/{id}/renew", **gives(Thread))
-def renew(hitl: HitlDep, id: Name, how: Leasing = Leasing()) -> Response:  # noqa: B008
+def renew(hitl: HitlDep, id: Name, how: Leasing = Leasing()) -> Response:
     return result(hitl.threads.renew(id, **dict(how)))
 
 
@@ -160,23 +159,23 @@ def update_thread(hitl: HitlDep, id: Name, said: StatusUpdate) -> Response:
 
 
 @router.post("/threads/{id}/done", **gives(Thread))
-def finish_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:  # noqa: B008
+def finish_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:
     return result(hitl.threads.done(id, said.content, agent=said.agent))
 
 
 @router.post("/threads/{id}/fail", **gives(Thread))
-def fail_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:  # noqa: B008
+def fail_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:
     return result(hitl.threads.fail(id, said.content, agent=said.agent))
 
 
 @router.post("/threads/{id}/cancel", **gives(Thread))
-def cancel_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:  # noqa: B008
+def cancel_thread(hitl: HitlDep, id: Name, said: Said = Said()) -> Response:
     """The summary is the reason."""
     return result(hitl.threads.cancel(id, said.content, agent=said.agent))
 
 
 @router.post("/threads/{id}/wait", **gives(Wake, 408, 410, 412))
-async def wait_for_reply(hitl: HitlDep, id: Name, how: ReplyWait = ReplyWait()) -> Response:  # noqa: B008
+async def wait_for_reply(hitl: HitlDep, id: Name, how: ReplyWait = ReplyWait()) -> Response:
     """A long poll for the next message from someone else, by default past the agent's cursor.
 
     A person's no is a 412, whose error has it as `wake`.
@@ -211,7 +210,7 @@ def fetch_work(
 
 
 @router.post("/work/claim", **gives(Thread))
-async def claim_work(hitl: HitlDep, how: NextClaim = NextClaim()) -> Response:  # noqa: B008
+async def claim_work(hitl: HitlDep, how: NextClaim = NextClaim()) -> Response:
     """Take the lease on the most urgent work. With none, 404 and the code `no_matching_work`."""
 
     def take(deliver: Callable[[Thread], None]) -> object:
@@ -224,7 +223,7 @@ async def claim_work(hitl: HitlDep, how: NextClaim = NextClaim()) -> Response:  
 
 
 @router.post("/work/wait", **gives(Wake, 408))
-async def wait_for_work(hitl: HitlDep, how: WorkWait = WorkWait()) -> Response:  # noqa: B008
+async def wait_for_work(hitl: HitlDep, how: WorkWait = WorkWait()) -> Response:
     """A long poll for a step by someone else that leaves a thread of the agent's in `statuses`."""
 
     def watching(hand_over: HandOver) -> Waiting[Wake]:
