@@ -21,6 +21,7 @@ SessionStatus = Literal[
 ]
 ENDED = ("stopped", "crashed", "failed")
 OVER = ("stopping", *ENDED)
+TROUBLES = ("stalled", "crashed", "failed")
 Hears = Literal[
     "now",
     "after_tool",
@@ -213,6 +214,12 @@ class Session(NamedTuple):
     @property
     def is_running(self) -> bool:
         return self.status not in (*OVER, "cleared")
+
+    @property
+    def in_trouble(self) -> bool:
+        """A crash that has been answered by a restart needs nobody."""
+        is_replaced = self.managed and self.managed.replaced_by
+        return bool(self.undelivered) or (self.status in TROUBLES and not is_replaced)
 
     @property
     def why_closed(self) -> str | None:

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from rich.style import Style
 from textual import events
 
+from ace_hitl.model.sessions import TROUBLES
 from ace_hitl.people.inbox import styles
 from ace_hitl.people.inbox.event_list import Filters
 from ace_hitl.people.inbox.panes import Lines
 from ace_hitl.people.inbox.report_detail import level_style
-from ace_hitl.people.inbox.session_list import TROUBLES
 from ace_hitl.people.inbox.state import TABS, InboxState, Tab
 from ace_hitl.people.inbox.styles import ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Line, span
 

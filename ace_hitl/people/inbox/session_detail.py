@@ -14,7 +14,7 @@ from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.people.inbox import detail, rows, styles
 from ace_hitl.people.inbox.detail import Detail
-from ace_hitl.people.inbox.session_list import START, SessionEntry, is_in_trouble
+from ace_hitl.people.inbox.session_list import START, SessionEntry
 from ace_hitl.people.inbox.styles import (
     ACCENT,
     BAD,
@@ -64,7 +64,7 @@ def row(entry: SessionEntry, slot: rows.Slot, draft: bool) -> list[Line]:
         name, about = (_START, "with a prompt") if entry == START else (_NEXT, "leave it a task")
         title = [span(name, styles.KEY if slot.chosen else DIM)]
         return slot.lines(span("+", DIM), title, tags, about)
-    sign, style = _sign(entry, session)
+    sign, style = _sign(session)
     done = sum(step.status == "done" for step in session.progress)
     tags += [
         span(" new reply" if session.unseen_reply and not slot.chosen else "", ACCENT + BOLD),
@@ -95,9 +95,9 @@ def _is_queued(session: Session) -> bool:
     return session.unread > 0 and not session.removed
 
 
-def _sign(entry: SessionEntry, session: Session) -> tuple[str, Style]:
+def _sign(session: Session) -> tuple[str, Style]:
     sign, style = _STATUSES[session.shown_status]
-    return sign, DIM if session.status in ENDED and not is_in_trouble(entry) else style
+    return sign, DIM if session.status in ENDED and not session.in_trouble else style
 
 
 def _doing(session: Session) -> str:
@@ -128,7 +128,7 @@ def of_session(
     if session := entry.session:
         steps = [line for step in session.progress for line in _step(step, width)]
         head = _head(entry, session, width) + _questions(session, find, width) + steps
-        sections = [head, _ending(entry, session, width), unsent]
+        sections = [head, _ending(session, width), unsent]
         if not (draft is None or session.removed or entry.is_unlisted):
             sections.append(detail.plain(_arrival(session), width, DIM))
     else:
@@ -136,11 +136,11 @@ def of_session(
     return Detail(detail.stacked([detail.caution(trouble, width), *sections]), entry.id)
 
 
-def _ending(entry: SessionEntry, session: Session, width: int) -> list[Line]:
+def _ending(session: Session, width: int) -> list[Line]:
     why = session.managed and session.managed.detail
     if session.undelivered and not session.removed:  # Otherwise the failed reading says so.
         why = f"Its earlier worktree was removed. {never_delivered(session.undelivered)}"
-    return detail.plain(why, width, BAD if is_in_trouble(entry) else PLAIN) if why else []
+    return detail.plain(why, width, BAD if session.in_trouble else PLAIN) if why else []
 
 
 def _arrival(session: Session) -> str:
@@ -163,7 +163,7 @@ def _origin(session: Session, width: int) -> list[Line]:
 
 
 def _head(entry: SessionEntry, session: Session, width: int) -> list[Line]:
-    sign, style = _sign(entry, session)
+    sign, style = _sign(session)
     ended = session.managed and session.managed.ended_at
     times = "once" if session.nudges == 1 else f"{session.nudges} times"
     facts = (

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from ace_hitl.model.sessions import ENDED, Session
 from ace_hitl.people.inbox.cursor import Cursor
 
-TROUBLES = ("stalled", "crashed", "failed")
-
 
 class SessionEntry(NamedTuple):
     """Its id also names its draft, so it is unlike any event's. One that `is_unlisted` has
@@ -30,11 +28,7 @@ def entry_id(session_id: str) -> str:
 
 
 def is_in_trouble(entry: SessionEntry) -> bool:
-    """A crash that has been answered by a restart needs nobody."""
-    if entry.session and entry.session.undelivered:
-        return True
-    managed = entry.session and entry.session.managed
-    return entry.status in TROUBLES and not (managed and managed.replaced_by)
+    return bool(entry.session and entry.session.in_trouble)
 
 
 class SessionList(Cursor[SessionEntry]):

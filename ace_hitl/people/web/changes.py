@@ -7,12 +7,13 @@ from functools import cache, partial
 from operator import attrgetter
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.model.plain import to_json, to_plain
+from ace_hitl.model.plain import to_json
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Summary
 from ace_hitl.people.shared.child_process import ChildProcess
 from ace_hitl.people.shared.watcher import Listed, News, Problems, Reports, Sessions, Touched
 from ace_hitl.people.shared.watcher_thread import WatcherThread
+from ace_hitl.people.web.replies import event_row, session_row
 from ace_hitl.server.http.service import Service
 
 _LATEST_SETTLED = 100
@@ -111,8 +112,8 @@ class Changes:
         if left and self._is_listed:
             self._tell("events", lambda _: {"changed": [], "gone": left})
 
-    def _sessions_for(self, person: str | None) -> list[Session]:
-        return [each.for_person(person) for each in self._sessions] if person else self._sessions
+    def _sessions_for(self, person: str | None) -> list[dict[str, object]]:
+        return [session_row(each.for_person(person) if person else each) for each in self._sessions]
 
     def _take_list(self, name: str, items: object) -> None:
         self._lists[name] = items
@@ -215,8 +216,7 @@ class Listings:
 
 
 def _spelled(rows: Iterable[Summary], person: str | None) -> list[dict[str, object]]:
-    seen = (row.seen_by(person) if person else row for row in rows)
-    return [{k: v for k, v in to_plain(row).items() if k != "json"} for row in seen]
+    return [event_row(row.seen_by(person) if person else row) for row in rows]
 
 
 def _frame(name: str, value: object) -> bytes:

@@ -6,7 +6,9 @@ from starlette.responses import Response
 
 from ace_hitl.model.errors import HitlError, InvalidAnswerError
 from ace_hitl.model.floods import FloodError
-from ace_hitl.model.plain import to_json
+from ace_hitl.model.plain import to_json, to_plain
+from ace_hitl.model.sessions import Session
+from ace_hitl.model.values import Summary
 from ace_hitl.server.http.hitl import ServedHitl
 
 JSON = "application/json"
@@ -30,6 +32,16 @@ _RETRY_AFTER_S = 5
 
 def result(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(to_json(value), status, headers, JSON)
+
+
+def event_row(row: Summary) -> dict[str, object]:
+    """With what the core works out, so that no reader needs the rules."""
+    fields = {name: value for name, value in to_plain(row).items() if name != "json"}
+    return fields | {"declined": row.declined, "ran_out": row.ran_out}
+
+
+def session_row(session: Session) -> dict[str, object]:
+    return {**to_plain(session), "in_trouble": session.in_trouble}
 
 
 def cut_of(hitl: ServedHitl) -> dict[str, str]:

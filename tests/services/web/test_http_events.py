@@ -192,6 +192,18 @@ def test_the_stream_tells_of_every_kind_of_change(main, hitl, server):
         assert [row["status"] for row in next(frames)[1]["events"]] == ["on-hold"]
 
 
+def test_the_stream_says_what_is_declined_and_who_is_in_trouble(main, hitl, server):
+    for word in ("approve", "reject"):
+        hitl.answer(hitl.ask(word, confirm=True, provider="local").id, word)
+    main.run("session", "ping", "--session", "s1")
+    server.restart()
+    with server.stream() as frames:
+        snapshot = next(frames)[1]
+    ends = {row["title"]: (row["declined"], row["ran_out"]) for row in snapshot["events"]}
+    assert ends == {"approve": (False, None), "reject": (True, None)}
+    assert [session["in_trouble"] for session in snapshot["sessions"]] == [False]
+
+
 def test_a_reader_that_stalls_is_given_a_snapshot_and_holds_up_no_other(hitl, server):
     for _ in range(90):
         hitl.sessions.report("\N{ROCKET}" * 8_000)

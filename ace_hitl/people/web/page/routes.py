@@ -18,7 +18,7 @@ from ace_hitl.people.shared.watcher import REPORTS_PAGE, ReportsWanted, listed_r
 from ace_hitl.people.web.addresses import PAGES, STATIC
 from ace_hitl.people.web.dependencies import HitlDep, Name
 from ace_hitl.people.web.page import details
-from ace_hitl.people.web.replies import result
+from ace_hitl.people.web.replies import event_row, result, session_row
 from ace_hitl.people.web.shapes import Level, Recent
 
 router = APIRouter(include_in_schema=False)
@@ -98,7 +98,7 @@ def session_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
     messages = hitl.sessions.messages(session.id, latest=(latest or conversations.LATEST) + 1)
     talk = conversations.of_session(session.id, messages, hitl._user_name(), latest)
     words = {"arrival": session.arrival, "closed": session.why_closed, "on_clear": session.on_clear}
-    return result({"session": session, **words, "talk": talk})
+    return result({"session": session_row(session), **words, "talk": talk})
 
 
 @router.get("/page/next-session")
@@ -118,7 +118,8 @@ def history(hitl: HitlDep, limit: Limit = 50, q: str = "", recent: Recent = None
     hitl.cap_settled(recent)
     found = [row for row in hitl.summaries(folder=ALL, scope="all", search=q) if not row.open]
     rows = sorted(found, key=lambda row: row.dated_at)[::-1]
-    return result({"rows": rows[:limit], "total": len(rows), "cut": bool(hitl.cut_at)})
+    shown = [event_row(row) for row in rows[:limit]]
+    return result({"rows": shown, "total": len(rows), "cut": bool(hitl.cut_at)})
 
 
 @router.get("/page/reports")

@@ -10,7 +10,6 @@ import { rowOf } from "../parts/list.js";
 import { tag } from "../parts/widgets.js";
 import { urgencyTag } from "./content.js";
 
-const GO_AHEAD = [null, "approved", "continue", "done"];
 const GATHER_MS = 60;
 const LONGEST_LABEL = 24;
 
@@ -50,10 +49,10 @@ export function eventRow(row) {
 }
 
 function signOf(row) {
-  const { open, waiting, outcome, status } = row;
+  const { open, waiting, declined, status } = row;
   if (open) return waiting ? ["dot", "good", "Waiting"] : ["ring", "dim", "Not waiting"];
   if (status === "recorded") return ["check", "dim", "Report"];
-  return status === "answered" && GO_AHEAD.includes(outcome) && !howRunOut(row)
+  return status === "answered" && !declined && !howRunOut(row)
     ? ["check", "good", "Settled"]
     : ["cross", "dim", "Settled"];
 }
@@ -78,10 +77,8 @@ function openTags({ id, marks, status, priority, approvers, for_others: isForOth
   ];
 }
 
-/** An answer that never came, or that nobody used in time. */
-function howRunOut({ expired, secret_expired: hasSecretExpired, lapses_at: lapsesAt }) {
-  return expired || hasSecretExpired ? "expired" : Date.parse(lapsesAt) <= Date.now() && "lapsed";
-}
+/** No step is taken when an approval lapses, so the server does not send its row again. */
+const howRunOut = (row) => row.ran_out ?? (Date.parse(row.lapses_at) <= Date.now() && "lapsed");
 
 function endTag(row) {
   const { id, outcome, status, chosen } = row;

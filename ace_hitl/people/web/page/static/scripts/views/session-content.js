@@ -38,13 +38,10 @@ export const TROUBLES = ["stalled", "crashed", "failed"];
 export const home = () => "/sessions";
 export const addressOfSession = (id) => path`/sessions/${id}`;
 export const hasEnded = ({ status }) => ["stopped", "crashed", "failed"].includes(status);
-/** A crash that has been answered by a restart needs nobody. */
-export const isInTrouble = ({ status, managed, undelivered }) =>
-  (TROUBLES.includes(status) && !managed?.replaced_by) || undelivered.length > 0;
 export const statusOf = ({ removed, gone, status }) => (removed ? "ended" : gone ? "gone" : status);
 export function signOf(session) {
   const [sign, tone] = STATUSES[statusOf(session)];
-  return [sign, hasEnded(session) && !isInTrouble(session) ? "dim" : tone];
+  return [sign, hasEnded(session) && !session.in_trouble ? "dim" : tone];
 }
 export const START_DRAFT = "new agent";
 export const draftOfSession = (id) => `session ${id}`;

@@ -21,7 +21,6 @@ import {
   hasEnded,
   heading,
   home,
-  isInTrouble,
   markSeen,
   noteEnding,
   progress,
@@ -107,7 +106,7 @@ export class SessionDetail extends Chat {
         section("doing", managed ? "Latest step" : "Last said", plain(session.message)),
       progress(session),
       conversation(talk, this, nameOf),
-      managed?.detail && callout(isInTrouble(session) ? "bad" : "", managed.detail),
+      managed?.detail && callout(session.in_trouble ? "bad" : "", managed.detail),
       lost.length > 0 &&
         callout("bad", `Its earlier worktree was removed. Never delivered: "${lost.join('", "')}"`),
       managed?.replaced_by && sessionLink("Restarted as", managed.replaced_by),

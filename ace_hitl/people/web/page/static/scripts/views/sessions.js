@@ -18,7 +18,6 @@ import {
   hasEnded,
   hasNewReply,
   home,
-  isInTrouble,
   sessionsWithDraft,
   signOf,
   START_DRAFT,
@@ -44,11 +43,12 @@ const tools = h("div.starter");
 let selectedSession = null;
 
 const live = () => store.sessions.filter((session) => session.status !== "cleared");
-const troubled = (status) => live().filter((each) => each.status === status && isInTrouble(each));
+const troubled = (status) => live().filter((each) => each.status === status && each.in_trouble);
 
 function unlisted(id) {
   const last = selectedSession?.id === id ? selectedSession : { id, first_seen_at: "", progress: [] };
-  return { ...last, status: endingOf(id), removed: false, gone: false, unread: 0, undelivered: [] };
+  const over = { removed: false, gone: false, in_trouble: false, unread: 0, undelivered: [] };
+  return { ...last, ...over, status: endingOf(id) };
 }
 
 function drawTools() {
@@ -86,7 +86,7 @@ function row(session) {
       progress.length > 0 && tag(`${stepsDone(session)}/${progress.length}`),
       status !== "active" && tag(status, tone === "dim" ? "" : tone),
     ],
-    isOver: (UNLISTED.includes(status) || hasEnded(session)) && !isInTrouble(session),
+    isOver: (UNLISTED.includes(status) || hasEnded(session)) && !session.in_trouble,
   });
 }
 
@@ -98,7 +98,7 @@ export const sessions = {
   rowIn: (address) => FORMS[address] ?? idUnder("/sessions", address),
   open: (id, { cause }) => new (DETAILS.get(id) ?? SessionDetail)(id, cause),
   row,
-  isPressing: (session) => isInTrouble(session) || hasNewReply(session),
+  isPressing: (session) => session.in_trouble || hasNewReply(session),
   tools,
   enter: drawTools,
 
@@ -120,7 +120,7 @@ export const sessions = {
   },
 
   badge() {
-    const count = live().filter(isInTrouble).length;
+    const count = live().filter((each) => each.in_trouble).length;
     if (count) return { count, tone: "bad", meaning: "in trouble" };
     return { count: live().filter(hasNewReply).length, tone: "accent", meaning: "replied" };
   },
