@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from ace_hitl.alerts import links
 from ace_hitl.events.settling import settle
 from ace_hitl.lifecycle.answering import Reply
-from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.lifecycle.listing import show
 from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.transitions import require
@@ -51,4 +50,4 @@ def _press(workspace: Workspace, decision: links.Decision) -> Event:
             code="not_an_approver",
         )
     reply = Reply("", expect=digest, choices=(choice,))
-    return settle(*workspace.stores.locate(event.id, "all"), FieldEdits(), reply, None, detach=True)
+    return settle(*workspace.stores.locate(event.id, "all"), reply, detach=True)

@@ -137,9 +137,8 @@ def due_alerts(
 
     def in_store(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Alert]:
         if not handle.owner:
-            yield from current(
-                lifecycle, call, handle.worktree_and_branch(None), settings.detail_level
-            )
+            place = handle.worktree_and_branch(None)
+            yield from current(lifecycle, call, place, settings.detail_level)
 
     alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}
     local = {s for s in {a.session for a in alerts.values()} if lookup.is_local(workspace, s)}
@@ -149,8 +148,9 @@ def due_alerts(
 
 
 def tend(workspace: Workspace) -> None:
-    """Starts a process only when there is work for one. A team leaves this to its leader."""
-    if not workspace.home.has_files:
+    """Starts a process only when there is work for one. A client leaves this to its server, and a
+    team to its leader."""
+    if not workspace.has_own_files:
         return
     backend = LocalBackend(workspace)
     if (targets := backend.targets()).all and not backend.spool.is_foreign:

@@ -120,11 +120,8 @@ class Hitl:
 
     def _user_name(self) -> str:
         """The name that the caller's steps carry. With a server, this asks it."""
-        if server := self._workspace.server:
-            from ace_hitl.doctor.introduction import introduce
-
-            return introduce(self._workspace, server.url).name
-        return self._workspace.caller.user
+        known = self._connection()
+        return known.name if known else self._workspace.caller.user
 
     def _repeating(self, operation: str | None) -> AbstractContextManager[None]:
         """Within the block, a call that reached the server before changes nothing more."""
@@ -256,17 +253,8 @@ class Hitl:
             approvers=several(approvers),
         )
         request = Request(provider or "", Ref(), key, work, attempt, project, harness, plan)
-        return asking.ask(
-            self._workspace,
-            asked,
-            request,
-            confirm,
-            recommend,
-            pins,
-            attachments,
-            expires,
-            needs_pane,
-        )
+        asked = asking.drafted(self._workspace, asked, confirm, recommend, pins, expires)
+        return asking.ask(self._workspace, asked, request, attachments, needs_pane)
 
     def wait(
         self,
@@ -349,7 +337,7 @@ class Hitl:
         wait for. It needs no pane."""
         from ace_hitl.events import asking
 
-        return asking.authorize(self._workspace, action, title, body, key, expires)
+        return asking.authorize(self._workspace, action, asking.Prompt(title, body, key, expires))
 
     def propose(
         self,
@@ -367,9 +355,10 @@ class Hitl:
         Where policy decides, the event is answered from the start. With `path`, the diff is for
         that one file and may be loosely written, or be the whole text of a new file.
         """
-        from ace_hitl.proposals import proposing
+        from ace_hitl.events.asking import Prompt
+        from ace_hitl.proposals.proposing import propose
 
-        return proposing.propose(self._workspace, diff, risk, title, body, key, expires, path)
+        return propose(self._workspace, diff, path, risk, Prompt(title, body, key, expires))
 
     def apply(self, ref: str, *, force: bool = False, scope: str | None = None) -> "Applied":
         """Apply an approved change: only for the requester, once, and wholly or not at all.
@@ -423,11 +412,11 @@ class Hitl:
         used. `detach` returns once the effect has started. With `outside_sandbox`, this caller runs
         an effect that would be left to a sandboxed asker.
         """
-        from ace_hitl.events.settling import FieldEdits, Reply, settle
+        from ace_hitl.events.settling import Reply, settle
 
         reply = Reply(text, expect, amend, several(choices), inputs or {}, note=note)
         reply = reply._replace(accept=accept_changes, outside_sandbox=outside_sandbox)
-        return settle(*self._workspace.stores.locate(ref, scope), FieldEdits(), reply, None, detach)
+        return settle(*self._workspace.stores.locate(ref, scope), reply, detach=detach)
 
     @verb("update", "agent", writes=True)
     def update(
@@ -564,18 +553,8 @@ class Hitl:
         """As `list`, and several times as fast. `with_json` adds each whole event, as text."""
         from ace_hitl.events import reading
 
-        return reading.summaries(
-            self._workspace,
-            status,
-            kind,
-            tags,
-            folder,
-            scope,
-            with_json,
-            priority,
-            search,
-            self._cap,
-        )
+        by = reading.Filter(status, kind, tags, folder, priority, search)
+        return reading.summaries(self._workspace, by, scope, with_json, self._cap)
 
     @verb("latest", "agent")
     def _latest(self, settled: int, scope: str | None) -> builtins.list[Summary]:
@@ -660,10 +639,11 @@ class Hitl:
 
     def _connection(self) -> "Connection | None":
         """Asks the server that `ACE_HITL_URL` names whom it takes us for. None on files."""
+        if not (server := self._workspace.server):
+            return None
         from ace_hitl.doctor.introduction import introduce
 
-        server = self._workspace.server
-        return introduce(self._workspace, server.url) if server else None
+        return introduce(self._workspace, server.url)
 
     @verb("archive", "operator")
     def archive(
@@ -760,8 +740,7 @@ class Notifications:
         running inbox calls this every few seconds. Another process does the sending."""
         from ace_hitl.alerts.sender import tend
 
-        if not self._workspace.server:  # A client leaves this to its server.
-            tend(self._workspace)
+        tend(self._workspace)
 
     def test(self, send: "Send") -> "list[Trial]":
         """Have `send` take a test message to each target, whatever the mode."""

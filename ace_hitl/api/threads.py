@@ -7,6 +7,7 @@ from ace_hitl.model.mail import Content
 from ace_hitl.model.threads import Thread, Wake
 from ace_hitl.model.times import DEFAULT_WAIT_S, positive_or
 from ace_hitl.threads import reading, steps
+from ace_hitl.threads.steps import Draft
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.waits import finish
 from ace_hitl.workspace.workspace import Workspace
@@ -38,9 +39,8 @@ class Threads:
         task: str | None = None,
     ) -> Thread:
         """Open a thread, or append to `thread`. If that is unknown, it names the new one."""
-        return steps.send(
-            self._workspace, content, thread, agent, to, subject, kind, priority, run, task
-        )
+        draft = Draft(content, agent, to, kind)
+        return steps.send(self._workspace, draft, thread, subject, priority, run, task)
 
     @verb("threads.reply", "agent", writes=True)
     def reply(
@@ -58,7 +58,7 @@ class Threads:
         `question` is the thread's `question_id` as the person saw it, or "none". If the thread asks
         another by now, nothing is sent.
         """
-        return steps.reply(self._workspace, ref, content, agent, to, kind, question)
+        return steps.reply(self._workspace, ref, Draft(content, agent, to, kind), question)
 
     @verb("threads.claim", "agent", writes=True)
     def claim(
@@ -89,15 +89,15 @@ class Threads:
         to: str | None = None,
     ) -> Thread:
         """`in_progress`, or `blocked` with a question for `to`: by default the thread's creator."""
-        return steps.update(self._workspace, ref, status, content, agent, to)
+        return steps.update(self._workspace, ref, status, Draft(content, agent, to))
 
     @verb("threads.done", "agent")
     def done(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
-        return steps.finish(self._workspace, ref, "done", content, agent)
+        return steps.finish(self._workspace, ref, "done", Draft(content, agent))
 
     @verb("threads.fail", "agent")
     def fail(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
-        return steps.finish(self._workspace, ref, "failed", content, agent)
+        return steps.finish(self._workspace, ref, "failed", Draft(content, agent))
 
     @verb("threads.cancel", "agent")
     def cancel(self, ref: str, content: Content | str = "", *, agent: str | None = None) -> Thread:
@@ -143,9 +143,9 @@ class Threads:
         limit: int | None = None,
     ) -> builtins.list[Thread]:
         """Oldest first. Here only an `agent` that is given narrows the list, to its threads."""
-        return reading.listed(
-            self._workspace, agent, statuses, created_by, assigned_to, run, task, limit
-        )
+        people = {"created_by": created_by, "assigned_to": assigned_to}
+        labels = {"run_id": run, "task_id": task}
+        return reading.listed(self._workspace, agent, statuses, limit, people | labels)
 
     def wait_reply(
         self,
@@ -165,19 +165,11 @@ class Threads:
         cancelled thread EventCancelledError. Without `any_answer`, a person's no is delivered and
         then raises DeclinedError, which has it as `.wake`.
         """
-        from ace_hitl.threads import waiting
+        from ace_hitl.threads.waiting import unless_declined, waiting_for_reply
 
-        return waiting.wait_reply(
-            self._workspace,
-            ref,
-            agent,
-            kinds,
-            after_message,
-            after_event,
-            timeout,
-            any_answer,
-            deliver,
-        )
+        after, seconds = (after_message, after_event), positive_or(timeout, DEFAULT_WAIT_S)
+        wait = waiting_for_reply(self._workspace, ref, agent, kinds, *after, seconds, deliver)
+        return finish(wait) if any_answer else unless_declined(finish(wait))
 
     def watch(
         self,

@@ -7,7 +7,7 @@ It then goes through its provider to `adding`.
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ace_hitl.events.adding import add, withdraw
 from ace_hitl.lifecycle.asking import Added
@@ -18,7 +18,7 @@ from ace_hitl.model.plain import several
 from ace_hitl.model.questions import check_count, check_kind, checked
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.times import LONGEST_S
-from ace_hitl.model.values import Action, Effect, Event, Question, Request
+from ace_hitl.model.values import Action, Baseline, Effect, Event, Question, Request
 from ace_hitl.providers import registry
 from ace_hitl.providers.base import Provider
 from ace_hitl.settings.loading import read_yaml
@@ -45,29 +45,17 @@ def create(
     labels = [(key, value) for key, value in given.items() if value]
     if assignment:
         with workspace.home.as_owner():
-            labels += _requester_labels(
-                workspace.checkout.top, clean_text(assignment, "assignment"), step
-            )
+            name = clean_text(assignment, "assignment")
+            labels += _requester_labels(workspace.checkout.top, name, step)
     kind = check_kind(question.kind) if question.kind else workspace.settings.default_kind
     question = checked(question._replace(kind=kind, labels=tuple(labels)))
     return add(workspace, question, folder=folder).event
 
 
 def ask(
-    workspace: Workspace,
-    question: Question,
-    wanted: Request,
-    confirm: bool,
-    recommend: str | None,
-    pins: Paths,
-    attachments: Paths,
-    expires: float | None,
-    needs_pane: bool,
+    workspace: Workspace, asked: Question, wanted: Request, attachments: Paths, needs_pane: bool
 ) -> Event:
-    """`question` and `wanted` are as the asker gave them: a kind or a provider may be empty."""
-    kind = question.kind and check_kind(question.kind)
-    question = question._replace(kind=kind, expires_at=_deadline(expires))
-    asked = _draft(workspace, question, confirm, recommend, [os.fspath(p) for p in several(pins)])
+    """`asked` is drafted. `wanted` is as the asker gave it, so its provider may be empty."""
     needs_pane = needs_pane and workspace.has_own_files  # No server can type into a pane here.
     name, provider, ref = registry.choose(wanted.provider, workspace.settings.provider, needs_pane)
     given = (wanted.work, wanted.attempt, wanted.project, wanted.harness, wanted.plan)
@@ -80,18 +68,20 @@ def ask(
         files = read_all(paths)
         asked = asked._replace(attachments=described(files))
     if asked.effect:
-        asked = _with_baseline(workspace, asked, paths)
+        asked = asked._replace(baseline=_baseline(workspace, asked.effect, paths))
     return _through_provider(workspace, name, provider, asked._replace(request=request), files)
 
 
-def authorize(
-    workspace: Workspace,
-    action: Action,
-    title: str | None,
-    body: str | None,
-    key: str | None,
-    expires: float | None,
-) -> "Verdict":
+class Prompt(NamedTuple):
+    """How a person is asked for permission, if policy does not decide."""
+
+    title: str | None
+    body: str | None
+    key: str | None
+    expires: float | None
+
+
+def authorize(workspace: Workspace, action: Action, prompt: Prompt) -> "Verdict":
     from ace_hitl.policy.deciding import decide, resolved_action
 
     if action.targets:
@@ -100,41 +90,34 @@ def authorize(
     verdict = decide(workspace, action)
     if verdict.decision != "ask":
         return verdict
-    event = ask_permission(workspace, action, None, title, body, key, expires)
-    return verdict._replace(event=event)
+    return verdict._replace(event=ask_permission(workspace, action, prompt, {}, None))
 
 
 def ask_permission(
     workspace: Workspace,
     action: Action,
+    prompt: Prompt,
+    files: dict[str, bytes],
     client_verdict: "Verdict | None",
-    title: str | None,
-    body: str | None,
-    key: str | None,
-    expires: float | None,
-    files: Mapping[str, bytes] | None = None,
 ) -> Event:
     """An event that policy has decided is answered from the start, so no person is alerted."""
     from ace_hitl.events.attachments import described
     from ace_hitl.model.verdicts import priority_of, title_of
 
-    title = title or title_of(action)
+    title = prompt.title or title_of(action)
     question = Question(
         title=title,
         kind="approval",
         questions=(title,),
-        context=body,
-        attachments=described(dict(files or {})),
+        context=prompt.body,
+        attachments=described(files),
         priority=priority_of(action),
-        expires_at=_deadline(expires),
         action=action,
     )
-    question = _draft(workspace, question, True, None, ())
+    question = drafted(workspace, question, True, None, (), prompt.expires)
     name, provider, ref = registry.choose(None, workspace.settings.provider, needs_pane=False)
-    request = Request(name, ref, _checked_key(key))
-    return _through_provider(
-        workspace, name, provider, question._replace(request=request), files or {}, client_verdict
-    )
+    question = question._replace(request=Request(name, ref, _checked_key(prompt.key)))
+    return _through_provider(workspace, name, provider, question, files, client_verdict)
 
 
 def _deadline(seconds: float | None) -> datetime | None:
@@ -150,14 +133,17 @@ def _checked_key(key: str | None) -> str | None:
     return key and clean_text(key, "key")
 
 
-def _draft(
+def drafted(
     workspace: Workspace,
     question: Question,
     confirm: bool,
     recommend: str | None,
-    pins: Iterable[str],
+    pins: Paths,
+    expires: float | None,
 ) -> Question:
     """`question.kind` is empty if the asker named none."""
+    kind = question.kind and check_kind(question.kind)
+    question = question._replace(kind=kind, expires_at=_deadline(expires))
     if not "".join(question.questions).strip():
         raise InvalidInputError("Question required")
     if confirm and question.choices:
@@ -171,7 +157,7 @@ def _draft(
         question = checked(question._replace(choices=recommending(recommend, question.choices)))
     if not question.kind and question.choices:
         kind = "approval" if is_confirm(question.choices) else "decision"
-    paths = [os.path.abspath(os.path.join(workspace.directory, path)) for path in pins]
+    paths = [os.path.abspath(os.path.join(workspace.directory, path)) for path in several(pins)]
     check_count(paths, "pins")
     effect = question.effect
     if effect:
@@ -182,20 +168,18 @@ def _draft(
     return question._replace(kind=kind, effect=effect, pins=pin_all(paths))
 
 
-def _with_baseline(workspace: Workspace, question: Question, attached: Iterable[str]) -> Question:
-    """With the baseline of its effect. `attached` are the originals of its attachments."""
+def _baseline(workspace: Workspace, effect: Effect, attached: Iterable[str]) -> Baseline | None:
+    """`attached` are the originals of the question's attachments."""
     from ace_hitl.system.baselines import baseline_of
 
-    assert question.effect
     sources = pin_all(filter(os.path.isfile, attached))
     try:
-        baseline = baseline_of(question.effect, workspace.checkout.top, sources)
+        return baseline_of(effect, workspace.checkout.top, sources)
     except (HitlError, OSError) as error:
         raise InvalidInputError(
             f"The effect cannot be bound to its worktree: {error}\nIf it does not depend on the "
             "worktree, add --effect-independent."
         ) from None
-    return question._replace(baseline=baseline)
 
 
 def _through_provider(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ace_hitl.lifecycle import listing
 from ace_hitl.model.errors import InvalidInputError
@@ -51,20 +51,22 @@ def attachment(workspace: Workspace, ref: str, name: str, scope: str | None) -> 
         return listing.attachment(lifecycle, event_id, name)
 
 
+class Filter(NamedTuple):
+    """A part that is None matches every event."""
+
+    status: str | None
+    kind: str | None
+    tags: Iterable[str]
+    folder: str
+    priority: str | None
+    search: str | None
+
+
 def summaries(
-    workspace: Workspace,
-    status: str | None,
-    kind: str | None,
-    tags: Iterable[str],
-    folder: str,
-    scope: str | None,
-    with_json: bool,
-    priority: str | None,
-    search: str | None,
-    cap: SettledCap | None,
+    workspace: Workspace, by: Filter, scope: str | None, with_json: bool, cap: SettledCap | None
 ) -> list[Summary]:
-    wanted = {*several(tags)}
-    priority = priority and check_priority(priority)
+    status, kind, tags, folder, priority, search = by
+    wanted, priority = {*several(tags)}, priority and check_priority(priority)
     selection = Selection(folder_named(folder), with_json=with_json or bool(search))
     if status and status.lower() not in ("answered", "cancelled"):
         selection = selection._replace(latest=0)
@@ -157,9 +159,8 @@ def _selected(
     )
     rows = [row for row in found if workspace.reaches(scope, row.worktree)]
     if cap:
-        cap.was_reached = (
-            0 < cap.most <= sum(not r.open and "escalated" not in r.marks for r in rows)
-        )
+        settled = sum(not row.open and "escalated" not in row.marks for row in rows)
+        cap.was_reached = 0 < cap.most <= settled
     return rows
 
 

@@ -20,6 +20,7 @@ from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 __all__ = ["FieldEdits", "Reply", "cancel", "settle", "update"]
+_NO_EDITS = FieldEdits()
 
 
 def update(
@@ -41,7 +42,7 @@ def update(
         )
     if workspace.caller.is_served:
         _refuse_local_keys([*edits.set, *edits.add, *edits.remove])
-    return settle(*workspace.stores.find(ref, scope), edits, reply, move_to)
+    return settle(*workspace.stores.find(ref, scope), reply, edits, move_to)
 
 
 def cancel(workspace: Workspace, ref: str, reason: str | None, scope: str | None) -> Event:
@@ -60,9 +61,9 @@ def cancel(workspace: Workspace, ref: str, reason: str | None, scope: str | None
 def settle(
     handle: StoreHandle,
     event_id: str,
-    edits: FieldEdits,
     reply: Reply | None,
-    move_to: str | None,
+    edits: FieldEdits = _NO_EDITS,
+    move_to: str | None = None,
     detach: bool = False,
 ) -> Event:
     try:
@@ -115,7 +116,7 @@ def _update_with_effect(
     edits: FieldEdits,
     reply: Reply | None,
     move_to: str | None,
-    detach: bool = False,
+    detach: bool,
 ) -> Updated:
     call = handle.workspace.call()
     with handle.open() as lifecycle, _timing_any_secret(handle, call, event_id):

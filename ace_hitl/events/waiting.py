@@ -55,19 +55,17 @@ _ABANDON_CHECK_S = 0.1
 
 
 class _Wait(NamedTuple):
-    """`session` and `provider` only label the waiter. With `on_messages`, a message for the asker
-    ends the asker's wait. Once it is `abandoned`, the wait collects nothing. With
-    `stops_for_requester`, it ends with that code if the requester's machine has one."""
+    """`provider` only labels the waiter. With `on_messages`, a message for the asker ends the
+    asker's wait. Once it is `abandoned`, the wait collects nothing. With `stops_for_requester`, it
+    ends with that code if the requester's machine has a step to take."""
 
     timeout: float
     poll_every: float
-    claim: waits.Claim = "read"
-    session: str | None = None
-    provider: str | None = None
-    on_messages: "OnMessages | None" = None
-    abandoned: "Callable[[], bool] | None" = None
-    runs_effect: bool = True
-    stops_for_requester: bool = False
+    claim: waits.Claim
+    provider: str | None
+    on_messages: "OnMessages | None"
+    abandoned: "Callable[[], bool] | None"
+    stops_for_requester: bool
 
 
 def wait(
@@ -110,10 +108,7 @@ def waiting(
     stops_for_requester = workspace.caller.origin is not None and changed_pins is None
     if changed_pins:
         workspace = workspace.derive(rules=workspace.rules._replace(reported=changed_pins))
-    how = _Wait(timeout, poll_every, claim, workspace.caller.session, provider, deliver, abandoned)
-    how = how._replace(
-        runs_effect=not workspace.caller.is_served, stops_for_requester=stops_for_requester
-    )
+    how = _Wait(timeout, poll_every, claim, provider, deliver, abandoned, stops_for_requester)
     with ExitStack() as guard, heartbeat_around(workspace, waits=True):
         event = yield from _wait_in(*workspace.stores.locate(ref, scope), how)
         guard.enter_context(_guarding_secret(workspace, event))
@@ -230,29 +225,19 @@ class _Waiter:
             # Nothing can have happened between that look and the watch, if they were one step.
             seen = event if lifecycle.store.is_atomic else None
             while (yield from self._rest(watch, self._may_run, seen)):
-                seen, call = None, self._call
+                seen = None
                 # Before we get the lock, an editor may undo what we saw, or break the file.
                 with suppress(BrokenFileError), self._one_step():
-                    event = waits.end(
-                        lifecycle,
-                        call,
-                        self._id,
-                        claim,
-                        give_up=None,
-                        stops_for_requester=self._stops_for_requester,
-                    )
+                    event = self._end(give_up=None)
                     if self._is_over(event):
                         presence.close()
                         return event
         # Absent first: an answerer who still saw us, and so sent no nudge, is seen by this look.
-        return waits.end(
-            lifecycle,
-            self._call,
-            self._id,
-            claim,
-            give_up="interrupted" if self._left() > 0 else "timed_out",
-            stops_for_requester=self._stops_for_requester,
-        )
+        return self._end(give_up="interrupted" if self._left() > 0 else "timed_out")
+
+    def _end(self, give_up: Literal["interrupted", "timed_out"] | None) -> Event:
+        step = (self._lifecycle, self._call, self._id, self._how.claim)
+        return waits.end(*step, give_up=give_up, stops_for_requester=self._stops_for_requester)
 
     def _one_step(self) -> AbstractContextManager[None]:
         """Where each step is a transaction, fewer steps wake the asker sooner."""
@@ -266,19 +251,13 @@ class _Waiter:
             waits.require_requester(call, reading.stored, view(reading))
         is_requester = waits.is_requester(call, reading.stored)
         self._stops_for_requester = self._how.stops_for_requester and is_requester
-        self._may_run = self._how.runs_effect and is_requester
+        self._may_run = is_requester and not self._handle.workspace.caller.is_served
         if self._how.on_messages and waits.is_asker(call, reading.stored):
             self._listening = reading.stored
         if not (lifecycle.store.is_atomic and _ends_at_once(reading)):
             presence.enter_context(lifecycle.store.present_as(self._id, "waiter"))
-        return waits.begin(
-            lifecycle,
-            call,
-            self._id,
-            self._lease(),
-            claim,
-            stops_for_requester=self._stops_for_requester,
-        )
+        step = (lifecycle, call, self._id, self._lease(), claim)
+        return waits.begin(*step, stops_for_requester=self._stops_for_requester)
 
     def _require_wanted(self) -> None:
         if self._how.abandoned and self._how.abandoned():
@@ -372,7 +351,7 @@ class _Waiter:
         lease = {
             "waiter_last_seen_at": iso(now),
             "waiter_poll_every_sec": math.ceil(how.poll_every),
-            "waiter_session_id": clean_text(how.session or "", "session id"),
+            "waiter_session_id": clean_text(self._first_call.session or "", "session id"),
             "waiter_provider": clean_text(how.provider or "", "provider"),
             "waiter_pid": os.getpid(),
         }

@@ -1,6 +1,5 @@
 """Events in words, for people."""
 
-import shlex
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -89,6 +88,8 @@ def situation(event: Event | Summary) -> str:
 
 def _quoted(argument: str) -> str:
     """As a shell would need it, with all that cannot be seen spelled out."""
+    import shlex  # Most events have no command.
+
     if argument.isprintable():
         return shlex.quote(argument)
     spelled = (c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in argument)

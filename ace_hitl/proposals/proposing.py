@@ -10,9 +10,8 @@ import re
 import stat
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
-from ace_hitl.events.asking import ask_permission
+from ace_hitl.events.asking import Prompt, ask_permission
 from ace_hitl.model import patches
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.proposals import DIFF, invalid_diff, path_violation
@@ -25,7 +24,7 @@ from ace_hitl.proposals.dry_apply import DryRun, RefusedError, dry_run, in_the_w
 from ace_hitl.proposals.patch_names import RECIPE, retargeted
 from ace_hitl.store.files.disk import explained
 from ace_hitl.system import git, snapshots
-from ace_hitl.system.snapshots import File, Snapshot
+from ace_hitl.system.snapshots import File, Snapshot, hash_of
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.workspace import Workspace
 
@@ -38,49 +37,28 @@ _SUBMODULE = re.compile(rb"(?m)^(?:index \S+|(?:old|new|new file|deleted file) m
 
 
 def propose(
-    workspace: Workspace,
-    diff: str | bytes,
-    risk: str,
-    title: str | None,
-    body: str | None,
-    key: str | None,
-    expires: float | None,
-    path: str | None,
+    workspace: Workspace, diff: str | bytes, path: str | None, risk: str, prompt: Prompt
 ) -> Event:
     top = workspace.checkout.top
     with workspace.home.as_owner(), explained(top):
         patch, before = _draft(workspace, diff, None if path is None else os.fspath(path))
         files = {DIFF: patch, **_originals(workspace.checkout, before)}
-    targets = tuple(Target(name, snapshots.hash_of(file)) for name, file in before.items())
+    targets = tuple(Target(name, hash_of(file)) for name, file in before.items())
     action = Action(risk=risk, cwd=top, targets=targets, deletes=patches.deletions(patch))
     action = resolved_action(workspace, action)
     client_verdict = doubt_of(workspace, action)
     changed = patches.changed_files(patch)
-    title = title or title_of(action, changed)
-    ask = partial(
-        ask_permission, workspace, action, client_verdict, title, body, key, expires, files
-    )
+    prompt = prompt._replace(title=prompt.title or title_of(action, changed))
+    ask = partial(ask_permission, workspace, action, prompt, files, client_verdict)
     if not workspace.server:
         return ask()._replace(changed_files=changed)
-    from ace_hitl.proposals.records import ClientRecords
-    from ace_hitl.store.files.names import REMOTE
+    from ace_hitl.proposals.records import declare
 
-    with workspace.home.as_owner():
-        workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
-    event = ask()
-    with workspace.home.as_owner():
-        ClientRecords(workspace, event.id).declare(patch, targets)
-    return event._replace(changed_files=changed)
+    return declare(workspace, patch, targets, ask)._replace(changed_files=changed)
 
 
-class Draft(NamedTuple):
-    """`before` has each file that the patch changes."""
-
-    patch: bytes
-    before: Snapshot
-
-
-def _draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
+def _draft(workspace: Workspace, diff: str | bytes, path: str | None) -> tuple[bytes, Snapshot]:
+    """The patch, and each file that it changes as that is now."""
     try:
         text = diff.encode(errors="surrogateescape") if isinstance(diff, str) else bytes(diff)
     except UnicodeEncodeError:
@@ -100,7 +78,7 @@ def _draft(workspace: Workspace, diff: str | bytes, path: str | None) -> Draft:
         _require_small(patch)
         if copies.paths(patch) != sorted(changed):
             raise invalid_diff(f"Git cannot keep all of these names: {', '.join(changed)}.")
-    return Draft(patch, before)
+    return patch, before
 
 
 def _require_small(patch: bytes) -> None:
@@ -114,9 +92,7 @@ def _require_small(patch: bytes) -> None:
 def _differ(old: File | None, new: File | None) -> bool:
     if not (old and new):
         return old != new
-    return (
-        snapshots.hash_of(old) != snapshots.hash_of(new) or old.is_executable != new.is_executable
-    )
+    return hash_of(old) != hash_of(new) or old.is_executable != new.is_executable
 
 
 class _Reader:
@@ -269,9 +245,8 @@ def _in_style(after: Snapshot, before: Snapshot) -> Snapshot:
     for path, new in after.items():
         old = before[path]
         if old and new and new.content and _plain(old) != old:
-            content = (
-                new.content if old.content.endswith(b"\n") else new.content.removesuffix(b"\n")
-            )
+            had_newline = old.content.endswith(b"\n")
+            content = new.content if had_newline else new.content.removesuffix(b"\n")
             content = content.replace(b"\n", b"\r\n") if _has_crlf(old.content) else content
             mark = codecs.BOM_UTF8 * old.content.startswith(codecs.BOM_UTF8)
             styled[path] = new._replace(content=mark + content)

@@ -6,6 +6,7 @@ goes by those, so a server cannot choose what is written.
 
 import hashlib
 import os
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from ace_hitl.effects.remote_declarations import Declared
@@ -17,6 +18,7 @@ from ace_hitl.model.errors import ConflictError, NotPermittedError
 from ace_hitl.model.record import Rewrite
 from ace_hitl.model.text import clean_text, storable
 from ace_hitl.model.values import Event, Target
+from ace_hitl.store.files.names import REMOTE
 from ace_hitl.store.files.state import EventState, load
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
@@ -114,6 +116,18 @@ class ClientRecords:
 
     def _facts(self, patch: bytes) -> tuple[str, str]:
         return self._workspace.checkout.top, hashlib.sha256(patch).hexdigest()
+
+
+def declare(
+    workspace: Workspace, patch: bytes, targets: tuple[Target, ...], ask: Callable[[], Event]
+) -> Event:
+    """A client's proposal."""
+    with workspace.home.as_owner():
+        workspace.home.files.prepare(REMOTE)  # Refused before anyone is asked.
+    event = ask()
+    with workspace.home.as_owner():
+        ClientRecords(workspace, event.id).declare(patch, targets)
+    return event
 
 
 @verb("apply.approved", "agent")

@@ -69,20 +69,17 @@ def listed(
     workspace: Workspace,
     agent: str | None,
     statuses: Iterable[str],
-    created_by: str | None,
-    assigned_to: str | None,
-    run: str | None,
-    task: str | None,
     limit: int | None,
+    fields: dict[str, str | None],
 ) -> list[Thread]:
+    """`fields` are those of a `ThreadState`. One that is None matches any."""
     wanted = among(several(statuses), rules.STATUSES, "status")
-    given = {"created_by": created_by, "assigned_to": assigned_to, "run_id": run, "task_id": task}
 
     def matches(state: ThreadState) -> bool:
         return (
             (not wanted or state.status in wanted)
             and (not agent or rules.involves(state, agent))
-            and all(value in (None, getattr(state, key)) for key, value in given.items())
+            and all(value in (None, getattr(state, key)) for key, value in fields.items())
         )
 
     return _list(workspace, matches, caller_name(workspace, agent), limit)

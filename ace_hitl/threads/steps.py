@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import cast
+from typing import NamedTuple
 
 from ace_hitl.lifecycle import posting, threads
 from ace_hitl.lifecycle.core import Lifecycle
@@ -23,14 +23,20 @@ from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 
+class Draft(NamedTuple):
+    """A message as its sender gave it. `agent` is the sender's name."""
+
+    content: Content | str
+    agent: str | None
+    to: str | None = None
+    kind: str | None = None
+
+
 def send(
     workspace: Workspace,
-    content: Content | str,
+    draft: Draft,
     thread: str | None,
-    agent: str | None,
-    to: str | None,
     subject: str | None,
-    kind: str | None,
     priority: str,
     run: str | None,
     task: str | None,
@@ -44,42 +50,26 @@ def send(
     if found:
         if subject or run or task or priority != "normal":
             workspace.warn(f"'{thread}' exists, and keeps its subject, priority and labels.")
-        return _say(workspace, *found, content, agent, to, kind, "task")
+        return _say(*found, draft, "task")
     if not (subject or "").strip():
         raise InvalidInputError("A new thread needs --subject. To append, name the thread.")
-    to, run, task, name = (
-        text and checked_name(text, what)
-        for text, what in ((to, "--to"), (run, "--run"), (task, "--task"), (thread, "name"))
-    )
-    state = ThreadState("pending", caller_name(workspace, agent) or HUMAN, to, to, run, task, name)
-    opening = threads.Opening(str(subject), priority, _kind(kind) or "task", state)
-    start = partial(threads.start, opening=opening, content=_checked(workspace, content))
-    return _shown(_step_in(workspace, workspace.main, start))
+    given = ((draft.to, "--to"), (run, "--run"), (task, "--task"), (thread, "name"))
+    to, run, task, name = (text and checked_name(text, what) for text, what in given)
+    creator = caller_name(workspace, draft.agent) or HUMAN
+    state = ThreadState("pending", creator, to, to, run, task, name)
+    opening = threads.Opening(str(subject), priority, _kind(draft.kind) or "task", state)
+    start = partial(threads.start, opening=opening, content=_checked(workspace, draft.content))
+    return _shown(_step_in(workspace.main, start))
 
 
-def reply(
-    workspace: Workspace,
-    ref: str,
-    content: Content | str,
-    agent: str | None,
-    to: str | None,
-    kind: str | None,
-    question: str | None,
-) -> Thread:
-    return _say(workspace, *find(workspace, ref), content, agent, to, kind, "answer", question)
+def reply(workspace: Workspace, ref: str, draft: Draft, question: str | None) -> Thread:
+    return _say(*find(workspace, ref), draft, "answer", question)
 
 
 def _say(
-    workspace: Workspace,
-    handle: StoreHandle,
-    event_id: str,
-    content: Content | str,
-    agent: str | None,
-    to: str | None,
-    kind: str | None,
-    usual_kind: str,
-    question: str | None = None,
+    handle: StoreHandle, event_id: str, draft: Draft, usual_kind: str, question: str | None = None
 ) -> Thread:
+    workspace, (content, agent, to, kind) = handle.workspace, draft
     said, kind, to = _checked(workspace, content), _kind(kind), to and checked_name(to, "--to")
 
     def say(lifecycle: Lifecycle, call: Call) -> Posted:
@@ -94,7 +84,7 @@ def _say(
         threads.pass_across(lifecycle, call, posted, said)
         return posted
 
-    posted = _step_in(workspace, handle, say)
+    posted = _step_in(handle, say)
     if posted.post.to == ASKER and posted.event.request:
         from ace_hitl.sessions.nudging import nudge
 
@@ -117,7 +107,7 @@ def claim(
     else:
         handle, event_id = find(workspace, ref)
         take = partial(threads.claim, event_id=event_id, agent=name, lease_s=seconds)
-    event, claimed = _step_in(workspace, handle, take)
+    event, claimed = _step_in(handle, take)
     with handle.open() as lifecycle:
         mailbox = lifecycle.store.mailbox(event.id)
         # A reply that has come since is left for a wait to find.
@@ -133,52 +123,33 @@ def renew(workspace: Workspace, ref: str, agent: str | None, lease: float | None
     return _step_on(workspace, ref, threads.renew, _worker(workspace, agent), _lease(lease))
 
 
-def update(
-    workspace: Workspace,
-    ref: str,
-    status: str,
-    content: Content | str,
-    agent: str | None,
-    to: str | None,
-) -> Thread:
+def update(workspace: Workspace, ref: str, status: str, draft: Draft) -> Thread:
     [status] = among((status,), ("in_progress", "blocked"), "status")
-    arguments = (cast(ThreadStatus, status), _checked(workspace, content))
-    to = to and checked_name(to, "--to")
-    return _step_on(workspace, ref, threads.advance, _worker(workspace, agent), *arguments, to)
+    said, to = _checked(workspace, draft.content), draft.to and checked_name(draft.to, "--to")
+    worker = _worker(workspace, draft.agent)
+    return _step_on(workspace, ref, threads.advance, worker, status, said, to)
 
 
-def finish(
-    workspace: Workspace, ref: str, status: ThreadStatus, content: Content | str, agent: str | None
-) -> Thread:
-    return _step_on(
-        workspace,
-        ref,
-        threads.advance,
-        _worker(workspace, agent),
-        status,
-        _checked(workspace, content),
-    )
+def finish(workspace: Workspace, ref: str, status: ThreadStatus, draft: Draft) -> Thread:
+    worker, said = _worker(workspace, draft.agent), _checked(workspace, draft.content)
+    return _step_on(workspace, ref, threads.advance, worker, status, said)
 
 
 def cancel(workspace: Workspace, ref: str, content: Content | str, agent: str | None) -> Thread:
-    return _step_on(
-        workspace, ref, threads.cancel, caller_name(workspace, agent), _checked(workspace, content)
-    )
+    name, said = caller_name(workspace, agent), _checked(workspace, content)
+    return _step_on(workspace, ref, threads.cancel, name, said)
 
 
 def _step_on(
     workspace: Workspace, ref: str, step: Callable[..., Posted], *arguments: object
 ) -> Thread:
     handle, event_id = find(workspace, ref)
-    return _shown(
-        _step_in(workspace, handle, lambda there, call: step(there, call, event_id, *arguments))
-    )
+    return _shown(_step_in(handle, lambda there, call: step(there, call, event_id, *arguments)))
 
 
-def _step_in(
-    workspace: Workspace, handle: StoreHandle, step: Callable[[Lifecycle, Call], Posted]
-) -> Posted:
+def _step_in(handle: StoreHandle, step: Callable[[Lifecycle, Call], Posted]) -> Posted:
     """What a thread's step makes belongs to that store's worktree, and not to the caller's."""
+    workspace = handle.workspace
     call = workspace.call()._replace(worktree=handle.place)
     with heartbeat_around(workspace), handle.open() as lifecycle:
         posted = step(lifecycle, call)

@@ -44,7 +44,7 @@ from ace_hitl.store.protocol import Mailbox
 from ace_hitl.threads.naming import caller_name, find, reader_name
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
-from ace_hitl.workspace.waits import Sleep, Waiting, finish
+from ace_hitl.workspace.waits import Sleep, Waiting
 from ace_hitl.workspace.workspace import Workspace
 
 Deliver = Callable[[Wake], None]
@@ -53,20 +53,8 @@ _RELIST_EVERY_S = 10
 _LATEST_ENDED = 500
 
 
-def wait_reply(
-    workspace: Workspace,
-    ref: str,
-    agent: str | None,
-    kinds: Iterable[str],
-    after_message: str | None,
-    after_event: int | None,
-    timeout: float | None,
-    any_answer: bool,
-    deliver: Deliver | None,
-) -> Wake:
-    after, seconds = (after_message, after_event), positive_or(timeout, DEFAULT_WAIT_S)
-    wake = finish(waiting_for_reply(workspace, ref, agent, kinds, *after, seconds, deliver))
-    if not any_answer and (refusal := rules.refusal_in(wake)):
+def unless_declined(wake: Wake) -> Wake:
+    if refusal := rules.refusal_in(wake):
         raise refusal
     return wake
 
