@@ -76,6 +76,5 @@ def _signature(spool: AlertSpool, claim: str) -> str:
         raise StorageError(" ".join(fault))
     with disk.explained(os.path.dirname(_key_file())):
         key = disk.read_text(_key_file())[0].strip()
-    return hmac.new(
-        key.encode(), json.dumps([spool.repository, claim]).encode(), "sha256"
-    ).hexdigest()
+    message = json.dumps([spool.repository, claim])
+    return hmac.new(key.encode(), message.encode(), "sha256").hexdigest()

@@ -44,10 +44,8 @@ def read_targets(workspace: Workspace) -> Targets:
 
 def project_targets(workspace: Workspace, project: str) -> Targets:
     """On a team's server. Nothing is too old: a file's age says only when it was deployed."""
-    top, own = (
-        read_targets(workspace),
-        structured.projects(workspace.load_settings()).get(project, {}),
-    )
+    top = read_targets(workspace)
+    own = structured.projects(workspace.load_settings()).get(project, {})
     shared = (t for t in top.all if project == DEFAULT_PROJECT and t.key not in own)
     found = (*shared, *own_targets(own))
     return top._replace(all=found, plan=_plan(top.settings, found, 0))

@@ -167,11 +167,8 @@ def _run_effect(workspace: Workspace, event: Event, deadline: float) -> bool:
                 f"here. It waits for a wait in {event.worktree}."
             )
         return False
-    if (
-        workspace.caller.face in UNCONFINED_FACES
-        and event.effect
-        and event.effect.state == "running"
-    ):
+    is_running = event.effect and event.effect.state == "running"
+    if is_running and workspace.caller.face in UNCONFINED_FACES:
         return False
     require_own_wait(workspace.caller.face, event)
     for _ in range(MOST_LAUNCHES):  # A runner may be killed, or meet an amended answer.

@@ -1,11 +1,11 @@
 """Where a proposal may write: in the worktree, but not in git's files, our settings or a store."""
 
 import os
-import unicodedata
 from collections.abc import Collection
 from itertools import pairwise
 
 from ace_hitl.model.proposals import path_violation
+from ace_hitl.policy.places import folded
 from ace_hitl.store.files.names import DEFAULT_ROOT
 from ace_hitl.system.snapshots import Snapshot, folders_of
 from ace_hitl.system.worktrees import ancestors
@@ -21,9 +21,8 @@ class Bounds:
     def __init__(self, workspace: Workspace):
         checkout = workspace.checkout
         self._top = top = checkout.top
-        stores = [handle.root for handle in workspace.stores.handles("all")] + [
-            f"{top}/{DEFAULT_ROOT}"
-        ]
+        roots = (handle.root for handle in workspace.stores.handles("all"))
+        stores = [*roots, f"{top}/{DEFAULT_ROOT}"]
         homes = (*ancestors(workspace.directory), checkout.main().top, os.path.expanduser("~"))
         places = {
             **dict.fromkeys(filter(None, (checkout.git_dir, checkout.common)), _GITS),
@@ -32,7 +31,7 @@ class Bounds:
         }
         # A link may have put any of these elsewhere in the worktree.
         self._closed = {
-            _folded(spelling): cause
+            folded(spelling): cause
             for path, cause in places.items()
             for spelling in (path, os.path.realpath(path))
             if spelling.startswith(f"{top}/") or spelling == checkout.git_dir == top
@@ -53,14 +52,14 @@ class Bounds:
                     raise path_violation(path, f"is a link to {points}, which {cause}")
 
     def _objection(self, path: str) -> str | None:
-        parts = _folded(path).split("/")
+        parts = folded(path).split("/")
         if not {"", ".", ".."}.isdisjoint(path.split("/")):
             return "lies outside the worktree, or is not a plain path from its top"
         if ".git" in parts:
             return _GITS
         if parts[-1] == ".ace" or (".ace", "hitl") in pairwise(parts):
             return _SETTINGS
-        full = _folded(f"{self._top}/{path}")
+        full = folded(f"{self._top}/{path}")
         for closed, cause in self._closed.items():
             # A file or link in place of a folder above would replace it just as well.
             if f"{full}/".startswith(f"{closed}/") or closed.startswith(f"{full}/"):
@@ -80,11 +79,11 @@ class Bounds:
         return None
 
     def _followed(self, path: str, files: Snapshot) -> str:
-        planned = {_folded(f"{self._top}/{name}"): file for name, file in files.items()}
+        planned = {folded(f"{self._top}/{name}"): file for name, file in files.items()}
         here, ahead, links = self._top, path.split("/"), 0
         while ahead:
             step = os.path.normpath(os.path.join(here, ahead.pop(0)))
-            if (key := _folded(step)) in planned:
+            if (key := folded(step)) in planned:
                 file = planned[key]
                 points = os.fsdecode(file.content) if file and file.is_link else None
             else:
@@ -102,9 +101,3 @@ def _settings_in(home: str) -> list[str]:
     folder = f"{home}/.ace/hitl"
     names = ("config.yml", "config.yaml", "policy.yml", "policy.yaml")
     return [folder, *(f"{folder}/{name}" for name in names)]
-
-
-def _folded(path: str) -> str:
-    """Some file systems ignore case, composition and invisible characters."""
-    letters = unicodedata.normalize("NFD", path).casefold()
-    return "".join(letter for letter in letters if unicodedata.category(letter) != "Cf")

@@ -156,9 +156,8 @@ class _Settings:
         found = expand(re.sub(r"^/(.+)/i?$", r"\1", pattern).removeprefix("^").removeprefix(r"\b"))
         if not found:
             self.skip(pattern, f"it forbids, but {_NOT_WORDS}; write a deny rule by hand")
-        kept = (
-            [self._add(pattern, Rule("deny", "command", t)) for t in found.lines] if found else []
-        )
+        lines = found.lines if found else []
+        kept = [self._add(pattern, Rule("deny", "command", line)) for line in lines]
         if not (kept and all(kept)):
             self._lost_denials.append(pattern)
 

@@ -52,7 +52,7 @@ class Place:
 
     def _is_folder(self, path: str, glob: str) -> bool:
         """The glob itself may say so."""
-        spelled = (_folded(path), _folded(self.below_top(path) or path))
+        spelled = (folded(path), folded(self.below_top(path) or path))
         return self.holds_top(path) or any(glob.startswith(f"{name}/") for name in spelled)
 
     @property
@@ -68,24 +68,24 @@ class Place:
 
     @cached_property
     def _guarded(self) -> list[str]:
-        real = {_folded(self._real(path)) for path in self._guarded_paths()}
+        real = {folded(self._real(path)) for path in self._guarded_paths()}
         # Some hosts keep whole worktrees in their own folder.
-        return [path for path in real if not _folded(self.top).startswith(f"{path}/")]
+        return [path for path in real if not folded(self.top).startswith(f"{path}/")]
 
     def is_guarded(self, path: str) -> bool:
-        named = f"/{_folded(self.below_top(path) or '')}/"
+        named = f"/{folded(self.below_top(path) or '')}/"
         return any(f"/{name}/" in named for name in (*_SETTINGS, _SKILLS)) or any(
-            _within(_folded(path), guarded) for guarded in self._guarded
+            _within(folded(path), guarded) for guarded in self._guarded
         )
 
     def holds_guarded(self, path: str) -> bool:
         """Whoever replaces such a folder replaces what is in it."""
-        return os.path.basename(_folded(path)) in (".ace", ".ace-local", ".agents") or any(
-            _within(guarded, _folded(path)) for guarded in self._guarded
+        return os.path.basename(folded(path)) in (".ace", ".ace-local", ".agents") or any(
+            _within(guarded, folded(path)) for guarded in self._guarded
         )
 
     def holds_top(self, path: str) -> bool:
-        return _within(_folded(self.top), _folded(path))
+        return _within(folded(self.top), folded(path))
 
     def objection(self, kind: str, spellings: list[str]) -> str | None:
         """Why no rule may allow this read or write."""
@@ -95,18 +95,18 @@ class Place:
         if self.below_top(real) is None:
             return "lies outside the worktree"
         if kind == "read":
-            state = _folded(self._real(f"{self._store}/{STATE}"))
-            return "lies where secrets wait" if _within(_folded(real), state) else None
+            state = folded(self._real(f"{self._store}/{STATE}"))
+            return "lies where secrets wait" if _within(folded(real), state) else None
         if self.holds_guarded(real) or any(map(self.is_guarded, spellings)):
             return "is part of git, of ace-hitl or of an agent's settings"
         return self._hidden_objection(real)
 
     def denial(self, rule: Rule, spellings: list[str]) -> Literal["deny", "ask"] | None:
         """`ask` for a folder that may have a denied path in it."""
-        glob = _folded(self._expanded(rule.text))
+        glob = folded(self._expanded(rule.text))
         paths = [below for path in spellings if (below := self.below_top(path))]
         paths += spellings if glob.startswith(("/", "**")) else ()
-        reached = {reach(glob, _folded(path)) for path in paths}
+        reached = {reach(glob, folded(path)) for path in paths}
         if reached & {"match", "inside"}:
             return "deny"
         return "ask" if "above" in reached and self._is_folder(spellings[0], glob) else None
@@ -166,8 +166,8 @@ def _within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def _folded(path: str) -> str:
-    """As a Mac's disk compares names."""
+def folded(path: str) -> str:
+    """Some file systems, such as a Mac's, ignore case, composition and invisible characters."""
     if path.isascii():
         return path.lower()
     letters = unicodedata.normalize("NFD", path).casefold()

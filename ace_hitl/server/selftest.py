@@ -113,19 +113,15 @@ class SelfTestHitl(Hitl):
     @contextmanager
     def listening(self, session: str, message: str) -> Iterator[None]:
         """Unlike an agent's first ping, it takes none of the tasks for the next session."""
-        own = Workspace(
-            self._workspace.directory, Caller.local(FACE, session), self._workspace.warn
-        )
+        local = self._workspace
+        own = Workspace(local.directory, Caller.local(FACE, session), local.warn)
         found = heartbeat.record(own, Heartbeat(message=message))
-        with (
-            found.handle.open() as lifecycle,
-            lifecycle.store.sessions().present_as(session, for_mail=True),
-        ):
+        with found.open() as there, there.store.sessions().present_as(session, for_mail=True):
             yield
 
     def take_messages(self, session: str) -> list[Arrival]:
         found = lookup.find(self._workspace, session)
-        taken = inbox.take(found, lambda _: None, peek=False, wait_s=None).messages
+        taken = inbox.take(found).messages
         return [*map(self._arrival, taken)]
 
     def _arrival(self, message: Message) -> Arrival:

@@ -85,10 +85,8 @@ class TeamSignIns:
 
     def begin(self, auth: Authenticated | None) -> SignIn:
         assert auth
-        key = token_hex(32)
-        self._accounts.sign_in(
-            self._team.database, _hash(self._secret, key), auth.token_hash, _LIFE_S
-        )
+        key_hash = _hash(self._secret, key := token_hex(32))
+        self._accounts.sign_in(self._team.database, key_hash, auth.token_hash, _LIFE_S)
         return SignIn(key, auth)
 
     def find(self, key: str) -> SignIn | None:

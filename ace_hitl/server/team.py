@@ -39,22 +39,12 @@ class Roster:
         return team_admin.set_project(self._workspace, name, approvers, policy)
 
 
-def recover(
-    hitl: Hitl,
-    database: str,
-    keep: Sequence[str],
-    *,
-    nothing_lost: bool,
-    force: bool,
-    dry_run: bool,
-) -> Recovery:
+def recover(hitl: Hitl, database: str, keep: Sequence[str], **flags: bool) -> Recovery:
     team = Team(database, hitl._workspace, recovering=True)
     from ace_hitl.server import recovering
 
     with closing(team.database):
-        return recovering.recover(
-            team, keep, nothing_lost=nothing_lost, force=force, dry_run=dry_run
-        )
+        return recovering.recover(team, keep, **flags)
 
 
 @contextmanager
@@ -62,13 +52,9 @@ def roster(hitl: Hitl, database: str | None) -> Iterator[Roster]:
     """In the `database` itself, or else through the server that `hitl` reaches."""
     local = hitl._workspace
     if database is not None:
-        team = Team(database, local)
+        team, caller = Team(database, local), Caller.local(local.caller.face)
         with closing(team.database):
-            yield Roster(
-                team.workspace(
-                    Project(DEFAULT_PROJECT), Caller.local(local.caller.face), local.warn
-                )
-            )
+            yield Roster(team.workspace(Project(DEFAULT_PROJECT), caller, local.warn))
     elif local.server:
         yield Roster(local)
     else:

@@ -77,10 +77,7 @@ def record(
     session, workspace = found.record, found.workspace
     with found.open() as lifecycle:
         call = workspace.call()
-        state: dict[str, object] = {
-            "message": session.message,
-            "progress": to_plain(session.progress),
-        }
+        state = {"message": session.message, "progress": to_plain(session.progress)}
         if clients:
             state |= {**clients._asdict(), "worktree": workspace.place}
         elif found.handle.checkout.git_dir and _is_here(found):
@@ -162,9 +159,8 @@ def _checkpoint(post: Post) -> Checkpoint:
 def _changes(top: str, commit: str | None) -> dict[str, tracked.Change]:
     """How the files that git does not ignore differ from a commit."""
     changes = tracked.changes_since(checkout_of(top), commit)
-    for path in git.output(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[
-        :-1
-    ]:
+    untracked = git.output(top, "ls-files", "--others", "--exclude-standard", "-z")
+    for path in untracked.split("\0")[:-1]:
         changes[path] = "modified" if path in changes else "added"
     return changes
 

@@ -160,10 +160,8 @@ def withdraw(workspace: Workspace, session: str | None, typed_id: str) -> None:
             mail.log(shared, call, "message.withdrawn", message_id, **details)
             return
     # The message is gone, so only the log can tell that this is a repeat.
-    if any(
-        step.details.get("operation") == call.operation
-        for step in workspace.stores.steps(message_id)
-    ):
+    steps = workspace.stores.steps(message_id)
+    if any(step.details.get("operation") == call.operation for step in steps):
         return
     whom = f"session '{found.id}'" if found else "the next session"
     raise NotFoundError(f"Message '{message_id}' is not queued for {whom}.")

@@ -26,10 +26,10 @@ def record(
     hears_pause: bool = True,
     ends_wait: bool = False,
 ) -> LocatedSession:
-    session_id, call = checked_name(str(workspace.caller.session), "session's id"), workspace.call()
+    own_id, call = checked_name(str(workspace.caller.session), "session's id"), workspace.call()
     if workspace.caller.face == HOOK:
         beat, hears_pause = beat._replace(process=workspace.host_process()), False
-    if known := known or exactly(workspace, session_id):
+    if known := known or exactly(workspace, own_id):
         handle = known.handle
     else:
         handle = workspace.home
@@ -38,13 +38,7 @@ def record(
         panes.note(handle, beat.provider, beat.ref)
     with handle.open() as lifecycle:
         stored = sessions.record_heartbeat(
-            lifecycle,
-            call,
-            session_id,
-            beat,
-            idle=idle,
-            hears_pause=hears_pause,
-            ends_wait=ends_wait,
+            lifecycle, call, own_id, beat, idle=idle, hears_pause=hears_pause, ends_wait=ends_wait
         )
     return LocatedSession(handle, stored)
 

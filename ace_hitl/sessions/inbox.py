@@ -45,7 +45,7 @@ def receive(
 @verb("sessions.take_mail", "agent", takes=True)
 def _take_mail(workspace: Workspace, peek: bool, deliver: Deliver | None) -> Delivery:
     found = _peeked_at(workspace, peek) or heartbeat.check_in(workspace)
-    return take(found, deliver or (lambda _: None), peek=peek, wait_s=None)
+    return take(found, deliver, peek=peek)
 
 
 @verb("sessions.await_mail", "agent", waits=True)
@@ -53,7 +53,7 @@ def _awaiting_mail(
     workspace: Workspace, peek: bool, timeout: float, deliver: Deliver | None, taker: bool = False
 ) -> Waiting[Delivery]:
     known = _peeked_at(workspace, peek and not taker)
-    found, deliver = known or heartbeat.check_in(workspace, warns=True), deliver or (lambda _: None)
+    found = known or heartbeat.check_in(workspace, warns=True)
     try:
         return (yield from taking(found, deliver, peek=peek, wait_s=timeout))
     finally:
@@ -63,23 +63,20 @@ def _awaiting_mail(
 
 def _peeked_at(workspace: Workspace, peek: bool) -> LocatedSession | None:
     """Anyone may peek, so that is no heartbeat."""
-    return (
-        lookup.exactly(workspace, workspace.caller.session)
-        if peek and workspace.caller.session
-        else None
-    )
+    session = workspace.caller.session
+    return lookup.exactly(workspace, session) if peek and session else None
 
 
-def take(found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None) -> Delivery:
-    return finish(taking(found, deliver, peek=peek, wait_s=wait_s))
+def take(found: LocatedSession, deliver: Deliver | None = None, *, peek: bool = False) -> Delivery:
+    return finish(taking(found, deliver, peek=peek, wait_s=None))
 
 
 def taking(
-    found: LocatedSession, deliver: Deliver, *, peek: bool, wait_s: float | None
+    found: LocatedSession, deliver: Deliver | None, *, peek: bool, wait_s: float | None
 ) -> Waiting[Delivery]:
     """A wait also ends at a pause or a resume that the session has not heard of."""
     name, was_paused = mail.inbox_of(found.id), found.record.knows_pause
-    deadline = found.workspace.deadline(wait_s or 0)
+    deadline, deliver = found.workspace.deadline(wait_s or 0), deliver or (lambda _: None)
     with found.open() as lifecycle, ExitStack() as stack:
         store, watch = lifecycle.store, None
         while True:
@@ -124,7 +121,7 @@ def _take(
 
 
 def reply(
-    found: LocatedSession, text: str, reply_to: str | None, require_awaiting: bool
+    found: LocatedSession, text: str, reply_to: str | None = None, require_awaiting: bool = False
 ) -> Message | None:
     call = found.workspace.call()
     with found.open() as lifecycle:

@@ -112,10 +112,7 @@ def recent(workspace: Workspace) -> list[LocatedSession]:
     """The last few of this worktree, in the order in which they began."""
 
     def look(handle: StoreHandle, _: object) -> list[LocatedSession]:
-        return [
-            LocatedSession(handle, stored)
-            for stored in handle.store.sessions().recent(workspace.place)
-        ]
+        return [LocatedSession(handle, s) for s in handle.store.sessions().recent(workspace.place)]
 
     return sorted(workspace.stores.visit("current", look), key=lambda f: f.record.first_seen_at)
 
@@ -220,11 +217,8 @@ def questions_by_session(
     asked = defaultdict[str | None, list[Summary]](list)
     for row in sorted((row for row in rows if row.session), key=lambda row: row[:2]):
         # On a team server any token can name a session, which is still only its owner's.
-        if (
-            workspace.home.has_files
-            or not row.open
-            or row.requester == owners.get(str(row.session))
-        ):
+        is_owners = row.requester == owners.get(str(row.session))
+        if is_owners or workspace.home.has_files or not row.open:
             asked[row.session].append(row)
     for found in sessions:
         run = found.record.managed

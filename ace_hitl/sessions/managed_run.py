@@ -34,7 +34,7 @@ class Orders(NamedTuple):
 class Run:
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
-        self._found = lookup.find(self._workspace, str(self._workspace.caller.session))
+        self._found = lookup.find(workspace, str(workspace.caller.session))
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -46,7 +46,7 @@ class Run:
     def changes_of_orders(self) -> Iterator[None]:
         """Blocks, and yields whenever the orders may have changed."""
         name = mail.inbox_of(self._found.id)
-        with self._found.handle.open() as lifecycle, lifecycle.store.listen(name) as watch:
+        with self._found.open() as lifecycle, lifecycle.store.listen(name) as watch:
             while True:
                 yield
                 watch.wait(_LOOK_EVERY_S)
@@ -60,14 +60,13 @@ class Run:
 
     def has_news(self) -> bool:
         """Unlike `news`, it is no heartbeat."""
-        found = lookup.reread(self._found)
-        return updates.are_waiting(found, [*updates.questions(found)])
+        return updates.are_waiting(lookup.reread(self._found))
 
     def news(self) -> News:
         return updates.take(self._check_in(Heartbeat()), None, None)
 
     def reply(self, text: str) -> None:
-        inbox.reply(self._check_in(Heartbeat()), text, None, False)
+        inbox.reply(self._check_in(Heartbeat()), text)
 
     def open_questions(self) -> list[Event]:
         return [asked.event for asked in updates.questions(self._found) if asked.event.open]
@@ -77,7 +76,7 @@ class Run:
             cancel(lifecycle, self._workspace.call().by_system(), event_id, reason)
 
     def note_handshake(self) -> None:
-        with self._found.handle.open() as lifecycle:
+        with self._found.open() as lifecycle:
             runs.advance(lifecycle, self._workspace.call(), self._found.id, "running")
 
     def heartbeat(
@@ -102,7 +101,7 @@ class Run:
 
     def note_interruption(self) -> None:
         """A pause has cut its turn short, so the resume will be news to it."""
-        with suppress(HitlError), self._found.handle.open() as lifecycle:
+        with suppress(HitlError), self._found.open() as lifecycle:
             note_told(lifecycle, self._found.id, True)
 
     def finish(self, state: RunState, detail: str) -> None:

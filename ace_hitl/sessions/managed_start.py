@@ -52,11 +52,7 @@ _PROMPT_SHOWN = 2000
 
 
 def agent_names(workspace: Workspace) -> list[str]:
-    return (
-        [*structured.agents(workspace.load_settings())]
-        if managed_stop.can_manage(workspace)
-        else []
-    )
+    return [*structured.agents(workspace.load_settings())] if workspace.has_own_files else []
 
 
 def startable_agents(workspace: Workspace) -> list[str]:
@@ -65,11 +61,7 @@ def startable_agents(workspace: Workspace) -> list[str]:
 
 
 def named_workspaces(workspace: Workspace) -> list[NamedWorkspace]:
-    return (
-        structured.workspaces(workspace.load_settings())
-        if managed_stop.can_manage(workspace)
-        else []
-    )
+    return structured.workspaces(workspace.load_settings()) if workspace.has_own_files else []
 
 
 def start(
@@ -263,20 +255,16 @@ def _launch(directory: str, session_id: str, agent: Agent, limits: SessionLimits
 
 def _named_place(workspace: Workspace, name: str | None) -> Workspace:
     """The workspace of that name, or else the top of the caller's worktree."""
-    path = (
-        workspace.checkout.top
-        if name is None
-        else structured.workspace_named(workspace.load_settings(), name).path
-    )
-    return _at(workspace, path)
+    if name is None:
+        return _at(workspace, workspace.checkout.top)
+    return _at(workspace, structured.workspace_named(workspace.load_settings(), name).path)
 
 
 def _former_place(found: LocatedSession, run: Managed) -> Workspace:
     """The agent could write its record, so that may name no folder outside its worktree."""
     workspace, cwd = found.workspace, os.path.realpath(run.cwd)
     top = str(found.handle.worktree_and_branch(found.record.worktree)[0])
-    is_worktree = any(checkout.top == top for checkout in workspace.checkout.all())
-    if not is_worktree:
+    if all(checkout.top != top for checkout in workspace.checkout.all()):
         raise NotFoundError(f"The worktree of session '{found.id}' is gone: {top}")
     # Nor a repository in it, whose settings could name any program.
     return _at(workspace, cwd if os.path.isdir(cwd) and checkout_of(cwd).top == top else top)

@@ -27,17 +27,13 @@ _LOOK_EVERY_S = 0.2
 _LOST = "Its runner ended without a word, as at a kill, a full disk or a restart of the machine."
 
 
-def can_manage(workspace: Workspace) -> bool:
-    """A runner needs the store's files, and a team server starts no program."""
-    return workspace.has_own_files
-
-
 def require_managing(workspace: Workspace) -> None:
+    """A runner needs the store's files, and a team server starts no program."""
     workspace.refuse_as_client(
         "Managed sessions work only on a store's own files, and ACE_HITL_URL names "
         "{url}. Start and stop your agent yourself, or unset that."
     )
-    if not can_manage(workspace):
+    if not workspace.has_own_files:
         raise UnsupportedOperationError(
             "A team server starts and stops no agent. Run it on a machine of its own, with "
             "ACE_HITL_URL and ACE_HITL_TOKEN."
@@ -46,7 +42,7 @@ def require_managing(workspace: Workspace) -> None:
 
 def stop_by_name(workspace: Workspace, session: str, wait: bool) -> LocatedSession:
     require_managing(workspace)
-    found, why = (lookup.find(workspace, session), f"{workspace.caller.user} stopped it.")
+    found, why = lookup.find(workspace, session), f"{workspace.caller.user} stopped it."
     if wait:
         found = stop(found, why)
     else:

@@ -48,9 +48,7 @@ def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
             with found.open():
                 for event_id in receipt.heard:
                     lifecycle.store.sessions().forget_asked(found.id, event_id)
-        tasks.remove_delivered(
-            workspace, [post.id for post in receipt.posts if post.kind == "task"]
-        )
+        tasks.remove_delivered(workspace, [p.id for p in receipt.posts if p.kind == "task"])
         if receipt.paused is not None:
             note_told(lifecycle, found.id, receipt.paused)
 

@@ -18,11 +18,9 @@ _LATEST = 200
 def recover(
     workspace: Workspace, session: str | None, deliver: Callable[[Recovery], None] | None
 ) -> Recovery:
-    own = (
-        heartbeat.check_in(workspace, restarted=session is None)
-        if workspace.caller.session
-        else None
-    )
+    own = None
+    if workspace.caller.session:
+        own = heartbeat.check_in(workspace, restarted=session is None)
     if session or not own:
         own = lookup.find(workspace, session) if session else _latest_here(workspace)
         tasks.reserve(workspace, own, restarted=True)
@@ -39,7 +37,7 @@ def recover(
         if deliver:
             deliver(completed(delivery))
 
-    return completed(inbox.take(own, deliver_all, peek=False, wait_s=None))
+    return completed(inbox.take(own, deliver_all))
 
 
 def _latest_here(workspace: Workspace) -> LocatedSession:
@@ -78,14 +76,16 @@ def left_open(
         if other.id != found.id and not (other.stored.waiting or other.record.cleared)
     )
     events = unfinished(found)
-    _take_over(workspace, found, events)
+    # The caller's session takes them over, so that its hooks tell it how they end.
+    if events and (heir := lookup.exactly(workspace, workspace.caller.session or found.id)):
+        _pass_to(heir, found, events)
     return Recovery(
         session=status.view(found, asked.get(found.id, []))._replace(unread=0),
         questions=tuple(event for event in events if event.open),
         answers=tuple(event for event in events if event.answer),
         tasks=(),
         messages=(),
-        threads=tuple(_held(workspace, names)) if searches or _may_hold(workspace, names) else (),
+        threads=_held(workspace, names) if searches or _may_hold(workspace, names) else (),
         checkpoint=next(reversed(checkpoints.listed(found)), None),
         others=tuple(
             other.id
@@ -97,13 +97,6 @@ def left_open(
 
 def _runs_elsewhere(other: LocatedSession, own: LocatedSession) -> bool:
     return other.record.process != own.record.process and lookup.host_is_alive(other)
-
-
-def _take_over(workspace: Workspace, found: LocatedSession, events: list[Event]) -> None:
-    """The caller's session takes them over, so that its hooks tell it how they end."""
-    heir = lookup.exactly(workspace, workspace.caller.session or found.id) if events else None
-    if heir:
-        _pass_to(heir, found, events)
 
 
 def hand_over(old: LocatedSession, new: LocatedSession) -> None:
@@ -145,9 +138,8 @@ def _may_hold(workspace: Workspace, names: set[str]) -> bool:
     return any(lookup.may_have_been(workspace, "holder", name) for name in names)
 
 
-def _held(workspace: Workspace, names: set[str]) -> Iterator[str]:
+def _held(workspace: Workspace, names: set[str]) -> tuple[str, ...]:
     with suppress(NoAccessError), workspace.main.open() as lifecycle:
         rows = threads.listed(lifecycle, workspace.call(), ended=0)
-        yield from [
-            row.id for row, state in rows if state.lease_until and state.assigned_to in names
-        ]
+        return tuple(r.id for r, state in rows if state.lease_until and state.assigned_to in names)
+    return ()

@@ -59,9 +59,8 @@ def latest(
 
     found: dict[str, Report] = {}
     for look in (newest, errors) if unread_errors else (newest,):
-        reached = (
-            r for r in workspace.stores.visit(scope, look) if workspace.reaches(scope, r.worktree)
-        )
+        seen = workspace.stores.visit(scope, look)
+        reached = (report for report in seen if workspace.reaches(scope, report.worktree))
         found |= {report.id: report for report in _oldest_first(reached)[-count:]}
     return _oldest_first(found.values())
 
@@ -98,9 +97,8 @@ def _read(workspace: Workspace) -> set[str]:
 
 
 def _view(handle: StoreHandle, post: Post, read: set[str]) -> Report:
-    report = reports.view(
-        post, handle.worktree_and_branch(None), handle.workspace.settings.detail_level
-    )
+    detail = handle.workspace.settings.detail_level
+    report = reports.view(post, handle.worktree_and_branch(None), detail)
     return report._replace(worktree_gone=handle.is_gone, read=post.id in read)
 
 

@@ -124,9 +124,8 @@ def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> boo
         header = stored.document.string
         began = read_time(header("waiter_last_seen_at"))
         is_own = header("waiter_session_id") == row.session
-        is_left = (
-            header("waiter_state") in ("waiting", "cancelled") and "waiter" not in stored.present
-        )
+        is_open = header("waiter_state") in ("waiting", "cancelled")
+        is_left = is_open and "waiter" not in stored.present
         return bool(is_own and is_left and began and began >= since.replace(microsecond=0))
     return False
 
@@ -212,10 +211,8 @@ def _removed_in(handle: StoreHandle) -> list[LocatedSession]:
         return []
     from ace_hitl.store.files.sessions import FileSessions
 
-    ended = (
-        LocatedSession(handle, s)
-        for s in FileSessions(handle.location, handle.workspace.warn).ended()
-    )
+    sessions = FileSessions(handle.location, handle.workspace.warn)
+    ended = (LocatedSession(handle, stored) for stored in sessions.ended())
     return [f for f in ended if not f.record.cleared and undelivered(handle, f.id)]
 
 

@@ -16,22 +16,16 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 def free(workspace: Workspace) -> list[Post]:
-    tasks = {task.id: task for task in _queued(workspace)}
+    with workspace.main.open() as shared:
+        tasks = {task.id: task for task in shared.store.mailbox(mail.TASKS).after(0)}
     for found in lookup.every(workspace, "all") if tasks else ():
         with found.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
             held = {task_id for task_id in tasks if inbox.find(task_id)}
-            undelivered = (
-                {post.id for post in steering.queued(lifecycle, found.id)} if held else held
-            )
-        remove_delivered(workspace, held - undelivered)  # Its taker died before it could.
+            queued = {post.id for post in steering.queued(lifecycle, found.id)} if held else held
+        remove_delivered(workspace, held - queued)  # Its taker died before it could.
         tasks = {task_id: task for task_id, task in tasks.items() if task_id not in held}
     return list(tasks.values())
-
-
-def _queued(workspace: Workspace) -> list[Post]:
-    with workspace.main.open() as lifecycle:
-        return list(lifecycle.store.mailbox(mail.TASKS).after(0))
 
 
 def reserve(workspace: Workspace, found: LocatedSession, *, restarted: bool) -> None:

@@ -5,7 +5,7 @@ is shown, or it could be amended meanwhile. So the session keeps its pointer to 
 has been shown, and always collects under one operation id, so that it can show it again.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -32,8 +32,6 @@ _FRAME_BYTES = 400
 
 
 class OwnQuestion(NamedTuple):
-    """One of the session's questions."""
-
     handle: StoreHandle
     stored: Stored
     event: Event
@@ -58,16 +56,19 @@ class OwnQuestion(NamedTuple):
         return not (event.effect and event.effect.state == "running")
 
 
-def questions(found: LocatedSession) -> Iterator[OwnQuestion]:
+def questions(found: LocatedSession) -> list[OwnQuestion]:
     """Those whose end it has not heard. One that is broken is passed over until it is mended."""
     with found.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
+    own = []
     for event_id in ids:
         with suppress(HitlError):
             if asked := _read(found, event_id):
-                yield asked
+                own.append(asked)
             else:
-                _forget(found, event_id)
+                with found.open() as lifecycle:
+                    lifecycle.store.sessions().forget_asked(found.id, event_id)
+    return own
 
 
 def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
@@ -85,9 +86,8 @@ def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
     if asked.is_prompt:
         # The host has had the decision, but has no place for the note that came with a yes.
         has_note = event.action and not event.declined and note_in(event)
-        return (
-            asked._replace(remarks=[]) if event.open or (has_note and event.collected_at) else None
-        )
+        is_wanted = event.open or (has_note and event.collected_at)
+        return asked._replace(remarks=[]) if is_wanted else None
     return asked
 
 
@@ -96,25 +96,19 @@ def _collecting_call(found: LocatedSession) -> Call:
     return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
 
 
-def _forget(found: LocatedSession, event_id: str) -> None:
-    with found.open() as lifecycle:
-        lifecycle.store.sessions().forget_asked(found.id, event_id)
-
-
-def are_waiting(found: LocatedSession, asked: list[OwnQuestion]) -> bool:
+def are_waiting(found: LocatedSession, asked: list[OwnQuestion] | None = None) -> bool:
     """Whether there is news that is worth a turn. A paused session is left to rest."""
-    record = found.record
+    record, asked = found.record, questions(found) if asked is None else asked
     with found.open() as lifecycle:
         queued = steering.queued(lifecycle, found.id)
-    return not record.paused and bool(
-        queued or record.knows_pause or any(each.is_news for each in asked)
-    )
+    has_news = queued or record.knows_pause or any(each.is_news for each in asked)
+    return bool(has_news) and not record.paused
 
 
 def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None] | None) -> News:
     record, deliver = found.record, deliver or (lambda _: None)
     news = News(found.id, record.paused)
-    if record.paused or are_waiting(found, [*questions(found)]):
+    if record.paused or are_waiting(found):
         inbox = mail.inbox_of(found.id)
         with found.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
             return _take(found, lifecycle, room, deliver)
@@ -143,14 +137,9 @@ def _take(
     )
     if record.paused != record.knows_pause:
         news = news._replace(change="paused" if record.paused else "resumed")
+    call, remarked = _collecting_call(found), (each for each in asked if each.remarks)
     cursors = tuple(
-        Cursor(
-            each.event.id,
-            asker_cursor(_collecting_call(found), each.stored),
-            each.remarks[-1].number,
-        )
-        for each in asked
-        if each.remarks
+        Cursor(q.event.id, asker_cursor(call, q.stored), q.remarks[-1].number) for q in remarked
     )
     told = record.paused if news.change else None
     with marking_read(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):

@@ -92,9 +92,7 @@ class Server:
             if verb.takes:
                 with suppress(OSError):  # In a read-only worktree, a rival may get them too.
                     turn.enter_context(disk.locked(self._taking_lock()))
-            reply = from_plain(Reply, self._retried(verb.name, given, abandoned, timeout_s))
-            for warning in reply.warnings:
-                self._workspace.warn(warning)
+            reply = self._exchange(verb.name, given, abandoned, timeout_s)
             for values in reply.delivered if deliver else ():
                 [parameters, _] = get_args(get_args(kinds["deliver"])[0])
                 given_to: Any = deliver
@@ -113,27 +111,24 @@ class Server:
         """See `sessions.receipts`."""
         try:
             with retry_options():
-                marked = from_plain(Reply, self._retried("receipts", {"receipts": reply.receipts}))
-            for warning in marked.warnings:
-                self._workspace.warn(warning)
+                marked = self._exchange("receipts", {"receipts": reply.receipts})
             if marked.error:
                 raise marked.error.rebuilt()
         except HitlError as error:
             self._workspace.warn(f"These messages may come again: {error}")
 
-    def _retried(
+    def _exchange(
         self,
         verb: str,
         given: dict[str, Any],
         abandoned: Callable[[], bool] | None = None,
         timeout_s: float | None = None,
-    ) -> Any:
-        """A wait is tried until its `timeout_s`."""
+    ) -> Reply:
+        """Tries until the server replies, and passes its warnings on. A wait is tried until its
+        `timeout_s`."""
         options, now = _options.get(), time.monotonic()
-        began, origin = (
-            options.began or now,
-            self._origin(options.operation or os.urandom(16).hex()),
-        )
+        began = options.began or now
+        origin = self._origin(options.operation or os.urandom(16).hex())
         patience_s = options.patience_s or self._patience_s
         give_up = now + patience_s if timeout_s is None else began + timeout_s
         arguments, pause_s, warn_at = wire.spelled(given), 0.0, math.inf
@@ -142,7 +137,8 @@ class Server:
             head = wire.spelled(origin._replace(waited=tried - began))
             try:
                 body = b'{"origin": %b, "arguments": %b}' % (head, arguments)
-                return self._endpoint.post(verb, body, abandoned)
+                reply: Reply = from_plain(Reply, self._endpoint.post(verb, body, abandoned))
+                break
             except TransientError as error:
                 cause = f"{self.url} cannot be reached: {error}"
             if abandoned and abandoned():
@@ -157,6 +153,9 @@ class Server:
                 warn_at = math.inf
             time.sleep(pause_s * random.uniform(0.5, 1))
             pause_s = min(2 * pause_s or _FIRST_PAUSE_S, _LONGEST_PAUSE_S)
+        for warning in reply.warnings:
+            self._workspace.warn(warning)
+        return reply
 
     def _origin(self, operation: str) -> Origin:
         workspace = self._workspace

@@ -12,11 +12,8 @@ from ace_hitl.workspace.store_handle import StoreHandle
 
 def note(handle: StoreHandle, provider: str, ref: Ref) -> None:
     """`ref` is the caller's own, and was not read from a store."""
-    if (
-        handle.proof_store
-        and _is_address(ref)
-        and not (handle.workspace.server or handle.workspace.caller.origin)
-    ):
+    is_remote = handle.workspace.server or handle.workspace.caller.origin
+    if handle.proof_store and _is_address(ref) and not is_remote:
         with handle.as_owner():
             handle.proof_store.put(_name(handle, provider, ref), "")
 

@@ -1,7 +1,7 @@
 """A project in a team's database: a workspace's one store, with nothing on this machine."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import TypeVar
 
@@ -51,8 +51,9 @@ class ProjectHandle(StoreHandle):
     def is_used_by(self, top: str | None) -> bool:
         return True
 
-    def as_owner(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    @contextmanager
+    def as_owner(self) -> Iterator[None]:
+        yield
 
 
 class ProjectStores:

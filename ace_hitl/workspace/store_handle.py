@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import STATE
 from ace_hitl.store.protocol import Store, Stored
-from ace_hitl.system.privileges import Owner, acting_as, owner_to_become
+from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.system.proof_store import ProofStore
 from ace_hitl.system.worktrees import Checkout, ancestors, checkout_of
 from ace_hitl.workspace.backups import BackedUp, backup_roots
@@ -212,9 +212,11 @@ class StoreHandle:
         """Whether its worktree is."""
         return self.has_files and self.location.is_gone
 
-    def as_owner(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def as_owner(self) -> Iterator[None]:
         """For work on its worktree's files."""
-        return _working(self.owner, self.location.own)
+        with acting_as(self.owner), disk.explained(self.location.own):
+            yield
 
     @contextmanager
     def open(self, *, restores: bool = True) -> Iterator[Lifecycle]:
@@ -298,12 +300,6 @@ class StoreHandle:
             self.store.mailbox(cursor.event_id).move_cursor(cursor.reader, cursor.number)
         else:
             self.workspace.receipts.append(Receipt((cursor,)))
-
-
-@contextmanager
-def _working(owner: Owner | None, root: str) -> Iterator[None]:
-    with acting_as(owner), disk.explained(root):
-        yield
 
 
 def identity(root: str) -> object:

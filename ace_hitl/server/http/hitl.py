@@ -17,7 +17,7 @@ from ace_hitl.model.threads import Wake
 from ace_hitl.model.values import Event, LogEntry
 from ace_hitl.sessions import heartbeat, inbox, lookup
 from ace_hitl.sessions.managed_stop import require_managing
-from ace_hitl.settings import structured
+from ace_hitl.settings.structured import workspace_named
 from ace_hitl.threads.waiting import waiting_for_reply, watching
 from ace_hitl.workspace.waits import Waiting
 
@@ -84,11 +84,8 @@ class ServedHitl(Hitl):
         self, prompt: str, agent: str | None, workspace: str | None, new_worktree: bool
     ) -> Session:
         """Only in this repository, since the server could not list or stop one elsewhere."""
-        require_managing(self._workspace)
-        if (
-            workspace is not None
-            and not structured.workspace_named(self._workspace.load_settings(), workspace).here
-        ):
+        require_managing(own := self._workspace)
+        if workspace is not None and not workspace_named(own.load_settings(), workspace).here:
             raise NotFoundError(
                 f"Workspace '{workspace}' is in another repository. Run ace-hitl serve there."
             )
@@ -97,9 +94,7 @@ class ServedHitl(Hitl):
         )
 
     def peek_inbox(self, session: str) -> Delivery:
-        return inbox.take(
-            lookup.find_or_own(self._workspace, session), lambda _: None, peek=True, wait_s=None
-        )
+        return inbox.take(lookup.find_or_own(self._workspace, session), peek=True)
 
     def taking_inbox(
         self, timeout: float | None, deliver: Callable[[Delivery], None]

@@ -117,9 +117,8 @@ class Service:
         """For one request. Sent again under the same `key`, it changes nothing more."""
         if self.team and not auth:
             raise NotPermittedError("This needs a token.", code="unauthorized")
-        caller = (
-            Caller(auth.member.name, face, role=auth.member.role) if auth else Caller.local(face)
-        )
+        member = auth.member if auth else None
+        caller = Caller(member.name, face, role=member.role) if member else Caller.local(face)
         caller = caller._replace(
             session=session and checked_name(session, "session's id"),
             operation=None if key is None else operation_of(caller.user, key),

@@ -112,12 +112,13 @@ class Request:
         _signature(self._verb).bind(None, **given)
         for name, value in given.items():
             if name == "deliver":
-                arguments[name] = (
-                    (lambda *values: self._delivered.append(values)) if value else None
-                )
+                arguments[name] = self._deliver if value else None
             elif name != "abandoned":
                 arguments[name] = from_plain(kinds[name], value)
         return arguments
+
+    def _deliver(self, *values: object) -> None:
+        self._delivered.append(values)
 
     def _reply(self, result: object, error: HitlError | None = None) -> bytes:
         workspace = self._hitl and self._hitl._workspace

@@ -128,7 +128,7 @@ class SlackHitl(Hitl):
     def session_messages_after(self, session: str, number: int) -> list[Post]:
         if not (found := lookup.exactly(self._workspace, session)):
             return []
-        with found.handle.open() as lifecycle:
+        with found.open() as lifecycle:
             mailbox = lifecycle.store.mailbox(mail.inbox_of(session))
             # Its worktree may have been removed, and the id used again.
             return [*mailbox.after(number if number <= mailbox.count() else 0)]
@@ -146,10 +146,8 @@ class SlackHitl(Hitl):
     def _reports_in(
         self, moment: float, handle: StoreHandle, lifecycle: Lifecycle
     ) -> Iterator[tuple[Report, str]]:
-        mailbox, detail = (
-            lifecycle.store.mailbox(mail.REPORTS),
-            self._workspace.settings.detail_level,
-        )
+        mailbox = lifecycle.store.mailbox(mail.REPORTS)
+        detail = self._workspace.settings.detail_level
         for number in range(mailbox.count(), 0, -1):
             with suppress(BrokenFileError):  # The listing of reports names it.
                 if not (post := mailbox.get(number)):

@@ -67,7 +67,8 @@ def _plain_line(text: str) -> tuple[str, Any] | None:
     key, quoted, bare, items = found.groups()
     if items is None:
         return key, unquoted(bare or "") if quoted is None else quoted
-    return key, [_item(item) for item in re.findall(_ITEM, items)]
+    # Most lists are empty, and to compile the pattern would slow a command's start.
+    return key, [_item(item) for item in re.findall(_ITEM, items)] if items else []
 
 
 def _plain_block(text: str) -> tuple[str, Any] | None:
