@@ -36,7 +36,7 @@ from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.mailbox import FileMailbox
 from ace_hitl.store.files.names import EVERYTHING, REMOVED
 from ace_hitl.store.files.state import EventState, hinted_place
-from ace_hitl.store.files.survey import Survey, broken, is_real_folder, writer_of
+from ace_hitl.store.files.survey import Survey, broken, writer_of
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
@@ -124,7 +124,7 @@ class _Checkup:
 
     def findings(self) -> list[Finding]:
         survey, found = self._survey, []
-        states = survey.look_into_states()
+        states = survey.states()
         survey.faults += _in_mailboxes(survey)
         for done, place in enumerate(self.places, 1):
             self._workspace.progress("Checking events", done, len(self.places))
@@ -239,7 +239,7 @@ def _in_log_folder(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         return
     folder, found = f"{common}/ace-hitl/open", []
     with acting_as(owner_to_become(workspace.checkout.top, common)), disk.explained(folder):
-        real = is_real_folder(os.path.dirname(folder)) and is_real_folder(folder)
+        real = disk.is_real_folder(os.path.dirname(folder)) and disk.is_real_folder(folder)
         for name in sorted(os.listdir(folder)) if real else ():
             if writer_of(name) is not None:
                 path = f"{folder}/{name}"
@@ -344,6 +344,6 @@ def _renamed(workspace: Workspace, copy: Copy, group: Sequence[Copy]) -> Place:
 
 def _in_mailboxes(survey: Survey) -> list[Finding]:
     boxes = (
-        FileMailbox(Location(survey.root), name, lambda _: None) for name in survey.look_into_mail()
+        FileMailbox(Location(survey.root), name, lambda _: None) for name in survey.mailboxes()
     )
     return [broken(error, path) for box in boxes for path, error in box.faults()]

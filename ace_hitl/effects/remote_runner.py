@@ -31,11 +31,11 @@ def run(workspace: Workspace, event_id: str) -> None:
         if not (declaration := declared.declaration()):
             return
         with retry_options(declared.operation(), patience_s=_PATIENCE_S):
-            if _see_through(workspace, event_id, declared, declaration):
+            if _run_and_report(workspace, event_id, declared, declaration):
                 declared.forget()
 
 
-def _see_through(
+def _run_and_report(
     workspace: Workspace, event_id: str, declared: Declared, declaration: Declaration
 ) -> bool:
     """False if the effect is not this runner's to start, its answer was amended just now, or it is

@@ -73,12 +73,8 @@ def claim(
     obstacle = obstacle and _checked(obstacle, ESCALATED_STATES)
     with as_requester(workspace, event_id) as lifecycle:
         record = lifecycle.store.record(event_id)
-        if (
-            record
-            and record.baseline
-            and workspace.caller.origin
-            and workspace.caller.origin.level < 2
-        ):
+        origin = workspace.caller.origin
+        if record and record.baseline and origin and origin.level < 2:
             raise UnsupportedOperationError(
                 "This ace-hitl is older than the one that asked, and cannot check the effect's "
                 f"worktree. Upgrade or restart it, and then: ace-hitl wait {event_id}"

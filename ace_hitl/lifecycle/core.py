@@ -65,9 +65,9 @@ class Lifecycle:
         return absorb(stored, self.rules)
 
     def look(self, call: Call, stored: Stored) -> Reading:
-        """Read an event, and record a hand edit or mend a stale file where that is allowed.
+        """Read an event, and record a hand edit or repair a stale file where that is allowed.
 
-        Looking leaves an event with no record alone, so listing a Ruby store changes nothing.
+        An event with no record is left alone, so listing a Ruby store changes nothing.
         """
         reading = self.read(stored)
         stored, record = reading.stored, reading.record
@@ -91,15 +91,14 @@ class Lifecycle:
         return view(self.look(call, self.store.read(event_id)))
 
     @contextmanager
-    def changing(self, call: Call, event_id: str, *, mend: bool = True) -> Iterator["Change"]:
-        """Without `mend`, a file that only lags behind its record is left to the verb."""
+    def changing(self, call: Call, event_id: str, *, repair: bool = True) -> Iterator["Change"]:
+        """Without `repair`, a file that only lags behind its record is left to the verb."""
         with self.store.lock(event_id):
             change = Change(self, call, event_id)
             # A hand edit came first, so it stands even if the verb now fails.
             recorded = change.stored.record
-            if (mend or change.record != recorded) and (
-                recorded or change.record.phase != "created"
-            ):
+            is_due = repair or change.record != recorded
+            if is_due and (recorded or change.record.phase != "created"):
                 change.commit()
             yield change
 

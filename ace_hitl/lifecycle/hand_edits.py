@@ -132,10 +132,8 @@ def _with_outcome(stored: Stored, record: Record) -> Record:
 
 def _with_ending(record: Record, post: "Post") -> Record:
     """A thread ends with its last post, and the record follows."""
-    status, stamp = (
-        post.thread and post.thread.status,
-        Stamp(post.sender, "thread", post.created_at),
-    )
+    status = post.thread and post.thread.status
+    stamp = Stamp(post.sender, "thread", post.created_at)
     if status == "cancelled":
         return record._replace(cancellation=Cancellation(post.summary or NO_REASON, stamp))
     if status == "done" or status == "failed":

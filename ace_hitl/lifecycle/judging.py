@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Meaning, read_answer
-from ace_hitl.model.changes import how_to_accept
+from ace_hitl.model.changes import how_to_accept, listed
 from ace_hitl.model.choices import allows, opens_with_rejection
 from ace_hitl.model.digests import digest_of, terms_of
 from ace_hitl.model.errors import ConflictError, InvalidAnswerError, NotPermittedError
@@ -112,10 +112,8 @@ def obstacle_to_applying(stored: Stored, record: Record, rules: Rules) -> str | 
     is_proposal = stored.question.is_proposal
     if not is_proposal or record.applying or record.consumed or is_elsewhere(record.worktree):
         return None
-    if not (paths := rules.changed_targets(stored)):
-        return None
-    more = f" and {len(paths) - _MOST_PATHS} more" if len(paths) > _MOST_PATHS else ""
-    return f"{', '.join(paths[:_MOST_PATHS])}{more} changed since it was proposed"
+    paths = rules.changed_targets(stored)
+    return f"{listed(paths, _MOST_PATHS)} changed since it was proposed" if paths else None
 
 
 def _resumes(stored: Stored) -> bool:

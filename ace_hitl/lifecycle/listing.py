@@ -95,7 +95,7 @@ def _is_lasting(row: Summary, reading: Reading) -> bool:
 
 def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> list[Event]:
     """All that may need a person: open and escalated events, even if the latter are archived.
-    Those that are flagged only to be masked come along, and this look is what masks them.
+    Those that are flagged only to be masked come along, and this read is what masks them.
 
     People approve from these, so they are read from the store itself and never from a cache.
     """

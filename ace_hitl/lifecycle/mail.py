@@ -50,10 +50,8 @@ def as_message(post: Post) -> Message:
 def send(
     lifecycle: Lifecycle, call: Call, mailbox: str, text: str, reply_to: str | None
 ) -> Message:
-    drafted, reply_to = (
-        draft(call, "message", text),
-        clean_text(reply_to or "", "--reply-to") or None,
-    )
+    drafted = draft(call, "message", text)
+    reply_to = clean_text(reply_to or "", "--reply-to") or None
     if reply_to and (len(reply_to) > _MAX_REPLY_TO or len(reply_to.split()) > 1):
         raise InvalidInputError(
             f"--reply-to takes a message id of up to {_MAX_REPLY_TO} characters."

@@ -139,7 +139,7 @@ def mask_posts(mailbox: Mailbox, posts: Iterable["Post"]) -> None:
 
 
 def with_posts_checked(store: Store, stored: Stored, record: Record, *, mask: bool) -> Record:
-    """So that the messages of an event that has ended are searched once, and not at each look."""
+    """So that the messages of an event that has ended are searched once, and not at each read."""
     if record.phase == "created" or not (stored.last_post and _has_unchecked_posts(stored, record)):
         return record
     mailbox = store.mailbox(stored.id)

@@ -82,13 +82,8 @@ def converse(
         if side_of(lifecycle, call, change.stored, name) == ASKER:
             post = drafted(call, name or ASKER, HUMAN, kind or "answer", content)
         else:
-            post = drafted(
-                call,
-                call.user if name in (None, HUMAN) else str(name),
-                ASKER,
-                kind or "question",
-                content,
-            )
+            sender = call.user if name in (None, HUMAN) else str(name)
+            post = drafted(call, sender, ASKER, kind or "question", content)
         post = change.post(post)
         return Posted(change.commit(), post)
 

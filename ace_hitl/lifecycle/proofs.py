@@ -86,10 +86,8 @@ def is_left_to_asker(lifecycle: "Lifecycle", stored: Stored, record: Record) -> 
     """Whether it has an effect here whose asker may be confined."""
     if not ((kept := lifecycle.proof_store) and record.effect) or is_elsewhere(record.worktree):
         return False
-    asked, fingerprint = (
-        kept.get(f"{stored.id}.asked"),
-        _with_baseline(written_digest(stored), record),
-    )
+    asked = kept.get(f"{stored.id}.asked")
+    fingerprint = _with_baseline(written_digest(stored), record)
     return asked is None or not _is_as_seen(asked, fingerprint, record)
 
 

@@ -54,7 +54,7 @@ def state_of(lifecycle: Lifecycle, event_id: str) -> ApplyState:
 
 def approved(lifecycle: Lifecycle, call: Call, event_id: str, applier: str | None) -> Approved:
     with lifecycle.changing(call, event_id) as change:
-        _require_leave(lifecycle, change, call, applier)
+        _require_approval(lifecycle, change, call, applier)
         return Approved(
             change.event, patch_of(lifecycle, change.event), change.record.applying or ()
         )
@@ -65,7 +65,7 @@ def begin(
 ) -> None:
     """From here on, the answer cannot be amended."""
     with lifecycle.changing(call, event_id) as change:
-        _require_leave(lifecycle, change, call, applier)
+        _require_approval(lifecycle, change, call, applier)
         if change.record.applying == files:
             return
         returned = change.record.returned or call.stamp()
@@ -117,7 +117,9 @@ def _require_proposal(event: Event) -> None:
         )
 
 
-def _require_leave(lifecycle: Lifecycle, change: Change, call: Call, applier: str | None) -> None:
+def _require_approval(
+    lifecycle: Lifecycle, change: Change, call: Call, applier: str | None
+) -> None:
     event, record = change.event, change.record
     _require_proposal(event)
     if not is_requester(call, change.stored):

@@ -152,9 +152,8 @@ def count_stall(
 
     def counted(stored: StoredSession) -> SessionRecord:
         record, now = stored.record, datetime.now(UTC)
-        is_due = not record.nudged_at or now - record.nudged_at >= timedelta(
-            seconds=rules.nudge_every_s
-        )
+        pause = timedelta(seconds=rules.nudge_every_s)
+        is_due = not record.nudged_at or now - record.nudged_at >= pause
         if stored.seen_at != seen_at or record.escalated_at or not is_due:
             return record
         if record.nudges < rules.most_nudges:

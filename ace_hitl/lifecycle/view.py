@@ -127,11 +127,8 @@ def _session(stored: Stored, record: Record) -> str | None:
 def summary(reading: Reading, text: str | None) -> Summary:
     """What `view` would say of these fields, at a third of its cost. `text` is its JSON."""
     stored, record, _ = reading
-    question, is_open, effect = (
-        stored.question,
-        record.phase == "created",
-        effect_of(stored, record),
-    )
+    question, effect = stored.question, effect_of(stored, record)
+    is_open = record.phase == "created"
     marks: dict[Mark, object] = {
         "draft": is_open and secrets.harmless_text(stored, record),
         "problem": _problem(reading),

@@ -89,7 +89,7 @@ def end(
     stops_for_requester: bool = False,
 ) -> Event:
     """Collect the answer; or else, with `give_up`, record why the wait ended with none."""
-    with lifecycle.changing(call, event_id, mend=False) as change:
+    with lifecycle.changing(call, event_id, repair=False) as change:
         event = change.event
         if stops_for_requester and needs_requester_step(event, claim):
             return event

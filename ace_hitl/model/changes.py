@@ -22,18 +22,18 @@ def changes_between(
     subject of a new commit, and the files in which it differs from the old."""
     lines = _lines(asked, now) if asked and now else []
     if commits:
-        subject, files = commits[0], _listed(commits[1]) or "no file"
+        subject, files = commits[0], listed(commits[1]) or "no file"
         lines.append(f'the commit is now "{subject}", which changes {files}')
     if now and not asked:
         lines.append("its record is gone, so nothing shows what changed since it was asked")
     if pins:
-        lines.append(f"a pinned file changed since it was asked: {_listed(pins)}")
+        lines.append(f"a pinned file changed since it was asked: {listed(pins)}")
     if attachments:
-        lines.append(f"an attachment changed since it was asked: {_listed(attachments)}")
+        lines.append(f"an attachment changed since it was asked: {listed(attachments)}")
     if asked and now:
         paths = _changed_files(asked, now).difference(pins, attachments)
         short = [path.removeprefix(f"{asked.worktree}/") for path in sorted(paths)]
-        lines += [f"files changed since it was asked: {_listed(short)}"] if paths else []
+        lines += [f"files changed since it was asked: {listed(short)}"] if paths else []
     state = json.dumps([now, pins, attachments], sort_keys=True)
     return Changes(tuple(lines), hex_of(state)[:12]) if lines else None
 
@@ -57,9 +57,9 @@ def _changed_files(asked: Baseline, now: Baseline) -> set[str]:
     return {path for path in paths if asked.files.get(path) != now.files.get(path)}
 
 
-def _listed(names: Collection[str]) -> str:
-    more = f" and {len(names) - _MOST_SHOWN} more" if len(names) > _MOST_SHOWN else ""
-    return ", ".join([*names][:_MOST_SHOWN]) + more
+def listed(names: Collection[str], most: int = _MOST_SHOWN) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join([*names][:most]) + more
 
 
 def difference(changes: Changes | None, accepted: Changes | None) -> str | None:

@@ -121,7 +121,7 @@ def named_alone(text: str, question: _Asked) -> list[Choice]:
         attempts += [[*filter(str.strip, text.split(","))], text.replace(",", " ").split()]
     numbered = are_numbered(choices)
     for names in attempts:
-        # Each costs a look at every choice, and an answer may have any number of words.
+        # Each is compared with every choice, and an answer may have any number of words.
         distinct = dict.fromkeys(one_line(name).casefold() for name in names)
         meant = [*takewhile(bool, (readings(name, choices, numbered) for name in distinct))]
         if meant and len(meant) == len(distinct):

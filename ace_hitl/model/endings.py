@@ -3,12 +3,7 @@
 import math
 
 from ace_hitl.model.choices import declines
-from ace_hitl.model.errors import (
-    DeclinedError,
-    EscalatedError,
-    EventCancelledError,
-    NoAnswerError,
-)
+from ace_hitl.model.errors import DeclinedError, EscalatedError, EventCancelledError, NoAnswerError
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.record import UNCONFINED_FACES
 from ace_hitl.model.times import spell_duration

@@ -1,4 +1,8 @@
-"""Folder names. A *shelf* is the place below the store that a folder name stands for."""
+"""Folder names.
+
+A *shelf* is the path, relative to the store, of the directory that holds an event: empty for the
+folder `next`, `_maybe` for `maybe`, and `_archive/MONTH/WEEK` for `archive`.
+"""
 
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache

@@ -5,7 +5,7 @@ An indented line goes on with the value above it. No message here repeats a valu
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -221,13 +221,11 @@ def checked_values(
 
 def valid_values(typed: Mapping[Input, str]) -> dict[str, object]:
     """For an answer that is no go-ahead, which a half-filled form must not hold up."""
-    return dict(_valid(typed))
-
-
-def _valid(typed: Mapping[Input, str]) -> Iterator[tuple[str, object]]:
+    values = {}
     for field, text in typed.items():
         with suppress(ValueError):
-            yield field.id, _value(field, text, None)
+            values[field.id] = _value(field, text, None)
+    return values
 
 
 def _value(field: Input, text: str, matches: Matcher | None) -> object:

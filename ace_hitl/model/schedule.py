@@ -1,6 +1,6 @@
 """Which alerts each target is owed, and when. The caller keeps the ledger and the clock.
 
-An alert is entered when it is first seen, and a debt is struck off only after its message went
+An alert is entered when it is first seen, and what is owed is struck off only after it went
 out. So a crash can repeat a message, and cannot lose one.
 """
 
@@ -31,8 +31,8 @@ class Plan(NamedTuple):
     escalate_after_s: float
 
 
-class Debt(NamedTuple):
-    """`at` is when it arose, or after a failure when it may be tried again."""
+class Owed(NamedTuple):
+    """An alert for one target. `at` is when it arose, or after a failure when to try again."""
 
     target: str
     stage: Stage
@@ -46,7 +46,7 @@ class Entry(NamedTuple):
 
     key: str
     ahead: tuple[Stage, ...] = ()
-    debts: tuple[Debt, ...] = ()
+    debts: tuple[Owed, ...] = ()
     told_at: float | None = None
     gone_at: float | None = None
 
@@ -87,12 +87,12 @@ def advance(
 
 def _entered(alert: Alert, plan: Plan, now: float) -> Entry:
     ahead: tuple[Stage, ...] = ("reminder", "escalation") if alert.kind == "question" else ()
-    return Entry(alert.key, ahead, tuple(Debt(target, "first", now) for target in plan.first))
+    return Entry(alert.key, ahead, tuple(Owed(target, "first", now) for target in plan.first))
 
 
 def _tended(entry: Entry, plan: Plan, now: float) -> Entry:
-    debts = [debt._replace(needs_face=False) if debt.at <= now else debt for debt in entry.debts]
-    is_owed = any(debt.target in plan.first for debt in debts)
+    debts = [owed._replace(needs_face=False) if owed.at <= now else owed for owed in entry.debts]
+    is_owed = any(owed.target in plan.first for owed in debts)
     told_at, ahead = entry.told_at or (None if is_owed else now), list(entry.ahead)
     for stage in entry.ahead if told_at else ():
         targets, after_s = {
@@ -101,22 +101,22 @@ def _tended(entry: Entry, plan: Plan, now: float) -> Entry:
         }[stage]
         if targets and 0 < after_s <= now - (told_at or now):
             ahead.remove(stage)
-            debts += [Debt(target, stage, now) for target in targets]
+            debts += [Owed(target, stage, now) for target in targets]
     return entry._replace(ahead=tuple(ahead), debts=tuple(debts), told_at=told_at)
 
 
 def batches(ledger: Ledger, plan: Plan, now: float) -> Iterator[Batch]:
     """One for each message that is owed, whether or not it is due yet."""
-    groups = defaultdict[tuple[str, Stage], dict[str, Debt]](dict)
+    groups = defaultdict[tuple[str, Stage], dict[str, Owed]](dict)
     for entry in ledger.values():
-        for debt in () if entry.gone_at else entry.debts:
-            if debt.target in plan.first + plan.second and not debt.needs_face:
-                groups[debt.target, debt.stage][entry.key] = debt
+        for owed in () if entry.gone_at else entry.debts:
+            if owed.target in plan.first + plan.second and not owed.needs_face:
+                groups[owed.target, owed.stage][entry.key] = owed
     for (target, stage), debts in groups.items():
-        if fresh := [debt.at for debt in debts.values() if not debt.tries]:
+        if fresh := [owed.at for owed in debts.values() if not owed.tries]:
             due = min(max(fresh) + plan.window_s, min(fresh) + _LONGEST_BURST * plan.window_s)
         else:
-            due = min(debt.at for debt in debts.values())
+            due = min(owed.at for owed in debts.values())
         # Further off than any wait can be, so the clock has been set back.
         is_lost = due > now + max(plan.window_s, *_PAUSES_S)
         yield Batch(now if is_lost else due, target, stage, tuple(debts))
@@ -126,11 +126,11 @@ def settle(ledger: Ledger, batch: Batch, now: float, *, sent: bool) -> Ledger:
     entries = dict(ledger)
     for entry in (ledger[key] for key in batch.keys if key in ledger):
         debts = []
-        for debt in entry.debts:
-            if (debt.target, debt.stage) != (batch.target, batch.stage):
-                debts.append(debt)
-            elif not sent and debt.tries < len(_PAUSES_S):
-                at, tries = now + _PAUSES_S[debt.tries], debt.tries + 1
-                debts.append(debt._replace(at=at, tries=tries, needs_face=tries >= _UNTENDED_TRIES))
+        for owed in entry.debts:
+            if (owed.target, owed.stage) != (batch.target, batch.stage):
+                debts.append(owed)
+            elif not sent and owed.tries < len(_PAUSES_S):
+                at, tries = now + _PAUSES_S[owed.tries], owed.tries + 1
+                debts.append(owed._replace(at=at, tries=tries, needs_face=tries >= _UNTENDED_TRIES))
         entries[entry.key] = entry._replace(debts=tuple(debts), told_at=entry.told_at or now)
     return entries

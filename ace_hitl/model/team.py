@@ -35,7 +35,7 @@ class Project(NamedTuple):
     policy: str | None = None
 
 
-class Doubt(NamedTuple):
+class UncertainEvent(NamedTuple):
     """An event in a backup, of which nobody knows what became of it since."""
 
     project: str
@@ -48,7 +48,7 @@ class Doubt(NamedTuple):
 class Recovery(NamedTuple):
     revoked: list[Member]
     kept: list[Member]
-    events: list[Doubt]
+    events: list[UncertainEvent]
 
 
 def checked_team_name(name: str, what: str) -> str:

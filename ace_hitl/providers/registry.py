@@ -1,4 +1,4 @@
-"""Providers by name. Ours load without a look at the entry points, which is slow."""
+"""Providers by name. Ours load without a scan of the entry points, which is slow."""
 
 import os
 from contextlib import suppress

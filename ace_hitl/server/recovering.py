@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ace_hitl.lifecycle import withdrawing
 from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import AmbiguousError, ConflictError, NotFoundError
-from ace_hitl.model.team import Doubt, Member, Project, Recovery
+from ace_hitl.model.team import Member, Project, Recovery, UncertainEvent
 from ace_hitl.server import team_admin
 from ace_hitl.store.postgres import accounts, maintenance
 from ace_hitl.workspace.team import Team
@@ -27,13 +27,13 @@ def recover(
     in_use = [each for each in accounts.members(database, None) if not each.revoked_at]
     named = [_named(name, in_use) for name in keep]
     kept = [each for each in in_use if nothing_lost or each in named]
-    revoked, doubts = [each for each in in_use if each not in kept], list[Doubt]()
+    revoked, uncertain = [each for each in in_use if each not in kept], list[UncertainEvent]()
     if not dry_run:
         maintenance.hold(database)
     for project in accounts.projects(database):
         workspace = team.workspace(project, Caller.local(local.caller.face), local.warn)
         if not nothing_lost:
-            doubts += _void(team, workspace, project, dry_run)
+            uncertain += _void(team, workspace, project, dry_run)
         if not dry_run:
             for member in (each for each in revoked if each.project == project.name):
                 team_admin.revoke(workspace, member.name, project.name)
@@ -46,7 +46,7 @@ def recover(
         maintenance.skip_slack_history(database)
     if not dry_run:
         maintenance.release(database)
-    return Recovery(revoked, kept, doubts)
+    return Recovery(revoked, kept, uncertain)
 
 
 def _named(typed: str, in_use: list[Member]) -> Member:
@@ -64,13 +64,15 @@ def _named(typed: str, in_use: list[Member]) -> Member:
     return found[0]
 
 
-def _void(team: Team, workspace: Workspace, project: Project, dry_run: bool) -> Iterator[Doubt]:
+def _void(
+    team: Team, workspace: Workspace, project: Project, dry_run: bool
+) -> Iterator[UncertainEvent]:
     with workspace.home.open() as lifecycle:
         for event_id, record in maintenance.records(team.database, project.name):
             event = lifecycle.glance(event_id) if withdrawing.may_be_unused(record) else None
             if event and withdrawing.is_in_doubt(event):
                 may_run = bool(event.effect and (event.open or event.effect.state == "due"))
-                yield Doubt(project.name, event_id, event.title, not event.open, may_run)
+                yield UncertainEvent(project.name, event_id, event.title, not event.open, may_run)
                 if not dry_run:
                     withdrawing.void(lifecycle, workspace.call(), event_id)
             elif record.answer and not (dry_run or record.consumed or record.restored_at):

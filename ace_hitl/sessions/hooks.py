@@ -160,7 +160,7 @@ def _write_cache(found: LocatedSession, recovered: bool) -> None:
             owed = steering.awaiting_reply(lifecycle, found.id)
             deadlines = [q.event.expires_at.timestamp() for q in asked if q.event.expires_at]
             folder, pid = own.state(found.id).folder, int(record.process.partition("@")[0])
-            hook_cache.leave(folder, files, pid, min(deadlines, default=None), bool(owed))
+            hook_cache.write_note(folder, files, pid, min(deadlines, default=None), bool(owed))
             hook_cache.mark(folder, hook_cache.RECOVERED, recovered)
 
 

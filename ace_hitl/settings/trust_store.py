@@ -8,7 +8,7 @@ that is confined to the project cannot write here.
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ace_hitl.model.errors import BrokenFileError, NoAccessError
 from ace_hitl.store.files import disk
@@ -52,8 +52,6 @@ def _folder_in(home: str) -> str:
     return f"{home}/.ace/hitl/trusted"
 
 
-@contextmanager
-def _as_owner(project: str) -> Iterator[None]:
+def _as_owner(project: str) -> AbstractContextManager[None]:
     """Root works in another user's project as that user, and so by that user's trust."""
-    with privileges.acting_as(privileges.owner_to_become(project, project)):
-        yield
+    return privileges.acting_as(privileges.owner_to_become(project, project))

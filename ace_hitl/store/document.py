@@ -64,9 +64,9 @@ class Document:
         if not re.search(_OPEN_QUOTE, self._header):
             with suppress(BrokenFileError):
                 return load_mapping(self._header, first_line)
-        from ace_hitl.store.ruby_header import mended
+        from ace_hitl.store.ruby_header import repaired
 
-        self._header = mended(self._header, Body(body, self._newline))
+        self._header = repaired(self._header, Body(body, self._newline))
         try:
             return load_mapping(self._header, first_line)
         except BrokenFileError as error:
@@ -146,7 +146,7 @@ def _with_buried_fields(fields: dict[str, Any], body: str) -> dict[str, Any]:
     return fields
 
 
-def _with_entries(text: str, fields: Mapping[str, Any], newline: str = "\n") -> str:
+def _with_entries(text: str, fields: Mapping[str, Any], newline: str) -> str:
     """Set top-level entries. Only one that is more than a plain line needs the parser's marks."""
     keys = read_entries(text)
     written = {key.lower(): key for key in keys or ()}

@@ -145,7 +145,7 @@ class Sessions(Protocol):
         """Needs the session's lock."""
 
     def touch(self, session_id: str, idle: bool | None) -> None:
-        """Note a sign of life. Unlike other writes, a power cut may undo it. An `idle` of None
+        """Note a heartbeat. Unlike other writes, a power cut may undo it. An `idle` of None
         stays as it is."""
 
     def asked(self, session_id: str) -> list[str]:
@@ -215,7 +215,7 @@ class Store(Protocol):
 
     def lock(self, event_id: str) -> AbstractContextManager[None]: ...
 
-    def together(self) -> AbstractContextManager[None]:
+    def together(self) -> AbstractContextManager[object]:
         """As a lock that keeps nobody out."""
 
     def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:

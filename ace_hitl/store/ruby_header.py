@@ -1,4 +1,4 @@
-"""Mends the headers that the Ruby tool wrote and YAML refuses or misreads.
+"""Repairs the headers that the Ruby tool wrote and YAML refuses or misreads.
 
 It never quotes a list item, nor text that starts with a dash or holds a control character, and
 it leaves line breaks as they are.
@@ -30,7 +30,7 @@ _ENTRY = re.compile(
 _MOST_ENTRIES = 1000
 
 
-def mended(header: str, body: Body) -> str:
+def repaired(header: str, body: Body) -> str:
     """Quote the entries at fault. What is left, the parser then refuses by its line."""
     seen: set[str] = set()
 

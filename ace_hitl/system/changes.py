@@ -1,4 +1,4 @@
-"""Looks at what has changed on this machine since an ask."""
+"""Finds what has changed on this machine since an ask."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

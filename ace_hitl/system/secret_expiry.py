@@ -25,7 +25,7 @@ if os.fstat(0).st_nlink:
 
 
 def expire_later(path: str, seconds: float) -> None:
-    """If the timer cannot start, the next look at the event still drops the secret."""
+    """If the timer cannot start, the next read of the event still drops the secret."""
     with suppress(OSError):
         fd = disk.open_file(path, os.O_WRONLY | os.O_NONBLOCK)
         try:

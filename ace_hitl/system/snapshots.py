@@ -64,7 +64,7 @@ def differing(top: str, hashes: Mapping[str, str | None]) -> list[str]:
 
 def _read(top: str, path: str) -> File | None:
     full = f"{top}/{path}"
-    if not all(_is_folder(f"{top}/{folder}") for folder in folders_of(path)):
+    if not all(disk.is_real_folder(f"{top}/{folder}") for folder in folders_of(path)):
         return None
     try:
         status = os.lstat(full)
@@ -82,12 +82,8 @@ def _read(top: str, path: str) -> File | None:
             "proposal changes. Ask for a command that changes it.",
             code="too_large",
         )
-    with open(os.open(full, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    with open(os.open(full, disk.READ), "rb") as file:
         return File(file.read(), status.st_mode)
-
-
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def make(path: str, file: File, *, sync: bool, dir_fd: int | None = None) -> None:
@@ -131,7 +127,7 @@ def replace(top: str, files: Snapshot, tag: str) -> None:
     """
     staged: dict[str, str] = {}
     folders = {above for path in files for above in ("", *folders_of(path))}
-    new_folders = [folder for folder in folders if not _is_folder(f"{top}/{folder}")]
+    new_folders = [folder for folder in folders if not disk.is_real_folder(f"{top}/{folder}")]
     try:
         for path, file in files.items():
             if file:
@@ -144,7 +140,7 @@ def replace(top: str, files: Snapshot, tag: str) -> None:
         for path, near in staged.items():
             folder, name = os.path.split(path)
             with _opened(top, near) as source, _opened(top, folder, create=True) as target:
-                if _is_folder(f"{top}/{path}"):
+                if disk.is_real_folder(f"{top}/{path}"):
                     os.rmdir(name, dir_fd=target)
                 os.rename(_temporary(path, tag), name, src_dir_fd=source, dst_dir_fd=target)
     except BaseException:
@@ -153,7 +149,7 @@ def replace(top: str, files: Snapshot, tag: str) -> None:
             with suppress(OSError):
                 _remove(top, folder, os.rmdir)
         raise
-    for folder in filter(_is_folder, (f"{top}/{folder}" for folder in folders)):
+    for folder in filter(disk.is_real_folder, (f"{top}/{folder}" for folder in folders)):
         disk.sync_folder(folder)
 
 
@@ -172,7 +168,7 @@ def _temporary(path: str, tag: str) -> str:
 def _nearest_folder(top: str, path: str) -> str:
     nearest = ""
     for folder in folders_of(path):
-        if not _is_folder(f"{top}/{folder}"):
+        if not disk.is_real_folder(f"{top}/{folder}"):
             break
         nearest = folder
     return nearest

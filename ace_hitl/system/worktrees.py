@@ -1,7 +1,7 @@
 """Git's worktrees, read from its files: starting `git` would cost more than most commands do.
 
 An agent that is confined to a linked worktree may be able to rewrite its `.git`, and so make a
-folder of its own the main checkout, whose policy and settings count. So the first look at a linked
+folder of its own the main checkout, whose policy and settings count. So the first read of a linked
 worktree leaves a proof, which outranks that file for as long as git lists the worktree.
 """
 
@@ -103,7 +103,7 @@ class Checkout(NamedTuple):
         pointer = _text(f"{self.git_dir}/gitdir") if self.linked else ""
         listed = [_resolved(str(self.git_dir), os.path.dirname(pointer))] if pointer else []
         tops = (top for top in (*listed, self.top) if os.path.lexists(f"{top}/.git"))
-        found = filter(None, map(_noted_or_said, tops))
+        found = filter(None, map(_proven_or_read, tops))
         return next((checkout for checkout in found if checkout.git_dir == self.git_dir), None)
 
     def all(self) -> list["Checkout"]:
@@ -169,9 +169,9 @@ def _main_of(common: str) -> Checkout | None:
     """A submodule's is named in its settings. Git has no note of one that was made with
     `--separate-git-dir`, so we keep our own."""
     named = re.search(r"(?m)^\s*worktree = (.+)", _text(f"{common}/config"))
-    found = _noted_or_said(_resolved(common, named[1] if named else ".."))
+    found = _proven_or_read(_resolved(common, named[1] if named else ".."))
     if not (found and found.git_dir == common) and (top := ProofStore(common).get("main")):
-        found = _noted_or_said(top)
+        found = _proven_or_read(top)
     return found if found and found.git_dir == common else None
 
 
@@ -180,7 +180,7 @@ def _note_if_main(checkout: Checkout) -> None:
     top, common = checkout.top, str(checkout.common)
     if checkout.linked or common in (top, f"{top}/.git") or _main_of(common):
         return
-    if not any(found and found.linked for found in map(_noted_or_said, ancestors(top)[1:])):
+    if not any(found and found.linked for found in map(_proven_or_read, ancestors(top)[1:])):
         ProofStore(common).put("main", top)
 
 
@@ -197,16 +197,16 @@ def _head_in_reftable(git_dir: str, _tables: str) -> str:
 
 
 def _checkout_at(folder: str) -> Checkout | None:
-    if found := _noted_or_said(folder):
+    if found := _proven_or_read(folder):
         _note_if_main(found)
     return found
 
 
-def _noted_or_said(folder: str) -> Checkout | None:
+def _proven_or_read(folder: str) -> Checkout | None:
     kept = ProofStore(f"{folder}/.git")
     if (git_dir := kept.get("gitdir")) and _is_listed(noted := _with_git_dir(folder, git_dir)):
         return noted
-    found = _as_it_says(folder)
+    found = _read_checkout(folder)
     if found and _is_listed(found):
         kept.put("gitdir", str(found.git_dir))
     return found
@@ -221,7 +221,7 @@ def _is_listed(checkout: Checkout) -> bool:
     return bool(pointer) and _resolved(git_dir, os.path.dirname(pointer)) == checkout.top
 
 
-def _as_it_says(folder: str) -> Checkout | None:
+def _read_checkout(folder: str) -> Checkout | None:
     entry = os.path.join(folder, ".git")
     if os.path.isfile(f"{entry}/HEAD"):
         return Checkout(folder, os.path.realpath(entry), os.path.realpath(entry))

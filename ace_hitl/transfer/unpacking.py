@@ -104,10 +104,10 @@ class Unpacker:
             self._target.bundle_store(handle).save_session(joined)
         return Copied(sessions=1)
 
-    def _handle_with(self, look: Callable[[StoreHandle], object]) -> StoreHandle | None:
+    def _handle_with(self, finds: Callable[[StoreHandle], object]) -> StoreHandle | None:
         for handle in self._target.handles:
             with handle.open():
-                if look(handle):
+                if finds(handle):
                     return handle
         return None
 

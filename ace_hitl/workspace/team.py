@@ -34,8 +34,8 @@ class Team:
         import logging
 
         from ace_hitl.store.postgres.database import Database
+        from ace_hitl.store.postgres.encryption import SecretKey
         from ace_hitl.store.postgres.listener import Listener
-        from ace_hitl.store.postgres.sealing import SecretKey
 
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # Our errors say the same.
         key = cache(lambda: SecretKey(keys.load(keys.SECRET_KEY, local.warn)))
@@ -51,7 +51,7 @@ class Team:
         """For the life of the process."""
         from ace_hitl.store.postgres import maintenance
 
-        if maintenance.is_strange_key(self.database):
+        if maintenance.is_unknown_key(self.database):
             self.local.warn(
                 "Another server has used this database with a different secret key, so neither can "
                 "read the other's secrets or sign-ins. Give all the same ACE_HITL_SECRET_KEY."

@@ -7,7 +7,7 @@ import click
 from ace_hitl.cli.command import command, group, one_of, repeatable
 from ace_hitl.cli.console import Console
 from ace_hitl.model.record import Role
-from ace_hitl.model.team import Doubt, Member, Project
+from ace_hitl.model.team import Member, Project, UncertainEvent
 from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.times import iso
 
@@ -189,7 +189,7 @@ def recover(console: Console, /, database: str, keep: tuple[str, ...], **flags: 
     console.result(done, "\n\n".join(filter(None, parts)))
 
 
-def _fate_of(event: Doubt) -> str:
+def _fate_of(event: UncertainEvent) -> str:
     fate = "escalated" if event.answered and event.effect_may_have_run else "cancelled"
     return fate + "; its effect may have run" * event.effect_may_have_run
 

@@ -36,13 +36,14 @@ class AuditLog:
     def __init__(
         self,
         common: str | None,
-        as_keeper: Callable[[], AbstractContextManager[None]],
+        as_owner: Callable[[], AbstractContextManager[None]],
         warn: Callable[[str], None],
     ):
-        """Outside git there is no `common` folder, and the spool is the log. `as_keeper` takes on
+        """Outside git there is no `common` folder, and the spool is the log. `as_owner` takes on
         the rights that go with the common folder, which need not be those of a store."""
         self._folder = common and f"{common}/ace-hitl"
-        self._as_keeper, self._warn = as_keeper, warn
+        self._log = f"{self._folder}/audit.jsonl"
+        self._as_owner, self._warn = as_owner, warn
 
     def append(self, entries: Sequence[LogEntry], store_root: str, *, followed: bool) -> None:
         """The steps have happened, so a log that cannot be written is a warning, not a failure."""
@@ -59,9 +60,9 @@ class AuditLog:
 
     def append_shared(self, entries: Sequence[LogEntry], *, followed: bool = False) -> None:
         entries = [*map(masked_step, entries)]
-        with self._as_keeper():
+        with self._as_owner():
             disk.make_path(f"{self._folder}/open")
-            _append(f"{self._folder}/audit.jsonl", entries, sync=not followed)
+            _append(self._log, entries, sync=not followed)
             for role, name in filter(None, map(_name_in, entries)):
                 self._note(f"{role}-{session_key(name)}")
             if followed:
@@ -98,12 +99,12 @@ class AuditLog:
         """False only if the name has never had that role. `sessions` gives all that there are, for
         a log that is older than `names/`."""
         names = f"{self._folder}/names"
-        with self._as_keeper():
+        with self._as_owner():
             if not (self._folder and os.access(self._folder, os.W_OK, effective_ids=True)):
                 return True
             is_complete = os.path.lexists(f"{names}/{_COMPLETE}")
         earlier = [] if is_complete else [*(f"session-{session_key(s)}" for s in sessions())]
-        with self._as_keeper():
+        with self._as_owner():
             for each in () if is_complete else (*earlier, _COMPLETE):
                 self._note(each)
             is_noted = os.path.lexists(f"{names}/{role}-{session_key(name)}")
@@ -113,20 +114,17 @@ class AuditLog:
         return list(_read(f"{store_root}/{SPOOL}", mentioning))
 
     def page(self, offset: int, since: datetime | None) -> LogPage:
-        with self._as_keeper():
-            is_open = self._is_open()
-            return (
-                page(f"{self._folder}/audit.jsonl", offset, since) if is_open else LogPage([], None)
-            )
+        with self._as_owner():
+            return page(self._log, offset, since) if self._is_open() else LogPage([], None)
 
     def latest(self, count: int, since: datetime | None) -> list[LogEntry]:
-        with self._as_keeper():
-            return latest(f"{self._folder}/audit.jsonl", count, since) if self._is_open() else []
+        with self._as_owner():
+            return latest(self._log, count, since) if self._is_open() else []
 
     def entries(self, spooled: Iterable[LogEntry], mentioning: str = "") -> list[LogEntry]:
         """Lines that do not hold `mentioning` may be left out, unparsed."""
-        with self._as_keeper():
-            shared = _read(f"{self._folder}/audit.jsonl", mentioning) if self._is_open() else ()
+        with self._as_owner():
+            shared = _read(self._log, mentioning) if self._is_open() else ()
             distinct = {entry[:3]: entry for source in (shared, spooled) for entry in source}
         return sorted(distinct.values(), key=lambda entry: entry.at)
 
@@ -139,18 +137,18 @@ class AuditLog:
         return bool(folder)
 
     def extent(self, store_roots: Iterable[str]) -> list[object]:
-        with self._as_keeper():
-            paths = [f"{self._folder}/audit.jsonl", *(f"{root}/{SPOOL}" for root in store_roots)]
+        with self._as_owner():
+            paths = [self._log, *(f"{root}/{SPOOL}" for root in store_roots)]
             return [*map(disk.version_at, paths)]
 
     def path(self, store_root: str) -> str:
-        return f"{self._folder}/audit.jsonl" if self._folder else f"{store_root}/{SPOOL}"
+        return self._log if self._folder else f"{store_root}/{SPOOL}"
 
     def was_open(self, event_id: str) -> bool:
         return bool(self._folder) and os.path.lexists(f"{self._folder}/open/{event_id}")
 
     def open_entries(self, but: set[str]) -> list[LogEntry]:
-        with self._as_keeper():
+        with self._as_owner():
             names = set(disk.names_in(f"{self._folder}/open") if self._is_open() else ()) - but
             return [entry for name in names for entry in _read(f"{self._folder}/open/{name}")]
 
@@ -222,8 +220,7 @@ def _append(path: str, entries: Sequence[LogEntry], *, sync: bool = True) -> Non
         # A writer that died mid-line must not swallow the next one.
         if size and os.pread(fd, 1, size - 1) != b"\n":
             data = b"\n" + data
-        while data:
-            data = data[os.write(fd, data) :]
+        disk.write_all(fd, data)
         if sync:
             disk.sync_file(fd)
     if not size:
@@ -231,7 +228,7 @@ def _append(path: str, entries: Sequence[LogEntry], *, sync: bool = True) -> Non
 
 
 def _opened(path: str) -> BinaryIO:
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+    return open(os.open(path, disk.READ), "rb")
 
 
 def _read(path: str, mentioning: str = "") -> Iterator[LogEntry]:

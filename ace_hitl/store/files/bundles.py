@@ -22,16 +22,12 @@ class FileBundles:
     def __init__(self, store: FileStore):
         self._store = store
 
-    @property
-    def _root(self) -> str:
-        return self._store.root
-
     @contextmanager
     def reserved(self, event_id: str) -> Iterator[None]:
         """The event's lock, whether or not it is there yet."""
         with self._store.location.writing():
             self._store.prepare(event_id)
-            with disk.locked(EventState(self._root, event_id).lock_path):
+            with disk.locked(EventState(self._store.root, event_id).lock_path):
                 yield
 
     def has(self, event_id: str) -> bool:
@@ -44,12 +40,14 @@ class FileBundles:
             self._add(bundle, title, fill)
 
     def _add(self, bundle: EventBundle, title: str, fill: Callable[[], object]) -> None:
-        state, parent = EventState(self._root, bundle.id), self._store._make_shelf(bundle.shelf)
+        state, parent = (
+            EventState(self._store.root, bundle.id),
+            self._store._make_shelf(bundle.shelf),
+        )
         name, file = layout.names_for(bundle.id, title)
         for left in os.listdir(state.folder):
             if left.startswith(disk.TEMPORARY):  # By a try that was killed.
-                path = f"{state.folder}/{left}"
-                (disk.remove_tree if os.path.isdir(path) else disk.remove)(path)
+                disk.remove_file_or_tree(f"{state.folder}/{left}")
         fill()
         state.save_location(f"{bundle.shelf}/{name}".lstrip("/"))
         state.save(bundle.record)
@@ -66,7 +64,9 @@ class FileBundles:
 
     def mailboxes(self) -> list[str]:
         """But for those of events."""
-        return [name for name in disk.names_in(f"{self._root}/{MAIL}") if not is_event_id(name)]
+        return [
+            name for name in disk.names_in(f"{self._store.root}/{MAIL}") if not is_event_id(name)
+        ]
 
     def cursors(self, mailbox: str) -> dict[str, int]:
         folder = self._store.mailbox(mailbox).folder
@@ -85,7 +85,7 @@ class FileBundles:
         return FileSessions(self._store.location, on_broken)
 
     def save_session(self, bundle: SessionBundle) -> None:
-        """Needs the session's lock. Its sign of life comes last, as a repeat goes by that."""
+        """Needs the session's lock. Its heartbeat comes last, as a repeat goes by that."""
         sessions = self.sessions(lambda _: None)
         folder, seen = sessions.state(bundle.record.id).folder, bundle.seen_at.isoformat()
         is_new = sessions.read(bundle.record.id) is None

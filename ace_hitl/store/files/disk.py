@@ -27,6 +27,8 @@ USUAL = -1
 """In place of a mode: what the umask allows, for a project's file that is meant for git."""
 
 TEMPORARY = ".tmp-"
+READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+"""Without O_NONBLOCK, a named pipe in place of a file would hang its reader."""
 _SEARCH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 _FULL_SYNC: int | None = getattr(fcntl, "F_FULLFSYNC", None)
 
@@ -59,8 +61,7 @@ def read_text(
     """A file's text, with its own line ends, and its status when it was opened. The default keeps
     a BOM, for whoever writes the text back."""
     try:
-        # Without O_NONBLOCK, a named pipe in place of the file would hang the reader.
-        fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        fd = os.open(path, READ)
     except OSError as error:
         if error.errno != errno.ELOOP:
             raise
@@ -391,6 +392,10 @@ def remove_tree(path: str, *, ignore_errors: bool = False) -> None:
         shutil.rmtree(entry.name, ignore_errors, dir_fd=entry.fd)
 
 
+def remove_file_or_tree(path: str) -> None:
+    (remove_tree if os.path.isdir(path) else remove)(path)
+
+
 def sync_file(fd: int) -> None:
     """On macOS `fsync` leaves the bytes in the drive's cache, which a power cut empties."""
     if _FULL_SYNC is not None:
@@ -422,7 +427,7 @@ def sync_tree(root: str) -> None:
         for name in (*names, "."):
             with suppress(FileNotFoundError), ExitStack() as stack:
                 if not stat.S_ISLNK(os.lstat(name, dir_fd=folder).st_mode):
-                    fd = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+                    fd = os.open(name, READ, dir_fd=folder)
                     stack.callback(os.close, fd)
                     os.fsync(fd)
     sync_folder(root)
@@ -470,6 +475,10 @@ def make_path(path: str, *, private: bool = True) -> None:
         make_folder(path, private=private)
 
 
+def is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def names_in(folder: str) -> list[str]:
     """Without hidden and temporary files; a missing folder has none."""
     try:
@@ -515,7 +524,7 @@ def folder_locked(path: str, *, shared: bool) -> Iterator[None]:
 
 def is_locked(path: str) -> bool:
     try:
-        fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        fd = os.open(path, READ)
     except FileNotFoundError:
         return False
     try:

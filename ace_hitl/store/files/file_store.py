@@ -13,11 +13,7 @@ from contextlib import (
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from ace_hitl.model.errors import (
-    ConflictError,
-    InvalidInputError,
-    NotFoundError,
-)
+from ace_hitl.model.errors import ConflictError, InvalidInputError, NotFoundError
 from ace_hitl.model.ids import hex_of, is_event_id
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
@@ -68,13 +64,9 @@ class FileStore:
     ):
         """`worktree_and_branch` turns a recorded worktree into today's, with its branch. `siblings`
         gives the other worktrees' stores."""
-        self.location, self._worktree_and_branch, self._progress = (
-            location,
-            worktree_and_branch,
-            progress,
-        )
-        self._siblings, self._audit, self._warn = siblings, audit, warn
-        self._users = users
+        self.location, self._worktree_and_branch = location, worktree_and_branch
+        self._siblings, self._users, self._audit = siblings, users, audit
+        self._warn, self._progress = warn, progress
         self._readers: dict[tuple[str, str | None, bool], Reader] = {}
 
     @property
@@ -153,7 +145,7 @@ class FileStore:
             path = f"{self._reader.place(event_id).folder}/{ATTACHMENTS}/{name}"
             if any(map(os.path.islink, (path, os.path.dirname(path)))) or not os.path.isfile(path):
                 return None
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            with open(os.open(path, disk.READ), "rb") as file:
                 return file.read(MAX_ATTACHMENT_BYTES + 1)
 
     def replace_attachment(self, event_id: str, name: str, content: bytes) -> None:
@@ -310,8 +302,7 @@ class FileStore:
             disk.remove_tree(self.mailbox(event_id).folder)
         folder = self._state(event_id).folder
         for name in sorted(os.listdir(folder), key=lambda name: name == _REMOVING):
-            path = f"{folder}/{name}"
-            (disk.remove_tree if os.path.isdir(path) else disk.remove)(path)
+            disk.remove_file_or_tree(f"{folder}/{name}")
         disk.remove_tree(folder, ignore_errors=True)
         disk.sync_folder(os.path.dirname(folder))
 
@@ -387,7 +378,7 @@ class FileStore:
                 self.prepare(FLAGS)
                 disk.write(f"{root}/{part}", "")
             else:
-                with suppress(OSError):  # A flag that stays only costs `duty` a look.
+                with suppress(OSError):  # A flag that stays only costs `duty` a read.
                     disk.remove(f"{root}/{part}")
 
     def flagged(self) -> list[str]:
@@ -421,7 +412,7 @@ class FileStore:
 
     def wake(self, mailbox: str) -> None:
         box = self.mailbox(mailbox)
-        with suppress(OSError):  # The step stands, and listeners look on a timer too.
+        with suppress(OSError):  # The step stands, and listeners check on a timer too.
             box.prepare()
             box.wake()
         wakeups.wake(mailbox)

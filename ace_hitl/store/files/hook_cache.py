@@ -1,9 +1,9 @@
-"""A session's sign of life, and the note that lets a hook stop there.
+"""A session's heartbeat, and the note that lets a hook stop there.
 
 A host runs a hook after every tool call, and nearly always there is nothing to deliver. To find
 that out takes the settings, the worktrees and the events, whose imports alone cost more than a hook
-may. So a hook that has looked leaves a note of the files that its finding rests on, and the next
-one only compares those. The note is a cache: with none, or a stale one, the hook looks again.
+may. So a hook that has checked leaves a note of the files that its finding rests on, and the next
+one only compares those. The note is a cache: with none, or a stale one, the hook checks again.
 """
 
 import json
@@ -24,7 +24,7 @@ RECOVERED = "recovered"
 
 
 def touch(folder: str, idle: bool | None) -> None:
-    # As text, since a copy or a restore would give a file's own time a false sign of life.
+    # As text, since a copy or a restore would give a file's own time a false heartbeat.
     disk.write(f"{folder}/{SEEN}", datetime.now(UTC).isoformat(), sync=False)
     if idle is not None:
         mark(folder, IDLE, idle)
@@ -45,7 +45,7 @@ def fingerprint(path: str) -> object:
     return list(disk.version_at(path) or ())
 
 
-def leave(
+def write_note(
     folder: str, files: Mapping[str, object], pid: int, until: float | None, owes: bool
 ) -> None:
     note = {"version": __version__, "files": files, "pid": pid, "until": until, "owes": owes}

@@ -15,7 +15,7 @@ from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import MAIL, STATE
 from ace_hitl.store.files.state import EventState
-from ace_hitl.store.files.survey import is_real_folder, writer_of
+from ace_hitl.store.files.survey import writer_of
 from ace_hitl.store.protocol import Presence
 
 _GRACE_S = 600
@@ -80,7 +80,7 @@ def orphan(state: EventState, is_back: Callable[[], bool], *, fix: bool) -> Find
 
 
 def drop_index(root: str) -> None:
-    if is_real_folder(f"{root}/{STATE}"):
+    if disk.is_real_folder(f"{root}/{STATE}"):
         for name in (".index", ".index-journal"):
             with suppress(OSError):  # Like any cache that cannot be written, it only costs time.
                 disk.remove(f"{root}/{STATE}/{name}")
@@ -91,7 +91,7 @@ def _removed(finding: Finding, fix: bool) -> Finding:
         return finding._replace(fixable=True)
     try:
         with suppress(FileNotFoundError):
-            (disk.remove_tree if is_real_folder(finding.path) else disk.remove)(finding.path)
+            (disk.remove_tree if disk.is_real_folder(finding.path) else disk.remove)(finding.path)
     except OSError as error:
         message = f"{finding.message}, and cannot be removed: {error.strerror}"
         return finding._replace(message=message)

@@ -124,9 +124,8 @@ class FileMailbox:
     def after(self, number: int) -> Iterator[Post]:
         # Counted first, as a listing may pass over a post that arrives meanwhile and meet the next.
         last = self.count()
-        for later in (
-            range(number + 1, last + 1) if number else (n for n in self._numbers() if n <= last)
-        ):
+        numbers = range(number + 1, last + 1) if number else self._numbers()
+        for later in (n for n in numbers if n <= last):
             try:
                 if post := self.get(later):
                     yield post

@@ -46,25 +46,21 @@ class Reader:
         worktree_and_branch: Callable[[str | None], tuple[str, str | None]],
         warn: Callable[[str], None],
         progress: Progress,
-        backup: str | None = None,
+        backup: str | None,
         *,
-        is_gone: bool = False,
-        users: "Users | None" = None,
+        is_gone: bool,
+        users: Users,
     ):
         self._backup, self._is_gone, self._users = backup, is_gone, users
-        self.root, self.worktree_and_branch, self.warn, self.progress = (
-            root,
-            worktree_and_branch,
-            warn,
-            progress,
-        )
+        self.root, self.worktree_and_branch = root, worktree_and_branch
+        self.warn, self.progress = warn, progress
         self._searched: list[Place] = []
 
     def catalog(self) -> "closing[Catalog]":
         from ace_hitl.store.files.catalog import Catalog
 
         worktree = self.worktree_and_branch(None)[0] + "\ngone" * self._is_gone
-        worktree += self._users.version() if self._users else ""
+        worktree += self._users.version()
         return closing(Catalog(self.root, worktree, self.warn, self.progress))
 
     def no_moves(self) -> AbstractContextManager[None]:
@@ -120,16 +116,14 @@ class Reader:
             status = os.lstat(path)
             version = disk.version_of(status)
             # A file that is being truncated is empty a moment before its times say so.
-            seconds_until_quiet = (
-                layout.seconds_until_quiet(status) if status.st_size else layout.QUIET_S
-            )
-            if not seconds_until_quiet or quiet_version == version or time.monotonic() > give_up:
+            pause = layout.seconds_until_quiet(status) if status.st_size else layout.QUIET_S
+            if not pause or quiet_version == version or time.monotonic() > give_up:
                 try:
                     return self._stored(place, path, quiet_version)
                 except BrokenFileError as error:
                     if disk.version_at(path) == version or time.monotonic() > give_up:
                         raise error.at(error.path or path) from None
-            time.sleep(seconds_until_quiet)
+            time.sleep(pause)
             quiet_version = version
 
     def _stored(self, place: Place, path: str, quiet_version: object) -> Stored:
@@ -171,11 +165,8 @@ class Reader:
             present=present,
             holds_secret=sensitive and os.path.lexists(state.secret_path("secret")),
             last_post=self._last_post(event_id, document) if has_mail else None,
-            worktree_gone=self._is_gone or bool(record and self._has_left(record)),
+            worktree_gone=self._is_gone or bool(record and self._users.has_left(record)),
         )
-
-    def _has_left(self, record: Record) -> bool:
-        return self._users is not None and self._users.has_left(record)
 
     def _last_post(self, event_id: str, document: Document) -> "Post | None":
         from ace_hitl.store.files.mailbox import FileMailbox

@@ -1,4 +1,4 @@
-"""`STORE/.state/.sessions/KEY/`: a session's record, its last sign of life, and its waiters.
+"""`STORE/.state/.sessions/KEY/`: a session's record, its last heartbeat, and its waiters.
 
 `asked/` there has an empty file for each of its questions whose end it has not heard.
 """
@@ -173,9 +173,8 @@ def _read(state: StateFolder) -> StoredSession | None:
     if not (record := load(SessionRecord, state.record_path)):
         return None
     try:
-        seen_at = datetime.fromisoformat(
-            disk.read_if_there(f"{state.folder}/{hook_cache.SEEN}") or ""
-        )
+        seen = disk.read_if_there(f"{state.folder}/{hook_cache.SEEN}")
+        seen_at = datetime.fromisoformat(seen or "")
     except ValueError:
         seen_at = datetime.fromtimestamp(os.lstat(state.record_path).st_mtime, UTC)
     idle = record.idle or os.path.lexists(f"{state.folder}/{hook_cache.IDLE}")

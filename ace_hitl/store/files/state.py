@@ -132,7 +132,7 @@ class EventState(StateFolder):
             names = os.listdir(self.folder)
         except (FileNotFoundError, NotADirectoryError):
             names = []
-        # Only an effect has a runner, so a waiter that is here spares the look at the backup.
+        # Only an effect has a runner, so a waiter that is here spares a read of the backup.
         if not has_effect and _is_held([(self.folder, name) for name in names], "waiter"):
             present = frozenset[Presence](["waiter"])
         else:

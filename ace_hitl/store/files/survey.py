@@ -20,10 +20,6 @@ def writer_of(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def is_real_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
-
-
 def broken(error: HitlError | OSError, path: str, event_id: str | None = None) -> Finding:
     if isinstance(error, BrokenFileError):
         return Finding("broken", error.path or path, error.cause, event_id, error.line)
@@ -90,7 +86,7 @@ class Survey:
     def _folders_in(self, name: str) -> list[os.DirEntry[str]]:
         """Those in one of our own hidden folders."""
         top = f"{self.root}/{name}"
-        if os.path.lexists(top) and not is_real_folder(top):
+        if os.path.lexists(top) and not disk.is_real_folder(top):
             self.faults.append(_not_a_folder(top, None))
             return []
         folders = []
@@ -101,7 +97,7 @@ class Survey:
                 self.faults.append(_not_a_folder(entry.path, entry.name))
         return folders
 
-    def look_into_states(self) -> dict[str, list[str]]:
+    def states(self) -> dict[str, list[str]]:
         """The names in each event's state folder."""
         states = {}
         for folder in self._folders_in(STATE):
@@ -111,7 +107,7 @@ class Survey:
                 states[event_id] = names
         return states
 
-    def look_into_mail(self) -> list[str]:
+    def mailboxes(self) -> list[str]:
         """The mailboxes that are not empty."""
         return [folder.name for folder in self._folders_in(MAIL) if self._entries(folder.path)]
 

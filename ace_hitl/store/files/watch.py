@@ -166,9 +166,7 @@ class EventWatch(_Watch):
     def _news(self) -> tuple[object, ...]:
         """A new record wakes the waiter before the rest is read. The next wait then ends at once,
         since that rest is not known."""
-        if self._seen and (record := disk.version_at(self._record_path)) not in (
-            self._seen[2],
-            None,
-        ):
+        record = self._seen and disk.version_at(self._record_path)
+        if record and record != self._seen[2]:
             return *self._seen[:2], record
         return self._versions()

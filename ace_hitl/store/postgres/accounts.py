@@ -8,7 +8,7 @@ from ace_hitl.model.team import Member, Project
 from ace_hitl.store.postgres.database import Database
 
 ACCOUNTS_CHANGED = "*roster"
-"""Rung on any change, so that no server goes by what it remembers."""
+"""The wakeup for any change, so that no server goes by what it remembers."""
 _MEMBER = "tokens.name, role, project, created_at, revoked_at"
 
 

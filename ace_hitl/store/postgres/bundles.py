@@ -70,7 +70,7 @@ class PostgresBundles:
         return dict(self._scope.run(query, name=mailbox))
 
     def move_cursor(self, mailbox: str, key: str, number: int) -> None:
-        self._store.mailbox(mailbox).move_keyed_cursor(key, number)
+        self._store.mailbox(mailbox).move_cursor_by_key(key, number)
 
     def sessions(self, on_broken: Callable[[str], None]) -> PostgresSessions:
         return PostgresSessions(self._scope._replace(warn=on_broken))

@@ -21,8 +21,8 @@ from ace_hitl.model.masking import masked_step
 from ace_hitl.model.plain import to_json
 from ace_hitl.model.values import LogEntry
 from ace_hitl.store import wakeups
+from ace_hitl.store.postgres.encryption import SecretKey
 from ace_hitl.store.postgres.migrating import VERSION, migrate
-from ace_hitl.store.postgres.sealing import SecretKey
 
 CHANNEL = "ace_hitl"
 _MOST_CONNECTIONS, _PATIENCE_S = 10, 5

@@ -20,8 +20,8 @@ from ace_hitl.store.postgres.database import CHANNEL, CHECK, Database, refusal_i
 ALIVE = "NOT pg_try_advisory_xact_lock_shared(process)"
 """Of a row of `presence`."""
 _TICK_S, _RECONNECT_S = 2, 0.2
-_ATTEND = "INSERT INTO presence VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
-_LEAVE = "DELETE FROM presence WHERE (project, subject, process, serial) = (%s, %s, %s, %s)"
+_ADD_PRESENCE = "INSERT INTO presence VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
+_DROP_PRESENCE = "DELETE FROM presence WHERE (project, subject, process, serial) = (%s, %s, %s, %s)"
 _TIDY = "DELETE FROM presence WHERE process = %s AND serial = ANY(%s::bigint[])"
 
 
@@ -56,13 +56,13 @@ class Listener:
         serial = next(self._serials)
         self._present[serial] = (project, subject, presence)
         try:
-            self._database.write(_ATTEND, (project, subject, presence, self._process, serial))
+            self._database.write(_ADD_PRESENCE, (project, subject, presence, self._process, serial))
             yield
         finally:
             del self._present[serial]
             self._left.append(serial)  # For the next tick, in case this write is lost.
             with suppress(HitlError):
-                self._database.write(_LEAVE, (project, subject, self._process, serial))
+                self._database.write(_DROP_PRESENCE, (project, subject, self._process, serial))
 
     def _run(self) -> None:
         while not self._database.pool.closed:
@@ -90,7 +90,7 @@ class Listener:
         connection.execute(f"LISTEN {CHANNEL}")
         connection.execute("SELECT pg_advisory_lock(%s)", (self._process,))
         for serial, (project, subject, presence) in self._present.copy().items():
-            connection.execute(_ATTEND, (project, subject, presence, self._process, serial))
+            connection.execute(_ADD_PRESENCE, (project, subject, presence, self._process, serial))
         self._missed()
         self.connected.set()
         wakeups.check()
@@ -118,7 +118,7 @@ class Listener:
             on_wakeup((project, name))
 
 
-class BellWatch:
+class WakeupWatch:
     """It has no fingerprint to compare, so after an outage it counts as stale."""
 
     def __init__(self, listener: Listener, project: str, name: str):

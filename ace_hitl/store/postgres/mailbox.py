@@ -99,9 +99,9 @@ class PostgresMailbox:
         return [numbers.get(reader_key(reader), 0) for reader in readers]
 
     def move_cursor(self, reader: str, number: int) -> None:
-        self.move_keyed_cursor(reader_key(reader), number)
+        self.move_cursor_by_key(reader_key(reader), number)
 
-    def move_keyed_cursor(self, key: str, number: int) -> None:
+    def move_cursor_by_key(self, key: str, number: int) -> None:
         self._run(
             """INSERT INTO cursors VALUES (%(project)s, %(name)s, %(reader)s, %(number)s)
             ON CONFLICT (project, mailbox, reader)

@@ -59,7 +59,7 @@ def sweep(database: Database, secret_life_s: float) -> None:
     )
 
 
-def is_strange_key(database: Database) -> bool:
+def is_unknown_key(database: Database) -> bool:
     """Whether this server's secret key is new to a database that has met another."""
     known = [fingerprint for (fingerprint,) in database.run("SELECT fingerprint FROM secret_keys")]
     own = database.key().fingerprint

@@ -12,15 +12,15 @@ from ace_hitl.store.postgres.scope import SHARED
 from ace_hitl.store.protocol import Stored
 
 _NAMES = ("id", "shelf", "flagged", "modified_at", "document", "record", "mark", "last_post")
-_SEALED = ("secret", "clipboard")
-COLUMNS = f"""{", ".join((*_NAMES, *_SEALED))}, (
+_ENCRYPTED = ("secret", "clipboard")
+COLUMNS = f"""{", ".join((*_NAMES, *_ENCRYPTED))}, (
     SELECT array_agg(presence) FROM presence
     WHERE presence.project = events.project AND subject = events.id COLLATE "default" AND {ALIVE}
 )"""
 
 
 def row_of(selected: tuple[object, ...]) -> Row:
-    return dict(zip((*_NAMES, *_SEALED, "present"), selected, strict=True))
+    return dict(zip((*_NAMES, *_ENCRYPTED, "present"), selected, strict=True))
 
 
 def record_of(row: Row) -> Record:

@@ -1,4 +1,7 @@
-"""Whose rows a store may see."""
+"""Whose rows a store may see.
+
+A row's *keeper* is the name of the token that made it. An agent sees only the rows that it keeps.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

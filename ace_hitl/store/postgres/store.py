@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 
-from ace_hitl.model.errors import NotFoundError
+from ace_hitl.model.errors import HitlError, NotFoundError
+from ace_hitl.model.folders import ALL
 from ace_hitl.model.ids import ID_LENGTH, hex_of, is_request_id
 from ace_hitl.model.record import Record, Stamp
 from ace_hitl.model.values import LogEntry, Summary
 from ace_hitl.store import records
 from ace_hitl.store.document import Document
-from ace_hitl.store.postgres import listing, rows
+from ace_hitl.store.postgres import rows
 from ace_hitl.store.postgres.database import Row
-from ace_hitl.store.postgres.listener import BellWatch
+from ace_hitl.store.postgres.listener import WakeupWatch
 from ace_hitl.store.postgres.mailbox import PostgresMailbox
 from ace_hitl.store.postgres.scope import Scope
 from ace_hitl.store.postgres.sessions import PostgresSessions
@@ -20,6 +21,8 @@ from ace_hitl.store.protocol import Extras, Presence, Selection, Slot, Stored, S
 
 _MOST_CANDIDATES = 20
 _UNSET: Row = dict.fromkeys(("flagged", "mark", "last_post", "secret", "clipboard", "present"))
+_LIVE = "(settled_at IS NULL OR flagged)"
+_LATEST = "settled_at IS NOT NULL AND NOT flagged ORDER BY settled_at DESC LIMIT %(latest)s"
 
 
 class PostgresStore:
@@ -54,10 +57,8 @@ class PostgresStore:
             current.rows[self._project, event_id] = self._existing(event_id, "FOR NO KEY UPDATE")
             yield
 
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        with self._database.transaction():
-            yield
+    def together(self) -> AbstractContextManager[object]:
+        return self._database.transaction()
 
     def made(self, event_id: str) -> bool:
         query = f"SELECT true FROM events WHERE {self.scope.seen} AND id = %(id)s"
@@ -82,7 +83,23 @@ class PostgresStore:
         return rows.record_of(row) if (row := self._row(event_id)) else None
 
     def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
-        return listing.summaries(self.scope, selection, summarise)
+        """With a selection's hints, no settled event is read in vain."""
+        found = []
+        for selected in self.scope.run(
+            _listing_query(self.scope, selection),
+            folder=selection.folder,
+            skip=[*selection.skip],
+            latest=selection.latest,
+            since=selection.since,
+            sessions=list(selection.sessions or ()),
+        ):
+            try:
+                found.append(summarise(rows.stored_of(rows.row_of(selected)))[0])
+            except HitlError as error:
+                if error.code == "unavailable":
+                    raise
+                self.scope.warn(str(error))
+        return found
 
     def counts(self) -> dict[str, int]:
         query = f"""SELECT folder, sum(events)::bigint FROM counts WHERE {self.scope.seen}
@@ -157,13 +174,13 @@ class PostgresStore:
         return is_first
 
     def keep_secret(self, event_id: str, slot: Slot, text: str) -> None:
-        sealed = self._database.key().seal(text, f"{self._project}/{event_id}/{slot}")
-        self._change(event_id, **{slot: sealed})
+        encrypted = self._database.key().encrypt(text, f"{self._project}/{event_id}/{slot}")
+        self._change(event_id, **{slot: encrypted})
 
     def secret(self, event_id: str, slot: Slot) -> str | None:
-        if (sealed := self._existing(event_id)[slot]) is None:
+        if (encrypted := self._existing(event_id)[slot]) is None:
             return None
-        return self._database.key().unseal(sealed, f"{self._project}/{event_id}/{slot}")
+        return self._database.key().decrypt(encrypted, f"{self._project}/{event_id}/{slot}")
 
     def drop_secret(self, event_id: str, slot: Slot) -> None:
         if self._existing(event_id)[slot] is not None:
@@ -183,7 +200,7 @@ class PostgresStore:
             self._change(event_id, flagged=raised)
 
     def flagged(self) -> list[str]:
-        query = f"SELECT id FROM events WHERE {self.scope.seen} AND {listing.LIVE} AND flagged"
+        query = f"SELECT id FROM events WHERE {self.scope.seen} AND {_LIVE} AND flagged"
         return [event_id for (event_id,) in self.scope.run(query)]
 
     @contextmanager
@@ -209,7 +226,7 @@ class PostgresStore:
             self._change(event_id, last_post=text)
 
     def listen(self, mailbox: str) -> AbstractContextManager[Watch]:
-        return closing(BellWatch(self.scope.listener, self._project, mailbox))
+        return closing(WakeupWatch(self.scope.listener, self._project, mailbox))
 
     def wake(self, mailbox: str) -> None:
         self._database.wake(self._project, mailbox)
@@ -226,3 +243,25 @@ class PostgresStore:
 
 def _ending(record: Record) -> object:
     return record.answer, record.cancellation, record.result
+
+
+def _listing_query(scope: Scope, selection: Selection) -> str:
+    """One statement, so that an event which is settled meanwhile is met once."""
+    folder = "folder <> ALL(%(skip)s)" if selection.folder == ALL else "folder = %(folder)s"
+    wanted = f"{scope.seen} AND {folder}"
+    live = f"SELECT {rows.COLUMNS} FROM events WHERE {wanted} AND {_LIVE}"
+    if selection.latest == 0:
+        return live
+    if selection.sessions is not None:
+        return f"""{live} AND session = ANY(%(sessions)s) UNION ALL
+            SELECT {rows.COLUMNS}
+            FROM (SELECT DISTINCT unnest(%(sessions)s::text[])) AS s (name), LATERAL (
+                SELECT * FROM events WHERE {wanted} AND session = s.name AND {_LATEST}
+            ) events"""
+    since = "settled_at >= %(since)s AND" if selection.since else ""
+    return f"""{live} UNION ALL SELECT {rows.COLUMNS} FROM (
+        SELECT share.* FROM (SELECT DISTINCT folder, keeper FROM counts WHERE {wanted}) c, LATERAL (
+            SELECT * FROM events WHERE project = %(project)s
+            AND folder = c.folder AND keeper = c.keeper AND {since} {_LATEST}
+        ) share ORDER BY settled_at DESC LIMIT %(latest)s
+    ) events"""

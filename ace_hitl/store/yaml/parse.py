@@ -56,7 +56,7 @@ def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
 
 
 def _never_closed(error: yaml.MarkedYAMLError) -> bool:
-    """Such faults are noticed lines after the place that needs mending."""
+    """Such faults are noticed lines after the place that is at fault."""
     return any(word in (error.context or "") for word in ("flow seq", "flow map", "quoted", "key"))
 
 

@@ -87,7 +87,7 @@ class Journal:
 
     def _read(self, offset: int, length: int) -> bytes:
         try:
-            fd = os.open(self.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            fd = os.open(self.path, disk.READ)
         except FileNotFoundError:
             return b""
         try:
@@ -98,9 +98,8 @@ class Journal:
     def _append(self, line: str) -> None:
         """A line begins with its line end, so half of one spoils no other."""
         with disk.locked(self.path, os.O_APPEND) as fd:
-            data, is_new = line.encode(), not os.fstat(fd).st_size
-            while data:
-                data = data[os.write(fd, data) :]
+            is_new = not os.fstat(fd).st_size
+            disk.write_all(fd, line.encode())
             disk.sync_file(fd)
         if is_new:
             disk.sync_folder(os.path.dirname(self.path))

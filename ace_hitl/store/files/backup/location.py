@@ -19,14 +19,7 @@ from typing import TYPE_CHECKING, Protocol
 from ace_hitl.model.errors import HitlError, StorageError
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.backup.journal import JOURNAL, Journal, is_later
-from ace_hitl.store.files.names import (
-    BACKUP_STAMP,
-    CONFINED,
-    MAIL,
-    REMOVED,
-    STATE,
-    UNSAVED,
-)
+from ace_hitl.store.files.names import BACKUP_STAMP, CONFINED, MAIL, REMOVED, STATE, UNSAVED
 from ace_hitl.store.files.state import prepare
 
 if TYPE_CHECKING:

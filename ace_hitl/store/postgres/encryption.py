@@ -20,13 +20,13 @@ class SecretKey:
     def derived(self, purpose: str) -> bytes:
         return hmac.digest(self._master, purpose.encode(), "sha256")
 
-    def seal(self, text: str, place: str) -> bytes:
-        """It opens only for the same `place`, so it cannot be copied to another event."""
+    def encrypt(self, text: str, place: str) -> bytes:
+        """It decrypts only for the same `place`, so it cannot be copied to another event."""
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, text.encode(), place.encode())
 
-    def unseal(self, sealed: bytes, place: str) -> str:
-        nonce, rest = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
+    def decrypt(self, encrypted: bytes, place: str) -> str:
+        nonce, rest = encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:]
         try:
             return self._cipher.decrypt(nonce, rest, place.encode()).decode()
         except InvalidTag:
