@@ -27,7 +27,7 @@ from ace_hitl.model.times import iso
 from ace_hitl.sessions import lookup
 from ace_hitl.settings.loading import Settings
 from ace_hitl.system.privileges import stay_the_same_user
-from ace_hitl.workspace.alert_spool import CHANGED, TENDED, AlertSpool
+from ace_hitl.workspace.alert_spool import CHANGED, FROM_FACE, AlertSpool
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Caller, Workspace
 
@@ -60,7 +60,7 @@ def _work(sender: "Sender", spool: AlertSpool) -> None:
     """From taking the lock until nothing is owed."""
     while True:
         spool.take_request(CHANGED)
-        due = sender.send_due(tended=spool.take_request(TENDED))
+        due = sender.send_due(from_face=spool.take_request(FROM_FACE))
         if not (due or sender.is_sending):
             return
         while not (sender.settle() or spool.has_request() or (due and due <= time.time())):
@@ -80,11 +80,11 @@ class Sender:
         return bool(self._under_way)
 
     def send_due(
-        self, *, tended: bool, may_send: Callable[[], bool] = lambda: True
+        self, *, from_face: bool, may_send: Callable[[], bool] = lambda: True
     ) -> float | None:
         """When the next message is due."""
         backend, targets = self._backend, self._backend.targets()
-        found = due_alerts(backend.open(), targets, self._ledger, tended=tended)
+        found = due_alerts(backend.open(), targets, self._ledger, from_face=from_face)
         if not may_send():
             return None
         self._save(found.ledger)
@@ -131,7 +131,7 @@ class DueAlerts(NamedTuple):
 
 
 def due_alerts(
-    workspace: Workspace, targets: Targets, ledger: Ledger, *, tended: bool
+    workspace: Workspace, targets: Targets, ledger: Ledger, *, from_face: bool
 ) -> DueAlerts:
     settings, call = targets.settings, workspace.call()
 
@@ -143,7 +143,7 @@ def due_alerts(
     alerts = {alert.key: alert for alert in workspace.stores.visit("all", in_store)}
     local = {s for s in {a.session for a in alerts.values()} if lookup.is_local(workspace, s)}
     muted = {key for key, alert in alerts.items() if alert.session in local}
-    after = schedule.advance(ledger, alerts, muted, targets.plan, time.time(), tended=tended)
+    after = schedule.advance(ledger, alerts, muted, targets.plan, time.time(), from_face=from_face)
     return DueAlerts(targets, alerts, after)
 
 
@@ -155,9 +155,9 @@ def tend(workspace: Workspace) -> None:
     backend = LocalBackend(workspace)
     if (targets := backend.targets()).all and not backend.spool.is_foreign:
         before = backend.read_ledger()
-        found = due_alerts(workspace, targets, before, tended=True)
+        found = due_alerts(workspace, targets, before, from_face=True)
         if found.ledger != before or found.batches():
-            backend.spool.start_sender(tended=True)
+            backend.spool.start_sender(from_face=True)
 
 
 def notice_of(

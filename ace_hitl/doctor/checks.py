@@ -160,7 +160,7 @@ class _Checkup:
         return found
 
     def _event(self, place: Place) -> Finding | None:
-        event = view(self._lifecycle.read(self._store.read_at(place)))
+        event = view(self._lifecycle.with_hand_edits(self._store.read_at(place)))
         if not is_doubtful(event):
             return None
         way_out = f"Find out, then: ace-hitl duty --ack {event.id}"
@@ -269,7 +269,7 @@ class Copy(NamedTuple):
         if len(self.place.files) > 1:
             raise BrokenFileError("holds several event files", path=self.place.folder)
         with self.handle.open() as lifecycle:
-            return lifecycle.read(lifecycle.store.read(self.place.id, path=self.place.path))
+            return lifecycle.read(self.place.id, path=self.place.path)
 
     def is_there(self) -> bool:
         with self.handle.open():

@@ -28,7 +28,7 @@ class Handed(NamedTuple):
 def handed(workspace: Workspace, event_id: str) -> Handed:
     """Reading the secret does not drop it. The claim or the consume that follows does."""
     with as_requester(workspace, event_id) as lifecycle:
-        reading = lifecycle.read(lifecycle.store.read(event_id))
+        reading = lifecycle.read(event_id)
         return Handed(view(reading), secrets.kept(lifecycle.store, reading.stored, reading.record))
 
 
@@ -134,7 +134,7 @@ def as_requester(workspace: Workspace, ref: str) -> Iterator[Lifecycle]:
     if event_id != ref:
         raise InvalidInputError("Give the event's whole id.")
     with handle.open() as lifecycle:
-        reading = lifecycle.read(lifecycle.store.read(event_id))
+        reading = lifecycle.read(event_id)
         waits.require_requester(workspace.call(), reading.stored, view(reading))
         yield lifecycle
 

@@ -35,7 +35,7 @@ def main(directory: str, checkout: Any, root_dir: str, call: Any, event_id: str)
 
 def _run(handle: StoreHandle, call: Call, event_id: str, run_digest: str) -> None:
     with handle.open() as lifecycle, lifecycle.store.present_as(event_id, "runner"):
-        stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
+        stored, record, _ = reading = lifecycle.refresh(call, event_id)
         event = view(reading)
         effect, answer = event.effect, event.answer
         if effect is None or answer is None:

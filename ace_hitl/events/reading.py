@@ -136,13 +136,13 @@ def _stalled(workspace: Workspace, scope: str | None) -> "list[Session]":
 
 
 def _live(workspace: Workspace, scope: str | None, with_changes: bool) -> list[Event]:
-    from ace_hitl.system.changes import one_look
+    from ace_hitl.system.changes import reading_once
 
     call = workspace.call()
     found = workspace.stores.visit(
         scope, lambda _, there: listing.live(there, call, with_changes=with_changes)
     )
-    with one_look():
+    with reading_once():
         return _oldest_first(each for each in found if workspace.reaches(scope, each.worktree))
 
 

@@ -49,7 +49,7 @@ def archive(workspace: Workspace, older_than: float, dry_run: bool, scope: str |
         for done, row in enumerate(rows, 1):
             workspace.progress("Archiving", done, len(rows))
             with _noting_failure(handle, row, "archived", failed):
-                event = view(lifecycle.read(lifecycle.store.read(row.id, path=row.path)))
+                event = view(lifecycle.read(row.id, path=row.path))
                 if not upkeep.is_done_with(event, cutoff):
                     continue
                 _require_unique(uses[row.id])
@@ -105,7 +105,7 @@ class _Pruner(NamedTuple):
         for done, row in enumerate(rows, 1):
             workspace.progress("Pruning", done, len(rows))
             with _noting_failure(handle, row, "deleted", result.failed):
-                reading = lifecycle.read(lifecycle.store.read(row.id, path=row.path))
+                reading = lifecycle.read(row.id, path=row.path)
                 if upkeep.last_step(reading) >= cutoff:
                     continue
                 if upkeep.is_still_needed(lifecycle, reading):

@@ -246,7 +246,7 @@ class _Waiter:
 
     def _arrive(self, presence: ExitStack) -> Event:
         lifecycle, call, claim = self._lifecycle, self._call, self._how.claim
-        reading = lifecycle.read(lifecycle.store.read(self._id))
+        reading = lifecycle.read(self._id)
         if claim == "take":
             waits.require_requester(call, reading.stored, view(reading))
         is_requester = waits.is_requester(call, reading.stored)
@@ -317,7 +317,7 @@ class _Waiter:
     def _look(self) -> Event | None:
         """A file that someone breaks while editing is reported, and the wait goes on."""
         try:
-            event = self._lifecycle.glance(self._id)
+            event = self._lifecycle.peek(self._id)
             if (event.open and event.sensitive) or not (event.open or waits.has_ended(event)):
                 # Records a hand edit, or takes a secret out of the file.
                 event = self._lifecycle.get(self._call, self._id)

@@ -60,7 +60,7 @@ def require_answerer(lifecycle: Lifecycle, call: Call, question_id: str) -> None
             code="agent_token",
         )
     if lifecycle.rules.approvers:
-        question = lifecycle.read(lifecycle.store.read(question_id)).stored
+        question = lifecycle.read(question_id).stored
         require_approver(question, call.user, *lifecycle.rules.aliases)
 
 

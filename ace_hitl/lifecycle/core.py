@@ -57,19 +57,26 @@ class Lifecycle:
     ):
         self.store, self.rules, self.warn, self.proof_store = store, rules, warn, proof_store
 
-    def read(self, stored: Stored) -> Reading:
+    def read(self, event_id: str, path: str | None = None) -> Reading:
+        """Records nothing, so it never waits for the lock that a writer still holds."""
+        return self.with_hand_edits(self.store.read(event_id, path=path))
+
+    def refresh(self, call: Call, event_id: str, path: str | None = None) -> Reading:
+        return self.reconcile(call, self.store.read(event_id, path=path))
+
+    def with_hand_edits(self, stored: Stored) -> Reading:
         if not stored.still and looks_edited(stored, self.rules):
             stored = self.store.read(stored.id, still=True, path=stored.path)
         if self.rules.approvers:
             stored = stored._replace(approvers=self.rules.approvers)
         return absorb(stored, self.rules)
 
-    def look(self, call: Call, stored: Stored) -> Reading:
+    def reconcile(self, call: Call, stored: Stored) -> Reading:
         """Read an event, and record a hand edit or repair a stale file where that is allowed.
 
         An event with no record is left alone, so listing a Ruby store changes nothing.
         """
-        reading = self.read(stored)
+        reading = self.with_hand_edits(stored)
         stored, record = reading.stored, reading.record
         if stored.record and (
             record != stored.record
@@ -83,12 +90,11 @@ class Lifecycle:
                 return change.reading if change.stored.path == stored.path else reading
         return reading
 
-    def glance(self, event_id: str) -> Event:
-        """Records nothing, so it never waits for the lock that a writer still holds."""
-        return view(self.read(self.store.read(event_id)))
+    def peek(self, event_id: str) -> Event:
+        return view(self.read(event_id))
 
     def get(self, call: Call, event_id: str) -> Event:
-        return view(self.look(call, self.store.read(event_id)))
+        return view(self.refresh(call, event_id))
 
     @contextmanager
     def changing(self, call: Call, event_id: str, *, repair: bool = True) -> Iterator["Change"]:
@@ -114,7 +120,7 @@ class Change:
         self._load(event_id)
 
     def _load(self, event_id: str) -> None:
-        stored, self.record, self._problem = self._lifecycle.read(self._store.read(event_id))
+        stored, self.record, self._problem = self._lifecycle.read(event_id)
         self._start_from(stored)
         if self.record.answer and not secrets.is_spent(stored, self.record):
             self.secret = secrets.left_by_ruby(stored)

@@ -17,12 +17,12 @@ NEEDING_SOMEONE = Selection(ALL, skip=(ARCHIVE, THREADS), latest=0)
 
 
 def show(lifecycle: Lifecycle, call: Call, event_id: str, *, with_changes: bool = True) -> Event:
-    reading = lifecycle.look(call, lifecycle.store.read(event_id))
+    reading = lifecycle.refresh(call, event_id)
     return inspected(lifecycle, call, reading, with_changes=with_changes)
 
 
 def content(lifecycle: Lifecycle, call: Call, event_id: str) -> str:
-    stored, record, _ = lifecycle.look(call, lifecycle.store.read(event_id))
+    stored, record, _ = lifecycle.refresh(call, event_id)
     # A reader that cannot take a secret out of the file still does not pass it on.
     return (project(stored, record) if secrets.was_typed(stored, record) else stored.document).text
 
@@ -42,7 +42,7 @@ def attachment(lifecycle: Lifecycle, event_id: str, name: str) -> bytes:
     """The list is in a file that an agent can edit, so a name there may be a path."""
     import hashlib
 
-    listed = {item.name: item.sha256 for item in lifecycle.glance(event_id).attachments}
+    listed = {item.name: item.sha256 for item in lifecycle.peek(event_id).attachments}
     is_listed = name in listed and "/" not in name and "\0" not in name
     content = lifecycle.store.attachment(event_id, name) if is_listed else None
     if content is None:
@@ -64,7 +64,7 @@ def summaries(
     """`read` gets the events that had to be read, by path or else by id."""
 
     def summarise(stored: Stored) -> tuple[Summary, bool]:
-        reading = lifecycle.look(call, stored)
+        reading = lifecycle.reconcile(call, stored)
         if read is not None:
             read[stored.path or stored.id] = reading
         row = summary(reading, to_json(view(reading)) if selection.with_json else None)
@@ -110,7 +110,7 @@ def live(lifecycle: Lifecycle, call: Call, *, with_changes: bool = False) -> lis
     for event_id, path in (*wanted, *((event_id, None) for event_id in flagged)):
         try:
             reading = read.get(path or event_id)
-            reading = reading or lifecycle.look(call, lifecycle.store.read(event_id, path=path))
+            reading = reading or lifecycle.refresh(call, event_id, path=path)
             event = inspected(lifecycle, call, reading, with_changes=with_changes)
             if not (event.thread_id and event.open and _was_left_behind(lifecycle, call, event)):
                 found.append(event)

@@ -104,6 +104,6 @@ def overviews(
     """Each with its latest message."""
     for row in rows:
         with suppress(NotFoundError):
-            reading = lifecycle.look(call, lifecycle.store.read(row.id, path=row.path))
+            reading = lifecycle.refresh(call, row.id, path=row.path)
             count = sum(1 for _ in unread(lifecycle, row.id, reader)) if reader else None
             yield thread_of(view(reading), [*filter(None, [reading.stored.last_post])], count)

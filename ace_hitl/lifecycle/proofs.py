@@ -165,7 +165,7 @@ def is_proven(
 
 def holds_for(lifecycle: "Lifecycle", event: Event, unused_by: Call | None = None) -> bool:
     """Of an event that was read earlier."""
-    stored, record, _ = lifecycle.read(lifecycle.store.read(event.id))
+    stored, record, _ = lifecycle.read(event.id)
     return digest(stored) == event.digest and is_proven(lifecycle, stored, record, unused_by)
 
 

@@ -29,7 +29,7 @@ def is_still_needed(lifecycle: Lifecycle, reading: Reading) -> bool:
     if reading.record.applying or reading.stored.holds_secret:
         return True
     with suppress(NotFoundError):
-        if event.thread_id and lifecycle.glance(event.thread_id).open:
+        if event.thread_id and lifecycle.peek(event.thread_id).open:
             return True
     is_awaited = event.request and event.answer and event.folder != ARCHIVE and not event.effect
     return bool(is_awaited and not (event.collected_at or event.lapsed or event.thread_id))
@@ -37,7 +37,7 @@ def is_still_needed(lifecycle: Lifecycle, reading: Reading) -> bool:
 
 def prune(lifecycle: Lifecycle, call: Call, event_id: str, cutoff: datetime) -> bool:
     with lifecycle.store.lock(event_id):
-        reading = lifecycle.read(lifecycle.store.read(event_id))
+        reading = lifecycle.read(event_id)
         if last_step(reading) >= cutoff or is_still_needed(lifecycle, reading):
             return False
         lifecycle.store.remove(event_id)

@@ -111,7 +111,7 @@ def end(
 
 def end_unrecorded(lifecycle: Lifecycle, call: Call, event_id: str) -> Event:
     """For a waiter that may only read the store."""
-    stored, record, _ = reading = lifecycle.look(call, lifecycle.store.read(event_id))
+    stored, record, _ = reading = lifecycle.refresh(call, event_id)
     require_not_lapsed(event := view(reading))
     _require_whole(event)
     if _leaves_asker_to_act(event):

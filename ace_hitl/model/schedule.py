@@ -14,7 +14,7 @@ _LONGEST_BURST = 10
 """In windows, so that steady asking cannot put a message off for ever."""
 _PAUSES_S = (1.0, 3.0, 0.0, 60.0, 600.0)
 """After each failure. The try after the last pause is the last one."""
-_UNTENDED_TRIES = 3
+_TRIES_WITHOUT_FACE = 3
 """The rest are kept for a running face, which may have the network that an asker lacked."""
 _MEMORY_S = 86400
 """An event that is out of sight, as in the middle of an edit, must not come back as a new one."""
@@ -68,9 +68,9 @@ def advance(
     plan: Plan,
     now: float,
     *,
-    tended: bool,
+    from_face: bool,
 ) -> Ledger:
-    """After a look. Only one that a running face has `tended` brings a later stage."""
+    """With the `alerts` that there are now. Only a call `from_face` brings a later stage."""
     entries = {
         key: entry._replace(gone_at=entry.gone_at or now)
         for key, entry in ledger.items()
@@ -81,7 +81,7 @@ def advance(
             continue
         entry = ledger.get(key) or _entered(alert, plan, now)
         entry = Entry(key) if key in muted else entry._replace(gone_at=None)
-        entries[key] = _tended(entry, plan, now) if tended else entry
+        entries[key] = _with_later_stages(entry, plan, now) if from_face else entry
     return entries
 
 
@@ -90,7 +90,7 @@ def _entered(alert: Alert, plan: Plan, now: float) -> Entry:
     return Entry(alert.key, ahead, tuple(Owed(target, "first", now) for target in plan.first))
 
 
-def _tended(entry: Entry, plan: Plan, now: float) -> Entry:
+def _with_later_stages(entry: Entry, plan: Plan, now: float) -> Entry:
     debts = [owed._replace(needs_face=False) if owed.at <= now else owed for owed in entry.debts]
     is_owed = any(owed.target in plan.first for owed in debts)
     told_at, ahead = entry.told_at or (None if is_owed else now), list(entry.ahead)
@@ -131,6 +131,7 @@ def settle(ledger: Ledger, batch: Batch, now: float, *, sent: bool) -> Ledger:
                 debts.append(owed)
             elif not sent and owed.tries < len(_PAUSES_S):
                 at, tries = now + _PAUSES_S[owed.tries], owed.tries + 1
-                debts.append(owed._replace(at=at, tries=tries, needs_face=tries >= _UNTENDED_TRIES))
+                needs_face = tries >= _TRIES_WITHOUT_FACE
+                debts.append(owed._replace(at=at, tries=tries, needs_face=needs_face))
         entries[entry.key] = entry._replace(debts=tuple(debts), told_at=entry.told_at or now)
     return entries

@@ -7,7 +7,7 @@ from ace_hitl.workspace.workspace import Workspace
 
 def diff(workspace: Workspace, ref: str, scope: str | None) -> str:
     with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
-        return patch_of(lifecycle, lifecycle.glance(event_id)).decode(errors="backslashreplace")
+        return patch_of(lifecycle, lifecycle.peek(event_id)).decode(errors="backslashreplace")
 
 
 def apply_state(workspace: Workspace, ref: str, scope: str | None) -> ApplyState:

@@ -139,7 +139,7 @@ def _approved(workspace: Workspace, ref: str, applier: str) -> Approved:
 @verb("apply.begin", "agent", writes=True)
 def _begin(workspace: Workspace, event_id: str, files: tuple[Rewrite, ...], applier: str) -> None:
     with as_requester(workspace, event_id) as lifecycle:
-        action = lifecycle.glance(event_id).action
+        action = lifecycle.peek(event_id).action
         targets = action.targets if action else ()
         if sorted(file.path for file in files) != sorted(target.path for target in targets):
             raise ConflictError(f"Those are not the files of HITL event '{event_id}'.")

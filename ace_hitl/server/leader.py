@@ -98,7 +98,7 @@ class _AlertLoop:
         if (backend := TeamBackend(self._team, project)).targets().all:
             if project not in self._senders:
                 self._senders[project] = Sender(backend, self._send)
-            self._senders[project].send_due(tended=True, may_send=self._term.lasts)
+            self._senders[project].send_due(from_face=True, may_send=self._term.lasts)
 
     def _nudge(self, project: str) -> None:
         Sessions(TeamBackend(self._team, project).open()).tend(scope="all")

@@ -69,7 +69,7 @@ def _void(
 ) -> Iterator[UncertainEvent]:
     with workspace.home.open() as lifecycle:
         for event_id, record in maintenance.records(team.database, project.name):
-            event = lifecycle.glance(event_id) if withdrawing.may_be_unused(record) else None
+            event = lifecycle.peek(event_id) if withdrawing.may_be_unused(record) else None
             if event and withdrawing.is_in_doubt(event):
                 may_run = bool(event.effect and (event.open or event.effect.state == "due"))
                 yield UncertainEvent(project.name, event_id, event.title, not event.open, may_run)

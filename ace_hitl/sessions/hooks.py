@@ -228,7 +228,7 @@ def _first_to_end(
         while (left := deadline - time.monotonic()) > 0 and not (abandoned and abandoned()):
             for event_id in stored:
                 with suppress(BrokenFileError):  # Someone is editing it.
-                    event = lifecycle.glance(event_id)
+                    event = lifecycle.peek(event_id)
                     if not event.open or (
                         event.message_count and unread_by_asker(lifecycle, call, stored[event_id])
                     ):

@@ -237,7 +237,7 @@ def unheard(found: LocatedSession) -> list[Summary]:
     for event_id in ids:
         with suppress(HitlError):
             with workspace.open_event(event_id, "all") as (_, lifecycle, _):
-                reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
+                reading = lifecycle.refresh(workspace.call(), event_id)
             rows.append(summary(reading, None))
     return [row for row in rows if row.folder not in (ARCHIVE, THREADS)]
 

@@ -78,7 +78,7 @@ def _read(found: LocatedSession, event_id: str) -> OwnQuestion | None:
     except NotFoundError:
         return None
     with handle.open() as lifecycle:
-        reading = lifecycle.look(workspace.call(), lifecycle.store.read(event_id))
+        reading = lifecycle.refresh(workspace.call(), event_id)
         event = view(reading)
         wanted = event.open and event.message_count and not event.thread
         remarks = unread_by_asker(lifecycle, call, reading.stored) if wanted else []

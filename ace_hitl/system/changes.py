@@ -16,7 +16,7 @@ _states: "ContextVar[States | None]" = ContextVar("states", default=None)
 
 
 @contextmanager
-def one_look() -> Iterator[None]:
+def reading_once() -> Iterator[None]:
     """For a listing: within the block, each worktree's tracked files are read once."""
     earlier = _states.set({})
     try:

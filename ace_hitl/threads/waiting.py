@@ -110,7 +110,7 @@ def watching(
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := changes.of(row, state, lifecycle.store.mailbox(row.id)):
-                    event = lifecycle.glance(row.id)
+                    event = lifecycle.peek(row.id)
                     return _hand_over(handle, lifecycle, event, *found, deliver, agent)
             changes.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
@@ -145,7 +145,7 @@ def _next_reply(
                 stack.enter_context(store.present_as(event.thread.question_id, "waiter"))
         watch = None
         while True:
-            event = blockers.current(lifecycle, call, lifecycle.glance(event_id))
+            event = blockers.current(lifecycle, call, lifecycle.peek(event_id))
             for post in mailbox.after(seen):
                 seen = post.number
                 if _is_reply(post, event, how):
@@ -155,7 +155,7 @@ def _next_reply(
                         handle, lifecycle, event, post, reader, deliver, reader, earlier
                     )
                     if post.thread and post.thread.status == "cancelled":
-                        _require_running(lifecycle.glance(event_id))
+                        _require_running(lifecycle.peek(event_id))
                     return wake
             _require_running(event)
             if (left := deadline - time.monotonic()) <= 0:
@@ -239,7 +239,7 @@ def _hand_over(
     earlier: Sequence[Post] = (),
 ) -> Wake:
     if event.message_count < post.number:
-        event = lifecycle.glance(event.id)
+        event = lifecycle.peek(event.id)
     wake = Wake(
         message_in(event.id, post),
         thread_of(event, [post]),

@@ -95,7 +95,7 @@ class Packer:
         handle, call = copy.handle, self._source.workspace.call()
         with handle.open() as lifecycle:
             store = lifecycle.store
-            reading = lifecycle.look(call, store.read(event_id, path=copy.path))
+            reading = lifecycle.refresh(call, event_id, path=copy.path)
             stored, record, _ = reading
             bundle = bundle_of(lifecycle, self._source.bundle_store(handle), reading)
             names = (attachment.name for attachment in stored.question.attachments)

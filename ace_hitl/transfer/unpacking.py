@@ -181,7 +181,7 @@ class _Arrival:
             return self._add(given, title), Copied(events=1, messages=len(given.mail.posts))
 
     def _held(self, event_id: str) -> tuple[Stored, EventBundle]:
-        reading = self._lifecycle.read(self._store.read(event_id, path=self._path))
+        reading = self._lifecycle.read(event_id, self._path)
         return reading.stored, bundle_of(self._lifecycle, self._bundle_store, reading)
 
     def _add(self, given: EventBundle, title: str) -> Record:

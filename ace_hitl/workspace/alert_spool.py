@@ -18,7 +18,7 @@ from ace_hitl.system.privileges import owner_to_become
 from ace_hitl.system.proof_store import make_own_folder
 from ace_hitl.system.worktrees import Checkout
 
-CHANGED, TENDED = "rung", "tended"
+CHANGED, FROM_FACE = "rung", "tended"
 """The requests: after a step, and from a running face, which also has reminders sent."""
 
 
@@ -38,12 +38,12 @@ class AlertSpool:
         make_own_folder(self.folder)
         return self.folder
 
-    def start_sender(self, *, tended: bool) -> None:
+    def start_sender(self, *, from_face: bool) -> None:
         """Unless one runs. Where a sandbox forbids that, a running face does it later."""
         if self.is_foreign:
             return
         with suppress(OSError, StorageError):
-            os.close(self._open(TENDED if tended else CHANGED))
+            os.close(self._open(FROM_FACE if from_face else CHANGED))
             if (lock := self.take_lock()) is not None:
                 try:
                     self._start(lock)
@@ -59,7 +59,7 @@ class AlertSpool:
             os.close(lock)
 
     def has_request(self) -> bool:
-        return any(os.path.exists(f"{self.folder}/{request}") for request in (CHANGED, TENDED))
+        return any(os.path.exists(f"{self.folder}/{request}") for request in (CHANGED, FROM_FACE))
 
     def take_request(self, request: str) -> bool:
         try:

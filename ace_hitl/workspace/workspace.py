@@ -269,7 +269,7 @@ class Workspace:
         if self.settings.notify and may_send and self.home.has_files:
             from ace_hitl.workspace.alert_spool import AlertSpool
 
-            AlertSpool(self.project_checkout).start_sender(tended=False)
+            AlertSpool(self.project_checkout).start_sender(from_face=False)
 
     def checked_scope(self, scope: str | None) -> str:
         scope = self.stores.default_scope if scope is None else scope.strip()

@@ -22,7 +22,7 @@ def run(asks, seconds, *, face=False, works=True, hidden=lambda second: False):
             for n, at in enumerate(asks)
             if at <= second and not hidden(second)
         )
-        ledger = advance(ledger, {a.key: a for a in made}, (), PLAN, now, tended=face)
+        ledger = advance(ledger, {a.key: a for a in made}, (), PLAN, now, from_face=face)
         for batch in list(batches(ledger, PLAN, now)):
             if batch.due <= now:
                 tries.append((second, batch.target, batch.stage, len(batch.keys)))
