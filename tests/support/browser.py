@@ -9,7 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from support.commands import TIMEOUT_S, eventually
 from support.server import Server
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+# The shell is what Playwright itself runs when headless, at half the cost.
+_BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
