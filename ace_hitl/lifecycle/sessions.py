@@ -103,8 +103,8 @@ def note_other_waits(lifecycle: Lifecycle, session_id: str) -> None:
     change(lifecycle, session_id, lambda s: s.record._replace(in_wait=s.waiting))
 
 
-def set_successor(lifecycle: Lifecycle, session_id: str, heir: str) -> None:
-    change(lifecycle, session_id, lambda s: s.record._replace(heir=heir))
+def set_successor(lifecycle: Lifecycle, session_id: str, successor: str) -> None:
+    change(lifecycle, session_id, lambda s: s.record._replace(heir=successor))
 
 
 def clear(lifecycle: Lifecycle, call: Call, session_id: str) -> None:

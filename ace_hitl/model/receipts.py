@@ -99,8 +99,8 @@ def _collection(event: Event) -> Step:
 def _effect(effect: Effect) -> Step:
     output = (effect.output or "").rstrip().replace("\r\n", "\n")
     step = Step("awaited", f"Effect {receipt(effect)}", output=output)
-    if outlook := _what_follows(effect):
-        return step._replace(sign="failed" if effect.escalated else "held", details=f"· {outlook}")
+    if follows := _what_follows(effect):
+        return step._replace(sign="failed" if effect.escalated else "held", details=f"· {follows}")
     if effect.state == "running":
         return step._replace(sign="running")
     return step._replace(sign="done") if effect.state == "succeeded" else step

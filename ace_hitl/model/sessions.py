@@ -127,10 +127,11 @@ class NamedWorkspace(NamedTuple):
 
 class SessionRecord(NamedTuple):
     """`knows_pause` means that the last it heard was a pause. `nudges`, `nudged_at` and
-    `escalated_at` count the present silence. `process` is the host that runs its hooks, and `heir`
-    the session that has recovered it. `idle` is only read: it is a part of the heartbeat.
-    Its host has `exited` if that said so, and nothing has been heard since. `in_wait` means that
-    a wait of its was still going on when it was last heard from."""
+    `escalated_at` count the present silence. `process` is the host that runs its hooks. `heir` is
+    the id of the later session that took over its questions with `session recover`. `idle` is only
+    read: it is a part of the heartbeat. Its host has `exited` if that said so, and nothing has been
+    heard since. `in_wait` means that a wait of its was still going on when it was last heard from.
+    """
 
     id: str
     user: str

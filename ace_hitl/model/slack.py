@@ -40,8 +40,8 @@ class Posted(NamedTuple):
     it has come in its event's or session's mailbox. Only the `owner` acts in a session's thread.
 
     A card also has the `digest` that it shows, any reason why approval is `barred`, the files
-    that are still `unsent`, and the hash of its `look`. A mention can answer it only if typed
-    after `since` and before `closed_at`.
+    that are still `unsent`, and in `look` the hash of the message as it was last sent. A mention
+    can answer it only if typed after `since` and before `closed_at`.
     """
 
     key: str

@@ -282,9 +282,8 @@ class Location:
         from ace_hitl.store.files.backup.copying import Copy
 
         with self.writing() as root:
-            Copy(str(self.backup_root), root, replaces=False).parts(
-                [f"{MAIL}/{event_id}", event_id]
-            )
+            copy = Copy(str(self.backup_root), root, replaces=False)
+            copy.parts([f"{MAIL}/{event_id}", event_id])
 
 
 def _has_events(root: str) -> bool:
