@@ -485,30 +485,30 @@ class Hitl:
     @verb("show", "agent")
     def show(self, ref: str, *, scope: str | None = None, with_changes: bool = True) -> Event:
         """`with_changes` runs git if the event is open and has an effect."""
-        from ace_hitl.events import reading
+        from ace_hitl.events import showing
 
-        return reading.show(self._workspace, ref, scope, with_changes)
+        return showing.show(self._workspace, ref, scope, with_changes)
 
     @verb("content", "agent")
     def content(self, ref: str, *, scope: str | None = None) -> str:
         """The event's Markdown."""
-        from ace_hitl.events import reading
+        from ace_hitl.events import showing
 
-        return reading.content(self._workspace, ref, scope)
+        return showing.content(self._workspace, ref, scope)
 
     @verb("clipboard", "agent")
     def clipboard(self, ref: str, *, scope: str | None = None) -> str:
         """The value that the asker hands over; a sensitive one only while the event is open."""
-        from ace_hitl.events import reading
+        from ace_hitl.events import showing
 
-        return reading.clipboard(self._workspace, ref, scope)
+        return showing.clipboard(self._workspace, ref, scope)
 
     @verb("attachment", "agent")
     def attachment(self, ref: str, name: str, *, scope: str | None = None) -> bytes:
         """By the name that the event lists, and only as it was attached."""
-        from ace_hitl.events import reading
+        from ace_hitl.events import showing
 
-        return reading.attachment(self._workspace, ref, name, scope)
+        return showing.attachment(self._workspace, ref, name, scope)
 
     def list(
         self,

@@ -69,7 +69,7 @@ def ask(
         asked = asked._replace(attachments=described(files))
     if asked.effect:
         asked = asked._replace(baseline=_baseline(workspace, asked.effect, paths))
-    return _through_provider(workspace, name, provider, asked._replace(request=request), files)
+    return _through_provider(workspace, provider, asked, request, files)
 
 
 class Prompt(NamedTuple):
@@ -116,8 +116,8 @@ def ask_permission(
     )
     question = drafted(workspace, question, True, None, (), prompt.expires)
     name, provider, ref = registry.choose(None, workspace.settings.provider, needs_pane=False)
-    question = question._replace(request=Request(name, ref, _checked_key(prompt.key)))
-    return _through_provider(workspace, name, provider, question, files, client_verdict)
+    request = Request(name, ref, _checked_key(prompt.key))
+    return _through_provider(workspace, provider, question, request, files, client_verdict)
 
 
 def _deadline(seconds: float | None) -> datetime | None:
@@ -184,12 +184,13 @@ def _baseline(workspace: Workspace, effect: Effect, attached: Iterable[str]) -> 
 
 def _through_provider(
     workspace: Workspace,
-    name: str,
     provider: Provider,
     question: Question,
+    request: Request,
     attachments: Mapping[str, bytes],
     client_verdict: "Verdict | None" = None,
 ) -> Event:
+    name, question = request.provider, question._replace(request=request)
     made: list[Added] = []
     refusals: list[HitlError] = []
 
@@ -202,8 +203,7 @@ def _through_provider(
             raise
         return made[0].event
 
-    if question.request:
-        panes.note(workspace.home, name, question.request.ref)
+    panes.note(workspace.home, name, request.ref)
     try:
         provider.ask(question, submit)
         if not made:
@@ -250,11 +250,9 @@ def _requester_labels(top: str, assignment: str, step: str | None) -> list[tuple
             fields = read_yaml(path)[1]
         except HitlError:
             continue  # Another tool's file must not stop a question.
-        known = [
-            key for key in _ASSIGN_KEYS if isinstance(fields.get(key), str) and fields[key].strip()
-        ]
-        if known:
-            return [(f"requester_{key}", str(fields[key])) for key in known]
+        texts = {key: text for key in _ASSIGN_KEYS if isinstance(text := fields.get(key), str)}
+        if known := [(f"requester_{key}", str(v)) for key, v in texts.items() if v.strip()]:
+            return known
     return []
 
 

@@ -1,4 +1,4 @@
-"""Shows an event, and lists events."""
+"""Lists events."""
 
 import json
 from collections import Counter
@@ -29,26 +29,6 @@ class SettledCap:
 
     def __init__(self, most: int):
         self.most, self.was_reached = most, False
-
-
-def show(workspace: Workspace, ref: str, scope: str | None, with_changes: bool) -> Event:
-    with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
-        return listing.show(lifecycle, workspace.call(), event_id, with_changes=with_changes)
-
-
-def content(workspace: Workspace, ref: str, scope: str | None) -> str:
-    with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
-        return listing.content(lifecycle, workspace.call(), event_id)
-
-
-def clipboard(workspace: Workspace, ref: str, scope: str | None) -> str:
-    with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
-        return listing.clipboard(lifecycle, workspace.call(), event_id)
-
-
-def attachment(workspace: Workspace, ref: str, name: str, scope: str | None) -> bytes:
-    with workspace.open_event(ref, scope) as (_, lifecycle, event_id):
-        return listing.attachment(lifecycle, event_id, name)
 
 
 class Filter(NamedTuple):

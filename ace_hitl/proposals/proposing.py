@@ -8,12 +8,14 @@ import codecs
 import os
 import re
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from ace_hitl.events.asking import Prompt, ask_permission
 from ace_hitl.model import patches
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.patches import NAMES, NO_FILE, escaped, is_gits, name_in
 from ace_hitl.model.proposals import DIFF, invalid_diff, path_violation
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
 from ace_hitl.model.values import Action, Event, Target
@@ -21,7 +23,6 @@ from ace_hitl.model.verdicts import title_of
 from ace_hitl.policy.bounds import Bounds
 from ace_hitl.policy.deciding import doubt_of, resolved_action
 from ace_hitl.proposals.dry_apply import DryRun, RefusedError, dry_run, in_the_way
-from ace_hitl.proposals.patch_names import RECIPE, retargeted
 from ace_hitl.store.files.disk import explained
 from ace_hitl.system import git, snapshots
 from ace_hitl.system.snapshots import File, Snapshot, hash_of
@@ -34,6 +35,9 @@ _STAND_IN_NAMES = ("a", "b", "old", "new", "original", "modified", "before", "af
 # Without it, git moves a hunk that has no context after it to the end of the file.
 _WHERE_IT_SAYS = "--unidiff-zero"
 _SUBMODULE = re.compile(rb"(?m)^(?:index \S+|(?:old|new|new file|deleted file) mode) 160000$")
+_RECIPE = "Edit a copy, and run: diff -u --label a/FILE --label b/FILE FILE COPY"
+_ONE_NAME = re.compile(rb'diff --git (?:(.+) \1|"?[^/\n]+/(.+) "?[^/\n]+/\2)\n')
+_JUST_AN_EDIT = re.compile(rb'diff --git "?a/.+\n(?:index .+\n)?(?=--- "?a/)')
 
 
 def propose(
@@ -108,7 +112,7 @@ class _Reader:
         patch = patches.as_saved(text)
         patches.require_true_counts(patch)
         options = [f"-p{patches.has_prefixes(patch):d}"]
-        if for_originals := retargeted(patch, self._located, self._exists):
+        if for_originals := _retargeted(patch, self._located, self._exists):
             patch, options = for_originals, ["-p1"]
         # As git does: its own patches name files from the top, and others from where we are.
         elif not patches.is_gits(patch) and self._directory != self._top:
@@ -197,7 +201,7 @@ class _Reader:
             if file and file.is_link:
                 cause += f"; {path} is a link to {os.fsdecode(file.content)}"
         raise invalid_diff(
-            f"The diff does not apply: {cause}. It must start from the files as they are. {RECIPE}"
+            f"The diff does not apply: {cause}. It must start from the files as they are. {_RECIPE}"
         )
 
     def _is_in(self, patch: bytes, files: Snapshot, *options: str) -> bool:
@@ -278,3 +282,76 @@ def _not_ignored(checkout: Checkout, paths: list[str]) -> list[str]:
     done = git.run(("check-ignore", "-z", "--stdin"), checkout.top, listed)
     ignored = os.fsdecode(done.stdout).split("\0")
     return [path for path in paths if done.returncode in (0, 1) and f"./{path}" not in ignored]
+
+
+def _retargeted(
+    patch: bytes, locate: Callable[[bytes], str | None], exists: Callable[[bytes], bool]
+) -> bytes | None:
+    """For a diff that compares a file with an edited copy under another name: git would patch the
+    copy, or take the two names for a rename. Only `rename from` asks for one.
+
+    Gives each file named from the top, after `a/` and `b/`. None if no copy is involved.
+    `locate` gives a name's path in the worktree, and `exists` whether a file is there.
+    """
+    if from_git := is_gits(patch):
+        sections = re.split(rb"(?m)^(?=diff --git )", patch)[1:]
+        if not any(map(_has_two_names, sections)):
+            return None
+        if not all(_has_two_names(each) and _JUST_AN_EDIT.match(each) for each in sections):
+            raise _unclear("It compares files of different names, and does more than edit them")
+        patch = b"".join(_JUST_AN_EDIT.sub(b"", each, count=1) for each in sections)
+    elif not any(_is_with_copy(*_pair(found), exists) for found in NAMES.finditer(patch)):
+        return None
+
+    def renamed(found: re.Match[bytes]) -> bytes:
+        old, new = _pair(found)
+        if NO_FILE in (old, new):
+            raise _unclear("It compares files with copies, and also adds or deletes one")
+        if from_git:
+            old, new = old[2:], new[2:]
+        # With -N, a time at the epoch after a name says that there is no such file.
+        old_time, new_time = (b"".join(side.partition(b"\t")[1:]) for side in found.groups())
+        is_added = old_time.startswith((b"\t1970-01-01", b"\t1969-12-31"))
+        is_backup = old.startswith(new) or (exists(new) and not (exists(old) or is_added))
+        if not (path := locate(new if is_backup else old)):
+            raise _unclear(f"Neither {os.fsdecode(old)} nor {os.fsdecode(new)} is a file here")
+        name = escaped(os.fsencode(path))
+        return b'--- "a/%s"%s\n+++ "b/%s"%s\n' % (name, old_time, name, new_time)
+
+    return NAMES.sub(renamed, patch)
+
+
+def _pair(found: re.Match[bytes]) -> tuple[bytes, bytes]:
+    return name_in(found[1]), name_in(found[2])
+
+
+def _below(name: bytes) -> bytes:
+    return name.partition(b"/")[2] or name
+
+
+def _has_two_names(section: bytes) -> bool:
+    if re.search(rb"(?m)^(?:rename|copy) (?:from|old) ", section):
+        return False
+    if not (found := NAMES.search(section)):
+        return not _ONE_NAME.match(section)
+    old, new = _pair(found)
+    return NO_FILE not in (old, new) and _below(old) != _below(new)
+
+
+def _is_with_copy(old: bytes, new: bytes, exists: Callable[[bytes], bool]) -> bool:
+    if old == new or NO_FILE in (old, new):
+        return False
+    both = f"{os.fsdecode(old)} and {os.fsdecode(new)}"
+    if (old[:2], new[:2]) == (b"a/", b"b/"):
+        if old[2:] != new[2:]:
+            raise _unclear(f"It names {both}; a rename needs git's `rename from` lines")
+        return False
+    if _below(old) != _below(new) or b"/" not in old or b"/" not in new:
+        return True
+    if exists(old) and exists(_below(old)):
+        raise _unclear(f"It names {both}, which may also mean {os.fsdecode(_below(old))}")
+    return exists(old)
+
+
+def _unclear(cause: str) -> Exception:
+    return invalid_diff(f"It is not clear which file the diff is for. {cause}. {_RECIPE}")

@@ -67,7 +67,8 @@ class HookSession:
         """The same at a turn's end. The session is idle unless it was given updates."""
         self._withdraw(over)
         with suppress(InvalidInputError):  # An empty one is no reply.
-            inbox.reply(heartbeat.check_in(self._workspace, warns=True), said, None, True)
+            own = heartbeat.check_in(self._workspace, warns=True)
+            inbox.reply(own, said, require_awaiting=True)
         found = self._known()
         if (found and found.record.paused) or self._send_updates(room, deliver).empty:
             self.finish_hook(idle=True)
@@ -124,9 +125,7 @@ class HookSession:
             tasks.release(found)
             tasks.requeue_unworked(found)
             with found.open() as lifecycle:
-                leaves_work = bool(
-                    steering.queued(lifecycle, found.id) or [*updates.questions(found)]
-                )
+                leaves_work = bool(steering.queued(lifecycle, found.id) or updates.questions(found))
                 records.end(lifecycle, self._workspace.call(), found.id, leaves_work=leaves_work)
 
     def _known(self) -> LocatedSession | None:
@@ -143,11 +142,11 @@ def _write_cache(found: LocatedSession, recovered: bool) -> None:
     if workspace.caller.origin:
         return
     own = FileSessions(handle.location, workspace.warn)
-    earlier = [*updates.questions(found)]
+    earlier = updates.questions(found)
     files = _would_change(found, own, earlier)
     if not (now := lookup.exactly(workspace, found.id)):
         return
-    record, asked = now.record, [*updates.questions(now)]
+    record, asked = now.record, updates.questions(now)
     with handle.open() as lifecycle:
         ids = [sorted(each.event.id for each in some) for some in (earlier, asked)]
         if (
@@ -201,12 +200,10 @@ def _until_woken(found: LocatedSession) -> Waiting[bool]:
                     if stored.record.process != host or not lookup.host_is_alive(now):
                         break
                     is_resting = stored.idle and not stored.record.cleared
-                    if is_resting and updates.are_waiting(now, [*updates.questions(now)]):
+                    if is_resting and updates.are_waiting(now):
                         heartbeat.record(workspace, known=now)
                         return True
-                    yield Sleep(
-                        watch, _LOOK_EVERY_S if found.handle.has_files else _LOOK_EVERY_S * 5
-                    )
+                    yield Sleep(watch, _LOOK_EVERY_S * (1 if found.handle.has_files else 5))
     return False
 
 

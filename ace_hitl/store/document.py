@@ -9,7 +9,6 @@ from typing import Any
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
 from ace_hitl.store.yaml.read import is_plain_line, load_mapping, read_entries
-from ace_hitl.store.yaml.write import dump_mapping, entry, inline
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
@@ -38,6 +37,8 @@ class Document:
 
     @classmethod
     def compose(cls, fields: Mapping[str, Any], body: str) -> "Document":
+        from ace_hitl.store.yaml.write import dump_mapping  # A reader starts sooner without it.
+
         return cls(f"---\n{dump_mapping({**fields, 'format_version': FORMAT_VERSION})}---\n{body}")
 
     def _split(self) -> tuple[str, str, str, str]:
@@ -57,6 +58,8 @@ class Document:
 
     def _load_header(self, body: str) -> dict[str, Any]:
         if " #" in self._header:
+            from ace_hitl.store.yaml.write import inline
+
             self._header = re.sub(_CUT_TITLE, lambda m: m[1] + inline(m[2].rstrip()), self._header)
         if (fields := read_entries(self._header)) is not None:
             return fields
@@ -148,6 +151,8 @@ def _with_buried_fields(fields: dict[str, Any], body: str) -> dict[str, Any]:
 
 def _with_entries(text: str, fields: Mapping[str, Any], newline: str) -> str:
     """Set top-level entries. Only one that is more than a plain line needs the parser's marks."""
+    from ace_hitl.store.yaml.write import entry
+
     keys = read_entries(text)
     written = {key.lower(): key for key in keys or ()}
     for key, value in fields.items():

@@ -160,7 +160,9 @@ def _initialised_above(top: str) -> str | None:
 
 
 def _submodules_of(top: str) -> list[str]:
-    named = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', _text(f"{top}/.gitmodules"))
+    if not (listing := _text(f"{top}/.gitmodules")):
+        return []  # To compile the pattern would slow a command's start.
+    named = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', listing)
     paths = (_resolved(top, path) for path in named if "\0" not in path)
     return [path for path in dict.fromkeys(paths) if path.startswith(f"{top}/")]
 

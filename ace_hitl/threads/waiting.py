@@ -110,8 +110,8 @@ def watching(
             look_again = time.monotonic() + min(_RELIST_EVERY_S, *_leases_left(rows), timeout)
             for row, state in rows:
                 if found := changes.of(row, state, lifecycle.store.mailbox(row.id)):
-                    event = lifecycle.peek(row.id)
-                    return _hand_over(handle, lifecycle, event, *found, deliver, agent)
+                    reader = _Reader(handle, lifecycle, agent, deliver)
+                    return reader.hand_over(lifecycle.peek(row.id), *found)
             changes.seen = {row.id: row.message_count for row, _ in rows}
             if time.monotonic() >= deadline:
                 whose = f" of {agent}'s" if agent else ""
@@ -143,17 +143,14 @@ def _next_reply(
         if event.thread and event.thread.question_id and how.reader == event.thread.assigned_to:
             with suppress(NoAccessError, NotFoundError):
                 stack.enter_context(store.present_as(event.thread.question_id, "waiter"))
-        watch = None
+        reader, watch = _Reader(handle, lifecycle, how.reader, deliver), None
         while True:
             event = blockers.current(lifecycle, call, lifecycle.peek(event_id))
             for post in mailbox.after(seen):
                 seen = post.number
                 if _is_reply(post, event, how):
                     earlier = _passed_over(mailbox, how.reader, post)
-                    reader = how.reader
-                    wake = _hand_over(
-                        handle, lifecycle, event, post, reader, deliver, reader, earlier
-                    )
+                    wake = reader.hand_over(event, post, how.reader, earlier)
                     if post.thread and post.thread.status == "cancelled":
                         _require_running(lifecycle.peek(event_id))
                     return wake
@@ -228,32 +225,28 @@ def _no_reply(event: Event, how: _ReplyWait, seen: int) -> NoAnswerError:
     return NoAnswerError("\n".join(lines), code="no_matching_work", event=event)
 
 
-def _hand_over(
-    handle: StoreHandle,
-    lifecycle: Lifecycle,
-    event: Event,
-    post: Post,
-    cursor: str | None,
-    deliver: Deliver | None,
-    reader: str | None,
-    earlier: Sequence[Post] = (),
-) -> Wake:
-    if event.message_count < post.number:
-        event = lifecycle.peek(event.id)
-    wake = Wake(
-        message_in(event.id, post),
-        thread_of(event, [post]),
-        post.number,
-        tuple(message_in(event.id, other) for other in earlier),
-    )
-    if deliver:
-        deliver(wake)
-    with suppress(NoAccessError):  # A reader that cannot write records nothing.
-        if cursor:
-            handle.mark_read(Cursor(event.id, cursor, post.number))
-        if shown := blockers.shown_mark(handle.workspace.call(), event, reader, post.number):
-            handle.mark_read(shown)
-    return wake
+class _Reader(NamedTuple):
+    handle: StoreHandle
+    lifecycle: Lifecycle
+    name: str | None
+    deliver: Deliver | None
+
+    def hand_over(
+        self, event: Event, post: Post, cursor: str | None, earlier: Sequence[Post] = ()
+    ) -> Wake:
+        if event.message_count < post.number:
+            event = self.lifecycle.peek(event.id)
+        *passed, message = (message_in(event.id, each) for each in (*earlier, post))
+        wake = Wake(message, thread_of(event, [post]), post.number, tuple(passed))
+        if self.deliver:
+            self.deliver(wake)
+        with suppress(NoAccessError):  # A reader that cannot write records nothing.
+            if cursor:
+                self.handle.mark_read(Cursor(event.id, cursor, post.number))
+            call = self.handle.workspace.call()
+            if shown := blockers.shown_mark(call, event, self.name, post.number):
+                self.handle.mark_read(shown)
+        return wake
 
 
 def _leases_left(rows: list[threads.Row]) -> Iterator[float]:

@@ -90,10 +90,8 @@ class Team:
             if not (found := accounts.holder(self.database, token_hash)):
                 return None
         held = Authenticated(*found, token_hash)
-        if is_listening:
-            by_token[token_hash] = (
-                held  # A notification meanwhile has put another map in its place.
-            )
+        if is_listening:  # A notification meanwhile has put another map in this one's place.
+            by_token[token_hash] = held
         return held
 
     def _on_notification(self, notification: tuple[str, str] | None) -> None:
