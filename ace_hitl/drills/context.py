@@ -17,13 +17,13 @@ from ace_hitl.model.values import Event
 class Terminal(NamedTuple):
     """The drill's own terminal.
 
-    `write` shows a line, and `live` says that a person sees it. `attend(event, choice
+    `write` shows a line, and `live` says that a person sees it. `prompt_for(event, choice
     for Enter)` prompts until the event is settled; it is None where nobody can type.
     """
 
     write: Callable[[Line], None]
     live: bool
-    attend: Callable[[Event, str | None], None] | None
+    prompt_for: Callable[[Event, str | None], None] | None
     copy: Callable[[str], bool]
 
 

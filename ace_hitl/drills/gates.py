@@ -160,10 +160,10 @@ class GateRun:
         return result._replace(details=self._details | {"attempts": self._attempts})
 
     def _ask_until_ended(self) -> Result:
-        attends = bool(self._context.terminal.attend) and self._context.hitl.may_answer()
+        can_prompt = bool(self._context.terminal.prompt_for) and self._context.hitl.may_answer()
         while True:
             event = self._ask()
-            settled, withdrawal = self._await(event, attends)
+            settled, withdrawal = self._await(event, can_prompt)
             self._attempts[-1] |= {"outcome": settled.outcome, "responder": settled.answered_by}
             if not settled.answered_at:
                 return self._unanswered(settled, withdrawal)
@@ -209,19 +209,19 @@ class GateRun:
             parts += ["The app printed:", "\n".join(f"    {line}" for line in lines)]
         return "\n\n".join(parts)
 
-    def _await(self, event: Event, attends: bool) -> tuple[Event, Result | None]:
+    def _await(self, event: Event, can_prompt: bool) -> tuple[Event, Result | None]:
         """The settled event, and why the drill withdrew it, if it did."""
         context = self._context
         supervision = _in_background(lambda: self._supervise(event.id))
         self._copy_to_clipboard()
-        if attend := context.terminal.attend if attends else None:
+        if prompt_for := context.terminal.prompt_for if can_prompt else None:
             # The event was read a moment before our wait began.
-            prompt = partial(attend, event._replace(waiting=True), self._form.on_enter)
+            prompt = partial(prompt_for, event._replace(waiting=True), self._form.on_enter)
             try:
                 context.interrupts.until_interrupted(prompt)
             except Exception as error:  # Other faces still can, so this does not end the gate.
                 context.printer.say(f"This terminal cannot answer: {error}")
-        if not (attend and (context.interrupts.first or futures.wait([supervision], 0.5).done)):
+        if not (prompt_for and (context.interrupts.first or futures.wait([supervision], 0.5).done)):
             context.printer.say(self._how_to_answer(event), awaited_id=event.id)
         while not futures.wait([supervision], TICK_S).done:
             continue  # An endless wait could miss a signal that another thread received.

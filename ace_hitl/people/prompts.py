@@ -36,7 +36,7 @@ WITH_REASON = ("reject", "cancel")
 _KINDS = {"multiline": "end with an empty line", "number": "a number", "boolean": "yes or no"}
 
 
-def attend(hitl: Hitl, event: Event, default: str | None = None) -> None:
+def prompt_for(hitl: Hitl, event: Event, default: str | None = None) -> None:
     """Prompt until the event is settled, by anyone, or input ends. Enter takes `default`."""
     keyboard = Keyboard(sys.stderr)
     keyboard.forget_typed_ahead()

@@ -26,7 +26,7 @@ _STRICTNESS = ("allow", "ask", "deny")
 
 def decide(workspace: Workspace, action: Action) -> Verdict:
     """`action` is checked, and its `cwd` absolute."""
-    return _decided(workspace, action, doubt_of(workspace, action))
+    return _decided(workspace, action, client_verdict_on(workspace, action))
 
 
 def denial(workspace: Workspace, action: Action) -> Verdict | None:
@@ -35,7 +35,7 @@ def denial(workspace: Workspace, action: Action) -> Verdict | None:
     return _decided(workspace, action, verdict) if verdict.decision == "deny" else None
 
 
-def doubt_of(workspace: Workspace, action: Action) -> Verdict | None:
+def client_verdict_on(workspace: Workspace, action: Action) -> Verdict | None:
     """What a client, or the worktree where the agent started, has against an allow."""
     if not (workspace.server or workspace.started_in):
         return None

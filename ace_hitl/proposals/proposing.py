@@ -21,7 +21,7 @@ from ace_hitl.model.text import MAX_ATTACHMENT_BYTES, MIB, clean_text
 from ace_hitl.model.values import Action, Event, Target
 from ace_hitl.model.verdicts import title_of
 from ace_hitl.policy.bounds import Bounds
-from ace_hitl.policy.deciding import doubt_of, resolved_action
+from ace_hitl.policy.deciding import client_verdict_on, resolved_action
 from ace_hitl.proposals.dry_apply import DryRun, RefusedError, dry_run, in_the_way
 from ace_hitl.store.files.disk import explained
 from ace_hitl.system import git, snapshots
@@ -50,7 +50,7 @@ def propose(
     targets = tuple(Target(name, hash_of(file)) for name, file in before.items())
     action = Action(risk=risk, cwd=top, targets=targets, deletes=patches.deletions(patch))
     action = resolved_action(workspace, action)
-    client_verdict = doubt_of(workspace, action)
+    client_verdict = client_verdict_on(workspace, action)
     changed = patches.changed_files(patch)
     prompt = prompt._replace(title=prompt.title or title_of(action, changed))
     ask = partial(ask_permission, workspace, action, prompt, files, client_verdict)

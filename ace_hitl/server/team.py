@@ -14,7 +14,7 @@ from ace_hitl.workspace.team import Team
 from ace_hitl.workspace.workspace import Caller, Workspace
 
 
-class Roster:
+class TeamAdmin:
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
 
@@ -48,15 +48,15 @@ def recover(hitl: Hitl, database: str, keep: Sequence[str], **flags: bool) -> Re
 
 
 @contextmanager
-def roster(hitl: Hitl, database: str | None) -> Iterator[Roster]:
+def open_admin(hitl: Hitl, database: str | None) -> Iterator[TeamAdmin]:
     """In the `database` itself, or else through the server that `hitl` reaches."""
     local = hitl._workspace
     if database is not None:
         team, caller = Team(database, local), Caller.local(local.caller.face)
         with closing(team.database):
-            yield Roster(team.workspace(Project(DEFAULT_PROJECT), caller, local.warn))
+            yield TeamAdmin(team.workspace(Project(DEFAULT_PROJECT), caller, local.warn))
     elif local.server:
-        yield Roster(local)
+        yield TeamAdmin(local)
     else:
         raise InvalidInputError(
             "Tokens and projects are a team server's. Give --database URL, or set ACE_HITL_URL "

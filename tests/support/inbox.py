@@ -11,14 +11,14 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from ace_hitl.people.inbox.app import Inbox
-from ace_hitl.people.inbox.guard import Pace
+from ace_hitl.people.inbox.guard import KeyTiming
 from ace_hitl.people.inbox.launch import opened_state
 
 from support.commands import TIMEOUT_S
 
 PAUSE, AT_ONCE = 10.0, 0.001
 SEND = "ctrl+s"
-NEVER_READY = Pace(surprise=1e9)
+NEVER_READY = KeyTiming(after_change=1e9)
 
 
 def in_loop(test):
@@ -85,8 +85,8 @@ class Person:
 
 
 @asynccontextmanager
-async def inbox(tree, first=None, size=(80, 24), pace=Pace()):  # noqa: B008
-    with opened_state(str(tree.path), "all", pace) as state:
+async def inbox(tree, first=None, size=(80, 24), timing=KeyTiming()):  # noqa: B008
+    with opened_state(str(tree.path), "all", timing) as state:
         app = Inbox(state, "main")
         async with app.run_test(size=size) as pilot:
             person = Person(app, pilot)

@@ -271,12 +271,12 @@ def _terminal_for(console: Console, hitl: "Hitl") -> "Terminal":
         _write_or_drop(partial(console.aside, line.kind, {"message": line.text, **about}, shown))
 
     def prompt(event: Event, default: str | None) -> None:
-        from ace_hitl.people.prompts import attend
+        from ace_hitl.people.prompts import prompt_for
 
         nonlocal at_prompt
         at_prompt = True
         try:
-            attend(hitl, event, default=default)
+            prompt_for(hitl, event, default=default)
         except (OSError, termios.error):  # The terminal has gone, and other faces may answer.
             _silence(sys.stderr)
         finally:

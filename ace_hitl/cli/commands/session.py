@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import talk
+from ace_hitl.cli import formatting
 from ace_hitl.cli.command import command, duration, group, scope_option, session_option
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe
@@ -17,11 +17,11 @@ _no_wait = click.option("--no-wait", is_flag=True, help="Return before the hands
 
 
 def _say(console: Console, session: Session) -> None:
-    console.result(session, talk.session_row(session))
+    console.result(session, formatting.session_row(session))
 
 
 def _say_started(console: Console, session: Session) -> None:
-    lines = [talk.session_row(session), f"Worktree: {session.worktree}"]
+    lines = [formatting.session_row(session), f"Worktree: {session.worktree}"]
     lines += [f"Follow it: ace-hitl inbox, or ace-hitl session show {session.id}"]
     console.result(session, "\n".join(lines))
 
@@ -79,12 +79,12 @@ _progress = click.option(
 
 def _listed(session: Session) -> str:
     if not session.undelivered:
-        return talk.session_row(session)
+        return formatting.session_row(session)
     import shlex
 
     lost = f"Its worktree was removed. {never_delivered(session.undelivered)}"
     advice = f"To take it off this list: ace-hitl session clear {shlex.quote(session.id)}"
-    return "\n".join((talk.session_row(session), *map(describe.indented, (lost, advice))))
+    return "\n".join((formatting.session_row(session), *map(describe.indented, (lost, advice))))
 
 
 @command("list", "ace-hitl session list")
@@ -114,13 +114,13 @@ def show(console: Console, /, target: str | None) -> None:
     session = sessions.show(target)
     messages = sessions.messages(session.id)
     lines = [
-        talk.session_row(session),
+        formatting.session_row(session),
         f"Worktree: {session.worktree}",
         *[session.arrival] * session.gone,
-        *talk.run(session),
-        *talk.steps(session.progress),
+        *formatting.run(session),
+        *formatting.steps(session.progress),
     ]
-    blocks = ["\n".join(lines), *(talk.message(said, with_state=True) for said in messages)]
+    blocks = ["\n".join(lines), *(formatting.message(said, with_state=True) for said in messages)]
     console.result(to_plain(session) | {"messages": messages}, "\n\n".join(blocks))
     if session.unseen_reply and not (console.json or console.hitl()._workspace.caller.session):
         with suppress(HitlError):  # Whoever may only read has still been shown it.
@@ -139,7 +139,7 @@ def show(console: Console, /, target: str | None) -> None:
 def ping(console: Console, /, text: str | None, message: str | None, **options: Any) -> None:
     """Send a heartbeat, and hear whether you are paused or have messages."""
     session = console.hitl().sessions.ping(text or message, **options)
-    lines = [talk.session_row(session), *[PAUSED] * session.paused]
+    lines = [formatting.session_row(session), *[PAUSED] * session.paused]
     lines += ["Take your messages: ace-hitl session inbox"] if session.unread else []
     console.result(session, "\n".join(lines))
 
@@ -155,7 +155,7 @@ def inbox(console: Console, /, **options: Any) -> None:
         raise click.UsageError("--timeout goes with --wait.")
 
     def say(delivery: Delivery) -> None:
-        blocks = [*map(talk.message, delivery.messages), *[PAUSED] * delivery.paused]
+        blocks = [*map(formatting.message, delivery.messages), *[PAUSED] * delivery.paused]
         nothing = "This session is resumed. Go on." if options["wait"] else "No messages."
         console.result(delivery, "\n\n".join(blocks) or nothing)
 
@@ -219,14 +219,16 @@ def _recovered(found: Recovery) -> str:
         *(f"Still open: {fetching(event)}" for event in found.questions),
         *(f"Answered; collect it before you act: {fetching(event)}" for event in found.answers),
         *(f"You hold a thread: ace-hitl thread show {ref}" for ref in found.threads),
-        *map(talk.message, (*found.tasks, *found.messages)),
+        *map(formatting.message, (*found.tasks, *found.messages)),
     ] or ["Nothing was left open."]
-    blocks += [f"Last checkpoint: {talk.checkpoint(found.checkpoint)}"] if found.checkpoint else []
+    blocks += (
+        [f"Last checkpoint: {formatting.checkpoint(found.checkpoint)}"] if found.checkpoint else []
+    )
     blocks += [
         f"Another session left a question here. If that was you: ace-hitl session recover {other}"
         for other in found.others
     ]
-    head = "\n".join([talk.session_row(session), *talk.steps(session.progress)])
+    head = "\n".join([formatting.session_row(session), *formatting.steps(session.progress)])
     return "\n\n".join([head, *blocks, *[PAUSED] * session.paused])
 
 
@@ -249,14 +251,16 @@ def checkpoint(
     sessions = console.hitl().sessions
     if lists:
         known = sessions.checkpoints()
-        console.result(known, "\n".join(map(talk.checkpoint, known)) or "There are no checkpoints.")
+        console.result(
+            known, "\n".join(map(formatting.checkpoint, known)) or "There are no checkpoints."
+        )
     elif changes:
         changed = sessions.changes(since=label)
         rows = (describe.labelled(change.capitalize(), path) for path, change in changed)
         console.result(changed, "\n".join(rows) or "Nothing has changed.")
     else:
         made = sessions.checkpoint(label, progress=progress)
-        console.result(made, talk.checkpoint(made))
+        console.result(made, formatting.checkpoint(made))
 
 
 session = group(

@@ -69,7 +69,7 @@ def show(
             fields |= about
             parts[0] += f"\n{change}"
         if event.message_count:
-            from ace_hitl.cli.talk import thread_message
+            from ace_hitl.cli.formatting import thread_message
 
             fields["messages"] = hitl.threads.show(event.id).messages
             parts += [visible(thread_message(message)) for message in fields["messages"]]

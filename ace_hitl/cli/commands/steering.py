@@ -1,6 +1,6 @@
 import click
 
-from ace_hitl.cli import talk
+from ace_hitl.cli import formatting
 from ace_hitl.cli.command import command, one_of, scope_option, session_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model.sessions import LEVELS
@@ -55,7 +55,7 @@ def reports(
     hitl = console.hitl()
     found = hitl.sessions.reports(latest=limit, scope=scope, level=level)
     nothing = f"No report has the level {level}." if level else "Nothing has been reported."
-    console.result(found, "\n".join(map(talk.report, found)) or nothing)
+    console.result(found, "\n".join(map(formatting.report, found)) or nothing)
     if not found:
         console.note_scope(hitl, scope)
     if mark_read:

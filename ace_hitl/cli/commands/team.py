@@ -13,7 +13,7 @@ from ace_hitl.model.times import iso
 
 if TYPE_CHECKING:
     from ace_hitl.model.bundles import Copied
-    from ace_hitl.server.team import Roster
+    from ace_hitl.server.team import TeamAdmin
 
 
 _ROLES = get_args(Role)
@@ -26,10 +26,10 @@ _database_option = click.option(
 )
 
 
-def _roster(console: Console, database: str | None) -> "AbstractContextManager[Roster]":
-    from ace_hitl.server.team import roster
+def _open_admin(console: Console, database: str | None) -> "AbstractContextManager[TeamAdmin]":
+    from ace_hitl.server.team import open_admin
 
-    return roster(console.hitl(), database)
+    return open_admin(console.hitl(), database)
 
 
 @command(
@@ -50,8 +50,8 @@ def create(
     console: Console, /, name: str, role: str, project: str | None, database: str | None
 ) -> None:
     """Make a token, and print it this once. The audit log knows its owner by NAME."""
-    with _roster(console, database) as roster:
-        member, made = roster.create(name, role, project)
+    with _open_admin(console, database) as admin:
+        member, made = admin.create(name, role, project)
     if not console.json:  # Stdout has only the token, so that `$(...)` gives it.
         said = f"The token of {_whose(member)}. Keep it now: it is not shown again."
         console.aside("token", {}, said)
@@ -63,8 +63,8 @@ def create(
 @_database_option
 def list_tokens(console: Console, /, project: str | None, database: str | None) -> None:
     """The owners of tokens, revoked ones too."""
-    with _roster(console, database) as roster:
-        members = roster.members(project)
+    with _open_admin(console, database) as admin:
+        members = admin.members(project)
     rows = [
         (m.name, m.role, m.project, iso(m.created_at), iso(m.revoked_at) if m.revoked_at else "")
         for m in members
@@ -79,8 +79,8 @@ def list_tokens(console: Console, /, project: str | None, database: str | None) 
 @_database_option
 def revoke(console: Console, /, name: str, project: str | None, database: str | None) -> None:
     """End a token on every server, with its sign-ins and open waits. Its events stay."""
-    with _roster(console, database) as roster:
-        member = roster.revoke(name, project)
+    with _open_admin(console, database) as admin:
+        member = admin.revoke(name, project)
     console.result(member, f"The token of {_whose(member)} is revoked.")
 
 
@@ -88,8 +88,8 @@ def revoke(console: Console, /, name: str, project: str | None, database: str | 
 @_database_option
 def list_projects(console: Console, /, database: str | None) -> None:
     """Each project, with its approvers. The JSON has its policy's text."""
-    with _roster(console, database) as roster:
-        projects = roster.projects()
+    with _open_admin(console, database) as admin:
+        projects = admin.projects()
     console.result(projects, _projects(projects) or "No projects. The first token makes one.")
 
 
@@ -127,8 +127,8 @@ def set_project(
         raise click.UsageError("Give --approver or --no-approvers, not both.")
     text = policy and console.read_file(policy, "policy", "--policy", MAX_TEXT_BYTES)
     wanted = [*approvers] if approvers or no_approvers else None
-    with _roster(console, database) as roster:
-        changed = roster.set_project(name, wanted, text, policy or "")
+    with _open_admin(console, database) as admin:
+        changed = admin.set_project(name, wanted, text, policy or "")
     console.result(changed, _projects([changed]))
 
 

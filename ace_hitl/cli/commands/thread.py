@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ace_hitl.cli import talk
+from ace_hitl.cli import formatting
 from ace_hitl.cli.command import (
     Decorator,
     comma_list,
@@ -108,12 +108,12 @@ def _one_for_each(paths: tuple[str, ...], given: tuple[str, ...], name: str) -> 
 
 
 def _say(console: Console, thread: Thread) -> None:
-    sent = "\n".join(map(talk.sent, thread.messages))
-    console.result(thread, f"{talk.thread_row(thread)}\n{sent}")
+    sent = "\n".join(map(formatting.sent, thread.messages))
+    console.result(thread, f"{formatting.thread_row(thread)}\n{sent}")
 
 
 def _say_whole(console: Console, thread: Thread) -> None:
-    console.result(thread, talk.thread_whole(thread))
+    console.result(thread, formatting.thread_whole(thread))
 
 
 @command(
@@ -148,7 +148,7 @@ def fetch(console: Console, /, **options: Any) -> None:
     if not (found := console.hitl().threads.fetch(**options)):
         hint = "To see every thread: ace-hitl thread list"
         raise NoAnswerError(f"There is no matching work. {hint}", code="no_matching_work")
-    console.result(found, "\n".join(map(talk.thread_row, found)))
+    console.result(found, "\n".join(map(formatting.thread_row, found)))
 
 
 @command("claim", "ace-hitl thread claim --next --agent ada")
@@ -270,7 +270,7 @@ def list_threads(console: Console, /, **options: Any) -> None:
         if is_narrowed
         else "There are no threads."
     )
-    console.result(found, "\n".join(map(talk.thread_row, found)) or nothing)
+    console.result(found, "\n".join(map(formatting.thread_row, found)) or nothing)
 
 
 @command("show", "ace-hitl thread show abc123 --agent lead --mark-read")
@@ -284,8 +284,10 @@ def show(console: Console, /, **options: Any) -> None:
 
 
 def _say_wake(console: Console, wake: Wake) -> None:
-    earlier = [f"Earlier, and not the reply: {talk.thread_message(said)}" for said in wake.earlier]
-    blocks = [talk.thread_row(wake.thread), *earlier, talk.thread_message(wake.message)]
+    earlier = [
+        f"Earlier, and not the reply: {formatting.thread_message(said)}" for said in wake.earlier
+    ]
+    blocks = [formatting.thread_row(wake.thread), *earlier, formatting.thread_message(wake.message)]
     console.result(wake, "\n\n".join(blocks))
 
 

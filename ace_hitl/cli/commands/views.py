@@ -115,7 +115,7 @@ def _duty(found: Duty) -> str:
     if troubled:
         troubled.insert(0, "Escalated. When dealt with: ace-hitl duty --ack ID")
     if found.stalled:
-        from ace_hitl.cli.talk import session_row
+        from ace_hitl.cli.formatting import session_row
 
         troubled.append(
             "Stalled. Try: ace-hitl tell SESSION TEXT. If it is gone: duty --ack SESSION"

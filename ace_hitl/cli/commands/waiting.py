@@ -57,7 +57,7 @@ def _pass_on(
     messages: "list[ThreadMessage]",
 ) -> None:
     """On stdout, unless the answer is about to be printed there."""
-    from ace_hitl.cli.talk import thread_message
+    from ace_hitl.cli.formatting import thread_message
 
     text = "\n\n".join(map(thread_message, messages))
     if event.open:

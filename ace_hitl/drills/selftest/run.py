@@ -140,12 +140,12 @@ def readiness(harness: Harness, outline: str) -> str:
 
 def _ask_if_ready(harness: Harness, instruction: str) -> str:
     event = harness.ask(instruction, confirm=True, expires=harness.options.ready_timeout)
-    if harness.terminal.attend:
+    if harness.terminal.prompt_for:
         try:
-            harness.interrupts.until_interrupted(partial(harness.terminal.attend, event, None))
+            harness.interrupts.until_interrupted(partial(harness.terminal.prompt_for, event, None))
         except NotPermittedError as error:  # It is an agent's terminal, and others may answer.
             harness.terminal.write(Line("progress", str(error)))
-    if not harness.terminal.attend or harness.hitl.show(event.id).open:
+    if not harness.terminal.prompt_for or harness.hitl.show(event.id).open:
         harness.require_uninterrupted()
         harness.instruct(event, instruction)
     event = harness.answered(event)

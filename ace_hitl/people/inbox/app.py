@@ -71,7 +71,7 @@ class Inbox(App[None], inherit_bindings=False):
             **{key: partial(view.reader.scroll_pages, by) for key, by in _PAGES.items()},
             "J": partial(view.reader.scroll_lines, 1),
             "K": partial(view.reader.scroll_lines, -1),
-            "v": self._view_talk,
+            "v": self._view_conversation,
             "tab": partial(self._cycle, 1),
             "shift+tab": partial(self._cycle, -1),
             "S": partial(view.turn_to, "sessions"),
@@ -352,9 +352,9 @@ class Inbox(App[None], inherit_bindings=False):
 
     # Whole pages
 
-    def _view_talk(self) -> None:
-        if self.state.talk:
-            self.view.open_page("talk")
+    def _view_conversation(self) -> None:
+        if self.state.conversation:
+            self.view.open_page("conversation")
         else:
             self.state.guard.expect_typing()
             self.view.say("There are no messages here.", DIM)

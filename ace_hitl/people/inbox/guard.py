@@ -10,11 +10,11 @@ import time
 from typing import NamedTuple
 
 
-class Pace(NamedTuple):
+class KeyTiming(NamedTuple):
     """In seconds."""
 
-    glance: float = 0.15  # From drawing an event that the person moved to, until it takes a key.
-    surprise: float = 1.0  # The same, for one that came or changed by itself.
+    after_move: float = 0.15  # From drawing an event that was moved to, until it takes a key.
+    after_change: float = 1.0  # The same, for one that came or changed by itself.
     repeat: float = 0.7  # Longer than the usual delay before a held key repeats.
     typing: float = 0.5  # A pause that ends a run of typing.
     burst: float = 0.08  # Keys closer than this were pasted or typed ahead.
@@ -23,18 +23,18 @@ class Pace(NamedTuple):
 
 
 class Guard:
-    def __init__(self, pace: Pace):
-        self.pace = pace
+    def __init__(self, timing: KeyTiming):
+        self.timing = timing
         self._key, self.pressed_at = "", -math.inf
         self._gap, self.repeated = math.inf, False
         self.is_typing = self._strayed = False
-        self._by_person, self._delay, self._ready_at = False, pace.surprise, math.inf
+        self._by_person, self._delay, self._ready_at = False, timing.after_change, math.inf
 
     def press(self, key: str, at: float) -> None:
         self._gap = at - self.pressed_at
-        self.repeated = key == self._key and self._gap < self.pace.repeat
+        self.repeated = key == self._key and self._gap < self.timing.repeat
         self._key, self.pressed_at = key, at
-        if self._gap >= self.pace.typing:
+        if self._gap >= self.timing.typing:
             self.is_typing = self._strayed = False
 
     def expect_typing(self) -> None:
@@ -49,12 +49,12 @@ class Guard:
     def replaced(self, *, by_person: bool) -> None:
         """Something else is about to be shown. Until it is drawn, no key is for it."""
         self._by_person, self._ready_at = by_person, math.inf
-        self._delay = self.pace.glance if by_person else self.pace.surprise
+        self._delay = self.timing.after_move if by_person else self.timing.after_change
 
     def added_to(self) -> None:
         """A message or a change has come. A form may still open, but nothing is sent unread."""
         self._by_person |= time.monotonic() >= self._ready_at
-        self._delay, self._ready_at = self.pace.surprise, math.inf
+        self._delay, self._ready_at = self.timing.after_change, math.inf
 
     def drawn(self, at: float) -> None:
         self._ready_at = min(self._ready_at, at + self._delay)
@@ -62,15 +62,15 @@ class Guard:
     @property
     def unseen_since(self) -> float:
         """What changed after this moment was not yet taken in when the key was pressed."""
-        return self.pressed_at - self.pace.surprise
+        return self.pressed_at - self.timing.after_change
 
     @property
     def is_unattended(self) -> bool:
-        return time.monotonic() - self.pressed_at > self.pace.forgotten
+        return time.monotonic() - self.pressed_at > self.timing.forgotten
 
     @property
     def in_burst(self) -> bool:
-        return self._gap < self.pace.burst
+        return self._gap < self.timing.burst
 
     @property
     def awaits_drawing(self) -> bool:

@@ -13,7 +13,7 @@ from ace_hitl.people.inbox.styles import ACCENT, BAD, CAUTION, DIM, GOOD, PLAIN,
 from ace_hitl.people.shared.conversations import who
 
 _LONGEST_CHOICE = 16
-_TALK = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
+_CONVERSATION = {"asked_back": span(" asked back", DIM), "replied": span(" replied", GOOD)}
 
 
 class Slot(NamedTuple):
@@ -83,6 +83,8 @@ def _tags(row: Summary, draft: bool, outcome: str) -> Line:
         one_line(row.status)[:12] if row.status != "pending" else "",
         row.priority if row.priority in styles.PRIORITY else "",
     )
-    talk = [span(" for others", DIM)] * row.for_others
-    talk += [_TALK[mark] for mark in row.marks if mark in _TALK]
-    return talk + [span(f" {word}", styles.PRIORITY.get(word, CAUTION)) for word in words if word]
+    conversation = [span(" for others", DIM)] * row.for_others
+    conversation += [_CONVERSATION[mark] for mark in row.marks if mark in _CONVERSATION]
+    return conversation + [
+        span(f" {word}", styles.PRIORITY.get(word, CAUTION)) for word in words if word
+    ]

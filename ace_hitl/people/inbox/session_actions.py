@@ -118,7 +118,7 @@ class SessionActions:
         """The latest message that is still queued."""
         if not (entry := self._live_entry()):
             return
-        remarks = self._state.talk.remarks if self._state.talk else ()
+        remarks = self._state.conversation.remarks if self._state.conversation else ()
         if not (queued := [remark for remark in remarks if remark.withdrawable]):
             self._refuse("No message is queued here.")
             return

@@ -198,17 +198,21 @@ def _step(step: Step, width: int) -> list[Line]:
     return detail.marked(_STEPS.get(step.status, _STEPS["pending"]), [label], width)
 
 
-def talk_heading(talk: Conversation, width: int, keys: str = "") -> Line:
+def conversation_heading(conversation: Conversation, width: int, keys: str = "") -> Line:
     """`keys` show what does not fit."""
     more = [span(" ↑ ", DIM), span(keys, styles.KEY), span(" shows all", DIM)] if keys else []
     room = width - styles.width_of(more)
-    name = styles.fitted(talk.title, room - 4, DIM + BOLD)
+    name = styles.fitted(conversation.title, room - 4, DIM + BOLD)
     return [name, span(" " + "─" * (room - name.cell_length - 1), DIM), *more]
 
 
-def talk_body(talk: Conversation, width: int) -> list[Line]:
-    lines = wrap([span(f"Earlier ones: {talk.command}", DIM)], width) if talk.earlier else []
-    for remark in talk.remarks:
+def conversation_body(conversation: Conversation, width: int) -> list[Line]:
+    lines = (
+        wrap([span(f"Earlier ones: {conversation.command}", DIM)], width)
+        if conversation.earlier
+        else []
+    )
+    for remark in conversation.remarks:
         lines += [_byline(remark, width), *_text(remark.text, width)]
         lines += [line for artifact in remark.artifacts for line in _artifact(artifact, width)]
     return lines

@@ -32,8 +32,8 @@ WORKER_TIMEOUT_S = 10  # What is on its way gets to finish.
 
 
 class InboxState:
-    """`event`, `proposal` and `talk` are the selected row's, as last read. `trouble` says why
-    they are not. `accepted` is the digest of the changes that the person has seen and accepted."""
+    """`event`, `proposal` and `conversation` are the selected row's, as last read. `trouble` says
+    why they are not. `accepted` is the digest of the changes that the person has accepted."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class InboxState:
         self._reports_asked = self.report_list.wanted
         self.event: Event | None = None
         self.proposal: Proposal | None = None
-        self.talk: Conversation | None = None
+        self.conversation: Conversation | None = None
         self.start_form: StartForm | None = None
         self.confirmation: Confirmation | None = None
         self.accepted: str | None = None
@@ -159,7 +159,7 @@ class InboxState:
         if self.tab == "questions":
             self.event_list.note_opened()
         if (selected := (self.tab, self.cursor.selected_id)) != self._selected:
-            self._selected, self.event, self.talk, self.trouble = selected, None, None, None
+            self._selected, self.event, self.conversation, self.trouble = selected, None, None, None
             self.proposal, self.is_read = None, self.tab == "reports"
             self.accepted, self._selected_at = None, time.monotonic()
             self.letters_are_keys = self.outside_sandbox = False
@@ -217,7 +217,7 @@ class InboxState:
         elif result.error != self.trouble:
             if tab == "sessions" and row_id and result.code in _REMOVED:
                 self.session_list.note_end(row_id, removed=True)
-                self.talk = None
+                self.conversation = None
             self.trouble, self.is_read = result.error, True
             self.on_change()
 
@@ -237,11 +237,13 @@ class InboxState:
         if not (self.event and self.event.effect):
             return True
         idle = self._checked_at - max(self._selected_at, self.guard.pressed_at)
-        return time.monotonic() - self._checked_at >= max(self.guard.pace.recheck, idle)
+        return time.monotonic() - self._checked_at >= max(self.guard.timing.recheck, idle)
 
     def take_changes(self, changes: Changes) -> None:
         if self.event and self.event.open:
-            self._take(Reading(self.talk, self.event._replace(changes=changes)), self.proposal)
+            self._take(
+                Reading(self.conversation, self.event._replace(changes=changes)), self.proposal
+            )
 
     async def _read_start_form(self) -> Result:
         result = await self._exchange("start_form")
@@ -301,17 +303,17 @@ class InboxState:
         if isinstance(value, Session):
             self.session_list.learn(value)
         elif isinstance(value, Event) and self.event and value.id == self.event.id:
-            self._take(Reading(self.talk, value), self.proposal)
+            self._take(Reading(self.conversation, value), self.proposal)
         elif isinstance(value, Event):
             self.event_list.learn(value)
         self._wake.set()
         return result
 
     def _take(self, reading: Reading, proposal: Proposal | None) -> None:
-        talk, event = reading
+        conversation, event = reading
         if event:
             self.event_list.learn(event)
-        is_same = reading == (self.talk, self.event) and proposal == self.proposal
+        is_same = reading == (self.conversation, self.event) and proposal == self.proposal
         if self.is_read and not self.trouble and is_same:
             return
         reworded = event and self.event and self.event.digest != event.digest
@@ -320,10 +322,12 @@ class InboxState:
             self.accepted, self.outside_sandbox = None, False
         if reworded or self.trouble:
             self.guard.replaced(by_person=False)
-        elif changed or (self.is_read and event and _last_heard(talk) != _last_heard(self.talk)):
+        elif changed or (
+            self.is_read and event and _last_heard(conversation) != _last_heard(self.conversation)
+        ):
             self.guard.added_to()
         has_ended = event and self.event and self.event.open and not event.open
-        self.event, self.talk, self.trouble, self.is_read = event, talk, None, True
+        self.event, self.conversation, self.trouble, self.is_read = event, conversation, None, True
         self.proposal = proposal
         if reworded:
             self.on_reworded()
@@ -332,6 +336,6 @@ class InboxState:
         self.on_change()
 
 
-def _last_heard(talk: Conversation | None) -> Remark | None:
-    remarks = talk.remarks if talk else ()
+def _last_heard(conversation: Conversation | None) -> Remark | None:
+    remarks = conversation.remarks if conversation else ()
     return next((each for each in reversed(remarks) if not each.by_person), None)

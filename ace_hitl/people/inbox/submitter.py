@@ -103,7 +103,7 @@ class Submitter:
             self._state.drafts.drop(about, fields)
             if about == self._state.cursor.selected_id:
                 self._view.reader.rewind()
-                self._view.talk.follow()
+                self._view.conversation.follow()
             if composer:
                 self._view.close_composer()
         elif result.changes and about == self._state.cursor.selected_id:

@@ -44,10 +44,12 @@ class View(Screen[None], inherit_bindings=False):
         self.search = TextBox("", one_line=True, placeholder="title, branch, asker, tag or id")
         self.rows = RowList(state, self._clicked)
         self.reader = Reader("reader", self._row_detail, self._drawn)
-        self.talk = Tail("talk")
-        self._talk_heading = Lines(self._talk_title, "talk-heading")
+        self.conversation = Tail("conversation")
+        self._conversation_heading = Lines(self._conversation_title, "conversation-heading")
         self.pager = Pager("pager", self._page_detail)
-        self._column = Vertical(self.reader, self._talk_heading, self.talk, id="column")
+        self._column = Vertical(
+            self.reader, self._conversation_heading, self.conversation, id="column"
+        )
         self._header = Header(state, name, self._tab_clicked)
         self._notice_bar = Lines(self._notice_lines, "notice")
         self._footer = Lines(lambda width: [help_text.footer(*self._hints(), width)], "footer")
@@ -74,7 +76,7 @@ class View(Screen[None], inherit_bindings=False):
     def _laid_out(self, _: object) -> None:
         """What fits, and so which hints apply, is only known now."""
         if self._state.is_read:
-            self._redraw_talk()
+            self._redraw_conversation()
             self._footer.redraw()
 
     def on_resize(self, _: events.Resize) -> None:
@@ -96,30 +98,38 @@ class View(Screen[None], inherit_bindings=False):
         # The last row stays for the moment that it takes to read the next, or the pane flickers.
         if state.is_read or time.monotonic() - self._moved_at >= _LINGER_S:
             self.reader.redraw()
-            self._redraw_talk()
+            self._redraw_conversation()
             self._footer.redraw()
         if state.is_read and not state.trouble and state.guard.awaits_drawing:
             self.reader.refresh()  # Even if it looks the same, as after `j` and `k`.
 
-    def _redraw_talk(self) -> None:
+    def _redraw_conversation(self) -> None:
         """Each of the two panes gives the other the room that it does not need."""
-        state, reader, talk = self._state, self.reader, self.talk
+        state, reader, conversation = self._state, self.reader, self.conversation
         width = min(reader.text_width, _WIDEST_TEXT)
-        lines = session_detail.talk_body(state.talk, width) if state.talk else []
-        self.set_class(bool(lines), "talking")
-        room = reader.size.height + talk.size.height
+        lines = (
+            session_detail.conversation_body(state.conversation, width)
+            if state.conversation
+            else []
+        )
+        self.set_class(bool(lines), "with-conversation")
+        room = reader.size.height + conversation.size.height
         is_short = bool(lines) and reader.length <= room * 3 // 5
         # The conversation takes up any slack, so that a form stays put as messages come.
         reader.styles.max_height = reader.length if is_short else "100%"
-        talk.styles.max_height = "100%" if is_short else len(lines)
-        talk.take(lines, state.cursor.selected_id)
-        self._talk_heading.redraw()
+        conversation.styles.max_height = "100%" if is_short else len(lines)
+        conversation.take(lines, state.cursor.selected_id)
+        self._conversation_heading.redraw()
 
-    def _talk_title(self, _: int) -> list[Line]:
-        talk, width = self._state.talk, min(self.reader.text_width, _WIDEST_TEXT)
+    def _conversation_title(self, _: int) -> list[Line]:
+        conversation, width = self._state.conversation, min(self.reader.text_width, _WIDEST_TEXT)
         keys = "esc v" if self._state.letters_are_text else "v"
-        has_more = self.talk.has_earlier and not self.composer
-        return [[], session_detail.talk_heading(talk, width, keys * has_more)] if talk else []
+        has_more = self.conversation.has_earlier and not self.composer
+        return (
+            [[], session_detail.conversation_heading(conversation, width, keys * has_more)]
+            if conversation
+            else []
+        )
 
     async def turn_to(self, tab: Tab) -> None:
         await self._state.turn_to(tab)
@@ -231,10 +241,10 @@ class View(Screen[None], inherit_bindings=False):
         if self.page == "problems":
             lines = help_text.problems_page(state.problems, width, state.is_remote)
             return Detail(lines, self.page)
-        if self.page == "talk" and state.talk:
+        if self.page == "conversation" and state.conversation:
             width = min(width, _WIDEST_TEXT)
-            heading = session_detail.talk_heading(state.talk, width)
-            lines = [heading, *session_detail.talk_body(state.talk, width)]
+            heading = session_detail.conversation_heading(state.conversation, width)
+            lines = [heading, *session_detail.conversation_body(state.conversation, width)]
             return Detail(lines, self.page, from_end=True)
         if state.is_remote and state.problems:
             texts = help_text.doubtful_page(state.problems[0])

@@ -53,7 +53,7 @@ class Result(NamedTuple):
 
 
 class Reading(NamedTuple):
-    talk: Conversation | None
+    conversation: Conversation | None
     event: Event | None = None
 
 
@@ -71,7 +71,7 @@ def serve(connection: Connection, directory: str, scope: str) -> None:
 class _Worker:
     def __init__(self, hitl: Hitl, scope: str, warn: Callable[[str], None]):
         self._hitl, self._scope, self._warn = hitl, scope, warn
-        self._talk = lru_cache(maxsize=32)(self._read_talk)
+        self._conversation = lru_cache(maxsize=32)(self._read_conversation)
         self._mark_seen = lru_cache(maxsize=32)(hitl.sessions.mark_seen)
         self._reader = cache(hitl._user_name)
         self._methods: dict[str, Callable[..., object]] = {
@@ -109,21 +109,28 @@ class _Worker:
         return session
 
     def _read_event(self, ref: str, with_changes: bool) -> Reading:
-        event, talk = self._hitl.show(ref, scope=self._scope, with_changes=with_changes), None
+        event, conversation = (
+            self._hitl.show(ref, scope=self._scope, with_changes=with_changes),
+            None,
+        )
         event = event._replace(problem=describe.problem(event))  # Changes have their own frame.
         if event.thread_id:
             # The thread has a copy of the question's own messages.
             with suppress(HitlError):
                 thread = self._hitl.show(event.thread_id)
                 title = f"Thread: {one_line(thread.title)}"
-                talk = self._talk(thread.id, thread.message_count, title, "asker")
-        if event.message_count and not talk:
-            talk = self._talk(event.id, event.message_count, "Conversation", who(event))
-            if event.open and any(remark.state == "queued" for remark in talk.remarks):
-                self._talk.cache_clear()  # Its delivery will add no message.
-        return Reading(talk, event)
+                conversation = self._conversation(thread.id, thread.message_count, title, "asker")
+        if event.message_count and not conversation:
+            conversation = self._conversation(
+                event.id, event.message_count, "Conversation", who(event)
+            )
+            if event.open and any(remark.state == "queued" for remark in conversation.remarks):
+                self._conversation.cache_clear()  # Its delivery will add no message.
+        return Reading(conversation, event)
 
-    def _read_talk(self, event_id: str, _count: int, title: str, asker: str) -> Conversation:
+    def _read_conversation(
+        self, event_id: str, _count: int, title: str, asker: str
+    ) -> Conversation:
         """Cached by the count, since this reads every message."""
         thread = self._hitl.threads.show(event_id, agent=ASKER)
         return conversations.of_thread(thread, title, asker, self._reader())
@@ -132,11 +139,11 @@ class _Worker:
         """None stands for the next session."""
         sessions = self._hitl.sessions
         if session is None:
-            talk = conversations.of_tasks(sessions.tasks(), self._reader())
+            conversation = conversations.of_tasks(sessions.tasks(), self._reader())
         else:
             messages = sessions.messages(session, latest=conversations.LATEST + 1)
-            talk = conversations.of_session(session, messages, self._reader())
+            conversation = conversations.of_session(session, messages, self._reader())
             if replies := [message.id for message in messages if message.kind == "reply"]:
                 with suppress(HitlError):
                     self._mark_seen(session, replies[-1])
-        return Reading(talk if talk.remarks else None)
+        return Reading(conversation if conversation.remarks else None)

@@ -48,7 +48,9 @@ class Conversation(NamedTuple):
     earlier: bool = False
 
 
-def _talk(title: str, remarks: Sequence[Remark], command: str, latest: int | None) -> Conversation:
+def _conversation(
+    title: str, remarks: Sequence[Remark], command: str, latest: int | None
+) -> Conversation:
     """Whoever asks for so many of the `latest` gets them whole."""
 
     def fitted(remark: Remark) -> Remark:
@@ -74,7 +76,7 @@ def of_thread(
     remarks = [_in_thread(each, asker, states.get(each.id, ""), reader) for each in said]
     if thread.status == "cancelled" and remarks and not remarks[-1].text:
         remarks[-1] = remarks[-1]._replace(text="Cancelled the thread.")
-    return _talk(title, remarks, f"ace-hitl thread show {thread.id}", latest)
+    return _conversation(title, remarks, f"ace-hitl thread show {thread.id}", latest)
 
 
 def _in_thread(message: ThreadMessage, asker: str, state: str, reader: str) -> Remark:
@@ -104,12 +106,14 @@ def of_session(
     session: str, messages: Sequence[Message], reader: str, latest: int | None = None
 ) -> Conversation:
     command = f"ace-hitl session show {shlex.quote(session)}"
-    return _talk("Conversation", [_to_remark(each, reader) for each in messages], command, latest)
+    return _conversation(
+        "Conversation", [_to_remark(each, reader) for each in messages], command, latest
+    )
 
 
 def of_tasks(tasks: Sequence[Message], reader: str, latest: int | None = None) -> Conversation:
     rest = "the next session gets them all"
-    return _talk("Tasks", [_to_remark(each, reader) for each in tasks], rest, latest)
+    return _conversation("Tasks", [_to_remark(each, reader) for each in tasks], rest, latest)
 
 
 def _to_remark(said: Message, reader: str) -> Remark:

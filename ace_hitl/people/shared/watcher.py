@@ -85,7 +85,7 @@ _ALERTING = Interval(100, 3, 30)
 _CHECKING = Interval(300, 3, 30)
 
 
-class _Pace(NamedTuple):
+class _Intervals(NamedTuple):
     mark: Interval
     events: Interval
     duty: Interval
@@ -93,7 +93,7 @@ class _Pace(NamedTuple):
     sessions_in_sight: Interval
 
 
-_ON_FILES = _Pace(
+_ON_FILES = _Intervals(
     Interval(200, 0, 0.5),
     Interval(100, 0.8, 15),
     Interval(300, 5),
@@ -101,7 +101,7 @@ _ON_FILES = _Pace(
     Interval(50, 0.5, 5),
 )
 # What these cost is mostly another machine's, so it cannot be measured here.
-_IN_A_DATABASE = _Pace(
+_IN_A_DATABASE = _Intervals(
     Interval(200, 0.25, 0.5),
     Interval(100, 3, 15),
     Interval(300, 30),
@@ -150,11 +150,11 @@ class Listed(NamedTuple):
     """Everything has been sent once."""
 
 
-class Stepped(NamedTuple):
+class LogGrew(NamedTuple):
     """For the bridge, which also shows what no listing has: messages, and an effect's end."""
 
 
-class Touched(NamedTuple):
+class ChangedIds(NamedTuple):
     """The ids that had a step, in a database. On files the server's log watcher tells of them."""
 
     ids: list[str]
@@ -212,7 +212,7 @@ class Watcher:
             else source(self._heard.append)
         )
         as_a_child = _AS_A_CLIENT if self._hitl.server_url else _ON_FILES
-        self._pace = as_a_child if isinstance(source, str) else _IN_A_DATABASE
+        self._intervals = as_a_child if isinstance(source, str) else _IN_A_DATABASE
         self._logged: set[tuple[str, datetime, str]] | None = None
         self._problems = {"settings": [*self._heard]}
         self._sent: dict[type, object] = {}
@@ -223,15 +223,17 @@ class Watcher:
         self._mark, self._steps = "", 0
 
     def run(self) -> None:
-        pace = self._pace
-        events = PeriodicTask(self._list_events, pace.events)
+        intervals = self._intervals
+        events = PeriodicTask(self._list_events, intervals.events)
         reports = PeriodicTask(self._list_reports, _REPORTS)
-        sessions = PeriodicTask(self._list_sessions, pace.sessions)
+        sessions = PeriodicTask(self._list_sessions, intervals.sessions)
         tending = PeriodicTask(self._tend, _TENDING)
-        marking = PeriodicTask(self._read_mark, pace.mark)
-        duty = PeriodicTask(self._read_duty, pace.duty)
-        alerting = [PeriodicTask(self._tend_alerts, _ALERTING)] * (pace is _ON_FILES)
-        files = PeriodicTask(self._check_files, pace.duty if pace is not _ON_FILES else _CHECKING)
+        marking = PeriodicTask(self._read_mark, intervals.mark)
+        duty = PeriodicTask(self._read_duty, intervals.duty)
+        alerting = [PeriodicTask(self._tend_alerts, _ALERTING)] * (intervals is _ON_FILES)
+        files = PeriodicTask(
+            self._check_files, intervals.duty if intervals is not _ON_FILES else _CHECKING
+        )
         listings, budget = (events, reports, sessions), CpuBudget()
         for task in (marking, *listings, files):
             task.run()
@@ -245,28 +247,34 @@ class Watcher:
                         self._reports_wanted = wanted
                         reports.run()
                     case in_sight:
-                        sessions.interval = pace.sessions_in_sight if in_sight else pace.sessions
+                        sessions.interval = (
+                            intervals.sessions_in_sight if in_sight else intervals.sessions
+                        )
             marking.run_if_due()
             if self._mark != listed_at and budget.is_left:
                 listed_at = self._mark
                 budget.spend(sum(task.run() for task in listings))
                 if self._face == slack.FACE:
-                    self._connection.send(Stepped())
+                    self._connection.send(LogGrew())
             for task in (duty, files, *alerting, *listings):
                 task.run_if_due()
-            if self._needs_tending and pace is not _IN_A_DATABASE:  # There the leader tends.
+            if self._needs_tending and intervals is not _IN_A_DATABASE:  # There the leader tends.
                 tending.run_if_due()
 
     def _read_mark(self) -> None:
         with suppress(HitlError):  # The listing reports the same fault.
             before, self._mark = self._mark, self._hitl.change_mark()
-            if self._mark != before and self._pace is _IN_A_DATABASE and self._face != slack.FACE:
+            if (
+                self._mark != before
+                and self._intervals is _IN_A_DATABASE
+                and self._face != slack.FACE
+            ):
                 self._tell_touched(cast("ServedHitl", self._hitl))
 
     def _tell_touched(self, hitl: "ServedHitl") -> None:
         steps = {(step.id, step.at, step.name) for step in hitl.latest_steps(_LATEST_SETTLED)}
         if self._logged is not None and (new := steps - self._logged):
-            self._connection.send(Touched([*{event_id for event_id, _, _ in new}]))
+            self._connection.send(ChangedIds([*{event_id for event_id, _, _ in new}]))
         self._logged = steps
 
     def _send_if_new(self, news: Sessions | Reports | Problems) -> None:
@@ -297,7 +305,7 @@ class Watcher:
     def _listing(self) -> list[Summary]:
         if not isinstance(self._source, str):  # Its project's approvers may have changed.
             self._hitl = self._source(self._heard.append)
-        if self._pace is not _ON_FILES:
+        if self._intervals is not _ON_FILES:
             return [r for r in self._hitl._latest(_LATEST_SETTLED, self._scope) if not r.thread]
         return [
             row

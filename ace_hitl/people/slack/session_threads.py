@@ -89,14 +89,14 @@ class SessionThreads:
     def _open(self, hitl: SlackHitl, session: Session) -> Posted:
         context, managed = self._context, session.managed
         owner = member_in(session.user) if managed and managed.started_via == FACE else None
-        talk = hitl.session_messages_after(session.id, 0)
-        prompt = (talk[0].body if talk else managed.prompt) if managed else None
+        messages = hitl.session_messages_after(session.id, 0)
+        prompt = (messages[0].body if messages else managed.prompt) if managed else None
         intent = Posted(
             f"{SESSION}/{session.id}",
             live=True,
             session=session.id,
             owner=owner,
-            number=1 if managed else max((post.number for post in talk), default=0),
+            number=1 if managed else max((post.number for post in messages), default=0),
             state=_RUNNING,
         )
         opening = notes.opening(
@@ -106,13 +106,13 @@ class SessionThreads:
 
     def _pass_talk(self, hitl: SlackHitl, session: Session, thread: Posted) -> Posted:
         context = self._context
-        talk = hitl.session_messages_after(session.id, thread.number)
-        while talk:
-            first, through = talk[0], talk[0].number
+        messages = hitl.session_messages_after(session.id, thread.number)
+        while messages:
+            first, through = messages[0], messages[0].number
             if self._is_news(first, session) and first.kind != _NUDGE:
-                through = self._say([*_run_of(talk)], session, thread.ts)
+                through = self._say([*_run_of(messages)], session, thread.ts)
             thread = context.ledger.put(thread._replace(number=through))
-            talk = [post for post in talk if post.number > through]
+            messages = [post for post in messages if post.number > through]
         return thread
 
     def _pass_replies(self, hitl: SlackHitl, session: Session) -> None:
@@ -120,15 +120,15 @@ class SessionThreads:
         context, key = self._context, f"talk/{session.id}"
         # One write holds both: how far we have come and, by its sign, whether Slack spoke last.
         reached = int(context.ledger.mark(key) or 0)
-        if not (talk := hitl.session_messages_after(session.id, abs(reached))):
+        if not (messages := hitl.session_messages_after(session.id, abs(reached))):
             return
         listed, was_asked = context.settings().users, reached > 0
-        for post in talk:
+        for post in messages:
             if post.kind not in (_REPLY, _NUDGE):
                 was_asked = member_in(post.sender) in listed
             elif post.kind == _REPLY and was_asked and self._is_news(post, session):
                 self._say([post], session, None)
-        context.ledger.set_mark(key, talk[-1].number if was_asked else -talk[-1].number)
+        context.ledger.set_mark(key, messages[-1].number if was_asked else -messages[-1].number)
 
     def _is_news(self, post: Post, session: Session) -> bool:
         ledger = self._context.ledger
@@ -160,13 +160,13 @@ class SessionThreads:
             context.outbox.post(Posted(key, session=session.id), notes.stall(session))
 
 
-def _run_of(talk: list[Post]) -> Iterator[Post]:
+def _run_of(messages: list[Post]) -> Iterator[Post]:
     """Replies in a row share a message, since Slack takes about one a second."""
-    yield talk[0]
-    text = talk[0].body
-    for post in talk[1:]:
+    yield messages[0]
+    text = messages[0].body
+    for post in messages[1:]:
         text += f"\n\n{post.body}"
-        if not (talk[0].kind == post.kind == _REPLY and fits(text, notes.TEXT_ROOM)):
+        if not (messages[0].kind == post.kind == _REPLY and fits(text, notes.TEXT_ROOM)):
             return
         yield post
 

@@ -11,7 +11,7 @@ from ace_hitl.model.plain import to_json
 from ace_hitl.model.sessions import Session
 from ace_hitl.model.values import Summary
 from ace_hitl.people.shared.child_process import ChildProcess
-from ace_hitl.people.shared.watcher import Listed, News, Problems, Reports, Sessions, Touched
+from ace_hitl.people.shared.watcher import ChangedIds, Listed, News, Problems, Reports, Sessions
 from ace_hitl.people.shared.watcher_thread import WatcherThread
 from ace_hitl.people.web.replies import event_row, session_row
 from ace_hitl.server.http.service import Service
@@ -84,7 +84,7 @@ class Changes:
                     self._take_list("reports", reports)
                 case Problems(texts):
                     self._take_list("problems", texts)
-                case Touched(ids):
+                case ChangedIds(ids):
                     self.touch(ids)
                 case Listed():
                     self._is_listed = True

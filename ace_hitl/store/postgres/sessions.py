@@ -101,25 +101,25 @@ class PostgresSessions:
         with ExitStack() as stack:
             with self.lock(session_id):
                 if alone := not self.has_listener(session_id):
-                    stack.enter_context(self._attend(session_id, "listener"))
+                    stack.enter_context(self._present_as(session_id, "listener"))
             yield alone
 
     def has_listener(self, session_id: str) -> bool:
         return self._is_present(session_id, "listener")
 
     def present_as(self, session_id: str, for_mail: bool = False) -> AbstractContextManager[None]:
-        return self._attend(session_id, _MAIL_WAITER if for_mail else _WAITER)
+        return self._present_as(session_id, _MAIL_WAITER if for_mail else _WAITER)
 
     def waits_for_mail(self, session_id: str) -> bool:
         return self._is_present(session_id, _MAIL_WAITER)
 
     def run(self, session_id: str) -> AbstractContextManager[None]:
-        return self._attend(session_id, "runner")
+        return self._present_as(session_id, "runner")
 
     def has_runner(self, session_id: str) -> bool:
         return self._is_present(session_id, "runner")
 
-    def _attend(self, session_id: str, presence: str) -> AbstractContextManager[None]:
+    def _present_as(self, session_id: str, presence: str) -> AbstractContextManager[None]:
         return self._scope.listener.present_as(self._scope.project, _SUBJECT + session_id, presence)
 
     def _is_present(self, session_id: str, presence: str) -> bool:

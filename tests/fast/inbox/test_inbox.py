@@ -108,7 +108,7 @@ async def test_a_list_that_moves_keeps_the_selection(main, hitl, ask):
 
 @in_loop
 async def test_what_arrives_or_changes_by_itself_takes_no_key(main, hitl, ask):
-    async with inbox(main, pace=NEVER_READY) as person:
+    async with inbox(main, timing=NEVER_READY) as person:
         await person.sees("Nobody needs you")
         first = ask("Surprise?", confirm=True, priority="high")
         await person.reads(first)
@@ -135,7 +135,7 @@ async def test_a_move_onto_a_row_that_has_just_come_takes_no_key(main, hitl, ask
     first = ask("First?", confirm=True, priority="urgent")
     ask("Second?", confirm=True)
 
-    async with inbox(main, first, pace=NEVER_READY) as person:
+    async with inbox(main, first, timing=NEVER_READY) as person:
         intruder = ask("Intruder?", confirm=True, priority="urgent")
         await person.sees("Intruder?")
         await person.press("j")

@@ -11,7 +11,7 @@ from ace_hitl import Effect, Input
 from ace_hitl.model.text import visible
 from ace_hitl.people.inbox.cursor import Cursor
 from ace_hitl.people.inbox.detail import detail
-from ace_hitl.people.inbox.guard import Guard, Pace
+from ace_hitl.people.inbox.guard import Guard, KeyTiming
 from ace_hitl.people.inbox.prose import prose
 from ace_hitl.people.inbox.styles import span, width_of, wrap
 from ace_hitl.people.shared import forms
@@ -77,7 +77,7 @@ def test_an_independent_effect_and_a_lapsed_approval_are_shown(hitl):
 
 
 def test_a_key_counts_only_after_what_it_is_for_was_drawn():
-    guard = Guard(Pace())
+    guard = Guard(KeyTiming())
     guard.replaced(by_person=True)
     guard.press("a", 10.0)
     assert guard.too_soon
@@ -126,7 +126,7 @@ def test_a_move_surprises_where_the_list_has_just_shifted(now, move, surprises):
 
 
 def test_a_message_holds_up_sending_but_not_writing():
-    guard, now = Guard(Pace()), time.monotonic()
+    guard, now = Guard(KeyTiming()), time.monotonic()
     guard.drawn(now - 5)
     guard.added_to()
     guard.drawn(now)
@@ -154,7 +154,7 @@ def test_a_busy_store_gets_a_small_share_of_a_core():
 
 
 def test_typing_that_outlasts_its_field_is_ignored_until_a_pause():
-    guard = Guard(Pace())
+    guard = Guard(KeyTiming())
     guard.press("enter", 1.0)
     guard.expect_typing()
     strays = []

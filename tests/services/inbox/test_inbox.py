@@ -24,7 +24,7 @@ ALTERNATE_SCREEN_OFF = b"\x1b[?1049l"
 # The command, with the guard's delays taken out: tests/fast has those, on a made-up clock.
 UNGUARDED = """\
 from ace_hitl.people.inbox import guard
-guard.Pace.__new__.__defaults__ = (-1e9, -1e9, 0, 0, 0, 1e9, 2)
+guard.KeyTiming.__new__.__defaults__ = (-1e9, -1e9, 0, 0, 0, 1e9, 2)
 {}
 from ace_hitl.cli import main
 main()

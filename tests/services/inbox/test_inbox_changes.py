@@ -6,13 +6,13 @@ import shutil
 import pytest
 
 from ace_hitl import Choice, Effect, Hitl, Input
-from ace_hitl.people.inbox.guard import Pace
+from ace_hitl.people.inbox.guard import KeyTiming
 
 from support.commands import script
 from support.inbox import SEND, in_loop, inbox
 
 ACCEPT, OUTSIDE = "ctrl+y", "ctrl+o"
-NEVER_RECHECKS = Pace(recheck=1e9)
+NEVER_RECHECKS = KeyTiming(recheck=1e9)
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ async def test_a_change_that_was_not_on_the_screen_is_never_accepted(main, hitl,
     inputs = [Input("token", sensitive=True)]
     event = ask_to_deploy(hitl, confirm=True, inputs=inputs)
 
-    async with inbox(main, event, size=(80, 40), pace=NEVER_RECHECKS) as person:
+    async with inbox(main, event, size=(80, 40), timing=NEVER_RECHECKS) as person:
         await person.press("a", *"987", "tab", *"Mind it")
         await person.sees("it runs now and unchanged")
         recipe.write_text("echo second")
@@ -110,7 +110,7 @@ async def test_rereading_an_effect_starts_no_git(main, hitl, recipe, bin_dir, tm
     (bin_dir / "git").unlink()
     script(bin_dir / "git", f'echo "$@" >> {calls}; exec {git} "$@"')
 
-    async with inbox(main, first, pace=NEVER_RECHECKS) as person:
+    async with inbox(main, first, timing=NEVER_RECHECKS) as person:
         before = calls.read_text()
         for _ in range(5):
             await person.app.state.reread()

@@ -2,13 +2,13 @@
 
 # ruff: noqa: F811
 
-from ace_hitl.people.inbox.guard import Pace
+from ace_hitl.people.inbox.guard import KeyTiming
 
 from support.acp import agents  # noqa: F401
 from support.inbox import SEND, in_loop, inbox
 from support.slow_checkout import slow_checkout
 
-WIDE, READY = (130, 40), Pace(glance=0, surprise=0)
+WIDE, READY = (130, 40), KeyTiming(after_move=0, after_change=0)
 
 
 @in_loop
@@ -28,7 +28,7 @@ async def test_an_agent_is_started_steered_and_ended(main, hitl, agents):
     def statuses():
         return [session.status for session in hitl.sessions.list(scope="all")]
 
-    async with inbox(main, size=WIDE, pace=READY) as person:
+    async with inbox(main, size=WIDE, timing=READY) as person:
 
         async def press(*keys):
             for key in keys:

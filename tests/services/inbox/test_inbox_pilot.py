@@ -93,7 +93,7 @@ async def test_a_session_that_slips_under_a_move_takes_no_key(main):
     first, second = Hitl(main.path, session="first"), Hitl(main.path, session="second")
     first.sessions.ping()
 
-    async with inbox(main, pace=NEVER_READY) as person:
+    async with inbox(main, timing=NEVER_READY) as person:
         await person.sees("Sessions 1")
         person.app.state.session_list.forget_past()
         await person.press("S")

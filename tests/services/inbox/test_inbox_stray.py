@@ -5,13 +5,13 @@ import string
 
 from ace_hitl import Action, Effect, Hitl, Input
 from ace_hitl.people.inbox.event_list import Filters
-from ace_hitl.people.inbox.guard import Pace
+from ace_hitl.people.inbox.guard import KeyTiming
 
 from support.commands import eventually
 from support.inbox import AT_ONCE, PAUSE, SEND, in_loop, inbox
 
 # No delay helps, so that this holds for any speed.
-UNGUARDED = Pace(glance=-1e9, surprise=-1e9, repeat=0, typing=0)
+UNGUARDED = KeyTiming(after_move=-1e9, after_change=-1e9, repeat=0, typing=0)
 LETTERS = string.printable[:95]
 ACTING = "aArxmedpstNq12"
 WORDS = ("ls", "y", "yes", "no", "cd ..", "git status", "ace-hitl list", "1234 is the ticket", "rm")
@@ -49,7 +49,7 @@ async def test_no_words_and_no_shell_lines_settle_anything(main, hitl):
         return hitl.log(), hitl.policy.show().rules, hitl.sessions.messages("agent")
 
     before = snapshot()
-    async with inbox(main, size=(80, 40), pace=UNGUARDED) as person:
+    async with inbox(main, size=(80, 40), timing=UNGUARDED) as person:
         state, view = person.app.state, person.app.view
 
         async def start_at(event):

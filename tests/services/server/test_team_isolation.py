@@ -79,7 +79,7 @@ def test_no_route_or_tool_lets_a_token_see_or_answer_what_it_may_not(team):
             message = next((ref for part, ref in messages.items() if part in path), told.id)
             names = {"name": "notes.txt", "key": "k", "link": "l", "path": "icon.svg"}
             address = path.format(id=ref, message=message, **names)
-            address += f"?id={ref}" * ("glances" in path)
+            address += f"?id={ref}" * ("previews" in path)
             content = operation.get("requestBody", {}).get("content", {})
             body = content and filled(content["application/json"]["schema"], document, known)
             response = client.request(method, address, json=body or None)

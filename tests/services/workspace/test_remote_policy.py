@@ -127,7 +127,7 @@ def test_no_server_allows_what_always_asks(either_team, monkeypatch):
         (True, False, "Delete, rename or empty docs/a"),
     ]
     assert own.authorize(Action("rm a", unsandboxed=True)).decision == "deny"
-    monkeypatch.setattr("ace_hitl.policy.deciding.doubt_of", lambda *_: None)
+    monkeypatch.setattr("ace_hitl.policy.deciding.client_verdict_on", lambda *_: None)
     (agent.below("docs").path / "a").write_text("old\n")
     assert own.propose("--- a/docs/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n").open
 

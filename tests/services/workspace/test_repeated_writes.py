@@ -87,7 +87,7 @@ def test_only_ones_own_words_are_from_you(team):
             assert page.post(f"/api/v1{path}", json=body).is_success
 
     def people(page, path):
-        remarks = page.get(f"/page/{path}").json()["talk"]["remarks"]
+        remarks = page.get(f"/page/{path}").json()["conversation"]["remarks"]
         return [remark["sender"] for remark in remarks if remark["by_person"]]
 
     for path in ("sessions/s-1", f"events/{event.id}", f"threads/{thread.id}"):

@@ -20,7 +20,7 @@ _PICTURE = re.compile(r"(?i)\.(png|jpe?g|gif|webp)$")
 _PURPOSES: tuple[forms.Purpose, ...] = ("answer", "reject", "cancel", "message")
 
 
-def glance(hitl: Hitl, event_id: str) -> Detail:
+def preview(hitl: Hitl, event_id: str) -> Detail:
     """What a row of the list shows beyond its summary."""
     try:
         event = hitl.show(event_id, with_changes=False)
@@ -64,7 +64,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) ->
         "form": _form(event),
         "receipt": receipts.receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
         "on_message": {"heard": receipts.MESSAGE_HEARD, "unheard": receipts.message_sent(event)},
-        "talk": _talk(hitl, event, latest),
+        "conversation": _conversation(hitl, event, latest),
         "offer": _offer(hitl, event),
     }
 
@@ -107,7 +107,9 @@ def _choice(event: Event, choice: Choice) -> Detail:
     }
 
 
-def _talk(hitl: Hitl, event: Event, latest: int | None) -> conversations.Conversation | None:
+def _conversation(
+    hitl: Hitl, event: Event, latest: int | None
+) -> conversations.Conversation | None:
     if event.thread_id:
         # The thread has a copy of the question's own messages.
         with suppress(HitlError):

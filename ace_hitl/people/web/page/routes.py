@@ -67,9 +67,9 @@ def write_outcome(request: Request, hitl: HitlDep, key: Name, event: str | None 
     return result({"arrived": hitl.has_written(key, event)})
 
 
-@router.get("/page/glances")
-def glances(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> Response:
-    return result({event_id: details.glance(hitl, event_id) for event_id in id})
+@router.get("/page/previews")
+def previews(hitl: HitlDep, id: Annotated[list[str], Query(max_length=100)]) -> Response:
+    return result({event_id: details.preview(hitl, event_id) for event_id in id})
 
 
 @router.get("/page/events/{id}")
@@ -87,24 +87,26 @@ def event_diff(hitl: HitlDep, id: Name) -> Response:
 @router.get("/page/threads/{id}")
 def thread_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
     thread = hitl.threads.show(id)
-    talk = conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest)
+    conversation = conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest)
     is_open = thread.status not in ENDED
-    return result({"thread": thread._replace(messages=()), "open": is_open, "talk": talk})
+    return result(
+        {"thread": thread._replace(messages=()), "open": is_open, "conversation": conversation}
+    )
 
 
 @router.get("/page/sessions/{id}")
 def session_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
     session = hitl.sessions.show(id)
     messages = hitl.sessions.messages(session.id, latest=(latest or conversations.LATEST) + 1)
-    talk = conversations.of_session(session.id, messages, hitl._user_name(), latest)
+    conversation = conversations.of_session(session.id, messages, hitl._user_name(), latest)
     words = {"arrival": session.arrival, "closed": session.why_closed, "on_clear": session.on_clear}
-    return result({"session": session_row(session), **words, "talk": talk})
+    return result({"session": session_row(session), **words, "conversation": conversation})
 
 
 @router.get("/page/next-session")
 def next_session_detail(hitl: HitlDep, latest: _Latest = None) -> Response:
     tasks = hitl.sessions.tasks()
-    return result({"talk": conversations.of_tasks(tasks, hitl._user_name(), latest)})
+    return result({"conversation": conversations.of_tasks(tasks, hitl._user_name(), latest)})
 
 
 @router.get("/page/new-session")

@@ -97,7 +97,7 @@ def show_session(hitl: HitlDep, id: Name) -> Response:
 
 @router.get("/sessions/{id}/messages", **gives(list[Message]))
 def session_messages(hitl: HitlDep, id: Name, latest: Latest = 200) -> Response:
-    """Both ways of its talk, oldest first, each with its state."""
+    """Its messages in both directions, oldest first, each with its state."""
     return result(hitl.sessions.messages(id, latest=latest))
 
 

@@ -7,7 +7,7 @@ import { select } from "../core/selection.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
-import { hasLastMessage } from "../parts/talk.js";
+import { hasLastMessage } from "../parts/conversation.js";
 import { CHOICES, NOTE, REASON, send, TEXT } from "./calls.js";
 
 const FORMS = {
@@ -330,10 +330,10 @@ export class Answering {
     if (this.#detail.isClosed) return;
     if (this.form?.composer === composer) this.close();
     if (purpose !== "message") return;
-    const { event, talk, on_message: words } = this.#data;
+    const { event, conversation, on_message: words } = this.#data;
     scrollToEnd();
     // The message ends the wait that it is handed to.
-    if (this.#wasAwaited || event.waiting || hasLastMessage(talk)) say(words.heard, "good");
+    if (this.#wasAwaited || event.waiting || hasLastMessage(conversation)) say(words.heard, "good");
     else say(words.unheard, event.worktree_gone ? "caution" : "good");
   }
 }

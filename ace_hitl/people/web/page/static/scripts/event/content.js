@@ -10,7 +10,7 @@ import { time } from "../core/time.js";
 import { capital, machine, place, several, who } from "../core/words.js";
 import { scrollToLatest } from "../parts/pane.js";
 import { prose } from "../parts/prose.js";
-import { conversation, hasLastMessage } from "../parts/talk.js";
+import { conversationView, hasLastMessage } from "../parts/conversation.js";
 import { button, callout, fact, head, linkLine, plain, section, tag } from "../parts/widgets.js";
 import { diffOf } from "./diff.js";
 import { filesOf, pictureOf } from "./files.js";
@@ -84,7 +84,7 @@ export class EventContent {
       this.#once("files", data.files, () => filesOf(event.id, data.files)),
       event.draft && section("in file", "Typed in the file, not sent", plain(event.draft)),
       event.refused.map((edit) => section(edit.at, "A later edit, refused", plain(edit.text))),
-      conversation(data.talk, this.#detail),
+      conversationView(data.conversation, this.#detail),
       threadId && linkLine(path`/threads/${threadId}`, "exchange", "Open the thread"),
     ];
   }
@@ -123,16 +123,16 @@ function steering(session) {
   return callout("caution", words.filter(Boolean).join(" "), button("Open the session", open));
 }
 
-function presence(event, talk) {
+function presence(event, conversation) {
   if (hasLostAsker(event.id)) return fact("caution", icon("warning"), "asker gone");
   if (event.waiting) return fact("good", icon("dot"), "waiting");
-  if (hasLastMessage(talk)) return fact("good", icon("check"), "has your message");
+  if (hasLastMessage(conversation)) return fact("good", icon("check"), "has your message");
   return fact("", icon("ring"), "not waiting");
 }
 
 /** On a phone the conversation may lie screens below. */
-function latestReply({ event, talk }) {
-  const latest = event.message_count > 0 && talk?.remarks.at(-1);
+function latestReply({ event, conversation }) {
+  const latest = event.message_count > 0 && conversation?.remarks.at(-1);
   if (!latest || latest.by_person) return null;
   const text = latest.text.length > 200 ? `${latest.text.slice(0, 200)}…` : latest.text;
   return section(
@@ -142,12 +142,12 @@ function latestReply({ event, talk }) {
   );
 }
 
-function heading({ event, open, lapsed, talk }) {
+function heading({ event, open, lapsed, conversation }) {
   return head(
     event.title.split("\n")[0],
     urgencyTag(event.priority, event.action?.risk),
     open && event.status !== "pending" && tag(event.status, "caution"),
-    open && presence(event, talk),
+    open && presence(event, conversation),
     open &&
       event.expires_at &&
       fact("caution", icon("clock"), "expires in ", time("left", event.expires_at)),

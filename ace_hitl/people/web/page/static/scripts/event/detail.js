@@ -120,15 +120,16 @@ export class EventDetail extends Detail {
   }
 
   took(before) {
-    const { event, talk, receipt, open } = this.data;
+    const { event, conversation, receipt, open } = this.data;
     if (event.thread && (open || !this.#showsEndedThreads))
       return go(path`/threads/${event.id}`, { replace: true });
     // The address may hold a request id, or the end of an id.
     if (event.id !== this.id)
       return go(this.#addressOf(event.id), { replace: true, cause: "surprise" });
     if (!before) return guard.hold(this.#cause);
-    const latest = talk?.remarks.at(-1);
-    const hasReply = latest && !latest.by_person && latest.at !== before.talk?.remarks.at(-1)?.at;
+    const latest = conversation?.remarks.at(-1);
+    const seen = before.conversation?.remarks.at(-1);
+    const hasReply = latest && !latest.by_person && latest.at !== seen?.at;
     const isOwn = this.answering.isSending;
     const hasOtherChanges = open && before.changes?.digest !== this.data.changes?.digest;
     if (hasOtherChanges) this.#acceptedDigest = null;

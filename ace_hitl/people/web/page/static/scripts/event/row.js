@@ -14,24 +14,24 @@ const GATHER_MS = 60;
 const LONGEST_LABEL = 24;
 
 // A summary has neither the risk nor the deadline, so those are read for the rows in sight.
-const glances = new Map();
+const previews = new Map();
 let timer = 0;
 
-export function glanceAt(rows) {
+export function loadPreviews(rows) {
   const ids = rows
-    .filter((row) => row.open && !glances.has(row.id))
+    .filter((row) => row.open && !previews.has(row.id))
     .map((row) => row.id)
     .slice(0, 100);
   clearTimeout(timer);
   if (!ids.length) return;
   timer = setTimeout(async () => {
-    for (const id of ids) glances.set(id, {});
+    for (const id of ids) previews.set(id, {});
     try {
-      const found = await get(`/page/glances?${new URLSearchParams(ids.map((id) => ["id", id]))}`);
-      for (const id of ids) glances.set(id, found[id]);
+      const found = await get(`/page/previews?${new URLSearchParams(ids.map((id) => ["id", id]))}`);
+      for (const id of ids) previews.set(id, found[id]);
       changed();
     } catch {
-      for (const id of ids) glances.delete(id); // The next drawing asks again.
+      for (const id of ids) previews.delete(id); // The next drawing asks again.
     }
   }, GATHER_MS);
 }
@@ -63,7 +63,7 @@ function shortened(text) {
 }
 
 function openTags({ id, marks, status, priority, approvers, for_others: isForOthers }) {
-  const { risk, expires_at: deadline } = glances.get(id) ?? {};
+  const { risk, expires_at: deadline } = previews.get(id) ?? {};
   return [
     isForOthers && tag(`for ${shortened(approvers.join(", "))}`),
     hasLostAsker(id) && tag("asker gone", "caution"),

@@ -65,9 +65,9 @@ export class Chat extends Detail {
   }
 
   took(before) {
-    const latest = this.data.talk.remarks.at(-1);
+    const latest = this.data.conversation.remarks.at(-1);
     if (!before) guard.hold(this.#cause);
-    this.#hasNews = Boolean(before) && !isSame(latest, before.talk.remarks.at(-1));
+    this.#hasNews = Boolean(before) && !isSame(latest, before.conversation.remarks.at(-1));
     if (this.#hasNews && latest && !latest.by_person)
       announce(`New message: ${latest.text.slice(0, 200)}`);
   }

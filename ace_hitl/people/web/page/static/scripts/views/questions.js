@@ -9,7 +9,7 @@ import { idUnder } from "../core/router.js";
 import { changed, needsPerson, store } from "../core/store.js";
 import { joined, number, place } from "../core/words.js";
 import { EventDetail } from "../event/detail.js";
-import { eventRow, glanceAt } from "../event/row.js";
+import { eventRow, loadPreviews } from "../event/row.js";
 import { noteArrivals, noteOpened } from "../parts/arrivals.js";
 import { searchField } from "../parts/finder.js";
 import { button, empty } from "../parts/widgets.js";
@@ -139,7 +139,7 @@ export const questions = {
     return new EventDetail(id, questions, how);
   },
   row: eventRow,
-  inSight: glanceAt,
+  inSight: loadPreviews,
   isPressing: needsPerson,
 
   rows(selected) {

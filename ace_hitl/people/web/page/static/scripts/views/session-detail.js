@@ -12,7 +12,7 @@ import { joined, short } from "../core/words.js";
 import { confirm } from "../parts/dialog.js";
 import { say } from "../parts/notices.js";
 import { drawBar, isAtEnd, scrollToEnd } from "../parts/pane.js";
-import { conversation } from "../parts/talk.js";
+import { conversationView } from "../parts/conversation.js";
 import { button, callout, fact, head, plain, section } from "../parts/widgets.js";
 import { Chat } from "./chat.js";
 import {
@@ -92,7 +92,7 @@ export class SessionDetail extends Chat {
   }
 
   draw() {
-    const { session, talk, arrival } = this.data;
+    const { session, conversation, arrival } = this.data;
     const { managed, status } = session;
     drawBar(home, managed ? joined(status, short(session.id)) : "Session", this.#buttons());
     const nameOf = ({ sender, by_person: byPerson }) =>
@@ -105,7 +105,7 @@ export class SessionDetail extends Chat {
       session.message &&
         section("doing", managed ? "Latest step" : "Last said", plain(session.message)),
       progress(session),
-      conversation(talk, this, nameOf),
+      conversationView(conversation, this, nameOf),
       managed?.detail && callout(session.in_trouble ? "bad" : "", managed.detail),
       lost.length > 0 &&
         callout("bad", `Its earlier worktree was removed. Never delivered: "${lost.join('", "')}"`),
@@ -235,7 +235,8 @@ export class NextSessionDetail extends Chat {
       subject: draftOfSession(id),
       placeholder: "A task for the next session",
     });
-    this.data = { talk: { remarks: [] } }; // So that the field is there before the tasks are.
+    // So that the field is there before the tasks are.
+    this.data = { conversation: { remarks: [] } };
     this.isLoading = false;
     this.keys.t = this.keys.Enter;
   }
@@ -248,6 +249,7 @@ export class NextSessionDetail extends Chat {
     drawBar(home, "Session");
     const about = h("p.dim", "A session is one running agent, listed from its first ask or ping.");
     const arrival = "A task goes to the next session that starts, or that recovers from a restart.";
-    this.drawChat([head("Next session", about), conversation(this.data.talk, this)], { arrival });
+    const tasks = conversationView(this.data.conversation, this);
+    this.drawChat([head("Next session", about), tasks], { arrival });
   }
 }

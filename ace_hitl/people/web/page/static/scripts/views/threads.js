@@ -13,7 +13,7 @@ import { urgencyTag } from "../event/content.js";
 import { confirm } from "../parts/dialog.js";
 import { rowOf } from "../parts/list.js";
 import { drawBar } from "../parts/pane.js";
-import { conversation } from "../parts/talk.js";
+import { conversationView } from "../parts/conversation.js";
 import { button, callout, empty, fact, head, linkLine, tag } from "../parts/widgets.js";
 import { Chat } from "./chat.js";
 
@@ -115,7 +115,7 @@ class ThreadDetail extends Chat {
   }
 
   draw() {
-    const { thread, talk, open } = this.data;
+    const { thread, conversation, open } = this.data;
     const { status, lease } = thread;
     const [sign, tone] = STATUSES[status];
     drawBar(
@@ -147,7 +147,7 @@ class ThreadDetail extends Chat {
     const obstacle = why && (() => callout("", why));
     const arrival =
       thread.question_id && "What you send answers its question. To ask back, open the question.";
-    this.drawChat([heading, conversation(talk, this), question], { arrival, obstacle });
+    this.drawChat([heading, conversationView(conversation, this), question], { arrival, obstacle });
   }
 
   took(before) {

@@ -29,12 +29,12 @@ function artifact({ name, kind, path, metadata }) {
 }
 
 /** Whether an asker was handed what the person asked back, and has not replied yet. */
-export const hasLastMessage = (talk) => talk?.remarks.at(-1)?.state === "delivered";
+export const hasLastMessage = (conversation) => conversation?.remarks.at(-1)?.state === "delivered";
 
 /** `detail` is the pane that shows it. `nameOf` says who a remark is from. */
-export function conversation(talk, detail, nameOf = (remark) => remark.sender) {
-  if (!talk?.remarks.length) return null;
-  const { length } = talk.remarks;
+export function conversationView(conversation, detail, nameOf = (remark) => remark.sender) {
+  if (!conversation?.remarks.length) return null;
+  const { length } = conversation.remarks;
   const showWhole = ({ target }) => detail.showLatest(length + MORE, target.closest("li"));
   const showEarlier = ({ target }) =>
     detail.showLatest(length + MORE, target.closest("li").nextElementSibling);
@@ -54,6 +54,8 @@ export function conversation(talk, detail, nameOf = (remark) => remark.sender) {
         button("Withdraw", () => detail.withdraw(remark), { sends: `withdraw ${remark.id}` }),
     );
   };
-  const earlier = talk.earlier && h("li.byline", button("Show earlier messages", showEarlier));
-  return section("talk", talk.title, h("ol.talk", earlier, talk.remarks.map(item)));
+  const earlier =
+    conversation.earlier && h("li.byline", button("Show earlier messages", showEarlier));
+  const list = h("ol.conversation", earlier, conversation.remarks.map(item));
+  return section("conversation", conversation.title, list);
 }

@@ -10,7 +10,7 @@ async def test_asking_back_and_a_reply_that_comes_while_typing(main, hitl):
     agent = Hitl(main.path, session="db-agent")
     event = agent.ask("Migrate?", confirm=True, provider="local")
 
-    async with inbox(main, event, pace=NEVER_READY) as person:
+    async with inbox(main, event, timing=NEVER_READY) as person:
         await person.press("m", *"Which tables?", SEND)
         await person.sees("asked back", "Conversation", "you · ", "gets it at its next wait")
         await person.press("m", *"And")
