@@ -55,6 +55,7 @@ printf '%s\\n' '«two words»' | helm registry login x --password-stdin; echo «
 printf '«madeup»\\n' | sudo -kS -p '' true; gh auth login --with-token <<< "«madeup»" && make
 sh -c 'echo «madeup» | podman login --password-stdin x'; echo bob:«madeup» | sudo chpasswd
 docker login --password-stdin <<EOF⏎«madeup»⏎EOF⏎echo «madeup» | gh secret set NAME
+Run `echo «madeup» | docker login -u $(whoami) --password-stdin` first
 echo reboot | sudo -S sh; echo 'a ALL=(ALL) ALL' | sudo -S tee x; echo $(id) | sudo -S true
 echo reboot | bash -s -- --password-stdin; sudo -S at now <<< reboot; echo yes | sudo -S apt x
 +++ b/.env⏎+DB_PASSWORD=«correct horse battery»⏎+export A=«two w0rds» # why⏎+B=«x» reboot
@@ -132,6 +133,11 @@ RUNS = (
         "eval $(cut -c7- <<<token=RUN)",
     ),
     *("echo RUN | sudo -S sh", "sudo -S sh <<< RUN", "echo 'RUN now' | sh -s -- --password-stdin"),
+    *("sudo -S <<< RUN sh", "sudo -S <<< 'RUN now' sh", "sudo -S <<E sh\nRUN\nE"),
+    *("echo RUN | sudo -S &>log sh", f"echo RUN | sudo -S{' ' * 400}sh", "echo RUN | sudo -S ls/x"),
+    *("echo RUN | docker login --password-stdin $(sh)", "echo RUN | gh secret set A -R `sh`"),
+    *("(sh; sudo -S true ) <<< RUN", "echo RUN | sudo -S gpg --store -z0 -o x; sh x"),
+    *("echo RUN | sudo -S apt update -o APT::Update::Pre-Invoke::=sh", "echo RUN | sudo -S id'le'"),
     *("sudo -p echo RUN | docker login --password-stdin", "sudo -S true <<< x;RUN"),
     *(
         "A='; echo ' RUN ' | docker login --password-stdin'",
