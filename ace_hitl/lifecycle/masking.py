@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle import proofs, secrets
-from ace_hitl.lifecycle.approvals import has_lapsed, is_resumed
+from ace_hitl.lifecycle.approvals import has_lapsed
 from ace_hitl.lifecycle.judging import tampering, written_digest
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model import masking
@@ -97,10 +97,15 @@ def are_texts_due(store: Store, stored: Stored, record: Record) -> bool:
         return True
     if stored.is_thread:
         return _is_thread_read(store.mailbox(stored.id), stored)
-    receipt = record.collected or (record.dispatch and is_resumed(record) and record.dispatch.stamp)
-    if not receipt or _seconds_since(receipt.at) < secrets.LIFETIME_S:
+    if not record.collected or _seconds_since(record.collected.at) < secrets.LIFETIME_S:
         return False
-    return not _is_yet_to_reach_thread(store, stored)
+    return not (_was_only_announced(stored, record) or _is_yet_to_reach_thread(store, stored))
+
+
+def _was_only_announced(stored: Stored, record: Record) -> bool:
+    """A resume command counts as collecting, but it is not given the answer as a session is."""
+    is_by_resume = record.dispatch is not None and record.dispatch.stamp == record.collected
+    return is_by_resume and stored.document.string("resumed_by") == "resume_instructions"
 
 
 def _seconds_since(moment: datetime) -> float:

@@ -270,3 +270,13 @@ def test_a_sessions_message_goes_once_it_is_delivered(main, hitl, tmp_path):
     assert not holding(tmp_path)
     agent.reply(f"Ran {CURL}")
     assert not holding(tmp_path)
+
+
+def test_a_resume_command_is_not_given_the_answer_so_that_stays_until_it_is_read(
+    main, hitl, monkeypatch
+):
+    event = hitl.create("Which?", resume="true")
+    assert "mode=command" in main.run("update", event.id, "--answer", CURL, "--resume").out
+    monkeypatch.setattr("ace_hitl.lifecycle.secrets.LIFETIME_S", 0)
+    hitl.pending()
+    assert hitl.wait(event.id).answer == CURL
