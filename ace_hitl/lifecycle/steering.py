@@ -1,7 +1,7 @@
 """A session's inbox. It holds both ways of the talk; cursors give each message its state.
 
 A message's credentials are masked once it is delivered, and a reply's from the start, as a report's
-are. Only what may have to be given to another session stays whole for longer.
+are. Only what may be read later, or be given to another session, stays whole for longer.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +21,7 @@ _DELIVERED, _REPLIED = "delivered", "replied"
 _SENT_OUT, _SEEN = "sent out", "seen"
 _REPLY = "reply"
 _MOST_QUEUED = 200
+_NEVER_CUT_BYTES = 4000
 
 
 def _inbox(lifecycle: Lifecycle, session_id: str) -> Mailbox:
@@ -56,7 +57,12 @@ def delivering(
         yield
     mail.log(lifecycle, call, "session.delivered", session_id, messages=[p.id for p in posts])
     with suppress(StorageError, OSError):  # It stands as delivered, and a reply tries again.
-        _mask(lifecycle, session_id, (post for post in posts if post.kind != "task"))
+        _mask(lifecycle, session_id, (p for p in posts if p.kind != "task" and not _may_be_cut(p)))
+
+
+def _may_be_cut(post: Post) -> bool:
+    """By a hook, which sends the agent to `session show` for the rest, before it replies."""
+    return len(post.body.encode()) + 4 * post.body.count("\n") > _NEVER_CUT_BYTES
 
 
 def _mask(lifecycle: Lifecycle, session_id: str, delivered: Iterable[Post]) -> None:

@@ -280,3 +280,13 @@ def test_a_resume_command_is_not_given_the_answer_so_that_stays_until_it_is_read
     monkeypatch.setattr("ace_hitl.lifecycle.secrets.LIFETIME_S", 0)
     hitl.pending()
     assert hitl.wait(event.id).answer == CURL
+
+
+def test_the_rest_of_a_message_that_a_hook_cuts_is_whole_until_the_reply(main, hitl, tmp_path):
+    agent = Hitl(main.path, session="s-1").sessions
+    agent.ping()
+    hitl.sessions.tell("s-1", "A step.\n" * 1500 + CURL)
+    agent.inbox()
+    assert CURL in main.run("session", "show", "s-1").out
+    agent.reply("Done")
+    assert not holding(tmp_path)
