@@ -178,9 +178,9 @@ def test_the_answer_stands_when_the_provider_fails_or_is_gone(main, hitl, calls,
 def test_only_the_lab_provider_knows_labd_and_herdr():
     package = PROJECT / "ace_hitl"
     knowing = {
-        path.relative_to(package).parent.as_posix()
+        path.relative_to(package).as_posix()
         for path in package.rglob("*.py")
         if re.search(r"labd|herdr", path.read_text(encoding="utf-8"), re.IGNORECASE)
     }
 
-    assert knowing == {"providers/lab"}
+    assert knowing == {"providers/lab.py"}
