@@ -61,7 +61,7 @@ def action_of(call: ToolCall) -> Action:
     if not call.access:
         return action
     named = (*map(os.path.expanduser, pop_texts(given, _PATH_KEYS)), *call.paths)
-    paths = tuple(dict.fromkeys(path for path in named if path.strip()))
+    paths = tuple(dict.fromkeys(filter(None, named)))
     if call.access == "reads":
         return action._replace(reads=paths)
     edits = deletions.edits_in(given)

@@ -166,6 +166,13 @@ def test_policy_answers_first_and_no_event_is_made(main, host, hitl):
     assert len(hitl.list()) == 4
 
 
+def test_a_path_of_spaces_does_not_slip_past_a_deny_rule(main, host):
+    write_policy(main.path, "tools: {allow: [Write]}\npaths: {write: {deny: ['**']}}\n")
+    fields = {"tool_name": "Write", "tool_input": {"file_path": " ", "content": "x"}}
+    assert host.start("PermissionRequest", "--approvals", **fields).finish().out == ""
+    assert "leave none blank" in host.log.read_text()
+
+
 @pytest.mark.parametrize(
     ("tool", "given", "shown"),
     [
