@@ -18,6 +18,8 @@ from ace_hitl.model.errors import NoAccessError
 _STARTED_AS = os.getuid()
 # What a program still gets of root's variables. The rest may be root's secrets.
 _HARMLESS = ("PATH", "LANG", "LC_ALL", "TERM")
+# Inside a function, or by a codec's name.
+_IMPORTED_LATE = ("difflib", "encodings.idna", "encodings.utf_8_sig", "sqlite3", "urllib.request")
 
 
 class Owner(NamedTuple):
@@ -149,7 +151,7 @@ def _prepare() -> tuple[int, list[int]]:
 
     from ace_hitl.system.spawn import NOT_PRELOADED
 
-    for name in ("email.utils", "encodings.utf_8_sig", "hashlib", "sqlite3", "urllib.parse"):
+    for name in _IMPORTED_LATE:
         importlib.import_module(name)
     package = importlib.import_module("ace_hitl")
     for module in pkgutil.walk_packages(package.__path__, "ace_hitl."):

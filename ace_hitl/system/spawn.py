@@ -1,6 +1,6 @@
 """How this program starts a part of itself as another process, and the table of those parts.
 
-No tool checks a module's path in a string, so all such paths are here, where a test imports them.
+No tool checks a module's path in a string, so a test imports each of these.
 """
 
 import json
@@ -25,8 +25,9 @@ ENTRY_POINTS = {
 }
 """The first function is called, with the others as its first arguments."""
 
-NOT_PRELOADED = ("__main__", "cli", "people", "agents", "drills")
-"""Root loads all else before it takes on another user's rights."""
+NOT_PRELOADED = ("__main__", "people", "agents", "drills")
+"""Root loads all else before it takes on another user's rights. That includes `cli`, whose
+callbacks print while a store is open."""
 
 _PACKAGE_PARENT = os.path.abspath(f"{__file__}/../../..")
 
@@ -36,17 +37,19 @@ def command(entry: str, /, *words: str, **job: object) -> list[str]:
 
     It imports from where we did, and so never from the folder that it happens to be in.
     """
-    path = [*dict.fromkeys((*map(os.path.abspath, sys.path), _PACKAGE_PARENT))]
+    if entry == "keeper":  # One starts for each step of a drill. It needs no other library.
+        flags, path = ["-I", "-S"], f"[*sys.path, {_PACKAGE_PARENT!a}]"
+    else:
+        ours = dict.fromkeys((*map(os.path.abspath, sys.path), _PACKAGE_PARENT))
+        flags, path = ["-I"], ascii([*ours])
     targets = [each.split(":") for each in ENTRY_POINTS[entry]]
     main, *others = (function for _, function in targets)
     arguments = "**json.loads(sys.argv[1])" if job else "*sys.argv[1:]"
     boot = (
-        f"import sys{', json' * bool(job)}; sys.path[:] = {path!a}",
+        f"import sys{', json' * bool(job)}; sys.path[:] = {path}",
         *(f"from {module} import {function}" for module, function in targets),
         f"{main}({', '.join((*others, arguments))})",
     )
-    # A keeper is started for each step of a drill, and needs only the standard library.
-    flags = ["-I", "-S"] if entry == "keeper" else ["-I"]
     return [sys.executable, *flags, "-c", "; ".join(boot), *([json.dumps(job)] if job else words)]
 
 

@@ -387,3 +387,12 @@ def test_root_passes_a_secret_and_checks_a_pattern_as_the_owner(agent, broker):
 
     assert owners(agent.store) == {OWNER}
     assert agent.json("consume", event["id"])["values"] == {"code": "012345"}
+
+
+def test_root_is_shown_a_message_while_it_waits_in_anothers_store(agent, broker):
+    event_id = broker.json("ask", "Go?", "--provider", "local")["id"]
+    agent.run("thread", "reply", event_id, "--from", "human", "--body", "Which branch?")
+
+    waited = broker.run("wait", event_id, "--timeout", "30", code=5)
+
+    assert "Which branch?" in waited.out
