@@ -16,18 +16,17 @@ from typing import NoReturn
 import inotify_faults
 
 import ace_hitl
+from ace_hitl.system.spawn import NOT_PRELOADED
 
 _PATIENCE_S = 120
-_LAYERS = ("api", "providers", "host", "lifecycle", "store", "model")
 
 
 def main(mode: str, *ids: str) -> None:
     if mode != "notices":
         inotify_faults.install(mode)
     # Imported before the fork, so that the waiters share the memory and start at once.
-    for layer in _LAYERS:
-        package = import_module(f"ace_hitl.{layer}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+    for module in pkgutil.walk_packages(ace_hitl.__path__, "ace_hitl."):
+        if module.name.split(".")[1] not in NOT_PRELOADED:
             with suppress(ModuleNotFoundError):  # It is part of an extra.
                 import_module(module.name)
     gc.freeze()
