@@ -1,4 +1,4 @@
-"""How a wait ends. Every ending but a plain go-ahead is an error, so none can be overlooked."""
+"""How a wait ends. One that does not let the asker go on is an error, so none is missed."""
 
 import math
 
@@ -41,7 +41,7 @@ def spell_ending(event: Event) -> str:
 
 
 def is_mere_answer(event: Event) -> bool:
-    """Whether a caller that takes any answer may have this one, though it is no go-ahead."""
+    """Whether a caller that takes any answer may have this one, though it approves nothing."""
     is_picked = event.selected and not any(map(declines, event.selected))
     is_rejected = (event.choices and not is_picked) or event.sensitive
     return not (is_rejected or event.effect or event.thread)

@@ -220,7 +220,7 @@ def checked_values(
 
 
 def valid_values(typed: Mapping[Input, str]) -> dict[str, object]:
-    """For an answer that is no go-ahead, which a half-filled form must not hold up."""
+    """For an answer that approves nothing, which a half-filled form must not hold up."""
     values = {}
     for field, text in typed.items():
         with suppress(ValueError):

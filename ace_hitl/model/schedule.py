@@ -1,7 +1,7 @@
 """Which alerts each target is owed, and when. The caller keeps the ledger and the clock.
 
-An alert is entered when it is first seen, and what is owed is struck off only after it went
-out. So a crash can repeat a message, and cannot lose one.
+An alert is recorded when it is first seen, and counts as sent only after it went out.
+So a crash can repeat a message, and cannot lose one.
 """
 
 from collections import defaultdict

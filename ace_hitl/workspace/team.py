@@ -45,7 +45,7 @@ class Team:
         self._by_token: dict[str, Authenticated] = {}
         self.leader_duties: set[str] = set()
         """Which of the duties `alerts` and `slack` this server does now."""
-        self.on_roster: list[Callable[[], None]] = []
+        self.on_accounts_changed: list[Callable[[], None]] = []
 
     def serve(self) -> None:
         """For the life of the process."""
@@ -99,8 +99,8 @@ class Team:
 
         if notification is None or notification[1] == ACCOUNTS_CHANGED:
             self._by_token = {}
-            for on_roster in self.on_roster:
-                on_roster()
+            for callback in self.on_accounts_changed:
+                callback()
 
     def workspace(self, project: Project, caller: Caller, warn: Callable[[str], None]) -> Workspace:
         """A caller with no role is the process itself, which may do anything in the project."""

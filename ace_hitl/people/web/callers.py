@@ -137,7 +137,7 @@ class Callers:
         self._wrong_tokens = RateLimiter(WRONG_TOKENS)
         self.open_requests = OpenRequests(self._still_holds)
         if self._team:
-            self._team.on_roster.append(self.open_requests.recheck)
+            self._team.on_accounts_changed.append(self.open_requests.recheck)
 
     async def identify(self, request: Request) -> Identity:
         if (given := bearer_of(request)) is not None:
