@@ -1,7 +1,8 @@
 """Talking to agents on the page: asking back, threads, and sessions' messages."""
 
-# ruff: noqa: F811
+import pytest
 
+# ruff: noqa: F811
 from ace_hitl import Content, Hitl
 
 from support.browser import PHONE, browser, expect, needs_chromium, settled, web  # noqa: F401
@@ -142,17 +143,22 @@ def test_a_thread_that_is_cancelled_with_no_reason(web, hitl):
         expect(inbox.page.locator("#pane")).not_to_contain_text("unspecified")
 
 
-def test_a_reply_is_kept_when_the_worker_asks_something_else_meanwhile(web, hitl):
+@pytest.mark.parametrize("reloads", [False, True])
+def test_a_reply_is_kept_when_the_worker_asks_something_else_meanwhile(web, hitl, reloads):
     ref = hitl.threads.send(to="ada", subject="Fix it").id
     hitl.threads.claim(ref, agent="ada")
     hitl.threads.update(ref, "blocked", "Add a test?", agent="ada")
     inbox = web.open(f"/threads/{ref}")
     inbox.field("Write in this thread").fill("Yes")
     second = hitl.threads.update(ref, "blocked", "Drop the table?", agent="ada").question_id
+    if reloads:
+        inbox.page.reload()
     expect(inbox.content).to_contain_text("Drop the table?")
+    inbox.field("Write in this thread").focus()
     inbox.outlast_hold()
     inbox.send()
-    expect(inbox.footer).to_contain_text("has changed since you began to write")
+    expect(inbox.footer).to_contain_text("changed since you began to write")
+    expect(inbox.footer).to_contain_text("Drop the table?")
     expect(inbox.field("Write in this thread")).to_have_value("Yes")
     assert hitl.show(second).open
 

@@ -3,6 +3,7 @@
 import { get, path, post, Refusal } from "../core/api.js";
 import { deliver } from "../core/delivery.js";
 import { h } from "../core/dom.js";
+import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { icon } from "../core/icons.js";
 import { idUnder } from "../core/router.js";
@@ -32,8 +33,8 @@ const BETWEEN_READINGS_MS = 1000;
 const FOR_THE_MENU_MS = 3000;
 const WITHOUT_STEP_MS = 60_000; // A sandboxed writer's step may not reach the stream.
 const QUESTION_CHANGED =
-  "Not sent: what this thread asks has changed since you began to write. Your text is kept. " +
-  "If it still holds, send it again.";
+  "Not sent: what this thread asks may have changed since you began to write. Your text is " +
+  "kept. If it still holds, send it again.";
 
 let found = null;
 let blocked = [];
@@ -101,7 +102,10 @@ class ThreadDetail extends Chat {
         await this.reread();
         this.#writtenFor = this.data?.thread.question_id;
         guard.hold("surprise");
-        throw new Refusal({ code: refusal.code, message: QUESTION_CHANGED });
+        // On a phone, this message may cover the conversation.
+        const latest = this.data?.conversation.remarks.findLast((remark) => !remark.by_person);
+        const quote = latest ? ` The latest message: “${oneLine(latest.text).slice(0, 200)}”` : "";
+        throw new Refusal({ code: refusal.code, message: QUESTION_CHANGED + quote });
       }
     };
     super(id, path`/page/threads/${id}`, threads.home, {
@@ -154,7 +158,9 @@ class ThreadDetail extends Chat {
     super.took(before);
     const asked = this.data.thread.question_id;
     if (before && asked && asked !== before.thread.question_id) guard.hold("surprise");
-    if (!before || !this.text) this.#writtenFor = asked;
+    // A draft from before this view may have been written for any question.
+    const hasText = before ? this.text : drafts.hasText(`thread ${this.id}`);
+    if (!hasText) this.#writtenFor = asked;
   }
 
   #followQuestion() {
