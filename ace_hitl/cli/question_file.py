@@ -5,6 +5,7 @@ own handler, which turns `012345` into a number and takes an unclosed header for
 """
 
 import re
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -42,6 +43,16 @@ class _TextHandler(BaseHandler):
             header, self.body = super().split(text)
         except ValueError:
             raise self._fault("the header has no closing `---` line") from None
+        # YAML would take headings for comments, and a rule below them for the header's end.
+        lines = header.split("\n")
+        tail = [*takewhile(lambda line: line.strip()[:1] in ("", "#"), reversed(lines))][::-1]
+        below_gaps = (i for i in range(1, len(tail)) if not tail[i - 1].strip())
+        if heading := next((i for i in below_gaps if tail[i].startswith("#")), 0):
+            line = self._first_line + len(lines) - len(tail) + heading
+            raise InvalidInputError(
+                f"{self._name}:{line}: this looks like a heading, but is inside the header. Close "
+                "the header with `---` above it, or drop the blank line if it is a comment."
+            )
         return header, self.body
 
     def load(self, fm: str) -> dict[str, Any]:

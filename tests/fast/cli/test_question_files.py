@@ -52,6 +52,7 @@ def test_the_title_is_the_question_if_there_is_no_other(main):
     ("text", "options", "complaint"),
     [
         ("\n---\ntitle: Go?\n\nText\n", (), "stdin:2: the header has no closing"),
+        ("---\ntitle: Go?\n\n# No backup\n\n---\nText", (), "stdin:4: this looks like a heading"),
         ("title: Go?\nconfirm: true\n", ("Go?",), "stdin:1: the file must open with a header"),
         ("\n---\ntitle: Go?\nkey: a: b\n---\n", (), "stdin:4: invalid YAML"),
         ("---\ntitle: Fix #12\n---\n", (), "stdin:2: the text is cut at '#12'"),
