@@ -76,7 +76,7 @@ def _mask(lifecycle: Lifecycle, session_id: str, delivered: Iterable[Post]) -> N
 
 
 def mask_history(lifecycle: Lifecycle, session_id: str, *, handed_over: bool = False) -> None:
-    """When it ends. What is queued stays whole, unless another session has been given that."""
+    """When it ends. What is queued stays whole, unless it was handed over or given up."""
     inbox = _inbox(lifecycle, session_id)
     last = inbox.count() if handed_over else inbox.cursor(_DELIVERED)
     _mask(

@@ -248,5 +248,6 @@ def give_up_undelivered(workspace: Workspace, typed: str) -> Session | None:
     for found in named:
         with found.open() as lifecycle:
             inbox = lifecycle.store.mailbox(mail.inbox_of(found.id))
+            steering.mask_history(lifecycle, found.id, handed_over=True)
             inbox.move_cursor(GIVEN_UP, inbox.count())
     return _removed_view(named[-1])._replace(status="cleared") if named else None

@@ -136,3 +136,18 @@ def test_a_removed_worktrees_undelivered_message_is_listed_until_it_is_cleared(m
     assert 'Never delivered: "Do not push, told"' in main.run("session", "list").out
     main.run("session", "clear", "told")
     assert [session.id for session in hitl.sessions.list()] == ["moved"]
+
+
+def test_a_credential_that_was_never_delivered_is_masked_when_its_session_is_cleared(main, hitl):
+    token = "ghp_" + "a1B2" * 9
+    type(hitl)(main.worktree("told").path, session="told").sessions.ping()
+    hitl.sessions.tell("told", f"Push with {token}")
+    main.git("worktree", "remove", "--force", "../told")
+
+    def holders():
+        files = (path for path in main.path.rglob("*") if path.is_file())
+        return [path for path in files if token.encode() in path.read_bytes()]
+
+    assert holders()
+    main.run("session", "clear", "told")
+    assert holders() == []
