@@ -54,6 +54,11 @@ class Person:
         state = self.app.state
         await self.until(lambda: state.is_read and self.screen and not state.guard.awaits_drawing)
 
+    async def opens_sessions(self):
+        """They are listed after the questions. Before that, the cursor would rest on no session."""
+        await self.until(lambda: self.app.state.session_list.count)
+        await self.press("tab")
+
     def post(self, *keys, gap=PAUSE):
         for key in keys:
             event = events.Key("space" if key == " " else key, key if len(key) == 1 else None)

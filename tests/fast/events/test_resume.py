@@ -9,7 +9,7 @@ import pytest
 from support.commands import eventually, header, rewrite, script
 
 COUNT = ("--resume", "echo ran >> runs")
-HOLD = "touch began; until [ -e go ]; do sleep 0.02; done"
+HOLD = "touch began; until [ -e go ] || [ ! -e began ]; do sleep 0.02; done"
 
 
 def resume(tree, event, answer="Go on", code=0):

@@ -46,7 +46,7 @@ async def test_a_session_is_told_paused_cleared_and_followed_to_its_question(mai
         await person.press("o")
         await person.reads(asked)
 
-        await person.press("tab")
+        await person.opens_sessions()
         await person.drawn()
         await person.press("p", SEND)
         await person.sees("p resume")

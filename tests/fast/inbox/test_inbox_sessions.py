@@ -20,7 +20,7 @@ async def test_a_gone_agent_a_reply_and_a_withdrawal(main, hitl):
         main.run("wait", asked.id, "--session", TWINS[0], code=5)
         await person.sees("✓ delivered")
         main.start_waiting(asked.id, "--session", TWINS[0]).kill()
-        await person.press("tab")
+        await person.opens_sessions()
         await person.sees("0199…aaaa", "0199…bbbb", "new reply", "seems to be gone")
         await person.press("j")
         await person.sees("Finished")
@@ -42,7 +42,7 @@ async def test_a_withdrawn_text_is_kept_apart_from_the_draft(main, hitl):
     hitl.sessions.tell("s-1", "Push it")
 
     async with inbox(main, asked) as person:
-        await person.press("tab")
+        await person.opens_sessions()
         await person.sees("Push it")
         await person.drawn()
         await person.press("enter", *"wait", "escape")
