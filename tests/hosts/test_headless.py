@@ -10,7 +10,7 @@ from support.commands import script
 from support.policy import write_policy
 
 pytestmark = pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
-SKILL = "Ask a human and wait for the answer"
+SKILL = "as-hitl"
 
 
 def test_messages_reach_the_model_and_its_last_words_are_the_reply(host, main, hitl):
