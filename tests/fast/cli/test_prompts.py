@@ -10,13 +10,14 @@ import pytest
 from ace_hitl import Choice, Clipboard, Effect, Input
 
 from support.commands import COMMAND, TIMEOUT_S, rewrite, script
+from support.terminal import spawn
 
 SEND, F2, HELD = "\x13", "\x1bOQ", "Any other text drops it. "
 
 
 class Person:
     def __init__(self, tree, arguments):
-        self.terminal = pexpect.spawn(
+        self.terminal = spawn(
             COMMAND,
             ["answer", *arguments],
             cwd=tree.path,
@@ -46,7 +47,6 @@ def sit_down(main):
     people = []
     yield lambda *arguments: people.append(Person(main, arguments)) or people[-1]
     for person in people:
-        person.terminal.ptyproc.delayafterclose = 0
         person.terminal.close(force=True)
 
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from support.commands import COMMAND, PROJECT, script
+from support.terminal import spawn
 
 
 def blocks(path, language):
@@ -151,13 +152,12 @@ def test_the_python_example_in_the_docs_works(main):
 
 
 def test_the_demo_plays_both_sides_or_asks_on_a_terminal():
-    import pexpect
 
     demo = str(PROJECT / "examples/demo.py")
     alone = subprocess.run([sys.executable, demo], stdin=subprocess.DEVNULL, capture_output=True)
     assert (alone.returncode, alone.stdout.decode()[-3:]) == (0, " 1\n")
 
-    with pexpect.spawn(sys.executable, [demo], env=os.environ) as terminal:
+    with spawn(sys.executable, [demo], env=os.environ) as terminal:
         for typed in ("maybe", "no"):
             terminal.expect_exact("Your answer (approve or reject): ")
             terminal.sendline(typed)

@@ -4,13 +4,13 @@ import json
 import re
 import shlex
 
-import pexpect
 import pytest
 
 from ace_hitl import UnsupportedOperationError
 from ace_hitl.providers.lab import LabProvider
 
 from support.commands import COMMAND, TIMEOUT_S, eventually, header, rewrite, script
+from support.terminal import spawn
 
 LAB = {"HERDR_SESSION": "lab", "HERDR_PANE": "w1:p2"}
 
@@ -110,7 +110,7 @@ def test_an_agent_is_nudged_only_while_it_is_there(main, prompts, monkeypatch):
         monkeypatch.setenv(name, value)
     ask = shlex.join([COMMAND, "ask", "Go?", "--json"])
     agent = ["-c", f"{ask} > first; {ask} > second; echo asked; read line"]
-    with pexpect.spawn("sh", agent, cwd=main.path, timeout=TIMEOUT_S) as pane:
+    with spawn("sh", agent, cwd=main.path, timeout=TIMEOUT_S) as pane:
         pane.expect("asked")
         first, second = (json.loads((main.path / n).read_text()) for n in ("first", "second"))
         main.run("deliver", first["id"], stdin="go")

@@ -10,6 +10,7 @@ from ace_hitl import Action, ConflictError, Hitl, InvalidInputError, NotPermitte
 from support.commands import COMMAND, TIMEOUT_S, Tree, rewrite
 from support.hooks import Host
 from support.policy import approved, decisions, write_policy
+from support.terminal import spawn
 
 RM = "rm -rf /home/someone/Documents"
 DIFF = "--- /dev/null\n+++ b/notes\n@@ -0,0 +1 @@\n+x\n"
@@ -159,7 +160,7 @@ def test_only_a_typed_yes_to_what_was_shown_trusts(main, hitl):
     assert "--expect" in main.run("trust", stdin="yes\n", code=2).err
     for typed, meanwhile, code in (("", "ls", 7), ("yes", "ls, rm", 4), ("yes", "ls, rm", 0)):
         assert decisions(hitl, "ls") == ["ask"]
-        with pexpect.spawn(COMMAND, ["trust"], cwd=main.path, timeout=TIMEOUT_S) as terminal:
+        with spawn(COMMAND, ["trust"], cwd=main.path, timeout=TIMEOUT_S) as terminal:
             terminal.expect(r"\+ +1  allow command:ls.*Type yes: ")
             path.write_text(f"allow: [{meanwhile}]\n")
             terminal.sendline(typed)

@@ -5,19 +5,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pexpect
 import pytest
 
 from ace_hitl.system import processes
 
 from support.commands import eventually
+from support.terminal import spawn
 
 
 @pytest.mark.skipif(
     not (os.path.isdir("/proc/self") and os.path.exists("/bin/ps")), reason="needs both"
 )
 def test_ps_agrees_with_proc():
-    with pexpect.spawn("sh", ["-c", "echo ready; read line"]) as child:
+    with spawn("sh", ["-c", "echo ready; read line"]) as child:
         child.expect("ready")
         [by_ps], by_proc = processes._from_ps("-p", str(child.pid)), processes.find(child.pid)
 

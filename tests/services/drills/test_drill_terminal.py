@@ -8,6 +8,7 @@ import pytest
 
 from support.commands import COMMAND, TIMEOUT_S, eventually
 from support.drills import TEARDOWN, choices, gate, is_alive
+from support.terminal import spawn
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def start(main):
     def start(*gates):
         (main.path / "drill.json").write_text(json.dumps({"gates": gates, "teardown": TEARDOWN}))
         command = f"{COMMAND} drill run --script drill.json --report report.json -- sleep 60"
-        terminal = pexpect.spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8")
+        terminal = spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8")
         terminal.logfile_read = io.StringIO()
         terminals.append(terminal)
         return terminal

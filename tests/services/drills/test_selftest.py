@@ -17,6 +17,7 @@ from support.commands import COMMAND, TIMEOUT_S, script
 from support.notifications import configure_user, webhook
 from support.policy import write_policy
 from support.selftest import Selftest, all_pass, code_in, statuses
+from support.terminal import spawn
 
 # ruff: noqa: F811
 
@@ -183,7 +184,7 @@ def test_a_signal_cleans_up_and_still_gives_the_table(main, number):
 
 def test_at_a_terminal_readiness_is_answered_there(main, hitl):
     command = f"{COMMAND} drill selftest --interface cli"
-    with pexpect.spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
+    with spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
         terminal.expect("(?s)Are you ready.*Choice: ")
         terminal.sendline("approve")
         terminal.expect("1 of 7, cli: text")
@@ -195,7 +196,7 @@ def test_at_a_terminal_readiness_is_answered_there(main, hitl):
 
 def test_an_agents_terminal_cannot_say_that_the_operator_is_ready(main, hitl):
     command = f"env ACE_SESSION_ID=agent {COMMAND} drill selftest --interface cli"
-    with pexpect.spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
+    with spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
         terminal.expect("(?s)Are you ready.*Choice: ")
         terminal.sendline("approve")
         terminal.expect("(?s)a terminal of your own.*--answer approve")
@@ -207,7 +208,7 @@ def test_an_agents_terminal_cannot_say_that_the_operator_is_ready(main, hitl):
 
 def test_a_terminal_that_closes_at_the_prompt_fails_no_step(main, hitl):
     command = f"{COMMAND} drill selftest --interface cli"
-    with pexpect.spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
+    with spawn(command, cwd=main.path, timeout=TIMEOUT_S, encoding="utf-8") as terminal:
         terminal.expect("Choice: ")
         terminal.ptyproc.fileobj.close()
         terminal.wait()

@@ -16,6 +16,7 @@ import pytest
 from ace_hitl import Clipboard, Effect
 
 from support.commands import COMMAND, eventually, script
+from support.terminal import spawn
 
 SECRET = "hunter-012345"
 NOBODY = 65534
@@ -41,7 +42,7 @@ class Terminal:
         self.output, self._screen = b"", Screen(80, 24)
         self._stream = pyte.ByteStream(self._screen)
         env = os.environ | {"TERM": "xterm-256color"} | env
-        self.child = pexpect.spawn(
+        self.child = spawn(
             shutil.which(argv[0]), argv[1:], cwd=tree.path, env=env, dimensions=(24, 80)
         )
 

@@ -2,18 +2,17 @@
 
 import os
 
-import pexpect
-
 from support.commands import COMMAND, TIMEOUT_S
 from support.inbox import SEND, in_loop, inbox
 from support.policy import approved, asked, decisions
+from support.terminal import spawn
 
 
 def test_the_prompt_saves_a_rule_only_on_a_yes(main, hitl):
     lines = ["make a", "make b", "make c"]
     for line in lines:
         asked(hitl, line)
-    terminal = pexpect.spawn(COMMAND, ["answer"], cwd=main.path, env=os.environ, timeout=TIMEOUT_S)
+    terminal = spawn(COMMAND, ["answer"], cwd=main.path, env=os.environ, timeout=TIMEOUT_S)
     with terminal:
         for prompt, typed in [
             ("Choice: ", "approve"),

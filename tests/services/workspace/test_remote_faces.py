@@ -11,6 +11,7 @@ from support.commands import COMMAND, TIMEOUT_S, eventually, shell_effect
 from support.drills import gate, shell
 from support.hooks import Host
 from support.mcp import finish, serving
+from support.terminal import spawn
 
 
 def awaited(hitl):
@@ -40,7 +41,7 @@ def test_what_a_person_elsewhere_is_shown(team):
     (agent.path / "drill.json").write_text(json.dumps(script))
     hitl, env = person.hitl(), {"PATH": "/usr/bin:/bin", **agent.variables}
     command = f"{COMMAND} drill run --script drill.json -- sh -c 'env > seen-by-app; sleep 60'"
-    with pexpect.spawn(command, cwd=agent.path, env=env, timeout=TIMEOUT_S) as terminal:
+    with spawn(command, cwd=agent.path, env=env, timeout=TIMEOUT_S) as terminal:
         terminal.expect("needs an operator's token")
         assert b"Choice:" not in terminal.before
         hitl.answer(awaited(hitl).id, "continue")
