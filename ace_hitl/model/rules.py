@@ -3,11 +3,20 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-RuleKind = Literal["command", "tool", "read", "write"]
+RuleKind = Literal["command", "tool", "read", "write", "preset"]
+PRESETS = {
+    "read": "reading in the worktree, apart from credentials",
+    "edit": "edits, and other changes in the worktree that can be undone",
+    "agent": "ace-hitl's own commands for agents",
+    "temp": "reading and writing in the temp folder",
+}
 
 
 class Rule(NamedTuple):
-    """With `exact_in`, a folder of the worktree, `text` is a whole command line, to run there."""
+    """With `exact_in`, a folder of the worktree, `text` is a whole command line, to run there.
+
+    `advice` is what a deny rule tells the agent to do instead.
+    """
 
     decision: Literal["allow", "deny"]
     kind: RuleKind
@@ -15,10 +24,11 @@ class Rule(NamedTuple):
     exact_in: str | None = None
     file: str | None = None
     line: int | None = None
+    advice: str | None = None
 
     @property
     def name(self) -> str:
-        kind = self.kind if self.kind in ("command", "tool") else f"path:{self.kind}"
+        kind = f"path:{self.kind}" if self.kind in ("read", "write") else self.kind
         folder = "" if self.exact_in == "." else f" in {self.exact_in}"
         return f"{kind}:{self.text}{f' (exactly{folder})' if self.exact_in else ''}"
 

@@ -17,19 +17,27 @@ Decision = Literal["allow", "ask", "deny"]
 
 
 class Ruling(NamedTuple):
-    """What policy says of one command of a line, of a tool or of a path. `file` holds `rule`."""
+    """What policy says of one command of a line, of a tool or of a path. `file` holds `rule`.
+
+    `reason` and `stake` each complete a sentence about the subject: why it is asked, and what it
+    would do. `span` is a command's place in its line, in characters.
+    """
 
     subject: str
     decision: Decision
     reason: str
     rule: str | None = None
     file: str | None = None
+    stake: str | None = None
+    span: tuple[int, int] | None = None
 
 
 class Verdict(NamedTuple):
     """`rule` names the rules that allowed or denied. `event` is the question put to a person.
 
-    `notice` is for that person, where the policy is broken or is not trusted.
+    `notice` is for that person, where the policy is broken or is not trusted. `offers` are
+    general rules, as `Policy.allow` takes them, that together would allow the action and its like.
+    Where it asks and there are none, `no_offer` says why.
     """
 
     decision: Decision
@@ -38,6 +46,8 @@ class Verdict(NamedTuple):
     event: Event | None = None
     parts: tuple[Ruling, ...] = ()
     notice: str | None = None
+    offers: tuple[str, ...] = ()
+    no_offer: str | None = None
 
 
 def with_notice(context: str | None, notice: str) -> str:

@@ -11,7 +11,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.programs import name_of
 from ace_hitl.model.rules import Rule
 from ace_hitl.model.verdicts import Ruling
-from ace_hitl.policy.shell import Part, UnreadError, Words, read_line
+from ace_hitl.policy.shell.plain import Part, UnreadError, Words, read_line
 
 
 @lru_cache(maxsize=4096)

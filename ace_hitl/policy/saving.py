@@ -15,7 +15,7 @@ from ace_hitl.policy.audit import record
 from ace_hitl.policy.judging import always_asks, judge, paths_of
 from ace_hitl.policy.matching import checked, starts, words_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
-from ace_hitl.policy.shell import UnreadError, read_line
+from ace_hitl.policy.shell.plain import UnreadError, read_line
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 

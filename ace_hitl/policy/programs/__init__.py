@@ -1,0 +1,1 @@
+"""What programs do, by a table of them and their options."""
