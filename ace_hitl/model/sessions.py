@@ -78,11 +78,6 @@ def short_session(session_id: str) -> str:
     return f"{session_id[:4]}…{session_id[-4:]}" if is_uuid else session_id
 
 
-def stays_local(mode: str) -> bool:
-    """Whether nothing of a session in this mode may leave the machine, by Slack or an alert."""
-    return mode == "local"
-
-
 def never_delivered(texts: tuple[str, ...]) -> str:
     return "Never delivered: " + ", ".join(f'"{text}"' for text in texts)
 
@@ -207,10 +202,6 @@ class Session(NamedTuple):
     @property
     def shown_status(self) -> str:
         return "ended" if self.removed else "gone" if self.gone else self.status
-
-    @property
-    def is_local(self) -> bool:
-        return stays_local(self.mode)
 
     @property
     def is_running(self) -> bool:

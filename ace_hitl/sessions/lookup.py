@@ -22,7 +22,6 @@ from ace_hitl.model.sessions import (
     StoredSession,
     never_delivered,
     short_session,
-    stays_local,
 )
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
@@ -95,6 +94,11 @@ def mode_of(workspace: Workspace, session_id: str | None) -> str:
     """Its own, or else the one in the settings."""
     found = exactly(workspace, session_id) if session_id else None
     return (found and found.record.mode) or workspace.settings.mode
+
+
+def stays_local(mode: str) -> bool:
+    """Whether nothing of a session in this mode may leave the machine, by Slack or an alert."""
+    return mode == "local"
 
 
 def is_local(workspace: Workspace, session_id: str | None) -> bool:

@@ -113,7 +113,7 @@ def serving(
     app.error(lambda error: warn(explained(error)))
     feeds, workers = [served.feed for served in all_served], list[ChannelWorker]()
     for repository, feed, settings in all_served:
-        if repository.hitl().is_local(None):
+        if not repository.hitl().may_post(None):
             warn(f"The mode of {repository.top} is local, so its questions do not go to Slack.")
         for channel in repository.ledgers:
             context = ChannelContext(

@@ -11,6 +11,7 @@ from slack_sdk.errors import SlackApiError
 from ace_hitl.model.errors import HitlError, NotPermittedError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.masking import masked
+from ace_hitl.model.sessions import Session
 from ace_hitl.model.slack import Posted, SlackSettings
 from ace_hitl.model.values import Event
 from ace_hitl.people.slack.blocks import Message
@@ -55,6 +56,17 @@ class ChannelContext:
     def refresh(self, event_id: str) -> None:
         self.stale.put(event_id)
         self.wakeup.set()
+
+    def announce(
+        self,
+        hitl: SlackHitl,
+        session: Session | str,
+        intent: Posted,
+        message: Message,
+        text: str = "",
+    ) -> Posted | None:
+        """For all that is told of a session unasked. None if that stays on the machine."""
+        return self.post_whole(intent, message, text) if hitl.may_post(session) else None
 
     def post_whole(self, intent: Posted, message: Message, text: str) -> Posted:
         """`message` shows `text`. If only its beginning, all of it goes up as a file."""

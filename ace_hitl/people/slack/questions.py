@@ -2,7 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
 from slack_sdk.errors import SlackApiError
@@ -53,14 +53,13 @@ class Questions:
                 context.retries.attempt(
                     f"Event {event_id}", partial(self._renew, hitl, event_id, rows)
                 )
-        is_local = cache(hitl.is_local)
         unposted = (row for row in rows.values() if row.id not in live and self._needs_card(row))
         due = (
             row
             for row in sorted(unposted, key=_most_pressing)
-            if context.retries.is_due(f"New event {row.id}") and not is_local(row.session)
+            if context.retries.is_due(f"New event {row.id}")
         )
-        for row in islice(due, _NEW_EACH_ROUND):
+        for row in islice(hitl.postable(due), _NEW_EACH_ROUND):
             context.retries.attempt(f"New event {row.id}", partial(self._post, hitl, row))
             context.wakeup.set()
 

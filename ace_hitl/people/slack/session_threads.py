@@ -64,7 +64,8 @@ class SessionThreads:
         began = time.time()
         session = hitl.session_record(session_id)  # First, so that its end follows its last words.
         if thread := self._thread(hitl, session, session_id, asks=False):
-            self._pass_state(session, self._pass_talk(hitl, session, thread) if session else thread)
+            thread = self._pass_talk(hitl, session, thread) if session else thread
+            self._pass_state(hitl, session, thread)
         elif session:
             self._pass_replies(hitl, session)
         self._read_at[session_id] = began
@@ -73,18 +74,17 @@ class SessionThreads:
         self, hitl: SlackHitl, session: Session | None, key: str, *, asks: bool
     ) -> Posted | None:
         thread = self._context.outbox.find(f"{SESSION}/{key}")
-        if session and not thread and self._gets_thread(session, asks):
+        if session and not thread and self._gets_thread(hitl, session, asks):
             return self._open(hitl, session)
         return thread
 
-    def _gets_thread(self, session: Session, asks: bool) -> bool:
+    def _gets_thread(self, hitl: SlackHitl, session: Session, asks: bool) -> bool:
         context = self._context
-        if session.is_local or not context.has(session.worktree):
-            return False
-        if managed := session.managed:
-            return not managed.ended_at or managed.ended_at.timestamp() > context.ledger.horizon
         # Hosts start sessions all day, so one that never asks gets none.
-        return asks and context.settings().threads_for_all
+        if_hosted = asks and not session.managed and context.settings().threads_for_all
+        return context.has(session.worktree) and hitl.gets_thread(
+            session, context.ledger.horizon, if_hosted=if_hosted
+        )
 
     def _open(self, hitl: SlackHitl, session: Session) -> Posted:
         context, managed = self._context, session.managed
@@ -109,8 +109,8 @@ class SessionThreads:
         messages = hitl.session_messages_after(session.id, thread.number)
         while messages:
             first, through = messages[0], messages[0].number
-            if self._is_news(first, session) and first.kind != _NUDGE:
-                through = self._say([*_run_of(messages)], session, thread.ts)
+            if self._is_news(first) and first.kind != _NUDGE:
+                through = self._say(hitl, [*_run_of(messages)], session, thread.ts)
             thread = context.ledger.put(thread._replace(number=through))
             messages = [post for post in messages if post.number > through]
         return thread
@@ -126,38 +126,41 @@ class SessionThreads:
         for post in messages:
             if post.kind not in (_REPLY, _NUDGE):
                 was_asked = member_in(post.sender) in listed
-            elif post.kind == _REPLY and was_asked and self._is_news(post, session):
-                self._say([post], session, None)
+            elif post.kind == _REPLY and was_asked and self._is_news(post):
+                self._say(hitl, [post], session, None)
         context.ledger.set_mark(key, messages[-1].number if was_asked else -messages[-1].number)
 
-    def _is_news(self, post: Post, session: Session) -> bool:
+    def _is_news(self, post: Post) -> bool:
         ledger = self._context.ledger
         is_recent = post.created_at.timestamp() > ledger.horizon
-        return is_recent and not session.is_local and not ledger.mark(f"typed/{post.id}")
+        return is_recent and not ledger.mark(f"typed/{post.id}")
 
-    def _say(self, posts: list[Post], session: Session, thread: str | None) -> int:
+    def _say(self, hitl: SlackHitl, posts: list[Post], session: Session, thread: str | None) -> int:
         """The number of the last one in the message, which may be from before a crash."""
         first, text = posts[0], "\n\n".join(post.body for post in posts)
         intent = Posted(f"talk/{first.id}", thread, session=session.id, number=posts[-1].number)
         verb = "says" if first.kind == _REPLY else "tells it"
         message = notes.said(first.sender, verb, text)
-        return self._context.post_whole(intent, message, text).number
+        return (self._context.announce(hitl, session, intent, message, text) or intent).number
 
-    def _pass_state(self, session: Session | None, thread: Posted) -> None:
+    def _pass_state(self, hitl: SlackHitl, session: Session | None, thread: Posted) -> None:
         context, state = self._context, _state_of(session)
         if state == thread.state:
             return
         is_live, changes = state in (_RUNNING, _PAUSED), thread.changes + 1
-        if not (session and session.is_local) and (thread.live or is_live):
+        if thread.live or is_live:
             detail = session.managed.detail if session and session.managed else None
             note = Posted(f"state/{thread.ts}/{changes}/{state}", thread.ts)
-            context.outbox.post(note, notes.change(thread.id, state, detail))
+            message = notes.change(thread.id, state, detail)
+            if session:
+                context.announce(hitl, session, note, message)
+            else:  # Its mode went with it.
+                context.outbox.post(note, message)
         context.ledger.put(thread._replace(state=state, live=is_live, changes=changes))
 
     def _alert(self, hitl: SlackHitl, session: Session) -> None:
         context, key = self._context, f"stall/{session.id}/{session.last_seen_at.timestamp()}"
-        if not hitl.is_local(session.id):
-            context.outbox.post(Posted(key, session=session.id), notes.stall(session))
+        context.announce(hitl, session.id, Posted(key, session=session.id), notes.stall(session))
 
 
 def _run_of(messages: list[Post]) -> Iterator[Post]:

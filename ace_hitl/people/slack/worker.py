@@ -9,7 +9,7 @@ import threading
 import time
 from functools import partial
 
-from ace_hitl.model.sessions import Report, stays_local
+from ace_hitl.model.sessions import Report
 from ace_hitl.model.slack import Posted
 from ace_hitl.model.values import MODES
 from ace_hitl.people.slack import mentions, notes
@@ -119,11 +119,11 @@ def _post_report(context: ChannelContext, hitl: SlackHitl, report: Report, about
     key, mode_key = f"report/{report.id}", f"mode/{about}"
     mode, noted = hitl.mode_of(about), context.ledger.mark(mode_key)
     before = hitl.mode_of(None) if noted is None else MODES[int(noted)]
-    if report.announced and not stays_local(mode):
+    if report.announced:
+        intent = Posted(key, session=about)
         message = notes.report(report, context.name_of(report.worktree))
-        context.post_whole(Posted(key, session=about), message, report.text)
-    elif report.announced and mode != before:
-        context.outbox.post(Posted(key, session=about), notes.gone_local(about, before))
+        if not context.announce(hitl, about, intent, message, report.text) and mode != before:
+            context.outbox.post(intent, notes.gone_local(about, before))
     if mode != before:
         context.ledger.set_mark(mode_key, MODES.index(mode))
     context.ledger.set_mark(key)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.lifecycle import mail, reports
@@ -17,7 +17,7 @@ from ace_hitl.model.sessions import Checkpoint, NamedWorkspace, Report, Session
 from ace_hitl.model.slack import FACE, SlackSettings, names_in
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.text import clean_text
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import Event, Summary
 from ace_hitl.sessions import checkpoints, lookup, status
 from ace_hitl.settings import structured
 from ace_hitl.system.worktrees import checkout_of
@@ -98,9 +98,22 @@ class SlackHitl(Hitl):
     def mode_of(self, session: str | None) -> str:
         return lookup.mode_of(self._workspace, session)
 
-    def is_local(self, session: str | None) -> bool:
-        """Whether nothing of this session's, or of no session's, may leave the machine."""
-        return lookup.is_local(self._workspace, session)
+    def may_post(self, session: Session | str | None) -> bool:
+        """Nothing of a `local` session's leaves the machine. With no session, the settings say."""
+        mode = session.mode if isinstance(session, Session) else self.mode_of(session)
+        return not lookup.stays_local(mode)
+
+    def postable(self, rows: Iterable[Summary]) -> Iterator[Summary]:
+        may_post = cache(self.may_post)
+        return (row for row in rows if may_post(row.session))
+
+    def gets_thread(self, session: Session, since: float, *, if_hosted: bool) -> bool:
+        """A managed one does, unless it had ended by `since`."""
+        if managed := session.managed:
+            is_wanted = not managed.ended_at or managed.ended_at.timestamp() > since
+        else:
+            is_wanted = if_hosted
+        return is_wanted and self.may_post(session)
 
     def session_record(self, session: str) -> Session | None:
         """It lists no events, so it cannot tell whether the session is waiting or stalled."""

@@ -75,6 +75,24 @@ def test_the_first_word_decides_and_doubt_never_approves(slack, agent):
     assert agent.show(asked.id).open
 
 
+def test_what_a_session_says_while_it_is_local_never_reaches_its_thread(slack, main, agent):
+    operator = Hitl(main.path).sessions
+    agent.ask("Go on?", choices=GOING_ON)
+    slack.find("Go on?")
+    agent.sessions.set_mode("local")
+    operator.tell("worker", "Mind the cellar")
+    operator.pause("worker")
+    for round_ in ("First", "Second"):  # A round follows the sessions before its reports.
+        operator.report(f"{round_} round")
+        slack.find(f"{round_} round")
+    assert not slack.having("cellar") and not slack.having("aused")
+
+    agent.sessions.set_mode("hybrid")
+    operator.tell("worker", "Mind the roof")
+    slack.find("Mind the roof")
+    assert not slack.having("cellar")
+
+
 def test_only_a_members_own_new_words_in_the_right_thread_count(slack, main, agent):
     owner = slack.owner
     asked = agent.ask("Go on?", choices=GOING_ON)
