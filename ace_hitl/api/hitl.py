@@ -7,11 +7,10 @@ import builtins
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.folders import ALL, NEXT
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.plain import several
@@ -33,17 +32,16 @@ from ace_hitl.model.values import (
     Summary,
 )
 from ace_hitl.workspace.verbs import verb
-from ace_hitl.workspace.workspace import Caller, Workspace, agent_session
+from ace_hitl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ace_hitl.alerts.sender import Send
+    from ace_hitl.api.notifications import Notifications
     from ace_hitl.api.policy import Policy
     from ace_hitl.api.sessions import Sessions
     from ace_hitl.api.threads import Threads
     from ace_hitl.api.trust import Trust
     from ace_hitl.events.reading import SettledCap
     from ace_hitl.events.waiting import OnMessages
-    from ace_hitl.model.alerts import Trial
     from ace_hitl.model.proposals import Applied, ApplyState
     from ace_hitl.model.statistics import WaitingTimes
     from ace_hitl.model.upkeep import (
@@ -80,14 +78,12 @@ class Hitl:
         on_warning: Callable[[str], None] | None = None,
         on_progress: Callable[[str, int, int], None] | None = None,
     ):
-        session, warn = (session or agent_session() or "").strip() or None, on_warning or _logger()
-        caller = Caller.local(face, session)
-        self._workspace = Workspace(_existing(directory), caller, warn, on_progress)
-        if not session and os.environ.get("GEMINI_CLI"):  # It names its session only to hooks.
-            from ace_hitl.sessions.lookup import hosting
+        self._workspace = Workspace.local(directory, face, session, on_warning, on_progress)
+        # Gemini CLI names its session only to hooks.
+        if os.environ.get("GEMINI_CLI") and not self._workspace.caller.session:
+            from ace_hitl.sessions.lookup import with_hosting_session
 
-            hosted = caller._replace(session=hosting(self._workspace))
-            self._workspace = self._workspace.derive(caller=hosted)
+            self._workspace = with_hosting_session(self._workspace)
 
     @classmethod
     def _of(cls, workspace: Workspace) -> Self:
@@ -111,7 +107,7 @@ class Hitl:
     @property
     def server_url(self) -> str | None:
         """The server that `ACE_HITL_URL` names."""
-        return self._workspace.server.url if self._workspace.server else None
+        return self._workspace.server_url
 
     @verb("may_answer", "agent")
     def may_answer(self) -> bool:
@@ -120,24 +116,17 @@ class Hitl:
 
     def _user_name(self) -> str:
         """The name that the caller's steps carry. With a server, this asks it."""
-        known = self._connection()
-        return known.name if known else self._workspace.caller.user
+        from ace_hitl.workspace.introduction import user_name
+
+        return user_name(self._workspace)
 
     def _repeating(self, operation: str | None) -> AbstractContextManager[None]:
         """Within the block, a call that reached the server before changes nothing more."""
-        if not (operation and self._workspace.server):
-            return nullcontext()
-        from ace_hitl.workspace.client import as_operation
-
-        return as_operation(operation)
+        return self._workspace.repeating(operation)
 
     def retrying_for(self, seconds: float) -> AbstractContextManager[None]:
         """In place of `ACE_HITL_RETRY_FOR`, for this thread's calls within the block."""
-        if not self._workspace.server:
-            return nullcontext()
-        from ace_hitl.workspace.client import retry_options
-
-        return retry_options(patience_s=max(seconds, 0.001))
+        return self._workspace.retrying_for(seconds)
 
     @property
     def default_scope(self) -> str:
@@ -175,6 +164,8 @@ class Hitl:
 
     @property
     def notifications(self) -> "Notifications":
+        from ace_hitl.api.notifications import Notifications
+
         return Notifications(self._workspace)
 
     # Asking
@@ -368,9 +359,7 @@ class Hitl:
         """
         from ace_hitl.proposals import applying
 
-        if self._workspace.server:
-            return applying.apply_as_client(self._workspace, self.show(ref, scope=scope).id, force)
-        return applying.apply(self._workspace, ref, scope, force)
+        return applying.apply(self._workspace, ref, scope, force, self.show)
 
     @verb("diff", "agent")
     def diff(self, ref: str, *, scope: str | None = None) -> str:
@@ -639,11 +628,9 @@ class Hitl:
 
     def _connection(self) -> "Connection | None":
         """Asks the server that `ACE_HITL_URL` names whom it takes us for. None on files."""
-        if not (server := self._workspace.server):
-            return None
-        from ace_hitl.doctor.introduction import introduce
+        from ace_hitl.workspace.introduction import connection
 
-        return introduce(self._workspace, server.url)
+        return connection(self._workspace)
 
     @verb("archive", "operator")
     def archive(
@@ -727,39 +714,3 @@ class Hitl:
         from ace_hitl.install.agent_setup import hook_status
 
         return hook_status(self._workspace.checkout, agent, user=user)
-
-
-class Notifications:
-    """Alerts for a person who is away."""
-
-    def __init__(self, workspace: Workspace):
-        self._workspace = workspace
-
-    def tend(self) -> None:
-        """Have what is due sent: reminders, escalations, and what an asker could not send. A
-        running inbox calls this every few seconds. Another process does the sending."""
-        from ace_hitl.alerts.sender import tend
-
-        tend(self._workspace)
-
-    def test(self, send: "Send") -> "list[Trial]":
-        """Have `send` take a test message to each target, whatever the mode."""
-        from ace_hitl.alerts.checkup import test
-
-        return test(self._workspace, send)
-
-
-def _existing(directory: "str | os.PathLike[str] | None") -> str:
-    try:
-        path = os.path.realpath(directory or os.getcwd())
-    except FileNotFoundError:
-        raise NotFoundError("The current folder has been removed. Change to another.") from None
-    if not os.path.isdir(path):
-        raise InvalidInputError(f"{path} is not a folder.")
-    return path
-
-
-def _logger() -> Callable[[str], None]:
-    import logging
-
-    return logging.getLogger("ace_hitl").warning

@@ -57,8 +57,7 @@ class Sessions:
 
         `wait` blocks for one, or for a pause or a resume, and raises NoAnswerError at `timeout`.
         """
-        is_client = bool(self._workspace.server)
-        return inbox.receive(self._workspace, peek, wait, timeout, deliver, in_turns=is_client)
+        return inbox.receive(self._workspace, peek, wait, timeout, deliver)
 
     @verb("sessions.news", "agent", takes=True)
     def news(
@@ -108,8 +107,7 @@ class Sessions:
     ) -> Checkpoint:
         from ace_hitl.sessions import checkpoints
 
-        make = checkpoints.make_as_client if self._workspace.server else checkpoints.make
-        return make(self._workspace, label, progress)
+        return checkpoints.make(self._workspace, label, progress)
 
     @verb("sessions.recover", "agent", takes=True)
     def recover(
@@ -190,8 +188,7 @@ class Sessions:
         """In its worktree, since the checkpoint with that id or label; by default the latest."""
         from ace_hitl.sessions import checkpoints
 
-        changes = checkpoints.changes_as_client if self._workspace.server else checkpoints.changes
-        return changes(self._workspace, session, since)
+        return checkpoints.changes(self._workspace, session, since)
 
     @verb("sessions.tend", "operator")
     def tend(self, *, scope: str | None = None) -> builtins.list[Session]:

@@ -39,14 +39,41 @@ from ace_hitl.store.files.state import EventState, hinted_place
 from ace_hitl.store.files.survey import Survey, broken, writer_of
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.verbs import on_client
 from ace_hitl.workspace.workspace import Workspace
 
 _RETRY_FOR_S = 1
 
 
+def _as_client(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
+    url = str(workspace.server_url)
+    if is_exposed(url) and workspace.settings.allow_http:
+        workspace.warn(
+            f"{url} is plain http to another host, so the token, answers and secrets travel "
+            "unencrypted. Use https."
+        )
+    for handle in workspace.stores.handles(scope):
+        with handle.as_owner():
+            count = len(Survey(handle.root).places)
+        if count:
+            workspace.warn(
+                f"{handle.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
+                "set. If the server does not have them yet: ace-hitl import"
+            )
+    try:
+        with workspace.retrying_for(_RETRY_FOR_S):
+            findings = [*_in_policy(workspace)]
+    except HitlError as error:
+        said = str(error).removeprefix(f"{url} ")
+        if error.code == "unreachable":  # The rest is for a caller that has sent a step.
+            cause = said.partition(". ")[0]
+            said = f"{cause}. Check ACE_HITL_URL, and that the server and its database run."
+        findings = [Finding("server", url, said)]
+    return [*findings, *_in_agents_settings(workspace, scope, fix), *_in_providers(workspace)]
+
+
+@on_client(_as_client)
 def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
-    if workspace.server:
-        return [*_as_client(workspace, workspace.server.url, scope, fix), *_in_providers(workspace)]
     if not workspace.home.has_files:
         return [*_in_policy(workspace)]
     # Not `visit`, which also moves spooled log lines.
@@ -77,34 +104,6 @@ def doctor(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:
         *alerts.findings(workspace),
         *_in_providers(workspace),
     ]
-
-
-def _as_client(workspace: Workspace, url: str, scope: str | None, fix: bool) -> list[Finding]:
-    from ace_hitl.workspace.client import retry_options
-
-    if is_exposed(url) and workspace.settings.allow_http:
-        workspace.warn(
-            f"{url} is plain http to another host, so the token, answers and secrets travel "
-            "unencrypted. Use https."
-        )
-    for handle in workspace.stores.handles(scope):
-        with handle.as_owner():
-            count = len(Survey(handle.root).places)
-        if count:
-            workspace.warn(
-                f"{handle.root} holds events ({count}) that no command sees while ACE_HITL_URL is "
-                "set. If the server does not have them yet: ace-hitl import"
-            )
-    try:
-        with retry_options(patience_s=_RETRY_FOR_S):
-            findings = [*_in_policy(workspace)]
-    except HitlError as error:
-        said = str(error).removeprefix(f"{url} ")
-        if error.code == "unreachable":  # The rest is for a caller that has sent a step.
-            cause = said.partition(". ")[0]
-            said = f"{cause}. Check ACE_HITL_URL, and that the server and its database run."
-        findings = [Finding("server", url, said)]
-    return findings + _in_agents_settings(workspace, scope, fix)
 
 
 def _in_agents_settings(workspace: Workspace, scope: str | None, fix: bool) -> list[Finding]:

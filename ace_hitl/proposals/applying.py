@@ -7,6 +7,7 @@ Whatever stops that, the saved originals go back: at once, or after a kill by th
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 
 from ace_hitl.model.errors import ConflictError, HitlError, StorageError
@@ -21,20 +22,28 @@ from ace_hitl.sessions.activity import heartbeat_around, note_ending
 from ace_hitl.store.files import disk
 from ace_hitl.system import snapshots
 from ace_hitl.system.snapshots import File, Snapshot, hash_of
+from ace_hitl.workspace.verbs import on_client
 from ace_hitl.workspace.workspace import Workspace
 
 
-def apply(workspace: Workspace, ref: str, scope: str | None, force: bool) -> Applied:
+def _apply_as_client(
+    workspace: Workspace, ref: str, scope: str | None, force: bool, show: Callable[..., Event]
+) -> Applied:
+    event_id = show(ref, scope=scope).id
+    with workspace.home.as_owner():
+        return _locked(workspace, ClientRecords(workspace, event_id), force)
+
+
+@on_client(_apply_as_client)
+def apply(
+    workspace: Workspace, ref: str, scope: str | None, force: bool, show: Callable[..., Event]
+) -> Applied:
+    """`show` is the verb by which a client learns the whole id."""
     with heartbeat_around(workspace):
         with workspace.open_event(ref, scope) as (handle, lifecycle, event_id):
             applied = _locked(workspace, LocalRecords(handle, lifecycle, event_id), force)
         note_ending(workspace, applied.event)
         return applied
-
-
-def apply_as_client(workspace: Workspace, event_id: str, force: bool) -> Applied:
-    with workspace.home.as_owner():
-        return _locked(workspace, ClientRecords(workspace, event_id), force)
 
 
 def _locked(workspace: Workspace, records: Records, force: bool) -> Applied:

@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 from typing import cast, get_args
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.record import Role
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, Recovery, hash_of, new_token
 from ace_hitl.model.text import among
@@ -55,10 +54,9 @@ def open_admin(hitl: Hitl, database: str | None) -> Iterator[TeamAdmin]:
         team, caller = Team(database, local), Caller.local(local.caller.face)
         with closing(team.database):
             yield TeamAdmin(team.workspace(Project(DEFAULT_PROJECT), caller, local.warn))
-    elif local.server:
-        yield TeamAdmin(local)
     else:
-        raise InvalidInputError(
+        local.require_client(
             "Tokens and projects are a team server's. Give --database URL, or set ACE_HITL_URL "
             "and an admin's ACE_HITL_TOKEN."
         )
+        yield TeamAdmin(local)

@@ -20,20 +20,21 @@ from ace_hitl.sessions.agent import checked_steps, optional_text
 from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.system import git, tracked
 from ace_hitl.system.worktrees import checkout_of
-from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.verbs import on_client, verb
 from ace_hitl.workspace.workspace import Workspace
 
 
-def make(workspace: Workspace, label: str | None, progress: Iterable[Step] | None) -> Checkpoint:
-    return _made(workspace, label, checked_steps(progress), None)
-
-
-def make_as_client(
+def _make_as_client(
     workspace: Workspace, label: str | None, progress: Iterable[Step] | None
 ) -> Checkpoint:
     with workspace.home.as_owner():
         state = state_in(workspace.checkout.top) if workspace.checkout.git_dir else None
     return _made(workspace, label, checked_steps(progress), state)
+
+
+@on_client(_make_as_client)
+def make(workspace: Workspace, label: str | None, progress: Iterable[Step] | None) -> Checkpoint:
+    return _made(workspace, label, checked_steps(progress), None)
 
 
 @verb("sessions.checkpoint", "agent", writes=True)
@@ -47,6 +48,15 @@ def _made(
     return record(found, optional_text(label), clients)
 
 
+def _changes_as_client(
+    workspace: Workspace, session: str | None, since: str | None
+) -> list[FileChange]:
+    then = _own_state(workspace, lookup.named(workspace, session), since)
+    with workspace.home.as_owner():
+        return _compared(workspace.checkout.top, then)
+
+
+@on_client(_changes_as_client)
 def changes(workspace: Workspace, session: str | None, since: str | None) -> list[FileChange]:
     """`since` is a checkpoint's id or label. The latest that fits counts."""
     found = lookup.find_or_own(workspace, session)
@@ -55,14 +65,6 @@ def changes(workspace: Workspace, session: str | None, since: str | None) -> lis
         raise _not_here(found.id, worktree)
     with found.open():
         return _compared(_top_of(found), then)
-
-
-def changes_as_client(
-    workspace: Workspace, session: str | None, since: str | None
-) -> list[FileChange]:
-    then = _own_state(workspace, lookup.named(workspace, session), since)
-    with workspace.home.as_owner():
-        return _compared(workspace.checkout.top, then)
 
 
 def state_in(top: str) -> TreeState:

@@ -17,29 +17,35 @@ from ace_hitl.model.values import Message
 from ace_hitl.sessions import heartbeat, lookup
 from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.sessions.receipts import marking_read
-from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.verbs import on_client, verb
 from ace_hitl.workspace.waits import Sleep, Waiting, finish
 from ace_hitl.workspace.workspace import Workspace
 
 Deliver = Callable[[Delivery], None]
 
 
-def receive(
-    workspace: Workspace,
-    peek: bool,
-    wait: bool,
-    timeout: float | None,
-    deliver: Deliver | None,
-    *,
-    in_turns: bool,
+def _receive_in_turn(
+    workspace: Workspace, peek: bool, wait: bool, timeout: float | None, deliver: Deliver | None
 ) -> Delivery:
-    """Clients on one machine take `in_turns`, and none may hold its turn while it waits."""
-    seconds = positive_or(timeout, DEFAULT_WAIT_S) if wait else None
-    if seconds and (peek or not in_turns):
-        return finish(_awaiting_mail(workspace, peek, seconds, deliver))
-    if seconds:
-        finish(_awaiting_mail(workspace, True, seconds, None, taker=True))
+    """Clients on one machine take turns, and none may hold its turn while it waits."""
+    if wait and peek:
+        return finish(_awaiting_mail(workspace, peek, _seconds(timeout), deliver))
+    if wait:
+        finish(_awaiting_mail(workspace, True, _seconds(timeout), None, taker=True))
     return _take_mail(workspace, peek, deliver)
+
+
+@on_client(_receive_in_turn)
+def receive(
+    workspace: Workspace, peek: bool, wait: bool, timeout: float | None, deliver: Deliver | None
+) -> Delivery:
+    if wait:
+        return finish(_awaiting_mail(workspace, peek, _seconds(timeout), deliver))
+    return _take_mail(workspace, peek, deliver)
+
+
+def _seconds(timeout: float | None) -> float:
+    return positive_or(timeout, DEFAULT_WAIT_S)
 
 
 @verb("sessions.take_mail", "agent", takes=True)

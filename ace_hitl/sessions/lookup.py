@@ -121,6 +121,10 @@ def recent(workspace: Workspace) -> list[LocatedSession]:
     return sorted(workspace.stores.visit("current", look), key=lambda f: f.record.first_seen_at)
 
 
+def with_hosting_session(workspace: Workspace) -> Workspace:
+    return workspace.derive(caller=workspace.caller._replace(session=hosting(workspace)))
+
+
 def hosting(workspace: Workspace) -> str | None:
     """The session whose hooks run under the agent that runs us. A host may have had several."""
     host = workspace.host_process()

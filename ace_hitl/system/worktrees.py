@@ -147,6 +147,29 @@ def moved_to(folder: str) -> str | None:
     return None
 
 
+def followed(start: str, cwd: str) -> tuple[str, str | None]:
+    """The folder in which to act for an agent; and the one where its host started, if that is of
+    another worktree.
+
+    An agent is followed only within the repository where it started: another one's policy would
+    replace its project's, and nobody may be looking at that inbox.
+    """
+    first, now = _present(start), _present(cwd)
+    if not (first and now) or first == now:
+        return first or now or start, None
+    checkout = checkout_of(first)
+    project = checkout.outermost()
+    tops = {each.top for each in (*checkout.all(), *project.all())}
+    top = next((folder for folder in ancestors(now) if folder in tops), None)
+    return (first, None) if top in (None, checkout.top, project.top) else (str(top), first)
+
+
+def _present(folder: str) -> str | None:
+    """A host goes on naming the old path after `git worktree move`."""
+    real = os.path.realpath(folder)
+    return real if os.path.isdir(real) else moved_to(real)
+
+
 def _is_initialised(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/.ace/hitl/config.{ending}") for ending in ("yml", "yaml"))
 

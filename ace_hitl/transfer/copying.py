@@ -1,5 +1,6 @@
 """Copies a store between files and a server: events, then sessions, then mail, then the log."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -36,9 +37,9 @@ def _write(workspace: Workspace, batch: Batch) -> Copied:
     return Unpacker(endpoint_of(workspace)).unpack(batch)
 
 
-def send(local: Workspace, far: Workspace, requester: str | None) -> Copied:
+def send(local: Workspace, far: Workspace, requester: str | None, most_bytes: float) -> Copied:
     def write(batch: Batch) -> Copied:
-        large = [e.id for e in batch.events if far.server and weight_of(e) > _MOST_BYTES_SENT]
+        large = [e.id for e in batch.events if weight_of(e) > most_bytes]
         cause = "is too large for one request. Import it with --database."
         refused = tuple(Omission("refused", each, f"{each} {cause}") for each in large)
         events = tuple(event for event in batch.events if event.id not in large)
@@ -96,7 +97,7 @@ def import_files(
     if not any(os.path.lexists(handle.root) for handle in local.stores.handles("all")):
         raise NotFoundError(f"There is nothing to import: {local.home.root} does not exist.")
     with _reached(own, remote, makes=True) as far:
-        return send(local, far, requester)
+        return send(local, far, requester, math.inf if remote.database else _MOST_BYTES_SENT)
 
 
 def export_files(own: Workspace, directory: str | None, remote: Remote) -> tuple[Copied, str]:
@@ -119,11 +120,10 @@ def _files(own: Workspace, directory: str | None) -> Workspace:
 @contextmanager
 def _reached(own: Workspace, remote: Remote, *, makes: bool) -> Iterator[Workspace]:
     if not remote.database:
-        if not own.server:
-            raise InvalidInputError(
-                "No server is named. Give --database, or set ACE_HITL_URL and an admin's "
-                "ACE_HITL_TOKEN."
-            )
+        own.require_client(
+            "No server is named. Give --database, or set ACE_HITL_URL and an admin's "
+            "ACE_HITL_TOKEN."
+        )
         if remote.project:
             raise InvalidInputError("--project needs --database. A token names its own project.")
         yield own

@@ -73,6 +73,12 @@ class Server:
         except InvalidInputError:
             raise InvalidInputError(f"{_RETRY_FOR} takes a time, such as 30s or 5m.") from None
 
+    def retrying_for(self, seconds: float) -> AbstractContextManager[None]:
+        return retry_options(patience_s=max(seconds, 0.001))
+
+    def repeating(self, operation: str) -> AbstractContextManager[None]:
+        return as_operation(operation)
+
     def send(self, verb: Verb, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         given = dict(zip(verb.function.__code__.co_varnames[1:], arguments, strict=False)) | named
         return self._waiting(verb, given) if verb.waits else self._call(verb, given)

@@ -64,6 +64,20 @@ def verb(
     return mark
 
 
+def on_client(instead: _F) -> Callable[[_F], _F]:
+    """For a step that needs the caller's machine as well as the store. A server's client calls
+    `instead`, with the same arguments."""
+
+    def mark(function: _F) -> _F:
+        @wraps(function)
+        def routed(workspace: "Workspace", /, *arguments: Any, **named: Any) -> Any:
+            return (instead if workspace.server else function)(workspace, *arguments, **named)
+
+        return cast(_F, routed)
+
+    return mark
+
+
 def admit(workspace: "Workspace", role: Role, *, writes: bool) -> None:
     """Before each verb, and before a step that a server offers but that no client sends."""
     require_role(workspace.caller.role, role)

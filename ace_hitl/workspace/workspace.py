@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.judging import Rules
-from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
+from ace_hitl.model.errors import InvalidInputError, NotFoundError, UnsupportedOperationError
 from ace_hitl.model.record import Call, Role, is_elsewhere
 from ace_hitl.model.values import Changes
 from ace_hitl.settings import loading
@@ -116,6 +116,27 @@ class Workspace:
         self.server: Final = self._connect(os.environ.get("ACE_HITL_URL", "").strip())
         """A client's: the one that `ACE_HITL_URL` names."""
 
+    @classmethod
+    def local(
+        cls,
+        directory: "str | os.PathLike[str] | None",
+        face: str,
+        session: str | None,
+        warn: Callable[[str], None] | None,
+        progress: Progress | None,
+    ) -> "Workspace":
+        """For the user who runs this process. What is not given is the process's own."""
+        caller = Caller.local(face, (session or agent_session() or "").strip() or None)
+        return cls(_existing(directory), caller, warn or _logger(), progress)
+
+    @classmethod
+    def for_policy(cls, folder: str, caller: Caller) -> "Workspace":
+        """It reads no settings, so broken ones cannot hide a deny rule."""
+        return cls(os.path.realpath(folder), caller, lambda _: None, reads_settings=False)
+
+    def coming_from(self, folder: str | None) -> "Workspace":
+        return self.derive(started_in=self.for_policy(folder, self.caller)) if folder else self
+
     def derive(
         self,
         *,
@@ -182,6 +203,21 @@ class Workspace:
     def has_own_files(self) -> bool:
         """Whether it is neither a server's client nor a team's project."""
         return self.home.has_files and not self.server
+
+    @property
+    def server_url(self) -> str | None:
+        return self.server.url if self.server else None
+
+    def retrying_for(self, seconds: float) -> AbstractContextManager[None]:
+        return self.server.retrying_for(seconds) if self.server else nullcontext()
+
+    def repeating(self, operation: str | None) -> AbstractContextManager[None]:
+        return self.server.repeating(operation) if self.server and operation else nullcontext()
+
+    def require_client(self, why: str) -> None:
+        """For what only a server can do."""
+        if not self.server:
+            raise InvalidInputError(why)
 
     def refuse_as_client(self, why: str) -> None:
         """For what no server can do for its client. `why` may name the server as `{url}`."""
@@ -281,6 +317,22 @@ class Workspace:
         """A client's worktree has no store, so its `current` is what was asked from there."""
         is_narrowed = self.caller.origin and self.checked_scope(scope) != "all"
         return not is_narrowed or worktree == self.place
+
+
+def _existing(directory: "str | os.PathLike[str] | None") -> str:
+    try:
+        path = os.path.realpath(directory or os.getcwd())
+    except FileNotFoundError:
+        raise NotFoundError("The current folder has been removed. Change to another.") from None
+    if not os.path.isdir(path):
+        raise InvalidInputError(f"{path} is not a folder.")
+    return path
+
+
+def _logger() -> Callable[[str], None]:
+    import logging
+
+    return logging.getLogger("ace_hitl").warning
 
 
 def _changes_in(*facts: Any) -> Changes | None:

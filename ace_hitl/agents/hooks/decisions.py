@@ -62,12 +62,12 @@ def _gemini_would_prompt(call: Call) -> bool:
 
 def _is_on_terminal() -> bool:
     """Only Linux shows another process's files. Elsewhere the answer is no."""
-    from ace_hitl.api.agents import host_process_id
+    from ace_hitl.system.processes import own_host
 
     if "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS")):
         return False
     with suppress(OSError):
-        process = f"/proc/{host_process_id()}"
+        process = f"/proc/{(own_host() or '').partition('@')[0]}"
         files = [os.readlink(f"{process}/fd/{number}") for number in (0, 1)]
         with open(f"{process}/cmdline", "rb") as file:
             words = os.fsdecode(file.read()).split("\0")

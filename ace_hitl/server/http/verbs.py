@@ -41,7 +41,6 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.api.policy
     import ace_hitl.api.sessions
     import ace_hitl.api.threads
-    import ace_hitl.doctor.introduction
     import ace_hitl.effects.requester_steps
     import ace_hitl.events.adding
     import ace_hitl.events.editor
@@ -50,7 +49,8 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.proposals.records
     import ace_hitl.server.team_admin
     import ace_hitl.sessions.checkpoints
-    import ace_hitl.transfer.copying  # noqa: F401
+    import ace_hitl.transfer.copying
+    import ace_hitl.workspace.introduction  # noqa: F401
 
     return VERBS
 

@@ -76,19 +76,16 @@ def test_only_a_features_client_side_asks_whether_the_store_is_remote():
     root, asking = Path(ace_hitl.__file__).parent, set()
     for path in root.rglob("*.py"):
         name, text = str(path.relative_to(root)), path.read_text()
-        if name.startswith(("workspace/", "api/", "install/")) or ".server" not in text:
+        if name.startswith(("workspace/", "api/policy.py", "install/")) or ".server" not in text:
             continue  # `install/` knows an agent's MCP server by that name.
         nodes = [*ast.walk(ast.parse(text))]
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         if any(getattr(node, "attr", "") == "server" and node not in called for node in nodes):
             asking.add(name)
     assert asking == {
-        "doctor/checks.py",
         "effects/runner.py",
         "events/adding.py",
         "events/waiting.py",
         "policy/deciding.py",
         "proposals/proposing.py",
-        "server/team.py",
-        "transfer/copying.py",
     }

@@ -1,4 +1,4 @@
-"""What a server knows of its caller, and what a client should know of its own set-up."""
+"""What a server knows of its caller."""
 
 from ace_hitl.model.upkeep import Connection
 from ace_hitl.model.version import __version__
@@ -6,8 +6,17 @@ from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
 
+def connection(workspace: Workspace) -> Connection | None:
+    return _introduce(workspace, workspace.server.url) if workspace.server else None
+
+
+def user_name(workspace: Workspace) -> str:
+    known = connection(workspace)
+    return known.name if known else workspace.caller.user
+
+
 @verb("introduce", "agent")
-def introduce(workspace: Workspace, url: str) -> Connection:
+def _introduce(workspace: Workspace, url: str) -> Connection:
     project = None
     if not workspace.home.has_files:
         from ace_hitl.workspace.project import ProjectStores
