@@ -3,7 +3,7 @@
 import pytest
 
 # ruff: noqa: F811
-from ace_hitl import Content, Hitl
+from ace_hitl import ConflictError, Content, Hitl
 
 from support.browser import PHONE, browser, expect, needs_chromium, settled, web  # noqa: F401
 from support.commands import eventually
@@ -166,6 +166,22 @@ def test_a_reply_is_kept_when_the_worker_asks_something_else_meanwhile(web, hitl
     inbox.send()
     expect(inbox.field("Write in this thread")).to_have_value("")
     assert hitl.show(second).answer == "Yes"
+
+
+def test_a_restored_draft_answers_the_question_that_it_was_written_for(web, hitl):
+    ref = hitl.threads.send(to="ada", subject="Fix it").id
+    hitl.threads.claim(ref, agent="ada")
+    asked = hitl.threads.update(ref, "blocked", "Add a test?", agent="ada").question_id
+    inbox = web.open(f"/threads/{ref}")
+    inbox.field("Write in this thread").fill("Yes")
+    inbox.page.reload()
+    inbox.field("Write in this thread").focus()
+    with pytest.raises(ConflictError):  # Nobody need be looking at an open page.
+        hitl.threads.reply(ref, "No")
+    inbox.outlast_hold()
+    inbox.send()
+    expect(inbox.field("Write in this thread")).to_have_value("")
+    assert hitl.show(asked).answer == "Yes"
 
 
 def test_sessions_that_leave_while_others_are_looked_at(web, main, hitl):

@@ -41,11 +41,12 @@ const versionsOf = (subject) => drafts.get(subject) ?? [];
 export const textsOf = (subject) =>
   versionsOf(subject).filter(({ value }) => typeof value === "string" && value.trim());
 
+const ownLast = (subject) =>
+  versionsOf(subject).toSorted((a, b) => isTypedHere(a) - isTypedHere(b));
+
 /** For each field, this tab's version, or else the latest. */
-export function valuesOf(subject) {
-  const ownLast = versionsOf(subject).toSorted((a, b) => isTypedHere(a) - isTypedHere(b));
-  return Object.fromEntries(ownLast.map(({ key, value }) => [key, value]));
-}
+export const valuesOf = (subject) =>
+  Object.fromEntries(ownLast(subject).map(({ key, value }) => [key, value]));
 
 const textsBeside = (subject, keys) => textsOf(subject).filter(({ key }) => !keys.includes(key));
 
@@ -72,13 +73,17 @@ function rewrite(subject, change) {
   if (had !== hasText(subject)) changed();
 }
 
+/** What the version with this text was kept as a reply to. */
+export const writtenFor = (subject, text) =>
+  ownLast(subject).findLast(({ value }) => value === text)?.writtenFor;
+
 /** `earlier` has the texts that these were made from. Ticks have only one version. */
-export function keep(subject, values, earlier = valuesOf(subject)) {
+export function keep(subject, values, earlier = valuesOf(subject), writtenFor = undefined) {
   for (const [key, value] of Object.entries(values))
     rewrite(subject, (versions) => {
       const isBase = (old) => old.key === key && (Array.isArray(value) || old.value === earlier[key]);
       const base = versions.filter(isBase).find(isTypedHere) ?? versions.find(isBase);
-      const added = { owner, tab: thisTab, at: Date.now(), subject, key, value };
+      const added = { owner, tab: thisTab, at: Date.now(), writtenFor, subject, key, value };
       return [...versions.filter((old) => old !== base), ...(value.length ? [added] : [])];
     });
 }

@@ -33,7 +33,7 @@ export class Composer {
    * `send` gets the values and the draft for `deliver`, and gives false if it has held them back.
    * `subject` names the draft, and with `keepsNoDraft` there is none. `leave` is for Esc, `extend`
    * for Enter in the last field, and `sent` hears of success. `takesOver` has, by field, the other
-   * drafts that it starts with.
+   * drafts that it starts with. What `writtenFor` gives is kept with the draft.
    */
   constructor(options) {
     this.#options = options;
@@ -185,7 +185,7 @@ export class Composer {
       if (!insert || !this.#typedHere.has(key) || !this.#saved[key]?.trim()) continue;
       const holdsIt = (version) => version.key === key && version.value.startsWith(read());
       if (read() === this.#saved[key] && !drafts.textsOf(subject).some(holdsIt))
-        drafts.keep(subject, { [key]: read() }, {});
+        drafts.keep(subject, { [key]: read() }, {}, this.#options.writtenFor?.());
     }
     this.update();
   }
@@ -269,7 +269,7 @@ export class Composer {
       const earlier = { ...this.#saved };
       this.#saved[spec.key] = read();
       this.#typedHere.add(spec.key);
-      drafts.keep(subject, { [spec.key]: read() }, earlier);
+      drafts.keep(subject, { [spec.key]: read() }, earlier, this.#options.writtenFor?.());
     }
     this.#options.typed?.();
   }

@@ -32,7 +32,7 @@ export class Chat extends Detail {
   #isFieldHidden = false;
 
   /** `send` gets the text, and the draft for `deliver`. `subject` names the draft. */
-  constructor(id, address, home, { cause, subject, placeholder, send, typed }) {
+  constructor(id, address, home, { cause, subject, placeholder, send, typed, writtenFor }) {
     super(id, address, home);
     this.#cause = cause;
     this.#subject = subject;
@@ -40,6 +40,7 @@ export class Chat extends Detail {
     this.composer = new Composer({
       subject,
       typed,
+      writtenFor,
       specs: soleField(placeholder, placeholder),
       send: (values, draft) => send(Object.values(values)[0], draft),
       sent: () => this.reread().then(() => this.isClosed || scrollToEnd()),

@@ -33,7 +33,7 @@ const BETWEEN_READINGS_MS = 1000;
 const FOR_THE_MENU_MS = 3000;
 const WITHOUT_STEP_MS = 60_000; // A sandboxed writer's step may not reach the stream.
 const QUESTION_CHANGED =
-  "Not sent: what this thread asks may have changed since you began to write. Your text is " +
+  "Not sent: what this thread asks has changed since you began to write. Your text is " +
   "kept. If it still holds, send it again.";
 
 let found = null;
@@ -87,7 +87,7 @@ async function read() {
 
 class ThreadDetail extends Chat {
   /** The question that was shown when the text in the field was begun. */
-  #writtenFor = null;
+  #writtenFor;
 
   constructor(id, cause) {
     const send = async (body, draft) => {
@@ -108,13 +108,16 @@ class ThreadDetail extends Chat {
         throw new Refusal({ code: refusal.code, message: QUESTION_CHANGED + quote });
       }
     };
+    const subject = `thread ${id}`;
     super(id, path`/page/threads/${id}`, threads.home, {
       cause,
       send,
-      subject: `thread ${id}`,
+      subject,
       placeholder: "Write in this thread",
       typed: () => this.#followQuestion(),
+      writtenFor: () => this.#writtenFor,
     });
+    this.#writtenFor = drafts.writtenFor(subject, this.text);
     this.keys.x = () => this.#cancel();
   }
 
@@ -158,9 +161,7 @@ class ThreadDetail extends Chat {
     super.took(before);
     const asked = this.data.thread.question_id;
     if (before && asked && asked !== before.thread.question_id) guard.hold("surprise");
-    // A draft from before this view may have been written for any question.
-    const hasText = before ? this.text : drafts.hasText(`thread ${this.id}`);
-    if (!hasText) this.#writtenFor = asked;
+    this.#followQuestion();
   }
 
   #followQuestion() {
