@@ -55,9 +55,9 @@ class Person:
         await self.until(lambda: state.is_read and self.screen and not state.guard.awaits_drawing)
 
     async def opens_sessions(self):
-        """They are listed after the questions. Before that, the cursor would rest on no session."""
-        await self.until(lambda: self.app.state.session_list.count)
+        """They are listed after the questions."""
         await self.press("tab")
+        await self.until(lambda: self.app.state.session_list.selected.session)
 
     def post(self, *keys, gap=PAUSE):
         for key in keys:
@@ -90,8 +90,11 @@ class Person:
 
 
 @asynccontextmanager
-async def inbox(tree, first=None, size=(80, 24), timing=KeyTiming()):  # noqa: B008
+async def inbox(tree, first=None, size=(80, 24), timing=KeyTiming(), tab=None):  # noqa: B008
+    """It turns to `tab` before anything is listed."""
     with opened_state(str(tree.path), "all", timing) as state:
+        if tab:
+            await state.turn_to(tab)
         app = Inbox(state, "main")
         async with app.run_test(size=size) as pilot:
             person = Person(app, pilot)

@@ -15,7 +15,7 @@ from ace_hitl.people.inbox.drafts import Drafts
 from ace_hitl.people.inbox.event_list import EventList
 from ace_hitl.people.inbox.guard import Guard
 from ace_hitl.people.inbox.report_list import ReportList
-from ace_hitl.people.inbox.session_list import START, SessionList, is_in_trouble
+from ace_hitl.people.inbox.session_list import NEXT, START, SessionList, is_in_trouble
 from ace_hitl.people.inbox.worker import Proposal, Reading, Result
 from ace_hitl.people.shared.child_process import ChildProcess
 from ace_hitl.people.shared.conversations import Conversation, Remark
@@ -47,7 +47,8 @@ class InboxState:
         self._watcher, self._worker, self._new_worker = watcher, worker, new_worker
         self._turn, self._wake = asyncio.Lock(), asyncio.Event()
         self._selected: tuple[Tab, str | None] = ("questions", None)
-        self._has_seen_sessions = False
+        self._has_seen_sessions = self._are_sessions_listed = False
+        self._turned_at = 0.0  # The time of the key that led to this tab.
         self._selected_at = self._checked_at = 0.0
         self.drafts = Drafts()
         self.tab: Tab = "questions"
@@ -103,13 +104,21 @@ class InboxState:
     async def turn_to(self, tab: Tab) -> None:
         if tab == "reports" and self.tab != tab and self.report_list.new:
             self.report_list.move_to_end(last=False)
-        if tab == "sessions" and not self._has_seen_sessions:
-            self._has_seen_sessions = True
-            troubled = [*filter(is_in_trouble, self.session_list.rows)]
-            self.session_list.select((troubled or self.session_list.rows)[0].id)
-        self.tab = tab
+        if tab == "sessions" and self._are_sessions_listed:
+            self._select_first_session()
+        self.tab, self._turned_at = tab, self.guard.pressed_at
         self.follow_selection(by_person=True)
         await self._watcher.send(tab == "sessions")
+
+    def _select_first_session(self) -> None:
+        """Once, and not if the person got ahead of the listing and has chosen a row by now."""
+        session_list = self.session_list
+        is_unmoved = session_list.selected == NEXT and not self.drafts.has_text(NEXT.id)
+        is_busy = self.tab == "sessions" and self.guard.pressed_at != self._turned_at
+        if is_unmoved and not (is_busy or self._has_seen_sessions):
+            troubled = [*filter(is_in_trouble, session_list.rows)]
+            session_list.select((troubled or session_list.rows)[0].id)
+        self._has_seen_sessions = True
 
     async def follow_lists(self) -> None:
         while True:
@@ -135,6 +144,9 @@ class InboxState:
     def _take_sessions(self, sessions: list[Session]) -> None:
         before = self.session_list.selected
         self.session_list.take(sessions)
+        self._are_sessions_listed = True
+        if self.tab == "sessions":
+            self._select_first_session()
         # One key pauses and resumes, so its meaning has just turned round.
         statuses = {entry.status for entry in (before, self.session_list.selected) if entry}
         if self.tab == "sessions" and len(statuses) > 1 and "paused" in statuses:

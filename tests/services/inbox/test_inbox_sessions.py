@@ -68,3 +68,11 @@ async def test_a_question_says_what_its_agent_was_told(main, hitl):
     hitl.sessions.tell("s-1", "Do not push")
     async with inbox(main, asked) as person:
         await person.sees("Its agent is paused.", "1 message still queued")
+
+
+@in_loop
+async def test_tab_ahead_of_the_listing_ends_on_the_first_session(main):
+    Hitl(main.path, session="s-1").sessions.ping("Busy with the parser")
+    async with inbox(main, tab="sessions") as person:
+        await person.until(lambda: person.app.state.session_list.count)
+        assert person.app.state.session_list.selected.session.id == "s-1"
