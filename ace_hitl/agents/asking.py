@@ -66,7 +66,7 @@ def _status(event: Event, has_remarks: bool) -> Status:
     if event.open or (event.effect and event.effect.unfinished):
         return "asked_back" if event.open and has_remarks else "pending"
     if event.state == "cancelled":
-        return "expired" if event.cancel_reason == "expired" else "cancelled"
+        return "expired" if event.expired else "cancelled"
     if event.effect and event.effect.escalated:
         return "effect_failed"
     if event.secret_expired:

@@ -271,7 +271,7 @@ class GateRun:
             self._details["satisfiedBy"] = _MET_BY[self._watch.source]
         if withdrawal:
             return withdrawal
-        if event.cancel_reason == EXPIRED:
+        if event.expired:
             return self._out_of_time()
         return Result(Ending.CANCELLED, f"{event.cancelled_by} cancelled it: {event.cancel_reason}")
 

@@ -7,7 +7,7 @@ from ace_hitl.lifecycle.hand_edits import written_status
 from ace_hitl.lifecycle.view import effect_of, thread_state
 from ace_hitl.model.record import Record
 from ace_hitl.model.times import read_time, ruby_time
-from ace_hitl.model.values import REDACTED, REPORT
+from ace_hitl.model.values import REDACTED
 from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Stored
 from ace_hitl.store.yaml.values import truth
@@ -16,7 +16,7 @@ from ace_hitl.store.yaml.values import truth
 def project(stored: Stored, record: Record) -> Document:
     """The same document if it needs no change."""
     document = stored.document
-    if record.cancellation and record.cancellation.reason == REPORT:
+    if record.cancellation and record.cancellation.is_report:
         return document
     if stored.last_post and (state := thread_state(stored, record)):
         shown = {"thread_status": state.status, "thread_assigned_to": state.assigned_to}

@@ -18,9 +18,7 @@ from ace_hitl.model.record import Record, is_elsewhere
 from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ASKER,
-    EXPIRED,
     RECORDED,
-    REPORT,
     Effect,
     Event,
     Mark,
@@ -42,7 +40,7 @@ def view(reading: Reading) -> Event:
     question, document = stored.question, stored.document
     answer, cancellation = record.answer, record.cancellation
     is_open = record.phase == "created"
-    cancelled = cancellation.stamp if cancellation and cancellation.reason != REPORT else None
+    cancelled = cancellation.stamp if cancellation and not cancellation.is_report else None
     steps = (record.asked, answer and answer.stamp, cancellation and cancellation.stamp)
     return Event(
         id=stored.id,
@@ -140,7 +138,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
     if post and is_open and not post.thread:
         marks["asked_back" if post.to == ASKER else "replied"] = True
     answer, cancellation = record.answer, record.cancellation
-    ending = answer or (cancellation if cancellation and cancellation.reason != REPORT else None)
+    ending = answer or (cancellation if cancellation and not cancellation.is_report else None)
     return Summary(
         record.asked.at,
         stored.id,
@@ -165,7 +163,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         lapses_at(stored, record),
         secret_expired=record.sensitive and secrets.has_expired(stored, record),
         settled_at=ending.stamp.at if ending else None,
-        expired=bool(cancellation and cancellation.reason == EXPIRED and record.expires_at),
+        expired=record.expired,
         chosen=labels_of(answer.chosen, question.choices) if answer and answer.chosen else (),
         answered_by=answer.stamp.by if answer else None,
         worktree_gone=stored.worktree_gone,
@@ -198,7 +196,7 @@ def cannot_approve(change: str) -> str:
 
 
 def _status(stored: Stored, record: Record) -> str:
-    if record.cancellation and record.cancellation.reason == REPORT:
+    if record.cancellation and record.cancellation.is_report:
         return RECORDED
     if record.phase != "created":
         return "answered" if record.answer else "cancelled"

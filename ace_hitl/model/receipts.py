@@ -12,7 +12,7 @@ from ace_hitl.model.endings import receipt, spell_ending
 from ace_hitl.model.phrases import has_negation
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import MASKED_NOTICE, NO_REASON, Effect, Event
+from ace_hitl.model.values import MASKED_NOTICE, Effect, Event
 
 if TYPE_CHECKING:
     from ace_hitl.model.proposals import ApplyState
@@ -46,8 +46,7 @@ def receipt_steps(event: Event, applied: "ApplyState | None") -> list[Step]:
         if event.expired:
             return [Step("declined", "Expired", at=event.cancelled_at)]
         by = f"by {event.cancelled_by}" if event.cancelled_by else ""
-        reason = None if event.cancel_reason == NO_REASON else event.cancel_reason
-        return [Step("declined", "Cancelled", by, event.cancelled_at, reason)]
+        return [Step("declined", "Cancelled", by, event.cancelled_at, event.given_reason)]
     if event.thread:  # Nobody collects its result.
         return [_answer(event)._replace(words=event.thread.status.capitalize())]
     taken = _application(event, applied) if applied and not event.declined else _collection(event)

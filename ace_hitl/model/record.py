@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from ace_hitl.model.notes import with_note
 from ace_hitl.model.values import (
+    EXPIRED,
+    REPORT,
     Baseline,
     Changes,
     Effect,
@@ -100,6 +102,10 @@ class Cancellation(NamedTuple):
     reason: str
     stamp: Stamp
 
+    @property
+    def is_report(self) -> bool:
+        return self.reason == REPORT
+
 
 class EffectResult(NamedTuple):
     state: EffectState
@@ -168,6 +174,10 @@ class Record(NamedTuple):
     reopened_at: datetime | None = None
     restored_at: datetime | None = None
     clean_posts: int | None = None
+
+    @property
+    def expired(self) -> bool:
+        return bool(self.cancellation and self.cancellation.reason == EXPIRED and self.expires_at)
 
     @property
     def phase(self) -> Phase:

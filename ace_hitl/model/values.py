@@ -407,6 +407,11 @@ class Event(NamedTuple):
         return self.cancel_reason == REPORT
 
     @property
+    def given_reason(self) -> str | None:
+        """Why it was cancelled, if anyone said."""
+        return None if self.cancel_reason == NO_REASON else self.cancel_reason
+
+    @property
     def expired(self) -> bool:
         """Cancelled by its deadline, and by nobody."""
         return self.cancel_reason == EXPIRED and self.expires_at is not None
