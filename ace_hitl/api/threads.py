@@ -111,10 +111,15 @@ class Threads:
         *,
         agent: str | None = None,
         mark_read: bool = False,
+        peek: bool = False,
         deliver: Callable[[Thread], None] | None = None,
     ) -> Thread:
-        """With every message. `mark_read` moves the cursor once `deliver` has returned."""
-        return reading.show(self._workspace, ref, agent, mark_read, deliver)
+        """With every message. `mark_read` moves the cursor once `deliver` has returned.
+
+        A person's `reply` may then answer its open question without naming it. A program that
+        reads in the background gives `peek`, which does not count as showing the question.
+        """
+        return reading.show(self._workspace, ref, agent, mark_read, peek, deliver)
 
     @verb("threads.fetch", "agent")
     def fetch(

@@ -6,7 +6,6 @@ the question first, and is then itself the copy.
 """
 
 from contextlib import suppress
-from itertools import takewhile
 
 from ace_hitl.lifecycle import asking
 from ace_hitl.lifecycle.answering import Reply, cancel, update
@@ -28,7 +27,7 @@ from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line, trimmed
 from ace_hitl.model.threads import NO_GO_AHEAD, is_person
-from ace_hitl.model.values import HUMAN, NO_REASON, Event, Question, ThreadState
+from ace_hitl.model.values import HUMAN, Event, Question
 
 _SUMMARY_LENGTH = 200
 _NO_QUESTION = "none"
@@ -80,11 +79,12 @@ def require_seen(lifecycle: Lifecycle, call: Call, thread: Event, meant: str | N
     """The worker may have asked something else while the person typed.
 
     `meant` is the id of the question that they saw, or "none". A reply that names neither is taken
-    for the open question only where it can be about nothing else.
+    for the open question only if this person has been shown it.
     """
     if not (state := thread.thread) or meant == (state.question_id or _NO_QUESTION):
         return
-    if meant is None and (not state.question_id or _is_clear(lifecycle, call, thread.id, state)):
+    mailbox = lifecycle.store.mailbox(thread.id)
+    if meant is None and (not state.question_id or mailbox.cursor(_shown_to(call)) >= state.asked):
         return
     if not state.question_id:
         raise ConflictError(
@@ -92,21 +92,12 @@ def require_seen(lifecycle: Lifecycle, call: Call, thread: Event, meant: str | N
             "nothing was sent. Read the thread, and send it again if it still holds.",
             code="question_changed",
         )
-    asked = lifecycle.store.mailbox(thread.id).get(state.asked)
+    asked = mailbox.get(state.asked)
     raise ConflictError(
         f"Nothing was sent, as thread '{thread.id}' has a question that you may not have seen: "
         f"{one_line(gist(asked)) if asked else state.question_id}\n"
         f"To answer it: ace-hitl answer {state.question_id}",
         code="question_changed",
-    )
-
-
-def _is_clear(lifecycle: Lifecycle, call: Call, thread_id: str, state: ThreadState) -> bool:
-    """This person was shown the question, or no agent has said anything else to reply to."""
-    mailbox = lifecycle.store.mailbox(thread_id)
-    earlier = takewhile(lambda post: post.number < state.asked, mailbox.after(1))
-    return mailbox.cursor(_shown_to(call)) >= state.asked or all(
-        post.kind == "event" or is_person(post.sender) for post in earlier
     )
 
 
@@ -184,9 +175,8 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         text, verdict = whole_answer(question), NO_GO_AHEAD if question.declined else None
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
-        text = f"Your question was cancelled: {question.cancel_reason}"
-        if question.cancel_reason == NO_REASON:
-            text = "Your question was cancelled."
+        why = question.given_reason
+        text = f"Your question was cancelled: {why}" if why else "Your question was cancelled."
         kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state
     post = drafted(own, HUMAN, state.assigned_to, kind, content)
@@ -198,7 +188,9 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
 def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> None:
     """A person's answer that came in the same moment still goes to the thread."""
     reason = f"{post.sender} answered it in its thread"
-    if post.thread and post.kind != "answer":
+    if post.kind == "question":
+        reason = f"{post.sender} asked another question in its place"
+    elif post.thread and post.kind != "answer":
         reason = f"its thread is now {post.thread.status.replace('_', ' ')}"
     with suppress(ConflictError, NotFoundError, BrokenFileError):
         cancel(lifecycle, call.by_system(), question_id, reason)

@@ -22,6 +22,7 @@ def show(
     ref: str,
     agent: str | None,
     mark_read: bool,
+    peek: bool,
     deliver: Callable[[Thread], None] | None,
 ) -> Thread:
     handle, event_id = find(workspace, ref)
@@ -37,9 +38,9 @@ def show(
         thread = thread_of(event, posts, unread if reader else None)
         if deliver:
             deliver(thread)
-            if shown := blockers.shown_mark(call, event, reader, event.message_count):
-                with suppress(NoAccessError):
-                    handle.mark_read(shown)
+        if not peek and (shown := blockers.shown_mark(call, event, reader, event.message_count)):
+            with suppress(NoAccessError):
+                handle.mark_read(shown)
         if mark_read and reader and posts:
             handle.mark_read(Cursor(event_id, reader, posts[-1].number))
         return thread

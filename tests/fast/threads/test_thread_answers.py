@@ -11,7 +11,8 @@ from ace_hitl.lifecycle.core import Change
 def blocked(hitl):
     ref = hitl.threads.send(to="ada", subject="Fix it").id
     hitl.threads.claim(ref, agent="ada")
-    return ref, hitl.threads.update(ref, "blocked", "Which API?", agent="ada").question_id
+    hitl.threads.update(ref, "blocked", "Which API?", agent="ada")
+    return ref, hitl.threads.show(ref).question_id
 
 
 def answers(hitl, ref):
@@ -81,12 +82,24 @@ def test_an_agent_neither_answers_for_a_person_nor_cancels_in_their_name(main, h
 def asked_again(hitl, blocked):
     """The worker has put another question in place of the one that the person read."""
     ref, first = blocked
-    hitl.threads.show(ref, deliver=lambda _: None)
     return ref, first, hitl.threads.update(ref, "blocked", "Drop it?", agent="ada").question_id
+
+
+def test_a_reply_does_not_answer_even_a_first_question_unseen(hitl):
+    ref = hitl.threads.send(to="ada", subject="Fix it").id
+    hitl.threads.claim(ref, agent="ada")
+    hitl.threads.show(ref)
+    asked = hitl.threads.update(ref, "blocked", "Drop it?", agent="ada").question_id
+    hitl.threads.show(ref, peek=True)
+    for reply in (hitl.threads.reply, hitl.answer):
+        with pytest.raises(ConflictError, match="Drop it"):
+            reply(ref, "Yes, start with the tests")
+    assert hitl.show(asked).open
 
 
 def test_a_reply_never_goes_to_a_question_that_came_meanwhile(main, hitl, asked_again):
     ref, first, second = asked_again
+    assert hitl.show(first).cancel_reason == "ada asked another question in its place"
     for meant in (first, "none", None):
         for kind in ("answer", "control"):
             with pytest.raises(ConflictError, match="Drop it") as refused:
@@ -104,11 +117,11 @@ def test_a_reply_never_goes_to_a_question_that_came_meanwhile(main, hitl, asked_
         hitl.threads.reply(ref, "Yes", question=second)
 
 
-@pytest.mark.parametrize("reading", [("show", "{ref}"), ("watch", "--agent=human")])
+@pytest.mark.parametrize("reading", ["show {}", "thread show {}", "thread watch --agent=human"])
 def test_a_reply_that_names_no_question_goes_to_the_one_just_read(main, hitl, asked_again, reading):
     ref, _, second = asked_again
     main.run("thread", "show", ref, "--agent=lead")
     main.run("thread", "reply", ref, "Yes", code=4)
-    assert "Drop it?" in main.run("thread", *(word.format(ref=ref) for word in reading)).out
+    assert "Drop it?" in main.run(*reading.format(ref).split()).out
     main.run("thread", "reply", ref, "Yes")
     assert hitl.show(second).answer == "Yes"

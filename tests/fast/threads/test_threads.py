@@ -265,7 +265,7 @@ def test_no_other_refusal_of_a_persons_is_a_go_ahead(hitl, threads, way):
     {
         "reject": lambda: hitl.answer(asked, choices="reject", note="Keep it"),
         "cancel": lambda: hitl.cancel(asked, reason="Keep it"),
-        "reply": lambda: threads.reply(ref, Content(body="No. Keep it")),
+        "reply": lambda: threads.reply(ref, Content(body="No. Keep it"), question=asked),
     }[way]()
     with pytest.raises(DeclinedError) as declined:
         threads.wait_reply(ref, agent="ada")
@@ -329,6 +329,7 @@ def test_a_question_for_a_person_is_pending_and_its_answer_wakes_the_worker(main
     if way == "hand edit":
         answer_by_hand(question.path, "Version 2")
     else:
+        hitl.threads.show(ref)
         main.run("deliver", asked if way == "deliver" else ref, stdin="Version 2")
 
     assert waiting.finish().json["message"]["body"] == "Version 2"

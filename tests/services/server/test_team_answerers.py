@@ -33,7 +33,7 @@ def test_a_reply_in_a_thread_takes_a_persons_place_only_with_the_right_to_answer
     worker.reply(thread, "It is empty")
     assert other.show(question.id).open
 
-    admin.hitl().threads.reply(thread, "No")
+    admin.hitl().threads.reply(thread, "No", question=question.id)
     with pytest.raises(DeclinedError) as declined:
         worker.wait_reply(thread)
     assert declined.value.wake.message.summary == "No"

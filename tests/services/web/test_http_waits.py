@@ -186,6 +186,7 @@ def test_work_goes_round_between_agents(main, server):
 def test_a_persons_no_in_a_thread_is_412(hitl, server):
     ref = hitl.threads.claim(hitl.threads.send(agent="lead", subject="Fix it").id, agent="ada").id
     hitl.threads.update(ref, "blocked", "Drop it?", agent="ada", to="human")
+    server.api.get(f"/threads/{ref}")
     hitl.answer(ref, "not yet")
 
     refused = server.api.post(f"/threads/{ref}/wait", json={"agent": "ada"})

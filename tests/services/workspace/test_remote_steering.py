@@ -28,14 +28,14 @@ def test_a_message_on_its_way_to_a_client_cannot_be_withdrawn(team):
     ref = agent.threads.send(subject="Fix it", agent="lead").id
     agent.threads.claim(ref, agent="ada")
     asked = agent.threads.update(ref, "blocked", "Drop it?", agent="ada", to="human").question_id
-    operator.threads.reply(ref, "No")
+    operator.threads.reply(ref, "No", question=asked)
     assert operator.show(asked).outcome == "rejected"
 
     again = agent.threads.update(ref, "blocked", "Keep it?", agent="ada", to="human").question_id
-    team.machine("bob", "operator").hitl().threads.show(ref, deliver=lambda _: None)
+    team.machine("bob", "operator").hitl().threads.show(ref)
     with pytest.raises(ConflictError, match="may not have seen"):
         operator.threads.reply(ref, "Yes")
-    operator.threads.show(ref, deliver=lambda _: None)
+    operator.threads.show(ref)
     operator.threads.reply(ref, "Yes")
     assert operator.show(again).answer == "Yes"
 

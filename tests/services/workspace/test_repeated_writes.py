@@ -45,7 +45,7 @@ def test_the_page_can_learn_of_each_write_to_a_blocked_thread(team):
 
     for key, event, path, body in (
         ("ask", question, f"threads/{question}/reply", {"body": "Why?"}),
-        ("answer", ref, f"threads/{ref}/reply", {"body": "The new one"}),
+        ("answer", ref, f"threads/{ref}/reply", {"body": "The new one", "question": question}),
         ("cancel", ref, f"threads/{ref}/cancel", {}),
     ):
         outcome = f"/page/writes/{key}?event={event}"

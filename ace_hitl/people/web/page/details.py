@@ -113,7 +113,7 @@ def _conversation(
     if event.thread_id:
         # The thread has a copy of the question's own messages.
         with suppress(HitlError):
-            thread = hitl.threads.show(event.thread_id)
+            thread = hitl.threads.show(event.thread_id, peek=True)
             title = f"Thread: {one_line(thread.subject)}"
             return conversations.of_thread(thread, title, "asker", hitl._user_name(), latest)
     if not event.message_count:

@@ -86,7 +86,7 @@ def event_diff(hitl: HitlDep, id: Name) -> Response:
 
 @router.get("/page/threads/{id}")
 def thread_detail(hitl: HitlDep, id: Name, latest: _Latest = None) -> Response:
-    thread = hitl.threads.show(id)
+    thread = hitl.threads.show(id, peek=True)
     conversation = conversations.of_thread(thread, "Messages", "asker", hitl._user_name(), latest)
     is_open = thread.status not in ENDED
     return result(
