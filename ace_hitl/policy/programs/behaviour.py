@@ -86,6 +86,8 @@ class Behaviour(NamedTuple):
     its subcommands and its task, without the options between them. A rule also matches by it.
     `means` has the usual spelling of what was said another way, for deny rules: `--force` for
     `+main`.
+    `launched` has the commands behind a launcher such as `uv run`, for deny rules. All else about
+    them is already counted here.
     `folders` are changed to, in order, before anything else, as with `git -C`.
     `prints` says what the output can be: hexadecimal or decimal `digits` and the like, with no
     space, slash or leading dash; one `name` that is no option; the working `folder`; the
@@ -102,3 +104,4 @@ class Behaviour(NamedTuple):
     means: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     prints: Literal["digits", "name", "folder", "top", "paths", "input"] | None = None
+    launched: tuple[tuple[str, ...], ...] = ()

@@ -1,0 +1,57 @@
+# Not programs: the words of tasks' names, and variables.
+
+# A task is known if it has an ordinary word, and its other words are qualifiers.
+_task-words:
+  ordinary: >-
+    test tests spec specs unittest pytest jest vitest lint lints linter eslint ruff clippy vet
+    build compile fmt format prettier check checks typecheck typechecks types tsc mypy pyright
+    verify validate coverage cov bench benchmark benchmarks doctest analyze analyse
+  qualifiers: >-
+    all unit units integration e2e smoke fast quick slow short full ci local dev debug type
+    typing fix js ts py python go rust rs css scss html md markdown yaml json sh shell nix
+    doc docs lib libs app apps web ui api cli core src server client frontend backend
+    package packages workspace race verbose quiet changed staged style styles code imports
+    once run and only node browser component components esm cjs strict
+
+_variables:
+  # Names, and a pattern for the values that change nothing of what runs or where it writes.
+  harmless:
+    ? >-
+      CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE COLORTERM TERM COLUMNS LINES LANG LANGUAGE
+      LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME SOURCE_DATE_EPOCH
+      RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_TEST_THREADS RUST_TEST_NOCAPTURE RUST_MIN_STACK
+      CARGO_TERM_COLOR CARGO_TERM_QUIET CARGO_INCREMENTAL CARGO_BUILD_JOBS CARGO_NET_OFFLINE
+      CGO_ENABLED GOOS GOARCH GOARM GOAMD64 GOMAXPROCS GO111MODULE GOTRACEBACK
+      PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED PYTHONUTF8 PYTHONIOENCODING
+      PYTHONFAULTHANDLER PYTHONDEVMODE PY_COLORS UV_NO_SYNC UV_FROZEN UV_LOCKED UV_OFFLINE
+      UV_NO_PROGRESS NODE_NO_WARNINGS NODE_DISABLE_COLORS NEXT_TELEMETRY_DISABLED DO_NOT_TRACK
+      OMP_NUM_THREADS GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GH_NO_UPDATE_NOTIFIER
+      GH_PROMPT_DISABLED VERBOSE
+    : '[\w.@-]*'
+    LOG_LEVEL LOGLEVEL *_LOG_LEVEL RUST_LOG DEBUG: '[\w:,=*-]*'
+    TZ: '[\w+-]*(/[\w+-]+){0,2}'
+    NODE_ENV RAILS_ENV RACK_ENV MIX_ENV APP_ENV: test|testing|development|dev
+    PAGER GIT_PAGER GH_PAGER MANPAGER: cat|
+    GIT_EDITOR: 'true|:'
+    GOWORK GOPROXY: 'off'
+    GOTOOLCHAIN: local
+    GOFLAGS: '(-(mod=(mod|vendor|readonly)|count=\d+|buildvcs=false|race|tags=[\w,]+)( |$))*'
+    RUSTFLAGS RUSTDOCFLAGS: '(-[DWA] ?[\w:-]+( |$))*'
+    NODE_OPTIONS: '(--(max[-_]old[-_]space[-_]size=\d+|no-warnings|enable-source-maps|experimental-vm-modules)( |$))*'
+    PYTHONWARNINGS: ignore|error|default
+    PYTHONPATH: '(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?)(:(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?))*'
+  # These act even if the line does not export them: in bash or zsh, or as the agent's shell has.
+  meaningful: >-
+    PATH IFS CDPATH FPATH MANPATH ENV HOME PWD OLDPWD SHELL SHELLOPTS BASH* ZSH* ZDOTDIR PS0 PS1 PS2
+    PS3 PS4 PROMPT* RPROMPT* RPS1 GLOBIGNORE GLOBSORT EXECIGNORE FIGNORE HIST* SAVEHIST MAIL* TMPDIR
+    TMPPREFIX TMOUT TIMEFORMAT TIMEFMT POSIXLY_CORRECT OPTIND OPTARG OPTERR RANDOM SRANDOM SECONDS
+    LINENO UID EUID GID EGID USERNAME PPID SHLVL FUNCNEST FUNCNAME DIRSTACK* KEYTIMEOUT LISTMAX
+    REPORTTIME REPORTMEMORY ERRNO TRY_BLOCK_* NULLCMD READNULLCMD STTY ARGV0 MODULE_PATH FCEDIT
+    KEYBOARD_HACK TEXTDOMAIN* LOCPATH NLSPATH GCONV_PATH TERMINFO* _ path cdpath fpath manpath
+    mailpath module_path fignore psvar prompt watch argv status pipestatus options commands
+    functions aliases galiases saliases builtins modules parameters dirstack nameddirs userdirs
+    histchars auto_resume signals zsh_* dis_* GIT_* LD_* DYLD_* ACE_HITL_* XDG_* SSH_* SUDO_* GNUPG*
+    EDITOR VISUAL BROWSER LESS* GREP_* RIPGREP_* TAR_OPTIONS AWKPATH PYTHON* PIP_* UV_* VIRTUAL_ENV
+    NODE_* NPM_* npm_* YARN_* PNPM_* PERL* RUBY* GEM_* BUNDLE_* CARGO_* RUST* GOPATH GOROOT GOBIN
+    GOENV JAVA_* CLASSPATH CC CXX CFLAGS LDFLAGS MAKE* NIX_* MISE_* DOCKER_* KUBE* AWS_* GH_*
+    GITHUB_* CURL_* SSL_* *_PROXY *_proxy

@@ -1,0 +1,1 @@
+"""Readers for the arguments that have a small language of their own."""

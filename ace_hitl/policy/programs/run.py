@@ -1,0 +1,97 @@
+"""What is known so far about one run of a program. Nothing that is learned makes it safer."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from ace_hitl.policy.programs.arguments import Argument, Option
+from ace_hitl.policy.programs.behaviour import FOUND, Behaviour, Inner, Kind, PathUse, Search, Use
+from ace_hitl.policy.shell.syntax import UNKNOWN
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+OFFERED = KINDS[: KINDS.index("unknown")]
+
+
+def is_literal(text: str) -> bool:
+    return UNKNOWN not in text and FOUND not in text
+
+
+def shown(text: str) -> str:
+    text = " ".join(text.replace(UNKNOWN, "…").replace(FOUND, "…").split())
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
+def listed(texts: Sequence[str]) -> str:
+    more = f" and {len(texts) - 3} more" if len(texts) > 3 else ""
+    return ", ".join(map(shown, texts[:3])) + more
+
+
+class Run:
+    """`options`, `operands` and `dashes` are those of the last subcommand, for its reader."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = tuple(words)
+        self.kind: Kind = "reads"
+        self.stake = ""
+        self.named = 1
+        self.rule = list(words[:1])
+        self.is_offered = True
+        self.paths: list[PathUse] = []
+        self.inner: list[Inner] = []
+        self.script: str | None = None
+        self.means: list[str] = []
+        self.folders: list[str] = []
+        self.prints: Any = None
+        self.launched: list[tuple[str, ...]] = []
+        self.search: Search | None = None
+        self.options: list[Option] = []
+        self.operands: list[Argument] = []
+        self.dashes: int | None = None
+
+    def worsen(self, kind: Kind, stake: str = "", end: int | None = None) -> None:
+        """A rule must name the words up to `end`, by default all of them."""
+        if KINDS.index(kind) > KINDS.index(self.kind) or (kind == self.kind and not self.stake):
+            self.kind, self.stake = kind, stake
+        self.named = max(self.named, len(self.words) if end is None else end)
+
+    def needs_exact_rule(self) -> None:
+        self.named = len(self.words) + 1
+
+    def not_literal(self, what: str) -> None:
+        self.worsen("unknown", f"has {what} that is known only when it runs")
+        self.needs_exact_rule()
+
+    def use(self, use: Use, path: str, search: Search | None = None) -> None:
+        if path:
+            self.paths.append(PathUse(use, path, search))
+
+    def mention(self, word: str) -> None:
+        """Each part of the word that a program might take for a path."""
+        value = word.partition("=")[2]
+        if word.startswith("--"):
+            word = ""
+        elif word.startswith("-"):
+            word = word[2:]
+        for path in dict.fromkeys((word, value, word.removeprefix("@"), value.removeprefix("@"))):
+            self.use("mentions", path)
+
+    def given(self, names: str) -> list[Option]:
+        return [option for option in self.options if option.name in names.split()]
+
+    def values(self, names: str) -> list[Argument]:
+        return [Argument(text, found.end) for found in self.given(names) for text in found.values]
+
+    def behaviour(self) -> Behaviour:
+        is_offered = self.is_offered and self.kind in OFFERED and all(map(is_literal, self.rule))
+        return Behaviour(
+            self.kind,
+            self.stake,
+            self.named,
+            tuple(self.rule) if is_offered else (),
+            tuple(dict.fromkeys(self.paths)),
+            tuple(self.inner),
+            self.script,
+            tuple(dict.fromkeys(self.means)),
+            tuple(self.folders),
+            self.prints,
+            tuple(self.launched),
+        )
