@@ -1,6 +1,7 @@
 """`Hitl.policy`: the rules that answer before a person is asked."""
 
 import os
+from collections.abc import Sequence
 
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action
@@ -25,6 +26,24 @@ class Policy:
         if self._workspace.server:
             return policy._replace(ignored=files.at_callers(self._workspace))
         return policy
+
+    def allow(
+        self,
+        text: str | Sequence[str],
+        *,
+        user: bool = False,
+        session: str | None = None,
+        ref: str | None = None,
+    ) -> PolicyChange:
+        """Add allow rules, such as a verdict's `offers`: all of them, or none.
+
+        They hold in this repository, or in the one where the event `ref` was asked. With `user`
+        they hold everywhere, and with `session` only for that agent's session, for a day. An
+        agent's session is refused. On a server this needs an admin's token.
+        """
+        from ace_hitl.policy.allowing import allow
+
+        return allow(self._workspace, text, user=user, session=session, ref=ref)
 
     @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:

@@ -1,6 +1,8 @@
 """A policy's rules, as values."""
 
+import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 RuleKind = Literal["command", "tool", "read", "write", "preset"]
@@ -9,6 +11,19 @@ PRESETS = {
     "edit": "edits, and other changes in the worktree that can be undone",
     "agent": "ace-hitl's own commands for agents",
     "temp": "reading and writing in the temp folder",
+}
+
+SESSION_HOURS = 24
+"""How long a rule for one session lasts."""
+_LABELS: dict[str, RuleKind] = {
+    "command": "command",
+    "exact": "command",
+    "tool": "tool",
+    "preset": "preset",
+    "read": "read",
+    "write": "write",
+    "path:read": "read",
+    "path:write": "write",
 }
 
 
@@ -32,6 +47,40 @@ class Rule(NamedTuple):
         folder = "" if self.exact_in == "." else f" in {self.exact_in}"
         return f"{kind}:{self.text}{f' (exactly{folder})' if self.exact_in else ''}"
 
+    @property
+    def as_text(self) -> str:
+        """The shortest text that `rule_from` reads as this rule."""
+        if self.exact_in:
+            return f"exact:{self.text}" if self.exact_in == "." else self.name
+        is_bare = self.kind == "command" and not _label_of(self.text)
+        return self.text if is_bare else f"{self.kind}:{self.text}"
+
+    @property
+    def bare(self) -> "Rule":
+        """What it matches and decides, wherever it is written."""
+        return Rule(self.decision, self.kind, self.text, self.exact_in)
+
+
+def rule_from(text: str) -> Rule:
+    """An allow rule, from its `as_text` or its `name`. Nothing is checked."""
+    label = _label_of(text := text.strip())
+    kind, text = _LABELS.get(label, "command"), text[len(label) + bool(label) :].strip()
+    if label == "command" and (exact := re.fullmatch(r"(?s)(.*) \(exactly(?: in (.+))?\)", text)):
+        return Rule("allow", kind, exact[1], exact[2] or ".")
+    return Rule("allow", kind, text, "." if label == "exact" else None)
+
+
+def _label_of(text: str) -> str:
+    return next((label for label in _LABELS if text.startswith(f"{label}:")), "")
+
+
+class SessionRule(NamedTuple):
+    """An allow rule that counts only for the calls of one agent's session."""
+
+    session: str
+    rule: Rule
+    until: datetime
+
 
 class RuleSet(NamedTuple):
     """With any `faults`, nothing is allowed.
@@ -39,6 +88,8 @@ class RuleSet(NamedTuple):
     `ignored` files can only deny, as one in a linked worktree; or they are the caller's, where the
     rules are a server's. `untrusted` has the project's allow rules that the user has not agreed
     to, and the deny rules that were removed without that. `untrusted_max_risk` likewise waits.
+    `of_sessions` has the rules of the caller's session, which are among `rules` too; for a caller
+    with no session it has those of all, which are not.
     """
 
     rules: tuple[Rule, ...] = ()
@@ -48,6 +99,7 @@ class RuleSet(NamedTuple):
     ignored: tuple[str, ...] = ()
     untrusted: tuple[Rule, ...] = ()
     untrusted_max_risk: str | None = None
+    of_sessions: tuple[SessionRule, ...] = ()
 
     def of(self, decision: str, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.decision == decision and rule.kind in kinds]
@@ -61,9 +113,10 @@ class Skipped(NamedTuple):
 
 
 class PolicyChange(NamedTuple):
-    """What `save` or an import did to `file`. `present` rules were there before.
+    """What was done to `file`. `present` rules were there before.
 
-    `max_risk` is set only if it was written.
+    `max_risk` is set only if it was written. `cautions` say, a sentence each, what a broad or
+    dangerous rule permits. Rules for one session count `until` that time.
     """
 
     file: str
@@ -71,6 +124,8 @@ class PolicyChange(NamedTuple):
     present: tuple[Rule, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     max_risk: str | None = None
+    cautions: tuple[str, ...] = ()
+    until: datetime | None = None
 
 
 def names(rules: Iterable[Rule]) -> str:
@@ -78,10 +133,17 @@ def names(rules: Iterable[Rule]) -> str:
 
 
 def extent(rule: Rule) -> str:
-    """For a rule that comes from an approval: how much more than that one action it allows."""
+    """What an allow rule permits beyond what its name says, to put after that."""
+    if rule.kind == "preset":
+        return f" ({PRESETS[rule.text]})"
     extents = {
         "tool": " (every call, with any arguments)",
         "read": " (and all below it)",
         "write": " (any new content, by any tool or proposal)",
     }
-    return extents.get(rule.kind, "")
+    said = extents.get(rule.kind, "")
+    return f"{said[:-1]}, outside the worktree)" if is_outside(rule) else said
+
+
+def is_outside(rule: Rule) -> bool:
+    return rule.kind in ("read", "write") and rule.text.startswith(("/", "~"))

@@ -15,9 +15,10 @@ from ace_hitl.model.values import Event
 PATH = "/remote/v1/"
 BEAT_S = 10
 """How often a server that has nothing to say yet sends a blank line."""
-LEVEL = 2
+LEVEL = 3
 """What a client knows. Agents are upgraded after their server, and one of level 1 neither reads an
-answer's `note` nor checks an effect's baseline."""
+answer's `note` nor checks an effect's baseline. One of level 2 knows no presets, and reads only
+plain command lines."""
 PASSING = ("unavailable", "stopping")
 """The codes of faults that are worth another try."""
 

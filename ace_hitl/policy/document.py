@@ -8,23 +8,39 @@ from typing import Any
 import yaml
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
-from ace_hitl.model.rules import Rule, RuleKind
+from ace_hitl.model.rules import PRESETS, Rule, RuleKind
 from ace_hitl.model.shapes import nearest
+from ace_hitl.model.text import one_line
 from ace_hitl.policy.matching import checked
 from ace_hitl.store.yaml.parse import cut_at_hash, is_empty, root_of
 from ace_hitl.store.yaml.values import CURLY_QUOTES
 
-SECTIONS: dict[RuleKind, tuple[str, ...]] = {
+_SECTIONS: dict[RuleKind, tuple[str, ...]] = {
     "command": (),
     "tool": ("tools",),
     "read": ("paths", "read"),
     "write": ("paths", "write"),
 }
-_KINDS = {section: kind for kind, section in SECTIONS.items()}
+_KINDS = {section: kind for kind, section in _SECTIONS.items()}
 _KEYS = {
-    (): ("allow", "deny", "tools", "paths", "max_risk"),
+    (): ("presets", "allow", "deny", "tools", "paths", "max_risk"),
     ("paths",): ("read", "write"),
 }
+_LONGEST_ADVICE = 500
+
+
+def keys_of(rule: Rule) -> tuple[str, ...]:
+    """The way to the list that has such a rule."""
+    return ("presets",) if rule.kind == "preset" else (*_SECTIONS[rule.kind], rule.decision)
+
+
+def valid(rule: Rule) -> Rule:
+    if rule.kind != "preset":
+        return checked(rule)
+    if rule.text not in PRESETS or rule.decision != "allow":
+        hint = f"{nearest(rule.text, PRESETS)} Known: {', '.join(PRESETS)}"
+        raise InvalidInputError(f"there is no preset '{rule.text}'.{hint}")
+    return rule
 
 
 class Document:
@@ -75,6 +91,8 @@ class Document:
                 continue
             elif name == "max_risk":
                 self._risk(value)
+            elif name == "presets":
+                self._list(value, Rule("allow", "preset", "", file=self.path))
             elif name in ("allow", "deny"):
                 self._list(value, Rule(name, _KINDS[section], "", file=self.path))
             else:
@@ -89,15 +107,36 @@ class Document:
     def _list(self, node: Any, blank: Rule) -> None:
         is_list = isinstance(node, yaml.SequenceNode)
         if not is_list:
-            self._fault(node, f"`{blank.decision}` takes a list; put `- ` before each rule")
+            self._fault(node, f"`{keys_of(blank)[-1]}` takes a list; put `- ` before each rule")
         for item in node.value if is_list else [node]:
             try:
-                rule = _rule(item, blank)
-                meant = self._as_meant(rule, item)
+                rule, written = self._advised(item, blank) or (_rule(item, blank), item)
+                meant = self._as_meant(rule, written)
                 if meant == rule or rule.decision == "deny":
-                    self.rules.append(checked(meant))
+                    self.rules.append(valid(meant))
             except InvalidInputError as error:
                 self._fault(item, str(error))
+
+    def _advised(self, node: Any, blank: Rule) -> tuple[Rule, Any] | None:
+        """Of `{rule: …, advice: …}`, with the node of its text. It denies whatever its advice."""
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        fields = {key.value: value for key, value in pairs if isinstance(key.value, str)}
+        if "rule" not in fields or not isinstance(fields["rule"], yaml.ScalarNode):
+            return None
+        if blank.decision == "allow":
+            raise InvalidInputError("only a deny rule takes advice; write this rule's text alone")
+        text, advice = fields.pop("rule"), fields.pop("advice", None)
+        rule = _rule(text, blank)._replace(line=node.start_mark.line + 1)
+        if fields:
+            key = next(iter(fields))
+            hint = nearest(key, ["advice"]) or " Quote advice that has a comma in it."
+            self._fault(node, f"unknown key '{key}' beside `rule`.{hint}")
+        if advice is None or is_empty(advice):
+            return rule, text
+        if not isinstance(advice, yaml.ScalarNode) or len(advice.value) > _LONGEST_ADVICE:
+            self._fault(node, f"advice is one piece of text, of at most {_LONGEST_ADVICE} letters")
+            return rule, text
+        return rule._replace(advice=one_line(advice.value) or None), text
 
     def _as_meant(self, rule: Rule, node: Any) -> Rule:
         """Names a slip that YAML takes without a word. A deny rule holds in spite of it."""
@@ -124,6 +163,7 @@ def _rule(node: Any, blank: Rule) -> Rule:
         if set(fields) == {"exact", "in"} and all(isinstance(v, str) for v in fields.values()):
             return blank._replace(text=fields["exact"], exact_in=fields["in"])
     form = ", or {exact: LINE, in: FOLDER}" * (blank.kind == "command")
+    form = ", or {rule: TEXT, advice: TEXT}" if blank.decision == "deny" else form
     raise InvalidInputError(f"a rule is one piece of text{form}; quote one that has `: ` in it")
 
 
@@ -135,7 +175,7 @@ def _pieces(text: str) -> Iterator[str]:
         depth = len(line) - len(line.lstrip()) + said.startswith("-")
         if said[:1] in "#":
             continue
-        above = [(indent, key) for indent, key in above if indent < depth][: len(SECTIONS)]
+        above = [(indent, key) for indent, key in above if indent < depth][: len(_SECTIONS)]
         if found := re.fullmatch(r"(\w+):\s*(#.*)?", said):
             above.append((depth, found[1]))
         else:

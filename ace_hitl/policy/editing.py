@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.policy import files, projects
-from ace_hitl.policy.document import SECTIONS, Document
+from ace_hitl.policy.document import Document, keys_of
 from ace_hitl.store.files import disk
 from ace_hitl.store.yaml.edit import with_entry, with_item
+from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.workspace import Workspace
 
 _HEADING = "# What agents may do without asking. Try it: ace-hitl policy check LINE\n"
@@ -22,14 +23,18 @@ def add(
     *,
     user: bool,
     dry_run: bool = False,
+    checkout: Checkout | None = None,
 ) -> PolicyChange:
     """On a team, to the project's policy. A `max_risk` that is there already stays."""
-    if user and not workspace.is_here(workspace.place):
-        raise InvalidInputError("Policy is the server's, which has no file of yours. Drop --user.")
+    checkout = checkout or workspace.checkout
+    folder = folder_to_change(workspace, checkout, user=user)
+    grants = max_risk or any(rule.decision == "allow" for rule in rules)
+    if grants and not dry_run and not needs_trust(workspace, folder):
+        files.require_person(workspace, "add allow rules that count at once")
     if workspace.home.has_files:
-        change = _add_to_file(files.folder_for(workspace, user=user), rules, max_risk, dry_run)
+        change = _add_to_file(folder, rules, max_risk, dry_run)
         if (rules or change.max_risk) and not (user or dry_run):
-            files.trust_own(workspace, (*change.added, *change.present), change.max_risk)
+            files.trust_own(workspace, checkout, (*change.added, *change.present), change.max_risk)
         return change
 
     def extend(old: str | None) -> tuple[str | None, PolicyChange]:
@@ -37,6 +42,18 @@ def add(
         return new if (change.added or change.max_risk) and not dry_run else old, change
 
     return projects.rewrite(workspace, extend)
+
+
+def folder_to_change(workspace: Workspace, checkout: Checkout, *, user: bool) -> str:
+    if user and not workspace.is_here(workspace.place):
+        raise InvalidInputError("Policy is the server's, which has no file of yours. Drop --user.")
+    return files.folder_for(checkout, user=user)
+
+
+def needs_trust(workspace: Workspace, folder: str) -> bool:
+    """The user's own file needs none, even where the project is the home folder."""
+    is_home = os.path.realpath(folder) == os.path.realpath(os.path.expanduser("~"))
+    return workspace.home.has_files and not is_home
 
 
 def _add_to_file(
@@ -66,11 +83,11 @@ def _extended(
         raise InvalidInputError(
             f"{before.faults[0]}\nFix that first. Nothing was added.", code="invalid_settings"
         )
-    had, wanted = _by_meaning(before), list(dict.fromkeys(map(_meaning, rules)))
+    had, wanted = _by_meaning(before), {rule.bare: rule for rule in rules}
     new = [rule for rule in wanted if rule not in had]
     mark, newline = text[: len(text) - len(body)], "\r\n" if "\r\n" in text else "\n"
     for rule in new:
-        body = _with_rule(body, rule, newline)
+        body = _with_rule(body, wanted[rule], newline)
     if max_risk := None if before.max_risk else max_risk:
         body = with_entry(body, ["max_risk"], max_risk, newline)
     after = Document(body, path)
@@ -85,15 +102,12 @@ def _extended(
     return mark + body, PolicyChange(path, added, present, max_risk=max_risk)
 
 
-def _meaning(rule: Rule) -> Rule:
-    return rule._replace(file=None, line=None)
-
-
 def _by_meaning(document: Document) -> dict[Rule, Rule]:
-    return {_meaning(rule): rule for rule in document.rules}
+    return {rule.bare: rule for rule in document.rules}
 
 
 def _with_rule(text: str, rule: Rule, newline: str) -> str:
     folder = {} if rule.exact_in == "." else {"in": rule.exact_in}
     item = {"exact": rule.text, **folder} if rule.exact_in else rule.text
-    return with_item(text, [*SECTIONS[rule.kind], rule.decision], item, newline)
+    item = {"rule": rule.text, "advice": rule.advice} if rule.advice else item
+    return with_item(text, keys_of(rule), item, newline)

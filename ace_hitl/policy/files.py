@@ -10,9 +10,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 
-from ace_hitl.model.errors import BrokenFileError, HitlError
+from ace_hitl.model.errors import BrokenFileError, HitlError, NotPermittedError
 from ace_hitl.model.rules import Rule, RuleSet
-from ace_hitl.policy import projects
+from ace_hitl.policy import projects, session_rules
 from ace_hitl.policy.document import Document
 from ace_hitl.settings import loading, trust_store
 from ace_hitl.store.files import disk
@@ -26,8 +26,8 @@ HIGH_RISK, _LOW_RISK = (trust_store.item("max_risk", risk) for risk in ("high", 
 _HOST_VARIABLES = ("CLAUDECODE", "GEMINI_CLI", "ACE_HITL_MANAGED")
 
 
-def folder_for(workspace: Workspace, *, user: bool) -> str:
-    return os.path.expanduser("~") if user else workspace.checkout.governing().top
+def folder_for(checkout: Checkout, *, user: bool) -> str:
+    return os.path.expanduser("~") if user else checkout.governing().top
 
 
 def as_owner_of(folder: str) -> AbstractContextManager[None]:
@@ -72,6 +72,16 @@ def is_agent(workspace: Workspace) -> bool:
     return bool(workspace.caller.session) or (
         is_own_process and any(map(os.getenv, _HOST_VARIABLES))
     )
+
+
+def require_person(workspace: Workspace, deed: str, command: str | None = None) -> None:
+    if is_agent(workspace):
+        what = f"run `{command}`" if command else "do that"
+        raise NotPermittedError(
+            f"An agent's session cannot {deed}. Ask the operator to {what} in "
+            f"{workspace.directory}, from a terminal of their own.",
+            code="agent_session",
+        )
 
 
 class Files:
@@ -193,19 +203,24 @@ def load_for(workspace: Workspace, checkout: Checkout) -> RuleSet:
     max_risk, if_trusted = (
         "high" if each - {None} == {"high"} else "low" for each in (risks, risks_if_trusted)
     )
+    rules = [rule for each in documents for rule in each.rules if rule not in left_out]
+    session = workspace.caller.session
+    of_sessions = session_rules.read(files.project, session) if workspace.home.has_files else []
     return RuleSet(
-        rules=tuple(rule for each in documents for rule in each.rules if rule not in left_out),
+        rules=(*rules, *(each.rule for each in of_sessions if session)),
         max_risk=max_risk,
         files=tuple(document.path for document in documents),
         faults=tuple(fault for document in documents for fault in document.faults),
         ignored=tuple(document.path for document in files.nearer),
         untrusted=(*untrusted, *files.removed()),
         untrusted_max_risk=if_trusted if if_trusted != max_risk else None,
+        of_sessions=tuple(of_sessions),
     )
 
 
 def at_callers(workspace: Workspace) -> tuple[str, ...]:
-    folders = (workspace.checkout.top, *(folder_for(workspace, user=u) for u in (False, True)))
+    checkout = workspace.checkout
+    folders = (checkout.top, *(folder_for(checkout, user=user) for user in (False, True)))
     return tuple(path for folder in dict.fromkeys(folders) for path in files_in(folder))
 
 
@@ -220,10 +235,12 @@ def _warn_of_own_allow_rules(workspace: Workspace, checkout: Checkout, files: Fi
             return
 
 
-def trust_own(workspace: Workspace, rules: Iterable[Rule], max_risk: str | None) -> None:
+def trust_own(
+    workspace: Workspace, checkout: Checkout, rules: Iterable[Rule], max_risk: str | None
+) -> None:
     """Of what a command of ours has put in the project's file: just that, and only for a person."""
     items = {item_of(rule): str(rule.file) for rule in rules if rule.decision == "allow"}
-    files = Files(workspace.checkout)
+    files = Files(checkout)
     items |= {HIGH_RISK: file_to_write(files.project)} if max_risk == "high" else {}
     if not files.projects:  # The project is the home folder.
         return

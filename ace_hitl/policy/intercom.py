@@ -37,7 +37,7 @@ _ANY_ARGUMENTS = re.compile(
 def carry_over(
     workspace: Workspace, path: str | None, *, user: bool, dry_run: bool
 ) -> PolicyChange:
-    top = files.folder_for(workspace, user=False)
+    top = files.folder_for(workspace.checkout, user=False)
     usual = f"{top}/.intercom/settings.json"
     source = usual if path is None else os.path.join(workspace.directory, path)
     found = _Settings(_read(source), top)
@@ -55,8 +55,8 @@ def _carried(
     user: bool,
     dry_run: bool,
 ) -> PolicyChange:
-    in_force = files.load(workspace).of("allow", "command", "tool", "read", "write")
-    alone = not user and all(r._replace(file=None, line=None) in rules for r in in_force)
+    in_force = files.load(workspace).of("allow", "command", "tool", "read", "write", "preset")
+    alone = not user and all(rule.bare in rules for rule in in_force)
     change = editing.add(
         workspace, rules, "high" if high and alone else None, user=user, dry_run=dry_run
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError, NotPermittedError
+from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.rules import Rule, extent
 from ace_hitl.model.trust import ADVICE, Grant, Review
@@ -71,12 +71,7 @@ def _extent(rule: Rule) -> str:
 
 
 def require_person(workspace: Workspace) -> None:
-    if policy_files.is_agent(workspace):
-        raise NotPermittedError(
-            "An agent's session cannot trust a project. Ask the operator to run `ace-hitl trust` "
-            f"in {workspace.directory}, from a terminal of their own.",
-            code="agent_session",
-        )
+    policy_files.require_person(workspace, "trust a project", "ace-hitl trust")
 
 
 def whole_survey(workspace: Workspace) -> Survey:

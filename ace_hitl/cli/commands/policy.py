@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from ace_hitl.cli.command import (
 )
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError, NoAnswerError
-from ace_hitl.model.rules import PolicyChange, Rule, extent
+from ace_hitl.model.rules import SESSION_HOURS, PolicyChange, Rule, extent, is_outside
 from ace_hitl.model.text import one_line
 from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
@@ -60,6 +61,10 @@ def show(console: Console, /) -> None:
         lines += [file, *(_row(rule) for rule in policy.rules if rule.file == file)]
         lines += [_row(r) + _UNTRUSTED[r.decision] for r in policy.untrusted if r.file == file]
     lines += [f"max_risk: {policy.max_risk}" if lines else "There is no .ace/hitl/policy.yml."]
+    for session in dict.fromkeys(each.session for each in policy.of_sessions):
+        own = (each for each in policy.of_sessions if each.session == session)
+        lines.append(f"Only for the session {one_line(session)}:")
+        lines += [f"{_row(each.rule)}  (until {_time(each.until)})" for each in own]
     if policy.untrusted or policy.untrusted_max_risk:
         lines.append(f"The project's policy has changes that are not trusted. {ADVICE}")
     if hitl.server_url:
@@ -70,6 +75,29 @@ def show(console: Console, /) -> None:
     if policy.faults:
         said = "\n".join((*policy.faults, "Nothing is allowed until that is fixed."))
         raise InvalidInputError(said, code="invalid_settings")
+
+
+@command(
+    "allow",
+    'ace-hitl policy allow "make test"',
+    "ace-hitl policy allow preset:temp read:~/src/other --user",
+)
+@click.argument("text", nargs=-1, required=True, metavar="RULE...")
+@_user_option
+@click.option(
+    "--for-session", metavar="ID", help=f"Only for this agent's session, for {SESSION_HOURS} hours."
+)
+def allow(console: Console, /, text: tuple[str, ...], user: bool, for_session: str | None) -> None:
+    """Let agents do this without asking, in this repository.
+
+    A RULE is a command's first words in quotes, or exact:LINE, read:GLOB, write:GLOB, tool:NAME
+    or preset:NAME.
+    """
+    change = console.hitl().policy.allow(text, user=user, session=for_session)
+    if change.until:
+        change_in = change._replace(file=f"the session's rules, until {_time(change.until)}")
+    lines = _changed(change_in if change.until else change, "Added to", explained=True)
+    console.result(change, "\n".join((*lines, *change.cautions)))
 
 
 @command("save", "ace-hitl policy save abc123", 'ace-hitl policy save abc123 --prefix "git status"')
@@ -108,16 +136,26 @@ def import_(console: Console, /, file: str | None, dry_run: bool, user: bool) ->
     console.result(change, "\n".join(lines))
 
 
-def _row(rule: Rule) -> str:
-    return f"  {rule.line or '':>4}  {rule.decision:<5}  {rule.name}"
+def _row(rule: Rule, *, explained: bool = False) -> str:
+    is_explained = rule.decision == "allow" and (
+        explained or rule.kind == "preset" or is_outside(rule)
+    )
+    remark = f" (advice: {rule.advice})" if rule.advice else extent(rule) * is_explained
+    return f"  {rule.line or '':>4}  {rule.decision:<5}  {rule.name}{remark}"
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone():%a %H:%M}"
 
 
 def _changed(change: PolicyChange, verb: str, *, explained: bool = False) -> list[str]:
     lines = []
     for heading, rules in ((verb, change.added), ("Already in", change.present)):
-        rows = (_row(rule) + extent(rule) * explained for rule in rules)
+        rows = (_row(rule, explained=explained) for rule in rules)
         lines += [f"{heading} {change.file}:", *rows] if rules else []
     return lines
 
 
-policy = group("policy", "Rules that answer before a person is asked.", check, show, save, import_)
+policy = group(
+    "policy", "Rules that answer before a person is asked.", check, show, allow, save, import_
+)

@@ -1,6 +1,7 @@
 """Does a verb that a client has sent. See `workspace.verbs`."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import cache
 from inspect import Signature, signature
@@ -14,6 +15,7 @@ from ace_hitl.model.floods import CLIENT_WRITES, FloodError
 from ace_hitl.model.mail import checked_name
 from ace_hitl.model.plain import from_plain, to_json
 from ace_hitl.model.record import is_elsewhere
+from ace_hitl.model.rules import PolicyChange, Rule, RuleSet, is_outside
 from ace_hitl.model.text import clean_text
 from ace_hitl.model.values import Attachment, Event, Summary
 from ace_hitl.model.version import __version__
@@ -33,6 +35,11 @@ _PARTS: dict[str, Callable[[ServedHitl], object]] = {
 _OUR_FACES = ("policy", "file", "deadline", "slack", "notification")
 """A step's face is taken as proof of how it came about, so no client may claim these."""
 _LONGEST_PATH = 4096
+_PLAIN_COMMAND = (
+    r"(?!(?:if|then|elif|else|fi|case|esac|for|select|while|until|do|done|in|function|time|coproc"
+    r"|repeat|foreach)(?![\w./+-]))[\w./][\w./+-]*"
+    r"(?: (?:[\w@%+:,./-][\w@%+=:,./-]*|'[^'\\$`]*'|\"[^\"\\$`!]*\"))*"
+)
 
 
 @cache
@@ -45,6 +52,7 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.events.adding
     import ace_hitl.events.editor
     import ace_hitl.events.history
+    import ace_hitl.policy.allowing
     import ace_hitl.policy.intercom
     import ace_hitl.proposals.records
     import ace_hitl.server.team_admin
@@ -127,6 +135,8 @@ class Request:
         reply = Reply(result, fault, warnings, tuple(self._delivered), receipts)
         if workspace and workspace.caller.origin and workspace.caller.origin.level < 2:
             reply = _changed(reply, _with_note_in_answer)
+        if workspace and workspace.caller.origin and workspace.caller.origin.level < 3:
+            reply = _changed(reply, _with_plain_rules)
         if workspace and workspace.home.has_files:
             reply = _changed(reply, _pathless)
         return wire.spelled(reply)
@@ -156,6 +166,23 @@ def _pathless(value: Any) -> Any:
 def _with_note_in_answer(value: Any) -> Any:
     is_noted = isinstance(value, Event) and value.note
     return value._replace(answer=whole_answer(value)) if is_noted else value
+
+
+def _with_plain_rules(value: Any) -> Any:
+    """An older client judges by these too, and so asks where another rule would have allowed."""
+    if not isinstance(value, RuleSet | PolicyChange):
+        return value
+    lists = ("rules", "untrusted") if isinstance(value, RuleSet) else ("added", "present")
+    plain: dict[str, Any] = {name: tuple(filter(_is_plain, getattr(value, name))) for name in lists}
+    return value._replace(**plain)
+
+
+def _is_plain(rule: Rule) -> bool:
+    """It would fail on another, or take an outside folder for one of the worktree."""
+    if rule.kind == "command":
+        line = rf"{_PLAIN_COMMAND}(?:(?: &&| \|\|?|;) {_PLAIN_COMMAND})*"
+        return rule.text.isprintable() and bool(re.fullmatch(line, rule.text, re.ASCII))
+    return rule.kind != "preset" and not (rule.decision == "allow" and is_outside(rule))
 
 
 def _changed(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -26,7 +26,8 @@ def changed(place, value):
 
 
 def test_the_released_client_survives_todays_wire():
-    assert breaks(released(), described()) == []
+    """No preset is sent to it: see `test_an_older_client_gets_only_the_rules_that_it_can_read`."""
+    assert breaks(released(), described()) == ["Rule.kind may now be ['literal', 'preset']"]
 
 
 @pytest.mark.parametrize(

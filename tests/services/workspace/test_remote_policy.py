@@ -6,7 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ace_hitl import Action, Effect, InvalidInputError, NotPermittedError, Verdict
+from ace_hitl import (
+    Action,
+    Effect,
+    InvalidInputError,
+    NotPermittedError,
+    UnsupportedOperationError,
+    Verdict,
+)
 from ace_hitl.events.adding import add
 from ace_hitl.model import wire
 from ace_hitl.model.choices import CONFIRM
@@ -110,6 +117,36 @@ def check_a_team(team, own, admin):
         assert rest.post("/policy/check", json={"reads": [path]}).json()["decision"] == decision
     verdict = rest.post("/policy/authorize", json={"command": "cat secrets/key"}).json()
     assert (verdict["decision"], verdict["event"]["action"]["cwd"]) == ("ask", None)
+
+
+def test_only_an_admin_who_is_a_person_adds_rules(either_team, monkeypatch):
+    team = either_team
+    agent, admin = team.machine("builder"), team.machine("release-manager", "admin").hitl()
+    own = agent.hitl(session="one")
+    event = own.authorize(Action("make test")).event
+    change = admin.policy.allow(["make test", f"write:{agent.path}/logs"], ref=event.id)
+    assert [rule.as_text for rule in change.added] == ["make test", "write:logs"]
+    assert own.policy.check("make test").decision == "allow"
+    if team.database:
+        with pytest.raises(NotPermittedError, match="admin"):
+            agent.hitl().policy.allow("make lint")
+        with pytest.raises(UnsupportedOperationError, match="no rules for one session"):
+            admin.policy.allow("make lint", session="one")
+    else:
+        admin.policy.allow("make lint", session="one")
+        assert own.policy.check("make lint").decision == "allow"
+    assert agent.hitl(session="two").policy.check("make lint").decision == "ask"
+    monkeypatch.setenv("CLAUDECODE", "1")
+    with pytest.raises(NotPermittedError, match="agent's session"):
+        admin.policy.allow("make lint")
+
+
+def test_an_older_client_gets_only_the_rules_that_it_can_read(either_team, monkeypatch):
+    write_policy(either_team.tree.path, f"presets: [read]\n{POLICY}")
+    own = either_team.machine("builder").hitl()
+    rules = own.policy.show().rules
+    monkeypatch.setattr(wire, "LEVEL", 1)
+    assert (rules[0].name, own.policy.show().rules) == ("preset:read", rules[1:])
 
 
 def test_no_server_allows_what_always_asks(either_team, monkeypatch):

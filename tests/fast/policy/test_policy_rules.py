@@ -1,0 +1,126 @@
+"""Presets and advice in the file, and rules that a person adds by their text."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ace_hitl import Hitl, HitlError, NotPermittedError
+from ace_hitl.model.rules import Rule, rule_from
+from ace_hitl.model.values import Action
+from ace_hitl.policy.document import Document
+
+from support.policy import asked, decisions, write_policy
+
+
+def texts(rules):
+    return [rule.as_text for rule in rules]
+
+
+def test_a_rule_is_read_from_its_text_and_from_its_name():
+    rules = {
+        "mise run test": Rule("allow", "command", "mise run test"),
+        "command:read:x": Rule("allow", "command", "read:x"),
+        "exact:a && b": Rule("allow", "command", "a && b", "."),
+        "command:rm a (exactly in src/b c)": Rule("allow", "command", "rm a", "src/b c"),
+        "read:~/src/other": Rule("allow", "read", "~/src/other"),
+        "write:logs/**": Rule("allow", "write", "logs/**"),
+        "tool:mcp__docs__*": Rule("allow", "tool", "mcp__docs__*"),
+        "preset:temp": Rule("allow", "preset", "temp"),
+    }
+    for text, rule in rules.items():
+        assert (rule.as_text, rule_from(text), rule_from(rule.name)) == (text, rule, rule)
+
+
+def test_presets_need_trust_and_are_explained(main, hitl):
+    advised = "deny:\n  - {rule: pip install, advice: use uv add}\n"
+    write_policy(main.path, f"presets: [read, temp]\n{advised}", trusted=False)
+    assert texts(hitl.policy.show().untrusted) == ["preset:read", "preset:temp"]
+    assert "in the temp folder" in hitl.trust.review().grants[1].meaning
+    hitl.trust.agree()
+    shown = main.run("policy", "show").out
+    assert "preset:temp (reading and writing in the temp folder)\n" in shown
+    assert "command:pip install (advice: use uv add)\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("text", "fault", "denied"),
+    [
+        ("presets: [raed]", "Did you mean 'read'?", []),
+        ("presets: read", "`presets` takes a list", []),
+        ("allow: [{rule: ls, advice: no}]", "only a deny rule takes advice", []),
+        ("deny: [{rule: pip, advice: use uv, not pip}]", "Quote advice", ["pip"]),
+        ("deny: [{rule: pip, advise: use uv}]", "Did you mean 'advice'?", ["pip"]),
+        ("tools: {deny: [{rule: WebFetch, advice: [a]}]}", "one piece of", ["tool:WebFetch"]),
+    ],
+)
+def test_a_slip_in_a_preset_or_in_advice_is_named_and_a_deny_rule_holds(text, fault, denied):
+    document = Document(text, "policy.yml")
+    assert fault in document.faults[0]
+    assert texts(rule for rule in document.rules if rule.decision == "deny") == denied
+
+
+def test_an_allowed_rule_counts_at_once_and_holds_no_worktrees_path(main, hitl, home):
+    other = main.worktree("other").path
+    given = ["make test", f"write:{other}/logs", "preset:temp", "tool:WebFetch", "exact:rm a"]
+    change = hitl.policy.allow(given)
+    assert texts(change.added) == [given[0], "write:logs", *given[2:]]
+    assert set(decisions(Hitl(other), "make test -j2", Action(writes=("logs/a",)))) == {"allow"}
+    before = Path(change.file).read_text()
+    assert len(hitl.policy.allow(given).present) == len(given)
+    assert Path(change.file).read_text() == before
+    assert f"{home}/.ace/hitl/policy.yml" in main.run("policy", "allow", "ls", "--user").out
+
+
+def test_a_rule_that_cannot_be_kept_is_refused_with_the_others(main, hitl):
+    path = write_policy(main.path, "deny: [git push]\npaths: {read: {deny: ['**/.env']}}\n")
+    refused = {
+        f"{main.path}/run.sh": "path of one worktree",
+        "git push origin": "Denied by command:git push",
+        "read:app/.env": "never take effect",
+        "write:.git/hooks/**": "never take effect",
+        "tool:Bash": "needs rules for its commands",
+        "preset:tmp": "Did you mean 'temp'",
+        "raed:src": "no kind of rule",
+        "Bash(ls:*)": "no kind of rule",
+        "a | b": "several commands",
+        "read:": "blank",
+        "mysql --password=hunter2hunter2": "credential",
+    }
+    before = path.read_text()
+    for text, reason in refused.items():
+        with pytest.raises(HitlError, match=reason):
+            hitl.policy.allow(["ls", text])
+    assert path.read_text() == before
+
+
+def test_a_sessions_rule_counts_for_it_alone_and_for_a_day(main, hitl):
+    worktree = main.worktree("agent").path
+    agent, other = Hitl(worktree, session="one"), Hitl(worktree, session="two")
+    change = hitl.policy.allow("make test", session="one", ref=asked(agent, "make test").id)
+    assert [decisions(each, "make test") for each in (agent, other, hitl)] == [
+        ["allow"],
+        ["ask"],
+        ["ask"],
+    ]
+    assert not (main.path / ".ace/hitl/policy.yml").exists()
+    assert os.stat(change.file).st_mode & 0o077 == 0
+    assert (
+        "Only for the session one:\n        allow  command:make" in main.run("policy", "show").out
+    )
+    assert other.policy.show().of_sessions == ()
+    kept = Path(change.file)
+    kept.write_text(kept.read_text().replace(f'"until": "{change.until.year}', '"until": "2001'))
+    assert decisions(agent, "make test") == ["ask"]
+
+
+def test_an_agents_session_grants_itself_nothing(main, home):
+    agent = Hitl(main.path, session="one")
+    for reach in ({}, {"user": True}, {"session": "one"}):
+        with pytest.raises(NotPermittedError, match="ace-hitl policy allow 'make test'"):
+            agent.policy.allow("make test", **reach)
+    (main.path / "old.json").write_text('{"enabled": true, "commands": ["^make test"]}')
+    with pytest.raises(NotPermittedError):
+        agent.policy.import_intercom("old.json", user=True)
+    agent.policy.import_intercom("old.json")
+    assert decisions(agent, "make test") == ["ask"]
