@@ -23,7 +23,6 @@ from ace_hitl.model.sessions import (
     never_delivered,
     short_session,
 )
-from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Summary
 from ace_hitl.store.files.audit import Role
 from ace_hitl.store.protocol import Selection
@@ -32,7 +31,6 @@ from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
 LATEST_QUESTIONS = 3
-_QUOTED = 500
 GIVEN_UP = "given up"
 
 
@@ -208,8 +206,7 @@ def undelivered(handle: StoreHandle, session_id: str) -> tuple[str, ...]:
     with suppress(HitlError), handle.open() as lifecycle:
         given_up = lifecycle.store.mailbox(mail.inbox_of(session_id)).cursor(GIVEN_UP)
         posts = (post for post in steering.queued(lifecycle, session_id) if post.number > given_up)
-        texts = (one_line(masked(post.body)) for post in posts if post.kind == "instruction")
-        return tuple(text[:_QUOTED] + "…" * (len(text) > _QUOTED) for text in texts)
+        return tuple(masked(post.body) for post in posts if post.kind == "instruction")
     return ()
 
 

@@ -138,6 +138,17 @@ def test_a_removed_worktrees_undelivered_message_is_listed_until_it_is_cleared(m
     assert [session.id for session in hitl.sessions.list()] == ["moved"]
 
 
+def test_a_long_message_that_was_never_delivered_can_be_read_whole(main, hitl):
+    text = "Do not push. " * 100 + "\n    and keep this"
+    type(hitl)(main.worktree("told").path, session="told").sessions.ping()
+    hitl.sessions.tell("told", text)
+    main.git("worktree", "remove", "--force", "../told")
+
+    assert hitl.sessions.list()[0].undelivered == (text,)
+    with pytest.raises(NotFoundError, match="and keep this"):
+        hitl.sessions.show("told")
+
+
 def test_a_credential_that_was_never_delivered_is_masked_when_its_session_is_cleared(main, hitl):
     token = "ghp_" + "a1B2" * 9
     type(hitl)(main.worktree("told").path, session="told").sessions.ping()

@@ -27,7 +27,7 @@ from ace_hitl.people.slack.commands.channel import (
 )
 from ace_hitl.people.slack.markup import cut
 
-_DOING_BYTES = 200
+_DOING_BYTES, _UNDELIVERED_BYTES = 200, 1000
 _START_OPTIONS = {"agent": True, "workspace": True, "new-worktree": False, "branch": True}
 
 
@@ -81,12 +81,13 @@ def _entry(seen: ListedSession) -> str:
         session.unread and f"{session.unread} queued",
     )
     doing = session.message if managed and not managed.over else None
+    lost = never_delivered(session.undelivered) if session.undelivered else None
     lines = (
         f"owner {session.user} · created {iso(session.first_seen_at)}",
         " · ".join(remark for remark in remarks if remark),
         gist(session),
         doing and f"now: {cut(doing, _DOING_BYTES)}",
-        never_delivered(session.undelivered) if session.undelivered else None,
+        lost and cut(lost, _UNDELIVERED_BYTES),
     )
     return "\n  ".join(map(one_line, (" · ".join(filter(None, heading)), *filter(None, lines))))
 
