@@ -15,13 +15,30 @@ from ace_hitl.store.yaml.values import MAX_DEPTH, unquoted
 
 Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
+_QUOTE = "Put the whole text in quotes"
+_SLIPS = (
+    ("simple key", "", "this line is not `key: value`. Put a space after its colon, or indent it"),
+    ("quoted.*(end of stream|document)", "", "a quote is not closed. Close it"),
+    ("quoted", "", "a backslash is an escape in double quotes. Double it, or use single quotes"),
+    ("tab char|any token", r"\t$", "a tab is not allowed here. Use spaces"),
+    ("flow.*expected ','", "", "a bracket is not closed, or a comma is missing. Add it"),
+    ("values are not", r"^ +[\w-]+:$", "this key is indented. Line it up, or quote it as text"),
+    ("values are not", "", f"a colon and a space start a new key, even within text. {_QUOTE}"),
+    ("scanning a block scalar", r"[>|]", f"text cannot start with > or |. {_QUOTE}"),
+    ("scanning an (alias|anchor)", "", f"text cannot start with * or &. {_QUOTE}"),
+    ("any token|(entries|keys) are not", "", f"text cannot start with {{}}. {_QUOTE}"),
+    ("parsing a block", r"""['"\]}]\s*.$""", f"text follows a closing quote or bracket. {_QUOTE}"),
+    ("parsing a block", r"^ *.$", "this line fits no key above it. Line it up with the others"),
+)
+"""What either of PyYAML's parsers says, the line up to the fault, and what we say instead."""
+
 
 def parse_mapping(text: str, first_line: int = 1) -> dict[str, Any]:
     try:
         return _load(yaml.parse(text, Loader))
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if _never_closed(error) else error.problem_mark
-        cause = " ".join(filter(None, (error.problem, error.context)))
+        cause = _usual_slip(error, text) or " ".join(filter(None, (error.problem, error.context)))
         raise BrokenFileError(
             f"invalid YAML: {cause}", first_line + (mark.line if mark else 0)
         ) from None
@@ -53,6 +70,17 @@ def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
         f"is cut at '{rest.split()[0][:40]}', as YAML starts a comment there. Put the whole text "
         "in quotes, or a space after the # of a comment"
     )
+
+
+def _usual_slip(error: yaml.MarkedYAMLError, text: str) -> str | None:
+    if not (mark := error.problem_mark):
+        return None
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text, maxsplit=mark.line + 1)
+    start = lines[mark.line][: mark.column + 1] if mark.line < len(lines) else ""
+    for words, place, advice in _SLIPS:
+        if re.search(words, f"{error.context} {error.problem}") and re.search(place, start):
+            return advice.format(start[-1:])
+    return None
 
 
 def _never_closed(error: yaml.MarkedYAMLError) -> bool:
