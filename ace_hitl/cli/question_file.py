@@ -5,7 +5,7 @@ own handler, which turns `012345` into a number and takes an unclosed header for
 """
 
 import re
-from itertools import takewhile
+from collections.abc import Collection
 from typing import Any
 
 import click
@@ -20,6 +20,11 @@ from ace_hitl.model.shapes import Shape, nearest
 
 _NOT_IN_A_HEADER = ("file", "form", "body", "body_file", "choices")
 """By their parameters' names. A form's own `choices` take the place of `--choice`."""
+_SPELLINGS = {"choice": "choices", "options": "choices"}
+_HINTS = {
+    **dict.fromkeys(("body", "context", "description"), " Put the context below the header."),
+    **dict.fromkeys(("effect", "command"), " List a command's words: effect_arg: [git, push]."),
+}
 
 
 class _TextHandler(BaseHandler):
@@ -29,9 +34,9 @@ class _TextHandler(BaseHandler):
     header: Shape
     body: str
 
-    def __init__(self, name: str, first_line: int):
+    def __init__(self, name: str, first_line: int, keys: Collection[str]):
         super().__init__()
-        self._name, self._first_line = name, first_line
+        self._name, self._first_line, self._keys = name, first_line, keys
 
     def split(self, text: str) -> tuple[str, str]:
         if not self.detect(text):
@@ -43,17 +48,26 @@ class _TextHandler(BaseHandler):
             header, self.body = super().split(text)
         except ValueError:
             raise self._fault("the header has no closing `---` line") from None
-        # YAML would take headings for comments, and a rule below them for the header's end.
-        lines = header.split("\n")
-        tail = [*takewhile(lambda line: line.strip()[:1] in ("", "#"), reversed(lines))][::-1]
-        below_gaps = (i for i in range(1, len(tail)) if not tail[i - 1].strip())
-        if heading := next((i for i in below_gaps if tail[i].startswith("#")), 0):
-            line = self._first_line + len(lines) - len(tail) + heading
-            raise InvalidInputError(
-                f"{self._name}:{line}: this looks like a heading, but is inside the header. Close "
-                "the header with `---` above it, or drop the blank line if it is a comment."
-            )
+        self._refuse_headings(header.split("\n"))
         return header, self.body
+
+    def _refuse_headings(self, lines: list[str]) -> None:
+        """In a header that was never closed, YAML takes a heading for a comment, and a rule below
+        it for the header's end. So a `#` line must be above a key, or be one that is switched off.
+        A key with a capital does not count, as prose may open with `Plan:`."""
+        comment = None
+        for number, line in enumerate([*lines, "---"], self._first_line):
+            key, colon, _ = line.lstrip("# ").partition(":")
+            has_key = bool(colon) and key.replace("-", "_") in self._keys
+            if line.startswith("#"):
+                comment = comment or (None if has_key else number)
+            elif has_key:
+                comment = None
+            elif comment and line.strip():
+                raise InvalidInputError(
+                    f"{self._name}:{comment}: this looks like a heading, but is inside the header. "
+                    "Close the header with `---` above it. If it is a comment, indent it."
+                )
 
     def load(self, fm: str) -> dict[str, Any]:
         self.header = form_files.parse("\n" * (self._first_line - 1) + fm, self._name)
@@ -65,10 +79,13 @@ class _TextHandler(BaseHandler):
 
 def read_options(text: str, name: str, context: click.Context) -> dict[str, Any]:
     """By the names of the command's parameters. What the command line gives too is refused."""
-    handler = _TextHandler(name, text[: len(text) - len(text.lstrip())].count("\n") + 1)
+    parameters = _parameters(context)
+    known = [*parameters, *Form._fields]
+    first_line = text[: len(text) - len(text.lstrip())].count("\n") + 1
+    handler = _TextHandler(name, first_line, {*known, *_SPELLINGS})
     frontmatter.parse(text, handler=handler)
-    header, parameters = handler.header, _parameters(context)
-    written = _known_keys(header, [*parameters, *Form._fields])
+    header = handler.header
+    written = _known_keys(header, known)
     options = {}
     for key, as_written in written.items():
         if given := _also_given_by(context, key, parameters.get(key)):
@@ -99,10 +116,10 @@ def _known_keys(header: Shape, known: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for written, value in header.entries().items():
         key = written.lower().replace("-", "_")
+        key = _SPELLINGS.get(key, key)
         if key not in known:
-            hint = " Put the context below the header." if key in ("body", "context") else ""
-            cause = f"is not a known key.{hint or nearest(key, known)} Allowed: {', '.join(known)}"
-            raise header.fault(cause, written)
+            hint = _HINTS.get(key) or nearest(key, known)
+            raise header.fault(f"is not a known key.{hint} Allowed: {', '.join(known)}", written)
         if key in found:
             raise header.fault(f"is there already, as {found[key]}. Keep one of them.", written)
         if value in (None, ""):  # As on the command line, it is nearly always an unset variable.

@@ -56,7 +56,8 @@ def _fault_in(form: Form, count: int) -> str | None:
 
 def _choice(shape: Shape) -> Choice:
     if isinstance(shape.value, str):
-        return Choice(shape.as_text(), outcome=_named_outcome(shape.as_text()))
+        name, _, label = shape.as_text().partition("=")  # As `--choice` takes it.
+        return Choice(name, label or None, _named_outcome(name))
     shape.only(*Choice._fields)
     outcome = shape.one_of("outcome", _OUTCOMES, "")
     outcome = {"approve": "approved", "reject": "rejected"}.get(outcome, outcome)

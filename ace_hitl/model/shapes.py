@@ -46,7 +46,13 @@ class Shape:
     def part(self, keys: Mapping[str, str]) -> "Shape":
         """The map with only these of its keys, each under a new name."""
         value = {name: self._get(key) for name, key in keys.items()}
-        return Shape(value, self._source, self._place)
+        depth = len(self._place)
+
+        def source(place: Place) -> str:
+            written = (keys.get(str(step), step) for step in place[depth : depth + 1])
+            return self._source((*self._place, *written, *place[depth + 1 :]))
+
+        return Shape(value, source, self._place)
 
     def _get(self, key: str) -> object:
         return self.entries().get(key)
@@ -58,7 +64,7 @@ class Shape:
     def items(self, key: str) -> list["Shape"]:
         value = self._get(key)
         if value is not None and not isinstance(value, list):
-            raise self.fault("must be a list", key)
+            raise self.fault("must be a list, such as [a, b]", key)
         numbered = enumerate(value or ())
         return [Shape(item, self._source, (*self._place, key, n)) for n, item in numbered]
 

@@ -1,3 +1,4 @@
+import os
 import sys
 from functools import partial
 from typing import Any
@@ -112,12 +113,24 @@ def ask(console: Console, /, file: str | None, **options: Any) -> None:
     options["choices"] = [
         Choice(name, label) for name, _, label in (c.partition("=") for c in options["choices"])
     ]
+    _refuse_file_name(options["question"] or "")
     if file:
         _add_file(console, file, options)
     if options["question"] is None:
         hint = ". Give `question` or `title` in the file's header." if file else ""
         raise click.UsageError(f"Question required{hint}")
     _ask(console, **options)
+
+
+def _refuse_file_name(question: str) -> None:
+    is_markdown = question.lower().endswith((".md", ".markdown")) and os.path.isfile(question)
+    if is_markdown or question == "-":
+        import shlex
+
+        raise click.UsageError(
+            f"That would ask the person only '{question}'. To ask what it holds: ace-hitl ask "
+            f"--file {shlex.quote(question)}. To ask about it, write a sentence."
+        )
 
 
 def _add_file(console: Console, path: str, options: dict[str, Any]) -> None:

@@ -3,7 +3,9 @@
 import frontmatter
 import pytest
 
-from ace_hitl import Choice, Content, Effect, Hitl, Input
+from ace_hitl import Choice, Content, Effect, Hitl, Input, InvalidInputError
+from ace_hitl.cli.commands.ask import ask
+from ace_hitl.cli.question_file import read_options
 from ace_hitl.store.document import Document
 from ace_hitl.store.yaml.values import typed
 
@@ -46,6 +48,43 @@ def test_a_file_asks_what_the_options_would(main, path):
 def test_the_title_is_the_question_if_there_is_no_other(main):
     event = main.json(*ASK, "-", "--choice", "a", stdin="---\ntitle: Go?\n---\n")
     assert (event["questions"], event["context"], len(event["choices"])) == (["Go?"], None, 1)
+
+
+@pytest.mark.parametrize("key", ["choices", "choice", "Options"])
+def test_choices_may_be_written_as_on_the_command_line(main, key):
+    text = f"---\n# Why\n\ntitle: Go?\n{key}: [pg=Postgres, b]\n  # Aside\n# expires: 2h\n---\n"
+    choices = main.json(*ASK, "-", stdin=text)["choices"]
+    assert [(each["id"], each["label"]) for each in choices] == [("pg", "Postgres"), ("b", None)]
+
+
+def test_a_slip_in_the_header_is_named_with_its_line_and_the_way_out():
+    context = ask.make_context("ask", [])
+    for lines, complaint in {
+        "# No backup": "looks like a heading",
+        "#12 is the cause\n": "looks like a heading",
+        "## Risks\nPlan: drop it": "looks like a heading",
+        "# Risks\n- loss": "looks like a heading",
+        "question: A: b": "a colon and a space .* in quotes",
+        "question: `rm` it?": "cannot start with `. .* in quotes",
+        "question: **Now**?": r"cannot start with \*",
+        "question: > 5?": "cannot start with >",
+        "question: [WIP] Go?": "follows a closing quote or bracket",
+        'question: "In C:\\src?"': "backslash",
+        'question: "Go?': "quote is not closed",
+        "\tconfirm: true": "a tab .* Use spaces",
+        "  confirm: true": "indented",
+        "confirm:true": "a space after its colon",
+        "effect: git push": r"effect_arg: \[git, push]",
+        "options: a or b": r"must be a list, such as \[",
+    }.items():
+        with pytest.raises(InvalidInputError, match=f"^q.md:3: .*{complaint}"):
+            read_options(f"---\ntitle: Go?\n{lines}\n---\nText", "q.md", context)
+
+
+def test_a_files_name_is_no_question(main):
+    main.run(*ASK[:-1], "q.md")
+    (main.path / "q.md").write_text(FILE)
+    assert "--file q.md" in main.run(*ASK[:-1], "q.md", code=2).err
 
 
 @pytest.mark.parametrize(
