@@ -7,11 +7,11 @@ to a crash or to an editor, the next reader that can write makes it again.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import is_not
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from ace_hitl.lifecycle import hand_edits, masking, secrets
 from ace_hitl.lifecycle.hand_edits import Reading, absorb, looks_edited
-from ace_hitl.lifecycle.judging import Rules, tampering
+from ace_hitl.lifecycle.judging import ProofStore, Rules, tampering
 from ace_hitl.lifecycle.projection import project
 from ace_hitl.lifecycle.view import view
 from ace_hitl.model.answers import Secret
@@ -33,16 +33,6 @@ from ace_hitl.store.protocol import Store, Stored
 
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
-
-
-class ProofStore(Protocol):
-    """Texts by name, out of a confined agent's reach. See `proofs`."""
-
-    def get(self, name: str) -> str | None: ...
-
-    def put(self, name: str, text: str, *, sync: bool = False) -> bool: ...
-
-    def tidy(self) -> None: ...
 
 
 class Lifecycle:
@@ -240,7 +230,7 @@ class Change:
         if not masking.is_question_due(self.stored, self.record):
             return {}
         self.stored, self.record, attachments = masking.apply(
-            self._lifecycle, self.stored, self.record
+            self._store, self._lifecycle.proof_store, self.stored, self.record
         )
         return attachments
 

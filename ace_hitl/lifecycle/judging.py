@@ -1,7 +1,7 @@
 """Whether an answer may stand. Every face and every hand edit passes through `judge`."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ace_hitl.lifecycle.secrets import as_asked
 from ace_hitl.model.answers import Meaning, read_answer
@@ -28,6 +28,16 @@ from ace_hitl.store.protocol import Stored
 
 WORKTREE_GONE = "its worktree is gone"
 _MOST_PATHS = 3
+
+
+class ProofStore(Protocol):
+    """Texts by name, out of a confined agent's reach. See `proofs`."""
+
+    def get(self, name: str) -> str | None: ...
+
+    def put(self, name: str, text: str, *, sync: bool = False) -> bool: ...
+
+    def tidy(self) -> None: ...
 
 
 class Rules(NamedTuple):

@@ -15,9 +15,9 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ace_hitl.lifecycle import proofs, secrets
+from ace_hitl.lifecycle import secrets
 from ace_hitl.lifecycle.approvals import has_lapsed
-from ace_hitl.lifecycle.judging import tampering, written_digest
+from ace_hitl.lifecycle.judging import ProofStore, tampering, written_digest
 from ace_hitl.lifecycle.view import effect_of
 from ace_hitl.model import masking
 from ace_hitl.model.errors import BrokenFileError, NotFoundError
@@ -32,7 +32,6 @@ from ace_hitl.store.protocol import Mailbox, Store, Stored
 from ace_hitl.store.yaml.values import Quoted
 
 if TYPE_CHECKING:
-    from ace_hitl.lifecycle.core import Lifecycle
     from ace_hitl.model.mail import Post
 
 _TAMPERED = "changed"
@@ -208,15 +207,17 @@ def _may_be_amended(record: Record) -> bool:
 
 
 def apply(
-    lifecycle: "Lifecycle", stored: Stored, record: Record
+    store: Store, proofs: ProofStore | None, stored: Stored, record: Record
 ) -> tuple[Stored, Record, dict[str, bytes]]:
     """Also gives the attachments that change. Nothing but a proof is written."""
-    contents, listed = _attachments(lifecycle, stored, record)
+    contents, listed = _attachments(store, stored, record)
     question = masking.masked_question(stored.question)._replace(attachments=listed)
     document = _reworded(stored.document, stored.question, question)
     after = stored._replace(document=document, question=decode(document, question.title))
     masked = _TAMPERED if tampering(stored, record) else written_digest(after)
-    proofs.note_masking(lifecycle, stored, masked)
+    if proofs and stored.question.action:
+        # Or an agent could pass any question off as the masked form of one that was approved.
+        proofs.put(f"{stored.id}.masked", f"{written_digest(stored)} {masked}")
     result = record.result
     if result and result.output and record.effect:
         # The rest of an output is for the asker, who may have asked for a new token.
@@ -228,14 +229,14 @@ def apply(
 
 
 def _attachments(
-    lifecycle: "Lifecycle", stored: Stored, record: Record
+    store: Store, stored: Stored, record: Record
 ) -> tuple[dict[str, bytes], tuple[Attachment, ...]]:
     import hashlib
 
     contents, listed = {}, []
     for item in stored.question.attachments:
         is_wanted = item.name in (record.to_mask or ())
-        if content := is_wanted and lifecycle.store.attachment(stored.id, item.name):
+        if content := is_wanted and store.attachment(stored.id, item.name):
             # After a crash it may be masked already. One that was replaced keeps its mismatch.
             is_listed = record.masked or hashlib.sha256(content).hexdigest() == item.sha256
             if (masked := masking.masked_file(item.name, content)) != content:

@@ -12,8 +12,7 @@ The runner is then handed a digest of what was approved. Any other effect is due
 asker's own wait: no hook or server runs one that is merely due.
 """
 
-from typing import TYPE_CHECKING
-
+from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import digest, written_digest
 from ace_hitl.model.answers import Secret
 from ace_hitl.model.choices import CONFIRM
@@ -23,9 +22,6 @@ from ace_hitl.model.plain import to_json
 from ace_hitl.model.record import UNCONFINED_FACES, Call, Record, is_elsewhere
 from ace_hitl.model.values import DECLINING, Event
 from ace_hitl.store.protocol import Stored
-
-if TYPE_CHECKING:
-    from ace_hitl.lifecycle.core import Change, Lifecycle
 
 
 def _fingerprint(stored: Stored, record: Record) -> str:
@@ -55,7 +51,7 @@ def run_digest_of(stored: Stored, record: Record, secret: Secret | None = None) 
     return hex_of(to_json([digest(stored), declared, record.answer, secret]))
 
 
-def note_action(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
+def note_action(lifecycle: Lifecycle, event_id: str, record: Record) -> None:
     """Before its event is in the store, where it could be changed at once."""
     if kept := lifecycle.proof_store:
         kept.tidy()
@@ -64,13 +60,7 @@ def note_action(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
             kept.put(f"{event_id}.approved", record.digest, sync=True)
 
 
-def note_masking(lifecycle: "Lifecycle", before: Stored, masked: str) -> None:
-    """Or an agent could pass any question off as the masked form of one that was approved."""
-    if (kept := lifecycle.proof_store) and before.question.action:
-        kept.put(f"{before.id}.masked", f"{written_digest(before)} {masked}")
-
-
-def note_effect(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
+def note_effect(lifecycle: Lifecycle, event_id: str, record: Record) -> None:
     """That its asker is not confined."""
     if not (kept := lifecycle.proof_store) or is_elsewhere(record.worktree):
         return
@@ -82,7 +72,7 @@ def note_effect(lifecycle: "Lifecycle", event_id: str, record: Record) -> None:
         )
 
 
-def is_left_to_asker(lifecycle: "Lifecycle", stored: Stored, record: Record) -> bool:
+def is_left_to_asker(lifecycle: Lifecycle, stored: Stored, record: Record) -> bool:
     """Whether it has an effect here whose asker may be confined."""
     if not ((kept := lifecycle.proof_store) and record.effect) or is_elsewhere(record.worktree):
         return False
@@ -91,7 +81,7 @@ def is_left_to_asker(lifecycle: "Lifecycle", stored: Stored, record: Record) -> 
     return asked is None or not _is_as_seen(asked, fingerprint, record)
 
 
-def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
+def rewriting(lifecycle: Lifecycle, stored: Stored, record: Record) -> str | None:
     """Says so, if it is not as it was first seen. This counts as seeing it."""
     if not (kept := lifecycle.proof_store):
         return None
@@ -102,7 +92,7 @@ def rewriting(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | N
     return None if is_same else "its files were rewritten after it was first seen"
 
 
-def note_plain_question(lifecycle: "Lifecycle", stored: Stored, record: Record) -> None:
+def note_plain_question(lifecycle: Lifecycle, stored: Stored, record: Record) -> None:
     """If it runs and allows nothing. This replaces a fingerprint that was noted since."""
     is_judged = record.answer and record.answer.outcome not in DECLINING
     if (kept := lifecycle.proof_store) and is_judged and not _fingerprint(stored, record):
@@ -111,7 +101,7 @@ def note_plain_question(lifecycle: "Lifecycle", stored: Stored, record: Record) 
 
 
 def note_answer(
-    lifecycle: "Lifecycle", change: "Change", outside_sandbox: bool, hurries: bool
+    lifecycle: Lifecycle, change: Change, outside_sandbox: bool, hurries: bool
 ) -> str | None:
     """Refuses all but a no to an event that was rewritten. Gives the run digest of an effect that
     its answerer may start. One who `hurries` to wake a waiter calls `note_plain_question`
@@ -146,7 +136,7 @@ def note_answer(
 
 
 def is_proven(
-    lifecycle: "Lifecycle", stored: Stored, record: Record, unused_by: Call | None = None
+    lifecycle: Lifecycle, stored: Stored, record: Record, unused_by: Call | None = None
 ) -> bool:
     """With `unused_by`, an approval that any other call has used does not count."""
     if not (kept := lifecycle.proof_store):
@@ -163,13 +153,13 @@ def is_proven(
     return approved == fingerprint and (not unused_by or used_by in ("", unused_by.operation))
 
 
-def holds_for(lifecycle: "Lifecycle", event: Event, unused_by: Call | None = None) -> bool:
+def holds_for(lifecycle: Lifecycle, event: Event, unused_by: Call | None = None) -> bool:
     """Of an event that was read earlier."""
     stored, record, _ = lifecycle.read(event.id)
     return digest(stored) == event.digest and is_proven(lifecycle, stored, record, unused_by)
 
 
-def require_proof(lifecycle: "Lifecycle", change: "Change", call: Call, *, unused: bool) -> None:
+def require_proof(lifecycle: Lifecycle, change: Change, call: Call, *, unused: bool) -> None:
     """A command is as confined as whoever runs it, so it needs none."""
     if call.face in UNCONFINED_FACES and not is_proven(
         lifecycle, change.stored, change.record, call if unused else None
@@ -177,13 +167,13 @@ def require_proof(lifecycle: "Lifecycle", change: "Change", call: Call, *, unuse
         raise unproven(change.event)
 
 
-def use_up(lifecycle: "Lifecycle", event_id: str, call: Call) -> None:
+def use_up(lifecycle: Lifecycle, event_id: str, call: Call) -> None:
     kept, name = lifecycle.proof_store, f"{event_id}.approved"
     if kept and (approved := kept.get(name)) and " " not in approved:
         kept.put(name, f"{approved} {call.operation}", sync=True)
 
 
-def lack_of_proof(lifecycle: "Lifecycle", stored: Stored, record: Record) -> str | None:
+def lack_of_proof(lifecycle: Lifecycle, stored: Stored, record: Record) -> str | None:
     """For a person who looks at an approval that its asker has yet to use."""
     is_approved = stored.question.action and record.answer and record.answer.outcome == "approved"
     is_awaited = record.asked.face in UNCONFINED_FACES and not record.collected

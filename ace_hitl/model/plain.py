@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from importlib import import_module
 from types import NoneType, SimpleNamespace, UnionType
 from typing import (
     Any,
@@ -20,9 +19,6 @@ from typing import (
 
 from ace_hitl.model.text import visible
 
-_MODULES = (
-    "mail news proposals record rules sessions statistics team threads upkeep verdicts values"
-)
 T = TypeVar("T")
 _SCALARS = frozenset((str, bool, int, float, NoneType))
 _BARE = (str, NoneType)
@@ -98,15 +94,11 @@ def _misfit(value: object) -> None:
 
 
 def resolved(name: ForwardRef) -> Any:
+    """`Duty` names `Session` only for the type checker, as most commands load no sessions."""
+    from ace_hitl.model.sessions import Session
+
     holder = SimpleNamespace(__annotations__={"it": name})
-    return get_type_hints(holder, model_names())["it"]
-
-
-@cache
-def model_names() -> dict[str, Any]:
-    """Annotations name values that their own module imports only for the type checker."""
-    modules = (import_module(f"ace_hitl.model.{name}") for name in _MODULES.split())
-    return {name: value for module in modules for name, value in vars(module).items()}
+    return get_type_hints(holder, {"Session": Session})["it"]
 
 
 def several(values: Iterable[T]) -> tuple[T, ...]:

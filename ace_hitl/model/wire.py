@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 from ace_hitl.model import errors
 from ace_hitl.model.errors import HitlError, InvalidAnswerError, InvalidInputError
 from ace_hitl.model.mail import Receipt
-from ace_hitl.model.plain import model_names, to_plain
+from ace_hitl.model.plain import to_plain
 from ace_hitl.model.values import Event
 
 PATH = "/remote/v1/"
@@ -97,7 +97,30 @@ def _plainer(value: object) -> object:
 @cache
 def kinds_of(verb: Callable[..., object]) -> dict[str, Any]:
     """Of its parameters, and under `return` of its result. A wait's result is what it ends with."""
-    kinds = get_type_hints(verb, localns=model_names())
+    kinds = get_type_hints(verb, localns=_model_names())
     if getattr(kinds["return"], "__name__", None) == "Generator":
         kinds["return"] = get_args(kinds["return"])[2]
     return kinds
+
+
+@cache
+def _model_names() -> dict[str, Any]:
+    """A verb's annotations name values that its own module imports only for the type checker."""
+    from ace_hitl.model import (
+        mail,
+        news,
+        proposals,
+        record,
+        rules,
+        sessions,
+        statistics,
+        team,
+        threads,
+        upkeep,
+        values,
+        verdicts,
+    )
+
+    modules = [mail, news, proposals, record, rules, sessions]
+    modules += [statistics, team, threads, upkeep, verdicts, values]
+    return {name: value for module in modules for name, value in vars(module).items()}

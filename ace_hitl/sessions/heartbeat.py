@@ -47,6 +47,7 @@ def check_in(
     workspace: Workspace,
     beat: Heartbeat = _PLAIN,
     *,
+    known: LocatedSession | None = None,
     idle: bool | None = False,
     hears_pause: bool = True,
     restarted: bool = False,
@@ -59,7 +60,7 @@ def check_in(
     named(workspace, None)
     if pane := own_pane(workspace.settings.provider):
         beat = beat._replace(provider=pane[0], ref=pane[1])
-    found = record(workspace, beat, idle=idle, hears_pause=hears_pause)
+    found = record(workspace, beat, known, idle=idle, hears_pause=hears_pause)
     tasks.reserve(workspace, found, restarted=restarted)
     if warns and found.record.paused:
         workspace.warn(PAUSED)

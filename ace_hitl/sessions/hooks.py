@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from ace_hitl.lifecycle import mail, steering, waits
 from ace_hitl.lifecycle import sessions as records
 from ace_hitl.lifecycle.answering import cancel
+from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.posting import unread_by_asker
 from ace_hitl.model.errors import BrokenFileError, ConflictError, InvalidInputError, NoAnswerError
 from ace_hitl.model.news import News
@@ -55,28 +56,37 @@ class HookSession:
     ) -> None:
         """All of a hook within a turn, so that it costs one request. `over` is how the keys begin
         of the host's prompts that have closed. With no `deliver`, updates are left."""
-        self._withdraw(over)
+        found = self._withdraw(over)
         if deliver:
-            self._send_updates(room, deliver)
-        self.finish_hook(idle=idle, recovered=recovered)
+            found = heartbeat.check_in(self._workspace, known=found, hears_pause=False)
+            updates.take(found, room, deliver)
+        self._finish(found, idle, recovered)
 
     @verb("hosted.end_turn", "agent", writes=True, takes=True)
     def end_turn(
         self, said: str, *, over: str | None, room: int, deliver: Callable[[News], None] | None
     ) -> None:
         """The same at a turn's end. The session is idle unless it was given updates."""
-        self._withdraw(over)
+        found = self._withdraw(over)
         with suppress(InvalidInputError):  # An empty one is no reply.
-            own = heartbeat.check_in(self._workspace, warns=True)
-            inbox.reply(own, said, require_awaiting=True)
-        found = self._known()
-        if (found and found.record.paused) or self._send_updates(room, deliver).empty:
-            self.finish_hook(idle=True)
+            found = heartbeat.check_in(self._workspace, known=found, warns=True)
+            inbox.reply(found, said, require_awaiting=True)
+        if not (found and found.record.paused):
+            found = heartbeat.check_in(self._workspace, known=found, hears_pause=False)
+            if not updates.take(found, room, deliver).empty:
+                return
+        self._finish(found, True, False)
 
     @verb("hosted.stand_by", "agent")
     def finish_hook(self, *, idle: bool | None, recovered: bool = False) -> None:
         """The last step of a hook. It spares the next one the search, if nothing comes."""
-        _write_cache(heartbeat.check_in(self._workspace, idle=idle), recovered)
+        self._finish(None, idle, recovered)
+
+    def _finish(self, known: LocatedSession | None, idle: bool | None, recovered: bool) -> None:
+        found = heartbeat.check_in(self._workspace, known=known, idle=idle)
+        if not self._workspace.caller.origin:
+            with found.open() as lifecycle:
+                _write_cache(found, lifecycle, recovered)
 
     def listen(self) -> bool:
         """Block until the session is to be woken. False if that is not this caller's to do."""
@@ -108,15 +118,19 @@ class HookSession:
         with heartbeat_around(self._workspace, waits=True):
             return (yield from _first_to_end(self._workspace, ids, timeout, abandoned))
 
-    def _withdraw(self, key_start: str | None) -> None:
-        """Cancel the events that stand for prompts of the host's."""
+    def _withdraw(self, key_start: str | None) -> LocatedSession | None:
+        """Cancel the events that stand for prompts of the host's. Gives the session, if it was
+        looked up, so that the hook need not find it again."""
         if key_start is None or not (found := self._known()):
-            return
-        for asked in updates.questions(found):
+            return None
+        with found.open() as lifecycle:
+            own = updates.questions(found, lifecycle)
+        for asked in own:
             key = asked.event.request and asked.event.request.key
             if asked.is_prompt and asked.event.open and (key or "").startswith(key_start):
                 with suppress(ConflictError), asked.handle.open() as lifecycle:
                     cancel(lifecycle, self._workspace.call().by_system(), asked.event.id, _MOVED_ON)
+        return found
 
     @verb("hosted.end", "agent")
     def end(self) -> None:
@@ -125,54 +139,48 @@ class HookSession:
             tasks.release(found)
             tasks.requeue_unworked(found)
             with found.open() as lifecycle:
-                leaves_work = bool(steering.queued(lifecycle, found.id) or updates.questions(found))
+                queued = steering.queued(lifecycle, found.id)
+                leaves_work = bool(queued or updates.questions(found, lifecycle))
                 records.end(lifecycle, self._workspace.call(), found.id, leaves_work=leaves_work)
 
     def _known(self) -> LocatedSession | None:
         return lookup.exactly(self._workspace, str(self._workspace.caller.session))
 
-    def _send_updates(self, room: int | None, deliver: Callable[[News], None] | None) -> News:
-        return updates.take(heartbeat.check_in(self._workspace, hears_pause=False), room, deliver)
 
-
-def _write_cache(found: LocatedSession, recovered: bool) -> None:
+def _write_cache(found: LocatedSession, lifecycle: Lifecycle, recovered: bool) -> None:
     """If there is no news, note the files that would show any. They are measured first and the
     news looked for afterwards, so whatever comes in between spoils the note."""
-    handle, workspace = found.handle, found.workspace
-    if workspace.caller.origin:
-        return
-    own = FileSessions(handle.location, workspace.warn)
-    earlier = updates.questions(found)
+    own = FileSessions(found.handle.location, found.workspace.warn)
+    earlier = updates.questions(found, lifecycle)
     files = _would_change(found, own, earlier)
-    if not (now := lookup.exactly(workspace, found.id)):
+    if not (stored := lifecycle.store.sessions().read(found.id)):
         return
-    record, asked = now.record, updates.questions(now)
-    with handle.open() as lifecycle:
-        ids = [sorted(each.event.id for each in some) for some in (earlier, asked)]
-        if (
-            record.process
-            and not (record.paused or record.cleared or record.nudges or record.escalated_at)
-            and ids[0] == ids[1] == files[own.asked_folder(found.id)]
-            and all(q.event.open and not (q.remarks or q.is_prompt) for q in asked)
-            and not updates.are_waiting(now, asked)
-        ):
-            owed = steering.awaiting_reply(lifecycle, found.id)
-            deadlines = [q.event.expires_at.timestamp() for q in asked if q.event.expires_at]
-            folder, pid = own.state(found.id).folder, int(record.process.partition("@")[0])
-            hook_cache.write_note(folder, files, pid, min(deadlines, default=None), bool(owed))
-            hook_cache.mark(folder, hook_cache.RECOVERED, recovered)
+    now, record = found._replace(stored=stored), stored.record
+    asked = updates.questions(now, lifecycle)
+    ids = [sorted(each.event.id for each in some) for some in (earlier, asked)]
+    if (
+        record.process
+        and not (record.paused or record.cleared or record.nudges or record.escalated_at)
+        and ids[0] == ids[1] == files[own.asked_folder(found.id)]
+        and all(q.event.open and not (q.remarks or q.is_prompt) for q in asked)
+        and not updates.are_waiting(now, lifecycle, asked)
+    ):
+        owed = steering.awaiting_reply(lifecycle, found.id)
+        deadlines = [q.event.expires_at.timestamp() for q in asked if q.event.expires_at]
+        folder, pid = own.state(found.id).folder, int(record.process.partition("@")[0])
+        hook_cache.write_note(folder, files, pid, min(deadlines, default=None), bool(owed))
+        hook_cache.mark(folder, hook_cache.RECOVERED, recovered)
 
 
 def _would_change(
     found: LocatedSession, own: FileSessions, asked: list[updates.OwnQuestion]
 ) -> dict[str, object]:
     handle, main = found.handle, found.workspace.main
-    with handle.open():
-        paths = (own.state(found.id).record_path, own.asked_folder(found.id))
-        files = {path: hook_cache.fingerprint(path) for path in paths}
-        if handle.location.has_backup:  # What its confined agent writes is for us to copy.
-            files[f"{handle.root}/{STATE}/{UNSAVED}"] = []
-        files[handle.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
+    paths = (own.state(found.id).record_path, own.asked_folder(found.id))
+    files = {path: hook_cache.fingerprint(path) for path in paths}
+    if handle.location.has_backup:  # What its confined agent writes is for us to copy.
+        files[f"{handle.root}/{STATE}/{UNSAVED}"] = []
+    files[handle.files.mailbox(mail.inbox_of(found.id)).next_path()] = []
     with main.open():
         files[main.files.mailbox(mail.TASKS).next_path()] = []
     for there, _, event, _ in asked:
@@ -200,11 +208,17 @@ def _until_woken(found: LocatedSession) -> Waiting[bool]:
                     if stored.record.process != host or not lookup.host_is_alive(now):
                         break
                     is_resting = stored.idle and not stored.record.cleared
-                    if is_resting and updates.are_waiting(now):
+                    if is_resting and _has_updates(now):
                         heartbeat.record(workspace, known=now)
                         return True
                     yield Sleep(watch, _LOOK_EVERY_S * (1 if found.handle.has_files else 5))
     return False
+
+
+def _has_updates(found: LocatedSession) -> bool:
+    """Opened anew, as its store may have been removed during the wait."""
+    with found.open() as lifecycle:
+        return updates.are_waiting(found, lifecycle)
 
 
 def _first_to_end(

@@ -121,7 +121,8 @@ def _take(
         )
         delivery = Delivery(found.id, _is_paused(lifecycle, found.id), tuple(messages))
         told = delivery.paused if delivery.paused != found.record.knows_pause else None
-        with marking_read(found, Receipt() if peek else Receipt(posts=tuple(posts), paused=told)):
+        receipt = Receipt() if peek else Receipt(posts=tuple(posts), paused=told)
+        with marking_read(found, lifecycle, receipt):
             deliver(delivery)
         return delivery
 

@@ -60,7 +60,8 @@ class Run:
 
     def has_news(self) -> bool:
         """Unlike `news`, it is no heartbeat."""
-        return updates.are_waiting(lookup.reread(self._found))
+        with (found := lookup.reread(self._found)).open() as lifecycle:
+            return updates.are_waiting(found, lifecycle)
 
     def news(self) -> News:
         return updates.take(self._check_in(Heartbeat()), None, None)
@@ -69,7 +70,8 @@ class Run:
         inbox.reply(self._check_in(Heartbeat()), text)
 
     def open_questions(self) -> list[Event]:
-        return [asked.event for asked in updates.questions(self._found) if asked.event.open]
+        with self._found.open() as lifecycle:
+            return [q.event for q in updates.questions(self._found, lifecycle) if q.event.open]
 
     def withdraw_request(self, event_id: str, reason: str) -> None:
         with self._workspace.open_event(event_id, None) as (_, lifecycle, event_id):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ace_hitl.lifecycle import mail, steering
+from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.sessions import note_told
 from ace_hitl.model.errors import NotFoundError
 from ace_hitl.model.mail import Cursor, Receipt
@@ -18,39 +19,37 @@ from ace_hitl.workspace.workspace import Workspace
 
 
 @contextmanager
-def marking_read(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
+def marking_read(found: LocatedSession, lifecycle: Lifecycle, receipt: Receipt) -> Iterator[None]:
     """Needs the inbox's `taking`. What could keep the marks from being made fails first."""
     workspace = found.workspace
     if workspace.receipts is not None:
         if receipt.posts:
-            with found.open() as lifecycle:
-                steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
+            steering.note_sent_out(lifecycle, found.id, receipt.posts[-1])
         yield
         if receipt != Receipt():
             posts = tuple(post._replace(body="") for post in receipt.posts)
             workspace.receipts.append(receipt._replace(session=found.id, posts=posts))
         return
-    with _marking(found, receipt):
+    with _marking(found, lifecycle, receipt):
         yield
 
 
 @contextmanager
-def _marking(found: LocatedSession, receipt: Receipt) -> Iterator[None]:
+def _marking(found: LocatedSession, lifecycle: Lifecycle, receipt: Receipt) -> Iterator[None]:
     workspace = found.workspace
-    with found.open() as lifecycle:
-        delivering = steering.delivering(lifecycle, workspace.call(), found.id, [*receipt.posts])
-        with delivering, ExitStack() as stack:
-            for ref, reader, number in receipt.cursors:
-                handle, event_id = workspace.stores.find(ref, "all")
-                mailbox = stack.enter_context(handle.open()).store.mailbox(event_id)
-                stack.enter_context(mailbox.advancing(reader, min(number, mailbox.count())))
-            yield
-            with found.open():
-                for event_id in receipt.heard:
-                    lifecycle.store.sessions().forget_asked(found.id, event_id)
-        tasks.remove_delivered(workspace, [p.id for p in receipt.posts if p.kind == "task"])
-        if receipt.paused is not None:
-            note_told(lifecycle, found.id, receipt.paused)
+    delivering = steering.delivering(lifecycle, workspace.call(), found.id, [*receipt.posts])
+    with delivering, ExitStack() as stack:
+        for ref, reader, number in receipt.cursors:
+            handle, event_id = workspace.stores.find(ref, "all")
+            mailbox = stack.enter_context(handle.open()).store.mailbox(event_id)
+            stack.enter_context(mailbox.advancing(reader, min(number, mailbox.count())))
+        yield
+        with found.handle.as_owner():  # Those stores may be another user's.
+            for event_id in receipt.heard:
+                lifecycle.store.sessions().forget_asked(found.id, event_id)
+    tasks.remove_delivered(workspace, [p.id for p in receipt.posts if p.kind == "task"])
+    if receipt.paused is not None:
+        note_told(lifecycle, found.id, receipt.paused)
 
 
 @verb("receipts", "agent")
@@ -76,5 +75,5 @@ def _take(found: LocatedSession, receipt: Receipt) -> None:
         ids = {post.id for post in receipt.posts}
         posts = tuple(post for post in steering.queued(lifecycle, found.id) if post.id in ids)
         heard = tuple({*lifecycle.store.sessions().asked(found.id)}.intersection(receipt.heard))
-        with _marking(found, receipt._replace(posts=posts, heard=heard)):
+        with _marking(found, lifecycle, receipt._replace(posts=posts, heard=heard)):
             pass

@@ -63,7 +63,8 @@ def left_open(
             return [*_unfinished(workspace, asked.get(session.id, []))]
         from ace_hitl.sessions.updates import questions
 
-        own = (each.event for each in questions(session) if not each.is_prompt)
+        with session.open() as lifecycle:
+            own = [each.event for each in questions(session, lifecycle) if not each.is_prompt]
         return [event for event in own if event.state != "cancelled"]
 
     def leaves_work(other: LocatedSession) -> bool:

@@ -56,18 +56,16 @@ class OwnQuestion(NamedTuple):
         return not (event.effect and event.effect.state == "running")
 
 
-def questions(found: LocatedSession) -> list[OwnQuestion]:
+def questions(found: LocatedSession, lifecycle: Lifecycle) -> list[OwnQuestion]:
     """Those whose end it has not heard. One that is broken is passed over until it is mended."""
-    with found.open() as lifecycle:
-        ids = lifecycle.store.sessions().asked(found.id)
-    own = []
-    for event_id in ids:
+    sessions, own = lifecycle.store.sessions(), []
+    for event_id in sessions.asked(found.id):
         with suppress(HitlError):
             if asked := _read(found, event_id):
                 own.append(asked)
             else:
-                with found.open() as lifecycle:
-                    lifecycle.store.sessions().forget_asked(found.id, event_id)
+                with found.open():  # So that a fault of the disk is passed over too.
+                    sessions.forget_asked(found.id, event_id)
     return own
 
 
@@ -96,11 +94,12 @@ def _collecting_call(found: LocatedSession) -> Call:
     return call._replace(operation=hex_of(f"news\n{found.id}")[:32], session=found.id)
 
 
-def are_waiting(found: LocatedSession, asked: list[OwnQuestion] | None = None) -> bool:
+def are_waiting(
+    found: LocatedSession, lifecycle: Lifecycle, asked: list[OwnQuestion] | None = None
+) -> bool:
     """Whether there is news that is worth a turn. A paused session is left to rest."""
-    record, asked = found.record, questions(found) if asked is None else asked
-    with found.open() as lifecycle:
-        queued = steering.queued(lifecycle, found.id)
+    record, asked = found.record, questions(found, lifecycle) if asked is None else asked
+    queued = steering.queued(lifecycle, found.id)
     has_news = queued or record.knows_pause or any(each.is_news for each in asked)
     return bool(has_news) and not record.paused
 
@@ -108,10 +107,10 @@ def are_waiting(found: LocatedSession, asked: list[OwnQuestion] | None = None) -
 def take(found: LocatedSession, room: int | None, deliver: Callable[[News], None] | None) -> News:
     record, deliver = found.record, deliver or (lambda _: None)
     news = News(found.id, record.paused)
-    if record.paused or are_waiting(found):
-        inbox = mail.inbox_of(found.id)
-        with found.open() as lifecycle, lifecycle.store.mailbox(inbox).taking():
-            return _take(found, lifecycle, room, deliver)
+    with found.open() as lifecycle:
+        if record.paused or are_waiting(found, lifecycle):
+            with lifecycle.store.mailbox(mail.inbox_of(found.id)).taking():
+                return _take(found, lifecycle, room, deliver)
     deliver(news)
     return news
 
@@ -121,7 +120,8 @@ def _take(
 ) -> News:
     record = (lifecycle.store.sessions().read(found.id) or found.stored).record
     posts = steering.queued(lifecycle, found.id)
-    asked = sorted((q for q in questions(found) if q.is_news), key=lambda q: q.event.updated_at)
+    asked = [q for q in questions(found, lifecycle) if q.is_news]
+    asked.sort(key=lambda q: q.event.updated_at)
     texts = [*map(_text, asked), *(post.body for post in posts)]
     count = _fitting(texts, room)
     asked, posts = asked[:count], posts[: max(0, count - len(asked))]
@@ -142,7 +142,7 @@ def _take(
         Cursor(q.event.id, asker_cursor(call, q.stored), q.remarks[-1].number) for q in remarked
     )
     told = record.paused if news.change else None
-    with marking_read(found, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
+    with marking_read(found, lifecycle, Receipt(cursors, None, tuple(posts), tuple(ended), told)):
         deliver(news)
     return news
 

@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from importlib import import_module
+from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, cast
 
 import anyio
@@ -57,7 +57,7 @@ def build_server(
     service: "Service | None" = None,
 ) -> MCPServer:
     """`tools` is `default`, `intercom` or `operator`. A `service` is for remote callers."""
-    tool_set = import_module(f"ace_hitl.agents.mcp.{tools}")
+    tool_set = _tool_set(tools)
     shared = ServerState(directory, session, longest_call_s, on_warning, service)
     if not service and os.getuid() == 0 and os.stat(directory).st_uid != 0:
         # Root becomes a store's owner in all of its threads at once, so calls must take turns.
@@ -82,6 +82,21 @@ def build_server(
             ),
         )
     return server
+
+
+def _tool_set(name: str) -> ModuleType:
+    """Only the one that is served is loaded."""
+    if name == "intercom":
+        from ace_hitl.agents.mcp import intercom
+
+        return intercom
+    if name == "operator":
+        from ace_hitl.agents.mcp import operator
+
+        return operator
+    from ace_hitl.agents.mcp import default
+
+    return default
 
 
 def _handler(tool: Callable[..., object], shared: ServerState, tools: str) -> Callable[..., Any]:

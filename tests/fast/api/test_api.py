@@ -1,6 +1,7 @@
 """The public surface, and the lifecycle's promise that a repeated operation is harmless."""
 
 import logging
+import re
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ def test_each_public_name_imports_and_is_documented():
     for name in (*ace_hitl.__all__, *methods):
         assert f"`{name}" in manual, name
     assert all(isinstance(getattr(ace_hitl, name), type) for name in ace_hitl.__all__)
+
+
+def test_a_type_checker_sees_the_same_public_names():
+    source = Path(ace_hitl.__file__).read_text()
+    checked = re.findall(r"(?m)^    from (\S+) import (\w+) as", source)
+    assert {*checked} == {(getattr(ace_hitl, name).__module__, name) for name in ace_hitl.__all__}
 
 
 def test_each_field_of_an_event_is_in_its_json_and_documented(main):

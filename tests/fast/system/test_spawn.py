@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import ace_hitl
-from ace_hitl.model.plain import model_names
 from ace_hitl.system import spawn
 from ace_hitl.system.process_tree.child import Child, Program
 
@@ -33,8 +32,13 @@ def test_no_other_module_starts_a_part_of_the_program():
     assert [path.name for path in files if boot.search(path.read_text())] == ["spawn.py"]
 
 
-def test_the_names_that_annotations_use_can_be_loaded():
-    assert {"Event", "Session", "Verdict"} <= model_names().keys()
+def test_only_these_load_a_module_by_its_name():
+    """Other tests load each public name, command and reader. Root loads what it finds."""
+    root = Path(ace_hitl.__file__).parent
+    texts = {str(path.relative_to(root)): path.read_text() for path in root.rglob("*.py")}
+    names = {name for name, text in texts.items() if re.search("import_module|__import__", text)}
+    tables = {"__init__.py", "cli/app.py", "policy/programs/table.py"}
+    assert names - tables == {"system/privileges.py"}
 
 
 def imported_in_functions(path):
