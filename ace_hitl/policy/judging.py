@@ -26,7 +26,8 @@ from ace_hitl.policy.matching import (
     words_of,
 )
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.shell.plain import Part, UnreadError, Words, possible_commands, read_line
+from ace_hitl.policy.shell.loose import possible_commands
+from ace_hitl.policy.shell.plain import Part, UnreadError, Words, read_line
 
 _SUBJECT_LENGTH = 100
 _MOST_JOINED_OPTIONS = 16

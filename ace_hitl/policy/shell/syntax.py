@@ -25,11 +25,13 @@ class Word(NamedTuple):
     """`text` has no quotes, and one `UNKNOWN` for each of `unknowns`.
 
     In a glob, a special character that was quoted is in brackets, as `glob.escape` writes it.
+    With `one_match` it is a loop's variable: the command runs for each match, with that one alone.
     """
 
     text: str
     is_glob: bool = False
     unknowns: tuple[Unknown, ...] = ()
+    one_match: bool = False
 
 
 class Redirection(NamedTuple):
@@ -40,7 +42,10 @@ class Redirection(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """`exported` if a program gets it: before a command, or by `export`."""
+    """`exported` if a program gets it: before a command, or by `export`.
+
+    Programs also get one that is not, if the shell's environment already has that name.
+    """
 
     name: str
     value: Word
