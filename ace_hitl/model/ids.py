@@ -5,8 +5,12 @@ arrives at the same id and finds its own first result.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from importlib import import_module
 from itertools import count
+from typing import Any
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 ID_LENGTH = 6
@@ -14,12 +18,21 @@ _REQUEST_PREFIX = "hitl-"
 # The Ruby tool's ids are clock readings, and begin with these from 2024 to 2029. Leaving them
 # to it means that a new id needs no search through events that have no state folder.
 _RUBY_FIRST_DIGITS = "89"
+_SHORT = 500_000
 
 
 def hex_of(text: str) -> str:
-    import hashlib  # Loading OpenSSL takes milliseconds, and a listing may hash nothing.
+    return str(_sha256(len(text) < _SHORT)(text.encode(errors="surrogateescape")).hexdigest())
 
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+@cache
+def _sha256(is_short: bool) -> Any:
+    """`hashlib` takes milliseconds to load OpenSSL, which only a long text wins back. For a short
+    one this takes CPython's own, as `random` does."""
+    for name in ("_sha256", "_sha2") if is_short else ():  # Python 3.12 renamed it.
+        with suppress(ImportError):
+            return import_module(name).sha256
+    return import_module("hashlib").sha256
 
 
 def base36(number: int, width: int) -> str:

@@ -111,7 +111,7 @@ def test_everyday_commands_import_nothing_heavy(main):
     event = main.ask()
     heavy = {"dataclasses", "importlib.metadata", "logging", "pathlib", "subprocess", "watchdog"}
     heavy.add("frontmatter")
-    heavy |= {"sqlite3", "tempfile"}
+    heavy |= {"hashlib", "sqlite3", "tempfile"}
     baseline = subprocess.run(
         [sys.executable, "-X", "importtime", "-c", "import click, yaml"], capture_output=True
     )
