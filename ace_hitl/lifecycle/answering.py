@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ace_hitl.lifecycle import fields, proofs, secrets
@@ -72,6 +73,7 @@ def update(
     move_to: str | None = None,
 ) -> Updated:
     """Edit, answer and move, in that order. If any is refused, none happens."""
+    kept = ExitStack()
     try:
         with lifecycle.changing(call, event_id) as change:
             before = change.event
@@ -100,7 +102,10 @@ def update(
             )
             if not hurries:
                 return Updated(change.commit(shelf), answered, run_digest)
+            # So that neither the answer nor the waiter's receipt has a record to free.
+            kept.enter_context(lifecycle.store.keeping_record(event_id))
             change.commit_record()
+            kept.enter_context(lifecycle.store.keeping_record(event_id))
         event = _after_head_start(lifecycle, call, change)
         if event.open:  # The woken agent has cleaned its worktree before there was a backup.
             return update(lifecycle, call, event_id, edits, reply, move_to)
@@ -113,6 +118,8 @@ def update(
                 if error.code == "changed":
                     error.event = inspected(lifecycle, call, change.reading)
         raise
+    finally:
+        kept.close()
 
 
 def _after_head_start(lifecycle: Lifecycle, call: Call, change: Change) -> Event:

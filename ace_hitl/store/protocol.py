@@ -221,6 +221,9 @@ class Store(Protocol):
     def save_record(self, event_id: str, record: Record, *, followed: bool = False) -> None:
         """It is `followed` if the document now lags, so that somebody is sure to save that."""
 
+    def keeping_record(self, event_id: str) -> AbstractContextManager[None]:
+        """Whoever replaces today's record within the block need not wait for it to be freed."""
+
     def save_document(self, stored: Stored, document: Document) -> None:
         """Raises ConflictError if the document is no longer the version in `stored`."""
 

@@ -260,6 +260,14 @@ class FileStore:
             self._state(event_id).save(record)
         wakeups.wake(event_id)
 
+    @contextmanager
+    def keeping_record(self, event_id: str) -> Iterator[None]:
+        """A file's blocks are freed by whoever drops its last name or descriptor."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                stack.callback(os.close, os.open(self._state(event_id).record_path, disk.READ))
+            yield
+
     def back_up_record(self, event_id: str) -> None:
         version = disk.version_at(path := self._state(event_id).record_path)
         if version and self.location.lacks(path, version[2]):

@@ -1,7 +1,7 @@
 """One project's events. A row's lock is the event's, and what is done under it is a transaction."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 
 from ace_hitl.model.errors import HitlError, NotFoundError
@@ -148,6 +148,9 @@ class PostgresStore:
         # Commits that notify go one at a time, so a receipt, which wakes nobody, does not.
         if _ending(record) != _ending(before):
             self.wake(event_id)
+
+    def keeping_record(self, event_id: str) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def save_document(self, stored: Stored, document: Document) -> None:
         self._change(stored.id, document=document.text, modified_at=datetime.now(UTC))
