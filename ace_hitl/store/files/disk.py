@@ -26,6 +26,7 @@ FILE_MODE, FOLDER_MODE = 0o600, 0o700
 USUAL = -1
 """In place of a mode: what the umask allows, for a project's file that is meant for git."""
 
+SECTOR = 512
 TEMPORARY = ".tmp-"
 READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 """Without O_NONBLOCK, a named pipe in place of a file would hang its reader."""
@@ -340,6 +341,22 @@ def write(path: str, text: str | bytes, mode: int | None = None, *, sync: bool =
     """Without `sync`, for what can be worked out again."""
     with staged(path, text, mode, sync=sync):
         pass
+
+
+def overwrite(path: str, data: bytes, *, sync: bool = True) -> None:
+    """As `write`, for a small file that keeps its length. A disk writes a sector whole, so this
+    needs no new file, and no sync of the folder."""
+    with suppress(FileNotFoundError, PermissionError), ExitStack() as stack:
+        found = os.lstat(path)
+        if stat.S_ISREG(found.st_mode) and found.st_size == len(data) <= SECTOR:
+            stack.callback(os.close, fd := open_file(path, os.O_WRONLY | os.O_NONBLOCK))
+            # With a second name it is also a snapshot's file, or one outside the store.
+            if os.path.samestat(found, opened := os.fstat(fd)) and opened.st_nlink == 1:
+                write_all(fd, data)
+                if sync:
+                    sync_file(fd)
+                return
+    write(path, data, sync=sync)
 
 
 def write_once(path: str, text: str) -> bool:

@@ -25,7 +25,7 @@ RECOVERED = "recovered"
 
 def touch(folder: str, idle: bool | None) -> None:
     # As text, since a copy or a restore would give a file's own time a false heartbeat.
-    disk.write(f"{folder}/{SEEN}", datetime.now(UTC).isoformat(), sync=False)
+    disk.overwrite(f"{folder}/{SEEN}", datetime.now(UTC).isoformat().encode(), sync=False)
     if idle is not None:
         mark(folder, IDLE, idle)
 

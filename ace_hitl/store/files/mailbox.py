@@ -80,7 +80,7 @@ class FileMailbox:
             post, hidden = post._replace(number=self.count() + 1), f"{self.folder}/.{post.id}"
             with self._changing_post(post):
                 if post.number == 1:
-                    disk.write(self._hint, "0")  # Says that there is a mailbox to look into.
+                    disk.write(self._hint, "")  # Says that there is a mailbox to look into.
                 with suppress(FileNotFoundError):
                     disk.remove(hidden)
                 disk.write_new(hidden, posts.encode(post))

@@ -1,5 +1,6 @@
 """What was acknowledged outlives `git clean`, `git stash --all` and its worktree."""
 
+import os
 import shutil
 import time
 from pathlib import Path
@@ -402,3 +403,14 @@ def test_a_look_leaves_a_folder_with_no_event_as_it_is(main, hitl):
 
     assert not hitl.list()
     assert [path.name for path in main.store.iterdir()] == ["docker-notes"]
+
+
+def test_a_snapshot_made_of_hard_links_is_known_to_be_old(agent, tmp_path):
+    event, own = ask(agent), Hitl(agent.path)
+    shutil.copytree(agent.store, tmp_path / "old", copy_function=os.link)
+    own.answer(event.id, "yes")
+    own.consume(event.id)
+    shutil.rmtree(agent.store)
+    (tmp_path / "old").rename(agent.store)
+
+    assert [e.state for e in own.list()] == ["consumed"]

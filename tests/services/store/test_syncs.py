@@ -148,3 +148,15 @@ def test_a_task_is_in_an_inbox_before_it_leaves_the_queue(main, hitl):
     replay = Replay(main, "session", "inbox", "--session=s1")
 
     replay.at_removal_of(queued).require_lasting(*posts(main, "session-*"))
+
+
+def test_a_later_step_in_the_backup_and_the_stamp_before_its_line(main, hitl):
+    thread_id = hitl.threads.send(subject="Fix it", agent="lead").id
+    stamp, journal = main.store / ".state/.backup", backup_of(main).with_name("journal")
+
+    replay = Replay(main, "thread", "reply", thread_id, "--agent=lead", "--summary=Soon")
+
+    replay.at_write_of(journal).require_lasting(stamp)
+    copy = backup_of(main) / posts(main, thread_id)[-1].relative_to(main.store)
+    replay.at_success().require_lasting(copy)
+    assert copy.stat().st_nlink == 2

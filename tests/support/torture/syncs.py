@@ -21,6 +21,7 @@ class Disk:
     def _apply(self, name, path, target=None):
         if name in strace.WRITES:
             self._unsynced_bytes.add(path)
+            self._changed.add(path)
         elif name in strace.SYNCS:
             self._unsynced_bytes.discard(path)
             self._unsynced_names -= {n for n in self._unsynced_names if os.path.dirname(n) == path}
@@ -78,6 +79,9 @@ class Replay:
 
     def at_removal_of(self, path):
         return self._before(strace.REMOVES, path)
+
+    def at_write_of(self, path):
+        return self._before(strace.WRITES, path)
 
     def at_start_of(self, program):
         return self._before({"execve"}, program)

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.ids import is_event_id
+from ace_hitl.model.ids import is_event_id, is_message_id
 from ace_hitl.model.record import Stamp
 from ace_hitl.model.text import MIB
 from ace_hitl.store.body import ATTACHMENTS
@@ -67,7 +67,7 @@ def is_part(name: str) -> bool:
 
 class Copy:
     """With `replaces` false, it only adds what the target lacks. A large copy is synced
-    once, at its end."""
+    once, at its end. No file is linked to its source: a `cp` over one would change both."""
 
     def __init__(
         self, source: str, target: str, screen: Screen | None = None, *, replaces: bool = True
@@ -76,6 +76,8 @@ class Copy:
         self._replaces, self._folders = replaces, {target}
         self._changed: set[str] = set()
         self._syncs_each = True
+        self._hidden_post: tuple[str, str, bytes] | None = None
+        """If it was the last to be written. Its number is only another name for it."""
 
     def parts(self, parts: Iterable[str]) -> list[str]:
         """Gives the ids of the events among them."""
@@ -215,13 +217,18 @@ class Copy:
         self._make(os.path.dirname(relative))
         temporary = disk.temporary_in(folder := os.path.dirname(path))
         try:
-            disk.write_new(temporary, content, sync=self._syncs_each)
-            disk.set_time(temporary, modified_ns / 1e9)
+            if self._hidden_post and self._hidden_post[1:] == (folder, content):
+                disk.link(self._hidden_post[0], temporary)
+            else:
+                disk.write_new(temporary, content, sync=self._syncs_each)
+                disk.set_time(temporary, modified_ns / 1e9)
             disk.rename(temporary, path)
         except OSError:
             with suppress(OSError):
                 disk.remove(temporary)
             raise
+        is_post = relative.startswith(f"{MAIL}/") and is_message_id(os.path.basename(path)[1:])
+        self._hidden_post = (path, folder, content) if is_post else None
         if self._syncs_each:
             self._changed.add(folder)
 

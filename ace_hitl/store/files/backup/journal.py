@@ -36,7 +36,7 @@ class Journal:
 
     def parse(self, text: str) -> Stamp | None:
         """None for the stamp of another store, whose files someone has copied."""
-        name, _, rest = text.partition("\n")
+        name, _, rest = text.rstrip(" ").partition("\n")
         offset, newline, line = rest.partition("\n")
         is_ours = name == self._name and offset.isascii() and offset.isdigit() and len(offset) < 18
         return Stamp(int(offset), (newline + line).encode()) if is_ours else None
@@ -65,7 +65,8 @@ class Journal:
         self._append(" ".join((f"\n{_DIRECT}", *parts)))
 
     def stamp(self, root: str, line: str = "") -> None:
-        disk.write(f"{root}/{BACKUP_STAMP}", f"{self._name}\n{self.size()}{line}")
+        stamp = f"{self._name}\n{self.size()}{line}".encode(errors="surrogateescape")
+        disk.overwrite(f"{root}/{BACKUP_STAMP}", stamp.ljust(disk.SECTOR))
 
     def missed(self, stamp: Stamp | None) -> set[str]:
         """The parts in which the backup is newer. A store with no stamp is what a clean-up has
