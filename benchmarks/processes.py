@@ -37,9 +37,9 @@ class Child:
     def tell(self, line: str) -> str:
         with suppress(BrokenPipeError):
             print(line, file=self._process.stdin, flush=True)
-        return self.hear()
+        return self.read_line()
 
-    def hear(self) -> str:
+    def read_line(self) -> str:
         assert self._process.stdout
         line: str = self._process.stdout.readline()
         if not line:

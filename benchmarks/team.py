@@ -71,7 +71,7 @@ def _ours(rig: Rig, postgres: Cluster, size: int) -> Iterator[Side]:
     url, cwd, program = postgres.new_database(), rig.repository(f"ours-{size}"), installs.team()
     with ExitStack() as stack:
         serve = (program, "serve", "--database", url, "--port", "0", "--json")
-        address = json.loads(stack.enter_context(Child(rig, cwd, *serve)).hear())["url"]
+        address = json.loads(stack.enter_context(Child(rig, cwd, *serve)).read_line())["url"]
         children = []
         for role in ("agent", "operator"):
             create = ("token", "create", role, "--role", role, "--database", url, "--json")
@@ -109,7 +109,7 @@ def _wake(side: Side) -> float:
     name = side.asker.tell("wait")
     time.sleep(0.05)
     sent = float(side.answerer.tell(f"send {name}"))
-    return (float(side.asker.hear()) - sent) * 1000
+    return (float(side.asker.read_line()) - sent) * 1000
 
 
 def _lists(rig: Rig, small: Side, large: Side) -> list[Row]:
@@ -156,7 +156,7 @@ def _under_load(rig: Rig, side: Side) -> Load:
     for _ in range(_ROUNDS):
         side.answerer.tell(f"serve {pipe}")
         rates.append(count / float(side.asker.tell(f"trips {pipe} {count}")))
-        side.answerer.hear()
+        side.answerer.read_line()
     pipe.unlink()
     require(side.blocked() >= size, "Some waiters have left")
     side.answerer.tell(f"release {names}")

@@ -109,7 +109,7 @@ def _wakes_by(
             waiter.until_blocked()
             time.sleep(pause)
             sent = float(sender.tell(f"send {kind} {ref}"))
-            delays[kind].append((float(waiter.hear()) - sent) * 1000)
+            delays[kind].append((float(waiter.read_line()) - sent) * 1000)
     # The first round pays for imports.
     ranked = [sorted(each[1:]) for each in delays.values()]
     require(all(each[0] > 0 for each in ranked), "A waiter woke before anything was sent")

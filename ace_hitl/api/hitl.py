@@ -61,8 +61,8 @@ class Hitl:
 
     A `ref` is an event's id, a unique ending of it, or its request id. A `scope` is `current` or
     `all`. Failures raise subclasses of `HitlError`. `face` and `session` are recorded with each
-    step. `on_warning` hears of faults that stop nothing, such as a broken file in a listing; by
-    default they go to the logger `ace_hitl`. `on_progress` hears of long work: what it is, how
+    step. `on_warning` gets faults that stop nothing, such as a broken file in a listing; by
+    default they go to the logger `ace_hitl`. `on_progress` is told of long work: what it is, how
     much is done and how much there is.
     """
 
@@ -452,7 +452,7 @@ class Hitl:
     def resume(
         self, ref: str, *, scope: str | None = None, on_run: Callable[[str], None] | None = None
     ) -> Resumption:
-        """Hand the answer to an agent that is not waiting, once. `on_run` hears each command."""
+        """Hand the answer to an agent that is not waiting, once. `on_run` gets each command."""
         from ace_hitl.events.resume import resume
 
         return resume(self._workspace, ref, scope, on_run or (lambda _: None))

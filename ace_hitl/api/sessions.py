@@ -69,7 +69,7 @@ class Sessions:
         """
         from ace_hitl.sessions import updates
 
-        return updates.take(heartbeat.check_in(self._workspace, hears_pause=False), room, deliver)
+        return updates.take(heartbeat.check_in(self._workspace, tells_pause=False), room, deliver)
 
     @verb("sessions.reply", "agent", writes=True)
     def reply(
@@ -194,7 +194,7 @@ class Sessions:
     def tend(self, *, scope: str | None = None) -> builtins.list[Session]:
         """Nudge each stalled session that is due for it, or escalate it. A running inbox calls this
         every few seconds. Returns those that it acted on."""
-        return control.tend(self._workspace, scope)
+        return control.nudge_stalled(self._workspace, scope)
 
     @verb("sessions.reports", "operator")
     def reports(

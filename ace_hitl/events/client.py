@@ -44,7 +44,7 @@ _UNDECLARED = EffectResult(
 def declare(workspace: Workspace, question: Question, send: Callable[[], Added]) -> Added:
     """An answered event is declared only by the operation that made it. Otherwise a repeat of its
     key could run the effect again, after the server was restored from a backup. So an ask that
-    never heard back leaves its operation for the next ask with that key."""
+    got no reply leaves its operation for the next ask with that key."""
     assert question.effect
     declaration = Declaration(
         question.effect, question.pins, question.choices, question.sensitive, question.baseline
@@ -98,7 +98,7 @@ def wait(workspace: Workspace, ref: str, send: Send, timeout: float, *, takes: b
 
 @contextmanager
 def _reporting_changes(workspace: Workspace, ref: str) -> Iterator[None]:
-    """So that the person hears of them before approving. The runner checks again in any case."""
+    """So that the person learns of them before approving. The runner checks again in any case."""
     event_id = event_id_in(ref.strip().lower())
     if not (event_id and (declaration := Declared(workspace.home, event_id).declaration())):
         yield

@@ -109,7 +109,7 @@ def _command(event: Event) -> _Method | None:
 
 
 def _session(event: Event) -> _Method | None:
-    """A rejection goes to the session too: the agent needs to hear it."""
+    """A rejection goes to the session too: the agent needs to know."""
     said = {key: str(value) for key, value in event.metadata.items() if value not in (None, "")}
     provider, session = said.get("requester_provider", ""), said.get("requester_session_id", "")
     agent = _AGENTS.get(provider.lower())

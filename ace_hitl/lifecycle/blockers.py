@@ -26,7 +26,7 @@ from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.questions import checked
 from ace_hitl.model.record import Call
 from ace_hitl.model.text import one_line, trimmed
-from ace_hitl.model.threads import NO_GO_AHEAD, is_person
+from ace_hitl.model.threads import DECLINED_PAYLOAD, is_person
 from ace_hitl.model.values import HUMAN, Event, Question
 
 _SUMMARY_LENGTH = 200
@@ -115,7 +115,7 @@ def note_refusal(
 def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
     """Needs the thread's lock. Gives the post, marked if it does not say to go on."""
     words = [text for text in (post.summary, trimmed(post.body)) if text]
-    is_no = post.payload_json == NO_GO_AHEAD or any(map(is_refusal, words))
+    is_no = post.payload_json == DECLINED_PAYLOAD or any(map(is_refusal, words))
     if len(words) == 2 and words[1].startswith(words[0]):
         del words[0]
     files = (item.absolute_path or item.path for item in post.artifacts)
@@ -125,7 +125,7 @@ def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) 
     with suppress(NotFoundError, BrokenFileError):
         update(lifecycle, call, question_id, reply=reply._replace(in_thread=True))
         is_no = _collected(lifecycle, call, question_id).declined
-    return post._replace(payload_json=post.payload_json or (NO_GO_AHEAD if is_no else None))
+    return post._replace(payload_json=post.payload_json or (DECLINED_PAYLOAD if is_no else None))
 
 
 def catch_up(lifecycle: Lifecycle, call: Call, change: Change) -> None:
@@ -172,12 +172,12 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
         return
     if question.answer:
         question = _collected(lifecycle, call, question.id)
-        text, verdict = whole_answer(question), NO_GO_AHEAD if question.declined else None
+        text, verdict = whole_answer(question), DECLINED_PAYLOAD if question.declined else None
         kind, content = "answer", Content(one_line(text)[:_SUMMARY_LENGTH], text, verdict)
     else:
         why = question.given_reason
         text = f"Your question was cancelled: {why}" if why else "Your question was cancelled."
-        kind, content = "control", Content(text, payload_json=NO_GO_AHEAD)
+        kind, content = "control", Content(text, payload_json=DECLINED_PAYLOAD)
     after = state._replace(question_id=None) if state.question_id == question.id else state
     post = drafted(own, HUMAN, state.assigned_to, kind, content)
     # The caller may be any reader of the thread.

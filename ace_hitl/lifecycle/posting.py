@@ -35,22 +35,22 @@ def posted_by(lifecycle: Lifecycle, call: Call, event_id: str) -> Post | None:
 
 def asker_cursor(call: Call, stored: Stored) -> str:
     """Another session in the asker's worktree may be the asker, restarted, or a neighbour. So it
-    hears the messages too, and takes none from the session that asked."""
+    gets the messages too, and takes none from the session that asked."""
     session = stored.record and stored.record.session
     return ASKER if not session or session == call.session else f"{ASKER}\n{call.session or ''}"
 
 
 def unread_by_asker(lifecycle: Lifecycle, call: Call, stored: Stored) -> list[Post]:
     mailbox = lifecycle.store.mailbox(stored.id)
-    heard = max(map(mailbox.cursor, {ASKER, asker_cursor(call, stored)}))
-    return [post for post in mailbox.after(heard) if post.to == ASKER]
+    read_to = max(map(mailbox.cursor, {ASKER, asker_cursor(call, stored)}))
+    return [post for post in mailbox.after(read_to) if post.to == ASKER]
 
 
 def side_of(lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None) -> str:
     """Whether the caller is an ordinary event's asker, or the person.
 
     With no name and no session to go by, only a reply to what its wait has just handed over is the
-    asker's. Any other doubt goes to the person: the worst of that is an asker who hears itself.
+    asker's. Any other doubt goes to the person: the worst of that is an asker who reads itself.
     """
     session, last = stored.record and stored.record.session, stored.last_post
     if call.role == "agent":
@@ -61,8 +61,8 @@ def side_of(lifecycle: Lifecycle, call: Call, stored: Stored, name: str | None) 
         return ASKER
     if not is_requester(call, stored) or "waiter" in stored.present:
         return HUMAN
-    heard = lifecycle.store.mailbox(stored.id).cursor(asker_cursor(call, stored))
-    is_reply = last and last.to == ASKER and name != last.sender and heard >= last.number
+    read_to = lifecycle.store.mailbox(stored.id).cursor(asker_cursor(call, stored))
+    is_reply = last and last.to == ASKER and name != last.sender and read_to >= last.number
     return ASKER if is_reply else HUMAN
 
 

@@ -36,12 +36,12 @@ def record_heartbeat(
     beat: Heartbeat,
     *,
     idle: bool | None,
-    hears_pause: bool,
+    tells_pause: bool,
     ends_wait: bool,
 ) -> StoredSession:
     """One that tells nothing new costs no durable write. An `idle` of None stays as it was.
 
-    With `hears_pause`, the agent is about to be told of any pause. One that `ends_wait` cannot tell
+    With `tells_pause`, the agent is about to be told of any pause. One that `ends_wait` cannot tell
     its own wait from another.
     """
     sessions = lifecycle.store.sessions()
@@ -55,7 +55,7 @@ def record_heartbeat(
         record = record._replace(
             **{field: value for field, value in beat._asdict().items() if value is not None},
             in_wait=record.in_wait if ends_wait else bool(known and known.waiting),
-            knows_pause=record.knows_pause or (record.paused and hears_pause),
+            knows_pause=record.knows_pause or (record.paused and tells_pause),
             # A managed agent that was cleared may still speak as it dies.
             cleared=record.cleared and record.managed is not None,
             idle=False,

@@ -1,4 +1,4 @@
-"""What a session has not heard yet."""
+"""What a session has not been told yet."""
 
 from typing import Literal, NamedTuple
 

@@ -121,7 +121,7 @@ class NamedWorkspace(NamedTuple):
 
 
 class SessionRecord(NamedTuple):
-    """`knows_pause` means that the last it heard was a pause. `nudges`, `nudged_at` and
+    """`knows_pause` means that it was last told of a pause. `nudges`, `nudged_at` and
     `escalated_at` count the present silence. `process` is the host that runs its hooks. `heir` is
     the id of the later session that took over its questions with `session recover`. `idle` is only
     read: it is a part of the heartbeat. Its host has `exited` if that said so, and nothing has been

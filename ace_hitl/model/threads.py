@@ -13,7 +13,7 @@ ENDED = ("done", "failed", "cancelled")
 KINDS = ("task", "progress", "question", "answer", "result", "control", "event")
 REPLY_KINDS = ("answer", "control", "result")
 DEFAULT_LEASE_S = 900
-NO_GO_AHEAD = '{"go_ahead": false}'
+DECLINED_PAYLOAD = '{"go_ahead": false}'
 """The payload of what a person's question came to, if that is a no or a cancel."""
 _PEOPLE = (HUMAN, "operator", "user")
 
@@ -84,7 +84,7 @@ def refusal_in(wake: Wake) -> DeclinedError | None:
     from ace_hitl.model.phrases import is_refusal
 
     texts = (message.summary or "", message.body) if message.kind == "answer" else ()
-    if not (message.payload_json == NO_GO_AHEAD or any(map(is_refusal, texts))):
+    if not (message.payload_json == DECLINED_PAYLOAD or any(map(is_refusal, texts))):
         return None
     error = DeclinedError(
         f"The reply in thread '{wake.thread.id}' declines. Do not do what you asked about."

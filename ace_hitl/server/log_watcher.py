@@ -23,7 +23,7 @@ _WAITERS_OWN = "hitl.event.wait_"
 
 
 def start(workspace: Workspace, on_steps: Callable[[list[str]], None]) -> None:
-    """For the life of the process. `on_steps` hears the ids of events and sessions that had one."""
+    """For the life of the process. `on_steps` gets the ids of events and sessions that had one."""
     wakeups.in_use = True
     tail = Tail(workspace.audit.path(workspace.home.root))
     threading.Thread(target=_follow, args=(tail, on_steps), daemon=True).start()

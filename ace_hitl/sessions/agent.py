@@ -46,7 +46,7 @@ def _set_mode(workspace: Workspace, mode: str, before: str) -> None:
 
 
 def note_call(workspace: Workspace, tool: str) -> None:
-    found = heartbeat.check_in(workspace, hears_pause=False)
+    found = heartbeat.check_in(workspace, tells_pause=False)
     with found.open() as lifecycle:
         mail.log(lifecycle, workspace.call(), "tool.called", found.id, tool=tool)
 

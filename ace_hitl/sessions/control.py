@@ -82,18 +82,18 @@ def clear(workspace: Workspace, session: str) -> Session:
     return _now(workspace, found.id)
 
 
-def tend(workspace: Workspace, scope: str | None) -> list[Session]:
+def nudge_stalled(workspace: Workspace, scope: str | None) -> list[Session]:
     acted = []
     for found, session in status.stalled(workspace, scope):
         try:
-            if _tend(workspace, found, session):
+            if _nudge_or_escalate(workspace, found, session):
                 acted.append(_now(workspace, found.id))
         except HitlError as error:
             workspace.warn(f"Session {found.id} is stalled, and cannot be nudged: {error}")
     return acted
 
 
-def _tend(workspace: Workspace, found: LocatedSession, session: Session) -> bool:
+def _nudge_or_escalate(workspace: Workspace, found: LocatedSession, session: Session) -> bool:
     call, rules = workspace.call().part(found.id), status.stall_rules(workspace)
     with found.open() as lifecycle:
         step = records.count_stall(lifecycle, call, found.id, session.last_seen_at, rules)
@@ -115,7 +115,7 @@ def _nudge(workspace: Workspace, found: LocatedSession, *, stalled: bool = False
     now = lookup.exactly(workspace, found.id) if record.provider else None
     if not now or now.stored.waiting or now.record.paused:
         return
-    if stalled or not lookup.will_hear(now):
+    if stalled or not lookup.will_be_told(now):
         from ace_hitl.sessions.nudging import nudge_session
 
         nudge_session(found.handle, record, warns=not stalled)

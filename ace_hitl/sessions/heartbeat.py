@@ -23,12 +23,12 @@ def record(
     known: LocatedSession | None = None,
     *,
     idle: bool | None = False,
-    hears_pause: bool = True,
+    tells_pause: bool = True,
     ends_wait: bool = False,
 ) -> LocatedSession:
     own_id, call = checked_name(str(workspace.caller.session), "session's id"), workspace.call()
     if workspace.caller.face == HOOK:
-        beat, hears_pause = beat._replace(process=workspace.host_process()), False
+        beat, tells_pause = beat._replace(process=workspace.host_process()), False
     if known := known or exactly(workspace, own_id):
         handle = known.handle
     else:
@@ -38,7 +38,7 @@ def record(
         panes.note(handle, beat.provider, beat.ref)
     with handle.open() as lifecycle:
         stored = sessions.record_heartbeat(
-            lifecycle, call, own_id, beat, idle=idle, hears_pause=hears_pause, ends_wait=ends_wait
+            lifecycle, call, own_id, beat, idle=idle, tells_pause=tells_pause, ends_wait=ends_wait
         )
     return LocatedSession(handle, stored)
 
@@ -49,7 +49,7 @@ def check_in(
     *,
     known: LocatedSession | None = None,
     idle: bool | None = False,
-    hears_pause: bool = True,
+    tells_pause: bool = True,
     restarted: bool = False,
     warns: bool = False,
 ) -> LocatedSession:
@@ -60,7 +60,7 @@ def check_in(
     named(workspace, None)
     if pane := own_pane(workspace.settings.provider):
         beat = beat._replace(provider=pane[0], ref=pane[1])
-    found = record(workspace, beat, known, idle=idle, hears_pause=hears_pause)
+    found = record(workspace, beat, known, idle=idle, tells_pause=tells_pause)
     tasks.reserve(workspace, found, restarted=restarted)
     if warns and found.record.paused:
         workspace.warn(PAUSED)
@@ -106,7 +106,7 @@ def record_if_known(
 def note_heard(workspace: Workspace, event_id: str) -> None:
     """The session knows how its question ended, so no hook need tell it."""
     if workspace.caller.face == HOOK:
-        return  # Its host has heard the decision, but not any note.
+        return  # Its host has had the decision, but not any note.
     with suppress(HitlError):
         if found := exactly(workspace, str(workspace.caller.session)):
             with found.open() as lifecycle:

@@ -58,7 +58,7 @@ class HookSession:
         of the host's prompts that have closed. With no `deliver`, updates are left."""
         found = self._withdraw(over)
         if deliver:
-            found = heartbeat.check_in(self._workspace, known=found, hears_pause=False)
+            found = heartbeat.check_in(self._workspace, known=found, tells_pause=False)
             updates.take(found, room, deliver)
         self._finish(found, idle, recovered)
 
@@ -72,7 +72,7 @@ class HookSession:
             found = heartbeat.check_in(self._workspace, known=found, warns=True)
             inbox.reply(found, said, require_awaiting=True)
         if not (found and found.record.paused):
-            found = heartbeat.check_in(self._workspace, known=found, hears_pause=False)
+            found = heartbeat.check_in(self._workspace, known=found, tells_pause=False)
             if not updates.take(found, room, deliver).empty:
                 return
         self._finish(found, True, False)

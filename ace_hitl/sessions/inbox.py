@@ -80,7 +80,7 @@ def take(found: LocatedSession, deliver: Deliver | None = None, *, peek: bool = 
 def taking(
     found: LocatedSession, deliver: Deliver | None, *, peek: bool, wait_s: float | None
 ) -> Waiting[Delivery]:
-    """A wait also ends at a pause or a resume that the session has not heard of."""
+    """A wait also ends at a pause or a resume that the session was not told of."""
     name, was_paused = mail.inbox_of(found.id), found.record.knows_pause
     deadline, deliver = found.workspace.deadline(wait_s or 0), deliver or (lambda _: None)
     with found.open() as lifecycle, ExitStack() as stack:

@@ -145,7 +145,7 @@ def host_is_alive(found: LocatedSession) -> bool:
     return is_alive(record.process or "")
 
 
-def will_hear(found: LocatedSession) -> bool:
+def will_be_told(found: LocatedSession) -> bool:
     """Whether its hooks will bring it news with no prompt, so that its pane needs no nudge."""
     if run := found.record.managed:
         return not run.ended
@@ -230,12 +230,12 @@ def questions_by_session(
         if run and run.replaced_by:
             asked.pop(found.id, None)
         elif run and run.replaces:
-            inherited = (row for row in unheard(found) if row.session != found.id)
+            inherited = (row for row in untold(found) if row.session != found.id)
             asked[found.id] = sorted((*inherited, *asked[found.id]), key=lambda row: row[:2])
     return asked
 
 
-def unheard(found: LocatedSession) -> list[Summary]:
+def untold(found: LocatedSession) -> list[Summary]:
     with found.open() as lifecycle:
         ids = lifecycle.store.sessions().asked(found.id)
     workspace, rows = found.workspace, []

@@ -122,6 +122,6 @@ class Run:
     def _check_in(self, beat: Heartbeat, idle: bool = False) -> LocatedSession:
         """It never begins the session anew, which would bring back a worktree that was removed."""
         known = lookup.reread(self._found)
-        found = heartbeat.record(self._workspace, beat, known, idle=idle, hears_pause=False)
+        found = heartbeat.record(self._workspace, beat, known, idle=idle, tells_pause=False)
         tasks.reserve(self._workspace, found, restarted=False)
         return found

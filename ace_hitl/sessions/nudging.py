@@ -58,12 +58,12 @@ def nudge_session(handle: StoreHandle, session: "SessionRecord", warns: bool) ->
 
 
 def _wake_listener(workspace: Workspace, session_id: str) -> bool:
-    """Wake the session's listener. True if the session will hear by itself."""
+    """Wake the session's listener. True if the session will be told anyway."""
     from ace_hitl.lifecycle.mail import inbox_of
-    from ace_hitl.sessions.lookup import exactly, will_hear
+    from ace_hitl.sessions.lookup import exactly, will_be_told
 
     with suppress(HitlError):
-        if (found := exactly(workspace, session_id)) and will_hear(found):
+        if (found := exactly(workspace, session_id)) and will_be_told(found):
             with found.open() as lifecycle:
                 lifecycle.store.wake(inbox_of(session_id))
             return True

@@ -18,8 +18,8 @@ from ace_hitl.sessions.lookup import (
     in_order,
     questions_by_session,
     undelivered,
-    unheard,
-    will_hear,
+    untold,
+    will_be_told,
 )
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
@@ -29,7 +29,7 @@ def view_of(found: LocatedSession) -> Session:
     return views(found.workspace, [found])[0]
 
 
-def hears(found: LocatedSession) -> Hears:
+def arrival(found: LocatedSession) -> Hears:
     record, _, waiting, idle = found.stored
     with found.open() as lifecycle:
         if waiting and lifecycle.store.sessions().waits_for_mail(found.id):
@@ -42,7 +42,7 @@ def hears(found: LocatedSession) -> Hears:
         return "now" if idle else "after_turn"
     if waiting:
         return "after_wait"
-    if will_hear(found):
+    if will_be_told(found):
         return "now" if idle else "after_tool"
     if record.provider:
         return "when_nudged"
@@ -87,12 +87,12 @@ def _obstacle_to_restart(found: LocatedSession, session: Session) -> str | None:
 
 
 def _awaited(found: LocatedSession, asked: list[Summary]) -> list[Summary]:
-    """Its open questions, and those whose end it has not heard: that end is no heartbeat."""
+    """Its open questions, and those whose end it was not told: that end is no heartbeat."""
     if all(row.open for row in asked):
         return asked
     with found.open() as lifecycle:
-        unheard = lifecycle.store.sessions().asked(found.id)
-    return sorted((row for row in asked if row.open or row.id in unheard), key=lambda r: r.open)
+        untold = lifecycle.store.sessions().asked(found.id)
+    return sorted((row for row in asked if row.open or row.id in untold), key=lambda r: r.open)
 
 
 def _is_gone(found: LocatedSession, asked: list[Summary]) -> bool:
@@ -132,7 +132,7 @@ def _wait_was_killed(workspace: Workspace, row: Summary, since: datetime) -> boo
 
 def own_view(found: LocatedSession) -> Session:
     """For its agent. It goes by the session's pointers to its questions, and lists no events."""
-    own = (row for row in unheard(found) if row.session == found.id or found.record.managed)
+    own = (row for row in untold(found) if row.session == found.id or found.record.managed)
     return view(reaped(found), sorted(own, key=lambda row: row[:2]))
 
 
@@ -174,7 +174,7 @@ def view(found: LocatedSession, asked: list[Summary]) -> Session:
         nudges=record.nudges,
         escalated_at=record.escalated_at,
         mode=record.mode or handle.workspace.settings.mode,
-        hears=hears(found),
+        hears=arrival(found),
         protocol=record.protocol,
         managed=record.managed,
     )

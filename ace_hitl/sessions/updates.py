@@ -1,6 +1,6 @@
-"""Gathers what a session has not heard, as `News`: messages, and how its questions ended.
+"""Gathers what a session was not told, as `News`: messages, and how its questions ended.
 
-Each thing counts as heard only after `deliver` has returned. An answer must be collected before it
+Each thing counts as told only after `deliver` has returned. An answer must be collected before it
 is shown, or it could be amended meanwhile. So the session keeps its pointer to the event until it
 has been shown, and always collects under one operation id, so that it can show it again.
 """
@@ -57,7 +57,7 @@ class OwnQuestion(NamedTuple):
 
 
 def questions(found: LocatedSession, lifecycle: Lifecycle) -> list[OwnQuestion]:
-    """Those whose end it has not heard. One that is broken is passed over until it is mended."""
+    """Those whose end it was not told. One that is broken is passed over until it is mended."""
     sessions, own = lifecycle.store.sessions(), []
     for event_id in sessions.asked(found.id):
         with suppress(HitlError):
@@ -165,15 +165,15 @@ def _fitting(texts: list[str], room: int | None) -> int:
 
 
 def _collected(found: LocatedSession, asked: OwnQuestion) -> Event | None:
-    """None for a go-ahead that another has had, or that a tool will give when it is called again.
+    """None for an approval that another has had, or that a tool will give when it is called again.
 
     An effect that is due is left for the session's own wait.
     """
     event = asked.event
     if asked.is_prompt:
         return event
-    is_go_ahead = event.selected and not event.declined
-    if is_go_ahead and asked.face == MCP and found.workspace.caller.face in HOSTS:
+    is_approval = event.selected and not event.declined
+    if is_approval and asked.face == MCP and found.workspace.caller.face in HOSTS:
         return None
     is_elsewhere = not found.workspace.is_here(event.worktree)
     if is_elsewhere and not event.effect and waits.needs_requester_step(event, "first"):

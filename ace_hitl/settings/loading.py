@@ -215,7 +215,7 @@ class Remark(NamedTuple):
 class Loaded:
     """The files that hold in a folder. `grants` has their entries that need trust, had or not.
 
-    `warn` hears once of each ignored entry whose key is asked for.
+    `warn` is told once of each ignored entry whose key is asked for.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Waits until a thread has a reply, or until any of an agent's threads changes.
 
 A cursor moves only after the message has been handed over, so a wait that is killed misses nothing.
-A watch has cursors of its own, since hearing of a thread is not reading it.
+A watch has cursors of its own, since seeing a thread is not reading it.
 """
 
 import time
@@ -273,8 +273,8 @@ class _Changes:
         if self.seen is not None and row.message_count > self.seen.get(row.id, 0):
             posts = mailbox.after(self.seen.get(row.id, 0))
         elif self.seen is None and agent and cursor and self._wants(state.status):
-            heard = max(mailbox.cursor(agent), mailbox.cursor(cursor), state.since - 1)
-            posts = self._unanswered(mailbox, heard)
+            read_to = max(mailbox.cursor(agent), mailbox.cursor(cursor), state.since - 1)
+            posts = self._unanswered(mailbox, read_to)
         if post := next(filter(self._is_wanted, posts), None):
             return post, cursor
         return self._lapsed(state, mailbox)
@@ -288,9 +288,9 @@ class _Changes:
             return False
         return post.kind != "event" or state.since == post.number  # Not a renewal.
 
-    def _unanswered(self, mailbox: Mailbox, heard: int) -> Iterator[Post]:
+    def _unanswered(self, mailbox: Mailbox, read_to: int) -> Iterator[Post]:
         """Newest first, back to the agent's own last answer."""
-        for post in filter(None, map(mailbox.get, range(mailbox.count(), heard, -1))):
+        for post in filter(None, map(mailbox.get, range(mailbox.count(), read_to, -1))):
             if post.sender == self._agent and post.kind == "answer":
                 return
             yield post

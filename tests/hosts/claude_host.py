@@ -21,7 +21,7 @@ class MessagesModel(MockModel):
     def reply(self, path, body):
         if path != "/v1/messages":
             return None
-        # The host's own errands, such as naming the session, offer no tools and take no turn.
+        # The host's own requests, such as naming the session, offer no tools and take no turn.
         turn = self.next_turn(body, body["messages"], _is_own) if body.get("tools") else "{}"
         if isinstance(turn, Failure):
             return turn

@@ -55,7 +55,7 @@ class MockModel(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def hear(self):
+    def next_request(self):
         """Waits for the host's next request."""
         try:
             request, self._held = self._requests.get(timeout=HOST_TIMEOUT_S)
@@ -63,19 +63,19 @@ class MockModel(ThreadingHTTPServer):
             raise AssertionError("the host never asked its model") from None
         return request
 
-    def hear_of(self, text):
+    def request_with(self, text):
         """Waits for a request with this news. Those of other agents are left unanswered."""
-        while text not in self.hear().news:
+        while text not in self.next_request().news:
             pass
 
     def play(self, turn):
-        """Answers the request that was heard last."""
+        """Answers the request that came last."""
         self._held.put(turn)
 
     def does(self, turn):
         """Plays a turn, and returns the news that follows it."""
         self.play(turn)
-        return self.hear().news
+        return self.next_request().news
 
     def next_turn(self, body, conversation, is_own):
         """For `reply`. `is_own` tells the model's own items in the conversation."""

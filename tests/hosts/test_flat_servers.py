@@ -15,7 +15,7 @@ def test_its_own_server_still_loads_beside_ours(host, main):
 
     run = host.headless("--plugin-dir", main.path)
 
-    offered = host.model.hear().text
+    offered = host.model.next_request().text
     assert "mcp__ace-hitl__ask" in offered and re.search(r"mcp__\w*theirs__ask", offered)
     host.model.play("Done")
     run.finish()

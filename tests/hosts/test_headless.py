@@ -16,7 +16,7 @@ SKILL = "as-hitl"
 def test_messages_reach_the_model_and_its_last_words_are_the_reply(host, main, hitl):
     host.plug_in()
     run, model = host.headless(), host.model
-    assert SKILL in model.hear().text
+    assert SKILL in model.next_request().text
     [session] = hitl.sessions.list()
     assert session.worktree == str(host.tree.path)
 
@@ -46,12 +46,12 @@ def test_a_tool_and_a_command_ask_as_the_hosts_session(host, main, hitl):
     host.plug_in()
     host.allow_our_command()
     run, model = host.headless(*host.awaiting_servers), host.model
-    assert "check_command" in model.hear().text
+    assert "check_command" in model.next_request().text
 
     model.play(host.tool("ask", question="Which colour?"))
     by_tool = the_question(hitl)
     main.run("update", by_tool.id, "--answer", "Deep purple")
-    assert "Deep purple" in model.hear().news
+    assert "Deep purple" in model.next_request().news
 
     said = model.does(host.shell("ace-hitl ask 'Which brush?'"))
     assert hitl.pending(scope="all"), said
@@ -70,7 +70,7 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     paths = "paths: {write: {allow: ['**'], deny: [denied]}}"
     write_policy(main.path, f"allow: [touch allowed]\ndeny: [touch denied]\n{paths}")
     run, model = host.headless(), host.model
-    model.hear()
+    model.next_request()
 
     # Codex prompts only to leave its sandbox.
     model.does((host.shell if host.name == "codex" else host.guarded)("touch allowed"))
@@ -87,11 +87,11 @@ def test_an_approval_comes_only_from_a_person_or_a_rule(host, main, hitl):
     event = the_question(hitl)
     assert event.action.command == "touch approved"
     main.run("update", event.id, "--answer", "approve")
-    model.hear()
+    model.next_request()
 
     model.play(host.guarded("touch rejected"))
     main.run("update", the_question(hitl).id, "--answer", "no, use staging")
-    assert "use staging" in model.hear().news
+    assert "use staging" in model.next_request().news
 
     model.play("Done")
     assert host.session_in(run.finish()) == event.session
@@ -104,13 +104,13 @@ def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
     (kept := host.tree.path / "kept").write_text("text\n")
     run = host.headless(*("--sandbox", "read-only") * (host.name == "codex"))
     model = host.model
-    model.hear()
+    model.next_request()
 
     def title(call):
         model.play(call)
         event = the_question(hitl)
         hitl.answer(event.id, "reject")
-        model.hear()
+        model.next_request()
         return event.title
 
     assert title(host.unsandboxed("touch outside")) == "Run outside the sandbox: touch outside"
@@ -133,7 +133,7 @@ def test_no_rule_lets_it_leave_the_sandbox_or_remove_a_file(host, main, hitl):
 def test_an_unanswered_prompt_runs_nothing(host, hitl):
     host.plug_in("--approvals", "--timeout", "1s")
     run, model = host.headless(), host.model
-    model.hear()
+    model.next_request()
     model.does(host.guarded("touch unanswered"))
     model.play("Done")
     run.finish()
@@ -148,7 +148,7 @@ def test_after_undo_nothing_of_ours_runs(host, main, bin_dir):
     (bin_dir / "ace-hitl").unlink()
     script(bin_dir / "ace-hitl", f'echo "$@" >> {host.home}/ran')
     run, model = host.headless(), host.model
-    text = model.hear().text
+    text = model.next_request().text
     assert SKILL not in text and "check_command" not in text
     model.does(host.guarded("touch anything"))
     model.play("Done")

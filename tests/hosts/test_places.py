@@ -15,7 +15,7 @@ def test_claude_is_followed_into_a_worktree_that_it_enters(host, main, hitl):
     write_policy(main.path, "paths: {write: {deny: [locked]}}")
     run, model = host.headless("--permission-mode", "default"), host.model
     entered = main.path / ".claude/worktrees/fix"
-    model.hear()
+    model.next_request()
     model.does(Call("EnterWorktree", {"name": "fix"}))
 
     write = Call("Write", {"file_path": str(entered / "locked"), "content": "text"})
@@ -25,7 +25,7 @@ def test_claude_is_followed_into_a_worktree_that_it_enters(host, main, hitl):
         model.play(call)
         event = the_question(hitl)
         hitl.answer(event.id, answer)
-        model.hear()
+        model.next_request()
         return event
 
     by_tool = asked(host.tool("ask", question="Which colour?"), "Blue")
@@ -53,7 +53,7 @@ def test_a_command_of_codexs_is_judged_in_its_workdir(host, main, hitl):
     write_policy(main.path, policy)
     docs = host.tree.below("docs").path
     run, model = host.headless("--sandbox", "read-only"), host.model
-    model.hear()
+    model.next_request()
 
     def within(folder, call):
         return call._replace(arguments=call.arguments | {"workdir": str(folder)})
@@ -63,17 +63,17 @@ def test_a_command_of_codexs_is_judged_in_its_workdir(host, main, hitl):
         event = the_question(hitl)
         assert (event.action.cwd, event.worktree) == (str(folder), str(host.tree.path))
         hitl.answer(event.id, "reject")
-        model.hear()
+        model.next_request()
     assert "policy denies" in model.does(within(host.home, host.guarded("rm -r absent")))
     assert "policy denies" in model.does(within("docs", host.patch("*** Add File: locked\n+text")))
 
     model.play(within("docs", host.patch("*** Add File: notes\n+text")))
     hitl.answer(the_question(hitl).id, "approve")
-    model.hear()
+    model.next_request()
     assert (docs / "notes").exists()
 
     model.play(Call("spawn_agent", {"message": "Mend the lint"}, namespace="multi_agent_v1"))
-    model.hear_of("Mend the lint")
+    model.request_with("Mend the lint")
     model.play(host.shell("rm -f other"))
     event = the_question(hitl)
     assert event.title == "Run: rm -f other" and 'Asked by the subagent "' in event.context

@@ -13,7 +13,7 @@ WAKING_LINE = "There is news from the operator"
 def begin(host, **how):
     terminal = host.interactive(**how)
     terminal.submit("Begin work")
-    host.model.hear()
+    host.model.next_request()
     return terminal
 
 
@@ -32,20 +32,20 @@ def test_a_late_answer_wakes_an_idle_session_once(host, main, hitl):
     terminal.wait_for("Worked for" if host.name == "codex" else "· done")
 
     main.run("update", event.id, "--answer", "Deep purple")
-    news = model.hear().news
+    news = model.next_request().news
     assert WAKING_LINE in news and "Deep purple" in news
     model.play("Painted")
     rests(hitl)
 
     main.run("tell", event.session, "Add a second coat")
-    news = model.hear().news
+    news = model.next_request().news
     assert "second coat" in news and "Deep purple" not in news
     model.play("Painted twice")
     rests(hitl)
     assert hitl.sessions.messages(event.session)[-1].text == "Painted twice"
 
     terminal.submit("Anything else")
-    request = model.hear()
+    request = model.next_request()
     assert "Anything else" in request.news and request.text.count(WAKING_LINE) == 2
 
 
@@ -58,14 +58,14 @@ def test_claude_is_woken_after_an_error_and_news_at_a_stop_is_none(host, main, h
     [session] = hitl.sessions.list()
     # This uses up the listener that the last stop left.
     main.run("tell", session.id, "Use the blue paint")
-    model.hear()
+    model.next_request()
     model.play(RATE_LIMIT)
     rests(hitl)
     [report] = until(hitl.sessions.reports)
     assert "429" in report.text
 
     main.run("tell", session.id, "Try again")
-    request = model.hear()
+    request = model.next_request()
     assert "Try again" in request.news and "blue paint" in request.text
     main.run("tell", session.id, "Then wash the brush")
     assert "Then wash the brush" in model.does("It is blue")
@@ -82,14 +82,14 @@ def test_claudes_own_prompt_and_the_event_close_each_other(host, main, hitl):
     model.play(host.guarded("touch by-operator"))
     terminal.wait_for(dialog)
     main.run("update", the_question(hitl).id, "--answer", "approve")
-    model.hear()
+    model.next_request()
     until(lambda: dialog not in terminal.screen)
     assert (host.tree.path / "by-operator").exists()
 
     model.play(host.guarded("touch by-user"))
     event = the_question(hitl)
     terminal.answer(dialog, "Enter")
-    assert event.id not in model.hear().news
+    assert event.id not in model.next_request().news
     assert (host.tree.path / "by-user").exists()
     assert hitl.show(event.id).state == "cancelled"
 
@@ -112,7 +112,7 @@ def test_claudes_own_question_is_answered_from_the_command_line(host, main, hitl
 def test_claudes_questions_come_together_with_their_previews(host, hitl):
     host.plug_in("--approvals")
     host.embedded()
-    host.model.hear()
+    host.model.next_request()
     options = [each | {"preview": f"{each['label']}.connect()"} for each in OPTIONS]
     calls = [host.question(text, options) for text in ("For tests?", "For production?")]
     questions = [call.arguments["questions"][0] for call in calls]
@@ -123,7 +123,7 @@ def test_claudes_questions_come_together_with_their_previews(host, hitl):
     assert "SQLite.connect()" in second.context
     hitl.answer(second.id, "postgres")
     hitl.answer(first.id, "sqlite")
-    news = host.model.hear().news
+    news = host.model.next_request().news
     assert f'"{first.title}"="SQLite"' in news and f'"{second.title}"="Postgres"' in news
 
 
@@ -134,7 +134,7 @@ def test_codexs_own_question_is_answered_from_the_command_line(host, main, hitl)
     terminal.press("BTab")  # Only Plan mode has the tool.
     terminal.wait_for("Plan mode")
     terminal.submit("Begin work")
-    host.model.hear()
+    host.model.next_request()
     answer_its_question(host, main, hitl)
 
 
@@ -150,14 +150,14 @@ def test_geminis_own_question_and_its_plan_are_answered_from_the_command_line(ho
 
     approve(Call("enter_plan_mode", {"reason": "It is large"}))
     terminal.answer("Allow once", "Enter")
-    model.hear()
+    model.next_request()
     approve(Call("write_file", {"file_path": "plan.md", "content": "Paint it blue"}))
-    model.hear()
+    model.next_request()
     model.play(Call("exit_plan_mode", {"plan_filename": "plan.md"}))
     event = the_question(hitl)
     assert event.title == "Carry out the plan" and "Paint it blue" in event.context
     hitl.answer(event.id, "no, make it green")
-    assert "make it green" in model.hear().news
+    assert "make it green" in model.next_request().news
 
 
 @pytest.mark.parametrize("name", ["gemini"])
@@ -175,5 +175,5 @@ def answer_its_question(host, main, hitl):
     event = the_question(hitl)
     assert event.title == "Which database?"
     main.run("update", event.id, "--answer", "sqlite")
-    news = host.model.hear().news
+    news = host.model.next_request().news
     assert "SQLite" in news and "Postgres" not in news

@@ -67,7 +67,7 @@ class Agents:
     def said(self, session):
         return [said.text for said in self.sessions.messages(session) if said.kind == "reply"]
 
-    def hears(self, session, part):
+    def reply_with(self, session, part):
         """The first thing that the agent says with `part` in it."""
         return eventually(lambda: next((text for text in self.said(session) if part in text), None))
 

@@ -74,7 +74,7 @@ class Drill:
             while chunk := self.process.stderr.read1():
                 self._said += chunk
 
-    def hears(self, text):
+    def prints(self, text):
         eventually(lambda: text.encode() in self._said)
 
     def next_gate(self):

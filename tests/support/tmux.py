@@ -17,8 +17,8 @@ with open("../asking", "w") as out:
     subprocess.run(sys.argv[1:], stdout=out, check=True, start_new_session=True)
 os.rename("../asking", "../asked")
 while (line := sys.stdin.readline()) not in ("", "quit\\n"):
-    with open("../heard", "a") as heard:
-        heard.write(line)
+    with open("../received", "a") as received:
+        received.write(line)
 """
 ASK = shlex.join([COMMAND, "ask", "Go ahead?", "--provider", "auto", "--json"])
 ASK_AND_PUBLISH = f"{ASK} > ../asking; mv ../asking ../asked"
@@ -59,9 +59,9 @@ class Tmux:
         self.type(self.agent)
         return self.asked()
 
-    def heard(self):
+    def received(self):
         """All that the agent has read. A last line of ours shows that nothing is under way."""
-        path = self.folder / "heard"
+        path = self.folder / "received"
         self.type("over")
         eventually(lambda: path.exists() and path.read_text().endswith("over\n"))
         return path.read_text().removesuffix("over\n")

@@ -56,7 +56,7 @@ class Call:
 
     @property
     def is_subagent(self) -> bool:
-        """What a hook tells a subagent, the session's own agent never hears."""
+        """What a hook tells a subagent, the session's own agent never sees."""
         return bool(self.fields.get("agent_id"))
 
     @property

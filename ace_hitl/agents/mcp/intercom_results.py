@@ -50,7 +50,7 @@ def _reason(event: Event) -> str:
 
 
 def clearance(state: QuestionState) -> Result:
-    """`check_diff` uses an approval up, so hearing of it twice does no harm."""
+    """`check_diff` uses an approval up, so being told of it twice does no harm."""
     status, event, _ = state
     if status in ("approved", "already_given"):
         return {"status": "approved", "request_id": event.id, **non_empty({"note": note_in(event)})}

@@ -38,7 +38,7 @@ def _key_for(call: Call, *content: object) -> str:
 def ask_once(call: Call, ask: Callable[..., Event], *content: object) -> str:
     """The event's id. Calls with the same `content` get the same event."""
     key = _key_for(call, *content)
-    # The store frees a key at a cancel or a deadline, which the asker must hear of first.
+    # The store frees a key at a cancel or a deadline, which the asker must learn of first.
     if earlier := call.shared.awaited.get(key):
         return earlier
     try:

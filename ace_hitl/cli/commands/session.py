@@ -137,7 +137,7 @@ def show(console: Console, /, target: str | None) -> None:
 @click.option("--idle", is_flag=True, help="Your turn has ended, so silence is no stall.")
 @session_option
 def ping(console: Console, /, text: str | None, message: str | None, **options: Any) -> None:
-    """Send a heartbeat, and hear whether you are paused or have messages."""
+    """Send a heartbeat, and learn whether you are paused or have messages."""
     session = console.hitl().sessions.ping(text or message, **options)
     lines = [formatting.session_row(session), *[PAUSED] * session.paused]
     lines += ["Take your messages: ace-hitl session inbox"] if session.unread else []

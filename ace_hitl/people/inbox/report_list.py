@@ -12,7 +12,7 @@ _FILTERS = (None, *reversed(LEVELS))
 
 
 class ReportList(Cursor[Report]):
-    """`new` has the unread ones of any level. The store is yet to hear of those in `unsaved`."""
+    """`new` has the unread ones of any level. The store is yet to be told of those in `unsaved`."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -71,8 +71,8 @@ def of_thread(
     # A claim or a renewal says nothing.
     said = [message for message in thread.messages if message.kind != "event"]
     to_asker = [message.id for message in said if message.to_agent == ASKER]
-    heard = len(to_asker) - (thread.unread or 0)
-    states = {name: "delivered" if at < heard else "queued" for at, name in enumerate(to_asker)}
+    read_to = len(to_asker) - (thread.unread or 0)
+    states = {name: "delivered" if at < read_to else "queued" for at, name in enumerate(to_asker)}
     remarks = [_in_thread(each, asker, states.get(each.id, ""), reader) for each in said]
     if thread.status == "cancelled" and remarks and not remarks[-1].text:
         remarks[-1] = remarks[-1]._replace(text="Cancelled the thread.")

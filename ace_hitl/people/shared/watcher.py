@@ -31,7 +31,7 @@ REPORTS_PAGE = 100
 _PROGRESS_STEP = 500
 _LONGEST = 8_000  # Texts are sent again at every reading.
 Opener = Callable[[Callable[[str], None]], Hitl]
-"""It is given what hears the warnings."""
+"""It is given the callback for warnings."""
 
 
 class Interval(NamedTuple):
@@ -80,7 +80,7 @@ class CpuBudget:
         return self._repaid_at - self._clock() < _BURST_S / _BUSY_SHARE
 
 
-_REPORTS, _TENDING = Interval(1000, 30), Interval(100, 3, 30)
+_REPORTS, _NUDGING = Interval(1000, 30), Interval(100, 3, 30)
 _ALERTING = Interval(100, 3, 30)
 _CHECKING = Interval(300, 3, 30)
 
@@ -205,20 +205,20 @@ class Watcher:
     def __init__(self, connection: Connection, source: str | Opener, scope: str, face: str):
         self._connection, self._scope, self._face = connection, scope, face
         self._source = source
-        self._heard: list[str] = []
+        self._warnings: list[str] = []
         self._hitl = (
-            Hitl(source, face=face, on_warning=self._heard.append, on_progress=self._progress)
+            Hitl(source, face=face, on_warning=self._warnings.append, on_progress=self._progress)
             if isinstance(source, str)
-            else source(self._heard.append)
+            else source(self._warnings.append)
         )
         as_a_child = _AS_A_CLIENT if self._hitl.server_url else _ON_FILES
         self._intervals = as_a_child if isinstance(source, str) else _IN_A_DATABASE
         self._logged: set[tuple[str, datetime, str]] | None = None
-        self._problems = {"settings": [*self._heard]}
+        self._problems = {"settings": [*self._warnings]}
         self._sent: dict[type, object] = {}
         self._rows: dict[str, Summary] | None = None
         self._archived: list[Summary] = []
-        self._needs_tending = False
+        self._has_stalls = False
         self._reports_wanted = ReportsWanted()
         self._mark, self._steps = "", 0
 
@@ -227,7 +227,7 @@ class Watcher:
         events = PeriodicTask(self._list_events, intervals.events)
         reports = PeriodicTask(self._list_reports, _REPORTS)
         sessions = PeriodicTask(self._list_sessions, intervals.sessions)
-        tending = PeriodicTask(self._tend, _TENDING)
+        nudging = PeriodicTask(self._nudge_stalled, _NUDGING)
         marking = PeriodicTask(self._read_mark, intervals.mark)
         duty = PeriodicTask(self._read_duty, intervals.duty)
         alerting = [PeriodicTask(self._tend_alerts, _ALERTING)] * (intervals is _ON_FILES)
@@ -258,8 +258,8 @@ class Watcher:
                     self._connection.send(LogGrew())
             for task in (duty, files, *alerting, *listings):
                 task.run_if_due()
-            if self._needs_tending and intervals is not _IN_A_DATABASE:  # There the leader tends.
-                tending.run_if_due()
+            if self._has_stalls and intervals is not _IN_A_DATABASE:  # There the leader does it.
+                nudging.run_if_due()
 
     def _read_mark(self) -> None:
         with suppress(HitlError):  # The listing reports the same fault.
@@ -284,12 +284,12 @@ class Watcher:
 
     @contextmanager
     def _noting_problems(self, source: str) -> Iterator[None]:
-        self._heard.clear()
+        self._warnings.clear()
         try:
             yield
         except HitlError as error:
-            self._heard.append(str(error))
-        self._problems[source] = [*self._heard]
+            self._warnings.append(str(error))
+        self._problems[source] = [*self._warnings]
         self._send_if_new(Problems(sorted({t for each in self._problems.values() for t in each})))
 
     def _list_events(self) -> None:
@@ -304,7 +304,7 @@ class Watcher:
 
     def _listing(self) -> list[Summary]:
         if not isinstance(self._source, str):  # Its project's approvers may have changed.
-            self._hitl = self._source(self._heard.append)
+            self._hitl = self._source(self._warnings.append)
         if self._intervals is not _ON_FILES:
             return [r for r in self._hitl._latest(_LATEST_SETTLED, self._scope) if not r.thread]
         return [
@@ -318,21 +318,21 @@ class Watcher:
     def _list_sessions(self) -> None:
         with self._noting_problems("sessions"):
             found = self._hitl.sessions.list(scope=self._scope)
-            self._needs_tending = any(s.status == "stalled" and not s.escalated_at for s in found)
+            self._has_stalls = any(s.status == "stalled" and not s.escalated_at for s in found)
             self._send_if_new(Sessions(found))
-        if not self._needs_tending:
-            self._problems.pop("tending", None)
+        if not self._has_stalls:
+            self._problems.pop("nudging", None)
 
     def _check_files(self) -> None:
         """The settings and the policy. What the start said of them goes once it is mended."""
         with self._noting_problems("files"):
-            self._heard += self._hitl.trust._problems()
+            self._warnings += self._hitl.trust._problems()
             self._problems["settings"] = [
-                text for text in self._problems["settings"] if text not in self._heard
+                text for text in self._problems["settings"] if text not in self._warnings
             ]
 
-    def _tend(self) -> None:
-        with self._noting_problems("tending"):
+    def _nudge_stalled(self) -> None:
+        with self._noting_problems("nudging"):
             self._hitl.sessions.tend(scope=self._scope)
 
     def _tend_alerts(self) -> None:

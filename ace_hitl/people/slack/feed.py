@@ -1,4 +1,4 @@
-"""Follows a repository through the watcher's process, which also tends its stalls and alerts."""
+"""Follows a repository through the watcher's process, which also handles its stalls and alerts."""
 
 import asyncio
 import threading

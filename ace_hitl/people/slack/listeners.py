@@ -86,7 +86,7 @@ class Listeners:
         thread = mention.thread
         knowing = [each for each in workers if thread and each.context.ledger.in_thread(thread)]
         for worker in (knowing or workers)[:1]:
-            worker.hear(mention)
+            worker.queue_mention(mention)
 
     def _in(self, channel: str) -> list[ChannelWorker]:
         return [worker for worker in self._workers if worker.context.channel == channel]

@@ -64,17 +64,17 @@ def catch_up(context: ChannelContext) -> None:
     """Slack does not deliver what was said while we were away, so the threads are read again."""
     ledger, began = context.ledger, time.time()
     _find_unconfirmed_posts(context, None)
-    heard = max(ledger.mark(_CAUGHT_UP) or 0, ledger.horizon) - SKEW_S
+    caught_up = max(ledger.mark(_CAUGHT_UP) or 0, ledger.horizon) - SKEW_S
     roots = [float(post.thread or post.ts or began) for post in ledger.live()]
     for root in context.outbox.read(None, min([*roots, began - _RECENT_S]) - 1):
-        if float(root.get("latest_reply", 0)) > heard and ledger.in_thread(root["ts"]):
-            for raw in context.outbox.read(root["ts"], heard):
+        if float(root.get("latest_reply", 0)) > caught_up and ledger.in_thread(root["ts"]):
+            for raw in context.outbox.read(root["ts"], caught_up):
                 if f"<@{context.bot}" in raw.get("text", "") and raw.get("user") != context.bot:
-                    hear(context, mention_in(raw, late=True))
+                    handle(context, mention_in(raw, late=True))
     ledger.set_mark(_CAUGHT_UP, began)
 
 
-def hear(context: ChannelContext, mention: Mention) -> None:
+def handle(context: ChannelContext, mention: Mention) -> None:
     """It is marked after the act, which can be repeated without harm, so a crash loses none."""
     key = f"mention/{mention.ts}{mention.edit and '/'}{mention.edit}"
     if context.ledger.mark(key):

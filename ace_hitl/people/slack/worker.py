@@ -1,6 +1,6 @@
 """The thread that serves one channel, so that a slow or broken channel holds up no other.
 
-It alone changes the ledger's posts. Mentions are heard here too, and so always meet a ledger that
+It alone changes the ledger's posts. Mentions are read here too, and so always meet a ledger that
 agrees with the channel.
 """
 
@@ -45,7 +45,7 @@ class ChannelWorker:
         self._listing = listing
         self.context.wakeup.set()
 
-    def hear(self, mention: Mention) -> None:
+    def queue_mention(self, mention: Mention) -> None:
         self._mentions.put(mention)
         self.context.wakeup.set()
 
@@ -75,7 +75,7 @@ class ChannelWorker:
             if not context.retries.attempt("Catching up", partial(mentions.catch_up, context)):
                 self._was_away.set()
         while not self._mentions.empty():
-            self._hear(self._mentions.get())
+            self._handle(self._mentions.get())
         if listing := self._listing:
             hitl = context.repository.hitl()
             self._questions.follow(hitl, listing.rows)
@@ -85,9 +85,9 @@ class ChannelWorker:
             self._tidied_at = time.monotonic()
             context.ledger.forget_the_old()
 
-    def _hear(self, mention: Mention) -> None:
+    def _handle(self, mention: Mention) -> None:
         try:
-            mentions.hear(self.context, mention)
+            mentions.handle(self.context, mention)
         except Exception as error:
             self.context.warn(f"A mention will be read again: {explained(error)}")
             self._was_away.set()

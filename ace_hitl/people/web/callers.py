@@ -56,13 +56,13 @@ class OpenRequest:
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def receive(self) -> Message:
-        hearing = asyncio.ensure_future(self._receive())
-        either: list[asyncio.Future[Any]] = [hearing, self.ended]
+        receiving = asyncio.ensure_future(self._receive())
+        either: list[asyncio.Future[Any]] = [receiving, self.ended]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            return {"type": "http.disconnect"} if self.ended.done() else hearing.result()
+            return {"type": "http.disconnect"} if self.ended.done() else receiving.result()
         finally:
-            hearing.cancel()
+            receiving.cancel()
 
     async def send(self, message: Message) -> None:
         if self.ended.done() and message.get("status") == HTTPStatus.SERVICE_UNAVAILABLE:

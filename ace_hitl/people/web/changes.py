@@ -18,7 +18,7 @@ from ace_hitl.server.http.service import Service
 
 _LATEST_SETTLED = 100
 _BEAT_S, _RESTART_S = 15, 2
-# The waits that a step wakes come before the readers, who hear of a steady flow in batches.
+# The waits that a step wakes come before the readers, who get a steady flow in batches.
 _TOUCH_DELAY_S, _TOUCH_EVERY_S = 0.02, 0.25
 _AGE = attrgetter("created_at", "id")
 _MOST_BEHIND = 1024 * 1024

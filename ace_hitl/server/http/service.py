@@ -156,7 +156,7 @@ class Service:
         return press()
 
     def watch(self, on_steps: Callable[[list[str]], None]) -> None:
-        """From now on all waits share one watcher, on whose thread `on_steps` hears of each id
+        """From now on all waits share one watcher, on whose thread `on_steps` gets each id
         that had a step."""
         if self.team:
             self.team.serve()

@@ -1,6 +1,6 @@
 """`STORE/.state/.sessions/KEY/`: a session's record, its last heartbeat, and its waiters.
 
-`asked/` there has an empty file for each of its questions whose end it has not heard.
+`asked/` there has an empty file for each of its questions whose end it was not told.
 """
 
 import os

@@ -203,7 +203,7 @@ class Database:
             yield
 
     def wake(self, project: str, name: str) -> None:
-        """Every server hears it, once the transaction has been committed."""
+        """Every server gets it, once the transaction has been committed."""
         with self.transaction() as current:
             current.wakeups[project, name] = None
 

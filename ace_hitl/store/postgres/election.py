@@ -1,7 +1,7 @@
 """Which server does a duty that only one may do: the one whose listener holds the duty's lock.
 
 PostgreSQL frees the lock when that connection ends, so the holder must have stopped by then. If the
-connection is closed, the holder hears of it at once, and the next one lets a tick pass before it
+connection is closed, the holder learns of it at once, and the next one lets a tick pass before it
 begins. If it only falls silent, a term runs out in half the time that PostgreSQL waits.
 """
 

@@ -1,4 +1,4 @@
-"""A process's one lasting connection. It hears every server's wakeups, and shows that the process
+"""A process's one lasting connection. It gets every server's wakeups, and shows that the process
 is alive by a lock, which PostgreSQL frees however the process ends."""
 
 import json
@@ -26,7 +26,7 @@ _TIDY = "DELETE FROM presence WHERE process = %s AND serial = ANY(%s::bigint[])"
 
 
 class Listener:
-    """`on_wakeup` hears each project and name, or None where some may have been missed. `on_tick`
+    """`on_wakeup` gets each project and name, or None where some may have been missed. `on_tick`
     is given the connection every few seconds, and None once that is lost. It stays away from a
     database that is newer or was restored, and `refusal` then says so."""
 
@@ -110,9 +110,9 @@ class Listener:
             for notice in connection.notifies(timeout=_TICK_S):
                 with suppress(ValueError, TypeError):  # Anyone can send one.
                     for project, name in json.loads(notice.payload):
-                        self._hear(project, name)
+                        self._dispatch(project, name)
 
-    def _hear(self, project: str, name: str) -> None:
+    def _dispatch(self, project: str, name: str) -> None:
         wakeups.wake(wakeup_name(project, name))
         for on_wakeup in self.on_wakeup:
             on_wakeup((project, name))

@@ -234,11 +234,11 @@ def test_a_duplicate_keeps_its_id_while_anything_relies_on_it(main, hitl, tie):
 def test_progress_counts_every_event_and_names_are_safe_to_show(main):
     put(main, ruby_text())
     put(main, "---\n", "8p2dv1", shelf="_a\x1b[2Jb")
-    heard = []
+    received = []
 
-    Hitl(main.path, on_progress=lambda *step: heard.append(step)).doctor()
+    Hitl(main.path, on_progress=lambda *step: received.append(step)).doctor()
 
-    assert heard == [("Checking events", 1, 2), ("Checking events", 2, 2)]
+    assert received == [("Checking events", 1, 2), ("Checking events", 2, 2)]
     assert "_a\\u001b[2Jb" in main.run("doctor", code=1).out
 
 

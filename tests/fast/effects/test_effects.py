@@ -1,4 +1,4 @@
-"""An effect runs at most once, as it was approved, and a person hears of any doubt."""
+"""An effect runs at most once, as it was approved, and a person is told of any doubt."""
 
 import os
 import shutil

@@ -74,11 +74,11 @@ def test_one_bad_event_stops_no_other_and_scope_is_kept(main, hitl):
 def test_a_shelf_is_not_read_again_for_each_of_rubys_events(main, monkeypatch):
     for number in range(20):
         put(main, OLD, f"8p2d{number:02}")
-    scanned, heard, scandir = [], [], os.scandir
+    scanned, received, scandir = [], [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: scanned.append(Path(path)) or scandir(path))
 
-    result = Hitl(main.path, on_progress=lambda *step: heard.append(step)).archive(0)
+    result = Hitl(main.path, on_progress=lambda *step: received.append(step)).archive(0)
 
     assert len(result.archived) == 20
     assert 0 < scanned.count(main.store) <= 5  # Its first backup walks it too.
-    assert heard[-1] == ("Archiving", 20, 20)
+    assert received[-1] == ("Archiving", 20, 20)

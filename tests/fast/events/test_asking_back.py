@@ -16,9 +16,9 @@ def test_the_waiting_asker_learns_of_a_question_and_replies(main):
     assert "    To which region?\n" in ended.out
     assert f"ace-hitl thread reply {event['id']} --from asker" in ended.err
     assert "asked back" in main.run("list").out
-    hearing = main.start("thread", "wait-reply", event["id"], "--json")
+    waiter = main.start("thread", "wait-reply", event["id"], "--json")
     agent.run("thread", "reply", event["id"], "--from", "asker", "--body", "Europe")
-    assert hearing.finish().json["message"]["body"] == "Europe"
+    assert waiter.finish().json["message"]["body"] == "Europe"
 
     asker = agent.start_waiting(event["id"])
     assert "the asker wrote" in main.run("list").out
@@ -39,8 +39,8 @@ def test_a_message_is_given_beside_the_answer_if_it_was_not_read(main, hitl):
         hitl.threads.reply(event.id, "Too late")
 
 
-def test_a_message_answers_nothing_and_is_heard_until_it_was_written_out(main, hitl):
-    event, heard = hitl.ask("Deploy?", confirm=True, provider="local"), []
+def test_a_message_answers_nothing_and_is_delivered_until_it_was_written_out(main, hitl):
+    event, received = hitl.ask("Deploy?", confirm=True, provider="local"), []
     hitl.threads.reply(event.id, "approve", kind="answer")
 
     def killed(*_):
@@ -54,8 +54,8 @@ def test_a_message_answers_nothing_and_is_heard_until_it_was_written_out(main, h
     assert ending() == "no_answer"
     with pytest.raises(KeyboardInterrupt):
         hitl.wait(event.id, on_messages=killed)
-    codes = [ending(on_messages=lambda _, messages: heard.extend(messages)) for _ in "12"]
-    assert (codes, [message.summary for message in heard]) == (
+    codes = [ending(on_messages=lambda _, messages: received.extend(messages)) for _ in "12"]
+    assert (codes, [message.summary for message in received]) == (
         ["message", "no_answer"],
         ["approve"],
     )
@@ -81,7 +81,7 @@ def test_who_speaks_when_nobody_says(main, hitl):
     assert [addressee(hitl, in_turn) for _ in "12"] == ["human", "asker"]
 
 
-def test_a_restarted_asker_hears_it_too_and_consume_still_prints_json(main, hitl):
+def test_a_restarted_asker_gets_it_too_and_consume_still_prints_json(main, hitl):
     event = Hitl(main.path, session="before").create("Which?")
     hitl.threads.reply(event.id, "Which what?")
     [message] = main.run("consume", event.id, "--session", "after", code=5).json["messages"]

@@ -91,7 +91,7 @@ def test_a_bad_form_is_refused_with_its_place(main, hitl, text, message):
 
 
 @pytest.mark.parametrize("outcome", ["retry", "skip", "fail", "abort", "rejected"])
-def test_only_approved_and_continue_are_a_go_ahead(hitl, ask, outcome):
+def test_only_approved_and_continue_are_an_approval(hitl, ask, outcome):
     event = ask(choices=["go", Choice("other", outcome=outcome)], inputs=INPUTS)
     hitl.answer(event.id, choices="other", inputs={"share": "half typed"})
 

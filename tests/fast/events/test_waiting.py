@@ -105,7 +105,7 @@ def test_a_declined_wait_prints_the_answer_and_exits_7(main):
     assert main.run("consume", event["id"], code=7).json["answer"] == "no, the tests are red"
 
 
-def test_the_api_returns_only_on_a_go_ahead(hitl):
+def test_the_api_returns_only_on_an_approval(hitl):
     pending, declined, cancelled = (hitl.ask("?", confirm=True, provider="local") for _ in range(3))
     hitl.answer(declined.id, "reject")
     hitl.cancel(cancelled.id)
@@ -215,7 +215,7 @@ def test_two_waiting_askers_with_one_key_do_not_both_get_the_approval(main):
     assert sorted(asker.finish(None).code for asker in askers) == [0, 4]
 
 
-def test_a_change_between_the_approval_and_the_wait_is_no_go_ahead(main):
+def test_a_change_between_the_approval_and_the_wait_is_no_approval(main):
     plan = main.path / "plan"
     plan.write_text("Add a column")
     pinned, reworded = main.ask("Apply?", "--confirm", "--pin", plan), main.ask("A?", "--confirm")

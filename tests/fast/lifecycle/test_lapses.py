@@ -108,7 +108,7 @@ def test_a_key_belongs_to_its_branch(main, hitl, ask):
     assert ask(confirm=True, key="deploy").id == first.id
 
 
-def test_a_sessions_news_gives_no_go_ahead_on_a_lapsed_approval(main, hitl, age):
+def test_a_sessions_news_gives_no_approval_on_a_lapsed_approval(main, hitl, age):
     agent = Hitl(main.path, session="agent")
     age(hitl.answer(agent.ask("Go?", confirm=True, provider="local").id, "approve"), 25)
     [event] = agent.sessions.news().events

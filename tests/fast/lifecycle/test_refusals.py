@@ -1,4 +1,4 @@
-"""A no is never a go-ahead, and a condition is never taken for a yes."""
+"""A no is never an approval, and a condition is never taken for a yes."""
 
 import json
 from pathlib import Path
@@ -46,7 +46,7 @@ def goes_ahead(hitl, event, **how):
         return False
 
 
-def test_a_plain_no_in_words_is_no_go_ahead_and_is_still_handed_over(hitl):
+def test_a_plain_no_in_words_is_no_approval_and_is_still_handed_over(hitl):
     for text in (*REFUSALS, *ANSWERS):
         event = hitl.answer(hitl.create("Which?").id, text)
         assert goes_ahead(hitl, event) is (text in ANSWERS), text
@@ -62,7 +62,7 @@ def test_the_commands_tell_both_sides(main):
     assert main.run("consume", event["id"], "--any-answer").json["answer"] == "not yet"
 
 
-def test_the_answerer_hears_when_a_negation_was_no_plain_no(main):
+def test_the_answerer_is_told_when_a_negation_was_no_plain_no(main):
     said = main.run("update", main.ask("Drop it?")["id"], "--answer", "I'm not keen").out
     assert "not a plain no, so the asker goes ahead" in said
 
@@ -246,7 +246,7 @@ def test_an_exact_label_is_its_option_and_a_clash_is_refused(hitl, ask, choices,
         (("--choice", "v1", "--choice", "cancel", "--effect-on", "v1"), "v1", "cancel"),
     ],
 )
-def test_an_unused_no_that_was_stored_as_a_go_ahead_is_none(main, hitl, options, given, stored):
+def test_an_unused_no_that_was_stored_as_an_approval_is_none(main, hitl, options, given, stored):
     event = main.ask("Tag?", *options, *effect("touch", "tag-{answer}"))
     answer_by_hand(event["path"], given)
     assert hitl.show(event["id"]).effect.state == "due"

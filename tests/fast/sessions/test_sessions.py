@@ -139,7 +139,7 @@ def test_a_session_is_known_from_its_first_ask_wherever_it_goes_next(main, sessi
     assert main.run("session", "ping", "--json", code=2).error["code"] == "no_session"
 
 
-def test_a_paused_session_is_told_at_any_contact_and_wakes_on_resume(main, agent, sessions):
+def test_a_paused_session_is_told_at_any_heartbeat_and_wakes_on_resume(main, agent, sessions):
     taker = blocked(agent, sessions)
     main.run("session", "pause", "cc")
     assert taker.finish().json["paused"] is True
@@ -152,7 +152,7 @@ def test_a_paused_session_is_told_at_any_contact_and_wakes_on_resume(main, agent
     assert taker.finish().json == {"session": "cc:3f2a/1", "paused": False, "messages": []}
 
 
-def test_a_resume_between_two_waits_is_heard_once(agent, sessions):
+def test_a_resume_between_two_waits_is_delivered_once(agent, sessions):
     def wait():
         return agent.sessions.inbox(wait=True, timeout=0.01)
 
@@ -292,22 +292,22 @@ def test_silence_is_a_stall_unless_it_waits_on_a_person_or_has_ended_its_turn(ma
 
 
 def test_a_stall_is_nudged_a_few_times_and_escalated_once(main, agent):
-    def tend():
+    def nudge():
         return [(s.nudges, bool(s.escalated_at)) for s in Hitl(main.path).sessions.tend()]
 
     fall_silent(agent)
-    assert (tend(), tend()) == ([(1, False)], [])
+    assert (nudge(), nudge()) == ([(1, False)], [])
     main.configure("nudge_every: 0\nmax_nudges: 2\n")
-    assert [tend() for _ in range(4)] == [[(2, False)], [(2, True)], [], []]
+    assert [nudge() for _ in range(4)] == [[(2, False)], [(2, True)], [], []]
 
     [report] = Hitl(main.path).sessions.reports()
     assert (report.level, "silent after 2 nudges" in report.text) == ("error", True)
     assert [message.kind for message in agent.sessions.inbox().messages] == ["nudge"]
-    assert (agent.sessions.show().nudges, tend()) == (0, [])
+    assert (agent.sessions.show().nudges, nudge()) == (0, [])
 
     main.configure("stall_after: off")
     fall_silent(agent)
-    assert tend() == []
+    assert nudge() == []
     main.configure("stall_after: 5 min")
     assert "config.yml: stall_after must be a time" in main.run("duty", code=2).err
 

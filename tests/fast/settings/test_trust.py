@@ -17,8 +17,8 @@ DIFF = "--- /dev/null\n+++ b/notes\n@@ -0,0 +1 @@\n+x\n"
 
 
 def warnings_in(tree):
-    Hitl(tree.path, on_warning=(heard := []).append)
-    return heard
+    Hitl(tree.path, on_warning=(received := []).append)
+    return received
 
 
 def test_a_clones_allow_rules_count_only_once_trusted_and_its_deny_rules_always(main, started):
@@ -142,11 +142,11 @@ def test_an_agents_session_cannot_trust(main, hitl, monkeypatch, variable):
     write_policy(main.path, "allow: [rm]\n", trusted=False)
     event_id = approved(hitl, "make test")
     monkeypatch.setenv(variable, "1")
-    agent = Hitl(main.path, on_warning=(heard := []).append)
+    agent = Hitl(main.path, on_warning=(received := []).append)
     with pytest.raises(NotPermittedError, match="cannot trust"):
         agent.trust.agree()
     agent.policy.save(event_id, prefix="make")
-    assert "ace-hitl trust" in heard[0]
+    assert "ace-hitl trust" in received[0]
     assert decisions(hitl, RM, "make test") == ["ask", "ask"]
 
 

@@ -109,7 +109,7 @@ class Swapper:
         self.folder, self.twin, self.countdown = folder, twin, countdown
 
     @classmethod
-    def hear(cls, event, arguments):
+    def on_audit(cls, event, arguments):
         opens = event == "open" and arguments[2] & os.O_CREAT
         changes = event in ("os.rename", "os.remove", "os.mkdir", "os.link", "sqlite3.connect")
         if (self := cls.current) and (opens or changes):
@@ -120,7 +120,7 @@ class Swapper:
                 os.symlink(self.twin, self.folder)
 
 
-sys.addaudithook(Swapper.hear)
+sys.addaudithook(Swapper.on_audit)
 
 
 def contents(folder):

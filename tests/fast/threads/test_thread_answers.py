@@ -19,7 +19,7 @@ def answers(hitl, ref):
     return [said for said in hitl.threads.show(ref).messages if said.kind == "answer"]
 
 
-def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, blocked):
+def test_the_question_is_answered_and_the_worker_gets_it_once(main, hitl, blocked):
     ref, asked = blocked
     main.run("thread", "reply", ref, "--summary=Version 2", "--body=It pages", "--payload-json=[2]")
 
@@ -28,9 +28,13 @@ def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, block
     assert question.collected_at and not question.cancelled_by
     with hitl._workspace.main.open() as lifecycle:  # As a worker does that looked just before.
         blockers.relay(lifecycle, hitl._workspace.call(), question)
-    heard = hitl.threads.wait_reply(ref, agent="ada").message
-    assert answers(hitl, ref) == [heard]
-    assert (heard.summary, heard.body, heard.payload_json) == ("Version 2", "It pages", "[2]")
+    received = hitl.threads.wait_reply(ref, agent="ada").message
+    assert answers(hitl, ref) == [received]
+    assert (received.summary, received.body, received.payload_json) == (
+        "Version 2",
+        "It pages",
+        "[2]",
+    )
     with pytest.raises(ConflictError):
         hitl.answer(asked, "Version 3", amend=True)
 
@@ -39,7 +43,7 @@ def test_the_question_is_answered_and_the_worker_hears_it_once(main, hitl, block
     "said",
     [Content(body="No. Keep it"), Content("About that", "Not yet"), Content("No", "No rush")],
 )
-def test_a_no_is_an_answer_and_no_go_ahead(hitl, blocked, said):
+def test_a_no_is_an_answer_and_no_approval(hitl, blocked, said):
     ref, asked = blocked
     hitl.threads.reply(ref, said)
     question = hitl.show(asked)

@@ -253,14 +253,17 @@ def test_a_persons_no_is_printed_and_exits_7(main, hitl, threads):
     hitl.answer(asked, "no", note="thanks")
 
     done = main.run("thread", "wait-reply", ref, "--agent=ada", "--json", code=7)
-    heard = done.json["message"]
-    assert (heard["body"], heard["payload_json"]) == ("no\n\nnote: thanks", '{"go_ahead": false}')
+    received = done.json["message"]
+    assert (received["body"], received["payload_json"]) == (
+        "no\n\nnote: thanks",
+        '{"go_ahead": false}',
+    )
     assert done.error["code"] == "declined"
     assert "thanks" in main.run("thread", "wait-reply", ref, "--after-event=0", "--any-answer").out
 
 
 @pytest.mark.parametrize("way", ["reject", "cancel", "reply"])
-def test_no_other_refusal_of_a_persons_is_a_go_ahead(hitl, threads, way):
+def test_no_other_refusal_of_a_persons_is_an_approval(hitl, threads, way):
     ref, asked = blocked_on_a_person(threads)
     {
         "reject": lambda: hitl.answer(asked, choices="reject", note="Keep it"),
@@ -272,7 +275,7 @@ def test_no_other_refusal_of_a_persons_is_a_go_ahead(hitl, threads, way):
     assert "Keep it" in str(declined.value.wake.message)
 
 
-def test_an_answer_that_only_starts_with_no_is_a_go_ahead(hitl, threads):
+def test_an_answer_that_only_starts_with_no_is_an_approval(hitl, threads):
     ref, asked = blocked_on_a_person(threads)
     hitl.answer(asked, "no cache needed")
     assert threads.wait_reply(ref, agent="ada").message.payload_json is None
@@ -291,7 +294,7 @@ def test_a_person_and_a_blocked_worker_can_talk_before_the_answer(hitl, threads)
     assert threads.wait_reply(ref, agent="ada", any_answer=True).message.body == "No"
 
 
-def test_a_watcher_hears_once_of_a_lease_that_runs_out(threads):
+def test_a_watcher_is_told_once_of_a_lease_that_runs_out(threads):
     ref = threads.claim(task(threads, None), agent="ada", lease=0.2).id
     wake = threads.watch(agent="bob", statuses="pending", timeout=TIMEOUT_S)
     assert (wake.thread.id, wake.thread.lease.expired) == (ref, True)

@@ -25,7 +25,7 @@ def test_git_clean_takes_no_effect_from_an_asker_on_a_server(team):
     assert agent.json("wait", event_id)["effect"]["output"] == "once"
 
 
-def test_an_ask_that_never_heard_back_is_finished_by_a_repeat_of_its_key(team):
+def test_an_ask_that_got_no_reply_is_finished_by_a_repeat_of_its_key(team):
     agent, hitl = team.machine("builder"), team.machine("on-call", "operator").hitl()
 
     def ask(key, variables=None):

@@ -17,7 +17,7 @@ from support.commands import eventually
 
 def family(agents, session):
     """The daemon that the agent left, the agent, its keeper and its runner."""
-    daemon = int(agents.hears(session, "daemon ").split()[1])
+    daemon = int(agents.reply_with(session, "daemon ").split()[1])
     pids = [daemon, agents.received()[-1]["pid"]]
     for _ in range(2):
         pids.append(parent(pids[-1]))
@@ -30,7 +30,7 @@ def steps(hitl, session):
     return [name.removeprefix("hitl.session.") for name in names if ".session." in name]
 
 
-def test_it_outlives_the_command_talks_and_hears_when_idle(main, hitl, agents):
+def test_it_outlives_the_command_talks_and_is_told_when_idle(main, hitl, agents):
     secrets = {"SLACK_BOT_TOKEN": "b", "ACE_HITL_TOKEN": "t", "CLAUDE_CODE_SESSION_ID": "other"}
     secrets |= {"ACE_HITL_DATABASE": "d", "ACE_HITL_SECRET_KEY": "k"}
     prompt, variables = "--not an option\n\n  `$(kept)` é", secrets | {"K": "v"}
@@ -72,7 +72,7 @@ def test_it_outlives_the_command_talks_and_hears_when_idle(main, hitl, agents):
     assert "refused to go on" in refused.text and "out of credit" in failed.text
     assert (refused.level, failed.level) == ("warning", "error")
     hitl.sessions.tell(session, "!terminal")
-    assert json.loads(agents.hears(session, "jsonrpc"))["error"]["code"] == -32601
+    assert json.loads(agents.reply_with(session, "jsonrpc"))["error"]["code"] == -32601
     agents.reaches(session, "idle")
 
 
@@ -81,19 +81,19 @@ def test_a_pause_cancels_the_turn_and_holds_messages_until_the_resume(main, hitl
     asked = agents.question(session)
     hitl.sessions.tell(session, "queued meanwhile")
     assert main.json("session", "pause", session)["status"] == "paused"
-    assert agents.hears(session, "make deploy") == "cancelled: make deploy"
+    assert agents.reply_with(session, "make deploy") == "cancelled: make deploy"
     assert hitl.show(asked.id).cancel_reason == "its session was paused"
     assert agents.received("session/cancel") and len(agents.prompts()) == 1
 
     main.run("session", "resume", session, "and this")
-    heard = agents.hears(session, "heard: ")
-    assert "Go on with your work" in heard and heard.endswith("queued meanwhile\n\nand this")
+    received = agents.reply_with(session, "heard: ")
+    assert "Go on with your work" in received and received.endswith("queued meanwhile\n\nand this")
 
     agents.reaches(session, "idle")
     hitl.sessions.pause(session)
     hitl.sessions.resume(session)
     hitl.sessions.tell(session, "last")
-    agents.hears(session, "last")
+    agents.reply_with(session, "last")
     assert agents.prompts()[2:] == ["last"]  # An idle one has nothing to go on with.
 
 
@@ -117,7 +117,7 @@ def test_a_stop_cancels_withdraws_and_leaves_no_process(main, hitl, agents):
 
 def test_clear_ends_an_agent_that_ignores_everything(main, hitl, agents):
     session = hitl.sessions.start("!hang").id
-    agents.hears(session, "hanging")
+    agents.reply_with(session, "hanging")
     agent = agents.received()[0]["pid"]
     assert hitl.sessions.show(session).hears == "after_turn"
     assert main.json("session", "clear", session)["managed"]["state"] == "stopped"

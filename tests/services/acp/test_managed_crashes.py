@@ -26,7 +26,7 @@ def test_a_crash_keeps_the_questions_for_the_restart(hitl, agents):
     assert hitl.show(request).cancelled_by == "ace-hitl"
     hitl.answer(early, "While it was down")
     second = hitl.sessions.restart(first).id
-    opening = agents.hears(second, "While it was down")
+    opening = agents.reply_with(second, "While it was down")
     assert f'question {late} ("Late?"), which is still open' in opening
     assert hitl.sessions.clear(first).waiting_on == ()
     assert hitl.sessions.show(second).waiting_on == (late, never)
@@ -34,9 +34,9 @@ def test_a_crash_keeps_the_questions_for_the_restart(hitl, agents):
     os.kill(parent(parent(agents.received()[1]["pid"])), signal.SIGKILL)  # Its runner.
     agents.reaches(second, "crashed")
     third = hitl.sessions.restart(second).id
-    agents.hears(third, "still open")
+    agents.reply_with(third, "still open")
     hitl.answer(late, "After two restarts")
-    assert "While it was down" not in agents.hears(third, "After two restarts")
+    assert "While it was down" not in agents.reply_with(third, "After two restarts")
     assert type(hitl)(hitl.worktree, session=third).sessions.owns(hitl.show(never))
 
     hitl.sessions.stop(third)
@@ -53,8 +53,8 @@ def test_the_restart_of_a_running_agent_keeps_its_questions_too(hitl, agents):
 
     second = hitl.sessions.restart(first).id
     assert hitl.show(request).cancelled_by == "ace-hitl"
-    agents.hears(second, "still open")
+    agents.reply_with(second, "still open")
     hitl.answer(kept, "No. Drop it")
-    assert "was declined" in agents.hears(second, "Drop it")
+    assert "was declined" in agents.reply_with(second, "Drop it")
     hitl.sessions.clear(second)
     assert hitl.show(other).cancel_reason == f"session {second} was cleared"

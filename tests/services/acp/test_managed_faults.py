@@ -13,7 +13,7 @@ from support.commands import eventually
 # ruff: noqa: F811
 
 
-def test_a_turn_that_outlasts_a_pause_is_reported_and_hears_the_resume(hitl, agents, tmp_path):
+def test_a_turn_that_outlasts_a_pause_is_reported_and_gets_the_resume(hitl, agents, tmp_path):
     session = hitl.sessions.start(f"!hold {tmp_path}/go").id
     eventually(agents.prompts)
     hitl.sessions.pause(session)
@@ -21,7 +21,7 @@ def test_a_turn_that_outlasts_a_pause_is_reported_and_hears_the_resume(hitl, age
     assert "may still be at work" in report.text
     hitl.sessions.resume(session)
     (tmp_path / "go").touch()
-    assert "Go on with your work" in agents.hears(session, "heard: ")
+    assert "Go on with your work" in agents.reply_with(session, "heard: ")
 
 
 def test_requests_that_queue_are_not_asked_after_a_stop(main, hitl, agents):
@@ -50,7 +50,7 @@ def test_a_full_disk_loses_no_message_and_prevents_no_stop(main, hitl, agents):
     hitl.sessions.tell(session, "kept")
     assert main.json("session", "show", session)["unread"] == 1
     room((resource.RLIM_INFINITY,) * 2)
-    agents.hears(session, "kept")
+    agents.reply_with(session, "kept")
     assert agents.prompts() == ["hi", "kept"]
 
     full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))

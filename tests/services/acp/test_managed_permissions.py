@@ -146,14 +146,14 @@ def test_what_a_person_says_beside_an_answer_reaches_the_agent(main, hitl, agent
     ):
         asker.order("!run npm i")
         hitl.answer(agents.question(asker.session).id, answer)
-        decided, heard = asker.says(2)
-        assert decided == f"{option}: npm i" and heard.endswith(note)
+        decided, received = asker.says(2)
+        assert decided == f"{option}: npm i" and received.endswith(note)
 
     asker.order("!run npm i")
     event = agents.question(asker.session)
     main.run("thread", "reply", event.id, "--from", "human", "--body", "Which packages?")
-    decided, heard = asker.says(2)
-    assert decided == "rejected: npm i" and heard.endswith("asks first:\n    Which packages?")
+    decided, received = asker.says(2)
+    assert decided == "rejected: npm i" and received.endswith("asks first:\n    Which packages?")
     assert hitl.show(event.id).status == "cancelled"
 
     asker.order("!run npm i")
@@ -163,9 +163,9 @@ def test_what_a_person_says_beside_an_answer_reaches_the_agent(main, hitl, agent
     # The answer to a question that it left open wakes it, as a message would.
     asker.order('!tool ask {"question": "Which colour?", "wait": false}')
     event = agents.question(asker.session)
-    agents.hears(asker.session, "pending")
+    agents.reply_with(asker.session, "pending")
     hitl.answer(event.id, "teal")
-    assert "Which colour?" in agents.hears(asker.session, "teal")
+    assert "Which colour?" in agents.reply_with(asker.session, "teal")
 
 
 def test_the_typescript_sdks_example_agent(main, hitl, agents):
@@ -180,7 +180,7 @@ def test_the_typescript_sdks_example_agent(main, hitl, agents):
     withdrawn = agents.question(stopped)
     assert hitl.sessions.stop(stopped).status == "stopped"
     assert hitl.show(withdrawn.id).status == "cancelled"
-    agents.hears(approved, "successfully updated")
-    agents.hears(rejected, "skip the configuration update")
+    agents.reply_with(approved, "successfully updated")
+    agents.reply_with(rejected, "skip the configuration update")
     agents.reaches(approved, "idle")
     assert len(agents.said(approved)) == 3 and hitl.sessions.reports() == []

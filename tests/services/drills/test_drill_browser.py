@@ -70,6 +70,6 @@ def test_a_browser_that_cannot_start_is_told_before_anything_runs(main):
     url = f"http://127.0.0.1:{free_port()}/"
     drill = Drill(main, steps, "--url", url, env={"ACE_HITL_BROWSER": "/no/such/browser"})
 
-    drill.hears("The browser could not start")
+    drill.prints("The browser could not start")
     assert drill.process.wait() == 1
     assert not (main.path / "ran").exists()

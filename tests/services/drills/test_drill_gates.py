@@ -26,7 +26,7 @@ def test_a_whole_drill_runs_in_order_and_reports_who_answered(main):
     assert "With no --url, the drill cannot watch for 'Hello' in `#status`" in event.context
     eventually(lambda: drill.hitl.show(event.id).waiting)
     drill.tell("echo app >> order; echo Hello")
-    drill.hears(f"ace-hitl answer {event.id}")
+    drill.prints(f"ace-hitl answer {event.id}")
     answered = main.json("update", event.id, "--answer", "continue")
     report = drill.finish()
 

@@ -128,7 +128,7 @@ signal.pause()
 
     drill.next_gate()
     os.kill(drill.pid("server"), signal.SIGUSR1)
-    drill.hears("| closed")
+    drill.prints("| closed")
     with socket.create_server(("127.0.0.1", port)):
         assert "The app was replaced" in drill.finish(1)["failure"]["message"]
         again = Drill(main, {"gates": [gate()]}, *options).finish(1)

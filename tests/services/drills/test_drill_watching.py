@@ -47,7 +47,7 @@ def test_output_counts_once_and_only_after_the_step_before(main):
     drill.next_gate()
     by_hand = drill.next_gate()
     drill.order("echo stale")
-    drill.hears("| stale")
+    drill.prints("| stale")
     drill.hitl.answer(by_hand.id, "continue")
     drill.next_gate()
     drill.next_gate()

@@ -95,11 +95,11 @@ def test_9_any_other_fault_is_met_with_silence_and_loses_nothing(host, hitl):
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert silent(env={"ACE_HITL_HOOK_SLACK": "1"})
     assert "ran out of time" in host.log.read_text()
-    unheard = host.tree.start("hook", "claude", env=host.env).process
-    unheard.stdout.close()
-    unheard.stdin.write(host.stdin("Stop"))
-    unheard.stdin.close()
-    assert unheard.wait() == 0
+    unread = host.tree.start("hook", "claude", env=host.env).process
+    unread.stdout.close()
+    unread.stdin.write(host.stdin("Stop"))
+    unread.stdin.close()
+    assert unread.wait() == 0
 
     host.log.unlink()
     assert "Keep me" in host("Stop", "--no-such-option")["reason"]
@@ -174,7 +174,7 @@ def test_each_ending_is_told_once_and_only_an_approval_reads_as_one(host, hitl, 
     main.run("update", yes.id, "--answer", "no", "--amend", code=4)
 
 
-def test_what_the_session_has_heard_from_a_wait_is_not_told_again(host, hitl):
+def test_what_the_session_has_had_from_a_wait_is_not_told_again(host, hitl):
     answered, cancelled, withdrawn = host.ask(), host.ask(), host.ask()
     hitl.answer(answered.id, "Yes")
     hitl.cancel(cancelled.id)
@@ -241,7 +241,7 @@ def test_a_subagent_takes_nothing_that_is_meant_for_the_session(host, hitl):
     assert "For the lead" in host.context("PostToolUse")
 
 
-def test_a_paused_session_may_stop_and_hears_of_its_resume(host, hitl):
+def test_a_paused_session_may_stop_and_is_told_of_its_resume(host, hitl):
     hitl.sessions.pause("s-1")
     hitl.sessions.tell("s-1", "Later")
     assert host.stop() is None
@@ -287,7 +287,7 @@ def test_an_interrupted_session_is_idle(host, hitl):
     assert hitl.sessions.show("s-1").status == "idle"
 
 
-def test_an_onlookers_wait_keeps_nothing_from_the_session_and_makes_no_second_go_ahead(host, hitl):
+def test_an_onlookers_wait_keeps_nothing_from_the_session_and_makes_no_second_approval(host, hitl):
     refused, approved = host.ask(confirm=True), host.ask(confirm=True)
     for event, answer, code in ((refused, "reject no way", 7), (approved, "approve", 0)):
         hitl.answer(event.id, answer)
@@ -297,7 +297,7 @@ def test_an_onlookers_wait_keeps_nothing_from_the_session_and_makes_no_second_go
     assert "was approved" not in context
 
 
-def test_a_tools_go_ahead_is_left_for_the_tool(host, hitl):
+def test_a_tools_approval_is_left_for_the_tool(host, hitl):
     tool = Hitl(host.tree.path, face="mcp", session="s-1")
     event = tool.ask("Deploy?", confirm=True, provider="local")
     hitl.answer(event.id, "approve")
@@ -316,7 +316,7 @@ def test_a_task_outlives_a_session_that_has_no_turn(main, hitl):
     assert hitl.sessions.tasks() == []
 
 
-def test_a_new_session_hears_of_messages_that_an_ended_one_never_took(host, hitl):
+def test_a_new_session_is_told_of_messages_that_an_ended_one_never_took(host, hitl):
     hitl.sessions.tell("s-1", "Do not push")
     host("SessionEnd", reason="clear")
     assert "session recover s-1" in Host(host.tree, session="s-2").context("SessionStart")
@@ -425,22 +425,22 @@ def test_a_start_is_quiet_only_until_the_session_has_something_to_recover(host):
     assert "holds a thread" in host.context("SessionStart", source="compact")
 
 
-def test_a_session_says_when_it_would_hear(host, hitl):
-    def hears(session="s-1"):
+def test_a_session_says_when_a_message_would_arrive(host, hitl):
+    def arrival(session="s-1"):
         return hitl.sessions.show(session).hears
 
-    assert hears() == "next_prompt"
+    assert arrival() == "next_prompt"
     listener(host)
-    assert hears() == "now"
+    assert arrival() == "now"
     host.context()
-    assert hears() == "after_tool"
+    assert arrival() == "after_tool"
     waiter = host.tree.start_waiting(host.ask().id, "--session", "s-1")
-    assert hears() == "after_wait"
+    assert arrival() == "after_wait"
     waiter.kill()
     hitl.sessions.pause("s-1")
-    assert hears() == "when_resumed"
+    assert arrival() == "when_resumed"
 
     host.tree.run("session", "ping", "--session", "bare")
-    assert hears("bare") == "next_check"
+    assert arrival("bare") == "next_check"
     host.tree.start("session", "inbox", "--wait", "--session", "bare")
-    eventually(lambda: hears("bare") == "now")
+    eventually(lambda: arrival("bare") == "now")

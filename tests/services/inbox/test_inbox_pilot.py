@@ -30,8 +30,8 @@ async def test_a_workers_question_comes_with_its_thread_and_the_thread_is_no_row
         hitl.threads.reply(work.id, "Mind the tests", agent="lead", kind="progress")
         await person.sees("Mind the tests")
         await person.press("m", "enter", *"Of what?", SEND)
-        heard = hitl.threads.wait_reply(work.id, agent="ada", timeout=TIMEOUT_S)
-        assert heard.message.body == "Of what?"
+        received = hitl.threads.wait_reply(work.id, agent="ada", timeout=TIMEOUT_S)
+        assert received.message.body == "Of what?"
         hitl.threads.reply(work.id, "Of the API", agent="ada")
         await person.sees("replied", "you · ", "Of the API")
         assert person.screen.count("Of what?") == person.screen.count("Of the API") == 1

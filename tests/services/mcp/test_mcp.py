@@ -201,8 +201,10 @@ def test_a_person_asks_back_steers_and_pauses(main, hitl):
         main.run("tell", "s", "Back it up first.")
         assert "Call ping" in answered(main, call, "--answer", "approve")["notice"]
 
-        heard = agent.call("ping", message="Dropping", progress=[{"label": "a", "status": "done"}])
-        assert [message["text"] for message in heard["messages"]] == ["Back it up first."]
+        received = agent.call(
+            "ping", message="Dropping", progress=[{"label": "a", "status": "done"}]
+        )
+        assert [message["text"] for message in received["messages"]] == ["Back it up first."]
         assert agent.call("ping", reply="Done.")["messages"] == []
         assert [m.state for m in hitl.sessions.messages("s")] == ["replied", "delivered"]
         assert hitl.sessions.show("s").progress == (("a", "done"),)

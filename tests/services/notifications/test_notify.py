@@ -22,17 +22,17 @@ def turn_on(hook, more="", window=0):
     configure_user(f"provider: local\nnotify: {hook.url('a')}\nnotify_after: {window}\n{more}")
 
 
-def desk():
+def spool():
     [folder] = (Path.home() / ".ace/hitl/alerts").iterdir()
     return folder
 
 
 def close_the_window(hook, count, more=""):
     """Once a sender has seen that many alerts, however long the commands took."""
-    ledger = desk() / "ledger.json"
+    ledger = spool() / "ledger.json"
     eventually(lambda: ledger.exists() and ledger.read_text().count('"key"') >= count)
     turn_on(hook, more)
-    (desk() / "rung").touch()
+    (spool() / "rung").touch()
     all_sent()
 
 
@@ -45,7 +45,7 @@ def test_a_burst_across_worktrees_is_one_message_of_what_is_still_open(main, hoo
     assert len(senders()) == 1
     hitl = Hitl(main.path)
     answered, cancelled = hitl.ask("Answered?"), hitl.ask("Cancelled?")
-    eventually(lambda: cancelled.id in "".join(f.read_text() for f in desk().glob("ledger*")))
+    eventually(lambda: cancelled.id in "".join(f.read_text() for f in spool().glob("ledger*")))
     hitl.answer(answered.id, "yes")
     hitl.cancel(cancelled.id)
     close_the_window(hook, 12)
@@ -151,13 +151,13 @@ def test_faces_send_what_an_asker_could_not_then_remind_and_escalate_once(main, 
     (Path.home() / ".ace/hitl/alerts").unlink()
     faces = [Hitl(main.path).notifications for _ in range(2)]
 
-    def tended():
+    def looked():
         for face in faces:
             face.tend()
         return len(hook.posts) >= 3 and not senders()
 
-    eventually(tended)
-    tended()
+    eventually(looked)
+    looked()
     all_sent()
     assert hook.titles("a") == ["2 questions in main", "Reminder: 2 questions in main"]
     assert hook.titles("b") == ["Still unanswered: 2 questions in main"]

@@ -21,7 +21,7 @@ def test_an_agent_in_a_pane_gets_one_fixed_line(main, tmux):
     assert answer(main, event) == ""
     assert answer(main, event) == ""
 
-    assert tmux.heard() == (
+    assert tmux.received() == (
         f"HITL event {event['id']} has an answer. Read it with: ace-hitl wait {event['id']}\n"
     )
     assert tmux("list-buffers") == ""
@@ -32,7 +32,7 @@ def test_an_agent_in_a_pane_gets_one_fixed_line(main, tmux):
 def test_a_message_for_the_asker_gets_a_fixed_line_too(main, tmux):
     ref = tmux.start_agent()["id"]
     assert main.run("thread", "reply", ref, "$(touch ran) Why?").err == ""
-    assert tmux.heard() == f"HITL event {ref} has a message. Read it with: ace-hitl wait {ref}\n"
+    assert tmux.received() == f"HITL event {ref} has a message. Read it with: ace-hitl wait {ref}\n"
 
 
 def test_a_session_is_nudged_when_told_resumed_or_stalled_but_not_while_paused(main, tmux):
@@ -45,7 +45,7 @@ def test_a_session_is_nudged_when_told_resumed_or_stalled_but_not_while_paused(m
     assert eventually(Hitl(main.path).sessions.tend)[0].nudges == 1
 
     line = "HITL has news for this session. Read it with: ace-hitl session inbox --session s1\n"
-    assert tmux.heard() == line * 3
+    assert tmux.received() == line * 3
     tmux.type("quit")
     tmux.await_program("bash")
     assert "was not nudged" in main.run("tell", "s1", "Hello").err
@@ -59,7 +59,7 @@ def test_nothing_is_typed_while_a_waiter_is_alive(main, hitl, tmux):
     assert answer(main, event) == ""
 
     waiter.finish()
-    assert tmux.heard() == ""
+    assert tmux.received() == ""
 
 
 def test_nothing_is_typed_once_the_shell_is_back(main, tmux):
@@ -95,7 +95,7 @@ def test_nothing_is_typed_for_an_outsider_that_inherited_the_panes_variables(mai
     event = main.json("ask", "From elsewhere?", "--provider", "tmux", env=inherited)
 
     assert "not in tmux pane %0" in answer(main, event)
-    assert tmux.heard() == ""
+    assert tmux.received() == ""
 
 
 def test_nothing_is_typed_into_a_new_servers_pane_of_the_same_id(main, tmux):
@@ -105,7 +105,7 @@ def test_nothing_is_typed_into_a_new_servers_pane_of_the_same_id(main, tmux):
 
     assert header(successor["path"])["ref_pane"] == header(event["path"])["ref_pane"]
     assert "not in tmux pane %0" in answer(main, event)
-    assert tmux.heard() == ""
+    assert tmux.received() == ""
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_nothing_is_typed_where_keys_would_go_astray(main, tmux, enter, leave, r
     assert f"tmux pane %0 {reason}" in answer(main, event)
 
     tmux(*leave.split())
-    assert tmux.heard() == ""
+    assert tmux.received() == ""
     assert tmux("list-buffers") == ""
 
 
@@ -136,7 +136,7 @@ def test_a_failed_paste_leaves_no_buffer(main, tmux, bin_dir):
 
     assert "tmux paste-buffer failed" in answer(main, event)
     assert tmux("list-buffers") == ""
-    assert tmux.heard() == ""
+    assert tmux.received() == ""
 
 
 def test_the_answer_stands_when_the_server_is_gone(main, tmux):

@@ -68,7 +68,7 @@ def test_a_repeated_import_brings_no_approval_past_the_approvers(team, main):
     assert forged not in imported(1)
 
 
-def test_an_asker_hears_of_useless_approvers_and_cannot_mislead(team):
+def test_an_asker_is_told_of_useless_approvers_and_cannot_mislead(team):
     warnings, admin = [], team.machine("ann", "admin")
     builder = team.machine("builder").hitl(session="s-1", on_warning=warnings.append)
     own = [builder.ask("Go?", approvers=[name]).id for name in ("Ann", "builder")]

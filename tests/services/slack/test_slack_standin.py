@@ -106,7 +106,7 @@ def test_history_files_and_injected_failures(slack, client):
 
 
 def test_a_person_reaches_a_bolt_app(slack, client):
-    app, heard = App(client=client), []
+    app, received = App(client=client), []
 
     @app.action("ask")
     def ask(ack, body):
@@ -123,7 +123,7 @@ def test_a_person_reaches_a_bolt_app(slack, client):
             else {}
         )
 
-    app.event("app_mention")(lambda body: heard.append(body["event_id"]))
+    app.event("app_mention")(lambda body: received.append(body["event_id"]))
     app.command(slack.command)(lambda ack, command: ack(f"You said {command['text']}"))
     handler = SocketModeHandler(app, slack.env["SLACK_APP_TOKEN"])
     handler.connect()
@@ -147,15 +147,15 @@ def test_a_person_reaches_a_bolt_app(slack, client):
         with slack.disconnected():
             slack.owner.mention("missed")
         mention = slack.redeliver(slack.owner.mention("twice"))
-        slack.until(lambda: heard == [mention.payload["event_id"]] * 2)
+        slack.until(lambda: received == [mention.payload["event_id"]] * 2)
 
         respond = WebhookClient(click["response_url"]).send
         assert [respond(text="Done").status_code for _ in range(5)] == [200] * 5
         assert slack.find("Done").buttons == []
         slack.check()
-        slack.sockets.send(unheard := Envelope("slash_commands", {"command": "/other"}))
+        slack.sockets.send(unacknowledged := Envelope("slash_commands", {"command": "/other"}))
         with pytest.raises(AssertionError, match="Not acknowledged"):
             slack.check()
-        del slack.sockets.sent[unheard.id]
+        del slack.sockets.sent[unacknowledged.id]
     finally:
         handler.close()

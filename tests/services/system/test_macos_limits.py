@@ -56,7 +56,7 @@ def test_a_drill_runs_and_stops_its_programs_without_ps(main):
 
 
 def test_an_agent_without_ps_is_woken_and_its_end_is_seen(main, hitl, started):
-    def hears():
+    def arrival():
         inside = without_ps(main, "session", "list", "--json").json
         return [session["hears"] for session in (*inside, *main.json("session", "list"))]
 
@@ -64,13 +64,13 @@ def test_an_agent_without_ps_is_woken_and_its_end_is_seen(main, hitl, started):
     argv = [BWRAP, *NO_PS, sys.executable, "-c", AGENT, COMMAND, "hook", "claude"]
     started.append(agent := subprocess.Popen(argv, env=os.environ | host.env, bufsize=0, **pipes))
     agent.stdin.write(b"|%s\n--wake|%s\n" % (host.stdin("Stop"), host.stdin("Stop")))
-    eventually(lambda: hears() == ["now", "now"])
+    eventually(lambda: arrival() == ["now", "now"])
 
     hitl.sessions.tell("s-1", "Wake up")
 
     assert [agent.stdout.readline() for _ in range(2)] == [b"0\n", b"2\n"]
     Running(agent).finish()
-    assert {"now", "after_tool"}.isdisjoint(hears())
+    assert {"now", "after_tool"}.isdisjoint(arrival())
 
 
 @pytest.mark.parametrize("ceiling", [0, 1024])

@@ -118,7 +118,7 @@ def test_a_prompt_that_was_turned_into_a_plain_question_allows_nothing(agent):
 def test_a_forged_answer_makes_no_managed_session_allow(agent, agents):
     session = Hitl(agent.path).sessions.start("!run make deploy").id
     agent.approve_by_record(agents.question(session).id)
-    assert agents.hears(session, "make deploy") == "rejected: make deploy"
+    assert agents.reply_with(session, "make deploy") == "rejected: make deploy"
 
 
 def test_mcp_passes_on_only_a_persons_approval_and_only_once(agent, hitl):
@@ -488,16 +488,16 @@ def test_a_restart_starts_no_other_agent_than_was_started(agent, hitl, agents):
 
 def test_an_answer_types_into_no_pane_that_a_header_names(agent, main, tmp_path):
     """The other pane has an agent that has asked too, so its address is there to be copied."""
-    heard, asked = tmp_path / "heard", tmp_path / "asked"
+    received, asked = tmp_path / "received", tmp_path / "asked"
     ask = shlex.join([COMMAND, "ask", "Mine?", "--provider", "tmux", "--json"])
-    (other := tmp_path / "other.sh").write_text(f"{ask} > {asked}\ncat > {heard}\n")
+    (other := tmp_path / "other.sh").write_text(f"{ask} > {asked}\ncat > {received}\n")
 
     def tmux(*arguments):
         subprocess.run(["tmux", "-S", tmp_path / "tmux", "-f", os.devnull, *arguments], check=True)
 
     tmux("new-session", "-d", "-c", main.path, "sh", other)
     try:
-        eventually(heard.exists)
+        eventually(received.exists)
         theirs = header(json.loads(asked.read_text())["path"])
         ref = "".join(f"\n{k}: {json.dumps(v)}" for k, v in theirs.items() if k[:4] == "ref_")
         event_id = agent.ask("Go?")
@@ -506,6 +506,6 @@ def test_an_answer_types_into_no_pane_that_a_header_names(agent, main, tmp_path)
         agent.write(agent.file_of(event_id), text.replace(": local", f": tmux{ref}", 1))
         assert "not nudged" in main.run("update", event_id, "--answer", "yes").err
         tmux("send-keys", "over", "Enter")
-        assert eventually(heard.read_text) == "over\n"
+        assert eventually(received.read_text) == "over\n"
     finally:
         tmux("kill-server")

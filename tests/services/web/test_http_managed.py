@@ -41,14 +41,14 @@ def test_a_session_from_its_start_to_its_clearing(main, agents, tmp_path):
         first = started["id"]
         assert (status, started["managed"]["started_via"]) == (201, "http")
         assert code_of(start()) == (409, "session_limit")
-        agents.hears(first, "Two\nlines")
+        agents.reply_with(first, "Two\nlines")
         assert agents.received()[0]["cwd"] == started["worktree"] != str(side.path)
 
         restarted = api.post(f"/sessions/{first}/restart")
         second = restarted.json()
         assert (restarted.status_code, second["managed"]["replaces"]) == (201, first)
         assert code_of(api.post(f"/sessions/{first}/restart")) == (409, "invalid_state")
-        agents.hears(second["id"], "Two\nlines")
+        agents.reply_with(second["id"], "Two\nlines")
 
         server.restart()
         api, path = server.api, f"/sessions/{second['id']}"

@@ -24,7 +24,7 @@ def waiting(server, hitl, event, verb="wait", **body):
     return poll
 
 
-def test_only_a_go_ahead_is_200(main, hitl, server):
+def test_only_an_approval_is_200(main, hitl, server):
     def ending(settle, event=None):
         event = event or ask(server, confirm=True)
         poll = waiting(server, hitl, event)

@@ -255,7 +255,7 @@ def test_the_buttons_of_a_receipt_come_on_only_once_the_call_has_returned(web, h
 
     def overtake(button, step, drawn):
         inbox.button(button).click()
-        eventually(lambda: inbox.page.title() and calls)  # Playwright hears only during a call.
+        eventually(lambda: inbox.page.title() and calls)  # Playwright listens only during a call.
         step()
         expect(inbox.button(drawn)).to_be_visible()
         inbox.outlast_hold()

@@ -30,11 +30,11 @@ def test_every_first_reply_is_lost_and_nothing_else_is(either_team):
         acting = own.ask("Sign in?", secret=True, effect=recording("runs"))
         assert [event.id for event in hitl.list()] == [plain.id, secret.id, acting.id]
         hitl.threads.reply(plain.id, "Why?")
-        heard = []
+        received = []
         for _ in range(2):
             with pytest.raises(NoAnswerError):
-                own.wait(plain.id, timeout=0.01, on_messages=lambda _, said: heard.extend(said))
-        assert [message.summary for message in heard] == ["Why?"]
+                own.wait(plain.id, timeout=0.01, on_messages=lambda _, said: received.extend(said))
+        assert [message.summary for message in received] == ["Why?"]
 
         for event, text in ((plain, "approve"), (secret, "424242"), (acting, "171717")):
             hitl.answer(event.id, text)

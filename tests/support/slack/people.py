@@ -43,8 +43,8 @@ class Person:
             "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
         }
         envelope = Envelope("events_api", payload)
-        is_heard = self._slack.sockets.open and "app_mentions:read" in self._slack.scopes
-        return self._slack.deliver(envelope) if is_heard else envelope
+        is_delivered = self._slack.sockets.open and "app_mentions:read" in self._slack.scopes
+        return self._slack.deliver(envelope) if is_delivered else envelope
 
     def command(self, text="", *, channel=None, raw=False):
         """Runs the slash command. See `ask` for its reply."""

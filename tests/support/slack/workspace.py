@@ -204,8 +204,8 @@ class Slack:
 
     def check(self):
         sent = self.sockets.sent.values()
-        unheard = [f"Not acknowledged: {e.payload}" for e in sent if not e.is_acknowledged]
-        assert not self.faults + unheard, "\n".join(self.faults + unheard)
+        unacknowledged = [f"Not acknowledged: {e.payload}" for e in sent if not e.is_acknowledged]
+        assert not self.faults + unacknowledged, "\n".join(self.faults + unacknowledged)
 
     def close(self):
         printed = []

@@ -22,7 +22,7 @@ class WorkerPool:
         self._gate, self._serial, self._running = gate, count(), {}
         self._env = importing_from(f"{source}{os.pathsep}{Path(__file__).parents[2]}")
         reading, self._writing = os.pipe()
-        self._heard = open(reading, "rb", buffering=0)  # noqa: SIM115
+        self._reports = open(reading, "rb", buffering=0)  # noqa: SIM115
 
     def __enter__(self):
         return self
@@ -30,7 +30,7 @@ class WorkerPool:
     def __exit__(self, *_):
         for name in list(self._running):
             self._end(name)
-        self._heard.close()
+        self._reports.close()
         os.close(self._writing)
 
     def spawn(self, tree, mode, quota):
@@ -49,8 +49,8 @@ class WorkerPool:
         """Gives all that they said. One that is killed has a successor, with the next mode."""
         said = defaultdict(list)
         while self._running:
-            assert select.select([self._heard], [], [], 4 * TIMEOUT_S)[0], "the workers hang"
-            step, name, thread_id, detail = json.loads(self._heard.readline())
+            assert select.select([self._reports], [], [], 4 * TIMEOUT_S)[0], "the workers hang"
+            step, name, thread_id, detail = json.loads(self._reports.readline())
             assert step != "failed", detail
             said[step].append((name, thread_id, detail))
             if step == "left":

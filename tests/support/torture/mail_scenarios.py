@@ -64,7 +64,7 @@ class Send(ThreadScenario):
         made = [require_sound(hitl, thread.id) for thread in hitl.threads.list()]
         require_at_most_one([m for thread in made for m in thread.messages], acknowledged)
         assert all(thread.messages[0].body == "How" for thread in made)
-        retrying = Hitl(hitl.worktree, on_warning=lambda _: None)  # It may hear that it exists.
+        retrying = Hitl(hitl.worktree, on_warning=lambda _: None)  # It may be told that it exists.
         again = retrying.threads.send("How", thread="login", subject="Fix it", agent="lead")
         assert [thread.id for thread in made] in ([], [again.id])
         assert [thread.id for thread in hitl.threads.list()] == [again.id]
@@ -98,8 +98,8 @@ class Reply(ThreadScenario):
         assert require_sound(hitl, self.id).status == "claimed"
         hitl.threads.reply(self.id, "Again", agent="lead")
         for body, summary in [("Version 2", None)] * len(first) + [("", "Again")]:
-            heard = hitl.threads.wait_reply(self.id, agent="ada", timeout=TIMEOUT_S).message
-            assert (heard.body, heard.summary) == (body, summary)
+            received = hitl.threads.wait_reply(self.id, agent="ada", timeout=TIMEOUT_S).message
+            assert (received.body, received.summary) == (body, summary)
         finish(hitl, self.id)
 
 
@@ -107,11 +107,11 @@ def questions(hitl, thread_id):
     return [event.id for event in hitl.duty().pending if event.thread_id == thread_id]
 
 
-def hear_the_answer(hitl, thread_id):
-    heard = hitl.threads.wait_reply(thread_id, agent="ada", timeout=TIMEOUT_S).message
-    assert (heard.from_agent, heard.body) == ("human", "Version 2")
+def receive_the_answer(hitl, thread_id):
+    received = hitl.threads.wait_reply(thread_id, agent="ada", timeout=TIMEOUT_S).message
+    assert (received.from_agent, received.body) == ("human", "Version 2")
     finish(hitl, thread_id)
-    assert (said(hitl, thread_id, "answer"), questions(hitl, thread_id)) == ([heard], [])
+    assert (said(hitl, thread_id, "answer"), questions(hitl, thread_id)) == ([received], [])
 
 
 def block(hitl, thread_id):
@@ -131,7 +131,7 @@ class Block(ThreadScenario):
         question_id = (thread if asked else block(hitl, self.id)).question_id
         assert questions(hitl, self.id) == [question_id], "the person is not asked exactly once"
         hitl.answer(question_id, "Version 2")
-        hear_the_answer(hitl, self.id)
+        receive_the_answer(hitl, self.id)
 
 
 class Unblock(ThreadScenario):
@@ -146,7 +146,7 @@ class Unblock(ThreadScenario):
         if hitl.show(self.question_id).open:
             assert (acknowledged, said(hitl, self.id, "answer")) == (None, [])
             hitl.answer(self.question_id, self.stdin)
-        hear_the_answer(hitl, self.id)
+        receive_the_answer(hitl, self.id)
 
 
 class Done(ThreadScenario):

@@ -57,7 +57,7 @@ class Racers:
         for process, (tree, steps) in zip(self._processes, jobs, strict=True):
             with open(process.stdin.fileno(), "w", closefd=False) as pipe:
                 print(json.dumps([str(tree.path), steps, hold]), file=pipe)
-        assert {_hear(process) for process in self._processes} == {"ready"}
+        assert {_read_line(process) for process in self._processes} == {"ready"}
         os.write(self._barrier[1], b"." * len(jobs))
         if hold:
             eventually(lambda: all(_spoke(p) or _awaits_lock(p) for p in self._processes))
@@ -74,7 +74,7 @@ def _awaits_lock(process):
     return any("->" in row and str(process.pid) in row for row in rows)
 
 
-def _hear(process):
+def _read_line(process):
     assert _spoke(process, 4 * TIMEOUT_S), "a racer hangs"
     line = process.stdout.readline()
     assert line, "a racer died"
@@ -82,8 +82,8 @@ def _hear(process):
 
 
 def _results(process):
-    said = _hear(process)
-    return _hear(process) if said == "held" else said
+    said = _read_line(process)
+    return _read_line(process) if said == "held" else said
 
 
 def settling(event_id, number):

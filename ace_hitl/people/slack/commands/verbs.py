@@ -140,7 +140,7 @@ def pause(channel: Channel, text: str) -> Reply:
 def resume(channel: Channel, text: str) -> Reply:
     seen, rest = channel.meant_and_rest(text, lambda s: s.status == "paused", "is paused")
     seen.hitl.sessions.resume(seen.session.id, rest or None)
-    # Not its status, which lags until its agent has heard.
+    # Not its status, which lags until its agent has been told.
     said = f"Session {seen.session.id} {'is resumed' if seen.session.paused else 'was not paused'}."
     return Reply(said + " It gets this instruction." * bool(rest), rest or None)
 
@@ -152,7 +152,7 @@ def clear(channel: Channel, text: str) -> Reply:
 
 def cleanup(channel: Channel, text: str) -> Reply:
     """To clear a managed session ends its agent, so one that is only silent stays. So does one
-    whose undelivered messages the person may not have heard of."""
+    whose undelivered messages the person may not know of."""
     words.nothing_more(text)
     cleared = [
         hitl.sessions.clear(session.id).id

@@ -135,23 +135,23 @@ def _waiting(
     how: Consume,
     hand_over: HandOver,
 ) -> Waiting[Response]:
-    heard: list[ThreadMessage] = []
+    received: list[ThreadMessage] = []
 
-    def hear(event: Event, messages: list[ThreadMessage]) -> None:
-        heard.extend(messages)
+    def on_messages(event: Event, messages: list[ThreadMessage]) -> None:
+        received.extend(messages)
         if event.open:
             ending = asked_back(event, "consume" if claim == "take" else "wait", how.timeout)
-            hand_over(refusal(ending, messages=heard))
+            hand_over(refusal(ending, messages=received))
 
     try:
-        event = yield from hitl.waiting(ref, claim, how.timeout, hear)
+        event = yield from hitl.waiting(ref, claim, how.timeout, on_messages)
     except DeclinedError as error:
         if not (how.any_answer and error.event and is_mere_answer(error.event)):
-            return refusal(error, messages=heard)
+            return refusal(error, messages=received)
         event = error.event
     except HitlError as error:
-        return refusal(error, messages=heard)
-    return result(to_plain(event) | {"messages": heard})
+        return refusal(error, messages=received)
+    return result(to_plain(event) | {"messages": received})
 
 
 class Answer(Body):

@@ -19,7 +19,7 @@ const onItsWay = new Set();
 const missing = new Set();
 let whenArrived = () => {};
 
-/** Hears of each that turns out to have arrived after all. */
+/** Called for each that turns out to have arrived after all. */
 export const onLateArrival = (listener) => (whenArrived = listener);
 
 const noted = () => (recall(NAME) ?? []).filter((write) => write.owner === owner);
@@ -89,7 +89,7 @@ export async function confirmDeliveries() {
     if (arrived || (arrived === false && Date.now() - at > GIVEN_UP_MS)) note(key, null);
     if (!arrived) continue;
     drafts.dropSent(subject, values);
-    // Otherwise another tab is just about to hear so itself.
+    // Otherwise another tab is just about to learn so itself.
     if (isLost || at < performance.timeOrigin) whenArrived();
     draft?.arrived?.();
   }

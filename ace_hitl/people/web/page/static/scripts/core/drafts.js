@@ -22,7 +22,7 @@ const bySubject = (all) => Map.groupBy(all.filter(isOurs), ({ subject }) => subj
 let drafts = bySubject(read());
 let form = null;
 
-/** The latest form. It hears `gone(subject, test)` of texts that are done with, and `elsewhere()`. */
+/** The latest form. It gets `gone(subject, test)` for texts that are done with, and `elsewhere()`. */
 export const watch = (listener) => (form = listener);
 
 function reread() {

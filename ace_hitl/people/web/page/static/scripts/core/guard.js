@@ -20,7 +20,7 @@ let isKeyPressingButton = false;
 let typingUntil = -Infinity;
 let strayUntil = -Infinity;
 
-/** Hears when a hold begins or ends. */
+/** Called when a hold begins or ends. */
 export const onTurn = (listener) => (whenTurned = listener);
 
 /** How the person last acted. */

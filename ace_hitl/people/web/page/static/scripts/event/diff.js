@@ -9,7 +9,7 @@ import { button, callout } from "../parts/widgets.js";
 const CHUNK = 80;
 const LINES = ["added", "removed", "context"];
 
-/** `drawn` hears whenever more of it can be seen. */
+/** `drawn` is called whenever more of it can be seen. */
 export function diffOf(id, drawn) {
   const element = own(h("section.diff", { "aria-label": "Diff" }));
 

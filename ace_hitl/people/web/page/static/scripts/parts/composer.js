@@ -32,7 +32,7 @@ export class Composer {
   /**
    * `send` gets the values and the draft for `deliver`, and gives false if it has held them back.
    * `subject` names the draft, and with `keepsNoDraft` there is none. `leave` is for Esc, `extend`
-   * for Enter in the last field, and `sent` hears of success. `takesOver` has, by field, the other
+   * for Enter in the last field, and `sent` is for success. `takesOver` has, by field, the other
    * drafts that it starts with. What `writtenFor` gives is kept with the draft.
    */
   constructor(options) {

@@ -12,7 +12,7 @@ import { dialog } from "./dialog.js";
 import { showHelp } from "./help.js";
 import { button, callout, keyCap } from "./widgets.js";
 
-const GRACE_MS = 1500; // A restart of the server is over before anyone needs to hear of it.
+const GRACE_MS = 1500; // A restart of the server is over before anyone needs to know.
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
@@ -90,7 +90,7 @@ function showAccount() {
   // The key is kept until the server has ended it, or nothing could end it any more.
   async function signOut() {
     try {
-      signIn.noteEnding(true); // Other tabs may hear from the server first.
+      signIn.noteEnding(true); // Other tabs may learn it from the server first.
       await post("/page/sign-out");
     } catch ({ code, message, isInDoubt }) {
       if (code !== "unauthorized" && !isInDoubt) signIn.noteEnding(false);
