@@ -33,6 +33,10 @@ def test_read_means_opened_and_an_unread_error_stays(web, hitl):
     expect(phone.row("Step 99.")).to_contain_text("new")
 
     expect(phone.button("Mark 97 as read")).to_be_visible()  # All but the error.
+    expect(phone.page.locator("#tally")).to_have_text("98+ new")
+    phone.button("Show older").scroll_into_view_if_needed()
+    phone.button("Info").click()
+    expect(phone.row("Step 100.")).to_be_in_viewport()
     phone.button("1 unread error").click()
     expect(phone.rows).to_contain_text(["Disk full"])
     assert not hitl.sessions.show_report(error.id).read

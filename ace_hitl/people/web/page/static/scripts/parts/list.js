@@ -19,6 +19,7 @@ export class List {
   rows = [];
   #view = null;
   #selected = null;
+  #filter;
   #pick;
   #scrolled = new Map();
   #earlierOrders = [];
@@ -43,7 +44,11 @@ export class List {
 
   show(view, rows, selected) {
     const isSameView = view === this.#view;
-    const top = isSameView ? this.#topAfter(rows) : (this.#scrolled.get(view) ?? 0);
+    let top = isSameView ? this.#topAfter(rows) : (this.#scrolled.get(view) ?? 0);
+    // Another filter makes another list, which is read from its start.
+    const filter = view.filteredBy?.();
+    if (isSameView && filter !== this.#filter) [top, this.#wanted] = [0, selected ?? null];
+    this.#filter = filter;
     if (!isSameView) [this.#earlierOrders, this.#wanted] = [[], null];
     else if (
       rows.length !== this.rows.length ||

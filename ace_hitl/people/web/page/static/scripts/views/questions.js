@@ -139,6 +139,7 @@ export const questions = {
     return new EventDetail(id, questions, how);
   },
   row: eventRow,
+  filteredBy: () => JSON.stringify(filters),
   inSight: loadPreviews,
   isPressing: needsPerson,
 

@@ -44,6 +44,15 @@ const isGrave = (report) => report.level === "warning" || isError(report);
 const byId = (...lists) => [...new Map(lists.flat().map((each) => [each.id, each])).values()];
 const fresh = () => (found ? byId(found.latest, found.listed).filter(isNew) : []);
 
+/** Only those that are loaded can be counted. */
+function mayMissNew() {
+  const [page, hasOlder] = found.level
+    ? [found.latest, found.latest.length >= PAGE]
+    : [found.listed, found.has_older];
+  const oldest = page.find((report) => !isError(report));
+  return hasOlder && oldest && isNew(oldest);
+}
+
 function listed() {
   if (!found) return [];
   const kept = [...opened.values()].filter(
@@ -205,6 +214,7 @@ export const reports = {
   addressOf: (id) => path`/reports/${id}`,
   rowIn: (address) => idUnder("/reports", address),
   open: (id) => new ReportDetail(id),
+  filteredBy: () => found?.level,
   keys: {
     f() {
       const levels = Object.keys(LEVELS);
@@ -221,7 +231,7 @@ export const reports = {
   isPressing: (report) =>
     isNew(report) && (isError(report) || !found.listed.some((r) => isNew(r) && isError(r))),
 
-  tally: () => fresh().length > 0 && `${number(fresh().length)} new`,
+  tally: () => fresh().length > 0 && `${number(fresh().length)}${mayMissNew() ? "+" : ""} new`,
 
   row: (report) =>
     rowOf({
