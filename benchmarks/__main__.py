@@ -10,15 +10,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import commands, hooks, installs, listings, report, talk, team, waiters, web
+from benchmarks import commands, hooks, installs, listings, policy, report, talk, team, waiters, web
 from benchmarks.report import Row
 from benchmarks.rig import FULL, SMALL, BenchError, Rig
 from benchmarks.scratch import scratch_folder
 
-SECTIONS: dict[str, tuple[str, Callable[[Rig], list[Row]]]] = {
+SECTIONS: dict[str, tuple[str, Callable[..., list[Row]]]] = {
     "commands": ("One event", commands.measure),
     "session": ("An agent with a session", talk.measure_session),
     "hooks": ("Hooks", hooks.measure),
+    "policy": ("Policy on an agent's commands", policy.measure),
     "append": ("Appending to a long thread", talk.measure_append),
     "list": ("Listing", listings.measure_flat),
     "archive": ("A large archive over many worktrees", listings.measure_archive),
@@ -38,12 +39,17 @@ def _options() -> argparse.Namespace:
     add("--only", nargs="+", action="extend", choices=SECTIONS, help="run only these sections")
     add("--small", action="store_true", help="small stores and few rounds, to try the harness")
     add("--other", metavar="PROGRAM", help="another ace-hitl to measure")
+    add("--commands", type=Path, metavar="FILE", help="command lines to replay, as JSON Lines")
+    add("--must-ask", type=Path, metavar="FILE", help="more of them, of which none may be allowed")
     add("--no-dbos", action="store_true", help="neither install nor measure DBOS")
     add("--peer-limit", type=int, metavar="N", help="skip peers above N events (default 10000)")
     add("--dbos-poll", type=float, metavar="MS", help="DBOS's fast polling (default 30)")
     options = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the benchmark reads /proc, so it needs Linux")
+    for path in filter(None, (options.commands, options.must_ask)):
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
     if options.other:
         found = shutil.which(os.path.expanduser(options.other))
         if not found:
@@ -75,10 +81,14 @@ def _run(options: argparse.Namespace, scratch: Path) -> int:
     failed = False
     for name in dict.fromkeys(options.only or SECTIONS):
         title, measure = SECTIONS[name]
+        files = (options.commands, options.must_ask) if name == "policy" else ()
+        if files and not options.commands:
+            print(f"### {title}\n\nSkipped, as there is no --commands FILE.\n", flush=True)
+            continue
         report.progress(f"{name}, at {time.monotonic() - began:.0f} s")
         rig = Rig(scratch / name, scale, product, dbos, options.other)
         try:
-            measured = measure(rig)
+            measured = measure(rig, *files)
         except BenchError as error:
             print(f"### {title}\n\nFAILED: {error}\n", flush=True)
             failed = True

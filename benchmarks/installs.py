@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-DBOS_VERSION = "3.9.0"
+DBOS_VERSION, NAH_VERSION = "3.9.0", "0.11.0"
 CHECKOUT = Path(__file__).resolve().parent.parent
 
 
@@ -27,6 +27,10 @@ def team() -> str:
 
 def dbos() -> Path:
     return _install("dbos", f"dbos=={DBOS_VERSION}")
+
+
+def nah() -> Path:
+    return _install("nah", f"nah=={NAH_VERSION}")
 
 
 def _install(name: str, requirement: str) -> Path:

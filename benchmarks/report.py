@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.installs import DBOS_VERSION
+from benchmarks.installs import DBOS_VERSION, NAH_VERSION
 from benchmarks.rig import BenchError
 
 NOT_APPLICABLE, SKIPPED = "n/a", "skipped"
@@ -22,6 +22,7 @@ class Row(NamedTuple):
     holds: bool | None = None
     dbos: str = NOT_APPLICABLE
     other: str = NOT_APPLICABLE
+    nah: str = NOT_APPLICABLE
 
 
 def progress(text: str) -> None:
@@ -47,6 +48,7 @@ def table(title: str, rows: Sequence[Row]) -> str:
     }
     peers = {
         f"DBOS {DBOS_VERSION}": [row.dbos for row in rows],
+        f"nah {NAH_VERSION}": [row.nah for row in rows],
         "Other ace-hitl": [row.other for row in rows],
     }
     columns |= {name: cells for name, cells in peers.items() if set(cells) != {NOT_APPLICABLE}}

@@ -1,6 +1,7 @@
-"""What each kind of rule matches, which could match nothing, and the words for a match."""
+"""What each kind of rule matches, and which rules could match nothing."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,17 +11,37 @@ from typing import Literal
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.programs import name_of
 from ace_hitl.model.rules import Rule
-from ace_hitl.model.verdicts import Ruling
-from ace_hitl.policy.shell.plain import Part, UnreadError, Words, read_line
+from ace_hitl.policy.shell.syntax import NotUnderstoodError
+
+Words = tuple[str, ...]
+
+WORKTREE = "$WORKTREE"
+"""Stands for the worktree's own path in an exact rule, which then holds in every worktree."""
+# `~`, `^` and zsh's `=` are expanded only at the start of a word or of a value.
+_PLAIN_WORDS = (
+    r"""(?:[A-Za-z0-9_@%+:,./ \t-]|(?<=\S)=|(?<=[A-Za-z0-9_/^])[~^]|'[^']*'|"[^"$`!\\\n]*")*"""
+)
+_CONSTRUCTS = {
+    "<>": "a redirection",
+    "$`": "a substitution or a variable",
+    "\\": "a backslash",
+    "*?[]": "a glob",
+    "{}": "a brace",
+    "()": "a subshell",
+    "#": "a comment",
+    "~": "a ~ that the shell expands",
+    "'\"": "an open quote, or a $, ! or backslash in double quotes",
+}
 
 
 @lru_cache(maxsize=4096)
-def parts_of(text: str) -> tuple[Part, ...]:
-    return read_line(text)
+def _words(text: str) -> Words:
+    return tuple(shlex.split(text) if "'" in text or '"' in text else text.split())
 
 
 def words_of(rule: Rule) -> Words:
-    return parts_of(rule.text)[0].words
+    """Of a prefix rule."""
+    return _words(rule.text.strip().removesuffix(";"))
 
 
 def checked(rule: Rule) -> Rule:
@@ -31,35 +52,50 @@ def checked(rule: Rule) -> Rule:
 
 
 def _command_fault(rule: Rule) -> str | None:
-    try:
-        parts = parts_of(rule.text)
-    except UnreadError as error:
-        if start := re.match(r"\w[\w./-]*(?: +[\w./-]+)*(?= )", rule.text):
-            return (
-                f"has {error}; a rule is a command's first words, so write '{start[0]}' to "
-                f"{rule.decision} every command that starts so"
-            )
-        return f"has {error}; a rule is a command's first words, such as git status"
     if rule.exact_in is None:
-        return _prefix_fault(rule, parts)
+        return _prefix_fault(rule)
     if rule.decision == "deny":
         return "is exact, and a deny rule is always a prefix; write its words alone"
     if not rule.exact_in or rule.exact_in[0] in "/~" or ".." in rule.exact_in.split("/"):
         return "needs a folder from the worktree's top after `in:`"
-    return None
+    if re.fullmatch(r"\w[\w ./-]*", rule.text):
+        return None
+    from ace_hitl.policy.shell.reading import read_line
+
+    try:
+        return None if read_line(rule.text.replace(WORKTREE, "/top"), "/~") else "has no command"
+    except NotUnderstoodError as error:
+        return f"has {error}, which no rule can allow"
 
 
-def _prefix_fault(rule: Rule, parts: tuple[Part, ...]) -> str | None:
-    if parts[1:] and rule.decision == "deny":
+def _prefix_fault(rule: Rule) -> str | None:
+    text = rule.text.strip().removesuffix(";")
+    rest = re.sub(_PLAIN_WORDS, "", text, count=1)
+    if rest.startswith((";", "|", "&", "\n")):
+        if rule.decision == "allow":
+            return "has several commands; give each a rule of its own"
         return (
             "has several commands, and a deny rule denies one command wherever it stands. Name "
             "one that must never run, or remove the rule: a pipe into a shell asks anyway"
         )
-    if parts[1:]:
-        return "has several commands; give each a rule of its own"
-    if re.match(r"""[^'"]*, """, rule.text):
+    if rest:
+        fault = f"has {_construct(rest[0])}; a rule is a command's first words"
+        if start := re.match(r"\w[\w./-]*(?: +[\w./-]+)*(?= )", text):
+            return f"{fault}, so write '{start[0]}' to {rule.decision} every command that starts so"
+        return f"{fault}, such as git status"
+    program = next(iter(words_of(rule)), "")
+    if not program or "=" in program:
+        what = "a variable assignment" if program else "no command"
+        return f"has {what}; a rule is a command's first words, such as git status"
+    if re.match(r"""[^'"]*, """, text):
         return "has a comma between words; make each rule an item of its own, or quote that word"
     return None
+
+
+def _construct(character: str) -> str:
+    named = (name for characters, name in _CONSTRUCTS.items() if character in characters)
+    spelled = character if "!" <= character <= "~" else f"U+{ord(character):04X}"
+    return next(named, f"the character {spelled}")
 
 
 def _pattern_fault(rule: Rule) -> str | None:
@@ -70,8 +106,10 @@ def _pattern_fault(rule: Rule) -> str | None:
         return "is no tool's name; only * is special" if re.search(r"[(),|?]", text) else None
     if re.search(r"^!|\{.*,.*\}|\\", text):
         return "has a !, a backslash or {a,b}; only *, ** and ? are special, and / parts folders"
-    if ".." in text.split("/") or (rule.decision == "allow" and text[0] in "/~"):
+    if ".." in text.split("/"):
         return "must start at the worktree's top and stay below it, as logs/** does"
+    if rule.decision == "allow" and re.fullmatch(r"[/~][/*]*", text):
+        return "would open every folder; name one, as ~/src/library does"
     return None
 
 
@@ -113,6 +151,13 @@ def matches_name(pattern: str, name: str) -> bool:
     return fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
+def last_name_pattern(glob: str) -> str:
+    """A regular expression that is found in each path that the glob matches."""
+    names = [step for step in _steps(glob) if step not in ("**", "~")] or ["*"]
+    return re.escape(max(re.split("[*?]", names[-1]), key=len))
+
+
+@lru_cache(maxsize=4096)
 def reach(glob: str, path: str) -> Literal["match", "inside", "above"] | None:
     """Whether `path` matches, lies inside a match, or may be a folder with a match in it."""
     steps = _steps(glob) + ["**"] * glob.endswith("/")
@@ -146,16 +191,3 @@ def _past_stars(steps: list[str], places: set[int]) -> set[int]:
         if step == "**" and at in places:
             places.add(at + 1)
     return places
-
-
-def decided_by(subject: str, rule: Rule) -> Ruling:
-    verb = "allowed" if rule.decision == "allow" else "denied"
-    return Ruling(subject, rule.decision, f"is {verb} by {rule.name}", rule.name, rule.file)
-
-
-def may_be_denied_by(subject: str, rule: Rule) -> Ruling:
-    return Ruling(subject, "ask", f"may come under the deny rule {rule.name}", rule.name, rule.file)
-
-
-def must_ask(subject: str, reason: str = "has no rule") -> Ruling:
-    return Ruling(subject, "ask", reason)

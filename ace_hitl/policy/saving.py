@@ -15,7 +15,8 @@ from ace_hitl.policy.audit import record
 from ace_hitl.policy.judging import always_asks, judge, paths_of
 from ace_hitl.policy.matching import checked, starts, words_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
-from ace_hitl.policy.shell.plain import UnreadError, read_line
+from ace_hitl.policy.shell.reading import read_line
+from ace_hitl.policy.shell.syntax import NotUnderstoodError
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
@@ -127,8 +128,8 @@ def _checked(rule: Rule) -> Rule:
 
 def _is_readable(line: str) -> bool:
     try:
-        return bool(read_line(line))
-    except UnreadError:
+        return bool(read_line(line, "/~"))
+    except NotUnderstoodError:
         return False
 
 
@@ -148,7 +149,9 @@ def _prefix_rule(prefix: str, action: Action) -> Rule:
     rule, line = _checked(Rule("allow", "command", prefix.strip())), action.command
     if line is None:
         raise InvalidInputError("A prefix goes with a command line, and this event has none.")
-    if _is_readable(line) and not any(starts(p.words, words_of(rule)) for p in read_line(line)):
+    commands = read_line(line, "/~") if _is_readable(line) else ()
+    texts = [tuple(word.text for word in command.words) for command in commands]
+    if texts and not any(starts(words, words_of(rule)) for words in texts):
         raise InvalidInputError(f"The prefix '{prefix}' starts no command of: {line}")
     return rule
 

@@ -1,0 +1,137 @@
+"""What lies at a path on this machine: a glob's matches, a search's files, uncommitted work."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import NamedTuple
+
+from ace_hitl.model.errors import HitlError
+from ace_hitl.policy.programs.behaviour import Search
+
+MOST_MATCHES, MOST_SEARCHED = 2_000, 200_000
+_BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]/])*\]"
+_OWN_IGNORE_FILES = (".ignore", ".rgignore", ".fdignore")
+
+
+class TooManyError(Exception):
+    """There are more files than can be looked at while an agent waits."""
+
+
+def matches(cwd: str, pattern: str) -> list[str]:
+    """All that bash or zsh could make of it, in any locale. They differ on brackets and `**`."""
+    literal = re.sub(r"\[([*?\[])\]", r"\1", pattern)
+    wide = re.sub(_BRACKETS, lambda found: found[0] if len(found[0]) == 3 else "?", pattern)
+    found = list(islice(glob.iglob(wide, root_dir=cwd, recursive=True), MOST_MATCHES + 1))
+    if len(found) > MOST_MATCHES:
+        raise TooManyError
+    is_itself = literal not in found and os.path.lexists(os.path.join(cwd, literal))
+    return sorted(found) + [literal] * (is_itself or not found)
+
+
+def _git(cwd: str, *arguments: str) -> list[str] | None:
+    from ace_hitl.system import git
+
+    with suppress(OSError, HitlError):
+        done = git.run(arguments, cwd)
+        return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]
+    return None
+
+
+def tracked(cwd: str, *pathspecs: str) -> list[str]:
+    names = _git(cwd, "ls-files", "-z", "--", *pathspecs) or ()
+    return [f"{cwd}/{name}" for name in names]
+
+
+def searched(folder: str, search: Search) -> Iterator[str]:
+    """The files and folders on disk that a search may open. `is_left_out` narrows them."""
+    if "RIPGREP_CONFIG_PATH" in os.environ or _unignores(folder, _OWN_IGNORE_FILES):
+        search = search._replace(among="all")
+    names = None
+    if search.among == "unignored" and not search.follows_links:
+        names = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    # Git lists nothing in an ignored folder, which is searched all the same once it is named.
+    if not names or any(name.endswith(_OWN_IGNORE_FILES) and "/" in name for name in names):
+        yield from _walk(folder, search)
+        return
+    has_submodules = os.path.lexists(f"{folder}/.gitmodules")
+    for name in names:
+        yield (path := f"{folder}/{name.rstrip('/')}")
+        if name.endswith("/") or (has_submodules and os.path.lexists(f"{path}/.git")):
+            yield from searched(path, search)
+
+
+def _walk(top: str, search: Search) -> Iterator[str]:
+    folders, linked, count = [top], {top}, 0
+    skipped = [name[:-1] for name in search.skips if name.endswith("/")]
+    while folders:
+        entries: list[os.DirEntry[str]] = []
+        with suppress(OSError), os.scandir(folders.pop()) as listing:
+            entries = list(islice(listing, MOST_SEARCHED + 1))
+        if (count := count + len(entries)) > MOST_SEARCHED:
+            raise TooManyError
+        for entry in entries:
+            path = entry.path
+            if entry.is_dir(follow_symlinks=False):
+                if any(fnmatchcase(entry.name, name) for name in skipped):
+                    continue
+                folders += [] if path.endswith("/.git/objects") else [path]
+            elif entry.is_symlink():
+                if not search.follows_links:
+                    continue
+                if os.path.isdir(path) and (real := os.path.realpath(path)) not in linked:
+                    linked.add(real)
+                    folders.append(path)
+            yield path
+
+
+def is_left_out(folder: str, path: str, search: Search) -> bool:
+    *folders, name = steps = os.path.relpath(path, folder).split("/")
+    if any(fnmatchcase(f"{step}/", skip) for step in folders for skip in search.skips):
+        return any(skip.endswith("/") for skip in search.skips)
+    if not os.path.isdir(path):
+        if any(fnmatchcase(name, skip) for skip in search.skips):
+            return True
+        if search.names and not any(fnmatchcase(name, each) for each in search.names):
+            return True
+    hidden = [step for step in steps if step.startswith(".") and step != ".."]
+    if search.hidden or not hidden or "RIPGREP_CONFIG_PATH" in os.environ:
+        return False
+    # An ignore file's `!` also shows what is hidden.
+    return not _unignores(os.path.dirname(path), (".gitignore", *_OWN_IGNORE_FILES), hidden[0])
+
+
+def _unignores(folder: str, files: Sequence[str], name: str | None = None) -> bool:
+    from ace_hitl.system.worktrees import ancestors
+
+    for path in (f"{above}/{file}" for above in ancestors(folder) for file in files):
+        if os.path.isfile(path):
+            with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as lines:
+                shown = (line[1:].strip().rstrip("/") for line in lines if line.startswith("!"))
+                if any(not name or fnmatchcase(name, each.split("/")[-1]) for each in shown):
+                    return True
+    return False
+
+
+class Unsaved(NamedTuple):
+    """Paths that git could not bring back: `changed` or new files, and `ignored` ones."""
+
+    changed: list[str]
+    ignored: list[str]
+
+
+def unsaved(top: str, paths: Sequence[str]) -> Unsaved:
+    """Where git cannot say, all of them are."""
+    specs = [f":(literal){path}" for path in paths]
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+    states = _git(top, "status", *options, "--ignore-submodules=dirty", "--", *specs)
+    flagged = _git(top, "ls-files", "-z", "-v", "--", *specs)
+    if states is None or flagged is None:
+        return Unsaved([os.path.relpath(path, top) for path in paths], [])
+    changed = [state[3:] for state in states if state[0] != "!" and "D" not in state[:2]]
+    # Git does not look at a file that is marked as unchanged.
+    changed += [line[2:] for line in flagged if line[0] != "H"]
+    return Unsaved(list(dict.fromkeys(changed)), [s[3:] for s in states if s[0] == "!"])

@@ -1,0 +1,271 @@
+"""What policy says of a path: one that a tool names, or one that a command uses."""
+
+import os
+from collections.abc import Iterator
+
+from ace_hitl.model.rules import Rule, RuleKind, RuleSet
+from ace_hitl.policy.findings import (
+    Finding,
+    by_preset,
+    decided_by,
+    lacks,
+    listed,
+    may_be_denied_by,
+    must_ask,
+    never,
+    preset,
+)
+from ace_hitl.policy.matching import covers
+from ace_hitl.policy.places import Place, within
+from ace_hitl.policy.programs.behaviour import Kind, PathUse, Search, Use
+from ace_hitl.policy.sensitive import folder_to_offer, is_credential, runs_later
+
+_STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_READING: tuple[Use, ...] = ("lists", "reads", "runs", "mentions")
+_NOT_FOR_CREDENTIALS = "No rule is offered for credentials."
+_NOT_FOR_LOSS = "No rule is offered for what destroys."
+_RUNS_LATER = "changes what git, a shell or an editor runs by itself"
+_VERBS: dict[Use, str] = {"mentions": "names", "discards": "discards changes to"}
+
+
+class Paths:
+    """One for each action, as a command may use what an earlier one has moved."""
+
+    def __init__(self, policy: RuleSet, place: Place):
+        self._policy, self._place = policy, place
+        self._presets = policy.of("allow", "preset")
+        self._moved_to: list[str] = []
+
+    def of_tool(self, kind: RuleKind, leads: list[str], by_tool: Rule | None, use: Use) -> Finding:
+        """A tool's edit is shown by its host and can be undone there, so git is not asked."""
+        place, real = self._place, leads[0]
+        denials = {place.denial(r, leads): r for r in reversed(self._policy.of("deny", kind))}
+        if "deny" in denials:
+            return decided_by(denials["deny"])
+        if "ask" in denials and not (kind == "read" and place.sees_files):
+            return may_be_denied_by(denials["ask"])
+        if objection := place.objection(kind, leads):
+            return never(objection)
+        below = place.below_top(real)
+        rule = below and (self._rule_for(kind, below) or by_tool)
+        if use == "reads" and ("ask" in denials or not rule) and place.is_folder(real):
+            found = self._reached(place.top, real, Search(follows_links=True), False)
+            if found and (found.rule or not rule):
+                return found
+        if rule:
+            return decided_by(rule)
+        if use != "lists" and self._is_credential(leads):
+            return must_ask("may hold a credential", no_offer=_NOT_FOR_CREDENTIALS)
+        if below is None:
+            return self._outside(kind, real, None)
+        if kind == "write" and runs_later(below):
+            return must_ask(_RUNS_LATER)
+        return self.by_preset("read" if kind == "read" else "edit", None)
+
+    def by_preset(self, name: str, stake: str | None) -> Finding:
+        rule = by_preset(self._presets, name)
+        return decided_by(rule) if rule else lacks(preset(name), stake)
+
+    def of_redirection(self, cwd: str, used: PathUse) -> Iterator[Finding]:
+        """A rule for the command does not cover the file that the shell writes for it."""
+        yield from self.of_use(cwd, used, "changes")
+        if used.use in _READING or used.path in _STREAMS:
+            return
+        if below := self._place.below_top(self._place.spellings(cwd, used.path)[0]):
+            rule = self._rule_for("write", below)
+            yield decided_by(rule) if rule else self.by_preset("edit", f"writes {below}")
+
+    def of_use(
+        self, cwd: str, used: PathUse, kind: Kind, *, as_words: bool = False
+    ) -> Iterator[Finding]:
+        """What stands in the way though the command has a rule, and the rules that clear it."""
+        place, path = self._place, used.path
+        if path in ("", "-") or (path in _STREAMS and not used.sources):
+            return
+        if path.startswith(":/"):
+            path = os.path.join(place.repository_of(cwd) or cwd, path[2:])
+        leads = place.spellings(cwd, path)
+        if used.sources and place.is_folder(leads[0]):
+            for source in used.sources:
+                name = os.path.basename(source.rstrip("/"))
+                yield from self.of_use(leads[0], PathUse(used.use, f"./{name}"), kind)
+                self._moved_to += place.spellings(leads[0], f"./{name}")[:1]
+            return
+        stake = f"{_VERBS.get(used.use, used.use)} {place.shortened(leads[2])}"
+        if any(leads[0].startswith(f"{moved}/") for moved in self._moved_to):
+            yield must_ask("depends on what this line has moved there", stake)
+        elif used.use == "mentions":
+            yield from self._mentioned(leads, kind, stake)
+        elif used.use in _READING:
+            yield from self._read(used.use, leads, stake)
+        else:
+            yield from self._written(used.use, leads, kind, stake)
+        reaches = used.search or (Search() if used.use == "moves" else None)
+        if reaches and used.use != "lists" and self._may_look_into(leads[0]):
+            yield from filter(None, [self._reached(cwd, path, reaches, as_words)])
+        self._moved_to += leads[:1] if used.sources else ()
+
+    def of_folder(self, folder: str, kind: Kind) -> Iterator[Finding]:
+        """Where a command runs."""
+        place = self._place
+        if place.below_top(folder) is not None:
+            return
+        stake = f"runs in {place.shortened(folder)}"
+        if kind in ("reads", "fetches"):
+            yield from self._read("lists", [folder] * 3, stake)
+        elif kind in ("changes", "rewrites"):
+            yield self._outside("write", folder, stake)
+        else:
+            yield must_ask("would run outside the worktree", stake)
+
+    def _may_look_into(self, real: str) -> bool:
+        """A search of the whole disk asks anyway."""
+        if self._place.in_any_worktree(real):
+            return True
+        found = self._outside("read", real, None)
+        return found.decision == "allow" or bool(found.offer)
+
+    def _reached(self, cwd: str, path: str, search: Search, as_words: bool) -> Finding | None:
+        from ace_hitl.policy.searches import Searches
+
+        searches = Searches(self._place, self._policy.of("deny", "read"))
+        return searches.objection(cwd, path, search, as_words=as_words)
+
+    def _rule_for(self, kind: str, below: str) -> Rule | None:
+        inside = (rule for rule in self._policy.of("allow", kind) if rule.text[0] not in "/~")
+        return next((rule for rule in inside if covers(rule.text, below)), None)
+
+    def _denial(self, leads: list[str], *kinds: str) -> Rule | None:
+        rules = self._policy.of("deny", *kinds)
+        return next((rule for rule in rules if self._place.denial(rule, leads) == "deny"), None)
+
+    def _is_credential(self, leads: list[str]) -> bool:
+        """A folder of sources may be called `secrets`."""
+        named = (self._place.below_top(path) or path for path in leads)
+        return any(map(is_credential, named)) and not (
+            self._place.is_folder(leads[0]) and "." not in os.path.basename(leads[0])
+        )
+
+    def _outside(self, kind: str, real: str, stake: str | None) -> Finding:
+        place = self._place
+        if place.in_any_worktree(real):
+            if kind == "read":
+                return self.by_preset("read", stake)
+            return must_ask("lies in another worktree", stake)
+        for rule in self._policy.of("allow", kind, "write"):
+            if rule.text[0] in "/~" and covers(place.real_glob(rule.text), real):
+                return decided_by(rule)
+        if place.is_temporary(real):
+            found = self.by_preset("temp", stake)
+        elif kind == "read" and (folder := folder_to_offer(place, real)):
+            found = lacks(Rule("allow", "read", folder), stake)
+        else:
+            what = "writing outside the worktree" if kind == "write" else "a folder like that one"
+            found = must_ask("", stake, f"No rule is offered for {what}.")
+        is_asked = found.decision == "ask"
+        return found._replace(reason="reaches outside the worktree") if is_asked else found
+
+    def _read(self, use: Use, leads: list[str], stake: str) -> Iterator[Finding]:
+        place, real = self._place, leads[0]
+        is_inside = place.below_top(real) is not None
+        # That a file of the worktree exists is no secret.
+        is_name = use == "lists" and is_inside and not place.is_folder(real)
+        if rule := self._denial([os.path.dirname(real)] if is_name else leads, "read"):
+            yield may_be_denied_by(rule, stake)
+        elif objection := place.objection("read", leads):
+            yield never(objection, stake)
+        elif not is_name and self._is_credential(leads):
+            yield must_ask("may show a credential", stake, _NOT_FOR_CREDENTIALS)
+        elif use == "runs" and not is_inside:
+            yield must_ask("runs code from outside the worktree", stake)
+        elif not is_inside:
+            yield self._outside("read", real, stake)
+
+    def _mentioned(self, leads: list[str], kind: Kind, stake: str) -> Iterator[Finding]:
+        """The word may be read, written, run or no path at all."""
+        place, real = self._place, leads[0]
+        exists = place.may_exist(real)
+        if exists and (rule := self._denial(leads, "read", "write")):
+            yield may_be_denied_by(rule, stake)
+        elif any(map(place.is_guarded, leads)) or (
+            place.holds_guarded(real) and not place.holds_top(real)
+        ):
+            yield never("names a part of git, of ace-hitl or of an agent's settings", stake)
+        elif exists and place.sees_files and self._is_credential(leads):
+            yield must_ask("may show a credential", stake, _NOT_FOR_CREDENTIALS)
+        elif kind == "runs_project" and place.below_top(real) is None:
+            is_path = place.may_exist("/" + real.split("/")[1])  # A test's name: /Login.
+            yield from [self._outside("write", real, stake)] * is_path
+
+    def _written(self, use: Use, leads: list[str], kind: Kind, stake: str) -> Iterator[Finding]:
+        place, real = self._place, leads[0]
+        below = place.below_top(real)
+        # A formatter takes the top as its folder, and leaves git's and our files alone.
+        is_sweep = use in ("edits", "creates", "discards") and below == "."
+        if rule := self._denial(leads, "write", *["read"] * (use == "moves")):
+            yield may_be_denied_by(rule, stake)
+        elif not is_sweep and (objection := place.objection("write", leads)):
+            yield never(objection, stake)
+        elif self._is_credential(leads):
+            yield must_ask("changes a file of credentials", stake, _NOT_FOR_CREDENTIALS)
+        elif os.path.basename(real).startswith("-"):
+            yield must_ask("makes a name that a glob would turn into an option", stake)
+        elif below is None:
+            yield self._written_outside(use, real, stake)
+        elif rule := self._rule_for("write", below):
+            if use == "overwrites":
+                yield decided_by(rule)
+        elif runs_later(below):
+            yield must_ask(_RUNS_LATER, stake)
+        elif use == "overwrites":
+            yield from self._overwritten(real, kind, stake)
+
+    def _written_outside(self, use: Use, real: str, stake: str) -> Finding:
+        place = self._place
+        # The temp folder may have somebody's checkout in it.
+        is_work = use != "creates" and place.may_exist(real) and place.repository_of(real)
+        if use in ("deletes", "discards") or (is_work and place.is_temporary(real)):
+            return must_ask("reaches outside the worktree", stake)
+        return self._outside("write", real, stake)
+
+    def _overwritten(self, real: str, kind: Kind, stake: str) -> Iterator[Finding]:
+        place = self._place
+        if any(within(real, moved) for moved in self._moved_to):
+            yield must_ask("cannot be undone", f"{stake}, which this line has put there")
+        elif not place.sees_files:
+            yield from [must_ask("may not be undone", stake)] * place.is_only_judge
+        elif os.path.lexists(real):
+            from ace_hitl.policy.contents import unsaved
+
+            changed, ignored = unsaved(place.top, [real])
+            if changed:
+                stake += ", which has uncommitted changes"
+                yield must_ask("cannot be undone", stake, _NOT_FOR_LOSS)
+            # A build replaces its own output, and a run its own log.
+            elif ignored and kind != "runs_project" and not real.endswith(".log"):
+                yield must_ask("cannot be undone", f"{stake}, which git ignores", _NOT_FOR_LOSS)
+
+    def loss(self, cwd: str, uses: list[PathUse]) -> str | None:
+        """In words, what deleting or discarding these would cost."""
+        place = self._place
+        lost = [used for used in uses if used.use in ("deletes", "discards")]
+        top = place.repository_of(cwd) or cwd
+        texts = [f"{top}/{u.path[2:]}" if u.path.startswith(":/") else u.path for u in lost]
+        paths = [place.spellings(cwd, text)[2] for text in texts]
+        if not paths:
+            return None
+        deletes, names = lost[0].use == "deletes", listed([*map(place.shortened, paths)])
+        verb = "deletes" if deletes else "discards changes to"
+        if not place.sees_files or None in map(place.below_top, paths):
+            return f"{verb} {names}"
+        from ace_hitl.policy.contents import unsaved
+
+        changed, ignored = unsaved(place.top, paths)
+        if changed:
+            files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
+            what = f"deletes {files} with uncommitted changes"
+            what = what if deletes else f"discards the uncommitted changes of {files}"
+            return f"{what} ({listed(changed)})"
+        if ignored and deletes:
+            return f"deletes {names}, with files that git ignores and cannot bring back"
+        return f"{verb} {names}, where nothing is uncommitted"

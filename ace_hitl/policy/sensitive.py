@@ -1,0 +1,74 @@
+"""Paths that no preset covers, and the outside folders for which a rule may be offered."""
+
+import os
+import re
+
+from ace_hitl.model.secret_files import is_secret_file
+from ace_hitl.policy.places import Place, folded, within
+
+_CREDENTIAL_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store")
+_CREDENTIAL_NAMES = (
+    *(".vault-token", ".dockercfg", ".credentials.json", "auth.json", "oauth_creds.json"),
+    *("service-account.json", "terraform.tfstate", "terraform.tfstate.backup"),
+)
+# Something else runs these later, unasked: git, a shell, an editor or a pipeline.
+_RUN_LATER = (
+    *(".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
+    *("lefthook-local.yml", ".lefthook", ".envrc", ".vscode", ".idea", ".devcontainer", ".cursor"),
+    *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".gitmodules"),
+)
+# Hidden folders mostly hold settings, and so tokens. These hold packages and agents' own notes.
+_HIDDEN_SOURCES = (
+    *(".cargo/registry", ".cargo/git", ".rustup", ".m2/repository", ".gradle/caches", ".pyenv"),
+    *(".nvm/versions", ".rbenv/versions", ".asdf/installs", ".local/share/mise/installs"),
+    *(".local/share/uv/python", ".local/lib", ".cache/uv", ".bun/install", ".nix-profile"),
+    *(".claude/projects", ".claude/plans", ".claude/skills", ".codex/sessions", ".gemini/tmp"),
+)
+_SYSTEM_SOURCES = (
+    *("/usr/include", "/usr/lib", "/usr/share", "/usr/bin", "/usr/local/bin", "/usr/local/go"),
+    *("/usr/local/include", "/usr/local/lib", "/usr/local/share", "/nix/store"),
+    *(f"/opt/homebrew/{name}" for name in ("Cellar", "bin", "include", "lib", "opt", "share")),
+)
+_NOT_OF_PROJECTS = re.compile(r"(?i)/(etc|proc|sys|dev|run|var|private|root|home|users|usr|boot)/")
+
+
+def is_credential(path: str) -> bool:
+    *folders, name = folded(path).split("/")
+    return (
+        is_secret_file(name)
+        or name in _CREDENTIAL_NAMES
+        or any(folder in _CREDENTIAL_FOLDERS for folder in (*folders, name))
+    )
+
+
+def runs_later(path: str) -> bool:
+    """A file named HEAD makes its folder a repository, whose settings git then obeys."""
+    named = f"/{folded(path)}/"
+    return named.endswith("/head/") or any(f"/{name}/" in named for name in _RUN_LATER)
+
+
+def folder_to_offer(place: Place, path: str) -> str | None:
+    """One that has the path in it, and is neither a worktree nor a home for everything."""
+    sources = (*(f"{place.home}/{name}" for name in _HIDDEN_SOURCES), *_SYSTEM_SOURCES)
+    folder = next((source for source in sources if within(path, source)), None)
+    if not folder:
+        folder = place.repository_of(path) or (
+            path if place.is_folder(path) else os.path.dirname(path)
+        )
+        if not (within(path, folder) and _may_hold_a_project(place, folder)):
+            return None
+    if set(folder) & set("*?{}\\") or not folder.isprintable() or folder != folder.strip():
+        return None
+    if any(within(top, folder) or within(folder, top) for top in place.worktrees):
+        return None
+    return place.shortened(folder)
+
+
+def _may_hold_a_project(place: Place, folder: str) -> bool:
+    if within(place.home, folder):
+        return False
+    if not within(folder, place.home):
+        return folder.count("/") > 1 and not _NOT_OF_PROJECTS.match(folder)
+    first, *rest = os.path.relpath(folder, place.home).split("/")
+    is_settings = first.startswith(".") or first.lower() in ("library", "snap")
+    return not is_settings and bool(rest or place.repository_of(folder))
