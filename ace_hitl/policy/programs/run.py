@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from ace_hitl.policy.programs.arguments import Argument, Option
 from ace_hitl.policy.programs.behaviour import FOUND, Behaviour, Inner, Kind, PathUse, Search, Use
+from ace_hitl.policy.programs.entries import entry_of, has_entry, has_style
 from ace_hitl.policy.shell.syntax import UNKNOWN
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -73,6 +74,14 @@ class Run:
             word = word[2:]
         for path in dict.fromkeys((word, value, word.removeprefix("@"), value.removeprefix("@"))):
             self.use("mentions", path)
+
+    def runs(self, command: Inner) -> None:
+        self.inner.append(command)
+        self.is_offered = False
+        name = command.words[0]
+        # Behind `command` or `time` these still act on the shell, unseen by the line's reader.
+        if has_entry(name) and has_style(entry_of(name), "shell"):
+            self.worsen("unknown", "changes the shell")
 
     def given(self, names: str) -> list[Option]:
         return [option for option in self.options if option.name in names.split()]

@@ -78,7 +78,7 @@ class _Reading:
     def __init__(self, run: Run, name: str, entry: Entry, start: int, depth: int) -> None:
         self.run, self.name, self.entry, self.start, self.depth = run, name, entry, start, depth
         self.search: list[str] = entry.get("search", "").split()
-        self.filters: dict[str, list[str]] = {"only": [], "skip": []}
+        self.filters: dict[str, list[str]] = {"only": [], "skip": [], "skip_folder": []}
         self.has_launched = False
 
     def read(self) -> None:
@@ -168,14 +168,16 @@ class _Reading:
 
     def _apply_unlisted(self, option: Option) -> None:
         run = self.run
+        if has_style(self.entry, "inert"):
+            return
         for value in option.values:
             run.use("mentions", value)
             run.mention(value)
-        if UNKNOWN in option.name and not has_style(self.entry, "inert"):
+        if UNKNOWN in option.name:
             run.not_literal("an argument")
         elif _takes_command(self.entry):
             run.worsen("unknown", f"has an option that is not known: {shown(option.name)}")
-        elif not (has_style(self.entry, "open") or has_style(self.entry, "inert")):
+        elif not has_style(self.entry, "open"):
             stake = f"has an option that is not known: {shown(option.name)}"
             run.worsen("unknown", stake, option.end)
             for operand in run.operands:
@@ -191,7 +193,6 @@ class _Reading:
             entry = entry | {"stake": ""} | entry["bare"]
         if not self.has_launched:
             self._apply({"kind": "unknown"} | entry, end)
-        run.prints = entry.get("prints")
         run.search = _search(self.search, self.filters)
         if "after_dashes" in entry and run.dashes is not None:
             self._assign([entry["after_dashes"] + "..."], operands[run.dashes :])
@@ -203,6 +204,16 @@ class _Reading:
             self._assign(roles, operands)
         for operand in run.operands:
             self._apply_cases(entry, operand)
+        self._note_output(entry)
+
+    def _note_output(self, entry: Entry) -> None:
+        run, prints = self.run, entry.get("prints")
+        for option in run.options:
+            if "prints" in (option.effect or {}):
+                prints = (option.effect or {})["prints"]
+            elif option.name not in entry.get("prints_with", "").split():
+                return
+        run.prints = None if prints == "input" and run.paths else prints
 
     def _assign(self, roles: list[str], operands: list[Argument]) -> None:
         """The role that ends in `...` takes the operands that the others leave."""
@@ -235,8 +246,7 @@ class _Reading:
         elif role == "folder":
             run.folders.append(text)
         elif role == "command":
-            run.inner.append(Inner(run.words[end - 1 :], end - 1))
-            run.is_offered = False
+            run.runs(Inner(run.words[end - 1 :], end - 1))
         elif role == "launch":
             self._launch((text, *run.words[end:]), end - 1)
         elif role != "text":
@@ -334,13 +344,14 @@ def _search(words: list[str], filters: dict[str, list[str]]) -> Search | None:
     among: list[Any] = [word for word in words if word not in ("visible", "hidden", "links")]
     if not among:
         return None
-    names, skips = filters["only"], filters["skip"]
-    # Where both are given, their order decides, and each program has its own way.
-    is_plain = all(re.fullmatch(r"[\w*?.-]+", glob) for glob in names + skips)
+    names, skips, folders = (
+        [glob for glob in filters[role] if re.fullmatch(r"[\w*?.-]+", glob)] for role in filters
+    )
     return Search(
         among[-1],
         hidden="hidden" in words or "visible" not in words,
         follows_links="links" in words,
-        names=tuple(names) if is_plain and not skips else (),
-        skips=tuple(skips) if is_plain and not names else (),
+        # Where both are given, their order decides, and each program has its own way.
+        names=tuple(names) if names == filters["only"] and not filters["skip"] else (),
+        skips=(*(() if filters["only"] else skips), *(folder + "/" for folder in folders)),
     )

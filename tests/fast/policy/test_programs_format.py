@@ -13,11 +13,11 @@ from ace_hitl.policy.programs.behaviour import Kind, Use
 from ace_hitl.policy.programs.entries import as_list, blocks, has_entry, names_in, parse
 
 EFFECT = {"kind", "stake", "named", "offer", "means", "paths"}
-OPTION = EFFECT | {"value", "when", "operands", "default", "search", "becomes"}
+OPTION = EFFECT | {"value", "when", "operands", "default", "search", "becomes", "prints"}
 VARIANT = EFFECT | {"operands", "default", "after_dashes", "when", "prints"}
 BLOCK = VARIANT | {"flags", "text", "options", "with_operands", "bare", "otherwise", "launches"}
-BLOCK |= {"search", "like", "reader", "style"}
-ROLES = "text number name folder only skip task variable program command script launch"
+BLOCK |= {"search", "like", "reader", "style", "prints_with"}
+ROLES = "text number name folder only skip skip_folder task variable program command script launch"
 WORDS = {
     "kind": " ".join(get_args(Kind)),
     "becomes": " ".join(get_args(Kind)),
@@ -25,7 +25,7 @@ WORDS = {
     "offer": "never",
     "prints": "digits name folder top paths input",
     "search": "all unignored tracked modified visible hidden links",
-    "style": "open inert ordered plain bsd go equals global versioned",
+    "style": "open inert ordered plain bsd go equals global versioned shell",
 }
 
 
@@ -87,7 +87,7 @@ def test_every_block_keeps_to_the_format():
     faults = {}
     for heading, text in blocks():
         try:
-            if heading not in ("_task-words", "_variables"):
+            if heading not in ("_task-words", "_variables", "_find"):
                 check_block(parse(text))
         except Exception as error:
             faults[heading] = repr(error)

@@ -55,3 +55,14 @@ _variables:
     NODE_* NPM_* npm_* YARN_* PNPM_* PERL* RUBY* GEM_* BUNDLE_* CARGO_* RUST* GOPATH GOROOT GOBIN
     GOENV JAVA_* CLASSPATH CC CXX CFLAGS LDFLAGS MAKE* NIX_* MISE_* DOCKER_* KUBE* AWS_* GH_*
     GITHUB_* CURL_* SSL_* *_PROXY *_proxy
+
+# The terms of find's expression that only test or print.
+_find:
+  alone: >-
+    ( ) ! , -a -and -o -or -not -print -print0 -ls -prune -quit -empty -true -false -depth -xdev
+    -mount -follow -readable -writable -executable -nouser -nogroup -daystart -noleaf
+  with_text: >-
+    -name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type
+    -xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -mtime -mmin -atime
+    -amin -ctime -cmin -newermt -newerct -newerat -printf -fstype
+  with_path: -newer -anewer -cnewer -samefile
