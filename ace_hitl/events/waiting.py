@@ -271,7 +271,7 @@ class _Waiter:
         return unread_by_asker(self._lifecycle, self._call, self._listening)
 
     def hand_over_messages(self, event: Event) -> bool:
-        """They count as read only afterwards, so a waiter that is killed hears them again."""
+        """They count as read only afterwards, so a waiter that is killed gets them again."""
         if not (self._how.on_messages and self._listening and (posts := self._unread(event))):
             return False
         from ace_hitl.lifecycle.posting import asker_cursor

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 RECENT_SESSIONS = 16
 Progress = Callable[[str, int, int], None]
-"""Hears what is being done, how much of it is done, and how much there is."""
+"""Is told what is being done, how much of it is done, and how much there is."""
 Presence = Literal["waiter", "runner"]
 Slot = Literal["secret", "clipboard"]
 """A secret that the person gave, or one that the asker hands to the person."""
@@ -149,7 +149,7 @@ class Sessions(Protocol):
         stays as it is."""
 
     def asked(self, session_id: str) -> list[str]:
-        """The events whose end it has not heard. Only a hint, which a recovery makes anew."""
+        """The events whose end it was not told. Only a hint, which a recovery makes anew."""
 
     def note_asked(self, session_id: str, event_id: str) -> None: ...
 

@@ -29,8 +29,8 @@ def _or_from_group(context: click.Context, _: click.Parameter, name: str | None)
     return name or (context.parent.params.get("agent") if context.parent else None)
 
 
-def agent_option(*other_names: str, help: str = "Your name.") -> Decorator:
-    help += " Default: $ACE_HITL_AGENT, then the session."
+def agent_option(*other_names: str) -> Decorator:
+    help = "Your name. Default: $ACE_HITL_AGENT, then the session."
     return click.option(
         *other_names, "--agent", "agent", metavar="NAME", callback=_or_from_group, help=help
     )

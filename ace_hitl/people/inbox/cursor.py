@@ -39,7 +39,7 @@ class Cursor(Generic[Row]):
     def selected_id(self) -> str | None:
         return self.rows[self.index].id if self.rows else None
 
-    def _show(self, rows: list[Row], *, by_person: bool = False) -> None:
+    def set_rows(self, rows: list[Row], *, by_person: bool = False) -> None:
         selected, ids = self.selected_id, [row.id for row in rows]
         if not by_person and ids != [row.id for row in self.rows]:
             now = time.monotonic()

@@ -159,7 +159,7 @@ class EventList(Cursor[Summary]):
             rows = [row for row in rows if row.id == kept or self._matches(row, words)]
         if self.filters.settled:
             rows = self._history_last(rows)
-        self._show(rows, by_person=not keep_selected)
+        self.set_rows(rows, by_person=not keep_selected)
 
     def _is_listed(self, row: Summary) -> bool:
         if row.id in self._gone:

@@ -41,7 +41,7 @@ class ReportList(Cursor[Report]):
         rows = {report.id: report for report in reports.listed}
         if selected and not is_refiltered:  # An old error that has just been read keeps its row.
             rows.setdefault(selected.id, selected)
-        self._show(sorted(rows.values(), key=lambda report: report.created_at)[::-1])
+        self.set_rows(sorted(rows.values(), key=lambda report: report.created_at)[::-1])
 
     @property
     def toast(self) -> Report | None:

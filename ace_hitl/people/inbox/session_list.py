@@ -101,7 +101,7 @@ class SessionList(Cursor[SessionEntry]):
         ordered = sorted((kept | self._live).items(), key=lambda pair: pair[1].first_seen_at)
         known = self._live.keys() | self._was_removed.keys()
         entries = (SessionEntry(name, session, name not in known) for name, session in ordered)
-        self._show([*entries, *self._last])
+        self.set_rows([*entries, *self._last])
 
 
 def _as_cleared(session: Session, removed: bool) -> Session:

@@ -16,20 +16,25 @@ from support.terminal import spawn
 @pytest.mark.skipif(
     not (os.path.isdir("/proc/self") and os.path.exists("/bin/ps")), reason="needs both"
 )
-def test_ps_agrees_with_proc():
+def test_ps_agrees_with_proc(monkeypatch):
+    def without_proc(read, *arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(processes, "HAS_PROC", False)
+            return read(*arguments)
+
     with spawn("sh", ["-c", "echo ready; read line"]) as child:
         child.expect("ready")
-        [by_ps], by_proc = processes._from_ps("-p", str(child.pid)), processes.find(child.pid)
+        by_ps, by_proc = without_proc(processes.find, child.pid), processes.find(child.pid)
 
         assert (by_proc.parent, by_proc.foreground) == (os.getpid(), child.pid)
         for fact in ("pid", "parent", "group", "foreground", "command"):
             assert getattr(by_ps, fact) == getattr(by_proc, fact)
-        assert by_ps.name in [each.name for each in processes._from_ps("-A")]
+        assert by_ps.name in [each.name for each in without_proc(processes.every)]
 
     with subprocess.Popen(["true"]) as zombie:
         os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
-        assert not (processes._from_ps("-p", str(zombie.pid)) or processes.find(zombie.pid))
-    assert not (processes._from_ps("-p", str(zombie.pid)) or processes.find(zombie.pid))
+        assert not (without_proc(processes.find, zombie.pid) or processes.find(zombie.pid))
+    assert not (without_proc(processes.find, zombie.pid) or processes.find(zombie.pid))
 
 
 @pytest.mark.skipif(not processes.HAS_PROC, reason="only Linux shows it as a zombie")

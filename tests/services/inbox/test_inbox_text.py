@@ -114,10 +114,10 @@ class Row(NamedTuple):
 )
 def test_a_move_surprises_where_the_list_has_just_shifted(now, move, surprises):
     cursor = Cursor()
-    cursor._show([*map(Row, "abcd")], by_person=True)
+    cursor.set_rows([*map(Row, "abcd")], by_person=True)
     cursor.select("b")
     before = time.monotonic() - 1
-    cursor._show([*map(Row, now)])
+    cursor.set_rows([*map(Row, now)])
 
     move(cursor)
 

@@ -11,6 +11,7 @@ from ace_hitl import Clipboard, Effect, Hitl, NotPermittedError
 from ace_hitl.api.transfer import export_files, import_files
 from ace_hitl.model.bundles import Batch, Copied, Mail, Position, Remote
 from ace_hitl.model.plain import to_plain
+from ace_hitl.server.http.verbs import verb_named
 from ace_hitl.transfer import copying, packing
 
 from support.commands import Tree, answer_by_hand, rewrite
@@ -222,7 +223,7 @@ def test_a_secret_stays_where_it_was_given(team):
 
 def test_names_from_the_other_side_stay_inside_the_store(main, hitl, tmp_path):
     hitl.threads.send("Port it", agent="lead", to="worker", subject="Port")
-    batch = copying._read(hitl._workspace, Position())
+    batch = verb_named("transfer.read").guarded(hitl._workspace, Position())
     [event], [post] = batch.events, batch.events[0].mail.posts
     bad = (
         event._replace(id="../../x"),
@@ -235,7 +236,9 @@ def test_names_from_the_other_side_stay_inside_the_store(main, hitl, tmp_path):
     )
     (tmp_path / "target").mkdir()
     target, kept = Hitl(tmp_path / "target")._workspace, files_in(tmp_path)
-    copied = copying._write(target, Batch(bad, mail=(Mail("../../../x", (post,), {}),)))
+    copied = verb_named("transfer.write").guarded(
+        target, Batch(bad, mail=(Mail("../../../x", (post,), {}),))
+    )
     assert [each.kind for each in copied.omitted] == ["refused"] * 8
     assert files_in(tmp_path) == kept
 

@@ -20,7 +20,7 @@ from ace_hitl import (
 from ace_hitl.events.adding import add
 from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.values import Question
-from ace_hitl.proposals.records import _approved
+from ace_hitl.server.http.verbs import verb_named
 
 from support.commands import COMMAND, rewrite, script
 from support.policy import write_policy
@@ -88,7 +88,7 @@ def check_applying(team, agent, hitl):
     subprocess.run(argv, cwd=agent.path, env=variables, check=False)
     assert hitl.apply_state(event.id) == "unfinished"
     with pytest.raises(ConflictError, match="Another worktree has begun"):
-        _approved(own._workspace, event.id, "a rival's")
+        verb_named("apply.approved").guarded(own._workspace, event.id, "a rival's")
     assert (agent.path / "new/b").exists() != ((agent.path / "a.txt").read_text() == CHANGED)
     assert own.apply(event.id).event.state == "consumed"
     assert files_in(agent).keys() == before.keys() | {"new", "new/b"}
