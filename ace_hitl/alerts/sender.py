@@ -24,6 +24,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain_http import is_exposed
 from ace_hitl.model.schedule import Batch, Ledger
 from ace_hitl.model.times import iso
+from ace_hitl.policy.reviewing import reviewed
 from ace_hitl.sessions import lookup
 from ace_hitl.settings.loading import Settings
 from ace_hitl.system.privileges import stay_the_same_user
@@ -172,9 +173,9 @@ def notice_of(
     notice = notice._replace(link=public_url and f"{public_url}/e/{quote(alerts[0].id, safe='')}")
     with suppress(HitlError):  # Its title alone is better than no word.
         workspace = backend.open()
-        with workspace.open_event(alerts[0].id, "all") as (_, lifecycle, event_id):
+        with workspace.open_event(alerts[0].id, "all") as (handle, lifecycle, event_id):
             event = show(lifecycle, workspace.call(), event_id)
-        notice = notice._replace(event=event)
+        notice = notice._replace(event=reviewed(handle, event))
         is_safe = public_url and (allows_http or not is_exposed(public_url))
         if is_safe and is_plain_approval(event) and not event.approvers:  # A link names nobody.
             decisions = (links.Decision(event.id, c.id, event.digest) for c in event.choices)

@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 from ace_hitl.model.rules import PolicyChange, RuleSet
 from ace_hitl.model.values import Action
-from ace_hitl.model.verdicts import Verdict
+from ace_hitl.model.verdicts import AlwaysAllowed, Verdict
 from ace_hitl.policy import files
 from ace_hitl.policy.deciding import decide, resolved_action
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ace_hitl.model.statistics import AskingDay, Decisions
 
 
 class Policy:
@@ -44,6 +49,48 @@ class Policy:
         from ace_hitl.policy.allowing import allow
 
         return allow(self._workspace, text, user=user, session=session, ref=ref)
+
+    def approve_always(
+        self,
+        ref: str,
+        rules: str | Sequence[str],
+        reach: str,
+        *,
+        expect: str | None = None,
+        note: str = "",
+        scope: str | None = None,
+    ) -> AlwaysAllowed:
+        """Approve an action, and from now on allow its like.
+
+        `rules` must be just the `offers` in the event's `explanation`, as `show` gives that now,
+        and `reach` one of its `reaches`. If the answer is refused or is not the first, nothing is
+        saved. If saving fails, the approval stands and the result has a `failure`.
+        """
+        from ace_hitl.events.always_allowing import approve
+
+        return approve(self._workspace, ref, rules, reach, expect, note, scope)
+
+    @verb("policy.asking_days", "agent")
+    def asking_days(self, *, days: int = 14, utc_offset: int = 0) -> "list[AskingDay]":
+        """How many actions were allowed, denied and put to a person on each day, oldest first, in
+        the zone that is `utc_offset` minutes ahead of UTC."""
+        from ace_hitl.policy.history import asking_days
+
+        return asking_days(self._workspace, days, utc_offset)
+
+    @verb("policy.decisions", "agent")
+    def decisions(
+        self,
+        *,
+        days: int = 14,
+        before: datetime | None = None,
+        limit: int = 50,
+        only_denied: bool = False,
+    ) -> "Decisions":
+        """What policy allowed or denied, newest first. For more, give its `next` as `before`."""
+        from ace_hitl.policy.history import decisions
+
+        return decisions(self._workspace, days, before, limit, only_denied)
 
     @verb("policy.offer", "agent")
     def offer(self, ref: str, *, scope: str | None = None) -> str | None:

@@ -66,14 +66,14 @@ def _add(
     call = workspace.call()._replace(branch=workspace.branch, detached_at=workspace.detached_at)
     if workspace.home.has_files and workspace.is_here(call.worktree):
         call = call._replace(inode=os.stat(workspace.checkout.top).st_ino)
-    enclosed, verdict = Extras(files), None
+    enclosed, ruled = Extras(files), None
     if question.action:
-        from ace_hitl.policy.permission import verdict_on
+        from ace_hitl.policy.permission import ruling_on
 
-        verdict = verdict_on(workspace, question, question.action, files, doubt)
+        ruled = ruling_on(workspace, question, question.action, files, doubt)
     workspace.announce_home()
     with workspace.home.open() as lifecycle:
-        event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, verdict)
+        event = asking.create(lifecycle, call, question, own_folder(folder), enclosed, ruled)
         has_key = question.request and question.request.key
         new = not has_key or asking.was_made_by(lifecycle, call, event.id)
     if workspace.caller.session:

@@ -82,7 +82,7 @@ class Prompt(NamedTuple):
 
 
 def authorize(workspace: Workspace, action: Action, prompt: Prompt) -> "Verdict":
-    from ace_hitl.policy.deciding import decide, resolved_action
+    from ace_hitl.policy.deciding import client_verdict_on, decide, resolved_action
 
     if action.targets:
         raise InvalidInputError("Only `propose` makes an action with targets.")
@@ -90,7 +90,8 @@ def authorize(workspace: Workspace, action: Action, prompt: Prompt) -> "Verdict"
     verdict = decide(workspace, action)
     if verdict.decision != "ask":
         return verdict
-    return verdict._replace(event=ask_permission(workspace, action, prompt, {}, None))
+    own = client_verdict_on(workspace, action)
+    return verdict._replace(event=ask_permission(workspace, action, prompt, {}, own))
 
 
 def ask_permission(

@@ -8,7 +8,6 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ace_hitl.lifecycle import listing
-from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.folders import ALL, ARCHIVE, folder_named
 from ace_hitl.model.plain import from_plain, several
 from ace_hitl.model.questions import check_priority
@@ -91,10 +90,9 @@ def duty(workspace: Workspace, scope: str | None, with_changes: bool) -> Duty:
 def waiting_times(
     workspace: Workspace, days: int, utc_offset: int, scope: str | None, cap: SettledCap | None
 ) -> "WaitingTimes":
-    from ace_hitl.model.statistics import waiting_times
+    from ace_hitl.model.statistics import check_days, waiting_times
 
-    if not (1 <= days <= 366 and abs(utc_offset) < 24 * 60):
-        raise InvalidInputError("Give 1 to 366 days, and an offset of less than a day.")
+    check_days(days, utc_offset)
     since = datetime.now(UTC) - timedelta(days=days + 1)
     rows = _selected(workspace, Selection(ALL, with_json=True, since=since), scope, cap)
     asked = [row for row in rows if not row.thread]

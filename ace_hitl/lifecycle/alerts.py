@@ -22,7 +22,14 @@ def current(lifecycle: Lifecycle, call: Call, where: reports.Place, detail: str)
         if row.open and not row.thread:
             place = _place(row.worktree, row.branch)
             again = _reopened_at(lifecycle, row.id) if row.message_count else None
-            asked = (row.id, again or row.created_at, row.title, row.priority, place, row.session)
+            asked = (
+                row.id,
+                again or row.created_at,
+                row.headline,
+                row.priority,
+                place,
+                row.session,
+            )
             yield Alert("question", *asked, is_reopened=bool(again))
     escalated = {row.id for row in rows if "escalated" in row.marks}
     for event_id in escalated.union(lifecycle.store.flagged()):

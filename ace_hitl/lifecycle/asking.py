@@ -21,7 +21,7 @@ from ace_hitl.store.document import Document
 from ace_hitl.store.protocol import Extras
 
 if TYPE_CHECKING:
-    from ace_hitl.model.verdicts import Verdict
+    from ace_hitl.model.verdicts import Ruled, Verdict
 
 _ROOM_FOR_RECEIPTS = 64 * 1024
 
@@ -39,18 +39,13 @@ def create(
     question: Question,
     folder: str = NEXT,
     extras: Extras = Extras(),  # noqa: B008
-    verdict: "Verdict | None" = None,
+    ruled: "Ruled | None" = None,
 ) -> Event:
     """With a key, give the event that has it on this branch, until that is used or given up."""
     key, handed = question.request and question.request.key, question.clipboard
     if handed and handed.sensitive:
         extras = extras._replace(clipboard=handed.value)
-    shown = question
-    if verdict and verdict.notice:
-        from ace_hitl.model.verdicts import with_notice
-
-        shown = question._replace(context=with_notice(question.context, verdict.notice))
-    add = partial(add_event, lifecycle, call, shown, folder, extras, verdict=verdict)
+    add = partial(add_event, lifecycle, call, question, folder, extras, ruled=ruled)
     if not key:
         return add(lambda _: None)
     store, own_key = lifecycle.store, key_of(call, key, call.branch or call.detached_at)
@@ -78,7 +73,7 @@ def add_event(
     folder: str,
     extras: Extras,
     bind: Callable[[str], None],
-    verdict: "Verdict | None" = None,
+    ruled: "Ruled | None" = None,
 ) -> Event:
     store, stamp = lifecycle.store, call.stamp()
     shelf = shelf_for(folder, stamp.at)
@@ -98,11 +93,12 @@ def add_event(
             sensitive=question.sensitive,
             markdown=document.text if question.sensitive else None,
             expires_at=question.expires_at,
-            answer=verdict and _automatic(verdict, call.stamp()),
+            answer=ruled and _automatic(ruled.verdict, call.stamp()),
             branch=call.branch,
             baseline=question.baseline,
             inode=call.inode,
             to_mask=to_mask,
+            explanation=ruled and ruled.explanation,
         )
         bind(event_id)
         if question.action and not store.record(event_id):
@@ -184,11 +180,6 @@ def _asked_on_any_branch(lifecycle: Lifecycle, call: Call, key: str) -> Event | 
 
 
 def _same_or_conflict(event: Event, call: Call, question: Question) -> Event:
-    if question.action:
-        from ace_hitl.model.verdicts import without_notice
-
-        if without_notice(event.context) == question.context:
-            question = question._replace(context=event.context)
     digest = _digest(encode(event.id, event.request_id, question, call.stamp().at))
     if digest == event.digest:
         return event

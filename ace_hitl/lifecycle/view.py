@@ -21,6 +21,7 @@ from ace_hitl.model.values import (
     RECORDED,
     Effect,
     Event,
+    Explanation,
     Mark,
     Summary,
     ThreadState,
@@ -105,7 +106,19 @@ def view(reading: Reading) -> Event:
         worktree_gone=stored.worktree_gone,
         can_amend=can_be_amended(stored, record),
         answer_masked=bool(answer and answer.masked),
+        explanation=_explanation(stored, record),
     )
+
+
+def _explanation(stored: Stored, record: Record) -> Explanation | None:
+    """Offers are never taken from a file, and masking has moved the places in its command."""
+    if not (kept := record.explanation) or not stored.question.action:
+        return None
+    concerns = tuple(
+        each._replace(span=None) if record.masked or len(each.span or ()) != 2 else each
+        for each in kept.concerns
+    )
+    return Explanation(kept.reason, concerns, kept.no_offer)
 
 
 def thread_state(stored: Stored, record: Record) -> ThreadState | None:
@@ -168,6 +181,7 @@ def summary(reading: Reading, text: str | None) -> Summary:
         answered_by=answer.stamp.by if answer else None,
         worktree_gone=stored.worktree_gone,
         approvers=approvers_of(stored) if is_open else (),
+        stake=record.explanation.stake if record.explanation and is_open else None,
     )
 
 

@@ -204,7 +204,7 @@ def action_terms(action: Action, files: tuple[ChangedFile, ...] = ()) -> list[st
     lines += ["Outside the agent's sandbox: yes"] if action.unsandboxed else []
     lines += [f"Tool: {_quoted(action.tool)}"] if action.tool else []
     if action.command is not None:
-        lines.append(labelled("Command", _seen(action.command)))
+        lines.append(labelled("Command", seen(action.command)))
     lines += [f"Reads: {_quoted(path)}" for path in action.reads]
     lines += [f"Writes: {_quoted(path)}" for path in action.writes if path not in action.deletes]
     lines += file_terms(files) or _declared_files(action)
@@ -236,7 +236,8 @@ def _declared_files(action: Action) -> list[str]:
     ]
 
 
-def _seen(text: str) -> str:
+def seen(text: str) -> str:
+    """With all that cannot be seen spelled out."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 

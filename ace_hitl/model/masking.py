@@ -11,7 +11,7 @@ from ace_hitl.model.notes import spell_value
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.record import Answer
 from ace_hitl.model.secret_files import SECRET_ENDINGS, SSH_KEYS, is_secret_file
-from ace_hitl.model.values import REDACTED, Action, Effect, Event, LogEntry, Question
+from ace_hitl.model.values import REDACTED, Action, Effect, Event, Explanation, LogEntry, Question
 
 if TYPE_CHECKING:
     from ace_hitl.model.mail import Post
@@ -44,6 +44,40 @@ def without_echoes(text: str, source: str) -> str:
         if end - start >= _SHORTEST_ECHO:
             text = text.replace(source[start:end], REDACTED)
     return text
+
+
+def masked_part(command: str, start: int, end: int) -> str:
+    """What is a credential may show only in the whole line."""
+    found = _find(command, True)
+    start, end = _masked_span((start, end), found)
+    return _without(command, found)[start:end]
+
+
+def _masked_span(span: Sequence[int], found: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    """Where it lies once those are masked. It takes in each that it cuts."""
+    start, end = span
+    for first, last in found:
+        start, end = (
+            (first if first < start < last else start),
+            (last if first < end < last else end),
+        )
+
+    def moved(at: int) -> int:
+        return at + sum(len(REDACTED) - (last - first) for first, last in found if last <= at)
+
+    return moved(start), moved(end)
+
+
+def masked_quotes(text: str, command: str) -> str:
+    """Of a text that may quote the command's credentials, whole or cut short by an ellipsis."""
+    for start, end in _find(command, True)[:_MOST_ECHOES]:
+        *cut, rest = text.replace(credential := command[start:end], REDACTED).split("…")
+        for number, part in enumerate(cut):
+            sizes = range(min(len(part), len(credential)), 0, -1)
+            if size := next((n for n in sizes if part.endswith(credential[:n])), 0):
+                cut[number] = part[:-size] + REDACTED
+        text = "…".join((*cut, rest))
+    return masked(text, is_command=True)
 
 
 def could_be_masked_as(whole: str, shown: str) -> bool:
@@ -208,6 +242,9 @@ def _masked_json(text: str | None) -> str | None:
 
 def masked_event(event: Event) -> Event:
     """For a face that is off this machine. Its digest is still that of what was asked."""
+    command = event.action and event.action.command
+    if event.explanation and command:
+        event = event._replace(explanation=_with_spans_moved(event.explanation, command))
     event = masked_question(event)
     effect = event.effect and event.effect._replace(
         output=_optional(event.effect.output), detail=_optional(event.effect.detail)
@@ -227,6 +264,15 @@ def masked_event(event: Event) -> Event:
         cannot_apply=_optional(event.cannot_apply),
         cannot_approve=_optional(event.cannot_approve),
     )
+
+
+def _with_spans_moved(explanation: Explanation, command: str) -> Explanation:
+    found = _find(command, True)
+    concerns = (
+        each._replace(span=_masked_span(each.span, found)) if each.span else each
+        for each in explanation.concerns
+    )
+    return explanation._replace(concerns=tuple(concerns))
 
 
 def _optional(text: str | None) -> str | None:

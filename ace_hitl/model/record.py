@@ -12,6 +12,7 @@ from ace_hitl.model.values import (
     Changes,
     Effect,
     EffectState,
+    Explanation,
     Outcome,
     Phase,
     Pin,
@@ -141,6 +142,7 @@ class Record(NamedTuple):
     Until then `to_mask` names the attachments that hold any. Its first `clean_posts` hold none.
     A change that the requester found only after the approval has had the event `reopened_at`.
     An answer from a backup that was `restored_at` may have been used since, and cannot be again.
+    An action's `explanation` is as it was at the ask, and never holds a credential.
     """
 
     asked: Stamp
@@ -174,6 +176,7 @@ class Record(NamedTuple):
     reopened_at: datetime | None = None
     restored_at: datetime | None = None
     clean_posts: int | None = None
+    explanation: Explanation | None = None
 
     @property
     def expired(self) -> bool:

@@ -1,11 +1,12 @@
-"""How long agents have waited on people."""
+"""How long agents have waited on people, and how often policy spared them that."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from statistics import median
 from typing import NamedTuple
 
-from ace_hitl.model.values import Event
+from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import POLICY
 
 
@@ -25,6 +26,40 @@ class WaitingTimes(NamedTuple):
     days: tuple[WaitingDay, ...]
     open: int
     longest_open_s: float | None
+
+
+class AskingDay(NamedTuple):
+    """The actions of a date that policy allowed, denied, or left to a person."""
+
+    date: str
+    allowed: int
+    denied: int
+    asked: int
+    asks_per_100: float | None
+
+
+class Decided(NamedTuple):
+    """An action that policy allowed or denied, by `rule`."""
+
+    at: datetime
+    decision: str
+    title: str
+    action: Action
+    rule: str | None
+    session: str | None
+    worktree: str | None
+
+
+class Decisions(NamedTuple):
+    """Newest first. If there are more, `next` is the time to go on from."""
+
+    decisions: tuple[Decided, ...]
+    next: datetime | None
+
+
+def check_days(days: int, utc_offset: int) -> None:
+    if not (1 <= days <= 366 and abs(utc_offset) < 24 * 60):
+        raise InvalidInputError("Give 1 to 366 days, and an offset of less than a day.")
 
 
 def waiting_times(

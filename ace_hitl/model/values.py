@@ -33,6 +33,7 @@ Outcome = Literal[ChoiceOutcome, "done", "failed"]
 ThreadStatus = Literal[
     "pending", "claimed", "in_progress", "blocked", "done", "failed", "cancelled"
 ]
+Reach = Literal["session", "repository", "everywhere"]
 InputKind = Literal["text", "multiline", "number", "boolean"]
 Phase = Literal["created", "answer-delivered", "consumed", "cancelled"]
 EffectState = Literal[
@@ -195,6 +196,40 @@ class Action(NamedTuple):
     targets: tuple[Target, ...] = ()
     deletes: tuple[str, ...] = ()
     unsandboxed: bool = False
+
+
+class Concern(NamedTuple):
+    """A part of an action that needs a person: a command of its line, its tool or a path.
+
+    `reason` and `stake` each complete a sentence about the `subject`. `span` is its place in the
+    line, in characters. `reported` is the stake as a server's client gives it, which nobody checks.
+    """
+
+    subject: str
+    reason: str | None = None
+    stake: str | None = None
+    span: tuple[int, int] | None = None
+    reported: str | None = None
+
+
+class Explanation(NamedTuple):
+    """Why an action is put to a person. `reason` has what is not about one part of it.
+
+    `offers` are rules that would allow its like, which this caller can save with an approval, for
+    any of the `reaches`. Only `show` gives them. Where there are none, `no_offer` may say why.
+    """
+
+    reason: str | None = None
+    concerns: tuple[Concern, ...] = ()
+    no_offer: str | None = None
+    offers: tuple[str, ...] = ()
+    reaches: tuple[Reach, ...] = ()
+
+    @property
+    def stake(self) -> str | None:
+        """The first, as a phrase that can stand alone."""
+        stakes = (*(c.stake for c in self.concerns), *(c.reported for c in self.concerns))
+        return next(filter(None, stakes), None)
 
 
 class Ref(NamedTuple):
@@ -363,6 +398,7 @@ class Event(NamedTuple):
     can_amend: bool = False
     cannot_apply: str | None = None
     answer_masked: bool = False
+    explanation: Explanation | None = None
 
     @property
     def open(self) -> bool:
@@ -376,6 +412,11 @@ class Event(NamedTuple):
     def sensitive(self) -> bool:
         """Whether its answer, or a part of that, is a secret."""
         return self.secret or any(field.sensitive for field in self.inputs)
+
+    @property
+    def headline(self) -> str:
+        stake = self.explanation.stake if self.explanation and self.open else None
+        return _headline(self.title, stake)
 
     @property
     def obstacle(self) -> str | None:
@@ -442,6 +483,11 @@ def is_approver(approvers: tuple[str, ...], *names: str) -> bool:
     return not known or any(name.casefold() in known for name in names)
 
 
+def _headline(title: str, stake: str | None) -> str:
+    """For a row of a list, or a notification."""
+    return f"{stake[:1].upper()}{stake[1:]} · {title}" if stake else title
+
+
 def _is_past(moment: datetime | None) -> bool:
     return moment is not None and moment <= datetime.now(UTC)
 
@@ -453,7 +499,7 @@ class Summary(NamedTuple):
     """An event as a row of a list: cheap enough to make by the ten thousand.
 
     `chosen` has the label, or else the id, of each choice that was selected. It is `for_others`
-    while it is open and the caller is none of its `approvers`.
+    while it is open and the caller is none of its `approvers`. Only an open one has a `stake`.
     """
 
     created_at: datetime
@@ -485,6 +531,11 @@ class Summary(NamedTuple):
     answered_by: str | None = None
     approvers: tuple[str, ...] = ()
     for_others: bool = False
+    stake: str | None = None
+
+    @property
+    def headline(self) -> str:
+        return _headline(self.title, self.stake if self.open else None)
 
     @property
     def lapsed(self) -> bool:

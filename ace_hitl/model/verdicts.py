@@ -5,11 +5,10 @@ from typing import Literal, NamedTuple
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.masking import masked
 from ace_hitl.model.text import among, clean_text, one_line
-from ace_hitl.model.values import RISKS, Action, ChangedFile, Event
+from ace_hitl.model.values import RISKS, Action, ChangedFile, Event, Explanation
 
 POLICY = "policy"
 """The `answered_by` and `answered_via` of an answer that no person gave."""
-_NOTICE = "Why this asks: "
 _TITLE_LENGTH = 100
 _PRIORITIES = {"low": "normal", "high": "high", "critical": "urgent"}
 
@@ -50,14 +49,22 @@ class Verdict(NamedTuple):
     no_offer: str | None = None
 
 
-def with_notice(context: str | None, notice: str) -> str:
-    return "\n\n".join(filter(None, (f"{_NOTICE}{one_line(notice)}", context)))
+class Ruled(NamedTuple):
+    """A question's action as it was judged. Only one that goes to a person has an `explanation`."""
+
+    verdict: Verdict
+    explanation: Explanation | None
 
 
-def without_notice(context: str | None) -> str | None:
-    if not (context and context.startswith(_NOTICE)):
-        return context
-    return context.partition("\n\n")[2] or None
+class AlwaysAllowed(NamedTuple):
+    """An approval, and the `rules` that were saved with it in `file`. With a `failure`, which says
+    why, none was saved, and the approval stands."""
+
+    event: Event
+    rules: tuple[str, ...]
+    reach: str
+    file: str | None = None
+    failure: str | None = None
 
 
 def checked_action(action: Action) -> Action:

@@ -7,13 +7,15 @@ import os
 import select
 import sys
 import termios
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
 from ace_hitl.model.diffs import as_text
 from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.explanations import for_terminal
 from ace_hitl.model.text import MAX_TEXT_BYTES, too_large, visible
+from ace_hitl.model.values import Event
 
 _STDIN = 0
 _LOOK_EVERY_S = 0.25
@@ -36,8 +38,14 @@ class Keyboard:
         print(visible(text), end=end, file=self._out, flush=True)
 
     def show_diff(self, diff: str) -> None:
-        coloured = self._out.isatty() and not os.environ.get("NO_COLOR")
-        print(as_text(diff, coloured=coloured), file=self._out, flush=True)
+        print(as_text(diff, coloured=self._is_coloured), file=self._out, flush=True)
+
+    def show_question(self, lines: Sequence[str], event: Event) -> None:
+        print(for_terminal(lines, event, coloured=self._is_coloured), file=self._out, flush=True)
+
+    @property
+    def _is_coloured(self) -> bool:
+        return self._out.isatty() and not os.environ.get("NO_COLOR")
 
     def forget_typed_ahead(self) -> None:
         """What was typed for one question must not answer the next."""

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model import describe, receipts
+from ace_hitl.model import describe, explanations, receipts
 from ace_hitl.model.choices import allows, are_numbered, named_alone, read_typed, spell_choice
 from ace_hitl.model.describe import labelled
 from ace_hitl.model.errors import (
@@ -132,7 +132,9 @@ class _Dialogue:
         self._text: str | None = None
         self._values: dict[str, str] = {}
         self._next_look = 0.0
+        self._always: str | None = None
         offered = {
+            "always": explanations.offers(event),
             "reject": not event.cannot_answer,
             "cancel": True,
             "edit": not (event.sensitive or event.cannot_answer),
@@ -151,7 +153,7 @@ class _Dialogue:
                 _stop_if_endless(self._keyboard, error)
                 self._start_over(error)
             except ConflictError as error:
-                if error.code != "changed":
+                if error.code not in ("changed", "other_offers"):
                     raise
                 self._start_over(error)
                 self._event = self._hitl.show(self._event.id)
@@ -165,12 +167,15 @@ class _Dialogue:
             else:
                 if event:
                     self._keyboard.say(receipts.one_line_receipt(event))
-                    offer_rule(self._hitl, self._keyboard, event)
+                    if self._always:
+                        self._keyboard.say(self._always)
+                    else:
+                        offer_rule(self._hitl, self._keyboard, event)
                     return event
 
     def _show(self) -> None:
         keyboard, event = self._keyboard, self._event
-        keyboard.say(_question_text(event, self._more))
+        keyboard.show_question(_question_lines(event, self._more), event)
         if event.is_proposal:
             try:
                 keyboard.show_diff(self._hitl.diff(event.id))
@@ -321,6 +326,8 @@ class _Dialogue:
 
     def _run_command(self, command: str, reason: str) -> Event | None:
         hitl, event = self._hitl, self._event
+        if command == "always":
+            return self._approve_always()
         if command == "reject":
             return hitl.answer(event.id, choices="reject", note=reason)
         if command == "cancel":
@@ -332,6 +339,22 @@ class _Dialogue:
         copied = clipboard.copy(hitl.clipboard(event.id))
         self._keyboard.say("Copied." if copied else NO_CLIPBOARD)
         return None
+
+    def _approve_always(self) -> Event:
+        event, keyboard = self._event, self._keyboard
+        rules, reaches = explanations.offers(event), explanations.reaches(event)
+        if not rules:
+            raise NoAnswerError("No rule is on offer now.")
+        keyboard.say("This approves it, and from now on nothing asks before:")
+        keyboard.say("\n".join(f"  - {explanations.spell_rule(text)}" for text in rules))
+        keyboard.say("How far? Type the whole word, or anything else to go back.")
+        keyboard.say("\n".join(f"  {reach:<11} {words}" for reach, words in reaches.items()))
+        keyboard.forget_typed_ahead()
+        if (reach := keyboard.line("Allow for: ", self._check_open).strip().lower()) not in reaches:
+            raise NoAnswerError("Nothing was sent.")
+        result = self._hitl.policy.approve_always(event.id, rules, reach, expect=event.digest)
+        self._always = explanations.always_allowed(result)
+        return result.event
 
 
 def offer_rule(hitl: Hitl, keyboard: Keyboard, event: Event) -> None:
@@ -351,7 +374,7 @@ def offer_rule(hitl: Hitl, keyboard: Keyboard, event: Event) -> None:
         keyboard.say(str(error))
 
 
-def _question_text(event: Event, more: int) -> str:
+def _question_lines(event: Event, more: int) -> list[str]:
     """What would be approved comes last, so that a long context cannot push it out of sight."""
     behind = f" · {more} more after this" if more else ""
     lines = [
@@ -361,7 +384,9 @@ def _question_text(event: Event, more: int) -> str:
     said = [text for text in (*event.questions, event.context) if text and text != event.title]
     lines += [_quoted(text) for text in said]
     lines += ["", *describe.enclosures(event)]
-    lines += describe.terms(event._replace(choices=(), inputs=()))
+    lines += describe.terms(event._replace(choices=(), inputs=())) + explanations.lines(event)
+    if explanations.offers(event):
+        lines.append(f"With :always you can also allow: {explanations.spell_offers(event)}")
     lines += [labelled("Draft in its file", event.draft)] if event.draft else []
     lines += [labelled("Changed", line) for line in event.changes.lines] if event.changes else []
     lines += [labelled("Problem", text) for text in describe.cautions(event)]
@@ -369,7 +394,7 @@ def _question_text(event: Event, more: int) -> str:
         mark = f"{number})" if are_numbered(event.choices) else "-"
         if choice in event.possible_choices:
             lines.append(f"  {mark} {one_line(spell_choice(choice))}")
-    return "\n".join(lines)
+    return lines
 
 
 def _quoted(text: str) -> str:

@@ -8,14 +8,33 @@ from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.proposals import DIFF, invalid_diff
 from ace_hitl.model.values import Action, Question
-from ace_hitl.model.verdicts import Verdict
+from ace_hitl.model.verdicts import Ruled, Verdict
 from ace_hitl.policy.deciding import logged_verdict
+from ace_hitl.policy.explaining import explanation_of
 from ace_hitl.workspace.workspace import Workspace
 
 _ASKED = Verdict("ask", "Its asker wants a person's answer.")
+_DOUBTED = Verdict("ask", "The rules would allow it, but for what the asker's machine has found.")
 
 
-def verdict_on(
+def ruling_on(
+    workspace: Workspace,
+    question: Question,
+    action: Action,
+    files: Mapping[str, bytes],
+    doubt: Verdict | None,
+) -> Ruled:
+    verdict = _verdict_on(workspace, question, action, files, doubt)
+    if verdict.decision != "ask":
+        return Ruled(verdict, None)
+    if not workspace.caller.origin:
+        return Ruled(verdict, explanation_of(action, verdict))
+    if doubt and (verdict.reason == _ASKED.reason or verdict.parts is doubt.parts):
+        verdict = _DOUBTED
+    return Ruled(verdict, explanation_of(action, verdict, doubt))
+
+
+def _verdict_on(
     workspace: Workspace,
     question: Question,
     action: Action,

@@ -1,5 +1,6 @@
 """Turns a person's approval into the narrowest rules that allow the same action again."""
 
+import re
 import shlex
 
 from ace_hitl.lifecycle import proofs
@@ -10,11 +11,13 @@ from ace_hitl.model.patches import deletions
 from ace_hitl.model.rules import PolicyChange, Rule, RuleSet, extent, names
 from ace_hitl.model.values import REDACTED, Action, Event
 from ace_hitl.model.verdicts import POLICY
-from ace_hitl.policy import editing, files
+from ace_hitl.policy import editing
+from ace_hitl.policy.allowing import Target
 from ace_hitl.policy.audit import record
+from ace_hitl.policy.explaining import where_asked
 from ace_hitl.policy.judging import always_asks, judge, paths_of
-from ace_hitl.policy.matching import checked, starts, words_of
-from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.policy.matching import WORKTREE, checked, starts, words_of
+from ace_hitl.policy.places import Place
 from ace_hitl.policy.shell.reading import read_line
 from ace_hitl.policy.shell.syntax import NotUnderstoodError
 from ace_hitl.workspace.store_handle import StoreHandle
@@ -26,10 +29,10 @@ def offer(workspace: Workspace, ref: str, scope: str | None) -> str | None:
         return None
     handle, event = _find(workspace, ref, scope)
     try:
-        action, (policy, place) = _approved(handle, event), _where_asked(handle, event)
+        action, (policy, place) = _approved(handle, event), where_asked(handle, event)
         if judge(policy, place, action).decision == "allow":
             return None
-        rules = _rules_for(policy, place, action, None)
+        rules = _portable(handle, event, _rules_for(policy, place, action, None))
         return ", ".join(rule.name + extent(rule) for rule in rules)
     except HitlError:
         return None
@@ -40,20 +43,11 @@ def save(
 ) -> PolicyChange:
     handle, event = _find(workspace, ref, scope)
     action = _approved(handle, event)
-    rules = _rules_for(*_where_asked(handle, event), action, prefix)
+    rules = _portable(handle, event, _rules_for(*where_asked(handle, event), action, prefix))
     change = editing.add(workspace, rules, user=user)
     if change.added:
         record(workspace, "saved", event.id, rule=names(change.added), file=change.file)
     return change
-
-
-def _where_asked(handle: StoreHandle, event: Event) -> tuple[RuleSet, Place]:
-    """Worktrees may share one store."""
-    if not handle.workspace.is_here(event.worktree):
-        return files.load(handle.workspace), named_place(event.worktree or "")
-    checkout = next((c for c in handle.checkout.all() if c.top == event.worktree), handle.checkout)
-    place = SeenPlace(StoreHandle(handle.workspace, checkout, handle.root_dir))
-    return files.load_for(handle.workspace, checkout), place
 
 
 def _approved(handle: StoreHandle, event: Event) -> Action:
@@ -92,7 +86,7 @@ def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None
         rules = [] if prefix is None else [_prefix_rule(prefix, action)]
     if prefix is None and action.command is not None and _is_readable(action.command):
         folder = place.below_top(action.cwd or place.top) or "."
-        rules.append(Rule("allow", "command", action.command.strip(), folder))
+        rules.append(Rule("allow", "command", _with_any_worktree(action.command, place), folder))
     for kind, path, leads in paths:
         if (below := place.below_top(leads[0])) is None:
             continue
@@ -105,6 +99,25 @@ def _rules_for(policy: RuleSet, place: Place, action: Action, prefix: str | None
     if verdict.decision != "allow":
         raise InvalidInputError(f"No rule was saved, as it would not hold. {verdict.reason}")
     return rules
+
+
+def _with_any_worktree(line: str, place: Place) -> str:
+    if WORKTREE in line:
+        raise InvalidInputError(
+            f"No rule was saved: in a rule, {WORKTREE} means the worktree, and not that variable."
+        )
+    return re.sub(rf"(?<![\w./]){re.escape(place.top)}(?![\w.-])", lambda _: WORKTREE, line.strip())
+
+
+def _portable(handle: StoreHandle, event: Event, rules: list[Rule]) -> list[Rule]:
+    """Refuses a line that still names some worktree, as by `~`."""
+    target = Target(handle, event.worktree or "")
+    try:
+        for rule in (rule for rule in rules if rule.kind == "command"):
+            target.fitted(rule._replace(text=rule.text.replace(WORKTREE, ".")))
+        return rules
+    except InvalidInputError as error:
+        raise InvalidInputError(f"No rule was saved: {str(error).rstrip('.')}.") from None
 
 
 def _without_credentials(action: Action, prefix: str | None) -> Action:

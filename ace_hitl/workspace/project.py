@@ -119,6 +119,9 @@ class ProjectStores:
     def latest_steps(self, count: int, since: datetime | None) -> list[LogEntry]:
         return audit.entries(self.scope, None, count, since)
 
+    def steps_back(self, since: datetime, names: tuple[str, ...]) -> Iterator[LogEntry]:
+        return audit.back(self.scope, since, names)
+
     def change_mark(self) -> object:
         return audit.extent(self.scope)
 

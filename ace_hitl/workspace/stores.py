@@ -69,6 +69,9 @@ class Stores(Protocol):
     def latest_steps(self, count: int, since: datetime | None) -> list[LogEntry]:
         """At least so many of those that were logged last."""
 
+    def steps_back(self, since: datetime, names: tuple[str, ...]) -> Iterator[LogEntry]:
+        """Those with these names, from the last that was logged. Older ones are not read."""
+
     def change_mark(self) -> object:
         """Differs after each step."""
 
@@ -236,6 +239,15 @@ class WorktreeStores:
         spooled = [*self.visit("all", lambda each, _: audit.latest(_spool_of(each), count, since))]
         with self.explaining_faults():
             return self.audit.latest(count, since) + spooled
+
+    def steps_back(self, since: datetime, names: tuple[str, ...]) -> Iterator[LogEntry]:
+        from heapq import merge
+
+        spooled = self.visit("all", lambda each, _: audit.back(_spool_of(each), since, names))
+        newest_first = sorted(spooled, key=lambda step: step.at, reverse=True)
+        with self.explaining_faults():
+            shared = self.audit.back(since, names)
+            yield from merge(shared, newest_first, key=lambda step: step.at, reverse=True)
 
     def change_mark(self) -> object:
         return self.audit.extent([handle.root for handle in self.handles("all")])

@@ -88,7 +88,8 @@ def _rows(console: Console, events: list[Summary], wide: bool) -> Iterator[str]:
         start, middle, end = frame(
             event.status, unusable, event.tags, event.folder, event.marks, priority
         )
-        title = event.title if event.title.isprintable() else visible(one_line(event.title))
+        title = event.headline if event.stake else event.title
+        title = title if title.isprintable() else visible(one_line(title))
         row = f"{start}{event.id}{middle}{title}{end}"
         if wide:
             row += console.dim(f"  {describe.situation(event)}")

@@ -63,7 +63,7 @@ def show(
         lines = [*_summary(event, console.terminal), *_history(event, console.terminal), *elsewhere]
         lines += [f"Its worktree is gone: {event.worktree}"] * event.worktree_gone
         lines.append(f"Path: {event.path}" if event.path else labelled("Worktree", event.worktree))
-        fields, parts = to_plain(event), [visible("\n".join(lines))]
+        fields, parts = to_plain(event), [_text(console, lines, event)]
         if event.is_proposal:
             about, change = _change(console, hitl, event)
             fields |= about
@@ -104,8 +104,7 @@ def _change(console: Console, hitl: "Hitl", event: Event) -> tuple[dict[str, obj
     except ConflictError as error:
         console.warn(str(error))
         return {"diff": None, "apply_state": state}, f"Applied: {receipt}"
-    coloured = console.terminal and not os.environ.get("NO_COLOR")
-    shown = "" if console.json else as_text(diff, coloured=coloured)
+    shown = "" if console.json else as_text(diff, coloured=_is_coloured(console))
     return {"diff": diff, "apply_state": state}, f"Applied: {receipt}\n\n{shown}"
 
 
@@ -127,8 +126,35 @@ def _summary(event: Event, terminal: bool) -> list[str]:
         *([labelled("Context", event.context)] if event.context else []),
         *(describe.enclosures(event) if event.request or terminal else []),
         *describe.terms(event),
+        *_explanation(event),
         f"Answer: {event.answer or '(none)'}",
     ]
+
+
+def _explanation(event: Event) -> list[str]:
+    if not event.explanation:
+        return []
+    from ace_hitl.model import explanations
+
+    lines = explanations.lines(event)
+    if explanations.offers(event):
+        lines.append(f"Can always allow: {explanations.spell_offers(event)}")
+        reach, *wider = explanations.reaches(event)
+        lines.append(f"  To approve it so: {explanations.always_command(event, reach)}")
+        lines += [f"  For more than that: --always {' or '.join(wider)}"] * bool(wider)
+    return lines
+
+
+def _text(console: Console, lines: list[str], event: Event) -> str:
+    if not event.explanation:
+        return visible("\n".join(lines))
+    from ace_hitl.model.explanations import for_terminal
+
+    return for_terminal(lines, event, coloured=_is_coloured(console))
+
+
+def _is_coloured(console: Console) -> bool:
+    return console.terminal and not os.environ.get("NO_COLOR")
 
 
 def _history(event: Event, terminal: bool) -> list[str]:

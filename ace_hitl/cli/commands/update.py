@@ -1,16 +1,19 @@
 import re
+import sys
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, get_args
 
 import click
 
 from ace_hitl.cli.command import answer_options, command, ref_argument, scope_option, words
 from ace_hitl.cli.console import Console
 from ace_hitl.model import describe, receipts
-from ace_hitl.model.errors import InvalidInputError
+from ace_hitl.model.errors import InvalidInputError, NoAnswerError
 from ace_hitl.model.folders import ARCHIVE, NEXT
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.text import as_written
+from ace_hitl.model.values import Event, Reach
 
 _RESUMPTIONS = {
     "dispatched": "Resume dispatched: mode={mode} details={details}\n"
@@ -73,6 +76,7 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     "ace-hitl update abc123 --answer approve --resume",
     'ace-hitl update abc123 --choice reject --note "Take a backup first"',
     "ace-hitl update abc123 --choice ship --input ticket=OPS-12",
+    "ace-hitl update abc123 --choice approve --always repository",
     "ace-hitl update abc123 --set status=on-hold --add tags=legal",
     "ace-hitl update abc123 --move-to archive",
 )
@@ -104,10 +108,35 @@ def _field_option(name: str, help: str) -> Callable[[Any], Any]:
     shell_complete=words(NEXT, ARCHIVE),
     help="Move it to archive, next, or a folder of your own.",
 )
+@click.option(
+    "--always",
+    type=click.Choice(get_args(Reach)),
+    help="With the approval of an action: allow its like from now on, this far.",
+)
+@click.option(
+    "--rule",
+    "rules",
+    multiple=True,
+    metavar="TEXT",
+    help="With --always: a rule that `show` offers. Repeatable. Without it, a terminal asks.",
+)
 @click.option("--resume", is_flag=True, help="Hand the answer to an agent that is not waiting.")
 @scope_option
-def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
+def update(
+    console: Console,
+    /,
+    ref: str,
+    resume: bool,
+    always: str | None,
+    rules: tuple[str, ...],
+    **options: Any,
+) -> None:
     """Change an event. The order is: set, add, remove, answer, move, resume."""
+    if always:
+        _approve_always(console, ref, always, rules, resume=resume, **options)
+        return
+    if rules:
+        raise click.UsageError("--rule goes with --always.")
     answers = any(options[key] for key in ("answer", "choices", "inputs", "note"))
     if not (resume or answers or any(options[key] for key in ("set", "add", "remove", "move_to"))):
         raise click.UsageError("No update operations specified")
@@ -136,3 +165,50 @@ def update(console: Console, /, ref: str, resume: bool, **options: Any) -> None:
         to_plain(event) | {"resume": {"status": status, "mode": mode, "details": details}},
         _RESUMPTIONS[status].format(mode=mode, details=details),
     )
+
+
+def _approve_always(
+    console: Console, ref: str, reach: str, rules: tuple[str, ...], **options: Any
+) -> None:
+    from ace_hitl.model import explanations
+
+    said = [*options.pop("choices"), *filter(None, [options.pop("answer")])]
+    expect, note, scope = (options.pop(name) for name in ("expect", "note", "scope"))
+    if said != ["approve"] or any(options.values()):
+        raise click.UsageError(
+            "--always goes with --choice approve, and else only with --rule, --note and --expect."
+        )
+    hitl = console.hitl()
+    if not rules and (rules := explanations.offers(event := hitl.show(ref, scope=scope))):
+        _require_consent(console, event, reach)
+        expect = expect or event.digest
+    result = hitl.policy.approve_always(
+        ref, rules, reach, expect=expect, note=note or "", scope=scope
+    )
+    lines = [f"HITL event updated: {describe.name(result.event)}"]
+    if result.failure:
+        console.warn(explanations.always_allowed(result))
+    else:
+        lines.append(explanations.always_allowed(result))
+    fields = {name: value for name, value in to_plain(result).items() if name != "event"}
+    console.result(to_plain(result.event) | {"always": fields}, "\n".join(lines))
+
+
+def _require_consent(console: Console, event: Event, reach: str) -> None:
+    """Nobody saves a rule that they have not seen."""
+    from ace_hitl.model import explanations
+    from ace_hitl.people.keyboard import Keyboard
+
+    if reach not in explanations.reaches(event):
+        return  # The core refuses it, and says which are possible.
+    keyboard = Keyboard(sys.stderr)
+    rules = f"This allows {explanations.REACHES[reach]}: {explanations.spell_offers(event)}."
+    if console.json or not keyboard.is_terminal:
+        way = explanations.always_command(event, reach)
+        raise InvalidInputError(f"Nothing was sent. {rules} If you want that: {way}")
+    keyboard.show_question([*describe.terms(event._replace(choices=())), rules], event)
+    keyboard.forget_typed_ahead()
+    with suppress(EOFError):
+        if keyboard.line("To approve it and save that, type yes: ", lambda: None).strip() == "yes":
+            return
+    raise NoAnswerError(f"Nothing was sent. {event.id} is still pending.", event=event)

@@ -68,7 +68,7 @@ def duty(console: Console, /, ack: str | None, scope: str | None) -> None:
 
 
 def _heading(event: Event, icon: str) -> str:
-    return f"{icon} {event.id}  {one_line(event.title)}  ({describe.situation(event)})"
+    return f"{icon} {event.id}  {one_line(event.headline)}  ({describe.situation(event)})"
 
 
 def _block(heading: str, lines: list[str]) -> str:

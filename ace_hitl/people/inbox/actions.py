@@ -8,14 +8,14 @@ from functools import partial
 
 from textual.app import App, SuspendNotSupported
 
-from ace_hitl.model import receipts
+from ace_hitl.model import explanations, receipts
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.sessions import ENDED, Report
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Choice, Event, Summary
 from ace_hitl.people.inbox import detail
 from ace_hitl.people.inbox.composer import Composer, Form
-from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, Step
+from ace_hitl.people.inbox.confirmation import ACCEPT, ALWAYS, OUTSIDE, SEND, Confirmation, Step
 from ace_hitl.people.inbox.session_list import SessionEntry
 from ace_hitl.people.inbox.state import InboxState
 from ace_hitl.people.inbox.styles import ACCENT, CAUTION, DIM, GOOD
@@ -53,6 +53,42 @@ class Actions:
             self._refuse("No single choice means approval here. Press a choice's number.")
         else:
             self._refuse("This needs an answer, not an approval. Press enter to write one.")
+
+    async def approve_always(self) -> None:
+        if not (event := await self._open_event("answer")):
+            return
+        if explanations.offers(event):
+            self._pick_reach(event, 0)
+        else:
+            why = event.explanation and event.explanation.no_offer
+            self._refuse(f"No rule is on offer for this. {why or ''}".strip())
+
+    def _pick_reach(self, event: Event, at: int) -> None:
+        """The narrowest comes first. What is sent is what the remark shows."""
+        reaches, rules = [*explanations.reaches(event).items()], explanations.offers(event)
+        (reach, words), following = reaches[at], (at + 1) % len(reaches)
+        note = str(self._state.drafts.values(event.id).get(NOTE, ""))
+        remark = [
+            f"Never ask again {words}, before:",
+            *(f"  - {explanations.spell_rule(text)}" for text in rules),
+            *[f"With your note: {one_line(note)[:200]}"] * bool(note),
+            *[f"{ALWAYS} again: {reaches[following][1]}"] * (following != at),
+        ]
+
+        def send() -> None:
+            if self._has_been_read(event, SEND):
+                options = {"ref": event.id, "rules": rules, "reach": reach, "note": note}
+                options["expect"] = event.digest
+                self._submitter.send(event.id, "approve_always", options, [NOTE])
+
+        self._state.confirmation = Confirmation(
+            "approve and always allow",
+            words,
+            send,
+            self._state.subject,
+            "\n".join(remark),
+            widen=partial(self._pick_reach, event, following),
+        )
 
     async def choose(self, digit: str) -> None:
         if not (event := await self._open_event()):

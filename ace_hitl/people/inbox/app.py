@@ -15,7 +15,15 @@ from textual.worker import WorkerFailed
 
 from ace_hitl.model.describe import place
 from ace_hitl.people.inbox.actions import Actions, Offers, already_settled
-from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE, SEND, SEND_KEYS, Confirmation, Step
+from ace_hitl.people.inbox.confirmation import (
+    ACCEPT,
+    ALWAYS,
+    OUTSIDE,
+    SEND,
+    SEND_KEYS,
+    Confirmation,
+    Step,
+)
 from ace_hitl.people.inbox.event_list import Filters
 from ace_hitl.people.inbox.form_keys import FormKeys, FreeText
 from ace_hitl.people.inbox.panes import Reader
@@ -88,7 +96,7 @@ class Inbox(App[None], inherit_bindings=False):
         acts = self._acts
         return {
             "a": acts.approve,
-            "A": self._offers.save,
+            ALWAYS: self._allow_from_now_on,
             **{digit: partial(acts.choose, digit) for digit in "0123456789"},
             "enter": partial(acts.write, "answer"),
             "r": partial(acts.write, "reject"),
@@ -192,6 +200,8 @@ class Inbox(App[None], inherit_bindings=False):
             self._page_key(view.pager, key)
         elif (picked := self.state.confirmation) and key in ("enter", "escape", "ctrl+c"):
             await self._confirmation_key(picked, key)
+        elif picked and picked.widen and key == ALWAYS:
+            await _take(picked.widen)
         elif not await self._starts_answer(event, key):
             await self._list_key(key, event.is_printable)
 
@@ -258,6 +268,12 @@ class Inbox(App[None], inherit_bindings=False):
         elif view.page or not await self._free_text.take_text(text):
             self.state.confirmation = None
             view.say("To paste, first open a form: press enter.", DIM)
+
+    async def _allow_from_now_on(self) -> None:
+        if not self.state.event:
+            await self.state.reread()
+        is_open = self.state.event and self.state.event.open
+        await (self._acts.approve_always() if is_open else self._offers.save())
 
     def _pick_quit(self) -> None:
         """At once, it would leave the rest of a line such as `quick fix` to the shell."""

@@ -13,6 +13,7 @@ SEND = "ctrl+s"
 SEND_KEYS = (SEND, "ctrl+enter", "f2")
 ACCEPT = "ctrl+y"  # Apart from sending, so that habit accepts no change.
 OUTSIDE = "ctrl+o"
+ALWAYS = "A"
 
 Step = Callable[[], Awaitable[None] | None]
 
@@ -20,7 +21,8 @@ Step = Callable[[], Awaitable[None] | None]
 class Confirmation(NamedTuple):
     """`verb` and `what` complete "Press ctrl+s to". `subject` is the row as it was when the
     action was picked, which is void once that differs. `on_enter` opens a form for it.
-    `needs_reading` is false for what does not act on the row."""
+    `needs_reading` is false for what does not act on the row. `widen` picks the next reach of
+    rules that are to be saved."""
 
     verb: str
     what: str
@@ -29,3 +31,4 @@ class Confirmation(NamedTuple):
     remark: str = ""
     on_enter: Step | None = None
     needs_reading: bool = True
+    widen: Step | None = None

@@ -14,14 +14,15 @@ from typing import NamedTuple, overload
 from rich.segment import Segment
 from rich.style import Style
 
-from ace_hitl.model import describe
+from ace_hitl.model import describe, explanations
 from ace_hitl.model.diffs import Row, legible
+from ace_hitl.model.explanations import Sentence
 from ace_hitl.model.receipts import receipt_steps
 from ace_hitl.model.text import one_line
 from ace_hitl.model.transitions import how_to_take_back
 from ace_hitl.model.values import Changes, Choice, Event, Summary
 from ace_hitl.people.inbox import styles
-from ace_hitl.people.inbox.confirmation import ACCEPT, OUTSIDE
+from ace_hitl.people.inbox.confirmation import ACCEPT, ALWAYS, OUTSIDE
 from ace_hitl.people.inbox.prose import prose
 from ace_hitl.people.inbox.styles import (
     ACCENT,
@@ -123,6 +124,7 @@ def detail(
         # The reason for a change would be lost below a long diff.
         above, context = stacked([above, context]), []
     sections = [
+        [] if answering else _offers(event, width),
         _form(event, width) if event.open and not answering else [],
         unsent if event.open else [],
         context,
@@ -267,23 +269,42 @@ def _receipt(event: Event, proposal: Proposal | None, width: int) -> list[Line]:
 def terms_frame(event: Event, width: int, summary: Line | None = None) -> list[Line]:
     """A `summary` stands in for the files that a proposal adds or edits, which its diff has too."""
     terms = forms.terms(describe.with_only_losses(event) if summary else event)
-    return _framed(tuple(terms), tuple(summary or ()), width, event.open) if terms else []
+    pieces, said = explanations.command_pieces(event), explanations.sentences(event)
+    parts = (tuple(terms), tuple(summary or ()), tuple(pieces), tuple(said))
+    return _framed(*parts, width, event.open) if terms else []
+
+
+def _offers(event: Event, width: int) -> list[Line]:
+    if not explanations.offers(event):
+        return []
+    words = [span("approves and always allows ", DIM), span(explanations.spell_offers(event))]
+    return marked(span(ALWAYS, KEY), words, width)
+
+
+def _sentence(said: Sentence) -> Line:
+    style = BAD + BOLD if said.label == explanations.STAKE else PLAIN
+    subject = [span(said.subject, styles.CODE), span(" ")] if said.subject else []
+    return [span(f"{said.label}: ", DIM), *subject, span(said.text, style)]
 
 
 @lru_cache(maxsize=4)
 def _framed(
-    terms: tuple[str, ...], summary: tuple[Segment, ...], width: int, is_open: bool
+    terms: tuple[str, ...],
+    summary: tuple[Segment, ...],
+    pieces: tuple[tuple[str, bool], ...],
+    said: tuple[Sentence, ...],
+    width: int,
+    is_open: bool,
 ) -> list[Line]:
     labelled = [text.lstrip().partition(": ")[::2] for text in terms]
     values = dict(labelled)
     risk, inner = values.get("Risk"), width - 4
     frame = DIM if not is_open else BAD if risk == "CRITICAL" else CAUTION
     lines = wrap(summary, inner) if summary else []
-    for command in (value for label, value in labelled if label in _COMMANDS):
-        # `describe` has indented the later lines of a script, as the frame does.
-        script = span(command.replace("\n    ", "\n"), BOLD)
-        lines += wrap([script], inner, [span("$ ", frame)], _INDENT)
-    conditions: list[Line] = []
+    command = [span(text, CAUTION + _LOUD if is_marked else BOLD) for text, is_marked in pieces]
+    for script in ([span(values["Effect"], BOLD)] if "Effect" in values else [], command):
+        lines += wrap(script, inner, [span("$ ", frame)], _INDENT) if script else []
+    conditions = [*map(_sentence, said)]
     for label, value in labelled:
         style = DIM if label in _ROUTINE_TERMS else BOLD if label == "Tool" else PLAIN
         parts = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ace_hitl.model import explanations
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.sessions import OVER
 from ace_hitl.model.values import Event, Summary
@@ -39,7 +40,7 @@ _HELP: dict[str, list[Hint]] = {
         ("a", "Approve"),
         (ACCEPT, "Accept what has changed since it was asked, so that it can be approved"),
         (OUTSIDE, "Have your approval run the effect outside the asker's sandbox"),
-        ("A", "After approving a command, tool or change: allow just that from now on"),
+        ("A", "Approve and always allow; again, to reach further. Once approved: allow just that"),
         ("1-9", "Pick that choice"),
         ("enter", "Write an answer, fill in a form, or add a note to a choice"),
         ("r", "Reject, with a reason"),
@@ -135,6 +136,7 @@ def event_hints(event: Event | None, has_draft: bool) -> list[Hint]:
     opening = "all choices" if len(keys) < count else opening
     hints = [
         ("a", verb or "approve" * takes_plain_approval(event)),
+        ("A", "always" if explanations.offers(event) else ""),
         ("-".join(keys[:1] + keys[1:][-1:]), "choose" if keys and not only_yes_or_no else ""),
         ("enter", opening),
         ("r", "reject"),
@@ -198,7 +200,7 @@ def urgent_line(rows: Sequence[Summary], keys: str, width: int) -> Line:
     more = [span(f" and {len(rows) - 1:,} more", BAD)] if rows[1:] else []
     tail = [*more, span("  "), *_hinted([(keys, "go to it")] if keys else [])]
     return [
-        styles.fitted(f"! Urgent: {rows[0].title}", width - styles.width_of(tail), BAD + BOLD),
+        styles.fitted(f"! Urgent: {rows[0].headline}", width - styles.width_of(tail), BAD + BOLD),
         *tail,
     ]
 

@@ -48,7 +48,7 @@ class Slot(NamedTuple):
 
 def event_row(row: Summary, slot: Slot, draft: bool, outcome: str, asker_gone: bool) -> list[Line]:
     style = styles.KEY if slot.chosen else PLAIN if needs_person(row) else DIM
-    sign, title = _sign(row, outcome), [styles.fitted(row.title, slot.width, style)]
+    sign, title = _sign(row, outcome), [styles.fitted(row.headline, slot.width, style)]
     tail, when = _tags(row, draft, outcome), age(row.dated_at)
     tail += [span(" asker gone", CAUTION)] * (asker_gone and row.open)
     if slot.is_column:

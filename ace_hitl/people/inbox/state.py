@@ -10,6 +10,7 @@ from ace_hitl.model.errors import HitlError
 from ace_hitl.model.proposals import ApplyState
 from ace_hitl.model.sessions import ENDED, Session
 from ace_hitl.model.values import Changes, Event
+from ace_hitl.model.verdicts import AlwaysAllowed
 from ace_hitl.people.inbox.confirmation import Confirmation
 from ace_hitl.people.inbox.drafts import Drafts
 from ace_hitl.people.inbox.event_list import EventList
@@ -239,14 +240,16 @@ class InboxState:
         if with_changes:
             self._checked_at = time.monotonic()
         elif not result.error and (event := result.value.event).open and self.event:
-            event = event._replace(changes=self.event.changes)
+            is_same = event.digest == self.event.digest and not event.obstacle
+            explanation = self.event.explanation if is_same else event.explanation
+            event = event._replace(changes=self.event.changes, explanation=explanation)
             return result._replace(value=result.value._replace(event=event))
         return result
 
     def _is_check_due(self) -> bool:
-        """An effect's changes take git, so the wait doubles for as long as no key comes. One that
-        is missed does no harm: the approval is refused, and that brings it."""
-        if not (self.event and self.event.effect):
+        """An effect's changes and an action's stakes take git, so the wait doubles for as long as
+        no key comes. A change that is missed does no harm: the approval is refused."""
+        if not (self.event and (self.event.effect or self.event.action)):
             return True
         idle = self._checked_at - max(self._selected_at, self.guard.pressed_at)
         return time.monotonic() - self._checked_at >= max(self.guard.timing.recheck, idle)
@@ -311,7 +314,7 @@ class InboxState:
         return self._learn_from(result)
 
     def _learn_from(self, result: Result) -> Result:
-        value = result.value
+        value = result.value.event if isinstance(result.value, AlwaysAllowed) else result.value
         if isinstance(value, Session):
             self.session_list.learn(value)
         elif isinstance(value, Event) and self.event and value.id == self.event.id:

@@ -5,8 +5,9 @@ from typing import Any
 
 from textual.app import App
 
-from ace_hitl.model import receipts
+from ace_hitl.model import explanations, receipts
 from ace_hitl.model.values import Changes, Event
+from ace_hitl.model.verdicts import AlwaysAllowed
 from ace_hitl.people.inbox.confirmation import ACCEPT, SEND, Confirmation, Step
 from ace_hitl.people.inbox.state import InboxState
 from ace_hitl.people.inbox.styles import BAD, CAUTION, DIM, GOOD
@@ -117,7 +118,10 @@ class Submitter:
         opening = "" if about == self._state.cursor.selected_id else f"{about}: "
         event = result.value if isinstance(result.value, Event) else None
         verdict = receipts.verdict(event) if event else None
-        if result.changes:
+        if isinstance(always := result.value, AlwaysAllowed):
+            texts = [explanations.always_allowed(always), *result.warnings]
+            self._view.say(opening + "\n".join(texts), BAD if always.failure else GOOD)
+        elif result.changes:
             self._report_changes(opening, result.changes)
         elif result.error:
             self._view.say(opening + result.error, BAD)

@@ -77,6 +77,7 @@ class _Worker:
         self._methods: dict[str, Callable[..., object]] = {
             **{name: partial(getattr(hitl, name), scope=scope) for name in _ON_EVENTS},
             **{name: getattr(hitl.sessions, name) for name in _ON_SESSIONS},
+            "approve_always": partial(hitl.policy.approve_always, scope=scope),
             "offer_rule": lambda ref: hitl.policy.offer(ref, scope=scope),
             "save_rule": lambda ref: hitl.policy.save(ref, scope=scope),
             **{name: partial(self._begin, name) for name in ("start", "restart")},

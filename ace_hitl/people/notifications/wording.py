@@ -8,7 +8,7 @@ pose as a line of ours.
 import re
 from collections import Counter
 
-from ace_hitl.model import describe
+from ace_hitl.model import describe, explanations
 from ace_hitl.model.alerts import Alert, Notice
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.endings import receipt
@@ -99,9 +99,11 @@ def _question(event: Event) -> list[str]:
     heading = _short(event.title)
     terms = describe.terms(event._replace(choices=()) if is_confirm(event.choices) else event)
     asked = dict.fromkeys(text for text in (event.title, *event.questions) if text != heading)
-    lines = [f"{event.id}: {heading}", *terms]
+    lines = [f"{event.id}: {_short(event.headline)}", *terms]
     if event.changes:
         lines += [describe.labelled("Changed", masked(line)) for line in event.changes.lines]
+    said = (each for each in explanations.sentences(event) if each.label != explanations.NO_OFFER)
+    lines += [f"{each.label}: {each.spelled}" for each in said]
     lines += [describe.labelled("Question", text) for text in asked]
     lines += [describe.labelled("Context", event.context)] if event.context else []
     lines += [describe.labelled("Attachment", item.name) for item in event.attachments]

@@ -1,10 +1,12 @@
 """An answer from Slack, by whichever way, and what its sender must be told of it."""
 
-from ace_hitl.model import receipts
+from ace_hitl.model import explanations, receipts
+from ace_hitl.model.choices import APPROVE
 from ace_hitl.model.errors import ConflictError, HitlError
 from ace_hitl.model.mail import Content
 from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.slack import FACE, Posted
+from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.blocks import Message
@@ -49,6 +51,22 @@ def give(
             f"{event.answered_by} ({event.answered_via}) was first, with the same answer."
         )
     return None if said.choices else receipts.verdict(event)
+
+
+def approve_always(
+    context: ChannelContext,
+    hitl: SlackHitl,
+    card: Posted,
+    event: Event,
+    rules: list[str],
+    reach: str,
+) -> str:
+    require_allowed(GivenAnswer(choices=(APPROVE,)), event, card.barred)
+    try:
+        result = hitl.policy.approve_always(event.id, rules, reach, expect=str(card.digest))
+    finally:
+        context.refresh(event.id)
+    return explanations.always_allowed(result)
 
 
 def ask_back(context: ChannelContext, hitl: SlackHitl, event_id: str, text: str, act: str) -> None:

@@ -1,14 +1,15 @@
 """An event as a message: with buttons in a channel, and as plain text in a session's thread."""
 
+import json
 from typing import NamedTuple
 from urllib.parse import quote as url_quoted
 
-from ace_hitl.model import describe
+from ace_hitl.model import describe, explanations
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import CONFIRM, is_confirm
 from ace_hitl.model.masking import masked
 from ace_hitl.model.receipts import Step, receipt_steps
-from ace_hitl.model.text import one_line
+from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
 from ace_hitl.people.slack import blocks, card_content, payloads
@@ -24,6 +25,7 @@ from ace_hitl.people.slack.markup import escaped, fits
 from ace_hitl.people.slack.payloads import ActionPayload
 
 _MOST_BUTTONS, _BUTTON_ROOM = 5, 40
+_MOST_PIECES, _MOST_OFFERS, _EXPLANATION_ROOM, OFFERS_ROOM = 11, 20, 2000, 2000
 _SIGNS = {"done": "✅", "declined": "🚫", "failed": "❌"}
 _RISKS = {"critical": "🚨 CRITICAL RISK", "high": "⚠️ HIGH RISK"}
 _PRIORITIES = {"urgent": "🚨 URGENT", "high": "⚠️ HIGH PRIORITY"}
@@ -57,7 +59,7 @@ def card(content: CardContent, barred: str | None, placement: Placement) -> Mess
     else:
         parts += [rich(*_ending(event, steps)), ours(_footer(event, placement))]
     lead = "Lapsed" if event.lapsed else steps[0].words if steps else urgency or "Question"
-    return Message(f"{lead}: {event.title}", parts)
+    return Message(f"{lead}: {event.headline}", parts)
 
 
 def removed(event_id: str, title: str | None) -> Message:
@@ -73,8 +75,42 @@ def body(content: CardContent) -> list[Block]:
     """The question, and all that an answer would approve."""
     said = [span(one_line(content.event.title), TITLE_ROOM, "bold")]
     said += [span("\n", 2), span(content.prose, PROSE_ROOM)] if content.prose else []
-    framed = ((content.form, FORM_ROOM), (content.terms, TERMS_ROOM), (content.diff, TERMS_ROOM))
-    return [quote(*said), *(code(text, room) for text, room in framed if text)]
+    form = [code(content.form, FORM_ROOM)] if content.form else []
+    terms = [_terms(content)] if content.terms else []
+    diff = [code(content.diff, TERMS_ROOM)] if content.diff else []
+    # An action has no form, so its explanation has that room.
+    explanation = [] if form else _explanation(content.event)
+    return [quote(*said), *form, *terms, *explanation, *diff]
+
+
+def _terms(content: CardContent) -> Block:
+    """The parts of a command that need the person are bold."""
+    whole, pieces = code(content.terms, TERMS_ROOM), explanations.command_pieces(content.event)
+    texts = [visible(text).replace("\n", "\n    ") for text, _ in pieces]
+    before, found, after = content.terms.partition("Command: " + "".join(texts))
+    if not (found and 1 < len(pieces) <= _MOST_PIECES and fits(content.terms, TERMS_ROOM)):
+        return whole
+    styles = ["bold" if is_marked else None for _, is_marked in pieces]
+    parts = [(f"{before}Command: ", None), *zip(texts, styles, strict=True), (after, None)]
+    return whole | {"elements": [span(text, TERMS_ROOM, style) for text, style in parts if text]}
+
+
+def _explanation(event: Event) -> list[Block]:
+    found: list[Block] = []
+    for label, subject, text in explanations.sentences(event):
+        is_stake = label == explanations.STAKE
+        about = (name(subject), " ") if subject else ()
+        words = span(text, 600, "bold" if is_stake else None)
+        found.append(line(f"{'⚠️ ' * is_stake}{label}: ", *about, words))
+        if len(json.dumps(found)) > _EXPLANATION_ROOM:
+            return [*found[:-1], line("There is more to it: see the page, or a terminal.")]
+    return found
+
+
+def can_always_allow(event: Event) -> bool:
+    """Its dialog must show the rules whole, and carry them back."""
+    offers = explanations.offers(event)
+    return bool(offers) and len(offers) <= _MOST_OFFERS and len(json.dumps(offers)) <= OFFERS_ROOM
 
 
 def _asker(event: Event, placement: Placement) -> Block:
@@ -121,8 +157,9 @@ def _ways_to_answer(event: Event, barred: str | None, placement: Placement) -> l
     if placement.in_thread:
         hints.append(_how_to_mention(event, bool(barred or event.sensitive), placement.bot))
     footer = ours("\n".join([*hints, _footer(event, placement)]))
-    if placement.in_thread:
-        return [footer]
+    if placement.in_thread:  # No mention can show the rules first.
+        always = _always_button(event, barred, placement.payload)
+        return [blocks.actions(always), footer] if always else [footer]
     return [blocks.actions(_buttons(event, barred, placement.payload)), footer]
 
 
@@ -154,6 +191,7 @@ def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[B
     if event.changes:
         direct = [choice for choice in direct if choice.effective_outcome in DECLINING]
     buttons = [_choice_button(choice, number, payload) for number, choice in enumerate(direct)]
+    buttons[1:1] = _always_button(event, barred, payload)
     if not barred:
         label = payloads.REVIEW_LABEL if event.changes else "Answer…"
         buttons.append(opening(label, payloads.ANSWER))
@@ -162,6 +200,12 @@ def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[B
         opening("Reject with a reason…", payloads.REJECT),
         opening("Ask back…", payloads.ASK),
     ]
+
+
+def _always_button(event: Event, barred: str | None, payload: ActionPayload) -> list[Block]:
+    if barred or not can_always_allow(event):
+        return []
+    return [blocks.button("Always allow…", payloads.ALWAYS, payload.spelled())]
 
 
 def _choice_button(choice: Choice, number: int, payload: ActionPayload) -> Block:

@@ -19,7 +19,7 @@ from ace_hitl.model.slack import Posted
 from ace_hitl.model.slack_answers import require_allowed
 from ace_hitl.model.transitions import require
 from ace_hitl.model.values import DECLINING, Event
-from ace_hitl.people.slack import answers, dialogs, notes, payloads
+from ace_hitl.people.slack import answers, cards, dialogs, notes, payloads
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.context import ChannelContext, read_content
 from ace_hitl.people.slack.faults import explained, is_of_the_message
@@ -73,12 +73,15 @@ def _on_card(
     require(event, "answer")
     if purpose != payloads.ASK and event.cannot_answer:  # Before anything is typed in vain.
         raise NotPermittedError(event.cannot_answer)
-    if purpose == payloads.ANSWER and event.cannot_approve:
+    may_approve = purpose in (payloads.ANSWER, payloads.ALWAYS)
+    if may_approve and event.cannot_approve:
         raise ConflictError(event.cannot_approve, code="changed")
     if event.sensitive:  # It has become so since the card was posted.
         require_allowed(GivenAnswer(), event, None)
-    if event.digest != payload.digest and purpose == payloads.ANSWER:
+    if event.digest != payload.digest and may_approve:
         raise ConflictError(f"{event.id} has changed. Read its card again.", code="changed")
+    if purpose == payloads.ALWAYS and not cards.can_always_allow(event):
+        raise ConflictError(f"No rule is on offer for {event.id} now. It is still pending.")
     view = dialogs.dialog(purpose, read_content(hitl, event), payload)
     try:
         context.client.views_open(trigger_id=trigger, view=view)
@@ -143,6 +146,9 @@ def submit(
         said = dialogs.filled_in(view, event.inputs)
         if view["callback_id"] == payloads.ASK:
             answers.ask_back(context, hitl, event.id, said.text, view["id"])
+        elif view["callback_id"] == payloads.ALWAYS:
+            chosen = dialogs.always_chosen(view, payload)
+            reply = answers.approve_always(context, hitl, _card(context, payload), event, *chosen)
         else:
             card, accepted = _card(context, payload), dialogs.accepted(view)
             reply = answers.give(context, *admitted, card, event, said, accepted)

@@ -1,25 +1,27 @@
 """The dialogs behind a card's buttons, and what was filled in."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
-from ace_hitl.model import describe
+from ace_hitl.model import describe, explanations
 from ace_hitl.model.errors import InvalidAnswerError, InvalidInputError
 from ace_hitl.model.notes import GivenAnswer
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Changes, Choice, Event, Input
 from ace_hitl.people.slack import cards, payloads
-from ace_hitl.people.slack.blocks import Block, code, line, plain, rich
+from ace_hitl.people.slack.blocks import Block, code, line, plain, rich, span
 from ace_hitl.people.slack.card_content import CHANGES_ROOM, CardContent, spell_changes
 from ace_hitl.people.slack.markup import cut, fits
 from ace_hitl.people.slack.payloads import ActionPayload
 
 _MOST_OPTIONS, _MOST_INPUTS, _VALUE_ROOM = 100, 94, 150
-_ACCEPT = "accept"
+_ACCEPT, _REACH = "accept", "reach"
 _CHOICE, _TEXT, _LINES, _NOTE, _VALUE = "choice", "text", "lines", "note", "value"
 _WORDS = {
     payloads.ANSWER: ("Answer", "Send", "Answer"),
     payloads.REJECT: ("Reject", "Reject", "Reason"),
+    payloads.ALWAYS: ("Approve and always allow", "Approve and allow", "Allow it"),
     payloads.ASK: ("Ask back", "Ask", "Your question to the asker"),
 }
 
@@ -29,6 +31,9 @@ def dialog(purpose: str, content: CardContent, payload: ActionPayload) -> Block:
     event = content.event
     if purpose == payloads.ANSWER and (event.choices or event.inputs):
         fields = _form(event, payload.choice)
+    elif purpose == payloads.ALWAYS:
+        fields = _always(event, label)
+        payload = payload._replace(choice=json.dumps(explanations.offers(event)))
     elif purpose == payloads.REJECT:
         fields = [_field(_NOTE, label, _typed(), optional=True)]
     else:
@@ -54,6 +59,25 @@ def _form(event: Event, chosen: str) -> list[Block]:
         fields += [_input(number, field) for number, field in enumerate(event.inputs)]
     hint = {"hint": plain(describe.note_hint(event), 300)}
     return fields + [_field(_NOTE, "Note", _typed(), optional=True) | hint] * bool(event.choices)
+
+
+def _always(event: Event, label: str) -> list[Block]:
+    """No reach is chosen beforehand, so Enter alone sends nothing."""
+    rules = (
+        line(f"• {start}", span(name, cards.OFFERS_ROOM, "code") if name else "", end)
+        for start, name, end in map(explanations.rule_words, explanations.offers(event))
+    )
+    reaches = explanations.reaches(event).items()
+    options = [{"text": plain(words.capitalize()), "value": reach} for reach, words in reaches]
+    return [
+        rich(line(span("This approves it, and never asks again before:", 100, "bold")), *rules),
+        _field(_REACH, label, {"type": "static_select", "options": options}),
+    ]
+
+
+def always_chosen(view: dict[str, Any], payload: ActionPayload) -> tuple[list[str], str]:
+    """The rules that the dialog showed, and their reach."""
+    return json.loads(payload.choice), _value(view["state"]["values"][_REACH][_VALUE])
 
 
 def _acceptance(changes: Changes) -> list[Block]:

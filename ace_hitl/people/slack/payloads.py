@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 CHOOSE, ANSWER, REJECT, ASK, SAVE, DECLINE = "choose", "answer", "reject", "ask", "save", "decline"
 """What a button does: the beginning of its `action_id`, and a dialog's `callback_id`."""
+ALWAYS = "always"
+"""Its dialog's `choice` has the rules that it shows, as JSON."""
 REVIEW_LABEL = "Review the changes…"
 
 

@@ -50,6 +50,7 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.api.threads
     import ace_hitl.effects.requester_steps
     import ace_hitl.events.adding
+    import ace_hitl.events.always_allowing
     import ace_hitl.events.editor
     import ace_hitl.events.history
     import ace_hitl.policy.allowing

@@ -15,7 +15,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO, Literal
 
 from ace_hitl.model.errors import StorageError
@@ -121,6 +121,10 @@ class AuditLog:
         with self._as_owner():
             return latest(self._log, count, since) if self._is_open() else []
 
+    def back(self, since: datetime, names: tuple[str, ...]) -> Iterator[LogEntry]:
+        with self._as_owner():
+            return back(self._log, since, names) if self._is_open() else iter(())
+
     def entries(self, spooled: Iterable[LogEntry], mentioning: str = "") -> list[LogEntry]:
         """Lines that do not hold `mentioning` may be left out, unparsed."""
         with self._as_owner():
@@ -184,13 +188,37 @@ def latest(path: str, count: int, since: datetime | None) -> list[LogEntry]:
     """Those that were logged last, in that order. It reads from the end."""
     found: list[LogEntry] = []
     with suppress(FileNotFoundError), _opened(path) as file:
-        end, begun = file.seek(0, os.SEEK_END), b""
-        while end and len(found) < count:
-            start = file.seek(max(0, end - max(_PAGE_BYTES, len(begun))))
-            lines, end = (file.read(end - start) + begun).split(b"\n"), start
-            begun = lines.pop(0) if start else b""
-            found += islice(_since(reversed(lines), since), count - len(found))
+        lines = chain.from_iterable(_pages_back(file))
+        found += islice(_since(lines, since), count)
     return found[::-1]
+
+
+def back(path: str, since: datetime, names: tuple[str, ...]) -> Iterator[LogEntry]:
+    """From the end, until a whole page is too old. The file is opened at once, with the caller's
+    present rights."""
+    first, needles = to_plain(since.astimezone(UTC)).encode(), [n.encode() for n in names]
+
+    def read() -> Iterator[LogEntry | None]:
+        with suppress(FileNotFoundError), _opened(path) as file:
+            yield None
+            for lines in _pages_back(file):
+                named = (line for line in lines if any(map(line.__contains__, needles)))
+                yield from (step for step in _since(named, since) if step.name in names)
+                if any(lines) and all(line[_TIME] < first for line in lines):
+                    return
+
+    next(steps := read(), None)
+    return filter(None, steps)
+
+
+def _pages_back(file: BinaryIO) -> Iterator[list[bytes]]:
+    """Whole lines, the last one first."""
+    end, begun = file.seek(0, os.SEEK_END), b""
+    while end:
+        start = file.seek(max(0, end - max(_PAGE_BYTES, len(begun))))
+        lines, end = (file.read(end - start) + begun).split(b"\n"), start
+        begun = lines.pop(0) if start else b""
+        yield lines[::-1]
 
 
 def _since(lines: Iterable[bytes], since: datetime | None) -> Iterator[LogEntry]:

@@ -45,7 +45,7 @@ def test_a_chain_is_saved_whole_and_a_prefix_only_on_purpose(main, hitl, home):
     change = hitl.policy.save(event_id, prefix="git status", user=True)
     assert change.file == f"{home}/.ace/hitl/policy.yml"
     assert decisions(hitl, "git status --long") == ["allow"]
-    with pytest.raises(HitlError, match="must name every word"):
+    with pytest.raises(HitlError, match="would not hold"):
         hitl.policy.save(approved(hitl, "sudo ls"), prefix="sudo")
 
 
@@ -88,9 +88,9 @@ def test_only_a_persons_approval_of_what_a_rule_can_allow_is_saved(main, hitl):
         "Critical": approved(hitl, Action("make", risk="critical")),
         "max_risk": approved(hitl, Action("make", risk="high")),
         "own session": approved(agent, "make"),
-        "a variable": approved(hitl, "rm $A"),
+        "uses .A": approved(hitl, "rm $A"),
         "part of git": approved(hitl, Action(writes=(".git/config",))),
-        "names a part": approved(hitl, "cp mine.yml .ace/hitl/policy.yml"),
+        "overwrites .ace": approved(hitl, "cp mine.yml .ace/hitl/policy.yml"),
         "a glob": approved(hitl, Action(writes=("*",))),
         "no command": hitl.answer(hitl.ask("Go?", confirm=True, provider="local").id, "yes").id,
         "not what was settled": changed.id,
@@ -190,3 +190,13 @@ def test_an_import_widens_nothing_that_was_off_or_is_ours(main, hitl):
     (main.path / "bad.json").write_text('{\n"tools": [,]}')
     with pytest.raises(HitlError, match=r"bad\.json:2: invalid JSON"):
         hitl.policy.import_intercom("bad.json")
+
+
+def test_a_saved_line_holds_in_every_worktree_or_is_refused(main, hitl):
+    other = main.worktree("other")
+    [rule] = hitl.policy.save(approved(hitl, f"frob '{main.path}/a' {main.path}")).added
+    assert rule.text == "frob '$WORKTREE/a' $WORKTREE"
+    assert decisions(Hitl(other.path), f"frob '{other.path}/a' {other.path}") == ["allow"]
+    for line in (f"frob {other.path}/a", "frob '$WORKTREE/b'"):
+        with pytest.raises(HitlError, match="worktree"):
+            hitl.policy.save(approved(hitl, line))

@@ -116,9 +116,9 @@ def test_each_question_says_why_it_asks_and_keeps_its_key(main, hitl):
     covered = hitl.authorize(Action(RM), body="Tidying up").event
     other, proposal = hitl.authorize(Action("make")).event, hitl.propose(DIFF, key="k")
     for event in (covered, other, proposal):
-        assert event.context.startswith("Why this asks: ") and "ace-hitl trust" in event.context
-        assert ("policy allows it" in event.context) == (event is not other)
-    assert covered.context.endswith("\n\nTidying up")
+        assert "ace-hitl trust" in event.explanation.reason
+        assert ("policy allows it" in event.explanation.reason) == (event is not other)
+    assert covered.context == "Tidying up"
     hitl.trust.agree()
     assert hitl.propose(DIFF, key="k").id == proposal.id
     assert hitl.authorize(Action("make")).event.context is None
@@ -306,7 +306,7 @@ def test_a_slip_in_a_policy_is_named_and_its_deny_rule_holds(main, hitl, text, a
     [fault] = hitl.policy.show().faults
     assert "policy.yml:2: " in fault and said in fault
     assert decisions(hitl, action) == ["deny"]
-    assert said in hitl.authorize(Action("ls")).event.context
+    assert said in hitl.authorize(Action("ls")).event.explanation.reason
 
 
 def test_an_apostrophe_and_a_comment_are_no_slips(main, hitl):

@@ -67,7 +67,7 @@ def test_policy_answers_first_and_a_person_the_rest(main, hitl, agents):
 
     write_policy(main.path, POLICY.replace("git status", "git status, ls"), trusted=False)
     asker.order("!run ls")
-    assert asker.gets("reject")[0].context.startswith("Why this asks: ")
+    assert "ace-hitl trust" in asker.gets("reject")[0].explanation.reason
     write_policy(main.path, POLICY)
 
     # None of these is what a rule allows, though each looks like it.

@@ -252,7 +252,7 @@ def test_policy_answers_a_command_first_and_a_person_the_rest(main, hitl):
 
         (main.path / ".ace/hitl/policy.yml").write_text("allow: [rm]\n")
         event_id = agent.call("check_command", command="rm x", wait=False)["id"]
-        assert hitl.show(event_id).context.startswith("Why this asks: ")
+        assert "ace-hitl trust" in hitl.show(event_id).explanation.reason
 
 
 def test_another_session_cannot_wait_for_an_approval(main, hitl):

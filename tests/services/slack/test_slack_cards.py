@@ -471,7 +471,7 @@ def test_no_credential_goes_to_slack_and_what_runs_does(slack, main, hitl):
     asked = hitl.authorize(Action(line)).event
     card = slack.find("./deploy")
     assert line.replace("madeup2", "[REDACTED]") in card.text
-    assert "Why this asks" in card.text and "ace-hitl trust" in card.text
+    assert "Why it asks" in card.text and "ace-hitl trust" in card.text
     slack.owner.click(card, "Approve")
     assert hitl.wait(asked.id).action.command == line
     settled(card)

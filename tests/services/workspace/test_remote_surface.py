@@ -30,7 +30,8 @@ NEEDS_MORE = {
     "sessions.mark_read sessions.pause sessions.reports sessions.resume sessions.show_report "
     "sessions.tell sessions.tend "
     "sessions.withdraw sessions.mark_seen",
-    "admin": "policy.import policy.save project.list project.set prune token.create "
+    "admin": "policy.approve_always "
+    "policy.import policy.save project.list project.set prune token.create "
     "token.list token.revoke",
 }
 
@@ -86,6 +87,8 @@ def try_events(own, hitl):
     assert [file.path for file in own.apply(proposed.id).files] == ["a"]
     hitl.policy.import_intercom("old.json")
     assert [rule.name for rule in own.policy.show().rules] == ["tool:Grep"]
+    fetch = own.authorize(Action("git fetch")).event
+    assert hitl.policy.approve_always(fetch.id, "git fetch", "repository").file
     assert own.policy.check("make").decision == "ask"
     assert own.authorize(Action(tool="Grep")).decision == "allow"
 

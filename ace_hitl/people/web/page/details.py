@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from ace_hitl.api.hitl import Hitl
-from ace_hitl.model import describe, receipts
+from ace_hitl.model import describe, explanations, receipts
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import is_confirm
 from ace_hitl.model.errors import HitlError
@@ -30,7 +30,7 @@ def preview(hitl: Hitl, event_id: str) -> Detail:
 
 
 def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) -> Detail:
-    """`with_changes` runs git, and alters nothing but `changes`."""
+    """`with_changes` runs git, and alters nothing but `changes`, `explanation` and `always`."""
     event = hitl.show(ref, with_changes=with_changes)
     # The footer has the obstacle.
     problem = None if event.problem == event.obstacle else describe.problem(event)
@@ -38,7 +38,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) ->
     asked = [] if event.thread else forms.asked(event)  # A thread's first message says the same.
     has_diff = event.is_proposal
     return {
-        "event": event._replace(changes=None, problem=problem),
+        "event": event._replace(changes=None, explanation=None, problem=problem),
         "changes": event.changes,
         "lapsed": event.lapsed,
         "can_take_back": event.can_take_back,
@@ -49,6 +49,11 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) ->
         "asked": [prose(text, pictures) for text in asked],
         "context": event.context and prose(event.context, pictures),
         "terms": _terms(event),
+        "explanation": {
+            "command": explanations.command_pieces(event),
+            "sentences": explanations.sentences(event),
+        },
+        "always": _always(event),
         "secret_use": _secret_use(event),
         "has_diff": has_diff,
         "files": [
@@ -73,6 +78,13 @@ def _terms(event: Event) -> list[list[str]]:
     """Each is a label and its text."""
     lines = forms.terms(event)
     return [line.lstrip().replace("\n    ", "\n").split(": ", 1) for line in lines]
+
+
+def _always(event: Event) -> Detail | None:
+    if not (offers := explanations.offers(event)):
+        return None
+    words = [*map(explanations.rule_words, offers)]
+    return {"offers": offers, "rules": words, "reaches": [*explanations.reaches(event).items()]}
 
 
 def _secret_use(event: Event) -> str | None:

@@ -1,6 +1,6 @@
 // Answering the event in the pane. Every way to answer passes the same checks, in `#admits`.
 
-import { get, path, Refusal } from "../core/api.js";
+import { get, path, post, Refusal } from "../core/api.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { select } from "../core/selection.js";
@@ -8,6 +8,7 @@ import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
 import { hasLastMessage } from "../parts/conversation.js";
+import { askHowFar } from "./always.js";
 import { CHOICES, NOTE, REASON, send, TEXT } from "./calls.js";
 
 const FORMS = {
@@ -46,6 +47,8 @@ export class Answering {
   #detail;
   #isFormHidden = false;
   #wantsNote = false;
+  /** The dialog that offers rules, and the digest that it was opened for. */
+  #offer = null;
 
   constructor(detail) {
     this.#detail = detail;
@@ -76,6 +79,7 @@ export class Answering {
   follow() {
     const { event, open } = this.#data;
     const { composer, purpose, event: shown } = this.form ?? {};
+    if (!open || this.#offer?.digest !== event.digest) this.closeOffer();
     if (composer?.isBusy) return;
     const isOutdated = composer && shown.digest !== event.digest && purpose !== "message";
     if (composer && (!open || isOutdated || this.obstacleTo(purpose))) {
@@ -139,6 +143,42 @@ export class Answering {
     if (this.#approval) this.pick(this.#approval);
     else if (this.needsForm()) this.write("answer");
     else this.#sendAtOnce({ [TEXT]: "approve" });
+  }
+
+  /** It sends nothing: the dialog has a button of its own. */
+  offerAlways() {
+    if (!this.#isOpen("answer")) return;
+    const { event, always } = this.#data;
+    if (!always) return refuse("No rule is on offer for this.");
+    if (!this.hasSeenAll()) return;
+    const values = { [NOTE]: drafts.valuesOf(event.id)[NOTE] ?? "" };
+    const send = (reach) => this.#sendAlways(event, always, reach, values);
+    this.#offer = { digest: event.digest, element: askHowFar(this.#data, values[NOTE], send) };
+  }
+
+  closeOffer() {
+    this.#offer?.element.close();
+    this.#offer = null;
+  }
+
+  async #sendAlways({ id, digest }, always, reach, values) {
+    const detail = this.#detail;
+    this.isSending = true;
+    detail.refreshFooter();
+    const body = { rules: always.offers, reach, expect: digest, note: values[NOTE] };
+    const [words, tone] = await post(path`/api/v1/events/${id}/always-allow`, body).then(
+      ({ failure }) => {
+        drafts.dropSent(id, values);
+        if (failure) return [`It is approved, but no rule was saved. ${failure}`, "bad"];
+        return [`Approved, and allowed ${new Map(always.reaches).get(reach)}.`, "good"];
+      },
+      ({ message }) => [message, "bad"],
+    );
+    await detail.reread();
+    this.isSending = false;
+    if (!detail.isClosed) guard.hold();
+    detail.refresh();
+    say(detail.isClosed ? `${id}: ${words}` : words, tone);
   }
 
   pick(choice) {

@@ -162,7 +162,18 @@ function heading({ event, open, lapsed, conversation }) {
   );
 }
 
-function terms({ event, open, terms: all, has_diff: hasDiff }, isOutsideSandbox) {
+/** The whole line, in which the parts that need the person stand out. */
+export function commandOf({ command }) {
+  const piece = ([text, isMarked]) => (isMarked ? h("mark", text) : text);
+  return command.length > 0 && h("p.command", h("code", command.map(piece)));
+}
+
+function sentence({ label, subject, text }, at, all) {
+  const words = h(label === "At stake" ? "strong" : "span", text);
+  return [all[at - 1]?.label !== label && h("dt", label), h("dd.said", subject && [h("code", subject), " "], words)];
+}
+
+function terms({ event, open, terms: all, explanation, has_diff: hasDiff }, isOutsideSandbox) {
   const isCommand = ([label]) => label === "Effect" || label === "Command";
   const title = event.effect ? "Effect" : hasDiff ? "Change" : event.action ? "Action" : "Terms";
   const isLeft = event.left_to_asker && !isOutsideSandbox;
@@ -178,8 +189,9 @@ function terms({ event, open, terms: all, has_diff: hasDiff }, isOutsideSandbox)
     // Other terms make another element, which has not been seen.
     { "data-terms": true, "data-key": event.digest },
     h("h3", icon("shield"), title, open && note && h("span", note)),
-    all.filter(isCommand).map(([, text]) => h("p.command", h("code", text))),
-    h("dl", all.filter((term) => !isCommand(term)).map(condition)),
+    all.filter(([label]) => label === "Effect").map(([, text]) => h("p.command", h("code", text))),
+    commandOf(explanation),
+    h("dl", explanation.sentences.map(sentence), all.filter((term) => !isCommand(term)).map(condition)),
   );
 }
 

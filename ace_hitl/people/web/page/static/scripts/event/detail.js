@@ -48,7 +48,9 @@ export class EventDetail extends Detail {
       select("acknowledge") || select("discard") || refuse("There is nothing to acknowledge."),
     e: () => select("archive") || refuse("Only a settled event that needs no one can be archived."),
     A: () =>
-      select("rule") || refuse("A saves a rule for a command, tool or change that is approved."),
+      this.data?.open
+        ? this.answering.offerAlways()
+        : select("rule") || refuse("A saves a rule for a command, tool or change that is approved."),
   };
 
   /** `cause` is how it came on the screen. `next` goes to the next that needs the person. */
@@ -76,15 +78,19 @@ export class EventDetail extends Detail {
   close() {
     super.close();
     this.answering.form?.composer.wipeSecrets();
+    this.answering.closeOffer();
     reader.removeEventListener("scroll", this.#look);
     this.#resized.disconnect();
     removeEventListener("focus", this.#checkChanges);
   }
 
-  /** To find changes the server runs git, which an idle page must not make it do. */
+  /** To find changes and stakes the server runs git, which an idle page must not make it do. */
   async readCheaply(address) {
     const data = await get(`${address}${address.includes("?") ? "&" : "?"}with_changes=false`);
-    return { ...data, changes: data.open ? this.data.changes : null };
+    const { changes, explanation, always, event } = this.data;
+    if (!data.open) return data;
+    const isSame = data.event.digest === event.digest && !data.obstacle;
+    return { ...data, changes, ...(isSame && { explanation, always }) };
   }
 
   /** The changes on the screen, once the person has accepted just those. */

@@ -97,6 +97,7 @@ function confirmation(detail, held) {
       held,
       sends: !answering.needsForm() && "approve",
     }),
+    data.always && button("Always allow…", () => answering.offerAlways(), { key: "A", held }),
     opener(detail, starred("Reject", 1), "reject", "r", ""),
     aside(
       detail,

@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import * as drafts from "../core/drafts.js";
 import { changed, hasLostAsker, needsPerson } from "../core/store.js";
 import { time } from "../core/time.js";
-import { joined, oneLine, place, who } from "../core/words.js";
+import { capital, joined, oneLine, place, who } from "../core/words.js";
 import { rowOf } from "../parts/list.js";
 import { tag } from "../parts/widgets.js";
 import { urgencyTag } from "./content.js";
@@ -40,7 +40,7 @@ export function eventRow(row) {
   const isEscalated = row.marks.includes("escalated");
   return rowOf({
     sign: isEscalated ? ["alert", "bad", "Escalated"] : signOf(row),
-    title: oneLine(row.title),
+    title: oneLine(row.open && row.stake ? `${capital(row.stake)} · ${row.title}` : row.title),
     at: row.settled_at ?? row.created_at,
     about: joined(row.thread && "thread", place(row), who(row)),
     tags: isEscalated ? tag("escalated", "bad") : row.open ? openTags(row) : endTag(row),

@@ -9,7 +9,7 @@ import { button } from "./widgets.js";
 const TITLE = "How long agents waited";
 const ROUND_TOPS_S = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 28800, 43200];
 const DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
-const named = (day) => DAY.format(new Date(day.date));
+export const named = (day) => DAY.format(new Date(day.date));
 
 /** `open` counts the open questions, of which the oldest was asked at `openSince`. */
 export function chart(days, open, openSince) {

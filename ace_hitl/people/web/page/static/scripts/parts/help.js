@@ -37,7 +37,7 @@ const KEYS = {
     ["y", "Accept what has changed since it was asked"],
     ["o", "Run its effect outside the asker's sandbox"],
     ["c", "Copy its value, or your draft"],
-    ["A", "Save the offered rule"],
+    ["A", "Always allow; once approved, save the offered rule"],
     ["d", "Acknowledge; discard a draft"],
     ["e", "Archive, once it is settled"],
     ["s w p t", "Settled, waiting, pressing, this branch"],

@@ -8,6 +8,7 @@ import { number } from "../core/words.js";
 import { EventDetail } from "../event/detail.js";
 import { eventRow } from "../event/row.js";
 import { chart } from "../parts/chart.js";
+import { askingLine } from "../parts/decisions.js";
 import { searchField } from "../parts/finder.js";
 import { button, callout, empty } from "../parts/widgets.js";
 
@@ -21,6 +22,7 @@ const CUT = `The chart, the list and the search cover the latest ${number(RECENT
 
 let found = null;
 let times = null;
+let timesMs = 0;
 let trouble = null;
 let limit = PAGE;
 let latestLoad = 0;
@@ -29,6 +31,7 @@ let typingTimer = 0;
 let refreshTimer = 0;
 let heard = null;
 const figure = h("div");
+const asking = h("div");
 const cut = h("div");
 const firstMatch = () => found?.rows[0] && history.addressOf(found.rows[0].id);
 const search = searchField("Search the history", searchSoon, firstMatch);
@@ -47,7 +50,7 @@ function refreshSoon() {
       load();
       loadTimes();
     },
-    Math.max(REFRESH_MS, loadMs * REST_PER_READING),
+    Math.max(REFRESH_MS, (loadMs + timesMs) * REST_PER_READING),
   );
 }
 
@@ -79,6 +82,11 @@ async function loadTimes() {
   });
   times = await get(`/api/v1/stats/waiting?${asked}`).catch(() => times);
   drawChart();
+  asked.delete("recent");
+  const began = performance.now();
+  const days = await get(`/api/v1/stats/asking?${asked}`).catch(() => null);
+  timesMs = performance.now() - began;
+  if (days) patch(asking, askingLine(days));
 }
 
 /** What is open comes from the stream, so that it agrees with the menu. */
@@ -92,7 +100,7 @@ function drawChart() {
 export const history = {
   title: "History",
   sign: "clock",
-  tools: h("div", figure, h("div.finder", search.element), cut),
+  tools: h("div", figure, asking, h("div.finder", search.element), cut),
   showsEndedThreads: true,
   home: () => `/history${query()}`,
   addressOf: (id) => path`/history/${id}` + query(),
