@@ -100,6 +100,7 @@ class Arguments:
         wanted = 0 if "attached" in effect else len(as_list(effect.get("value", [])))
         # An unlisted option just before may have taken this one as its value.
         in_doubt = bool(self.options) and self.options[-1].effect is None
+        in_doubt |= has_style(self._entry, "passes")
         for word in self._words[self._at : self._at + max(wanted - len(values), 0)]:
             if in_doubt and word.startswith(("-", UNKNOWN)):
                 break

@@ -25,7 +25,7 @@ WORDS = {
     "offer": "never",
     "prints": "digits name folder top paths input",
     "search": "all unignored tracked modified visible hidden links",
-    "style": "open inert ordered plain bsd go equals global versioned shell",
+    "style": "open inert ordered plain bsd go equals global versioned shell passes",
 }
 
 

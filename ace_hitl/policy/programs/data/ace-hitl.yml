@@ -36,10 +36,17 @@ ace-hitl wait|consume:
   text: --timeout --poll-every --session-id --provider
   operands: text
 
+ace-hitl show:
+  kind: asks
+  flags: --path --content
+  options:
+    # A question's file can attach any other.
+    --attachment: {value: text, kind: unknown, stake: "shows the attached copy of {value}"}
+  operands: text
+
 ace-hitl apply: {kind: asks, operands: text}
 ace-hitl cancel: {kind: asks, text: --reason, operands: text}
 ace-hitl report: {kind: asks, text: --level, operands: text...}
-ace-hitl show: {kind: asks, flags: --path --content, text: --attachment, operands: text}
 ace-hitl list: {kind: asks, text: -s --status -k --kind -T --tags -i --in --priority}
 ace-hitl log: {kind: asks, text: --since --limit, operands: text}
 ace-hitl pending|states|version|doctor: {kind: asks}

@@ -24,6 +24,7 @@ git status:
   reader: git_paths.status
 
 _git-diff-options:
+  style: passes
   flags: >-
     -p -u --patch -s --no-patch --raw --numstat --shortstat --summary --compact-summary
     --name-only --name-status --patch-with-stat --check --minimal --patience --histogram -z -R -a
@@ -41,6 +42,7 @@ _git-diff-options:
     --ext-diff: {kind: runs_code, stake: runs a program that git's settings name}
 
 _git-revision-options:
+  style: passes
   flags: >-
     -NUM --all --oneline --graph --reverse --merges --no-merges --first-parent --follow --not
     --abbrev-commit --no-abbrev-commit --no-abbrev --no-decorate --date-order --topo-order
@@ -82,7 +84,7 @@ git rev-list:
 git shortlog:
   kind: reads
   like: _git-revision-options
-  flags: -s -n -e --summary --numbered --email
+  flags: -s -n -e --summary --numbered --email -c --committer
   operands: text...
 
 git cat-file:
@@ -91,6 +93,7 @@ git cat-file:
   reader: git_paths.cat_file
 
 git blame|annotate:
+  style: passes
   kind: reads
   flags: -b -c -e -f -l -n -p -s -t -w --porcelain --line-porcelain --show-email --root
   text: -L -M= -C= --date --since --abbrev= --ignore-rev
@@ -391,7 +394,7 @@ git remote add|set-url|rename|remove|rm: {like: _git-destroys, stake: changes wh
 
 _git-fetch:
   flags: --all -p --prune -t --tags --no-tags -q --quiet -v --verbose --dry-run --unshallow --progress
-  text: --depth --deepen -j= --jobs=
+  text: --depth --deepen
   options:
     --upload-pack: {value: text, kind: runs_code, stake: "runs {value}"}
     -f --force -P --prune-tags: {kind: destroys, stake: may replace or delete local branches and tags}

@@ -64,7 +64,14 @@ security|secret-tool|pass|gpg|ssh-add|ssh-keygen|keyctl|op|pbpaste:
   style: plain
   operands: mentions...
 
-ssh|telnet|nc|ncat|netcat|socat|ftp|mail|sendmail:
+ssh:
+  kind: runs_code
+  stake: runs a command on another machine
+  style: plain
+  named: all
+  operands: mentions...
+
+telnet|nc|ncat|netcat|socat|ftp|mail|sendmail:
   kind: outward
   stake: contacts another machine
   style: plain
@@ -104,7 +111,7 @@ xargs:
   reader: wrappers.xargs
 
 sudo|doas:
-  kind: destroys
+  kind: runs_code
   stake: runs a command as another user
   named: all
   flags: -E -H -n -S
