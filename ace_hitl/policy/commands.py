@@ -184,7 +184,7 @@ class _Judge:
             named = words_of(rule)
             if starts(run.words, named):
                 fitting.append((len(named), rule))
-            if named == does.rule and does.kind in _OFFERED:
+            if starts(does.rule, named) and does.kind in _OFFERED:
                 fitting.append((0, rule))
         covered, best = max(fitting, key=lambda each: each[0], default=(0, None))
         if covered >= does.named:

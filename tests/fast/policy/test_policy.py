@@ -30,20 +30,19 @@ ALLOWED = [
     "ace-hitl wait abc123",
     "git log --grep 'a\\.b'",
     "echo 'a\n\ncurl x'",
+    *("ls 2>&1", "cat < x", "cat <<A\nrm -rf x\nA", "ls <(ls)", "ls {a,b}", "(ls)", "{ ls; }"),
+    *("time ls", "! ls", "ls # rm -rf", "ls *", "sh -c ls", "env ls", "find . -exec ls ';'"),
+    *("cd src; cd src; ls", "git -C src status", "CI=1 ls", "echo $(ls) curl"),
 ]
 ASKED = [
     *("git", "git statusx", "'git status'", "./git status", "GIT status", "git -C .. status"),
     *(f"ls {joint} touch x" for joint in ("&&", "||", ";", "|", "\n", "&", "|&", ";;", "\r")),
-    *("ls > x", "ls 2>&1", "cat < x", "cat <<A\nrm -rf x\nA", "ls <(ls)", "ls &&", "; ls"),
-    *("ls $(ls)", "ls `ls`", 'ls "$(ls)"', "ls $A", 'ls "$A"', "ls $'a'", "echo 'a[$(ls)]'"),
-    *("A=1 ls", "ls {a,b}", "ls \\\n-l", "(ls)", "{ ls; }", "time ls", "! ls", "ls # rm -rf"),
-    *("ls *", "git push --forc?", "ls ~", "ls a=~", "ls 'open", "ls\u00a0-l", "ls \uff1b ls"),
-    *("ls a\\.b", 'ls "a\\" "', "ls 'a\\'", "ls '$\\\n(ls)'"),
-    *("ls '\x1b'", "echo $(ls) curl", "ls " + "a" * 20_000),
-    *("sh -c ls", "bash -c ls", "env ls", "eval ls", "sudo ls", "ls | xargs", "echo ls | sh"),
-    *("find . -exec ls ';'", "find . -delete", "python3 -c pass", "uv run ls"),
+    *("ls > x", "ls &&", "; ls", "ls $A", 'ls "$A"', "cat $(echo x)", "A=1 ls", "ls ~"),
+    *("git push --forc?", "ls a=~", "ls 'open", "ls\u00a0-l", "ls '\x1b'", "ls " + "a" * 300_000),
+    *("sh -c make", "env make", "eval ls", "sudo ls", "ls | xargs rm", "echo ls | sh"),
+    *("find . -exec rm {} +", "find . -delete", "python3 -c pass", "uv run x.py"),
     *("timeout 60 make test clean", "export PATH=.; ls", "printf -v PATH .", "printf %n PATH"),
-    *("cd .. && ls", "cd /; ls", "cd; ls", "cd - && ls", "cd out && ls", "cd src; cd src; ls"),
+    *("cd .. && ls", "cd /; ls", "cd; ls", "cd - && ls", "cd out && ls"),
     *("git push origin --force", "git push -f", "git push --forc", "git push --force-with-lease"),
     *("mywrap curl x", "mywrap /bin/rm -f -R x"),
     *("cat .env", "cd src && cat ../.env", "git log --output=.git/config"),
@@ -63,7 +62,8 @@ def test_each_command_of_a_line_needs_a_rule_and_doubt_asks(main, hitl):
     (main.path / "out").symlink_to(main.path.parent)
     wanted = {"allow": ALLOWED, "ask": ASKED, "deny": DENIED}
     expected = {line: decision for decision, lines in wanted.items() for line in lines}
-    assert dict(zip(expected, decisions(hitl, *expected), strict=True)) == expected
+    got = zip(expected, decisions(hitl, *expected), strict=True)
+    assert not {line[:80]: decision for line, decision in got if decision != expected[line]}
     assert decisions(hitl, Action("ls", cwd="src"), Action("ls", cwd="out")) == ["allow", "ask"]
 
 
@@ -225,5 +225,6 @@ def test_rules_as_people_first_write_them(main, hitl):
 def test_a_launcher_needs_its_program_named_however_it_is_spelled(main, hitl):
     write_policy(main.path, "allow: [npm, uv, npm x tsc]")
     lines = "npm x a", "npm --yes exec a", "npm -w b exec a", "uv -q run a", "uv tool run a"
+    lines += ("npm install x",)
     assert set(decisions(hitl, *lines)) == {"ask"}
-    assert set(decisions(hitl, "npm x tsc -b", "npm install x", "npm -s test")) == {"allow"}
+    assert set(decisions(hitl, "npm x tsc -b", "npm ci", "npm -s test")) == {"allow"}

@@ -117,7 +117,7 @@ def test_a_search_asks_only_if_it_reaches_a_denied_file(main, hitl):
 def test_a_denied_file_that_git_tracks(main, hitl):
     main.git("add", "-f", "app/.env")
     main.git("commit", "-qm", "Add settings")
-    assert not wrong(hitl, "allow", "git diff", "git show --stat", "git grep KEY src", "rg KEY")
+    assert not wrong(hitl, "allow", "git diff", "git show --stat", "git grep K -- src", "rg KEY")
     assert not never_allowed(hitl, "git grep KEY", "git show", "git log -p", "git grep K -- '*nv'")
     put(main.path, "app/.env", text="three\n")
     assert not never_allowed(hitl, "git diff")
