@@ -43,8 +43,7 @@ class Judged(NamedTuple):
         if not (found := self.deciding):
             return Ruling(self.subject, "allow", "needs no rule", span=self.span)
         first = found[0]
-        stakes = dict.fromkeys(each.stake for each in found if each.stake)
-        stake = listed(list(stakes)) or None
+        stake = next((each.stake for each in found if each.stake), None)
         name, file = (first.rule.name, first.rule.file) if first.rule else (None, None)
         return Ruling(self.subject, first.decision, first.reason, name, file, stake, self.span)
 

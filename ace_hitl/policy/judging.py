@@ -80,7 +80,7 @@ def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
 def _sentence(part: Ruling) -> str:
     subject = one_line(part.subject)
     subject = subject[:_SUBJECT_LENGTH] + "…" * (len(subject) > _SUBJECT_LENGTH)
-    return f"`{subject}` {f'{part.stake}, and ' if part.stake else ''}{part.reason}."
+    return f"`{subject}` {f'{part.stake}. It ' if part.stake else ''}{part.reason}."
 
 
 def _rules(findings: Iterable[Finding], decision: str) -> list[Rule]:

@@ -173,7 +173,7 @@ class Paths:
         if rule := self._denial([os.path.dirname(real)] if is_name else leads, "read"):
             yield may_be_denied_by(rule, stake)
         elif objection := place.objection("read", leads):
-            yield never(objection, stake)
+            yield never(f"uses a path that {objection}", stake)
         elif not is_name and self._is_credential(leads):
             yield must_ask("may show a credential", stake, _NOT_FOR_CREDENTIALS)
         elif use == "runs" and not is_inside:
@@ -205,7 +205,7 @@ class Paths:
         if rule := self._denial(leads, "write", *["read"] * (use == "moves")):
             yield may_be_denied_by(rule, stake)
         elif not is_sweep and (objection := place.objection("write", leads)):
-            yield never(objection, stake)
+            yield never(f"uses a path that {objection}", stake)
         elif self._is_credential(leads):
             yield must_ask("changes a file of credentials", stake, _NOT_FOR_CREDENTIALS)
         elif os.path.basename(real).startswith("-"):
@@ -256,11 +256,12 @@ class Paths:
             return None
         deletes, names = lost[0].use == "deletes", listed([*map(place.shortened, paths)])
         verb = "deletes" if deletes else "discards changes to"
-        if not place.sees_files or None in map(place.below_top, paths):
+        is_unseen = not place.sees_files or not any(map(place.may_exist, paths))
+        if is_unseen or any(not place.below_top(p) or place.is_guarded(p) for p in paths):
             return f"{verb} {names}"
         from ace_hitl.policy.contents import unsaved
 
-        changed, ignored = unsaved(place.top, paths)
+        changed, ignored = unsaved(place.top, paths, with_new=deletes)
         if changed:
             files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
             what = f"deletes {files} with uncommitted changes"
