@@ -106,6 +106,7 @@ export const history = {
   addressOf: (id) => path`/history/${id}` + query(),
   rowIn: (address) => idUnder("/history", address),
   open: (id, { cause }) => new EventDetail(id, history, { cause }),
+  filteredBy: () => found?.q,
   rows: () => found?.rows ?? [],
   row: (event) => ({ ...eventRow(event), isOver: false }),
   tally: () => found && `${number(found.total)} ${found.q ? "found" : "settled"}`,
