@@ -112,8 +112,9 @@ class _Judge:
     def _in_folder(
         self, command: Command, expansion: Expansion, cwd: str, depth: int
     ) -> Iterator[Finding]:
+        texts = tuple(word.text for word in command.words)
         for name, value, exported in command.variables:
-            yield from _variable(name, expansion.text(value, cwd), exported)
+            yield from _variable(name, expansion.text(value, cwd), exported, texts)
         expansion.check_input(command)
         words, found = expansion.arguments(command.words, cwd)
         for mode, target in command.redirections:
@@ -261,7 +262,7 @@ class _Judge:
     ) -> Iterator[Finding]:
         if covered < inner.start:
             for name, value in inner.variables:
-                yield from _variable(name, value, True)
+                yield from _variable(name, value, True, inner.words)
         found = {None: run.found, "paths": does.paths, "stdin": run.piped}[inner.found]
         if inner.found == "paths":
             found = tuple(used for used in does.paths if used.use == "lists")
@@ -284,8 +285,15 @@ def _only_passes_on(words: Words, does: Behaviour) -> bool:
     return does.kind == "reads" and bool(wraps or words[0] == "cd")
 
 
-def _variable(name: str, value: str, exported: bool) -> Iterator[Finding]:
-    if not is_harmless(name, value, exported=exported):
+def _runs_code(words: Words, depth: int = 0) -> bool:
+    does = behaviour_of(words)
+    if _only_passes_on(words, does) and does.inner and depth < _DEEPEST:
+        return all(_runs_code(inner.words, depth + 1) for inner in does.inner)
+    return does.kind in ("runs_project", "unknown", "runs_code")
+
+
+def _variable(name: str, value: str, exported: bool, words: Words) -> Iterator[Finding]:
+    if not is_harmless(name, value, exported=exported, runs_code=bool(words) and _runs_code(words)):
         yield must_ask(f"sets {name}, which can change what programs do", no_offer=_NOT_KNOWN)
 
 

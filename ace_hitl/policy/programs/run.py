@@ -91,6 +91,7 @@ class Run:
 
     def behaviour(self) -> Behaviour:
         is_offered = self.is_offered and self.kind in OFFERED and all(map(is_literal, self.rule))
+        is_as_listed = self.prints != ("input" if self.paths else "paths")
         return Behaviour(
             self.kind,
             self.stake,
@@ -101,6 +102,6 @@ class Run:
             self.script,
             tuple(dict.fromkeys(self.means)),
             tuple(self.folders),
-            self.prints,
+            self.prints if is_as_listed else None,
             tuple(self.launched),
         )

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, cast, get_args
 
 from ace_hitl.policy.programs.arguments import Argument, Arguments, Option
-from ace_hitl.policy.programs.behaviour import Behaviour, Inner, Search, Use
+from ace_hitl.policy.programs.behaviour import FOUND, Behaviour, Inner, Search, Use
 from ace_hitl.policy.programs.entries import (
     Entry,
     as_list,
@@ -147,6 +147,8 @@ class _Reading:
                 self._apply_unlisted(option)
                 continue
             effect = option.effect
+            if any(FOUND in value for value in option.values):
+                run.not_literal("an argument")  # It may be no word, or several.
             for role, value in zip(as_list(effect.get("value", [])), option.values, strict=False):
                 self._apply_role(role, Argument(value, option.end), None)
                 self._apply_cases(effect, Argument(value, option.end))
@@ -198,8 +200,9 @@ class _Reading:
             self._assign([entry["after_dashes"] + "..."], operands[run.dashes :])
             operands = operands[: run.dashes]
         roles = as_list(entry.get("operands", []))
-        if "default" in entry and len(operands) == len(roles) - 1:
-            operands = [*operands, Argument(entry["default"], self.start)]
+        if "default" in entry:  # What is found may be nothing.
+            missing = len(roles) - sum(operand.text != FOUND for operand in operands)
+            operands = operands + [Argument(entry["default"], self.start)] * missing
         if roles or "reader" not in entry:
             self._assign(roles, operands)
         for operand in run.operands:
@@ -213,16 +216,19 @@ class _Reading:
                 prints = (option.effect or {})["prints"]
             elif option.name not in entry.get("prints_with", "").split():
                 return
-        run.prints = None if prints == "input" and run.paths else prints
+        run.prints = prints
 
     def _assign(self, roles: list[str], operands: list[Argument]) -> None:
         """The role that ends in `...` takes the operands that the others leave."""
+        is_uniform = len(roles) == 1 and roles[0].endswith("...")
         many = next((at for at, role in enumerate(roles) if role.endswith("...")), None)
         if many is not None:
             repeated = [roles[many].removesuffix("...")] * (len(operands) - len(roles) + 1)
             roles = roles[:many] + repeated + roles[many + 1 :]
         for at, operand in enumerate(operands):
             role = roles[at] if at < len(roles) else None
+            if operand.text == FOUND and not is_uniform and (many is None or at < many):
+                self.run.not_literal("an argument")  # The next one might take its role.
             if role is None:
                 self._unknown(operand, "an argument")
                 self.run.mention(operand.text)

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from ace_hitl.policy.programs.entries import entry_of
 
 
-def is_harmless(name: str, value: str, *, exported: bool) -> bool:
+def is_harmless(name: str, value: str, *, exported: bool, runs_code: bool = False) -> bool:
+    """`runs_code` if it is set for one command, which runs the project's code in any case."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         return False
     known = entry_of("_variables")
-    for names, pattern in known["harmless"].items():
+    for names, pattern in (known["harmless"] | (known["for_code"] if runs_code else {})).items():
         if _is_among(name, names):
             return re.fullmatch(pattern, value, re.ASCII) is not None
     # To set one that is in the environment already is to export it.

@@ -231,6 +231,12 @@ rg --iglob '.ENV' KEY
 rg -f=.env src
 fd -x rm
 fd -HX cat
+fd -u | xargs cat
+grep $(find . -type f)
+grep -e $(find . -type f)
+grep -r KEY $(find src -name '*.none')
+uniq $(find src -name '*.py')
+find . -name $(find src -name '*.none') -name -delete
 find . -delete
 find . -fprintf README.md %p
 find . -fls README.md
@@ -328,6 +334,10 @@ perl -pi -e s/a/b/ README.md
 src/../cat README.md
 /tmp/cat README.md
 PYTHONPATH=../x ls
+PYTHONPATH=. ace-hitl list
+env PYTHONPATH=src yq . package.json
+export PYTHONPATH=src
+COLUMNS=name ls
 NODE_OPTIONS='--require ./x' ls
 GIT_EXTERNAL_DIFF=./x git diff
 PAGER=./x git log
@@ -360,6 +370,9 @@ git -C src show HEAD:../private/key.txt
 git show -s 1234abcd -- src
 git cat-file -p 1234abcd
 git cat-file --batch
+git diff HEAD:src
+git diff 1234abcd -- README.md
+git tag copy HEAD:private/key.txt
 git blame private/key.txt
 git blame --contents .env README.md
 git grep KEY
@@ -526,8 +539,10 @@ def test_a_rule_that_names_enough_allows_the_run(project, hitl):
     write_policy(project, f"allow: {rules}\n")
     allowed = ["./ci.sh -x a", "bash src/run.sh --fast", "python3 -m http.server 8000"]
     allowed += ["git push -u origin topic", "sort -o out.txt README.md", "rm -f README.md"]
+    allowed += ["PYTHONPATH=src:. ./ci.sh", "env PYTHONPATH=src timeout 5 ./ci.sh"]
     assert [line for line in allowed if hitl.policy.check(line).decision != "allow"] == []
     asked = ["./ci.sh .env", "bash src/run.sh --file=.env", "sort -o out.txt -o other.txt"]
+    asked += ["PYTHONPATH=src:../other ./ci.sh"]
     assert [line for line in asked if hitl.policy.check(line).decision != "ask"] == []
 
 

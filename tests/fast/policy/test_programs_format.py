@@ -1,5 +1,6 @@
 """Blocks are parsed only when a command needs them, so a slip in one would otherwise lie hidden."""
 
+import random
 import re
 from collections import Counter
 from importlib import import_module
@@ -9,8 +10,10 @@ from typing import get_args
 import yaml
 
 from ace_hitl.policy.programs import entries
-from ace_hitl.policy.programs.behaviour import Kind, Use
-from ace_hitl.policy.programs.entries import as_list, blocks, has_entry, names_in, parse
+from ace_hitl.policy.programs.behaviour import FOUND, Kind, Use
+from ace_hitl.policy.programs.entries import as_list, blocks, entry_of, has_entry, names_in, parse
+from ace_hitl.policy.programs.table import behaviour_of
+from ace_hitl.policy.shell.syntax import UNKNOWN
 
 EFFECT = {"kind", "stake", "named", "offer", "means", "paths"}
 OPTION = EFFECT | {"value", "when", "operands", "default", "search", "becomes", "prints"}
@@ -104,3 +107,34 @@ def test_the_blocks_that_are_found_are_those_that_yaml_sees():
     assert [key for root in roots for key in repeated_keys(root)] == []
     headings = [key.value for root in roots for key, _ in root.value]
     assert headings == [heading for heading, _ in blocks()]
+
+
+def test_any_words_get_a_behaviour_and_only_a_safe_one_gets_a_rule():
+    chance = random.Random(0)
+    odd = [
+        "",
+        "-",
+        "--",
+        "--x=y",
+        "-Z9",
+        "a",
+        "a b",
+        "A=1",
+        "a:b",
+        "{}",
+        "{0}",
+        ";",
+        "+",
+        "/",
+        "_find",
+    ]
+    odd += [UNKNOWN, FOUND, f"-{UNKNOWN}", f"a{UNKNOWN}", "é", "\n", "[", "\\", "test"]
+    names = [names_in(heading)[0] for heading, _ in blocks() if heading[0] != "_"]
+    for name in names * 10:
+        options = list(entry_of(name)["options"]) or odd
+        more = [chance.choice(chance.choice([odd, options])) for _ in range(chance.randrange(5))]
+        does = behaviour_of([*name.split(), *more])
+        assert does.named >= 1
+        is_safe = does.kind in get_args(Kind)[: get_args(Kind).index("unknown")]
+        assert is_safe or not does.rule, (name, more)
+        assert not {UNKNOWN, FOUND} & set(does.stake + "".join(does.rule)), (name, more)

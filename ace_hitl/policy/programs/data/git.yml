@@ -71,7 +71,7 @@ git log|whatchanged|diff-tree|diff-index|diff-files:
 
 git show: {like: git log, reader: git_paths.show}
 git range-diff: {like: git diff, reader: git_paths.show}
-git reflog: {like: git log}
+git reflog: {like: git log, operands: /HEAD|main|master/}
 git reflog show: {like: git log}
 git reflog expire|delete|drop: {like: _git-destroys, stake: deletes the record of earlier commits}
 

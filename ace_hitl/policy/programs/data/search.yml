@@ -22,7 +22,6 @@ grep|egrep|fgrep|ggrep:
   operands: [text, reads...]
   prints: input
   prints_with: -v -i -E -F -w -x -e -r -R -s -I --include --exclude --exclude-dir
-  reader: search.grep
 
 rg:
   kind: reads
@@ -55,7 +54,7 @@ rg:
   operands: [text, reads...]
   default: .
   prints_with: -0 -i -F -w -e -g --glob -t --type --hidden
-  reader: search.ripgrep
+  reader: ripgrep.read
 
 fd|fdfind:
   kind: reads

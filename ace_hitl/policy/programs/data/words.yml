@@ -17,7 +17,7 @@ _variables:
   # Names, and a pattern for the values that change nothing of what runs or where it writes.
   harmless:
     ? >-
-      CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE COLORTERM TERM COLUMNS LINES LANG LANGUAGE
+      CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE COLORTERM TERM LANG LANGUAGE
       LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME SOURCE_DATE_EPOCH
       RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_TEST_THREADS RUST_TEST_NOCAPTURE RUST_MIN_STACK
       CARGO_TERM_COLOR CARGO_TERM_QUIET CARGO_INCREMENTAL CARGO_BUILD_JOBS CARGO_NET_OFFLINE
@@ -29,7 +29,8 @@ _variables:
       GH_PROMPT_DISABLED VERBOSE
     : '[\w.@-]*'
     LOG_LEVEL LOGLEVEL *_LOG_LEVEL RUST_LOG DEBUG: '[\w:,=*-]*'
-    TZ: '[\w+-]*(/[\w+-]+){0,2}'
+    COLUMNS LINES: '\d+'
+    TZ: '[\w+-]+(/[\w+-]+){0,2}'
     NODE_ENV RAILS_ENV RACK_ENV MIX_ENV APP_ENV: test|testing|development|dev
     PAGER GIT_PAGER GH_PAGER MANPAGER: cat|
     GIT_EDITOR: 'true|:'
@@ -39,6 +40,8 @@ _variables:
     RUSTFLAGS RUSTDOCFLAGS: '(-[DWA] ?[\w:-]+( |$))*'
     NODE_OPTIONS: '(--(max[-_]old[-_]space[-_]size=\d+|no-warnings|enable-source-maps|experimental-vm-modules)( |$))*'
     PYTHONWARNINGS: ignore|error|default
+  # These load the worktree's code, so they are harmless only for a command that runs it anyway.
+  for_code:
     PYTHONPATH: '(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?)(:(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?))*'
   # These act even if the line does not export them: in bash or zsh, or as the agent's shell has.
   meaningful: >-

@@ -1,14 +1,13 @@
 """Programs whose operands' roles depend on how many there are."""
 
-from ace_hitl.policy.programs.behaviour import PathUse, Search, Use
+from ace_hitl.policy.programs.behaviour import FOUND, PathUse, Search, Use
 from ace_hitl.policy.programs.run import Run, shown
 
 
 def input_and_output(run: Run) -> None:
     for at, (path, end) in enumerate(run.operands):
         run.use("overwrites" if at else "reads", path)
-        run.prints = None
-        if at:
+        if at or path == FOUND:  # That may be two.
             run.worsen("unknown", f"writes {shown(path)}", end)
 
 

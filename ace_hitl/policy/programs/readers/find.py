@@ -45,6 +45,8 @@ def _read_term(run: Run, at: int) -> int:
     known, word, value = entry_of("_find"), run.words[at], "".join(run.words[at + 1 : at + 2])
     if word in known["alone"].split():
         return at + 1
+    if FOUND in value:  # It may be no word at all.
+        run.not_literal("an argument")
     if word in known["with_text"].split():
         return at + 2
     if word in known["with_path"].split():

@@ -64,7 +64,7 @@ def _use_history(run: Run, shows_content: bool, search: Search, default: str = _
         _use_pathspecs(run, use, others, search)
     elif not all(map(is_literal, others)):
         run.use(use, default, search)
-    is_all_objects = unsure and not others
+    is_all_objects = unsure and not others and run.rule[-1] == "show"
     if run.given("--full-diff -L --follow") or not (paths or is_all_objects):
         run.use(use, default, search)
     _use_pathspecs(run, use, paths, search)
@@ -91,7 +91,10 @@ def diff(run: Run) -> None:
         if run.given("--no-index"):
             return
     search = Search("modified" if _split(run)[0] in ([], ["HEAD"]) else "tracked")
-    _use_history(run, _shows_patch(run, by_default=True), search)
+    shows_patch = _shows_patch(run, by_default=True)
+    _use_history(run, shows_patch, search)
+    if shows_patch and _may_be_blob(run):
+        run.use("reads", _TOP, Search("tracked"))
     if run.given("--name-only") and len(run.options) == len(
         run.given("--name-only --cached --staged --diff-filter")
     ):

@@ -28,6 +28,8 @@ def branch_or_tag(run: Run) -> None:
     if run.operands and not lists and run.kind == "reads":
         name, end = run.operands[0]
         run.worsen("changes", f"makes the {run.rule[-1]} {shown(name)}", end)
+        if any(":" in text for text, _ in run.operands):
+            run.worsen("unknown", "gives a file's content another name")
 
 
 def config(run: Run) -> None:

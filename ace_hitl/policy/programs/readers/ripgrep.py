@@ -1,16 +1,11 @@
-"""What the options of grep and ripgrep mean together."""
+"""Which files the globs of `rg` make it search."""
 
 import re
 
 from ace_hitl.policy.programs.run import Run
 
 
-def grep(run: Run) -> None:
-    if run.prints == "paths" and not run.paths:
-        run.prints = None
-
-
-def ripgrep(run: Run) -> None:
+def read(run: Run) -> None:
     """A glob that takes files in overrules both the ignore files and hiding."""
     globs = [value.text for value in run.values("-g --glob")]
     taken = [glob for glob in globs if not glob.startswith("!")]
