@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.rules import RuleSet as RuleSet
     from ace_hitl.model.rules import SessionRule as SessionRule
     from ace_hitl.model.rules import Skipped as Skipped
+    from ace_hitl.model.rules import Suggestion as Suggestion
     from ace_hitl.model.sessions import Checkpoint as Checkpoint
     from ace_hitl.model.sessions import Delivery as Delivery
     from ace_hitl.model.sessions import FileChange as FileChange
@@ -106,7 +107,7 @@ _NAMES_BY_MODULE = {
     "model.mail": "Artifact Content",
     "model.news": "News",
     "model.proposals": "Applied AppliedFile",
-    "model.rules": "PolicyChange Rule RuleSet SessionRule Skipped",
+    "model.rules": "PolicyChange Rule RuleSet SessionRule Skipped Suggestion",
     "model.sessions": (
         "Checkpoint Delivery FileChange Managed NamedWorkspace Recovery Report Session Step"
     ),

@@ -693,12 +693,12 @@ class Hitl:
         """Give each of `claude`, `codex` or `gemini` the skill, the MCP server and the hooks.
 
         It covers every worktree, with `hooks_only` this one, and with `user` the user's settings.
-        `approvals` of None leaves them as they are. `skills` adds those for threads and the
-        self-test.
+        `approvals` of None leaves them as they are; True also starts a policy where there is none,
+        unless `hooks_only`. `skills` adds those for threads and the self-test.
         """
         from ace_hitl.install.agent_setup import Setup
 
-        setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
+        setup = Setup(self._workspace, several(agents), user=user, hooks_only=hooks_only)
         return setup.install(approvals, timeout, skills, force)
 
     def unplug(
@@ -707,7 +707,7 @@ class Hitl:
         """Remove what `plug_in` added."""
         from ace_hitl.install.agent_setup import Setup
 
-        setup = Setup(self._workspace.checkout, several(agents), user=user, hooks_only=hooks_only)
+        setup = Setup(self._workspace, several(agents), user=user, hooks_only=hooks_only)
         return setup.uninstall()
 
     def hook_status(self, agent: str, *, user: bool = False) -> "HookStatus":

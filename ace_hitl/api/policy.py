@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ace_hitl.model.rules import PolicyChange, RuleSet
+from ace_hitl.model.rules import PolicyChange, RuleSet, Suggestion
 from ace_hitl.model.values import Action
 from ace_hitl.model.verdicts import AlwaysAllowed, Verdict
 from ace_hitl.policy import files
@@ -31,6 +31,13 @@ class Policy:
         if self._workspace.server:
             return policy._replace(ignored=files.at_callers(self._workspace))
         return policy
+
+    def init(self, *, user: bool = False) -> PolicyChange:
+        """Write a first policy, with presets and deny rules for credentials. One that is there
+        stays as it is, and its rules come back as `present`. `offers` are for `allow`."""
+        from ace_hitl.policy.starting import start
+
+        return start(self._workspace, user=user)
 
     def allow(
         self,
@@ -113,6 +120,38 @@ class Policy:
 
         return save(self._workspace, ref, scope, prefix, user=user)
 
+    def remove(self, text: str, *, user: bool = False, session: str | None = None) -> PolicyChange:
+        """Take a rule back wherever it stands, or only from the user's file or from one session.
+
+        Where a text is both allowed and denied, put `allow` or `deny` before it.
+        """
+        from ace_hitl.policy.removing import remove
+
+        return remove(self._workspace, text, user=user, session=session)
+
+    @verb("policy.suggest", "agent")
+    def suggest(self) -> list[Suggestion]:
+        """Rules for what people have approved, best first. None allows what one has rejected."""
+        from ace_hitl.policy.suggesting import suggestions
+
+        return suggestions(self._workspace)
+
+    def import_settings(
+        self,
+        path: "str | os.PathLike[str] | None" = None,
+        *,
+        user: bool = False,
+        dry_run: bool = False,
+    ) -> PolicyChange:
+        """Add what is safe of Claude Code's permissions or of agent-intercom's settings; `skipped`
+        has the rest, with reasons. By default, from each of the project's files of either kind.
+
+        The allow rules of a file that git tracks still need `trust`.
+        """
+        from ace_hitl.policy.importing import USUAL, carry_over
+
+        return carry_over(self._workspace, path, USUAL, user=user, dry_run=dry_run)
+
     def import_intercom(
         self,
         path: "str | os.PathLike[str] | None" = None,
@@ -120,11 +159,7 @@ class Policy:
         user: bool = False,
         dry_run: bool = False,
     ) -> PolicyChange:
-        """Add what is safe of agent-intercom's settings; `skipped` has the rest, with reasons.
+        """As `import_settings`, but by default only from `.intercom/settings.json`."""
+        from ace_hitl.policy.importing import INTERCOM, carry_over
 
-        The default is the main checkout's `.intercom/settings.json`.
-        """
-        from ace_hitl.policy.intercom import carry_over
-
-        named = None if path is None else os.fspath(path)
-        return carry_over(self._workspace, named, user=user, dry_run=dry_run)
+        return carry_over(self._workspace, path, (INTERCOM,), user=user, dry_run=dry_run)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ace_hitl.install import advice, copies, project
 from ace_hitl.install.changes import Changes, File
+from ace_hitl.install.first_policy import FirstPolicy
 from ace_hitl.install.hook_entries import Approvals
 from ace_hitl.install.hosts import (
     HOSTS,
@@ -22,6 +23,7 @@ from ace_hitl.model.upkeep import AgentSetup, HookStatus
 from ace_hitl.settings import loading
 from ace_hitl.system.privileges import acting_as
 from ace_hitl.system.worktrees import Checkout
+from ace_hitl.workspace.workspace import Workspace
 
 # A host's timer holds 2**31 milliseconds, and fires at once beyond that.
 _LONGEST_TIMEOUT_S = 24 * 86400
@@ -30,7 +32,8 @@ _LONGEST_TIMEOUT_S = 24 * 86400
 class Setup:
     """Hooks alone go to this worktree; the whole set-up goes to all of them."""
 
-    def __init__(self, checkout: Checkout, names: Iterable[str], *, user: bool, hooks_only: bool):
+    def __init__(self, workspace: Workspace, names: Iterable[str], *, user: bool, hooks_only: bool):
+        self._workspace, checkout = workspace, workspace.checkout
         self._hosts = [host_named(name) for name in dict.fromkeys(names)]
         if not self._hosts:
             raise InvalidInputError("Name an agent: claude, codex or gemini.")
@@ -76,7 +79,11 @@ class Setup:
             notes += advice.about_the_host(installers[0])
         if any(file.kept for file in self._changes.reported()):
             notes.append("A kept file differs from ours. To replace it, add --force.")
-        return self._finish(notes, undone=False)
+        if self._hooks_only or not approvals:
+            return self._finish(notes, undone=False)
+        policy = FirstPolicy(self._workspace, self._changes, self._main)
+        notes += policy.add()
+        return self._finish(notes, undone=False)._replace(offers=policy.made())
 
     def uninstall(self) -> AgentSetup:
         installers = [each for host in self._hosts for each in self._installers(host)]
@@ -92,7 +99,17 @@ class Setup:
             self._unset_provider()
         kept = any(file.kept for file in self._changes.reported())
         notes += ["A kept file differs from ours. Delete it if you have no use for it."] * kept
-        return self._finish(notes, undone=True)
+        if self._hooks_only or self._is_any_set_up():
+            return self._finish(notes, undone=True)
+        policy = FirstPolicy(self._workspace, self._changes, self._main)
+        notes += policy.remove()
+        setup = self._finish(notes, undone=True)
+        policy.made()
+        return setup
+
+    def _is_any_set_up(self) -> bool:
+        every = (Installer(self._changes, place, host) for place in self._places for host in HOSTS)
+        return any(each.is_set_up() for each in every)
 
     def _settings(self) -> File:
         with acting_as(self._main.owner):
@@ -104,9 +121,8 @@ class Setup:
             file.new = project.with_provider(file.path, for_agents=True) or file.new
 
     def _unset_provider(self) -> None:
-        every = (Installer(self._changes, place, host) for place in self._places for host in HOSTS)
         file = self._settings()
-        if file.new and not any(each.is_set_up() for each in every):
+        if file.new and not self._is_any_set_up():
             rest = project.without_provider(file.new)
             file.new = rest if rest or file.is_link else None
 

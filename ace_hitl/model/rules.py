@@ -13,6 +13,7 @@ PRESETS = {
     "temp": "reading and writing in the temp folder",
 }
 
+STARTING_PRESETS = ("read", "edit", "agent")
 SESSION_HOURS = 24
 """How long a rule for one session lasts."""
 _LABELS: dict[str, RuleKind] = {
@@ -116,7 +117,8 @@ class PolicyChange(NamedTuple):
     """What was done to `file`. `present` rules were there before.
 
     `max_risk` is set only if it was written. `cautions` say, a sentence each, what a broad or
-    dangerous rule permits. Rules for one session count `until` that time.
+    dangerous rule permits. Rules for one session count `until` that time. `removed` rules each
+    name their own file. `offers` would allow the project's own tasks, and are not added.
     """
 
     file: str
@@ -126,10 +128,30 @@ class PolicyChange(NamedTuple):
     max_risk: str | None = None
     cautions: tuple[str, ...] = ()
     until: datetime | None = None
+    removed: tuple[Rule, ...] = ()
+    offers: tuple[str, ...] = ()
+
+
+class Suggestion(NamedTuple):
+    """`rules`, as `Policy.allow` takes them, would together have saved so many `prompts`.
+
+    No prompt counts for two suggestions. `example` is the title of the latest one.
+    """
+
+    rules: tuple[str, ...]
+    prompts: int
+    example: str
+    command: str
 
 
 def names(rules: Iterable[Rule]) -> str:
     return ", ".join(rule.name for rule in rules)
+
+
+def command_to_allow(texts: Iterable[str]) -> str:
+    import shlex
+
+    return shlex.join(("ace-hitl", "policy", "allow", *texts))
 
 
 def extent(rule: Rule) -> str:

@@ -78,12 +78,16 @@ class SetupStep(NamedTuple):
 
 
 class AgentSetup(NamedTuple):
-    """What was done to agents' settings, which files to commit in `folder`, and what is left."""
+    """What was done to agents' settings, which files to commit in `folder`, and what is left.
+
+    `offers` would allow the project's own tasks, where a first policy has just been written.
+    """
 
     steps: list[SetupStep]
     folder: str
     commit: list[str]
     notes: list[str]
+    offers: tuple[str, ...] = ()
 
 
 class HookStatus(NamedTuple):

@@ -2,9 +2,9 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.masking import masked
@@ -15,6 +15,7 @@ from ace_hitl.model.rules import (
     Rule,
     RuleSet,
     SessionRule,
+    command_to_allow,
     is_outside,
     names,
     rule_from,
@@ -24,9 +25,12 @@ from ace_hitl.model.values import REDACTED, Action
 from ace_hitl.model.verdicts import POLICY
 from ace_hitl.policy import editing, files, session_rules
 from ace_hitl.policy.audit import record
+from ace_hitl.policy.cautions import cautions
 from ace_hitl.policy.document import valid
 from ace_hitl.policy.judging import judge
+from ace_hitl.policy.matching import WORKTREE
 from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.policy.programs.table import behaviour_of
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.verbs import verb
@@ -46,11 +50,26 @@ def allow(
 ) -> PolicyChange:
     texts = several(text)
     _require_person(workspace, texts)  # A server cannot see the variables of its client's host.
+    if workspace.caller.face == "cli":
+        _refuse_lost_quotes(texts)
     return _allowed(workspace, texts, user, session, ref)
 
 
+def _refuse_lost_quotes(texts: tuple[str, ...]) -> None:
+    """`policy allow git status` must not allow `git`. Offers, as `pytest mypy`, do pass."""
+    for pair in pairwise(texts):
+        if all(text.split() == [text] == [rule_from(text).text] for text in pair) and (
+            behaviour_of(pair).rule == pair or any(behaviour_of([w]).rule != (w,) for w in pair)
+        ):
+            first, second = (masked(text, is_command=True) for text in pair)
+            raise InvalidInputError(
+                f"Nothing was added. If '{first} {second}' starts one command, put its words in "
+                f"quotes. For two rules, write: {first} command:{second}"
+            )
+
+
 def _require_person(workspace: Workspace, texts: tuple[str, ...]) -> None:
-    command = masked(shlex.join(("ace-hitl", "policy", "allow", *texts)), is_command=True)
+    command = masked(command_to_allow(texts), is_command=True)
     files.require_person(workspace, "add allow rules", command)
 
 
@@ -81,7 +100,7 @@ def _allowed(
     if change.added:
         details = {"rule": names(change.added), "file": change.file, "for_session": session}
         record(workspace, "saved", about, **details)
-    return change
+    return change._replace(cautions=cautions(rules))
 
 
 def written(text: str) -> Rule:
@@ -89,7 +108,7 @@ def written(text: str) -> Rule:
     rule = rule_from(clean_text(text, "rule") and text)
     if not rule.text:
         raise InvalidInputError("a rule is blank")
-    if REDACTED in masked(rule.text, is_command=rule.kind == "command"):
+    if has_credential(rule):
         raise InvalidInputError(
             "a rule would put a credential in a policy file. Name only the words before it"
         )
@@ -99,6 +118,10 @@ def written(text: str) -> Rule:
             "read:GLOB, write:GLOB, tool:NAME or preset:NAME"
         )
     return rule
+
+
+def has_credential(rule: Rule) -> bool:
+    return REDACTED in masked(rule.text, is_command=rule.kind == "command")
 
 
 class Target:
@@ -125,9 +148,10 @@ class Target:
     def fitted(self, rule: Rule) -> Rule:
         rule = valid(self.portable(rule))
         if rule.kind == "command" and (top := self._top_in(rule.text)):
+            way = f", or start it with {WORKTREE}" if rule.exact_in else ""
             raise InvalidInputError(
                 f"the rule '{rule.text}' has the path of one worktree, {top}, so it would hold in "
-                "no other. Write that path from the worktree's top"
+                f"no other. Write that path from the worktree's top{way}"
             )
         if reason := self._futility(rule):
             raise InvalidInputError(f"the rule '{rule.as_text}' could never take effect. {reason}")
@@ -171,7 +195,8 @@ class Target:
     def _samples(self, rule: Rule) -> list[Action]:
         top, name = self._place.top, re.sub(r"\*+|\?", "x", rule.text)
         if rule.kind == "command":
-            return [Action(rule.text, cwd=os.path.normpath(f"{top}/{rule.exact_in or '.'}"))]
+            line = rule.text.replace(WORKTREE, top)
+            return [Action(line, cwd=os.path.normpath(f"{top}/{rule.exact_in or '.'}"))]
         if rule.kind == "tool":
             return [Action(tool=name)]
         paths = [(name,), (f"{name}/x",)] if rule.kind != "preset" else []

@@ -1,19 +1,23 @@
-"""Adds rules to a policy file, and leaves every other byte of it as it was."""
+"""Adds rules to a policy file or takes them out, and leaves every other byte of it as it was."""
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
 
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.policy import files, projects
 from ace_hitl.policy.document import Document, keys_of
 from ace_hitl.store.files import disk
-from ace_hitl.store.yaml.edit import with_entry, with_item
+from ace_hitl.store.yaml.edit import with_entry, with_item, without_item
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.workspace import Workspace
 
 _HEADING = "# What agents may do without asking. Try it: ace-hitl policy check LINE\n"
+T = TypeVar("T")
+Edit = Callable[[str | None, str], tuple[str | None, T]]
+"""From a policy's text, if there is one, and its name, to its new text and a result."""
 
 
 def add(
@@ -24,24 +28,27 @@ def add(
     user: bool,
     dry_run: bool = False,
     checkout: Checkout | None = None,
+    unseen: Collection[Rule] = (),
 ) -> PolicyChange:
-    """On a team, to the project's policy. A `max_risk` that is there already stays."""
+    """On a team, to the project's policy. A `max_risk` that is there already stays.
+
+    What a person adds is trusted, apart from the `unseen` rules and, with any, the `max_risk`.
+    """
     checkout = checkout or workspace.checkout
     folder = folder_to_change(workspace, checkout, user=user)
     grants = max_risk or any(rule.decision == "allow" for rule in rules)
     if grants and not dry_run and not needs_trust(workspace, folder):
         files.require_person(workspace, "add allow rules that count at once")
-    if workspace.home.has_files:
-        change = _add_to_file(folder, rules, max_risk, dry_run)
-        if (rules or change.max_risk) and not (user or dry_run):
-            files.trust_own(workspace, checkout, (*change.added, *change.present), change.max_risk)
-        return change
 
-    def extend(old: str | None) -> tuple[str | None, PolicyChange]:
-        new, change = _extended(old or _HEADING, projects.name_of(workspace), rules, max_risk)
+    def extend(old: str | None, path: str) -> tuple[str | None, PolicyChange]:
+        new, change = _extended(_HEADING if old is None else old, path, rules, max_risk)
         return new if (change.added or change.max_risk) and not dry_run else old, change
 
-    return projects.rewrite(workspace, extend)
+    change = rewrite(workspace, folder, extend)
+    if (rules or change.max_risk) and needs_trust(workspace, folder) and not dry_run:
+        seen = [rule for rule in (*change.added, *change.present) if rule.bare not in unseen]
+        files.trust_own(workspace, checkout, seen, None if unseen else change.max_risk)
+    return change
 
 
 def folder_to_change(workspace: Workspace, checkout: Checkout, *, user: bool) -> str:
@@ -56,22 +63,48 @@ def needs_trust(workspace: Workspace, folder: str) -> bool:
     return workspace.home.has_files and not is_home
 
 
-def _add_to_file(
-    folder: str, rules: Sequence[Rule], max_risk: str | None, dry_run: bool
-) -> PolicyChange:
+def rewrite(workspace: Workspace, folder: str, edit: Edit[T], path: str | None = None) -> T:
+    """The folder's policy file, or on a team the project's policy. No rival's change is lost."""
+    if not workspace.home.has_files:
+        return projects.rewrite(workspace, lambda old: edit(old, projects.name_of(workspace)))
     with files.as_owner_of(folder), disk.explained(f"{folder}/.ace/hitl"):
-        path = files.file_to_write(folder)
-        if (rules or max_risk) and not dry_run:
+        path = path or files.file_to_write(folder)
+        if not os.path.isdir(os.path.dirname(path)):
+            if (unwritten := edit(None, path))[0] is None:
+                return unwritten[1]
             disk.make_path(os.path.dirname(path), private=False)
         real = os.path.realpath(path)
-        with disk.folder_locked(os.path.dirname(real), shared=dry_run):
-            exists = os.path.lexists(path)
-            text = files.read(path, "utf-8") if exists else _HEADING
-            text, change = _extended(text, path, rules, max_risk)
-            if (change.added or change.max_risk) and not dry_run:
-                mode = stat.S_IMODE(os.stat(real).st_mode) if exists else disk.USUAL
-                disk.write(real, text, mode)
-    return change
+        with disk.folder_locked(os.path.dirname(real), shared=False):
+            old = files.read(path, "utf-8") if os.path.lexists(path) else None
+            new, result = edit(old, path)
+            if new is not None and new != old:
+                mode = disk.USUAL if old is None else stat.S_IMODE(os.stat(real).st_mode)
+                disk.write(real, new, mode)
+    return result
+
+
+def without(text: str, path: str, unwanted: Collection[Rule]) -> tuple[str, list[Rule]]:
+    """Also gives the rules that were taken out, with their lines."""
+    body = text.removeprefix("\ufeff")
+    mark, before = text[: len(text) - len(body)], Document(body, path)
+    gone = [rule for rule in before.rules if rule.bare in unwanted]
+    if gone and before.faults:
+        raise InvalidInputError(
+            f"{before.faults[0]}\nFix that first. Nothing was removed.", code="invalid_settings"
+        )
+    for at, rule in reversed([*enumerate(before.rules)]):
+        if rule in gone:
+            index = sum(keys_of(other) == keys_of(rule) for other in before.rules[:at])
+            body = without_item(body, keys_of(rule), index)
+    after = Document(body, path)
+    kept = [rule.bare for rule in before.rules if rule not in gone]
+    if gone and (after.faults or [rule.bare for rule in after.rules] != kept):
+        raise InvalidInputError(
+            f"{path} is laid out so that nothing can be removed safely. Remove line "
+            f"{gone[0].line} by hand.",
+            code="invalid_settings",
+        )
+    return mark + body, gone
 
 
 def _extended(

@@ -76,12 +76,19 @@ def is_agent(workspace: Workspace) -> bool:
 
 def require_person(workspace: Workspace, deed: str, command: str | None = None) -> None:
     if is_agent(workspace):
-        what = f"run `{command}`" if command else "do that"
-        raise NotPermittedError(
-            f"An agent's session cannot {deed}. Ask the operator to {what} in "
-            f"{workspace.directory}, from a terminal of their own.",
-            code="agent_session",
-        )
+        raise refusal_to_agent(workspace, deed, command)
+
+
+def refusal_to_agent(
+    workspace: Workspace, deed: str, command: str | None = None
+) -> NotPermittedError:
+    what = f"run `{command}`" if command else "do that"
+    origin = workspace.caller.origin
+    return NotPermittedError(
+        f"An agent's session cannot {deed}. Ask the operator to {what} in "
+        f"{origin.directory if origin else workspace.directory}, from a terminal of their own.",
+        code="agent_session",
+    )
 
 
 class Files:
@@ -252,3 +259,14 @@ def trust_own(
             "This is an agent's session, so what it allows counts only once the operator has "
             "agreed: ace-hitl trust"
         )
+
+
+def forget(workspace: Workspace, rules: Iterable[Rule]) -> None:
+    """Of rules that a command of ours has taken out: a deny rule's removal is then agreed to, and
+    an allow rule needs trust if it comes back."""
+    files = Files(workspace.checkout)
+    there = {item_of(rule) for document in files.projects for rule in document.rules}
+    if items := {*map(item_of, rules)}.intersection(files.trusted) - there:
+        with trust_store.changing(files.project) as trusted:
+            for item in items:
+                trusted.pop(item, None)

@@ -5,16 +5,11 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NotFoundError
-from ace_hitl.model.programs import may_ride
-from ace_hitl.model.rules import PolicyChange, Rule, RuleKind, Skipped, names
-from ace_hitl.policy import editing, files
-from ace_hitl.policy.audit import record
-from ace_hitl.policy.matching import checked, words_of
-from ace_hitl.workspace.verbs import verb
-from ace_hitl.workspace.workspace import Workspace
+from ace_hitl.model.rules import Rule, RuleKind
+from ace_hitl.policy.conversion import Conversion
 
 _COMMAND_KEYS = ("chat.tools.terminal.autoApprove", "auto_approve_commands", "commands")
+KEYS = (*_COMMAND_KEYS, "enabled", "risk_level_threshold", "tools", "file_patterns")
 _CHANGE_TOOLS = ("check_clearance", "check_diff")
 _NOT_WORDS = "it is more than literal words, (a|b) and free arguments"
 _UNUSED = {
@@ -34,63 +29,10 @@ _ANY_ARGUMENTS = re.compile(
 )
 
 
-def carry_over(
-    workspace: Workspace, path: str | None, *, user: bool, dry_run: bool
-) -> PolicyChange:
-    top = files.folder_for(workspace.checkout, user=False)
-    usual = f"{top}/.intercom/settings.json"
-    source = usual if path is None else os.path.join(workspace.directory, path)
-    found = _Settings(_read(source), top)
-    rules, high = tuple(found.rules), found.allows_high_risk
-    change = _carried(workspace, rules, high, source, user, dry_run)
-    return change._replace(skipped=tuple(dict.fromkeys((*found.skipped, *change.skipped))))
-
-
-@verb("policy.import", "admin", writes=True)
-def _carried(
-    workspace: Workspace,
-    rules: tuple[Rule, ...],
-    high: bool,
-    source: str,
-    user: bool,
-    dry_run: bool,
-) -> PolicyChange:
-    in_force = files.load(workspace).of("allow", "command", "tool", "read", "write", "preset")
-    alone = not user and all(rule.bare in rules for rule in in_force)
-    change = editing.add(
-        workspace, rules, "high" if high and alone else None, user=user, dry_run=dry_run
-    )
-    if (change.added or change.max_risk) and not dry_run:
-        rule, risk = names(change.added), change.max_risk
-        record(workspace, "imported", rule=rule, file=change.file, source=source, max_risk=risk)
-    if high and files.load(workspace).max_risk != "high" and not change.max_risk:
-        reason = "it would widen other rules; set max_risk yourself"
-        return change._replace(skipped=(Skipped("risk_level_threshold", reason),))
-    return change
-
-
-def _read(path: str) -> dict[str, Any]:
-    if not os.path.lexists(path):
-        raise NotFoundError(f"{path} not found. Name the file: ace-hitl policy import FILE")
-    try:
-        settings = json.loads(files.read(path))
-    except BrokenFileError as error:
-        raise InvalidInputError(str(error)) from None
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(
-            f"{path}:{error.lineno}: invalid JSON: {error.msg}. JSON has no comments, and no comma "
-            "after a last entry."
-        ) from None
-    if not isinstance(settings, dict):
-        raise InvalidInputError(f"{path}: expected one JSON object, {{…}}.")
-    return settings
-
-
-class _Settings:
+class IntercomSettings(Conversion):
     def __init__(self, settings: dict[str, Any], top: str):
+        super().__init__()
         self._top = top
-        self.rules: list[Rule] = []
-        self.skipped: list[Skipped] = []
         self._lost_denials: list[str] = []
         enabled = settings.pop("enabled", False) is True
         threshold = settings.pop("risk_level_threshold", "low")
@@ -104,12 +46,9 @@ class _Settings:
                 self.rules.remove(rule)
                 self.skip(rule.name, reason)
 
-    def skip(self, setting: str, reason: str) -> None:
-        self.skipped.append(Skipped(setting, reason))
-
     def _held_back(self, rule: Rule) -> str | None:
         for pattern in self._lost_denials if rule.kind == "command" else ():
-            if words_of(rule)[0] in re.findall(r"[\w-]+", re.sub(r"\\\w", " ", pattern)):
+            if rule.text.split()[0] in re.findall(r"[\w-]+", re.sub(r"\\\w", " ", pattern)):
                 return f"it may allow what {pattern} forbids"
         return None
 
@@ -148,7 +87,7 @@ class _Settings:
             self.skip(pattern, _NOT_WORDS)
         else:
             folder = "." if found.exact else None
-            kept = [self._add(pattern, Rule("allow", "command", t, folder)) for t in found.lines]
+            kept = [self.add(pattern, Rule("allow", "command", t, folder)) for t in found.lines]
             if found.has_more and any(kept):
                 self.skip(pattern, "only its commands were taken; a redirection always asks")
 
@@ -157,7 +96,7 @@ class _Settings:
         if not found:
             self.skip(pattern, f"it forbids, but {_NOT_WORDS}; write a deny rule by hand")
         lines = found.lines if found else []
-        kept = [self._add(pattern, Rule("deny", "command", line)) for line in lines]
+        kept = [self.add(pattern, Rule("deny", "command", line)) for line in lines]
         if not (kept and all(kept)):
             self._lost_denials.append(pattern)
 
@@ -167,7 +106,7 @@ class _Settings:
         elif "*" in name:
             self.skip(f"tools: {name}", "* is a wildcard here, and was not there")
         else:
-            self._add(f"tools: {name}", Rule("allow", "tool", name))
+            self.add(f"tools: {name}", Rule("allow", "tool", name))
 
     def _globs(self, use: str, globs: Any) -> None:
         if use not in ("read", "write"):
@@ -180,20 +119,7 @@ class _Settings:
             elif os.path.isdir(f"{self._top}/{glob}"):
                 self.skip(f"file_patterns.{use}: {glob}", "here a folder would cover all in it")
             else:
-                self._add(f"file_patterns.{use}: {glob}", Rule("allow", kind, glob))
-
-    def _add(self, setting: str, rule: Rule) -> bool:
-        try:
-            rule = checked(rule)
-        except InvalidInputError as error:
-            self.skip(setting, re.sub(r"^the rule '.*' (?=has|is|must)", "it ", str(error)))
-            return False
-        is_prefix = rule.kind == "command" and rule.decision == "allow" and not rule.exact_in
-        if is_prefix and not may_ride((*words_of(rule), "more"), len(words_of(rule))):
-            self.skip(setting, f"`{rule.text}` would run whatever follows it")
-            return False
-        self.rules.append(rule)
-        return True
+                self.add(f"file_patterns.{use}: {glob}", Rule("allow", kind, glob))
 
 
 class Expansion(NamedTuple):

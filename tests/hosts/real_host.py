@@ -12,6 +12,7 @@ from pathlib import Path
 
 from hosts.mock_model import HOST_TIMEOUT_S, Call
 from support.commands import Result
+from support.policy import write_policy
 
 PROGRAMS = Path(__file__).with_name("node_modules") / ".bin"
 _REPEAT_S = 1
@@ -69,6 +70,8 @@ class Host:
 
     def plug_in(self, *options):
         """`init` in the main checkout, and then what the host itself asks of a user."""
+        if "--approvals" in options and not (self.main.path / ".ace/hitl/policy.yml").exists():
+            write_policy(self.main.path, "# Everything asks.\n", trusted=False)
         self.main.run("init", "--agent", self.name, *options)
         for tree in (self.main, self.tree):
             self._raise_limits(tree.path / self.hooks_file)

@@ -24,7 +24,10 @@ user_option = click.option(
 
 approval_options = together(
     click.option(
-        "--approvals", is_flag=True, help="Send the agent's permission prompts to the inbox too."
+        "--approvals",
+        is_flag=True,
+        help="Send the agent's permission prompts to policy and then to the inbox. "
+        "`init` starts a policy where there is none.",
     ),
     duration("--timeout", help="With --approvals: how long each waits. Default: 9m."),
     click.option("--without-approvals", is_flag=True, help="Take approvals off again."),
@@ -37,7 +40,11 @@ def plug_in(
     if approvals and without_approvals:
         raise click.UsageError("Give --approvals or --without-approvals, not both.")
     wanted = approvals if approvals or without_approvals else None
-    show_setup(console, console.hitl().plug_in(hosts, approvals=wanted, **rest))
+    show_setup(console, setup := console.hitl().plug_in(hosts, approvals=wanted, **rest))
+    if setup.offers:
+        from ace_hitl.cli.commands.policy import offer_tasks
+
+        offer_tasks(console, setup.offers)
 
 
 def show_setup(console: Console, setup: "AgentSetup", *, undone: bool = False) -> None:

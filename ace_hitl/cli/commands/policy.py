@@ -1,3 +1,5 @@
+import re
+import sys
 from datetime import datetime
 from typing import Any
 
@@ -14,16 +16,77 @@ from ace_hitl.cli.command import (
 )
 from ace_hitl.cli.console import Console
 from ace_hitl.model.errors import DeclinedError, InvalidInputError, NoAnswerError
-from ace_hitl.model.rules import SESSION_HOURS, PolicyChange, Rule, extent, is_outside
+from ace_hitl.model.rules import (
+    SESSION_HOURS,
+    STARTING_PRESETS,
+    PolicyChange,
+    Rule,
+    command_to_allow,
+    extent,
+    is_outside,
+)
 from ace_hitl.model.text import one_line
 from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
 
 _EXIT_CODES = {"allow": 0, "ask": NoAnswerError.exit_code, "deny": DeclinedError.exit_code}
 _UNTRUSTED = {"allow": "  (not trusted)", "deny": "  (removed, which is not trusted)"}
+_NO_POLICY = "There is no .ace/hitl/policy.yml. To start one: ace-hitl policy init"
+_MOST_SUGGESTIONS = 20
 _user_option = click.option(
     "--user", is_flag=True, help="Write to ~/.ace/hitl/policy.yml, which holds in every project."
 )
+
+
+@command("init", "ace-hitl policy init")
+@_user_option
+def init(console: Console, /, user: bool) -> None:
+    """Write a first policy: agents may read and edit in the worktree, but not credentials.
+
+    On a terminal it offers the project's test, build and lint tasks. A policy that is there stays.
+    """
+    change = console.hitl().policy.init(user=user)
+    presets = {rule.text for rule in change.present if rule.kind == "preset"}
+    missing = [f"preset:{name}" for name in STARTING_PRESETS if name not in presets]
+    if change.added:
+        rows = (_row(rule) for rule in change.added if rule.decision == "allow")
+        lines = [f"Created {change.file}:", *rows, "The usual credential files are denied."]
+    else:
+        lines = [f"{change.file} is there already, and stays as it is. See: ace-hitl policy show"]
+        adding = f"To add the presets: {command_to_allow(missing)}{' --user' * user}"
+        lines += [adding] if missing else []
+    console.result(change, "\n".join((*lines, *change.cautions)))
+    offer_tasks(console, change.offers)
+
+
+def offer_tasks(console: Console, offers: tuple[str, ...]) -> None:
+    if console.json or not offers:
+        return
+    if not (console.terminal and sys.stdin and sys.stdin.isatty()):
+        console.say(f"\nTo allow the project's own tasks too: {command_to_allow(offers)}")
+        return
+    import termios
+
+    rows = "".join(f"  {number:>2}  {text}\n" for number, text in enumerate(offers, 1))
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is no answer to this.
+    console.say(f"\nThe project's own tasks. They run code that an agent can edit.\n{rows}")
+    while (chosen := _chosen(console, offers)) is None:
+        console.say(f"Type y, n, or numbers from 1 to {len(offers)}.")
+    if chosen:
+        change = console.hitl().policy.allow(chosen)
+        console.say("\n".join(_changed(change, "Added to")))
+    else:
+        console.say("None was allowed. The inbox offers each when it is first asked.")
+
+
+def _chosen(console: Console, offers: tuple[str, ...]) -> list[str] | None:
+    console.say_as_is("Allow them without asking? [y/N, or numbers] ", end="")
+    said = sys.stdin.readline().strip().lower()
+    if said in ("y", "yes", "all", "", "n", "no", "none"):
+        return [*offers] if said in ("y", "yes", "all") else []
+    numbered = {str(number): text for number, text in enumerate(offers, 1)}
+    numbers = re.split(r"[\s,]+", said)
+    return [numbered[number] for number in numbers] if numbered.keys() >= {*numbers} else None
 
 
 @command(
@@ -60,7 +123,7 @@ def show(console: Console, /) -> None:
     for file in dict.fromkeys((*policy.files, *(str(rule.file) for rule in policy.untrusted))):
         lines += [file, *(_row(rule) for rule in policy.rules if rule.file == file)]
         lines += [_row(r) + _UNTRUSTED[r.decision] for r in policy.untrusted if r.file == file]
-    lines += [f"max_risk: {policy.max_risk}" if lines else "There is no .ace/hitl/policy.yml."]
+    lines += [f"max_risk: {policy.max_risk}" if lines else _NO_POLICY]
     for session in dict.fromkeys(each.session for each in policy.of_sessions):
         own = (each for each in policy.of_sessions if each.session == session)
         lines.append(f"Only for the session {one_line(session)}:")
@@ -94,10 +157,41 @@ def allow(console: Console, /, text: tuple[str, ...], user: bool, for_session: s
     or preset:NAME.
     """
     change = console.hitl().policy.allow(text, user=user, session=for_session)
-    if change.until:
-        change_in = change._replace(file=f"the session's rules, until {_time(change.until)}")
-    lines = _changed(change_in if change.until else change, "Added to", explained=True)
+    place = f"the session's rules, until {_time(change.until)}" if change.until else change.file
+    lines = _changed(change._replace(file=place), "Added to", explained=True)
     console.result(change, "\n".join((*lines, *change.cautions)))
+
+
+@command("remove", 'ace-hitl policy remove "make test"', "ace-hitl policy remove preset:edit")
+@click.argument("text", metavar="RULE")
+@click.option("--user", is_flag=True, help="Only from ~/.ace/hitl/policy.yml.")
+@click.option("--for-session", metavar="ID", help="Only from this session's rules.")
+def remove(console: Console, /, text: str, user: bool, for_session: str | None) -> None:
+    """Take a rule back, wherever it stands.
+
+    Write RULE as `policy allow` takes it, or as `policy show` prints it.
+    """
+    change = console.hitl().policy.remove(text, user=user, session=for_session)
+    lines = []
+    for file in dict.fromkeys(rule.file for rule in change.removed):
+        rules = [rule for rule in change.removed if rule.file == file]
+        lines += [f"Removed from {file if rules[0].line else 'a session'}:", *map(_row, rules)]
+    console.result(change, "\n".join((*lines, *change.cautions)))
+
+
+@command("suggest", "ace-hitl policy suggest")
+def suggest(console: Console, /) -> None:
+    """Propose rules for what you have approved, with the prompts that each would have saved.
+
+    Nothing changes until you run a command that it prints.
+    """
+    found = console.hitl().policy.suggest()
+    lines = ["Prompts  To stop them"] if found else ["No rule would have saved an approval."]
+    for each in found[:_MOST_SUGGESTIONS]:
+        lines += [f"{each.prompts:>7}  {each.command}", f"         such as: {each.example}"]
+    if rest := found[_MOST_SUGGESTIONS:]:
+        lines.append(f"There are {len(rest)} more, which --json lists.")
+    console.result(found, "\n".join(lines))
 
 
 @command("save", "ace-hitl policy save abc123", 'ace-hitl policy save abc123 --prefix "git status"')
@@ -123,17 +217,18 @@ def save(console: Console, /, ref: str, prefix: str | None, user: bool, scope: s
 @click.option("--dry-run", is_flag=True, help="Say what would be added, and write nothing.")
 @_user_option
 def import_(console: Console, /, file: str | None, dry_run: bool, user: bool) -> None:
-    """Add what is safe of agent-intercom's settings, and list the rest with reasons.
+    """Add what is safe of Claude Code's or agent-intercom's rules, and list the rest with reasons.
 
-    FILE defaults to the main checkout's .intercom/settings.json.
+    With no FILE, it reads the project's .claude/settings.json, .claude/settings.local.json and
+    .intercom/settings.json.
     """
-    change = console.hitl().policy.import_intercom(file, user=user, dry_run=dry_run)
+    change = console.hitl().policy.import_settings(file, user=user, dry_run=dry_run)
     lines = _changed(change, "Would add to" if dry_run else "Added to") or ["No rule to add."]
     if change.max_risk:
         lines.append(f"{'Would set' if dry_run else 'Set'} max_risk: {change.max_risk}")
     if change.skipped:
         lines += ["Not carried over:", *(f"  {what}\n      {why}" for what, why in change.skipped)]
-    console.result(change, "\n".join(lines))
+    console.result(change, "\n".join((*lines, *change.cautions)))
 
 
 def _row(rule: Rule, *, explained: bool = False) -> str:
@@ -157,5 +252,14 @@ def _changed(change: PolicyChange, verb: str, *, explained: bool = False) -> lis
 
 
 policy = group(
-    "policy", "Rules that answer before a person is asked.", check, show, allow, save, import_
+    "policy",
+    "Rules that answer before a person is asked.",
+    init,
+    check,
+    show,
+    allow,
+    remove,
+    suggest,
+    save,
+    import_,
 )

@@ -54,7 +54,9 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.events.editor
     import ace_hitl.events.history
     import ace_hitl.policy.allowing
-    import ace_hitl.policy.intercom
+    import ace_hitl.policy.importing
+    import ace_hitl.policy.removing
+    import ace_hitl.policy.starting
     import ace_hitl.proposals.records
     import ace_hitl.server.team_admin
     import ace_hitl.sessions.checkpoints

@@ -62,6 +62,27 @@ def with_item(text: str, path: Sequence[str], value: Any, newline: str = "\n") -
     return _with_lines(text, at, added, newline)
 
 
+def without_item(text: str, path: Sequence[str], index: int) -> str:
+    """Take an item out of the list at `path`. If it has lines to itself, their comments go too."""
+    node = root_of(text)
+    for key in path:
+        node = next(value for name, value in node.value if name.value.lower() == key)
+    item = node.value[index]
+    start, end = _offset(text, item.start_mark), _end_of(text, item)
+    if not node.flow_style:
+        dashes = re.finditer(r"(?m)^[ \t]*-(?=\s)", text[: start + 1])
+        return text[: [*dashes][-1].start()] + text[_line_after(text, end) :]
+    if comma := re.match(r"((?:\s|#.*)*+),[ \t]*", text[end:]):
+        text = text[:end] + comma[1].lstrip(" \t") + text[end + comma.end() :]
+    elif index and not text[_end_of(text, node.value[index - 1]) : start].strip(", \t"):
+        start = _end_of(text, node.value[index - 1])
+    line, rest = text.rfind("\n", 0, start) + 1, text[end : _line_after(text, end)]
+    if not text[line:start].strip() and rest.strip()[:1] in "#":
+        return text[:line] + text[end + len(rest) :]
+    before = text[:start] if rest.strip()[:1] not in "]" else text[:start].rstrip(" \t")
+    return (before if text[line:start].strip() else text[:start]) + text[end:]
+
+
 def _with_lines(text: str, at: int, lines: str, newline: str) -> str:
     gap = newline if text[:at] and not text[:at].endswith("\n") else ""
     return text[:at] + gap + lines.replace("\n", newline) + text[at:]

@@ -124,3 +124,62 @@ def test_an_agents_session_grants_itself_nothing(main, home):
         agent.policy.import_intercom("old.json", user=True)
     agent.policy.import_intercom("old.json")
     assert decisions(agent, "make test") == ["ask"]
+
+
+def test_a_removal_leaves_every_other_byte(main, hitl):
+    layouts = {
+        "# é\nallow:\n- ls\n# Why\n- make  # Mine\n- cat\n": "# é\nallow:\n- ls\n# Why\n- cat\n",
+        "\ufeffallow:\r\n  - ls\r\n  - 'make'": "\ufeffallow:\r\n  - ls\r\n",
+        "allow:\n  -\n    make\n# End\n": "allow:\n# End\n",
+        "allow: [make, ls, make]  # a, b\n": "allow: [ls]  # a, b\n",
+        "allow: [a 'é😀', make, ls]\n": "allow: [a 'é😀', ls]\n",
+        "allow: [ls, make, ]\n": "allow: [ls,]\n",
+        "allow: [\n  ls,  # One\n  make,  # Two\n]\n": "allow: [\n  ls,  # One\n]\n",
+        "allow: [ls, make,\n  cat]\n": "allow: [ls,\n  cat]\n",
+        '{"allow": ["make"], "deny": ["rm"]}': '{"allow": [], "deny": ["rm"]}',
+        "deny:\n- rule: make\n  advice: |\n    - no\n- rm\n": "deny:\n- rm\n",
+    }
+    for before, after in layouts.items():
+        path = write_policy(main.path, before, trusted=False)
+        hitl.policy.remove("make")
+        assert path.read_bytes().decode() == after
+
+
+def test_a_rule_is_removed_wherever_it_stands_and_a_deny_rule_only_by_a_person(main, hitl):
+    write_policy(main.path, "allow: [ls, git push]\ndeny: [git push, rm]\n")
+    agent = Hitl(main.path, session="one")
+    for reach in ({}, {"user": True}, {"session": "one"}, {"session": "two"}):
+        hitl.policy.allow("make test", **reach)
+    assert len(hitl.policy.remove("make test", session="two").removed) == 1
+    assert main.run("policy", "remove", "command:make  test").out.count("Removed from") == 3
+    assert "make test" not in texts(agent.policy.show().rules)
+    with pytest.raises(HitlError, match="Did you mean 'git push'"):
+        hitl.policy.remove("git psuh")
+    with pytest.raises(HitlError, match="both allowed and denied"):
+        hitl.policy.remove("git push")
+    with pytest.raises(NotPermittedError):
+        agent.policy.remove("rm")
+    agent.policy.remove("allow git push")
+    hitl.policy.remove("rm")
+    policy = hitl.policy.show()
+    assert (texts(policy.rules), policy.untrusted) == (["ls", "git push"], ())
+
+
+def test_a_broad_or_dangerous_rule_is_added_with_a_word_on_what_it_permits(hitl, home):
+    said = {
+        "rm": "destroy",
+        "git push": "send your work elsewhere",
+        "bash": "runs whatever follows it",
+        "write:~/notes": "cannot undo",
+    }
+    change = hitl.policy.allow([*said, "ls", f"read:{home}/src/other"])
+    assert all(words in line for words, line in zip(said.values(), change.cautions, strict=True))
+    assert change.added[-1].as_text == "read:~/src/other"
+
+
+def test_a_command_that_lost_its_quotes_is_not_taken_for_several_rules(main):
+    typed = Hitl(main.path, face="cli").policy
+    for words in ("git status", "rm build", "make test"):
+        with pytest.raises(HitlError, match="put its words in quotes"):
+            typed.allow(words.split())
+    assert texts(typed.allow(["ls", "cat", "command:rm"]).added) == ["ls", "cat", "rm"]

@@ -18,7 +18,7 @@ from ace_hitl.workspace.workspace import Caller, Workspace
 READS = """
     apply.approved apply_state attachment change_mark checkpoint.state clipboard content counts diff
     duty edit errand.fetch hosted.by introduce latest log log.page may_answer overseer.pending
-    pending policy.asking_days policy.decisions
+    pending policy.asking_days policy.decisions policy.suggest
     policy.offer policy.rules project.list sessions.checkpoints sessions.has_recovered
     sessions.list sessions.messages sessions.mode sessions.reports sessions.show
     sessions.show_report sessions.tasks show summaries threads.fetch threads.list threads.show

@@ -123,6 +123,7 @@ def test_only_an_admin_who_is_a_person_adds_rules(either_team, monkeypatch):
     team = either_team
     agent, admin = team.machine("builder"), team.machine("release-manager", "admin").hitl()
     own = agent.hitl(session="one")
+    assert admin.policy.init().added and not admin.policy.init().added
     event = own.authorize(Action("make test")).event
     change = admin.policy.allow(["make test", f"write:{agent.path}/logs"], ref=event.id)
     assert [rule.as_text for rule in change.added] == ["make test", "write:logs"]
@@ -136,9 +137,19 @@ def test_only_an_admin_who_is_a_person_adds_rules(either_team, monkeypatch):
         admin.policy.allow("make lint", session="one")
         assert own.policy.check("make lint").decision == "allow"
     assert agent.hitl(session="two").policy.check("make lint").decision == "ask"
+    assert admin.policy.remove("make test").removed[0].file == change.file
+    assert own.policy.check("make test").decision == "ask"
+    admin.answer(own.authorize(Action("git fetch")).event.id, "approve")
+    assert [each.rules for each in admin.policy.suggest()] == [("git fetch",)]
     monkeypatch.setenv("CLAUDECODE", "1")
-    with pytest.raises(NotPermittedError, match="agent's session"):
-        admin.policy.allow("make lint")
+    steps = admin.policy.init, admin.policy.import_settings
+    for step in (
+        *steps,
+        lambda: admin.policy.allow("ls"),
+        lambda: admin.policy.remove("read:~/.ssh"),
+    ):
+        with pytest.raises(NotPermittedError, match="agent's session"):
+            step()
 
 
 def test_an_older_client_gets_only_the_rules_that_it_can_read(either_team, monkeypatch):
