@@ -14,13 +14,13 @@ demo: $(READY) ## A real ask, answer and effect, in a scratch repository.
 test: $(READY) ## Needs only Python and git.
 	$(BIN)/pytest -q -n $(call WORKERS,2) tests/fast
 
-test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy .tools/git/bin/git ## Needs root, tmux, strace, bubblewrap, Chromium, PostgreSQL, Node, micromamba and a package index.
+test-services: $(READY) tests/services/node/node_modules .tools/bin/ntfy .tools/git/bin/git ## Needs root, tmux, strace, bubblewrap, zsh, Chromium, PostgreSQL, Node, micromamba and a package index.
 	$(BIN)/pytest -q -n $(call WORKERS,4) tests/services
 
 test-hosts: $(READY) tests/hosts/node_modules ## Pinned copies of the three agents, against scripted models.
 	$(BIN)/pytest -q -n 2 tests/hosts
 
-torture: $(READY) ## On disk and in full: the crash sweep, the syncs, the races, the drain, the mutations, the outages and the generated inputs. Needs strace and PostgreSQL.
+torture: $(READY) ## On disk and in full: the crash sweep, the syncs, the races, the drain, the mutations, the outages and the generated inputs. Needs strace, bubblewrap, zsh and PostgreSQL.
 	ACE_HITL_TORTURE=1 $(BIN)/pytest -q -rP -n auto $(TORTURE)
 
 bench: ## Speed, beside DBOS and OTHER=/path/to/ace-hitl. ARGS="--help" lists the options.

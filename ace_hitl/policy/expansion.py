@@ -62,6 +62,8 @@ class Expansion:
 
     def _value(self, unknown: Unknown, cwd: str) -> str:
         value = UNKNOWN
+        for held in unknown.may_hold:
+            self._value(Unknown(quoted=True, variable=held), cwd)
         if name := unknown.variable:
             if name in ("?", "#", "$", "RANDOM", "SECONDS", "UID", "PPID"):
                 value = _DIGITS

@@ -42,7 +42,25 @@ def value(word: Pieces, lookup: Lookup) -> Word:
     return _joined(_with_home(word), lookup, splits=False)
 
 
-def has_glob(word: Pieces) -> bool:
+def vague(*words: Word) -> Word:
+    """Any text, which may come from these words."""
+    unknowns = (unknown for word in words for unknown in word.unknowns)
+    names = {name for each in unknowns for name in (each.variable, *each.may_hold) if name}
+    return Word(UNKNOWN, unknowns=(Unknown(quoted=True, may_hold=tuple(sorted(names))),))
+
+
+def inherited(name: str) -> Word:
+    """The value of a variable that the line has not set."""
+    return Word(UNKNOWN, unknowns=(Unknown(quoted=True, variable=name),))
+
+
+def is_one_argument(word: Pieces) -> bool:
+    expansions = [piece for piece in word if not isinstance(piece, Text)]
+    is_list = Parameter("@", quoted=True) in expansions
+    return all(piece.quoted for piece in expansions) and not is_list and not _has_glob(word)
+
+
+def _has_glob(word: Pieces) -> bool:
     bare = _bare(word)
     return "*" in bare or "?" in bare or ("[" in bare and bare != "[")
 
@@ -117,8 +135,8 @@ def _with_home(word: Pieces) -> Pieces:
 
 
 def _joined(word: Pieces, lookup: Lookup, *, splits: bool) -> Word:
-    is_glob = splits and has_glob(word)
-    if is_glob and re.search(r"\*\*\*|\[(?![\w.][\w.-]*\])", _bare(word), re.A):
+    is_glob = splits and _has_glob(word)
+    if is_glob and re.search(r"\*\*\*|\[(?![\w.][\w.,-]*\])", _bare(word), re.A):
         raise NotUnderstoodError("an unusual glob")
     texts: list[str] = []
     unknowns: list[Unknown] = []
@@ -132,10 +150,10 @@ def _joined(word: Pieces, lookup: Lookup, *, splits: bool) -> Word:
                 return found
             # bash splits and globs a value outside quotes, and zsh does not.
             if found.is_glob or (not quoted and any(c in found.text for c in " \t\n*?[\\(")):
-                found = ANY
+                found = vague(found)
             text, is_literal = found.text, True
-            quoted &= not (splits and piece[0] == "@")
-            unknowns += (unknown._replace(quoted=quoted) for unknown in found.unknowns)
+            quoted &= not (splits and isinstance(piece, Parameter) and piece.name == "@")
+            unknowns += (each._replace(quoted=quoted and each.quoted) for each in found.unknowns)
         texts.append(text.translate(_ESCAPED) if is_glob and is_literal else text)
         if (length := length + len(text)) > LONGEST_WORD:
             raise NotUnderstoodError(f"a word of more than {LONGEST_WORD} characters")

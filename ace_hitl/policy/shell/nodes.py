@@ -1,6 +1,6 @@
 """A command line as it is written, before anything in it is expanded."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Text(NamedTuple):
@@ -11,10 +11,11 @@ class Text(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """With no `name`, its value is worked out from a variable's, as in `${x%.py}`."""
+    """It `gives` its value, a `part` of it as `${x%.py}` does, or `other` text as `${#x}` does."""
 
-    name: str | None
+    name: str
     quoted: bool
+    gives: Literal["value", "part", "other"] = "value"
 
 
 class Substitution(NamedTuple):

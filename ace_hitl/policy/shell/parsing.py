@@ -42,6 +42,7 @@ _REDIRECTS = frozenset(
     {descriptor + operator for descriptor in ("", "1", "2") for operator in (">", ">>", ">|", ">&")}
     | {"<", "0<", "<<", "<<-", "<<<", "&>", "&>>"}
 )
+_PAIRED = r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|`[^`]*`|[()'"`]"""
 _NUMERIC_TESTS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})
 
 
@@ -149,7 +150,7 @@ class Parser:
                 return While(self._until("do"), self._until("done"))
             case "[[":
                 self.starts.append(start)
-                return self._test(start)
+                return self._tests(start)
         return None
 
     def _refuse_arithmetic(self) -> None:
@@ -188,18 +189,31 @@ class Parser:
         self._expect("do")
         return For(name, tuple(words), self._until("done"), span)
 
-    def _test(self, start: int) -> Simple:
+    def _tests(self, start: int) -> Group:
+        tests = [self._test()]
+        while self._accept("&&", "||"):
+            # A shell that has no `[[` would run the next word.
+            if not self.scanner.bare_word().startswith("-"):
+                raise NotUnderstoodError("a [[ ]] that is not a plain test")
+            tests.append(self._test())
+        self._expect("]]")
+        span = (start, self.scanner.end)
+        first, *others = (Simple((), words, (), span) for words in tests)
+        body = (Pipeline((first,)), *(Pipeline((other,), "&&") for other in others))
+        return Group(body, is_subshell=False)
+
+    def _test(self) -> tuple[Pieces, ...]:
         """`[[ ]]` neither splits nor globs, so it is `test` with every word in quotes."""
         words: list[Pieces] = [(Text("test", quoted=True),)]
-        while not self._accept("]]"):
-            if self.scanner.operator() is not None or self.scanner.bare_word() == "=~":
-                raise NotUnderstoodError("a [[ ]] with more than one plain test")
+        while (token := self._next()) not in ("]]", "&&", "||"):
+            if token == "=~" or self.scanner.operator() is not None:
+                raise NotUnderstoodError("a [[ ]] that is not a plain test")
             words.append(tuple(map(_in_test, self.scanner.word())))
         for at, word in enumerate(words):
             is_numeric = isinstance(word[0], Text) and word[0].text in _NUMERIC_TESTS
             if is_numeric and not all(map(_is_number, words[at - 1 : at + 2 : 2])):
                 raise NotUnderstoodError("arithmetic")
-        return Simple((), tuple(words), (), (start, self.scanner.end))
+        return tuple(words)
 
     def _simple(self, start: int) -> Simple:
         assignments: list[tuple[str, Pieces]] = []
@@ -257,6 +271,8 @@ class Parser:
         if scanner.documents or (outer[0] and "\n" in scanner.line[start : scanner.at]):
             raise NotUnderstoodError("a here-document that crosses a substitution")
         scanner.documents, scanner.in_substitution = outer
+        if _misleads_old_bash(scanner.line, start, scanner.at, quoted):
+            raise NotUnderstoodError("an unpaired quote or parenthesis in a substitution")
         if quoted and (text := _document_in(body)) is not None:
             return Text(text.rstrip("\n"), quoted=True)
         return Substitution(body, quoted)
@@ -304,9 +320,27 @@ def _is_number(word: Pieces) -> bool:
     match word:
         case [Text(text)]:
             return text.isascii() and text.isdigit()
-        case [Parameter(name)]:
+        case [Parameter(name, _, "value")]:
             return name in ("?", "#")
     return False
+
+
+def _misleads_old_bash(line: str, start: int, end: int, quoted: bool) -> bool:
+    """macOS's bash 3.2 finds the end of `$(` by pairing marks, even in a here-document or comment.
+
+    If it finds none it runs nothing. After an early one, only plain text in quotes is harmless.
+    """
+    if line.find("\n", start, end) < 0:
+        return False
+    depth = 1
+    for found in re.compile(_PAIRED).finditer(line, start, end):
+        if found[0] in "'\"`":
+            return ")" in line[end:].partition(found[0])[2]
+        depth += (found[0] == "(") - (found[0] == ")")
+        if not depth:
+            rest = line[found.end() : end]
+            return bool(rest) and (not quoted or any(mark in rest for mark in '"`$\\'))
+    return line.find(")", end) >= 0
 
 
 def _document_in(body: Script) -> str | None:

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 
 from ace_hitl.policy.shell import expanding
 from ace_hitl.policy.shell.builtins import FOLLOWED, check_command, check_variable, is_number
-from ace_hitl.policy.shell.expanding import ANY, HOME
+from ace_hitl.policy.shell.expanding import ANY, HOME, vague
 from ace_hitl.policy.shell.nodes import (
     For,
     Group,
@@ -30,7 +30,7 @@ from ace_hitl.policy.shell.nodes import (
     While,
 )
 from ace_hitl.policy.shell.parsing import Parser, assignment
-from ace_hitl.policy.shell.state import Outcome, State, either
+from ace_hitl.policy.shell.state import Outcome, State, either, elsewhere
 from ace_hitl.policy.shell.syntax import (
     UNKNOWN,
     Command,
@@ -40,7 +40,6 @@ from ace_hitl.policy.shell.syntax import (
     Variable,
     Word,
 )
-from ace_hitl.policy.shell.tree import confirm
 
 LONGEST = 256 * 1024
 MOST_COMMANDS = 1000
@@ -48,6 +47,8 @@ MOST_COMMANDS = 1000
 _MOST_SIZE = 4 * 1024 * 1024
 _WORD_SIZE = 64
 _CONTROLS = [chr(code) for code in (*range(9), *range(11, 32), 127)]
+# Most lines have only words, quotes and operators, which need no second parser to be loaded.
+_PLAIN = re.compile(r"""(?:[\w ./:=@%+,~*|&;>-]|'[^']*'|"(?:[^"$`\\]|\\.)*+")*+""", re.A)
 _PIPE = Word("/dev/stdin")
 _STREAMS = ("/dev/stdout", "/dev/stderr")
 _ALWAYS_EXPORTED = ("PATH", "HOME")
@@ -69,7 +70,10 @@ def read_line(line: str, home: str) -> tuple[Command, ...]:
     reader.script(parser.whole(), State(), None)
     if reader.reopens_output and reader.appends:
         raise NotUnderstoodError("a write to /dev/stdout or /dev/stderr beside a >>")
-    confirm(line, parser.starts, parser.scanner.spans)
+    if not _PLAIN.fullmatch(line):
+        from ace_hitl.policy.shell.tree import confirm
+
+        confirm(parser)
     return tuple(reader.commands)
 
 
@@ -119,7 +123,7 @@ class _Reader:
     def _node(self, node: Node, state: State, stdin: Input) -> Outcome:
         if isinstance(node, Simple):
             return self._simple(node, state, stdin)
-        stdin = stdin and ANY
+        stdin = _shared(stdin)
         match node:
             case Group(body, is_subshell):
                 outcome = self.script(body, state, stdin)
@@ -142,18 +146,16 @@ class _Reader:
 
     def _for(self, loop: For, state: State, stdin: Input) -> State:
         def once(value: Word, before: State) -> State:
-            if value.is_glob and before.folders != start.folders:
-                value = ANY
+            if before.folders != start.folders:
+                value = elsewhere(value)
             variable = _variable(loop.name, value, before)
             self._add(Command((), loop.span, (variable,), (), before.folders))
             return either(*self.script(loop.body, before.setting(variable), stdin))
 
         start, jumps = state, len(self._jumps)
         for word in self._arguments(loop.words, state, stdin):
-            if word.is_glob and not word.unknowns:
-                state = self._repeated(partial(once, word._replace(one_match=True)), state)
-            elif word.is_glob or not all(unknown.quoted for unknown in word.unknowns):
-                state = self._repeated(partial(once, ANY), state)
+            if word.is_glob or not all(unknown.quoted for unknown in word.unknowns):
+                state = self._repeated(partial(once, _one_of(word, start)), state)
             else:
                 state = either(once(word, state), *self._jumps[jumps:])
         return state
@@ -175,12 +177,17 @@ class _Reader:
             return _regardless(self._assignments(node, state, stdin))
         expanded = [self._arguments([word], state, stdin) for word in node.words]
         words = tuple(word for each in expanded for word in each)
-        check_command(words or [Word("")], may_split=any(map(_may_split, words)))
+        may_split = any(
+            _may_split(word) and not expanding.is_one_argument(written)
+            for written, each in zip(node.words, expanded, strict=True)
+            for word in each
+        )
+        check_command(words or [Word("")], may_split=may_split)
         name = words[0].text
         redirections, given = self._redirections(node.redirects, state, stdin)
         inner = state
         for variable, pieces in node.assignments:
-            value = self._value(pieces, inner, stdin)
+            value = self._value(pieces, either(state, inner), stdin)
             if (name, variable) == ("read", "IFS"):
                 continue
             if name in FOLLOWED:
@@ -190,7 +197,7 @@ class _Reader:
         variables = tuple(variable for variable in inner.variables if variable.exported)
         if name == "read":
             variables += tuple(_variable(each, ANY, state) for each in _names_read(words[1:]))
-        given = ANY if _PIPE in words else given
+        given = (_shared(given) or ANY) if _PIPE in words else given
         command = Command(words, node.span, variables, redirections, state.folders, given)
         self._add(command)
         outcome = self._effect(command, state)
@@ -212,7 +219,9 @@ class _Reader:
                     state.setting(*(_variable(w.text, ANY, state) for w in arguments))
                 )
             case "source" | ".":
-                return _regardless(state.setting(*(v._replace(value=ANY) for v in state.variables)))
+                return _regardless(
+                    state.setting(*(v._replace(value=vague(v.value)) for v in state.variables))
+                )
             case "export":
                 raise NotUnderstoodError("an unusual use of export")
         return Outcome(state, state)
@@ -252,7 +261,11 @@ class _Reader:
             if redirect.operator in ("<<", "<<<"):
                 text = self._value(tuple(redirect.target), state, given)
                 ending = "\n" if redirect.operator == "<<<" else ""
-                given = ANY if given else text._replace(text=text.text + ending)
+                given = (
+                    vague(text, _shared(given) or ANY)
+                    if given
+                    else text._replace(text=text.text + ending)
+                )
                 continue
             match self._arguments([tuple(redirect.target)], state, given):
                 case [target] if target.one_match or not target.is_glob:
@@ -261,7 +274,7 @@ class _Reader:
                 case _:
                     raise NotUnderstoodError("a redirection that is not to one named file")
             if redirect.operator == "<" and (given or target.text != "/dev/null"):
-                given = ANY
+                given = _shared(given) or ANY
         return tuple(redirections), given
 
     def _mode(self, redirect: Redirect, target: Word) -> Literal["read", "write", "append"] | None:
@@ -293,20 +306,20 @@ class _Reader:
 
     def _lookup(self, state: State, stdin: Input, piece: Parameter | Substitution) -> Word:
         if isinstance(piece, Substitution):
-            self.script(piece.body, state, stdin and ANY)
+            self.script(piece.body, state, _shared(stdin))
             if piece.is_file:
                 return _PIPE
             command = None if piece.body[1:] else self._output_of(piece.body[0].commands[-1])
             return Word(UNKNOWN, unknowns=(Unknown(quoted=True, command=command),))
         if piece == HOME and state.get("HOME"):
             raise NotUnderstoodError("a ~ or a bare cd after a change to HOME")
-        if variable := state.get(piece.name or ""):
-            return variable.value
-        if piece.name in ("HOME", HOME.name):
-            return self._home
-        # `$1` is an argument of `bash -c`, and `$_` the last one of the command before.
-        is_text = piece.name is None or piece.name in "0123456789@*_"
-        return ANY if is_text else Word(UNKNOWN, unknowns=(Unknown(True, variable=piece.name),))
+        if piece.name in ("HOME", HOME.name) and not state.get("HOME"):
+            value = self._home
+        elif piece.name in "0123456789@*_" or piece.gives == "other":
+            value = ANY  # `$1` is an argument of `bash -c`, and `$_` one of the command before.
+        else:
+            value = state.value_of(piece.name)
+        return value if piece.gives == "value" else vague(value)
 
     def _add(self, command: Command) -> None:
         self._steps += 1
@@ -336,6 +349,21 @@ class _Reader:
 def _regardless(*states: State) -> Outcome:
     state = either(*states)
     return Outcome(state, state)
+
+
+def _shared(stdin: Input) -> Word | None:
+    """Input of which another command may take a part."""
+    return vague(stdin) if isinstance(stdin, Word) else stdin and ANY
+
+
+def _one_of(word: Word, state: State) -> Word:
+    """A loop's variable, where the word makes any number of rounds."""
+    if word.text == UNKNOWN:
+        return word
+    match = word._replace(one_match=True)
+    # Two loops over one glob are not at the same match.
+    is_taken = any(variable.value == match for variable in state.variables)
+    return vague(word) if word.unknowns or is_taken else match
 
 
 def _variable(name: str, value: Word, state: State) -> Variable:

@@ -14,13 +14,13 @@ MOST_PIECES = 8192
 
 _ENDS_WORD = " \t\n;&|()<>"
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
-_OPERATOR = re.compile(r"[0-9]*(?:<<<|<<-?|<[&>]|<(?!\()|>[>&|]?)|&>>?|&&|\|[|&]?|;;|[;&()\n]")
+_OPERATOR = re.compile(r"[0-9]*(?:<<<|<<-?|<[&>]|<(?!\()|>[>&|]?|&>>?)|&&|\|[|&]?|;;|[;&()\n]")
 _BARE = re.compile(r"""[{,}]|[^ \t\n;&|()<>'"\\$`{,}]+""")
 # These are compiled when a line first needs them.
 _IN_QUOTES = r'(?:[^"\\$`]|\\[^"\\$`\n])++'
 _BRACED = (
-    rf"\{{(?:({NAME}|[0-9?])|(PIPESTATUS\[[0-9]\])|#{NAME}"
-    rf"|{NAME}(?::?[-+]|##?|%%?|//?)[\w./*@%+, -]*)\}}"
+    rf"\{{(#?)({NAME}|[0-9?])"
+    r"(|\[[0-9]\]|:[0-9]+(?::[0-9]+)?|(?::?[-+]|##?|%%?|//?)[\w./*@%+, -]*)\}"
 )
 _ZSH_SUFFIX = r"\[|:[aAcefFghlpPqQrsStuwWx&]|:?\\\n|[^\0-\x7f]"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"'}
@@ -29,13 +29,16 @@ _INVISIBLE = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
 
 
 class Scanner:
-    """`spans` are the places of the words and here-documents that were taken."""
+    """`words` are the places of those that were taken, and `in_documents` of what only a
+    here-document has: its text, its last line, and its operator after the first `<`.
+    """
 
     def __init__(self, line: str, substitution: Callable[[bool], Piece]) -> None:
         self.line = line
         self.at = 0
         self.end = 0
-        self.spans: list[tuple[int, int]] = []
+        self.words: list[tuple[int, int]] = []
+        self.in_documents: list[tuple[int, int]] = []
         self.documents: list[tuple[str, bool, bool, list[Piece]]] = []
         self.in_substitution = False
         self._substitution = substitution
@@ -43,7 +46,7 @@ class Scanner:
 
     def operator(self) -> str | None:
         """The one that comes next, without taking it: empty at the end, None before a word."""
-        self.at += len(self._match(_BLANK))
+        self.at += len(_visible(self._match(_BLANK)))
         return self._match(_OPERATOR) or (None if self.at < len(self.line) else "")
 
     def bare_word(self) -> str:
@@ -79,12 +82,13 @@ class Scanner:
         if self.line.startswith(("(", "<("), self.at) or not self._ends_word(self.at):
             is_function = self.line.startswith("()", self.at)
             raise NotUnderstoodError("a function" if is_function else "a parenthesis in a word")
-        self.spans.append((start, self.at))
+        self.words.append((start, self.at))
         self.end = self.at
         return tuple(pieces)
 
     def expect_document(self, *, strips_tabs: bool) -> list[Piece]:
         """Takes the delimiter. The list gets the text at the end of the line."""
+        self.in_documents.append((self.at - 1 - strips_tabs, self.at))
         self.operator()
         start = self.at
         self.word()
@@ -104,7 +108,7 @@ class Scanner:
             text = self.line[self.at : end].lstrip("\t" if strips_tabs else "")
             self.at = min(end + 1, len(self.line))
             if text == delimiter:
-                self.spans.append((start, end))
+                self.in_documents.append((start, end))
                 return "".join(lines)
             # There bash also ends it at `EOF)`.
             if self.in_substitution and text.startswith(delimiter):
@@ -206,16 +210,23 @@ class Scanner:
         return Parameter(name, quoted)
 
     def _braced(self, quoted: bool) -> Parameter:
-        if not (found := re.compile(_BRACED, re.A).match(self.line, self.at)):
+        found = re.compile(_BRACED, re.A).match(self.line, self.at)
+        length, name, change = found.groups() if found else ("", "", "")
+        if name == "PIPESTATUS" and change.startswith("["):
+            name, change = "?", ""
+        is_plain = not change.startswith("[") and (name.isidentifier() or not length + change)
+        if not found or not is_plain or (length and change):
             raise NotUnderstoodError("a ${...} that does more than give a variable's value")
         self.at = found.end()
-        return Parameter("?" if found[2] else found[1], quoted)
+        if length or change.startswith(("+", ":+")):
+            return Parameter(name, quoted, "other")
+        return Parameter(name, quoted, "part" if change else "value")
 
 
 def _visible(text: str) -> str:
     if not text.isascii():
         for character in text:
-            if not character.isprintable() or character in _INVISIBLE:
+            if character > "~" and (not character.isprintable() or character in _INVISIBLE):
                 raise NotUnderstoodError(f"the character U+{ord(character):04X}")
     return text
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ace_hitl.policy.shell.expanding import ANY
+from ace_hitl.policy.shell.expanding import inherited, vague
 from ace_hitl.policy.shell.syntax import NotUnderstoodError, Variable, Word
 
 MOST_WAYS = 32
@@ -19,6 +19,10 @@ class State(NamedTuple):
     def get(self, name: str) -> Variable | None:
         return next((variable for variable in self.variables if variable.name == name), None)
 
+    def value_of(self, name: str) -> Word:
+        variable = self.get(name)
+        return variable.value if variable else inherited(name)
+
     def setting(self, *variables: Variable) -> "State":
         by_name = {variable.name: variable for variable in (*self.variables, *variables)}
         if len(by_name) > MOST_VARIABLES:
@@ -26,8 +30,7 @@ class State(NamedTuple):
         return self._replace(variables=tuple(by_name.values()))
 
     def entering(self, folder: Word) -> "State":
-        # A loop's glob was matched in the folder that is left.
-        stale = [each._replace(value=ANY) for each in self.variables if each.value.is_glob]
+        stale = (each._replace(value=elsewhere(each.value)) for each in self.variables)
         return self.setting(*stale)._replace(folders=tuple((*way, folder) for way in self.folders))
 
 
@@ -36,6 +39,12 @@ class Outcome(NamedTuple):
 
     succeeded: State
     failed: State
+
+
+def elsewhere(value: Word) -> Word:
+    """After a `cd`, a loop's glob and a copy of `$PWD` no longer mean what they did."""
+    is_stale = value.is_glob or any(each.variable in ("PWD", "OLDPWD") for each in value.unknowns)
+    return vague(value) if is_stale else value
 
 
 def either(first: State, *others: State) -> State:
@@ -52,11 +61,10 @@ def _merged(first: State, second: State) -> State:
     if len(folders) > MOST_WAYS:
         raise NotUnderstoodError(f"cd commands that can end in more than {MOST_WAYS} folders")
     exported = {each.name for each in first.variables + second.variables if each.exported}
-    values = [{each.name: each.value for each in state.variables} for state in (first, second)]
-    variables = (
-        Variable(
-            name, value if values[0].get(name) == values[1].get(name) else ANY, name in exported
+    variables = []
+    for name in dict.fromkeys(each.name for each in first.variables + second.variables):
+        one, other = first.value_of(name), second.value_of(name)
+        variables.append(
+            Variable(name, one if one == other else vague(one, other), name in exported)
         )
-        for name, value in (values[0] | values[1]).items()
-    )
     return State(folders, (), first.has_exited).setting(*variables)

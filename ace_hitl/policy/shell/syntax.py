@@ -14,11 +14,13 @@ class Unknown(NamedTuple):
     """The output of `command`, or the value of `variable`; with neither, any text.
 
     If it is not `quoted`, the shell may split it into any number of words, and glob them.
+    Any text `may_hold` a part of these variables of the environment, as `${TOKEN:-none}` does.
     """
 
     quoted: bool
     command: "Command | None" = None
     variable: str | None = None
+    may_hold: tuple[str, ...] = ()
 
 
 class Word(NamedTuple):
