@@ -3,6 +3,7 @@
 import pytest
 
 from ace_hitl import Action, Artifact, ChangedFile, Choice, Content, Effect
+from ace_hitl.agents.asking import state_of
 
 from support.commands import eventually
 from support.inbox import in_loop, inbox
@@ -100,3 +101,8 @@ async def test_an_artifact_is_shown_as_a_file(main, hitl):
 
     async with inbox(main, event, size=(80, 40)) as person:
         await person.sees("▪ run.txt · log", "    /out/run.txt", '    {"lines": 3}')
+
+
+def test_an_agent_is_not_told_of_a_deadline_that_its_question_never_had(hitl):
+    cancelled = hitl.cancel(hitl.create("Renew the certificate?").id, reason="expired")
+    assert state_of(cancelled).status == "cancelled"
