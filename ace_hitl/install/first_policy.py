@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ace_hitl.install import project
 from ace_hitl.install.changes import Changes, File
+from ace_hitl.install.document import BadSettingsError
 from ace_hitl.install.hosts import Place
 from ace_hitl.policy import files, starting
 from ace_hitl.policy.document import Document
@@ -41,7 +42,10 @@ class FirstPolicy:
 
     def remove(self) -> Iterator[str]:
         """An agent's session must not be rid of the deny rules in this way."""
-        file = self._changes.file(self._place, files.file_to_write(self._folder))
+        try:
+            file = self._changes.file(self._place, files.file_to_write(self._folder))
+        except BadSettingsError:
+            return  # It is not as we wrote it, and must not keep the hooks in place.
         if not (file.new and _MARK in file.new):
             return
         if project.is_same(file.new, _TEXT) and not (

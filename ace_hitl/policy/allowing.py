@@ -88,7 +88,7 @@ def _allowed(
     if ref is not None:
         with workspace.open_event(ref, None) as (handle, lifecycle, about):
             worktree = lifecycle.get(workspace.call(), about).worktree or ""
-    target = Target(handle, worktree)
+    target = Target(handle, worktree, user=user)
     try:
         rules = list(dict.fromkeys(target.fitted(written(text)) for text in texts))
     except InvalidInputError as error:
@@ -125,9 +125,10 @@ def has_credential(rule: Rule) -> bool:
 
 
 class Target:
-    """The repository that gets a rule, as seen from one of its worktrees."""
+    """The repository that gets a rule, seen from one of its worktrees. With `user`, all get it."""
 
-    def __init__(self, handle: StoreHandle, worktree: str):
+    def __init__(self, handle: StoreHandle, worktree: str, *, user: bool = False):
+        self._is_for_all = user
         workspace, self.checkout = handle.workspace, handle.checkout
         self._home: str | None = None
         self._place: Place
@@ -146,7 +147,12 @@ class Target:
         )
 
     def fitted(self, rule: Rule) -> Rule:
-        rule = valid(self.portable(rule))
+        given, rule = rule, valid(self.portable(rule))
+        if self._is_for_all and is_outside(given) and not is_outside(rule):
+            raise InvalidInputError(
+                f"the rule '{given.as_text}' lies in this repository, and as '{rule.as_text}' it "
+                "would hold in every other too. Add it without --user"
+            )
         if rule.kind == "command" and (top := self._top_in(rule.text)):
             way = f", or start it with {WORKTREE}" if rule.exact_in else ""
             raise InvalidInputError(

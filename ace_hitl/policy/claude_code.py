@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from itertools import product, takewhile
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model.rules import Rule, RuleKind
@@ -50,28 +50,26 @@ class _Limit(NamedTuple):
 
 
 class ClaudePermissions(Conversion):
-    """Of one file. `others` are the settings whose entries narrow this one's, and `top` is where
-    its relative paths start. Only in a project's file does `/path` start there too."""
+    """Of one file, whose relative paths start at `top`. Only in a project's file does `/path` too.
 
-    def __init__(
-        self, settings: dict[str, Any], others: Iterable[dict[str, Any]], top: str, in_project: bool
-    ):
+    `limits` come from another file, and gain this one's that no rule has. Those that a deny rule
+    now has are `denied`.
+    """
+
+    def __init__(self, permissions: Any, top: str, in_project: bool, limits: Iterable[_Limit] = ()):
         super().__init__()
         self._top, self._in_project = top, in_project
-        self._limits: list[_Limit] = []
-        for other, name in product(others, ("deny", "ask")):
-            for entry in self._entries(other.get("permissions"), name):
-                self._limits += self._limits_of(entry, name)
-        self.skipped.clear()  # Those are another file's.
-        self._take(settings.get("permissions"))
+        self.limits = [*limits]
+        self.denied: list[_Limit] = []
+        self._take(permissions)
 
     def _take(self, permissions: Any) -> None:
         for entry in self._entries(permissions, "deny"):
-            if not self._deny(entry):
-                self._limits += self._limits_of(entry, "deny")
+            kept_in = self.denied if self._deny(entry) else self.limits
+            kept_in += self._limits_of(entry, "deny")
         for entry in self._entries(permissions, "ask"):
             self.skip(f"ask: {entry.text}", _ASKS)
-            self._limits += self._limits_of(entry, "ask")
+            self.limits += self._limits_of(entry, "ask")
         for entry in self._entries(permissions, "allow"):
             self._allow(entry)
         for folder in self._texts(permissions, "additionalDirectories"):
@@ -99,7 +97,7 @@ class ClaudePermissions(Conversion):
     def _unread(self, name: str, text: str, reason: str) -> None:
         self.skip(setting := f"{name}: {text}", reason)
         if name in ("deny", "ask"):
-            self._limits += self._limits_of(_Entry(text, "*"), name, setting)
+            self.limits += self._limits_of(_Entry(text, "*"), name, setting)
 
     def _limits_of(self, entry: _Entry, name: str, setting: str | None = None) -> list[_Limit]:
         setting, tool = setting or f"{name}: {entry.text}", entry.tool.lower()
@@ -180,7 +178,7 @@ class ClaudePermissions(Conversion):
             self.skip(setting, "outside a project's settings, it is not clear where it starts")
 
     def _keep(self, setting: str, rule: Rule) -> None:
-        if limit := next((limit for limit in self._limits if self._narrows(limit, rule)), None):
+        if limit := next((limit for limit in self.limits if self._narrows(limit, rule)), None):
             self.skip(setting, f"it would also allow some of `{limit.setting}`")
         else:
             self.add(setting, rule)

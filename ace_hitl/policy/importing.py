@@ -39,7 +39,7 @@ def carry_over(
         # A server cannot see the variables of its client's host.
         files.require_person(workspace, "change a server's policy")
     sources = _sources(workspace, path, usual)
-    found = {source: _converted(workspace, source) for source in sources}
+    found = {source: _converted(workspace, source, sources) for source in sources}
     rules = tuple(dict.fromkeys(rule for each in found.values() for rule in each.rules))
     if len(rules) > _MOST_RULES:
         raise InvalidInputError(f"That is more than {_MOST_RULES} rules. Nothing was added.")
@@ -70,15 +70,19 @@ def _sources(
     )
 
 
-def _converted(workspace: Workspace, source: str) -> Conversion:
+def _converted(workspace: Workspace, source: str, sources: list[str]) -> Conversion:
     settings, top = _read(source), files.folder_for(workspace.checkout, user=False)
     if "permissions" not in settings and not settings.keys().isdisjoint(intercom.KEYS):
         return intercom.IntercomSettings(settings, top)
-    folder = os.path.dirname(os.path.dirname(source))
-    pair = [f"{folder}/{name}" for name in _CLAUDE]
-    others = [_read(p) for p in pair if source in pair and p != source and os.path.lexists(p)]
-    is_users = os.path.realpath(folder) == os.path.realpath(os.path.expanduser("~"))
-    found = ClaudePermissions(settings, others, top, in_project=not (source in pair and is_users))
+    folder, in_project, limits = os.path.dirname(os.path.dirname(source)), True, []
+    if source in (pair := [f"{folder}/{name}" for name in _CLAUDE]):
+        in_project = os.path.realpath(folder) != os.path.realpath(os.path.expanduser("~"))
+        top = folder if in_project else top
+        # Claude Code reads the two files as one.
+        for path in (path for path in pair if path != source and os.path.lexists(path)):
+            other = ClaudePermissions(_read(path).get("permissions"), top, in_project)
+            limits = other.limits if path in sources else other.limits + other.denied
+    found = ClaudePermissions(settings.get("permissions"), top, in_project, limits)
     if "permissions" not in settings:
         found.skip(source, "it has neither `permissions` nor a setting of agent-intercom")
     return found
@@ -135,7 +139,7 @@ def _carried(
             "Read them with --dry-run, and then name each file: ace-hitl policy import FILE"
         )
     skipped: list[Skipped] = []
-    fitted = dict(_fitted(Target(workspace.home, workspace.place), rules, skipped))
+    fitted = dict(_fitted(Target(workspace.home, workspace.place, user=user), rules, skipped))
     in_force = files.load(workspace).rules
     alone = not user and all(r.decision == "deny" or r.bare in fitted.values() for r in in_force)
     change = editing.add(

@@ -66,7 +66,9 @@ def take_effect(workspace: Workspace, path: str, *, needs_trust: bool) -> None:
     presets = [rule_from(f"preset:{name}")._replace(file=path) for name in STARTING_PRESETS]
     if needs_trust:
         files.trust_own(workspace, workspace.checkout, presets, None)
-    record(workspace, "saved", rule=names(presets), file=path)
+    # The user's own may be started from any folder, which should not get a store for that.
+    if workspace.checkout.common or needs_trust or not workspace.home.has_files:
+        record(workspace, "saved", rule=names(presets), file=path)
 
 
 def task_offers(workspace: Workspace) -> tuple[str, ...]:

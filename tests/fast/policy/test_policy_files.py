@@ -98,7 +98,14 @@ def test_a_search_asks_only_if_it_reaches_a_denied_file(main, hitl):
         hitl,
         "allow",
         *("grep -r KEY src", "grep -r KEY --include='*.py' .", "grep -r KEY --exclude-dir=app ."),
-        *("rg KEY", "rg --hidden KEY", "git grep KEY", "git diff", "find . -name .env", "cat app/*"),
+        *(
+            "rg KEY",
+            "rg --hidden KEY",
+            "git grep KEY",
+            "git diff",
+            "find . -name .env",
+            "cat app/*",
+        ),
         Action(tool="Grep", reads=("src",)),
         Action(tool="Glob", reads=(".",)),
     )
@@ -107,7 +114,12 @@ def test_a_search_asks_only_if_it_reaches_a_denied_file(main, hitl):
         *("grep -r KEY .", "grep -r KEY", "cd app && grep -rn KEY", "rg -uu KEY", "cat app/.e*"),
         *("rg -g '*' KEY", "git show HEAD:.env", "find . -type f | xargs cat", "cp -r app b"),
         *("cat < app/.env", "cat $(find app -type f)", "mv app b", "diff -r app src", "cat .env"),
-        *("echo app/.env | xargs cat", "cat $(echo app/.env)", "F=app/.env; cat $F", "ls private/a"),
+        *(
+            "echo app/.env | xargs cat",
+            "cat $(echo app/.env)",
+            "F=app/.env; cat $F",
+            "ls private/a",
+        ),
         Action(tool="Grep", reads=(".",)),
     )
     put(main.path, ".gitignore", text="!.env\n")
@@ -149,7 +161,9 @@ def test_a_secret_that_waits_is_out_of_reach(main, hitl):
 
 def test_an_option_asks_whatever_prefix_is_allowed(main, hitl):
     rules = "allow: [rg, sed, sed -n, sort, git, git diff, git show, git push, grep]\n"
-    write_policy(main.path, f"{rules}deny: [git push --force]\npaths: {{read: {{deny: [app/.env]}}}}")
+    write_policy(
+        main.path, f"{rules}deny: [git push --force]\npaths: {{read: {{deny: [app/.env]}}}}"
+    )
     assert not wrong(hitl, "allow", "rg a", "sed -n 1p a", "git diff", "git push origin main")
     assert not never_allowed(
         hitl,

@@ -12,7 +12,7 @@ from support.policy import decisions
 
 
 def converted(**permissions):
-    found = ClaudePermissions({"permissions": permissions}, [], "/src/app", True)
+    found = ClaudePermissions(permissions, "/src/app", True)
     return [f"{rule.decision} {rule.as_text}" for rule in found.rules], found.skipped
 
 
@@ -114,3 +114,14 @@ def test_an_agents_import_is_not_trusted_and_a_file_of_neither_kind_is_named(mai
     assert decisions(hitl, "make") == ["ask"]
     (main.path / "other.json").write_text('{"name": "x"}')
     assert "neither" in hitl.policy.import_settings("other.json").skipped[0].reason
+
+
+def test_the_other_file_narrows_one_only_where_its_deny_rule_is_not_taken(main, hitl):
+    save(main, "settings.json", deny=["Bash(make deploy:*)"])
+    own = save(main, "settings.local.json", allow=["Bash(make:*)", f"Edit(/{main.path}/**)"])
+    alone = hitl.policy.import_settings(own, user=True)
+    assert not alone.added
+    assert "deny: Bash(make deploy:*)" in alone.skipped[0].reason
+    assert "would hold in every other too" in alone.skipped[1].reason
+    both = hitl.policy.import_settings()
+    assert [rule.as_text for rule in both.added] == ["make deploy", "make", "write:**"]

@@ -10,6 +10,7 @@ from ace_hitl.model.rules import Rule, rule_from
 from ace_hitl.model.values import Action
 from ace_hitl.policy.document import Document
 
+from support.hooks import Host, decision
 from support.policy import asked, decisions, write_policy
 
 
@@ -112,6 +113,14 @@ def test_a_sessions_rule_counts_for_it_alone_and_for_a_day(main, hitl):
     kept = Path(change.file)
     kept.write_text(kept.read_text().replace(f'"until": "{change.until.year}', '"until": "2001'))
     assert decisions(agent, "make test") == ["ask"]
+
+
+def test_a_hook_goes_by_its_own_sessions_rules(main, hitl):
+    hitl.policy.allow("git fetch", session="one")
+    call = {"tool_name": "Bash", "tool_input": {"command": "git fetch"}}
+    hosts = (Host(main, session=session) for session in ("one", "two"))
+    said = (host("PermissionRequest", "--approvals", "--timeout=0.01", **call) for host in hosts)
+    assert [decision(each)[0] == "allow" for each in said] == [True, False]
 
 
 def test_an_agents_session_grants_itself_nothing(main, home):

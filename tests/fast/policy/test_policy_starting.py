@@ -83,3 +83,12 @@ def test_a_projects_tasks_are_found(tmp_path, project, tasks):
     for name, text in project.items():
         (tmp_path / name).write_text(text)
     assert ", ".join(tasks_in(str(tmp_path))) == tasks
+
+
+def test_approvals_for_the_user_bring_a_policy_and_leave_this_folder_alone(tmp_path, home):
+    (folder := tmp_path / "anywhere").mkdir()
+    hitl = Hitl(folder)
+    hitl.plug_in("claude", user=True, approvals=True)
+    assert (in_force(hitl), [*folder.iterdir()]) == (["read", "edit", "agent"], [])
+    (home / ".ace/hitl/policy.yml").write_bytes(b"\xff")
+    assert hitl.unplug("claude", user=True).steps
