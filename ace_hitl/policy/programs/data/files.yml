@@ -11,7 +11,9 @@ ls|gls:
 
 tree:
   kind: reads
-  flags: -a -A -C -d -D -f -F -g -h -i -J -n -p -r -s -t -u --dirsfirst --du --gitignore --noreport --prune
+  flags: >-
+    -a -A -C -d -D -f -F -g -h -i -J -n -p -r -s -t -u --dirsfirst --du --gitignore --noreport
+    --prune
   text: --charset --filelimit --sort
   options:
     # In a cluster, its value is still the next word.
@@ -25,19 +27,41 @@ tree:
 
 du:
   kind: reads
-  flags: -a -A -b -c -h -k -m -s -S -x --all --apparent-size --human-readable --summarize --total --si
+  flags: >-
+    -a -A -b -c -h -k -m -s -S -x --all --apparent-size --human-readable --summarize --total --si
   text: -d --max-depth --exclude -t --threshold
   operands: lists...
   default: .
 
 df: {kind: reads, flags: -a -h -H -i -k -l -m -P -T --human-readable, operands: lists...}
-stat: {kind: reads, flags: -f -L -t -x --dereference, text: -c --format --printf, operands: lists...}
+
+stat:
+  kind: reads
+  flags: -f -L -t -x --dereference
+  text: -c --format --printf
+  operands: lists...
+
 readlink: {kind: reads, flags: -e -f -m -n --canonicalize, operands: lists...}
 realpath: {kind: reads, flags: -e -m -q -s, options: {--relative-to: lists}, operands: lists...}
 basename|dirname: {kind: reads, style: inert, operands: text...}
-file: {kind: reads, flags: -b -h -i -I -L --brief --mime --mime-type --mime-encoding, operands: reads...}
-mkdir: {kind: changes, stake: "makes {operands}", flags: -p -v --parents --verbose, operands: creates...}
-touch: {kind: changes, stake: "touches {operands}", flags: -a -c -m --no-create, operands: creates...}
+
+file:
+  kind: reads
+  flags: -b -h -i -I -L --brief --mime --mime-type --mime-encoding
+  operands: reads...
+
+mkdir:
+  kind: changes
+  stake: "makes {operands}"
+  flags: -p -v --parents --verbose
+  operands: creates...
+
+touch:
+  kind: changes
+  stake: "touches {operands}"
+  flags: -a -c -m --no-create
+  operands: creates...
+
 rmdir: {kind: changes, stake: "removes {operands}, if empty", flags: -v, operands: edits...}
 mktemp: {kind: changes, stake: makes a temporary file, flags: -d -q --directory}
 

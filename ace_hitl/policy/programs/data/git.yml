@@ -19,7 +19,8 @@ git version: {kind: reads}
 
 git status:
   kind: reads
-  flags: -s --short -b --branch --long -z -v --verbose --show-stash --ahead-behind --no-renames --renames
+  flags: >-
+    -s --short -b --branch --long -z -v --verbose --show-stash --ahead-behind --no-renames --renames
   text: --porcelain= -u= --untracked-files= --ignored= --ignore-submodules= --column=
   reader: git_paths.status
 
@@ -112,7 +113,8 @@ git grep:
     -f: reads
     --untracked: {search: all}
     --no-index: {search: all}
-    -O= --open-files-in-pager=: {value: text, kind: runs_code, stake: runs a program on what it finds}
+    -O= --open-files-in-pager=:
+      {value: text, kind: runs_code, stake: runs a program on what it finds}
   search: tracked
   reader: git_paths.grep
 
@@ -161,12 +163,21 @@ git for-each-ref:
   text: --format --sort --count --points-at --merged= --no-merged= --contains= --no-contains=
   operands: text...
 
-git show-ref: {kind: reads, flags: -d -q -s --hash --head --heads --quiet --tags --verify, operands: text...}
+git show-ref:
+  kind: reads
+  flags: -d -q -s --hash --head --heads --quiet --tags --verify
+  operands: text...
+
 git show-branch: {kind: reads, flags: -a -r --all --list --remotes, operands: text...}
 git name-rev: {kind: reads, flags: --name-only --tags, operands: text...}
 git cherry: {kind: reads, flags: -v, operands: text...}
 git symbolic-ref: {kind: reads, flags: -q --quiet --short, operands: text}
-git check-ignore: {kind: reads, flags: -n -q -v --no-index --non-matching --quiet --verbose, operands: text...}
+
+git check-ignore:
+  kind: reads
+  flags: -n -q -v --no-index --non-matching --quiet --verbose
+  operands: text...
+
 git check-attr: {kind: reads, flags: -a --all, operands: text...}
 git check-ref-format: {kind: reads, flags: --branch --normalize, operands: text}
 git count-objects: {kind: reads, flags: -H -v --human-readable --verbose}
@@ -176,7 +187,8 @@ git notes list|show: {kind: reads, operands: text}
 
 git config:
   kind: reads
-  flags: --get --get-all --global --local --system --worktree --bool --int --show-origin --show-scope
+  flags: >-
+    --get --get-all --global --local --system --worktree --bool --int --show-origin --show-scope
   text: --type --default
   options:
     -l --list --get-regexp --get-urlmatch:
@@ -200,7 +212,9 @@ git add|stage:
 git commit:
   kind: changes
   stake: makes a commit
-  flags: -a --all -q --quiet -s --signoff --allow-empty --no-edit --dry-run -o --only --reset-author
+  flags: >-
+    -a --all -q --quiet -s --signoff --allow-empty --no-edit --dry-run -o --only
+    --reset-author -v --verbose
   text: -m --message -C --reuse-message --fixup --squash --author --date --trailer --cleanup
   options:
     -F --file: reads
@@ -233,7 +247,8 @@ git switch:
   options:
     -C --force-create: {value: text, kind: destroys, stake: "replaces the branch {value}"}
     -f --force --discard-changes:
-      {kind: destroys, stake: discards uncommitted changes, means: --force, paths: {":/": discards/**}}
+      {kind: destroys, stake: discards uncommitted changes, means: --force, paths:
+        {":/": discards/**}}
   operands: text
 
 git checkout:
@@ -245,7 +260,8 @@ git checkout:
     -B: {value: text, kind: destroys, stake: "replaces the branch {value}"}
     --ours --theirs: {kind: destroys, stake: "discards one side's changes to {operands}"}
     -f --force:
-      {kind: destroys, stake: discards uncommitted changes, means: --force, paths: {":/": discards/**}}
+      {kind: destroys, stake: discards uncommitted changes, means: --force, paths:
+        {":/": discards/**}}
   reader: git_paths.checkout
 
 git restore:
@@ -263,7 +279,8 @@ git reset:
   stake: moves the branch, or unstages changes
   flags: -q --quiet --soft --mixed -N
   options:
-    --hard --merge: {kind: destroys, stake: discards uncommitted changes, paths: {":/": discards/**}}
+    --hard --merge:
+      {kind: destroys, stake: discards uncommitted changes, paths: {":/": discards/**}}
   operands: text...
 
 git clean:
@@ -289,12 +306,19 @@ git stash push: {like: git stash}
 git stash save: {like: git stash, operands: text...}
 git stash list: {like: git log}
 git stash show: {like: git show}
-git stash pop|apply: {kind: changes, stake: brings back changes, flags: --index -q --quiet, operands: text}
+
+git stash pop|apply:
+  kind: changes
+  stake: brings back changes
+  flags: --index -q --quiet
+  operands: text
+
 git stash drop|clear: {like: _git-destroys, stake: deletes changes that were put aside}
 
 git branch:
   kind: reads
-  flags: -a --all -r --remotes -l --list -v --verbose -i --ignore-case -q --quiet --no-color --no-track
+  flags: >-
+    -a --all -r --remotes -l --list -v --verbose -i --ignore-case -q --quiet --no-color --no-track
   text: >-
     --format --sort --points-at --contains= --no-contains= --merged= --no-merged= --color=
     --column= --abbrev= -t= --track=
@@ -305,7 +329,8 @@ git branch:
     -m --move: {kind: rewrites, stake: renames a branch}
     -d --delete: {kind: rewrites, stake: "deletes {operands}, if merged"}
     -D: {kind: destroys, stake: "deletes {operands}, merged or not", means: --delete --force}
-    -f --force -M -C: {kind: destroys, stake: "may replace or delete the branch {0}", means: --force}
+    -f --force -M -C:
+      {kind: destroys, stake: "may replace or delete the branch {0}", means: --force}
   reader: git_refs.branch_or_tag
 
 git tag:
@@ -338,7 +363,8 @@ git merge:
 git rebase:
   like: _git-sequence
   stake: rewrites the branch's commits
-  flags: --autostash --autosquash --no-autosquash --keep-base --fork-point --root --show-current-patch
+  flags: >-
+    --autostash --autosquash --no-autosquash --keep-base --fork-point --root --show-current-patch
   text: --onto
   options:
     -i --interactive: {kind: runs_code, stake: rewrites commits as an editor says}
@@ -359,7 +385,12 @@ git apply:
   operands: reads...
 
 git am: {stake: commits the changes that a patch names, style: open, operands: mentions...}
-git init: {stake: makes a repository, flags: -q --quiet --bare, text: -b --initial-branch, operands: creates}
+
+git init:
+  stake: makes a repository
+  flags: -q --quiet --bare
+  text: -b --initial-branch
+  operands: creates
 
 git worktree list: {kind: reads, flags: --porcelain -v --verbose -z}
 git worktree remove|prune|move: {like: _git-destroys, stake: removes or moves a worktree}
@@ -371,33 +402,73 @@ git worktree add:
   operands: [creates, text]
 
 git bisect log: {kind: reads}
-git bisect start|good|bad|old|new|skip|reset: {kind: rewrites, stake: checks out other commits, operands: text...}
+
+git bisect start|good|bad|old|new|skip|reset:
+  kind: rewrites
+  stake: checks out other commits
+  operands: text...
+
 git bisect run: {like: _git-runs}
 git submodule: {kind: reads}
 git submodule status: {kind: reads, flags: --cached --recursive, operands: lists...}
 git submodule foreach: {like: _git-runs}
-git submodule add|update: {kind: outward, stake: downloads other repositories, flags: --init --recursive, operands: mentions...}
-git difftool|mergetool|filter-branch|filter-repo|hook|for-each-repo|instaweb|daemon: {like: _git-runs}
-git gc|prune|repack|update-ref|replace|read-tree|checkout-index: {like: _git-destroys}
-git credential|credential-store|credential-cache: {kind: credentials, stake: shows or stores credentials, style: open, named: all, operands: text...}
 
-_git-runs: {kind: runs_code, stake: runs another command, style: plain, named: all, operands: mentions...}
-_git-destroys: {kind: destroys, stake: can lose commits or changes for good, style: plain, named: all, operands: mentions...}
+git submodule add|update:
+  kind: outward
+  stake: downloads other repositories
+  flags: --init --recursive
+  operands: mentions...
+
+git difftool|mergetool|filter-branch|filter-repo|hook|for-each-repo|instaweb|daemon:
+  like: _git-runs
+
+git gc|prune|repack|update-ref|replace|read-tree|checkout-index: {like: _git-destroys}
+
+git credential|credential-store|credential-cache:
+  kind: credentials
+  stake: shows or stores credentials
+  style: open
+  named: all
+  operands: text...
+
+_git-runs:
+  kind: runs_code
+  stake: runs another command
+  style: plain
+  named: all
+  operands: mentions...
+
+_git-destroys:
+  kind: destroys
+  stake: can lose commits or changes for good
+  style: plain
+  named: all
+  operands: mentions...
 
 # Remotes
 
 git remote: {kind: reads, flags: -v --verbose}
 git remote get-url: {kind: reads, flags: --all --push, operands: text}
 git remote show: {kind: fetches, stake: "contacts {0}", flags: -n, operands: name...}
-git remote update|prune: {kind: fetches, stake: fetches from the remotes, flags: -p --prune, operands: name...}
-git remote add|set-url|rename|remove|rm: {like: _git-destroys, stake: changes where git fetches and pushes}
+
+git remote update|prune:
+  kind: fetches
+  stake: fetches from the remotes
+  flags: -p --prune
+  operands: name...
+
+git remote add|set-url|rename|remove|rm:
+  like: _git-destroys
+  stake: changes where git fetches and pushes
 
 _git-fetch:
-  flags: --all -p --prune -t --tags --no-tags -q --quiet -v --verbose --dry-run --unshallow --progress
+  flags: >-
+    --all -p --prune -t --tags --no-tags -q --quiet -v --verbose --dry-run --unshallow --progress
   text: --depth --deepen
   options:
     --upload-pack: {value: text, kind: runs_code, stake: "runs {value}"}
-    -f --force -P --prune-tags: {kind: destroys, stake: may replace or delete local branches and tags}
+    -f --force -P --prune-tags:
+      {kind: destroys, stake: may replace or delete local branches and tags}
   reader: git_refs.fetch
 
 git fetch: {like: _git-fetch, kind: fetches, stake: ["fetches from {0}", fetches from the remote]}
@@ -418,11 +489,24 @@ git ls-remote:
   operands: [name, text...]
   otherwise: {kind: outward, stake: "contacts {value}"}
 
-git clone: {kind: outward, stake: "downloads {0}", flags: -q --quiet --bare --single-branch, text: --depth -b --branch, operands: [mentions, creates]}
-git send-email|send-pack|request-pull|imap-send: {kind: outward, stake: sends commits, style: plain, named: all, operands: mentions...}
+git clone:
+  kind: outward
+  stake: "downloads {0}"
+  flags: -q --quiet --bare --single-branch
+  text: --depth -b --branch
+  operands: [mentions, creates]
+
+git send-email|send-pack|request-pull|imap-send:
+  kind: outward
+  stake: sends commits
+  style: plain
+  named: all
+  operands: mentions...
 
 git push:
-  flags: -u --set-upstream -q --quiet -v --verbose -n --dry-run --porcelain --atomic --progress --follow-tags
+  flags: >-
+    -u --set-upstream -q --quiet -v --verbose -n --dry-run --porcelain --atomic --progress
+    --follow-tags
   options:
     --all --branches --tags: {kind: outward, stake: pushes every branch or tag}
     --no-verify: {kind: outward, means: --no-verify}

@@ -7,7 +7,7 @@ whoami|uname|nproc|uptime|tty|groups|id|logname|locale|free|sw_vers|vm_stat|lscp
 
 sleep|seq|expr|yes: {kind: reads, style: plain, operands: text...}
 hostname: {kind: reads, flags: -f -s --fqdn --short}
-arch|clear: {kind: reads}
+arch|clear|uuidgen: {kind: reads}
 
 date:
   kind: reads

@@ -78,6 +78,9 @@ bat|batcat: {like: _filter, flags: -A -n -p -P --plain, text: -l --language -r -
 md5sum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum: {like: _filter, flags: -b -t --tag}
 shasum: {like: _filter, flags: -b -t, text: -a --algorithm}
 md5: {like: _filter, flags: -q -r}
+shuf: {like: _filter, flags: -r, text: -n --head-count -i --input-range}
+iconv: {like: _filter, flags: -c -l, text: -f --from-code -t --to-code}
+numfmt: {kind: reads, text: --from --to --field --suffix --format, operands: text...}
 
 base64|base32:
   kind: reads

@@ -142,6 +142,8 @@ def add(run: Run) -> None:
 
 
 def commit(run: Run) -> None:
+    if run.given("-v --verbose"):
+        run.use("reads", _TOP, Search("modified"))
     everything = [_TOP] if run.given("-a --all") else []
     _use_pathspecs(run, "reads", _texts(run) or everything, Search("modified"))
 
