@@ -47,7 +47,7 @@ class Arguments:
                 ended = ended or ordered
 
     def _take_option(self, word: str) -> bool:
-        if word[:1] == "+" and "+NAME" in self._listed and not self.operands:
+        if word[:1] == "+" and "+NAME" in self._listed and not self.operands and _is_name(word[1:]):
             self.options.append(Option("+NAME", (), self._at, self._listed["+NAME"]))
         elif word[:1] == UNKNOWN and not has_style(self._entry, "inert"):
             self.options.append(Option(word, (), self._at, None))
@@ -101,6 +101,7 @@ class Arguments:
         # An unlisted option just before may have taken this one as its value.
         in_doubt = bool(self.options) and self.options[-1].effect is None
         in_doubt |= has_style(self._entry, "passes")
+        in_doubt = in_doubt or has_style(self._entry, "yargs")
         for word in self._words[self._at : self._at + max(wanted - len(values), 0)]:
             if in_doubt and word.startswith(("-", UNKNOWN)):
                 break
@@ -110,6 +111,10 @@ class Arguments:
             # `--dry-run=false` undoes what the flag would mean.
             self.options.append(Option(name, (attached,), self._at, None))
         self.options.append(Option(name, tuple(values), self._at, effect, is_guess))
+
+
+def _is_name(text: str) -> bool:
+    return all(char.isalnum() or char in "_.-" for char in text)
 
 
 def _may_mean(given: str, listed: str) -> bool:

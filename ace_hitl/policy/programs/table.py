@@ -21,9 +21,10 @@ from ace_hitl.policy.programs.variables import is_harmless
 from ace_hitl.policy.shell.syntax import UNKNOWN
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_PROJECT_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin")
+_PROJECT_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin")
 _USES = get_args(Use)
 _PATTERNS = {"number": r"[-+]?\d[\d.,]*[A-Za-z%]{0,3}", "name": r"\w[\w.-]*"}
+_ADDRESS = r"[A-Za-z][\w+]*://|(data|file|npm|jsr|node|github):"
 _MAX_LAUNCHERS = 8
 
 
@@ -39,6 +40,8 @@ def _run_of(words: Sequence[str], depth: int) -> Run:
     folder, slash, program = words[0].rpartition("/")
     name = _name_in_table(program)
     is_own = folder.removeprefix("./") in _PROJECT_FOLDERS
+    if name and folder in (".", "bin", "./bin"):
+        is_own = has_style(entry_of(name), "project")
     is_known = (is_own or not slash or folder in _SYSTEM_FOLDERS) and program == program.lower()
     # A copy of `env` or `bash` elsewhere still runs its arguments.
     if name and (is_known or not slash or _runs_arguments(entry_of(name))):
@@ -122,7 +125,10 @@ class _Reading:
             return True
         entry = entry_of(name)
         if has_style(self.entry, "global"):
-            options = entry_of(self.name)["options"] | self.entry["options"] | entry["options"]
+            above = entry_of(self.name)["options"] | self.entry["options"]
+            # `cargo -V` only prints, but `cargo run x -V` runs.
+            options = {key: above[key] for key in above if "becomes" not in above[key]}
+            options |= entry["options"]
             style = entry.get("style", "") + " global" + " equals" * has_style(self.entry, "equals")
             entry = entry | {"options": options, "style": style}
         run.rule.append(word)
@@ -239,11 +245,22 @@ class _Reading:
                 self._apply_role(role, operand, self.run.search)
                 if role in ("command", "launch"):
                     return
+                if role == "task" and self._task_role(operand.text) == "launch":
+                    return
+
+    def _task_role(self, text: str) -> str | None:
+        cases: dict[str, str] = self.entry.get("tasks", {})
+        role = next((cases[case] for case in cases if re.fullmatch(case, text, re.DOTALL)), None)
+        return role or ("task" if is_ordinary_task(text) else None)
 
     def _apply_role(self, role: str, argument: Argument, search: Search | None) -> None:
         run, (text, end) = self.run, argument
+        if role == "task" and is_literal(text):
+            role = self._task_role(text) or role
         use, is_tree, _ = role.partition("/**")
-        if role == "mentions" and search is None:
+        if use == "runs" and (text == "-" or re.match(_ADDRESS, text)):
+            run.worsen("runs_code", f"takes code from {shown(text)}", end)
+        elif role == "mentions" and search is None:
             run.mention(text)
         elif use in _USES:
             run.use(cast(Use, use), text, Search() if is_tree else search)
@@ -274,7 +291,7 @@ class _Reading:
             run.worsen("unknown", f"runs {shown(text)}", end)
             if text == "-" or text.startswith(("/dev/", "/proc/")):
                 run.needs_exact_rule()
-        elif role == "task" and is_ordinary_task(text):
+        elif role == "task" and self._task_role(text):
             run.rule.append(text)
             run.named = max(run.named, end)
         elif role == "task":
@@ -325,13 +342,17 @@ class _Reading:
             run.worsen("runs_project", "", start + 1)
         run.rule += inner.rule
         run.launched.append(words)
+        was_offered = run.is_offered
         self._absorb(inner, start + inner.named)
+        if inner.script is not None and inner.kind == "reads":
+            run.is_offered = was_offered  # A shell's script is judged by itself.
         run.inner += [command._replace(start=command.start + start) for command in inner.inner]
 
     def _hand_over(self, name: str, operands: list[Argument]) -> None:
         inner = Run([name, *(operand.text for operand in operands)])
         _Reading(inner, name, {"kind": "reads"} | entry_of(name), 1, self.depth).read()
         ends = [0, 0, *(operand.end for operand in operands), len(self.run.words) + 1]
+        self.run.rule += inner.rule[1:]
         self._absorb(inner, ends[inner.named])
 
     def _absorb(self, inner: Run, named: int) -> None:

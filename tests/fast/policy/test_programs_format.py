@@ -19,7 +19,7 @@ EFFECT = {"kind", "stake", "named", "offer", "means", "paths"}
 OPTION = EFFECT | {"value", "when", "operands", "default", "search", "becomes", "prints"}
 VARIANT = EFFECT | {"operands", "default", "after_dashes", "when", "prints"}
 BLOCK = VARIANT | {"flags", "text", "options", "with_operands", "bare", "otherwise", "launches"}
-BLOCK |= {"search", "like", "reader", "style", "prints_with"}
+BLOCK |= {"search", "like", "reader", "style", "prints_with", "tasks"}
 ROLES = "text number name folder only skip skip_folder task variable program command script launch"
 WORDS = {
     "kind": " ".join(get_args(Kind)),
@@ -28,7 +28,7 @@ WORDS = {
     "offer": "never",
     "prints": "digits name folder top paths input",
     "search": "all unignored tracked modified visible hidden links",
-    "style": "open inert ordered plain bsd go equals global versioned shell passes",
+    "style": "open inert ordered plain bsd go equals global versioned shell passes yargs project",
 }
 
 
@@ -50,6 +50,9 @@ def check_mapping(mapping, keys):
         for role in as_list(mapping.get(key, [])):
             check_role(role)
     for role in mapping.get("paths", {}).values():
+        check_role(role)
+    for pattern, role in mapping.get("tasks", {}).items():
+        re.compile(pattern)
         check_role(role)
     for template in as_list(mapping.get("stake", [])):
         template.format(*"abcd", operands="", value="")

@@ -6,12 +6,16 @@ _task-words:
     test tests spec specs unittest pytest jest vitest lint lints linter eslint ruff clippy vet
     build compile fmt format prettier check checks typecheck typechecks types tsc mypy pyright
     verify validate coverage cov bench benchmark benchmarks doctest analyze analyse
+    e2e ci fix all help docs doc tidy tsgo biome oxlint stylelint shellcheck knip nextest precommit qa
+    generate gen codegen
   qualifiers: >-
-    all unit units integration e2e smoke fast quick slow short full ci local dev debug type
-    typing fix js ts py python go rust rs css scss html md markdown yaml json sh shell nix
-    doc docs lib libs app apps web ui api cli core src server client frontend backend
+    unit units integration smoke fast quick slow short full local dev debug type
+    typing js ts py python go rust rs css scss html md markdown yaml json sh shell nix
+    lib libs app apps web ui api cli core src server client frontend backend
     package packages workspace race verbose quiet changed staged style styles code imports
     once run and only node browser component components esm cjs strict
+    write pre commit no fail cli tui sdk ios android linux wasm schema schemas proto mocks links deps
+    snapshot snapshots bundle dist files file pkg mod gomod golangci gofmt
 
 _variables:
   # Names, and a pattern for the values that change nothing of what runs or where it writes.
@@ -28,6 +32,9 @@ _variables:
       OMP_NUM_THREADS GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GH_NO_UPDATE_NOTIFIER
       GH_PROMPT_DISABLED VERBOSE
     : '[\w.@-]*'
+    # A makefile may run any variable as a command, so these values can name no program.
+    V: '[01]'
+    PKG PKGS PACKAGES TEST TESTS: '\./([\w-]+/)*\.\.\.|Test[A-Z]\w*|test_\w+'
     LOG_LEVEL LOGLEVEL *_LOG_LEVEL RUST_LOG DEBUG: '[\w:,=*-]*'
     COLUMNS LINES: '\d+'
     TZ: '[\w+-]+(/[\w+-]+){0,2}'
