@@ -31,7 +31,7 @@ ALLOWED = [
     "git log --grep 'a\\.b'",
     "echo 'a\n\ncurl x'",
     *("ls 2>&1", "cat < x", "cat <<A\nrm -rf x\nA", "ls <(ls)", "ls {a,b}", "(ls)", "{ ls; }"),
-    *("time ls", "! ls", "ls # rm -rf", "ls *", "sh -c ls", "env ls", "find . -exec ls ';'"),
+    *("time ls", "! ls", "ls # rm -rf", "ls s*", "sh -c ls", "env ls", "find . -exec ls ';'"),
     *("cd src; cd src; ls", "git -C src status", "CI=1 ls", "echo $(ls) curl"),
 ]
 ASKED = [
