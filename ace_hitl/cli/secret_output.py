@@ -2,9 +2,10 @@
 
 A write into a pipe succeeds as long as its reader lives, even one that never reads. So the pipe is
 watched until it is read, or its reader is gone. On Linux, only what can then be taken out of it
-again, whole, counts as unread. Other systems drop what a pipe holds when its reader goes, so there
-the first byte goes ahead, and the secret follows once that has been read. In any doubt the secret
-has been given, and is never given twice.
+again, whole, counts as unread. Other systems drop what a pipe holds when its reader goes, and even
+Linux may not let it be opened again: another user's, or with no `/proc`. Then the first byte goes
+ahead, and the secret follows once that has been read. In any doubt the secret has been given, and
+is never given twice.
 """
 
 import fcntl
@@ -21,19 +22,21 @@ from typing import Literal
 
 from ace_hitl.model.errors import StorageError
 
-_STDOUT = 1
+_STDOUT, _REOPENED = 1, "/proc/self/fd/1"
 _FOREGROUND_S, _BACKGROUND_S, _POLL_MS = 0.5, 600, 5
 _Outcome = Literal["given", "cut", "unread"]
 
 
 def write_secret(data: bytes, give_back: Callable[[], object], event_id: str) -> None:
     is_pipe = bool(sys.stdout) and stat.S_ISFIFO(os.fstat(_STDOUT).st_mode)
-    written = _write(data[:1] if is_pipe and sys.platform != "linux" else data)
+    can_take_back = sys.platform == "linux" and os.access(_REOPENED, os.R_OK, effective_ids=True)
+    written = _write(data[:1] if is_pipe and not can_take_back else data)
     if not (written and is_pipe):
         outcome: _Outcome = "given" if written == data else "cut" if written else "unread"
     else:
-        watch = partial(_take_back if sys.platform == "linux" else _write_rest, data, written)
-        outcome = watch(_FOREGROUND_S) or _watch_in_background(watch, give_back)
+        watch = partial(_take_back if can_take_back else _write_rest, data, written)
+        unwatched: _Outcome = "given" if can_take_back else "unread"
+        outcome = watch(_FOREGROUND_S) or _watch_in_background(watch, give_back) or unwatched
     if outcome == "unread":
         give_back()
         raise StorageError(
@@ -60,7 +63,7 @@ def _take_back(data: bytes, written: bytes, seconds: float) -> _Outcome | None:
         return None
     with suppress(OSError):
         if (held := _bytes_in_pipe()) >= len(written) and _is_reader_gone(0):
-            fd = os.open(f"/proc/self/fd/{_STDOUT}", os.O_RDONLY | os.O_NONBLOCK)
+            fd = os.open(_REOPENED, os.O_RDONLY | os.O_NONBLOCK)
             with open(fd, "rb", buffering=0) as pipe:
                 if written in (pipe.read(held) or b""):
                     return "unread"
@@ -99,13 +102,13 @@ def _bytes_in_pipe() -> int:
 
 def _watch_in_background(
     watch: Callable[[float], _Outcome | None], give_back: Callable[[], object]
-) -> _Outcome:
-    """The reader may be waiting for this process to end before it reads."""
+) -> _Outcome | None:
+    """The reader may be waiting for this process to end before it reads. None if it cannot."""
     try:
         if os.fork():
             return "given"
     except OSError:
-        return "given" if sys.platform == "linux" else "unread"
+        return None
     try:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 2):

@@ -266,22 +266,40 @@ def with_size(fd):
 
 os.fstat, fcntl.ioctl = with_size, lambda *_: bytes(4)
 """
+NO_PROC = """
+import os
+
+def without_proc(call):
+    return lambda path, *more, **how: call(
+        "/missing" if path == "/proc/self/fd/1" else path, *more, **how
+    )
+
+os.open, os.access = map(without_proc, (os.open, os.access))
+"""
+PIPES = {"native": "", "macOS": MACOS_PIPES, "no /proc": NO_PROC}
 
 
-@pytest.fixture(params=["native", "macOS"])
+@pytest.fixture(params=PIPES)
 def pipes(request, tmp_path, monkeypatch):
-    if request.param == "macOS" and sys.platform == "linux":
-        (tmp_path / "sitecustomize.py").write_text(MACOS_PIPES)
+    if PIPES[request.param] and sys.platform == "linux":
+        (tmp_path / "sitecustomize.py").write_text(PIPES[request.param])
         monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     return request.param if sys.platform == "linux" else "macOS"
 
 
+def named_pipe(path):
+    os.mkfifo(path)
+    return os.open(path, os.O_RDONLY | os.O_NONBLOCK), os.open(path, os.O_WRONLY)
+
+
 @pytest.mark.usefixtures("pipes")
-@pytest.mark.parametrize("reader", ["gone", "leaves", "leaves late", "full disk", "closed"])
-def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, reader):
+@pytest.mark.parametrize(
+    "reader", ["gone", "leaves", "leaves late", "leaves a named pipe", "full disk", "closed"]
+)
+def test_one_that_nothing_read_is_kept_for_the_next_consume(main, hitl, ask, reader, tmp_path):
     event = ask(**FORM)
     hitl.answer(event.id, f"go\ntoken: {TOKEN}")
-    read_end, write_end = os.pipe()
+    read_end, write_end = named_pipe(tmp_path / "fifo") if "named" in reader else os.pipe()
     with open(read_end, "rb") as pipe, open(write_end, "wb") as out, ExitStack() as stack:
         how = {
             "stdout": stack.enter_context(open("/dev/full", "wb")) if reader == "full disk" else out
@@ -313,7 +331,7 @@ def test_one_that_was_read_even_late_or_in_part_is_never_given_again(main, hitl,
         assert (taker.wait(TIMEOUT_S) == 0) if size < 0 else is_filled(taker.stdout)
         assert size > 0 or TOKEN.encode() in taker.stdout.read()
         taker.stdout.read(1)
-        if size > 0 and pipes == "macOS":  # That byte went ahead of the secret.
+        if size > 0 and pipes != "native":  # That byte went ahead of the secret.
             taker.stdout.read(1)
         taker.stdout.close()
     with pytest.raises(ConflictError, match="already consumed"):
