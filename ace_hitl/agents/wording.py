@@ -14,7 +14,7 @@ from ace_hitl.model.news import News
 from ace_hitl.model.sessions import PAUSED, PROMPT_KEY, Recovery
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.threads import ThreadMessage
-from ace_hitl.model.values import Event, Message
+from ace_hitl.model.values import MASKED_NOTICE, Event, Message
 
 ROOM = 8000
 """In bytes. Claude Code swaps over 10,000 characters for a file, and Codex cuts at 10,000 bytes."""
@@ -53,9 +53,9 @@ def prompt(news: News, notes: list[str]) -> str:
     typed, since here we are its user. A nudge is stale: the turn that was silent has ended."""
     rest = news._replace(messages=(), paused=False, change=None)
     instructions = [
-        f"{message.sender} {_SENT['task']}:\n{quoted(message.text)}"
+        f"{message.sender} {_SENT['task']}:\n{quoted(text_of(message))}"
         if message.kind == "task"
-        else message.text
+        else text_of(message)
         for message in news.messages
         if message.kind != "nudge"
     ]
@@ -63,6 +63,10 @@ def prompt(news: News, notes: list[str]) -> str:
     return "\n\n".join(
         filter(None, (resumed, *notes, "" if rest.empty else context(rest), *instructions))
     )
+
+
+def text_of(message: Message) -> str:
+    return f"{message.text}\n\n{MASKED_NOTICE}" if message.masked else message.text
 
 
 def quoted(text: str) -> str:
@@ -85,7 +89,7 @@ def named(event: Event) -> str:
 
 
 def _message(message: Message, session: str, room: int) -> str:
-    text = _cut(message.text, room, f"ace-hitl session show {shlex.quote(session)}")
+    text = _cut(text_of(message), room, f"ace-hitl session show {shlex.quote(session)}")
     return f"{message.sender} {_SENT.get(message.kind, 'wrote to this session')}:\n{text}"
 
 

@@ -1,24 +1,34 @@
 """A session's inbox. It holds both ways of the talk; cursors give each message its state.
 
 A message's credentials are masked once it is delivered, and a reply's from the start, as a report's
-are. Only what may be read later, or be given to another session, stays whole for longer.
+are. Only what may be read later, or be given to another session, stays whole for longer:
+for at most as long as an unread answer.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 
 from ace_hitl.lifecycle import mail
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.masking import mask_posts
-from ace_hitl.model.errors import BrokenFileError, ConflictError, NotFoundError, StorageError
+from ace_hitl.lifecycle.masking import UNREAD_LIFETIME_S, mask_posts
+from ace_hitl.model.errors import (
+    BrokenFileError,
+    ConflictError,
+    NoAccessError,
+    NotFoundError,
+    StorageError,
+)
 from ace_hitl.model.mail import Post
 from ace_hitl.model.masking import masked_post
 from ace_hitl.model.record import Call
+from ace_hitl.model.sessions import SessionRecord
 from ace_hitl.model.values import Message
 from ace_hitl.store.protocol import Mailbox
 
 _DELIVERED, _REPLIED = "delivered", "replied"
-_SENT_OUT, _SEEN = "sent out", "seen"
+_SENT_OUT, _SEEN, _AGED = "sent out", "seen", "aged"
 _REPLY = "reply"
 _MOST_QUEUED = 200
 _NEVER_CUT_BYTES = 4000
@@ -82,6 +92,22 @@ def mask_history(lifecycle: Lifecycle, session_id: str, *, handed_over: bool = F
     _mask(
         lifecycle, session_id, (p for p in inbox.after(0) if p.number <= last or p.kind == _REPLY)
     )
+
+
+def mask_old(lifecycle: Lifecycle, records: Iterable[SessionRecord]) -> None:
+    """In these sessions' inboxes, the queue of tasks and the outbox: a reader may never come."""
+    long_ago = datetime.now(UTC) - timedelta(seconds=UNREAD_LIFETIME_S)
+    inboxes = {mail.inbox_of(each.id): each.id for each in records if each.first_seen_at < long_ago}
+    for name in (mail.TASKS, mail.OVERSEER, *inboxes):
+        with suppress(NoAccessError, StorageError, OSError):  # The next look tries again.
+            mailbox = lifecycle.store.mailbox(name)
+            unchecked = mailbox.after(mailbox.cursor(_AGED))
+            if old := [*takewhile(lambda post: post.created_at < long_ago, unchecked)]:
+                if name in inboxes:
+                    _mask(lifecycle, inboxes[name], old)
+                else:
+                    mask_posts(mailbox, old)
+                mailbox.move_cursor(_AGED, old[-1].number)
 
 
 def note_sent_out(lifecycle: Lifecycle, session_id: str, post: Post) -> None:

@@ -14,7 +14,6 @@ from ace_hitl.sessions.lookup import (
     LATEST_QUESTIONS,
     LocatedSession,
     all_in,
-    every,
     in_order,
     questions_by_session,
     undelivered,
@@ -147,7 +146,8 @@ def reaped(found: LocatedSession) -> LocatedSession:
 
 def stalled(workspace: Workspace, scope: str | None) -> list[tuple[LocatedSession, Session]]:
     """Events are only read for a session that is silent."""
-    known = map(reaped, every(workspace, scope))
+    every = in_order(workspace, scope, _looked_over)
+    known = (reaped(found) for found in every if not found.handle.is_gone)
     silent = [found for found in known if _status(found, []) == "stalled"]
     pairs = zip(silent, views(workspace, silent), strict=True)
     return [(found, session) for found, session in pairs if session.status == "stalled"]
@@ -205,15 +205,27 @@ def _status(found: LocatedSession, asked: list[Summary]) -> SessionStatus:
     return "stalled"
 
 
-def _removed_in(handle: StoreHandle) -> list[LocatedSession]:
-    """Those that ended with the worktree while a message was queued for them."""
+def _ended_with(handle: StoreHandle) -> list[LocatedSession]:
     if not handle.is_gone:
         return []
     from ace_hitl.store.files.sessions import FileSessions
 
     sessions = FileSessions(handle.location, handle.workspace.warn)
-    ended = (LocatedSession(handle, stored) for stored in sessions.ended())
-    return [f for f in ended if not f.record.cleared and undelivered(handle, f.id)]
+    return [LocatedSession(handle, stored) for stored in sessions.ended()]
+
+
+def _looked_over(handle: StoreHandle) -> list[LocatedSession]:
+    """All that a store has had. Nothing else comes to the messages of one that has ended."""
+    found = _ended_with(handle) or all_in(handle)
+    with handle.open() as lifecycle:
+        steering.mask_old(lifecycle, (each.record for each in found))
+    return found
+
+
+def _has_lost_message(found: LocatedSession) -> bool:
+    """Whether it ended with its worktree while one was queued for it."""
+    is_removed = found.handle.is_gone and not found.record.cleared
+    return is_removed and bool(undelivered(found.handle, found.id))
 
 
 def _removed_view(found: LocatedSession) -> Session:
@@ -230,9 +242,9 @@ def _removed_view(found: LocatedSession) -> Session:
 
 def listed(workspace: Workspace, scope: str | None, cleared: bool) -> list[Session]:
     """With those whose worktree was removed before they got a message."""
-    found = in_order(workspace, scope, lambda handle: [*all_in(handle), *_removed_in(handle)])
-    removed = [each for each in found if each.handle.is_gone]
-    live = [f for f in found if f not in removed and (cleared or not f.record.cleared)]
+    found = in_order(workspace, scope, _looked_over)
+    removed = filter(_has_lost_message, found)
+    live = [f for f in found if (cleared or not f.record.cleared) and not f.handle.is_gone]
     shown = {session.id: session for session in views(workspace, live)}
     for lost in map(_removed_view, removed):
         # Its agent may have gone on in another worktree, under the same id.
@@ -243,7 +255,7 @@ def listed(workspace: Workspace, scope: str | None, cleared: bool) -> list[Sessi
 
 def give_up_undelivered(workspace: Workspace, typed: str) -> Session | None:
     """The removed session of that id, if there was one on the list."""
-    removed = in_order(workspace, "all", _removed_in)
+    removed = filter(_has_lost_message, in_order(workspace, "all", _ended_with))
     named = [each for each in removed if typed.strip() in (each.id, short_session(each.id))]
     for found in named:
         with found.open() as lifecycle:

@@ -26,6 +26,7 @@ from ace_hitl.agents.mcp.results import (
     Written,
     outcome_of,
 )
+from ace_hitl.agents.wording import text_of
 from ace_hitl.api.agents import own_question
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotPermittedError
 from ace_hitl.model.mail import Content
@@ -292,7 +293,8 @@ def _ping_result(call: Call, news: News) -> Heard:
         session=news.session,
         paused=news.paused,
         messages=[
-            Instruction(id=m.id, kind=m.kind, sender=m.sender, text=m.text) for m in news.messages
+            Instruction(id=m.id, kind=m.kind, sender=m.sender, text=text_of(m))
+            for m in news.messages
         ],
         questions=[{**outcome_of(each), "question": each.event.title} for each in states],
         next=" ".join(text for text, applies in advice.items() if applies) or "Nothing is new.",

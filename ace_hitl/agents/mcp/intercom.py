@@ -22,6 +22,7 @@ from ace_hitl.agents.mcp.questions import (
     forget,
 )
 from ace_hitl.agents.mcp.results import non_empty
+from ace_hitl.agents.wording import text_of
 from ace_hitl.api.agents import abandoned_questions, is_dead_generated_session
 from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
 from ace_hitl.model.sessions import Delivery, Recovery
@@ -64,7 +65,7 @@ def ping(
     sessions.ping(status_message, progress=None if steps is None else [s.step for s in steps])
 
     def acknowledged(delivery: Delivery) -> Result:
-        steering = [message.text for message in delivery.messages]
+        steering = [*map(text_of, delivery.messages)]
         return {
             "acknowledged": True,
             "session_id": delivery.session,
@@ -281,7 +282,7 @@ def _resumed(delivery: Delivery) -> Result:
 
 def _instructions(delivery: Delivery) -> str:
     """A nudge comes from a timer, and so must not resume anything."""
-    return "\n\n".join(message.text for message in delivery.messages if message.kind != "nudge")
+    return "\n\n".join(text_of(each) for each in delivery.messages if each.kind != "nudge")
 
 
 TOOLS = (

@@ -7,6 +7,7 @@ from typing import Any
 
 from ace_hitl.agents.asking import UNSETTLED, QuestionState
 from ace_hitl.agents.mcp.results import non_empty
+from ace_hitl.agents.wording import text_of
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import HitlError
 from ace_hitl.model.plain import to_plain
@@ -100,7 +101,12 @@ def recovered(found: Recovery) -> Result:
         "progress_snapshot": to_plain(found.session.progress),
     }
     tasks = [
-        {"task_id": m.id, "message": m.text, "source": m.sender, "created_at": iso(m.created_at)}
+        {
+            "task_id": m.id,
+            "message": text_of(m),
+            "source": m.sender,
+            "created_at": iso(m.created_at),
+        }
         for m in (*found.tasks, *found.messages)
     ]
     if not any(state.values()):

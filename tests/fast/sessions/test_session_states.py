@@ -7,6 +7,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 from ace_hitl import ConflictError, Hitl, NotFoundError
+from ace_hitl.lifecycle import steering
 
 from support.commands import COMMAND, eventually
 from support.hooks import Host
@@ -162,3 +163,26 @@ def test_a_credential_that_was_never_delivered_is_masked_when_its_session_is_cle
     assert holders()
     main.run("session", "clear", "told")
     assert holders() == []
+
+
+@pytest.mark.parametrize("look", ["list", "duty"])
+def test_a_credential_never_delivered_is_masked_after_30_days(main, hitl, look, monkeypatch):
+    token = "ghp_" + "a1B2" * 9
+    for name, tree in {"live": main, "cleared": main, "removed": main.worktree("told")}.items():
+        Hitl(tree.path, session=name).sessions.ping()
+        hitl.sessions.tell(name, f"Push with {token}")
+    hitl.sessions.clear("cleared")
+    hitl.sessions.tell(None, f"Deploy with {token}")
+    hitl.overseer_send(f"I used {token}")
+    main.git("worktree", "remove", "--force", "../told")
+
+    def holders_after_look():
+        hitl.sessions.list() if look == "list" else hitl.duty()
+        files = (path for path in main.path.rglob("*") if path.is_file())
+        return {path.parent.name for path in files if token.encode() in path.read_bytes()}
+
+    assert len(holders_after_look()) == 5
+    monkeypatch.setattr(steering, "UNREAD_LIFETIME_S", 0)
+    assert holders_after_look() == set()
+    heard = Host(main, session="live").context()
+    assert "Push with ghp_[REDACTED]" in heard and "no longer kept" in heard
