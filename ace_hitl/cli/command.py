@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import click
@@ -25,9 +25,7 @@ class Command(click.Command):
         """`surplus` is said in place of unexpected arguments, where those may be a secret."""
         super().__init__(*args, **kwargs)
         self._surplus = surplus
-        self.params.append(_json_switch())
-        for name in ("quiet", "verbose", "debug"):
-            self.params.append(_switch(f"-{name[0]}", f"--{name}", hidden=True))
+        self.params += _common_switches()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:
@@ -136,6 +134,13 @@ def _switch(*names: str, **settings: Any) -> click.Option:
 
 def _json_switch() -> click.Option:
     return _switch("--json", callback=_use_json, is_eager=True, help="Print one line of JSON.")
+
+
+@cache
+def _common_switches() -> tuple[click.Option, ...]:
+    """Made once, as a module of many commands would spend a millisecond on them."""
+    ignored = ("quiet", "verbose", "debug")
+    return _json_switch(), *(_switch(f"-{name[0]}", f"--{name}", hidden=True) for name in ignored)
 
 
 def _use_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -8,7 +8,6 @@ the question first, and is then itself the copy.
 from contextlib import suppress
 
 from ace_hitl.lifecycle import asking
-from ace_hitl.lifecycle.answering import Reply, cancel, update
 from ace_hitl.lifecycle.core import Change, Lifecycle
 from ace_hitl.lifecycle.judging import require_approver
 from ace_hitl.lifecycle.posting import drafted, posted_by
@@ -114,6 +113,8 @@ def note_refusal(
 
 def answer_with(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> Post:
     """Needs the thread's lock. Gives the post, marked if it does not say to go on."""
+    from ace_hitl.lifecycle.answering import Reply, update
+
     words = [text for text in (post.summary, trimmed(post.body)) if text]
     is_no = post.payload_json == DECLINED_PAYLOAD or any(map(is_refusal, words))
     if len(words) == 2 and words[1].startswith(words[0]):
@@ -187,6 +188,8 @@ def _copy_answer(lifecycle: Lifecycle, call: Call, change: Change, question: Eve
 
 def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> None:
     """A person's answer that came in the same moment still goes to the thread."""
+    from ace_hitl.lifecycle.answering import cancel
+
     reason = f"{post.sender} answered it in its thread"
     if post.kind == "question":
         reason = f"{post.sender} asked another question in its place"
@@ -199,6 +202,7 @@ def withdraw(lifecycle: Lifecycle, call: Call, question_id: str, post: Post) -> 
 def withdraw_if_stray(lifecycle: Lifecycle, call: Call, question: Event) -> bool:
     """A question is made before its thread's step and withdrawn after one, so a crash can leave
     it open with nobody waiting for it. True if it was such a one."""
+    from ace_hitl.lifecycle.answering import cancel
 
     def is_stray(thread: Event) -> bool:
         return thread.thread is not None and thread.thread.question_id != question.id

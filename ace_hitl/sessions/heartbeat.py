@@ -1,6 +1,5 @@
 """Records a session's heartbeat, in the worktree where the session began."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -99,6 +98,8 @@ def record_if_known(
     if found.record.paused and not quiet:
         workspace.warn(PAUSED)
     if unread and not quiet:
+        import shlex
+
         command = f"ace-hitl session inbox --session {shlex.quote(found.id)}"
         workspace.warn(f"This session has unread messages ({unread}). Take them: {command}")
 

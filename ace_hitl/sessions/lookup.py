@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ace_hitl.lifecycle import mail, steering
 from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.listing import summaries
 from ace_hitl.lifecycle.view import summary
 from ace_hitl.model.errors import (
     AmbiguousError,
@@ -215,6 +214,8 @@ def questions_by_session(
 ) -> dict[str | None, list[Summary]]:
     """Oldest first, outside the archive. Each has its open ones, and at least so many `settled`.
     A managed session's belong to its restart."""
+    from ace_hitl.lifecycle.listing import summaries
+
     sessions = [*sessions]
     call, owners = workspace.call(), {found.id: found.record.user for found in sessions}
     selection = Selection(ALL, skip=(ARCHIVE, THREADS), latest=settled, sessions=tuple(owners))

@@ -478,6 +478,10 @@ def _found(path: str, is_folder: bool) -> bool:
 
 def make_below(root: str, relative: str) -> str:
     """Make the folders from `root` down. A link on the way is refused, so none leads outside."""
+    if area := _area_of(path := "/".join(filter(None, (root, *relative.split("/"))))):
+        with suppress(OSError):  # Nearly always they are there.
+            os.close(area.open_below(path))
+            return path
     for part in filter(None, relative.split("/")):
         root = f"{root}/{part}"
         make_folder(root)
