@@ -148,7 +148,7 @@ def due_alerts(
     return DueAlerts(targets, alerts, after)
 
 
-def tend(workspace: Workspace) -> None:
+def start_if_due(workspace: Workspace) -> None:
     """Starts a process only when there is work for one. A client leaves this to its server, and a
     team to its leader."""
     if not workspace.has_own_files:

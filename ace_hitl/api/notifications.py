@@ -16,9 +16,9 @@ class Notifications:
     def tend(self) -> None:
         """Have what is due sent: reminders, escalations, and what an asker could not send. A
         running inbox calls this every few seconds. Another process does the sending."""
-        from ace_hitl.alerts.sender import tend
+        from ace_hitl.alerts.sender import start_if_due
 
-        tend(self._workspace)
+        start_if_due(self._workspace)
 
     def test(self, send: "Send") -> "list[Trial]":
         """Have `send` take a test message to each target, whatever the mode."""

@@ -106,7 +106,7 @@ def _warn_of_approvers(workspace: Workspace, asked: tuple[str, ...], event: Even
 
 @verb("withdraw", "agent")
 def withdraw(workspace: Workspace, ref: str, reason: str) -> Event:
-    """Of a question that its provider could not pass on. Its session need hear no more of it."""
+    """Of a question that its provider could not pass on. Its session need be told no more."""
     from ace_hitl.lifecycle.answering import cancel
     from ace_hitl.sessions.heartbeat import note_heard
 

@@ -28,8 +28,8 @@ from ace_hitl.model.times import read_time
 from ace_hitl.model.values import (
     ESCALATED_STATES,
     EXPIRED,
-    GO_AHEAD,
     NO_REASON,
+    PROCEEDING,
     REPORT,
     EffectState,
     Outcome,
@@ -121,11 +121,11 @@ def _with_outcome(stored: Stored, record: Record) -> Record:
         return record
     if answer.outcome:
         chosen = (c.effective_outcome for c in question.choices if c.id in answer.chosen)
-        outcome: Outcome | None = next((each for each in chosen if each not in GO_AHEAD), None)
+        outcome: Outcome | None = next((each for each in chosen if each not in PROCEEDING), None)
     else:
         is_text = not (question.inputs or record.sensitive)
         outcome = outcome_of_text(answer.text, question) if is_text else None
-    if outcome in (None, *GO_AHEAD):
+    if outcome in (None, *PROCEEDING):
         return record
     return record._replace(answer=answer._replace(outcome=outcome))
 

@@ -20,8 +20,8 @@ from ace_hitl.model.notes import GivenAnswer, Matcher, split_note, with_note
 from ace_hitl.model.phrases import is_clear_yes, is_declining_name, is_refusal, may_be_refusal
 from ace_hitl.model.text import clean_text, trimmed, with_indent
 from ace_hitl.model.values import (
-    GO_AHEAD,
     MASKED_NOTICE,
+    PROCEEDING,
     REDACTED,
     Changes,
     Event,
@@ -176,7 +176,9 @@ def _read_form(said: GivenAnswer, question: Question, matches: Matcher | None) -
         inputs.require_any(typed, question.inputs)
         meaning = Meaning(head)
     effect, outcome = question.effect, meaning.outcome
-    is_used = outcome in (None, *GO_AHEAD) or (effect and allows(effect, meaning.selected, outcome))
+    is_used = outcome in (None, *PROCEEDING) or (
+        effect and allows(effect, meaning.selected, outcome)
+    )
     if is_used:
         inputs.require_no_secret_in(said.note, question)
         values = inputs.checked_values(typed, question.inputs, matches)

@@ -13,7 +13,7 @@ from ace_hitl.model.text import one_line
 from ace_hitl.model.values import (
     APPROVING_IDS,
     DECLINING,
-    GO_AHEAD,
+    PROCEEDING,
     REJECTING_IDS,
     Choice,
     Effect,
@@ -78,7 +78,7 @@ def is_approval(question: _Asked, selected: Sequence[str], outcome: Outcome | No
         return True
     if outcome not in (None, "continue"):
         return outcome == "approved"
-    is_gate = any(choice.effective_outcome not in GO_AHEAD for choice in question.choices)
+    is_gate = any(choice.effective_outcome not in PROCEEDING for choice in question.choices)
     return bool(is_gate or question.kind == "approval" or question.pins)
 
 
@@ -149,7 +149,7 @@ def read_typed(text: str, question: _Asked) -> tuple[tuple[str, ...], Outcome]:
         require_no_condition(text, question, selected, outcome)
         return selected, outcome
     said = one_line(text).casefold()
-    going_on = (name for c in choices if c.effective_outcome in GO_AHEAD for name in _labels(c))
+    going_on = (name for c in choices if c.effective_outcome in PROCEEDING for name in _labels(c))
     if opens_with_rejection(text) and not said.startswith(tuple(f"{n} " for n in going_on)):
         return _rejection(choices)
     names = "id, label or number" if are_numbered(choices) else "id or label"
@@ -209,7 +209,7 @@ def _together(chosen: Sequence[Choice]) -> tuple[tuple[str, ...], Outcome]:
     ids, outcomes = tuple(c.id for c in chosen), {choice.effective_outcome for choice in chosen}
     if len(outcomes) == 1:
         return ids, outcomes.pop()
-    if outcomes.issubset(GO_AHEAD):
+    if outcomes.issubset(PROCEEDING):
         return ids, "approved"
     spelled = ", ".join(f"{choice.id} ({choice.effective_outcome})" for choice in chosen)
     raise InvalidAnswerError(

@@ -8,7 +8,7 @@ from typing import get_args
 from ace_hitl.model.choices import declines
 from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.text import clean_text, one_line
-from ace_hitl.model.values import GO_AHEAD, Choice, ChoiceOutcome, Input, InputKind, Question
+from ace_hitl.model.values import PROCEEDING, Choice, ChoiceOutcome, Input, InputKind, Question
 
 _MAX_PATTERN_LENGTH = 200
 
@@ -44,7 +44,7 @@ def _ids(items: Sequence[Choice | Input], what: str) -> Iterator[str]:
 
 def _choice(choice: Choice, name: str) -> Choice:
     _check_among(choice.outcome or "continue", get_args(ChoiceOutcome), f"outcome of '{name}'")
-    if declines(name) and choice.outcome in GO_AHEAD:
+    if declines(name) and choice.outcome in PROCEEDING:
         raise InvalidInputError(
             f"A choice named '{name}' always declines, so its outcome cannot be "
             f"{choice.outcome}. Give it another id."

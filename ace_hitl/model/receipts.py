@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.proposals import ApplyState
     from ace_hitl.model.rules import PolicyChange
 
-MESSAGE_HEARD = "Sent. The asker has it, and the question stays open."
+MESSAGE_DELIVERED = "Sent. The asker has it, and the question stays open."
 _NOT_WAITING = "The asker is not waiting, and gets it at its next wait."
 _LAPSED = "nobody used this approval in time"
 _UNTAKEN = "nobody took the secret in time"
@@ -145,7 +145,7 @@ def one_line_receipt(event: Event) -> str:
 def message_sent(event: Event) -> str:
     """For a person who has just asked back."""
     if event.waiting:
-        return MESSAGE_HEARD
+        return MESSAGE_DELIVERED
     if event.worktree_gone:
         return "Kept, but the asker's worktree is gone, so it may never be read."
     return "Sent. The question stays open." if event.thread_id else f"Sent. {_NOT_WAITING}"

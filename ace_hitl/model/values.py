@@ -24,7 +24,7 @@ MASKED_NOTICE = f"Masked: {REDACTED} stands for a credential that is no longer k
 APPROVING_IDS = ("approve", "yes", "y", "approved")
 REJECTING_IDS = ("no", "n", "deny", "reject", "rejected")
 HUMAN, ASKER = "human", "asker"
-GO_AHEAD = ("approved", "continue", "done")
+PROCEEDING = ("approved", "continue", "done")
 DECLINING = ("rejected", "fail", "abort")
 """These never run an effect. `retry` and `skip` decline too, but may run one."""
 
@@ -464,7 +464,7 @@ class Event(NamedTuple):
     @property
     def declined(self) -> bool:
         """Answered so that a wait exits 7."""
-        return self.outcome is not None and self.outcome not in GO_AHEAD
+        return self.outcome is not None and self.outcome not in PROCEEDING
 
     @property
     def lapsed(self) -> bool:
@@ -543,7 +543,7 @@ class Summary(NamedTuple):
 
     @property
     def declined(self) -> bool:
-        return self.outcome is not None and self.outcome not in GO_AHEAD
+        return self.outcome is not None and self.outcome not in PROCEEDING
 
     @property
     def ran_out(self) -> str | None:

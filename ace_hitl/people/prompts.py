@@ -23,7 +23,7 @@ from ace_hitl.model.notes import split_note
 from ace_hitl.model.phrases import is_refusal
 from ace_hitl.model.text import MAX_TEXT_BYTES, one_line
 from ace_hitl.model.transitions import require
-from ace_hitl.model.values import GO_AHEAD, Event, Input
+from ace_hitl.model.values import PROCEEDING, Event, Input
 from ace_hitl.people.keyboard import Keyboard
 from ace_hitl.people.shared import clipboard
 
@@ -257,7 +257,9 @@ class _Dialogue:
         if not event.choices:
             return not is_refusal(text)
         selected, outcome = read_typed(split_note(text)[0] or text, event)
-        return outcome in GO_AHEAD or bool(event.effect and allows(event.effect, selected, outcome))
+        return outcome in PROCEEDING or bool(
+            event.effect and allows(event.effect, selected, outcome)
+        )
 
     def _ask_input(self, field: Input) -> str:
         prompt, several = _field_prompt(field), field.kind == "multiline"

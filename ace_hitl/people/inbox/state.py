@@ -338,7 +338,9 @@ class InboxState:
         if reworded or self.trouble:
             self.guard.replaced(by_person=False)
         elif changed or (
-            self.is_read and event and _last_heard(conversation) != _last_heard(self.conversation)
+            self.is_read
+            and event
+            and _last_received(conversation) != _last_received(self.conversation)
         ):
             self.guard.added_to()
         has_ended = event and self.event and self.event.open and not event.open
@@ -351,6 +353,6 @@ class InboxState:
         self.on_change()
 
 
-def _last_heard(conversation: Conversation | None) -> Remark | None:
+def _last_received(conversation: Conversation | None) -> Remark | None:
     remarks = conversation.remarks if conversation else ()
     return next((each for each in reversed(remarks) if not each.by_person), None)

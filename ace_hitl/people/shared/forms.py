@@ -7,7 +7,7 @@ from ace_hitl.model import describe
 from ace_hitl.model.answers import takes_plain_approval
 from ace_hitl.model.choices import are_numbered, readings
 from ace_hitl.model.text import one_line
-from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
+from ace_hitl.model.values import DECLINING, PROCEEDING, Choice, Event
 
 Purpose = Literal["answer", "reject", "cancel", "message", "start"]
 Value = str | tuple[str, ...]
@@ -53,7 +53,7 @@ def choice_words(choice: Choice) -> tuple[str, list[str]]:
 
 
 def goes_ahead(choice: Choice) -> bool:
-    return choice.effective_outcome in GO_AHEAD
+    return choice.effective_outcome in PROCEEDING
 
 
 def approval(event: Event) -> Choice | None:

@@ -11,7 +11,7 @@ from ace_hitl.model.masking import masked
 from ace_hitl.model.receipts import Step, receipt_steps
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import iso
-from ace_hitl.model.values import DECLINING, GO_AHEAD, Choice, Event
+from ace_hitl.model.values import DECLINING, PROCEEDING, Choice, Event
 from ace_hitl.people.slack import blocks, card_content, payloads
 from ace_hitl.people.slack.blocks import Block, Message, code, line, name, ours, quote, rich, span
 from ace_hitl.people.slack.card_content import (
@@ -213,7 +213,7 @@ def _choice_button(choice: Choice, number: int, payload: ActionPayload) -> Block
     style = None
     if outcome == "approved" or choice.recommended:
         style = "primary"
-    elif outcome not in (*GO_AHEAD, "retry", "skip"):
+    elif outcome not in (*PROCEEDING, "retry", "skip"):
         style = "danger"
     label, value = choice.id[:1].upper() + choice.id[1:], payload._replace(choice=choice.id)
     return blocks.button(label, f"{payloads.CHOOSE}-{number}", value.spelled(), style)

@@ -68,7 +68,10 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) ->
         ],
         "form": _form(event),
         "receipt": receipts.receipt_steps(event, hitl.apply_state(event.id) if has_diff else None),
-        "on_message": {"heard": receipts.MESSAGE_HEARD, "unheard": receipts.message_sent(event)},
+        "on_message": {
+            "heard": receipts.MESSAGE_DELIVERED,
+            "unheard": receipts.message_sent(event),
+        },
         "conversation": _conversation(hitl, event, latest),
         "offer": _offer(hitl, event),
     }

@@ -145,9 +145,9 @@ onReminder((text) => say(text, "caution"));
 onLateArrival(() => say("What you sent did arrive. Only the reply was lost.", "good"));
 onRoute(route);
 onChange((concerns) => {
-  for (const each of VIEWS) each.hear?.(concerns, each === view);
+  for (const each of VIEWS) each.noteChange?.(concerns, each === view);
   draw();
-  detail?.hear(concerns);
+  detail?.noteChange(concerns);
 });
 guard.onTurn(() => detail?.refresh());
 wide.addEventListener("change", draw);

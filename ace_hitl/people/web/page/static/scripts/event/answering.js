@@ -357,7 +357,7 @@ export class Answering {
     return refuse(CHANGED);
   }
 
-  /** Also if the person has moved on: they may think that they gave a go-ahead. */
+  /** Also if the person has moved on: they may think that they gave an approval. */
   async #tellVerdict() {
     const { id, isClosed } = this.#detail;
     this.hasWritten = true;

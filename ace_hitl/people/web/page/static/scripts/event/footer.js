@@ -72,7 +72,7 @@ function aside(detail, ...first) {
   );
 }
 
-/** Where no go-ahead is possible: why, and the ways that remain. */
+/** Where no approval is possible: why, and the ways that remain. */
 function whatIsLeft(detail) {
   const { answering, data } = detail;
   const isHeld = !guard.isReady() || answering.isSending || Boolean(detail.trouble);

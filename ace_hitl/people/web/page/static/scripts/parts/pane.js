@@ -141,7 +141,7 @@ export class Detail {
   /** `data` is new. */
   took() {}
 
-  hear(concerns) {
+  noteChange(concerns) {
     if (concerns(this.id)) this.reread();
     this.refresh();
   }

@@ -29,7 +29,7 @@ let latestLoad = 0;
 let loadMs = 0;
 let typingTimer = 0;
 let refreshTimer = 0;
-let heard = null;
+let lastMark = null;
 const figure = h("div");
 const asking = h("div");
 const cut = h("div");
@@ -125,16 +125,16 @@ export const history = {
     refreshTimer = 0;
   },
 
-  hear(_, isShown) {
+  noteChange(_, isShown) {
     if (!store.loaded) return;
     // The stream lists neither threads nor the archive, so any step may have changed the history.
     const settled = [...store.events.values()].filter((row) => !row.open).map((row) => row.id);
-    const before = heard;
-    heard = `${store.steps} ${settled}`;
+    const before = lastMark;
+    lastMark = `${store.steps} ${settled}`;
     if (!isShown) return;
     drawChart();
     const mayHavePassed = trouble?.isInDoubt && store.connection === "live";
-    if (mayHavePassed || (before !== null && heard !== before)) refreshSoon();
+    if (mayHavePassed || (before !== null && lastMark !== before)) refreshSoon();
   },
 
   end(rows) {

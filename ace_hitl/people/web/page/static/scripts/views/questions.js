@@ -185,7 +185,7 @@ export const questions = {
     filter(NO_FILTERS);
   },
 
-  hear() {
+  noteChange() {
     if (store.loaded) noteArrivals(all().filter(isMine), questions.rowIn(location.pathname));
   },
 

@@ -264,7 +264,7 @@ export const reports = {
     load();
   },
 
-  hear(concerns, isShown) {
+  noteChange(concerns, isShown) {
     if (!store.loaded) return;
     // A step about "reports" is somebody's reading of one, perhaps on another device.
     if (store.reports !== streamed || concerns("reports")) load();

@@ -55,10 +55,10 @@ export class SessionDetail extends Chat {
   }
 
   /** A message is no step of its session, so any step may be more of the agent's output. */
-  hear(concerns) {
+  noteChange(concerns) {
     const mayHaveSpoken = this.#steps !== store.steps && this.data?.session.managed;
     this.#steps = store.steps;
-    super.hear((id) => concerns(id) || (mayHaveSpoken && !this.data.closed));
+    super.noteChange((id) => concerns(id) || (mayHaveSpoken && !this.data.closed));
   }
 
   took(before) {

@@ -102,7 +102,7 @@ export const sessions = {
   tools,
   enter: drawTools,
 
-  hear() {
+  noteChange() {
     followStarts();
     drawTools();
   },

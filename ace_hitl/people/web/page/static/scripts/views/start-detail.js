@@ -41,10 +41,10 @@ export class StartDetail extends Detail {
     if (!before && wide.matches) this.#composer?.focus();
   }
 
-  hear(concerns) {
+  noteChange(concerns) {
     const isEmpty = this.#composer?.values.prompt.trim() === "";
     if (isEmpty && drafts.hasText(START_DRAFT)) this.#build();
-    super.hear(concerns);
+    super.noteChange(concerns);
   }
 
   /** Again when the settings change, or a prompt is put back. What was typed is in the draft. */

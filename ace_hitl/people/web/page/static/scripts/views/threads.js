@@ -212,7 +212,7 @@ export const threads = {
     });
   },
 
-  hear: planReading,
+  noteChange: planReading,
 
   enter() {
     isShown = true;
