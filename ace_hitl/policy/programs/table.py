@@ -87,8 +87,9 @@ class _Reading:
     def read(self) -> None:
         run, entry = self.run, self.entry
         if run.words[self.start :] in (("--help",), ("--version",)) and self.name[0] != "_":
-            run.worsen("reads")
-            run.rule.append(run.words[-1])
+            run.is_offered = False  # As a prefix, it would let more words follow.
+            if run.rule[0].rpartition("/")[2] in entry_of("_eager")["programs"].split():
+                run.worsen("runs_project", "loads the project's code", self.start)
             return
         if has_subcommands(self.name) and self._read_subcommand():
             return

@@ -467,6 +467,7 @@ sudo ls
 ssh host ls
 source src/run.sh
 ./ci.sh
+pytest --help
 """
 
 OFFERS = {

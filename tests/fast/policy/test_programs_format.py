@@ -93,7 +93,7 @@ def test_every_block_keeps_to_the_format():
     faults = {}
     for heading, text in blocks():
         try:
-            if heading not in ("_task-words", "_variables", "_find"):
+            if heading not in ("_task-words", "_variables", "_find", "_eager"):
                 check_block(parse(text))
         except Exception as error:
             faults[heading] = repr(error)

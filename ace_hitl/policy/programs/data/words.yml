@@ -1,4 +1,4 @@
-# Not programs: the words of tasks' names, and variables.
+# Not programs: the words of tasks' names, variables, and other lists.
 
 # A task is known if it has an ordinary word, and its other words are qualifiers.
 _task-words:
@@ -76,3 +76,7 @@ _find:
     -xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -mtime -mmin -atime
     -amin -ctime -cmin -newermt -newerct -newerat -printf -fstype
   with_path: -newer -anewer -cnewer -samefile
+
+# These load the project's plugins or settings as code, even for `--help` or `--version`.
+_eager:
+  programs: pytest py.test tox nox flake8 pylint yarn pnpm rake rails rspec gradle mvn
