@@ -41,6 +41,7 @@ _SPECIAL = _names(
     "termcap terminfo userdirs usergroups watch widgets "
 )
 _SPECIAL_PREFIXES = ("BASH", "COMP_", "ZSH_", "ZLE_", "zsh_", "dis_")
+_PLAIN_LOCALE = r"|C|POSIX|en_[A-Z]{2}|\w+\.(?i:utf-?8)"
 _SET = r"(?:[-+][eux]+ |[-+][eux]*o (?:pipefail|errexit|nounset|xtrace) )*"
 _CONVERSION = r"%%|%-?[0-9]*(?:\.[0-9]+)?([sbqcdiuoxXfeg])|(%)"
 _COMPARISONS = frozenset({"=", "==", "!=", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot"})
@@ -48,11 +49,14 @@ _COMPARISONS = frozenset({"=", "==", "!=", "-eq", "-ne", "-lt", "-le", "-gt", "-
 _ENVIRONMENTS = ("/bin/activate", "/.cargo/env")
 
 
-def check_variable(name: str, value: Word | None = None) -> None:
+def check_variable(name: str, value: Word) -> None:
     if not (name.isascii() and name.isidentifier()):
         raise NotUnderstoodError("a variable with an unusual name")
-    if name in ("COLUMNS", "LINES") and value and re.fullmatch(r"[1-9][0-9]{0,3}", value.text):
+    if name in ("COLUMNS", "LINES") and re.fullmatch(r"[1-9][0-9]{0,3}", value.text):
         return
+    # In some encodings, the shell takes a backslash for the end of the character before it.
+    if name in ("LANG", "LC_ALL", "LC_CTYPE") and not re.fullmatch(_PLAIN_LOCALE, value.text):
+        raise NotUnderstoodError("a locale that is not UTF-8")
     if name in _SPECIAL or name.startswith(_SPECIAL_PREFIXES):
         raise NotUnderstoodError(f"a change to the shell's own variable {name}")
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from ace_hitl.policy.shell.nodes import Parameter, Pieces, Substitution, Text
-from ace_hitl.policy.shell.parsing import assignment
 from ace_hitl.policy.shell.syntax import UNKNOWN, NotUnderstoodError, Unknown, Word
 
 MOST_ALTERNATIVES = 256
@@ -22,7 +21,7 @@ _ESCAPED = {ord(character): f"[{character}]" for character in "*?["}
 
 def arguments(word: Pieces, lookup: Lookup) -> Iterator[Word]:
     # bash expands these, as in an assignment, and zsh does not.
-    if assignment(word) and any(mark in _bare(word) for mark in ("=~", ":~")):
+    if "~" in (bare := _bare(word)) and re.match(r"\w[^=/]*=(.*:)?~", bare):
         raise NotUnderstoodError("a ~ that shells read differently")
     for pieces in _alternatives(word):
         if not pieces:

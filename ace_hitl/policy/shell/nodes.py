@@ -85,6 +85,7 @@ class Pipeline(NamedTuple):
     commands: tuple[Node, ...]
     after: str = ";"
     negated: bool = False
+    timed: bool = False
 
 
 Script = tuple[Pipeline, ...]

@@ -120,7 +120,7 @@ class Parser:
                 commands[-1] = last._replace(redirects=(*last.redirects, merged))
             self._skip_newlines()
             commands.append(self._command())
-        return Pipeline(tuple(commands), after, negated)
+        return Pipeline(tuple(commands), after, negated, timed=start is not None)
 
     def _command(self, timed_from: int | None = None) -> Node:
         self._next()
@@ -346,6 +346,10 @@ def _misleads_old_bash(line: str, start: int, end: int, quoted: bool) -> bool:
 def _document_in(body: Script) -> str | None:
     """The text, if all that the script does is `cat` a here-document."""
     match body:
-        case [Pipeline([Simple([], [[Text("cat")]], [Redirect(_, "<<", [Text(text)])])], _, False)]:
+        case [
+            Pipeline(
+                [Simple([], [[Text("cat")]], [Redirect(_, "<<", [Text(text)])])], _, False, False
+            )
+        ]:
             return text
     return None

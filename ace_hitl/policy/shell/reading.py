@@ -105,8 +105,9 @@ class _Reader:
         for node in pipeline.commands:
             outcome = self._node(node, state, stdin)
             stdin = self._output_of(node) or ANY
-        if pipeline.commands[1:]:
-            # zsh runs the last command in the shell itself, and bash in a copy.
+        if pipeline.timed or pipeline.commands[1:] or _may_be_in_background(node):
+            # zsh runs the last command in the shell itself, and bash in a copy. To dash, `time` is
+            # a program.
             return _regardless(state, *outcome)
         return Outcome(outcome.failed, outcome.succeeded) if pipeline.negated else outcome
 
@@ -190,7 +191,8 @@ class _Reader:
             value = self._value(pieces, either(state, inner), stdin)
             if (name, variable) == ("read", "IFS"):
                 continue
-            if name in FOLLOWED:
+            # A POSIX shell keeps a variable that comes before one of its special commands.
+            if name in FOLLOWED or name in (":", "set", "times"):
                 raise NotUnderstoodError(f"a variable before {name}")
             check_variable(variable, value)
             inner = inner.setting(Variable(variable, value, exported=True))
@@ -215,13 +217,11 @@ class _Reader:
             case "read":
                 return _regardless(state.setting(*command.variables))
             case "unset":
-                return _regardless(
-                    state.setting(*(_variable(w.text, ANY, state) for w in arguments))
-                )
+                removed = (_variable(word.text, ANY, state) for word in arguments)
+                return _regardless(state.setting(*removed))
             case "source" | ".":
-                return _regardless(
-                    state.setting(*(v._replace(value=vague(v.value)) for v in state.variables))
-                )
+                doubtful = (each._replace(value=vague(each.value)) for each in state.variables)
+                return _regardless(state.setting(*doubtful))
             case "export":
                 raise NotUnderstoodError("an unusual use of export")
         return Outcome(state, state)
@@ -261,11 +261,8 @@ class _Reader:
             if redirect.operator in ("<<", "<<<"):
                 text = self._value(tuple(redirect.target), state, given)
                 ending = "\n" if redirect.operator == "<<<" else ""
-                given = (
-                    vague(text, _shared(given) or ANY)
-                    if given
-                    else text._replace(text=text.text + ending)
-                )
+                text = text._replace(text=text.text + ending)
+                given = vague(text, other) if (other := _shared(given)) else text
                 continue
             match self._arguments([tuple(redirect.target)], state, given):
                 case [target] if target.one_match or not target.is_glob:
@@ -349,6 +346,12 @@ class _Reader:
 def _regardless(*states: State) -> Outcome:
     state = either(*states)
     return Outcome(state, state)
+
+
+def _may_be_in_background(node: Node) -> bool:
+    """dash takes `&>` for `&` and `>`."""
+    redirects = node.redirects if isinstance(node, Simple | Redirected) else ()
+    return any(redirect.operator.startswith("&") for redirect in redirects)
 
 
 def _shared(stdin: Input) -> Word | None:

@@ -73,7 +73,7 @@ REFUSED = {
     "backticks": ["a `b`", 'a "`b`"'],
     "${...}": ["a ${x@P}", "a ${!x}", "a ${(e)x}", "a ${x:-`b`}", "a ${x[y]}", "a ${x:=b}"],
     "zsh": ["a =b", "a $x[1]", 'a "$x:h"', "a <1-5> b", "a >! b", "X=; a $X=b"],
-    "shells read differently": ["a $=x", "a $~x", 'a $"b"', "a b=~", "X=a:=b"],
+    "shells read differently": ["a $=x", "a $~x", 'a $"b"', "a b=~", "a b+=~/c", "X=a:=b"],
     "parenthesis": ["a *(e:b:)", "a =(b)", 'a "$(cat <<\'E\'\n)"; b; "\nE\n)"'],
     "no command": ["> f", "a $(< f)"],
     "own variable": ["path=a", "IFS=a", "for RANDOM in a; do b; done", "read PS4", "CDPATH=a b"],
@@ -88,6 +88,8 @@ REFUSED = {
     "redirection": ["a 1< f", "a >&0", "a <> f", "a {x}>f", "a 2&>f", "a > *", "a >/dev/tcp/b/1"],
     "a word after &>": ["a &> f b"],
     "beside a >>": ["{ a > /dev/stdout; } >> f"],
+    "a variable before": ["X=a :", "CDPATH=a cd b"],
+    "locale": ["export LC_ALL=zh_CN.GBK"],
     "HOME": ["HOME=a; b ~"],
     "U+": ["a\rb", "a '\x1b'", "a \u202eb", "a\u00a0b", "a # \u202e", "a '\ud800'", "a '\0'"],
     "two ways": ["a \\ #b; c", "a ==\nb"],
@@ -124,6 +126,8 @@ def test_the_last_command_has_each_folder_that_it_may_run_in():
         "b | cd a && c": {"a", ""},
         "{ cd a || exit; } < f; c": {"a", ""},
         "if cd a; then c; fi": {"a"},
+        "cd a &> /dev/null && c": {"a", ""},
+        "time cd a && c": {"a", ""},
         "cd && c": {"/home/u"},
     }
     assert folders == {
