@@ -108,10 +108,10 @@ def _warn_of_approvers(workspace: Workspace, asked: tuple[str, ...], event: Even
 def withdraw(workspace: Workspace, ref: str, reason: str) -> Event:
     """Of a question that its provider could not pass on. Its session need be told no more."""
     from ace_hitl.lifecycle.answering import cancel
-    from ace_hitl.sessions.heartbeat import note_heard
+    from ace_hitl.sessions.heartbeat import note_ending_seen
 
     with workspace.open_event(ref, "all") as (_, lifecycle, event_id):
         event = cancel(lifecycle, workspace.call(), event_id, reason)
     if workspace.caller.session:
-        note_heard(workspace, event_id)
+        note_ending_seen(workspace, event_id)
     return event

@@ -151,9 +151,9 @@ def _finish(workspace: Workspace, event_id: str, applier: str, forced: bool) -> 
     with as_requester(workspace, event_id) as lifecycle:
         event = proposals.finish(lifecycle, workspace.call(), event_id, applier, forced=forced)
     if workspace.caller.session:
-        from ace_hitl.sessions.heartbeat import note_heard, record_if_known
+        from ace_hitl.sessions.heartbeat import note_ending_seen, record_if_known
 
-        note_heard(workspace, event.id)
+        note_ending_seen(workspace, event.id)
         record_if_known(workspace)
     return event
 

@@ -34,6 +34,6 @@ def heartbeat_around(workspace: Workspace, *, waits: bool = False) -> Iterator[N
 def note_ending(workspace: Workspace, event: Event | None) -> None:
     """A receipt would not do: anyone's wait in the asker's worktree leaves one."""
     if event and event.session and workspace.caller.session:
-        from ace_hitl.sessions.heartbeat import note_heard
+        from ace_hitl.sessions.heartbeat import note_ending_seen
 
-        note_heard(workspace, event.id)
+        note_ending_seen(workspace, event.id)

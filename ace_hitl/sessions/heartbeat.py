@@ -104,7 +104,7 @@ def record_if_known(
         workspace.warn(f"This session has unread messages ({unread}). Take them: {command}")
 
 
-def note_heard(workspace: Workspace, event_id: str) -> None:
+def note_ending_seen(workspace: Workspace, event_id: str) -> None:
     """The session knows how its question ended, so no hook need tell it."""
     if workspace.caller.face == HOOK:
         return  # Its host has had the decision, but not any note.

@@ -230,7 +230,7 @@ class Watcher:
         nudging = PeriodicTask(self._nudge_stalled, _NUDGING)
         marking = PeriodicTask(self._read_mark, intervals.mark)
         duty = PeriodicTask(self._read_duty, intervals.duty)
-        alerting = [PeriodicTask(self._tend_alerts, _ALERTING)] * (intervals is _ON_FILES)
+        alerting = [PeriodicTask(self._send_alerts, _ALERTING)] * (intervals is _ON_FILES)
         files = PeriodicTask(
             self._check_files, intervals.duty if intervals is not _ON_FILES else _CHECKING
         )
@@ -335,7 +335,7 @@ class Watcher:
         with self._noting_problems("nudging"):
             self._hitl.sessions.tend(scope=self._scope)
 
-    def _tend_alerts(self) -> None:
+    def _send_alerts(self) -> None:
         with self._noting_problems("alerts"):
             self._hitl.notifications.tend()
 

@@ -184,5 +184,5 @@ def test_a_credential_never_delivered_is_masked_after_30_days(main, hitl, look, 
     assert len(holders_after_look()) == 5
     monkeypatch.setattr(steering, "UNREAD_LIFETIME_S", 0)
     assert holders_after_look() == set()
-    heard = Host(main, session="live").context()
-    assert "Push with ghp_[REDACTED]" in heard and "no longer kept" in heard
+    received = Host(main, session="live").context()
+    assert "Push with ghp_[REDACTED]" in received and "no longer kept" in received
