@@ -1,6 +1,6 @@
 """`policy suggest`: the rules that today's policy would offer for what people have approved.
 
-Prompts are grouped by all that they lacked, so each count holds whatever else is accepted. An
+A prompt counts only for a suggestion that has all it lacked, whatever else is accepted. An
 approval counts only with its proof, as an agent could write any number of them into its store.
 """
 
@@ -51,12 +51,24 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
     every = frozenset().union(*saved)
     at_risk = [p for p in rejected if trial.allows(p, every) and not trial.allows(p)]
     found, accepted = [], frozenset[str]()
-    for offers in sorted(saved, key=lambda each: (-len(saved[each]), len(each), sorted(each))):
-        if not any(trial.allows(prompt, accepted | offers) for prompt in at_risk):
-            accepted |= offers
-            texts, latest = tuple(sorted(offers)), saved[offers][-1].title
-            found.append(Suggestion(texts, len(saved[offers]), latest, command_to_allow(texts)))
-    return found
+    covered = {offers: [each for each in saved if each <= offers] for offers in saved}
+
+    def worth(offers: frozenset[str]) -> tuple[float, int]:
+        """Per rule, so that a rare one does not ride on a common one."""
+        prompts = sum(len(saved.get(each, ())) for each in covered[offers])
+        return prompts / max(1, len(offers - accepted)), -len(offers)
+
+    while covered:
+        offers = max(covered, key=worth)
+        if any(trial.allows(prompt, accepted | offers) for prompt in at_risk):
+            del covered[offers]
+            continue
+        accepted |= offers
+        texts, latest = tuple(sorted(offers)), saved[offers][-1].title
+        prompts = sum(len(saved.pop(each, ())) for each in covered[offers])
+        found.append(Suggestion(texts, prompts, latest, command_to_allow(texts)))
+        covered = {each: subsets for each, subsets in covered.items() if each in saved}
+    return sorted(found, key=lambda each: -each.prompts)
 
 
 def _judged_by_people(handle: StoreHandle, lifecycle: Lifecycle) -> Iterator[Event]:

@@ -39,3 +39,12 @@ def test_nothing_that_was_rejected_would_pass_and_an_approval_needs_its_proof(hi
     assert suggested(hitl) == [(("git fetch",), 2), (("git rebase",), 1)]
     shutil.rmtree(home / ".ace/hitl/proofs")
     assert suggested(hitl) == []
+
+
+def test_rules_that_go_together_count_the_prompts_of_each(hitl):
+    for line in ("git fetch", "git fetch; git reset", "git fetch; git reset"):
+        approved(hitl, line)
+    assert suggested(hitl) == [(("git fetch", "git reset"), 3)]
+    for line in ("git fetch", "git fetch"):
+        approved(hitl, line)
+    assert suggested(hitl) == [(("git fetch",), 3), (("git fetch", "git reset"), 2)]
