@@ -51,7 +51,8 @@ def _of_prefix(rule: Rule) -> str | None:
         return "runs whatever follows it, so that still needs a rule of its own"
     if does.named > len(words_of(rule)):
         said = "does too many things for one rule, so a line with more words may still ask"
-        return said if alone.kind in _DANGERS else None
+        is_reader = alone.kind == "reads" and len(words_of(rule)) == 1  # As `sed` is.
+        return None if is_reader else said
     danger = _DANGERS.get(does.kind)
     return danger and f"now runs unasked, with arguments that the agent chooses. It {danger}"
 

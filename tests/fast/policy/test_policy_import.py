@@ -89,7 +89,7 @@ def test_an_entry_that_is_lost_holds_back_what_it_narrowed(name, limit, held, ke
 
 
 def test_a_tracked_files_allow_rules_wait_for_trust(main, hitl):
-    shared = save(main, "settings.json", allow=["Bash(make:*)"], ask=["Bash(npm publish:*)"])
+    shared = save(main, "settings.json", allow=["Bash(make test:*)"], ask=["Bash(npm publish:*)"])
     main.git("add", ".claude")
     own = ["Bash(npm:*)", "Bash(cargo test:*)", f"Edit(/{main.path}/logs/**)", "mcp__ace-hitl"]
     save(main, "settings.local.json", allow=own, deny=["Bash(sudo:*)"])
@@ -98,20 +98,20 @@ def test_a_tracked_files_allow_rules_wait_for_trust(main, hitl):
     shown = main.run("policy", "import").out
     assert "path:write:logs/**" in shown and "once you agree: ace-hitl trust" in shown
     assert "mcp__" not in shown
-    lines = "make a", "npm publish", "cargo test", "sudo ls", Action(writes=("logs/a",))
+    lines = "make test", "npm publish", "cargo test", "sudo ls", Action(writes=("logs/a",))
     assert decisions(hitl, *lines) == ["ask", "ask", "allow", "deny", "allow"]
     hitl.policy.import_settings(shared)
-    assert decisions(hitl, "make a") == ["ask"]
+    assert decisions(hitl, "make test") == ["ask"]
     hitl.trust.agree()
-    assert decisions(hitl, "make a") == ["allow"]
+    assert decisions(hitl, "make test") == ["allow"]
 
 
 def test_an_agents_import_is_not_trusted_and_a_file_of_neither_kind_is_named(main, hitl):
     with pytest.raises(HitlError, match=r"settings\.local\.json not found"):
         hitl.policy.import_settings()
-    save(main, "settings.local.json", allow=["Bash(make:*)"])
+    save(main, "settings.local.json", allow=["Bash(make test:*)"])
     assert Hitl(main.path, session="one").policy.import_settings().added
-    assert decisions(hitl, "make") == ["ask"]
+    assert decisions(hitl, "make test") == ["ask"]
     (main.path / "other.json").write_text('{"name": "x"}')
     assert "neither" in hitl.policy.import_settings("other.json").skipped[0].reason
 

@@ -178,6 +178,7 @@ def test_a_broad_or_dangerous_rule_is_added_with_a_word_on_what_it_permits(hitl,
     said = {
         "rm": "destroy",
         "git push": "send your work elsewhere",
+        "npm run": "may still ask",
         "bash": "runs whatever follows it",
         "write:~/notes": "cannot undo",
     }

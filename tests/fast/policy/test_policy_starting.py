@@ -2,13 +2,16 @@
 
 import json
 
+import pexpect
 import pytest
 
 from ace_hitl import Hitl, NotPermittedError
 from ace_hitl.model.values import Action
 from ace_hitl.policy.project_tasks import tasks_in
 
+from support.commands import COMMAND, TIMEOUT_S
 from support.policy import decisions, write_policy
+from support.terminal import spawn
 
 
 def in_force(hitl):
@@ -55,6 +58,21 @@ def test_approvals_bring_a_policy_that_undoing_takes_away_unless_it_was_edited(m
     write_policy(home, "deny: [rm]\n", trusted=False)
     hitl.plug_in("claude", approvals=True)
     assert not path.exists()
+
+
+def test_a_terminal_is_offered_the_tasks_and_only_what_is_chosen_is_allowed(main, hitl):
+    (main.path / "Makefile").write_text("test:\nlint:\nbuild-and-deploy:\n")
+    assert hitl.policy.init().offers == ("make test", "make lint")
+    (main.path / ".ace/hitl/policy.yml").unlink()
+    first = ["init", "--agent", "claude", "--approvals"]
+    for command, answers in ((first, ["1 3", "2"]), (["policy", "init"], [""])):
+        with spawn(COMMAND, command, cwd=main.path, timeout=TIMEOUT_S) as terminal:
+            for answer in answers:
+                terminal.expect_exact("[y/N, or numbers] ")
+                terminal.sendline(answer)
+            terminal.expect(pexpect.EOF)
+            assert terminal.wait() == 0
+        assert decisions(hitl, "make test", "make lint") == ["ask", "allow"]
 
 
 SCRIPTS = {"scripts": dict.fromkeys(("test:unit", "deploy", "test", "lint", "test; rm"), "x")}
