@@ -32,11 +32,12 @@ def test_no_other_module_starts_a_part_of_the_program():
     assert [path.name for path in files if boot.search(path.read_text())] == ["spawn.py"]
 
 
-def test_only_these_load_a_module_by_its_name():
+def test_only_these_load_a_module_of_ours_by_its_name():
     """Other tests load each public name, command and reader. Root loads what it finds."""
     root = Path(ace_hitl.__file__).parent
     texts = {str(path.relative_to(root)): path.read_text() for path in root.rglob("*.py")}
-    names = {name for name, text in texts.items() if re.search("import_module|__import__", text)}
+    loads = re.compile(r'(import_module|__import__)\(f?"(ace_hitl|\.|\{__package__)')
+    names = {name for name, text in texts.items() if loads.search(text)}
     tables = {"__init__.py", "cli/app.py", "policy/programs/table.py"}
     assert names - tables == {"system/privileges.py"}
 
