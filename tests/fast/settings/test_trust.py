@@ -12,7 +12,7 @@ from support.hooks import Host
 from support.policy import approved, decisions, write_policy
 from support.terminal import spawn
 
-RM = "rm -rf /home/someone/Documents"
+RM = "rm -r build"
 DIFF = "--- /dev/null\n+++ b/notes\n@@ -0,0 +1 @@\n+x\n"
 
 
@@ -43,29 +43,29 @@ def test_a_clones_allow_rules_count_only_once_trusted_and_its_deny_rules_always(
 def test_only_a_change_that_loosens_needs_trust_again(main, hitl):
     risky = Action("git log", risk="high")
     for text, trusted, expected in (
-        ("allow: [git]\ndeny: [git push]\n", True, ["allow", "deny", "ask", "ask"]),
+        ("allow: [git log, git push]\ndeny: [git push]\n", True, ["allow", "deny", "ask", "ask"]),
         (
-            "# Ours\r\ndeny: [git push, curl]\r\nallow:\r\n- git",
+            "# Ours\r\ndeny: [git push, curl]\r\nallow:\r\n- git log\r\n- git push",
             False,
             ["allow", "deny", "ask", "ask"],
         ),
-        ("allow: [git, rm]\nmax_risk: high\n", False, ["allow", "ask", "ask", "ask"]),
-        ("allow: [git, rm]\nmax_risk: high\n", True, ["allow"] * 4),
-        ("allow: [git]\n", True, ["allow", "allow", "ask", "ask"]),
-        ("allow: [git, rm]\n", False, ["allow", "allow", "ask", "ask"]),
+        ("allow: [git log, git push, rm]\nmax_risk: high\n", False, ["allow", "ask", "ask", "ask"]),
+        ("allow: [git log, git push, rm]\nmax_risk: high\n", True, ["allow"] * 4),
+        ("allow: [git log, git push]\n", True, ["allow", "allow", "ask", "ask"]),
+        ("allow: [git log, git push, rm]\n", False, ["allow", "allow", "ask", "ask"]),
     ):
         write_policy(main.path, text, trusted)
         assert decisions(hitl, "git log", "git push", RM, risky) == expected, text
 
 
 def test_a_tightening_that_was_seen_cannot_be_undone_without_trust(main, hitl):
-    write_policy(main.path, "allow: [git, rm]\n")
+    write_policy(main.path, "allow: [git log, git push, rm]\n")
     main.configure("allow_self_answer: true\nanswer_on_save: true\n")
-    write_policy(main.path, "allow: [git]\ndeny: [git push]\n", trusted=False)
+    write_policy(main.path, "allow: [git log, git push]\ndeny: [git push]\n", trusted=False)
     main.configure("answer_on_save: true\n", trusted=False)
     assert decisions(hitl, "git log", "git push", RM) == ["allow", "deny", "ask"]
 
-    write_policy(main.path, "allow: [git, rm]\n", trusted=False)
+    write_policy(main.path, "allow: [git log, git push, rm]\n", trusted=False)
     main.configure("allow_self_answer: true\nanswer_on_save: true\n", trusted=False)
     assert decisions(hitl, "git log", "git push", RM) == ["allow", "ask", "ask"]
     assert [grant.text for grant in hitl.trust.review().untrusted] == [
@@ -98,7 +98,7 @@ def test_a_broken_policy_is_not_trusted_and_costs_no_trust(main, hitl):
 
 
 def test_a_removed_limit_is_shown_and_outlives_a_revoke(main, hitl, home):
-    write_policy(home, "allow: [git]\nmax_risk: high\n")
+    write_policy(home, "allow: [git log, git push]\nmax_risk: high\n")
     path = write_policy(main.path, "deny: [git push]\nmax_risk: low\n", trusted=False)
     hitl.trust.agree()
     path.unlink()
