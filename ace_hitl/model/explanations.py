@@ -12,7 +12,8 @@ from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.values import Concern, Event
 from ace_hitl.model.verdicts import AlwaysAllowed
 
-STAKE, WHY, NO_OFFER = "At stake", "Why it asks", "No rule on offer"
+STAKE, WHY = "At stake", "Why it asks"
+FROM_NOW_ON = "From now on, allow"
 REACHES = {
     "session": f"in this session, for {SESSION_HOURS} hours",
     "repository": "in this repository",
@@ -23,11 +24,13 @@ _STANDING_OUT, _PLAIN = "\x1b[1;7m", "\x1b[0m"
 
 
 class Sentence(NamedTuple):
-    """`text` goes on from the `subject`, if there is one: a command of the line, or a path."""
+    """`text` goes on from the `subject`, if there is one: a command of the line, or a path.
+    A stake `is_grave` unless it is routine."""
 
     label: str
     subject: str | None
     text: str
+    is_grave: bool = False
 
     @property
     def spelled(self) -> str:
@@ -39,32 +42,42 @@ def sentences(event: Event) -> list[Sentence]:
     if not (explanation := event.explanation):
         return []
     concerns = explanation.concerns
-    is_whole = len(concerns) == 1 and _is_whole(event, concerns[0])
-
-    def said(label: str, texts: list[tuple[Concern, str]], most: int) -> list[Sentence]:
-        found = [
-            Sentence(label, None, f"It {one_line(text)}.")
-            if is_whole
-            else Sentence(label, one_line(concern.subject), f"{one_line(text)}.")
-            for concern, text in texts
-        ]
-        found = [*dict.fromkeys(found)]
-        if len(found) > most + 1:
-            found[most:] = [Sentence(label, None, f"And {len(found) - most} more parts.")]
-        return found
-
-    stakes = said(STAKE, [(c, text) for c in concerns if (text := _stake_of(c))], _MOST_STAKES)
-    if not event.open:
-        return stakes
-    reasons = [(c, c.reason) for c in concerns if c.reason and c.reason != c.stake]
-    whole = [Sentence(WHY, None, one_line(explanation.reason))] if explanation.reason else []
-    no_offer = one_line(explanation.no_offer or "")
-    return [
-        *stakes,
-        *whole,
-        *said(WHY, reasons, _MOST_REASONS),
-        *[Sentence(NO_OFFER, None, no_offer)] * bool(no_offer),
+    stakes = [
+        _about(event, each, STAKE, text)._replace(is_grave=event.open and not each.is_routine)
+        for each in concerns
+        if (text := _stake_of(each))
     ]
+    if not event.open:
+        return _at_most(_MOST_STAKES, stakes)
+    reasons = [
+        _about(event, each, WHY, each.reason, is_named=bool(stakes) and not explanation.reason)
+        for each in concerns
+        if each.reason and each.reason != each.stake
+    ]
+    general = [Sentence(WHY, None, one_line(explanation.reason))] if explanation.reason else []
+    why = [*general, *_at_most(_MOST_REASONS, reasons)]
+    if no_offer := one_line(explanation.no_offer or ""):
+        # Beside one of several, it could be taken to be about that one.
+        only = f"{why[0].text} {no_offer}" if len(why) == 1 else ""
+        why = [why[0]._replace(text=only)] if only else [*why, Sentence(WHY, None, no_offer)]
+    return [*_at_most(_MOST_STAKES, stakes), *why]
+
+
+def _about(
+    event: Event, concern: Concern, label: str, text: str, *, is_named: bool = False
+) -> Sentence:
+    """The only concern needs no name if it is the whole line, or `is_named` just before."""
+    is_only = event.explanation and len(event.explanation.concerns) == 1
+    if is_only and (is_named or _is_whole(event, concern)):
+        return Sentence(label, None, f"It {one_line(text)}.")
+    return Sentence(label, one_line(concern.subject), f"{one_line(text)}.")
+
+
+def _at_most(most: int, found: list[Sentence]) -> list[Sentence]:
+    found = [*dict.fromkeys(found)]
+    if len(found) > most + 1:
+        found[most:] = [found[most]._replace(subject=None, text=f"And {len(found) - most} more.")]
+    return found
 
 
 def _stake_of(concern: Concern) -> str | None:

@@ -203,6 +203,7 @@ class Concern(NamedTuple):
 
     `reason` and `stake` each complete a sentence about the `subject`. `span` is its place in the
     line, in characters. `reported` is the stake as a server's client gives it, which nobody checks.
+    It `is_routine` if a general rule could allow it.
     """
 
     subject: str
@@ -210,6 +211,7 @@ class Concern(NamedTuple):
     stake: str | None = None
     span: tuple[int, int] | None = None
     reported: str | None = None
+    is_routine: bool = False
 
 
 class Explanation(NamedTuple):
@@ -227,7 +229,7 @@ class Explanation(NamedTuple):
 
     @property
     def stake(self) -> str | None:
-        """The first, as a phrase that can stand alone."""
+        """The gravest, as a phrase that can stand alone."""
         stakes = (*(c.stake for c in self.concerns), *(c.reported for c in self.concerns))
         return next(filter(None, stakes), None)
 

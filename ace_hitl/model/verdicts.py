@@ -19,7 +19,8 @@ class Ruling(NamedTuple):
     """What policy says of one command of a line, of a tool or of a path. `file` holds `rule`.
 
     `reason` and `stake` each complete a sentence about the subject: why it is asked, and what it
-    would do. `span` is a command's place in its line, in characters.
+    would do. `span` is a command's place in its line, in characters. It has an `offer` only if
+    general rules could allow all of it.
     """
 
     subject: str
@@ -29,6 +30,7 @@ class Ruling(NamedTuple):
     file: str | None = None
     stake: str | None = None
     span: tuple[int, int] | None = None
+    offer: str | None = None
 
 
 class Verdict(NamedTuple):

@@ -347,7 +347,7 @@ class _Dialogue:
         rules, reaches = explanations.offers(event), explanations.reaches(event)
         if not rules:
             raise NoAnswerError("No rule is on offer now.")
-        keyboard.say("This approves it, and from now on nothing asks before:")
+        keyboard.say(f"This approves it. {explanations.FROM_NOW_ON}:")
         keyboard.say("\n".join(f"  - {explanations.spell_rule(text)}" for text in rules))
         keyboard.say("How far? Type the whole word, or anything else to go back.")
         keyboard.say("\n".join(f"  {reach:<11} {words}" for reach, words in reaches.items()))

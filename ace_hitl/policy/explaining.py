@@ -4,14 +4,13 @@ An agent can write its event's files, and a server's client can say what it like
 worktree can be seen, what was kept counts for nothing, and a client's word only adds to a server's.
 """
 
-import re
-
 from ace_hitl.model.masking import masked_part, masked_quotes
 from ace_hitl.model.rules import RuleSet
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Action, Concern, Event, Explanation
 from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy import files
+from ace_hitl.policy.judging import sentence_of
 from ace_hitl.policy.places import Place, SeenPlace, named_place
 from ace_hitl.workspace.store_handle import StoreHandle
 
@@ -33,9 +32,8 @@ def explanation_of(action: Action, verdict: Verdict, clients: Verdict | None = N
     def concern_of(part: Ruling) -> Concern:
         span = part.span if part.span and _lies_in(part.span, command) else None
         subject = masked_part(command, *span) if span else masked_quotes(part.subject, command)
-        return Concern(
-            _cut(subject, _SUBJECT_LENGTH), worded(part.reason), worded(part.stake), span
-        )
+        said = (_cut(subject, _SUBJECT_LENGTH), worded(part.reason), worded(part.stake))
+        return Concern(*said, span, is_routine=part.offer is not None)
 
     own = _asking(verdict)
     concerns = {(part.span or part.subject): concern_of(part) for part in reversed(own)}
@@ -44,10 +42,12 @@ def explanation_of(action: Action, verdict: Verdict, clients: Verdict | None = N
         theirs, key = concern_of(part), part.span or part.subject
         if key not in concerns:
             reported = theirs.stake or theirs.reason
-            concerns[key] = theirs._replace(reason=None, stake=None, reported=reported)
+            concerns[key] = theirs._replace(
+                reason=None, stake=None, reported=reported, is_routine=False
+            )
         elif theirs.stake != concerns[key].stake:
             concerns[key] = concerns[key]._replace(reported=theirs.stake)
-    reason = _NOT_ASKED.get(verdict.decision) or _beyond(verdict.reason, own)
+    reason = _NOT_ASKED.get(verdict.decision) or _beyond(verdict.reason, verdict.parts)
     return Explanation(
         worded(reason, _REASON_LENGTH),
         tuple(concerns.values()),
@@ -56,21 +56,20 @@ def explanation_of(action: Action, verdict: Verdict, clients: Verdict | None = N
 
 
 def _asking(verdict: Verdict) -> list[Ruling]:
-    """Those with a stake come first, so that no padding can crowd one out."""
+    """The gravest come first, so that routine commands cannot crowd one out."""
     parts = (part for part in verdict.parts if part.decision != "allow")
-    return sorted(parts, key=lambda part: not part.stake)[:_MOST_CONCERNS]
+    return sorted(parts, key=lambda part: (not part.stake, bool(part.offer)))[:_MOST_CONCERNS]
 
 
 def _lies_in(span: tuple[int, ...], command: str) -> bool:
     return len(span) == 2 and 0 <= span[0] < span[1] <= len(command)
 
 
-def _beyond(reason: str, parts: list[Ruling]) -> str:
+def _beyond(reason: str, parts: tuple[Ruling, ...]) -> str:
     """A verdict's reason often begins by repeating that of one part."""
     for part in parts:
-        said = rf"`.*?` ({re.escape(part.stake or '')}, and )?{re.escape(part.reason)}\.\s*"
-        if repeated := re.match(said, reason, re.DOTALL):
-            return reason[repeated.end() :]
+        if reason.startswith(repeated := sentence_of(part)):
+            return reason.removeprefix(repeated).lstrip()
     return reason
 
 

@@ -45,7 +45,8 @@ class Judged(NamedTuple):
         first = found[0]
         stake = next((each.stake for each in found if each.stake), None)
         name, file = (first.rule.name, first.rule.file) if first.rule else (None, None)
-        return Ruling(self.subject, first.decision, first.reason, name, file, stake, self.span)
+        offer, said = first.offer and first.offer.as_text, (first.decision, first.reason)
+        return Ruling(self.subject, *said, name, file, stake, self.span, offer)
 
 
 def decided_by(rule: Rule) -> Finding:

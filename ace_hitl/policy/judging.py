@@ -68,7 +68,7 @@ def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
         return Verdict("allow", f"Allowed by {names}.", names, parts=parts)
     # What no rule can settle is what the person must look at.
     gravest = next((finding for finding in asked if not finding.offer), asked[0])
-    reason = _sentence(next(each for each in judged if gravest in each.deciding).ruling())
+    reason = sentence_of(next(each for each in judged if gravest in each.deciding).ruling())
     if not gravest.offer:
         return Verdict("ask", reason, parts=parts, no_offer=gravest.no_offer)
     if action.risk != "low" and policy.max_risk == "low":
@@ -77,7 +77,7 @@ def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
     return Verdict("ask", reason, parts=parts, offers=tuple(offers))
 
 
-def _sentence(part: Ruling) -> str:
+def sentence_of(part: Ruling) -> str:
     subject = one_line(part.subject)
     subject = subject[:_SUBJECT_LENGTH] + "…" * (len(subject) > _SUBJECT_LENGTH)
     return f"`{subject}` {f'{part.stake}. It ' if part.stake else ''}{part.reason}."

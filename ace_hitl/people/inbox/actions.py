@@ -69,7 +69,7 @@ class Actions:
         (reach, words), following = reaches[at], (at + 1) % len(reaches)
         note = str(self._state.drafts.values(event.id).get(NOTE, ""))
         remark = [
-            f"Never ask again {words}, before:",
+            f"{explanations.FROM_NOW_ON} {words}:",
             *(f"  - {explanations.spell_rule(text)}" for text in rules),
             *[f"With your note: {one_line(note)[:200]}"] * bool(note),
             *[f"{ALWAYS} again: {reaches[following][1]}"] * (following != at),

@@ -282,7 +282,7 @@ def _offers(event: Event, width: int) -> list[Line]:
 
 
 def _sentence(said: Sentence) -> Line:
-    style = BAD + BOLD if said.label == explanations.STAKE else PLAIN
+    style = BAD + BOLD if said.is_grave else PLAIN
     subject = [span(said.subject, styles.CODE), span(" ")] if said.subject else []
     return [span(f"{said.label}: ", DIM), *subject, span(said.text, style)]
 

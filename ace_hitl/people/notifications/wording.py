@@ -102,8 +102,7 @@ def _question(event: Event) -> list[str]:
     lines = [f"{event.id}: {_short(event.headline)}", *terms]
     if event.changes:
         lines += [describe.labelled("Changed", masked(line)) for line in event.changes.lines]
-    said = (each for each in explanations.sentences(event) if each.label != explanations.NO_OFFER)
-    lines += [f"{each.label}: {each.spelled}" for each in said]
+    lines += explanations.lines(event)
     lines += [describe.labelled("Question", text) for text in asked]
     lines += [describe.labelled("Context", event.context)] if event.context else []
     lines += [describe.labelled("Attachment", item.name) for item in event.attachments]

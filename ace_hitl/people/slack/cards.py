@@ -97,11 +97,10 @@ def _terms(content: CardContent) -> Block:
 
 def _explanation(event: Event) -> list[Block]:
     found: list[Block] = []
-    for label, subject, text in explanations.sentences(event):
-        is_stake = label == explanations.STAKE
+    for label, subject, text, is_grave in explanations.sentences(event):
         about = (name(subject), " ") if subject else ()
-        words = span(text, 600, "bold" if is_stake else None)
-        found.append(line(f"{'⚠️ ' * is_stake}{label}: ", *about, words))
+        words = span(text, 600, "bold" if is_grave else None)
+        found.append(line(f"{'⚠️ ' * is_grave}{label}: ", *about, words))
         if len(json.dumps(found)) > _EXPLANATION_ROOM:
             return [*found[:-1], line("There is more to it: see the page, or a terminal.")]
     return found
@@ -191,7 +190,7 @@ def _buttons(event: Event, barred: str | None, payload: ActionPayload) -> list[B
     if event.changes:
         direct = [choice for choice in direct if choice.effective_outcome in DECLINING]
     buttons = [_choice_button(choice, number, payload) for number, choice in enumerate(direct)]
-    buttons[1:1] = _always_button(event, barred, payload)
+    buttons += _always_button(event, barred, payload)
     if not barred:
         label = payloads.REVIEW_LABEL if event.changes else "Answer…"
         buttons.append(opening(label, payloads.ANSWER))

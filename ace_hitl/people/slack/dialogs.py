@@ -70,7 +70,7 @@ def _always(event: Event, label: str) -> list[Block]:
     reaches = explanations.reaches(event).items()
     options = [{"text": plain(words.capitalize()), "value": reach} for reach, words in reaches]
     return [
-        rich(line(span("This approves it, and never asks again before:", 100, "bold")), *rules),
+        rich(line(span(f"{explanations.FROM_NOW_ON}:", 100, "bold")), *rules),
         _field(_REACH, label, {"type": "static_select", "options": options}),
     ]
 

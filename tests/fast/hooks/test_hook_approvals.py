@@ -142,7 +142,7 @@ def test_a_clones_rule_allows_nothing_and_both_prompts_say_why(main, host, hitl)
     said = host("PreToolUse", "--approvals", "--timeout=0.1", **fields)["hookSpecificOutput"]
     [event] = hitl.list()
     assert said["permissionDecision"] == "ask"
-    for text in (said["permissionDecisionReason"], event.context):
+    for text in (said["permissionDecisionReason"], event.explanation.reason):
         assert "allows it, but is not trusted" in text and "ace-hitl trust" in text
 
 

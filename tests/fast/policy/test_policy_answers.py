@@ -44,7 +44,8 @@ def test_the_part_that_asks_stands_out_with_its_stake(main, hitl, agent):
     assert row.headline.startswith("Pushes to origin") and row.headline.endswith(PUSH)
     said = main.run("show", event.id).out
     assert "At stake: `git push origin main` pushes to origin" in said
-    assert said.count("Why it asks: ") == 1 and "No rule on offer: " in said
+    assert "Why it asks: It has no rule. No rule is offered" in said
+    assert asked(agent, "frob; git add .; git push origin main").headline.startswith("Pushes")
 
 
 def test_a_key_holds_though_the_explanation_has_changed(main, agent):

@@ -12,7 +12,7 @@ async def test_a_key_picks_the_reach_and_only_the_send_key_saves(main, hitl):
     event = Hitl(main.path, session="s-1").authorize(Action("git status && git fetch -q")).event
 
     async with inbox(main, event) as person:
-        await person.sees("Why it asks: git fetch -q", "always allows running `git fetch`")
+        await person.sees("At stake: git fetch -q", "always allows running `git fetch`")
         strips = person.app.screen._compositor.render_strips()
         loud = [part.text for strip in strips for part in strip if part.style.reverse]
         assert "git fetch -q" in loud and "git status && " not in loud

@@ -14,7 +14,7 @@ def test_always_allow_shows_its_rules_first(slack, main, hitl):
 
     push, card = slack.find("git push"), slack.find("git fetch")
     assert "At stake: git push origin main pushes to origin" in push.text
-    assert "No rule on offer" in push.text and "Always allow…" not in push.buttons
+    assert "No rule is offered" in push.text and "Always allow…" not in push.buttons
     slack.owner.click(card, "Always allow…")
     dialog = slack.owner.dialog()
     assert "running git fetch, with any arguments" in dialog.text and hitl.show(event.id).open

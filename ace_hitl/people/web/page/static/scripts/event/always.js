@@ -17,7 +17,7 @@ export function askHowFar({ event, always, explanation }, note, send) {
       h("input", { type: "radio", name: "reach", value: reach, checked: at === 0 }),
       h("span", words),
     );
-  const reaches = h("fieldset", h("legend", "Allow it"), always.reaches.map(option));
+  const reaches = h("fieldset", h("legend", "How far"), always.reaches.map(option));
   const agree = () => {
     // The second half of a double tap may land here.
     if (!(guard.admits() && guard.maySend())) return guard.hold();
@@ -25,7 +25,7 @@ export function askHowFar({ event, always, explanation }, note, send) {
     element.close();
     send(reach);
   };
-  const sending = button(TITLE, agree, { look: "primary", key: SEND_KEY, sends: "always" });
+  const sending = button(TITLE, agree, { look: "primary.whole", key: SEND_KEY, sends: "always" });
   const element = dialog(
     TITLE,
     h(
@@ -33,7 +33,7 @@ export function askHowFar({ event, always, explanation }, note, send) {
       h("h3", "Approve now"),
       explanation.command.length ? h("div.terms", commandOf(explanation)) : plain(event.title),
       note && [h("h3", "With your note"), plain(note)],
-      h("h3", "Never ask again before"),
+      h("h3", "From now on, allow"),
       h("ul", always.rules.map(([start, name, end]) => h("li", start, name && h("code", name), end))),
       reaches,
     ),

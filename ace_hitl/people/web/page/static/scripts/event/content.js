@@ -168,9 +168,9 @@ export function commandOf({ command }) {
   return command.length > 0 && h("p.command", h("code", command.map(piece)));
 }
 
-function sentence({ label, subject, text }, at, all) {
-  const words = h(label === "At stake" ? "strong" : "span", text);
-  return [all[at - 1]?.label !== label && h("dt", label), h("dd.said", subject && [h("code", subject), " "], words)];
+function sentence({ label, subject, text, is_grave: isGrave }, at, all) {
+  const words = h(isGrave ? "strong" : "span", text);
+  return [all[at - 1]?.label !== label && h("dt.said", label), h("dd.said", subject && [h("code", subject), " "], words)];
 }
 
 function terms({ event, open, terms: all, explanation, has_diff: hasDiff }, isOutsideSandbox) {

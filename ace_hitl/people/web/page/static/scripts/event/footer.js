@@ -97,8 +97,9 @@ function confirmation(detail, held) {
       held,
       sends: !answering.needsForm() && "approve",
     }),
-    data.always && button("Always allow…", () => answering.offerAlways(), { key: "A", held }),
     opener(detail, starred("Reject", 1), "reject", "r", ""),
+    data.always &&
+      button("Always allow…", () => answering.offerAlways(), { look: "whole", key: "A", held }),
     aside(
       detail,
       opener(detail, data.form.is_confirmation ? "Add a note" : "Write", "answer", "Enter"),
