@@ -202,7 +202,7 @@ class Paths:
         below = place.below_top(real)
         # A formatter takes the top as its folder, and leaves git's and our files alone.
         is_sweep = use in ("edits", "creates", "discards") and below == "."
-        if rule := self._denial(leads, "write", *["read"] * (use == "moves")):
+        if rule := self._denial(leads, "write", *["read"] * (use in ("moves", "edits"))):
             yield may_be_denied_by(rule, stake)
         elif not is_sweep and (objection := place.objection("write", leads)):
             yield never(f"uses a path that {objection}", stake)

@@ -107,10 +107,17 @@ class Arguments:
                 break
             values.append(word)
             self._at += 1
-        if attached is not None and "value" not in effect:
+        # Outside GNU's style, a switch that means nothing to us may be given as `--cache=false`.
+        is_switch = not effect and attached in ("true", "false") and self._takes_booleans()
+        if attached is not None and "value" not in effect and not is_switch:
             # `--dry-run=false` undoes what the flag would mean.
             self.options.append(Option(name, (attached,), self._at, None))
         self.options.append(Option(name, tuple(values), self._at, effect, is_guess))
+
+    def _takes_booleans(self) -> bool:
+        return "reader" not in self._entry and any(
+            has_style(self._entry, style) for style in ("go", "equals", "yargs")
+        )
 
 
 def _is_name(text: str) -> bool:

@@ -21,10 +21,11 @@ from ace_hitl.policy.programs.variables import is_harmless
 from ace_hitl.policy.shell.syntax import UNKNOWN
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_PROJECT_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin")
+_PROJECT_FOLDERS = ("/node_modules/.bin", "/.venv/bin", "/venv/bin", "/vendor/bin")
 _USES = get_args(Use)
 _PATTERNS = {"number": r"[-+]?\d[\d.,]*[A-Za-z%]{0,3}", "name": r"\w[\w.-]*"}
-_ADDRESS = r"[A-Za-z][\w+]*://|(data|file|npm|jsr|node|github):"
+# Where a file of code or settings is wanted: standard input, an address, or inline JSON.
+_NOT_A_FILE = r'-$|<|[A-Za-z][\w+]*://|(data|file|npm|jsr|node|github|channel|flake):|\s*\{\s*"'
 _MAX_LAUNCHERS = 8
 
 
@@ -39,7 +40,7 @@ def _run_of(words: Sequence[str], depth: int) -> Run:
         return run
     folder, slash, program = words[0].rpartition("/")
     name = _name_in_table(program)
-    is_own = folder.removeprefix("./") in _PROJECT_FOLDERS
+    is_own = not folder.startswith("/") and f"/{folder}".endswith(_PROJECT_FOLDERS)
     if name and folder in (".", "bin", "./bin"):
         is_own = has_style(entry_of(name), "project")
     is_known = (is_own or not slash or folder in _SYSTEM_FOLDERS) and program == program.lower()
@@ -53,7 +54,7 @@ def _run_of(words: Sequence[str], depth: int) -> Run:
         run.worsen("unknown", "", 1)
     elif is_own:
         run.worsen("runs_project", "runs the project's code", 1)
-        run.use("runs", words[0])
+        run.use("runs", folder)  # An environment's `python` is a link to one outside.
     return run
 
 
@@ -259,7 +260,7 @@ class _Reading:
         if role == "task" and is_literal(text):
             role = self._task_role(text) or role
         use, is_tree, _ = role.partition("/**")
-        if use == "runs" and (text == "-" or re.match(_ADDRESS, text)):
+        if use == "runs" and re.match(_NOT_A_FILE, text):
             run.worsen("runs_code", f"takes code from {shown(text)}", end)
         elif role == "mentions" and search is None:
             run.mention(text)

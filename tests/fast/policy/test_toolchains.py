@@ -1,14 +1,17 @@
 """What policy offers for task runners, toolchains and services, and what it never allows."""
 
 import shlex
+import sys
 
 import pytest
 
+from ace_hitl.policy.programs.entries import blocks, entry_of, names_in
+from ace_hitl.policy.programs.run import OFFERED
 from ace_hitl.policy.programs.table import behaviour_of
 
 from support.policy import write_policy
 
-PRESETS = "presets: [read, edit, agent, temp]\npaths: {read: {deny: [.env]}}\n"
+PRESETS = "presets: [read, edit, agent, temp]\npaths: {read: {deny: [.env, private.txt]}}\n"
 
 # A rule, and below it lines that offer just that rule. The presets allow those below `-`.
 EVERYDAY = r"""
@@ -85,6 +88,8 @@ pnpm test
 pnpm run typecheck
   pnpm run typecheck
   pnpm -F web run --if-present typecheck
+pnpm test:parser
+  pnpm test:parser
 pnpm lint:fix
   pnpm -w lint:fix
 pnpm vitest run
@@ -158,6 +163,8 @@ python -m pytest
   python -m pytest --lf --maxfail=1 -o addopts=
 .venv/bin/python -m pytest
   .venv/bin/python -m pytest --junitxml=report.xml
+web/.venv/bin/python -m mypy
+  web/.venv/bin/python -m mypy src
 python3 -m unittest
   python3 -m unittest discover -s tests -v
   python3 -m unittest tests.test_app.AppTest
@@ -218,6 +225,8 @@ cargo clippy
   cargo clippy --fix --allow-dirty
 cargo fmt
   cargo fmt --all -- --check
+cargo xtask lint
+  cargo xtask lint
 cargo tree
   cargo tree -i serde -e features
 go build
@@ -238,6 +247,7 @@ go clean -testcache
   go clean -testcache
 golangci-lint run
   golangci-lint run --fix --timeout=5m ./...
+  golangci-lint run --new=false
 nix build
   nix build
   nix build .#checks.x86_64-linux.unit -L --no-link
@@ -310,6 +320,23 @@ terraform validate
 TRAPS = r"""
 make test deploy
 make release-test
+make test-and-ship
+make build-predeploy
+make test-db
+make commit-all
+just test --config target.x.runner=./run.sh
+mise exec pytest -c ./run.sh
+mise generate git-pre-commit --write
+npm test -- --config '{"globalSetup": "/tmp/a.js"}'
+bun -v lint
+hatch run test:python src/app.js
+../.venv/bin/pytest
+npx prettier --write --check .ace/hitl/policy.yml
+black --diff private.txt
+go test -mod=mod example.com/tool
+nix build -f '<nixpkgs>' hello
+nix eval -f src/app.js
+nix eval .#app --apply 'x: scopedImport x'
 make test SHELL=./run.sh
 make test 'TEST=a; ./run.sh'
 make test PKG=./run.sh
@@ -557,6 +584,8 @@ def policy(main, hitl):
     main.git("add", ".")
     main.git("commit", "-qm", "Add files")
     (main.path / "notes.txt").write_text("Changed\n")
+    (main.path / ".venv/bin").mkdir(parents=True)
+    (main.path / ".venv/bin/python").symlink_to(sys.executable)
     write_policy(main.path, PRESETS)
     return hitl.policy
 
@@ -574,6 +603,22 @@ def test_one_offer_covers_each_everyday_line_and_no_trap(policy):
         policy.allow(offers[at : at + 100])
     assert [line for line in wanted if policy.check(line).decision != "allow"] == []
     assert [line for line in traps if policy.check(line).decision == "allow"] == []
+
+
+def test_no_offered_rule_names_enough_of_something_worse():
+    """A rule leaves out options and some operands, so as a prefix it may mean another run."""
+    lines = [shlex.split(line) for line, _ in everyday()]
+    for name in (name for heading, _ in blocks() for name in names_in(heading) if name[0] != "_"):
+        options = [key for key, effect in entry_of(name)["options"].items() if "becomes" in effect]
+        lines += [[*name.split(), *more.split()] for more in ["", "test", *options]]
+    rules = {behaviour_of(words).rule for words in lines} - {()}
+    worse = {
+        " ".join(words)
+        for rule in rules
+        for words in (rule, (*rule, "other"), (*rule, "--other"))
+        if (does := behaviour_of(words)).kind not in OFFERED and does.named <= len(rule)
+    }
+    assert worse == set()
 
 
 def test_a_persons_own_rule_allows_what_is_never_offered(policy):

@@ -39,6 +39,9 @@ gh search code|commits|issues|prs|repos:
   flags: --merged --draft --include-prs --archived
   text: --owner --state --author --assignee --label --language --filename --extension --match --sort --order --created
     --updated --closed --merged-at --base --head --involves --mentions --review --review-requested --topic --stars
+    --commenter --comments --milestone --reviewed-by --checks --visibility --license --size
+gh gist view|list: {like: _gh-fetch, flags: -r --raw --files --public, text: -f --filename}
+gh project list|view|item-list|field-list: {like: _gh-fetch, text: --owner --format}
 gh status: {like: _gh-fetch, text: -o --org -e --exclude}
 gh version|help: {kind: reads, operands: name...}
 gh api:

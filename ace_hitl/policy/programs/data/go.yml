@@ -5,10 +5,11 @@ go: {style: go, options: {-C: folder}}
 _go-build:
   style: go
   flags: -a -n -v -x -race -msan -asan -cover -trimpath -work -json -modcacherw
-  text: -p -tags -covermode -coverpkg -mod -buildmode -buildvcs=
+  text: -p -tags -covermode -coverpkg -buildmode -buildvcs=
   options:
     -C: folder
     -modfile -overlay: runs
+    -mod: /vendor|readonly/
     -gcflags: '/(all=)?(-[NlmSeB](=\d)? ?)*/'
     -ldflags:
       value: text
@@ -26,7 +27,7 @@ go vet:
 go test:
   like: [_go-build, _tests]
   flags: -c -benchmem -failfast -fullpath -short -update -args -test.v -test.short
-  text: -run -skip -bench -benchtime -count -cpu -fuzz -fuzztime -list -parallel -shuffle -timeout -v= -race= -test.run
+  text: -run -skip -bench -benchtime -count -cpu -fuzz -fuzztime -list -parallel -shuffle -timeout -test.run
     -test.timeout -ginkgo.focus -testify.m
   options:
     -vet: '/[a-z,]*/'
@@ -35,7 +36,7 @@ go list:
   like: _go-build
   kind: runs_project
   stake: lists the project's packages
-  flags: -m -e -u -deps -test -find -versions -compiled -export
+  flags: -m -e -u -deps -test -find -compiled -export
   text: -f -json=
   operands: text...
 go fmt: {kind: changes, stake: formats the project's code, style: go, flags: -n -x, operands: edits...}
@@ -98,17 +99,17 @@ golangci-lint run|fmt|linters|formatters:
   like: _lint
   style: equals
   flags: -v --verbose -n --new --fast --fast-only --no-config --disable-all --enable-all --allow-parallel-runners -d --diff
-    --whole-files
+    --whole-files --tests --show-stats --uniq-by-line
   text: -E --enable -D --disable --enable-only --default --timeout --build-tags --new-from-rev --new-from-merge-base -j
-    --concurrency --max-issues-per-linter --max-same-issues --issues-exit-code --color --tests= --show-stats=
-    --uniq-by-line= --modules-download-mode
+    --concurrency --max-issues-per-linter --max-same-issues --issues-exit-code --color
   options:
     --fix: {operands: edits...}
     -c --config: runs
+    --new-from-patch: reads
     --out-format: name
     --output.text.path --output.json.path --output.tab.path: /stdout|stderr/
   operands: runs...
-golangci-lint version|help: {kind: reads, flags: --short, operands: name...}
+golangci-lint version|help: {kind: reads, flags: --short --json --debug -v, text: --format, operands: name...}
 golangci-lint config verify|path: {like: _lint, options: {-c --config: runs}}
 golangci-lint cache clean|status: {kind: runs_project, stake: clears or shows the linter's cache}
 

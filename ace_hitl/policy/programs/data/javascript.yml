@@ -39,19 +39,19 @@ eslint:
     --plugin --parser --rulesdir --resolve-plugins-relative-to: {value: text, kind: runs_code, stake: "loads {value}"}
   operands: runs...
 
-prettier|oxfmt:
+prettier:
   like: _format
   style: yargs
-  flags: -u --ignore-unknown --cache --no-config --no-color --no-error-on-unmatched-pattern --single-quote --no-semi
+  flags: -c --check -l --list-different -u --ignore-unknown --cache --no-config --no-color --no-error-on-unmatched-pattern --single-quote --no-semi
     --use-tabs -v
   text: --log-level --loglevel --print-width --tab-width --trailing-comma --prose-wrap --end-of-line
   options:
-    -c --check -l --list-different: {operands: runs...}
     -w --write: {operands: edits...}
     --parser: name
     --config --ignore-path --find-config-path --file-info --stdin-filepath: runs
     --plugin: {value: text, kind: runs_code, stake: "loads {value}"}
-  operands: edits...
+  operands: runs...
+oxfmt: {like: prettier, operands: edits...}
 
 biome check|lint|format|ci:
   like: _lint
@@ -92,7 +92,7 @@ vitest run|related|bench|list|watch|typecheck:
   like: _tests
   style: yargs equals
   flags: --run -u --update --no-watch --no-coverage --no-color --no-cache --no-isolate --no-file-parallelism --globals --dom
-    --passWithNoTests --hideSkippedTests --logHeapUsage --typecheck --typecheck.only --allowOnly --expandSnapshotDiff
+    --passWithNoTests --hideSkippedTests --logHeapUsage --typecheck --typecheck.only --typecheck.enabled --allowOnly --expandSnapshotDiff
     --disable-console-intercept --disableConsoleIntercept --sequence.shuffle --browser.headless --no-threads
   text: -t --testNamePattern --project --exclude --bail --retry --shard --testTimeout --test-timeout --hookTimeout
     --maxWorkers --max-workers --minWorkers --maxConcurrency --silent= --watch= --changed= --coverage= --coverage.enabled=
@@ -122,8 +122,7 @@ jest:
     --shard --selectProjects --changedSince --collectCoverageFrom --coverage= --collectCoverage= --verbose= --silent=
     --bail= -b= --watch= --watchAll= --workerIdleMemoryLimit
   options:
-    -c --config: {value: runs, when: {'\s*\{.*': {kind: runs_code, stake: "takes inline settings, which can load code"}}}
-    --rootDir --roots --projects: runs
+    -c --config --rootDir --roots --projects: runs
     --env --testEnvironment: /node|jsdom/
     --reporters: /default|summary|github-actions/
     --coverageReporters: /text|text-summary|json|json-summary|lcov|html/
@@ -170,6 +169,9 @@ vite|astro|nuxi build:
     -c --config: runs
     --outDir: {value: deletes/**, kind: destroys, stake: "empties {value}"}
   operands: runs
+svelte-kit sync: {like: _build}
+madge: {like: _lint, flags: -c --circular --json --orphans, text: --extensions, options: {--ts-config: runs}, operands: runs...}
+publint: {like: _lint, flags: --strict, operands: runs}
 astro check|sync: {like: _lint}
 nuxi typecheck|prepare: {like: _lint}
 astro|nuxi|next dev|start|preview: {like: _start}

@@ -17,13 +17,13 @@ nix:
 _flake:
   kind: runs_project
   stake: builds or checks the project's flake
-  operands: '/((path:|git\+file:)?\.(\/\w[\w.-]*)*\/?(\?submodules=1)?)(#[\w."^*,+-]*)?/...'
+  operands: '/((path:|git\+file:)?\.(\/\w[\w.-]*)*\/?(\?submodules=1)?)(#[\w."^*,@+-]*)?/...'
   otherwise: {kind: runs_code, stake: "takes code from {value}"}
 # These only look, so the store and the registry's nixpkgs will do as well.
 _flake-or-nixpkgs:
   like: _flake
   stake: evaluates the project's flake or nixpkgs
-  operands: '/((path:)?\.(\/\w[\w.-]*)*\/?|nixpkgs)(#[\w."^*,+-]*)?|result[\w-]*|\/nix\/store\/\w[\w.+^*-]*/...'
+  operands: '/((path:)?\.(\/\w[\w.-]*)*\/?|nixpkgs)(#[\w."^*,@+-]*)?|result[\w-]*|\/nix\/store\/\w[\w.+^*-]*/...'
 
 nix build:
   like: _flake
@@ -37,12 +37,11 @@ nix eval:
   like: _flake-or-nixpkgs
   flags: --raw --read-only
   options:
-    -f --file: {value: runs, operands: name...}
     # Only functions that reshape the value.
     --apply:
       value: text
       when:
-        '(?!.*(fetch|read|import|[Gg]et(Flake|Env)|exec|[Pp]ath|Source|derivation))[\w.: ()]*': {}
+        '(?!.*(?i:fetch|read|import|getflake|getenv|exec|path|source|derivation))[\w.: ()]*': {}
         '.*': {kind: runs_code, stake: runs inline code}
 nix log|path-info|why-depends|show-derivation: {like: _flake-or-nixpkgs, flags: -r --recursive -s --size -S --closure-size -h --derivation --all --precise}
 nix derivation show: {like: nix log}
@@ -85,7 +84,6 @@ _nix-file:
     -E --expr: {kind: runs_code, stake: runs inline code, named: all, operands: text...}
     --arg --option: {value: [text, text], kind: runs_code, stake: "sets {value}, which can change what runs"}
   operands: runs...
-  when: {'<.*|[\w+]+:.*': {kind: runs_code, stake: "takes code from {value}"}}
 nix-build: {like: [_nix-file, _build], flags: --no-out-link --no-link --check, options: {-o --out-link: overwrites}}
 # Outside a flake, evaluating a file can read and fetch anything.
 nix-instantiate:
@@ -100,7 +98,7 @@ nix-shell:
   stake: runs it with the project's tools
   flags: --pure
   options:
-    --run --command: script
+    --run: script
     -p --packages: {kind: runs_code, stake: downloads packages whose code may run, named: all, operands: text...}
   reader: launchers.nix_shell
 nix-store:

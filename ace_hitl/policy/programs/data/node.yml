@@ -11,7 +11,7 @@ node|nodejs:
     -v: {becomes: reads}
     -c --check: {becomes: reads, operands: _node-files}
     --test: {becomes: runs_project, kind: runs_project, stake: runs the project's tests, operands: _node-tests}
-    --run: {becomes: runs_project, operands: [task, _task-arguments]}
+    --run: {becomes: runs_project, kind: runs_project, operands: [task, _task-arguments]}
     --test-reporter: /spec|tap|dot|junit|lcov/
     --test-reporter-destination: /stdout|stderr/
     -r --require --import --loader --experimental-loader:
@@ -51,9 +51,9 @@ npx|bunx:
     -p --package: {value: text, kind: runs_code, stake: "downloads and runs {value}"}
     -c --call: {value: text, kind: runs_code, stake: runs inline code}
   operands: launch
-  launches: tsc tsgo vue-tsc svelte-check eslint prettier biome @biomejs/biome oxlint oxfmt stylelint vitest jest mocha ava
+  launches: tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint oxfmt stylelint vitest jest mocha ava
     playwright vite next astro nuxi ng esbuild tsup tsdown rollup webpack knip turbo nx tsx ts-node markdownlint
-    markdownlint-cli2 cspell pyright prisma
+    markdownlint-cli2 cspell pyright prisma svelte-kit madge publint
   otherwise: {kind: runs_code, stake: "may download and run {value}"}
   bare: {kind: runs_code, named: exact}
 
@@ -67,7 +67,7 @@ _package-script:
 _package-script-or-tool:
   like: _package-script
   tasks:
-    ? tsc|tsgo|vue-tsc|svelte-check|eslint|prettier|biome|oxlint|oxfmt|stylelint|vitest|jest|mocha|ava|playwright|vite|next|astro|esbuild|tsup|tsdown|rollup|webpack|knip|turbo|nx|tsx|ts-node|markdownlint|markdownlint-cli2|cspell|prisma
+    ? tsc|tsgo|vue-tsc|svelte-check|eslint|prettier|biome|oxlint|oxfmt|stylelint|vitest|jest|mocha|ava|playwright|vite|next|astro|esbuild|tsup|tsdown|rollup|webpack|knip|turbo|nx|tsx|ts-node|markdownlint|markdownlint-cli2|cspell|prisma|svelte-kit|madge|publint
     : launch
 
 _package-install:
@@ -75,7 +75,7 @@ _package-install:
   style: yargs
   flags: --frozen-lockfile --no-frozen-lockfile --immutable --ignore-scripts --offline --prefer-offline --lockfile-only
     --package-lock-only --no-audit --no-fund --no-save --legacy-peer-deps --production --prod --dry-run --no-progress
-    --non-interactive --pure-lockfile --check-files -D --save-dev --dev -E --save-exact
+    --non-interactive --pure-lockfile --force --check-files -D --save-dev --dev -E --save-exact
   text: --omit --include
   options:
     -g --global: {kind: destroys, stake: changes what is installed on this machine}
@@ -129,8 +129,9 @@ npm ls|list|ll|explain|why|root|prefix: {like: _package-list}
 npm view|info|show|v|outdated|search: {like: _package-lookup}
 npm audit: {like: _package-audit}
 npm pack: {kind: runs_project, stake: packs the project, style: yargs, flags: --dry-run --json --ignore-scripts}
+npm help: {kind: reads, operands: name}
 npm pkg get: {kind: reads, flags: --json, operands: text...}
-npm config get: {kind: reads, operands: /registry|prefix|cache/, otherwise: {kind: credentials, stake: may show a token}, bare: {kind: credentials}}
+npm config get: {kind: reads, operands: /registry|prefix|cache/, otherwise: {kind: credentials, stake: may show a token}, bare: {kind: credentials, named: exact}}
 npm config list|ls: {like: _any, kind: credentials, stake: may show a token}
 npm config set|delete|edit: {like: _settings}
 npm start|restart|stop: {like: _start}
@@ -154,7 +155,7 @@ pnpm:
   like: [_package-script-or-tool, _pnpm-options]
   style: ordered global yargs
   flags: -s
-  options: {-v: {becomes: reads}}
+  options: {-v: {becomes: reads, operands: []}}
   bare: {kind: reads}
 pnpm run: {like: _package-script, bare: {kind: reads}}
 pnpm exec: {like: _launcher}
@@ -173,7 +174,7 @@ yarn:
   style: ordered global yargs
   flags: -s --silent --verbose --non-interactive --frozen-lockfile --immutable
   options:
-    -v: {becomes: reads}
+    -v: {becomes: reads, operands: []}
     --cwd: folder
   bare: {kind: runs_project, stake: installs the packages that the project names}
 _yarn: {like: _package-script-or-tool, stake: ""}
@@ -203,7 +204,7 @@ bun run:
   flags: --silent --bun -b --if-present --workspaces
   text: -F --filter --elide-lines
   options:
-    -v --revision: {becomes: reads}
+    -v --revision: {becomes: reads, operands: []}
     --cwd: folder
     -e --eval -p --print: {value: text, kind: runs_code, stake: runs inline code, named: all}
   tasks:
@@ -278,6 +279,7 @@ turbo run:
   tasks: {'[\w@/.-]+#(build|test|lint|typecheck|check-types|check)': task}
   after_dashes: _task-arguments
 turbo ls: {kind: reads, flags: --affected, text: -F --filter --output, operands: text...}
+turbo|nx gen|generate|g: {like: _download}
 turbo login|logout|link: {like: _login}
 
 _nx:

@@ -7,19 +7,21 @@ pytest|py.test:
     --strict-markers --strict-config --strict --runxfail --cache-clear --fixtures --markers --setup-show --setup-only
     --setup-plan --doctest-modules --continue-on-collection-errors --noconftest --no-cov --cov-branch --cov-append
     --no-cov-on-fail --snapshot-update --benchmark-only --benchmark-skip --benchmark-disable --reuse-db --create-db
-    --no-migrations --nomigrations --forked --hypothesis-show-statistics --runslow --run-slow -V
+    --no-migrations --nomigrations --forked --hypothesis-show-statistics --runslow --run-slow --run-integration -V
+    --no-showlocals --xfail-tb --force-short-summary --stepwise-skip --stepwise-reset --disable-plugin-autoload --trace-config
   text: -k -m -r --maxfail --tb --capture --show-capture --color --durations --durations-min --deselect --ignore --ignore-glob
     --import-mode --assert --verbosity --log-level --log-cli-level --doctest-glob -n --numprocesses --maxprocesses --dist
     --timeout --timeout-method --reruns --count --asyncio-mode --cov= --cov-fail-under --hypothesis-seed
-    --hypothesis-profile --randomly-seed --inline-snapshot
+    --hypothesis-profile --randomly-seed --inline-snapshot --log-format --log-cli-format --report-chars --max-worker-restart
   options:
     -c --config-file --rootdir --confcutdir --cov-config: runs
     -W --pythonwarnings: '/(ignore|error|default|always|once)(:[^:]*(:(pytest\.)?\w*)?)?/'
     -p:
       value: text
-      when: {'no:[\w.-]+': {}, '.*': {kind: runs_code, stake: "loads {value}"}}
+      when: {'no:[\w.-]+|xdist|pytest_cov|pytest_asyncio|anyio': {}, '.*': {kind: runs_code, stake: "loads {value}"}}
     -o --override-ini: '/addopts=|(log_cli|log_cli_level|log_level|timeout|asyncio_mode|console_output_style|xfail_strict)=\w*/'
     --cov-report: /(term|term-missing)(:skip-covered)?|html|xml|json|lcov|/
+    --record-mode: /none/
     --junitxml --junit-xml --log-file: overwrites
     --basetemp: {value: deletes/**, kind: destroys, stake: "empties {value}"}
     --pastebin: {value: text, kind: outward, stake: sends the results to a public site}
@@ -51,6 +53,7 @@ _ruff:
     --respect-gitignore --no-respect-gitignore
   text: --output-format --target-version --line-length --exclude --extend-exclude --color --stdin-filename
   options:
+    --cache-dir: edits
     --config: {value: runs, when: {'.*=.*': {kind: unknown, stake: "sets {value}"}}}
 ruff check:
   like: [_ruff, _lint]
@@ -61,7 +64,7 @@ ruff check:
     --fix --fix-only --add-noqa: {operands: edits...}
     -o --output-file: overwrites
   operands: reads...
-ruff format: {like: [_ruff, _format], text: --range, options: {--check: {operands: reads...}}, operands: edits...}
+ruff format: {like: [_ruff, _format], flags: --exit-non-zero-on-format, text: --range, options: {--check: {operands: reads...}}, operands: edits...}
 ruff rule|linter|version|config: {kind: reads, flags: --all, text: --output-format, operands: name}
 
 black:
@@ -99,7 +102,8 @@ mypy:
     --warn-return-any --warn-unreachable --warn-redundant-casts --warn-unused-configs --no-warn-unused-ignores --pretty
     --no-pretty --show-error-codes --hide-error-codes --show-column-numbers --show-error-context --show-traceback
     --no-error-summary --no-color-output --no-incremental --incremental --namespace-packages --explicit-package-bases
-    --no-site-packages --scripts-are-modules -v --verbose -V
+    --no-site-packages --follow-untyped-imports --disallow-untyped-decorators --strict-equality --extra-checks
+    --no-implicit-reexport --show-absolute-path --no-namespace-packages --scripts-are-modules -v --verbose -V
   text: -p --package -m --module --exclude --follow-imports --python-version --platform --enable-error-code
     --disable-error-code -O --output
   options:
@@ -154,6 +158,7 @@ tox run|r|run-parallel|p:
   options: {-e: task, -c --conf: runs}
   tasks: {'(,?(py(py)?[\d.]*|3\.\d+|lint|type|mypy|docs))+': task}
   operands: []
+  otherwise: {named: exact}
   after_dashes: _pytest
 tox list|l: {kind: runs_project, stake: lists the project's tasks}
 nox:
@@ -214,8 +219,9 @@ uv:
     --cache-dir: edits
 _uv-project:
   flags: --frozen --locked --all-extras --dev --no-dev --only-dev --all-groups --no-default-groups --all-packages
-    --no-editable --active --exact --inexact --refresh --reinstall --no-build-isolation
-  text: --extra --no-extra --group --no-group --only-group --package --reinstall-package
+    --no-editable --active --exact --inexact --refresh --reinstall --no-build-isolation --no-sources --no-build
+    --compile-bytecode --managed-python --no-managed-python
+  text: --extra --no-extra --group --no-group --only-group --package --reinstall-package --refresh-package --resolution --link-mode
   options:
     -p --python: '/(python|pypy)?\d[\d.]*t?/'
     -U --upgrade: {kind: runs_code, stake: downloads newer packages}
@@ -236,7 +242,7 @@ uv tree|export:
   like: _uv-project
   kind: runs_project
   stake: lists the project's packages
-  flags: --invert --outdated --universal --no-dedupe --no-hashes --no-emit-project
+  flags: --invert --outdated --universal --no-dedupe --no-hashes --no-emit-project --no-header --no-annotate --show-sizes
   text: -d --depth --prune --format
   options: {-o --output-file: overwrites}
 uv build: {like: _build, flags: --sdist --wheel --all-packages --no-sources, text: --package, options: {-o --out-dir: edits}, operands: runs}
@@ -265,7 +271,11 @@ pdm|hatch|pixi|rye run:
   like: _task
   style: ordered
   operands: [task, _task-arguments]
-  tasks: {'python[\d.]*|pytest|ruff|mypy|black|isort|flake8|pylint|pyright|coverage|pre-commit|mkdocs': launch}
+  tasks:
+    'python[\d.]*|pytest|ruff|mypy|black|isort|flake8|pylint|pyright|coverage|pre-commit|mkdocs': launch
+    # After an environment's name comes any program, as in `test:python`.
+    '[\w.-]+:(test|cov|check|lint|fmt|style|typing|all|build)': task
+    '.*:.*': name
 poetry|pdm install|sync|lock:
   like: _install
   flags: --no-root --all-extras --all-groups --sync --check --no-update --dry-run --dev --frozen-lockfile

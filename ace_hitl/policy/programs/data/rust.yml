@@ -68,7 +68,7 @@ cargo tree|metadata|pkgid|locate-project|verify-project:
   kind: runs_project
   stake: lists the project's packages
   flags: -d --duplicates --no-dedupe --no-deps
-  text: -i --invert -e --edges --depth --prefix --prune -f --format --format-version --filter-platform --message-format
+  text: -i --invert -e --edges --depth --prefix --prune --charset -f --format --format-version --filter-platform --message-format
 cargo fetch|generate-lockfile: {like: _install}
 cargo update:
   kind: fetches
@@ -80,6 +80,9 @@ cargo search|info: {kind: fetches, stake: asks the package registry, text: --lim
 cargo audit|machete|shear|udeps|outdated: {like: [_cargo-packages, _lint], flags: --json --all-targets}
 cargo deny check: {like: _lint, operands: name...}
 cargo version|help: {kind: reads, operands: /build|check|test|run|doc|tree|metadata|add/}
+cargo xtask|make: {like: _task, style: ordered, operands: [task, _task-arguments], bare: {kind: unknown}}
+cargo hack check|clippy|test|build: {like: [_cargo-targets, _lint], flags: --each-feature --feature-powerset, text: --depth}
+cargo package: {like: [_cargo-packages, _build], flags: -l --list --allow-dirty --no-verify}
 cargo run|r: {like: [_cargo-targets, _start], style: ""}
 cargo add: {like: _download}
 cargo remove|rm: {like: _any, stake: changes the project's packages}

@@ -64,7 +64,10 @@ docker|podman compose: {like: _compose}
 docker|podman compose ps|ls|images|version: {like: _docker-list}
 docker|podman compose logs: {like: _docker-logs}
 docker|podman compose build: {like: _build, flags: -q --quiet --no-cache --pull, text: --progress, operands: name...}
-docker|podman compose config: {like: _secrets}
+docker|podman compose config:
+  kind: credentials
+  stake: shows settings that may hold credentials
+  options: {-q --quiet --services: {becomes: runs_project}}
 docker|podman compose up|start|stop|restart|pull: {like: _compose-up}
 docker|podman compose run|exec: {like: _docker-run}
 docker|podman compose down|rm:
@@ -76,7 +79,7 @@ docker-compose: {like: _compose}
 docker-compose ps|ls|images|version: {like: _docker-list}
 docker-compose logs: {like: _docker-logs}
 docker-compose build: {like: docker compose build}
-docker-compose config: {like: _secrets}
+docker-compose config: {like: docker compose config}
 docker-compose up|start|stop|restart|pull: {like: _compose-up}
 docker-compose run|exec: {like: _docker-run}
 docker-compose down|rm: {like: docker compose down}

@@ -28,7 +28,8 @@ _task-options:
     --no-color --no-cov --no-coverage --no-default-features --no-fail-fast --no-file-parallelism --no-header --no-watch
     --nocapture --noEmit --offline --onlyChanged --parallel --passWithNoTests --quiet --race --recursive --release
     --run --runInBand --runTestsByPath --findRelatedTests --short --skipLibCheck --sourcemap --strict --tests
-    --typecheck --unsafe --update --update-snapshots --updateSnapshot --workspace --write --affected
+    --typecheck --unsafe --update --update-snapshots --updateSnapshot --workspace --write --affected --help
+    --no-isolate --hideSkippedTests --last-failed --only-failures --no-warn-ignored --include-ignored --no-run --no-deps
   text: -t -g -k -m -F --bail= --bench --bin --color= --concurrency --count --coverage= --coverage.enabled= --durations
     --exclude --ext --features --filter --grep --grep-invert --log-level --max-warnings --maxfail --maxWorkers
     --pretty= --repeat-each --retries --retry --shard --silent= --skip --tags --tb --test --test-name-pattern
@@ -37,7 +38,9 @@ _task-options:
   options:
     -n -j --jobs: /\d+|auto/
     -p --package --selectProjects --mode: name
-    -c --config --project --root --rootDir --dir: runs
+    -c --config: {value: runs, when: {'.*[^\w./-].*': {kind: runs_code, stake: "sets {value}, which can run a program"}}}
+    --project --root --rootDir --dir: runs
+    --browsers: /ChromeHeadless\w*/
     -f --format --reporter --reporters --test-reporter --coverageReporters --coverage.reporter:
       /default|verbose|basic|dot|json|junit|tap|spec|list|line|min|summary|text|text-summary|stylish|compact|unix|github(-actions)?/
     --pool: /forks|threads|vmThreads|vmForks/
@@ -71,8 +74,8 @@ just:
   text: --color
   options:
     -l --list --summary --groups --dump: {becomes: reads, operands: name...}
-    -s --show: {value: text, becomes: reads}
-    --fmt: {becomes: changes}
+    -s --show: {value: text, becomes: reads, operands: []}
+    --fmt: {becomes: changes, operands: []}
     -f --justfile -d --working-directory: runs
     -c --command --shell --shell-arg --set --chooser: {value: text, kind: runs_code, stake: runs inline code, named: all}
     --evaluate: {kind: credentials, stake: "shows variables, which may hold credentials"}
@@ -115,8 +118,14 @@ mise run|r:
     -t --tool: {value: text, kind: runs_code, stake: "downloads {value}"}
   operands: [task, _task-arguments]
   bare: {kind: unknown}
+  tasks: {'//[\w/-]*:(test|lint|build|check|typecheck|fmt|format)': task}
   when: {':::': {kind: unknown, stake: runs more tasks, named: all}}
-mise exec|x: {like: _launcher}
+# Before a `--` the words are tools to download, and any `-c` among them is a script.
+mise exec|x:
+  like: _launcher
+  operands: []
+  after_dashes: launch
+  otherwise: {kind: runs_code, stake: "downloads {value}", named: exact}
 mise tasks|task|ls|list|current|doctor|version|config|outdated:
   kind: runs_project
   stake: reads the project's tools and tasks
@@ -125,8 +134,8 @@ mise tasks|task|ls|list|current|doctor|version|config|outdated:
 mise tasks info|deps: {like: mise tasks, operands: text...}
 mise which|where: {like: mise ls, operands: name}
 mise install|i: {like: _install, flags: -q --quiet -v --verbose, with_operands: {kind: runs_code, stake: "downloads {operands}", operands: text...}}
-mise use|u|upgrade|up|plugins|self-update: {like: _download}
-mise trust|settings|set|unset: {like: _settings}
+mise use|u|upgrade|up|plugins|self-update|test-tool: {like: _download}
+mise trust|settings|set|unset|generate|gen: {like: _settings}
 mise uninstall|prune|implode: {like: _machine}
 mise env|e: {like: _any, kind: credentials, stake: "shows variables, which may hold credentials"}
 

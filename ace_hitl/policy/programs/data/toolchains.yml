@@ -134,7 +134,7 @@ rails test: {like: _tests, flags: -v --verbose -f --fail-fast -b, text: -n --nam
 
 shellcheck:
   kind: reads
-  flags: -x --external-sources -a --check-sourced --norc -V
+  flags: -x --external-sources --norc -V
   text: -e --exclude -i --include -f --format -s --shell -S --severity -o --enable -C= --color=
   options: {-P --source-path --rcfile: reads}
   operands: reads...

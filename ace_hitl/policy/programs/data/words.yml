@@ -6,16 +6,27 @@ _task-words:
     test tests spec specs unittest pytest jest vitest lint lints linter eslint ruff clippy vet
     build compile fmt format prettier check checks typecheck typechecks types tsc mypy pyright
     verify validate coverage cov bench benchmark benchmarks doctest analyze analyse
-    e2e ci fix all help docs doc tidy tsgo biome oxlint stylelint shellcheck knip nextest precommit qa
-    generate gen codegen
+    e2e tsgo biome oxlint stylelint shellcheck knip nextest
+  alone: all ci fix help doc docs tidy precommit pre-commit qa generate gen codegen
   qualifiers: >-
     unit units integration smoke fast quick slow short full local dev debug type
     typing js ts py python go rust rs css scss html md markdown yaml json sh shell nix
     lib libs app apps web ui api cli core src server client frontend backend
     package packages workspace race verbose quiet changed staged style styles code imports
     once run and only node browser component components esm cjs strict
-    write pre commit no fail cli tui sdk ios android linux wasm schema schemas proto mocks links deps
+    write no fail tui sdk ios android linux wasm schema schemas proto mocks links deps
     snapshot snapshots bundle dist files file pkg mod gomod golangci gofmt
+  # After one of these, one word that is not listed is taken for a part of the project, unless it is risky.
+  heads: test lint typecheck check fmt format build
+  risky: >-
+    then or up down db prd stg real live cloud ship tag sign send post mail rm del kill stop start
+    init drop seed dump load sync pull land cut pay aws gcp gcs s3 azure k8s helm ssh scp npm pypi hub
+    env key keys root sudo host system switch boot flash burn tool exec eval cmd bash net
+  risky_stems: >-
+    deploy publish releas push upload prod staging remote online infra terraform kube cluster install
+    upgrade update bump version commit merge promote rollout rollback apply provision submit notif
+    announce email slack billing payment clean clear clobber reset delet remov destroy purge prune wipe
+    nuke erase trunc teardown migrat database restore restart secret cred token login download
 
 _variables:
   # Names, and a pattern for the values that change nothing of what runs or where it writes.
@@ -43,7 +54,7 @@ _variables:
     GIT_EDITOR: 'true|:'
     GOWORK GOPROXY: 'off'
     GOTOOLCHAIN: local
-    GOFLAGS: '(-(mod=(mod|vendor|readonly)|count=\d+|buildvcs=false|race|tags=[\w,]+)( |$))*'
+    GOFLAGS: '(-(mod=(vendor|readonly)|count=\d+|buildvcs=false|race|tags=[\w,]+)( |$))*'
     RUSTFLAGS RUSTDOCFLAGS: '(-[DWA] ?[\w:-]+( |$))*'
     NODE_OPTIONS: '(--(max[-_]old[-_]space[-_]size=\d+|no-warnings|enable-source-maps|experimental-vm-modules)( |$))*'
     PYTHONWARNINGS: ignore|error|default
