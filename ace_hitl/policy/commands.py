@@ -136,7 +136,7 @@ class _Judge:
     def _run(self, run: _Run) -> Iterator[Finding]:
         if run.depth > _DEEPEST:
             raise UnclearError("nests its commands too deeply")
-        does = behaviour_of(run.words)
+        does = behaviour_of((self._program(run), *run.words[1:]))
         cwd = self._folder(run, does)
         if denial := self._possible_denial(run.words, does):
             yield denial
@@ -156,6 +156,14 @@ class _Judge:
                 findings = (f for f in findings if _holds_against_exact(f))
                 yield decided_by(rule)
             yield from findings
+
+    def _program(self, run: _Run) -> str:
+        """One in the worktree is known, and offered, by its path from the working folder."""
+        program = run.words[0]
+        if not program.startswith(f"{self._place.top}/") or ".." in program.split("/"):
+            return program
+        relative = os.path.relpath(program, run.cwd)
+        return relative if "/" in relative else f"./{relative}"
 
     def _folder(self, run: _Run, does: Behaviour) -> str:
         cwd = run.cwd

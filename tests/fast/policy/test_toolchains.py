@@ -37,6 +37,7 @@ EVERYDAY = r"""
   shfmt -i 2 -w run.sh
 make
   make -j8
+  make -j$(nproc)
 make test
   make test
   make -j 4 -C web test V=1
@@ -163,6 +164,9 @@ python -m pytest
   python -m pytest --lf --maxfail=1 -o addopts=
 .venv/bin/python -m pytest
   .venv/bin/python -m pytest --junitxml=report.xml
+  {top}/.venv/bin/python -m pytest
+source .venv/bin/activate
+  source .venv/bin/activate && ls
 web/.venv/bin/python -m mypy
   web/.venv/bin/python -m mypy src
 python3 -m unittest
@@ -187,6 +191,7 @@ coverage run -m pytest
   coverage run --branch -m pytest -q
 uv run pytest
   uv run pytest
+  UV_CACHE_DIR=/tmp/uv-cache uv run pytest
   uv run --frozen --extra dev pytest -x
   uv --directory web run --python 3.12 -- pytest -q
 uv run python -m pytest
@@ -331,6 +336,12 @@ npm test -- --config '{"globalSetup": "/tmp/a.js"}'
 bun -v lint
 hatch run test:python src/app.js
 ../.venv/bin/pytest
+{top}/ls
+{top}/src/../../.venv/bin/python -m pytest
+source /tmp/.venv/bin/activate
+source run.sh
+cd /tmp && source .venv/bin/activate
+UV_CACHE_DIR=src uv run pytest
 npx prettier --write --check .ace/hitl/policy.yml
 black --diff private.txt
 go test -mod=mod example.com/tool
@@ -590,13 +601,13 @@ def policy(main, hitl):
     return hitl.policy
 
 
-def test_one_offer_covers_each_everyday_line_and_no_trap(policy):
-    wanted = dict(everyday())
+def test_one_offer_covers_each_everyday_line_and_no_trap(policy, main):
+    wanted = {line.replace("{top}", str(main.path)): rules for line, rules in everyday()}
     verdicts = {line: policy.check(line) for line in wanted}
     offered = {line: [o.removeprefix("command:") for o in v.offers] for line, v in verdicts.items()}
     assert offered == wanted
 
-    traps = TRAPS.strip().splitlines()
+    traps = TRAPS.replace("{top}", str(main.path)).strip().splitlines()
     verdicts |= {line: policy.check(line) for line in traps}
     offers = sorted({offer for verdict in verdicts.values() for offer in verdict.offers})
     for at in range(0, len(offers), 100):  # As many as one call takes.

@@ -47,6 +47,10 @@ json.tool:
   operands: reads
 build: {like: _build, flags: -s --sdist -w --wheel -n --no-isolation, options: {-o --outdir: edits}, operands: runs}
 venv: {like: _any, stake: makes a virtual environment}
+.|source .venv/bin/activate|./.venv/bin/activate:
+  {kind: runs_project, stake: enters the project's environment, paths: {.venv/bin/activate: runs}}
+.|source venv/bin/activate|./venv/bin/activate:
+  {kind: runs_project, stake: enters the project's environment, paths: {venv/bin/activate: runs}}
 
 _ruff:
   flags: -q --quiet -s --silent -v --verbose -n --no-cache --isolated --preview --no-preview --diff --force-exclude

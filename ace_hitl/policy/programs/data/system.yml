@@ -1,6 +1,7 @@
 # Processes, the machine, and programs that run another.
 
-whoami|uname|nproc|uptime|tty|groups|id|logname|locale|free|sw_vers|vm_stat|lscpu|getconf|cal:
+nproc: {kind: reads, flags: --all, prints: digits}
+whoami|uname|uptime|tty|groups|id|logname|locale|free|sw_vers|vm_stat|lscpu|getconf|cal:
   kind: reads
   style: inert
   operands: text...
