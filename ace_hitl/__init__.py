@@ -52,6 +52,9 @@ if TYPE_CHECKING:
     from ace_hitl.model.sessions import Report as Report
     from ace_hitl.model.sessions import Session as Session
     from ace_hitl.model.sessions import Step as Step
+    from ace_hitl.model.statistics import AskingDay as AskingDay
+    from ace_hitl.model.statistics import Decided as Decided
+    from ace_hitl.model.statistics import Decisions as Decisions
     from ace_hitl.model.statistics import WaitingDay as WaitingDay
     from ace_hitl.model.statistics import WaitingTimes as WaitingTimes
     from ace_hitl.model.threads import Lease as Lease
@@ -73,9 +76,11 @@ if TYPE_CHECKING:
     from ace_hitl.model.values import Changes as Changes
     from ace_hitl.model.values import Choice as Choice
     from ace_hitl.model.values import Clipboard as Clipboard
+    from ace_hitl.model.values import Concern as Concern
     from ace_hitl.model.values import Duty as Duty
     from ace_hitl.model.values import Effect as Effect
     from ace_hitl.model.values import Event as Event
+    from ace_hitl.model.values import Explanation as Explanation
     from ace_hitl.model.values import Input as Input
     from ace_hitl.model.values import LogEntry as LogEntry
     from ace_hitl.model.values import Message as Message
@@ -88,6 +93,7 @@ if TYPE_CHECKING:
     from ace_hitl.model.values import Summary as Summary
     from ace_hitl.model.values import Target as Target
     from ace_hitl.model.values import ThreadState as ThreadState
+    from ace_hitl.model.verdicts import AlwaysAllowed as AlwaysAllowed
     from ace_hitl.model.verdicts import Ruling as Ruling
     from ace_hitl.model.verdicts import Verdict as Verdict
     from ace_hitl.providers.base import Provider as Provider
@@ -111,16 +117,16 @@ _NAMES_BY_MODULE = {
     "model.sessions": (
         "Checkpoint Delivery FileChange Managed NamedWorkspace Recovery Report Session Step"
     ),
-    "model.statistics": "WaitingDay WaitingTimes",
+    "model.statistics": "AskingDay Decided Decisions WaitingDay WaitingTimes",
     "model.threads": "Lease Thread ThreadMessage Wake",
     "model.trust": "Grant Review",
     "model.upkeep": "AgentSetup Archival Finding HookStatus Pruned SetupStep",
     "model.values": (
-        "Action Attachment Binding ChangedFile Changes Choice Clipboard Duty Effect Event Input "
-        "LogEntry Message Pin Question Ref RefusedEdit Request Resumption Summary Target "
-        "ThreadState"
+        "Action Attachment Binding ChangedFile Changes Choice Clipboard Concern Duty Effect Event "
+        "Explanation Input LogEntry Message Pin Question Ref RefusedEdit Request Resumption "
+        "Summary Target ThreadState"
     ),
-    "model.verdicts": "Ruling Verdict",
+    "model.verdicts": "AlwaysAllowed Ruling Verdict",
     "providers.base": "Provider",
 }
 

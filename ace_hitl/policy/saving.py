@@ -113,9 +113,7 @@ def _portable(handle: StoreHandle, event: Event, rules: list[Rule]) -> list[Rule
     """Refuses a line that still names some worktree, as by `~`."""
     target = Target(handle, event.worktree or "")
     try:
-        for rule in (rule for rule in rules if rule.kind == "command"):
-            target.fitted(rule._replace(text=rule.text.replace(WORKTREE, ".")))
-        return rules
+        return [target.fitted(rule) if rule.kind == "command" else rule for rule in rules]
     except InvalidInputError as error:
         raise InvalidInputError(f"No rule was saved: {str(error).rstrip('.')}.") from None
 

@@ -11,6 +11,7 @@ from ace_hitl.model.values import HUMAN, Event
 from ace_hitl.people.slack import notes
 from ace_hitl.people.slack.blocks import Message
 from ace_hitl.people.slack.context import ChannelContext
+from ace_hitl.people.slack.questions import ALWAYS_MARK
 from ace_hitl.server.slack.hitl import SlackHitl
 
 
@@ -62,8 +63,13 @@ def approve_always(
     reach: str,
 ) -> str:
     require_allowed(GivenAnswer(choices=(APPROVE,)), event, card.barred)
+    # The card may be renewed between the answer and the saving, and must then offer no rule.
+    context.ledger.set_mark(key := f"{ALWAYS_MARK}/{event.id}")
     try:
         result = hitl.policy.approve_always(event.id, rules, reach, expect=str(card.digest))
+    except HitlError:
+        context.ledger.set_mark(key, 0)
+        raise
     finally:
         context.refresh(event.id)
     return explanations.always_allowed(result)

@@ -21,6 +21,7 @@ from ace_hitl.people.slack.markup import fits
 from ace_hitl.people.slack.session_threads import SessionThreads
 from ace_hitl.server.slack.hitl import SlackHitl
 
+ALWAYS_MARK = "always"
 CARD = "card"
 _NEW_EACH_ROUND = 3
 """A backlog takes a second a post, and must not keep answers from showing."""
@@ -249,7 +250,8 @@ class Questions:
         if effect and effect.needs_person and not context.ledger.mark(key):
             context.outbox.post(Posted(key, post.thread), notes.escalation(event.id, effect))
         rule = event.action and event.answered_via == FACE and hitl.rule_on_offer(event.id)
-        if rule and fits(rule, notes.RULE_ROOM):
+        is_saving = rule and context.ledger.mark(f"{ALWAYS_MARK}/{event.id}")
+        if rule and fits(rule, notes.RULE_ROOM) and not is_saving:
             offer = notes.offer(rule, context.payload(event))
             context.outbox.post(Posted(f"offer/{event.id}", post.thread), offer)
 

@@ -145,6 +145,7 @@ def test_buttons_come_only_where_the_message_shows_everything(main, phone):
     hitl.authorize(Action("rm -r build", risk="critical"))
     message = phone.next()
     assert "Command: rm -r build" in message["message"]
+    assert message["message"].partition(": ")[2].startswith("Deletes build")
     assert (message["priority"], len(message["actions"])) == (5, 2)
     asks = [
         lambda: hitl.ask("Long?", effect=Effect(("true", "é" * 3000))),

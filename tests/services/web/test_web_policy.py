@@ -27,7 +27,8 @@ def test_always_allow_and_the_history_of_policy(web, main, hitl):
     inbox.outlast_hold()
     inbox.page.keyboard.press("Enter")
     assert hitl.show(event.id).open
-    inbox.button("Approve and always allow").click()
+    dialog.get_by_label("in this repository").focus()
+    inbox.send()
     inbox.expect_notice("Approved, and allowed in this repository")
     expect(inbox.receipt).to_contain_text("Approved")
     expect(inbox.button("Save the rule")).to_have_count(0)
