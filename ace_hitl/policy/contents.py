@@ -123,7 +123,9 @@ class Unsaved(NamedTuple):
     ignored: list[str]
 
 
-def unsaved(top: str, paths: Sequence[str], *, with_new: bool = True) -> Unsaved:
+def unsaved(
+    top: str, paths: Sequence[str], *, with_new: bool = True, with_tracked: bool = True
+) -> Unsaved:
     """Where git cannot say, all of them are."""
     specs = [f":(literal){path}" for path in paths]
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
@@ -131,8 +133,9 @@ def unsaved(top: str, paths: Sequence[str], *, with_new: bool = True) -> Unsaved
     flagged = _git(top, "ls-files", "-z", "-v", "--", *specs)
     if states is None or flagged is None:
         return Unsaved([os.path.relpath(path, top) for path in paths], [])
-    others = "!" if with_new else "!?"
-    changed = [state[3:] for state in states if state[0] not in others and "D" not in state[:2]]
+    new = [state[3:] for state in states if state[0] == "?"]
+    edited = [state[3:] for state in states if not set(state[:2]) & set("?!D")]
     # Git does not look at a file that is marked as unchanged.
-    changed += [line[2:] for line in flagged if line[0] != "H"]
+    edited += [line[2:] for line in flagged if line[0] != "H"]
+    changed = edited * with_tracked + new * with_new
     return Unsaved(list(dict.fromkeys(changed)), [s[3:] for s in states if s[0] == "!"])

@@ -134,6 +134,11 @@ def _judged(policy: RuleSet, place: Place, action: Action) -> Iterator[Judged]:
         from ace_hitl.policy.commands import judge_line
 
         yield from judge_line(policy, place, action.command, action.cwd or place.top)
+    proposed = {target.path for target in action.targets}
     for kind, path, leads in named:
         use: Use = "edits" if kind == "write" else "lists" if tool in _LISTING_TOOLS else "reads"
-        yield Judged(f"{kind} {path}", [paths.of_tool(kind, leads, by_tool, use)])
+        found = paths.of_tool(kind, leads, by_tool, use)
+        # Whoever proposes a change wants it read, so it takes a rule that names the file.
+        if path in proposed and (rule := found.rule or found.offer) and rule.kind == "preset":
+            found = must_ask("has no rule", no_offer="No preset covers a proposal.")
+        yield Judged(f"{kind} {path}", [found])

@@ -22,6 +22,7 @@ from ace_hitl.policy.sensitive import folder_to_offer, is_credential, runs_later
 
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _READING: tuple[Use, ...] = ("lists", "reads", "runs", "mentions")
+_LOSING: tuple[Use, ...] = ("deletes", "cleans", "discards")
 _NOT_FOR_CREDENTIALS = "No rule is offered for credentials."
 _NOT_FOR_LOSS = "No rule is offered for what destroys."
 _RUNS_LATER = "changes what git, a shell or an editor runs by itself"
@@ -201,7 +202,7 @@ class Paths:
         place, real = self._place, leads[0]
         below = place.below_top(real)
         # A formatter takes the top as its folder, and leaves git's and our files alone.
-        is_sweep = use in ("edits", "creates", "discards") and below == "."
+        is_sweep = use in ("edits", "creates", "cleans", "discards") and below == "."
         if rule := self._denial(leads, "write", *["read"] * (use in ("moves", "edits"))):
             yield may_be_denied_by(rule, stake)
         elif not is_sweep and (objection := place.objection("write", leads)):
@@ -224,7 +225,7 @@ class Paths:
         place = self._place
         # The temp folder may have somebody's checkout in it.
         is_work = use != "creates" and place.may_exist(real) and place.repository_of(real)
-        if use in ("deletes", "discards") or (is_work and place.is_temporary(real)):
+        if use in _LOSING or (is_work and place.is_temporary(real)):
             return must_ask("reaches outside the worktree", stake)
         return self._outside("write", real, stake)
 
@@ -248,25 +249,26 @@ class Paths:
     def loss(self, cwd: str, uses: list[PathUse]) -> str | None:
         """In words, what deleting or discarding these would cost."""
         place = self._place
-        lost = [used for used in uses if used.use in ("deletes", "discards")]
+        lost = [used for used in uses if used.use in _LOSING]
         top = place.repository_of(cwd) or cwd
         texts = [f"{top}/{u.path[2:]}" if u.path.startswith(":/") else u.path for u in lost]
         paths = [place.spellings(cwd, text)[2] for text in texts]
         if not paths:
             return None
-        deletes, names = lost[0].use == "deletes", listed([*map(place.shortened, paths)])
+        deletes, only_new = lost[0].use != "discards", lost[0].use == "cleans"
+        names = listed([*map(place.shortened, paths)])
         verb = "deletes" if deletes else "discards changes to"
         is_unseen = not place.sees_files or not any(map(place.may_exist, paths))
         if is_unseen or any(not place.below_top(p) or place.is_guarded(p) for p in paths):
-            return f"{verb} {names}"
+            return None if only_new else f"{verb} {names}"
         from ace_hitl.policy.contents import unsaved
 
-        changed, ignored = unsaved(place.top, paths, with_new=deletes)
+        changed, ignored = unsaved(place.top, paths, with_new=deletes, with_tracked=not only_new)
         if changed:
             files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
             what = f"deletes {files} with uncommitted changes"
             what = what if deletes else f"discards the uncommitted changes of {files}"
             return f"{what} ({listed(changed)})"
-        if ignored and deletes:
+        if ignored and deletes and not only_new:
             return f"deletes {names}, with files that git ignores and cannot bring back"
-        return f"{verb} {names}, where nothing is uncommitted"
+        return None if only_new else f"{verb} {names}, where nothing is uncommitted"

@@ -22,7 +22,8 @@ _HIDDEN_SOURCES = (
     *(".cargo/registry", ".cargo/git", ".rustup", ".m2/repository", ".gradle/caches", ".pyenv"),
     *(".nvm/versions", ".rbenv/versions", ".asdf/installs", ".local/share/mise/installs"),
     *(".local/share/uv/python", ".local/lib", ".cache/uv", ".bun/install", ".nix-profile"),
-    *(".claude/projects", ".claude/plans", ".claude/skills", ".codex/sessions", ".gemini/tmp"),
+    *(".claude/projects", ".claude/plans", ".claude/skills", ".claude/plugins/cache"),
+    *(".codex/sessions", ".gemini/tmp"),
 )
 _SYSTEM_SOURCES = (
     *("/usr/include", "/usr/lib", "/usr/share", "/usr/bin", "/usr/local/bin", "/usr/local/go"),
@@ -68,6 +69,8 @@ def _may_hold_a_project(place: Place, folder: str) -> bool:
     if within(place.home, folder):
         return False
     if not within(folder, place.home):
+        if any(os.path.dirname(top) == os.path.dirname(folder) != "/" for top in place.worktrees):
+            return not os.path.basename(folder).startswith(".")
         return folder.count("/") > 1 and not _NOT_OF_PROJECTS.match(folder)
     first, *rest = os.path.relpath(folder, place.home).split("/")
     is_settings = first.startswith(".") or first.lower() in ("library", "snap")

@@ -29,6 +29,7 @@ Use = Literal[
     "overwrites",
     "moves",  # Away from here.
     "deletes",
+    "cleans",  # Deletes what git does not track.
     "discards",  # Its uncommitted changes.
 ]
 

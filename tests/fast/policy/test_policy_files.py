@@ -5,6 +5,7 @@ import os
 import pytest
 
 from ace_hitl import Action, Hitl
+from ace_hitl.model.values import Target
 
 from support.policy import write_policy
 
@@ -85,6 +86,7 @@ def test_a_change_is_allowed_only_if_it_can_be_undone(hitl):
         'for f in src/*.py; do echo x > "$f"; done',
         Action(tool="Write", writes=(".github/workflows/ci.yml",)),
         Action(tool="Write", writes=(".env.local",)),
+        Action(targets=(Target("src/clean.py"),)),
     )
 
 
@@ -178,6 +180,11 @@ def test_an_option_asks_whatever_prefix_is_allowed(main, hitl):
         ("ls && rm -r src | cat", "rm -r src", "deletes 2 files with uncommitted changes (src/d"),
         ("rm docs/a.md", "rm docs/a.md", "deletes docs/a.md, where nothing is uncommitted"),
         ("rm *.db", "rm *.db", "deletes dev.db, with files that git ignores"),
+        (
+            "git clean -fd src",
+            "git clean -fd src",
+            "deletes 1 file with uncommitted changes (src/n",
+        ),
         ("git restore .", "git restore .", "discards the uncommitted changes of 1 file (src/dirty"),
         ("make test; git push origin main", "git push origin main", "pushes to origin/main"),
         ("echo é; echo > src/new.py", "echo > src/new.py", "overwrites src/new.py, which has unc"),

@@ -292,7 +292,7 @@ git clean:
     -f --force: {means: -f}
     -n --dry-run: {becomes: reads, operands: lists...}
   search: all
-  operands: deletes...
+  operands: cleans...
   default: .
 
 git stash:

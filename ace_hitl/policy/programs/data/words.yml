@@ -63,6 +63,7 @@ _variables:
     PYTHONWARNINGS: ignore|error|default
   # These load the worktree's code, so they are harmless only for a command that runs it anyway.
   for_code:
+    '*_DEBUG *_VERBOSE': 0|1|true|false
     PYTHONPATH: '(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?)(:(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?))*'
   # These act even if the line does not export them: in bash or zsh, or as the agent's shell has.
   meaningful: >-
