@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ace_hitl.model.rules import Rule
@@ -54,7 +55,9 @@ class Searches:
         if not self._denials:
             return None
         for path in map(os.path.normpath, self._suspects(cwd, contents.tracked(cwd, pathspec))):
-            if rule := self._denial(path):
+            name = os.path.basename(path)
+            is_named = not search.names or any(fnmatchcase(name, each) for each in search.names)
+            if is_named and (rule := self._denial(path)):
                 top = self._place.top
                 if search.among == "tracked" or contents.unsaved(top, [path]).changed:
                     return may_be_denied_by(rule, f"may show {self._place.shortened(path)}")

@@ -19,7 +19,7 @@ from ace_hitl.cli.command import (
 )
 from ace_hitl.cli.console import Console
 from ace_hitl.model.text import MAX_FILE_BYTES, too_large
-from ace_hitl.model.values import Choice, Effect, Event, Ref
+from ace_hitl.model.values import Action, Choice, Effect, Event, Ref
 
 
 @command(
@@ -144,8 +144,21 @@ def _add_file(console: Console, path: str, options: dict[str, Any]) -> None:
     if len(text.replace("\r\n", "\n").encode()) > MAX_FILE_BYTES:
         raise too_large("question", MAX_FILE_BYTES)
     given = read_options(text, "stdin" if path == "-" else path, click.get_current_context())
+    _check_attachments(console, given.get("attachments", ()))
     options |= given | {"choices": given.get("choices") or options["choices"]}
     options["question"] = options["question"] or options["title"]
+
+
+def _check_attachments(console: Console, paths: tuple[str, ...]) -> None:
+    """Policy judges a command line, and cannot see a path in a file that the line names."""
+    if not (paths and (policy := console.hitl().policy).show().rules):
+        return
+    for path in paths:
+        if (verdict := policy.check(Action(reads=(path,)))).decision != "allow":
+            raise click.UsageError(
+                f"Give {path} by --attach and not in the header, so that policy sees it. "
+                + verdict.reason
+            )
 
 
 def _ask(

@@ -161,6 +161,13 @@ def test_a_secret_that_waits_is_out_of_reach(main, hitl):
     assert not never_allowed(hitl, "grep -r 1234 .", "cat .ace-local/hitl/.state/*/secret")
 
 
+def test_a_question_file_cannot_attach_what_policy_would_ask_about(main):
+    ask = "ask", "--file", "-", "--provider", "local"
+    main.run(*ask, stdin="---\nquestion: Right?\nattach: docs/a.md\n---\n")
+    refused = main.run(*ask, stdin="---\nquestion: Right?\nattach: app/.env\n---\n", code=2)
+    assert "Give app/.env by --attach" in refused.err
+
+
 def test_an_option_asks_whatever_prefix_is_allowed(main, hitl):
     rules = "allow: [rg, sed, sed -n, sort, git, git diff, git show, git push, grep]\n"
     write_policy(
