@@ -73,7 +73,7 @@ def test_check_explains_exits_and_logs(main, hitl):
     assert verdict["rule"] == "command:git status, command:ls"
     shown = main.run("policy", "check", "ls; make", code=5).out
     assert f"allow  `ls` is allowed by command:ls ({file})" in shown
-    assert "ask    `make` has no rule" in shown
+    assert "To allow it and its like: ace-hitl policy allow make" in shown
     main.run("policy", "check", "curl x", "--risk", "critical", code=7)
     allowed, denied = hitl.log()
     assert (allowed.name, denied.name) == ("hitl.policy.allowed", "hitl.policy.denied")
@@ -227,4 +227,4 @@ def test_a_launcher_needs_its_program_named_however_it_is_spelled(main, hitl):
     lines = "npm x a", "npm --yes exec a", "npm -w b exec a", "uv -q run a", "uv tool run a"
     lines += ("npm install x",)
     assert set(decisions(hitl, *lines)) == {"ask"}
-    assert set(decisions(hitl, "npm x tsc -b", "npm ci", "npm -s test")) == {"allow"}
+    assert set(decisions(hitl, "npm x -- tsc -b", "npm ci", "npm -s test")) == {"allow"}
