@@ -1,7 +1,6 @@
 import re
 import sys
 from datetime import datetime
-import shlex
 from typing import Any
 
 import click
@@ -113,9 +112,7 @@ def check(console: Console, /, line: str | None, **action: Any) -> None:
         said = f"{part.stake}. It {part.reason}" if part.stake else part.reason
         lines.append(f"  {part.decision:<5}  `{one_line(part.subject)}` {one_line(said)}{source}")
     if verdict.offers:
-        lines.append(
-            f"To allow it and its like: ace-hitl policy allow {shlex.join(verdict.offers)}"
-        )
+        lines.append(f"To allow it and its like: {command_to_allow(verdict.offers)}")
     lines += filter(None, [verdict.no_offer])
     console.result(verdict, "\n".join(lines))
     click.get_current_context().exit(_EXIT_CODES[verdict.decision])
