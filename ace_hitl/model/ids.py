@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib import import_module
 from itertools import count
-from typing import Any
+from types import ModuleType
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 ID_LENGTH = 6
@@ -18,21 +18,22 @@ _REQUEST_PREFIX = "hitl-"
 # The Ruby tool's ids are clock readings, and begin with these from 2024 to 2029. Leaving them
 # to it means that a new id needs no search through events that have no state folder.
 _RUBY_FIRST_DIGITS = "89"
-_SHORT = 500_000
+_SHORT_BYTES = 500_000
 
 
 def hex_of(text: str) -> str:
-    return str(_sha256(len(text) < _SHORT)(text.encode(errors="surrogateescape")).hexdigest())
+    data = text.encode(errors="surrogateescape")
+    return str(_hashes(len(data) < _SHORT_BYTES).sha256(data).hexdigest())
 
 
 @cache
-def _sha256(is_short: bool) -> Any:
+def _hashes(is_short: bool) -> ModuleType:
     """`hashlib` takes milliseconds to load OpenSSL, which only a long text wins back. For a short
     one this takes CPython's own, as `random` does."""
     for name in ("_sha256", "_sha2") if is_short else ():  # Python 3.12 renamed it.
         with suppress(ImportError):
-            return import_module(name).sha256
-    return import_module("hashlib").sha256
+            return import_module(name)
+    return import_module("hashlib")
 
 
 def base36(number: int, width: int) -> str:
