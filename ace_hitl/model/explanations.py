@@ -76,7 +76,7 @@ def _about(
 def _at_most(most: int, found: list[Sentence]) -> list[Sentence]:
     found = [*dict.fromkeys(found)]
     if len(found) > most + 1:
-        found[most:] = [found[most]._replace(subject=None, text=f"And {len(found) - most} more.")]
+        found[most:] = [found[most]._replace(subject=None, text="There are more such parts.")]
     return found
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -48,9 +49,14 @@ def without_echoes(text: str, source: str) -> str:
 
 def masked_part(command: str, start: int, end: int) -> str:
     """What is a credential may show only in the whole line."""
-    found = _find(command, True)
+    found = _in_command(command)
     start, end = _masked_span((start, end), found)
     return _without(command, found)[start:end]
+
+
+@lru_cache(maxsize=1)  # A long line has many parts.
+def _in_command(command: str) -> tuple[tuple[int, int], ...]:
+    return tuple(_find(command, True))
 
 
 def _masked_span(span: Sequence[int], found: Sequence[tuple[int, int]]) -> tuple[int, int]:
@@ -70,7 +76,7 @@ def _masked_span(span: Sequence[int], found: Sequence[tuple[int, int]]) -> tuple
 
 def masked_quotes(text: str, command: str) -> str:
     """Of a text that may quote the command's credentials, whole or cut short by an ellipsis."""
-    for start, end in _find(command, True)[:_MOST_ECHOES]:
+    for start, end in _in_command(command)[:_MOST_ECHOES]:
         *cut, rest = text.replace(credential := command[start:end], REDACTED).split("…")
         for number, part in enumerate(cut):
             sizes = range(min(len(part), len(credential)), 0, -1)
@@ -267,7 +273,7 @@ def masked_event(event: Event) -> Event:
 
 
 def _with_spans_moved(explanation: Explanation, command: str) -> Explanation:
-    found = _find(command, True)
+    found = _in_command(command)
     concerns = (
         each._replace(span=_masked_span(each.span, found)) if each.span else each
         for each in explanation.concerns

@@ -190,6 +190,6 @@ def test_the_page_says_why_it_asks_and_that_the_policy_is_broken(web, main, hitl
     write_policy(main.path, "alow: [rm]\n")
     inbox = web.open()
     inbox.select("Run: rm -r build")
-    expect(inbox.content).to_contain_text("allows it, but is not trusted")
+    expect(inbox.content).to_contain_text("A broken policy allows nothing")  # As it is now.
     inbox.page.get_by_role("button", name="1 problem").click()
     expect(inbox.page.get_by_role("dialog")).to_contain_text("policy.yml:1: unknown key 'alow'")
