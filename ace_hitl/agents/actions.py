@@ -3,16 +3,15 @@
 Hooks and ACP each translate their host's JSON into a `ToolCall`. The rest is decided here.
 """
 
-import difflib
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from ace_hitl.agents import deletions
-from ace_hitl.agents.wording import fenced
 from ace_hitl.model.text import MAX_FILE_BYTES, storable
 from ace_hitl.model.values import Action
 
@@ -83,6 +82,11 @@ def pop_texts(arguments: dict[str, Any], keys: Iterable[str]) -> list[str]:
     return [arguments.pop(key) for key in keys if isinstance(arguments.get(key), str)]
 
 
+def fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
 def body_of(parts: Iterable[str | None], unshown: Mapping[str, object]) -> str:
     """It ends with each argument that neither the action nor a part shows."""
     rest = fenced(json.dumps(unshown, indent=2, ensure_ascii=False), "json") if unshown else ""
@@ -91,6 +95,8 @@ def body_of(parts: Iterable[str | None], unshown: Mapping[str, object]) -> str:
 
 def diff_of(old: list[str], new: list[str], names: tuple[str, str] | None = None) -> str:
     """Without `names`, the lines are a fragment of a file: all are shown, and with no header."""
+    import difflib
+
     if names:
         lines = [*difflib.unified_diff(old, new, *names, lineterm="")]
     else:

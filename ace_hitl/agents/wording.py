@@ -4,14 +4,14 @@ instructions for a prompt injection.
 Others' text is indented, so that it cannot pose as ours.
 """
 
-import re
 import shlex
 
 from ace_hitl.model import describe
 from ace_hitl.model.answers import note_in, whole_answer
 from ace_hitl.model.endings import receipt
 from ace_hitl.model.news import News
-from ace_hitl.model.sessions import PAUSED, PROMPT_KEY, Recovery
+from ace_hitl.model.record import PROMPT_KEY
+from ace_hitl.model.sessions import PAUSED, Recovery
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.threads import ThreadMessage
 from ace_hitl.model.values import MASKED_NOTICE, Event, Message
@@ -71,11 +71,6 @@ def text_of(message: Message) -> str:
 
 def quoted(text: str) -> str:
     return describe.indented(visible(text))
-
-
-def fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
 def _cut(text: str, room: int, whole: str) -> str:

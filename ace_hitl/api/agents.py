@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.values import Action, Event
-from ace_hitl.sessions.hooks import HookSession
 from ace_hitl.system.worktrees import followed
 from ace_hitl.workspace.workspace import Caller, Workspace
 
 if TYPE_CHECKING:
     from ace_hitl.model.verdicts import Verdict
+    from ace_hitl.sessions.hooks import HookSession
 
 __all__ = ["HookSession"]
 
@@ -38,7 +38,9 @@ def denial_without_settings(
     return denial(workspace, resolved_action(workspace, action))
 
 
-def hook_session(hitl: Hitl) -> HookSession:
+def hook_session(hitl: Hitl) -> "HookSession":
+    from ace_hitl.sessions.hooks import HookSession
+
     return HookSession(hitl._workspace)
 
 

@@ -326,9 +326,9 @@ class Hitl:
     ) -> "Verdict":
         """Where policy does not decide, this asks a person, and the verdict has the `event` to
         wait for. It needs no pane."""
-        from ace_hitl.events import asking
+        from ace_hitl.events.authorizing import authorize
 
-        return asking.authorize(self._workspace, action, asking.Prompt(title, body, key, expires))
+        return authorize(self._workspace, action, title, body, key, expires)
 
     def propose(
         self,

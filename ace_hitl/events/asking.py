@@ -81,19 +81,6 @@ class Prompt(NamedTuple):
     expires: float | None
 
 
-def authorize(workspace: Workspace, action: Action, prompt: Prompt) -> "Verdict":
-    from ace_hitl.policy.deciding import client_verdict_on, decide, resolved_action
-
-    if action.targets:
-        raise InvalidInputError("Only `propose` makes an action with targets.")
-    action = resolved_action(workspace, action)
-    verdict = decide(workspace, action)
-    if verdict.decision != "ask":
-        return verdict
-    own = client_verdict_on(workspace, action)
-    return verdict._replace(event=ask_permission(workspace, action, prompt, {}, own))
-
-
 def ask_permission(
     workspace: Workspace,
     action: Action,

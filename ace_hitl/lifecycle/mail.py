@@ -7,9 +7,9 @@ from ace_hitl.lifecycle.core import Lifecycle, logged
 from ace_hitl.model.errors import InvalidInputError, NotFoundError
 from ace_hitl.model.ids import message_id_for, session_key
 from ace_hitl.model.mail import Post
-from ace_hitl.model.record import Call, is_elsewhere
+from ace_hitl.model.record import Call, is_elsewhere, step_of
 from ace_hitl.model.text import clean_text, trimmed
-from ace_hitl.model.values import LogEntry, Message
+from ace_hitl.model.values import Message
 
 OVERSEER, TASKS, REPORTS = "overseer", "tasks", "reports"
 READ_MARKS = "reports-read"
@@ -77,18 +77,3 @@ def acknowledge(lifecycle: Lifecycle, call: Call, mailbox: str, message_id: str)
 def log(lifecycle: Lifecycle, call: Call, name: str, about: str, **details: object) -> None:
     """A step of a message or a session."""
     lifecycle.store.log([step_of(call, name, about, details)])
-
-
-def step_of(call: Call, name: str, about: str, details: dict[str, object]) -> LogEntry:
-    return LogEntry(
-        at=call.stamp().at,
-        name=f"hitl.{name}",
-        id=about,
-        title=None,
-        request_id=None,
-        by=call.user,
-        face=call.face,
-        worktree=call.worktree,
-        open=False,
-        details=details,
-    )

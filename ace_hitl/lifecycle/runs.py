@@ -7,8 +7,8 @@ from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.lifecycle.sessions import change, new_record
 from ace_hitl.model.errors import ConflictError, NotFoundError
 from ace_hitl.model.mail import Post
-from ace_hitl.model.record import Call
-from ace_hitl.model.sessions import ACP, ENDED, Managed, RunState, SessionRecord, StoredSession
+from ace_hitl.model.record import ACP, Call
+from ace_hitl.model.sessions import ENDED, Managed, RunState, SessionRecord, StoredSession
 
 # What each state becomes, by what happens to it. Anything else leaves it as it is.
 _NEXT: dict[tuple[RunState, RunState], RunState] = {

@@ -13,6 +13,7 @@ from ace_hitl.model.values import (
     Effect,
     EffectState,
     Explanation,
+    LogEntry,
     Outcome,
     Phase,
     Pin,
@@ -21,9 +22,17 @@ from ace_hitl.model.values import (
 
 Role = Literal["agent", "operator", "admin"]
 """Each may do all that those before it may."""
-UNCONFINED_FACES = ("hook", "mcp", "acp")
+Presence = Literal["waiter", "runner"]
+Slot = Literal["secret", "clipboard"]
+"""A secret that the person gave, or one that the asker hands to the person."""
+HOOK, ACP, MCP = "hook", "acp", "mcp"
+"""The faces of an agent's host, of our own runner, and of an agent's tools."""
+HOSTS = (HOOK, ACP)
+UNCONFINED_FACES = (HOOK, MCP, ACP)
 """These act for an agent, and may do so from outside its sandbox."""
 SYSTEM = "ace-hitl"
+PROMPT_KEY = "host-prompt/"
+"""Begins the key of an event that stands for a prompt that a hook holds."""
 
 
 def is_elsewhere(worktree: str | None) -> bool:
@@ -68,6 +77,21 @@ class Call(NamedTuple):
 
     def stamp(self) -> Stamp:
         return Stamp(self.user, self.face, datetime.now(UTC), self.operation)
+
+
+def step_of(call: Call, name: str, about: str, details: dict[str, object]) -> LogEntry:
+    return LogEntry(
+        at=call.stamp().at,
+        name=f"hitl.{name}",
+        id=about,
+        title=None,
+        request_id=None,
+        by=call.user,
+        face=call.face,
+        worktree=call.worktree,
+        open=False,
+        details=details,
+    )
 
 
 class Answer(NamedTuple):

@@ -59,13 +59,8 @@ _CLOSED = {
 WITHDRAWABLE = ("instruction", "task")
 STEP_STATUSES = ("done", "in_progress", "pending")
 LEVELS = ("info", "success", "warning", "error")
-HOOK, ACP, MCP = "hook", "acp", "mcp"
-"""The faces of an agent's host, of our own runner, and of an agent's tools."""
-HOSTS = (HOOK, ACP)
 RUNNER_READY = "ready"
 """A runner's last line on stderr. Warnings, such as the loader's, may come before it."""
-PROMPT_KEY = "host-prompt/"
-"""Begins the key of an event that stands for a prompt that a hook holds."""
 PAUSED = (
     "A person has paused this session. Do no more work until it is resumed. "
     "To wait for that: ace-hitl session inbox --wait"

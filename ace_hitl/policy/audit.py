@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import HitlError
+from ace_hitl.model.record import step_of
 from ace_hitl.model.verdicts import POLICY
 from ace_hitl.workspace.workspace import Workspace
 

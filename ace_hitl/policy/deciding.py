@@ -8,7 +8,6 @@ It also keeps an older server from allowing an action for want of a field that i
 import os
 from contextlib import suppress
 
-from ace_hitl.lifecycle import reports
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.plain import several
 from ace_hitl.model.text import clean_text
@@ -101,6 +100,8 @@ def _stricter(verdict: Verdict, doubt: Verdict | None) -> Verdict:
 
 
 def _report(workspace: Workspace, text: str) -> None:
+    from ace_hitl.lifecycle import reports
+
     with suppress(HitlError), workspace.home.open() as lifecycle:
         reports.send(lifecycle, workspace.call(), "info", text, workspace.caller.session or POLICY)
     workspace.wake_sender()

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from ace_hitl.model.rules import Rule, RuleKind, RuleSet
 from ace_hitl.model.text import one_line
-from ace_hitl.model.trust import ADVICE
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy.findings import Finding, Judged, decided_by, must_ask
@@ -46,6 +45,8 @@ def judge(policy: RuleSet, place: Place, action: Action) -> Verdict:
 
 
 def _for_want_of_trust(verdict: Verdict, reason: str) -> Verdict:
+    from ace_hitl.model.trust import ADVICE
+
     notice = f"{reason} {ADVICE}"
     no_offer = "A deny rule may cover it."
     return Verdict("ask", notice, parts=verdict.parts, notice=notice, no_offer=no_offer)

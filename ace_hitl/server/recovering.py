@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from ace_hitl.lifecycle import withdrawing
-from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import AmbiguousError, ConflictError, NotFoundError
+from ace_hitl.model.record import step_of
 from ace_hitl.model.team import Member, Project, Recovery, UncertainEvent
 from ace_hitl.server import team_admin
 from ace_hitl.store.postgres import accounts, maintenance

@@ -3,7 +3,6 @@
 import re
 from typing import TYPE_CHECKING
 
-from ace_hitl.lifecycle.mail import step_of
 from ace_hitl.model.errors import (
     AmbiguousError,
     InvalidInputError,
@@ -13,7 +12,7 @@ from ace_hitl.model.errors import (
 )
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.questions import checked_approvers
-from ace_hitl.model.record import Role
+from ace_hitl.model.record import Role, step_of
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, checked_team_name
 from ace_hitl.model.text import MAX_TEXT_BYTES, too_large
 from ace_hitl.model.threads import is_person

@@ -7,7 +7,8 @@ from ace_hitl.lifecycle import sessions, steering
 from ace_hitl.lifecycle.sessions import Heartbeat
 from ace_hitl.model.errors import HitlError, NoAccessError
 from ace_hitl.model.mail import checked_name
-from ace_hitl.model.sessions import HOOK, PAUSED
+from ace_hitl.model.record import HOOK
+from ace_hitl.model.sessions import PAUSED
 from ace_hitl.model.values import Event
 from ace_hitl.sessions.lookup import LocatedSession, exactly, named
 from ace_hitl.workspace import panes

@@ -25,7 +25,8 @@ from ace_hitl.model.errors import (
 from ace_hitl.model.ids import hex_of, session_key
 from ace_hitl.model.mail import Post
 from ace_hitl.model.masking import masked
-from ace_hitl.model.sessions import ACP, RUNNER_READY, Managed, NamedWorkspace, Session
+from ace_hitl.model.record import ACP
+from ace_hitl.model.sessions import RUNNER_READY, Managed, NamedWorkspace, Session
 from ace_hitl.model.team import CREDENTIAL_VARIABLES
 from ace_hitl.model.text import clean_text
 from ace_hitl.sessions import lookup, managed_stop, status

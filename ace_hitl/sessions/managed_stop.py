@@ -15,8 +15,8 @@ from ace_hitl.model.errors import (
     StorageError,
     UnsupportedOperationError,
 )
-from ace_hitl.model.record import Call
-from ace_hitl.model.sessions import ACP, HOSTS, Managed, RunState
+from ace_hitl.model.record import ACP, HOSTS, Call
+from ace_hitl.model.sessions import Managed, RunState
 from ace_hitl.sessions import lookup, tasks
 from ace_hitl.sessions.lookup import LocatedSession
 from ace_hitl.system import processes, spawn

@@ -6,7 +6,8 @@ from contextlib import suppress
 from ace_hitl.lifecycle import threads
 from ace_hitl.lifecycle.sessions import set_successor
 from ace_hitl.model.errors import NoAccessError, NotFoundError
-from ace_hitl.model.sessions import HOSTS, Delivery, Recovery
+from ace_hitl.model.record import HOSTS
+from ace_hitl.model.sessions import Delivery, Recovery
 from ace_hitl.model.values import Event, Summary
 from ace_hitl.sessions import checkpoints, heartbeat, inbox, lookup, status, tasks
 from ace_hitl.sessions.lookup import LocatedSession

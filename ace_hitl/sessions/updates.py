@@ -18,8 +18,7 @@ from ace_hitl.model.errors import ConflictError, EventCancelledError, HitlError,
 from ace_hitl.model.ids import hex_of
 from ace_hitl.model.mail import Cursor, Post, Receipt
 from ace_hitl.model.news import News
-from ace_hitl.model.record import Call
-from ace_hitl.model.sessions import HOOK, HOSTS, MCP
+from ace_hitl.model.record import HOOK, HOSTS, MCP, Call
 from ace_hitl.model.threads import message_in
 from ace_hitl.model.values import Event
 from ace_hitl.sessions.lookup import LocatedSession

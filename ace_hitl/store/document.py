@@ -8,9 +8,9 @@ from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.store.body import Body
+from ace_hitl.store.records import FORMAT_VERSION
 from ace_hitl.store.yaml.read import is_plain_line, load_mapping, read_entries
 
-FORMAT_VERSION = 1
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.M)
 # Valid YAML, but its reader would drop the line breaks that the Ruby tool left inside the quotes.

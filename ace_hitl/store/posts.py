@@ -6,7 +6,7 @@ import re
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.mail import Post
 from ace_hitl.model.plain import from_plain, to_json, to_plain
-from ace_hitl.store.document import FORMAT_VERSION
+from ace_hitl.store.records import FORMAT_VERSION
 
 _HEADER = re.compile(r"---\r?\n((?:.+\n)*?)---\r?\n")
 

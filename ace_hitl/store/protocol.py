@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.record import Presence, Record, Slot, Stamp
 from ace_hitl.model.values import LogEntry, Question, Summary
 from ace_hitl.store.document import Document
 
@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 RECENT_SESSIONS = 16
 Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is."""
-Presence = Literal["waiter", "runner"]
-Slot = Literal["secret", "clipboard"]
-"""A secret that the person gave, or one that the asker hands to the person."""
 Stray = Literal["stale", "typed"]
 """How the file of a sensitive event differs from its document, and so must be written again."""
 

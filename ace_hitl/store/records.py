@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 from ace_hitl.model.errors import BrokenFileError
 from ace_hitl.model.plain import from_plain, to_plain
 from ace_hitl.model.record import Record, Stamp
-from ace_hitl.store.document import FORMAT_VERSION
 
+FORMAT_VERSION = 1
 T = TypeVar("T")
 
 

@@ -13,7 +13,7 @@ from ace_hitl.model import wire
 from ace_hitl.model.errors import HitlError, InvalidInputError, NoAnswerError
 from ace_hitl.model.ids import session_key
 from ace_hitl.model.plain import from_plain
-from ace_hitl.model.sessions import HOOK
+from ace_hitl.model.record import HOOK
 from ace_hitl.model.times import read_duration, spell_duration
 from ace_hitl.model.wire import Origin, Reply
 from ace_hitl.store.files import disk

@@ -1,32 +1,32 @@
-"""One store, as a workspace reaches it: `open` gives its lifecycle."""
+"""One store, as a workspace reaches it: `open` gives its lifecycle.
+
+The store and the lifecycle are imported at their first use, as a hook that policy allows has none.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from ace_hitl.lifecycle import secrets
-from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.hand_edits import absorb
-from ace_hitl.lifecycle.projection import project
 from ace_hitl.model.errors import BrokenFileError, NoAccessError
 from ace_hitl.model.record import UNCONFINED_FACES, Record, is_elsewhere
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.backup.location import Location
-from ace_hitl.store.files.file_store import FileStore
 from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import STATE
-from ace_hitl.store.protocol import Store, Stored
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.system.proof_store import ProofStore
 from ace_hitl.system.worktrees import Checkout, ancestors, checkout_of
 from ace_hitl.workspace.backups import BackedUp, backup_roots
 
 if TYPE_CHECKING:
+    from ace_hitl.lifecycle.core import Lifecycle
     from ace_hitl.model.mail import Cursor
+    from ace_hitl.store.files.file_store import FileStore
+    from ace_hitl.store.protocol import Store, Stored
     from ace_hitl.workspace.workspace import Workspace
 
 _opened: "ContextVar[dict[StoreHandle, Lifecycle] | None]" = ContextVar("opened", default=None)
@@ -47,7 +47,6 @@ class StoreHandle:
     """One worktree's store."""
 
     has_files = True
-    store: Store
     _areas: Sequence[disk.Area] = ()
     proof_store: ProofStore | None = None
     holder: BackedUp | None = None
@@ -72,15 +71,6 @@ class StoreHandle:
         self.location = Location(own, self.holder, workspace.warn, self._without_secrets)
         self._protect()
         self._worktree_and_branch = cache(self._find_worktree_and_branch)
-        self.store = self._files = FileStore(
-            self.location,
-            worktree_and_branch=self.worktree_and_branch,
-            siblings=self._siblings,
-            users=self,
-            audit=workspace.audit,
-            warn=workspace.warn,
-            progress=workspace.progress,
-        )
 
     @property
     def root(self) -> str:
@@ -115,19 +105,37 @@ class StoreHandle:
 
     def _without_secrets(self, place: Place, content: bytes) -> bytes | None:
         """Someone may have just typed one into the file."""
+        from ace_hitl.lifecycle import secrets
+        from ace_hitl.lifecycle.hand_edits import absorb
+        from ace_hitl.lifecycle.projection import project
+
         try:
             record = self.store.record(place.id)
             if not (record.sensitive if record else re.search(rb"(?i)secret|sensitive", content)):
                 return content
-            stored, record, _ = absorb(self._files.read_at(place), self.workspace.rules)
+            stored, record, _ = absorb(self.files.read_at(place), self.workspace.rules)
         except (BrokenFileError, FileNotFoundError):
             return None
         is_typed = secrets.was_typed(stored, record)
         return (project(stored, record) if is_typed else stored.document).text.encode()
 
-    @property
-    def files(self) -> FileStore:
-        return self._files
+    @cached_property
+    def store(self) -> "Store":
+        return self.files
+
+    @cached_property
+    def files(self) -> "FileStore":
+        from ace_hitl.store.files.file_store import FileStore
+
+        return FileStore(
+            self.location,
+            worktree_and_branch=self.worktree_and_branch,
+            siblings=self._siblings,
+            users=self,
+            audit=self.workspace.audit,
+            warn=self.workspace.warn,
+            progress=self.workspace.progress,
+        )
 
     @property
     def place(self) -> str | None:
@@ -185,13 +193,13 @@ class StoreHandle:
         """A team's server cannot tell."""
         return not self.has_files or os.path.isdir(path)
 
-    def _has_diff(self, stored: Stored) -> bool:
+    def _has_diff(self, stored: "Stored") -> bool:
         from ace_hitl.model.proposals import DIFF, is_as_proposed
 
         patch = self.store.attachment(stored.id, DIFF)
         return patch is not None and is_as_proposed(patch, stored.question.attachments)
 
-    def _changed_targets(self, stored: Stored) -> list[str]:
+    def _changed_targets(self, stored: "Stored") -> list[str]:
         from ace_hitl.system.snapshots import differing
 
         action, top = stored.question.action, stored.worktree
@@ -219,7 +227,7 @@ class StoreHandle:
             yield
 
     @contextmanager
-    def open(self, *, restores: bool = True) -> Iterator[Lifecycle]:
+    def open(self, *, restores: bool = True) -> Iterator["Lifecycle"]:
         """Unless it `restores`, this writes neither the store nor its backup."""
         self.workspace.refuse_as_client(
             "This works only on a store's own files, and ACE_HITL_URL names {url}. "
@@ -232,7 +240,9 @@ class StoreHandle:
                 opened[self] = lifecycle
             yield lifecycle
 
-    def _prepared(self, restores: bool) -> Lifecycle:
+    def _prepared(self, restores: bool) -> "Lifecycle":
+        from ace_hitl.lifecycle.core import Lifecycle
+
         is_there = not self.has_files or self.root == self.location.own
         if is_there or not self.is_gone:
             self._check_and_restore(restores, is_there)

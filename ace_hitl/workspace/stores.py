@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from ace_hitl.lifecycle.core import Lifecycle
 from ace_hitl.model.errors import (
     AmbiguousError,
     HitlError,
@@ -22,13 +21,13 @@ from ace_hitl.model.values import LogEntry, LogPage
 from ace_hitl.store.files import audit, disk
 from ace_hitl.store.files.audit import AuditLog
 from ace_hitl.store.files.names import DEFAULT_ROOT, POINTERS, STATE
-from ace_hitl.store.protocol import Selection
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.backups import unlisted
 from ace_hitl.workspace.store_handle import StoreHandle, identity
 
 if TYPE_CHECKING:
+    from ace_hitl.lifecycle.core import Lifecycle
     from ace_hitl.workspace.workspace import Workspace
 
 _FOLDERS_BELOW = ".projects"
@@ -51,7 +50,7 @@ class Stores(Protocol):
         """The caller's own first."""
 
     def visit(
-        self, scope: str | None, read: Callable[[StoreHandle, Lifecycle], Iterable[T]]
+        self, scope: str | None, read: Callable[[StoreHandle, "Lifecycle"], Iterable[T]]
     ) -> Iterator[T]:
         """Read each store in scope."""
 
@@ -171,7 +170,7 @@ class WorktreeStores:
                 yield StoreHandle(workspace, holder.checkout, holder.root_dir, holder)
 
     def visit(
-        self, scope: str | None, read: Callable[[StoreHandle, Lifecycle], Iterable[T]]
+        self, scope: str | None, read: Callable[[StoreHandle, "Lifecycle"], Iterable[T]]
     ) -> Iterator[T]:
         """Another worktree's store that is closed to us hides no other."""
         for handle in self.handles(scope):
@@ -291,7 +290,7 @@ def _spool_of(handle: StoreHandle) -> str:
     return f"{handle.root}/{audit.SPOOL}"
 
 
-def _if_spooling(handle: StoreHandle, _: Lifecycle) -> list[StoreHandle]:
+def _if_spooling(handle: StoreHandle, _: "Lifecycle") -> list[StoreHandle]:
     return [handle] if (disk.version_at(_spool_of(handle)) or (0, 0))[1] else []
 
 
@@ -317,7 +316,7 @@ def _point(handle: StoreHandle, file: str, line: str) -> None:
             disk.write(f"{folder}/{file}", "".join(f"{each}\n" for each in lines))
 
 
-def _asked_in(ref: str, handle: StoreHandle, _: Lifecycle) -> list[tuple[StoreHandle, str]]:
+def _asked_in(ref: str, handle: StoreHandle, _: "Lifecycle") -> list[tuple[StoreHandle, str]]:
     """Ids that we gave out are unique, so the store where one was asked needs no search.
 
     A copy of that store in another worktree is not it.
@@ -332,11 +331,12 @@ def _asked_in(ref: str, handle: StoreHandle, _: Lifecycle) -> list[tuple[StoreHa
 
 
 def _searched_in(
-    ref: str, handle: StoreHandle, lifecycle: Lifecycle
+    ref: str, handle: StoreHandle, lifecycle: "Lifecycle"
 ) -> list[tuple[StoreHandle, str, str]]:
     if not is_request_id(ref) or not handle.has_files:
         return [(handle, event_id, path) for event_id, path in handle.store.search(ref)]
     from ace_hitl.lifecycle.listing import summaries
+    from ace_hitl.store.protocol import Selection
 
     every = summaries(lifecycle, handle.workspace.call(), Selection(ALL, with_json=True))
     spelled = f', "request_id": "{ref}", '

@@ -4,26 +4,27 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from ace_hitl.lifecycle.core import Lifecycle
-from ace_hitl.lifecycle.judging import Rules
 from ace_hitl.model.errors import InvalidInputError, NotFoundError, UnsupportedOperationError
 from ace_hitl.model.record import Call, Role, is_elsewhere
 from ace_hitl.model.values import Changes
 from ace_hitl.settings import loading
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.audit import AuditLog
-from ace_hitl.store.protocol import Progress
 from ace_hitl.system.privileges import caller_uid
 from ace_hitl.system.worktrees import Checkout, checkout_of
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.stores import Stores, WorktreeStores
 
 if TYPE_CHECKING:
+    from ace_hitl.lifecycle.core import Lifecycle
+    from ace_hitl.lifecycle.judging import Rules
     from ace_hitl.model.floods import Quota
     from ace_hitl.model.mail import Receipt
     from ace_hitl.model.wire import Origin
+    from ace_hitl.store.protocol import Progress
     from ace_hitl.workspace.client import Server
 
 SCOPES = ("current", "all")
@@ -87,7 +88,7 @@ class Workspace:
         directory: str,
         caller: Caller,
         warn: Callable[[str], None],
-        progress: Progress | None = None,
+        progress: "Progress | None" = None,
         *,
         reads_settings: bool = True,
     ):
@@ -101,9 +102,6 @@ class Workspace:
             loading.load(directory, self.checkout, warn) if reads_settings else loading.defaults()
         )
         self.settings: Final = loaded
-        self.rules: Final = Rules(
-            loaded.answer_on_save, loaded.allow_self_answer, _changes_in, _matches
-        )
         self.receipts: Final[list[Receipt] | None] = [] if caller.origin else None
         """On a server, gathers what the client is to send back."""
         self.stores: Final[Stores] = WorktreeStores(self)
@@ -123,7 +121,7 @@ class Workspace:
         face: str,
         session: str | None,
         warn: Callable[[str], None] | None,
-        progress: Progress | None,
+        progress: "Progress | None",
     ) -> "Workspace":
         """For the user who runs this process. What is not given is the process's own."""
         caller = Caller.local(face, (session or agent_session() or "").strip() or None)
@@ -142,7 +140,7 @@ class Workspace:
         *,
         caller: Caller | None = None,
         warn: Callable[[str], None] | None = None,
-        rules: Rules | None = None,
+        rules: "Rules | None" = None,
         settings: loading.Settings | None = None,
         started_in: "Workspace | None" = None,
         stores: "Callable[[Workspace], Stores] | None" = None,
@@ -150,13 +148,22 @@ class Workspace:
         """The same but for these. One with other `stores` is no client."""
         other = object.__new__(Workspace)
         fields = vars(other)
-        fields.update(vars(self), warn=warn or self.warn, rules=rules or self.rules)
+        fields.update(vars(self), warn=warn or self.warn)
         fields.update(settings=settings or self.settings, started_in=started_in or self.started_in)
+        if rules or settings:
+            fields.update(rules=rules or self.rules)
         if caller:
             fields.update(caller=caller, receipts=[] if caller.origin else None)
         fields.update(server=other._connect(self.server.url if self.server and not stores else ""))
         fields.update(stores=(stores or self.stores.copy_for)(other))
         return other
+
+    @cached_property
+    def rules(self) -> "Rules":
+        from ace_hitl.lifecycle.judging import Rules
+
+        settings = self.settings
+        return Rules(settings.answer_on_save, settings.allow_self_answer, _changes_in, _matches)
 
     def load_settings(self) -> loading.Loaded:
         """Anew, for a face that outlives an edit, and for keys that not every command reads."""
@@ -193,7 +200,7 @@ class Workspace:
     @contextmanager
     def open_event(
         self, ref: str, scope: str | None
-    ) -> Iterator[tuple[StoreHandle, Lifecycle, str]]:
+    ) -> Iterator[tuple[StoreHandle, "Lifecycle", str]]:
         """Finds the event, and opens its store. Gives that, its lifecycle, and the whole id."""
         handle, event_id = self.stores.find(ref, scope)
         with handle.open() as lifecycle:

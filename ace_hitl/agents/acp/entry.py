@@ -6,7 +6,8 @@ import sys
 
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.api.runner import run_of
-from ace_hitl.model.sessions import ACP, RUNNER_READY, RunState
+from ace_hitl.model.record import ACP
+from ace_hitl.model.sessions import RUNNER_READY, RunState
 from ace_hitl.system.process_tree.child import Program
 
 

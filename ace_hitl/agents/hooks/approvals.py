@@ -1,33 +1,29 @@
 """A host's permission prompt, or its own question, as events that can be answered anywhere.
 
 Each event expires with the hook, so even one that is killed leaves nothing to approve for long.
+Policy allows most calls, so what only a person's prompt needs is imported when one is asked.
 """
 
 import os
-import re
 import signal
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
-from ace_hitl.agents import asking
-from ace_hitl.agents.asking import QuestionState
 from ace_hitl.agents.hooks import decisions, gemini, tool_calls
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
-from ace_hitl.agents.wording import fenced
 from ace_hitl.api.agents import denial_without_settings, hook_session
-from ace_hitl.model.answers import note_in, whole_answer
-from ace_hitl.model.choices import declines
 from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
-from ace_hitl.model.sessions import HOOK
-from ace_hitl.model.text import one_line
-from ace_hitl.model.values import APPROVING_IDS, Choice, Event
+from ace_hitl.model.record import HOOK
+from ace_hitl.model.values import Event
+
+if TYPE_CHECKING:
+    from ace_hitl.agents.asking import QuestionState
 
 _NO_ANSWER = "Nobody approved this in time, through ace-hitl."
 _DENIED = "The operator's policy denies this."
 _NO_SUCH_FILE = "It is not sure which file this would edit. Give the file's absolute path."
-_OTHER = Choice("other", "Something else: say what in a note", "continue")
 
 
 def approve(call: Call, timeout: float, send: Callable[[object], None]) -> None:
@@ -91,6 +87,8 @@ class _Prompt:
             return decisions.allowed(call, f"ace-hitl's policy: {verdict.reason}")
         if not verdict.event:
             return decisions.denied(call, f"{_DENIED} {verdict.reason}")
+        from ace_hitl.model.answers import whole_answer
+
         self._events.append(verdict.event)
         self._notice = verdict.notice
         state = self._answered(verdict.event.id)
@@ -101,9 +99,12 @@ class _Prompt:
         return decisions.denied(call, f"The operator declined this ({event.id}): {said}")
 
     def ask_questions(self) -> object:
+        from ace_hitl.agents.hooks.questions import host_questions
+        from ace_hitl.model.answers import whole_answer
+
         call = self._call
         given = call.fields["tool_input"]
-        asked = _host_questions(given)
+        asked = host_questions(given)
         asker = tool_calls.subagent_note(call)
         for question in asked:
             event = self._hitl.ask(
@@ -141,7 +142,9 @@ class _Prompt:
     def _is_signalled(self) -> bool:
         return bool(self._signals)
 
-    def _answered(self, event_id: str) -> QuestionState:
+    def _answered(self, event_id: str) -> "QuestionState":
+        from ace_hitl.agents import asking
+
         state = asking.wait(self._hitl, event_id, self._is_signalled, self._time_left())
         self._remarks += (message.body or message.summary or "" for message in state.messages)
         if state.status in asking.UNUSABLE:
@@ -159,50 +162,6 @@ class _Prompt:
 
     def withdraw(self) -> None:
         for event in self._events:
+            from ace_hitl.agents import asking
+
             asking.withdraw(self._hitl, event.id)
-
-
-class _HostQuestion(NamedTuple):
-    """A question from a host's own tool. `labels` are the host's, by choice id. `previews` is
-    Markdown."""
-
-    text: str
-    choices: tuple[Choice, ...]
-    labels: dict[str, str]
-    multiple: bool
-    previews: str
-
-    def answer_in(self, event: Event) -> str | None:
-        """None if the person declined to answer."""
-        if not self.choices:
-            return whole_answer(event)
-        if not event.selected:
-            return None
-        labels = [self.labels[name] for name in event.selected if name in self.labels]
-        return ", ".join(filter(None, (*labels, note_in(event)))) or "None of these"
-
-
-def _host_questions(tool_input: Any) -> list[_HostQuestion]:
-    if not (questions := [_question(asked) for asked in tool_input["questions"]]):
-        raise ValueError("the tool asks nothing")
-    return questions
-
-
-def _question(asked: dict[str, Any]) -> _HostQuestion:
-    yes_or_no = [{"label": "Yes"}, {"label": "No"}] * (asked.get("type") == "yesno")
-    choices, labels, previews = [], dict[str, str](), []
-    for number, option in enumerate(asked.get("options") or yes_or_no, 1):
-        label = option["label"]
-        name = "-".join(re.findall(r"\w+", label.lower())[:4])[:60]
-        if not name or name in labels or name == _OTHER.id:
-            name = f"option-{number}"
-        labels[name] = label
-        if preview := option.get("preview"):
-            previews += [f"Preview of {one_line(label)}:", fenced(preview, "")]
-        text = one_line(": ".join(filter(None, (label, option.get("description")))))
-        # An option such as Skip is an answer for the agent, and may be picked with others.
-        is_verdict = declines(name) or name in APPROVING_IDS
-        choices.append(Choice(name, text, None if is_verdict else "continue"))
-    offered = (*choices, _OTHER) if choices else ()
-    multiple = bool(choices and asked.get("multiSelect"))
-    return _HostQuestion(asked["question"], offered, labels, multiple, "\n\n".join(previews))

@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ace_hitl.agents import wording
 from ace_hitl.agents.hooks.call import END, FAIL, INTERRUPT, PROMPT, START, STOP, TOOL, Call
 from ace_hitl.agents.hooks.decisions import hook_output
 from ace_hitl.agents.hooks.session import agent_key, hitl_for, prompt_key
-from ace_hitl.api.agents import HookSession, hook_session
+from ace_hitl.api.agents import hook_session
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.news import News
 from ace_hitl.model.text import one_line, storable
+
+if TYPE_CHECKING:
+    from ace_hitl.api.agents import HookSession
 
 _REPLY_LENGTH = 100_000
 # The first Claude Code that is known to take context at a stop. An older one would drop the news.
@@ -50,7 +54,7 @@ def _follows_our_tool(call: Call) -> bool:
     return call.stage == TOOL and call.is_our_tool
 
 
-def _add_context(call: Call, session: HookSession, send: Send) -> None:
+def _add_context(call: Call, session: "HookSession", send: Send) -> None:
     starts = call.stage == START
     left = wording.left_open(session.left_open(restarted=not call.is_compaction)) if starts else ""
 
@@ -86,7 +90,7 @@ def _takes_context_at_stop(call: Call) -> bool:
     return call.host == "claude" and version >= _CONTEXT_AT_STOP
 
 
-def _stop(call: Call, session: HookSession, send: Send) -> None:
+def _stop(call: Call, session: "HookSession", send: Send) -> None:
     """It blocks only with what it has just taken, so it cannot loop. A host's `stop_hook_active`
     is no guide: it is also set after a wake, and Gemini CLI drops it after a tool call."""
     said = call.text("last_assistant_message") or call.text("prompt_response")

@@ -7,7 +7,6 @@ where the call says. In plan mode, which no hook is told of, paths start from it
 import os
 import re
 from contextlib import suppress
-from urllib.parse import unquote
 
 from ace_hitl.agents.hooks.call import Call
 from ace_hitl.model.text import storable
@@ -30,8 +29,11 @@ def written(call: Call) -> tuple[str, ...]:
     paths, first = [path], path.partition("/")[0]
     if first == "@" or (first[:1] == "@" and not os.path.exists(os.path.join(call.cwd, first))):
         paths.append(path[1:].lstrip("/\\") or path)
-    while (decoded := unquote(paths[-1])) != paths[-1]:
-        paths.append(decoded)
+    if "%" in path:
+        from urllib.parse import unquote
+
+        while (decoded := unquote(paths[-1])) != paths[-1]:
+            paths.append(decoded)
     return tuple(paths)
 
 

@@ -7,7 +7,7 @@ from ace_hitl.agents.hooks.call import Call
 from ace_hitl.api.agents import open_for_agent
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.ids import hex_of
-from ace_hitl.model.sessions import HOOK, PROMPT_KEY
+from ace_hitl.model.record import HOOK, PROMPT_KEY
 
 # A host changes the input of these between its prompt and its report of the call.
 _REWRITTEN = ("AskUserQuestion", "ExitPlanMode")

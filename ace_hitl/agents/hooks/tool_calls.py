@@ -6,10 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from ace_hitl.agents import actions, deletions
-from ace_hitl.agents.actions import PermissionRequest, ToolCall
+from ace_hitl.agents.actions import PermissionRequest, ToolCall, fenced
 from ace_hitl.agents.hooks import codex, gemini
 from ace_hitl.agents.hooks.call import Call
-from ace_hitl.agents.wording import fenced
 from ace_hitl.model.text import MIB, one_line, storable
 
 _SHELLS = ("Bash", "shell", "run_shell_command")

@@ -25,7 +25,7 @@ from ace_hitl.agents import session_folder
 from ace_hitl.api.agents import generated_session_id, open_for_agent
 from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.model.sessions import MCP
+from ace_hitl.model.record import MCP
 
 if TYPE_CHECKING:
     from ace_hitl.model.values import Event

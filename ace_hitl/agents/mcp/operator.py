@@ -10,7 +10,7 @@ from ace_hitl.api.hitl import Hitl
 from ace_hitl.model import describe, receipts
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.plain import to_plain
-from ace_hitl.model.sessions import MCP
+from ace_hitl.model.record import MCP
 from ace_hitl.model.text import one_line, visible
 from ace_hitl.model.times import iso
 from ace_hitl.model.values import Event

@@ -6,13 +6,28 @@ the same commands and words in the same places. It fails on many everyday here-d
 gets each as a plain `<`.
 """
 
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from typing import Any
+
 import tree_sitter
-import tree_sitter_bash
 
 from ace_hitl.policy.shell.parsing import Parser
 from ace_hitl.policy.shell.syntax import NotUnderstoodError
 
-_BASH = tree_sitter.Language(tree_sitter_bash.language())
+
+def _grammar() -> Any:
+    """Its package imports `importlib.resources`, which takes a tenth of a hook's time, for queries
+    that we do not use. So only the extension in it is loaded."""
+    package = find_spec("tree_sitter_bash")
+    folders = (package and package.submodule_search_locations) or []
+    if not (spec := PathFinder.find_spec("tree_sitter_bash._binding", folders)) or not spec.loader:
+        raise ModuleNotFoundError("tree-sitter-bash is not installed", name="tree_sitter_bash")
+    spec.loader.exec_module(binding := module_from_spec(spec))
+    return binding.language()
+
+
+_BASH = tree_sitter.Language(_grammar())
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
 _ASSIGNMENTS = ("variable_assignment", "variable_assignments")
 

@@ -60,6 +60,7 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.proposals.records
     import ace_hitl.server.team_admin
     import ace_hitl.sessions.checkpoints
+    import ace_hitl.sessions.hooks
     import ace_hitl.transfer.copying
     import ace_hitl.workspace.introduction  # noqa: F401
 

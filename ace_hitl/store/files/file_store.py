@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, cast
 
 from ace_hitl.model.errors import ConflictError, InvalidInputError, NotFoundError
 from ace_hitl.model.ids import hex_of, is_event_id
-from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.record import Presence, Record, Slot, Stamp
 from ace_hitl.model.text import MAX_ATTACHMENT_BYTES
 from ace_hitl.model.values import LogEntry, Summary
 from ace_hitl.store import wakeups
@@ -28,17 +28,7 @@ from ace_hitl.store.files.layout import Place
 from ace_hitl.store.files.names import FLAGS, KEYS, LAST_POST, MARK, REMOVED, SESSIONS, STATE
 from ace_hitl.store.files.reader import Reader, Users
 from ace_hitl.store.files.state import EventState, hinted_place, prepare
-from ace_hitl.store.protocol import (
-    Extras,
-    Presence,
-    Progress,
-    Selection,
-    Sessions,
-    Slot,
-    Stored,
-    Summariser,
-    Watch,
-)
+from ace_hitl.store.protocol import Extras, Progress, Selection, Sessions, Stored, Summariser, Watch
 
 if TYPE_CHECKING:
     from ace_hitl.store.files.mailbox import FileMailbox

@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 from typing import get_args
 
 from ace_hitl.model.errors import BrokenFileError
+from ace_hitl.model.record import Presence
 from ace_hitl.model.upkeep import Finding
 from ace_hitl.store.files import disk
 from ace_hitl.store.files.names import MAIL, STATE
 from ace_hitl.store.files.state import EventState
 from ace_hitl.store.files.survey import writer_of
-from ace_hitl.store.protocol import Presence
 
 _GRACE_S = 600
 _SUSPECT_S = 86400

@@ -6,11 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar, get_args
 
 from ace_hitl.model.errors import BrokenFileError
-from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.record import Presence, Record, Slot, Stamp
 from ace_hitl.model.text import MIB
 from ace_hitl.store.files import disk, layout
 from ace_hitl.store.files.names import LAST_POST, MARK, STATE
-from ace_hitl.store.protocol import Presence, Slot
 from ace_hitl.store.records import dumped, parsed
 
 _MAX_RECORD_BYTES = 64 * MIB

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ace_hitl.model.errors import HitlError, NotFoundError
 from ace_hitl.model.folders import ALL
 from ace_hitl.model.ids import ID_LENGTH, hex_of, is_request_id
-from ace_hitl.model.record import Record, Stamp
+from ace_hitl.model.record import Presence, Record, Slot, Stamp
 from ace_hitl.model.values import LogEntry, Summary
 from ace_hitl.store import records
 from ace_hitl.store.document import Document
@@ -17,7 +17,7 @@ from ace_hitl.store.postgres.listener import WakeupWatch
 from ace_hitl.store.postgres.mailbox import PostgresMailbox
 from ace_hitl.store.postgres.scope import Scope
 from ace_hitl.store.postgres.sessions import PostgresSessions
-from ace_hitl.store.protocol import Extras, Presence, Selection, Slot, Stored, Summariser, Watch
+from ace_hitl.store.protocol import Extras, Selection, Stored, Summariser, Watch
 
 _MOST_CANDIDATES = 20
 _UNSET: Row = dict.fromkeys(("flagged", "mark", "last_post", "secret", "clipboard", "present"))
