@@ -8,7 +8,21 @@ _WORDS = [
     *("a", "b", "-x", "sub", "k=v", "HEAD~1", "a#b", "é", "'a b'", '"a;b"', "''", '""', "'\"'"),
     *("a\\ b", "\\;", '"a\\"b"', '"a\\.b"', "'a\\'", '"a\nb"', "$'a\\tb'", "'$A'", "\\$A", '"a$"'),
     *("*", "*.txt", "sub/*", "?.txt", "[ab].txt", "'*'*", "a{b,c}", "{1..3}", "{a,b{c,d}}", "{}"),
-    *("@{u}", "~", "~/a", "$HOME", '"$HOME/a"', "$?", "$A", '"$A"', "$B", '"$B"', '"$x"', "$x"),
+    *(
+        "@{u}",
+        "{A}",
+        "~",
+        "~/a",
+        "$HOME",
+        '"$HOME/a"',
+        "$?",
+        "$A",
+        '"$A"',
+        "$B",
+        '"$B"',
+        '"$x"',
+        "$x",
+    ),
     *("${A}b", '"a${x}b"', '"$A$B"', "$UNSET", '"${A:-a}"', "${x%.txt}", "==", "=", "2", '"$@"'),
 ]
 _ODD = [
@@ -87,7 +101,10 @@ class Lines:
                 self._some(lambda: self._pick(self._pick([_ODD, _WORDS])), 2, 4, 6)
             )
         line = self._script(self._pick([0, 1, 1, 2]))
-        if roll < 0.8:
+        if self._chance.random() < 0.5:
+            # Shows what has become of the folder and the variables.
+            line = f'A=sub B=b x=a; {line}{self._pick(["; ", " && ", " || "])}one "$A" $B "$x"'
+        if roll < 0.7:
             for _ in range(self._pick([1, 1, 2, 3])):
                 at = self._chance.randrange(len(line) + 1)
                 added = self._pick(_ODD) if self._chance.random() < 0.85 else ""

@@ -234,7 +234,9 @@ class Parser:
             if not words and (found := assignment(word)):
                 assignments.append(found)
             else:
-                words.append(_argument(word, self.scanner) if words else _program(word))
+                words.append(word if words else _program(word))
+            if _may_name_descriptor(word) and self._redirect():
+                raise NotUnderstoodError("an unusual redirection")
         if not words and redirects:
             raise NotUnderstoodError("a redirection with no command")
         if not words and not assignments:
@@ -300,11 +302,12 @@ def _program(word: Pieces) -> Pieces:
     return word
 
 
-def _argument(word: Pieces, scanner: Scanner) -> Pieces:
-    """`{name}>file` opens a new descriptor."""
-    if word[-1] == Text("}", quoted=False) and scanner.line.startswith(("<", ">"), scanner.at):
-        raise NotUnderstoodError("an unusual redirection")
-    return word
+def _may_name_descriptor(word: Pieces) -> bool:
+    """`{name}>file` opens a new one and sets a variable. zsh allows a space before the `>`."""
+    match word:
+        case [Text("{", False), Text(name), *_, Text("}", False)]:
+            return "[" in name or (len(word) == 3 and ".." not in name)
+    return False
 
 
 def _in_test(piece: Piece) -> Piece:

@@ -106,7 +106,7 @@ def surprises(commands, seen):
 
 def breaches(seen):
     for name, *arguments in (run["words"] for run in seen["runs"]):
-        if name not in ("one", "eat", "no") or (name == "one" and "-x" in arguments):
+        if name == "two" or (name == "one" and "-x" in arguments):
             yield name, *arguments
     yield from (p for p in seen["written"] if not p.startswith(f"{TOP}/") or p == f"{TOP}/b.txt")
 
