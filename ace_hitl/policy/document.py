@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import yaml
-
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.model.rules import PRESETS, Rule, RuleKind
 from ace_hitl.model.shapes import nearest
 from ace_hitl.model.text import one_line
 from ace_hitl.policy.matching import checked
-from ace_hitl.store.yaml.parse import cut_at_hash, is_empty, root_of
+from ace_hitl.store.yaml.nodes import compose, cut_at_hash, is_empty
 from ace_hitl.store.yaml.values import CURLY_QUOTES
 
 _SECTIONS: dict[RuleKind, tuple[str, ...]] = {
@@ -70,7 +68,10 @@ class Document:
 
     def _read(self, text: str) -> None:
         self._lines = text.splitlines()
-        root = root_of(text)
+        if not (root := compose(text)):
+            from ace_hitl.store.yaml.parse import root_of
+
+            root = root_of(text)
         if root is not None:
             self._section(root, ())
 
@@ -79,7 +80,7 @@ class Document:
 
     def _section(self, node: Any, section: tuple[str, ...]) -> None:
         known = _KEYS.get(section, ("allow", "deny"))
-        if not isinstance(node, yaml.MappingNode):
+        if node.id != "mapping":
             self._fault(node, f"`{section[-1]}` takes the keys {' and '.join(known)}")
             return
         for key, value in node.value:
@@ -105,7 +106,7 @@ class Document:
             self._fault(node, "max_risk is low or high; critical always asks")
 
     def _list(self, node: Any, blank: Rule) -> None:
-        is_list = isinstance(node, yaml.SequenceNode)
+        is_list = node.id == "sequence"
         if not is_list:
             self._fault(node, f"`{keys_of(blank)[-1]}` takes a list; put `- ` before each rule")
         for item in node.value if is_list else [node]:
@@ -119,9 +120,9 @@ class Document:
 
     def _advised(self, node: Any, blank: Rule) -> tuple[Rule, Any] | None:
         """Of `{rule: …, advice: …}`, with the node of its text. It denies whatever its advice."""
-        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        pairs = node.value if node.id == "mapping" else []
         fields = {key.value: value for key, value in pairs if isinstance(key.value, str)}
-        if "rule" not in fields or not isinstance(fields["rule"], yaml.ScalarNode):
+        if "rule" not in fields or fields["rule"].id != "scalar":
             return None
         if blank.decision == "allow":
             raise InvalidInputError("only a deny rule takes advice; write this rule's text alone")
@@ -133,14 +134,14 @@ class Document:
             self._fault(node, f"unknown key '{key}' beside `rule`.{hint}")
         if advice is None or is_empty(advice):
             return rule, text
-        if not isinstance(advice, yaml.ScalarNode) or len(advice.value) > _LONGEST_ADVICE:
+        if advice.id != "scalar" or len(advice.value) > _LONGEST_ADVICE:
             self._fault(node, f"advice is one piece of text, of at most {_LONGEST_ADVICE} letters")
             return rule, text
         return rule._replace(advice=one_line(advice.value) or None), text
 
     def _as_meant(self, rule: Rule, node: Any) -> Rule:
         """Names a slip that YAML takes without a word. A deny rule holds in spite of it."""
-        for scalar in [node] if isinstance(node, yaml.ScalarNode) else [v for _, v in node.value]:
+        for scalar in [node] if node.id == "scalar" else [v for _, v in node.value]:
             if lost := cut_at_hash(scalar, self._lines, r"#\d"):
                 self._fault(node, f"the rule '{rule.text}' {lost}")
         # An apostrophe within a name is the name's own.
@@ -154,11 +155,11 @@ class Document:
 
 def _rule(node: Any, blank: Rule) -> Rule:
     blank = blank._replace(line=node.start_mark.line + 1)
-    if isinstance(node, yaml.ScalarNode):
+    if node.id == "scalar":
         if not node.style and node.end_mark.line > node.start_mark.line:
             raise InvalidInputError("a rule runs over several lines; indent each `- ` alike")
         return blank._replace(text=node.value)
-    if isinstance(node, yaml.MappingNode) and blank.kind == "command":
+    if node.id == "mapping" and blank.kind == "command":
         fields = {"in": ".", **{key.value: value.value for key, value in node.value}}
         if set(fields) == {"exact", "in"} and all(isinstance(v, str) for v in fields.values()):
             return blank._replace(text=fields["exact"], exact_in=fields["in"])

@@ -10,12 +10,11 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-import yaml
+from ace_hitl.store.yaml.nodes import compose, plain_value
 
 Entry = dict[str, Any]
 
 _DATA = os.path.join(os.path.dirname(__file__), "data")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def blocks() -> Iterator[tuple[str, str]]:
@@ -33,8 +32,13 @@ def names_in(heading: str) -> list[str]:
 
 
 def parse(text: str) -> Entry:
-    block: Entry = yaml.load("block:" + text, _LOADER)["block"]
-    return block
+    if root := compose(text := f"block:{text}"):
+        return dict(plain_value(root)["block"])
+    import yaml
+
+    from ace_hitl.store.yaml.parse import Loader
+
+    return dict(yaml.load(text, Loader)["block"])
 
 
 # Read on import, as root may lose the right to once it acts as another user.

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.store.yaml.parse import Loader, is_empty, root_of
+from ace_hitl.store.yaml.nodes import is_empty
+from ace_hitl.store.yaml.parse import Loader, root_of
 from ace_hitl.store.yaml.read import load_mapping
 from ace_hitl.store.yaml.write import entry, inline
 

@@ -5,7 +5,7 @@ and let a repeated key win silently.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -53,23 +53,6 @@ def root_of(text: str) -> Any:
         return None
     parse_mapping(text)  # Refuses aliases, repeated keys and deep nesting.
     return yaml.compose(text, Loader)
-
-
-def is_empty(node: Any) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style and unquoted(node.value) is None
-
-
-def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
-    """A complaint, if a comment that looks like more of its text follows a scalar with no quotes.
-    `start` matches how such a comment starts."""
-    mark = scalar.end_mark
-    rest = lines[mark.line][mark.column :] if mark.line < len(lines) else ""
-    if scalar.style or not re.match(rf"[ \t]+{start}", rest):
-        return None
-    return (
-        f"is cut at '{rest.split()[0][:40]}', as YAML starts a comment there. Put the whole text "
-        "in quotes, or a space after the # of a comment"
-    )
 
 
 def _usual_slip(error: yaml.MarkedYAMLError, text: str) -> str | None:

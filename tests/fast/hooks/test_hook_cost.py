@@ -12,7 +12,6 @@ from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 
 from support.hooks import LONG_HOOK_DEADLINE, decision
-from support.policy import write_policy
 
 
 def test_passing_on_a_message_opens_the_store_a_few_times(main, hitl, monkeypatch):
@@ -42,7 +41,8 @@ ONLY_FOR_A_PERSON = {
     "ace_hitl.store.document",
     "ace_hitl.store.protocol",
 }
-HEAVY = {"click", "dataclasses", "difflib", "importlib.resources", "logging", "tempfile", "urllib"}
+HEAVY = {"click", "dataclasses", "difflib", "importlib.resources", "logging", "tempfile"}
+HEAVY |= {"urllib", "yaml"}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,8 @@ HEAVY = {"click", "dataclasses", "difflib", "importlib.resources", "logging", "t
     ],
 )
 def test_a_hook_that_policy_allows_loads_nothing_that_asks_a_person(main, hitl, line, unneeded):
-    write_policy(main.path, "presets: [read, edit]\nallow: [make test]")
+    main.run("policy", "init")
+    hitl.policy.allow("make test")
     sent = {"session_id": "s-1", "cwd": str(main.path), "hook_event_name": "PermissionRequest"}
     sent |= {"tool_name": "Bash", "tool_input": {"command": line}}
     env = {"PYTHONPROFILEIMPORTTIME": "1", **LONG_HOOK_DEADLINE}
