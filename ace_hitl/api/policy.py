@@ -27,10 +27,7 @@ class Policy:
         return decide(self._workspace, resolved_action(self._workspace, action))
 
     def show(self) -> RuleSet:
-        policy = files.load(self._workspace)
-        if self._workspace.server:
-            return policy._replace(ignored=files.at_callers(self._workspace))
-        return policy
+        return files.show(self._workspace)
 
     def init(self, *, user: bool = False) -> PolicyChange:
         """Write a first policy, with presets and deny rules for credentials. One that is there

@@ -18,7 +18,7 @@ from ace_hitl.settings import loading, trust_store
 from ace_hitl.store.files import disk
 from ace_hitl.system.privileges import acting_as, owner_to_become
 from ace_hitl.system.worktrees import Checkout, ancestors
-from ace_hitl.workspace.verbs import verb
+from ace_hitl.workspace.verbs import on_client, verb
 from ace_hitl.workspace.workspace import Workspace
 
 HIGH_RISK, _LOW_RISK = (trust_store.item("max_risk", risk) for risk in ("high", "low"))
@@ -225,10 +225,18 @@ def load_for(workspace: Workspace, checkout: Checkout) -> RuleSet:
     )
 
 
-def at_callers(workspace: Workspace) -> tuple[str, ...]:
-    checkout = workspace.checkout
-    folders = (checkout.top, *(folder_for(checkout, user=user) for user in (False, True)))
-    return tuple(path for folder in dict.fromkeys(folders) for path in files_in(folder))
+def _show_servers(workspace: Workspace) -> RuleSet:
+    folders = (
+        workspace.checkout.top,
+        *(folder_for(workspace.checkout, user=u) for u in (False, True)),
+    )
+    own = tuple(path for folder in dict.fromkeys(folders) for path in files_in(folder))
+    return load(workspace)._replace(ignored=own)
+
+
+@on_client(_show_servers)
+def show(workspace: Workspace) -> RuleSet:
+    return load(workspace)
 
 
 def _warn_of_own_allow_rules(workspace: Workspace, checkout: Checkout, files: Files) -> None:

@@ -1,7 +1,9 @@
 """`policy remove`: takes a rule back wherever it stands."""
 
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from posixpath import normpath
+from typing import Any
 
 from ace_hitl.model.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ace_hitl.model.rules import PolicyChange, Rule, names, rule_from
@@ -25,6 +27,8 @@ def _removed(
 ) -> PolicyChange:
     if user and session is not None:
         raise InvalidInputError("Give the user's file or a session, and not both.")
+    if earlier := _done_before(workspace):
+        return earlier
     home = editing.folder_to_change(workspace, workspace.checkout, user=user)
     found = files.Files(workspace.checkout)
     documents = [] if session is not None else _documents(workspace, found, user=user)
@@ -51,9 +55,23 @@ def _removed(
     if workspace.home.has_files:
         files.forget(workspace, unwanted)
     file = ", ".join(dict.fromkeys(str(rule.file) for rule in gone))
-    record(workspace, "removed", rule=names(unwanted), decision=gone[0].decision, file=file)
+    details = {"decision": gone[0].decision, "operation": workspace.caller.operation}
+    record(workspace, "removed", rule=names(unwanted), file=file, **details)
     cautions = _copies(workspace, unwanted) if is_denial and workspace.home.has_files else ()
     return PolicyChange(str(gone[0].file), (), removed=tuple(gone), cautions=cautions)
+
+
+def _done_before(workspace: Workspace) -> PolicyChange | None:
+    """A client whose reply was lost sends its request again."""
+    if not (operation := workspace.caller.operation):
+        return None
+    since = datetime.now(UTC) - timedelta(hours=1)
+    for step in workspace.stores.steps_back(since, ("hitl.policy.removed",)):
+        if (said := step.details).get("operation") == operation:
+            decision: Any = said["decision"]
+            rule = rule_from(str(said["rule"]))._replace(decision=decision, file=str(said["file"]))
+            return PolicyChange(str(rule.file), (), removed=(rule,))
+    return None
 
 
 def _documents(workspace: Workspace, found: files.Files, *, user: bool) -> list[Document]:

@@ -159,7 +159,7 @@ def test_policy_answers_first_and_no_event_is_made(main, host, hitl):
     assert verdict("Write", file_path=f"{host.tree.path}/a", content="x") == "allow"
     assert verdict("apply_patch", command="*** Add File: b\n+new") == "allow"
     assert hitl.list() == []
-    assert verdict("Bash", command="git status > .bashrc") is None
+    assert verdict("Bash", command="git status > ~/.bashrc") is None
     assert verdict("Edit", file_path=".claude/settings.json", old_string="a", new_string="") is None
     assert verdict("apply_patch", command=patch.format("../b")) is None
     assert verdict("mcp__shell__run", command="git status") is None

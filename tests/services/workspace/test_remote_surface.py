@@ -30,7 +30,7 @@ NEEDS_MORE = {
     "sessions.mark_read sessions.pause sessions.reports sessions.resume sessions.show_report "
     "sessions.tell sessions.tend "
     "sessions.withdraw sessions.mark_seen",
-    "admin": "policy.approve_always "
+    "admin": "policy.allow policy.approve_always policy.init policy.remove "
     "policy.import policy.save project.list project.set prune token.create "
     "token.list token.revoke",
 }
@@ -89,6 +89,10 @@ def try_events(own, hitl):
     assert [rule.name for rule in own.policy.show().rules] == ["tool:Grep"]
     fetch = own.authorize(Action("git fetch")).event
     assert hitl.policy.approve_always(fetch.id, "git fetch", "repository").file
+    assert hitl.policy.import_settings("old.json").present == hitl.policy.init().present[:1]
+    hitl.policy.allow("make")
+    assert own.policy.check("make").decision == "allow"
+    hitl.policy.remove("make")
     assert own.policy.check("make").decision == "ask"
     assert own.authorize(Action(tool="Grep")).decision == "allow"
 
