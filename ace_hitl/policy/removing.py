@@ -8,6 +8,7 @@ from typing import Any
 from ace_hitl.model.errors import AmbiguousError, InvalidInputError, NotFoundError
 from ace_hitl.model.rules import PolicyChange, Rule, names, rule_from
 from ace_hitl.model.text import clean_text
+from ace_hitl.model.verdicts import POLICY
 from ace_hitl.policy import editing, files, projects, session_rules
 from ace_hitl.policy.allowing import Target
 from ace_hitl.policy.audit import record
@@ -56,7 +57,7 @@ def _removed(
         files.forget(workspace, unwanted)
     file = ", ".join(dict.fromkeys(str(rule.file) for rule in gone))
     details = {"decision": gone[0].decision, "operation": workspace.caller.operation}
-    record(workspace, "removed", rule=names(unwanted), file=file, **details)
+    record(workspace, "removed", POLICY, rule=names(unwanted), file=file, **details)
     cautions = _copies(workspace, unwanted) if is_denial and workspace.home.has_files else ()
     return PolicyChange(str(gone[0].file), (), removed=tuple(gone), cautions=cautions)
 
