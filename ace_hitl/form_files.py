@@ -9,9 +9,8 @@ import yaml
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError
 from ace_hitl.model.shapes import Place, Shape
-from ace_hitl.store.yaml.nodes import cut_at_hash
 from ace_hitl.store.yaml.parse import Loader, parse_mapping
-from ace_hitl.store.yaml.values import truth
+from ace_hitl.store.yaml.values import cut_at_hash, truth
 
 
 def parse(text: str, name: str) -> Shape:

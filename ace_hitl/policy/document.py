@@ -10,8 +10,8 @@ from ace_hitl.model.rules import PRESETS, Rule, RuleKind
 from ace_hitl.model.shapes import nearest
 from ace_hitl.model.text import one_line
 from ace_hitl.policy.matching import checked
-from ace_hitl.store.yaml.nodes import compose, cut_at_hash, is_empty
-from ace_hitl.store.yaml.values import CURLY_QUOTES
+from ace_hitl.store.yaml.nodes import compose
+from ace_hitl.store.yaml.values import CURLY_QUOTES, cut_at_hash, is_empty
 
 _SECTIONS: dict[RuleKind, tuple[str, ...]] = {
     "command": (),

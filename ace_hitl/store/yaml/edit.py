@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from ace_hitl.model.errors import InvalidInputError
-from ace_hitl.store.yaml.nodes import is_empty
 from ace_hitl.store.yaml.parse import Loader, root_of
 from ace_hitl.store.yaml.read import load_mapping
+from ace_hitl.store.yaml.values import is_empty
 from ace_hitl.store.yaml.write import entry, inline
 
 _LINE_BREAK = "\r\n|[\r\n\x85\u2028\u2029]"  # What the parser counts as one.

@@ -6,13 +6,11 @@ sure of, and names no fault: all else is left to PyYAML. A property test holds t
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-from ace_hitl.store.yaml.values import unquoted
 
 _LONGEST, _LONGEST_KEY, _DEEPEST = 32 * 1024, 200, 16
 _INDICATORS = "?:,[]{}#&*!|>'\"%@`"
+# No possessive groups: in Python 3.11.2, one keeps what its last, failed turn took.
 _GAP = re.compile(r"(?:[ \n]+(?:#.*)?)*")
 _PLAIN = re.compile(r"(?: *(?:[^ \n:#]|:(?![ \n]))[^ \n:]*)*")
 _PLAIN_IN_FLOW = re.compile(r"(?: *(?!#)(?:[^ \n:,\[\]{}?]|:(?![ \n,\[\]{}?]))+)*")
@@ -57,23 +55,6 @@ def plain_value(node: Node) -> Any:
     if node.id == "mapping":
         return {key.value: plain_value(value) for key, value in node.value}
     return node.value if node.id == "scalar" else [*map(plain_value, node.value)]
-
-
-def is_empty(node: Any) -> bool:
-    return node.id == "scalar" and not node.style and unquoted(node.value) is None
-
-
-def cut_at_hash(scalar: Any, lines: Sequence[str], start: str) -> str | None:
-    """A complaint, if a comment that looks like more of its text follows a scalar with no quotes.
-    `start` matches how such a comment starts."""
-    mark = scalar.end_mark
-    rest = lines[mark.line][mark.column :] if mark.line < len(lines) else ""
-    if scalar.style or not re.match(rf"[ \t]+{start}", rest):
-        return None
-    return (
-        f"is cut at '{rest.split()[0][:40]}', as YAML starts a comment there. Put the whole text "
-        "in quotes, or a space after the # of a comment"
-    )
 
 
 def _require(condition: object) -> None:

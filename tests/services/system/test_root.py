@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import Tree, answer_by_hand, effect, eventually, rewrite, shell_effect
+from support.hooks import LONG_HOOK_DEADLINE, decision
+from support.policy import write_policy
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 OWNER, STRANGER = "nobody", "daemon"
@@ -44,7 +46,7 @@ def commands():
     with tempfile.TemporaryDirectory(prefix="hitl-", dir="/tmp") as name:
         folder, private = Path(name), Path(name, "private")
         packages = folder / "packages"
-        for package in ("ace_hitl", "click", "watchdog", "yaml"):
+        for package in ("ace_hitl", "click", "tree_sitter", "tree_sitter_bash", "watchdog", "yaml"):
             shutil.copytree(importlib.import_module(package).__path__[0], packages / package)
         for path in (folder, *folder.rglob("*")):
             path.chmod(0o755)
@@ -396,3 +398,21 @@ def test_root_is_shown_a_message_while_it_waits_in_anothers_store(agent, broker)
     waited = broker.run("wait", event_id, "--timeout", "30", code=5)
 
     assert "Which branch?" in waited.out
+
+
+def test_roots_hook_judges_and_asks_in_anothers_worktree(main, broker):
+    write_policy(Path.home(), "presets: [read]", trusted=False)
+    give(main.path, OWNER)
+
+    def hook(line):
+        sent = {"session_id": "s-1", "cwd": str(main.path), "hook_event_name": "PreToolUse"}
+        sent |= {"tool_name": "Bash", "tool_input": {"command": line}}
+        options = ("--approvals", "--timeout", "0.1")
+        done = broker.run(
+            "hook", "claude", *options, stdin=json.dumps(sent), env=LONG_HOOK_DEADLINE
+        )
+        return decision(json.loads(done.out))
+
+    assert hook("(rg x)")[0] == "allow"
+    assert hook("./deploy")[1].startswith("Nobody approved this in time")
+    assert owners(main.path) == {OWNER}
