@@ -86,7 +86,14 @@ def _alternatives(word: Pieces) -> list[Pieces]:
             raise NotUnderstoodError("a variable or a substitution in braces")
     if depth:
         raise NotUnderstoodError("an unmatched brace")
-    return _expanded(word) if has_choice else [word]
+    if not has_choice:
+        return [word]
+    # zsh splits first and expands the braces in one of the parts.
+    if any(
+        isinstance(p, Substitution) or (isinstance(p, Parameter) and p.name in "@*") for p in word
+    ):
+        raise NotUnderstoodError("a substitution beside a brace expansion")
+    return _expanded(word)
 
 
 def _expanded(word: Pieces) -> list[Pieces]:

@@ -99,6 +99,7 @@ REFUSED = {
     "a word after &>": ["a &> f b"],
     "beside a >>": ["{ a > /dev/stdout; } >> f"],
     "a variable before": ["X=a :", "CDPATH=a cd b"],
+    "brace": ["a $(b){c,d}", "a $x{b,c}", "a {b,$x}", "a {,b}", "a b}", "a {a..c}"],
     "locale": ["export LC_ALL=zh_CN.GBK"],
     "HOME": ["HOME=a; b ~"],
     "U+": ["a\rb", "a '\x1b'", "a \u202eb", "a\u00a0b", "a # \u202e", "a '\ud800'", "a '\0'"],
