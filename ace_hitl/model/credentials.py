@@ -32,10 +32,10 @@ _INERT = r"\w!#%*+,./:=?@^~\-"
 _VALUE = re.compile(rf"[{_INERT}]++")
 _VALUE_IN_SINGLE_QUOTES = re.compile(rf"(?>[{_INERT}]++|\$(?![({{\[]))++")
 _PHRASE = re.compile(rf"""'[{_INERT} $&;|<>()\[\]{{}}]*+'|"[{_INERT} $&;|<>()\[\]{{}}]*+\"""")
-_WORDS = re.compile(rf"[{_INERT}]++(?: (?!#)[{_INERT}]++)++")
+_WORDS = re.compile(rf"[{_INERT}]++(?> (?!#)[{_INERT}]++)++")
 # After each operator comes an assignment, or a word that is unlike a program's name.
 _JOINED = re.compile(
-    rf"[{_INERT}]++(?:[&;|]\w++=[{_INERT}]*+|&\w++@[{_INERT}]++"
+    rf"[{_INERT}]++(?>[&;|]\w++=[{_INERT}]*+|&\w++@[{_INERT}]++"
     r"|[&;| ](?=[A-Za-z!%@^]*+\d)(?![A-Za-z][a-z\d]*+(?![A-Z!#%@^]))[\w!#%@^]++)++"
 )
 _EXPANSION = re.compile(r"\$[({\[]|[`\n]|[<>]\(")

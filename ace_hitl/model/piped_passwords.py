@@ -28,7 +28,7 @@ _READS_A_PASSWORD = re.compile(
     r"|\bsudo(?: -\w++)*? (?:-[A-Za-z]*S[A-Za-z]*+|--stdin)(?!\S)"
 )
 _RUNS_NO_INPUT = re.compile(
-    r"""(?:sudo(?: (?:-[SkEHnv]++|--stdin|-[Sk]*p ?(?:''|"")|-u \w++))*+ ?)?"""
+    r"""(?:sudo(?> (?:-[SkEHnv]++|--stdin|-[Sk]*p ?(?:''|"")|-u \w++))*+ ?)?"""
     r"(?:$|(?:docker|podman|buildah|skopeo|nerdctl|oras|cosign|vault) login\b"
     r"|(?:helm|regctl) registry login\b|(?:gh|glab|crane) auth login\b"
     r"|(?:gh|docker|podman|wrangler) secret |(?:gpg(?=.* --passphrase-fd)|systemctl(?!.* edit)"

@@ -42,7 +42,7 @@ _REDIRECTS = frozenset(
     {descriptor + operator for descriptor in ("", "1", "2") for operator in (">", ">>", ">|", ">&")}
     | {"<", "0<", "<<", "<<-", "<<<", "&>", "&>>"}
 )
-_PAIRED = r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|`[^`]*`|[()'"`]"""
+_PAIRED = r"""(?s)\\.|'[^']*'|"(?>[^"\\]|\\.)*+"|`[^`]*`|[()'"`]"""
 _NUMERIC_TESTS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})
 
 

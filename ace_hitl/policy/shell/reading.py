@@ -48,7 +48,7 @@ _MOST_SIZE = 4 * 1024 * 1024
 _WORD_SIZE = 64
 _CONTROLS = [chr(code) for code in (*range(9), *range(11, 32), 127)]
 # Most lines have only words, quotes and operators, which need no second parser to be loaded.
-_PLAIN = re.compile(r"""(?:[\w ./:=@%+,~*|&;>-]|'[^']*'|"(?:[^"$`\\]|\\.)*+")*+""", re.A)
+_PLAIN = re.compile(r"""(?>[\w ./:=@%+,~*|&;>-]|'[^']*'|"(?>[^"$`\\]|\\.)*+")*+""", re.A)
 _PIPE = Word("/dev/stdin")
 _STREAMS = ("/dev/stdout", "/dev/stderr")
 _ALWAYS_EXPORTED = ("PATH", "HOME")

@@ -13,11 +13,11 @@ NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 MOST_PIECES = 8192
 
 _ENDS_WORD = " \t\n;&|()<>"
-_BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_BLANK = re.compile(r"(?>[ \t]|\\\n)*+(?:#[^\n]*)?")
 _OPERATOR = re.compile(r"[0-9]*(?:<<<|<<-?|<[&>]|<(?!\()|>[>&|]?|&>>?)|&&|\|[|&]?|;;|[;&()\n]")
 _BARE = re.compile(r"""[{,}]|[^ \t\n;&|()<>'"\\$`{,}]+""")
 # These are compiled when a line first needs them.
-_IN_QUOTES = r'(?:[^"\\$`]|\\[^"\\$`\n])++'
+_IN_QUOTES = r'(?>[^"\\$`]|\\[^"\\$`\n])++'
 _BRACED = (
     rf"\{{(#?)({NAME}|[0-9?])"
     r"(|\[[0-9]\]|:[0-9]+(?::[0-9]+)?|(?::?[-+]|##?|%%?|//?)[\w./*@%+, -]*)\}"

@@ -73,7 +73,7 @@ def without_item(text: str, path: Sequence[str], index: int) -> str:
     if not node.flow_style:
         dashes = re.finditer(r"(?m)^[ \t]*-(?=\s)", text[: start + 1])
         return text[: [*dashes][-1].start()] + text[_line_after(text, end) :]
-    if comma := re.match(r"((?:\s|#.*)*+),[ \t]*", text[end:]):
+    if comma := re.match(r"((?>\s|#.*)*+),[ \t]*", text[end:]):
         text = text[:end] + comma[1].lstrip(" \t") + text[end + comma.end() :]
     elif index and not text[_end_of(text, node.value[index - 1]) : start].strip(", \t"):
         start = _end_of(text, node.value[index - 1])
