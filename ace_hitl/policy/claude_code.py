@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model.rules import Rule, RuleKind
 from ace_hitl.policy.conversion import Conversion
-from ace_hitl.policy.matching import matches_name
+from ace_hitl.policy.matching import WORKTREE, matches_name
 
 _LISTS = ("allow", "deny", "ask", "additionalDirectories")
 _FILE_TOOLS: dict[str, RuleKind] = {
@@ -119,7 +119,10 @@ class ClaudePermissions(Conversion):
             return self.add(setting, Rule("deny", "tool", _tool_pattern(entry.tool))) and is_whole
         if tool in _FILE_TOOLS:
             if "[" not in specifier:
-                return self.add(setting, Rule("deny", _FILE_TOOLS[tool], self._glob(specifier)))
+                rule = Rule("deny", _FILE_TOOLS[tool], self._glob(specifier))
+                # There, what may not be read may not be edited either.
+                rules = [rule, rule._replace(kind="write")] if tool == "read" else [rule]
+                return all(self.add(setting, each) for each in rules)
             self.skip(setting, f"[…] is no wildcard here; {_BY_HAND}")
         elif tool != "bash":
             self.skip(setting, "a rule for a tool cannot name its arguments")
@@ -160,6 +163,8 @@ class ClaudePermissions(Conversion):
         words = re.sub(r"(?:[: ]|(?<=\w))\*$", "", specifier or "").strip()
         if specifier is None:
             self.skip(setting, "no rule allows every command")
+        elif WORKTREE in words:
+            self.skip(setting, f"in a rule, {WORKTREE} means the worktree, and not that variable")
         elif "*" in words:
             self.skip(setting, "a rule is a command's first words, with no * among them")
         else:

@@ -41,14 +41,15 @@ def test_each_form_becomes_its_rule():
     denied = {
         "Bash(git push:*)": "git push",
         "Bash(rm -rf /)": "rm -rf /",
-        "Read(./.env)": "read:.env",
-        "Read(*.key)": "read:**/*.key",
-        "Read(//etc/shadow)": "read:/etc/shadow",
+        "Edit(./.env)": "write:.env",
+        "Edit(*.key)": "write:**/*.key",
+        "Edit(//etc/shadow)": "write:/etc/shadow",
         "Write(~/.zshrc)": "write:~/.zshrc",
         "WebFetch": "tool:WebFetch",
     }
     for name, forms in (("allow", allowed), ("deny", denied)):
         assert converted(**{name: [*forms]}) == ([f"{name} {t}" for t in forms.values()], [])
+    assert converted(deny=["Read(./.env)"])[0] == ["deny read:.env", "deny write:.env"]
     folders = converted(additionalDirectories=["../docs/", "~/lib"])[0]
     assert folders == ["allow read:/src/docs", "allow read:~/lib"]
 
@@ -57,7 +58,7 @@ def test_what_has_no_rule_as_narrow_is_left_behind():
     entries = [
         *("Bash", "Bash(*)", "Bash(git * main)", "Bash(./scripts/*)", "Bash(python3:*)"),
         *("WebFetch(domain:example.com)", "Write(src/**)", "Edit(a[bc])", "Edit(../x)", "*"),
-        *("Bash(ls", "Bash(mysql --password=hunter2hunter2)"),
+        *("Bash(ls", "Bash(rm -r $WORKTREE/a)", "Bash(mysql --password=hunter2hunter2)"),
     ]
     rules, skipped = converted(allow=[*entries, 1], defaultMode="acceptEdits")
     assert (rules, len(skipped)) == ([], len(entries) + 2)
