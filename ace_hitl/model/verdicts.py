@@ -9,6 +9,7 @@ from ace_hitl.model.values import RISKS, Action, ChangedFile, Event, Explanation
 
 POLICY = "policy"
 """The `answered_by` and `answered_via` of an answer that no person gave."""
+ADVISES = "The operator's advice:"
 _TITLE_LENGTH = 100
 _PRIORITIES = {"low": "normal", "high": "high", "critical": "urgent"}
 
@@ -49,6 +50,11 @@ class Verdict(NamedTuple):
     notice: str | None = None
     offers: tuple[str, ...] = ()
     no_offer: str | None = None
+
+    @property
+    def has_advice(self) -> bool:
+        """Whether its `reason` tells the agent what to do instead."""
+        return self.decision == "deny" and ADVISES in self.reason
 
 
 class Ruled(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ace_hitl.model.rules import Rule, RuleKind, RuleSet
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import RISKS, Action
-from ace_hitl.model.verdicts import Ruling, Verdict
+from ace_hitl.model.verdicts import ADVISES, Ruling, Verdict
 from ace_hitl.policy.findings import Finding, Judged, decided_by, must_ask
 from ace_hitl.policy.matching import matches_name
 from ace_hitl.policy.paths import Paths
@@ -59,7 +59,7 @@ def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
     if denied := _rules(findings, "deny"):
         names = _names(denied)
         advice = dict.fromkeys(rule.advice for rule in denied if rule.advice)
-        said = "".join(f" The operator's advice: {text}" for text in advice)
+        said = "".join(f" {ADVISES} {text}" for text in advice)
         return Verdict("deny", f"Denied by {names}.{said}", names, parts=parts)
     if reason := _against_all(policy, action):
         return Verdict("ask", reason, parts=parts, no_offer="No rule can change that.")

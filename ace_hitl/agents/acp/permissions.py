@@ -16,6 +16,7 @@ from ace_hitl.api.runner import Run
 from ace_hitl.model.answers import note_in
 from ace_hitl.model.errors import HitlError, NoAnswerError, NotFoundError
 from ace_hitl.model.values import Event
+from ace_hitl.model.verdicts import Verdict
 
 _MOST_AT_ONCE = 32
 _ASKED_BACK = "the agent was given the question that was asked back"
@@ -23,12 +24,13 @@ _ALWAYS = "The agent offers no approval for this once. Approving means: {0}"
 
 
 class Permissions:
-    """An ACP reply cannot carry text, so `notes` keeps a person's comments for the next turn."""
+    """An ACP reply cannot carry text, so `notes` keeps comments and advice for the next turn."""
 
     def __init__(self, hitl: Hitl, run: Run, is_ours: Callable[[str | None], bool]):
         self._hitl, self._run, self._is_ours = hitl, run, is_ours
         self._waits = ThreadPoolExecutor(_MOST_AT_ONCE)
         self._open: set[threading.Event] = set()
+        self._advised: set[str] = set()
         self.refusal: str | None = None
         self.notes: list[str] = []
 
@@ -89,13 +91,20 @@ class Permissions:
             raise HitlError("the agent offers no way to allow it.")
         if allow.kind == "allow_once":
             if self._is_ours(action.tool):  # Nobody need be asked for permission to ask.
-                return self._hitl.policy.check(action).decision != "deny"
-            verdict = self._hitl.authorize(action, title=title, body=body)
+                return self._heeded(self._hitl.policy.check(action)).decision != "deny"
+            verdict = self._heeded(self._hitl.authorize(action, title=title, body=body))
             return verdict.event or verdict.decision == "allow"
         # No rule grants more than the one call that it covers, and a critical risk always asks.
         body = f"{_ALWAYS.format(allow.name)}\n\n{body}"
         verdict = self._hitl.authorize(action._replace(risk="critical"), title=title, body=body)
-        return verdict.event or False
+        return self._heeded(verdict).event or False
+
+    def _heeded(self, verdict: Verdict) -> Verdict:
+        """Advice is given once: each note starts a turn, in which the agent might try again."""
+        if verdict.has_advice and verdict.reason not in self._advised:
+            self._advised.add(verdict.reason)
+            self.notes.append(f"Policy rejected a request of yours:\n{quoted(verdict.reason)}")
+        return verdict
 
     def _is_approved(self, event: Event, abandoned: threading.Event) -> bool:
         state = asking.state_of(event)._replace(status="pending")

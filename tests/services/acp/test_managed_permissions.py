@@ -138,6 +138,14 @@ def test_no_rule_allows_leaving_the_sandbox_or_removing_a_file(main, hitl, agent
     assert asker.says() == ["allowed"]
 
 
+def test_a_deny_rules_advice_reaches_the_agent_once(main, hitl, agents):
+    write_policy(main.path, "deny: [{rule: pip install, advice: use uv add}]\n")
+    asker = Asker(hitl, agents)
+    asker.order("!run pip install a\n!run pip install b")
+    *_, received = asker.says(3)
+    assert received.count("advice: use uv add") == 1
+
+
 def test_what_a_person_says_beside_an_answer_reaches_the_agent(main, hitl, agents):
     asker = Asker(hitl, agents)
     for answer, option, note in (
