@@ -118,7 +118,7 @@ def _explanation(stored: Stored, record: Record) -> Explanation | None:
         each._replace(span=None) if record.masked or len(each.span or ()) != 2 else each
         for each in kept.concerns
     )
-    return Explanation(kept.reason, concerns, kept.no_offer)
+    return Explanation(kept.reason, concerns, kept.no_offer, home=kept.home)
 
 
 def thread_state(stored: Stored, record: Record) -> ThreadState | None:

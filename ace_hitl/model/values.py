@@ -219,6 +219,7 @@ class Explanation(NamedTuple):
 
     `offers` are rules that would allow its like, which this caller can save with an approval, for
     any of the `reaches`. Only `show` gives them. Where there are none, `no_offer` may say why.
+    `home` is what `~` means to an asker who is a server's client.
     """
 
     reason: str | None = None
@@ -226,6 +227,7 @@ class Explanation(NamedTuple):
     no_offer: str | None = None
     offers: tuple[str, ...] = ()
     reaches: tuple[Reach, ...] = ()
+    home: str | None = None
 
     @property
     def stake(self) -> str | None:

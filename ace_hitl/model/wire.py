@@ -28,7 +28,7 @@ class Origin(NamedTuple):
 
     `process` is the host that runs a hook, and `agent` the caller's name in threads. It `types` if
     its input is a terminal. `waited` is how long earlier tries of this operation took. `level`
-    is the `LEVEL` of its own version.
+    is the `LEVEL` of its own version, and `home` its user's folder.
     """
 
     operation: str
@@ -43,6 +43,7 @@ class Origin(NamedTuple):
     waited: float = 0
     level: int = 1
     detached_at: str | None = None
+    home: str | None = None
 
 
 class Fault(NamedTuple):

@@ -76,7 +76,8 @@ def logged_verdict(workspace: Workspace, action: Action, doubt: Verdict | None) 
     if action.cwd and not action.cwd.startswith("/"):
         raise InvalidInputError("An action's folder must be an absolute path.")
     is_here = workspace.is_here(workspace.place)
-    place = SeenPlace(workspace.home) if is_here else named_place(workspace.place)
+    home = workspace.caller.origin and workspace.caller.origin.home
+    place = SeenPlace(workspace.home) if is_here else named_place(workspace.place, home)
     verdict = _stricter(judge(files.load(workspace), place, action), doubt)
     if verdict.decision == "ask":
         return verdict

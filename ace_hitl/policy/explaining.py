@@ -83,7 +83,8 @@ def where_asked(handle: StoreHandle, event: Event) -> tuple[RuleSet, Place]:
     workspace = handle.workspace
     asker = workspace.derive(caller=workspace.caller._replace(session=event.session))
     if not workspace.is_here(event.worktree):
-        return files.load(asker), named_place(event.worktree or "")
+        home = event.explanation and event.explanation.home
+        return files.load(asker), named_place(event.worktree or "", home)
     checkout = next((c for c in handle.checkout.all() if c.top == event.worktree), handle.checkout)
     place = SeenPlace(StoreHandle(workspace, checkout, handle.root_dir))
     return files.load_for(asker, checkout), place

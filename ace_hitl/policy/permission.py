@@ -27,11 +27,11 @@ def ruling_on(
     verdict = _verdict_on(workspace, question, action, files, doubt)
     if verdict.decision != "ask":
         return Ruled(verdict, None)
-    if not workspace.caller.origin:
+    if not (origin := workspace.caller.origin):
         return Ruled(verdict, explanation_of(action, verdict))
     if doubt and (verdict.reason == _ASKED.reason or verdict.parts is doubt.parts):
         verdict = _DOUBTED
-    return Ruled(verdict, explanation_of(action, verdict, doubt))
+    return Ruled(verdict, explanation_of(action, verdict, doubt)._replace(home=origin.home))
 
 
 def _verdict_on(

@@ -15,7 +15,7 @@ from ace_hitl.workspace.store_handle import StoreHandle
 
 # Whoever writes these can run commands later, or answer for the person.
 _SETTINGS = (".git", ".ace/hitl", ".ace-local/hitl", ".claude", ".codex", ".gemini", ".mcp.json")
-_UNNAMED = "/<worktree>"
+_UNNAMED, _UNNAMED_HOME = "/<worktree>", "/~"
 _SKILLS = ".agents/skills"
 _OFTEN_LINKED = (
     *(f".ace/hitl/{name}.{ending}" for name in ("policy", "config") for ending in ("yml", "yaml")),
@@ -27,15 +27,15 @@ _OFTEN_LINKED = (
 class Place:
     """The worktree in which an action is judged, known only by its name.
 
-    This looks at no file, so a server can judge a caller's paths with it. That caller's home is
-    not known, and stays `/~`. A caller that names its worktree judges too, with its files before
+    This looks at no file, so a server can judge a caller's paths with it. A home that is not
+    known stays `/~`. A caller that names its worktree judges too, with its files before
     it. For any other, this `is_only_judge`, and must assume the worst of files.
     """
 
     sees_files = False
 
-    def __init__(self, top: str):
-        self.top = top
+    def __init__(self, top: str, home: str = _UNNAMED_HOME):
+        self.top, self._home = top, home
         self.is_only_judge = top == _UNNAMED
 
     @cached_property
@@ -93,6 +93,8 @@ class Place:
         return True
 
     def _expanded(self, path: str) -> str:
+        if path.partition("/")[0] == "~":
+            return self._home + path[1:]
         return f"/{path}" if path.startswith("~") else path
 
     def _real(self, path: str) -> str:
@@ -232,10 +234,11 @@ class SeenPlace(Place):
         return None
 
 
-def named_place(worktree: str) -> Place:
+def named_place(worktree: str, home: str | None = None) -> Place:
     """Of `MACHINE:PATH`. A caller of the REST routes names none, so no absolute path is in it."""
     top = os.path.normpath("/" + worktree.partition(":")[2].lstrip("/"))
-    return Place(_UNNAMED if top == "/" else top)
+    home = os.path.normpath("/" + (home or "").lstrip("/"))
+    return Place(_UNNAMED) if top == "/" else Place(top, _UNNAMED_HOME if home == "/" else home)
 
 
 def _settings_in(*folders: str) -> list[str]:

@@ -22,6 +22,7 @@ from ace_hitl.model.rules import RuleSet, Suggestion, command_to_allow, rule_fro
 from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import POLICY, Verdict
 from ace_hitl.policy import files
+from ace_hitl.policy.allowing import has_credential
 from ace_hitl.policy.judging import judge
 from ace_hitl.policy.places import Place, SeenPlace, named_place
 from ace_hitl.store.protocol import Selection
@@ -36,6 +37,7 @@ class _Prompt(NamedTuple):
 
     worktree: str
     action: Action
+    home: str | None = None
 
 
 def suggestions(workspace: Workspace) -> list[Suggestion]:
@@ -46,7 +48,8 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
     for event in [event for event in events if event.outcome == "approved"][-_MOST_APPROVALS:]:
         prompt = trial.prompt_of(event)
         offers = frozenset(trial.verdict(prompt).offers)
-        if offers and trial.allows(prompt, offers):
+        can_be_saved = offers and not any(has_credential(rule_from(text)) for text in offers)
+        if can_be_saved and trial.allows(prompt, offers):
             saved[offers].append(event)
     every = frozenset().union(*saved)
     at_risk = [p for p in rejected if trial.allows(p, every) and not trial.allows(p)]
@@ -92,7 +95,7 @@ class _Trial:
 
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
-        self._places: dict[str, tuple[RuleSet, Place]] = {}
+        self._places: dict[tuple[str, str | None], tuple[RuleSet, Place]] = {}
         self._verdicts: dict[tuple[_Prompt, frozenset[str]], Verdict] = {}
         stores = workspace.stores.handles("all") if workspace.home.has_files else ()
         checkouts = [*workspace.checkout.all(), *(handle.checkout for handle in stores)]
@@ -102,7 +105,7 @@ class _Trial:
         """What was asked in a worktree that is gone is judged as if asked in this one."""
         worktree, action = event.worktree or "", event.action or Action()
         if worktree in self._checkouts or not self._workspace.is_here(worktree):
-            return _Prompt(worktree, action)
+            return _Prompt(worktree, action, event.explanation and event.explanation.home)
         top = self._workspace.checkout.top
 
         def moved(text: str) -> str:
@@ -117,16 +120,17 @@ class _Trial:
 
     def verdict(self, prompt: _Prompt, texts: frozenset[str] = frozenset()) -> Verdict:
         if (prompt, texts) not in self._verdicts:
-            policy, place = self._place(prompt.worktree)
+            policy, place = self._place(prompt.worktree, prompt.home)
             policy = policy._replace(rules=(*policy.rules, *map(rule_from, sorted(texts))))
             self._verdicts[prompt, texts] = judge(policy, place, prompt.action)
         return self._verdicts[prompt, texts]
 
-    def _place(self, worktree: str) -> tuple[RuleSet, Place]:
-        if worktree not in self._places:
+    def _place(self, worktree: str, home: str | None) -> tuple[RuleSet, Place]:
+        if (worktree, home) not in self._places:
             workspace = self._workspace
             checkout = self._checkouts.get(worktree) if workspace.is_here(worktree) else None
             policy = files.load_for(workspace, checkout or workspace.checkout)
             handle = checkout and StoreHandle(workspace, checkout, workspace.shared_root_dir)
-            self._places[worktree] = policy, SeenPlace(handle) if handle else named_place(worktree)
-        return self._places[worktree]
+            place = SeenPlace(handle) if handle else named_place(worktree, home)
+            self._places[worktree, home] = policy, place
+        return self._places[worktree, home]

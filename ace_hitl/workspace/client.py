@@ -177,6 +177,7 @@ class Server:
             workspace.caller.has_terminal,
             level=wire.LEVEL,
             detached_at=workspace.checkout.detached_at(),
+            home=os.path.realpath(os.path.expanduser("~")),
         )
 
 

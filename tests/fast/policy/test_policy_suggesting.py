@@ -48,3 +48,10 @@ def test_rules_that_go_together_count_the_prompts_of_each(hitl):
     for line in ("git fetch", "git fetch"):
         approved(hitl, line)
     assert suggested(hitl) == [(("git fetch",), 3), (("git fetch", "git reset"), 2)]
+
+
+def test_no_suggestion_holds_a_credential(hitl):
+    hitl.policy.init()
+    for folder in ("ghp_" + "madeup" * 6, "other"):
+        approved(hitl, f"cat ~/src/{folder}/a")
+    assert suggested(hitl) == [(("read:~/src/other",), 1)]
