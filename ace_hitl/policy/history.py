@@ -28,8 +28,7 @@ def asking_days(workspace: Workspace, days: int, utc_offset: int) -> list[Asking
     counts = Counter(
         (step.at.astimezone(zone).date(), step.name)
         for step in _steps(workspace, starts[0], _ALLOWED, _DENIED, _CREATED)
-        # A proposal that policy answers has an event too.
-        if step.name != _CREATED or (step.open and "action" in step.details)
+        if _counts(step)
     )
     found = []
     for date in (start.date() for start in starts):
@@ -37,6 +36,14 @@ def asking_days(workspace: Workspace, days: int, utc_offset: int) -> list[Asking
         rate = round(100 * asked / total, 1) if (total := allowed + denied + asked) else None
         found.append(AskingDay(date.isoformat(), allowed, denied, asked, rate))
     return found
+
+
+def _counts(step: LogEntry) -> bool:
+    action = step.details.get("action")
+    if step.name == _CREATED:  # A proposal that policy answers has an event too.
+        return bool(step.open and action)
+    # `policy check` only tries a line, and leaves no step where it would ask.
+    return step.face != "cli" or (isinstance(action, dict) and bool(action.get("targets")))
 
 
 def decisions(

@@ -182,3 +182,12 @@ def test_history_counts_by_day_and_pages_back(main, hitl, agent, monkeypatch):
     assert rest.next is None
     [denied] = hitl.policy.decisions(only_denied=True).decisions
     assert (denied.decision, denied.rule, denied.session) == ("deny", "command:curl", "s-1")
+
+
+def test_a_line_that_is_only_tried_is_no_action_of_the_day(main, agent):
+    write_policy(main.path, f"{POLICY}paths: {{write: {{allow: [a]}}}}\n")
+    typed = Hitl(main.path, face="cli")
+    assert decisions(typed, "echo 1", "echo 2", PUSH) == ["allow", "allow", "ask"]
+    typed.propose(adding("a"))
+    asked(agent, PUSH)
+    assert typed.policy.asking_days(days=1)[0][1:] == (1, 0, 1, 50.0)
