@@ -52,7 +52,7 @@ class Policy:
         """
         from ace_hitl.policy.allowing import allow
 
-        return allow(self._workspace, text, user=user, session=session, ref=ref)
+        return allow(self._workspace, text, user=user, session=self._whole_id(session), ref=ref)
 
     def approve_always(
         self,
@@ -103,7 +103,6 @@ class Policy:
 
         return offer(self._workspace, ref, scope)
 
-    @verb("policy.save", "admin", writes=True)
     def save(
         self, ref: str, *, prefix: str | None = None, user: bool = False, scope: str | None = None
     ) -> PolicyChange:
@@ -124,7 +123,12 @@ class Policy:
         """
         from ace_hitl.policy.removing import remove
 
-        return remove(self._workspace, text, user=user, session=session)
+        return remove(self._workspace, text, user=user, session=self._whole_id(session))
+
+    def _whole_id(self, session: str | None) -> str | None:
+        from ace_hitl.sessions.lookup import whole_id
+
+        return session and whole_id(self._workspace, session)
 
     @verb("policy.suggest", "agent")
     def suggest(self) -> list[Suggestion]:

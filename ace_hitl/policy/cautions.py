@@ -52,7 +52,8 @@ def _of_prefix(rule: Rule) -> str | None:
     if does.named > len(words_of(rule)):
         said = "does too many things for one rule, so a line with more words may still ask"
         is_reader = alone.kind == "reads" and len(words_of(rule)) == 1  # As `sed` is.
-        return None if is_reader else said
+        is_task = alone.kind == "runs_project" and len(words_of(rule)) > 1  # As `make test` is.
+        return None if is_reader or is_task else said
     danger = _DANGERS.get(does.kind)
     return danger and f"now runs unasked, with arguments that the agent chooses. It {danger}"
 

@@ -9,12 +9,14 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.policy import files, projects
 from ace_hitl.policy.document import Document, keys_of
+from ace_hitl.policy.places import within
 from ace_hitl.store.files import disk
 from ace_hitl.store.yaml.edit import with_entry, with_item, without_item
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.workspace import Workspace
 
 _HEADING = "# What agents may do without asking. Try it: ace-hitl policy check LINE\n"
+_LINKS = {b".ace", b".ace/hitl", b".ace/hitl/policy.yml", b".ace/hitl/policy.yaml"}
 T = TypeVar("T")
 Edit = Callable[[str | None, str], tuple[str | None, T]]
 """From a policy's text, if there is one, and its name, to its new text and a result."""
@@ -68,7 +70,9 @@ def rewrite(workspace: Workspace, folder: str, edit: Edit[T], path: str | None =
     if not workspace.home.has_files:
         return projects.rewrite(workspace, lambda old: edit(old, projects.name_of(workspace)))
     with files.as_owner_of(folder), disk.explained(f"{folder}/.ace/hitl"):
-        path = path or files.file_to_write(folder)
+        if path is None:
+            path = files.file_to_write(folder)
+            edit = _within_project(edit, folder) if needs_trust(workspace, folder) else edit
         if not os.path.isdir(os.path.dirname(path)):
             if (unwritten := edit(None, path))[0] is None:
                 return unwritten[1]
@@ -81,6 +85,27 @@ def rewrite(workspace: Workspace, folder: str, edit: Edit[T], path: str | None =
                 mode = disk.USUAL if old is None else stat.S_IMODE(os.stat(real).st_mode)
                 disk.write(real, new, mode)
     return result
+
+
+def _within_project(edit: Edit[T], folder: str) -> Edit[T]:
+    """A clone's link must not turn a rule for one project into a write to just any file."""
+
+    def checked(old: str | None, path: str) -> tuple[str | None, T]:
+        new, result = edit(old, path)
+        real = os.path.realpath(path)
+        if new in (None, old) or within(real, os.path.realpath(folder)):
+            return new, result
+        from ace_hitl.system import git
+
+        if real == os.path.realpath(files.file_to_write(os.path.expanduser("~"))):
+            what = "which holds in every project. Remove the link, or add --user"
+        elif _LINKS.intersection(git.run(["ls-files", "-z", ".ace"], folder).stdout.split(b"\0")):
+            what = "by a link that came with the repository. Remove the link, or edit that file"
+        else:
+            return new, result
+        raise InvalidInputError(f"Nothing was added: {path} leads to {real}, {what}.")
+
+    return checked
 
 
 def without(text: str, path: str, unwanted: Collection[Rule]) -> tuple[str, list[Rule]]:

@@ -23,7 +23,9 @@ from ace_hitl.workspace.workspace import Workspace
 
 HIGH_RISK, _LOW_RISK = (trust_store.item("max_risk", risk) for risk in ("high", "low"))
 # Hosts that may name no session to a command.
-_HOST_VARIABLES = ("CLAUDECODE", "GEMINI_CLI", "ACE_HITL_MANAGED")
+_HOST_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "ACE_HITL_MANAGED")
+# The other faces serve people who are elsewhere, whoever started them.
+_TERMINAL_FACES = ("cli", "api", "prompt", "inbox")
 
 
 def folder_for(checkout: Checkout, *, user: bool) -> str:
@@ -68,7 +70,7 @@ def is_limit(item: str) -> bool:
 
 
 def is_agent(workspace: Workspace) -> bool:
-    is_own_process = not workspace.caller.origin and workspace.caller.face in ("cli", "api")
+    is_own_process = not workspace.caller.origin and workspace.caller.face in _TERMINAL_FACES
     return bool(workspace.caller.session) or (
         is_own_process and any(map(os.getenv, _HOST_VARIABLES))
     )

@@ -11,7 +11,7 @@ from ace_hitl.model.patches import deletions
 from ace_hitl.model.rules import PolicyChange, Rule, RuleSet, extent, names
 from ace_hitl.model.values import REDACTED, Action, Event
 from ace_hitl.model.verdicts import POLICY
-from ace_hitl.policy import editing
+from ace_hitl.policy import editing, files
 from ace_hitl.policy.allowing import Target
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.explaining import where_asked
@@ -21,6 +21,7 @@ from ace_hitl.policy.places import Place
 from ace_hitl.policy.shell.reading import read_line
 from ace_hitl.policy.shell.syntax import NotUnderstoodError
 from ace_hitl.workspace.store_handle import StoreHandle
+from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 
 
@@ -40,6 +41,20 @@ def offer(workspace: Workspace, ref: str, scope: str | None) -> str | None:
 
 def save(
     workspace: Workspace, ref: str, scope: str | None, prefix: str | None, *, user: bool
+) -> PolicyChange:
+    if not workspace.has_own_files:  # A server cannot see the variables of its client's host.
+        files.require_person(workspace, "change a server's policy")
+    return _saved(workspace, ref, prefix=prefix, user=user, scope=scope)
+
+
+@verb("policy.save", "admin", writes=True)
+def _saved(
+    workspace: Workspace,
+    ref: str,
+    *,
+    prefix: str | None = None,
+    user: bool = False,
+    scope: str | None = None,
 ) -> PolicyChange:
     handle, event = _find(workspace, ref, scope)
     action = _approved(handle, event)

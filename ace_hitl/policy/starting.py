@@ -33,13 +33,14 @@ paths:  # The usual credential files
 
 def start(workspace: Workspace, *, user: bool) -> PolicyChange:
     if not workspace.has_own_files:
-        _require_person(workspace)  # A server cannot see the variables of its client's host.
+        _require_person(workspace, user=user)  # A server cannot see its client's variables.
     change = _started(workspace, user)
     return change if user else change._replace(offers=task_offers(workspace))
 
 
-def _require_person(workspace: Workspace) -> None:
-    files.require_person(workspace, "start a policy that counts at once", "ace-hitl policy init")
+def _require_person(workspace: Workspace, *, user: bool) -> None:
+    command = f"ace-hitl policy init{' --user' * user}"
+    files.require_person(workspace, "start a policy that counts at once", command)
 
 
 @verb("policy.init", "admin", writes=True)
@@ -47,7 +48,7 @@ def _started(workspace: Workspace, user: bool) -> PolicyChange:
     folder = editing.folder_to_change(workspace, workspace.checkout, user=user)
     needs_trust = editing.needs_trust(workspace, folder)
     if not needs_trust:
-        _require_person(workspace)
+        _require_person(workspace, user=user)
 
     def write(old: str | None, path: str) -> tuple[str | None, PolicyChange]:
         if old is None or not old.strip():

@@ -8,6 +8,7 @@ from ace_hitl.api.hitl import Hitl
 from ace_hitl.model.record import Role
 from ace_hitl.model.team import DEFAULT_PROJECT, Member, Project, Recovery, hash_of, new_token
 from ace_hitl.model.text import among
+from ace_hitl.policy.files import require_person
 from ace_hitl.server import team_admin
 from ace_hitl.workspace.team import Team
 from ace_hitl.workspace.workspace import Caller, Workspace
@@ -34,6 +35,8 @@ class TeamAdmin:
     def set_project(
         self, name: str, approvers: list[str] | None, policy: str | None, policy_file: str
     ) -> Project:
+        if policy is not None:
+            require_person(self._workspace, "change a server's policy")
         policy = policy and team_admin.checked_policy(policy, policy_file)
         return team_admin.set_project(self._workspace, name, approvers, policy)
 

@@ -31,6 +31,7 @@ from ace_hitl.workspace.workspace import Workspace
 
 LATEST_QUESTIONS = 3
 GIVEN_UP = "given up"
+_SHORTEST_BEGINNING = 4
 
 
 class LocatedSession(NamedTuple):
@@ -179,6 +180,22 @@ def find(workspace: Workspace, typed: str) -> LocatedSession:
             "List them: ace-hitl session list --scope all"
         )
     return matches[0]
+
+
+@verb("sessions.whole_id", "agent")
+def whole_id(workspace: Workspace, typed: str) -> str:
+    """Of a session that may be yet to begin. So only a UUID can be shortened: `agent-1` must not
+    come to mean `agent-10`."""
+    if not (ref := typed.strip()) or exactly(workspace, ref):
+        return ref
+    uuids = {each.id for each in every(workspace, "all") if short_session(each.id) != each.id}
+    begun = {each for each in uuids if len(ref) >= _SHORTEST_BEGINNING and each.startswith(ref)}
+    matches = sorted(begun | {each for each in uuids if short_session(each) == ref})
+    if len(matches) > 1:
+        raise AmbiguousError(f"Session '{typed}' is ambiguous. Candidates: {', '.join(matches)}")
+    if not matches:
+        workspace.warn(f"No session '{ref}' has begun. List them: ace-hitl session list")
+    return matches[0] if matches else ref
 
 
 def _beginnings(workspace: Workspace, session_id: str) -> list[str | None]:

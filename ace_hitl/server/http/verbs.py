@@ -56,6 +56,7 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.policy.allowing
     import ace_hitl.policy.importing
     import ace_hitl.policy.removing
+    import ace_hitl.policy.saving
     import ace_hitl.policy.starting
     import ace_hitl.proposals.records
     import ace_hitl.server.team_admin

@@ -193,3 +193,55 @@ def test_a_command_that_lost_its_quotes_is_not_taken_for_several_rules(main):
         with pytest.raises(HitlError, match="put its words in quotes"):
             typed.allow(words.split())
     assert texts(typed.allow(["ls", "cat", "command:rm"]).added) == ["ls", "cat", "rm"]
+
+
+def test_a_usual_task_needs_no_caution(hitl):
+    assert hitl.policy.allow(["make test", "just lint"]).cautions == ()
+
+
+def test_a_session_is_named_as_the_inboxes_show_it(main):
+    hitl = Hitl(main.path, on_warning=(warnings := []).append)
+    ids = ("3f2a9c10-1111-2222-3333-444455556666", "3f2a0000-1111-2222-3333-444455557777", "a-10")
+    agents = [Hitl(main.path, session=each) for each in ids]
+    for agent in agents:
+        asked(agent, "ls")
+    hitl.policy.allow("git fetch", session="3f2a…6666")
+    hitl.policy.allow("make test", session="3f2a0")
+    assert not warnings
+    hitl.policy.allow("make test", session="a-1")
+    assert "No session 'a-1' has begun" in warnings[0]
+    assert [decisions(each, "git fetch", "make test") for each in agents] == [
+        ["allow", "ask"],
+        ["ask", "allow"],
+        ["ask", "ask"],
+    ]
+    with pytest.raises(HitlError, match="ambiguous"):
+        hitl.policy.allow("ls", session="3f2a")
+    assert hitl.policy.remove("git fetch", session="3f2a9").removed
+
+
+@pytest.mark.parametrize("variable", ["CODEX_THREAD_ID", "GEMINI_CLI"])
+def test_a_host_that_names_no_session_grants_nothing_by_any_face(main, hitl, monkeypatch, variable):
+    event = asked(hitl, "git fetch")
+    monkeypatch.setenv(variable, "1")
+    for face in ("cli", "prompt", "inbox"):
+        with pytest.raises(NotPermittedError):
+            Hitl(main.path, face=face).policy.approve_always(event.id, "git fetch", "everywhere")
+
+
+def test_a_clones_link_takes_no_rule_out_of_the_project(main, hitl, home):
+    users, other = write_policy(home, "allow: [ls]\n", trusted=False), home / ".zshrc"
+    other.write_text("")
+    (link := main.path / ".ace/hitl/policy.yml").parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(users)
+    with pytest.raises(HitlError, match="holds in every project"):
+        hitl.policy.allow("make test")
+    link.unlink()
+    link.symlink_to(other)
+    main.git("add", "-f", ".ace")
+    for step in (hitl.policy.init, lambda: hitl.policy.allow("make test")):
+        with pytest.raises(HitlError, match="came with the repository"):
+            step()
+    assert (users.read_text(), other.read_text()) == ("allow: [ls]\n", "")
+    main.git("rm", "-q", "--cached", str(link))
+    assert hitl.policy.allow("make test").added and "make test" in other.read_text()

@@ -21,8 +21,8 @@ READS = """
     pending policy.asking_days policy.decisions policy.suggest
     policy.offer policy.rules project.list sessions.checkpoints sessions.has_recovered
     sessions.list sessions.messages sessions.mode sessions.reports sessions.show
-    sessions.show_report sessions.tasks show summaries threads.fetch threads.list threads.show
-    token.list transfer.extent transfer.read waiting_times
+    sessions.show_report sessions.tasks sessions.whole_id show summaries threads.fetch threads.list
+    threads.show token.list transfer.extent transfer.read waiting_times
 """
 RECEIVES = """
     hosted.await_any hosted.left_open hosted.listen hosted.pass_on hosted.stand_by receipts

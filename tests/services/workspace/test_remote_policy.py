@@ -20,6 +20,7 @@ from ace_hitl.model.choices import CONFIRM
 from ace_hitl.model.plain import to_plain
 from ace_hitl.model.values import Question
 from ace_hitl.policy.deciding import _decided
+from ace_hitl.server.team import TeamAdmin
 from ace_hitl.server.team_admin import set_project
 
 from support.policy import write_policy
@@ -139,17 +140,32 @@ def test_only_an_admin_who_is_a_person_adds_rules(either_team, monkeypatch):
     assert agent.hitl(session="two").policy.check("make lint").decision == "ask"
     assert admin.policy.remove("make test").removed[0].file == change.file
     assert own.policy.check("make test").decision == "ask"
-    admin.answer(own.authorize(Action("git fetch")).event.id, "approve")
+    fetch = admin.answer(own.authorize(Action("git fetch")).event.id, "approve")
     assert [each.rules for each in admin.policy.suggest()] == [("git fetch",)]
     monkeypatch.setenv("CLAUDECODE", "1")
     steps = admin.policy.init, admin.policy.import_settings
     for step in (
         *steps,
         lambda: admin.policy.allow("ls"),
+        lambda: admin.policy.save(fetch.id),
+        lambda: TeamAdmin(admin._workspace).set_project("default", None, "allow: [rm]", "-"),
         lambda: admin.policy.remove("read:~/.ssh"),
     ):
         with pytest.raises(NotPermittedError, match="agent's session"):
             step()
+
+
+def test_a_server_knows_where_its_clients_home_is(either_team, home):
+    own = either_team.machine("builder").hitl(session="one")
+    admin = either_team.machine("release-manager", "admin").hitl()
+    admin.policy.init()
+    line, offers = f"cat {home}/src/other/a.txt", ("read:~/src/other",)
+    first, second = (own.authorize(Action(line)).event for _ in range(2))
+    admin.answer(first.id, "approve")
+    assert admin.show(second.id).explanation.offers == admin.policy.suggest()[0].rules == offers
+    admin.policy.approve_always(second.id, offers, "repository")
+    lines = (line, "cat ~/src/other/b.txt", f"cat {home}/src/b.txt", f"cat {home}/.ssh/config")
+    assert [own.policy.check(each).decision for each in lines] == ["allow", "allow", "ask", "ask"]
 
 
 def test_an_older_client_gets_only_the_rules_that_it_can_read(either_team, monkeypatch):

@@ -89,6 +89,7 @@ def try_events(own, hitl):
     assert [rule.name for rule in own.policy.show().rules] == ["tool:Grep"]
     fetch = own.authorize(Action("git fetch")).event
     assert hitl.policy.approve_always(fetch.id, "git fetch", "repository").file
+    assert hitl.policy.save(fetch.id, prefix="git fetch").present
     assert hitl.policy.import_settings("old.json").present == hitl.policy.init().present[:1]
     hitl.policy.allow("make")
     assert own.policy.check("make").decision == "allow"
