@@ -99,7 +99,7 @@ class Files:
 
     def __init__(self, checkout: Checkout):
         home, main = os.path.expanduser("~"), checkout.governing()
-        self.project = main.top
+        self._checkout, self.project = checkout, main.top
         seen = {os.path.realpath(home)}
 
         def documents(*folders: str) -> list[Document]:
@@ -155,9 +155,19 @@ class Files:
         return None if _LOW_RISK in self.limits() else self.trusted.get(_LOW_RISK)
 
     def record_tightening(self) -> None:
-        """That needs no trust, but to undo it does. A broken file hides rules, and costs none."""
+        """That needs no trust, but to undo it does."""
+        if any(self._tightening()):
+            with suppress(HitlError), trust_store.changing(self.project) as trusted:
+                # A person may have added a rule since the files were read, and trusted it.
+                added, gone = Files(self._checkout)._tightening()
+                trusted |= added
+                for item in gone:
+                    trusted.pop(item, None)
+
+    def _tightening(self) -> tuple[trust_store.Trusted, list[str]]:
+        """New limits, and grants that are gone. A broken file hides rules, and costs no trust."""
         if any(document.faults for document in self.projects):
-            return
+            return {}, []
         added = {item: file for item, file in self.limits().items() if item not in self.trusted}
         there = {*map(item_of, _rules(self.projects, "allow")), self.raising() and HIGH_RISK}
         # Where there is no main checkout, another worktree's file may still have a rule.
@@ -168,11 +178,7 @@ class Files:
             if not (is_limit(item) or item in there)
             and (file in own or loading.has_dropped(file, item))
         ]
-        if added or gone:
-            with suppress(HitlError), trust_store.changing(self.project) as trusted:
-                trusted |= added
-                for item in gone:
-                    trusted.pop(item, None)
+        return added, gone
 
 
 def _documents_in(folder: str) -> list[Document]:

@@ -9,6 +9,7 @@ from ace_hitl import Hitl, HitlError, NotPermittedError
 from ace_hitl.model.rules import Rule, rule_from
 from ace_hitl.model.values import Action
 from ace_hitl.policy.document import Document
+from ace_hitl.settings import trust_store
 
 from support.hooks import Host, decision
 from support.policy import asked, decisions, write_policy
@@ -245,3 +246,16 @@ def test_a_clones_link_takes_no_rule_out_of_the_project(main, hitl, home):
     assert (users.read_text(), other.read_text()) == ("allow: [ls]\n", "")
     main.git("rm", "-q", "--cached", str(link))
     assert hitl.policy.allow("make test").added and "make test" in other.read_text()
+
+
+def test_a_decision_that_meets_a_new_rule_does_not_take_its_trust(main, hitl, monkeypatch):
+    hitl.policy.allow("ls")
+    read = trust_store.read
+
+    def overtaken(project):
+        monkeypatch.setattr(trust_store, "read", read)
+        hitl.policy.allow("git fetch")
+        return read(project)
+
+    monkeypatch.setattr(trust_store, "read", overtaken)
+    assert decisions(hitl, "ls", "git fetch") == ["allow", "allow"]
