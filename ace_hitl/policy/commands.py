@@ -81,7 +81,7 @@ class _Judge:
             unread = must_ask(reason, no_offer="No rule covers a line that is not understood.")
             return [Judged(line, self._denials(line) or [unread], (0, len(line)))]
         exact = exact_rules(self._policy, self._place, cwd, line, commands)
-        expansion = Expansion(self._place, cwd, self._may_list)
+        expansion = Expansion(self._place, cwd, self._may_list, self.paths.earlier)
         judged = []
         for command, rule in zip(commands, exact, strict=True):
             findings = list(self._command(command, expansion, depth))
@@ -221,7 +221,7 @@ class _Judge:
 
     def _of_path(self, run: _Run, does: Behaviour, cwd: str, used: PathUse) -> Iterator[Finding]:
         texts = (used.path, *used.sources)
-        if used.path == FOUND and used.use in ("lists", "reads") and run.found is not None:
+        if used.path == FOUND and used.use in ("lists", "reads", "runs") and run.found is not None:
             yield from self._of_found(run, cwd, used)
         elif any(FOUND in text or UNKNOWN in text for text in texts):
             yield from self._of_unknown_path(does, cwd, used)
@@ -237,10 +237,10 @@ class _Judge:
             raise UnclearError("takes its paths from another folder")
         for root in run.found or ():
             search = (None if used.search else root.search) or Search()
-            if search.among == "all":
+            if search.among == "all" and used.search:
                 search = search._replace(follows_links=True)
-            each = PathUse("reads", root.path, search)
-            if used.use == "reads":
+            each = PathUse(used.use, root.path, search)
+            if used.use != "lists":
                 yield from self.paths.of_use(cwd, each, "reads", as_words=True)
 
     def _of_unknown_path(self, does: Behaviour, cwd: str, used: PathUse) -> Iterator[Finding]:
@@ -255,6 +255,7 @@ class _Judge:
         """As with `git checkout X`, where X may be a branch."""
         place = self._place
         is_path = place.sees_files and place.may_exist(place.spellings(cwd, used.path)[2])
+        is_path = is_path or self.paths.earlier.has_put(place.spellings(cwd, used.path)[0])
         if is_path or place.is_only_judge or re.search(r"^:|[*?\[]", used.path):
             stake = self.paths.loss(cwd, [used])
             yield must_ask("cannot be undone", stake, _NO_OFFER["destroys"])

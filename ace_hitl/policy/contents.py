@@ -10,26 +10,41 @@ from itertools import islice
 from typing import NamedTuple
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.policy.programs.behaviour import Search
+from ace_hitl.policy.programs.behaviour import DIGITS, Search
 
 MOST_MATCHES, MOST_SEARCHED = 2_000, 200_000
 _BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]/])*\]"
 _OWN_IGNORE_FILES = (".ignore", ".rgignore", ".fdignore")
+_OTHERS = ("--others", "--exclude-standard")
 
 
 class TooManyError(Exception):
     """There are more files than can be looked at while an agent waits."""
 
 
-def matches(cwd: str, pattern: str) -> list[str]:
-    """All that bash or zsh could make of it, in any locale. They differ on brackets and `**`."""
+def matches(cwd: str, pattern: str, coming: Sequence[str]) -> list[str]:
+    """All that bash or zsh could make of it, in any locale. They differ on brackets and `**`.
+
+    The `coming` paths are not there yet.
+    """
     literal = re.sub(r"\[([*?\[])\]", r"\1", pattern)
     wide = re.sub(_BRACKETS, lambda found: found[0] if len(found[0]) == 3 else "?", pattern)
     found = list(islice(glob.iglob(wide, root_dir=cwd, recursive=True), MOST_MATCHES + 1))
+    steps = os.path.normpath(os.path.join(glob.escape(cwd), wide)).split("/")
+    for path in coming:
+        # If it is a folder, the rest of the glob may match in it.
+        depth = min(path.count("/"), steps.index("**") if "**" in steps else len(steps)) + 1
+        if fnmatchcase(path, "/".join(steps[:depth])):
+            found += [path, "/".join((path, *steps[depth:]))][: 1 + bool(steps[depth:])]
     if len(found) > MOST_MATCHES:
         raise TooManyError
     is_itself = literal not in found and os.path.lexists(os.path.join(cwd, literal))
     return sorted(found) + [literal] * (is_itself or not found)
+
+
+def with_any_digits(path: str) -> list[str]:
+    """What is there that it may stand for."""
+    return glob.glob(glob.escape(path).replace(DIGITS, "[0-9a-f]*")) or [path]
 
 
 def _git(cwd: str, *arguments: str) -> list[str] | None:
@@ -46,25 +61,42 @@ def tracked(cwd: str, *pathspecs: str) -> list[str]:
     return [f"{cwd}/{name}" for name in names]
 
 
-def searched(folder: str, search: Search) -> Iterator[str]:
+def git_settings(top: str) -> list[str]:
+    """The repository's own, each as its name and its value on two lines."""
+    return _git(top, "config", "--local", "--list", "-z") or []
+
+
+def is_committed(top: str, path: str) -> bool:
+    return bool(tracked(top, f":(literal){path}")) and not any(unsaved(top, [path]))
+
+
+def searched(folder: str, search: Search, *, with_links: bool = False) -> Iterator[str]:
     """The files and folders on disk that a search may open. `is_left_out` narrows them."""
     if "RIPGREP_CONFIG_PATH" in os.environ or _unignores(folder, _OWN_IGNORE_FILES):
         search = search._replace(among="all")
     names = None
     if search.among == "unignored" and not search.follows_links:
-        names = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        names = _git(folder, "ls-files", "-z", "--cached", *_OTHERS)
+    if names and search.named_if_ignored:
+        ignored = _git(folder, "ls-files", "-z", "--ignored", "--directory", *_OTHERS)
+        names = ignored if ignored is None else names + _named(ignored, search)
     # Git lists nothing in an ignored folder, which is searched all the same once it is named.
     if not names or any(name.endswith(_OWN_IGNORE_FILES) and "/" in name for name in names):
-        yield from _walk(folder, search)
+        yield from _walk(folder, search, with_links)
         return
     has_submodules = os.path.lexists(f"{folder}/.gitmodules")
     for name in names:
         yield (path := f"{folder}/{name.rstrip('/')}")
         if name.endswith("/") or (has_submodules and os.path.lexists(f"{path}/.git")):
-            yield from searched(path, search)
+            yield from searched(path, search, with_links=with_links)
 
 
-def _walk(top: str, search: Search) -> Iterator[str]:
+def _named(paths: list[str], search: Search) -> list[str]:
+    names = ((path, os.path.basename(path.rstrip("/"))) for path in paths)
+    return [path for path, name in names if any(fnmatchcase(name, each) for each in search.names)]
+
+
+def _walk(top: str, search: Search, with_links: bool) -> Iterator[str]:
     folders, linked, count = [top], {top}, 0
     skipped = [name[:-1] for name in search.skips if name.endswith("/")]
     while folders:
@@ -81,6 +113,7 @@ def _walk(top: str, search: Search) -> Iterator[str]:
                 folders += [] if path.endswith("/.git/objects") else [path]
             elif entry.is_symlink():
                 if not search.follows_links:
+                    yield from [path] * (with_links and not os.path.isdir(path))
                     continue
                 if os.path.isdir(path) and (real := os.path.realpath(path)) not in linked:
                     linked.add(real)
@@ -127,14 +160,15 @@ def unsaved(
     top: str, paths: Sequence[str], *, with_new: bool = True, with_tracked: bool = True
 ) -> Unsaved:
     """Where git cannot say, all of them are."""
-    specs = [f":(literal){path}" for path in paths]
+    # Some file systems ignore case.
+    specs = [f":(literal,icase){os.path.relpath(path, top)}" for path in paths]
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
     states = _git(top, "status", *options, "--ignore-submodules=dirty", "--", *specs)
     flagged = _git(top, "ls-files", "-z", "-v", "--", *specs)
     if states is None or flagged is None:
         return Unsaved([os.path.relpath(path, top) for path in paths], [])
     new = [state[3:] for state in states if state[0] == "?"]
-    edited = [state[3:] for state in states if not set(state[:2]) & set("?!D")]
+    edited = [s[3:] for s in states if "U" in s[:2] or not set(s[:2]) & set("?!D")]
     # Git does not look at a file that is marked as unchanged.
     edited += [line[2:] for line in flagged if line[0] != "H"]
     changed = edited * with_tracked + new * with_new

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ace_hitl.policy.earlier import Earlier
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.programs.behaviour import FOUND, Behaviour, PathUse
+from ace_hitl.policy.programs.behaviour import DIGITS, FOUND, Behaviour, PathUse
 from ace_hitl.policy.programs.table import behaviour_of
 from ace_hitl.policy.shell.syntax import UNKNOWN, Command, Unknown, Word
 
@@ -14,8 +15,11 @@ from ace_hitl.policy.shell.syntax import UNKNOWN, Command, Unknown, Word
 _PUBLIC_VARIABLES = (
     *("PATH", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "OSTYPE", "HOSTNAME", "EDITOR", "CI"),
     *("TMPDIR", "OLDPWD", "GOPATH", "GOROOT", "VIRTUAL_ENV", "NODE_ENV", "IN_NIX_SHELL"),
+    *("PYTHONPATH", "NODE_PATH", "NIX_PATH", "CARGO_HOME", "RUSTUP_HOME", "CARGO_TARGET_DIR"),
+    *("LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CONDA_PREFIX", "NVM_DIR", "JAVA_HOME", "RUST_LOG"),
+    *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DISPLAY"),
 )
-_DIGITS, _NAME = "0", f"_{UNKNOWN}"
+_NAME = f"_{UNKNOWN}"
 
 
 class UnclearError(Exception):
@@ -32,8 +36,11 @@ class Arguments(NamedTuple):
 class Expansion:
     """For one line, which starts in `cwd`. A glob is expanded only where it `may_list`."""
 
-    def __init__(self, place: Place, cwd: str, may_list: Callable[[str, str], bool]):
+    def __init__(
+        self, place: Place, cwd: str, may_list: Callable[[str, str], bool], earlier: Earlier
+    ):
         self._place, self._start, self._may_list = place, cwd, may_list
+        self._earlier = earlier
 
     def folders(self, command: Command) -> list[str]:
         return list(dict.fromkeys(map(self._after, command.folders)))
@@ -66,7 +73,7 @@ class Expansion:
             self._value(Unknown(quoted=True, variable=held), cwd)
         if name := unknown.variable:
             if name in ("?", "#", "$", "RANDOM", "SECONDS", "UID", "PPID"):
-                value = _DIGITS
+                value = DIGITS
             elif name == "PWD":
                 value = cwd
             elif name == "TMPDIR" and self._place.sees_files:
@@ -76,7 +83,7 @@ class Expansion:
         elif unknown.command and (source := self._source(unknown.command)):
             does, folder = source
             top = self._place.repository_of(folder)
-            printed = {"digits": _DIGITS, "name": _NAME, "folder": folder, "top": top}
+            printed = {"digits": DIGITS, "name": _NAME, "folder": folder, "top": top}
             value = printed.get(does.prints or "") or UNKNOWN
         # The shell would split it, or take it for a glob.
         return UNKNOWN if not unknown.quoted and re.search(r"[\s*?\[]", value) else value
@@ -151,6 +158,6 @@ class Expansion:
         from ace_hitl.policy import contents
 
         try:
-            return contents.matches(cwd, pattern)
+            return contents.matches(cwd, pattern, self._earlier.arrived)
         except contents.TooManyError:
             raise UnclearError(f"has a glob with over {contents.MOST_MATCHES:,} matches") from None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from ace_hitl.model.rules import Rule, RuleKind, RuleSet
+from ace_hitl.policy.earlier import Earlier
 from ace_hitl.policy.findings import (
     Finding,
     by_preset,
@@ -16,15 +17,26 @@ from ace_hitl.policy.findings import (
     preset,
 )
 from ace_hitl.policy.matching import covers
-from ace_hitl.policy.places import Place, within
-from ace_hitl.policy.programs.behaviour import Kind, PathUse, Search, Use
-from ace_hitl.policy.sensitive import folder_to_offer, is_credential, runs_later
+from ace_hitl.policy.places import Place
+from ace_hitl.policy.programs.behaviour import DIGITS, Kind, PathUse, Search, Use
+from ace_hitl.policy.sensitive import (
+    folder_to_offer,
+    has_token_in_git_settings,
+    holds_what_runs_later,
+    is_credential,
+    runs_later,
+)
 
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_OF_PROCESS = ("proc/", "dev/fd/", "dev/std")
 _READING: tuple[Use, ...] = ("lists", "reads", "runs", "mentions")
 _LOSING: tuple[Use, ...] = ("deletes", "cleans", "discards")
 _NOT_FOR_CREDENTIALS = "No rule is offered for credentials."
 _NOT_FOR_LOSS = "No rule is offered for what destroys."
+# No build makes these, so an ignored one may be all there is of somebody's data.
+_DATA = (".db", ".sqlite", ".sqlite3", ".duckdb", ".sql", ".csv", ".parquet", ".md", ".ipynb")
+# These mostly hold a project's plain settings, and are then committed.
+_OFTEN_PLAIN = (".envrc", ".npmrc")
 _RUNS_LATER = "changes what git, a shell or an editor runs by itself"
 _VERBS: dict[Use, str] = {"mentions": "names", "discards": "discards changes to"}
 
@@ -35,7 +47,7 @@ class Paths:
     def __init__(self, policy: RuleSet, place: Place):
         self._policy, self._place = policy, place
         self._presets = policy.of("allow", "preset")
-        self._moved_to: list[str] = []
+        self.earlier = Earlier()
 
     def of_tool(self, kind: RuleKind, leads: list[str], by_tool: Rule | None, use: Use) -> Finding:
         """A tool's edit is shown by its host and can be undone there, so git is not asked."""
@@ -55,7 +67,8 @@ class Paths:
                 return found
         if rule:
             return decided_by(rule)
-        if use != "lists" and self._is_credential(leads):
+        is_secret = use != "lists" and self._is_credential(leads)
+        if is_secret and not (kind == "read" and self._is_plain_setting(leads)):
             return must_ask("may hold a credential", no_offer=_NOT_FOR_CREDENTIALS)
         if below is None:
             return self._outside(kind, real, None)
@@ -80,42 +93,63 @@ class Paths:
         self, cwd: str, used: PathUse, kind: Kind, *, as_words: bool = False
     ) -> Iterator[Finding]:
         """What stands in the way though the command has a rule, and the rules that clear it."""
-        place, path = self._place, used.path
-        if path in ("", "-") or (path in _STREAMS and not used.sources):
+        place, path, earlier = self._place, used.path, self.earlier
+        if not path or (path in ("-", *_STREAMS) and not used.sources):
             return
         if path.startswith(":/"):
             path = os.path.join(place.repository_of(cwd) or cwd, path[2:])
         leads = place.spellings(cwd, path)
-        if used.sources and place.is_folder(leads[0]):
+        if used.sources and self._goes_into(cwd, used, leads[0]):
             for source in used.sources:
                 name = os.path.basename(source.rstrip("/"))
                 yield from self.of_use(leads[0], PathUse(used.use, f"./{name}"), kind)
-                self._moved_to += place.spellings(leads[0], f"./{name}")[:1]
+                earlier.note_arrival(place.spellings(leads[0], f"./{name}")[0])
             return
-        stake = f"{_VERBS.get(used.use, used.use)} {place.shortened(leads[2])}"
-        if any(leads[0].startswith(f"{moved}/") for moved in self._moved_to):
-            yield must_ask("depends on what this line has moved there", stake)
-        elif used.use == "mentions":
-            yield from self._mentioned(leads, kind, stake)
-        elif used.use in _READING:
-            yield from self._read(used.use, leads, stake)
-        else:
-            yield from self._written(used.use, leads, kind, stake)
+        yield from self._of_itself(used.use, leads, kind)
         reaches = used.search or (Search() if used.use == "moves" else None)
         if reaches and used.use != "lists" and self._may_look_into(leads[0]):
             yield from filter(None, [self._reached(cwd, path, reaches, as_words)])
-        self._moved_to += leads[:1] if used.sources else ()
+        if used.sources:
+            earlier.note_arrival(leads[0])
+        elif used.use == "moves" and place.is_folder(leads[0]):
+            earlier.note_folder_gone(leads[0])
+
+    def _of_itself(self, use: Use, leads: list[str], kind: Kind) -> Iterator[Finding]:
+        stake = f"{_VERBS.get(use, use)} {self._place.shortened(leads[2])}"
+        if use == "restores":
+            self.earlier.note_restored(leads[0])
+        elif self.earlier.hides(leads[0]):
+            yield must_ask("depends on what this line has moved there", stake)
+        elif leads[0] != leads[2] and leads[2].lstrip("/").startswith(_OF_PROCESS):
+            yield never("uses a path that depends on the process that opens it", stake)
+        elif use == "mentions":
+            yield from self._mentioned(leads, kind, stake)
+        elif use in _READING:
+            yield from self._read(use, leads, stake)
+        else:
+            yield from self._written(use, leads, kind, stake)
+            self.earlier.note_write(leads[2])
+
+    def _goes_into(self, cwd: str, used: PathUse, real: str) -> bool:
+        """With several sources, or a file and a final slash, it fails unless there is a folder."""
+        if self._place.is_folder(real) or len(used.sources) > 1:
+            return True
+        source = self._place.spellings(cwd, used.sources[0])[0]
+        is_file = not (self._place.is_folder(source) or self.earlier.has_put(source))
+        return used.path.endswith("/") and is_file and self._place.sees_files
 
     def of_folder(self, folder: str, kind: Kind) -> Iterator[Finding]:
         """Where a command runs."""
         place = self._place
+        stake = f"runs in {place.shortened(folder)}"
+        if self.earlier.is_in_arrival(folder):
+            yield must_ask("depends on what this line has moved there", stake)
         if place.below_top(folder) is not None:
             return
-        stake = f"runs in {place.shortened(folder)}"
         if kind in ("reads", "fetches"):
             yield from self._read("lists", [folder] * 3, stake)
         elif kind in ("changes", "rewrites"):
-            yield self._outside("write", folder, stake)
+            yield self._written_outside("edits", folder, stake)
         else:
             yield must_ask("would run outside the worktree", stake)
 
@@ -129,6 +163,8 @@ class Paths:
     def _reached(self, cwd: str, path: str, search: Search, as_words: bool) -> Finding | None:
         from ace_hitl.policy.searches import Searches
 
+        if search.among == "unignored" and self.earlier.changed_ignores:
+            search = search._replace(among="all", hidden=True, skips=(*search.skips, ".git/"))
         searches = Searches(self._place, self._policy.of("deny", "read"))
         return searches.objection(cwd, path, search, as_words=as_words)
 
@@ -142,10 +178,21 @@ class Paths:
 
     def _is_credential(self, leads: list[str]) -> bool:
         """A folder of sources may be called `secrets`."""
+        if leads[2].endswith("/.git/config"):
+            return self._place.sees_files and has_token_in_git_settings(leads[2])
         named = (self._place.below_top(path) or path for path in leads)
         return any(map(is_credential, named)) and not (
             self._place.is_folder(leads[0]) and "." not in os.path.basename(leads[0])
         )
+
+    def _is_plain_setting(self, leads: list[str]) -> bool:
+        place, real = self._place, leads[0]
+        is_own = place.sees_files and place.below_top(real) and place.may_exist(real)
+        if not is_own or any(os.path.basename(path) not in _OFTEN_PLAIN for path in leads):
+            return False
+        from ace_hitl.policy.contents import is_committed
+
+        return not self.earlier.has_restored(real) and is_committed(place.top, real)
 
     def _outside(self, kind: str, real: str, stake: str | None) -> Finding:
         place = self._place
@@ -175,7 +222,7 @@ class Paths:
             yield may_be_denied_by(rule, stake)
         elif objection := place.objection("read", leads):
             yield never(f"uses a path that {objection}", stake)
-        elif not is_name and self._is_credential(leads):
+        elif not is_name and self._is_credential(leads) and not self._is_plain_setting(leads):
             yield must_ask("may show a credential", stake, _NOT_FOR_CREDENTIALS)
         elif use == "runs" and not is_inside:
             yield must_ask("runs code from outside the worktree", stake)
@@ -212,11 +259,12 @@ class Paths:
         elif os.path.basename(real).startswith("-"):
             yield must_ask("makes a name that a glob would turn into an option", stake)
         elif below is None:
+            yield from [must_ask(_RUNS_LATER, stake)] * runs_later(os.path.basename(real))
             yield self._written_outside(use, real, stake)
         elif rule := self._rule_for("write", below):
             if use == "overwrites":
                 yield decided_by(rule)
-        elif runs_later(below):
+        elif runs_later(below) or (use in ("overwrites", "moves") and holds_what_runs_later(below)):
             yield must_ask(_RUNS_LATER, stake)
         elif use == "overwrites":
             yield from self._overwritten(real, kind, stake)
@@ -231,19 +279,22 @@ class Paths:
 
     def _overwritten(self, real: str, kind: Kind, stake: str) -> Iterator[Finding]:
         place = self._place
-        if any(within(real, moved) for moved in self._moved_to):
+        if self.earlier.has_put(real):
             yield must_ask("cannot be undone", f"{stake}, which this line has put there")
+        elif self.earlier.has_restored(real) and not real.endswith(".log"):
+            yield must_ask("cannot be undone", f"{stake}, which may have changes from the stash")
         elif not place.sees_files:
             yield from [must_ask("may not be undone", stake)] * place.is_only_judge
-        elif os.path.lexists(real):
-            from ace_hitl.policy.contents import unsaved
+        elif os.path.lexists(real) or DIGITS in real:
+            from ace_hitl.policy.contents import unsaved, with_any_digits
 
-            changed, ignored = unsaved(place.top, [real])
+            changed, ignored = unsaved(place.top, with_any_digits(real))
+            # A build replaces its own output, and a run its own log.
+            is_output = kind == "runs_project" and not real.endswith(_DATA)
             if changed:
                 stake += ", which has uncommitted changes"
                 yield must_ask("cannot be undone", stake, _NOT_FOR_LOSS)
-            # A build replaces its own output, and a run its own log.
-            elif ignored and kind != "runs_project" and not real.endswith(".log"):
+            elif ignored and not (is_output or real.endswith(".log")):
                 yield must_ask("cannot be undone", f"{stake}, which git ignores", _NOT_FOR_LOSS)
 
     def loss(self, cwd: str, uses: list[PathUse]) -> str | None:

@@ -17,7 +17,7 @@ from ace_hitl.policy.sensitive import is_credential
 # Packages bring certificates and samples that are nobody's secret.
 _OF_PACKAGES = r"/(node_modules|site-packages|vendor|target|\.git|registry|pkg/mod|usr|nix/store)/"
 _HINTS = r"env|rc$|key|pem|p12|pfx|jks|vars|id_|secret|cred|pass|kube|token|auth|tfstate|\.ssh"
-_MORE_HINTS = r"\.aws|\.gnupg|\.azure|dockercfg|service-account|clipboard"
+_MORE_HINTS = r"\.aws|\.gnupg|\.azure|docker|account|clipboard|history|cnf|cfg|boto|p8|ppk|local\.s"
 NEVER_FOR_CREDENTIALS = "No rule is offered for reading credentials."
 
 
@@ -42,9 +42,12 @@ class Searches:
         if within(place.home, folder) and place.below_top(folder) is None:
             return must_ask("searches the home folder", no_offer=NEVER_FOR_CREDENTIALS)
         if search.among in ("tracked", "modified"):
-            return self._in_git(cwd, path, search)
+            links = filter(os.path.islink, contents.tracked(cwd, path)) if as_words else ()
+            followed = (self._of_name(cwd, link, False) for link in links if os.path.isfile(link))
+            return self._in_git(cwd, path, search) or next(filter(None, followed), None)
         try:
-            paths = contents.searched(folder, search) if os.path.isdir(folder) else ()
+            is_folder = os.path.isdir(folder)
+            paths = contents.searched(folder, search, with_links=as_words) if is_folder else ()
             return next(self._on_disk(folder, paths, search, as_words), None)
         except contents.TooManyError:
             limit = f"{contents.MOST_SEARCHED:,}"

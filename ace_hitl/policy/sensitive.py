@@ -9,13 +9,31 @@ from ace_hitl.policy.places import Place, folded, within
 _CREDENTIAL_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store")
 _CREDENTIAL_NAMES = (
     *(".vault-token", ".dockercfg", ".credentials.json", "auth.json", "oauth_creds.json"),
-    *("service-account.json", "terraform.tfstate", "terraform.tfstate.backup"),
+    *(".sentryclirc", ".terraformrc", ".my.cnf", ".s3cfg", ".boto", "local.settings.json"),
+)
+_OF_DATA = r"\.(json|ya?ml|toml|ini|txt|properties)"
+# Without an ending, a word such as `token` is more often a branch or a folder of sources.
+_CREDENTIAL_PATHS = rf"""(?x)
+    [/._-](api|private|deploy|access|secret|service.?account)[._-]?key{_OF_DATA}$
+  | /(api|private|deploy)_key$ | /\.([\w-]*[_-])?(token|password|pass)$ | /\.\w+_history$
+  | [/._-](credentials|secrets?|token|service.?account){_OF_DATA}$ | [/._-]password\.txt$
+  | /\.?secrets/[^.]*({_OF_DATA})?$ | /client_secret[^/]*\.json$ | /\.docker/config\.json$
+  | \.(tfstate(\.backup)?|tfvars\.json|p8|ppk|keystore)$ | /\.dev\.vars\.(?!example|sample)
+  | /krb5cc_
+"""
+_CREDENTIAL_HINTS = (
+    *("key", "token", "pass", "_history", "secret", "cred", "account", ".docker/", ".tf", ".p8"),
+    *(".ppk", ".vars", "krb5"),
 )
 # Something else runs these later, unasked: git, a shell, an editor or a pipeline.
 _RUN_LATER = (
     *(".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
     *("lefthook-local.yml", ".lefthook", ".envrc", ".vscode", ".idea", ".devcontainer", ".cursor"),
     *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".gitmodules"),
+    *(".github/hooks", ".forgejo/workflows", ".gitea/workflows", ".circleci", ".buildkite"),
+    *(".pre-commit-config.yml", "lefthook.yaml", "lefthook.toml", ".direnv", ".zed", ".nvim.lua"),
+    *(".exrc", ".dir-locals.el", ".windsurf", ".opencode", "opencode.json", "opencode.jsonc"),
+    *(".aider.conf.yml", ".claude.json", ".jj"),
 )
 # Hidden folders mostly hold settings, and so tokens. These hold packages and agents' own notes.
 _HIDDEN_SOURCES = (
@@ -23,23 +41,43 @@ _HIDDEN_SOURCES = (
     *(".nvm/versions", ".rbenv/versions", ".asdf/installs", ".local/share/mise/installs"),
     *(".local/share/uv/python", ".local/lib", ".cache/uv", ".bun/install", ".nix-profile"),
     *(".claude/projects", ".claude/plans", ".claude/skills", ".claude/plugins/cache"),
-    *(".codex/sessions", ".gemini/tmp"),
+    *(".codex/sessions", ".gemini/tmp", ".cargo/bin"),
 )
 _SYSTEM_SOURCES = (
     *("/usr/include", "/usr/lib", "/usr/share", "/usr/bin", "/usr/local/bin", "/usr/local/go"),
     *("/usr/local/include", "/usr/local/lib", "/usr/local/share", "/nix/store"),
     *(f"/opt/homebrew/{name}" for name in ("Cellar", "bin", "include", "lib", "opt", "share")),
 )
-_NOT_OF_PROJECTS = re.compile(r"(?i)/(etc|proc|sys|dev|run|var|private|root|home|users|usr|boot)/")
+_NOT_OF_PROJECTS = (
+    r"(?i)/(etc|proc|sys|dev|run|var|private|root|home|users|usr|boot|library|inet.?)/"
+)
 
 
 def is_credential(path: str) -> bool:
-    *folders, name = folded(path).split("/")
+    path = f"/{folded(path)}"
+    *folders, name = path.split("/")
+    # The hints spare most commands the compiling.
+    if any(hint in path for hint in _CREDENTIAL_HINTS) and re.search(_CREDENTIAL_PATHS, path):
+        return True
     return (
         is_secret_file(name)
         or name in _CREDENTIAL_NAMES
         or any(folder in _CREDENTIAL_FOLDERS for folder in (*folders, name))
     )
+
+
+def has_token_in_git_settings(path: str) -> bool:
+    """A remote's address may have one. In a linked worktree, `.git` only leads to the settings."""
+    from ace_hitl.policy.contents import git_settings
+
+    settings = git_settings(os.path.dirname(os.path.dirname(path)))
+    token = r"(?i)://[^/\s]*:[^/\s]*@|https?://[\w-]{20,}@|\.(extraheader|\w*(token|password))\n"
+    return any(re.search(token, setting) for setting in settings)
+
+
+def holds_what_runs_later(path: str) -> bool:
+    name = folded(os.path.basename(path))
+    return any(other.startswith(f"{name}/") for other in _RUN_LATER)
 
 
 def runs_later(path: str) -> bool:
@@ -66,12 +104,12 @@ def folder_to_offer(place: Place, path: str) -> str | None:
 
 
 def _may_hold_a_project(place: Place, folder: str) -> bool:
-    if within(place.home, folder):
+    if within(place.home, folder) or {".config", "appdata"} & {*folded(folder).split("/")}:
         return False
     if not within(folder, place.home):
         if any(os.path.dirname(top) == os.path.dirname(folder) != "/" for top in place.worktrees):
             return not os.path.basename(folder).startswith(".")
-        return folder.count("/") > 1 and not _NOT_OF_PROJECTS.match(folder)
+        return folder.count("/") > 1 and not re.match(_NOT_OF_PROJECTS, folder)
     first, *rest = os.path.relpath(folder, place.home).split("/")
     is_settings = first.startswith(".") or first.lower() in ("library", "snap")
     return not is_settings and bool(rest or place.repository_of(folder))

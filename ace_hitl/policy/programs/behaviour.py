@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 FOUND = "\1"
 """Stands in an argument for each path that `find -exec`, `xargs` or a substitution puts there."""
 
+DIGITS = "00000000"
+"""Stands for the digits that a substitution prints, as for a date."""
+
 Kind = Literal[
     "reads",  # Only reads, on this machine.
     "changes",  # Changes files or the repository so that it can be undone.
@@ -26,6 +29,7 @@ Use = Literal[
     "mentions",  # A word that may be a path, for a use that the table does not know.
     "creates",  # Only if it is missing, as `mkdir` and `touch` do.
     "edits",  # Keeps what is there: appends, or formats.
+    "restores",  # Brings uncommitted work back to the files below it.
     "overwrites",
     "moves",  # Away from here.
     "deletes",
@@ -40,6 +44,7 @@ class Search(NamedTuple):
     `among`: `all` on disk; those `unignored` by git; those `tracked`, in any revision; or the
     tracked ones that are `modified`. With `names`, only files whose name matches one of those
     globs. `skips` are globs for names of files, or with a final `/` of folders, that are left out.
+    With `named_if_ignored`, the `names` are reached even if ignored, but not in an ignored folder.
     """
 
     among: Literal["all", "unignored", "tracked", "modified"] = "all"
@@ -47,6 +52,7 @@ class Search(NamedTuple):
     follows_links: bool = False
     names: tuple[str, ...] = ()
     skips: tuple[str, ...] = ()
+    named_if_ignored: bool = False
 
 
 class PathUse(NamedTuple):

@@ -15,6 +15,7 @@ from ace_hitl.policy.programs.entries import (
     has_style,
     has_subcommands,
 )
+from ace_hitl.policy.programs.globs import is_plain_glob, spelled_out
 from ace_hitl.policy.programs.run import OFFERED, Run, is_literal, listed, shown
 from ace_hitl.policy.programs.tasks import is_ordinary_task
 from ace_hitl.policy.programs.variables import is_harmless
@@ -83,14 +84,12 @@ class _Reading:
         self.run, self.name, self.entry, self.start, self.depth = run, name, entry, start, depth
         self.search: list[str] = entry.get("search", "").split()
         self.filters: dict[str, list[str]] = {"only": [], "skip": [], "skip_folder": []}
+        self.first_filter = ""
         self.has_launched = False
 
     def read(self) -> None:
         run, entry = self.run, self.entry
-        if run.words[self.start :] in (("--help",), ("--version",)) and self.name[0] != "_":
-            run.is_offered = False  # As a prefix, it would let more words follow.
-            if run.rule[0].rpartition("/")[2] in entry_of("_eager")["programs"].split():
-                run.worsen("runs_project", "loads the project's code", self.start)
+        if self._only_explains():
             return
         if has_subcommands(self.name) and self._read_subcommand():
             return
@@ -101,6 +100,20 @@ class _Reading:
             module, _, function = self.entry["reader"].partition(".")
             getattr(import_module(f"{__package__}.readers.{module}"), function)(run)
 
+    def _only_explains(self) -> bool:
+        run, rest = self.run, self.run.words[self.start :]
+        if rest not in (("--help",), ("--version",)) or self.name[0] == "_":
+            return False
+        is_mild = self.entry.get("kind", "reads") in OFFERED
+        if rest == ("--version",) and self.start > 1 and not is_mild:
+            return False  # A subcommand may pass over it, and act.
+        run.rule += rest
+        # As a prefix it lets more words follow, so it is offered only for a mild program.
+        run.is_offered &= is_mild and self.start == 1 and (self.depth > 0 or rest != ("--help",))
+        if set(self.name.split()) & set(entry_of("_eager")["programs"].split()):
+            run.worsen("runs_project", "loads the project's code", self.start)
+        return True
+
     def _split(self, *, ordered: bool) -> None:
         found = Arguments(self.run.words, self.start, self.entry, ordered=ordered)
         self.run.options, self.run.operands = found.options, found.operands
@@ -109,7 +122,7 @@ class _Reading:
     def _read_subcommand(self) -> bool:
         run = self.run
         self._split(ordered=True)
-        if not run.operands:
+        if not run.operands or (run.dashes == 0 and "after_dashes" in self.entry):
             return False
         word, end = run.operands[0]
         name = f"{self.name} {word}"
@@ -203,7 +216,7 @@ class _Reading:
             entry = entry | {"stake": ""} | entry["bare"]
         if not self.has_launched:
             self._apply({"kind": "unknown"} | entry, end)
-        run.search = _search(self.search, self.filters)
+        run.search = _search(self.search, self.filters, self.first_filter)
         if "after_dashes" in entry and run.dashes is not None:
             self._assign([entry["after_dashes"] + "..."], operands[run.dashes :])
             operands = operands[: run.dashes]
@@ -268,6 +281,7 @@ class _Reading:
             run.use(cast(Use, use), text, Search() if is_tree else search)
         elif role in self.filters:
             self.filters[role].append(text)
+            self.first_filter = self.first_filter or role.removeprefix("skip_folder")
         elif role == "folder":
             run.folders.append(text)
         elif role == "command":
@@ -346,6 +360,8 @@ class _Reading:
         run.launched.append(words)
         was_offered = run.is_offered
         self._absorb(inner, start + inner.named)
+        if inner.kind == "changes" and any(used.use == "overwrites" for used in inner.paths):
+            run.is_offered = False  # It would pass for a build, which may replace ignored files.
         if inner.script is not None and inner.kind == "reads":
             run.is_offered = was_offered  # A shell's script is judged by itself.
         run.inner += [command._replace(start=command.start + start) for command in inner.inner]
@@ -369,18 +385,18 @@ class _Reading:
             self._apply_checked_role("script", Argument(inner.script, named))
 
 
-def _search(words: list[str], filters: dict[str, list[str]]) -> Search | None:
+def _search(words: list[str], filters: dict[str, list[str]], first: str) -> Search | None:
     among: list[Any] = [word for word in words if word not in ("visible", "hidden", "links")]
     if not among:
         return None
-    names, skips, folders = (
-        [glob for glob in filters[role] if re.fullmatch(r"[\w*?.-]+", glob)] for role in filters
-    )
+    skips, folders = ([*filter(is_plain_glob, filters[role])] for role in ("skip", "skip_folder"))
+    # grep takes braces as they are, and ugrep, which may stand in for it, does not.
+    names = [name for glob in filters["only"] for name in spelled_out(glob)]
     return Search(
         among[-1],
         hidden="hidden" in words or "visible" not in words,
         follows_links="links" in words,
-        # Where both are given, their order decides, and each program has its own way.
-        names=tuple(names) if names == filters["only"] and not filters["skip"] else (),
+        # After a `skip`, GNU's grep also takes the files that no filter names.
+        names=tuple(names) if first == "only" and all(map(is_plain_glob, names)) else (),
         skips=(*(() if filters["only"] else skips), *(folder + "/" for folder in folders)),
     )

@@ -90,6 +90,50 @@ def test_a_change_is_allowed_only_if_it_can_be_undone(hitl):
     )
 
 
+def test_a_command_is_judged_after_those_before_it_in_the_line(main, hitl):
+    put(main.path, "other/a.md", "other/workflows/ci.yml")
+    hitl.policy.allow("preset:temp")
+    assert not wrong(
+        hitl,
+        "allow",
+        "mkdir lib && mv src/new.py lib/ && mv src/dirty.py lib/",
+        "cp src/new.py src/copy.py && wc -l src/*.py",
+        "git stash && ls; git stash pop && ls > /tmp/ace-hitl-test.txt",
+        "echo dist >> .gitignore && git add .gitignore",
+    )
+    assert not never_allowed(
+        hitl,
+        "git stash pop && echo x > src/clean.py",
+        "mv docs old && mv src docs && echo x > docs/dirty.py",
+        "mv src/dirty.py docs/a.md && cp -r other/. docs",
+        "mkdir lib && mv src/dirty.py lib/ && cp docs/dirty.py lib/",
+        "mv src lib/ && echo x > lib/dirty.py",
+        *(f"mv src/dirty.py docs/b.md && tee {glob}" for glob in ("docs/*.md", "**/b.md")),
+        "mv src docs/old && tee docs/*/dirty.py",
+        "mv src/dirty.py docs/b.md && echo x > docs/B.md",
+        "mv src/dirty.py - && echo x > -",
+        "mv src/dirty.py gone.py && git checkout gone.py",
+        "echo '!.env' > .ignore && rg KEY",
+        "echo > .gitignore && git add -A",
+        "mkdir .github && cp -r other/workflows .github",
+        "cp -r .git copy && git -C copy log",
+        "echo x > /tmp/ace-hitl-test/HEAD",
+    )
+
+
+def test_a_file_is_not_overwritten_under_another_name(main, hitl):
+    put(main.path, "notes/2031-05-06.md", "SRC/Dirty.py")
+    main.git("add", "SRC")
+    main.git("commit", "-qm", "Add what is one file with src/dirty.py where case is ignored")
+    hitl.policy.allow("pytest")
+    assert not wrong(hitl, "allow", "ls > docs/$(date +%F).md", "pytest --junitxml run.log")
+    assert not never_allowed(
+        hitl,
+        *("ls > notes/$(date +%F).md", "ls > SRC/Dirty.py", "cd src && ls > /proc/self/cwd/new.py"),
+        *("pytest --junitxml dev.db", "uv run tee .venv/lib/site-packages/certifi/a.txt"),
+    )
+
+
 def test_a_file_that_git_is_told_to_overlook_counts_as_changed(main, hitl):
     main.git("update-index", "--assume-unchanged", "src/dirty.py")
     assert not never_allowed(hitl, "echo x > src/dirty.py")
@@ -150,6 +194,49 @@ def test_credentials_and_links_need_no_deny_rule(main, hitl, home):
         *("cat <<EOF\n$GH_TOKEN\nEOF", "cat <<< $GH_TOKEN", "A=$GH_TOKEN; echo $A", "cat .*/*"),
         *("mv docs d && cat d/out/notes.txt", "cd docs/out/.. && ls", "cat /proc/self/environ"),
         Action(tool="Read", reads=("app/.env",)),
+    )
+
+
+def test_a_credential_file_is_told_from_its_like(main, hitl):
+    put(main.path, ".envrc", ".npmrc")
+    main.git("add", ".envrc", ".npmrc")
+    main.git("commit", "-qm", "Add settings")
+    put(main.path, ".npmrc", text="two\n")
+    plain = ".envrc tokens.json src/token.rs secrets/default.nix reset-password.json .git/config"
+    assert not wrong(hitl, "allow", f"cat {plain}", "git log fix/api-key", "git remote -v")
+    secret = (
+        ".npmrc secrets/db.txt .secrets/a token.json .vault_pass client_secret_1.json a.tfstate "
+        "serviceAccountKey.json gcp-credentials.json deploy_key a.p8 .docker/config.json .my.cnf"
+    )
+    assert not never_allowed(hitl, *(f"cat {name}" for name in secret.split()))
+    put(main.path, *(f"{at}/{name}" for at, name in enumerate(secret.split())))
+    assert not never_allowed(hitl, *(f"grep -r a {at}" for at in range(len(secret.split()))))
+    assert not never_allowed(hitl, "cat ~/files/.config/gh/hosts.yml", "awk 1 /inet/tcp/0/a/80")
+
+    main.git("remote", "add", "fork", "https://me:password@example.com/a.git")
+    shown = "cat .git/config", "git remote -v", "git config remote.fork.url"
+    assert not never_allowed(hitl, *shown)
+    assert not never_allowed(Hitl(main.worktree("other").path), *shown[1:])
+
+
+def test_a_search_goes_only_where_its_program_would(main, hitl, home):
+    put(main.path, ".venv/a b.py", ".venv/.env.py")
+    (main.path / "result").symlink_to(home)
+    (main.path / "docs/b.md").symlink_to("../app/.env")
+    main.git("add", "docs")
+    assert not wrong(
+        hitl,
+        "allow",
+        *("rg -g '*.py' KEY", "rg -g 'src/**' KEY", "grep -r --include='*.{md,txt}' KEY ."),
+        "grep -r --include='*.txt' --exclude='test_*' KEY .",
+        "find . -name '*.py' -not -path '*/.venv/*' | xargs grep KEY",
+    )
+    assert not never_allowed(
+        hitl,
+        *("rg -g '*env' KEY", "rg -g 'app/**' KEY", "rg -g 'src/**' -g .env KEY"),
+        *("rg -g .venv -g '*.py' KEY", "grep -r --include='.{env,a}' KEY ."),
+        *("git ls-files docs | xargs cat", "find docs -name '*.md' | xargs cat"),
+        *("find . -name result | xargs grep -r KEY", "find app ! ! -path '*/app/*' | xargs cat"),
     )
 
 

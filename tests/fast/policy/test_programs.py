@@ -149,6 +149,13 @@ git branch topic
 git tag -a v1 -m One
 git stash
 git stash push -m wip -- src
+git stash -- src
+git commit --no-gpg-sign -m x
+git -c commit.gpgsign=false commit -m x
+jj status
+jj log -r 'main..@' --no-graph
+jj describe -m x
+jq '{include, exclude}' package.json
 git stash pop
 git mv README.md READ.md
 ace-hitl ask 'Deploy?' --confirm --wait --attach README.md
@@ -218,7 +225,7 @@ grep KEY -R .
 grep -d recurse KEY .
 grep -e KEY .env
 grep -f .env README.md
-grep -r --include='*.py' --exclude=x KEY .
+grep -r --exclude=x --include='*.py' KEY .
 grep -r --exclude=.env --include='.e*' --exclude-dir=private KEY .
 grep -r --include='.[e]nv' KEY .
 rg --pre ./x KEY src
@@ -270,6 +277,7 @@ sed --in-pl s/a/b/ README.md
 sed -i'private/*' s/a/b/ README.md
 sed -i p w.ace/hitl/policy.yml
 awk 'BEGIN {system("id")}'
+awk '{system}' README.md
 awk '{print > "out.txt"}' README.md
 awk '{printf "%s;", $1 | "sh"}' README.md
 awk '{print /";/ > "out.txt"}' README.md
@@ -398,6 +406,7 @@ git reset HEAD --har
 git stash drop
 git stash clear
 git stash -a
+git stash branch topic
 git branch -D topic
 git branch -df topic
 git branch -f main HEAD~1
@@ -468,6 +477,24 @@ ssh host ls
 source src/run.sh
 ./ci.sh
 pytest --help
+cargo xtask --help
+bun publish --version
+jj abandon
+jj diff
+jj diff --tool ./x
+systemctl --user restart app
+journalctl --vacuum-time=1s
+ast-grep scan
+gh api graphql -f query='mutation {a}'
+gh api graphql -F query=@notes.txt
+gh api graphql -f query="$(cat notes.txt)"
+gh api -X GET user -F a=@.env
+gh api repos/a/b/issues -f title=c
+python manage.py flush
+uv pip install . other
+uv pip install --system .
+nix run .#deploy
+npm run test:mainnet
 """
 
 OFFERS = {
@@ -481,6 +508,14 @@ OFFERS = {
     "git restore --staged src": "git restore --staged",
     "git rm -r --cached src": "git rm --cached",
     "git branch -d topic": "git branch -d",
+    "gh api graphql -f query='{viewer {login}}'": "gh api",
+    "gh api -X GET search/issues -f q=a": "gh api",
+    "python3 manage.py test app --keepdb": "python3 manage.py test",
+    "uv pip install -e '.[dev]'": "uv pip install",
+    "uv run python --version": "uv run python --version",
+    "nix run .#lint": "nix run '.#lint'",
+    "systemctl --user status app": "systemctl status",
+    "npx eslint $(find src -name '*.py')": "npx eslint",
 }
 
 

@@ -1,5 +1,13 @@
 # Programs that list, make, move and remove files.
 
+eza|exa:
+  kind: reads
+  flags: -1 -a -A -d -D -f -F -h -l -r -R -T --all --long --tree --git --git-ignore --group-directories-first
+  text: -L --level -I --ignore-glob -s --sort --color= --icons=
+  search: all
+  operands: lists...
+  default: .
+
 ls|gls:
   kind: reads
   style: inert
@@ -63,7 +71,7 @@ touch:
   operands: creates...
 
 rmdir: {kind: changes, stake: "removes {operands}, if empty", flags: -v, operands: edits...}
-mktemp: {kind: changes, stake: makes a temporary file, flags: -d -q --directory}
+mktemp: {kind: changes, stake: makes a temporary file, flags: -d -q --directory, operands: '/\/tmp\/\w[\w.-]*/'}
 
 tee:
   kind: changes
@@ -196,6 +204,14 @@ unzip:
     -l -t: {becomes: reads}
     -d: {value: overwrites/**, kind: unknown}
   operands: reads
+
+nm|readelf|objdump|otool|size:
+  kind: reads
+  flags: -a -C -d -D -g -h -l -L -p -s -S -t -T -u -W --demangle
+  when: {"@.*": {kind: unknown}}
+  operands: reads...
+
+tokei|cloc|scc: {kind: reads, flags: --files --by-file, operands: lists..., default: .}
 
 zipinfo: {kind: reads, flags: -1 -l, operands: reads}
 

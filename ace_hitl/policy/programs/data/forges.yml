@@ -51,11 +51,12 @@ gh api:
   options:
     -H --header: '/(?i:accept|x-github-api-version): *[\w.+\/-]+/'
     -X --method: {value: text, when: {'(?!(?i:get)$).*': {kind: outward, stake: "sends a {value} request to GitHub"}}}
-    -f --raw-field: {value: text, kind: outward, stake: ["sends data to {0} on GitHub", sends data to GitHub]}
-    -F --field --input: {value: mentions, kind: outward, stake: ["sends data to {0} on GitHub", sends data to GitHub]}
+    -f --raw-field -F --field: text
+    --input: {value: mentions, kind: outward, stake: ["sends data to {0} on GitHub", sends data to GitHub]}
     --hostname: {value: text, kind: outward, stake: "contacts {value}"}
   operands: text
   when: {'.*://.*|//.*': {kind: outward, stake: "contacts {value}"}}
+  reader: github.api
 gh pr checkout|co:
   kind: rewrites
   stake: ["switches to the branch of pull request {0}", switches to a pull request's branch]

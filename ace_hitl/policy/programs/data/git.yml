@@ -8,7 +8,7 @@ git:
       value: text
       when:
         ? >-
-          (color\.\w+|advice\.\w+|core\.quote[pP]ath|diff\.renames|log\.decorate)=\w*|user\.(name|email)=.*|core\.pager=(cat)?|pager\.\w+=false|core\.editor=true
+          (color\.\w+|advice\.\w+|core\.quote[pP]ath|diff\.renames|log\.decorate)=\w*|user\.(name|email)=.*|(commit|tag)\.gpg[sS]ign=false|core\.fsmonitor=false|core\.pager=(cat)?|pager\.\w+=false|core\.editor=true
         : {}
         ".*": {kind: runs_code, stake: "sets {value}, and git's settings can run programs"}
     --git-dir --work-tree: {value: mentions, kind: unknown, stake: "works on {value}"}
@@ -16,11 +16,13 @@ git:
 # Reading
 
 git version: {kind: reads}
+git help: {kind: reads, operands: name}
 
 git status:
   kind: reads
   flags: >-
-    -s --short -b --branch --long -z -v --verbose --show-stash --ahead-behind --no-renames --renames
+    -s --short -b --branch --long -z -v --verbose --show-stash --ahead-behind --no-ahead-behind --no-renames
+    --renames
   text: --porcelain= -u= --untracked-files= --ignored= --ignore-submodules= --column=
   reader: git_paths.status
 
@@ -37,7 +39,8 @@ _git-diff-options:
     --stat= --dirstat= -U= --unified= --color= --color-moved= --color-words= --word-diff= -M= -C=
     -B= --find-renames= --find-copies= --abbrev= --relative= --submodule= --ignore-submodules=
     --diff-filter --diff-algorithm --word-diff-regex --stat-width --stat-count --src-prefix
-    --dst-prefix --inter-hunk-context -S -G -I
+    --dst-prefix --inter-hunk-context -S -G -I --ignore-matching-lines --color-moved-ws
+    --stat-name-width --stat-graph-width --ws-error-highlight
   options:
     --output: {value: overwrites, kind: unknown, stake: "writes {value}"}
     --ext-diff: {kind: runs_code, stake: runs a program that git's settings name}
@@ -51,7 +54,7 @@ _git-revision-options:
     --boundary --parents --children --source --full-history --simplify-by-decoration
     --simplify-merges --all-match --invert-grep -i --regexp-ignore-case -E --extended-regexp -F
     --fixed-strings -P --perl-regexp -g --walk-reflogs --reflog --relative-date --no-notes --count
-    --use-mailmap --merge
+    --use-mailmap --merge --show-signature --no-show-signature --no-mailmap
   text: >-
     -n --max-count --skip --since --after --until --before --author --committer --grep --date
     --format= --pretty= --decorate= --branches= --tags= --remotes= --exclude --glob --no-walk=
@@ -72,7 +75,7 @@ git log|whatchanged|diff-tree|diff-index|diff-files:
 
 git show: {like: git log, reader: git_paths.show}
 git range-diff: {like: git diff, reader: git_paths.show}
-git reflog: {like: git log, operands: /HEAD|main|master/}
+git reflog: {like: git log, operands: '/HEAD|main|master|\w[\w.-]*\/[\w.\/-]+/'}
 git reflog show: {like: git log}
 git reflog expire|delete|drop: {like: _git-destroys, stake: deletes the record of earlier commits}
 
@@ -96,7 +99,7 @@ git cat-file:
 git blame|annotate:
   style: passes
   kind: reads
-  flags: -b -c -e -f -l -n -p -s -t -w --porcelain --line-porcelain --show-email --root
+  flags: -b -c -e -f -l -n -p -s -t -w --porcelain --line-porcelain --show-email --root --color-lines
   text: -L -M= -C= --date --since --abbrev= --ignore-rev
   operands: reads...
 
@@ -111,7 +114,7 @@ git grep:
   text: -e -A -B -C --after-context --before-context --context -m --max-count --max-depth --color=
   options:
     -f: reads
-    --untracked: {search: all}
+    --untracked: {search: unignored}
     --no-index: {search: all}
     -O= --open-files-in-pager=:
       {value: text, kind: runs_code, stake: runs a program on what it finds}
@@ -183,6 +186,11 @@ git check-ref-format: {kind: reads, flags: --branch --normalize, operands: text}
 git count-objects: {kind: reads, flags: -H -v --human-readable --verbose}
 git fsck: {kind: reads, flags: --dangling --full --no-dangling --no-reflogs --unreachable}
 git hash-object: {kind: reads, flags: --stdin, text: -t, operands: reads...}
+git verify-commit|verify-tag: {kind: reads, flags: -v --verbose --raw, operands: text...}
+git patch-id: {kind: reads, flags: --stable}
+git sparse-checkout list: {kind: reads}
+git lfs ls-files|status|version: {kind: reads, flags: -l -s -n --long --size --name-only}
+git merge-tree: {like: git diff, flags: --write-tree --messages --no-messages, reader: git_paths.show}
 git notes list|show: {kind: reads, operands: text}
 
 git config:
@@ -202,7 +210,7 @@ git config:
 git add|stage:
   kind: changes
   stake: stages changes
-  flags: -A --all -u --update -N --intent-to-add -n --dry-run -v --verbose --renormalize
+  flags: -A --all -u --update -N --intent-to-add -n --dry-run -v --verbose --renormalize --ignore-errors
   options:
     -f --force: {kind: unknown, stake: stages files that git is told to ignore, search: all}
     --chmod: /\+x/
@@ -214,8 +222,8 @@ git commit:
   stake: makes a commit
   flags: >-
     -a --all -q --quiet -s --signoff --allow-empty --no-edit --dry-run -o --only
-    --reset-author -v --verbose
-  text: -m --message -C --reuse-message --fixup --squash --author --date --trailer --cleanup
+    --reset-author -v --verbose --no-gpg-sign --allow-empty-message --no-status --short
+  text: -S= --gpg-sign= -m --message -C --reuse-message --fixup --squash --author --date --trailer --cleanup
   options:
     -F --file: reads
     --amend: {kind: rewrites, stake: replaces the last commit}
@@ -301,6 +309,7 @@ git stash:
   flags: -k --keep-index --no-keep-index -q --quiet -S --staged -u --include-untracked
   text: -m --message
   reader: git_paths.stash
+  after_dashes: text
 
 git stash push: {like: git stash}
 git stash save: {like: git stash, operands: text...}
@@ -311,6 +320,7 @@ git stash pop|apply:
   kind: changes
   stake: brings back changes
   flags: --index -q --quiet
+  paths: {":/": restores}
   operands: text
 
 git stash drop|clear: {like: _git-destroys, stake: deletes changes that were put aside}
@@ -347,7 +357,7 @@ git tag:
 
 _git-sequence:
   kind: rewrites
-  flags: --continue --quit --no-edit -q --quiet -v --verbose --signoff
+  flags: --continue --quit --no-edit -q --quiet -v --verbose --signoff --no-gpg-sign
   text: -X --strategy-option
   options:
     --abort --skip: {kind: destroys, stake: discards the conflicts that are resolved so far}
@@ -365,6 +375,7 @@ git rebase:
   stake: rewrites the branch's commits
   flags: >-
     --autostash --autosquash --no-autosquash --keep-base --fork-point --root --show-current-patch
+    --no-autostash --rebase-merges --no-fork-point --committer-date-is-author-date
   text: --onto
   options:
     -i --interactive: {kind: runs_code, stake: rewrites commits as an editor says}
@@ -447,9 +458,9 @@ _git-destroys:
 
 # Remotes
 
-git remote: {kind: reads, flags: -v --verbose}
-git remote get-url: {kind: reads, flags: --all --push, operands: text}
-git remote show: {kind: fetches, stake: "contacts {0}", flags: -n, operands: name...}
+git remote: {kind: reads, options: {-v --verbose: {paths: {":/.git/config": reads}}}}
+git remote get-url: {kind: reads, flags: --all --push, operands: text, paths: {":/.git/config": reads}}
+git remote show: {kind: fetches, stake: "contacts {0}", flags: -n, operands: name..., paths: {":/.git/config": reads}}
 
 git remote update|prune:
   kind: fetches
@@ -464,6 +475,7 @@ git remote add|set-url|rename|remove|rm:
 _git-fetch:
   flags: >-
     --all -p --prune -t --tags --no-tags -q --quiet -v --verbose --dry-run --unshallow --progress
+    --no-recurse-submodules
   text: --depth --deepen
   options:
     --upload-pack: {value: text, kind: runs_code, stake: "runs {value}"}

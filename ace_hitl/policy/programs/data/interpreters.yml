@@ -32,7 +32,7 @@ python|pypy:
     -c: {value: text, kind: runs_code, stake: runs inline code, named: all, becomes: unknown, operands: mentions...}
     -m: launch
   launches: pytest unittest mypy ruff black isort flake8 pylint pyright coverage pip build tox nox
-    basedpyright ty pycodestyle pyflakes bandit py_compile compileall json.tool venv mkdocs sphinx twine
+    basedpyright ty pycodestyle pyflakes bandit doctest py_compile compileall json.tool venv mkdocs sphinx twine
 
 perl|ruby:
   like: _interpreter

@@ -8,7 +8,8 @@ tsc|tsgo|vue-tsc:
     --allowSyntheticDefaultImports --allowImportingTsExtensions --resolveJsonModule --isolatedModules --noUnusedLocals
     --noUnusedParameters --noErrorTruncation --downlevelIteration --experimentalDecorators --listFiles --listFilesOnly
     --listEmittedFiles --explainFiles --showConfig --traceResolution --diagnostics --extendedDiagnostics --force -f
-    --verbose -v --dry -w --watch --ignoreConfig
+    --verbose -v --dry -w --watch --ignoreConfig --noUncheckedIndexedAccess --verbatimModuleSyntax --noImplicitReturns
+    --exactOptionalPropertyTypes --isolatedDeclarations --erasableSyntaxOnly --noCheck --forceConsistentCasingInFileNames
   text: -t --target -m --module --moduleResolution --lib --jsx --types --pretty=
   options:
     -p --project --rootDir --baseUrl: runs
@@ -97,7 +98,7 @@ vitest run|related|bench|list|watch|typecheck:
   text: -t --testNamePattern --project --exclude --bail --retry --shard --testTimeout --test-timeout --hookTimeout
     --maxWorkers --max-workers --minWorkers --maxConcurrency --silent= --watch= --changed= --coverage= --coverage.enabled=
     --coverage.include --coverage.exclude --fileParallelism= --sequence.seed --poolOptions.threads.singleThread=
-    --poolOptions.forks.singleFork=
+    --poolOptions.forks.singleFork= --browser.enabled=
   options:
     -c --config -r --root --dir --workspace: runs
     --mode: /test|development/
@@ -171,6 +172,9 @@ vite|astro|nuxi build:
   operands: runs
 svelte-kit sync: {like: _build}
 madge: {like: _lint, flags: -c --circular --json --orphans, text: --extensions, options: {--ts-config: runs}, operands: runs...}
+depcheck: {like: _lint, flags: --json --skip-missing, text: --ignores, operands: runs}
+ultracite|dprint check|lint: {like: _lint, operands: runs...}
+ultracite|dprint fix|fmt|format: {like: _format, flags: --unsafe, operands: edits...}
 publint: {like: _lint, flags: --strict, operands: runs}
 astro check|sync: {like: _lint}
 nuxi typecheck|prepare: {like: _lint}

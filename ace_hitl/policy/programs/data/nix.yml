@@ -11,7 +11,8 @@ nix:
     --expr -E: {value: text, kind: runs_code, stake: runs inline code}
     --accept-flake-config: {kind: runs_code, stake: "takes the flake's settings, which can run a program"}
     --option --override-input --override-flake --arg: {value: [text, text], kind: runs_code, stake: "sets {value}, which can change what runs"}
-    --store --eval-store --builders --substituters --extra-substituters: {value: text, kind: outward, stake: "contacts {value}"}
+    --store --eval-store --substituters --extra-substituters: {value: text, kind: outward, stake: "contacts {value}"}
+    --builders: {value: text, when: {'.+': {kind: outward, stake: "contacts {value}"}}}
     --commit-lock-file: {kind: unknown, stake: makes a commit}
 
 _flake:
@@ -41,7 +42,7 @@ nix eval:
     --apply:
       value: text
       when:
-        '(?!.*(?i:fetch|read|import|getflake|getenv|exec|path|source|derivation))[\w.: ()]*': {}
+        '(?!.*(?i:fetch|read|import|getflake|getenv|exec|path|source|derivation))[\w.: (){}=;,?\[\]-]*': {}
         '.*': {kind: runs_code, stake: runs inline code}
 nix log|path-info|why-depends|show-derivation: {like: _flake-or-nixpkgs, flags: -r --recursive -s --size -S --closure-size -h --derivation --all --precise}
 nix derivation show: {like: nix log}
@@ -57,6 +58,8 @@ nix develop:
   flags: -i --ignore-env --ignore-environment
   options: {-c --command: launch}
 nix run: {like: _any, stake: ["runs {0}, which could do anything", runs the project's program], when: {'(?!\.)[^ ]*[#:][^ ]*': {kind: runs_code, stake: "downloads and runs {value}"}}}
+nix run .#test|.#tests|.#lint|.#check|.#fmt|.#format|.#build|.#typecheck|.#treefmt:
+  {like: _task, stake: runs the project's task, after_dashes: _task-arguments}
 nix shell:
   kind: runs_code
   stake: ["downloads {operands}, whose code may run", runs the code that it is given]
@@ -65,6 +68,11 @@ nix shell:
 nix repl: {like: _any, kind: runs_code, stake: runs the code that it is given, named: exact}
 nix hash file|path: {kind: reads, flags: --base16 --base32 --base64 --sri, text: --type, operands: reads/**...}
 nix hash convert|to-sri|to-base32: {kind: reads, text: --type --hash-algo --to --from, operands: text...}
+nix-hash: {kind: reads, flags: --flat --base16 --base32 --base64 --sri --to-sri --to-base16 --to-base32, text: --type, operands: reads/**...}
+nixos-version: {kind: reads, flags: --json --revision}
+nvd diff: {kind: reads, operands: text...}
+home-manager generations|packages: {kind: reads}
+nixos-rebuild list-generations: {kind: reads, flags: --json}
 nix copy: {like: _any, kind: outward, stake: copies builds to or from another store}
 nix profile|registry list: {kind: reads}
 nix profile install|add|remove|upgrade|rollback|wipe-history: {like: _machine}
@@ -102,7 +110,7 @@ nix-shell:
     -p --packages: {kind: runs_code, stake: downloads packages whose code may run, named: all, operands: text...}
   reader: launchers.nix_shell
 nix-store:
-  flags: --references --referrers -R --requisites --tree --deriver --outputs --size
+  flags: --references --referrers -R --requisites --tree --deriver --outputs --size --roots --referrers-closure
   options:
     -q --query: {becomes: reads}
     --gc --delete: {kind: destroys, stake: deletes builds from the store}
@@ -138,6 +146,7 @@ nixos-rebuild|darwin-rebuild|home-manager:
 nixos-rebuild|darwin-rebuild|home-manager build|dry-build: {kind: runs_project, stake: builds the system without switching to it}
 nixos-rebuild|darwin-rebuild|home-manager switch|boot|test|activate|dry-activate|rollback:
   {like: _any, kind: destroys, stake: changes the running system}
+nh os|home|darwin build: {like: nixos-rebuild build, flags: --no-nom, text: -H --hostname, operands: '/\.(#[\w.@-]*)?/'}
 nh os|home|darwin switch|boot|test: {like: nixos-rebuild switch}
 
 # The rule leaves the folder out, so it must not pass the program's name off as one.

@@ -44,7 +44,7 @@ tsx|ts-node|vite-node|esno|jiti:
 npx|bunx:
   kind: runs_project
   style: yargs
-  flags: --no-install --offline --prefer-offline --bun -q --quiet --silent
+  flags: --no --no-install --offline --prefer-offline --bun -q --quiet --silent
   text: --workspace -w
   options:
     -y --yes: {kind: runs_code, stake: downloads and runs a package}
@@ -53,7 +53,7 @@ npx|bunx:
   operands: launch
   launches: tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint oxfmt stylelint vitest jest mocha ava
     playwright vite next astro nuxi ng esbuild tsup tsdown rollup webpack knip turbo nx tsx ts-node markdownlint
-    markdownlint-cli2 cspell pyright prisma svelte-kit madge publint
+    markdownlint-cli2 cspell pyright prisma svelte-kit madge publint depcheck ultracite dprint
   otherwise: {kind: runs_code, stake: "may download and run {value}"}
   bare: {kind: runs_code, named: exact}
 
@@ -67,7 +67,7 @@ _package-script:
 _package-script-or-tool:
   like: _package-script
   tasks:
-    ? tsc|tsgo|vue-tsc|svelte-check|eslint|prettier|biome|oxlint|oxfmt|stylelint|vitest|jest|mocha|ava|playwright|vite|next|astro|esbuild|tsup|tsdown|rollup|webpack|knip|turbo|nx|tsx|ts-node|markdownlint|markdownlint-cli2|cspell|prisma|svelte-kit|madge|publint
+    ? tsc|tsgo|vue-tsc|svelte-check|eslint|prettier|biome|oxlint|oxfmt|stylelint|vitest|jest|mocha|ava|playwright|vite|next|astro|esbuild|tsup|tsdown|rollup|webpack|knip|turbo|nx|tsx|ts-node|markdownlint|markdownlint-cli2|cspell|prisma|svelte-kit|madge|publint|depcheck|ultracite|dprint
     : launch
 
 _package-install:
@@ -75,7 +75,7 @@ _package-install:
   style: yargs
   flags: --frozen-lockfile --no-frozen-lockfile --immutable --ignore-scripts --offline --prefer-offline --lockfile-only
     --package-lock-only --no-audit --no-fund --no-save --legacy-peer-deps --production --prod --dry-run --no-progress
-    --non-interactive --pure-lockfile --force --check-files -D --save-dev --dev -E --save-exact
+    --non-interactive --pure-lockfile --force --check-files --no-optional -D --save-dev --dev -E --save-exact
   text: --omit --include
   options:
     -g --global: {kind: destroys, stake: changes what is installed on this machine}
@@ -166,6 +166,7 @@ pnpm|bun audit: {like: _package-audit}
 pnpm add|dlx|create|update|up|upgrade|rebuild|approve-builds: {like: _download}
 pnpm|yarn|bun remove: {like: npm remove}
 pnpm|yarn|bun link|unlink: {like: _machine}
+pnpm store path|status: {kind: reads}
 pnpm|yarn config: {like: _any, kind: credentials, stake: shows or changes settings that may hold a token}
 pnpm|yarn login|logout: {like: _login}
 
@@ -230,6 +231,7 @@ bun build:
   options: {--outfile: overwrites, --outdir: overwrites/**}
   operands: runs...
 bun x: {like: bunx}
+bun why: {like: _package-list}
 bun pm ls: {like: _package-list}
 bun outdated|info: {like: _package-lookup}
 bun add|a|create|update|upgrade: {like: _download}

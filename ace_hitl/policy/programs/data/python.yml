@@ -9,6 +9,7 @@ pytest|py.test:
     --no-cov-on-fail --snapshot-update --benchmark-only --benchmark-skip --benchmark-disable --reuse-db --create-db
     --no-migrations --nomigrations --forked --hypothesis-show-statistics --runslow --run-slow --run-integration -V
     --no-showlocals --xfail-tb --force-short-summary --stepwise-skip --stepwise-reset --disable-plugin-autoload --trace-config
+    --disable-socket --testmon --random-order --benchmark-autosave --snapshot-warn-unused
   text: -k -m -r --maxfail --tb --capture --show-capture --color --durations --durations-min --deselect --ignore --ignore-glob
     --import-mode --assert --verbosity --log-level --log-cli-level --doctest-glob -n --numprocesses --maxprocesses --dist
     --timeout --timeout-method --reruns --count --asyncio-mode --cov= --cov-fail-under --hypothesis-seed
@@ -25,6 +26,7 @@ pytest|py.test:
     --junitxml --junit-xml --log-file: overwrites
     --basetemp: {value: deletes/**, kind: destroys, stake: "empties {value}"}
     --pastebin: {value: text, kind: outward, stake: sends the results to a public site}
+    --pdb --trace: {kind: runs_code, stake: "opens a debugger, which runs what it is given"}
     --tx --px --pdbcls: {value: text, kind: runs_code, stake: "runs {value}"}
   operands: runs...
   when: {'@.*': {kind: unknown, stake: "takes options from {value}"}}
@@ -39,6 +41,17 @@ unittest:
   # It calls whatever a dotted name leads to.
   when: {'(?!discover$)(?!(.*[./_])?[Tt]est).*': {kind: unknown, stake: "runs {value}"}}
 
+python manage.py test:
+  like: _tests
+  flags: --keepdb --failfast --noinput --no-input -b --buffer
+  text: -k -v --verbosity --parallel= --tag --exclude-tag
+  operands: runs...
+python manage.py check|showmigrations: {like: _lint, flags: --deploy --plan, operands: name...}
+python manage.py makemigrations:
+  {kind: runs_project, stake: writes the project's migrations, flags: --check --dry-run --noinput --empty, text: -n --name, operands: name...}
+alembic heads|history|branches: {kind: runs_project, stake: lists the project's migrations, flags: -v --verbose}
+
+doctest: {like: _tests, flags: -v -f, operands: runs...}
 py_compile|compileall: {like: _lint, flags: -q -f, operands: runs...}
 json.tool:
   kind: reads
@@ -108,6 +121,8 @@ mypy:
     --no-error-summary --no-color-output --no-incremental --incremental --namespace-packages --explicit-package-bases
     --no-site-packages --follow-untyped-imports --disallow-untyped-decorators --strict-equality --extra-checks
     --no-implicit-reexport --show-absolute-path --no-namespace-packages --scripts-are-modules -v --verbose -V
+    --warn-no-return --allow-redefinition --allow-untyped-defs --disallow-any-explicit --disallow-subclassing-any
+    --disallow-any-unimported --implicit-optional --local-partial-types --hide-error-context --sqlite-cache
   text: -p --package -m --module --exclude --follow-imports --python-version --platform --enable-error-code
     --disable-error-code -O --output
   options:
@@ -205,7 +220,10 @@ _pip-list:
 pip: {style: versioned, options: {-V: {becomes: reads}}}
 pip list|show|freeze|check: {like: _pip-list}
 pip index versions: {kind: fetches, stake: asks the package registry, flags: --pre, operands: name}
-pip install|download|wheel: {like: _download, options: {-r --requirement -c --constraint: reads}}
+pip install|download|wheel:
+  like: _download
+  stake: ["installs {operands}, with packages whose code may run", installs packages whose code may run]
+  options: {-r --requirement -c --constraint: reads}
 pip uninstall|cache: {like: _machine}
 pip config: {like: _any, kind: credentials, stake: shows or changes settings that may hold a token}
 pipx|uvx: {like: _download, stake: ["downloads and runs {0}", downloads and runs a package], named: all}
@@ -249,9 +267,18 @@ uv tree|export:
   flags: --invert --outdated --universal --no-dedupe --no-hashes --no-emit-project --no-header --no-annotate --show-sizes
   text: -d --depth --prune --format
   options: {-o --output-file: overwrites}
+uv format: {like: _format, flags: --check --diff}
 uv build: {like: _build, flags: --sdist --wheel --all-packages --no-sources, text: --package, options: {-o --out-dir: edits}, operands: runs}
 uv pip list|show|freeze|check|tree: {like: _pip-list}
-uv pip install|sync|compile: {like: pip install}
+uv pip sync|compile: {like: pip install}
+# Unlike pip, it needs a virtual environment.
+uv pip install:
+  like: _install
+  flags: -e --editable --no-deps --reinstall --no-build-isolation
+  options:
+    -r --requirement --requirements: {value: runs, when: {'(?!(.*/)?(requirements|pyproject)).*': {kind: unknown, stake: "installs what {value} names"}}}
+  operands: '/\.(\[[\w,-]+\])?/...'
+  otherwise: {kind: runs_code, stake: "downloads {value}, whose code may run"}
 uv pip uninstall: {like: npm remove}
 uv python list|find|dir: {kind: reads, flags: --only-installed --all-versions, operands: '/[\d.]+/'}
 uv python install|uninstall: {like: _machine}

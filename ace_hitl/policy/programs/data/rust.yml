@@ -45,14 +45,15 @@ cargo nextest run|r|list:
   like: cargo test
   flags: --no-capture --nocapture --fail-fast --hide-progress-bar --ignore-default-filter
   text: -E --filterset --filter-expr -P --cargo-profile --retries --test-threads --run-ignored --partition --status-level
-    --final-status-level --failure-output --success-output --max-fail --no-tests --build-jobs
+    --final-status-level --failure-output --success-output --max-fail --no-tests --build-jobs --show-progress
 cargo llvm-cov|tarpaulin:
   like: cargo test
   flags: --summary-only --lcov --json --html --text --show-missing-lines --no-report
   text: --fail-under-lines
   options: {--output-path: overwrites}
   operands: /nextest|test|report/
-cargo insta test: {like: cargo test, flags: --accept --check}
+cargo miri test: {like: cargo test}
+cargo insta test: {like: cargo test, flags: --accept --check, options: {--unreferenced: /ignore|warn|reject/}}
 cargo insta accept|pending-snapshots|show:
   {kind: runs_project, stake: shows or accepts snapshots, flags: --workspace --all, text: -p --package, operands: reads...}
 cargo doc|d: {like: [_cargo-targets, _build], flags: --no-deps --document-private-items}
@@ -78,6 +79,7 @@ cargo update:
   operands: '/[\w.@-]+/...'
 cargo search|info: {kind: fetches, stake: asks the package registry, text: --limit, operands: '/[\w.@ -]+/...'}
 cargo audit|machete|shear|udeps|outdated: {like: [_cargo-packages, _lint], flags: --json --all-targets}
+cargo semver-checks|sort: {like: [_cargo-packages, _lint], flags: --check}
 cargo deny check: {like: _lint, operands: name...}
 cargo version|help: {kind: reads, operands: /build|check|test|run|doc|tree|metadata|add/}
 cargo xtask|make: {like: _task, style: ordered, operands: [task, _task-arguments], bare: {kind: unknown}}
@@ -91,6 +93,9 @@ cargo install|binstall|uninstall: {like: _machine}
 cargo publish: {like: _publish}
 cargo yank|owner: {like: _any, kind: outward, stake: changes a published package}
 cargo login|logout: {like: _login}
+
+wasm-pack build|test: {like: _build, flags: --dev --release --node --headless --chrome --firefox, text: -t --target, operands: runs}
+maturin build|develop: {like: _build, flags: -r --release --uv --locked, text: -F --features}
 
 rustfmt:
   like: _format

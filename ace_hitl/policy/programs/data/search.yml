@@ -32,11 +32,12 @@ rg:
     --invert-match --json --line-buffered --line-number --no-line-number --line-regexp --multiline
     --multiline-dotall --no-config --no-filename --no-messages --null --only-matching --passthru
     --pcre2 --pretty --quiet --smart-case --stats --text --trim --type-list --vimgrep
-    --with-filename --word-regexp --max-columns-preview --binary --include-zero
+    --with-filename --word-regexp --max-columns-preview --binary --include-zero -z --search-zip
+    --no-unicode --no-require-git --no-column --auto-hybrid-regex --one-file-system
   text: >-
     -A --after-context -B --before-context -C --context --color --colors --context-separator
     -d --max-depth -E --encoding --engine -j --threads -m --max-count -M --max-columns
-    --max-filesize -r --replace --sort --sortr -T --type-not -g --glob
+    --max-filesize -r --replace --sort --sortr -T --type-not -g --glob --type-add --field-match-separator
   options:
     -l --files-with-matches --files-without-match: {prints: paths}
     -e --regexp: {value: text, operands: reads...}
@@ -46,7 +47,7 @@ rg:
     -t --type: {value: text, search: hidden}
     -. --hidden: {search: hidden}
     -L --follow: {search: links}
-    --no-ignore --no-ignore-vcs: {search: all}
+    --no-ignore --no-ignore-vcs --no-ignore-parent --no-ignore-dot: {search: all}
     -u --unrestricted: {search: all hidden}
     --iglob: {value: text, search: all hidden}
     --pre --hostname-bin: {value: mentions, kind: runs_code, stake: "runs {value}"}
@@ -60,7 +61,7 @@ fd|fdfind:
   kind: reads
   flags: >-
     -0 -1 -a -F -g -i -l -p -q -s --absolute-path --case-sensitive --fixed-strings --full-path
-    --glob --ignore-case --list-details --print0 --prune
+    --glob --ignore-case --list-details --print0 --prune --strip-cwd-prefix
   text: >-
     -c --color -d --max-depth --min-depth --exact-depth -e --extension -E --exclude -S --size
     -t --type --changed-before --changed-within --max-results
@@ -76,5 +77,14 @@ fd|fdfind:
   default: .
   prints: paths
   prints_with: -0 --print0 -e --extension -t --type -d --max-depth -H --hidden -E --exclude
+
+ast-grep: {like: ast-grep run}
+ast-grep scan|test|new|lsp: {like: _any}
+ast-grep run:
+  kind: reads
+  text: -p --pattern -l --lang -A -B -C --json= --color --selector --strictness
+  search: unignored visible
+  operands: reads...
+  default: .
 
 find|gfind: {kind: reads, style: plain, reader: find.read}

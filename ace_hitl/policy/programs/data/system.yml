@@ -47,7 +47,26 @@ kill|pkill|killall:
   style: plain
   operands: text...
 
-reboot|shutdown|halt|poweroff|systemctl|service|launchctl|mount|umount|crontab|at|passwd|useradd|userdel|usermod|mkfs|fdisk|diskutil|iptables|defaults:
+systemctl:
+  style: global
+  flags: --user --system --no-pager --no-legend --plain -a --all -l --full --failed -q --quiet
+  text: -t --type --state -n --lines
+  otherwise: {kind: destroys, stake: may change this machine}
+systemctl status|is-active|is-enabled|is-failed|list-units|list-timers|list-unit-files:
+  kind: fetches
+  stake: asks about this machine's services
+  operands: '/[\w@.*-]+/...'
+
+journalctl:
+  kind: fetches
+  stake: reads this machine's logs
+  flags: -e -f -k -r -x -q --user --system --no-pager --reverse --follow
+  text: -u --unit --user-unit -n= --lines= -b= --boot= -p --priority -S --since -U --until -o --output -g --grep -t
+  operands: number...
+
+man: {kind: reads, operands: name...}
+
+reboot|shutdown|halt|poweroff|service|launchctl|mount|umount|crontab|at|passwd|useradd|userdel|usermod|mkfs|fdisk|diskutil|iptables|defaults:
   kind: destroys
   stake: may change this machine
   style: plain

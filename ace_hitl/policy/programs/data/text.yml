@@ -38,7 +38,7 @@ sort:
     -o --output: {value: overwrites, kind: unknown, stake: "writes {value}"}
     --compress-program: {value: text, kind: runs_code, stake: "runs {value}"}
   prints: input
-  prints_with: -r -u -n -f -V
+  prints_with: -r -u -n -f -V -z
 
 uniq:
   kind: reads
@@ -80,6 +80,7 @@ shasum: {like: _filter, flags: -b -t, text: -a --algorithm}
 md5: {like: _filter, flags: -q -r}
 shuf: {like: _filter, flags: -r, text: -n --head-count -i --input-range}
 iconv: {like: _filter, flags: -c -l, text: -f --from-code -t --to-code}
+tput: {kind: reads, operands: /cols|lines|colors/}
 numfmt: {kind: reads, text: --from --to --field --suffix --format, operands: text...}
 
 base64|base32:

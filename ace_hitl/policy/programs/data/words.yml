@@ -15,18 +15,18 @@ _task-words:
     package packages workspace race verbose quiet changed staged style styles code imports
     once run and only node browser component components esm cjs strict
     write no fail tui sdk ios android linux wasm schema schemas proto mocks links deps
-    snapshot snapshots bundle dist files file pkg mod gomod golangci gofmt
+    storybook snapshot snapshots bundle dist files file pkg mod gomod golangci gofmt
   # After one of these, one word that is not listed is taken for a part of the project, unless it is risky.
   heads: test lint typecheck check fmt format build
   risky: >-
     then or up down db prd stg real live cloud ship tag sign send post mail rm del kill stop start
     init drop seed dump load sync pull land cut pay aws gcp gcs s3 azure k8s helm ssh scp npm pypi hub
-    env key keys root sudo host system switch boot flash burn tool exec eval cmd bash net
+    in out disk mainnet env key keys root sudo host system switch boot flash burn tool exec eval cmd bash net
   risky_stems: >-
     deploy publish releas push upload prod staging remote online infra terraform kube cluster install
     upgrade update bump version commit merge promote rollout rollback apply provision submit notif
     announce email slack billing payment clean clear clobber reset delet remov destroy purge prune wipe
-    nuke erase trunc teardown migrat database restore restart secret cred token login download
+    destruct nuke erase trunc teardown migrat database restore restart secret cred token login download
 
 _variables:
   # Names, and a pattern for the values that change nothing of what runs or where it writes.
@@ -43,12 +43,14 @@ _variables:
       OMP_NUM_THREADS GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GH_NO_UPDATE_NOTIFIER
       GH_PROMPT_DISABLED VERBOSE INSTA_UPDATE UPDATE_EXPECT UPDATE_SNAPSHOTS UPDATE_GOLDEN SQLX_OFFLINE
       PROPTEST_CASES TURBO_TELEMETRY_DISABLED NX_DAEMON NIXPKGS_ALLOW_UNFREE PYTEST_DISABLE_PLUGIN_AUTOLOAD
+      SKIP_ENV_VALIDATION NIXPKGS_ALLOW_BROKEN NIXPKGS_ALLOW_UNSUPPORTED_SYSTEM CARGO_TERM_PROGRESS_WHEN
     : '[\w.@-]*'
     # A makefile may run any variable as a command, so these values can name no program.
     V: '[01]'
     PKG PKGS PACKAGES TEST TESTS: '\./([\w-]+/)*\.\.\.|Test[A-Z]\w*|test_\w+'
     # Where a sandbox keeps the home folder from being written.
-    GOCACHE GOLANGCI_LINT_CACHE UV_CACHE_DIR RUFF_CACHE_DIR MYPY_CACHE_DIR CARGO_TARGET_DIR: '/tmp/\w[\w.-]*'
+    GOCACHE GOLANGCI_LINT_CACHE UV_CACHE_DIR RUFF_CACHE_DIR MYPY_CACHE_DIR CARGO_TARGET_DIR: '(/tmp/|target/)\w[\w.-]*|\.\w+[_-]cache'
+    RUSTC_WRAPPER: ''
     LOG_LEVEL LOGLEVEL *_LOG_LEVEL RUST_LOG DEBUG: '[\w:,=*-]*'
     COLUMNS LINES: '\d+'
     TZ: '[\w+-]+(/[\w+-]+){0,2}'
@@ -64,6 +66,7 @@ _variables:
   # These load the worktree's code, so they are harmless only for a command that runs it anyway.
   for_code:
     '*_DEBUG *_VERBOSE': 0|1|true|false
+    DJANGO_SETTINGS_MODULE: '(\w+\.)*(settings|(settings_)?(test|testing|dev|local)(_settings)?)'
     PYTHONPATH: '(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?)(:(\.|(\./)?\w[\w-]*(/\w[\w-]*)*/?))*'
   # These act even if the line does not export them: in bash or zsh, or as the agent's shell has.
   meaningful: >-
@@ -94,4 +97,4 @@ _find:
 
 # These load the project's plugins or settings as code, even for `--help` or `--version`.
 _eager:
-  programs: pytest py.test tox nox flake8 pylint yarn pnpm rake rails rspec gradle mvn
+  programs: pytest py.test tox nox flake8 pylint yarn pnpm rake rails rspec gradle mvn xtask manage.py

@@ -30,9 +30,8 @@ def read(run: Run) -> None:
         terms.append(words[at:end])
         at = end
     primaries = {term[0] for term in terms}
-    search = Search(
-        follows_links="-L" in words[:first] or "-follow" in primaries, names=_names(terms)
-    )
+    follows_links = "-L" in words[:first] or "-follow" in primaries
+    search = Search(follows_links=follows_links, names=_names(terms), skips=_skips(terms))
     use: Use = "deletes" if "-delete" in primaries else "lists"
     for folder in folders:
         run.use(use, folder, search)
@@ -81,6 +80,16 @@ def _read_command(run: Run, at: int) -> int:
     if words[at] != "-exec":
         run.worsen("runs_code", f"runs {shown(command[0])} in each folder")
     return end + 1
+
+
+def _skips(terms: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """The folders of `-not -path '*/NAME/*'`, where all tests must hold before any action."""
+    text = "".join(_LETTERS.get(term[0], "t") for term in terms)
+    if not re.fullmatch(r"(?:!?t|\([to]*\))*x*", text):
+        return ()
+    tests = (term for at, term in enumerate(terms) if at and text[at - 1] == "!")
+    found = (re.fullmatch(r"\*/([\w.-]+/)\*", term[-1]) for term in tests if term[0] == "-path")
+    return tuple(each[1] for each in found if each)
 
 
 def _names(terms: list[tuple[str, ...]]) -> tuple[str, ...]:

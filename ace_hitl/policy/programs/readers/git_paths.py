@@ -125,6 +125,12 @@ def grep(run: Run) -> None:
         run.use("reads", _TOP, Search("tracked"))
 
 
+def working_copy(run: Run) -> None:
+    """As Jujutsu does, which tracks all that is not ignored."""
+    if _shows_patch(run, by_default=run.rule[-1] != "log") or run.given("--git"):
+        run.use("reads", _TOP, Search("unignored"))
+
+
 def status(run: Run) -> None:
     _use_pathspecs(run, "lists", _texts(run), Search("unignored"))
     if run.given("-v --verbose"):

@@ -7,7 +7,7 @@ from ace_hitl.policy.programs.run import Run, is_literal, listed, shown
 _REMOTE = r"\w[\w.-]*"
 _PLAIN_SETTINGS = (
     r"(?i)user\.(name|email)|remote\.[\w-]+\.(url|pushurl|fetch)|branch\..+\.(remote|merge)|"
-    r"(core|init|pull|push|fetch|commit|merge|rebase|diff|color|extensions|gc|tag|status)\.\w+"
+    r"(core|init|pull|push|fetch|commit|merge|rebase|diff|color|extensions|gc|tag|status|gpg)\.\w+"
 )
 
 
@@ -40,6 +40,8 @@ def config(run: Run) -> None:
         run.worsen("destroys", "changes git's settings, which can run programs")
     elif not re.fullmatch(_PLAIN_SETTINGS, key):
         run.worsen("credentials", "shows git's settings, with any credentials")
+    elif key.lower().endswith("url"):
+        run.use("reads", ":/.git/config")
 
 
 def fetch(run: Run) -> None:

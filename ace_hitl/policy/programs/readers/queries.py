@@ -33,7 +33,7 @@ def _redirects(rest: str) -> bool:
 
 
 def jq(run: Run) -> None:
-    _query(run, r'(?<![.\w"])(?:(env|ENV)|import|include|modulemeta)\b', 0)
+    _query(run, r'(?<![.\w"])(?:(env|ENV)|(?:import|include)(?! *[,:}])|modulemeta)\b', 0)
 
 
 def yq(run: Run) -> None:
