@@ -13,6 +13,7 @@ from ace_hitl.model.times import read_duration
 from ace_hitl.model.values import KINDS, PRIORITIES
 
 Decorator = Callable[[Any], Any]
+Surplus = str | Callable[[click.Context, list[str]], str] | None
 _COMPLETED_SETTLED = 200
 
 
@@ -21,7 +22,7 @@ class Command(click.Command):
 
     allow_extra_args = True  # Refused below, in the Ruby tool's words.
 
-    def __init__(self, *args: Any, surplus: str | None = None, **kwargs: Any):
+    def __init__(self, *args: Any, surplus: Surplus = None, **kwargs: Any):
         """`surplus` is said in place of unexpected arguments, where those may be a secret."""
         super().__init__(*args, **kwargs)
         self._surplus = surplus
@@ -39,7 +40,8 @@ class Command(click.Command):
         if extra:
             takes_text = any(p.name in _TEXTS for p in self.params if isinstance(p, click.Argument))
             hint = "\nPut quotes around a text of several words." if takes_text else ""
-            said = self._surplus or " ".join(extra) + hint
+            surplus = self._surplus(ctx, extra) if callable(self._surplus) else self._surplus
+            said = surplus or " ".join(extra) + hint
             raise click.UsageError(f"Unexpected arguments: {said}", ctx)
         return extra
 
@@ -154,13 +156,13 @@ def _use_session(ctx: click.Context, _: click.Parameter, session: str | None) ->
 
 
 def command(
-    name: str, *examples: str, surplus: str | None = None
+    name: str, *examples: str, surplus: Surplus = None, cls: type[Command] = Command
 ) -> Callable[[Callable[..., None]], Command]:
     """The function gets the `Console` as its first argument."""
 
     def decorate(function: Callable[..., None]) -> Command:
         epilog = "\n".join(examples)
-        return click.command(name, cls=Command, epilog=epilog, surplus=surplus)(
+        return click.command(name, cls=cls, epilog=epilog, surplus=surplus)(
             click.pass_obj(function)
         )
 

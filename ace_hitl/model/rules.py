@@ -154,6 +154,16 @@ def command_to_allow(texts: Iterable[str]) -> str:
     return shlex.join(("ace-hitl", "policy", "allow", *texts))
 
 
+def in_quotes(words: Iterable[str]) -> str:
+    """The words of a command as one argument, for someone who left the quotes out."""
+    import shlex
+
+    from ace_hitl.model.masking import masked
+
+    line = masked(shlex.join(words), is_command=True)
+    return shlex.quote(line) if set(line) & set('"$`\\!') else f'"{line}"'
+
+
 def extent(rule: Rule) -> str:
     """What an allow rule permits beyond what its name says, to put after that."""
     if rule.kind == "preset":

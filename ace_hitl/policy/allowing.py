@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ace_hitl.model.errors import InvalidInputError, UnsupportedOperationError
 from ace_hitl.model.masking import masked
@@ -16,6 +16,7 @@ from ace_hitl.model.rules import (
     RuleSet,
     SessionRule,
     command_to_allow,
+    in_quotes,
     is_outside,
     names,
     rule_from,
@@ -51,21 +52,33 @@ def allow(
     texts = several(text)
     _require_person(workspace, texts)  # A server cannot see the variables of its client's host.
     if workspace.caller.face == "cli":
-        _refuse_lost_quotes(texts)
+        _refuse_lost_quotes(texts, user, session)
     return _allowed(workspace, texts, user, session, ref)
 
 
-def _refuse_lost_quotes(texts: tuple[str, ...]) -> None:
+def _refuse_lost_quotes(texts: tuple[str, ...], user: bool, session: str | None) -> None:
     """`policy allow git status` must not allow `git`. Offers, as `pytest mypy`, do pass."""
-    for pair in pairwise(texts):
-        if all(text.split() == [text] == [rule_from(text).text] for text in pair) and (
-            behaviour_of(pair).rule == pair or any(behaviour_of([w]).rule != (w,) for w in pair)
-        ):
-            first, second = (masked(text, is_command=True) for text in pair)
-            raise InvalidInputError(
-                f"Nothing was added. If '{first} {second}' starts one command, put its words in "
-                f"quotes. For two rules, write: {first} command:{second}"
-            )
+    import shlex
+
+    meant: list[str] = []
+    has_lost = False
+    for are_words, run in groupby(texts, lambda t: t.split() == [t] == [rule_from(t).text]):
+        words = tuple(run)
+        if are_words and any(map(_is_one_command, pairwise(words))):
+            has_lost = True
+            meant.append(in_quotes(words))
+        else:
+            meant += (shlex.quote(masked(word, is_command=True)) for word in words)
+    if has_lost:
+        meant += ["--user"] * user + (["--for-session", shlex.quote(session)] if session else [])
+        raise InvalidInputError(
+            "Nothing was added. If each word is a rule, write command: before each. For one "
+            f"command, put its words in quotes:\n  ace-hitl policy allow {' '.join(meant)}"
+        )
+
+
+def _is_one_command(pair: tuple[str, str]) -> bool:
+    return behaviour_of(pair).rule == pair or any(behaviour_of([w]).rule != (w,) for w in pair)
 
 
 def _require_person(workspace: Workspace, texts: tuple[str, ...]) -> None:

@@ -14,6 +14,7 @@ from ace_hitl.policy.programs.behaviour import Use
 
 _SUBJECT_LENGTH = 100
 _LISTING_TOOLS = ("Glob", "list_directory")
+_NO_RULE_HELPS = "No rule can change that."
 _NO_TOOL_RULE = "A rule for a tool would allow every call of it, with any arguments."
 
 
@@ -36,9 +37,16 @@ def judge(policy: RuleSet, place: Place, action: Action) -> Verdict:
     risk = policy.untrusted_max_risk or policy.max_risk
     trusting = policy._replace(rules=(*policy.rules, *waiting), max_risk=risk)
     if _by_rules(trusting, place, action).decision == "allow":
+        parts = tuple(
+            part._replace(reason="has a rule that is not trusted", offer=None)
+            if part.decision == "ask"
+            else part
+            for part in verdict.parts
+        )
         said = "The project's policy allows it, but is not trusted."
-    else:
-        said = f"{verdict.reason} The project's policy also has rules that are not trusted."
+        wanting = _for_want_of_trust(verdict, said)
+        return wanting._replace(parts=parts, no_offer="It needs no new rule.")
+    said = f"{verdict.reason} The project's policy also has rules that are not trusted."
     return _for_want_of_trust(verdict, said)._replace(
         offers=verdict.offers, no_offer=verdict.no_offer
     )
@@ -62,7 +70,8 @@ def _by_rules(policy: RuleSet, place: Place, action: Action) -> Verdict:
         said = "".join(f" {ADVISES} {text}" for text in advice)
         return Verdict("deny", f"Denied by {names}.{said}", names, parts=parts)
     if reason := _against_all(policy, action):
-        return Verdict("ask", reason, parts=parts, no_offer="No rule can change that.")
+        no_offer = "No rule counts until that is fixed." if policy.faults else _NO_RULE_HELPS
+        return Verdict("ask", reason, parts=parts, no_offer=no_offer)
     asked = [finding for finding in findings if finding.decision == "ask"]
     if not asked:
         names = _names(_rules(findings, "allow"))
@@ -103,7 +112,8 @@ def always_asks(action: Action) -> str | None:
 
 def _against_all(policy: RuleSet, action: Action) -> str | None:
     if policy.faults:
-        return f"A broken policy allows nothing. {policy.faults[0]}"
+        fault = policy.faults[0]
+        return f"A broken policy allows nothing. {fault}{'' if fault[-1] in '.?' else '.'}"
     if reason := always_asks(action):
         return reason
     if policy.rules and RISKS.index(action.risk) > RISKS.index(policy.max_risk):

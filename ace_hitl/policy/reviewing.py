@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from ace_hitl.model.errors import HitlError, InvalidInputError
 from ace_hitl.model.rules import rule_from
-from ace_hitl.model.values import Action, Event, Explanation, Reach
+from ace_hitl.model.values import Action, Concern, Event, Explanation, Reach
+from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy import files
 from ace_hitl.policy.allowing import Target, written
 from ace_hitl.policy.explaining import explanation_of, where_asked
@@ -26,8 +27,13 @@ def reviewed(handle: StoreHandle, event: Event) -> Event:
 def judged_again(handle: StoreHandle, event: Event) -> Event:
     if not (action := _whole_action(event)):
         return event
-    workspace, verdict = handle.workspace, judge(*where_asked(handle, event), action)
-    explanation = explanation_of(action, verdict)
+    workspace, (policy, place) = handle.workspace, where_asked(handle, event)
+    verdict = judge(policy, place, action)
+    parts = verdict.parts
+    if settled := _settled_since(event, verdict):
+        unruled = judge(policy._replace(rules=(), untrusted=()), place, action).parts
+        parts = _with_stakes(parts, [part for part in unruled if _key(part) in settled])
+    explanation = explanation_of(action, verdict._replace(parts=parts))
     # Only the asker's machine sees its files, and no client can write a server's records.
     if event.explanation and not workspace.is_here(event.worktree):
         explanation = event.explanation._replace(no_offer=explanation.no_offer)
@@ -35,6 +41,29 @@ def judged_again(handle: StoreHandle, event: Event) -> Event:
     if verdict.decision == "ask" and verdict.offers and may_approve:
         explanation = _with_offers(handle, event, explanation, verdict.offers)
     return event._replace(explanation=explanation)
+
+
+def _key(part: Ruling | Concern) -> object:
+    return part.span or part.subject
+
+
+def _settled_since(event: Event, verdict: Verdict) -> set[object]:
+    """The parts that it was asked for, and that a rule now allows or denies."""
+    settled = {_key(part) for part in verdict.parts if part.decision != "ask"}
+    concerns = event.explanation.concerns if event.explanation else ()
+    asked = settled & {_key(each) for each in concerns}
+    return asked or (settled if verdict.decision == "allow" else set())
+
+
+def _with_stakes(parts: tuple[Ruling, ...], unruled: list[Ruling]) -> tuple[Ruling, ...]:
+    """A new rule does not answer what is open, so its person must still see what is at stake."""
+    at_stake = {_key(part): part for part in unruled if part.stake}
+    return tuple(
+        before._replace(reason=part.reason if part.decision == "deny" else "")
+        if (before := at_stake.get(_key(part)))
+        else part
+        for part in parts
+    )
 
 
 def _whole_action(event: Event) -> Action | None:

@@ -1,11 +1,14 @@
 import re
+import shlex
 import sys
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import click
 
 from ace_hitl.cli.command import (
+    Command,
     command,
     group,
     one_of,
@@ -23,6 +26,7 @@ from ace_hitl.model.rules import (
     Rule,
     command_to_allow,
     extent,
+    in_quotes,
     is_outside,
 )
 from ace_hitl.model.text import one_line
@@ -36,6 +40,38 @@ _MOST_SUGGESTIONS = 20
 _user_option = click.option(
     "--user", is_flag=True, help="Write to ~/.ace/hitl/policy.yml, which holds in every project."
 )
+
+
+class _TakesLine(Command):
+    """Where a command line was left without quotes, its options must not be taken for ours."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words, options = self._sorted(ctx, args)
+        takes_several = any(param.nargs == -1 for param in self.params)
+        is_bare = words and not re.search(r"^(-|(preset|read|write|tool):)|\s", words[0])
+        is_surplus = any(word.startswith("-") or not takes_several for word in words[1:])
+        if is_bare and is_surplus and not ctx.resilient_parsing:
+            meant = " ".join((ctx.command_path, in_quotes(words), *map(shlex.quote, options)))
+            raise click.UsageError(f"Put the command's words in quotes:\n  {meant}", ctx)
+        return super().parse_args(ctx, args)
+
+    def _sorted(self, ctx: click.Context, args: list[str]) -> tuple[list[str], list[str]]:
+        """The line's words, and our options with their values. Those may be cut short."""
+        own = [p for p in self.get_params(ctx) if isinstance(p, click.Option) and not p.hidden]
+        is_flag = {name: option.is_flag for option in own for name in option.opts}
+        words: list[str] = []
+        options: list[str] = []
+        rest = iter(args)
+        for word in rest:
+            start, equals, _ = word.partition("=")
+            names = [name for name in is_flag if name.startswith(start)]
+            if word == "--" and not words:
+                words += rest
+            elif start in is_flag or (start.startswith("--") and len(names) == 1):
+                options += [word, *islice(rest, 0 if equals or is_flag[names[0]] else 1)]
+            else:
+                words.append(word)
+        return words, options
 
 
 @command("init", "ace-hitl policy init")
@@ -93,6 +129,7 @@ def _chosen(console: Console, offers: tuple[str, ...]) -> list[str] | None:
     "check",
     'ace-hitl policy check "git status && make test"',
     "ace-hitl policy check --tool Write --write logs/today.txt",
+    cls=_TakesLine,
 )
 @click.argument("line", required=False)
 @click.option("--tool", metavar="NAME", help="The tool that the agent calls.")
@@ -148,6 +185,7 @@ def show(console: Console, /) -> None:
     "allow",
     'ace-hitl policy allow "make test"',
     "ace-hitl policy allow preset:temp read:~/src/other --user",
+    cls=_TakesLine,
 )
 @click.argument("text", nargs=-1, required=True, metavar="RULE...")
 @_user_option
@@ -166,7 +204,12 @@ def allow(console: Console, /, text: tuple[str, ...], user: bool, for_session: s
     console.result(change, "\n".join((*lines, *change.cautions)))
 
 
-@command("remove", 'ace-hitl policy remove "make test"', "ace-hitl policy remove preset:edit")
+@command(
+    "remove",
+    'ace-hitl policy remove "make test"',
+    "ace-hitl policy remove preset:edit",
+    cls=_TakesLine,
+)
 @click.argument("text", metavar="RULE")
 @click.option("--user", is_flag=True, help="Only from ~/.ace/hitl/policy.yml.")
 @click.option("--for-session", metavar="ID", help="Only from this session's rules.")

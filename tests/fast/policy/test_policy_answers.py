@@ -1,6 +1,7 @@
 """What a person is told of an action, "approve and always allow", and what history shows."""
 
 import json
+import shlex
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -191,3 +192,32 @@ def test_a_line_that_is_only_tried_is_no_action_of_the_day(main, agent):
     typed.propose(adding("a"))
     asked(agent, PUSH)
     assert typed.policy.asking_days(days=1)[0][1:] == (1, 0, 1, 50.0)
+
+
+@pytest.mark.parametrize("rules", ["allow: [rm]", "allow: [rm, frob]", "deny: [rm]"])
+def test_a_new_rule_leaves_the_stake_of_what_is_open(main, hitl, agent, rules):
+    (main.path / "dist").mkdir()
+    (main.path / "dist/a").write_text("a")
+    event = asked(agent, "rm -rf dist && frob")
+    stake = explanations.lines(event)[0]
+    write_policy(main.path, rules)
+    assert stake.startswith("At stake: `rm -rf dist` deletes")
+    assert explanations.lines(hitl.show(event.id))[0] == stake
+
+
+def test_a_broken_or_untrusted_policy_names_one_way_out(main, agent):
+    write_policy(main.path, "alow: [ls]\n")
+    said = explanations.lines(asked(agent, "ls"))
+    assert said[0].endswith("max_risk.") and said[-1].endswith("until that is fixed.")
+    write_policy(main.path, "allow: [git fetch]\n", trusted=False)
+    said = main.run("policy", "check", "git fetch", code=5).out
+    assert "ace-hitl trust" in said and "has no rule" not in said and "policy allow " not in said
+
+
+def test_words_after_answer_get_a_command_to_copy_unless_they_are_a_secret(main, hitl):
+    event = hitl.ask("Go?", provider="local")
+    said = main.run("answer", event.id, "don't", "go", code=2).err
+    main.run(*shlex.split(said.splitlines()[1])[1:])
+    assert hitl.show(event.id).answer == "don't go"
+    secret = hitl.ask("Code?", secret=True, provider="local")
+    assert "hunter2" not in main.run("answer", secret.id, "hunter2", code=2).err

@@ -259,3 +259,15 @@ def test_a_decision_that_meets_a_new_rule_does_not_take_its_trust(main, hitl, mo
 
     monkeypatch.setattr(trust_store, "read", overtaken)
     assert decisions(hitl, "ls", "git fetch") == ["allow", "allow"]
+
+
+def test_forgotten_quotes_get_the_whole_command_to_copy(main, hitl):
+    for typed, meant in {
+        "allow npm run build --user": 'allow "npm run build" --user',
+        "allow rm -rf dist": 'allow "rm -rf dist"',
+        "allow pytest -q": 'allow "pytest -q"',
+        "check --risk high rm -rf $OUT": """check 'rm -rf '"'"'$OUT'"'"'' --risk high""",
+        "remove git push": 'remove "git push"',
+    }.items():
+        assert f"\n  ace-hitl policy {meant}\n" in main.run("policy", *typed.split(), code=2).err
+    assert hitl.policy.show().rules == ()
