@@ -261,10 +261,12 @@ class _Judge:
             yield must_ask("cannot be undone", stake, _NO_OFFER["destroys"])
 
     def _takes_away(self, cwd: str, moved: PathUse, does: Behaviour) -> bool:
+        """The last path is where it goes."""
+
         def is_inside(used: PathUse) -> bool:
             return self._place.below_top(self._place.spellings(cwd, used.path)[0]) is not None
 
-        return is_inside(moved) and not all(map(is_inside, does.paths))
+        return is_inside(moved) and not is_inside(does.paths[-1])
 
     def _inner(
         self, run: _Run, does: Behaviour, cwd: str, inner: Inner, rule: Rule | None, covered: int

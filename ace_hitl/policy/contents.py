@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ace_hitl.model.errors import HitlError
 from ace_hitl.policy.programs.behaviour import DIGITS, Search
 
-MOST_MATCHES, MOST_SEARCHED = 2_000, 200_000
+MOST_MATCHES, MOST_SEARCHED, _MOST_FOLDERS = 2_000, 200_000, 10_000
 _BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]/])*\]"
 _OWN_IGNORE_FILES = (".ignore", ".rgignore", ".fdignore")
 _OTHERS = ("--others", "--exclude-standard")
@@ -29,17 +29,25 @@ def matches(cwd: str, pattern: str, coming: Sequence[str]) -> list[str]:
     """
     literal = re.sub(r"\[([*?\[])\]", r"\1", pattern)
     wide = re.sub(_BRACKETS, lambda found: found[0] if len(found[0]) == 3 else "?", pattern)
-    found = list(islice(glob.iglob(wide, root_dir=cwd, recursive=True), MOST_MATCHES + 1))
+    # Few matches may take a long walk, above all through links.
+    for folders in re.finditer(r"[*?\[][^/]*/", wide):
+        _globbed(cwd, wide[: folders.end()], _MOST_FOLDERS)
+    found = _globbed(cwd, wide, MOST_MATCHES)
     steps = os.path.normpath(os.path.join(glob.escape(cwd), wide)).split("/")
     for path in coming:
         # If it is a folder, the rest of the glob may match in it.
         depth = min(path.count("/"), steps.index("**") if "**" in steps else len(steps)) + 1
         if fnmatchcase(path, "/".join(steps[:depth])):
             found += [path, "/".join((path, *steps[depth:]))][: 1 + bool(steps[depth:])]
-    if len(found) > MOST_MATCHES:
-        raise TooManyError
     is_itself = literal not in found and os.path.lexists(os.path.join(cwd, literal))
     return sorted(found) + [literal] * (is_itself or not found)
+
+
+def _globbed(cwd: str, pattern: str, most: int) -> list[str]:
+    found = list(islice(glob.iglob(pattern, root_dir=cwd, recursive=True), most + 1))
+    if len(found) > most:
+        raise TooManyError
+    return found
 
 
 def with_any_digits(path: str) -> list[str]:
@@ -171,5 +179,7 @@ def unsaved(
     edited = [s[3:] for s in states if "U" in s[:2] or not set(s[:2]) & set("?!D")]
     # Git does not look at a file that is marked as unchanged.
     edited += [line[2:] for line in flagged if line[0] != "H"]
+    if with_new and with_tracked:  # Nor, here, into a submodule.
+        edited += [line[2:] for line in flagged if os.path.lexists(f"{top}/{line[2:]}/.git")]
     changed = edited * with_tracked + new * with_new
     return Unsaved(list(dict.fromkeys(changed)), [s[3:] for s in states if s[0] == "!"])

@@ -113,14 +113,18 @@ class Expansion:
     def rounds(self, command: Command, cwd: str) -> Iterator[Command]:
         """In a loop over a glob, the command as it runs for each match."""
         words = (*command.words, *(each.target for each in command.redirections))
-        variables = list(dict.fromkeys(word for word in words if word.one_match))
+        variables = list(dict.fromkeys(w._replace(unquoted=False) for w in words if w.one_match))
         if variables[1:]:
             raise UnclearError("is in two loops over globs")
         if not variables:
             yield command
             return
+        pattern = variables[0].text
         for text in self.arguments(variables, cwd).words:
-            match = {variables[0]: Word(text)}
+            # A glob with no match stays as it is, the second time too.
+            is_plain = not re.search(r"[\s\[\\(]" if text == pattern else r"[\s*?\[\\(]", text)
+            split = Word(text) if is_plain else Word(UNKNOWN, unknowns=(Unknown(quoted=False),))
+            match = {variables[0]: Word(text), variables[0]._replace(unquoted=True): split}
             yield command._replace(
                 words=tuple(match.get(word, word) for word in command.words),
                 redirections=tuple(
@@ -160,4 +164,4 @@ class Expansion:
         try:
             return contents.matches(cwd, pattern, self._earlier.arrived)
         except contents.TooManyError:
-            raise UnclearError(f"has a glob with over {contents.MOST_MATCHES:,} matches") from None
+            raise UnclearError("has a glob that reaches too many files to check") from None

@@ -28,6 +28,7 @@ from ace_hitl.policy.sensitive import (
 )
 
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_DEEPEST, _MOST_LOOKS = 2_000, 300
 _OF_PROCESS = ("proc/", "dev/fd/", "dev/std")
 _READING: tuple[Use, ...] = ("lists", "reads", "runs", "mentions")
 _LOSING: tuple[Use, ...] = ("deletes", "cleans", "discards")
@@ -48,6 +49,7 @@ class Paths:
         self._policy, self._place = policy, place
         self._presets = policy.of("allow", "preset")
         self.earlier = Earlier()
+        self._looks = 0
 
     def of_tool(self, kind: RuleKind, leads: list[str], by_tool: Rule | None, use: Use) -> Finding:
         """A tool's edit is shown by its host and can be undone there, so git is not asked."""
@@ -95,6 +97,9 @@ class Paths:
         """What stands in the way though the command has a rule, and the rules that clear it."""
         place, path, earlier = self._place, used.path, self.earlier
         if not path or (path in ("-", *_STREAMS) and not used.sources):
+            return
+        if path.count("/") > _DEEPEST:
+            yield never(f"has a path of more than {_DEEPEST} folders")
             return
         if path.startswith(":/"):
             path = os.path.join(place.repository_of(cwd) or cwd, path[2:])
@@ -163,10 +168,21 @@ class Paths:
     def _reached(self, cwd: str, path: str, search: Search, as_words: bool) -> Finding | None:
         from ace_hitl.policy.searches import Searches
 
+        is_slow = search.among in ("tracked", "modified") or self._place.is_folder(
+            os.path.join(cwd, path)
+        )
+        if is_slow and (refusal := self._one_more_look()):
+            return refusal
         if search.among == "unignored" and self.earlier.changed_ignores:
             search = search._replace(among="all", hidden=True, skips=(*search.skips, ".git/"))
         searches = Searches(self._place, self._policy.of("deny", "read"))
         return searches.objection(cwd, path, search, as_words=as_words)
+
+    def _one_more_look(self) -> Finding | None:
+        """Each runs git or walks a folder, while the agent waits."""
+        self._looks += 1
+        reason = f"searches or overwrites more than {_MOST_LOOKS} paths, too many to check"
+        return must_ask(reason) if self._looks > _MOST_LOOKS else None
 
     def _rule_for(self, kind: str, below: str) -> Rule | None:
         inside = (rule for rule in self._policy.of("allow", kind) if rule.text[0] not in "/~")
@@ -288,6 +304,9 @@ class Paths:
         elif os.path.lexists(real) or DIGITS in real:
             from ace_hitl.policy.contents import unsaved, with_any_digits
 
+            if refusal := self._one_more_look():
+                yield refusal
+                return
             changed, ignored = unsaved(place.top, with_any_digits(real))
             # A build replaces its own output, and a run its own log.
             is_output = kind == "runs_project" and not real.endswith(_DATA)
@@ -304,7 +323,7 @@ class Paths:
         top = place.repository_of(cwd) or cwd
         texts = [f"{top}/{u.path[2:]}" if u.path.startswith(":/") else u.path for u in lost]
         paths = [place.spellings(cwd, text)[2] for text in texts]
-        if not paths:
+        if not paths or any(used.search and used.search.is_narrowed for used in lost):
             return None
         deletes, only_new = lost[0].use != "discards", lost[0].use == "cleans"
         names = listed([*map(place.shortened, paths)])
@@ -315,11 +334,14 @@ class Paths:
         from ace_hitl.policy.contents import unsaved
 
         changed, ignored = unsaved(place.top, paths, with_new=deletes, with_tracked=not only_new)
+        if not deletes or (only_new and (lost[0].search or Search()).among != "all"):
+            ignored = []
         if changed:
             files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
             what = f"deletes {files} with uncommitted changes"
             what = what if deletes else f"discards the uncommitted changes of {files}"
-            return f"{what} ({listed(changed)})"
-        if ignored and deletes and not only_new:
-            return f"deletes {names}, with files that git ignores and cannot bring back"
+            more = f", and what git ignores ({listed(ignored)})" if ignored else ""
+            return f"{what} ({listed(changed)}){more}"
+        if ignored:
+            return f"deletes what git ignores and cannot bring back ({listed(ignored)})"
         return None if only_new else f"{verb} {names}, where nothing is uncommitted"

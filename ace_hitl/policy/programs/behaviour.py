@@ -45,6 +45,7 @@ class Search(NamedTuple):
     tracked ones that are `modified`. With `names`, only files whose name matches one of those
     globs. `skips` are globs for names of files, or with a final `/` of folders, that are left out.
     With `named_if_ignored`, the `names` are reached even if ignored, but not in an ignored folder.
+    One that `is_narrowed` takes only some of these, by tests that are not recorded here.
     """
 
     among: Literal["all", "unignored", "tracked", "modified"] = "all"
@@ -53,6 +54,7 @@ class Search(NamedTuple):
     names: tuple[str, ...] = ()
     skips: tuple[str, ...] = ()
     named_if_ignored: bool = False
+    is_narrowed: bool = False
 
 
 class PathUse(NamedTuple):

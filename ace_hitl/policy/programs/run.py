@@ -22,6 +22,8 @@ def shown(text: str) -> str:
 
 
 def listed(texts: Sequence[str]) -> str:
+    if set(texts) == {FOUND}:
+        return "what is found"
     more = f" and {len(texts) - 3} more" if len(texts) > 3 else ""
     return ", ".join(map(shown, texts[:3])) + more
 

@@ -304,7 +304,8 @@ class _Reading:
             run.is_offered = False
         elif role == "program":
             run.use("runs", text)
-            run.worsen("unknown", f"runs {shown(text)}", end)
+            what = "the code that it is given" if text == "-" else shown(text)
+            run.worsen("unknown", f"runs {what}", end)
             if text == "-" or text.startswith(("/dev/", "/proc/")):
                 run.needs_exact_rule()
         elif role == "task" and self._task_role(text):
@@ -386,7 +387,7 @@ class _Reading:
 
 
 def _search(words: list[str], filters: dict[str, list[str]], first: str) -> Search | None:
-    among: list[Any] = [word for word in words if word not in ("visible", "hidden", "links")]
+    among: list[Any] = [w for w in words if w not in ("visible", "hidden", "links", "narrowed")]
     if not among:
         return None
     skips, folders = ([*filter(is_plain_glob, filters[role])] for role in ("skip", "skip_folder"))
@@ -396,6 +397,7 @@ def _search(words: list[str], filters: dict[str, list[str]], first: str) -> Sear
         among[-1],
         hidden="hidden" in words or "visible" not in words,
         follows_links="links" in words,
+        is_narrowed="narrowed" in words,
         # After a `skip`, GNU's grep also takes the files that no filter names.
         names=tuple(names) if first == "only" and all(map(is_plain_glob, names)) else (),
         skips=(*(() if filters["only"] else skips), *(folder + "/" for folder in folders)),

@@ -127,7 +127,8 @@ def _is_plain_printf(texts: list[str], arguments: Sequence[Word]) -> bool:
 
 
 def _is_one_word(word: Word) -> bool:
-    return (word.one_match or not word.is_glob) and all(each.quoted for each in word.unknowns)
+    is_one_match = word.one_match and not word.unquoted
+    return (is_one_match or not word.is_glob) and all(each.quoted for each in word.unknowns)
 
 
 def _is_plain_test(texts: list[str]) -> bool:

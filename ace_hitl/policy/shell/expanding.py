@@ -152,8 +152,8 @@ def _joined(word: Pieces, lookup: Lookup, *, splits: bool) -> Word:
             text, is_literal = piece.text, piece.quoted
         else:
             found, quoted = lookup(piece), piece.quoted or not splits
-            if found.is_glob and splits and quoted and len(word) == 1:
-                return found
+            if found.is_glob and splits and len(word) == 1:
+                return found._replace(unquoted=not quoted)
             # bash splits and globs a value outside quotes, and zsh does not.
             if found.is_glob or (not quoted and any(c in found.text for c in " \t\n*?[\\(")):
                 found = vague(found)

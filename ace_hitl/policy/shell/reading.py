@@ -366,7 +366,7 @@ def _one_of(word: Word, state: State) -> Word:
     match = word._replace(one_match=True)
     # Two loops over one glob are not at the same match.
     is_taken = any(variable.value == match for variable in state.variables)
-    return vague(word) if word.unknowns or is_taken else match
+    return vague(word) if word.unknowns or word.unquoted or is_taken else match
 
 
 def _variable(name: str, value: Word, state: State) -> Variable:
@@ -377,7 +377,7 @@ def _variable(name: str, value: Word, state: State) -> Variable:
 
 def _may_split(word: Word) -> bool:
     if word.is_glob:
-        return not word.one_match
+        return word.unquoted or not word.one_match
     return not all(unknown.quoted for unknown in word.unknowns) and not is_number(word)
 
 

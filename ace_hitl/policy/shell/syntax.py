@@ -28,12 +28,14 @@ class Word(NamedTuple):
 
     In a glob, a special character that was quoted is in brackets, as `glob.escape` writes it.
     With `one_match` it is a loop's variable: the command runs for each match, with that one alone.
+    If it is also `unquoted`, bash splits that match and takes it for a glob.
     """
 
     text: str
     is_glob: bool = False
     unknowns: tuple[Unknown, ...] = ()
     one_match: bool = False
+    unquoted: bool = False
 
 
 class Redirection(NamedTuple):

@@ -134,6 +134,28 @@ def test_a_file_is_not_overwritten_under_another_name(main, hitl):
     )
 
 
+def test_a_loops_variable_needs_quotes_only_for_a_name_that_bash_would_split(main, hitl):
+    put(main.path, "docs/a b")
+    loop = "for f in {}; do {}; done".format
+    assert not wrong(hitl, "allow", loop("src/*", 'head "$f" $f'), loop("docs/*", "echo $f"))
+    assert not never_allowed(hitl, loop("docs/*", "cat $f"), loop("src/*", "echo x > $f"))
+
+
+def test_what_would_take_long_to_check_asks(main, hitl):
+    for name in "abcd":
+        (main.path / "docs" / name).symlink_to(".")
+    lines = "ls docs/**/x", "grep -r a src; " * 301
+    assert [line for line in lines if "too many" not in hitl.policy.check(line).reason] == []
+
+
+def test_a_submodule_may_have_uncommitted_changes(main, hitl):
+    main.git("clone", "-q", ".", "vendor/lib")
+    main.git("add", "vendor/lib")
+    main.git("commit", "-qm", "Add a submodule")
+    put(main.path, "vendor/lib/docs/a.md", text="two\n")
+    assert not never_allowed(hitl, "cp -r docs/. vendor/lib", "cp -r docs/. vendor")
+
+
 def test_a_file_that_git_is_told_to_overlook_counts_as_changed(main, hitl):
     main.git("update-index", "--assume-unchanged", "src/dirty.py")
     assert not never_allowed(hitl, "echo x > src/dirty.py")
@@ -273,7 +295,11 @@ def test_an_option_asks_whatever_prefix_is_allowed(main, hitl):
     [
         ("ls && rm -r src | cat", "rm -r src", "deletes 2 files with uncommitted changes (src/d"),
         ("rm docs/a.md", "rm docs/a.md", "deletes docs/a.md, where nothing is uncommitted"),
-        ("rm *.db", "rm *.db", "deletes dev.db, with files that git ignores"),
+        ("rm *.db", "rm *.db", "deletes what git ignores and cannot bring back (dev.db)"),
+        ("git clean -fx app", "git clean -fx app", "deletes what git ignores and cannot bring"),
+        ("git clean -fX", "git clean -fX", "deletes files that git does not have"),
+        ("find src -empty -delete", "find src -empty -delete", "deletes what it finds"),
+        ("find src | xargs -r rm", "xargs -r rm", "deletes what is found"),
         (
             "git clean -fd src",
             "git clean -fd src",

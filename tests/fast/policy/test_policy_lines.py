@@ -53,7 +53,7 @@ UNDERSTOOD = {
     "PATH=b; a": "PATH=b PATH=b,a",
     'a "$(b $(c))" <(d)': "c b,? d a,?,/dev/stdin",
     'for x in a b; do c "$x"; done': "x:a c,a x:b c,b",
-    'for x in *.c; do a "$x" "$x.o" $x; done': "x:(*.c) a,(*.c),?.o,?",
+    'for x in *.c; do a "$x" "$x.o" $x; done': "x:(*.c) a,(*.c),?.o,(*.c)",
     'for x in *; do for y in *; do a "$x" "$y"; done; done': "x:(*) y:? a,(*),?",
     'X=a; while b; do c "$X"; X=d; done': "X:a b c,? X:d",
     'for x in a b; do X=c; d && continue; X=e; done; f "$X"': (

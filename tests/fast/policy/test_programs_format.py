@@ -27,7 +27,7 @@ WORDS = {
     "named": "all exact",
     "offer": "never",
     "prints": "digits name folder top paths input",
-    "search": "all unignored tracked modified visible hidden links",
+    "search": "all unignored tracked modified visible hidden links narrowed",
     "style": "open inert ordered plain bsd go equals global versioned shell passes yargs project",
 }
 

@@ -37,7 +37,7 @@ def pattern(word):
     if word == Word("/dev/stdin"):
         return f"{START}/(?:dev|proc/self)/fd/[0-9]+"
     if word.is_glob:
-        return ".*" if word.unknowns else glob_pattern(word)
+        return ".*" if word.unknowns or word.unquoted else glob_pattern(word)
     first, *rest = map(re.escape, word.text.split(UNKNOWN))
     text = first + "".join(map(str.__add__, map(unknown_pattern, word.unknowns), rest))
     may_vanish = not word.text.strip(UNKNOWN) and not all(each.quoted for each in word.unknowns)

@@ -10,7 +10,7 @@ _gh-fetch:
     -q --jq: {value: text, when: {'.*(?<![\w.])(env|ENV)\b.*': {kind: credentials, stake: "shows variables, which may hold credentials"}}}
     -w --web: {kind: unknown, stake: opens a browser}
   operands: text...
-  when: {'(?!https://github\.com/).*(://|@.*:).*': {kind: outward, stake: "contacts {value}"}}
+  when: {'(?!https://github\.com/)(?=.*://|[^@]*@.*:).*': {kind: outward, stake: "contacts {value}"}}
 
 gh: {style: global equals, options: {-R --repo: '/[\w.-]+\/[\w.-]+/'}}
 gh pr|issue view|status: {like: _gh-fetch, flags: -c --comments --conflict-status}

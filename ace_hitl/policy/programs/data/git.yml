@@ -294,12 +294,14 @@ git reset:
 git clean:
   kind: destroys
   stake: deletes files that git does not have
-  flags: -d -q -x -X --quiet
+  flags: -d -q --quiet
   text: -e --exclude
   options:
     -f --force: {means: -f}
     -n --dry-run: {becomes: reads, operands: lists...}
-  search: all
+    -x: {search: all}
+    -X: {search: all narrowed}
+  search: unignored
   operands: cleans...
   default: .
 

@@ -57,7 +57,7 @@ nix develop:
   named: exact
   flags: -i --ignore-env --ignore-environment
   options: {-c --command: launch}
-nix run: {like: _any, stake: ["runs {0}, which could do anything", runs the project's program], when: {'(?!\.)[^ ]*[#:][^ ]*': {kind: runs_code, stake: "downloads and runs {value}"}}}
+nix run: {like: _any, stake: ["runs {0}, which could do anything", runs the project's program], when: {'(?!\.)(?=.*[#:])[^ ]*': {kind: runs_code, stake: "downloads and runs {value}"}}}
 nix run .#test|.#tests|.#lint|.#check|.#fmt|.#format|.#build|.#typecheck|.#treefmt:
   {like: _task, stake: runs the project's task, after_dashes: _task-arguments}
 nix shell:

@@ -32,6 +32,7 @@ def read(run: Run) -> None:
     primaries = {term[0] for term in terms}
     follows_links = "-L" in words[:first] or "-follow" in primaries
     search = Search(follows_links=follows_links, names=_names(terms), skips=_skips(terms))
+    search = search._replace(is_narrowed=len(terms) > 1)
     use: Use = "deletes" if "-delete" in primaries else "lists"
     for folder in folders:
         run.use(use, folder, search)

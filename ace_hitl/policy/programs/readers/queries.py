@@ -4,6 +4,8 @@ import re
 
 from ace_hitl.policy.programs.run import Run, is_literal
 
+_MOST_PRINTS = 100
+
 
 def awk(run: Run) -> None:
     operands = run.operands
@@ -15,7 +17,9 @@ def awk(run: Run) -> None:
             run.worsen("credentials", "reads the environment, with any credentials", end)
         elif re.search(r"system|getline|ARG[VC]|SYMTAB|extension|\\\r?\n|@\s*[a-zA-Z_/]", program):
             run.worsen("runs_code", "has an awk program that may run commands or open files", end)
-        elif any(_redirects(program[found.end() :]) for found in re.finditer("print", program)):
+        elif program.count("print") > _MOST_PRINTS or any(
+            _redirects(program[found.end() :]) for found in re.finditer("print", program)
+        ):
             run.worsen("runs_code", "has an awk program that may write files or run commands", end)
     for text, _ in operands:
         run.use("reads", text)
