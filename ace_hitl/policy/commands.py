@@ -191,7 +191,7 @@ class _Judge:
         fitting = [(run.covered, run.given)] if run.given else []
         for rule in self._prefixes:
             named = words_of(rule)
-            if starts(run.words, named):
+            if starts(run.words, named) and not _goes_past_target(run.words, named, does):
                 fitting.append((len(named), rule))
             if starts(does.rule, named) and does.kind in _OFFERED:
                 fitting.append((0, rule))
@@ -215,6 +215,7 @@ class _Judge:
             UNKNOWN in used.path or FOUND in used.path for used in does.paths
         ):
             stake = self.paths.loss(cwd, list(does.paths)) or stake
+        stake = ", and ".join(filter(None, (does.besides, stake))) or None
         short = next((r for r in self._prefixes if starts(run.words, words_of(r))), None)
         reason = f"does more than {short.name} allows" if short else "has no rule"
         return must_ask(reason, stake, _NO_OFFER.get(does.kind, _NOT_KNOWN))
@@ -288,6 +289,11 @@ class _Judge:
                 depth=run.depth + 1,
             )
         )
+
+
+def _goes_past_target(words: Words, named: Words, does: Behaviour) -> bool:
+    """`rm -r build` must not allow `rm -r build src`."""
+    return does.kind not in _OFFERED and words != named and behaviour_of(named).is_aimed
 
 
 def _only_passes_on(words: Words, does: Behaviour) -> bool:

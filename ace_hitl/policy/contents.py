@@ -10,9 +10,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from ace_hitl.model.errors import HitlError
-from ace_hitl.policy.programs.behaviour import DIGITS, Search
+from ace_hitl.policy.programs.behaviour import DIGITS, History, Search
 
-MOST_MATCHES, MOST_SEARCHED, _MOST_FOLDERS = 2_000, 200_000, 10_000
+MOST_MATCHES, MOST_SEARCHED, MOST_COMMITS = 2_000, 200_000, 2_000
+_MOST_FOLDERS = 10_000
 _BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]/])*\]"
 _OWN_IGNORE_FILES = (".ignore", ".rgignore", ".fdignore")
 _OTHERS = ("--others", "--exclude-standard")
@@ -67,6 +68,32 @@ def _git(cwd: str, *arguments: str) -> list[str] | None:
 def tracked(cwd: str, *pathspecs: str) -> list[str]:
     names = _git(cwd, "ls-files", "-z", "--", *pathspecs) or ()
     return [f"{cwd}/{name}" for name in names]
+
+
+def in_history(cwd: str, history: History, pathspec: str) -> list[str] | None:
+    """From the repository's top. None if git does not know the revisions, or not yet."""
+    words = [word for word in history.words if word == "--all" or not word.startswith("-")]
+    # With no `--`, git tells revisions from paths as it will for the command itself.
+    is_top = os.path.lexists(os.path.join(cwd, pathspec, ".git"))
+    limited = words if is_top else [*words, "--", pathspec]
+    options = ["--name-only", "-z", "--no-renames", "--no-relative", "--no-ext-diff"]
+    if history.shows == "difference":
+        return _git(cwd, "diff", *options, *limited)
+    if history.shows == "files":
+        trees = (_git(cwd, "ls-tree", "-rz", "--name-only", "--full-tree", word) for word in words)
+        return [name for tree in trees for name in tree or ()]
+    options += ["--format=%x01", "--no-show-signature", "-m", *["--reflog"] * ("--all" in words)]
+    # A count would make it walk again, so that comes first.
+    options += [f"-{history.newest or MOST_COMMITS + 1}"]
+    options += ["--no-walk"] * (history.shows == "changes")
+    names = _git(cwd, "log", *options, *limited)
+    if names and names.count("\1") > MOST_COMMITS:
+        raise TooManyError
+    return [name.lstrip("\n") for name in names if name != "\1"] if names else None
+
+
+def is_object(cwd: str, word: str, kind: str) -> bool:
+    return _git(cwd, "rev-parse", "--quiet", "--verify", f"{word}^{{{kind}}}") is not None
 
 
 def git_settings(top: str) -> list[str]:

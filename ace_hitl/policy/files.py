@@ -9,6 +9,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 
 from ace_hitl.model.errors import BrokenFileError, HitlError, NotPermittedError
 from ace_hitl.model.rules import Rule, RuleSet
@@ -21,6 +22,7 @@ from ace_hitl.system.worktrees import Checkout, ancestors
 from ace_hitl.workspace.verbs import on_client, verb
 from ace_hitl.workspace.workspace import Workspace
 
+_MOST_STASHES = 3
 HIGH_RISK, _LOW_RISK = (trust_store.item("max_risk", risk) for risk in ("high", "low"))
 # Hosts that may name no session to a command.
 _HOST_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "ACE_HITL_MANAGED")
@@ -178,7 +180,23 @@ class Files:
             if not (is_limit(item) or item in there)
             and (file in own or loading.has_dropped(file, item))
         ]
-        return added, gone
+        return added, [item for item in gone if item not in self._stashed]
+
+    @cached_property
+    def _stashed(self) -> set[str]:
+        """The grants in the newest stashes, which `git stash pop` must bring back trusted."""
+        from ace_hitl.system import git
+
+        sides = [f"stash@{{{n}}}{side}" for n in range(_MOST_STASHES) for side in ("", "^3")]
+        path = os.path.relpath(file_to_write(self.project), self.project)
+        documents = []
+        with suppress(HitlError, OSError):
+            count = len(git.output(self.project, "stash", "list", "--format=%H").split())
+            for side in sides[: 2 * count]:
+                text = git.run(("cat-file", "blob", f"{side}:{path}"), self.project).stdout
+                documents.append(Document(text.decode("utf-8-sig", "replace"), path))
+        raising = {HIGH_RISK for document in documents if document.max_risk == "high"}
+        return {*map(item_of, _rules(documents, "allow")), *raising}
 
 
 def _documents_in(folder: str) -> list[Document]:

@@ -7,6 +7,7 @@ from ace_hitl.model.rules import Rule
 from ace_hitl.model.verdicts import Decision, Ruling
 
 _NAMES_SHOWN = 3
+_NEVER = "No rule can allow that."
 
 
 class Finding(NamedTuple):
@@ -56,7 +57,12 @@ def decided_by(rule: Rule) -> Finding:
 
 def may_be_denied_by(rule: Rule, stake: str | None = None) -> Finding:
     reason = f"may come under the deny rule {rule.name}"
-    return Finding("ask", reason, rule, stake, no_offer="A deny rule may cover it.")
+    return Finding("ask", reason, rule, stake, no_offer=_NEVER)
+
+
+def uses_denied(rule: Rule, stake: str | None) -> Finding:
+    """Only a tool's path is refused outright, as a command's word may be no path at all."""
+    return Finding("ask", f"names a path that {rule.name} denies", rule, stake, no_offer=_NEVER)
 
 
 def lacks(rule: Rule, stake: str | None = None) -> Finding:
@@ -68,7 +74,7 @@ def must_ask(reason: str, stake: str | None = None, no_offer: str | None = None)
 
 
 def never(reason: str, stake: str | None = None) -> Finding:
-    return Finding("ask", reason, stake=stake, no_offer="No rule can allow that.", is_absolute=True)
+    return Finding("ask", reason, stake=stake, no_offer=_NEVER, is_absolute=True)
 
 
 def preset(name: str) -> Rule:

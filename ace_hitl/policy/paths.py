@@ -15,6 +15,7 @@ from ace_hitl.policy.findings import (
     must_ask,
     never,
     preset,
+    uses_denied,
 )
 from ace_hitl.policy.matching import covers
 from ace_hitl.policy.places import Place
@@ -235,7 +236,7 @@ class Paths:
         # That a file of the worktree exists is no secret.
         is_name = use == "lists" and is_inside and not place.is_folder(real)
         if rule := self._denial([os.path.dirname(real)] if is_name else leads, "read"):
-            yield may_be_denied_by(rule, stake)
+            yield uses_denied(rule, stake)
         elif objection := place.objection("read", leads):
             yield never(f"uses a path that {objection}", stake)
         elif not is_name and self._is_credential(leads) and not self._is_plain_setting(leads):
@@ -250,7 +251,7 @@ class Paths:
         place, real = self._place, leads[0]
         exists = place.may_exist(real)
         if exists and (rule := self._denial(leads, "read", "write")):
-            yield may_be_denied_by(rule, stake)
+            yield uses_denied(rule, stake)
         elif any(map(place.is_guarded, leads)) or (
             place.holds_guarded(real) and not place.holds_top(real)
         ):
@@ -267,7 +268,7 @@ class Paths:
         # A formatter takes the top as its folder, and leaves git's and our files alone.
         is_sweep = use in ("edits", "creates", "cleans", "discards") and below == "."
         if rule := self._denial(leads, "write", *["read"] * (use in ("moves", "edits"))):
-            yield may_be_denied_by(rule, stake)
+            yield uses_denied(rule, stake)
         elif not is_sweep and (objection := place.objection("write", leads)):
             yield never(f"uses a path that {objection}", stake)
         elif self._is_credential(leads):
@@ -326,7 +327,7 @@ class Paths:
         if not paths or any(used.search and used.search.is_narrowed for used in lost):
             return None
         deletes, only_new = lost[0].use != "discards", lost[0].use == "cleans"
-        names = listed([*map(place.shortened, paths)])
+        names = listed(["the worktree" if p == place.top else place.shortened(p) for p in paths])
         verb = "deletes" if deletes else "discards changes to"
         is_unseen = not place.sees_files or not any(map(place.may_exist, paths))
         if is_unseen or any(not place.below_top(p) or place.is_guarded(p) for p in paths):
@@ -344,4 +345,6 @@ class Paths:
             return f"{what} ({listed(changed)}){more}"
         if ignored:
             return f"deletes what git ignores and cannot bring back ({listed(ignored)})"
-        return None if only_new else f"{verb} {names}, where nothing is uncommitted"
+        if not deletes:
+            return f"would discard uncommitted changes in {names}, of which there are none now"
+        return None if only_new else f"deletes {names}, where nothing is uncommitted"

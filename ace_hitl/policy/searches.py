@@ -57,7 +57,14 @@ class Searches:
         """What is committed is no secret, unless a deny rule says so."""
         if not self._denials:
             return None
-        for path in map(os.path.normpath, self._suspects(cwd, contents.tracked(cwd, pathspec))):
+        try:
+            paths = self._shown_by_git(cwd, pathspec, search)
+        except contents.TooManyError:
+            limit = f"{contents.MOST_COMMITS:,}"
+            return must_ask(f"may show more than {limit} commits, which are too many to check")
+        if paths is None:
+            return must_ask("shows a file by its hash, so a deny rule cannot tell which")
+        for path in map(os.path.normpath, self._suspects("", paths)):
             name = os.path.basename(path)
             is_named = not search.names or any(fnmatchcase(name, each) for each in search.names)
             if is_named and (rule := self._denial(path)):
@@ -65,6 +72,25 @@ class Searches:
                 if search.among == "tracked" or contents.unsaved(top, [path]).changed:
                     return may_be_denied_by(rule, f"may show {self._place.shortened(path)}")
         return None
+
+    def _shown_by_git(self, cwd: str, pathspec: str, search: Search) -> list[str] | None:
+        history, top = search.history, self._place.repository_of(cwd)
+        if not (history and top):
+            return contents.tracked(cwd, pathspec)
+        if history.shows == "blobs":
+            if not all(word.isprintable() for word in history.words):
+                return None
+            others = [word for word in history.words if not contents.is_object(cwd, word, "commit")]
+            if any(contents.is_object(cwd, word, "blob") for word in others):
+                return None
+            return contents.tracked(cwd, pathspec) if others else []
+        names = contents.in_history(cwd, history, pathspec)
+        paths = [f"{top}/{name}" for name in names or ()]
+        if history.shows == "files":
+            folder = self._place.spellings(cwd, pathspec)[2]
+            paths = [path for path in paths if within(path, folder)]
+        is_whole = names is not None and history.shows != "files"
+        return paths if is_whole else paths + contents.tracked(cwd, pathspec)
 
     def _suspects(self, folder: str, paths: Iterable[str]) -> Iterator[str]:
         is_suspect, start = self._suspect.search, len(folder)

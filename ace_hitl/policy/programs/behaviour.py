@@ -38,6 +38,16 @@ Use = Literal[
 ]
 
 
+class History(NamedTuple):
+    """Git's `changes` in these commits, those in their `ancestors` too, the `difference` between
+    them, all `files` that they have, or those of them that are `blobs`. A word may also be a path,
+    and `--all` is every commit."""
+
+    shows: Literal["changes", "ancestors", "difference", "files", "blobs"]
+    words: tuple[str, ...]
+    newest: int | None = None
+
+
 class Search(NamedTuple):
     """Which files below a folder are reached. Leave out a filter that is in doubt.
 
@@ -46,6 +56,7 @@ class Search(NamedTuple):
     globs. `skips` are globs for names of files, or with a final `/` of folders, that are left out.
     With `named_if_ignored`, the `names` are reached even if ignored, but not in an ignored folder.
     One that `is_narrowed` takes only some of these, by tests that are not recorded here.
+    `history` says which revisions of the tracked files are shown.
     """
 
     among: Literal["all", "unignored", "tracked", "modified"] = "all"
@@ -55,6 +66,7 @@ class Search(NamedTuple):
     skips: tuple[str, ...] = ()
     named_if_ignored: bool = False
     is_narrowed: bool = False
+    history: History | None = None
 
 
 class PathUse(NamedTuple):
@@ -88,6 +100,9 @@ class Behaviour(NamedTuple):
     and a shell's `script`, which are judged by themselves.
 
     `stake` completes a sentence about the command: `pushes to origin/main`.
+    `besides` is what else is at stake, where the files that would be lost take its place.
+    `is_aimed` if the words name what is destroyed or where something is sent. A prefix rule with
+    such words covers no more of them.
     `named` is how many of the first words a prefix rule must have to allow this run. It reaches to
     the last word that makes the run worse than its program or subcommand plainly is, so it is
     more than all of them where no prefix will do.
@@ -114,3 +129,5 @@ class Behaviour(NamedTuple):
     folders: tuple[str, ...] = ()
     prints: Literal["digits", "name", "folder", "top", "paths", "input"] | None = None
     launched: tuple[tuple[str, ...], ...] = ()
+    besides: str = ""
+    is_aimed: bool = False

@@ -35,6 +35,8 @@ class Run:
         self.words = tuple(words)
         self.kind: Kind = "reads"
         self.stake = ""
+        self.besides = ""
+        self.is_aimed = False
         self.named = 1
         self.rule = list(words[:1])
         self.is_offered = True
@@ -106,4 +108,11 @@ class Run:
             tuple(self.folders),
             self.prints if is_as_listed else None,
             tuple(self.launched),
+            besides=self.besides,
+            is_aimed=self.is_aimed or self._has_target(),
         )
+
+    def _has_target(self) -> bool:
+        if self.kind == "outward":
+            return any(set(operand.text) & set(":@") for operand in self.operands)
+        return self.kind == "destroys" and bool(self.operands)

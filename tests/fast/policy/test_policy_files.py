@@ -203,6 +203,43 @@ def test_a_denied_file_that_git_tracks(main, hitl):
     assert not never_allowed(hitl, "git diff")
 
 
+def test_a_denied_file_that_only_old_commits_have(main, hitl):
+    for change in (("add", "-f", "app/.env"), ("rm", "-q", "--cached", "app/.env"), ("add", "src")):
+        main.git(*change)
+        main.git("commit", "-qm", "Change")
+    blob = main.git("rev-parse", "HEAD~2:app/.env").strip()
+    newest = main.git("rev-parse", "HEAD").strip()
+    assert not wrong(
+        hitl,
+        "allow",
+        *("git show", f"git show {newest}", "git log -p -1", "git log -p -- src", "git log"),
+        *("git diff HEAD~1", "git diff HEAD~2 -- src", "git grep KEY HEAD", "git show nowhere"),
+    )
+    assert not never_allowed(
+        hitl,
+        *("git show HEAD~1", "git log -p", "git log -p -2", "git log -p -1 --skip=1"),
+        *("git diff HEAD~2", "git diff HEAD~3..HEAD~2 app", "git grep KEY HEAD~2", "git reflog -p"),
+        *(f"git show {blob}", f"git cat-file -p {blob}", "cd src && git log -p --all"),
+        "git show HEAD~3..HEAD",
+    )
+
+
+def test_a_prefix_that_names_a_target_covers_no_other(main, hitl):
+    rules = "rm -r docs", "git push origin", "git push fork work", "curl http://localhost:1/a"
+    hitl.policy.allow(rules)
+    assert not wrong(hitl, "allow", *rules, "git push origin main")
+    more = "rm -r docs src", "git push fork work main", "curl http://localhost:1/a -X DELETE"
+    assert not never_allowed(hitl, *more)
+
+
+def test_rules_that_a_stash_took_come_back_trusted(main, hitl):
+    hitl.policy.allow("make test")
+    main.git("stash", "-u")
+    assert not wrong(hitl, "ask", "make test")
+    main.git("stash", "pop")
+    assert not wrong(hitl, "allow", "make test", "ls")
+
+
 def test_credentials_and_links_need_no_deny_rule(main, hitl, home):
     write_policy(main.path, "presets: [read, edit]\n")
     put(home, ".ssh/id_rsa", "notes.txt")
@@ -305,6 +342,7 @@ def test_an_option_asks_whatever_prefix_is_allowed(main, hitl):
             "git clean -fd src",
             "deletes 1 file with uncommitted changes (src/n",
         ),
+        ("git reset --hard @~", "git reset --hard @~", "moves the branch to @~, which can drop co"),
         ("git restore .", "git restore .", "discards the uncommitted changes of 1 file (src/dirty"),
         ("make test; git push origin main", "git push origin main", "pushes to origin/main"),
         ("echo é; echo > src/new.py", "echo > src/new.py", "overwrites src/new.py, which has unc"),

@@ -290,6 +290,7 @@ git reset:
     --hard --merge:
       {kind: destroys, stake: discards uncommitted changes, paths: {":/": discards/**}}
   operands: text...
+  reader: git_refs.reset
 
 git clean:
   kind: destroys

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from ace_hitl.policy.programs.behaviour import Search, Use
+from ace_hitl.policy.programs.behaviour import History, Search, Use
 from ace_hitl.policy.programs.run import Run, is_literal, listed
 
 _TOP = ":/"
 _SUMMARIES = "--stat --numstat --shortstat --dirstat --name-only --name-status --raw --summary"
+_ALL_COMMITS = "--all --branches --tags --remotes --glob -g --walk-reflogs --reflog --not --merge"
+_LAYOUTS = "-p -u --patch -U --unified --stat --oneline --format --pretty --no-color --color"
 _PATCHES = (
     "-p -u --patch --patch-with-stat -U --unified -c --cc -L --check --binary -W "
     "--function-context --word-diff --color-words --word-diff-regex"
@@ -60,6 +62,10 @@ def _use_history(run: Run, shows_content: bool, search: Search, default: str = _
     unsure, paths = _split(run)
     others = _use_objects(run, unsure, search if run.rule[-1] != "show" else None)
     use: Use = "reads" if shows_content else "lists"
+    if shows_content and search.among == "tracked" and all(map(is_literal, others)):
+        has_trees = others != unsure and run.rule[-1] != "show"
+        history = History("ancestors", ("--all",)) if has_trees else _history(run, tuple(others))
+        search = search._replace(history=history)
     if run.dashes is None:
         _use_pathspecs(run, use, others, search)
     elif not all(map(is_literal, others)):
@@ -70,15 +76,41 @@ def _use_history(run: Run, shows_content: bool, search: Search, default: str = _
     _use_pathspecs(run, use, paths, search)
 
 
+def _history(run: Run, words: tuple[str, ...]) -> History | None:
+    """A file that is no longer tracked is still in its old commits."""
+    match run.rule[1:]:
+        case ["diff"]:
+            return History("difference", words)
+        case ["grep"]:
+            return History("files", words) if words else None
+        case ["show"] if not run.given(_ALL_COMMITS):
+            return History("changes", words)
+        case ["log"] if not run.given(_ALL_COMMITS):
+            return History("ancestors", words, _count(run))
+        case ["stash", "show"]:
+            return None
+    return History("ancestors", ("--all", *words))
+
+
+def _count(run: Run) -> int | None:
+    """Of the newest commits, if nothing else picks among them."""
+    counts = run.given("-NUM -n --max-count")
+    if len(counts) != 1 or len(run.options) != 1 + len(run.given(_LAYOUTS)) or _split(run)[1][1:]:
+        return None
+    digits = "".join(counts[0].values) or run.words[counts[0].end - 1].lstrip("-")
+    return int(digits) if re.fullmatch(r"[0-9]{1,4}", digits) else None
+
+
 def _shows_patch(run: Run, *, by_default: bool) -> bool:
     is_summary = run.given(f"{_SUMMARIES} --compact-summary -s --no-patch --quiet")
     return bool(run.given(_PATCHES)) or (by_default and not is_summary)
 
 
-def _may_be_blob(run: Run) -> bool:
-    return any(
-        re.match(r"[0-9a-fA-F]{4,}(\Z|\^\{)|.*-g[0-9a-f]{4,}\Z", word) for word in _split(run)[0]
-    )
+def _use_blobs(run: Run) -> None:
+    """One is shown whole, whatever the options and paths."""
+    hash_ = r"[0-9a-fA-F]{4,}(\Z|\^\{)|.*-g[0-9a-f]{4,}\Z"
+    if hashes := tuple(word for word in _split(run)[0] if re.match(hash_, word)):
+        run.use("reads", _TOP, Search("tracked", history=History("blobs", hashes)))
 
 
 def diff(run: Run) -> None:
@@ -93,8 +125,8 @@ def diff(run: Run) -> None:
     search = Search("modified" if _split(run)[0] in ([], ["HEAD"]) else "tracked")
     shows_patch = _shows_patch(run, by_default=True)
     _use_history(run, shows_patch, search)
-    if shows_patch and _may_be_blob(run):
-        run.use("reads", _TOP, Search("tracked"))
+    if shows_patch:
+        _use_blobs(run)
     if run.given("--name-only") and len(run.options) == len(
         run.given("--name-only --cached --staged --diff-filter")
     ):
@@ -107,13 +139,12 @@ def log(run: Run) -> None:
 
 def show(run: Run) -> None:
     _use_history(run, _shows_patch(run, by_default=True), Search("tracked"))
-    if _may_be_blob(run):  # That is shown whole, whatever the options and paths.
-        run.use("reads", _TOP, Search("tracked"))
+    _use_blobs(run)
 
 
 def cat_file(run: Run) -> None:
     if _use_objects(run, _texts(run)[-1:], None) and not run.given("-t -s -e"):
-        run.use("reads", _TOP, Search("tracked"))
+        run.use("reads", _TOP, Search("tracked", history=History("blobs", (_texts(run)[-1],))))
 
 
 def grep(run: Run) -> None:
@@ -121,8 +152,7 @@ def grep(run: Run) -> None:
         del run.operands[0]
         run.dashes = None if not run.dashes else run.dashes - 1
     _use_history(run, True, run.search or Search(), ".")
-    if _may_be_blob(run):
-        run.use("reads", _TOP, Search("tracked"))
+    _use_blobs(run)
 
 
 def working_copy(run: Run) -> None:

@@ -66,6 +66,7 @@ def push(run: Run) -> None:
         "--delete": f"deletes {target}" if branches else f"deletes branches on {target}",
     }
     run.worsen("outward", f"pushes to {target}", run.named)
+    run.is_aimed = bool(refspecs)
     if remote and not re.fullmatch(_REMOTE, remote.text):
         run.worsen("outward", "", remote.end)
     meant = [
@@ -80,3 +81,8 @@ def push(run: Run) -> None:
         run.means.append(means)
         if means in stakes:
             run.worsen("destroys", stakes[means], end)
+
+
+def reset(run: Run) -> None:
+    if run.kind == "destroys" and run.operands and run.operands[0].text not in ("HEAD", "@"):
+        run.besides = f"moves the branch to {shown(run.operands[0].text)}, which can drop commits"
