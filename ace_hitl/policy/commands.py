@@ -18,6 +18,7 @@ from ace_hitl.policy.findings import (
     must_ask,
     never,
 )
+from ace_hitl.policy.losses import loss
 from ace_hitl.policy.matching import Words, denies, may_deny, starts, words_of
 from ace_hitl.policy.paths import Paths
 from ace_hitl.policy.places import Place
@@ -214,7 +215,7 @@ class _Judge:
         if does.kind == "destroys" and not any(
             UNKNOWN in used.path or FOUND in used.path for used in does.paths
         ):
-            stake = self.paths.loss(cwd, list(does.paths)) or stake
+            stake = loss(self._place, cwd, list(does.paths)) or stake
         stake = ", and ".join(filter(None, (does.besides, stake))) or None
         short = next((r for r in self._prefixes if starts(run.words, words_of(r))), None)
         reason = f"does more than {short.name} allows" if short else "has no rule"
@@ -258,7 +259,7 @@ class _Judge:
         is_path = place.sees_files and place.may_exist(place.spellings(cwd, used.path)[2])
         is_path = is_path or self.paths.earlier.has_put(place.spellings(cwd, used.path)[0])
         if is_path or place.is_only_judge or re.search(r"^:|[*?\[]", used.path):
-            stake = self.paths.loss(cwd, [used])
+            stake = loss(self._place, cwd, [used])
             yield must_ask("cannot be undone", stake, _NO_OFFER["destroys"])
 
     def _takes_away(self, cwd: str, moved: PathUse, does: Behaviour) -> bool:

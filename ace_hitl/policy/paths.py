@@ -10,7 +10,6 @@ from ace_hitl.policy.findings import (
     by_preset,
     decided_by,
     lacks,
-    listed,
     may_be_denied_by,
     must_ask,
     never,
@@ -19,7 +18,7 @@ from ace_hitl.policy.findings import (
 )
 from ace_hitl.policy.matching import covers
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.programs.behaviour import DIGITS, Kind, PathUse, Search, Use
+from ace_hitl.policy.programs.behaviour import DIGITS, LOSING, Kind, PathUse, Search, Use
 from ace_hitl.policy.sensitive import (
     folder_to_offer,
     has_token_in_git_settings,
@@ -32,7 +31,6 @@ _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _DEEPEST, _MOST_LOOKS = 2_000, 300
 _OF_PROCESS = ("proc/", "dev/fd/", "dev/std")
 _READING: tuple[Use, ...] = ("lists", "reads", "runs", "mentions")
-_LOSING: tuple[Use, ...] = ("deletes", "cleans", "discards")
 _NOT_FOR_CREDENTIALS = "No rule is offered for credentials."
 _NOT_FOR_LOSS = "No rule is offered for what destroys."
 # No build makes these, so an ignored one may be all there is of somebody's data.
@@ -290,7 +288,7 @@ class Paths:
         place = self._place
         # The temp folder may have somebody's checkout in it.
         is_work = use != "creates" and place.may_exist(real) and place.repository_of(real)
-        if use in _LOSING or (is_work and place.is_temporary(real)):
+        if use in LOSING or (is_work and place.is_temporary(real)):
             return must_ask("reaches outside the worktree", stake)
         return self._outside("write", real, stake)
 
@@ -316,35 +314,3 @@ class Paths:
                 yield must_ask("cannot be undone", stake, _NOT_FOR_LOSS)
             elif ignored and not (is_output or real.endswith(".log")):
                 yield must_ask("cannot be undone", f"{stake}, which git ignores", _NOT_FOR_LOSS)
-
-    def loss(self, cwd: str, uses: list[PathUse]) -> str | None:
-        """In words, what deleting or discarding these would cost."""
-        place = self._place
-        lost = [used for used in uses if used.use in _LOSING]
-        top = place.repository_of(cwd) or cwd
-        texts = [f"{top}/{u.path[2:]}" if u.path.startswith(":/") else u.path for u in lost]
-        paths = [place.spellings(cwd, text)[2] for text in texts]
-        if not paths or any(used.search and used.search.is_narrowed for used in lost):
-            return None
-        deletes, only_new = lost[0].use != "discards", lost[0].use == "cleans"
-        names = listed(["the worktree" if p == place.top else place.shortened(p) for p in paths])
-        verb = "deletes" if deletes else "discards changes to"
-        is_unseen = not place.sees_files or not any(map(place.may_exist, paths))
-        if is_unseen or any(not place.below_top(p) or place.is_guarded(p) for p in paths):
-            return None if only_new else f"{verb} {names}"
-        from ace_hitl.policy.contents import unsaved
-
-        changed, ignored = unsaved(place.top, paths, with_new=deletes, with_tracked=not only_new)
-        if not deletes or (only_new and (lost[0].search or Search()).among != "all"):
-            ignored = []
-        if changed:
-            files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
-            what = f"deletes {files} with uncommitted changes"
-            what = what if deletes else f"discards the uncommitted changes of {files}"
-            more = f", and what git ignores ({listed(ignored)})" if ignored else ""
-            return f"{what} ({listed(changed)}){more}"
-        if ignored:
-            return f"deletes what git ignores and cannot bring back ({listed(ignored)})"
-        if not deletes:
-            return f"would discard uncommitted changes in {names}, of which there are none now"
-        return None if only_new else f"deletes {names}, where nothing is uncommitted"

@@ -36,6 +36,7 @@ Use = Literal[
     "cleans",  # Deletes what git does not track.
     "discards",  # Its uncommitted changes.
 ]
+LOSING: tuple[Use, ...] = ("deletes", "cleans", "discards")
 
 
 class History(NamedTuple):
