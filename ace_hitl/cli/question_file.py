@@ -6,6 +6,7 @@ own handler, which turns `012345` into a number and takes an unclosed header for
 
 import re
 from collections.abc import Collection
+from itertools import pairwise, takewhile
 from typing import Any
 
 import click
@@ -82,7 +83,10 @@ def read_options(text: str, name: str, context: click.Context) -> dict[str, Any]
     parameters = _parameters(context)
     known = [*parameters, *Form._fields]
     first_line = text[: len(text) - len(text.lstrip())].count("\n") + 1
-    handler = _TextHandler(name, first_line, {*known, *_SPELLINGS})
+    keys = {*known, *_SPELLINGS}
+    if not _may_have_header(text, keys):
+        return _plain_options(text, name, context)
+    handler = _TextHandler(name, first_line, keys)
     frontmatter.parse(text, handler=handler)
     header = handler.header
     written = _known_keys(header, known)
@@ -96,11 +100,52 @@ def read_options(text: str, name: str, context: click.Context) -> dict[str, Any]
     options["multiple"] = form.flag("multiple", False)
     if written.keys() & {"choices", "inputs"}:
         options |= read_form(form)._asdict()
-    if handler.body.strip():
-        if context.params["body"] or context.params["body_file"]:
-            raise InvalidInputError(f"{name} has a body, so drop --body or --body-file.")
-        options["body"] = handler.body
-    return options
+    return options | _body_option(handler.body, name, context)
+
+
+def _body_option(body: str, name: str, context: click.Context) -> dict[str, str]:
+    if not body.strip():
+        return {}
+    if context.params["body"] or context.params["body_file"]:
+        raise InvalidInputError(f"{name} has a body, so drop --body or --body-file.")
+    return {"body": body}
+
+
+def _may_have_header(text: str, keys: Collection[str]) -> bool:
+    """A header that is out of place, or lacks a line, must not be asked with its options lost."""
+
+    def is_entry(line: str) -> bool:
+        key, colon, _ = line.partition(":")
+        return bool(colon) and key.strip().lower().replace("-", "_") in keys
+
+    lines = text.strip().splitlines() or [""]
+    opening = [line for line in takewhile(str.strip, lines) if is_entry(line)]
+    # Prose may open with `Question:` or `Plan:`.
+    has_entries = len(opening) > 1 or any(line.lstrip()[0].islower() for line in opening)
+    is_lower = any(
+        above.strip() == "---" and is_entry(line) for above, line in pairwise(filter(None, lines))
+    )
+    return lines[0].startswith(("--", "+++", "—")) or has_entries or is_lower
+
+
+def _plain_options(text: str, name: str, context: click.Context) -> dict[str, str]:
+    """The heading that opens it, or its only paragraph, is the question."""
+    if context.params["question"]:
+        raise InvalidInputError(
+            f"{name} has no header, and the command has a question. Drop that question, or give "
+            "the file as its context with --body-file."
+        )
+    text = text.strip()
+    first, _, rest = text.partition("\n")
+    if heading := re.match(r"#[ \t]+(\S.*)", first.strip()):
+        question = re.sub(r"[ \t]#+$", "", heading[1]).rstrip()
+        return {"question": question, **_body_option(rest, name, context)}
+    if not text or re.search(r"^[ \t\r]*($|#+ |```|~~~)", text, re.M):
+        raise InvalidInputError(
+            f"{name} does not say what the question is. Open it with `# The question?`, or ask "
+            "the question on the command line and give the file with --body-file."
+        )
+    return {"question": text}
 
 
 def _parameters(context: click.Context) -> dict[str, click.Parameter]:

@@ -10,7 +10,7 @@ from ace_hitl.lifecycle import answering, secrets
 from ace_hitl.lifecycle.answering import Reply, Updated
 from ace_hitl.lifecycle.fields import FieldEdits
 from ace_hitl.model.errors import ConflictError, HitlError, InvalidInputError
-from ace_hitl.model.record import Call
+from ace_hitl.model.record import HOSTS, MCP, Call
 from ace_hitl.model.values import Event
 from ace_hitl.sessions.activity import note_ending
 from ace_hitl.store.files.disk import user_name
@@ -52,7 +52,11 @@ def cancel(workspace: Workspace, ref: str, reason: str | None, scope: str | None
 
             steps.cancel(workspace, event_id, reason or "", None)
             return lifecycle.get(workspace.call(), event_id)
-        event = answering.cancel(lifecycle, workspace.call(), event_id, reason)
+        call = workspace.call()
+        # An agent runs under its person's name, and they did not withdraw what it had asked.
+        if call.face in (*HOSTS, MCP) and lifecycle.get(call, event_id).requester == call.user:
+            call = call.by_system()
+        event = answering.cancel(lifecycle, call, event_id, reason)
     _tell_its_thread(handle, event)
     note_ending(workspace, event)
     return event

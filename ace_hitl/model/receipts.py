@@ -22,6 +22,8 @@ MESSAGE_DELIVERED = "Sent. The asker has it, and the question stays open."
 _NOT_WAITING = "The asker is not waiting, and gets it at its next wait."
 _LAPSED = "nobody used this approval in time"
 _UNTAKEN = "nobody took the secret in time"
+SAVED_REACH = "in this repository, for every agent"
+"""Of the rule that is offered after an approval."""
 
 
 class Step(NamedTuple):
@@ -152,7 +154,7 @@ def message_sent(event: Event) -> str:
 
 
 def rule_offer(event: Event, rule: str) -> str:
-    return f"To allow {rule} from now on: ace-hitl policy save {event.id}"
+    return f"To allow {rule} from now on, {SAVED_REACH}: ace-hitl policy save {event.id}"
 
 
 def rule_saved(change: "PolicyChange") -> str:

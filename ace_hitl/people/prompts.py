@@ -369,7 +369,8 @@ def offer_rule(hitl: Hitl, keyboard: Keyboard, event: Event) -> None:
             return
         keyboard.forget_typed_ahead()
         with suppress(EOFError):
-            typed = keyboard.line(f"Allow {rule} from now on? [y/N] ", lambda: None)
+            question = f"Allow {rule} from now on, {receipts.SAVED_REACH}? [y/N] "
+            typed = keyboard.line(question, lambda: None)
             if typed.strip().lower() in ("y", "yes"):
                 keyboard.say(receipts.rule_saved(hitl.policy.save(event.id)))
     except HitlError as error:

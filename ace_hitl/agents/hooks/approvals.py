@@ -16,7 +16,7 @@ from ace_hitl.agents.hooks.session import folders_of, hitl_for, prompt_key
 from ace_hitl.api.agents import denial_without_settings, hook_session
 from ace_hitl.model.errors import ConflictError, HitlError, NoAnswerError
 from ace_hitl.model.record import HOOK
-from ace_hitl.model.values import Event
+from ace_hitl.model.values import EXPIRED, Event
 
 if TYPE_CHECKING:
     from ace_hitl.agents.asking import QuestionState
@@ -164,4 +164,6 @@ class _Prompt:
         for event in self._events:
             from ace_hitl.agents import asking
 
-            asking.withdraw(self._hitl, event.id)
+            # The wait ends a moment before the event's own deadline.
+            has_run_out = time.monotonic() >= self._deadline
+            asking.withdraw(self._hitl, event.id, EXPIRED if has_run_out else asking.NOT_AWAITED)

@@ -35,7 +35,8 @@ from ace_hitl.model.values import Action, Choice, Effect, Event, Ref
 @file_option(
     "--file",
     help="Ask from Markdown; - is stdin. Its YAML header has `question` or `title`, these options "
-    "by name and a form's keys. Its body is the context. Nothing may be given twice.",
+    "by name and a form's keys. Its body is the context. With no header, "
+    "its opening heading or its only paragraph is the question.",
 )
 @click.option("--title", help="A short name for lists. Default: the question.")
 @kind_option

@@ -388,7 +388,8 @@ class Offers:
             return
         offer = await self._state.call("offer_rule", ref=event_id)
         if offer.value:
-            self._submitter.confirm("allow from now on", offer.value, partial(self._save, event_id))
+            save, remark = partial(self._save, event_id), f"It holds {receipts.SAVED_REACH}."
+            self._submitter.confirm("allow from now on", offer.value, save, remark)
         else:
             self._submitter.refuse(offer.error or "No rule is on offer for this.")
 

@@ -2,6 +2,7 @@
 
 from ace_hitl.model.endings import receipt
 from ace_hitl.model.masking import masked
+from ace_hitl.model.receipts import SAVED_REACH
 from ace_hitl.model.sessions import Report, Session
 from ace_hitl.model.text import one_line
 from ace_hitl.model.times import iso
@@ -114,7 +115,7 @@ def offer(rule: str, payload: ActionPayload) -> Message:
         blocks.button("Save the rule", payloads.SAVE, payload.spelled()),
         blocks.button("Not now", payloads.DECLINE, payload.spelled()),
     ]
-    words = "Allow this from now on, without asking?"
+    words = f"Allow this from now on, {SAVED_REACH}, without asking?"
     return Message(words, [rich(line(words), code(rule, RULE_ROOM)), blocks.actions(buttons)])
 
 

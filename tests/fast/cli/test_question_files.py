@@ -81,6 +81,26 @@ def test_a_slip_in_the_header_is_named_with_its_line_and_the_way_out():
             read_options(f"---\ntitle: Go?\n{lines}\n---\nText", "q.md", context)
 
 
+def test_a_file_with_no_header_is_taken_where_its_question_is_plain(main):
+    text = "\ufeff\r\n# Use C#? #\r\n\r\n    code\r\n\r\n---\r\n# Why\r\n"
+    event = main.json(*ASK, "-", "--confirm", stdin=text)
+    assert (event["questions"], event["context"]) == (["Use C#?"], "    code\n\n---\n# Why")
+    context = ask.make_context("ask", [])
+    for text in ("Ship it,\nor wait?", "Question: ship it?"):
+        assert read_options(f"{text}\n", "q.md", context) == {"question": text}
+    for text, complaint in {
+        "It fails.\n\nShip it?": "does not say what the question is",
+        "It fails.\n# Ship it?": "does not say what the question is",
+        "\n": "does not say what the question is",
+        "# Go?\nconfirm: true": "must open with a header",
+        "# Go?\n\n---\nconfirm: true\n---": "must open with a header",
+        "Title: Go?\nConfirm: true": "must open with a header",
+        "--- yaml\nquestion: Go?\n---": "must open with a header",
+    }.items():
+        with pytest.raises(InvalidInputError, match=complaint):
+            read_options(text, "q.md", context)
+
+
 def test_a_files_name_is_no_question(main):
     main.run(*ASK[:-1], "q.md")
     (main.path / "q.md").write_text(FILE)

@@ -113,15 +113,22 @@ def test_a_cancel_hands_back_and_asking_back_reaches_the_agent(host, hitl):
 
 
 def test_a_prompt_that_is_answered_at_the_terminal_is_withdrawn(host, hitl):
-    hook, _ = host.prompts("Bash", DEPLOY)
+    hook, event = host.prompts("Bash", DEPLOY)
     hook.process.send_signal(signal.SIGTERM)
     assert (host.output(hook), hitl.pending()) == (None, [])
+    assert hitl.show(event.id).cancelled_by == "ace-hitl"
 
     hook, event = host.prompts("Bash", DEPLOY)
     host("PostToolUse", tool_name="Bash", tool_input={"command": "ls"})
     assert hitl.show(event.id).open
     assert host("PostToolUse", tool_name="Bash", tool_input=DEPLOY) is None
     assert (host.output(hook), hitl.pending()) == (None, [])
+
+
+def test_a_prompt_that_runs_out_has_expired(host, hitl):
+    host("PermissionRequest", "--approvals", "--timeout=0.5", tool_name="Bash", tool_input=DEPLOY)
+    [row] = hitl.summaries()
+    assert row.ran_out == "expired" and hitl.show(row.id).cancelled_by in (None, "ace-hitl")
 
 
 def test_an_answer_for_a_killed_hook_approves_nothing_later(host, hitl):

@@ -18,7 +18,8 @@ def test_a_saved_rule_allows_just_what_was_approved(main, hitl):
     event = asked(agent, "rm a.txt")
     rule = "command:rm a.txt (exactly in src)"
     offered = main.run("update", event.id, "--answer", "approve").out
-    assert f"To allow {rule} from now on: ace-hitl policy save {event.id}" in offered
+    reach = "in this repository, for every agent"
+    assert f"To allow {rule} from now on, {reach}: ace-hitl policy save {event.id}" in offered
     assert decisions(agent, "rm a.txt") == ["ask"]
     assert rule in main.run("policy", "save", event.id).out
     assert decisions(agent, "rm  'a.txt'", "rm a.txt; rm a.txt") == ["allow", "allow"]

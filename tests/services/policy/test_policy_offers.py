@@ -8,6 +8,8 @@ from support.inbox import SEND, in_loop, inbox
 from support.policy import approved, asked, decisions, write_policy
 from support.terminal import spawn
 
+REACH = "in this repository, for every agent"
+
 
 def test_the_prompt_saves_a_rule_only_on_a_yes(main, hitl):
     lines = ["make a", "make b", "make c"]
@@ -17,9 +19,9 @@ def test_the_prompt_saves_a_rule_only_on_a_yes(main, hitl):
     with terminal:
         for prompt, typed in [
             ("Choice: ", "approve"),
-            ("Allow command:make a (exactly) from now on? [y/N] ", ""),
+            (f"Allow command:make a (exactly) from now on, {REACH}? [y/N] ", ""),
             ("Choice: ", "approve"),
-            ("Allow command:make b (exactly) from now on? [y/N] ", "y"),
+            (f"Allow command:make b (exactly) from now on, {REACH}? [y/N] ", "y"),
             ("Choice: ", "reject"),
         ]:
             terminal.expect_exact(prompt)

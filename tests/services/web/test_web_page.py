@@ -150,6 +150,7 @@ def test_a_rule_is_offered_and_a_failed_effect_acknowledged(web, hitl):
 
     expect(inbox.content.locator(".terms")).to_contain_text("make lint")
     inbox.button("Approve").click()
+    expect(inbox.footer).to_contain_text("in this repository, for every agent: command:make lint")
     inbox.button("Save the rule").click()
     inbox.expect_notice("Saved")
     assert hitl.policy.check("make lint").decision == "allow"

@@ -15,7 +15,9 @@ def test_always_allow_and_the_history_of_policy(web, main, hitl):
     event = agent.authorize(Action("git status && git fetch -q")).event
     agent.authorize(Action("git push origin main"))
     inbox = web.open(device=PHONE)
-    expect(inbox.row("git push")).to_contain_text("Pushes to origin")
+    for part, text in ((".stake", "Pushes to origin"), (".title", "git push origin main")):
+        expect(shown := inbox.row("git push").locator(part)).to_contain_text(text)
+        assert shown.evaluate("(part) => part.scrollWidth <= part.clientWidth")
     inbox.select(event.title)
     expect(inbox.content.locator("mark")).to_have_text("git fetch -q")
 
@@ -29,7 +31,7 @@ def test_always_allow_and_the_history_of_policy(web, main, hitl):
     assert hitl.show(event.id).open
     dialog.get_by_label("in this repository").focus()
     inbox.send()
-    inbox.expect_notice("Approved, and allowed in this repository")
+    inbox.expect_notice(f"Approved “{event.title}”, and allowed its like in this repository")
     expect(inbox.receipt).to_contain_text("Approved")
     expect(inbox.button("Save the rule")).to_have_count(0)
     assert decisions(hitl, "git fetch --all", "git status") == ["allow"] * 2
@@ -38,3 +40,20 @@ def test_always_allow_and_the_history_of_policy(web, main, hitl):
     expect(inbox.page.get_by_text("50 asks per 100 actions today")).to_be_visible()
     inbox.button("What policy decided").click()
     expect(dialog.get_by_role("listitem").last).to_contain_text("by command:git fetch")
+
+
+def test_a_double_click_does_not_reach_through_a_dialog(web, main, hitl):
+    write_policy(main.path, "allow: [git status]\n")
+    agent = Hitl(main.path, session="s-1")
+    event = agent.authorize(Action("git fetch -q")).event
+    for number in range(10):
+        hitl.ask(f"Under the button, {number}?")
+    inbox = web.open()
+    inbox.select(event.title)
+
+    inbox.button("Always allow…").dblclick()
+    expect(inbox.page.get_by_role("dialog")).to_be_visible()
+    inbox.outlast_hold()
+    inbox.button("Approve and always allow").dblclick(position={"x": 8, "y": 8})
+    inbox.expect_notice(f"Approved “{event.title}”")
+    assert inbox.title.inner_text() == event.title

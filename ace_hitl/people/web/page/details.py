@@ -74,6 +74,7 @@ def of_event(hitl: Hitl, ref: str, *, with_changes: bool, latest: int | None) ->
         },
         "conversation": _conversation(hitl, event, latest),
         "offer": _offer(hitl, event),
+        "offer_reach": receipts.SAVED_REACH,
     }
 
 

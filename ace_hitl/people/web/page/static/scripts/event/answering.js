@@ -4,6 +4,7 @@ import { get, path, post, Refusal } from "../core/api.js";
 import * as drafts from "../core/drafts.js";
 import * as guard from "../core/guard.js";
 import { select } from "../core/selection.js";
+import { oneLine } from "../core/words.js";
 import { Composer } from "../parts/composer.js";
 import { say } from "../parts/notices.js";
 import { focusReader, scrollToEnd } from "../parts/pane.js";
@@ -28,6 +29,9 @@ const FORMS = {
 };
 
 const CHANGED = "Nothing was sent: this is no longer as it was asked. Look at what changed.";
+
+/** For a notice, which may show while another event does. */
+const named = ({ title }) => `“${oneLine(title)}”`;
 
 export const toneOf = ({ outcome }) => (outcome === "approved" ? "good" : "caution");
 
@@ -161,7 +165,8 @@ export class Answering {
     this.#offer = null;
   }
 
-  async #sendAlways({ id, digest }, always, reach, values) {
+  async #sendAlways(event, always, reach, values) {
+    const { id, digest } = event;
     const detail = this.#detail;
     this.isSending = true;
     detail.refreshFooter();
@@ -169,16 +174,17 @@ export class Answering {
     const [words, tone] = await post(path`/api/v1/events/${id}/always-allow`, body).then(
       ({ failure }) => {
         drafts.dropSent(id, values);
-        if (failure) return [`It is approved, but no rule was saved. ${failure}`, "bad"];
-        return [`Approved, and allowed ${new Map(always.reaches).get(reach)}.`, "good"];
+        if (failure) return [`${named(event)} is approved, but no rule was saved. ${failure}`, "bad"];
+        const howFar = new Map(always.reaches).get(reach);
+        return [`Approved ${named(event)}, and allowed its like ${howFar}.`, "good"];
       },
-      ({ message }) => [message, "bad"],
+      ({ message }) => [detail.isClosed ? `${named(event)}: ${message}` : message, "bad"],
     );
     await detail.reread();
     this.isSending = false;
     if (!detail.isClosed) guard.hold();
     detail.refresh();
-    say(detail.isClosed ? `${id}: ${words}` : words, tone);
+    say(words, tone);
   }
 
   pick(choice) {
@@ -343,7 +349,7 @@ export class Answering {
     );
     // The person may have moved on, and would take silence for success.
     const outcome = refusal?.isInDoubt ? "It may not have reached" : "Not sent to";
-    if (refusal && detail.isClosed) say(`${outcome} ${event.id}: ${refusal.message}`, "bad");
+    if (refusal && detail.isClosed) say(`${outcome} ${named(event)}: ${refusal.message}`, "bad");
     await detail.reread();
     this.isSending = false;
     if (!detail.isClosed) guard.hold();
@@ -362,7 +368,8 @@ export class Answering {
     const { id, isClosed } = this.#detail;
     this.hasWritten = true;
     const data = isClosed ? await get(path`/page/events/${id}`).catch(() => null) : this.#data;
-    if (data?.verdict) say(isClosed ? `${id}: ${data.verdict}` : data.verdict, toneOf(data.event));
+    if (!data?.verdict) return;
+    say(isClosed ? `${named(data.event)}: ${data.verdict}` : data.verdict, toneOf(data.event));
   }
 
   #sent(composer, purpose) {

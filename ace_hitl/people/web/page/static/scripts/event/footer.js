@@ -185,7 +185,7 @@ function obstacle({ answering, data: { event, open, receipt }, trouble }) {
 }
 
 function settled(detail) {
-  const { event, escalated, offer, receipt, verdict } = detail.data;
+  const { event, escalated, offer, offer_reach: reach, receipt, verdict } = detail.data;
   // The stream can bring the receipt before the call returns, and a hold begins only then.
   const held = !guard.isReady() || detail.answering.isSending || detail.isActing;
   // The changes that were accepted follow the answer, a step each.
@@ -195,7 +195,7 @@ function settled(detail) {
   const saveRule = offer && sending("Save the rule", () => detail.saveRule(), "A", "rule");
   return [
     detail.answering.hasWritten && verdict && callout(toneOf(event), verdict),
-    offer && callout("accent", `Allow from now on: ${offer}`, saveRule),
+    offer && callout("accent", `Allow from now on, ${reach}: ${offer}`, saveRule),
     h(
       "div.actions",
       { "data-key": "settled" },

@@ -40,7 +40,8 @@ export function eventRow(row) {
   const isEscalated = row.marks.includes("escalated");
   return rowOf({
     sign: isEscalated ? ["alert", "bad", "Escalated"] : signOf(row),
-    title: oneLine(row.open && row.stake ? `${capital(row.stake)} · ${row.title}` : row.title),
+    title: oneLine(row.title),
+    stake: row.open && row.stake && oneLine(capital(row.stake)),
     at: row.settled_at ?? row.created_at,
     about: joined(row.thread && "thread", place(row), who(row)),
     tags: isEscalated ? tag("escalated", "bad") : row.open ? openTags(row) : endTag(row),

@@ -9,10 +9,11 @@ const BEYOND_SIGHT = 6;
 const [scroller, holder, end] = ["list", "rows", "list-end"].map(byId);
 
 /** The inside of a row. `sign` is an icon's name, its tone, and what it means. */
-export function rowOf({ sign: [name, tone, meaning], title, at, about, tags, isOver }) {
+export function rowOf({ sign: [name, tone, meaning], title, stake, at, about, tags, isOver }) {
   const sign = h("span.sign", { title: meaning }, icon(name, tone), h("span.unseen", meaning));
   const below = h("span.below", h("span.about", about), tags);
-  return { isOver, parts: [sign, h("span.title", title), at ? time("age", at) : h("span"), below] };
+  const top = [sign, h("span.title", title), at ? time("age", at) : h("span")];
+  return { isOver, parts: [...top, ...(stake ? [h("span.stake", stake)] : []), below] };
 }
 
 export class List {
