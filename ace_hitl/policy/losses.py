@@ -2,7 +2,7 @@
 
 from ace_hitl.policy.findings import listed
 from ace_hitl.policy.places import Place
-from ace_hitl.policy.programs.behaviour import LOSING, PathUse
+from ace_hitl.policy.programs.behaviour import LOSING, PathUse, Search
 
 
 def loss(place: Place, cwd: str, uses: list[PathUse]) -> str | None:
