@@ -149,7 +149,7 @@ class Policy:
 
         The allow rules of a file that git tracks still need `trust`.
         """
-        from ace_hitl.policy.importing import USUAL, carry_over
+        from ace_hitl.policy.imports.importing import USUAL, carry_over
 
         return carry_over(self._workspace, path, USUAL, user=user, dry_run=dry_run)
 
@@ -161,6 +161,6 @@ class Policy:
         dry_run: bool = False,
     ) -> PolicyChange:
         """As `import_settings`, but by default only from `.intercom/settings.json`."""
-        from ace_hitl.policy.importing import INTERCOM, carry_over
+        from ace_hitl.policy.imports.importing import INTERCOM, carry_over
 
         return carry_over(self._workspace, path, (INTERCOM,), user=user, dry_run=dry_run)

@@ -28,9 +28,9 @@ from ace_hitl.policy import editing, files, session_rules
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.cautions import cautions
 from ace_hitl.policy.document import valid
-from ace_hitl.policy.judging import judge
+from ace_hitl.policy.judge.actions import judge
+from ace_hitl.policy.judge.places import Place, SeenPlace, named_place
 from ace_hitl.policy.matching import WORKTREE
-from ace_hitl.policy.places import Place, SeenPlace, named_place
 from ace_hitl.policy.programs.table import behaviour_of
 from ace_hitl.system.worktrees import Checkout
 from ace_hitl.workspace.store_handle import StoreHandle

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from ace_hitl.model.proposals import path_violation
-from ace_hitl.policy.places import folded
+from ace_hitl.policy.judge.places import folded
 from ace_hitl.store.files.names import DEFAULT_ROOT
 from ace_hitl.system.snapshots import Snapshot, folders_of
 from ace_hitl.system.worktrees import ancestors

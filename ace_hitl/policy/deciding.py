@@ -15,8 +15,8 @@ from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import POLICY, Verdict, checked_action, title_of
 from ace_hitl.policy import files
 from ace_hitl.policy.audit import record
-from ace_hitl.policy.judging import judge
-from ace_hitl.policy.places import SeenPlace, named_place
+from ace_hitl.policy.judge.actions import judge
+from ace_hitl.policy.judge.places import SeenPlace, named_place
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace
 

@@ -9,7 +9,7 @@ from ace_hitl.model.errors import InvalidInputError
 from ace_hitl.model.rules import PolicyChange, Rule, names
 from ace_hitl.policy import files, projects
 from ace_hitl.policy.document import Document, keys_of
-from ace_hitl.policy.places import within
+from ace_hitl.policy.judge.places import within
 from ace_hitl.store.files import disk
 from ace_hitl.store.yaml.edit import with_entry, with_item, without_item
 from ace_hitl.system.worktrees import Checkout

@@ -10,8 +10,8 @@ from ace_hitl.model.text import one_line
 from ace_hitl.model.values import Action, Concern, Event, Explanation
 from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy import files
-from ace_hitl.policy.judging import sentence_of
-from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.policy.judge.actions import sentence_of
+from ace_hitl.policy.judge.places import Place, SeenPlace, named_place
 from ace_hitl.workspace.store_handle import StoreHandle
 
 _MOST_CONCERNS = 100

@@ -9,7 +9,7 @@ from ace_hitl.model.verdicts import Ruling, Verdict
 from ace_hitl.policy import files
 from ace_hitl.policy.allowing import Target, written
 from ace_hitl.policy.explaining import explanation_of, where_asked
-from ace_hitl.policy.judging import judge
+from ace_hitl.policy.judge.actions import judge
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace
 

@@ -15,9 +15,9 @@ from ace_hitl.policy import editing, files
 from ace_hitl.policy.allowing import Target
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.explaining import where_asked
-from ace_hitl.policy.judging import always_asks, judge, paths_of
+from ace_hitl.policy.judge.actions import always_asks, judge, paths_of
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.matching import WORKTREE, checked, starts, words_of
-from ace_hitl.policy.places import Place
 from ace_hitl.policy.shell.reading import read_line
 from ace_hitl.policy.shell.syntax import NotUnderstoodError
 from ace_hitl.workspace.store_handle import StoreHandle

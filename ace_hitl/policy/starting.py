@@ -5,8 +5,8 @@ from ace_hitl.model.values import Action
 from ace_hitl.policy import editing, files
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.document import Document
-from ace_hitl.policy.judging import judge
-from ace_hitl.policy.places import SeenPlace
+from ace_hitl.policy.judge.actions import judge
+from ace_hitl.policy.judge.places import SeenPlace
 from ace_hitl.policy.project_tasks import tasks_in
 from ace_hitl.workspace.verbs import verb
 from ace_hitl.workspace.workspace import Workspace

@@ -23,8 +23,8 @@ from ace_hitl.model.values import Action, Event
 from ace_hitl.model.verdicts import POLICY, Verdict
 from ace_hitl.policy import files
 from ace_hitl.policy.allowing import has_credential
-from ace_hitl.policy.judging import judge
-from ace_hitl.policy.places import Place, SeenPlace, named_place
+from ace_hitl.policy.judge.actions import judge
+from ace_hitl.policy.judge.places import Place, SeenPlace, named_place
 from ace_hitl.store.protocol import Selection
 from ace_hitl.workspace.store_handle import StoreHandle
 from ace_hitl.workspace.workspace import Workspace

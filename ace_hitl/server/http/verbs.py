@@ -54,7 +54,7 @@ def all_verbs() -> dict[str, Verb]:
     import ace_hitl.events.editor
     import ace_hitl.events.history
     import ace_hitl.policy.allowing
-    import ace_hitl.policy.importing
+    import ace_hitl.policy.imports.importing
     import ace_hitl.policy.removing
     import ace_hitl.policy.saving
     import ace_hitl.policy.starting

@@ -65,5 +65,5 @@ def test_a_hook_that_policy_allows_loads_nothing_that_asks_a_person(main, hitl, 
     assert [step.name for step in hitl.log()].count("hitl.policy.allowed") == 1
     # What comes before is the interpreter's own, which a development install adds to.
     loaded = set(re.findall(r"(?m)\| +(\S+)$", done.err.partition("| site\n")[2]))
-    assert "ace_hitl.policy.commands" in loaded
+    assert "ace_hitl.policy.judge.commands" in loaded
     assert not loaded & (ONLY_FOR_A_PERSON | HEAVY | unneeded)

@@ -6,7 +6,7 @@ import pytest
 
 from ace_hitl import Hitl, HitlError
 from ace_hitl.model.values import Action
-from ace_hitl.policy.claude_code import ClaudePermissions
+from ace_hitl.policy.imports.claude_code import ClaudePermissions
 
 from support.policy import decisions
 

@@ -333,7 +333,7 @@ def test_mcp_21_a_command_is_approved_and_saved_and_then_passes(agent, shared, s
     assert not any(row.open for row in shared.hitl.summaries())
     assert not agent.call("auto_check", tool_name="rm -f other.txt")["auto_approved"]
 
-    call = run(agent, line := r"DEL /F /Q tests\scratch.txt")
+    call = run(agent, line := "for %f in (*.tmp) do DEL %f")
     operator.click(card := slack.find(line), "Approve")
     assert finish(call)["matched_rule"] == "operator:approved"
     shared.settled(card, "approved")

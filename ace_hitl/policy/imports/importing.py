@@ -10,12 +10,13 @@ from typing import Any
 
 from ace_hitl.model.errors import BrokenFileError, InvalidInputError, NotFoundError
 from ace_hitl.model.rules import PolicyChange, Rule, Skipped, names
-from ace_hitl.policy import editing, files, intercom
+from ace_hitl.policy import editing, files
 from ace_hitl.policy.allowing import Target
 from ace_hitl.policy.audit import record
 from ace_hitl.policy.cautions import cautions, is_unknown
-from ace_hitl.policy.claude_code import ClaudePermissions
-from ace_hitl.policy.conversion import Conversion
+from ace_hitl.policy.imports import intercom
+from ace_hitl.policy.imports.claude_code import ClaudePermissions
+from ace_hitl.policy.imports.conversion import Conversion
 from ace_hitl.system import git
 from ace_hitl.system.worktrees import checkout_of
 from ace_hitl.workspace.verbs import verb

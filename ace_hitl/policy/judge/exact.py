@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ace_hitl.model.rules import Rule, RuleSet
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.matching import WORKTREE
-from ace_hitl.policy.places import Place
 from ace_hitl.policy.shell.reading import read_line
 from ace_hitl.policy.shell.syntax import Command, NotUnderstoodError
 

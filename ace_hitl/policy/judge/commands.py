@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ace_hitl.model.rules import Rule, RuleSet
-from ace_hitl.policy.exact import exact_rules
-from ace_hitl.policy.expansion import Expansion, UnclearError
-from ace_hitl.policy.findings import (
+from ace_hitl.policy.judge.exact import exact_rules
+from ace_hitl.policy.judge.expansion import Expansion, UnclearError
+from ace_hitl.policy.judge.findings import (
     Finding,
     Judged,
     decided_by,
@@ -18,10 +18,10 @@ from ace_hitl.policy.findings import (
     must_ask,
     never,
 )
-from ace_hitl.policy.losses import loss
+from ace_hitl.policy.judge.losses import loss
+from ace_hitl.policy.judge.paths import Paths
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.matching import Words, denies, may_deny, starts, words_of
-from ace_hitl.policy.paths import Paths
-from ace_hitl.policy.places import Place
 from ace_hitl.policy.programs.behaviour import FOUND, Behaviour, Inner, Kind, PathUse, Search, Use
 from ace_hitl.policy.programs.table import behaviour_of
 from ace_hitl.policy.programs.variables import is_harmless

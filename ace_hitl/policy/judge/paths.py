@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from ace_hitl.model.rules import Rule, RuleKind, RuleSet
-from ace_hitl.policy.earlier import Earlier
-from ace_hitl.policy.findings import (
+from ace_hitl.policy.judge.earlier import Earlier
+from ace_hitl.policy.judge.findings import (
     Finding,
     by_preset,
     decided_by,
@@ -16,16 +16,16 @@ from ace_hitl.policy.findings import (
     preset,
     uses_denied,
 )
-from ace_hitl.policy.matching import covers
-from ace_hitl.policy.places import Place
-from ace_hitl.policy.programs.behaviour import DIGITS, LOSING, Kind, PathUse, Search, Use
-from ace_hitl.policy.sensitive import (
+from ace_hitl.policy.judge.places import Place
+from ace_hitl.policy.judge.sensitive import (
     folder_to_offer,
     has_token_in_git_settings,
     holds_what_runs_later,
     is_credential,
     runs_later,
 )
+from ace_hitl.policy.matching import covers
+from ace_hitl.policy.programs.behaviour import DIGITS, LOSING, Kind, PathUse, Search, Use
 
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _DEEPEST, _MOST_LOOKS = 2_000, 300
@@ -165,7 +165,7 @@ class Paths:
         return found.decision == "allow" or bool(found.offer)
 
     def _reached(self, cwd: str, path: str, search: Search, as_words: bool) -> Finding | None:
-        from ace_hitl.policy.searches import Searches
+        from ace_hitl.policy.judge.searches import Searches
 
         is_slow = search.among in ("tracked", "modified") or self._place.is_folder(
             os.path.join(cwd, path)
@@ -205,7 +205,7 @@ class Paths:
         is_own = place.sees_files and place.below_top(real) and place.may_exist(real)
         if not is_own or any(os.path.basename(path) not in _OFTEN_PLAIN for path in leads):
             return False
-        from ace_hitl.policy.contents import is_committed
+        from ace_hitl.policy.judge.contents import is_committed
 
         return not self.earlier.has_restored(real) and is_committed(place.top, real)
 
@@ -301,7 +301,7 @@ class Paths:
         elif not place.sees_files:
             yield from [must_ask("may not be undone", stake)] * place.is_only_judge
         elif os.path.lexists(real) or DIGITS in real:
-            from ace_hitl.policy.contents import unsaved, with_any_digits
+            from ace_hitl.policy.judge.contents import unsaved, with_any_digits
 
             if refusal := self._one_more_look():
                 yield refusal

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ace_hitl.policy.earlier import Earlier
-from ace_hitl.policy.places import Place
+from ace_hitl.policy.judge.earlier import Earlier
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.programs.behaviour import DIGITS, FOUND, Behaviour, PathUse
 from ace_hitl.policy.programs.table import behaviour_of
 from ace_hitl.policy.shell.syntax import UNKNOWN, Command, Unknown, Word
@@ -159,7 +159,7 @@ class Expansion:
             if self._place.is_only_judge:
                 raise UnclearError("has a glob, whose matches cannot be seen from here")
             return [pattern]
-        from ace_hitl.policy import contents
+        from ace_hitl.policy.judge import contents
 
         try:
             return contents.matches(cwd, pattern, self._earlier.arrived)

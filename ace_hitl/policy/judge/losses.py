@@ -1,7 +1,7 @@
 """In words, what a command that deletes or discards would cost."""
 
-from ace_hitl.policy.findings import listed
-from ace_hitl.policy.places import Place
+from ace_hitl.policy.judge.findings import listed
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.programs.behaviour import LOSING, PathUse, Search
 
 
@@ -18,7 +18,7 @@ def loss(place: Place, cwd: str, uses: list[PathUse]) -> str | None:
     is_unseen = not place.sees_files or not any(map(place.may_exist, paths))
     if is_unseen or any(not place.below_top(p) or place.is_guarded(p) for p in paths):
         return None if only_new else f"{verb} {names}"
-    from ace_hitl.policy.contents import unsaved
+    from ace_hitl.policy.judge.contents import unsaved
 
     changed, ignored = unsaved(place.top, paths, with_new=deletes, with_tracked=not only_new)
     if not deletes or (only_new and (lost[0].search or Search()).among != "all"):

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from ace_hitl.model.rules import Rule, RuleKind
-from ace_hitl.policy.conversion import Conversion
+from ace_hitl.policy.imports.conversion import Conversion
 
 _COMMAND_KEYS = ("chat.tools.terminal.autoApprove", "auto_approve_commands", "commands")
 KEYS = (*_COMMAND_KEYS, "enabled", "risk_level_threshold", "tools", "file_patterns")

@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ace_hitl.model.rules import Rule
-from ace_hitl.policy import contents
-from ace_hitl.policy.findings import Finding, may_be_denied_by, must_ask
+from ace_hitl.policy.judge import contents
+from ace_hitl.policy.judge.findings import Finding, may_be_denied_by, must_ask
+from ace_hitl.policy.judge.places import Place, folded, within
+from ace_hitl.policy.judge.sensitive import is_credential
 from ace_hitl.policy.matching import last_name_pattern
-from ace_hitl.policy.places import Place, folded, within
 from ace_hitl.policy.programs.behaviour import Search
-from ace_hitl.policy.sensitive import is_credential
 
 # Packages bring certificates and samples that are nobody's secret.
 _OF_PACKAGES = r"/(node_modules|site-packages|vendor|target|\.git|registry|pkg/mod|usr|nix/store)/"

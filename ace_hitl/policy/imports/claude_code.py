@@ -13,7 +13,7 @@ from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from ace_hitl.model.rules import Rule, RuleKind
-from ace_hitl.policy.conversion import Conversion
+from ace_hitl.policy.imports.conversion import Conversion
 from ace_hitl.policy.matching import WORKTREE, matches_name
 
 _LISTS = ("allow", "deny", "ask", "additionalDirectories")

@@ -6,10 +6,10 @@ from ace_hitl.model.rules import Rule, RuleKind, RuleSet
 from ace_hitl.model.text import one_line
 from ace_hitl.model.values import RISKS, Action
 from ace_hitl.model.verdicts import ADVISES, Ruling, Verdict
-from ace_hitl.policy.findings import Finding, Judged, decided_by, must_ask
+from ace_hitl.policy.judge.findings import Finding, Judged, decided_by, must_ask
+from ace_hitl.policy.judge.paths import Paths
+from ace_hitl.policy.judge.places import Place
 from ace_hitl.policy.matching import matches_name
-from ace_hitl.policy.paths import Paths
-from ace_hitl.policy.places import Place
 from ace_hitl.policy.programs.behaviour import Use
 
 _SUBJECT_LENGTH = 100
@@ -142,7 +142,7 @@ def _judged(policy: RuleSet, place: Place, action: Action) -> Iterator[Judged]:
             unruled = must_ask("has no rule", no_offer=_NO_TOOL_RULE)
             yield Judged(tool, [decided_by(by_tool) if by_tool else unruled])
     if action.command is not None:
-        from ace_hitl.policy.commands import judge_line
+        from ace_hitl.policy.judge.commands import judge_line
 
         yield from judge_line(policy, place, action.command, action.cwd or place.top)
     proposed = {target.path for target in action.targets}

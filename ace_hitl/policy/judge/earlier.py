@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ace_hitl.policy.places import folded
+from ace_hitl.policy.judge.places import folded
 
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore", ".fdignore")
 

@@ -4,7 +4,7 @@ import os
 import re
 
 from ace_hitl.model.secret_files import is_secret_file
-from ace_hitl.policy.places import Place, folded, within
+from ace_hitl.policy.judge.places import Place, folded, within
 
 _CREDENTIAL_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store")
 _CREDENTIAL_NAMES = (
@@ -68,7 +68,7 @@ def is_credential(path: str) -> bool:
 
 def has_token_in_git_settings(path: str) -> bool:
     """A remote's address may have one. In a linked worktree, `.git` only leads to the settings."""
-    from ace_hitl.policy.contents import git_settings
+    from ace_hitl.policy.judge.contents import git_settings
 
     settings = git_settings(os.path.dirname(os.path.dirname(path)))
     token = r"(?i)://[^/\s]*:[^/\s]*@|https?://[\w-]{20,}@|\.(extraheader|\w*(token|password))\n"

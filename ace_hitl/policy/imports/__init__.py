@@ -1,0 +1,1 @@
+"""`policy import`: other tools' permissions, as rules."""
