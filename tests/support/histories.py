@@ -127,12 +127,13 @@ class Histories(RuleBasedStateMachine):
         elif take and model.consumed:
             error = ConflictError
         else:
-            error = DeclinedError if (model.kind, model.answer) == ("confirm", "reject") else None
+            error = DeclinedError if model.answer in ("reject", "decline") else None
         with raising(error):
             event = (self.hitl.consume if take else self.hitl.wait)(model.id, timeout=0.001)
             assert event.answer == model.answer
-        if model.open and model.draft:  # It may have been sent by hand, and be invalid.
-            self.warnings[:] = [text for text in self.warnings if "names no choice" not in text]
+        if model.open:  # An answer may have been sent by hand, and be invalid.
+            cause = "names no choice" if model.draft else "The answer is empty"
+            self.warnings[:] = [text for text in self.warnings if cause not in text]
         if model.answer:
             model.collected, model.consumed = True, model.consumed or take
 

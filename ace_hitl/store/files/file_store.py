@@ -144,12 +144,15 @@ class FileStore:
     def summaries(self, selection: Selection, summarise: Summariser) -> list[Summary]:
         from ace_hitl.store.files.summaries import summaries
 
-        edited: set[str] = set()
+        edited, pid = set[str](), os.getpid()
 
         def noting_edits(stored: Stored) -> tuple[Summary, bool]:
-            if self._is_unsaved(stored):
-                edited.add(stored.id)
-            return summarise(stored)
+            summary, lasting = summarise(stored)
+            if not self._is_unsaved(stored):
+                return summary, lasting
+            edited.add(stored.id)
+            # A fork cannot tell its parent, which reads again what does not last.
+            return summary, lasting and os.getpid() == pid
 
         found = summaries(self._reader, selection, noting_edits)
         if edited:

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -16,10 +17,11 @@ from hypothesis import strategies as st
 
 import ace_hitl
 from ace_hitl import Effect, Hitl
+from ace_hitl.store.files.layout import QUIET_S
 from ace_hitl.store.yaml.parse import parse_mapping
 from ace_hitl.store.yaml.read import read_entries
 
-from support.commands import answer_by_hand, eventually, rewrite
+from support.commands import answer_by_hand, backup_of, eventually, rewrite
 from support.scratch import FULL
 
 pytestmark = pytest.mark.on_disk  # A disk reuses inode numbers, which a cache must survive.
@@ -227,6 +229,16 @@ def test_a_large_index_is_built_in_shares_with_progress_on_a_terminal(main):
     assert [event["id"] for event in listed.json] == [f"8q{n:04}" for n in range(4, 1200)]
     assert shown.count("  Old 8q") == 1196
     assert "Reading" not in listed.err
+
+
+def test_what_any_share_finds_unsaved_is_backed_up(main):
+    main.create()
+    add_ruby_events(main.store, range(1200))
+    time.sleep(QUIET_S)  # A file that has just been saved is left for later.
+
+    main.run("list")
+
+    assert len(list(backup_of(main).rglob("8q*.hitl.s.md"))) == 1200
 
 
 PIECES = ["a", "B", "7", "ż", "null", " ", " ", ":", ": ", ",", ", ", "[", "]", "{", "}", "? "]

@@ -20,6 +20,11 @@ import schemathesis
 from schemathesis.core import NOT_SET
 
 @schemathesis.hook
+def filter_case(context, case):
+    # As bad input it would send an empty object, which in a query is a valid empty text.
+    return not any(value in ({}, "") for value in dict(case.query or {}).values())
+
+@schemathesis.hook
 def before_call(context, case, kwargs):
     if case.method == "POST" and case.path.endswith(("/wait", "/consume", "/inbox")):
         body = {} if case.body in (NOT_SET, None) else case.body

@@ -41,12 +41,14 @@ def die_finishing(thread_id):
     """On one side of the link that makes its result count, with the thread's lock held."""
     armed, linked = True, False
 
-    def hook(event, _):
+    def hook(event, arguments):
         nonlocal armed, linked
-        if armed and (linked or (event == "os.link" and mode == "before-link")):
+        # The backup links too, to a temporary name, also when it catches up on a dead worker.
+        is_post = event == "os.link" and Path(arguments[1]).stem.isdecimal()
+        if armed and (linked or (is_post and mode == "before-link")):
             armed = False
             stop(thread_id, linked)
-        linked |= event == "os.link"
+        linked |= is_post
 
     sys.addaudithook(hook)
     finish(thread_id, name)

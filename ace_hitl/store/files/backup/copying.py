@@ -48,7 +48,7 @@ _LEFT_OUT = (
     *(disk.TEMPORARY, ".rung", ".recent", "quiet", "recovered", "operation", "asking-"),
 )
 """The starts of names: what is private; locks; and what holds only for a process or a moment."""
-_LARGEST_FILE = 64 * MIB
+_LARGEST_FILE, _MANY = 64 * MIB, 50
 
 Screen = Callable[[Place, bytes], bytes | None]
 """What may be kept of an event's Markdown."""
@@ -82,7 +82,9 @@ class Copy:
     def parts(self, parts: Iterable[str]) -> list[str]:
         """Gives the ids of the events among them."""
         copied: list[str] = []
-        for part in sorted(filter(is_part, parts), key=lambda part: part != EVERYTHING):
+        ordered = sorted(filter(is_part, parts), key=lambda part: part != EVERYTHING)
+        self._syncs_each = len(ordered) < _MANY
+        for part in ordered:
             if part == EVERYTHING:
                 copied += self._everything()
             elif part.startswith(REMOVED):
@@ -102,7 +104,7 @@ class Copy:
     def _everything(self) -> list[str]:
         places = self._in_source
         ids = {*places, *filter(is_event_id, disk.names_in(f"{self._source}/{STATE}"))}
-        self._syncs_each = len(ids) < 50
+        self._syncs_each &= len(ids) < _MANY
         for path in (".gitignore", *_FOLDERS):
             self._path(path, removes=False)
         for event_id in ids:
