@@ -145,7 +145,7 @@ def rule_words(text: str) -> tuple[str, str, str]:
     if rule.kind == "preset":
         return PRESETS.get(rule.text, rule.text), "", ""
     start, end = {
-        "command": ("running ", ", just so" if rule.exact_in else ", with any arguments"),
+        "command": ("running ", ", just so" if rule.exact_in else ", with its usual arguments"),
         "tool": ("calling the tool ", ", with any arguments"),
         "read": ("reading ", " and all below it"),
         "write": ("writing anything to ", " and all below it"),

@@ -300,6 +300,7 @@ yq 'load_str(".env")' package.json
 yq e 'strenv(TOKEN)' package.json
 yq .env
 tar -tf host:a.tar
+tar -tf ../a.tar
 tar -tf a.tar -I ./x
 tar -xf a.tar
 tar xf a.tar

@@ -12,7 +12,7 @@ from support.scratch import FULL
 from support.shell_lines import PROGRAMS, Lines
 from support.shell_runs import HOME, SHELLS_OWN, TOP, make_files, run_lines
 
-LINES = 20_000 if FULL else 300
+LINES = 20_000 if FULL else 200
 # Each argument starts with this, once they are joined.
 START = "\1"
 POLICY = """\

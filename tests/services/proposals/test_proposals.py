@@ -66,12 +66,12 @@ def test_an_edit_after_a_kill_is_kept_and_named(main, hitl):
 
 @in_loop
 async def test_the_inbox_approves_only_a_diff_that_was_seen(main, hitl):
-    text = "\x1b[2Jfirst\n" + "middle\n" * 20 + "last\n"
+    text = "\x1b[2Jfirst\n" + "middle\n" * 15 + "last\n"
     event = hitl.propose(text, path="long.txt", risk="critical")
     async with inbox(main, event) as person:
         await person.sees("CRITICAL RISK", "new file", "1 +\\x1b[2Jfirst")
         await person.press("a", SEND)
-        await person.sees("You had not seen all", "22 +last")
+        await person.sees("You had not seen all", "17 +last")
         assert hitl.show(event.id).open
         await person.drawn()
         await person.press(SEND)

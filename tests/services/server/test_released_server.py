@@ -103,4 +103,6 @@ def test_the_requests_of_its_client_get_the_same_replies(team):
         del then["warnings"]
         if then["error"]:
             del then["error"]["message"]
+        elif path.endswith("/policy.decide"):  # Its reason is for people, as a message is.
+            del then["result"]["reason"]
         assert [*differences(timeless(with_names(then, renamed)), timeless(now), path)] == [], body

@@ -17,7 +17,7 @@ def test_always_allow_shows_its_rules_first(slack, main, hitl):
     assert "No rule is offered" in push.text and "Always allow…" not in push.buttons
     slack.owner.click(card, "Always allow…")
     dialog = slack.owner.dialog()
-    assert "running git fetch, with any arguments" in dialog.text and hitl.show(event.id).open
+    assert "running git fetch, with its usual arguments" in dialog.text and hitl.show(event.id).open
     dialog.submit({"Allow it": "In this session"})
     slack.owner.told("Allowed in this session")
     card.until(lambda now: "Approved" in now.text)

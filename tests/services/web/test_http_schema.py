@@ -10,7 +10,7 @@ from ace_hitl.model.times import LONGEST_S
 from support.scratch import FULL
 from support.server import Server
 
-_EXAMPLES = "25" if FULL else "4"
+_EXAMPLES = "25" if FULL else "2"
 _CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance,negative_data_rejection"

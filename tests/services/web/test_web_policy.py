@@ -23,7 +23,7 @@ def test_always_allow_and_the_history_of_policy(web, main, hitl):
 
     inbox.button("Always allow…").click()
     dialog = inbox.page.get_by_role("dialog")
-    expect(dialog).to_contain_text("running git fetch, with any arguments")
+    expect(dialog).to_contain_text("running git fetch, with its usual arguments")
     dialog.get_by_label("in this repository").check()
     inbox.button("Approve and always allow").focus()
     inbox.outlast_hold()

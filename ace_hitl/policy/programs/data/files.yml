@@ -178,6 +178,7 @@ tar|gtar|bsdtar:
       value: mentions
       when:
         ".*:.*": {kind: outward, stake: "contacts {value}"}
+        '/.*|(.*/)?\.\./.*': {kind: unknown, stake: "opens {value}"}
     -C --directory: mentions
     -I --use-compress-program --to-command --checkpoint-action:
       {value: text, kind: runs_code, stake: "runs {value}"}
